@@ -1,0 +1,1 @@
+"""Exact numbers: reading, rounding, residues and rational functions."""

@@ -1,0 +1,89 @@
+"""A formula in factored form, as plain data, and its spelling in SymPy's syntax."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from gmpy2 import mpq, mpz
+
+from exactprob.arithmetic.formulas import Exact, Formula, Polynomial
+from exactprob.arithmetic.rationals import number_text
+
+Term: TypeAlias = tuple[mpz, tuple[int, ...]]  # a coefficient, and the power of each name
+Factor: TypeAlias = tuple[tuple[Term, ...], int]  # a sum of terms, and its power
+
+
+@dataclass(frozen=True)
+class Factored:
+    """`constant * product(above) / product(below)`, with irreducible factors."""
+
+    names: tuple[str, ...]
+    constant: mpq
+    above: tuple[Factor, ...]
+    below: tuple[Factor, ...]
+
+
+def factor(formula: Formula) -> Factored:
+    top, above = _factors(formula.numerator)
+    bottom, below = _factors(formula.denominator)
+    constant = mpq(top, bottom)
+    if constant < 0 and (_turn_one_around(above) or _turn_one_around(below)):
+        constant = -constant
+    return Factored(formula.ring.names, constant, tuple(above), tuple(below))
+
+
+def exact_text(value: Exact, power: str = "**") -> str:
+    """A fraction or a factored formula in full. Both SymPy and our own grammar read it back."""
+    if not isinstance(value, Formula):
+        return number_text(value)
+    form = factor(value)
+    above = _product_text(abs(form.constant.numerator), form.above, form.names, power)
+    below = _product_text(form.constant.denominator, form.below, form.names, power)
+    sign = "-" if form.constant < 0 else ""
+    if not below:
+        is_one_sum = not sign and len(above) == 1 and above[0].endswith(")")
+        return above[0][1:-1] if is_one_sum else sign + ("*".join(above) or "1")
+    divisor = below[0] if len(below) == 1 else f"({'*'.join(below)})"
+    return f"{sign}{'*'.join(above) or '1'}/{divisor}"
+
+
+def _factors(polynomial: Polynomial) -> tuple[mpz, list[Factor]]:
+    content, pairs = polynomial.factor()
+    factors = [(_terms(base), int(power)) for base, power in pairs]
+    return mpz(content), sorted(factors, key=_simplest_first)
+
+
+def _terms(polynomial: Polynomial) -> tuple[Term, ...]:
+    return tuple((mpz(coefficient), tuple(map(int, powers))) for powers, coefficient in polynomial.terms())
+
+
+def _simplest_first(item: Factor) -> Any:
+    terms = item[0]
+    return len(terms) > 1, sum(terms[0][1]), [([-power for power in powers], abs(c)) for c, powers in terms]
+
+
+def _turn_one_around(factors: list[Factor]) -> bool:
+    """Absorb a minus sign by writing some `p - 1` as `1 - p`."""
+    for position, (terms, power) in enumerate(factors):
+        if power % 2 and terms[-1][0] < 0:
+            factors[position] = tuple((-coefficient, powers) for coefficient, powers in terms[::-1]), power
+            return True
+    return False
+
+
+def _product_text(constant: mpz, factors: Sequence[Factor], names: Sequence[str], power: str) -> list[str]:
+    parts = [] if constant == 1 else [str(constant)]
+    for terms, exponent in factors:
+        text = " + ".join(_term_text(term, names, power) for term in terms).replace(" + -", " - ")
+        text = f"({text})" if len(terms) > 1 else text
+        parts.append(text if exponent == 1 else f"{text}{power}{exponent}")
+    return parts
+
+
+def _term_text(term: Term, names: Sequence[str], power: str) -> str:
+    coefficient, exponents = term
+    pairs = zip(names, exponents, strict=True)
+    parts = [name if exponent == 1 else f"{name}{power}{exponent}" for name, exponent in pairs if exponent]
+    if abs(coefficient) != 1 or not parts:
+        parts.insert(0, str(abs(coefficient)))
+    return ("-" if coefficient < 0 else "") + "*".join(parts)

@@ -1,0 +1,188 @@
+"""Rational functions in named symbols, on FLINT's polynomials."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import cache, wraps
+from typing import Any, TypeAlias, Union
+
+from gmpy2 import mpq, mpz
+
+from exactprob import limits
+from exactprob.errors import InputError, LimitError, quoted
+
+Polynomial: TypeAlias = Any  # flint.fmpz_mpoly, which loads on first need
+Exact: TypeAlias = Union[mpq, "Formula"]
+
+
+class Ring:
+    """Integer polynomials in some names. `symbols` keeps the SymPy symbol that a name came from, if any."""
+
+    def __init__(self, names: tuple[str, ...], symbols: tuple[Any, ...]) -> None:
+        import flint
+
+        if len(names) > limits.MAX_SYMBOLS:
+            raise LimitError(f"a formula has more symbols than the limit of {limits.MAX_SYMBOLS}")
+        self.names, self.symbols = names, symbols
+        self.context: Any = flint.fmpz_mpoly_ctx.get(("x", len(names)), "deglex")
+
+
+_ring = cache(Ring)
+
+
+@cache
+def _common_ring(first: Ring, second: Ring) -> Ring:
+    symbols = dict(zip(first.names, first.symbols, strict=True))
+    for name, symbol in zip(second.names, second.symbols, strict=True):
+        if symbols.get(name) is None:
+            symbols[name] = symbol
+        elif symbol is not None and symbol != symbols[name]:
+            raise InputError(f"two different SymPy symbols are both named {quoted(name)}")
+    names = tuple(sorted(symbols))
+    return _ring(names, tuple(symbols[name] for name in names))
+
+
+def _in_one_ring(operation: Callable[["Formula", "Formula"], Any]) -> Callable[["Formula", Any], Any]:
+    @wraps(operation)
+    def aligned(self: "Formula", other: Any) -> Any:
+        if isinstance(other, Formula):
+            if other.ring is not self.ring:
+                ring = _common_ring(self.ring, other.ring)
+                return operation(self._moved_to(ring), other._moved_to(ring))
+            return operation(self, other)
+        if isinstance(other, (mpq, mpz, int)):
+            constant = self.ring.context.constant
+            above, below = constant(int(other.numerator)), constant(int(other.denominator))
+            return operation(self, Formula(self.ring, above, below))
+        return NotImplemented
+
+    return aligned
+
+
+class Formula:
+    """A quotient of coprime polynomials whose denominator has a positive leading coefficient.
+
+    Formulas mix freely with rationals and with formulas in other symbols.
+    """
+
+    __slots__ = ("denominator", "numerator", "ring")
+
+    def __init__(self, ring: Ring, numerator: Polynomial, denominator: Polynomial) -> None:
+        self.ring, self.numerator, self.denominator = ring, numerator, denominator
+
+    @staticmethod
+    def symbol(name: str, sympy_symbol: Any = None) -> "Formula":
+        ring = _ring((name,), (sympy_symbol,))
+        return Formula(ring, ring.context.gen(0), ring.context.constant(1))
+
+    def degrees(self) -> dict[str, int]:
+        """The degree in each name that really occurs."""
+        pairs = zip(self.ring.names, self.numerator.degrees(), self.denominator.degrees(), strict=True)
+        return {name: int(max(above, below)) for name, above, below in pairs if max(above, below) > 0}
+
+    def at(self, values: Mapping[str, Exact]) -> Exact:
+        """The formula with values put in for some names. Raises ZeroDivisionError at a pole."""
+        named = zip(self.ring.names, self.ring.symbols, strict=True)
+        point = [values[name] if name in values else Formula.symbol(name, symbol) for name, symbol in named]
+        return simplest(_evaluate(self.numerator, point) / _evaluate(self.denominator, point))
+
+    @_in_one_ring
+    def __add__(self, other: "Formula") -> "Formula":
+        # Henrici: only a factor of both denominators can cancel.
+        shared = self.denominator.gcd(other.denominator)
+        mine, theirs = self.denominator / shared, other.denominator / shared
+        above = _product(self.numerator, theirs) + _product(other.numerator, mine)
+        cancelled = shared if shared.is_one() else above.gcd(shared)
+        return Formula(self.ring, above / cancelled, _product(mine, other.denominator / cancelled))
+
+    @_in_one_ring
+    def __mul__(self, other: "Formula") -> "Formula":
+        first, second = self.numerator.gcd(other.denominator), other.numerator.gcd(self.denominator)
+        above = _product(self.numerator / first, other.numerator / second)
+        return Formula(self.ring, above, _product(self.denominator / second, other.denominator / first))
+
+    @_in_one_ring
+    def __truediv__(self, other: "Formula") -> Any:
+        return self * other._inverse()
+
+    @_in_one_ring
+    def __eq__(self, other: "Formula") -> bool:
+        return bool(self.numerator == other.numerator and self.denominator == other.denominator)
+
+    def __pow__(self, exponent: int) -> "Formula":
+        result, square = self * 0 + 1, self if exponent >= 0 else self._inverse()
+        for position in range(abs(exponent).bit_length()):
+            square = square * square if position else square
+            if abs(exponent) >> position & 1:
+                result = result * square
+        return result  # type: ignore[no-any-return]
+
+    def __neg__(self) -> "Formula":
+        return Formula(self.ring, -self.numerator, self.denominator)
+
+    def __sub__(self, other: Any) -> Any:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other
+
+    def __rtruediv__(self, other: Any) -> Any:
+        return self._inverse() * other
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __bool__(self) -> bool:
+        return not self.numerator.is_zero()
+
+    def __hash__(self) -> int:
+        # Built only from what equal formulas share whatever their rings.
+        if not (degrees := self.degrees()):
+            return hash(simplest(self))
+        coefficients = (*self.numerator.coeffs(), 0, *self.denominator.coeffs())
+        return hash((*degrees.items(), *map(int, coefficients)))
+
+    def _inverse(self) -> "Formula":
+        if not self:
+            raise ZeroDivisionError("division by a formula that is 0")
+        sign = 1 if self.numerator.leading_coefficient() > 0 else -1
+        return Formula(self.ring, sign * self.denominator, sign * self.numerator)
+
+    def _moved_to(self, ring: Ring) -> "Formula":
+        if ring is self.ring:
+            return self
+        places = {old: ring.names.index(name) for old, name in enumerate(self.ring.names)}
+        above, below = (
+            part.project_to_context(ring.context, mapping=places)
+            if ring.context is not self.ring.context
+            else part
+            for part in (self.numerator, self.denominator)
+        )
+        return Formula(ring, above, below)
+
+
+def simplest(value: Exact) -> Exact:
+    """A constant formula as a rational; anything else unchanged."""
+    if isinstance(value, Formula) and value.numerator.is_constant() and value.denominator.is_constant():
+        return mpq(mpz(value.numerator.leading_coefficient()), mpz(value.denominator.leading_coefficient()))
+    return value
+
+
+def _evaluate(polynomial: Polynomial, point: list[Exact]) -> Exact:
+    terms = (
+        math.prod(
+            (value ** int(power) for value, power in zip(point, powers, strict=True)), start=mpz(factor)
+        )
+        for powers, factor in polynomial.terms()
+    )
+    return sum(terms, mpq(0))
+
+
+def _product(first: Polynomial, second: Polynomial) -> Polynomial:
+    if len(first) * len(second) > limits.MAX_FORMULA_TERMS:
+        degrees = zip(first.degrees(), second.degrees(), strict=True)
+        if math.prod(int(left + right) + 1 for left, right in degrees) > limits.MAX_FORMULA_TERMS:
+            raise LimitError(
+                f"a formula may grow past the limit of {limits.MAX_FORMULA_TERMS:,} terms; "
+                "give some of its symbols a value"
+            )
+    return first * second

@@ -1,0 +1,54 @@
+"""The one bridge to SymPy. Numbers cross it as Python ints, since SymPy turns an mpq into a float."""
+
+import math
+from typing import Any
+
+import sympy
+from gmpy2 import mpq
+
+from exactprob.arithmetic.factored import Term, factor
+from exactprob.arithmetic.formulas import Exact, Formula, simplest
+from exactprob.arithmetic.grammar import checked_power
+from exactprob.errors import InputError, quoted
+
+
+def from_sympy(expression: Any) -> Exact:
+    try:
+        return simplest(_read(expression))
+    except ZeroDivisionError:
+        raise InputError("a SymPy expression divides by zero") from None
+
+
+def as_sympy(value: Exact | float) -> Any:
+    """A Rational, an infinity or a factored expression in the symbols that the user gave."""
+    if isinstance(value, float):
+        return sympy.oo if value > 0 else -sympy.oo
+    if not isinstance(value, Formula):
+        return sympy.Rational.from_coprime_ints(int(value.numerator), int(value.denominator))
+    named = zip(value.ring.names, value.ring.symbols, strict=True)
+    symbols = [sympy.Symbol(name) if symbol is None else symbol for name, symbol in named]
+    form = factor(value)
+    powers = [*form.above, *((terms, -power) for terms, power in form.below)]
+    factors = [sympy.Add(*(_monomial(term, symbols) for term in terms)) ** power for terms, power in powers]
+    return sympy.Mul(as_sympy(form.constant), *factors)
+
+
+def _monomial(term: Term, symbols: list[Any]) -> Any:
+    coefficient, powers = term
+    return sympy.Mul(int(coefficient), *map(sympy.Pow, symbols, powers))
+
+
+def _read(expression: Any) -> Exact:
+    if isinstance(expression, sympy.Rational):
+        return mpq(int(expression.p), int(expression.q))
+    if isinstance(expression, sympy.Symbol):
+        return Formula.symbol(expression.name, expression)
+    if isinstance(expression, sympy.Add):
+        return sum(map(_read, expression.args), mpq(0))
+    if isinstance(expression, sympy.Mul):
+        return math.prod(map(_read, expression.args), start=mpq(1))
+    if isinstance(expression, sympy.Pow) and expression.exp.is_Integer:
+        return checked_power(_read(expression.base), int(expression.exp), "a SymPy expression")
+    if isinstance(expression, sympy.Float):
+        raise InputError(f"the SymPy float {float(expression)!r} is not exact; use sympy.Rational")
+    raise InputError(f"{quoted(str(expression))} is not a rational function")

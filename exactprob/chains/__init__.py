@@ -1,0 +1,1 @@
+"""Markov chains: their graphs, the solvers and the questions they answer."""

@@ -1,0 +1,41 @@
+"""Every error and warning that the package raises on purpose."""
+
+
+class ExactProbError(Exception):
+    """The base of all errors. The message is one line that names the cause and the place."""
+
+
+class InputError(ExactProbError, ValueError):
+    """The input is wrong or ambiguous."""
+
+
+class LimitError(ExactProbError):
+    """The job is past a limit of `exactprob.limits`."""
+
+
+class NoResidueError(ExactProbError, ArithmeticError):
+    """The reduced denominator of an answer is divisible by the prime."""
+
+    def __init__(self, prime: int, subject: str = "the answer") -> None:
+        super().__init__(prime, subject)
+
+    def __str__(self) -> str:
+        prime, subject = self.args
+        return f"{subject} has no residue modulo {prime}, which divides its denominator"
+
+
+class ExactProbWarning(UserWarning):
+    """Input was mended or something was left out, and the user should know."""
+
+
+def quoted(text: str, most: int = 60) -> str:
+    """Users' text as part of a message: quoted, short, on one line and free of control codes."""
+    shown = text if len(text) <= most else text[: most - 3] + "..."
+    return f'"{printable(shown)}"'
+
+
+def printable(text: str) -> str:
+    """The text with line breaks and terminal codes spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

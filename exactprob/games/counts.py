@@ -1,0 +1,23 @@
+"""A game's size: a whole number, or a symbol that asks for a closed form."""
+
+from typing import Any
+
+from exactprob.arithmetic.formulas import Formula
+from exactprob.arithmetic.inputs import described, is_sympy, read_exact
+from exactprob.arithmetic.rationals import whole_number
+from exactprob.errors import InputError
+
+
+def count_or_symbol(value: Any, name: str) -> int | Formula:
+    if not isinstance(value, (str, Formula)) and not is_sympy(value):
+        return whole_number(value, name)
+    try:
+        exact = read_exact(value)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if isinstance(exact, Formula):
+        if exact == Formula.symbol(exact.ring.names[0]):
+            return exact
+    elif exact.denominator == 1:
+        return int(exact)
+    raise InputError(f"{name} must be a whole number or a single name, not {described(exact)}")

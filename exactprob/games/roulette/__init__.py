@@ -1,0 +1,1 @@
+"""The roulette of IPSC 2017."""

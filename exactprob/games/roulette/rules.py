@@ -1,0 +1,92 @@
+"""The checked parameters of one roulette."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from gmpy2 import mpq
+
+from exactprob import limits
+from exactprob.arithmetic.formulas import Exact, Formula
+from exactprob.arithmetic.inputs import described, is_sympy, read_exact
+from exactprob.arithmetic.rationals import brief, whole_number
+from exactprob.errors import InputError, LimitError
+from exactprob.games.counts import count_or_symbol
+
+
+class Case(NamedTuple):
+    """One line of a contest file."""
+
+    players: int
+    chambers: int
+    passes: int
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Exactly one of `chambers` and `given_hits` is set."""
+
+    players: int
+    passes: int
+    chambers: int | Formula | None = None
+    given_hits: tuple[Exact, ...] = ()
+
+    @cached_property
+    def hits(self) -> tuple[Exact, ...]:
+        """`hits[i - 1]` is the chance of a hit while the holder has `i` others left."""
+        if self.chambers is None:
+            return self.given_hits
+        return tuple(mpq(others) / self.chambers for others in range(1, self.players))
+
+    @property
+    def is_symbolic(self) -> bool:
+        return any(isinstance(value, Formula) for value in (self.chambers, *self.given_hits))
+
+    def check_seat(self, seat: object) -> int:
+        number = whole_number(seat, "the seat")
+        if not 0 <= number < self.players:
+            raise InputError(f"there is no seat {brief(number)}: the seats are 0 to {self.players - 1}")
+        return number
+
+
+def read_rules(players: Any, chambers: Any, passes: Any, hit: Any = None) -> Rules:
+    """Check a game. `hit` is a chance, or a function from the number of players left to one."""
+    players, passes = _cycle_count(players, "players"), _cycle_count(passes, "passes")
+    if (chambers is None) == (hit is None):
+        raise InputError("give either the number of chambers or a hit chance")
+    if chambers is not None:
+        chambers = count_or_symbol(chambers, "the number of chambers")
+        if isinstance(chambers, int) and chambers < players:
+            raise InputError(
+                f"{brief(players)} players need at least {brief(players)} chambers, not {brief(chambers)}"
+            )
+    if players > limits.MAX_PLAYERS:
+        raise LimitError(f"{brief(players)} players are over the limit of {limits.MAX_PLAYERS:,}")
+    if chambers is not None:
+        return Rules(players, passes, chambers)
+    if callable(hit) and not is_sympy(hit):
+        hits = tuple(_hit_from(hit, left) for left in range(2, players + 1))
+    else:
+        hits = (_checked_hit(hit),) * (players - 1)
+    return Rules(players, passes, None, hits)
+
+
+def _cycle_count(value: Any, name: str) -> int:
+    count = count_or_symbol(value, f"the number of {name}")
+    if isinstance(count, Formula):
+        raise InputError(f"the number of {name} cannot be a symbol, because the gun's cycles depend on it")
+    return whole_number(count, f"the number of {name}", least=1)
+
+
+def _checked_hit(value: Any) -> Exact:
+    hit = read_exact(value)
+    if not isinstance(hit, Formula) and not 0 < hit <= 1:
+        raise InputError(f"the hit chance must be above 0 and at most 1, not {described(hit)}")
+    return hit
+
+
+def _hit_from(function: Any, players_left: int) -> Exact:
+    try:
+        return _checked_hit(function(players_left))
+    except InputError as error:
+        raise InputError(f"with {players_left} players left, {error}") from None

@@ -1,0 +1,31 @@
+"""Every limit, declared once. GMP and FLINT abort when memory runs out, so sizes are checked first."""
+
+# Numbers and formulas that users write.
+MAX_NUMBER_DIGITS = 1_000_000
+MAX_EXPONENT = 10_000
+MAX_NESTING = 100
+MAX_MODULUS_DIGITS = 1_000
+
+# Answers. A fraction's length is that of its denominator.
+MAX_FRACTION_DIGITS = 10_000_000
+MAX_TOTAL_DIGITS = 2_000_000_000
+MAX_DECIMAL_PLACES = 1_000_000
+MAX_FORMULA_DEGREE = 10_000
+MAX_FORMULA_TERMS = 1_000_000
+MAX_SYMBOLS = 200
+
+# The roulette. Its formulas have a degree of up to players^2 / 2.
+MAX_PLAYERS = 100_000
+MAX_SYMBOLIC_PLAYERS = 60
+MAX_BOUND_WORK = 10**13  # states times bits, for bounds past the compiled precisions
+MAX_SWEEP_CHAMBERS = 20_000
+
+# Chains. MAX_STATES is the default of `max_states`.
+MAX_STATES = 2_000_000
+MAX_MOVES_PER_STATE = 25  # on average, as a multiple of `max_states`
+MAX_STEPPING_WORK = 10**9  # moves followed for `within`
+MAX_EXPLAINED_STATES = 120
+MAX_SIMULATED_STEPS = 200_000_000
+
+# Files, after decompression.
+MAX_FILE_BYTES = 1_000_000_000

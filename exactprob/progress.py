@@ -1,0 +1,34 @@
+"""A progress bar for long work, shown only on a terminal."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_QUIET_SECONDS = 1.0
+
+
+@contextmanager
+def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+    """Give a function to call with each finished amount of work. Short work shows and loads nothing."""
+    visible = sys.stderr is not None and sys.stderr.isatty()
+    due = time.monotonic() + _QUIET_SECONDS
+    bar: Any = None
+
+    def advance(amount: int) -> None:
+        nonlocal bar, done
+        done += amount
+        if bar is not None:
+            bar.update(amount)
+        elif visible and time.monotonic() > due:
+            from tqdm import tqdm
+
+            layout = "{desc}: {percentage:3.0f}% |{bar}| {remaining} left"
+            bar = tqdm(desc=label, total=total, initial=done, leave=False, bar_format=layout, smoothing=0)
+
+    try:
+        yield advance
+    finally:
+        if bar is not None:
+            bar.close()

@@ -1,0 +1,1 @@
+"""Results as text, JSON, LaTeX and pictures. Nothing here solves."""
