@@ -1,0 +1,120 @@
+"""The roulette as Python users meet it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places, fixed
+from exactprob.arithmetic.formulas import Exact, Formula
+from exactprob.arithmetic.inputs import described
+from exactprob.arithmetic.rationals import brief
+from exactprob.arithmetic.residues import check_prime
+from exactprob.arithmetic.results import existing, for_user
+from exactprob.errors import InputError
+from exactprob.games.roulette import answers
+from exactprob.games.roulette.rules import Rules, read_rules
+
+if TYPE_CHECKING:
+    from exactprob.chains.chain import Chain
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Roulette:
+    """Players in a circle take turns with a revolver, and the last one left wins.
+
+    Seat 0 fires first. After a miss the gun moves `passes` places; after a hit, to the next player. Give
+    either `chambers`, of which one fewer than the players left are loaded, or `hit`: a chance, or a
+    function from the number of players left to a chance. A symbol for either asks for closed forms.
+    """
+
+    rules: Rules
+
+    def __init__(self, players: int, chambers: Any = None, passes: int = 1, *, hit: Any = None) -> None:
+        object.__setattr__(self, "rules", read_rules(players, chambers, passes, hit))
+
+    @property
+    def players(self) -> int:
+        return self.rules.players
+
+    @property
+    def chambers(self) -> Any:
+        """A whole number, a SymPy symbol, or None when the game has a hit chance instead."""
+        chambers = self.rules.chambers
+        return for_user(chambers) if isinstance(chambers, Formula) else chambers
+
+    @property
+    def passes(self) -> int:
+        return self.rules.passes
+
+    def best_seats(self) -> tuple[int, ...]:
+        """Every seat with the largest chance, ascending."""
+        self._require_numbers("a best seat")
+        return answers.best_seats(self.rules)
+
+    def best_seats_by_chambers(self) -> Any:
+        """With symbolic chambers: the ranges of whole numbers of chambers, each with its best seats."""
+        from exactprob.games.roulette.ranges import best_seat_ranges
+
+        if not isinstance(self.rules.chambers, Formula):
+            raise InputError('best_seats_by_chambers() needs a symbol for the chambers, such as chambers="c"')
+        return best_seat_ranges(answers.fractions(self.rules, range(self.players)), self.players)
+
+    def probability(self, seat: int, *, mod: int | None = None) -> Any:
+        """The chance that a seat wins; with `mod`, its residue, found without building the fraction."""
+        return self._chances([self.rules.check_seat(seat)], mod)[0]
+
+    def probabilities(self, *, mod: int | None = None) -> list[Any]:
+        """`probability` for every seat, in one pass."""
+        return self._chances(range(self.players), mod)
+
+    def decimal(self, seat: int, digits: int = DEFAULT_PLACES) -> str:
+        """A seat's chance, correctly rounded from proved bounds, also where the fraction is too long."""
+        self._require_numbers("a decimal")
+        return fixed(answers.fractions(self.rules, [self.rules.check_seat(seat)])[0], check_places(digits))
+
+    def chain(self, seat: int) -> "Chain":
+        """A seat's game on the states (others left, gun position), ending in "win" or "lose".
+
+        Positions count clockwise from the seat itself, among the players still in.
+        """
+        from exactprob.chains.chain import Chain
+
+        rules = self.rules
+
+        def step(state: Any) -> list[tuple[Any, Exact | int]]:
+            if isinstance(state, str):
+                return []
+            others, gun = state
+            if not others:
+                return [("win", 1), ("lose", 0)]
+            hit = rules.hits[others - 1]
+            after_miss = others, (gun + rules.passes) % (others + 1)
+            if gun == 0:
+                return [("lose", hit), (after_miss, 1 - hit), ("win", 0)]
+            return [((others - 1, gun % others), hit), (after_miss, 1 - hit)]
+
+        return Chain((rules.players - 1, -rules.check_seat(seat) % rules.players), step)
+
+    def __repr__(self) -> str:
+        chambers, hits = self.rules.chambers, set(self.rules.given_hits)
+        if chambers is not None:
+            gun = (
+                f"chambers={repr(described(chambers)) if isinstance(chambers, Formula) else brief(chambers)}"
+            )
+        else:
+            gun = f"hit={described(hits.pop())!r}" if len(hits) == 1 else "hit=..."
+        return f"Roulette(players={self.players}, {gun}, passes={brief(self.passes)})"
+
+    def _chances(self, seats: Sequence[int], mod: int | None) -> list[Any]:
+        if mod is None:
+            return [
+                for_user(chance, self.rules.is_symbolic) for chance in answers.fractions(self.rules, seats)
+            ]
+        prime = check_prime(mod)
+        self._require_numbers("a residue")
+        found = zip(seats, answers.residues(self.rules, seats, prime), strict=True)
+        return [existing(residue, prime, f"the chance of seat {seat}") for seat, residue in found]
+
+    def _require_numbers(self, subject: str) -> None:
+        if self.rules.is_symbolic:
+            raise InputError(f"{subject} needs numbers, and this game has a symbol")

@@ -1,0 +1,86 @@
+"""The roulette's recurrence, over any field.
+
+Layer i holds the chance of the player at position 0, with i others left, for each position j of the gun:
+
+    x[i][j] = hit * x[i-1][j mod i] + miss * x[i][(j + passes) mod (i+1)]
+
+where the first term is 0 at j = 0, because that hit is the player's own.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob.arithmetic.formulas import Exact, Formula, simplest
+from exactprob.arithmetic.residues import Embedding
+from exactprob.chains.closure import close_cycle
+from exactprob.games.roulette.rules import Rules
+from exactprob.progress import progress
+
+
+def cycle_length(size: int, passes: int) -> int:
+    """The misses that bring the gun back to its holder among `size` players."""
+    return size // math.gcd(size, passes)
+
+
+def gun_cycles(size: int, passes: int) -> Iterator[list[int]]:
+    """The positions that misses take the gun through, each cycle from its lowest position."""
+    length, step = cycle_length(size, passes), passes % size
+    for start in range(size // length):
+        yield [(start + misses * step) % size for misses in range(length)]
+
+
+def seat_chances(rules: Rules, embed: Embedding) -> list[Any]:
+    """Every seat's chance in the field that `embed` maps to. Takes O(players^2) field operations."""
+    return _by_seat(rules, ((embed(hit), embed(1 - hit)) for hit in rules.hits), embed)
+
+
+def exact_chances(rules: Rules, seats: Iterable[int]) -> list[Exact]:
+    """The fractions or formulas of some seats."""
+    numerators, denominator = scaled_chances(rules)
+    return [simplest(numerators[seat] / denominator) for seat in seats]
+
+
+def scaled_chances(rules: Rules) -> tuple[list[Exact], Exact]:
+    """Every seat's numerator over one common denominator.
+
+    Scaling each layer by its factor of that denominator keeps the values whole, which spares a long gcd
+    in every step.
+    """
+    factors = list(layer_denominators(rules))
+    weights = ((hit * factor, 1 - hit) for hit, factor in zip(rules.hits, factors, strict=True))
+    return _by_seat(rules, weights, mpq), math.prod(factors, start=mpq(1))
+
+
+def layer_denominators(rules: Rules) -> Iterator[Exact]:
+    """(b^l - (b-a)^l) / a for each layer's hit chance a/b and cycle length l: what closing it divides by."""
+    for size, hit in enumerate(rules.hits, start=2):
+        length, whole = cycle_length(size, rules.passes), _denominator(hit)
+        yield (whole**length - (whole - hit * whole) ** length) / (hit * whole)
+
+
+def _denominator(hit: Exact) -> Exact:
+    if isinstance(hit, Formula):
+        return Formula(hit.ring, hit.denominator, hit.ring.context.constant(1))
+    return mpq(hit.denominator)
+
+
+def _by_seat(rules: Rules, weights: Iterable[tuple[Any, Any]], embed: Embedding) -> list[Any]:
+    zero, layer = embed(mpq(0)), [embed(mpq(1))]
+    with progress("recurrence", sum(range(2, rules.players + 1))) as advance:
+        for hit, miss in weights:
+            gains = [zero, *(hit * value for value in (*layer[1:], layer[0]))]
+            layer = _closed(gains, miss, rules.passes)
+            advance(len(layer))
+    return [layer[-seat] for seat in range(rules.players)]
+
+
+def _closed(gains: Sequence[Any], miss: Any, passes: int) -> list[Any]:
+    layer = list(gains)
+    for cycle in gun_cycles(len(gains), passes):
+        values = close_cycle([gains[position] for position in cycle], [miss] * len(cycle))
+        for position, value in zip(cycle, values, strict=True):
+            layer[position] = value
+    return layer
