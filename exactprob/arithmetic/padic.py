@@ -83,6 +83,9 @@ class PAdic:
     def __rsub__(self, other: int) -> "PAdic":
         return -self + other
 
+    def __rtruediv__(self, other: int) -> "PAdic":
+        return self._like(other) / self
+
     __radd__ = __add__
     __rmul__ = __mul__
 

@@ -42,6 +42,7 @@ class Graph:
     starts: Sequence[Distribution]
     labels: Mapping[str, frozenset[int]] = field(default_factory=dict)
     rewards: Mapping[str, Reward] = field(default_factory=dict)
+    unreached: frozenset[State] = frozenset()  # named with chance 0 and never explored, yet valid targets
 
     @cached_property
     def numbers(self) -> dict[State, int]:
@@ -52,6 +53,10 @@ class Graph:
         """The chances that hold symbols."""
         rows = (*self.rows, *(start.values() for start in self.starts))
         return [chance for row in rows for chance in row if isinstance(chance, Formula)]
+
+    @cached_property
+    def endings(self) -> frozenset[int]:
+        return frozenset(filter(self.is_ending, range(len(self.states))))
 
     def moves(self, state: int) -> "zip[tuple[int, Exact]]":
         return zip(self.successors[state], self.rows[self.row_of[state]], strict=True)

@@ -1,0 +1,93 @@
+"""Slow, plain answers for a chain given as {state: {state: Fraction}}, sharing no code with the package."""
+
+import math
+from fractions import Fraction
+
+
+def gauss(matrix, right):
+    size = len(right)
+    rows = [[*map(Fraction, row), Fraction(value)] for row, value in zip(matrix, right, strict=True)]
+    for column in range(size):
+        pivot = next(number for number in range(column, size) if rows[number][column])
+        rows[column], rows[pivot] = rows[pivot], rows[column]
+        rows[column] = [value / rows[column][column] for value in rows[column]]
+        for number in range(size):
+            if number != column and (factor := rows[number][column]):
+                rows[number] = [a - factor * b for a, b in zip(rows[number], rows[column], strict=True)]
+    return [row[-1] for row in rows]
+
+
+def reachable(table, start, stops=()):
+    found, queue = {start}, [start]
+    for state in queue:
+        if state not in stops:
+            queue += [target for target in table.get(state, {}) if target not in found]
+            found.update(queue)
+    return found
+
+
+def total(table, unknowns, gain):
+    """x = gain + P x on the unknowns, and 0 elsewhere."""
+    unknowns = list(unknowns)
+    matrix = [[(a == b) - table.get(a, {}).get(b, 0) for b in unknowns] for a in unknowns]
+    return dict(zip(unknowns, gauss(matrix, [gain(state) for state in unknowns]), strict=True))
+
+
+def endings_of(table, start):
+    return {state for state in reachable(table, start) if set(table.get(state, {})) <= {state}}
+
+
+def probability(table, start, targets):
+    if start in targets:
+        return Fraction(1)
+    live = [s for s in reachable(table, start, targets) - targets if reachable(table, s) & targets]
+    gains = {s: sum(chance for target, chance in table[s].items() if target in targets) for s in live}
+    return total(table, live, gains.get).get(start, Fraction(0))
+
+
+def within(table, start, targets, steps):
+    spread = {start: Fraction(1)}
+    for _ in range(steps):
+        following = {}
+        for state, mass in spread.items():
+            for target, chance in ({state: 1} if state in targets else table.get(state, {})).items():
+                following[target] = following.get(target, 0) + mass * chance
+        spread = following
+    return sum((mass for state, mass in spread.items() if state in targets), Fraction(0))
+
+
+def reward(table, start, stops, pay):
+    """For a game that stops for certain; `pay` takes a move."""
+    live = reachable(table, start, stops) - stops
+    gains = {s: sum(chance * pay(s, target) for target, chance in table[s].items()) for s in live}
+    return total(table, live, gains.get).get(start, Fraction(0))
+
+
+def mean_and_variance(table, start, stops):
+    """The variance by the law of total variance, which the package does not use."""
+    if probability(table, start, stops) < 1:
+        return math.inf, math.inf
+    means = total(table, reachable(table, start, stops) - stops, lambda state: 1)
+    spread = reward(table, start, stops, lambda s, target: (1 + means.get(target, 0) - means[s]) ** 2)
+    return means.get(start, Fraction(0)), spread
+
+
+def stationary(table, start):
+    """A recurrent state's share is the chance of reaching it over its mean return time."""
+    shares = {}
+    for state in reachable(table, start):
+        shares[state] = Fraction(0)
+        if all(state in reachable(table, other) for other in reachable(table, state)):
+            means = total(table, reachable(table, state) - {state}, lambda state: 1)
+            returning = 1 + sum(
+                chance * means.get(other, 0) for other, chance in table.get(state, {}).items()
+            )
+            shares[state] = probability(table, start, {state}) / returning
+    return shares
+
+
+def residue(value, prime):
+    if value == math.inf:
+        return value
+    above, below = int(value.numerator), int(value.denominator)
+    return above * pow(below, -1, prime) % prime if below % prime else None
