@@ -4,7 +4,7 @@ import re
 import warnings
 from typing import NamedTuple
 
-from exactprob.arithmetic.grammar import parse_exact
+from exactprob.arithmetic.inputs import read_rational
 from exactprob.arithmetic.rationals import brief
 from exactprob.errors import ExactProbWarning, InputError, LimitError, quoted
 from exactprob.formats.sources import Readable, Source, load
@@ -70,7 +70,7 @@ def _whole(file: Source, line: int, word: str) -> int:
     if not _WHOLE.fullmatch(word):
         raise file.error(line, f"{quoted(word)} is not a whole number")
     try:
-        return int(parse_exact(word))
+        return int(read_rational(word, "a count"))
     except LimitError as error:
         raise file.placed(line, error) from None
 

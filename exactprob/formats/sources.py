@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any, AnyStr, NamedTuple, TypeAlias, cast
 
 from exactprob import limits
 from exactprob.errors import InputError, LimitError, printable
@@ -71,7 +71,7 @@ def _reported(name: str) -> Iterator[None]:
         raise InputError(f"cannot read {name}: {printable(cause)}") from None
 
 
-def _read_path(path: str, name: str) -> str | bytes:
+def _read_path(path: str, name: str) -> bytes:
     with _reported(name), open(path, "rb") as file:
         _check_size(os.fstat(file.fileno()).st_size, name)
         return _read_all(file, name)
@@ -79,11 +79,13 @@ def _read_path(path: str, name: str) -> str | bytes:
 
 def _read_stream(stream: IO[Any], name: str) -> str | bytes:
     with _reported(name):
-        return _read_all(stream, name)
+        content: str | bytes = _read_all(stream, name)
+    return content
 
 
-def _read_all(stream: IO[Any] | io.BufferedIOBase, name: str) -> Any:
-    chunks, size = [], 0
+def _read_all(stream: IO[AnyStr], name: str) -> AnyStr:
+    chunks: list[AnyStr] = []
+    size = 0
     while chunk := stream.read(_CHUNK_BYTES):
         chunks.append(chunk)
         size += len(chunk)
@@ -103,12 +105,11 @@ def _unpack(packed: bytes, name: str) -> bytes:
     import zlib
 
     try:
-        content: bytes = _read_all(gzip.GzipFile(fileobj=io.BytesIO(packed)), name)
+        return _read_all(cast(IO[bytes], gzip.GzipFile(fileobj=io.BytesIO(packed))), name)
     except EOFError:
         raise InputError(f"{name}: the gzip file is truncated") from None
     except (OSError, zlib.error):
         raise InputError(f"{name}: the gzip file is damaged") from None
-    return content
 
 
 def _decode(content: bytes, name: str) -> str:
@@ -150,6 +151,8 @@ def _tidy(text: str, name: str) -> str:
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # Files that were joined have a byte-order mark each, and DOS ends a file with Ctrl-Z.
     text = text.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
+    if text.startswith("```") and text.rstrip().endswith("\n```"):  # copied from Markdown
+        text = text[text.index("\n") :].rstrip().removesuffix("```")
     if not text or text.isspace():
         raise InputError(f"{name}: the file is empty")
     return text if text.endswith("\n") else text + "\n"

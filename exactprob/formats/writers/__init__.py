@@ -1,0 +1,1 @@
+"""One writer for each format. Each turns a graph into text and notes what it had to leave out."""
