@@ -1,34 +1,50 @@
-"""Best seats, fractions, residues and decimals, each by the cheapest method that proves it."""
+"""What a roulette is asked for: best seats, and seats' chances in every form."""
 
 from collections.abc import Sequence
 
-from exactprob.arithmetic.formulas import Exact
-from exactprob.arithmetic.residues import reduce_modulo
+from exactprob.arithmetic.formulas import Exact, simplest
 from exactprob.arithmetic.values import Value, value_of
-from exactprob.games.roulette.recurrence import exact_chances
+from exactprob.games.roulette import sizes
+from exactprob.games.roulette.chances import Chances
+from exactprob.games.roulette.recurrence import common_denominator, scaled_chances
 from exactprob.games.roulette.rules import Rules
 
 
 def best_seats(rules: Rules) -> tuple[int, ...]:
-    chances = exact_chances(rules, range(rules.players))
-    best = max(chances)
-    return tuple(seat for seat, chance in enumerate(chances) if chance == best)
+    """Every seat with the largest chance, in a game with no symbol."""
+    return Chances(rules).best(range(rules.players))
 
 
-def fractions(rules: Rules, seats: Sequence[int]) -> list[Exact]:
-    return exact_chances(rules, seats)
-
-
-def residues(rules: Rules, seats: Sequence[int], prime: int) -> list[int | None]:
-    return [reduce_modulo(chance, prime) for chance in exact_chances(rules, seats)]
+def exact_chances(rules: Rules, seats: Sequence[int]) -> list[Exact]:
+    """The reduced fractions or formulas of some seats."""
+    if not rules.is_symbolic:
+        return Chances(rules).fractions(seats)
+    sizes.check_formulas(rules)
+    numerators, denominator = scaled_chances(rules), common_denominator(rules)
+    return [simplest(numerators[seat] / denominator) for seat in seats]
 
 
 def seat_values(
     rules: Rules, seats: Sequence[int] | None, *, fraction: bool, places: int, prime: int
 ) -> tuple[tuple[int, ...], dict[int, Value]]:
-    best = () if rules.is_symbolic else best_seats(rules)
-    seats = (best or range(rules.players)) if seats is None else seats
-    values = [value_of(chance, places, prime) for chance in exact_chances(rules, seats)]
-    if not fraction and not rules.is_symbolic:
-        values = [Value(None, value.decimal, prime, value.residue) for value in values]
-    return best, dict(zip(seats, values))
+    """The best seats, and the values of `seats`, or of the best seats when that is None.
+
+    A game with a symbol has no best seats, and None stands for all of its seats.
+    """
+    everyone = range(rules.players)
+    if rules.is_symbolic:
+        seats = everyone if seats is None else seats
+        values = [value_of(formula, places, prime) for formula in exact_chances(rules, seats)]
+        return (), dict(zip(seats, values, strict=True))
+    chances, count = Chances(rules), 1 if seats is None else len(seats)
+    sizes.check_decimals(places, count)
+    if fraction:
+        chances.expect_fractions(count)
+    best = chances.best(everyone)
+    seats = best if seats is None else seats
+    if fraction:
+        values = [value_of(chance, places, prime) for chance in chances.fractions(seats)]
+    else:
+        forms = zip(chances.decimals(seats, places), chances.residues(seats, prime), strict=True)
+        values = [Value(None, decimal, prime, residue) for decimal, residue in forms]
+    return best, dict(zip(seats, values, strict=True))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places, fixed
+from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.inputs import described
 from exactprob.arithmetic.rationals import brief
@@ -12,6 +12,7 @@ from exactprob.arithmetic.residues import check_prime
 from exactprob.arithmetic.results import existing, for_user
 from exactprob.errors import InputError
 from exactprob.games.roulette import answers
+from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Rules, read_rules
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class Roulette:
 
         if not isinstance(self.rules.chambers, Formula):
             raise InputError('best_seats_by_chambers() needs a symbol for the chambers, such as chambers="c"')
-        return best_seat_ranges(answers.fractions(self.rules, range(self.players)), self.players)
+        return best_seat_ranges(answers.exact_chances(self.rules, range(self.players)), self.players)
 
     def probability(self, seat: int, *, mod: int | None = None) -> Any:
         """The chance that a seat wins; with `mod`, its residue, found without building the fraction."""
@@ -70,7 +71,7 @@ class Roulette:
     def decimal(self, seat: int, digits: int = DEFAULT_PLACES) -> str:
         """A seat's chance, correctly rounded from proved bounds, also where the fraction is too long."""
         self._require_numbers("a decimal")
-        return fixed(answers.fractions(self.rules, [self.rules.check_seat(seat)])[0], check_places(digits))
+        return Chances(self.rules).decimals([self.rules.check_seat(seat)], check_places(digits))[0]
 
     def chain(self, seat: int) -> "Chain":
         """A seat's game on the states (others left, gun position), ending in "win" or "lose".
@@ -108,11 +109,11 @@ class Roulette:
     def _chances(self, seats: Sequence[int], mod: int | None) -> list[Any]:
         if mod is None:
             return [
-                for_user(chance, self.rules.is_symbolic) for chance in answers.fractions(self.rules, seats)
+                for_user(chance, self.rules.is_symbolic) for chance in answers.exact_chances(self.rules, seats)
             ]
         prime = check_prime(mod)
         self._require_numbers("a residue")
-        found = zip(seats, answers.residues(self.rules, seats, prime), strict=True)
+        found = zip(seats, Chances(self.rules).residues(seats, prime), strict=True)
         return [existing(residue, prime, f"the chance of seat {seat}") for seat, residue in found]
 
     def _require_numbers(self, subject: str) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.arithmetic.formulas import Exact, Formula, simplest
+from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.residues import Embedding
 from exactprob.chains.closure import close_cycle
 from exactprob.games.roulette.rules import Rules
@@ -34,27 +34,27 @@ def gun_cycles(size: int, passes: int) -> Iterator[list[int]]:
 
 def seat_chances(rules: Rules, embed: Embedding) -> list[Any]:
     """Every seat's chance in the field that `embed` maps to. Takes O(players^2) field operations."""
-    return _by_seat(rules, ((embed(hit), embed(1 - hit)) for hit in rules.hits), embed)
+    hits = map(rules.hit, range(1, rules.players))
+    return _by_seat(rules, ((embed(hit), embed(1 - hit)) for hit in hits), embed)
 
 
-def exact_chances(rules: Rules, seats: Iterable[int]) -> list[Exact]:
-    """The fractions or formulas of some seats."""
-    numerators, denominator = scaled_chances(rules)
-    return [simplest(numerators[seat] / denominator) for seat in seats]
+def scaled_chances(rules: Rules) -> list[Exact]:
+    """Every seat's chance times `common_denominator`: whole numbers, or polynomials.
 
-
-def scaled_chances(rules: Rules) -> tuple[list[Exact], Exact]:
-    """Every seat's numerator over one common denominator.
-
-    Scaling each layer by its factor of that denominator keeps the values whole, which spares a long gcd
-    in every step.
+    Scaling each layer by its factor of that denominator spares a long gcd in every step.
     """
-    factors = list(layer_denominators(rules))
-    weights = ((hit * factor, 1 - hit) for hit, factor in zip(rules.hits, factors, strict=True))
-    return _by_seat(rules, weights, mpq), math.prod(factors, start=mpq(1))
+    layers = zip(rules.hits, _layer_denominators(rules), strict=True)
+    return _by_seat(rules, ((hit * factor, 1 - hit) for hit, factor in layers), mpq)
 
 
-def layer_denominators(rules: Rules) -> Iterator[Exact]:
+def common_denominator(rules: Rules) -> Exact:
+    factors = [mpq(1), *_layer_denominators(rules)]
+    while len(factors) > 1:  # in pairs, so that long numbers meet long numbers
+        factors = [math.prod(factors[place : place + 2]) for place in range(0, len(factors), 2)]
+    return factors[0]
+
+
+def _layer_denominators(rules: Rules) -> Iterator[Exact]:
     """(b^l - (b-a)^l) / a for each layer's hit chance a/b and cycle length l: what closing it divides by."""
     for size, hit in enumerate(rules.hits, start=2):
         length, whole = cycle_length(size, rules.passes), _denominator(hit)
@@ -69,7 +69,7 @@ def _denominator(hit: Exact) -> Exact:
 
 def _by_seat(rules: Rules, weights: Iterable[tuple[Any, Any]], embed: Embedding) -> list[Any]:
     zero, layer = embed(mpq(0)), [embed(mpq(1))]
-    with progress("recurrence", sum(range(2, rules.players + 1))) as advance:
+    with progress("recurrence", rules.states) as advance:
         for hit, miss in weights:
             gains = [zero, *(hit * value for value in (*layer[1:], layer[0]))]
             layer = _closed(gains, miss, rules.passes)

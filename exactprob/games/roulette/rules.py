@@ -21,6 +21,10 @@ class Case(NamedTuple):
     chambers: int
     passes: int
 
+    @property
+    def rules(self) -> "Rules":
+        return Rules(self.players, self.passes, self.chambers)
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -33,12 +37,24 @@ class Rules:
 
     @cached_property
     def hits(self) -> tuple[Exact, ...]:
-        """`hits[i - 1]` is the chance of a hit while the holder has `i` others left."""
-        if self.chambers is None:
-            return self.given_hits
-        return tuple(mpq(others) / self.chambers for others in range(1, self.players))
+        """`hits[i - 1]` is `hit(i)`."""
+        return tuple(map(self.hit, range(1, self.players)))
+
+    def hit(self, others: int) -> Exact:
+        """The chance of a hit while the holder has that many others left."""
+        return self.given_hits[others - 1] if self.chambers is None else mpq(others) / self.chambers
+
+    @cached_property
+    def least_hit(self) -> mpq:
+        """The smallest hit chance of a game with no symbol; 1 if nobody ever fires."""
+        return min(self.given_hits, default=mpq(1)) if self.chambers is None else self.hit(1)
 
     @property
+    def states(self) -> int:
+        """The pairs (others left, gun position) that the recurrence visits."""
+        return self.players * (self.players + 1) // 2
+
+    @cached_property
     def is_symbolic(self) -> bool:
         return any(isinstance(value, Formula) for value in (self.chambers, *self.given_hits))
 

@@ -1,0 +1,156 @@
+"""One game's chances, worked out only as far as the questions about them need."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from gmpy2 import mpq
+
+from exactprob.arithmetic.decimals import fixed
+from exactprob.arithmetic.rationals import DIGITS_PER_BIT
+from exactprob.arithmetic.residues import Embedding, compute_modulo, reduce_modulo
+from exactprob.games.roulette import costs, sizes
+from exactprob.games.roulette.bounds import Bounds, precise_bounds
+from exactprob.games.roulette.recurrence import common_denominator, scaled_chances, seat_chances
+from exactprob.games.roulette.rules import Rules
+from exactprob.progress import progress
+
+Answer = TypeVar("Answer")
+
+# Importing FLINT for its residues takes longer than fractions that cost less than this.
+_SMALL_GAME_SECONDS = 0.03
+
+
+class Chances:
+    """The chances of a game with no symbol. Each method is chosen here, by its predicted time.
+
+    Questions about order and rounding are put to proved bounds, which are tightened until they answer.
+    Exact values take over as soon as they are cheaper than the next precision, so a tie ends too.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self._bounds: Bounds | None = None  # the tightest that cover every seat
+        self._precision = 0  # the working precision that gave them
+        self._exact = Bounds({}, 0, 1)  # of the seats that last needed it
+
+    def best(self, seats: Sequence[int]) -> tuple[int, ...]:
+        """Those of the seats that have the largest chance among them."""
+        bounds = self._bounds
+        while len(seats) > 1:
+            bounds = bounds or self.tighten(seats)
+            seats = bounds.contenders(seats)
+            if not bounds.width:
+                break
+            bounds = None
+        return tuple(seats)
+
+    def settle(self, seats: Sequence[int], decide: Callable[[Bounds], Answer | None], bits: int = 0) -> Answer:
+        """Tighten the bounds on some seats until `decide` answers, which it must for exact ones."""
+        bounds = self._bounds or self.tighten(seats, bits)
+        while (answer := decide(bounds)) is None:
+            bounds = self.tighten(seats, bits)
+        return answer
+
+    def decimals(self, seats: Sequence[int], places: int) -> list[str]:
+        def rounded(bounds: Bounds) -> list[str] | None:
+            lows = [fixed(bounds.interval(seat).low, places) for seat in seats]
+            highs = (fixed(bounds.interval(seat).high, places) for seat in seats)
+            return lows if not bounds.width or all(map(str.__eq__, lows, highs)) else None
+
+        sizes.check_decimals(places, len(seats))
+        return self.settle(seats, rounded, int(places / DIGITS_PER_BIT))
+
+    def residues(self, seats: Sequence[int], prime: int) -> list[int | None]:
+        """None for a seat whose reduced denominator is divisible by the prime."""
+        rules = self.rules
+        if prime < costs.WORD_PRIME_BOUND and costs.kernels_pay(costs.plain_pass_seconds(rules)):
+            from exactprob.games.roulette.kernels.residues import seat_residues
+
+            if (residues := seat_residues(rules, prime)) is not None:
+                return [residues[seat] for seat in seats]
+        if self._knows(seats) or costs.plain_exact_seconds(rules, self._denominator_bits) < _SMALL_GAME_SECONDS:
+            return [reduce_modulo(chance, prime) for chance in self.fractions(seats)]
+
+        def compute(embed: Embedding) -> list[object]:
+            chances = seat_chances(rules, embed)
+            return [chances[seat] for seat in seats]
+
+        return compute_modulo(prime, compute)
+
+    def fractions(self, seats: Sequence[int]) -> list[mpq]:
+        if not self._knows(seats):
+            self.expect_fractions(len(seats))
+        exact, fractions = self._exact_bounds(seats), []
+        with progress("reducing", len(seats)) as advance:
+            for seat in seats:
+                fractions.append(mpq(exact.lows[seat], exact.scale))
+                advance(1)
+        return fractions
+
+    def expect_fractions(self, count: int) -> None:
+        """Refuse fractions that are too long. If they come for all seats at once, no bounds are needed."""
+        sizes.check_fractions(self.rules, self._denominator_bits, count)
+        if not self._multimodular_pays(count):
+            self._plain_exact_bounds()
+
+    def tighten(self, seats: Sequence[int], bits: int = 0) -> Bounds:
+        """Better bounds on these seats than so far. `bits` skips precisions that cannot show that many."""
+        rules, least = self.rules, self.rules.least_hit
+        # A hit chance h costs about log(1/h) bits.
+        needed = max(self._precision + 1, bits + least.denominator.bit_length() - least.numerator.bit_length())
+        if needed <= costs.WIDE_BITS and costs.kernels_pay(costs.plain_pass_seconds(rules)):
+            self._precision, self._bounds = _compiled_bounds(rules, needed)
+            return self._bounds
+        precision = max(256, 2 * self._precision, needed + 64)
+        if self._knows(seats) or self._exact_seconds(len(seats)) < 2 * costs.plain_pass_seconds(rules, precision):
+            return self._exact_bounds(seats)
+        sizes.check_bounds(rules, precision)
+        self._precision, self._bounds = precision, precise_bounds(rules, precision)
+        return self._bounds
+
+    @cached_property
+    def _denominator_bits(self) -> float:
+        return sizes.denominator_bits(self.rules)
+
+    def _knows(self, seats: Sequence[int]) -> bool:
+        return all(seat in self._exact.lows for seat in seats)
+
+    def _exact_seconds(self, count: int) -> float:
+        rules, bits = self.rules, self._denominator_bits
+        if not sizes.fractions_fit(bits, count):
+            return math.inf
+        return min(costs.plain_exact_seconds(rules, bits), costs.multimodular_seconds(rules, bits, count))
+
+    def _multimodular_pays(self, count: int) -> bool:
+        rules, bits = self.rules, self._denominator_bits
+        saved = costs.plain_exact_seconds(rules, bits) - costs.multimodular_seconds(rules, bits, count)
+        return costs.kernels_pay(saved) or not sizes.fractions_fit(bits, rules.players)
+
+    def _exact_bounds(self, seats: Sequence[int]) -> Bounds:
+        if self._knows(seats):
+            return self._exact
+        if not self._multimodular_pays(len(seats)):
+            return self._plain_exact_bounds()
+        from exactprob.games.roulette.kernels.multimodular import exact_bounds
+
+        self._exact = exact_bounds(self.rules, seats)
+        return self._exact
+
+    def _plain_exact_bounds(self) -> Bounds:
+        if not self._knows(range(self.rules.players)):
+            numerators = {seat: whole.numerator for seat, whole in enumerate(scaled_chances(self.rules))}
+            self._bounds = self._exact = Bounds(numerators, 0, common_denominator(self.rules).numerator)
+        return self._exact
+
+
+def _compiled_bounds(rules: Rules, needed: int) -> tuple[int, Bounds]:
+    if needed <= costs.DOUBLE_BITS:
+        from exactprob.games.roulette.kernels.doubles import double_bounds
+
+        if (bounds := double_bounds(rules)) is not None:
+            return costs.DOUBLE_BITS, bounds
+    from exactprob.games.roulette.kernels.wide import wide_bounds
+
+    return costs.WIDE_BITS, wide_bounds(rules)

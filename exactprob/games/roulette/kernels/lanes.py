@@ -1,0 +1,242 @@
+"""Kernels that run many recurrences side by side, one in each lane of a vector of doubles.
+
+The gun's cycles depend only on the passes, so the lanes can differ in their prime or in their chambers.
+LLVM splits these vectors into whatever the processor has. Both kernels share this file with the vector
+type because Numba's cache would not notice a change in another.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_jitable, register_model
+
+from exactprob.compiling import compiled
+from exactprob.games.roulette.kernels.runs import Array
+
+# Enough lanes to hide the latency of one step, and few enough for a layer to stay in the cache.
+PRIME_LANES = 64
+CHAMBER_LANES = 16
+
+PRIME_BITS = 50
+LIMB_BITS = 48
+
+_LIMB = 2.0**LIMB_BITS
+_ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number
+
+
+def rows(count: int, lanes: int) -> Array:
+    """Zeroed rows that start on cache lines."""
+    space = np.zeros(count * lanes + 8)
+    skipped = -space.ctypes.data % 64 // 8
+    return space[skipped : skipped + count * lanes].reshape(count, lanes)
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(f"vector{lanes}")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(ir.DoubleType(), vector.lanes))
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any, vector: _Vector) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(builder.bitcast(data, context.get_value_type(vector).as_pointer()), [arguments[1]])
+
+
+def _loader(vector: _Vector) -> Any:
+    def load(_: Any, array: Any, row: Any) -> Any:
+        def generate(*call: Any) -> Any:
+            return call[1].load(_row_pointer(*call, vector), align=8)
+
+        return vector(array, types.intp), generate
+
+    return intrinsic(load)
+
+
+_load_primes, _load_chambers = _loader(_Vector(PRIME_LANES)), _loader(_Vector(CHAMBER_LANES))
+
+
+@intrinsic
+def _store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _row_pointer(context, builder, signature, arguments, value), align=8)
+
+    return types.void(array, types.intp, value), generate
+
+
+@intrinsic
+def _filled(_: Any, like: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(arguments[0], arguments[1], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), like.lanes)(None))
+
+    return like(like, types.float64), generate
+
+
+@intrinsic
+def _fused(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    """left * right + addend, rounded once."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(arguments[0].type, [argument.type for argument in arguments])
+        fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{left.lanes}f64")
+        return builder.call(fma, arguments)
+
+    return left(left, left, left), generate
+
+
+def _lane_by_lane(emit: Any) -> Any:
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return left(left, left), lambda context, builder, signature, arguments: emit(builder, *arguments)
+
+    return intrinsic(apply)
+
+
+_add = _lane_by_lane(ir.IRBuilder.fadd)
+_subtract = _lane_by_lane(ir.IRBuilder.fsub)
+_multiply = _lane_by_lane(ir.IRBuilder.fmul)
+_divide = _lane_by_lane(ir.IRBuilder.fdiv)
+_larger = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_smaller = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+@compiled
+def two_best(
+    layer: Array, hits: Array, misses: Array, terms: Array, passes: int, best: Array, second: Array
+) -> None:
+    """The two largest chances of every layer, in doubles, for one number of chambers in each lane.
+
+    Row i of each array is for i + 1 others left. The steps are those of the kernel in `doubles`.
+    """
+    zero = _filled(_load_chambers(hits, 0), 0)
+    one = _filled(zero, 1)
+    _store(layer, 0, one)
+    for row in range(len(terms)):
+        size, hit, miss = row + 2, _load_chambers(hits, row), _load_chambers(misses, row)
+        step = passes % size
+        cycles = math.gcd(size, step)
+        length = size // cycles
+        kept = min(length, terms[row])
+        _store(layer, size - 1, _load_chambers(layer, 0))
+        _store(layer, 0, zero)
+        largest = next_largest = zero
+        for start in range(cycles):
+            at, lap_gain, lap_miss = (start + kept * step) % size, zero, one
+            for _ in range(kept):
+                at += size - step if at < step else -step
+                lap_gain, lap_miss = _fused(miss, lap_gain, _load_chambers(layer, at)), _multiply(lap_miss, miss)
+            value = _multiply(lap_gain, _divide(hit, _subtract(one, lap_miss)) if kept == length else hit)
+            for _ in range(length):
+                _store(layer, at, value)
+                next_largest = _larger(next_largest, _smaller(largest, value))
+                largest = _larger(largest, value)
+                at += size - step if at < step else -step
+                value = _fused(miss, value, _multiply(hit, _load_chambers(layer, at)))
+        _store(best, row, largest)
+        _store(second, row, next_largest)
+
+
+@register_jitable
+def _modular_fused(left: Any, right: Any, addend: Any, field: Any) -> Any:
+    """left * right + addend modulo primes p under 2^50, for whole numbers of size at most 3p/4.
+
+    The rounded result `rough` is off by under p/14, and that error is recovered exactly. Its quotient by p
+    is off by under 1/2 + 1/14, so the result is again at most 3p/4 in size.
+    """
+    negated_primes, reciprocals, rounder = field
+    rough = _fused(left, right, addend)
+    quotient = _subtract(_fused(rough, reciprocals, rounder), rounder)
+    error = _add(_fused(left, right, _multiply(rough, _filled(rough, -1))), addend)
+    return _add(_fused(quotient, negated_primes, rough), error)
+
+
+@register_jitable
+def _modular_product(left: Any, right: Any, field: Any) -> Any:
+    return _modular_fused(left, right, _filled(left, 0), field)
+
+
+@register_jitable
+def _from_limbs(limbs: Array, row: int, field: Any) -> Any:
+    value = _filled(field[0], limbs[row, 0])
+    for place in range(1, limbs.shape[1]):
+        value = _modular_fused(value, _filled(value, _LIMB), _filled(value, limbs[row, place]), field)
+    return value
+
+
+@register_jitable
+def _invert_rows(values: Array, scratch: Array, count: int, exponent_bits: Array, field: Any) -> Any:
+    """Invert the first rows in place with one Fermat power, and return the inverse of their product.
+
+    A lane that holds a 0 gets 0 everywhere.
+    """
+    one = product = _filled(field[0], 1)
+    for row in range(count):
+        _store(scratch, row, product)
+        product = _modular_product(product, _load_primes(values, row), field)
+    inverse = one
+    for bit in range(len(exponent_bits)):
+        factor = _fused(_load_primes(exponent_bits, bit), _subtract(product, one), one)
+        inverse = _modular_product(_modular_product(inverse, inverse, field), factor, field)
+    rest = inverse
+    for row in range(count - 1, -1, -1):
+        value = _load_primes(values, row)
+        _store(values, row, _modular_product(rest, _load_primes(scratch, row), field))
+        rest = _modular_product(rest, value, field)
+    return inverse
+
+
+@compiled
+def close_modulo_primes(
+    layer: Array, first: int, end: int, ratios: Any, steps: Array, moduli: Any, scratch: Any, scale: Array
+) -> None:
+    """Close some layers modulo one prime in each lane, gathering in `scale` a factor for the last layer.
+
+    `ratios` has the limbs of each hit chance's numerator and denominator, and `moduli` has the primes and
+    the bits of each less 2, all from the top. A prime that divides a denominator gets a scale of 0.
+    """
+    (numerators, denominators), (primes, exponent_bits), (misses, closures, products) = ratios, moduli, scratch
+    zero = _filled(_load_primes(primes, 0), 0)
+    one, factor = _filled(zero, 1), _load_primes(scale, 0)
+    field = _subtract(zero, _load_primes(primes, 0)), _divide(one, _load_primes(primes, 0)), _filled(zero, _ROUNDER)
+    for row in range(end - first):
+        _store(misses, row, _from_limbs(denominators, first + row - 1, field))
+    _invert_rows(misses, products, end - first, exponent_bits, field)
+    for row in range(end - first):
+        hit = _modular_product(_from_limbs(numerators, first + row - 1, field), _load_primes(misses, row), field)
+        factor, square, lap_miss = _modular_product(factor, hit, field), _subtract(one, hit), one
+        _store(misses, row, square)
+        exponent = (first + row + 1) // math.gcd(first + row + 1, steps[first + row])
+        while exponent:
+            if exponent & 1:
+                lap_miss = _modular_product(lap_miss, square, field)
+            square, exponent = _modular_product(square, square, field), exponent >> 1
+        _store(closures, row, _subtract(one, lap_miss))
+    usable = _invert_rows(closures, products, end - first, exponent_bits, field)
+    _store(scale, 0, _multiply(factor, _smaller(one, _multiply(usable, usable))))
+    for others in range(first, end):
+        size, step, miss = others + 1, steps[others], _load_primes(misses, others - first)
+        cycles = math.gcd(size, step)
+        _store(layer, others, _load_primes(layer, 0))
+        _store(layer, 0, zero)
+        for start in range(cycles):
+            at, value = start, zero
+            for _ in range(size // cycles):
+                at += size - step if at < step else -step
+                value = _modular_fused(miss, value, _load_primes(layer, at), field)
+            value = _modular_product(value, _load_primes(closures, others - first), field)
+            for _ in range(size // cycles):
+                at += size - step if at < step else -step
+                value = _modular_fused(miss, value, _load_primes(layer, at), field)
+                _store(layer, at, value)
+    if end == len(layer):
+        for position in range(end):
+            _store(layer, position, _modular_product(_load_primes(layer, position), factor, field))
