@@ -1,17 +1,27 @@
 """The contest's input: the number of cases, then `n c k` for each."""
 
+import csv
 import re
+import unicodedata
 import warnings
 from typing import NamedTuple
 
 from exactprob.arithmetic.inputs import read_rational
 from exactprob.arithmetic.rationals import brief
 from exactprob.errors import ExactProbWarning, InputError, LimitError, quoted
+from exactprob.formats.readers.records import cells_of_any_length, filled, is_rule
 from exactprob.formats.sources import Readable, Source, load
+from exactprob.formats.spreadsheet_names import ERROR_VALUE
 from exactprob.games.roulette.rules import Case, read_rules
 
-_WHOLE = re.compile(r"[+-]?[0-9]+(\.00?)?")  # not 1.000, which may be a thousand
+# Not 1.000, which may be a thousand, nor 1.23457E+11, which is how spreadsheets round a long number.
+_WHOLE = re.compile(r"[+-]?[0-9]+(\.00?|(\.[0-9]+)?[eE]\+?(0?[0-9]|10))?")
+_GROUPED = re.compile(r"[0-9]{1,3}([.,'\s][0-9]{3})+")
 _SEPARATOR = re.compile(r"[,;|]")
+_CELL_GAP = re.compile(r"[,;|\t]")
+_COMMENT = re.compile(rf"(?!{ERROR_VALUE.pattern})(?<!#)#(?!#*[,;|\t] *[0-9]).*")
+_QUOTED = re.compile(r'"[^"]*"')
+_FULL_WIDTH = re.compile(r"[\uff01-\uff5e]")
 _COLUMNS = {"n": 0, "players": 0, "c": 1, "chambers": 1, "k": 2, "passes": 2}
 
 
@@ -23,7 +33,8 @@ class _Line(NamedTuple):
 def read_contest(source: Readable) -> list[Case]:
     """The checked cases of a path, of `-` for standard input, or of an open file."""
     file = load(source)
-    lines, titles, order = _content(file)
+    with cells_of_any_length(file):
+        lines, titles, order = _content(file)
     numbers = [(_whole(file, line.number, word), line.number) for line in lines for word in line.words]
     if not numbers:
         raise file.error(titles[0].number if titles else None, "expected the number of cases, then n c k")
@@ -45,21 +56,37 @@ def _content(file: Source) -> tuple[list[_Line], list[_Line], list[int]]:
     lines: list[_Line] = []
     titles: list[_Line] = []
     order = [0, 1, 2]
-    for number, text in enumerate(file.text.split("\n"), 1):
-        if not (words := _words(text.partition("#")[0])):
+    places: list[int] = []  # of n, c and k, if the header has further columns
+    for number, raw in enumerate(file.text.split("\n"), 1):
+        text = _COMMENT.sub("", unicodedata.normalize("NFKC", raw) if _FULL_WIDTH.search(raw) else raw)
+        if not (words := _words(text)):
             continue
-        columns = [_COLUMNS.get(word.lower(), -1) for word in words]
-        if sorted(columns) == [0, 1, 2] and sum(len(line.words) for line in lines[:2]) <= 1:
-            order = [columns.index(column) for column in range(3)]
-        else:
-            (lines if lines or not _is_title(words) else titles).append(_Line(number, words))
+        if sum(len(line.words) for line in lines[:2]) <= 1:
+            headings = words if len(words) == 3 else _cells(text)
+            columns = [_COLUMNS.get(word.lower()) for word in headings]
+            named = [column for column in columns if column is not None]
+            if sorted(named) == [0, 1, 2]:
+                order = [named.index(column) for column in range(3)]
+                places = [] if len(words) == 3 else sorted(map(columns.index, named))
+                continue
+        if places and len(words) > 1 and len(cells := _cells(text)) > 1:
+            words = [cells[place] if place < len(cells) else "" for place in places]
+        if not is_rule(words):
+            (lines if lines or places or not _is_title(words) else titles).append(_Line(number, words))
     return lines, titles, order
 
 
+def _cells(text: str) -> list[str]:
+    """The cells of a table's row, with the empty ones."""
+    gap = _CELL_GAP.search(_QUOTED.sub("", text))
+    row = next(csv.reader([text], delimiter=gap[0], skipinitialspace=True)) if gap else [text]
+    return [cell.strip() for cell in row]
+
+
 def _words(text: str) -> list[str]:
-    cells = (cell.strip().strip('"') for cell in _SEPARATOR.split(text))
-    filled = [cell for cell in cells if cell]
-    return filled[0].split() if len(filled) == 1 else filled
+    cells = _cells(text) if '"' in text else _SEPARATOR.split(text)
+    words = filled([cell.strip().strip('"') for cell in cells])
+    return [word.strip('"') or word for word in words[0].split()] if len(words) == 1 else words
 
 
 def _is_title(words: list[str]) -> bool:
@@ -67,12 +94,13 @@ def _is_title(words: list[str]) -> bool:
 
 
 def _whole(file: Source, line: int, word: str) -> int:
-    if not _WHOLE.fullmatch(word):
-        raise file.error(line, f"{quoted(word)} is not a whole number")
     try:
-        return int(read_rational(word, "a count"))
+        if _WHOLE.fullmatch(word) and (number := read_rational(word, "a count")).denominator == 1:
+            return int(number)
     except LimitError as error:
         raise file.placed(line, error) from None
+    advice = "; write it without a mark between the thousands" if _GROUPED.fullmatch(word) else ""
+    raise file.error(line, f"{quoted(word)} is not a whole number{advice}")
 
 
 def _check_count(file: Source, count: int, lines: list[_Line], numbers: int) -> None:

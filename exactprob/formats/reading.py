@@ -96,7 +96,7 @@ def _read_table(
 ) -> tuple[Graph, list[str]]:
     """The one reading of the table that is a chain."""
     chains, faults = [], []
-    for description, drafted in table_readings(file, max_states):
+    for description, drafted in table_readings(file, max_states, has_sums=mending != "normalize"):
         try:
             draft = drafted()
             chains.append((description, build(draft, values, mending), draft.notes))

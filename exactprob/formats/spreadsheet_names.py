@@ -13,6 +13,7 @@ MONTH = (
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|mrz|mär|mai|okt|dez|janv|févr|mars|avr|juin|juil|août|déc"
     r"|ene|abr|ago|dic)"
 )
+ERROR_VALUE = re.compile(r"#(?:[A-ZÀ-Þ][A-ZÀ-Þ/0]*[!?]|N/A|NV)(?!\w)")  # #DIV/0!, #NAME?, #WERT!
 _CONVERTED = re.compile(
     rf"""
     (?!(?:0|[1-9][0-9]{{0,10}})\Z)                          # a short whole number comes back as it was
@@ -22,6 +23,7 @@ _CONVERTED = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
+_UNBROKEN_SPACES = str.maketrans("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "  ")
 
 
 def name_to_cell(name: str) -> str:
@@ -34,7 +36,8 @@ def cell_to_name(cell: str) -> str:
     """The name in a cell without padding. An apostrophe that guards nothing is part of the name."""
     if cell.isascii() and not cell.startswith("'"):
         return cell
-    cell = unicodedata.normalize("NFC", cell)  # an accent is the same however the system stores it
+    # An accent is the same however the system stores it, and so is a space copied from a web page.
+    cell = unicodedata.normalize("NFC", cell).translate(_UNBROKEN_SPACES)
     if cell.startswith("'\""):
         try:
             name: str = json.loads(cell[1:])

@@ -9,6 +9,7 @@ from exactprob import limits
 from exactprob.chains.states import suggestion
 from exactprob.errors import InputError, LimitError, quoted
 from exactprob.formats.readers.draft import Draft, Place, RewardDraft
+from exactprob.formats.readers.lookalikes import note_lookalikes
 from exactprob.formats.sources import Source
 
 FORMAT_VERSION = 1
@@ -121,12 +122,14 @@ class _Reader:
         draft.find_line = lambda state: self.line(("transitions", draft.names[state]))
         for name in (*(names or ()), *rows):
             draft.state(name)
+        declared = len(draft.names)
         for name, row in rows.items():
             state = draft.numbers[name]
             for target, chance in self.mapping(row, ("transitions", name)).items():
                 if type(chance) is not str:
                     self.expect(chance, str, ("transitions", name, target))
                 draft.add_move(state, draft.state(target), chance, None)
+        note_lookalikes(draft, lambda state: state < declared)
 
     def read_matrix(self, rows: list[Any], path: Path, names: list[str] | None) -> None:
         draft = self.draft

@@ -14,6 +14,7 @@ Record: TypeAlias = tuple[int, list[str]]  # the first line, and the cells witho
 
 SPACES = " "
 _END = "\0"  # no source holds this
+_DASHES = re.compile(r":?-+:?")
 _INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]")
 
 
@@ -47,6 +48,11 @@ def is_comment(cells: list[str]) -> bool:
     """`#1,#2,1/2` is a move, but `# 1,2,1/2` and `#note` are comments."""
     first = cells[0]
     return first.startswith("#") and (first[1:2] in ("", " ") or width(cells) == 1)
+
+
+def is_rule(cells: list[str]) -> bool:
+    """A row of dashes, as under the header of a Markdown table or for columns that have no unit."""
+    return any(cells) and all(map(_DASHES.fullmatch, filled(cells)))
 
 
 @contextmanager
