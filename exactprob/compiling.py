@@ -4,6 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba import extending
+
+# Inside a kernel these take and give Numba's types, which no annotation can describe.
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+helper: Callable[[Callable[..., Any]], Any] = extending.register_jitable
 
 
 def compiled(function: Callable[..., Any]) -> Any:

@@ -14,12 +14,18 @@ MAX_FORMULA_DEGREE = 10_000
 MAX_FORMULA_DIGITS = 1_000_000
 MAX_FORMULA_TERMS = 1_000_000
 MAX_SYMBOLS = 200
+MAX_FACTORED_DEGREE = 300  # a longer polynomial has only its repeated factors taken out
 
 # The roulette. Its formulas have a degree of up to players^2 / 2.
 MAX_PLAYERS = 100_000
-MAX_SYMBOLIC_PLAYERS = 60
+MAX_SYMBOLIC_PLAYERS = 50
 MAX_BOUND_WORK = 10**13  # states times bits, for bounds past the compiled precisions
 MAX_SWEEP_CHAMBERS = 20_000
+
+# The dice duel. Its chain has sides^2 moves.
+MAX_SIDES_DIGITS = 1_000
+MAX_CHAIN_SIDES = 2_000
+MAX_EXPLAINED_SIDES = 12
 
 # Chains. MAX_STATES is the default of `max_states`.
 MAX_STATES = 2_000_000

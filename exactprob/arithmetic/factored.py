@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from gmpy2 import mpq, mpz
 
+from exactprob import limits
 from exactprob.arithmetic.formulas import Exact, Formula, Polynomial
 from exactprob.arithmetic.rationals import number_text
 
@@ -15,7 +17,7 @@ Factor: TypeAlias = tuple[tuple[Term, ...], int]  # a sum of terms, and its powe
 
 @dataclass(frozen=True)
 class Factored:
-    """`constant * product(above) / product(below)`, with irreducible factors."""
+    """`constant * product(above) / product(below)`. Factors are irreducible up to MAX_FACTORED_DEGREE."""
 
     names: tuple[str, ...]
     constant: mpq
@@ -48,9 +50,17 @@ def exact_text(value: Exact, power: str = "**") -> str:
 
 
 def _factors(polynomial: Polynomial) -> tuple[mpz, list[Factor]]:
-    content, pairs = polynomial.factor()
+    content, factors = _split(polynomial.context(), _terms(polynomial))
+    return content, list(factors)
+
+
+@lru_cache(maxsize=8)  # the answers of one game mostly share their denominator
+def _split(context: Any, terms: tuple[Term, ...]) -> tuple[mpz, tuple[Factor, ...]]:
+    polynomial = context.from_dict({powers: int(coefficient) for coefficient, powers in terms})
+    is_readable = polynomial.total_degree() <= limits.MAX_FACTORED_DEGREE
+    content, pairs = polynomial.factor() if is_readable else polynomial.factor_squarefree()
     factors = [(_terms(base), int(power)) for base, power in pairs]
-    return mpz(content), sorted(factors, key=_simplest_first)
+    return mpz(content), tuple(sorted(factors, key=_simplest_first))
 
 
 def _terms(polynomial: Polynomial) -> tuple[Term, ...]:

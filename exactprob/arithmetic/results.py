@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from exactprob.arithmetic.formulas import Exact, Formula, simplest
+from exactprob.arithmetic.expressions import Expression
+from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.errors import NoResidueError
 
 
-def for_user(answer: Exact | float, symbolic: bool = False) -> Any:
+def for_user(answer: Exact | Expression | float, symbolic: bool = False) -> Any:
     """An mpq or an infinity as it is; a SymPy expression for a formula or for any `symbolic` input."""
     if isinstance(answer, float) or not (symbolic or isinstance(answer, Formula)):
         return answer
     from exactprob.arithmetic.sympy_bridge import as_sympy
 
-    return as_sympy(simplest(answer))
+    return as_sympy(answer)
 
 
 def existing(residue: int | None, prime: int, subject: str = "the answer") -> int:

@@ -1,15 +1,27 @@
 """The one bridge to SymPy. Numbers cross it as Python ints, since SymPy turns an mpq into a float."""
 
 import math
+import operator
+from functools import partial, reduce
 from typing import Any
 
 import sympy
 from gmpy2 import mpq
 
+from exactprob.arithmetic.expressions import Expression
 from exactprob.arithmetic.factored import Term, factor
 from exactprob.arithmetic.formulas import Exact, Formula, simplest
 from exactprob.arithmetic.grammar import checked_power
 from exactprob.errors import InputError, quoted
+
+_OPERATIONS = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "^": operator.pow,
+    "=": partial(sympy.Eq, evaluate=False),
+}
 
 
 def from_sympy(expression: Any) -> Exact:
@@ -19,11 +31,13 @@ def from_sympy(expression: Any) -> Exact:
         raise InputError("a SymPy expression divides by zero") from None
 
 
-def as_sympy(value: Exact | float) -> Any:
+def as_sympy(value: Exact | Expression | float) -> Any:
     """A Rational, an infinity or a factored expression in the symbols that the user gave."""
+    if isinstance(value, Expression):
+        return _built(value)
     if isinstance(value, float):
         return sympy.oo if value > 0 else -sympy.oo
-    if not isinstance(value, Formula):
+    if not isinstance(value := simplest(value), Formula):
         return sympy.Rational.from_coprime_ints(int(value.numerator), int(value.denominator))
     named = zip(value.ring.names, value.ring.symbols, strict=True)
     symbols = [sympy.Symbol(name) if symbol is None else symbol for name, symbol in named]
@@ -31,6 +45,18 @@ def as_sympy(value: Exact | float) -> Any:
     powers = [*form.above, *((terms, -power) for terms, power in form.below)]
     factors = [sympy.Add(*(_monomial(term, symbols) for term in terms)) ** power for terms, power in powers]
     return sympy.Mul(as_sympy(form.constant), *factors)
+
+
+def _built(expression: Expression) -> Any:
+    kind, parts = expression.kind, expression.parts
+    if kind == "call":
+        return sympy.Function(parts[0])(as_sympy(parts[1]))
+    built = [as_sympy(part) for part in parts]
+    if kind == "sum":
+        return sympy.Sum(built[0], tuple(built[1:]))
+    if kind == "limit":
+        return sympy.Limit(*built, sympy.oo)
+    return sympy.E if kind == "e" else reduce(_OPERATIONS[kind], built)
 
 
 def _monomial(term: Term, symbols: list[Any]) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gmpy2 import mpq
 
 from exactprob.arithmetic.decimals import fixed
+from exactprob.arithmetic.expressions import Expression
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.residues import reduce_modulo
 
@@ -16,7 +17,7 @@ class Value:
     The only floats in `exact` are the infinities.
     """
 
-    exact: Exact | float | None = None
+    exact: Exact | Expression | float | None = None
     decimal: str | None = None
     modulus: int | None = None
     residue: int | None = None

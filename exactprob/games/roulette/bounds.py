@@ -44,4 +44,6 @@ def precise_bounds(rules: Rules, bits: int) -> Bounds:
         # Rounding a divisor down is the one step that errs upward, once in each layer.
         scale = mpz(1) << bits
         shrunk = scale - 2 * rules.players
-        return from_lower_bounds([mpz(gmpy2.floor(x * shrunk)) for x in seat_chances(rules, gmpy2.mpfr)], scale)
+        return from_lower_bounds(
+            [mpz(gmpy2.floor(x * shrunk)) for x in seat_chances(rules, gmpy2.mpfr)], scale
+        )

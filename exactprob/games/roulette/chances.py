@@ -46,7 +46,9 @@ class Chances:
             bounds = None
         return tuple(seats)
 
-    def settle(self, seats: Sequence[int], decide: Callable[[Bounds], Answer | None], bits: int = 0) -> Answer:
+    def settle(
+        self, seats: Sequence[int], decide: Callable[[Bounds], Answer | None], bits: int = 0
+    ) -> Answer:
         """Tighten the bounds on some seats until `decide` answers, which it must for exact ones."""
         bounds = self._bounds or self.tighten(seats, bits)
         while (answer := decide(bounds)) is None:
@@ -70,7 +72,10 @@ class Chances:
 
             if (residues := seat_residues(rules, prime)) is not None:
                 return [residues[seat] for seat in seats]
-        if self._knows(seats) or costs.plain_exact_seconds(rules, self._denominator_bits) < _SMALL_GAME_SECONDS:
+        if (
+            self._knows(seats)
+            or costs.plain_exact_seconds(rules, self._denominator_bits) < _SMALL_GAME_SECONDS
+        ):
             return [reduce_modulo(chance, prime) for chance in self.fractions(seats)]
 
         def compute(embed: Embedding) -> list[object]:
@@ -99,12 +104,16 @@ class Chances:
         """Better bounds on these seats than so far. `bits` skips precisions that cannot show that many."""
         rules, least = self.rules, self.rules.least_hit
         # A hit chance h costs about log(1/h) bits.
-        needed = max(self._precision + 1, bits + least.denominator.bit_length() - least.numerator.bit_length())
+        needed = max(
+            self._precision + 1, bits + least.denominator.bit_length() - least.numerator.bit_length()
+        )
         if needed <= costs.WIDE_BITS and costs.kernels_pay(costs.plain_pass_seconds(rules)):
             self._precision, self._bounds = _compiled_bounds(rules, needed)
             return self._bounds
         precision = max(256, 2 * self._precision, needed + 64)
-        if self._knows(seats) or self._exact_seconds(len(seats)) < 2 * costs.plain_pass_seconds(rules, precision):
+        if self._knows(seats) or self._exact_seconds(len(seats)) < 2 * costs.plain_pass_seconds(
+            rules, precision
+        ):
             return self._exact_bounds(seats)
         sizes.check_bounds(rules, precision)
         self._precision, self._bounds = precision, precise_bounds(rules, precision)

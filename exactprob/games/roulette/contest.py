@@ -56,6 +56,8 @@ def _solve(rules: Rules, *, easy: bool, fractions: bool, places: int, prime: int
     best = chances.best(range(rules.players))
     exact = chances.fractions(best[:1])[0] if fractions else None
     if easy:
-        return best, Value(exact, chances.decimals(best[:1], places)[0] if exact is None else fixed(exact, places))
+        return best, Value(
+            exact, chances.decimals(best[:1], places)[0] if exact is None else fixed(exact, places)
+        )
     residue = chances.residues(best[:1], prime)[0] if exact is None else reduce_modulo(exact, prime)
     return best, Value(exact, None, prime, residue)

@@ -109,7 +109,8 @@ class Roulette:
     def _chances(self, seats: Sequence[int], mod: int | None) -> list[Any]:
         if mod is None:
             return [
-                for_user(chance, self.rules.is_symbolic) for chance in answers.exact_chances(self.rules, seats)
+                for_user(chance, self.rules.is_symbolic)
+                for chance in answers.exact_chances(self.rules, seats)
             ]
         prime = check_prime(mod)
         self._require_numbers("a residue")

@@ -1,6 +1,6 @@
 """The best seats for every number of chambers at once, proved by Descartes' rule of signs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from exactprob.arithmetic.formulas import Exact, Formula
@@ -30,8 +30,8 @@ def best_seat_ranges(chances: Sequence[Exact], players: int) -> tuple[SeatRange,
         if any(numerators[seat] != leader for seat in seats):
             following: int | None = first + 1  # a tie at this point alone
         else:
-            losses = (_first_not_positive(leader - other, first) for other in numerators if other != leader)
-            following = min((loss for loss in losses if loss is not None), default=None)
+            rivals = sorted(set(range(players)).difference(seats), key=values.__getitem__, reverse=True)
+            following = _first_loss((leader - numerators[rival] for rival in rivals), first)
         start = ranges.pop().first if ranges and ranges[-1].seats == seats else first
         ranges.append(SeatRange(start, None if following is None else following - 1, seats))
         first = following
@@ -56,6 +56,14 @@ def _over_one_denominator(chances: Sequence[Exact]) -> list[_Polynomial]:
     for _, below in pairs:
         common *= below // common.gcd(below)
     return [above * (common // below) for above, below in pairs]
+
+
+def _first_loss(leads: Iterable[_Polynomial], low: int) -> int | None:
+    """The least integer above `low` where some lead is gone. The first one found shortens the other searches."""
+    found = None
+    for lead in leads:
+        found = _first_not_positive(lead, low) if found is None else _first_between(lead, low, found) or found
+    return found
 
 
 def _first_not_positive(lead: _Polynomial, low: int) -> int | None:

@@ -47,7 +47,7 @@ class Rules:
     @cached_property
     def least_hit(self) -> mpq:
         """The smallest hit chance of a game with no symbol; 1 if nobody ever fires."""
-        return min(self.given_hits, default=mpq(1)) if self.chambers is None else self.hit(1)
+        return min(map(mpq, self.given_hits), default=mpq(1)) if self.chambers is None else self.hit(1)
 
     @property
     def states(self) -> int:

@@ -74,7 +74,7 @@ def check_formulas(rules: Rules) -> None:
             degrees[name] += degree * (cycle_length(size, rules.passes) - 1)
     terms = math.prod(degree + 1 for degree in degrees.values())
     digits = denominator_bits(rules) * DIGITS_PER_BIT
-    for size, predicted, limit in (
+    for wording, predicted, limit in (
         ("a degree of {}", max(degrees.values(), default=0), limits.MAX_FORMULA_DEGREE),
         ("{} terms", terms, limits.MAX_FORMULA_TERMS),
         ("coefficients of {} digits", digits, limits.MAX_FORMULA_DIGITS),
@@ -82,7 +82,7 @@ def check_formulas(rules: Rules) -> None:
     ):
         if predicted > limit:
             raise LimitError(
-                f"the closed forms may have {size.format(about(predicted))}, "
+                f"the closed forms may have {wording.format(about(predicted))}, "
                 f"over the limit of {about(limit)}; {way_out}"
             )
 

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numba import float64, uint64
-from numba.extending import intrinsic
 
-from exactprob.compiling import compiled
+from exactprob.compiling import compiled, intrinsic
 from exactprob.games.roulette.bounds import Bounds
 from exactprob.games.roulette.kernels.rounding import LEAST_HIT_PER_PLAYER, kernel_error, lap_terms
 from exactprob.games.roulette.kernels.runs import Array, by_seat, gun_steps, layer_runs

@@ -12,9 +12,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_jitable, register_model
+from numba.extending import models, register_model
 
-from exactprob.compiling import compiled
+from exactprob.compiling import compiled, helper, intrinsic
 from exactprob.games.roulette.kernels.runs import Array
 
 # Enough lanes to hide the latency of one step, and few enough for a layer to stay in the cache.
@@ -54,8 +54,8 @@ def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any, vec
 
 def _loader(vector: _Vector) -> Any:
     def load(_: Any, array: Any, row: Any) -> Any:
-        def generate(*call: Any) -> Any:
-            return call[1].load(_row_pointer(*call, vector), align=8)
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.load(_row_pointer(context, builder, signature, arguments, vector), align=8)
 
         return vector(array, types.intp), generate
 
@@ -133,7 +133,10 @@ def two_best(
             at, lap_gain, lap_miss = (start + kept * step) % size, zero, one
             for _ in range(kept):
                 at += size - step if at < step else -step
-                lap_gain, lap_miss = _fused(miss, lap_gain, _load_chambers(layer, at)), _multiply(lap_miss, miss)
+                lap_gain, lap_miss = (
+                    _fused(miss, lap_gain, _load_chambers(layer, at)),
+                    _multiply(lap_miss, miss),
+                )
             value = _multiply(lap_gain, _divide(hit, _subtract(one, lap_miss)) if kept == length else hit)
             for _ in range(length):
                 _store(layer, at, value)
@@ -145,7 +148,7 @@ def two_best(
         _store(second, row, next_largest)
 
 
-@register_jitable
+@helper
 def _modular_fused(left: Any, right: Any, addend: Any, field: Any) -> Any:
     """left * right + addend modulo primes p under 2^50, for whole numbers of size at most 3p/4.
 
@@ -159,12 +162,12 @@ def _modular_fused(left: Any, right: Any, addend: Any, field: Any) -> Any:
     return _add(_fused(quotient, negated_primes, rough), error)
 
 
-@register_jitable
+@helper
 def _modular_product(left: Any, right: Any, field: Any) -> Any:
     return _modular_fused(left, right, _filled(left, 0), field)
 
 
-@register_jitable
+@helper
 def _from_limbs(limbs: Array, row: int, field: Any) -> Any:
     value = _filled(field[0], limbs[row, 0])
     for place in range(1, limbs.shape[1]):
@@ -172,7 +175,7 @@ def _from_limbs(limbs: Array, row: int, field: Any) -> Any:
     return value
 
 
-@register_jitable
+@helper
 def _invert_rows(values: Array, scratch: Array, count: int, exponent_bits: Array, field: Any) -> Any:
     """Invert the first rows in place with one Fermat power, and return the inverse of their product.
 
@@ -203,15 +206,25 @@ def close_modulo_primes(
     `ratios` has the limbs of each hit chance's numerator and denominator, and `moduli` has the primes and
     the bits of each less 2, all from the top. A prime that divides a denominator gets a scale of 0.
     """
-    (numerators, denominators), (primes, exponent_bits), (misses, closures, products) = ratios, moduli, scratch
+    (numerators, denominators), (primes, exponent_bits), (misses, closures, products) = (
+        ratios,
+        moduli,
+        scratch,
+    )
     zero = _filled(_load_primes(primes, 0), 0)
     one, factor = _filled(zero, 1), _load_primes(scale, 0)
-    field = _subtract(zero, _load_primes(primes, 0)), _divide(one, _load_primes(primes, 0)), _filled(zero, _ROUNDER)
+    field = (
+        _subtract(zero, _load_primes(primes, 0)),
+        _divide(one, _load_primes(primes, 0)),
+        _filled(zero, _ROUNDER),
+    )
     for row in range(end - first):
         _store(misses, row, _from_limbs(denominators, first + row - 1, field))
     _invert_rows(misses, products, end - first, exponent_bits, field)
     for row in range(end - first):
-        hit = _modular_product(_from_limbs(numerators, first + row - 1, field), _load_primes(misses, row), field)
+        hit = _modular_product(
+            _from_limbs(numerators, first + row - 1, field), _load_primes(misses, row), field
+        )
         factor, square, lap_miss = _modular_product(factor, hit, field), _subtract(one, hit), one
         _store(misses, row, square)
         exponent = (first + row + 1) // math.gcd(first + row + 1, steps[first + row])

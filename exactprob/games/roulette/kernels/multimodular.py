@@ -13,7 +13,13 @@ from exactprob.cores import map_on_cores
 from exactprob.errors import ExactProbError
 from exactprob.games.roulette.bounds import Bounds
 from exactprob.games.roulette.costs import WORD_PRIME_BOUND, map_passes
-from exactprob.games.roulette.kernels.lanes import LIMB_BITS, PRIME_BITS, PRIME_LANES, close_modulo_primes, rows
+from exactprob.games.roulette.kernels.lanes import (
+    LIMB_BITS,
+    PRIME_BITS,
+    PRIME_LANES,
+    close_modulo_primes,
+    rows,
+)
 from exactprob.games.roulette.kernels.residues import seat_residues
 from exactprob.games.roulette.kernels.runs import Array, gun_steps, layer_runs
 from exactprob.games.roulette.recurrence import common_denominator

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import uint64
-from numba.extending import intrinsic, register_jitable
+from numba import int64, uint32, uint64
 
 from exactprob.arithmetic.residues import reduce_modulo
-from exactprob.compiling import compiled
+from exactprob.compiling import compiled, helper, intrinsic
 from exactprob.games.roulette.kernels.runs import Array, by_seat, gun_steps, layer_runs
 from exactprob.games.roulette.rules import Rules
 
@@ -48,14 +47,14 @@ def _high_product(_: Any, left: Any, right: Any) -> Any:
     return uint64(uint64, uint64), generate
 
 
-@register_jitable
+@helper
 def _multiplier(factor: int, prime: int) -> Any:
     """factor / prime as a 64-bit binary fraction, just above the true one."""
     high, rest = divmod(factor << 32, prime)
     return (uint64(high) << uint64(32)) + uint64((rest << 32) // prime + 1)
 
 
-@register_jitable
+@helper
 def _times(value: Any, multiplier: Any, prime: int) -> Any:
     """value * factor mod prime, for a value under 2^32.
 
@@ -64,40 +63,40 @@ def _times(value: Any, multiplier: Any, prime: int) -> Any:
     return _high_product(uint64(value) * multiplier, uint64(prime))
 
 
-@register_jitable
+@helper
 def _add_times(gain: Any, value: Any, multiplier: Any, prime: int) -> Any:
     """gain + value * factor, under twice the prime if `gain` is."""
     return min(gain, gain - uint64(prime)) + _times(value, multiplier, prime)
 
 
-@register_jitable
+@helper
 def _inverse(value: int, prime: int) -> int:
     """By Euclid's algorithm."""
     rest, weight, next_weight = prime, 0, 1
     while value:
-        quotient = np.int64(np.uint32(rest) // np.uint32(value))
+        quotient = int64(uint32(rest) // uint32(value))
         rest, value = value, rest - quotient * value
         weight, next_weight = next_weight, weight - quotient * next_weight
     return weight % prime
 
 
-@register_jitable
+@helper
 def _power(base: int, exponent: int, prime: int) -> int:
     result = 1
     while exponent:
         if exponent & 1:
-            result = np.int64(uint64(result * base) % uint64(prime))
-        base, exponent = np.int64(uint64(base * base) % uint64(prime)), exponent >> 1
+            result = int64(uint64(result * base) % uint64(prime))
+        base, exponent = int64(uint64(base * base) % uint64(prime)), exponent >> 1
     return result
 
 
-@register_jitable
+@helper
 def _back(position: int, step: int, size: int) -> int:
     position -= step
     return position + size if position < 0 else position
 
 
-@register_jitable
+@helper
 def _step(layer: Array, position: int, value: Any, miss: Any, prime: int, keep: bool) -> Any:
     """The value at a position from the one after it. It is returned under twice the prime."""
     value = layer[uint64(position)] + _times(value, miss, prime)
@@ -106,7 +105,7 @@ def _step(layer: Array, position: int, value: Any, miss: Any, prime: int, keep: 
     return value
 
 
-@register_jitable
+@helper
 def _walk_arcs(layer: Array, cycle: Any, values: Any, miss: Any, prime: int, keep: bool) -> Any:
     """Walk a cycle backwards as four arcs, from the value after each; the last takes the spare steps.
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types, uint64
-from numba.extending import intrinsic, register_jitable
 
-from exactprob.compiling import compiled
+from exactprob.compiling import compiled, helper, intrinsic
 from exactprob.games.roulette.bounds import Bounds, from_lower_bounds
 from exactprob.games.roulette.kernels.runs import Array, by_seat, gun_steps, layer_runs
 from exactprob.games.roulette.rules import Rules
@@ -51,22 +50,22 @@ def _add_product(_: Any, addend: Any, factor: Any, value: Any) -> Any:
     return _WIDE(_WIDE, _WIDE, _WIDE), generate
 
 
-@register_jitable
+@helper
 def _product(factor: Any, value: Any) -> Any:
     return _add_product((uint64(0), uint64(0)), factor, value)
 
 
-@register_jitable
+@helper
 def _read(numbers: Array, row: int) -> Any:
     return numbers[uint64(row), 0], numbers[uint64(row), 1]
 
 
-@register_jitable
+@helper
 def _write(numbers: Array, row: int, value: Any) -> None:
     numbers[uint64(row), 0], numbers[uint64(row), 1] = value
 
 
-@register_jitable
+@helper
 def _power(base: Any, exponent: int) -> Any:
     result, exponent = base, exponent - 1
     while exponent:

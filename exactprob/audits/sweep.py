@@ -1,0 +1,137 @@
+"""Auditing every case up to a number of chambers."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import cmp_to_key, partial
+from itertools import islice
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob import limits
+from exactprob.arithmetic.rationals import brief, whole_number
+from exactprob.audits.blocks import CLOSEST, Block, Candidate, Tally, bin_start, blocks_of
+from exactprob.audits.case import DEFAULT_MARGIN, AuditCase, Auditor, read_margin
+from exactprob.audits.journal import open_journal
+from exactprob.cores import map_on_cores
+from exactprob.display import Displayed
+from exactprob.errors import InputError, LimitError
+from exactprob.games.roulette.bounds import Interval
+from exactprob.progress import progress
+
+_MOST_SUBMITTED = 2048
+
+
+@dataclass(frozen=True)
+class SweepResult(Displayed):
+    """Exact counts by verdict, and the cases of smallest gap, smallest first.
+
+    `gap_histogram` is for pictures: (from, to, count), with gaps binned as doubles.
+    """
+
+    max_chambers: int
+    margin: mpq
+    cases: int
+    close: int
+    tie: int
+    wrong: int
+    closest: tuple[AuditCase, ...]
+    gap_histogram: tuple[tuple[float, float, int], ...] = field(repr=False)
+
+
+def sweep(
+    max_chambers: int,
+    *,
+    margin: Any = DEFAULT_MARGIN,
+    journal: str | os.PathLike[str] | None = None,
+    executor: Executor | None = None,
+) -> SweepResult:
+    """Audit every case with 2 <= players and 1 <= passes <= players <= chambers <= `max_chambers`.
+
+    The work grows as the fourth power. It runs on all cores, or on `executor`. With a `journal`, finished
+    blocks are appended to that file, and the same call resumes from it.
+    """
+    max_chambers, margin = check_max_chambers(max_chambers), read_margin(margin)
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(
+            f"the executor must be a concurrent.futures.Executor, not a {type(executor).__name__}"
+        )
+    total, finished = Tally(), set()
+    with ExitStack() as stack:
+        log = None if journal is None else stack.enter_context(open_journal(journal, max_chambers, margin))
+        for block, tally in log.resume() if log else ():
+            if block not in finished:
+                finished.add(block)
+                total.add(tally)
+        blocks = (block for block in blocks_of(max_chambers) if block not in finished)
+        work = partial(_audited, margin=margin)
+        results: Any = map_on_cores(work, blocks) if executor is None else _map_on(executor, work, blocks)
+        whole, done = (sum(block.work for block in some) for some in (blocks_of(max_chambers), finished))
+        advance = stack.enter_context(progress("sweep", whole, done))
+        for block, tally in stack.enter_context(closing(results)):
+            total.add(tally)
+            if log:
+                tally.keep_under(total.cutoff)
+                log.append(block, tally)
+            advance(block.work)
+    bins = tuple((bin_start(i), bin_start(i + 1), count) for i, count in enumerate(total.histogram) if count)
+    closest = _closest(total.candidates, margin)
+    return SweepResult(max_chambers, margin, total.cases, total.close, total.tie, total.wrong, closest, bins)
+
+
+def check_max_chambers(value: object) -> int:
+    chambers = whole_number(value, "the largest number of chambers", least=2)
+    if chambers > limits.MAX_SWEEP_CHAMBERS:
+        raise LimitError(
+            f"a sweep to {brief(chambers)} chambers is over the limit of {limits.MAX_SWEEP_CHAMBERS:,}; "
+            "audit single cases instead"
+        )
+    return chambers
+
+
+def _audited(block: Block, margin: mpq) -> tuple[Block, Tally]:
+    from exactprob.audits.screening import audit_block
+
+    return block, audit_block(block, margin)
+
+
+def _map_on(executor: Executor, work: Callable[[Block], Any], blocks: Iterable[Block]) -> Iterator[Any]:
+    """Results as they finish."""
+    waiting = iter(blocks)
+    running: set[Future[Any]] = set()
+    try:
+        while True:
+            running.update(
+                executor.submit(work, block) for block in islice(waiting, _MOST_SUBMITTED - len(running))
+            )
+            if not running:
+                return
+            finished, running = wait(running, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in finished)
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _closest(candidates: list[Candidate], margin: mpq) -> tuple[AuditCase, ...]:
+    """Equal gaps are in the order of players, chambers and passes."""
+    auditors = map_on_cores(Auditor, sorted(candidate.case for candidate in candidates))
+    return tuple(auditor.audit(margin) for auditor in sorted(auditors, key=cmp_to_key(_compare))[:CLOSEST])
+
+
+def _compare(one: Auditor, other: Auditor) -> int:
+    bits = 64
+    while True:
+        mine, theirs = (auditor.settle_gap(partial(_if_narrow, bits=bits)) for auditor in (one, other))
+        if mine.high < theirs.low or theirs.high < mine.low:
+            return -1 if mine.high < theirs.low else 1
+        if mine.low == mine.high == theirs.low == theirs.high:
+            return 0
+        bits *= 2
+
+
+def _if_narrow(gap: Interval, bits: int) -> Interval | None:
+    return gap if (gap.high - gap.low) * 2**bits < 1 else None
