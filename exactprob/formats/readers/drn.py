@@ -15,6 +15,7 @@ NAME_COMMENT = "// exactprob name: "
 ADDED_LABELS_COMMENT = "// exactprob added labels: "
 
 _OPENING = re.compile(r"^[ \t]*@(type[ \t]*:|(model|nr_states)[ \t]*$)", re.MULTILINE)
+_LEADING_COMMENTS = re.compile(r"(?://.*\n)++")
 _INLINE_KEYS = ("@type", "@value_type")
 _BLOCK_KEYS = ("@parameters", "@placeholders", "@reward_models", "@nr_states", "@nr_choices")
 _VALUE_TYPES = ("double", "rational", "exact", "parametric")
@@ -24,7 +25,9 @@ _HEAD_CHARACTERS = 1 << 16
 
 
 def is_drn(source: Source) -> bool:
-    return bool(_OPENING.search(source.text, 0, _HEAD_CHARACTERS))
+    comments = _LEADING_COMMENTS.match(source.text)  # our own list of labels may be long
+    start = comments.end() if comments else 0
+    return bool(_OPENING.search(source.text, start, start + _HEAD_CHARACTERS))
 
 
 def read_drn(source: Source, max_states: int) -> Draft:
@@ -40,6 +43,7 @@ class _Reader:
         self.has_action = False
         self.names: dict[int, str] = {}
         self.added_labels: list[str] = []
+        self.zeros: set[str] = set()  # checked texts such as [0, 0], which most states and actions have
 
     def read(self) -> Draft:
         lines = enumerate(self.source.text.split("\n"), 1)
@@ -146,6 +150,8 @@ class _Reader:
         if self.has_action:
             raise self.source.error(number, f'state "{self.state}" has a second action, as in an MDP')
         self.has_action = True
+        if len(words) == 3 and words[2] in self.zeros and "[" not in words[1]:
+            return
         if len(words) > 2 or "[" in words[-1]:
             name, bracket, rest = " ".join(words[1:]).partition("//")[0].partition("[")
             if len(name.split()) > 1 or self.read_rewards(number, bracket + rest):
@@ -155,18 +161,22 @@ class _Reader:
 
     def read_rewards(self, number: int, text: str) -> str:
         """Take the rewards off the front of the text, and return the rest."""
+        if text in self.zeros:
+            return ""
         match = _REWARDS.match(text)
         if not match:
             return text.strip()
-        amounts = match[1].split(",") if match[1].strip() else []
+        amounts = [amount.strip() for amount in match[1].split(",")] if match[1].strip() else []
         rewards = self.draft.rewards
         if not rewards:
             self.name_rewards(len(amounts))
         if len(amounts) != len(rewards):
             cause = f'state "{self.state}" has {len(amounts)} rewards, but the header names {len(rewards)}'
             raise self.source.error(number, cause)
+        if set(amounts) == {"0"}:
+            self.zeros.add(match[0])
         for reward, amount in zip(rewards.values(), amounts, strict=True):
-            if (amount := amount.strip()) != "0":
+            if amount != "0":
                 reward.by_state.append((self.state, self.draft.amount(amount, self.state, number)))
         return text[match.end() :].strip()
 
@@ -194,7 +204,7 @@ class _Reader:
             self.names[self.state] = self.own_comment(number, line.removeprefix(NAME_COMMENT), str)
         if line.startswith("//"):
             return
-        target, colon, chance = (part.strip() for part in line.partition("//")[0].partition(":"))
+        target, colon, chance = map(str.strip, line.partition("//")[0].partition(":"))
         if not colon or not self.has_action:
             expected = (
                 "a move like 3 : 1/2" if self.has_action else "an action" if self.state >= 0 else "state 0"
