@@ -1,0 +1,82 @@
+"""Reading test files, and seeing a chain as plain tables of fractions."""
+
+import io
+import warnings
+from fractions import Fraction
+
+import pytest
+
+from exactprob.chains.chain import graph_of
+from exactprob.errors import InputError
+from exactprob.formats.reading import read_chain
+
+HEADER = "from,to,probability\n"
+DRN = """\
+@type: DTMC
+@parameters
+
+@reward_models
+cost
+@nr_states
+3
+@nr_choices
+3
+@model
+state 0 [2] init
+\taction 0 [1]
+\t\t0 : 1/4
+\t\t1 : 1/4
+\t\t2 : 1/2
+state 1 [0] done "two words"
+\taction 0 [0]
+\t\t1 : 1
+state 2 [0]
+\taction 0 [0]
+\t\t2 : 1
+"""
+TRA = "3 5\n0 0 0.25\n0 1 0.25\n0 2 0.5\n1 1 1\n2 2 1\n"
+MODEL = {"0": {"0": "1/4", "1": "1/4", "2": "1/2"}, "1": {"1": "1"}, "2": {"2": "1"}}  # of DRN and TRA
+
+
+def named_stream(content):
+    stream = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    stream.name = "game"
+    return stream
+
+
+def read(content, **options):
+    return read_chain(named_stream(content), **options)
+
+
+def with_warnings(function, *arguments, **options):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        result = function(*arguments, **options)
+    return result, [str(warning.message) for warning in caught]
+
+
+def refusal(content, kind=InputError, reader=read_chain, **options):
+    with pytest.raises(kind) as caught:
+        reader(named_stream(content), **options)
+    message = str(caught.value)
+    assert message.isprintable()
+    return message
+
+
+def fraction(number):
+    return Fraction(int(number.numerator), int(number.denominator))
+
+
+def moves(chain):
+    """{state: {state: chance as text}} for the states that have moves."""
+    graph = graph_of(chain)
+    return {
+        name: {graph.states[target]: str(chance) for target, chance in graph.moves(state)}
+        for state, name in enumerate(graph.states)
+        if graph.successors[state]
+    }
+
+
+def starts(chain):
+    graph = graph_of(chain)
+    return [{graph.states[state]: str(chance) for state, chance in start.items()} for start in graph.starts]

@@ -1,0 +1,84 @@
+import gzip
+from fractions import Fraction
+
+import pytest
+
+from tests.formats.helpers import DRN, MODEL, moves, read, refusal, with_warnings
+
+ORDINARY = {
+    "clean": DRN,
+    "gzip": gzip.compress(DRN.encode()),
+    "UTF-16 with CRLF": DRN.replace("\n", "\r\n").encode("utf-16"),
+    "byte-order mark": "\ufeff" + DRN,
+    "comments": "// Exported\n" + DRN.replace("\taction", "// [x=1]\n\taction").replace("1/2", "1/2 // half"),
+    "spaces at line ends": DRN.replace("\n", " \n"),
+    "empty lines": DRN.replace("\nstate", "\n \n\nstate"),
+    "no indent or padding": DRN.replace("\t", "").replace(" : ", ":"),
+    "doubles": DRN.replace("@param", "@value_type: double\n@param").replace("1/4", "0.25"),
+    "no count of choices": DRN.replace("@nr_choices\n3\n", ""),
+    "named actions": DRN.replace("action 0 [1]", "action roll [1]").replace("action 0", "action __NOLABEL__"),
+    "nameless reward": DRN.replace("cost", " "),
+}
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_ordinary_files_give_the_clean_chain(kind):
+    chain = read(ORDINARY[kind])
+    assert moves(chain) == MODEL
+    assert chain.probability("done") == chain.probability("two words") == Fraction(1, 3)
+    assert chain.expected_reward() == 4  # 2 + 1 for each of 4/3 steps
+
+
+def test_several_rewards():
+    text = DRN.replace("cost", "cost time").replace("[0]", "[0, 0]")
+    chain = read(text.replace("[2]", "[0, 0]").replace("[1]", "[3, -6]"))
+    assert (chain.expected_reward("cost"), chain.expected_reward("time")) == (4, -8)
+
+
+def test_each_initial_state_gets_its_answer():
+    chain = read(DRN.replace("state 2 [0]", "state 2 [0] init"))
+    assert chain.probability("done") == {"0": Fraction(1, 3), "2": 0}
+
+
+def test_parameters_and_placeholders():
+    text = DRN.replace(
+        "@parameters\n", "@value_type: parametric\n@parameters\np\n@placeholders\n$0 : (p)/(2)"
+    )
+    text = text.replace("1/4", "$0").replace("1/2", "(-1 * (p+(-1)))/(1)")
+    assert moves(read(text, values={"p": "1/2"})) == MODEL
+
+
+def test_thirds_exported_as_doubles_are_thirds():
+    chain, notes = with_warnings(read, DRN.replace("1/4", "0.3333333333").replace("1/2", "0.3333333333"))
+    assert chain.probability("done") == Fraction(1, 2)
+    assert notes == ["game, line 13: read the rounded decimal 0.3333333333 as 1/3"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("DTMC", "MDP", 'line 1: the model type is "MDP"'),
+        ("DTMC", "CTMC", 'line 1: the model type is "CTMC"'),
+        ("@param", "@value_type: double-interval\n@param", 'line 2: the value type is "double-interval"'),
+        ("@nr_states\n3", "@nr_states\n4", "line 7: the header says 4 states, but the file has 3"),
+        ("@nr_choices\n3", "@nr_choices\n4", "line 9: the header says 4 choices, but the file has 3"),
+        ("2 : 1\n", "2 : 1\nstate 3\n", "line 22: the header says 3 states, but the file has more"),
+        ("state 1", "state 2", "line 16: expected state 1"),
+        ("1 : 1\n", "1 : 1\n\taction 0 [0]\n", 'line 19: state "1" has a second action, as in an MDP'),
+        ("2 : 1/2", "3 : 1/2", 'line 15: there is no state "3"'),
+        ("1/2", "1/0", 'line 15: in state "0", "1/0" divides by zero'),
+        ("1/2", "1/3", 'line 11: the chances out of "0" add up to 5/6, not 1'),
+        ("[2]", "[2, 3]", 'line 11: state "0" has 2 rewards, but the header names 1'),
+        ("[2]", "[nan]", 'line 11: in state "0", "nan" is not a finite number'),
+        ("@parameters", "@params", 'line 2: the header key "@params" is unknown'),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(old, new, message):
+    assert refusal(DRN.replace(old, new)).startswith("game, " + message)
+
+
+def test_a_file_cut_anywhere_is_refused():
+    for end in range(len(DRN) - 1):
+        assert refusal(DRN[:end]).startswith("game")
+    for kept in ("@model", "state 2", "\t\t2 : 1\n"):
+        assert "truncated?" in refusal(DRN[: DRN.index(kept)])

@@ -1,0 +1,62 @@
+import errno
+import os
+import stat
+
+import pytest
+
+from exactprob.errors import InputError
+from exactprob.formats.output import check_writable, write_atomically
+
+
+@pytest.fixture
+def old(tmp_path):
+    path = tmp_path / "result.txt"
+    path.write_text("old")
+    return path
+
+
+def test_a_file_is_replaced_with_its_permissions_and_links(old):
+    old.chmod(0o640)
+    link = old.with_name("link")
+    link.symlink_to(old)
+    write_atomically(link, "é")
+    assert old.read_bytes() == b"\xc3\xa9"
+    assert stat.S_IMODE(old.stat().st_mode) == 0o640
+    assert link.is_symlink()
+    assert sorted(os.listdir(old.parent)) == ["link", "result.txt"]
+
+
+@pytest.mark.parametrize("step", ["fsync", "replace"])
+@pytest.mark.parametrize(
+    ("fault", "raised"),
+    [(OSError(errno.ENOSPC, "No space left"), InputError), (KeyboardInterrupt(), KeyboardInterrupt)],
+)
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(old, monkeypatch, step, fault, raised):
+    def fail(*_):
+        raise fault
+
+    monkeypatch.setattr(os, step, fail)
+    with pytest.raises(raised):
+        write_atomically(old, "new")
+    assert old.read_text() == "old"
+    assert os.listdir(old.parent) == ["result.txt"]
+
+
+def test_a_path_that_cannot_be_written_is_refused_beforehand(old):
+    for path, cause in (
+        (old.parent, "it is a folder"),
+        (old.parent / "absent" / "x", "its folder does not exist"),
+        (old / "x", "its folder does not exist"),
+        ("", "the name is empty"),
+    ):
+        with pytest.raises(InputError, match=f"^cannot write .*: {cause}$"):
+            check_writable(path)
+
+
+def test_a_pipe_is_written_and_not_replaced(tmp_path):
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        write_atomically(pipe, b"new")
+        assert reader.read() == b"new"
+    assert pipe.is_fifo()

@@ -1,0 +1,92 @@
+from fractions import Fraction
+
+import pytest
+
+from exactprob.errors import InputError
+from exactprob.formats.reading import read_chain
+from tests.formats.helpers import MODEL, TRA, moves, read, refusal, with_warnings
+
+PRISM = {
+    "tra": TRA,
+    "lab": '0="init" 1="deadlock" 2="done"\n0: 0\n1: 2\n',
+    "srew": '# Reward structure "cost"\n# State rewards\n3 1\n0 2\n',
+    "trew": '# Reward structure "cost"\n3 1\n0 1 4\n',
+}
+STORM = {
+    "tra": "dtmc" + TRA[3:],
+    "lab": "#DECLARATION\ninit done\n#END\n0 init\n1 done\n",
+    "srew": "0 2\n",
+    "trew": "0 1 4\n",
+}
+ORDINARY = {
+    "clean": TRA,
+    "title": "# Transitions (DTMC)\n" + TRA,
+    "unsorted, with actions": "3 5\n2 2 1\n0 2 0.5 roll\n1 1 1\n0 0 0.25 roll\n0 1 0.25 roll\n",
+    "rows": "3 5\n0 0.25:0 0.25:1 0.5:2\n1 1:1\n2 1:2:stay\n",
+    "tabs in UTF-16 with CRLF": TRA.replace(" ", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "empty lines and padding": TRA.replace("\n", " \n\n ").rstrip(),
+    "Storm's": STORM["tra"],
+}
+
+
+def read_files(folder, files):
+    for suffix, text in files.items():
+        (folder / f"model.{suffix}").write_text(text)
+    return read_chain(folder / "model.tra")
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_ordinary_files_give_the_clean_chain(kind):
+    assert moves(read(ORDINARY[kind])) == MODEL
+
+
+@pytest.mark.parametrize("files", [PRISM, STORM])
+def test_labels_and_rewards_are_read_from_beside(tmp_path, files):
+    chain = read_files(tmp_path, files)
+    assert chain.probability("done") == Fraction(1, 3)
+    assert chain.expected_reward() == 4  # 2 + 4/4 for each of 4/3 steps
+
+
+def test_the_label_init_is_the_start(tmp_path):
+    assert read_files(tmp_path, {"tra": TRA, "lab": '0="init"\n2: 0\n'}).probability("2") == 1
+
+
+def test_a_file_without_counts_that_may_be_cut_is_reported():
+    assert "is the file truncated?" in with_warnings(read, STORM["tra"].removesuffix("2 2 1\n"))[1][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            TRA.removesuffix("2 2 1\n"),
+            "line 1: the header says 5 transitions, but the file has 4; is it trunc",
+        ),
+        ("2 2 2\n0 0 1 1\n1 0 1 1\n", "line 1: three counts in the header mean an MDP"),
+        ("# Transitions (CTMC)\n" + TRA, 'line 1: the model type is "CTMC"'),
+        ("mdp\n0 0 1 1\n", 'line 1: the model type is "MDP"'),
+        (TRA.replace("0 2 0.5", "0 3 0.5"), 'line 4: there is no state "3"'),
+        (TRA.replace("0.5", "1.5"), 'line 2: the chances out of "0" add up to 2, not 1'),
+        (TRA.replace("1 1 1", "1 1"), "line 5: expected a move like 0 1 0.5"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(text, message):
+    assert refusal(text).startswith("game, " + message)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "message"),
+    [
+        ("lab", '0="init"\n0: 1\n', 'line 2: the label "1" is not declared'),
+        ("lab", '0="init"\n7: 0\n', 'line 2: there is no state "7"'),
+        ("lab", "#DECLARATION\ninit\n", "has no #END"),
+        ("srew", "3 2\n0 2\n", "line 1: the header says 2 rewards, but the file has 1"),
+        ("srew", "4 1\n0 2\n", "line 1: the header says 4 states, but the chain has 3"),
+        ("srew", "3 2\n0 2\n0 3\n", "line 3: line 2 already has a reward for 0"),
+        ("srew", "3 1\n0 1/0\n", 'line 2: in state "0", "1/0" divides by zero'),
+        ("trew", "3 1\n1 0 4\n", 'line 2: there is a reward for the move from "1" to "0", but no such move'),
+    ],
+)
+def test_a_fault_beside_names_its_own_file(tmp_path, suffix, text, message):
+    with pytest.raises(InputError, match=rf"model\.{suffix}\b.*{message}"):
+        read_files(tmp_path, PRISM | {suffix: text})
