@@ -1,3 +1,65 @@
-"""Exact fractions, residues and closed forms for games of chance."""
+"""Exact fractions, residues and closed forms for games of chance. The public API is `__all__`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from exactprob.api.numbers import decimal, residue, to_sympy
+    from exactprob.api.results import audit, explain, latex, report, simulate
+    from exactprob.audits.sweep import sweep
+    from exactprob.chains.chain import Chain
+    from exactprob.errors import ExactProbError, ExactProbWarning, InputError, LimitError, NoResidueError
+    from exactprob.formats.reading import read_chain
+    from exactprob.formats.writing import write_chain
+    from exactprob.games.dice.game import Dice
+    from exactprob.games.roulette.game import Roulette
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "Chain",
+    "Dice",
+    "ExactProbError",
+    "ExactProbWarning",
+    "InputError",
+    "LimitError",
+    "NoResidueError",
+    "Roulette",
+    "audit",
+    "decimal",
+    "explain",
+    "latex",
+    "read_chain",
+    "report",
+    "residue",
+    "simulate",
+    "sweep",
+    "to_sympy",
+    "write_chain",
+]
+
+# Each name is imported on first use, so that a small command starts fast.
+_HOMES = {
+    "api.numbers": ("decimal", "residue", "to_sympy"),
+    "api.results": ("audit", "explain", "latex", "report", "simulate"),
+    "audits.sweep": ("sweep",),
+    "chains.chain": ("Chain",),
+    "errors": ("ExactProbError", "ExactProbWarning", "InputError", "LimitError", "NoResidueError"),
+    "formats.reading": ("read_chain",),
+    "formats.writing": ("write_chain",),
+    "games.dice.game": ("Dice",),
+    "games.roulette.game": ("Roulette",),
+}
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = found = getattr(import_module(f"{__name__}.{home}"), name)
+                return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -16,3 +16,10 @@ class Displayed:
         from exactprob.render.notebook import as_mathjax
 
         return as_mathjax(document_of(self))
+
+
+class Report(Displayed):
+    """A result that is there to be read, so a prompt shows it as text too."""
+
+    def __repr__(self) -> str:
+        return str(self)

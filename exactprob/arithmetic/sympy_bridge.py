@@ -8,13 +8,13 @@ from typing import Any
 import sympy
 from gmpy2 import mpq
 
-from exactprob.arithmetic.expressions import Expression
+from exactprob.arithmetic.expressions import Expression, written
 from exactprob.arithmetic.factored import Term, factor
 from exactprob.arithmetic.formulas import Exact, Formula, simplest
 from exactprob.arithmetic.grammar import checked_power
 from exactprob.errors import InputError, quoted
 
-_OPERATIONS = {
+_OPERATIONS: dict[str, Any] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -29,6 +29,30 @@ def from_sympy(expression: Any) -> Exact:
         return simplest(_read(expression))
     except ZeroDivisionError:
         raise InputError("a SymPy expression divides by zero") from None
+
+
+def written_form(expression: Any) -> Exact | Expression | float:
+    """Like `from_sympy`, but for showing: infinities and symbolic exponents pass too."""
+    if expression in (sympy.oo, -sympy.oo):
+        return float(expression)
+    if all(power.exp.is_number for power in expression.atoms(sympy.Pow)):
+        return from_sympy(expression)
+    if isinstance(expression, sympy.Pow):
+        return Expression("^", tuple(map(written_form, expression.args)))
+    if isinstance(expression, sympy.Add):
+        first, *terms = sorted(expression.args, key=lambda term: term.could_extract_minus_sign())
+        total = written(written_form(first))
+        for term in terms:
+            total = (
+                total - written_form(-term) if term.could_extract_minus_sign() else total + written_form(term)
+            )
+        return total
+    if not isinstance(expression, sympy.Mul):
+        return from_sympy(expression)
+    above, below = sympy.fraction(expression)
+    if below == 1:
+        return Expression("*", tuple(map(written_form, expression.args)))
+    return written(written_form(above)) / written_form(below)
 
 
 def as_sympy(value: Exact | Expression | float) -> Any:

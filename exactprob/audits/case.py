@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from gmpy2 import mpq
@@ -82,6 +81,9 @@ class Auditor:
         self.case, self.seats, self.chances = case, range(case.players), Chances(case.rules)
         self.chances.tighten(self.seats, costs.DOUBLE_BITS + 1)  # doubles cannot measure doubles
         self.best = self.chances.best(self.seats)
+        rest = self.best[1:2] or [seat for seat in self.seats if seat != self.best[0]]
+        self.runner_up = self.chances.best(rest)[0] if rest else None
+        self.floats = float_chances(case)
 
     def audit(self, margin: mpq) -> AuditCase:
         gap = None if self.runner_up is None else self.settle_gap(_four_digits)
@@ -97,15 +99,6 @@ class Auditor:
         if float_pick(self.floats) not in self.best:
             return "wrong"
         return "tie" if len(self.best) > 1 else "safe" if self.runner_up is None else self.settle_gap(judged)
-
-    @cached_property
-    def floats(self) -> list[float]:
-        return float_chances(self.case)
-
-    @cached_property
-    def runner_up(self) -> int | None:
-        rest = self.best[1:2] or [seat for seat in self.seats if seat != self.best[0]]
-        return self.chances.best(rest)[0] if rest else None
 
     def settle_gap(self, decide: Callable[[Interval], Any]) -> Any:
         """Narrow the gap until `decide` answers, which it must when the gap is exact."""

@@ -32,7 +32,8 @@ def dask_executor(address: str) -> Iterator[Executor]:
         raise
     except (CancelledError, KilledWorker, OSError, ImportError, RuntimeError) as error:
         raise InputError(
-            f"the cluster at {quoted(address)} failed ({_cause(error)}); its workers need this version of exactprob"
+            f"the cluster at {quoted(address)} failed ({_cause(error)}); "
+            "check that it runs and that its workers have this version of exactprob"
         ) from None
     finally:
         client.close()

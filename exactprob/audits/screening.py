@@ -85,7 +85,7 @@ def _screen(
             fraction, exponent = math.frexp(max(gap, 2.0**LEAST_BINNED_EXPONENT))
             histogram[int(BINS_PER_OCTAVE * (exponent - 2 - LEAST_BINNED_EXPONENT + 2 * fraction))] += 1
             if undecided or low <= least_highs[-1]:
-                flagged[count] = row + 2.0, float(first + lane), low, high, float(undecided)
+                flagged[count] = row + 2.0, float(first + lane), low, high, 1.0 * undecided
                 count += 1
                 place = len(least_highs) - 1
                 while place >= 0 and high < least_highs[place]:

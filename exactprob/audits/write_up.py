@@ -12,7 +12,7 @@ _SECONDS_PER_STATE = 3e-7
 
 
 def float_chances(case: Case) -> list[float]:
-    """What the program finds for each seat. From 2^54 chambers a miss chance rounds to 1 and these are nan."""
+    """What the program finds for each seat. From 2^54 chambers it divides by zero."""
     players, rules = case.players, case.rules
     chambers = float(case.chambers) if case.chambers <= sys.float_info.max else math.inf
     steps = [case.passes % size for size in range(1, players + 1)]

@@ -7,10 +7,9 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import Any
 
-from gmpy2 import mpfr
+from gmpy2 import mpfr, mpq
 
 from exactprob import limits
-from exactprob.arithmetic.formulas import Exact
 from exactprob.chains.components import closed_classes
 from exactprob.chains.equations import looking_ahead
 from exactprob.chains.estimates import Estimate, Simulation, Trial
@@ -75,7 +74,7 @@ def _play(
     return lasts, lengths, totals
 
 
-def _marks(chances: Iterable[Exact]) -> list[float]:
+def _marks(chances: Iterable[mpq]) -> list[float]:
     return [float(total) for total in accumulate(chances)][:-1]
 
 

@@ -1,6 +1,6 @@
 """Naming states for people."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
 from typing import TypeAlias
 
@@ -15,6 +15,12 @@ _MOST_COMPARED = 20_000
 def state_name(state: State) -> str:
     """The state as plain text, as files and tables show it."""
     return number_text(state) if type(state) is int else str(state)
+
+
+def distinct_names(states: Sequence[State]) -> list[str]:
+    """Names that tell the states apart, as the text "1" from the number 1."""
+    names = list(map(state_name, states))
+    return names if len(set(names)) == len(names) else list(map(repr, states))
 
 
 def mention(state: State) -> str:

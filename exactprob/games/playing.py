@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from gmpy2 import mpq
+
 from exactprob.chains.estimates import Simulation, Trial
 from exactprob.errors import InputError
 from exactprob.games.dice.closed_form import Chance
@@ -14,7 +16,7 @@ def play_roulette(rules: Rules, trial: Trial) -> Simulation:
     """Estimates by seat."""
     _require_numbers(rules.is_symbolic)
     trial.check_steps(1 + sum(hit.denominator // hit.numerator for hit in rules.hits))
-    hits, draw = [float(hit) for hit in rules.hits], trial.random.random
+    hits, draw = [float(mpq(hit)) for hit in rules.hits], trial.random.random
     wins: Counter[int] = Counter()
     for _ in trial.rounds():
         alive, holder = list(range(rules.players)), 0

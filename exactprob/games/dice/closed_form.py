@@ -80,7 +80,7 @@ class Chance:
         return compute_p_adically(prime, lambda embed: [self._computed(embed)])[0]
 
     def decimal(self, places: int) -> str:
-        """Correctly rounded. The precision doubles until both bounds round alike or the fraction is as cheap."""
+        """Correctly rounded. Precision doubles until both bounds round alike or the fraction is cheap."""
         bits = int(places / DIGITS_PER_BIT) + self.sides.bit_length() + 64
         while bits < self._bits:
             powers = (self._rounded_power(bits, way) for way in (gmpy2.RoundDown, gmpy2.RoundUp))

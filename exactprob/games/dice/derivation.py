@@ -43,19 +43,19 @@ def derive(sides: int | Formula) -> tuple[Step, ...]:
             ("Moving ", f(t), " to the left closes the re-roll loop:"),
             equal((n - 1) * f(t), n - t + lower),
         ),
-        Step("base", ("Nothing is lower than 1, so"), equal(f(1), 1)),
+        Step("base", ("Nothing is lower than 1, so",), equal(f(1), 1)),
         Step(
             "difference",
             ("The closed equations for ", t + 1, " and ", t, " differ by one term on each side:"),
             equal((n - 1) * (f(t + 1) - f(t)), (1 - f(t)) - 1),
         ),
         Step(
-            "ratio", ("So each value is a fixed multiple of the one before,"), equal(f(t + 1), ratio * f(t))
+            "ratio", ("So each value is a fixed multiple of the one before,",), equal(f(t + 1), ratio * f(t))
         ),
-        Step("solution", ("and the recurrence solves to"), equal(f(t), ratio ** (t - 1))),
+        Step("solution", ("and the recurrence solves to",), equal(f(t), ratio ** (t - 1))),
         Step(
             "sum",
-            ("These values form a geometric series:"),
+            ("These values form a geometric series:",),
             equal(total(f(t), t, n), (n - 1) * (1 - ratio**n)),
         ),
         Step(

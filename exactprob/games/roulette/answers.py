@@ -27,20 +27,12 @@ def exact_chances(rules: Rules, seats: Sequence[int]) -> list[Exact]:
 def seat_values(
     rules: Rules, seats: Sequence[int] | None, *, fraction: bool, places: int, prime: int
 ) -> tuple[tuple[int, ...], dict[int, Value]]:
-    """The best seats, and the values of `seats`, or of the best seats when that is None.
-
-    A game with a symbol has no best seats, and None stands for all of its seats.
-    """
-    everyone = range(rules.players)
-    if rules.is_symbolic:
-        seats = everyone if seats is None else seats
-        values = [value_of(formula, places, prime) for formula in exact_chances(rules, seats)]
-        return (), dict(zip(seats, values, strict=True))
+    """For a game with no symbol: the best seats, and the values of `seats`, or else of the best."""
     chances, count = Chances(rules), 1 if seats is None else len(seats)
     sizes.check_decimals(places, count)
     if fraction:
         chances.expect_fractions(count)
-    best = chances.best(everyone)
+    best = chances.best(range(rules.players))
     seats = best if seats is None else seats
     if fraction:
         values = [value_of(chance, places, prime) for chance in chances.fractions(seats)]

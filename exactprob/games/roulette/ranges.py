@@ -59,7 +59,7 @@ def _over_one_denominator(chances: Sequence[Exact]) -> list[_Polynomial]:
 
 
 def _first_loss(leads: Iterable[_Polynomial], low: int) -> int | None:
-    """The least integer above `low` where some lead is gone. The first one found shortens the other searches."""
+    """The least integer above `low` where some lead is gone. Each find shortens the later searches."""
     found = None
     for lead in leads:
         found = _first_not_positive(lead, low) if found is None else _first_between(lead, low, found) or found

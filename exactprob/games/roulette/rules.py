@@ -87,6 +87,14 @@ def read_rules(players: Any, chambers: Any, passes: Any, hit: Any = None) -> Rul
     return Rules(players, passes, None, hits)
 
 
+def read_case(players: Any, chambers: Any, passes: Any) -> Case:
+    """Check a game as the contest has them, with a whole number of chambers."""
+    rules = None if chambers is None else read_rules(players, chambers, passes)
+    if rules is None or not isinstance(rules.chambers, int):
+        raise InputError("an audit needs a whole number of chambers")
+    return Case(rules.players, rules.chambers, rules.passes)
+
+
 def _cycle_count(value: Any, name: str) -> int:
     count = count_or_symbol(value, f"the number of {name}")
     if isinstance(count, Formula):

@@ -1,0 +1,1 @@
+"""The public functions, which check what Python programs pass and join solving to rendering."""

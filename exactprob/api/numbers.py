@@ -1,0 +1,42 @@
+"""Turning one exact answer into another form."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places, fixed
+from exactprob.arithmetic.inputs import is_sympy, read_exact, read_rational
+from exactprob.arithmetic.residues import CONTEST_PRIME, check_prime, reduce_modulo
+from exactprob.arithmetic.results import existing, for_user
+
+
+def residue(value: Any, mod: int = CONTEST_PRIME) -> int:
+    """p * q^-1 modulo a prime, for the reduced fraction p/q. Raises NoResidueError if the prime divides q."""
+    prime = check_prime(mod)
+    return existing(reduce_modulo(read_rational(value, "the value"), prime), prime, "the value")
+
+
+def decimal(value: Any, digits: int = DEFAULT_PLACES) -> str:
+    """The value correctly rounded to that many places. A tie goes to the even digit."""
+    places = check_places(digits)
+    return str(value) if is_infinite(value) else fixed(read_rational(value, "the value"), places)
+
+
+def to_sympy(value: Any) -> Any:
+    """An answer, or a list or dict of answers, as exact SymPy objects.
+
+    Use this before mixing an answer with SymPy, which may silently turn an mpq into a float.
+    """
+    if isinstance(value, Mapping):
+        return {key: to_sympy(entry) for key, entry in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [to_sympy(entry) for entry in value]
+    if is_infinite(value):
+        from exactprob.arithmetic.sympy_bridge import as_sympy
+
+        return as_sympy(value)
+    return value if is_sympy(value) else for_user(read_exact(value), symbolic=True)
+
+
+def is_infinite(value: Any) -> bool:
+    return isinstance(value, float) and math.isinf(value)

@@ -1,0 +1,45 @@
+"""Solve a contest file: the number of cases, then "n c k" for each. Prints the best seat and its residue."""
+
+from argparse import ArgumentParser, Namespace
+
+from exactprob.arithmetic.decimals import check_places
+from exactprob.arithmetic.rationals import number_text
+from exactprob.arithmetic.residues import CONTEST_PRIME
+from exactprob.arithmetic.values import Value
+from exactprob.cli.options import add_numbers, add_output, read_prime
+from exactprob.cli.output import Output, warn, warn_of_missing_residues
+from exactprob.formats.contest import read_contest
+from exactprob.games.roulette.contest import solve_contest
+
+EXAMPLE = "exactprob contest examples/contest.txt"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="default: standard input")
+    parser.add_argument("--easy", action="store_true", help="print the chance as a decimal instead")
+    parser.add_argument("--fractions", action="store_true", help="take every answer from the whole fraction")
+    add_numbers(parser, str(CONTEST_PRIME))
+    add_output(parser, ("text", "json"), plot=False)
+
+
+def run(options: Namespace) -> None:
+    prime, places = read_prime(options) or CONTEST_PRIME, check_places(options.digits)
+    output = Output(options, [options.file])
+    cases = read_contest(options.file)
+    solutions = solve_contest(
+        cases, easy=options.easy, fractions=options.fractions, places=places, prime=prime
+    )
+    for number, (best, value) in enumerate(solutions, 1):
+        if len(best) > 1:
+            warn(f"case {number}: seats {', '.join(map(str, best))} tie; the lowest is printed")
+        warn_of_missing_residues([(f"case {number}", value)])
+    if output.format == "json":
+        from exactprob.render.records import as_json, contest_record
+
+        output.write(as_json(contest_record(cases, solutions)))
+    else:
+        output.write("".join(f"{best[0]} {_answer(value)}\n" for best, value in solutions))
+
+
+def _answer(value: Value) -> str:
+    return value.decimal or ("none" if value.residue is None else number_text(value.residue))

@@ -1,0 +1,23 @@
+"""Write a chain as CSV, TSV, JSON or Storm's DRN, or as Graphviz DOT for a picture."""
+
+from argparse import ArgumentParser, Namespace
+
+from exactprob.chains.chain import chain_of
+from exactprob.cli.chain_options import add_reading, read_file
+from exactprob.cli.output import check_outputs
+from exactprob.formats.writing import FORMATS, output_format, write_chain
+
+EXAMPLE = "exactprob convert examples/craps.csv craps.drn"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the chain; - is standard input")
+    parser.add_argument("output", metavar="OUTPUT", help="the file to write; - is standard output")
+    parser.add_argument("--format", choices=FORMATS, help="default: what OUTPUT's suffix says")
+    add_reading(parser)
+
+
+def run(options: Namespace) -> None:
+    output_format(options.output, options.format)
+    check_outputs([options.output], [options.file])
+    write_chain(chain_of(read_file(options)), options.output, format=options.format)

@@ -1,0 +1,94 @@
+"""The options that mean the same in every command."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+
+from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
+from exactprob.arithmetic.formulas import Formula
+from exactprob.arithmetic.grammar import parse_exact
+from exactprob.arithmetic.residues import check_prime
+from exactprob.errors import InputError, quoted
+from exactprob.reports.request import Request
+
+
+def whole(text: str) -> int:
+    """A whole number, which may be written as 10^9+7 or 1e6."""
+    try:
+        number = parse_exact(text)
+    except InputError:
+        number = None
+    if number is None or isinstance(number, Formula) or number.denominator != 1:
+        raise ArgumentTypeError(f"{quoted(text)} is not a whole number")
+    return int(number)
+
+
+def add_game(parser: ArgumentParser, *, required: bool) -> None:
+    parser.add_argument("-n", "--players", required=required, help="the number of players")
+    parser.add_argument("-k", "--passes", help="the places that the gun moves after a miss (default: 1)")
+
+
+def add_margin(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument("--margin", default=default, help="a smaller gap is close (default: %(default)s)")
+
+
+def add_numbers(parser: ArgumentParser, default_prime: str) -> None:
+    parser.add_argument(
+        "--mod", type=whole, metavar="P", help=f"the prime for residues (default: {default_prime})"
+    )
+    parser.add_argument(
+        "--digits",
+        type=whole,
+        default=DEFAULT_PLACES,
+        metavar="D",
+        help="decimal places (default: %(default)s)",
+    )
+
+
+def add_request(parser: ArgumentParser, default_prime: str) -> None:
+    add_numbers(parser, default_prime)
+    parser.add_argument(
+        "--no-fraction", action="store_true", help="skip the fraction, where it is too long to want"
+    )
+    parser.add_argument("--explain", action="store_true", help="add the worked derivation")
+    parser.add_argument("--simulate", type=whole, metavar="GAMES", help="also play that many games at random")
+    parser.add_argument("--seed", type=whole, metavar="S", help="the seed for --simulate")
+
+
+def add_output(
+    parser: ArgumentParser, formats: Sequence[str] = ("text", "json", "latex"), *, plot: bool
+) -> None:
+    parser.add_argument("--format", choices=formats, help="default: text, or what --output's suffix says")
+    parser.add_argument("--output", metavar="FILE", help="write the whole, unshortened result there")
+    parser.set_defaults(formats=formats, standalone=False, plot=None)
+    if "latex" in formats:
+        parser.add_argument(
+            "--standalone", action="store_true", help="a complete LaTeX document, not a fragment"
+        )
+    if plot:
+        parser.add_argument("--plot", metavar="FILE", help="draw the result as PNG, SVG or PDF")
+    parser.add_argument("--jobs", type=_positive, metavar="N", help="the cores to use (default: all)")
+
+
+def read_prime(options: Namespace) -> int | None:
+    return None if options.mod is None else check_prime(options.mod)
+
+
+def read_request(options: Namespace, is_symbolic: bool) -> Request:
+    prime, trial = read_prime(options), None
+    if is_symbolic and options.no_fraction:
+        raise InputError("--no-fraction leaves nothing of a closed form; give numbers for the symbols")
+    if is_symbolic and prime:
+        raise InputError("a formula has no residue; give numbers for the symbols, or leave out --mod")
+    if options.simulate is not None:
+        from exactprob.chains.estimates import Trial
+
+        trial = Trial(options.simulate, options.seed)
+    elif options.seed is not None:
+        raise InputError("--seed needs --simulate")
+    return Request(not options.no_fraction, check_places(options.digits), prime, options.explain, trial)
+
+
+def _positive(text: str) -> int:
+    if (number := whole(text)) < 1:
+        raise ArgumentTypeError(f"{quoted(text)} is not at least 1")
+    return number

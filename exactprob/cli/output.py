@@ -1,0 +1,87 @@
+"""Where a command's result goes. Everything is checked before the work and written only after it."""
+
+import os
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Iterable
+from importlib.util import find_spec
+from typing import Any
+
+from exactprob.arithmetic.values import Value
+from exactprob.errors import ExactProbWarning, InputError, NoResidueError, printable, quoted
+from exactprob.formats.output import check_writable, write_atomically
+from exactprob.render.documents import document_of
+from exactprob.render.text import as_text
+
+_BY_SUFFIX = {".json": "json", ".tex": "latex"}
+_PICTURES = ("png", "svg", "pdf")
+_APPROXIMATELY = "\N{ALMOST EQUAL TO}"
+
+
+class Output:
+    def __init__(self, options: Namespace, inputs: Iterable[str | None] = ()) -> None:
+        self.path, self.plot, self.standalone = options.output, options.plot, options.standalone
+        implied = "latex" if self.standalone else _BY_SUFFIX.get(_suffix(self.path or ""))
+        self.format = options.format or (implied if implied in options.formats else "text")
+        if self.standalone and self.format != "latex":
+            raise InputError("--standalone goes only with --format latex")
+        if self.plot is not None:
+            self.picture_format = _suffix(self.plot)[1:]
+            if self.picture_format not in _PICTURES:
+                raise InputError(
+                    f"the name of the picture {quoted(self.plot)} must end in .png, .svg or .pdf"
+                )
+            if find_spec("matplotlib") is None:
+                raise InputError(
+                    '--plot needs matplotlib; in a copy of exactprob, run: pip install ".[plot]"'
+                )
+        check_outputs([self.path, self.plot], inputs)
+
+    def show(self, result: Any, record: str, picture: bytes | None = None) -> None:
+        """`record` names the function in `render.records` for this kind of result."""
+        if self.format == "json":
+            from exactprob.render import records
+
+            text = records.as_json(getattr(records, record)(result))
+        elif self.format == "latex":
+            from exactprob.render.latex import as_latex
+
+            text = as_latex(document_of(result), standalone=self.standalone)
+        else:
+            plain = self.path is None and not (sys.stdout.encoding or "utf").lower().startswith("utf")
+            text = as_text(
+                document_of(result),
+                whole=self.path is not None,
+                approximately="~" if plain else _APPROXIMATELY,
+            )
+        if picture is not None:
+            write_atomically(self.plot, picture)
+        self.write(text)
+
+    def write(self, text: str) -> None:
+        write_atomically("-" if self.path is None else self.path, text)
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    taken = {os.path.realpath(path) for path in inputs if path and path != "-"}
+    for path in outputs:
+        if path is not None and path != "-":
+            check_writable(path)
+            if (place := os.path.realpath(path)) in taken and place != os.devnull:
+                raise InputError(f"cannot write {printable(path)}: this command already uses that file")
+            taken.add(place)
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ExactProbWarning, stacklevel=2)
+
+
+def warn_of_missing_residues(values: Iterable[tuple[str, Value]]) -> None:
+    for subject, value in values:
+        if value.modulus and value.residue is None:
+            warn(str(NoResidueError(value.modulus, subject)))
+
+
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()

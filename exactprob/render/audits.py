@@ -1,0 +1,61 @@
+"""Audits and sweeps as documents."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, get_args
+
+from gmpy2 import mpq
+
+from exactprob.arithmetic.decimals import scientific
+from exactprob.audits.case import AuditCase, AuditReport, Verdict
+from exactprob.render.blocks import Document, Scientific, Table, counted, heading, paragraph
+
+if TYPE_CHECKING:
+    from exactprob.audits.sweep import SweepResult
+
+_HEADERS = ("n", "c", "k", "best", "runner-up", "gap", "float pick", "float error", "verdict")
+
+
+def audit_document(report: AuditReport) -> Document:
+    counts = Counter(case.verdict for case in report.cases)
+    summary = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in get_args(Verdict) if counts[verdict])
+    title = heading(
+        "Audit of ", *counted(len(report.cases), "case"), " at the margin ", _margin(report.margin)
+    )
+    return [title, case_table(report.cases), paragraph(f"Verdicts: {summary or 'none'}.")]
+
+
+def sweep_document(result: "SweepResult") -> Document:
+    safe = result.cases - result.close - result.tie - result.wrong
+    counts = [f"{count:,}" for count in (result.cases, result.wrong, result.tie, result.close, safe)]
+    return [
+        heading("Sweep to ", result.max_chambers, " chambers at the margin ", _margin(result.margin)),
+        Table(("cases", *get_args(Verdict)), [counts]),
+        paragraph("The closest cases:"),
+        case_table(result.closest),
+    ]
+
+
+def case_document(case: AuditCase) -> Document:
+    return [case_table([case])]
+
+
+def case_table(cases: Sequence[AuditCase]) -> Table:
+    rows = [
+        (
+            *(case.players, case.chambers, case.passes, ", ".join(map(str, case.best_seats))),
+            "none" if case.runner_up is None else case.runner_up,
+            "none" if case.gap is None else Scientific(case.gap),
+            *(case.float_seat, Scientific(case.float_error), case.verdict),
+        )
+        for case in cases
+    ]
+    return Table(_HEADERS, rows)
+
+
+def _margin(margin: mpq) -> Any:
+    """In powers of ten only if that rounds nothing."""
+    mantissa, _, exponent = scientific(margin).partition("e")
+    if not margin or mpq(mantissa) * mpq(10) ** int(exponent) != margin:
+        return margin
+    return Scientific(f"{mantissa.rstrip('0').rstrip('.')}e{exponent}")

@@ -1,0 +1,65 @@
+"""What every output format lays out: headings, paragraphs, displayed mathematics and tables.
+
+A piece of a paragraph or cell is our own words (str), a `Name`, a `Decimal`, a `Scientific`, or else
+mathematics: a number, a formula, an infinity or an `Expression`.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+
+class Name(NamedTuple):
+    """Users' text, which must stay text."""
+
+    text: str
+
+
+class Decimal(NamedTuple):
+    digits: str
+    is_exact: bool
+
+
+class Scientific(NamedTuple):
+    """A number such as 2.619e-16."""
+
+    text: str
+
+
+class Heading(NamedTuple):
+    pieces: Sequence[Any]
+
+
+class Paragraph(NamedTuple):
+    pieces: Sequence[Any]
+
+
+class Display(NamedTuple):
+    mathematics: Any
+
+
+class Table(NamedTuple):
+    """Each header and each cell is one piece."""
+
+    headers: Sequence[Any]
+    rows: Sequence[Sequence[Any]]
+
+
+Block: TypeAlias = Heading | Paragraph | Display | Table
+Document: TypeAlias = list[Block]
+
+
+def heading(*pieces: Any) -> Heading:
+    return Heading(pieces)
+
+
+def paragraph(*pieces: Any) -> Paragraph:
+    return Paragraph(pieces)
+
+
+def joined(pieces: Sequence[Any], separator: str = ", ", most: int = 8) -> list[Any]:
+    shown = [part for piece in pieces[:most] for part in (separator, piece)][1:]
+    return shown if len(pieces) <= most else [*shown, f" and {len(pieces) - most:,} more"]
+
+
+def counted(count: Any, noun: str, plural: str = "s") -> list[Any]:
+    return [count, f" {noun}{'' if count == 1 else plural}"]

@@ -1,0 +1,55 @@
+"""A dice duel's report as a document."""
+
+from typing import Any
+
+from exactprob import limits
+from exactprob.arithmetic.formulas import Formula
+from exactprob.render.blocks import Display, Document, heading, paragraph
+from exactprob.render.value_tables import Row, conclusion, simulation_note, value_table
+from exactprob.reports.dice import DiceReport
+
+
+def dice_document(report: DiceReport) -> Document:
+    estimates = report.simulation.estimates if report.simulation else {}
+    to_beat = [] if report.to_beat is None else [", ", report.to_beat, " to beat"]
+    rows = [Row(player, value, estimates.get(player)) for player, value in report.players.items()]
+    blocks = [heading("Dice duel: ", report.sides, " sides", *to_beat), value_table("player", "chance", rows)]
+    if holds := validity(report):
+        blocks.append(paragraph("The formulas hold " if len(rows) > 1 else "The formula holds ", *holds, "."))
+    return [*blocks, *simulation_note(report.simulation), *explanation(report)]
+
+
+def validity(report: DiceReport) -> list[Any]:
+    """Nothing for a game with no symbol."""
+    sides, to_beat, spans = report.sides, report.to_beat, []
+    if isinstance(sides, Formula):
+        spans += [" and ", sides, " from ", max(2, to_beat) if isinstance(to_beat, int) else 2, " up"]
+    if isinstance(to_beat, Formula):
+        spans += [" and ", to_beat, " from 1 to ", sides]
+    return spans and ["for every whole number ", *spans[1:]]
+
+
+def explanation(report: DiceReport) -> Document:
+    if not report.steps:
+        return []
+    blocks: Document = [heading("Derivation")]
+    for step in report.steps:
+        blocks += [paragraph(*step.reason), Display(step.claim)]
+    if report.derivation:
+        from exactprob.render.derivations import derivation_blocks
+
+        meaning = "A state is whose turn it is and the number to beat; the endings are the first player's."
+        blocks += [
+            heading("The same, state by state"),
+            paragraph(meaning),
+            *derivation_blocks(report.derivation),
+        ]
+    elif not validity(report):
+        blocks.append(
+            paragraph(f"Past {limits.MAX_EXPLAINED_SIDES} sides the states are not listed one by one.")
+        )
+    player, value = next(iter(report.players.items()))
+    who = "the mover" if player == "mover" else "the first player"
+    if player == "mover" or not validity(report):
+        blocks += conclusion(["So with ", report.sides, f" sides {who} wins with chance"], value)
+    return blocks

@@ -1,0 +1,125 @@
+"""Documents as LaTeX that needs only amsmath and booktabs, and fits the article class's line."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from exactprob.render.blocks import Block, Decimal, Display, Document, Heading, Name, Scientific, Table
+from exactprob.render.tex_lines import broken
+from exactprob.render.tex_math import LINE, TYPEWRITER, Atom, Typesetter, digits, tex_of, width_of
+from exactprob.render.tex_names import typewriter_letters
+
+_PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage{booktabs}\n\\begin{document}\n"
+_ROWS_PER_TABLE = 18  # a tabular cannot break across pages
+_NAME_PIECE = 20
+_WORD_LETTER = 5.2
+_WIDEST_INLINE = LINE / 2
+# Each style's font scale, and the space between two columns.
+_TABLE_STYLES = (("", 1.0, 12), (r"\footnotesize\setlength{\tabcolsep}{3pt}", 0.85, 6))
+
+
+def as_latex(document: Document, *, standalone: bool = False) -> str:
+    body = "\\par\\begingroup\\raggedright\n" + "".join(map(_block, document)) + "\\par\\endgroup\n"
+    return f"{_PREAMBLE}{body}\\end{{document}}\n" if standalone else body
+
+
+def value_as_latex(value: Any, *, standalone: bool = False) -> str:
+    """Bare mathematics if it fits a line, and else whole paragraphs, which a comment announces."""
+    setter = Typesetter()
+    atoms = setter.atoms(value)
+    if not standalone and not setter.deferred and width_of(atoms) <= LINE:
+        return tex_of(atoms).strip()
+    body = _displayed(atoms, setter)
+    if standalone:
+        return f"{_PREAMBLE}{body}\\end{{document}}\n"
+    return f"% Too long for one line, so this goes outside math mode.\n{body}"
+
+
+def mathematics(piece: Any, setter: Typesetter) -> list[Atom]:
+    """Any piece but words and names."""
+    if isinstance(piece, Decimal):
+        whole, point, places = piece.digits.removeprefix("-").partition(".")
+        sign = ("{}= " if piece.is_exact else r"{}\approx ") + "-" * piece.digits.startswith("-")
+        number = [digits(whole), Atom(point, 2.8), digits(places)]
+        return [Atom(sign, 21.2 if sign.endswith("-") else 13.4), *(a._replace(glued=True) for a in number)]
+    if isinstance(piece, Scientific):
+        mantissa, _, exponent = piece.text.partition("e")
+        if not exponent:
+            return setter.atoms(float(mantissa))
+        return [Atom(rf"{mantissa}\cdot10^{{{int(exponent)}}}", 5 * len(mantissa) + 4 * len(exponent) + 18)]
+    return setter.atoms(piece)
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Display):
+        setter = Typesetter()
+        return _displayed(setter.atoms(block.mathematics), setter)
+    if isinstance(block, Table):
+        return _table(block)
+    if isinstance(block, Heading):
+        return f"\\par\\bigskip{{\\bfseries {_running(block.pieces)}}}\\par\\nopagebreak\n"
+    return f"\\par\\medskip {_running(block.pieces)}\n"
+
+
+def _running(pieces: Sequence[Any]) -> str:
+    return "".join(_Piece(piece).in_running_text() for piece in pieces)
+
+
+class _Piece:
+    def __init__(self, piece: Any) -> None:
+        self.setter, self.atoms = Typesetter(), []
+        if isinstance(piece, str):
+            self.tex, self.width = piece.replace("%", r"\%"), _WORD_LETTER * len(piece)
+        elif isinstance(piece, Name):
+            letters = typewriter_letters(piece.text)
+            runs = ("".join(letters[at : at + _NAME_PIECE]) for at in range(0, len(letters), _NAME_PIECE))
+            self.tex, self.width = r"\texttt{" + "\\allowbreak%\n".join(runs) + "}", TYPEWRITER * len(letters)
+        else:
+            self.atoms = mathematics(piece, self.setter)
+            self.width = LINE + 1 if self.setter.deferred else width_of(self.atoms)
+            self.tex = f"${tex_of(self.atoms)}$"
+
+    def in_running_text(self) -> str:
+        return _displayed(self.atoms, self.setter) if self.atoms and self.width > _WIDEST_INLINE else self.tex
+
+    def in_table(self) -> str:
+        return rf"$\displaystyle {self.tex[1:]}" if r"\frac" in self.tex and self.atoms else self.tex
+
+
+def _displayed(atoms: Sequence[Atom], setter: Typesetter) -> str:
+    """Each line is a paragraph of its own: TeX cannot hold a very long one."""
+    parts = []
+    for mathematical in (atoms, *setter.deferred):
+        lines = [
+            line if line.isdigit() else rf"\mbox{{$\displaystyle{{}}{line}$}}"
+            for line in broken(mathematical)
+        ]
+        indent = r"\quad" if width_of(mathematical) < LINE - 15 else ""
+        parts.append(f"\\par\\smallskip\\noindent{indent} " + "\\par\n\\noindent ".join(lines) + "\\par\n")
+    return "".join(parts) + "\\smallskip\n"
+
+
+def _table(table: Table) -> str:
+    headers, *rows = ([_Piece(cell) for cell in row] for row in (table.headers, *table.rows))
+    widths = [max(piece.width for piece in column) for column in zip(headers, *rows, strict=True)]
+    for style, scale, between in _TABLE_STYLES:
+        if max(widths) <= LINE and scale * sum(widths) + between * (len(widths) - 1) <= LINE:
+            chunks = (rows[at : at + _ROWS_PER_TABLE] for at in range(0, len(rows), _ROWS_PER_TABLE))
+            return "".join(_tabular(headers, chunk, style) for chunk in chunks)
+    return "".join(_stacked(headers, row) for row in rows)
+
+
+def _tabular(headers: list[_Piece], rows: list[list[_Piece]], style: str) -> str:
+    head, *lines = (" & ".join(piece.in_table() for piece in row) + r" \\" for row in (headers, *rows))
+    body = (" \\addlinespace\n" if any(r"\frac" in line for line in lines) else "\n").join(lines)
+    return (
+        f"\\par\\medskip{{{style}\\begin{{tabular}}{{@{{}}{'l' * len(headers)}@{{}}}}\n"
+        f"\\toprule\n{head}\n\\midrule\n{body}\n\\bottomrule\n\\end{{tabular}}}}\\par\n"
+    )
+
+
+def _stacked(headers: list[_Piece], row: list[_Piece]) -> str:
+    title, *cells = (
+        (header.in_running_text(), cell.in_running_text()) for header, cell in zip(headers, row, strict=True)
+    )
+    lines = "".join(f"\\par\\smallskip {header}: {cell}\n" for header, cell in cells if cell)
+    return f"\\par\\medskip{{\\bfseries {' '.join(title).strip()}}}\\par\\nopagebreak\n{lines}"

@@ -1,0 +1,71 @@
+"""Documents as one piece of mathematics, for MathJax in a notebook."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from exactprob.render.blocks import Block, Display, Document, Heading, Name, Table
+from exactprob.render.latex import mathematics
+from exactprob.render.tex_math import Typesetter, tex_of
+from exactprob.render.tex_names import mathjax_name
+
+_LONGEST = 200_000  # characters; MathJax takes many seconds for more
+_LONGEST_PIECE = 5_000
+_LETTERS_PER_LINE = 90
+
+
+class _TooLongError(Exception):
+    pass
+
+
+def as_mathjax(document: Document) -> str | None:
+    """None when it is too long, which makes the notebook show the text."""
+    lines, size = [], 0
+    try:
+        for block in document:
+            for line in _lines(block):
+                lines.append(line)
+                if (size := size + len(line)) > _LONGEST:
+                    return None
+    except _TooLongError:
+        return None
+    return "$$\\begin{array}{l}\n" + " \\\\[1ex]\n".join(lines) + "\n\\end{array}$$"
+
+
+def _lines(block: Block) -> Iterator[str]:
+    if isinstance(block, Display):
+        yield r"\quad " + _piece(block.mathematics)
+    elif isinstance(block, Table):
+        head, *rows = (" & ".join(map(_piece, row)) for row in (block.headers, *block.rows))
+        body = r" \\[1ex] ".join(rows)
+        yield rf"\begin{{array}}{{{'l' * len(block.headers)}}} {head} \\ \hline {body} \end{{array}}"
+    else:
+        font = r"\textbf" if isinstance(block, Heading) else r"\text"
+        yield from ("".join(_piece(piece, font) for piece in line) for line in _wrapped(block.pieces))
+
+
+def _wrapped(pieces: Sequence[Any]) -> Iterator[list[Any]]:
+    line: list[Any] = []
+    used = 0
+    for piece in pieces:
+        for word in piece.replace(" ", " \n").splitlines() if isinstance(piece, str) else [piece]:
+            if used > _LETTERS_PER_LINE and isinstance(line[-1], str) and line[-1].endswith(" "):
+                yield line
+                line, used = [], 0
+            used += len(word) if isinstance(word, str) else 5
+            if line and isinstance(word, str) and isinstance(line[-1], str):
+                line[-1] += word
+            else:
+                line.append(word)
+    yield line
+
+
+def _piece(piece: Any, font: str = r"\text") -> str:
+    if isinstance(piece, str):
+        return r"\%".join(f"{font}{{{part}}}" for part in piece.split("%"))
+    if isinstance(piece, Name):
+        return mathjax_name(piece.text)
+    tex = tex_of(mathematics(piece, Typesetter(mathjax_name, math.inf)))
+    if len(tex) > _LONGEST_PIECE:
+        raise _TooLongError
+    return rf"{{\displaystyle {tex}}}"

@@ -1,0 +1,102 @@
+"""A roulette's report as a document."""
+
+from typing import Any
+
+from exactprob import limits
+from exactprob.arithmetic.expressions import Expression, equal, written
+from exactprob.arithmetic.formulas import Formula
+from exactprob.games.roulette.rules import Rules
+from exactprob.render.blocks import Display, Document, Heading, Table, counted, heading, joined, paragraph
+from exactprob.render.value_tables import Row, conclusion, simulation_note, value_table
+from exactprob.reports.roulette import RouletteReport
+
+
+def roulette_document(report: RouletteReport) -> Document:
+    best, estimates = report.best_seats, report.simulation.estimates if report.simulation else {}
+    blocks: Document = [roulette_heading(report.rules)]
+    if best:
+        blocks.append(
+            paragraph(
+                "Best seat: " if len(best) == 1 else "Best seats, tied: ", *joined(best, most=len(best))
+            )
+        )
+    rows = [Row(seat, value, estimates.get(seat)) for seat, value in report.seats.items()]
+    blocks += [value_table("seat", "chance", rows), *simulation_note(report.simulation)]
+    if report.rules.is_symbolic:
+        blocks.append(paragraph("The formulas hold ", *validity(report.rules), "."))
+    if report.ranges:
+        spans = [
+            (first, float("inf") if last is None else last, ", ".join(map(str, seats)))
+            for first, last, seats in report.ranges
+        ]
+        blocks.append(Table(("from chambers", "to", "best seat"), spans))
+    return blocks + explanation(report)
+
+
+def validity(rules: Rules) -> list[Any]:
+    if isinstance(rules.chambers, Formula):
+        return ["for every whole number ", rules.chambers, " from ", rules.players, " up"]
+    hits = set(rules.given_hits)
+    return ["wherever ", hits.pop() if len(hits) == 1 else "each hit chance", " is above 0 and at most 1"]
+
+
+def explanation(report: RouletteReport) -> Document:
+    seat, value = next(iter(report.seats.items()))
+    if report.derivation:
+        from exactprob.render.derivations import derivation_blocks
+
+        start = report.rules.players - 1, -seat % report.rules.players
+        working = [
+            paragraph(
+                f"A state (i, j) has i other players left and the gun j places clockwise from seat {seat}. "
+                f"The game starts in {start}."
+            ),
+            *derivation_blocks(report.derivation),
+        ]
+    elif report.cycle_lengths:
+        working = _summary(report)
+    else:
+        return []
+    return [
+        heading(f"Derivation for seat {seat}"),
+        *working,
+        *conclusion([f"So seat {seat} wins with chance"], value),
+    ]
+
+
+def roulette_heading(rules: Rules) -> Heading:
+    hits = set(rules.given_hits)
+    if rules.chambers is not None:
+        gun = [*counted(rules.chambers, "chamber"), ", "]
+    else:
+        gun = (
+            ["hit chance ", hits.pop(), ", "]
+            if len(hits) == 1
+            else ["hit chances by the players left, "] * bool(hits)
+        )
+    players, passes = counted(rules.players, "player"), counted(rules.passes, "pass", "es")
+    return heading("Roulette: ", *players, ", ", *gun, *passes)
+
+
+def _summary(report: RouletteReport) -> Document:
+    lengths = report.cycle_lengths
+    cycles = sum(size // length for size, length in enumerate(lengths, 2))
+    h, m, size = (written(Formula.symbol(name)) for name in ("h", "m", "l"))
+    lap = Expression("sum", ((1 - h) ** m * Expression("call", ("s", m)), m, 0, size - 1))
+    return [
+        paragraph(
+            f"This game has {report.rules.states:,} states, over the limit of {limits.MAX_EXPLAINED_STATES} "
+            "for a full derivation, so this is a summary. A state is the number of other players left and the "
+            f"gun's position. Misses alone take the gun around {cycles:,} cycles of up to {max(lengths):,} states."
+        ),
+        paragraph(
+            *("Take a cycle of length ", size, " with the hit chance ", h, ", where a hit after ", m),
+            *(
+                " misses leaves the chance ",
+                Expression("call", ("s", m)),
+                ". Closing it gives its first state",
+            ),
+        ),
+        Display(equal(Formula.symbol("x"), h / (1 - (1 - h) ** size) * lap)),
+        paragraph("and the others follow backwards. The cycles are closed from one other player upwards."),
+    ]

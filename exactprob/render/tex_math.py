@@ -1,0 +1,181 @@
+"""Mathematics as TeX, in atoms whose widths are known, so that lines can be broken before TeX sees them.
+
+Widths are upper estimates in points, for 10 pt Computer Modern.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from gmpy2 import mpq
+
+from exactprob.arithmetic.expressions import Expression
+from exactprob.arithmetic.factored import Factor, Term, factor
+from exactprob.arithmetic.formulas import Formula, simplest
+from exactprob.arithmetic.rationals import number_text
+from exactprob.render.notation import PRODUCT, QUOTIENT, binding, bracketed_parts
+from exactprob.render.tex_names import symbol, typewriter_letters
+
+LINE = 343.0  # the article class has 345
+DIGIT = 5.01
+TYPEWRITER = 5.25
+DIGITS_PER_LINE = 64
+
+_LETTER = 6.5
+_WIDE_LETTER = 11.0
+_SCRIPT = 0.82
+_WIDEST_FRACTION = LINE - 22
+
+
+class Atom(NamedTuple):
+    """A line may break before an atom unless it is `glued`. An atom of digits may also break inside."""
+
+    tex: str
+    width: float
+    glued: bool = False
+
+
+_SIGNS = {"+": Atom(" + ", 12.3), "-": Atom(" - ", 12.3), "=": Atom(" = ", 13.4), "*": Atom(r" \cdot ", 7.3)}
+_THIN_SPACE = Atom(r"\,", 1.7)
+
+
+def width_of(atoms: Iterable[Atom]) -> float:
+    return sum(atom.width for atom in atoms)
+
+
+def tex_of(atoms: Iterable[Atom]) -> str:
+    return "".join(atom.tex for atom in atoms)
+
+
+def digits(text: str) -> Atom:
+    return Atom(text, DIGIT * len(text))
+
+
+def typewriter(text: str) -> str:
+    return rf"\texttt{{{''.join(typewriter_letters(text))}}}"
+
+
+class Typesetter:
+    """A fraction too wide for a line is set as N/D, and `deferred` gets the lines that define the two."""
+
+    def __init__(self, name: Callable[[str], str] = typewriter, widest: float = _WIDEST_FRACTION) -> None:
+        self.name, self.widest = name, widest
+        self.deferred: list[list[Atom]] = []
+
+    def atoms(self, value: Any) -> list[Atom]:
+        if isinstance(value, Expression):
+            return self._expression(value)
+        if isinstance(value, float):
+            return [Atom(r"\infty" if value > 0 else r"-\infty", 18)]
+        value = simplest(value)
+        if isinstance(value, Formula):
+            form = factor(value)
+            constant = form.constant
+            above = self._product(abs(constant.numerator), form.above, form.names, constant < 0)
+            below = self._product(constant.denominator, form.below, form.names, False)
+        else:
+            constant = mpq(value)
+            above, below = ([digits(str(abs(part)))] for part in (constant.numerator, constant.denominator))
+        body = above if below == [digits("1")] else [self._fraction(above, below)]
+        return [Atom("-", 7.8), *_glued(body)] if constant < 0 else body
+
+    def _fraction(self, above: list[Atom], below: list[Atom]) -> Atom:
+        if max(width_of(above), width_of(below)) > self.widest:
+            primes = "'" * (len(self.deferred) // 2)
+            letters = [Atom(rf"\mathcal{{{letter}}}{primes}", 10.5 + 3 * len(primes)) for letter in "ND"]
+            self.deferred += [[letters[0], _SIGNS["="], *above], [letters[1], _SIGNS["="], *below]]
+            above, below = letters[:1], letters[1:]
+        return Atom(
+            rf"\frac{{{tex_of(above)}}}{{{tex_of(below)}}}", max(width_of(above), width_of(below)) + 2.5
+        )
+
+    def _product(
+        self, constant: Any, factors: Sequence[Factor], names: Sequence[str], signed: bool
+    ) -> list[Atom]:
+        atoms = [digits(str(constant))] if constant != 1 or not factors else []
+        alone = not atoms and len(factors) == 1 and not signed
+        for terms, power in factors:
+            body = [atom for place, term in enumerate(terms) for atom in self._term(term, names, place)]
+            if len(terms) > 1 and (power > 1 or not alone):
+                body = [Atom("(", 3.9), *_glued(body), Atom(")", 3.9, True)]
+            atoms += [_THIN_SPACE] * bool(atoms) + body + _raised(power)
+        return atoms
+
+    def _term(self, term: Term, names: Sequence[str], place: int) -> list[Atom]:
+        coefficient, powers = term
+        atoms = [digits(str(abs(coefficient)))] if abs(coefficient) != 1 or not any(powers) else []
+        for name, power in zip(names, powers, strict=True):
+            if power:
+                spaced = [_THIN_SPACE] * (bool(atoms) and len(names) > 1)
+                atoms += _glued([*spaced, self._symbol(name), *_raised(power)], len(spaced) + 1)
+        sign = [_SIGNS["-"]] if coefficient < 0 else [_SIGNS["+"]] * bool(place)
+        return [*sign, *_glued(atoms)] if sign else [atoms[0]._replace(glued=False), *atoms[1:]]
+
+    def _symbol(self, name: str) -> Atom:
+        if tex := symbol(name):
+            return Atom(
+                tex, sum(_LETTER if "a" <= each <= "v" and each != "m" else _WIDE_LETTER for each in name)
+            )
+        return Atom(self.name(name), TYPEWRITER * len(typewriter_letters(name)))
+
+    def _expression(self, expression: Expression) -> list[Atom]:
+        kind, parts = expression.kind, expression.parts
+        if kind in _SIGNS:
+            return self._operation(expression)
+        if kind == "/":
+            return [self._fraction(*map(self.atoms, parts))]
+        if kind == "^":
+            return [*self._grouped(*bracketed_parts(expression)[0]), _script("^", self.atoms(parts[1]))]
+        if kind == "call":
+            return [Atom(f"{parts[0]}(", 10), *_glued(self.atoms(parts[1])), Atom(")", 3.9, True)]
+        if kind == "indexed":
+            letter, index = parts
+            text = index if isinstance(index, str) else number_text(index)
+            shown = Atom(self.name(text), TYPEWRITER * len(typewriter_letters(text)))
+            return [Atom(letter, 7.5), _script("_", [shown if isinstance(index, str) else digits(text)])]
+        return self._operator(kind, [self.atoms(part) for part in parts], parts)
+
+    def _operator(self, kind: str, set_parts: list[list[Atom]], parts: Sequence[Any]) -> list[Atom]:
+        if kind == "e":
+            return [Atom("e", 4.7)]
+        if kind == "modulo":
+            value, residue, prime = set_parts
+            modulus = [Atom(r"\quad(\mathrm{mod}\ ", 37), *_glued(prime), Atom(")", 3.9, True)]
+            return [*value, Atom(r" \equiv ", 13.4), *_glued(residue), *modulus]
+        index, *ends = map(tex_of, set_parts[1:])
+        tex = rf"\sum_{{{index}={ends[0]}}}^{{{ends[1]}}}" if ends else rf"\lim_{{{index}\to\infty}}"
+        head = Atom(tex, 20 + sum(map(width_of, set_parts[1:])) * _SCRIPT)
+        return [head, *_glued(self._grouped(parts[0], binding(parts[0]) < PRODUCT))]
+
+    def _operation(self, expression: Expression) -> list[Atom]:
+        atoms: list[Atom] = []
+        for part, needs_brackets in bracketed_parts(expression):
+            body = self._grouped(part, needs_brackets)
+            is_number = not needs_brackets and (binding(part) == QUOTIENT or not isinstance(part, Expression))
+            sign = _THIN_SPACE if expression.kind == "*" and not is_number else _SIGNS[expression.kind]
+            atoms += [sign, *_glued(body)] if atoms else body
+        return atoms
+
+    def _grouped(self, value: Any, needs_brackets: bool) -> list[Atom]:
+        atoms = self.atoms(value)
+        if not needs_brackets:
+            return atoms
+        # Unlike \left and \right, these may end up on different lines.
+        size = r"\bigg" if any(r"\frac" in atom.tex for atom in atoms) else ""
+        opening, closing = (f"{size}l(", f"{size}r)") if size else "()"
+        return [
+            Atom(opening, 7.4 if size else 3.9),
+            *_glued(atoms),
+            Atom(closing, 7.4 if size else 3.9, True),
+        ]
+
+
+def _glued(atoms: list[Atom], count: int = 1) -> list[Atom]:
+    return [*(atom._replace(glued=True) for atom in atoms[:count]), *atoms[count:]]
+
+
+def _raised(power: int) -> list[Atom]:
+    return [] if power == 1 else [_script("^", [digits(str(power))])]
+
+
+def _script(sign: str, atoms: list[Atom]) -> Atom:
+    return Atom(f"{sign}{{{tex_of(atoms)}}}", width_of(atoms) * _SCRIPT + 0.6, True)

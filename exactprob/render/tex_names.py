@@ -1,0 +1,67 @@
+"""Users' text in TeX, where it must stay text, with no package and no font beyond the basic ones."""
+
+import re
+import unicodedata
+
+from exactprob.errors import printable
+
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0308\u030c\u0327", "`'^~=u\"vc", strict=True))
+_LETTERS = {"ß": r"\ss", "æ": r"\ae", "Æ": r"\AE", "œ": r"\oe", "Œ": r"\OE", "ø": r"\o", "Ø": r"\O"}
+_UNLIKE_LATIN = {"Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"}
+_IN_MATHJAX = {
+    "\\": r"\backslash ",
+    "^": r"\hat{\ }",
+    "~": r"{\sim}",
+    " ": r"\ ",
+    "<": r"{\lt}",
+    ">": r"{\gt}",
+}
+
+
+def typewriter_letters(text: str) -> list[str]:
+    """TeX for each place of the text in a fixed-width font. A letter that TeX lacks shows its code point."""
+    return [place for letter in printable(text) for place in _places(letter)]
+
+
+def mathjax_name(text: str) -> str:
+    """MathJax and KaTeX know no text-mode escapes, so the name is set as mathematics."""
+    letters = (
+        _IN_MATHJAX.get(letter) or ("\\" + letter if letter in "_%&#${}" else f"{{{letter}}}")
+        if not letter.isalnum()
+        else letter
+        for letter in printable(text)
+    )
+    return rf"\mathtt{{{''.join(letters)}}}"
+
+
+def symbol(name: str) -> str | None:
+    """A symbol's name as mathematics, if it can be set that way."""
+    if match := re.fullmatch(r"(.)(?:_([A-Za-z0-9]+))?", name):
+        letter = match[1] if match[1].isascii() and match[1].isalpha() else _greek(match[1])
+        if letter:
+            return f"{letter}_{{{match[2]}}}" if match[2] else letter
+    return r"\mathit{" + name.replace("_", r"\_") + "}" if re.fullmatch(r"\w+", name, re.ASCII) else None
+
+
+def _places(letter: str) -> list[str]:
+    if letter.isascii():
+        if letter in "\\{}~^$":
+            return [rf"\symbol{{{ord(letter)}}}"]
+        return ["\\" + letter if letter in "_%&# " else "{`}" if letter == "`" else letter]
+    base, *marks = unicodedata.normalize("NFD", letter)
+    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return [rf"\{_ACCENTS[marks[0]]}{{{base}}}"]
+    if letter in _LETTERS:
+        return [f"{{{_LETTERS[letter]}}}"]
+    if greek := _greek(letter):
+        return [rf"\ensuremath{{{greek}}}", ""]  # up to two places wide
+    return list(f"<U+{ord(letter):04X}>")
+
+
+def _greek(letter: str) -> str | None:
+    match = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(letter, ""))
+    if not match or not "\N{GREEK CAPITAL LETTER ALPHA}" <= letter <= "\N{GREEK SMALL LETTER OMEGA}":
+        return None
+    name = match[2].replace("LAMDA", "LAMBDA")
+    name = name.lower() if match[1] == "SMALL" else name.title()
+    return f"\\{name} " if name in _UNLIKE_LATIN or (name.islower() and name != "omicron") else None

@@ -1,0 +1,79 @@
+"""Documents as text for people."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from exactprob.arithmetic.factored import exact_text
+from exactprob.arithmetic.formulas import Formula
+from exactprob.arithmetic.rationals import brief, number_text
+from exactprob.errors import printable
+from exactprob.render.blocks import Block, Decimal, Display, Document, Heading, Name, Scientific, Table
+from exactprob.render.notation import spelled
+
+_LONGEST_NUMBER = 200
+_LONGEST_FORMULA = 2000
+_LINE = 110
+_NOTE = "Long answers are shortened here. They are whole with --output FILE, and in JSON and LaTeX."
+
+
+def as_text(document: Document, *, whole: bool = False, approximately: str = "\N{ALMOST EQUAL TO}") -> str:
+    writer, lines = _Writer(whole, approximately), []
+    for before, block in zip([None, *document], document, strict=False):
+        if before is not None and not isinstance(block, Display):
+            lines.append("")
+        lines += writer.lines(block)
+    if writer.shortened:
+        lines += ["", _NOTE]
+    return "\n".join(lines) + "\n"
+
+
+class _Writer:
+    def __init__(self, whole: bool, approximately: str) -> None:
+        self.whole, self.approximately, self.shortened = whole, approximately, False
+
+    def lines(self, block: Block) -> list[str]:
+        if isinstance(block, Display):
+            return ["    " + self.piece(block.mathematics)]
+        if isinstance(block, Table):
+            return self.table(block)
+        text = "".join(map(self.piece, block.pieces))
+        return [text] if isinstance(block, Heading) or len(text) <= _LINE else _wrapped(text)
+
+    def table(self, table: Table) -> list[str]:
+        headers, *rows = ([self.piece(cell) for cell in row] for row in (table.headers, *table.rows))
+        widths = [max(map(len, column)) for column in zip(headers, *rows, strict=True)]
+        if sum(widths) + 2 * len(widths) <= _LINE:
+            return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (headers, *rows)]
+        return [line for row in rows for line in _stacked(headers, row)]
+
+    def piece(self, piece: Any) -> str:
+        if isinstance(piece, str):
+            return piece
+        if isinstance(piece, (Name, Scientific)):
+            return printable(piece.text)
+        if isinstance(piece, Decimal):
+            return f"{'=' if piece.is_exact else self.approximately} {piece.digits}"
+        return spelled(piece, self.exact)
+
+    def exact(self, value: Any) -> str:
+        if isinstance(value, Formula):
+            text = exact_text(value, "^")
+            if self.whole or len(text) <= _LONGEST_FORMULA:
+                return text
+            self.shortened = True
+            return f"{text[:60]} ... {text[-60:]} ({len(text):,} characters)"
+        text = number_text(value) if self.whole else brief(value, _LONGEST_NUMBER)
+        self.shortened = self.shortened or text.endswith(")") or ")/" in text
+        return text
+
+
+def _stacked(headers: Sequence[str], row: Sequence[str]) -> list[str]:
+    width = max(map(len, headers[1:]))
+    cells = [f"  {header.ljust(width)}  {cell}" for header, cell in zip(headers, row, strict=True) if cell]
+    return [f"{headers[0]} {row[0]}".strip(), *cells[bool(row[0]) :]]
+
+
+def _wrapped(text: str) -> list[str]:
+    import textwrap
+
+    return textwrap.wrap(text, _LINE, break_long_words=False, break_on_hyphens=False)
