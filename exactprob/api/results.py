@@ -52,7 +52,7 @@ def explain(
 
 
 def simulate(game: Game, games: int = 10_000, *, seed: int | None = None, **options: Any) -> Simulation:
-    """Play the literal rules. The result's `estimates` hold a (mean, low, high) with a 95% interval for each answer.
+    """Play the literal rules. The result's `estimates` hold a (mean, low, high) at 95% for each answer.
 
     Their keys are the seats; "first" and "second", or "mover"; or those of a chain's question in JSON.
     The options are those of `report`.
@@ -85,7 +85,7 @@ def audit(
 
 
 def latex(subject: Any, *, standalone: bool = False) -> str:
-    """LaTeX for a value, a list or dict of values, a game, or what `report`, `explain`, `audit` or `sweep` gave.
+    """LaTeX for a value, a list or dict of values, a game, a report, an audit or a sweep.
 
     A value that fits a line is bare mathematics; everything else goes outside math mode. A fragment needs
     amsmath and booktabs, and `standalone` gives a whole document.

@@ -45,6 +45,7 @@ class Tally:
     tie: int = 0
     wrong: int = 0
     candidates: list[Candidate] = field(default_factory=list)
+    first_wrong: list[Case] = field(default_factory=list)
     histogram: list[int] = field(default_factory=lambda: [0] * BINS)
 
     @property
@@ -60,6 +61,10 @@ class Tally:
         self.wrong += other.wrong
         self.histogram = [mine + theirs for mine, theirs in zip(self.histogram, other.histogram, strict=True)]
         self.consider(other.candidates)
+        self.note_wrong(other.first_wrong)
+
+    def note_wrong(self, cases: list[Case]) -> None:
+        self.first_wrong = sorted(self.first_wrong + cases, key=lambda case: (case.chambers, case))[:CLOSEST]
 
     def consider(self, candidates: list[Candidate]) -> None:
         self.candidates = sorted(self.candidates + candidates)

@@ -49,6 +49,7 @@ class Journal:
             "block": block,
             "counts": [tally.cases, tally.close, tally.tie, tally.wrong],
             "candidates": [[*case, low, high] for high, low, case in tally.candidates],
+            "first_wrong": tally.first_wrong,
             "histogram": [[index, count] for index, count in enumerate(tally.histogram) if count],
         }
         with _reported(self._name):
@@ -77,7 +78,8 @@ class Journal:
         candidates = [Candidate(high, low, Case(*case)) for *case, low, high in entry["candidates"]]
         counts, (cases, close, tie, wrong) = dict(entry["histogram"]), entry["counts"]
         histogram = [counts.get(index, 0) for index in range(BINS)]
-        return Block(*entry["block"]), Tally(cases, close, tie, wrong, candidates, histogram)
+        first_wrong = [Case(*case) for case in entry["first_wrong"]]
+        return Block(*entry["block"]), Tally(cases, close, tie, wrong, candidates, first_wrong, histogram)
 
 
 @contextmanager

@@ -52,7 +52,9 @@ def audit_block(block: Block, margin: mpq) -> Tally:
                 verdict = Auditor(case).verdict(margin)
                 tally.close += verdict == "close"
                 tally.tie += verdict == "tie"
-                tally.wrong += verdict == "wrong"
+                if verdict == "wrong":
+                    tally.wrong += 1
+                    tally.note_wrong([case])
         tally.consider([])
     tally.histogram = histogram.tolist()
     tally.cases = sum(tally.histogram)

@@ -27,7 +27,7 @@ _MOST_SUBMITTED = 2048
 
 @dataclass(frozen=True)
 class SweepResult(Displayed):
-    """Exact counts by verdict, and the cases of smallest gap, smallest first.
+    """Exact counts by verdict, the 20 cases of smallest gap, and the 20 wrong ones of fewest chambers.
 
     `gap_histogram` is for pictures: (from, to, count), with gaps binned as doubles.
     """
@@ -39,6 +39,7 @@ class SweepResult(Displayed):
     tie: int
     wrong: int
     closest: tuple[AuditCase, ...]
+    first_wrong: tuple[AuditCase, ...]
     gap_histogram: tuple[tuple[float, float, int], ...] = field(repr=False)
 
 
@@ -79,7 +80,9 @@ def sweep(
             advance(block.work)
     bins = tuple((bin_start(i), bin_start(i + 1), count) for i, count in enumerate(total.histogram) if count)
     closest = _closest(total.candidates, margin)
-    return SweepResult(max_chambers, margin, total.cases, total.close, total.tie, total.wrong, closest, bins)
+    first_wrong = tuple(Auditor(case).audit(margin) for case in total.first_wrong)
+    counts = total.cases, total.close, total.tie, total.wrong
+    return SweepResult(max_chambers, margin, *counts, closest, first_wrong, bins)
 
 
 def check_max_chambers(value: object) -> int:

@@ -67,7 +67,7 @@ def explanation(report: ChainReport) -> Document:
     if ask == "stationary":
         blocks.append(
             paragraph(
-                "A state's share is its part of its closed class's visits, times the chance of entering that class."
+                "A state's share is its part of its closed class's visits, times the chance of that class."
             )
         )
     if len(report.answers) == 1 and ask in _LABELS:

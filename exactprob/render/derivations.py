@@ -7,7 +7,7 @@ from typing import Any
 
 from exactprob import limits
 from exactprob.arithmetic.expressions import Expression, equal, written
-from exactprob.arithmetic.formulas import simplest
+from exactprob.arithmetic.formulas import Formula, simplest
 from exactprob.chains.derivation import Equation, Stage, Unknown, Working
 from exactprob.chains.methods import Method
 from exactprob.chains.states import State, distinct_names
@@ -61,7 +61,7 @@ def _working(working: Working, indices: dict[int, Any], states: Sequence[State])
         reached = [states[equation.state] for equation in equations if equation.gain]
         goals = joined([*map(Name, distinct_names(reached))], " or ") or ["the target"]
     blocks: Document = [
-        paragraph(f"Let {letter} be, for each state, {meaning}", *goals, ". Each line uses those before it.")
+        paragraph("Let ", Formula.symbol(letter), f" be, for each state, {meaning}", *goals, ".")
     ]
     was_simple = True
     for stage in working.stages:

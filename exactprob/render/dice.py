@@ -13,7 +13,10 @@ def dice_document(report: DiceReport) -> Document:
     estimates = report.simulation.estimates if report.simulation else {}
     to_beat = [] if report.to_beat is None else [", ", report.to_beat, " to beat"]
     rows = [Row(player, value, estimates.get(player)) for player, value in report.players.items()]
-    blocks = [heading("Dice duel: ", report.sides, " sides", *to_beat), value_table("player", "chance", rows)]
+    blocks: Document = [
+        heading("Dice duel: ", report.sides, " sides", *to_beat),
+        value_table("player", "chance", rows),
+    ]
     if holds := validity(report):
         blocks.append(paragraph("The formulas hold " if len(rows) > 1 else "The formula holds ", *holds, "."))
     return [*blocks, *simulation_note(report.simulation), *explanation(report)]

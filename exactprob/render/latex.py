@@ -14,7 +14,12 @@ _NAME_PIECE = 20
 _WORD_LETTER = 5.2
 _WIDEST_INLINE = LINE / 2
 # Each style's font scale, and the space between two columns.
-_TABLE_STYLES = (("", 1.0, 12), (r"\footnotesize\setlength{\tabcolsep}{3pt}", 0.85, 6))
+_TABLE_STYLES = (
+    ("", 1.0, 12),
+    (r"\footnotesize\setlength{\tabcolsep}{3pt}", 0.86, 6),
+    (r"\scriptsize\setlength{\tabcolsep}{2pt}", 0.83, 4),
+)
+_WHERE = Atom(r"\,,\text{ where}", 34, True)
 
 
 def as_latex(document: Document, *, standalone: bool = False) -> str:
@@ -88,12 +93,12 @@ class _Piece:
 def _displayed(atoms: Sequence[Atom], setter: Typesetter) -> str:
     """Each line is a paragraph of its own: TeX cannot hold a very long one."""
     parts = []
-    for mathematical in (atoms, *setter.deferred):
+    for mathematical in ([*atoms, _WHERE] if setter.deferred else atoms, *setter.deferred):
         lines = [
             line if line.isdigit() else rf"\mbox{{$\displaystyle{{}}{line}$}}"
             for line in broken(mathematical)
         ]
-        indent = r"\quad" if width_of(mathematical) < LINE - 15 else ""
+        indent = r"\quad" if not parts and width_of(mathematical) < LINE - 15 else ""
         parts.append(f"\\par\\smallskip\\noindent{indent} " + "\\par\n\\noindent ".join(lines) + "\\par\n")
     return "".join(parts) + "\\smallskip\n"
 

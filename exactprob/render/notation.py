@@ -6,6 +6,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.arithmetic.expressions import Expression
+from exactprob.arithmetic.factored import Factored, factor
 from exactprob.arithmetic.formulas import Formula, simplest
 from exactprob.arithmetic.rationals import number_text
 from exactprob.errors import printable
@@ -32,27 +33,31 @@ def binding(value: Any) -> int:
         return _BINDING.get(value.kind, ATOM)
     value = simplest(value)
     if isinstance(value, Formula):
-        above = value.numerator
-        if above.leading_coefficient() < 0 or (value.denominator.is_one() and len(above) > 1):
-            return SUM
-        if not value.denominator.is_one():
-            return QUOTIENT
-        return ATOM if above.total_degree() == above.leading_coefficient() == 1 else PRODUCT
+        return _formula_binding(factor(value))
     return SUM if value < 0 else QUOTIENT if isinstance(value, mpq) and value.denominator != 1 else ATOM
+
+
+def _formula_binding(form: Factored) -> int:
+    if form.constant < 0:
+        return SUM
+    if form.below or form.constant.denominator != 1:
+        return QUOTIENT
+    if form.constant != 1 or len(form.above) > 1:
+        return PRODUCT
+    ((terms, power),) = form.above
+    return POWER if power > 1 else SUM if len(terms) > 1 else ATOM
 
 
 def bracketed_parts(expression: Expression) -> list[tuple[Any, bool]]:
     """The parts of an operation, each with whether it needs brackets."""
-    first, later = _NEEDED[expression.kind]
-    return [
-        (part, binding(part) < (later if place else first) or (place > 0 and _is_signed(expression, part)))
-        for place, part in enumerate(expression.parts)
-    ]
-
-
-def _is_signed(expression: Expression, part: Any) -> bool:
-    """Whether a term may show as `+ -2`. A product brackets its own negative factors."""
-    return expression.kind == "+" and not isinstance(part, Expression) and binding(part) == SUM
+    kind, marked = expression.kind, []
+    for place, part in enumerate(expression.parts):
+        tightness = binding(part)
+        # These two are right without brackets, but `a + -2` and `1/2/3` read badly.
+        is_signed = kind == "+" and place > 0 and tightness == SUM and not isinstance(part, Expression)
+        is_stacked = kind == "/" and tightness == QUOTIENT
+        marked.append((part, tightness < _NEEDED[kind][place > 0] or is_signed or is_stacked))
+    return marked
 
 
 def spelled(value: Any, spell_exact: Callable[[Any], str], power: str = "^") -> str:

@@ -47,7 +47,7 @@ def dice_picture(chances: Mapping[int, float], sides: int | None, format: str) -
         figure, (axes,) = _figure()
         axes.plot(list(map(float, chances)), list(chances.values()), ".-", color=_PLAIN)
         axes.axhline(1 / math.e, color="gray", linestyle="--", label="1/e")
-        if sides in chances:
+        if sides is not None and sides in chances:
             axes.plot(float(sides), chances[sides], "o", color=_MARKED, label=f"{brief(sides, 24)} sides")
         axes.set(title="Dice duel", xlabel="sides", ylabel="first player's chance")
         if max(chances) > _MOST_BARS:

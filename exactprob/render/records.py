@@ -64,7 +64,8 @@ def dice_record(report: "DiceReport") -> Record:
 def chain_record(report: "ChainReport") -> Record:
     from exactprob.render.chains import VALIDITY, explanation
 
-    states, values = report.graph.states, []
+    states = report.graph.states
+    values: list[Value] = []
 
     def named(answer: Mapping[str, Any]) -> Record:
         record = dict(answer)
@@ -99,7 +100,8 @@ def audit_record(report: "AuditReport") -> Record:
 def sweep_record(result: "SweepResult") -> Record:
     counts = {key: getattr(result, key) for key in ("cases", "close", "tie", "wrong")}
     settings = {"max_chambers": result.max_chambers, "margin": number_text(result.margin)}
-    return {**settings, **counts, "closest": list(map(asdict, result.closest))}
+    lists = {key: list(map(asdict, getattr(result, key))) for key in ("closest", "first_wrong")}
+    return {**settings, **counts, **lists}
 
 
 def _extras(values: Sequence[Value], holds: Sequence[Any], explanation: Document) -> Record:

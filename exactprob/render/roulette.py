@@ -86,8 +86,9 @@ def _summary(report: RouletteReport) -> Document:
     return [
         paragraph(
             f"This game has {report.rules.states:,} states, over the limit of {limits.MAX_EXPLAINED_STATES} "
-            "for a full derivation, so this is a summary. A state is the number of other players left and the "
-            f"gun's position. Misses alone take the gun around {cycles:,} cycles of up to {max(lengths):,} states."
+            "for a full derivation, so this is a summary. A state is the number of other players left "
+            f"and the gun's position. Misses alone take the gun around {cycles:,} cycles of up to "
+            f"{max(lengths):,} states."
         ),
         paragraph(
             *("Take a cycle of length ", size, " with the hit chance ", h, ", where a hit after ", m),

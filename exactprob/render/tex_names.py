@@ -48,7 +48,7 @@ def _places(letter: str) -> list[str]:
         if letter in "\\{}~^$":
             return [rf"\symbol{{{ord(letter)}}}"]
         return ["\\" + letter if letter in "_%&# " else "{`}" if letter == "`" else letter]
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return [rf"\{_ACCENTS[marks[0]]}{{{base}}}"]
     if letter in _LETTERS:

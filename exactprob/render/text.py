@@ -42,7 +42,8 @@ class _Writer:
     def table(self, table: Table) -> list[str]:
         headers, *rows = ([self.piece(cell) for cell in row] for row in (table.headers, *table.rows))
         widths = [max(map(len, column)) for column in zip(headers, *rows, strict=True)]
-        if sum(widths) + 2 * len(widths) <= _LINE:
+        if len(widths) <= 2 or sum(widths) + 2 * len(widths) <= _LINE:
+            widths[-1] = 0
             return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (headers, *rows)]
         return [line for row in rows for line in _stacked(headers, row)]
 
