@@ -22,10 +22,22 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
         if bar is not None:
             bar.update(amount)
         elif visible and time.monotonic() > due:
+            import shutil
+
             from tqdm import tqdm
 
             layout = "{desc}: {percentage:3.0f}% |{bar}| {remaining} left"
-            bar = tqdm(desc=label, total=total, initial=done, leave=False, bar_format=layout, smoothing=0)
+            columns, rows = shutil.get_terminal_size()  # tqdm shows nothing where a terminal reports no size
+            bar = tqdm(
+                desc=label,
+                total=total,
+                initial=done,
+                leave=False,
+                bar_format=layout,
+                smoothing=0,
+                ncols=columns - 1,
+                nrows=rows,
+            )
 
     try:
         yield advance

@@ -34,11 +34,12 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
     """Replace the file in one step, keeping its permissions and any link to it. Text becomes UTF-8.
 
-    Pipes and devices cannot be replaced and are written directly. `-` is standard output.
+    Pipes and devices cannot be replaced and are written directly. `-` is standard output, in its encoding.
     """
     name = os.fspath(path)
     check_writable(name)
-    content = data.encode(errors="backslashreplace") if isinstance(data, str) else data
+    encoding = (name == _STANDARD_OUTPUT and getattr(sys.stdout, "encoding", None)) or "utf-8"
+    content = data.encode(encoding, "backslashreplace") if isinstance(data, str) else data
     with _reported(name):
         if name == _STANDARD_OUTPUT:
             _write_standard_output(content)
@@ -52,7 +53,9 @@ def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
 def _write_standard_output(content: bytes) -> None:
     if hasattr(sys.stdout, "buffer"):
         sys.stdout.flush()
-        sys.stdout.buffer.write(content)
+        rest = memoryview(content)
+        while rest:  # an unbuffered stream may take only a part
+            rest = rest[sys.stdout.buffer.write(rest) or 0 :]
     else:  # a notebook or a StringIO
         sys.stdout.write(content.decode(errors="backslashreplace"))
     sys.stdout.flush()

@@ -28,7 +28,7 @@ def audit_document(report: AuditReport) -> Document:
 def sweep_document(result: "SweepResult") -> Document:
     safe = result.cases - result.close - result.tie - result.wrong
     counts = [f"{count:,}" for count in (result.cases, result.wrong, result.tie, result.close, safe)]
-    wrong = [paragraph("The wrong picks with the fewest chambers:"), case_table(result.first_wrong)]
+    wrong: Document = [paragraph("The wrong picks with the fewest chambers:"), case_table(result.first_wrong)]
     return [
         heading("Sweep to ", result.max_chambers, " chambers at the margin ", _margin(result.margin)),
         Table(("cases", *get_args(Verdict)), [counts]),

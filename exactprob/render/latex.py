@@ -61,12 +61,12 @@ def _block(block: Block) -> str:
     if isinstance(block, Table):
         return _table(block)
     if isinstance(block, Heading):
-        return f"\\par\\bigskip{{\\bfseries {_running(block.pieces)}}}\\par\\nopagebreak\n"
+        return f"\\par\\bigskip {_running(block.pieces, bold=True)}\\par\\nopagebreak\n"
     return f"\\par\\medskip {_running(block.pieces)}\n"
 
 
-def _running(pieces: Sequence[Any]) -> str:
-    return "".join(_Piece(piece).in_running_text() for piece in pieces)
+def _running(pieces: Sequence[Any], bold: bool = False) -> str:
+    return "".join(_Piece(piece).in_running_text(bold) for piece in pieces)
 
 
 class _Piece:
@@ -83,7 +83,9 @@ class _Piece:
             self.width = LINE + 1 if self.setter.deferred else width_of(self.atoms)
             self.tex = f"${tex_of(self.atoms)}$"
 
-    def in_running_text(self) -> str:
+    def in_running_text(self, bold: bool = False) -> str:
+        if bold and not self.atoms:  # bold digits would be too wide for their lines
+            return rf"\textbf{{{self.tex}}}"
         return _displayed(self.atoms, self.setter) if self.atoms and self.width > _WIDEST_INLINE else self.tex
 
     def in_table(self) -> str:
@@ -92,7 +94,7 @@ class _Piece:
 
 def _displayed(atoms: Sequence[Atom], setter: Typesetter) -> str:
     """Each line is a paragraph of its own: TeX cannot hold a very long one."""
-    parts = []
+    parts: list[str] = []
     for mathematical in ([*atoms, _WHERE] if setter.deferred else atoms, *setter.deferred):
         lines = [
             line if line.isdigit() else rf"\mbox{{$\displaystyle{{}}{line}$}}"
@@ -123,8 +125,9 @@ def _tabular(headers: list[_Piece], rows: list[list[_Piece]], style: str) -> str
 
 
 def _stacked(headers: list[_Piece], row: list[_Piece]) -> str:
-    title, *cells = (
-        (header.in_running_text(), cell.in_running_text()) for header, cell in zip(headers, row, strict=True)
+    title = " ".join(piece.in_running_text(bold=True) for piece in (headers[0], row[0]) if piece.tex)
+    cells = zip(headers[1:], row[1:], strict=True)
+    lines = (
+        f"\\par\\smallskip {header.tex}: {cell.in_running_text()}\n" for header, cell in cells if cell.tex
     )
-    lines = "".join(f"\\par\\smallskip {header}: {cell}\n" for header, cell in cells if cell)
-    return f"\\par\\medskip{{\\bfseries {' '.join(title).strip()}}}\\par\\nopagebreak\n{lines}"
+    return f"\\par\\medskip {title}\\par\\nopagebreak\n{''.join(lines)}"

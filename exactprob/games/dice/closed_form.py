@@ -59,8 +59,9 @@ class Chance:
     def formula(self) -> Expression | Exact:
         n = written(self.sides)
         if self.player != "mover":
-            share = (n - 2) ** n / (n * (n - 1) ** (n - 1))
-            return 1 / n + share if self.player == "first" else (n - 1) / n - share
+            # With the two powers apart, as in (n-2)^n / (n-1)^(n-1), SymPy 1.14 finds the limit to be oo.
+            power = ((n - 2) / (n - 1)) ** n
+            return 1 / n + (n - 1) / n * power if self.player == "first" else (n - 1) / n * (1 - power)
         ratio = written((self.sides - 2) / (self.sides - mpq(1)))
         if isinstance(self.to_beat, Formula):
             return ratio ** (written(self.to_beat) - 1)

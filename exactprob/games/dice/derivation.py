@@ -70,7 +70,7 @@ def derive(sides: int | Formula) -> tuple[Step, ...]:
             "limit",
             (
                 "As the die grows, ",
-                (1 - 1 / (n - 1)) ** (n - 1),
+                equal(ratio**n, (1 - 1 / (n - 1)) ** n),
                 " tends to ",
                 1 / Expression("e"),
                 ", and so",

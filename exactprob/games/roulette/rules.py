@@ -83,7 +83,7 @@ def read_rules(players: Any, chambers: Any, passes: Any, hit: Any = None) -> Rul
     if callable(hit) and not is_sympy(hit):
         hits = tuple(_hit_from(hit, left) for left in range(2, players + 1))
     else:
-        hits = (_checked_hit(hit),) * (players - 1)
+        hits = (_checked_hit(hit),) * max(1, players - 1)  # a lone player's game keeps its symbol too
     return Rules(players, passes, None, hits)
 
 

@@ -1,0 +1,66 @@
+"""A sweep on a real Dask scheduler with two workers, all on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+from exactprob import sweep
+from exactprob.audits import cluster
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def scheduler(tmp_path):
+    """Its address, and its workers' processes."""
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    with distributed.LocalCluster(n_workers=0, silence_logs=50, **options) as running:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", running.scheduler_address]
+        command += ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0", "--local-directory", tmp_path]
+        workers = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(2)]
+        try:
+            running.wait_for_workers(2, timeout=120)
+            yield running.scheduler_address, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+def test_losing_a_worker_midway_changes_nothing(scheduler, run, tmp_path):
+    (address, workers), journal = scheduler, tmp_path / "journal.jsonl"
+    expected = sweep(450)
+    lines_at_the_loss = []
+
+    def lose_one():
+        while not journal.exists() or journal.read_text().count("\n") < 3:
+            time.sleep(0.005)
+        workers[0].kill()
+        lines_at_the_loss.append(journal.read_text().count("\n"))
+
+    threading.Thread(target=lose_one, daemon=True).start()
+    status, out, err = run(f"sweep 450 --scheduler {address} --journal {journal} --format json")
+    assert (status, err) == (1, "")
+    assert lines_at_the_loss[0] < journal.read_text().count("\n")
+    found = json.loads(out)
+    assert (found["cases"], found["close"]) == (expected.cases, expected.close)
+    assert [case["gap"] for case in found["closest"]] == [case.gap for case in expected.closest]
+
+
+def test_a_scheduler_that_is_not_there(run, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECTING_SECONDS", 1)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))  # held, and never listening
+        status, out, err = run(f"sweep 5 --scheduler tcp://127.0.0.1:{ours.getsockname()[1]}")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert "cannot reach" in err

@@ -1,0 +1,64 @@
+"""The manual's `console` and `pycon` blocks print what they show, and its links lead somewhere."""
+
+import doctest
+import re
+from pathlib import Path
+
+import pytest
+
+from exactprob import limits
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(run, tmp_path, monkeypatch):
+    """What the blocks write stays out of the project."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+)
+def test_commands(page, run):
+    for block in blocks(page, "console"):
+        for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+            assert line.startswith("exactprob ")
+            _, out, err = run(line.removeprefix("exactprob "))
+            assert doctest.OutputChecker().check_output(shown, out + err, doctest.ELLIPSIS), (line, out + err)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "pycon")], ids=lambda page: page.name
+)
+def test_snippets(page):
+    examples = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page.name, None, 0)
+    results = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
+    assert results.attempted
+    assert not results.failed
+
+
+def test_links():
+    targets = [
+        page.parent / link
+        for page in PAGES
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    ]
+    assert [target for target in targets if not target.exists()] == []
+    assert set(PAGES[1:]) <= set(targets)
+
+
+def test_every_limit_is_stated():
+    page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
+    stated = {
+        name: int(value.replace(",", "")) for name, value in re.findall(r"`(MAX_\w+)` \| ([\d,]+)", page)
+    }
+    assert stated == {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}

@@ -1,0 +1,28 @@
+"""Every example runs and prints its published answer."""
+
+import runpy
+
+import pytest
+
+PUBLISHED = {
+    "audit_test_data.py": ["keep 3 3 1", "drop 111 136 102: close", "drop 4 1000000000 2: wrong"],
+    "board_game.py": ["3780.618622"],
+    "closed_forms.py": ["c**2/(3*c**2 - 6*c + 4)", "seat 2 is best from 10 chambers to infinity"],
+    "contest_file.py": ["2 661538468 from 33/65", "1 1 from 1", "2 348111662 from 250/609"],
+    "craps.py": ["244/495", "-7/495"],
+    "handout.py": [r"\frac{5}{11}", r"\end{document}"],
+    "modulo_998244353.py": ["665496236", "264077814"],
+    "tennis.py": ["29889/40625"],
+    "weather.py": ["nice 1/5"],
+}
+
+
+def test_no_example_is_left_out(root):
+    assert {path.name for path in root.glob("examples/*.py")} == set(PUBLISHED)
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_example(root, name, capsys):
+    runpy.run_path(str(root / "examples" / name))
+    printed = capsys.readouterr().out
+    assert [answer for answer in PUBLISHED[name] if answer not in printed] == []

@@ -1,0 +1,127 @@
+"""What users' programs rely on. A name may be added here, and never changed or removed."""
+
+import inspect
+import json
+
+import pytest
+
+import exactprob
+from exactprob.cli.main import COMMANDS, command_parser
+
+CALLS = {
+    "Chain": "start step * max_states",
+    "Chain.from_distribution": "starts step * max_states",
+    "Chain.probability": "target * within mod",
+    "Chain.endings": "* mod",
+    "Chain.never": "* mod",
+    "Chain.likeliest_endings": "* mod",
+    "Chain.expected_steps": "target * mod",
+    "Chain.variance_of_steps": "target * mod",
+    "Chain.expected_reward": "reward target * mod",
+    "Chain.stationary": "* mod",
+    "Dice": "sides",
+    "Dice.probability": "to_beat * mod",
+    "Dice.probabilities": "* mod",
+    "Dice.decimal": "to_beat * digits",
+    "Dice.chain": "to_beat",
+    "Roulette": "players chambers passes * hit",
+    "Roulette.best_seats": "",
+    "Roulette.best_seats_by_chambers": "",
+    "Roulette.probability": "seat * mod",
+    "Roulette.probabilities": "* mod",
+    "Roulette.decimal": "seat digits",
+    "Roulette.chain": "seat",
+    "audit": "players chambers passes * margin",
+    "decimal": "value digits",
+    "explain": "game about * digits mod options",
+    "latex": "subject * standalone",
+    "read_chain": "source * start values snap normalize max_states",
+    "report": "game about * digits mod options",
+    "residue": "value mod",
+    "simulate": "game games * seed options",
+    "sweep": "max_chambers * margin journal executor",
+    "to_sympy": "value",
+    "write_chain": "chain path * format",
+}
+PROPERTIES = {"Chain.states", "Dice.sides", "Roulette.players", "Roulette.chambers", "Roulette.passes"}
+ERRORS = {"ExactProbError", "InputError", "LimitError", "NoResidueError"}
+
+OUTPUT = "--format --output --jobs"
+REQUEST = f"--mod --digits --no-fraction --explain --simulate --seed --standalone --plot {OUTPUT}"
+READING = "--start --set --snap --normalize --max-states"
+FLAGS = {
+    "roulette": f"-n --players -c --chambers -k --passes --hit --seat --all {REQUEST}",
+    "dice": f"--to-beat {REQUEST}",
+    "contest": f"--easy --fractions --mod --digits {OUTPUT}",
+    "audit": f"-n --players -c --chambers -k --passes --margin --standalone {OUTPUT}",
+    "sweep": f"--margin --journal --scheduler --standalone --plot {OUTPUT}",
+    "solve": f"--target --ask --within --reward {READING} {REQUEST}",
+    "convert": f"--format {READING}",
+}
+
+CASE = "players chambers passes best_seats runner_up gap float_seat float_error verdict"
+VALUE = "exact decimal residue modulus"
+SIMULATION = "simulation games seed mean low high"
+KEYS = {
+    "roulette -n 2 -c 2 --explain --simulate 9": f"best_seats seats 1 explanation {VALUE} {SIMULATION}",
+    "roulette -n 1 -c c": "seats 0 exact decimal best_seats_by_chambers from to holds",
+    "dice 3": f"first second {VALUE}",
+    "dice n --to-beat 2": "mover exact holds",
+    "contest examples/contest.txt --fractions": "cases players chambers passes best_seats value exact residue modulus",
+    "audit -n 3 -c 3": f"margin cases {CASE}",
+    "sweep 3": f"max_chambers margin cases close tie wrong closest first_wrong {CASE}",
+    "solve examples/craps.csv --mod 7": f"endings win lose never steps variance {VALUE}",
+}
+
+
+def test_exports():
+    assert set(exactprob.__all__) == {name for name in CALLS if "." not in name} | ERRORS | {
+        "ExactProbWarning"
+    }
+    assert all(issubclass(getattr(exactprob, name), exactprob.ExactProbError) for name in ERRORS)
+    members = {
+        f"{name}.{member}"
+        for name in ("Chain", "Dice", "Roulette")
+        for member in dir(getattr(exactprob, name))
+    }
+    assert {name for name in members if "._" not in name} == {
+        name for name in CALLS if "." in name
+    } | PROPERTIES
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_arguments(name):
+    owner, _, member = name.partition(".")
+    function = getattr(getattr(exactprob, owner), member) if member else getattr(exactprob, owner)
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+    positional = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    named = [each.name for each in parameters[len(positional) :]]
+    assert " ".join(positional + ["*"] * bool(named) + named) == CALLS[name]
+
+
+def test_fields_of_results():
+    assert list(vars(exactprob.audit(3, 3))) == CASE.split()
+    swept = "max_chambers margin cases close tie wrong closest first_wrong gap_histogram"
+    assert list(vars(exactprob.sweep(3))) == swept.split()
+    played = exactprob.simulate(exactprob.Dice(2), 5)
+    assert [*vars(played), *played.estimates["first"]._fields] == [
+        "games",
+        "seed",
+        "estimates",
+        "mean",
+        "low",
+        "high",
+    ]
+    assert exactprob.Roulette(2, "c").best_seats_by_chambers()[0]._fields == ("first", "last", "seats")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_flags(command):
+    assert set(command_parser(command)._option_string_actions) == {"-h", "--help", *FLAGS[command].split()}
+
+
+@pytest.mark.parametrize("line", KEYS)
+def test_json_keys(run, line):
+    keys = set()
+    json.loads(run(f"{line} --format json").out, object_hook=keys.update)
+    assert keys == {"format_version", *KEYS[line].split()}

@@ -1,0 +1,134 @@
+"""LaTeX that compiles, fits the page and loses no digit."""
+
+import math
+import random
+import re
+import shutil
+import subprocess
+
+import gmpy2
+import pytest
+import sympy
+from gmpy2 import mpq, mpz
+
+from exactprob import Chain, Dice, InputError, Roulette, audit, explain, latex, report, sweep
+
+AWKWARD_NAMES = [
+    "a_b & 50% {x}",
+    r"\input{/nowhere} $#~^",
+    "[1] !` é ü ß λ 日本",
+    "w" * 300,
+    "",
+    "two\nlines",
+]
+
+
+@pytest.fixture
+def compiled(tmp_path):
+    """Compile a document, insist that everything fits, and give the text of its pages."""
+    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
+        pytest.skip("needs pdflatex and pdftotext")
+
+    def compiling(document):
+        (tmp_path / "page.tex").write_text(document, encoding="ascii")
+        command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "-interaction=nonstopmode", "page.tex"]
+        finished = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+        log = (tmp_path / "page.log").read_text(errors="replace")
+        assert finished.returncode == 0, log[-2000:]
+        assert not re.findall(r"Overfull.*|Missing character.*", log)
+        return subprocess.check_output(["pdftotext", "-raw", "page.pdf", "-"], cwd=tmp_path, text=True)
+
+    return compiling
+
+
+def fraction_of(digits):
+    below = mpz(10) ** (digits - 1) + gmpy2.mpz_urandomb(gmpy2.random_state(digits), 3 * digits - 3)
+    return mpq(below - 1, below)
+
+
+def one_document(subjects):
+    body = "".join(map(latex, subjects))
+    return (
+        rf"\documentclass{{article}}\usepackage{{amsmath,booktabs}}\begin{{document}}{body}\end{{document}}"
+    )
+
+
+def test_short_values_are_bare_mathematics():
+    c = sympy.Symbol("c")
+    assert [latex(value) for value in (mpq(-250, 609), 3, math.inf)] == [r"-\frac{250}{609}", "3", r"\infty"]
+    assert latex(c * (c - 2) / (3 * c**2 - 6 * c + 4)) == r"\frac{c\,(c - 2)}{3c^{2} - 6c + 4}"
+    assert latex(-(c + 1)) == "-(c + 1)"
+    with pytest.raises(InputError, match="not exact"):
+        latex(0.5)
+
+
+@pytest.mark.parametrize("digits", [2, 63, 64, 65, 70, 128, 3000, 7000, 1_000_000])
+def test_fractions_of_any_length_compile_and_read_back(digits, compiled):
+    value = fraction_of(digits)
+    document = latex(value, standalone=True)
+    parts = re.search(r"\\frac\{(\d+)\}\{(\d+)\}", document)
+    above, below = parts.groups() if parts else re.split(r"\\mathcal\{[ND]\} =", document)[1:]
+    assert mpq(*(mpz(re.sub(r"\D", "", part)) for part in (above, below))) == value
+    pages = [re.sub(r"\d+\s*$", "", page) for page in compiled(document).split("\f")]
+    assert re.sub(r"\D", "", "".join(pages)) == f"{value.numerator}{value.denominator}"
+
+
+def test_every_kind_of_result_compiles(compiled):
+    n, p, q = sympy.symbols("n p_1 WIDE_name")
+    walk = Chain(3, lambda at: {at + 1: p, at - 1: q, at: 1 - p - q} if 0 < at < 7 else None)
+    text = compiled(
+        one_document(
+            [
+                *(explain(Roulette(*case)) for case in [(3, 3, 1), (9, 1000, 4), (15, 97, 2), (60, 70, 7)]),
+                *(explain(game) for game in [Dice(n), Dice(7), Dice(300), walk, Roulette(5, hit="p")]),
+                *(Roulette(*case) for case in [(6, n, 2), (14, n, 3), (80, 80, 80), (3, 10**100, 10**90)]),
+                *(explain(walk, ask=ask) for ask in ("stationary", "endings")),
+                report(Dice(6), digits=500, mod=2**521 - 1),
+                Roulette(60, passes=math.lcm(*range(1, 61)), hit=1),
+                [audit(4, 10**9, 2), audit(111, 136, 102), audit(1, 1), audit(3, 10**20)],
+                sweep(20),
+                Dice(n).probabilities(),
+                walk.endings(),
+            ]
+        )
+    )
+    assert "Derivation for seat 2" in text
+    assert "wrong" in text
+
+
+def test_tables_of_every_width_fit(compiled):
+    tables = [{"x" * (digits % 30): fraction_of(digits)} for digits in range(2, 75)]
+    tables += [report(Roulette(2, 10**digits + 1)) for digits in range(1, 70, 2)]
+    assert compiled(one_document(tables)).count("Roulette") == 35
+
+
+def test_random_polynomials_fit(compiled):
+    rng, symbols = random.Random(1), sympy.symbols("c m W alpha")
+
+    def polynomial():
+        terms = range(rng.randint(1, 14))
+        return 1 + sum(
+            rng.randint(-(10 ** rng.choice([1, 3, 90])), 9) * rng.choice(symbols) ** rng.randint(1, 12)
+            for _ in terms
+        )
+
+    assert compiled(one_document([[polynomial() / polynomial()] for _ in range(60)])).count("seat") == 60
+
+
+def test_names_stay_text(compiled):
+    chain = Chain("start", {"start": dict.fromkeys(AWKWARD_NAMES, mpq(1, len(AWKWARD_NAMES)))}.get)
+    text = compiled(latex(explain(chain), standalone=True))
+    for shown in (r"\input{/nowhere} $#~^", "& 50% {x}", "<U+65E5>", r"two\nlines"):
+        assert shown in text
+    assert "50%" in compiled(latex(explain(Chain("50%", {"50%": {"#_{": 1}}.get)), standalone=True))
+
+
+def test_notebooks_get_mathematics_unless_it_is_huge():
+    shown = explain(Chain("$a_}", {"$a_}": {"$a_}": "1/3", "end": "2/3"}}.get))._repr_latex_()
+    assert shown.startswith(r"$$\begin{array}")
+    assert r"\frac{3}{2}" in shown
+    assert r"\mathtt{\$a\_\}}" in shown
+    unescaped = re.sub(r"\\[{}$]", "", shown)
+    assert (unescaped.count("{"), unescaped.count("$")) == (unescaped.count("}"), 4)
+    assert r"1.846\cdot10^{-1}" in audit(3, 3)._repr_latex_()
+    assert report(Dice(5000))._repr_latex_() is None
