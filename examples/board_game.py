@@ -1,6 +1,6 @@
 """The length of The Chase (Project Euler, problem 227), played on a ring of 100 squares.
 
-Two tokens start opposite each other. Each turn, both move left or right with chance 1/6 apiece, until they meet.
+Two tokens start opposite. Each turn, both move left or right with chance 1/6 apiece, until they meet.
 """
 
 from fractions import Fraction

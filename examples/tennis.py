@@ -1,4 +1,4 @@
-"""The server's chance of a tennis game, winning each point with chance p (Mathematics Stack Exchange 1126327)."""
+"""A tennis game whose server wins each point with chance p (Mathematics Stack Exchange, question 1126327)."""
 
 import sympy
 

@@ -67,7 +67,9 @@ KEYS = {
     "roulette -n 1 -c c": "seats 0 exact decimal best_seats_by_chambers from to holds",
     "dice 3": f"first second {VALUE}",
     "dice n --to-beat 2": "mover exact holds",
-    "contest examples/contest.txt --fractions": "cases players chambers passes best_seats value exact residue modulus",
+    "contest examples/contest.txt --fractions": (
+        "cases players chambers passes best_seats value exact residue modulus"
+    ),
     "audit -n 3 -c 3": f"margin cases {CASE}",
     "sweep 3": f"max_chambers margin cases close tie wrong closest first_wrong {CASE}",
     "solve examples/craps.csv --mod 7": f"endings win lose never steps variance {VALUE}",
