@@ -14,6 +14,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--fail-skipped", action="store_true", help="count a skipped test as failed")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--fail-skipped"):
+        report.outcome, report.longrepr = "failed", f"not allowed to skip: {report.longrepr[2]}"
+    return report
+
+
 class Outcome(NamedTuple):
     status: int
     out: str

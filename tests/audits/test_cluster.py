@@ -12,11 +12,14 @@ import pytest
 from exactprob import sweep
 from exactprob.audits import cluster
 
-distributed = pytest.importorskip("distributed")
+
+@pytest.fixture(autouse=True)
+def distributed():
+    return pytest.importorskip("distributed")
 
 
 @pytest.fixture
-def scheduler(tmp_path):
+def scheduler(distributed, tmp_path):
     """Its address, and its workers' processes."""
     options = {
         "host": "127.0.0.1",
