@@ -119,9 +119,12 @@ def _at_point(formula: Any, symbol: Any) -> mpq:
 def our_formulas(clock: Clock, players: int, passes: int) -> list[Any]:
     import sympy
 
+    from exactprob.arithmetic.sympy_bridge import _monomial, _polynomial
+
     c = sympy.Symbol("c")
     sympy.core.cache.clear_cache()
-    _split.cache_clear()
+    for cached in (_split, _polynomial, _monomial):
+        cached.cache_clear()
     with clock:
         formulas = exactprob.Roulette(players, c, passes).probabilities()
     return [_at_point(formula, c) for formula in formulas]

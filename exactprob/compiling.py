@@ -8,7 +8,7 @@ from numba import extending
 
 # Inside a kernel these take and give Numba's types, which no annotation can describe.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
-helper: Callable[[Callable[..., Any]], Any] = extending.register_jitable
+helper: Callable[[Callable[..., Any]], Any] = extending.register_jitable(forceinline=True)
 
 
 def compiled(function: Callable[..., Any]) -> Any:

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from functools import partial, reduce
+from functools import cmp_to_key, lru_cache, partial, reduce
 from typing import Any
 
 import sympy
@@ -64,10 +64,10 @@ def as_sympy(value: Exact | Expression | float) -> Any:
     if not isinstance(value := simplest(value), Formula):
         return sympy.Rational.from_coprime_ints(int(value.numerator), int(value.denominator))
     named = zip(value.ring.names, value.ring.symbols, strict=True)
-    symbols = [sympy.Symbol(name) if symbol is None else symbol for name, symbol in named]
+    symbols = tuple(sympy.Symbol(name) if symbol is None else symbol for name, symbol in named)
     form = factor(value)
     powers = [*form.above, *((terms, -power) for terms, power in form.below)]
-    factors = [sympy.Add(*(_monomial(term, symbols) for term in terms)) ** power for terms, power in powers]
+    factors = [_polynomial(terms, symbols) ** power for terms, power in powers]
     return sympy.Mul(as_sympy(form.constant), *factors)
 
 
@@ -83,9 +83,23 @@ def _built(expression: Expression) -> Any:
     return sympy.E if kind == "e" else reduce(_OPERATIONS[kind], built)
 
 
-def _monomial(term: Term, symbols: list[Any]) -> Any:
-    coefficient, powers = term
-    return sympy.Mul(int(coefficient), *map(sympy.Pow, symbols, powers))
+@lru_cache(maxsize=256)  # the answers of one game mostly share their denominator
+def _polynomial(terms: tuple[Term, ...], symbols: tuple[Any, ...]) -> Any:
+    """Put in SymPy's own order by hand: evaluating would deduce facts about every coefficient."""
+    built, constant = [], []
+    for coefficient, powers in terms:
+        number = sympy.Integer(int(coefficient))
+        if any(powers):
+            factors = _monomial(powers, symbols)
+            built.append(sympy.Mul(*([] if coefficient == 1 else [number]), *factors, evaluate=False))
+        else:
+            constant.append(number)
+    return sympy.Add(*constant, *sorted(built, key=cmp_to_key(sympy.Basic.compare)), evaluate=False)
+
+
+@lru_cache(maxsize=4096)
+def _monomial(powers: tuple[int, ...], symbols: tuple[Any, ...]) -> Any:
+    return sympy.Mul.make_args(sympy.Mul(*map(sympy.Pow, symbols, powers)))
 
 
 def _read(expression: Any) -> Exact:

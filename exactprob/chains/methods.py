@@ -1,5 +1,6 @@
 """The one place that picks how a strongly connected component is solved."""
 
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from enum import StrEnum
 from itertools import takewhile
@@ -14,9 +15,12 @@ from exactprob.chains.ordering import Pivot, markowitz_pivots
 from exactprob.chains.sizes import check_fraction_bits
 
 # Crossovers, measured on walks, grids and random chains with 4 successors.
-_SMALL = 24  # states; up to here, elimination in plain fractions beats any set-up
+_SMALL = 24  # states; up to here, elimination in plain fractions takes a millisecond and loads nothing
 _THIN = 5  # multiplications a state; up to here, fraction-free elimination beats lifting
-_DENSE = 300  # states; up to here, FLINT beats lifting and spares the loading of Numba
+_SPARSE = 3.5  # entries a row; past this, looking for such an order costs a small component more than FLINT
+_DENSE = 110  # states; up to here, FLINT beats lifting
+_DENSE_WITHOUT_NUMBA = 500  # and up to here, it beats loading Numba
+_CYCLE = 300  # states; covers every cycle that a derivation shows
 _LONG = 1000  # bits; from here, gcds cost more than taking out the gains' common denominator
 
 
@@ -50,7 +54,7 @@ def solve_component(rows: Matrix, gains: list[Any], wanted: Wanted) -> Solution:
         method, values = solve_component(rows, list(map(mpq, whole)), wanted)
         return method, {unknown: value / scale for unknown, value in values.items()}
     # A long cycle of rationals is left to elimination, which builds only the wanted fractions.
-    if (not rational or len(rows) <= _DENSE) and (cycle := as_cycle(rows, gains)):
+    if (not rational or len(rows) <= _CYCLE) and (cycle := as_cycle(rows, gains)):
         return Method.CLOSURE, dict(zip(cycle.order, close_cycle(cycle.gains, cycle.stays), strict=True))
     matrix = _identity_minus(rows, gains[0] * 0 + 1 if not rational else mpq(1))
     if len(rows) <= _SMALL:
@@ -110,9 +114,12 @@ def _over_integers(matrix: Matrix, gains: list[mpq], wanted: Collection[int]) ->
     check_fraction_bits(sum((row[unknown] - 1).bit_length() for unknown, row in enumerate(matrix)))
 
     size, filled = len(matrix), sum(map(len, matrix))
-    if filled <= (_THIN + 1) * size and (pivots := _thin_pivots(matrix, wanted)):
+    is_small = size <= (_DENSE if "numba" in sys.modules else _DENSE_WITHOUT_NUMBA)
+    if filled <= (_SPARSE if size <= _DENSE else _THIN + 1) * size and (
+        pivots := _thin_pivots(matrix, wanted)
+    ):
         method, values = Method.ELIMINATION, solve_fraction_free(matrix, right, pivots, wanted)
-    elif size <= _DENSE or 5 * filled > size * size:
+    elif is_small or 5 * filled > size * size:
         from exactprob.chains.dense import solve_integers
 
         method, values = Method.DENSE, solve_integers(matrix, right, wanted)

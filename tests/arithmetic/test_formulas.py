@@ -35,6 +35,7 @@ def test_a_formula_keeps_its_value_through_text_and_sympy(seed):
     assert parse_exact(exact_text(formula), point) == value
     assert to_sympy(formula).subs({sympy.Symbol(name): number for name, number in POINT.items()}) == value
     assert read_exact(to_sympy(formula)) == formula
+    assert all(part == part.func(*part.args) for part in to_sympy(formula).atoms(sympy.Add, sympy.Mul))
 
 
 def test_formulas_are_reduced_and_factored():

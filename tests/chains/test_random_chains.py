@@ -107,9 +107,9 @@ def test_a_distribution_of_starts_mixes_their_answers(seed):
 FORCED = {
     "closure": (Method.CLOSURE, 0, {}),
     "fractions": (Method.ELIMINATION, 2, {"_SMALL": 99}),
-    "fraction-free": (Method.ELIMINATION, 2, {"_SMALL": 1, "_THIN": 10**6}),
+    "fraction-free": (Method.ELIMINATION, 2, {"_SMALL": 1, "_THIN": 10**6, "_SPARSE": 10**6}),
     "dense": (Method.DENSE, 2, {"_SMALL": 1, "_THIN": 0}),
-    "lifting": (Method.LIFTING, 2, {"_SMALL": 1, "_THIN": 0, "_DENSE": 0}),
+    "lifting": (Method.LIFTING, 2, {"_SMALL": 1, "_THIN": 0, "_DENSE": 0, "_DENSE_WITHOUT_NUMBA": 0}),
 }
 
 

@@ -18,6 +18,7 @@ from exactprob.compiling import compiled, helper, intrinsic
 from exactprob.games.roulette.kernels.runs import Array
 
 # Enough lanes to hide the latency of one step, and few enough for a layer to stay in the cache.
+# Both must be powers of two, or LLVM pads the rows.
 PRIME_LANES = 64
 CHAMBER_LANES = 16
 
