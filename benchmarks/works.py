@@ -38,7 +38,7 @@ def _roulette(quick: bool) -> Iterator[Work]:
 
 
 def _formulas(quick: bool) -> Iterator[Work]:
-    for players in [4] if quick else [6, 10]:
+    for players in [4] if quick else [6, 13]:
         others = {
             "`sympy.solve`": _with(roulette.sympy_formulas, players, 3, by_matrix=False),
             "`Matrix.solve`": _with(roulette.sympy_formulas, players, 3, by_matrix=True),

@@ -1,7 +1,7 @@
 """Rational functions in named symbols, on FLINT's polynomials."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, TypeAlias, Union
 
@@ -78,12 +78,6 @@ class Formula:
         """The degree in each name that really occurs."""
         pairs = zip(self.ring.names, self.numerator.degrees(), self.denominator.degrees(), strict=True)
         return {name: int(max(above, below)) for name, above, below in pairs if max(above, below) > 0}
-
-    def at(self, values: Mapping[str, Exact]) -> Exact:
-        """The formula with values put in for some names. Raises ZeroDivisionError at a pole."""
-        named = zip(self.ring.names, self.ring.symbols, strict=True)
-        point = [values[name] if name in values else Formula.symbol(name, symbol) for name, symbol in named]
-        return simplest(_evaluate(self.numerator, point) / _evaluate(self.denominator, point))
 
     @_in_one_ring
     def __add__(self, other: "Formula") -> "Formula":
@@ -165,16 +159,6 @@ def simplest(value: Exact) -> Exact:
     if isinstance(value, Formula) and value.numerator.is_constant() and value.denominator.is_constant():
         return mpq(mpz(value.numerator.leading_coefficient()), mpz(value.denominator.leading_coefficient()))
     return value
-
-
-def _evaluate(polynomial: Polynomial, point: list[Exact]) -> Exact:
-    terms = (
-        math.prod(
-            (value ** int(power) for value, power in zip(point, powers, strict=True)), start=mpz(factor)
-        )
-        for powers, factor in polynomial.terms()
-    )
-    return sum(terms, mpq(0))
 
 
 def _product(first: Polynomial, second: Polynomial) -> Polynomial:

@@ -5,10 +5,10 @@ from typing import Any
 
 from exactprob import limits
 from exactprob.arithmetic.grammar import is_name
-from exactprob.chains.graph import Graph
+from exactprob.chains.chain import Chain
 from exactprob.cli.options import whole
 from exactprob.errors import InputError, quoted
-from exactprob.formats.reading import read_graph
+from exactprob.formats.reading import read_chain
 
 
 def add_reading(parser: ArgumentParser) -> None:
@@ -31,8 +31,8 @@ def add_reading(parser: ArgumentParser) -> None:
     )
 
 
-def read_file(options: Namespace) -> Graph:
-    return read_graph(
+def read_file(options: Namespace) -> Chain:
+    return read_chain(
         options.file,
         start=_start(options.start or []),
         values=_values(options.set),

@@ -10,6 +10,7 @@ from exactprob.cli.options import add_numbers, add_output, read_prime
 from exactprob.cli.output import Output, warn, warn_of_missing_residues
 from exactprob.formats.contest import read_contest
 from exactprob.games.roulette.contest import solve_contest
+from exactprob.render.records import as_json, contest_record
 
 EXAMPLE = "exactprob contest examples/contest.txt"
 
@@ -34,8 +35,6 @@ def run(options: Namespace) -> None:
             warn(f"case {number}: seats {', '.join(map(str, best))} tie; the lowest is printed")
         warn_of_missing_residues([(f"case {number}", value)])
     if output.format == "json":
-        from exactprob.render.records import as_json, contest_record
-
         output.write(as_json(contest_record(cases, solutions)))
     else:
         output.write("".join(f"{best[0]} {_answer(value)}\n" for best, value in solutions))

@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 
-from exactprob.chains.chain import chain_of
 from exactprob.cli.chain_options import add_reading, read_file
 from exactprob.cli.output import check_outputs
 from exactprob.formats.writing import FORMATS, output_format, write_chain
@@ -20,4 +19,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     output_format(options.output, options.format)
     check_outputs([options.output], [options.file])
-    write_chain(chain_of(read_file(options)), options.output, format=options.format)
+    write_chain(read_file(options), options.output, format=options.format)

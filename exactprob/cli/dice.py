@@ -6,6 +6,8 @@ from exactprob.arithmetic.residues import CONTEST_PRIME
 from exactprob.cli.options import add_output, add_request, read_request
 from exactprob.cli.output import Output, warn_of_missing_residues
 from exactprob.games.dice.game import Dice, chances_of
+from exactprob.render.dice import dice_document
+from exactprob.render.records import dice_record
 from exactprob.reports.dice import DiceReport, dice_report
 
 EXAMPLE = "exactprob dice 6"
@@ -25,7 +27,7 @@ def run(options: Namespace) -> None:
     request, output = read_request(options, chances_of(game, options.to_beat)[0].is_symbolic), Output(options)
     report = dice_report(game, options.to_beat, request)
     warn_of_missing_residues((f'the chance of "{player}"', value) for player, value in report.players.items())
-    output.show(report, "dice_record", _picture(report, output) if output.plot else None)
+    output.show(report, dice_document, dice_record, _picture(report, output) if output.plot else None)
 
 
 def _picture(report: DiceReport, output: Output) -> bytes:

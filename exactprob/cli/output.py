@@ -4,15 +4,18 @@ import os
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.util import find_spec
-from typing import Any
+from typing import TypeVar
 
 from exactprob.arithmetic.values import Value
 from exactprob.errors import ExactProbWarning, InputError, NoResidueError, printable, quoted
 from exactprob.formats.output import check_writable, write_atomically
-from exactprob.render.documents import document_of
+from exactprob.render.blocks import Document
+from exactprob.render.records import Record, as_json
 from exactprob.render.text import as_text
+
+Result = TypeVar("Result")
 
 _BY_SUFFIX = {".json": "json", ".tex": "latex"}
 _PICTURES = ("png", "svg", "pdf")
@@ -38,12 +41,15 @@ class Output:
                 )
         check_outputs([self.path, self.plot], inputs)
 
-    def show(self, result: Any, record: str, picture: bytes | None = None) -> None:
-        """`record` names the function in `render.records` for this kind of result."""
+    def show(
+        self,
+        result: Result,
+        document_of: Callable[[Result], Document],
+        record_of: Callable[[Result], Record],
+        picture: bytes | None = None,
+    ) -> None:
         if self.format == "json":
-            from exactprob.render import records
-
-            text = records.as_json(getattr(records, record)(result))
+            text = as_json(record_of(result))
         elif self.format == "latex":
             from exactprob.render.latex import as_latex
 

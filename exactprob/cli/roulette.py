@@ -8,7 +8,8 @@ from exactprob.cli.options import add_game, add_output, add_request, read_reques
 from exactprob.cli.output import Output, warn_of_missing_residues
 from exactprob.errors import InputError
 from exactprob.games.roulette.game import Roulette
-from exactprob.render.roulette import roulette_heading
+from exactprob.render.records import roulette_record
+from exactprob.render.roulette import roulette_document, roulette_heading
 from exactprob.render.text import as_text
 from exactprob.reports.roulette import RouletteReport, roulette_report
 
@@ -40,7 +41,7 @@ def run(options: Namespace) -> None:
         raise InputError("a picture needs numbers, and this game has a symbol")
     report = roulette_report(game, seats, request)
     warn_of_missing_residues((f"the chance of seat {seat}", value) for seat, value in report.seats.items())
-    output.show(report, "roulette_record", _picture(report, output) if output.plot else None)
+    output.show(report, roulette_document, roulette_record, _picture(report, output) if output.plot else None)
 
 
 def _picture(report: RouletteReport, output: Output) -> bytes:

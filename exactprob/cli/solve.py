@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from exactprob.arithmetic.values import Value
+from exactprob.chains.chain import graph_of
 from exactprob.chains.graph import Graph
 from exactprob.chains.questions import QUESTIONS, Question
 from exactprob.chains.selection import named_reward
@@ -15,6 +16,8 @@ from exactprob.cli.chain_options import add_reading, read_file
 from exactprob.cli.options import add_output, add_request, read_request, whole
 from exactprob.cli.output import Output, warn_of_missing_residues
 from exactprob.errors import InputError
+from exactprob.render.chains import chain_document
+from exactprob.render.records import chain_record
 from exactprob.reports.chains import ChainReport, chain_report, read_question
 
 EXAMPLE = "exactprob solve examples/craps.csv --target win"
@@ -41,14 +44,14 @@ def run(options: Namespace) -> None:
         raise InputError(
             f"{'--explain' if request.explain else '--plot'} needs the fractions; leave out --no-fraction"
         )
-    graph = read_file(options)
+    graph = graph_of(read_file(options))
     if options.reward is not None:
         named_reward(graph, options.reward)  # in Python, text may also be an amount
     question = read_question(graph, options.target, options.ask, options.within, options.reward)
     picture = _picture(graph, question, output) if output.plot else None
     report = chain_report(graph, question, request)
     warn_of_missing_residues(_without_residue(report))
-    output.show(report, "chain_record", picture)
+    output.show(report, chain_document, chain_record, picture)
 
 
 def _without_residue(report: ChainReport) -> Iterator[tuple[str, Value]]:

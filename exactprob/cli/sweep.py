@@ -8,6 +8,8 @@ from exactprob.audits.cluster import dask_executor
 from exactprob.audits.sweep import SweepResult, check_max_chambers, sweep
 from exactprob.cli.options import add_margin, add_output, whole
 from exactprob.cli.output import Output
+from exactprob.render.audits import sweep_document
+from exactprob.render.records import sweep_record
 
 EXAMPLE = "exactprob sweep 200 --journal sweep.jsonl"
 
@@ -27,7 +29,7 @@ def run(options: Namespace) -> int:
     output = Output(options, [options.journal])
     with nullcontext() if options.scheduler is None else dask_executor(options.scheduler) as executor:
         result = sweep(chambers, margin=margin, journal=options.journal, executor=executor)
-    output.show(result, "sweep_record", _picture(result, output) if output.plot else None)
+    output.show(result, sweep_document, sweep_record, _picture(result, output) if output.plot else None)
     return int(any((result.close, result.tie, result.wrong)))
 
 

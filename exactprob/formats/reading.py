@@ -44,20 +44,6 @@ def read_chain(
     value. `snap` reads rounded decimals as the simplest fractions, and `normalize` divides each row by
     its sum. Whatever was mended is reported as an `ExactProbWarning`.
     """
-    return chain_of(
-        read_graph(source, start=start, values=values, snap=snap, normalize=normalize, max_states=max_states)
-    )
-
-
-def read_graph(
-    source: Readable,
-    *,
-    start: Start = None,
-    values: Mapping[str, Any] | None = None,
-    snap: bool = False,
-    normalize: bool = False,
-    max_states: int = limits.MAX_STATES,
-) -> Graph:
     if snap and normalize:
         raise InputError("choose either --snap or --normalize")
     mending: Mending = "snap" if snap else "normalize" if normalize else "long decimals"
@@ -69,8 +55,8 @@ def read_graph(
     if start is not None:
         graph = replace(graph, starts=[_start(file, graph, start)])
     for note in notes:
-        warnings.warn(note, ExactProbWarning, stacklevel=3)
-    return graph
+        warnings.warn(note, ExactProbWarning, stacklevel=2)
+    return chain_of(graph)
 
 
 def _value(name: str, value: Any) -> Exact:

@@ -38,10 +38,6 @@ def sweep_document(result: "SweepResult") -> Document:
     ]
 
 
-def case_document(case: AuditCase) -> Document:
-    return [case_table([case])]
-
-
 def case_table(cases: Sequence[AuditCase]) -> Table:
     rows = [
         (

@@ -1,21 +1,28 @@
-"""The document for any result. Only that result's renderer is imported."""
+"""The document for any result."""
 
-from importlib import import_module
+from collections.abc import Callable
 from typing import Any
 
+from exactprob.audits.case import AuditCase, AuditReport
+from exactprob.audits.sweep import SweepResult
+from exactprob.render.audits import audit_document, case_table, sweep_document
 from exactprob.render.blocks import Document
+from exactprob.render.chains import chain_document
+from exactprob.render.dice import dice_document
+from exactprob.render.roulette import roulette_document
+from exactprob.reports.chains import ChainReport
+from exactprob.reports.dice import DiceReport
+from exactprob.reports.roulette import RouletteReport
 
-_RENDERERS = {
-    "RouletteReport": ("roulette", "roulette_document"),
-    "DiceReport": ("dice", "dice_document"),
-    "ChainReport": ("chains", "chain_document"),
-    "AuditCase": ("audits", "case_document"),
-    "AuditReport": ("audits", "audit_document"),
-    "SweepResult": ("audits", "sweep_document"),
+_RENDERERS: dict[type, Callable[[Any], Document]] = {
+    RouletteReport: roulette_document,
+    DiceReport: dice_document,
+    ChainReport: chain_document,
+    AuditCase: lambda case: [case_table([case])],
+    AuditReport: audit_document,
+    SweepResult: sweep_document,
 }
 
 
 def document_of(result: Any) -> Document:
-    module, function = _RENDERERS[type(result).__name__]
-    document: Document = getattr(import_module(f"exactprob.render.{module}"), function)(result)
-    return document
+    return _RENDERERS[type(result)](result)

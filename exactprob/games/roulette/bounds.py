@@ -1,4 +1,4 @@
-"""Proved bounds on the seats' chances. docs/bounds.md has the proofs."""
+"""Proved bounds on the seats' chances. docs/exactness.md has the proofs."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -1,6 +1,6 @@
 """Predicted seconds for each method, and the choice between plain Python and the compiled kernels.
 
-The figures were measured on one core of a 2.6 GHz Xeon. They only ever decide the speed of an answer.
+The figures are rough, for one core of about 3 GHz. They only ever decide the speed of an answer.
 """
 
 import math

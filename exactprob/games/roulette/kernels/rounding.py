@@ -1,4 +1,4 @@
-"""How far the recurrence in doubles can be from the truth. docs/bounds.md has the proof."""
+"""How far the recurrence in doubles can be from the truth. docs/exactness.md has the proof."""
 
 from typing import NamedTuple
 
