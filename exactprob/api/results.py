@@ -18,11 +18,13 @@ from exactprob.errors import InputError
 from exactprob.games.dice.game import Dice, chances_of
 from exactprob.games.playing import play_dice, play_roulette
 from exactprob.games.roulette.game import Roulette
+from exactprob.games.roulette.ranges import SeatRange
 from exactprob.games.roulette.rules import read_case
 from exactprob.render.audits import case_table
 from exactprob.render.blocks import Name, Table
 from exactprob.render.documents import document_of
 from exactprob.render.latex import as_latex, value_as_latex
+from exactprob.render.roulette import range_table
 from exactprob.reports.chains import chain_report, read_question
 from exactprob.reports.dice import dice_report
 from exactprob.reports.request import Request
@@ -101,6 +103,8 @@ def latex(subject: Any, *, standalone: bool = False) -> str:
         return value_as_latex(_typeset(subject), standalone=standalone)
     elif subject and all(isinstance(entry, AuditCase) for entry in subject):
         table = case_table(subject)
+    elif subject and all(isinstance(entry, SeatRange) for entry in subject):
+        table = range_table(subject)
     else:
         table = Table(("seat", "chance"), list(enumerate(map(_typeset, subject))))
     return as_latex([table], standalone=standalone)

@@ -10,7 +10,8 @@ from exactprob.chains.exploration import Moves, Step, explore
 from exactprob.chains.graph import Graph
 from exactprob.chains.questions import Question, answer, is_symbolic
 from exactprob.chains.selection import select_reward, select_targets
-from exactprob.chains.states import State, mention
+from exactprob.chains.states import State, is_hashable, mention
+from exactprob.errors import InputError
 
 
 class Chain:
@@ -29,6 +30,8 @@ class Chain:
     _graph: Graph
 
     def __init__(self, start: State, step: Step, *, max_states: int = limits.MAX_STATES) -> None:
+        if not is_hashable(start):
+            raise InputError(f"the start must be hashable, such as a tuple, not a {type(start).__name__}")
         self._graph = explore([(start, 1)], step, whole_number(max_states, "max_states", least=1))
 
     @classmethod

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from exactprob import limits
-from exactprob.arithmetic.rationals import about, brief, whole_number
+from exactprob.arithmetic.rationals import about, whole_number
 from exactprob.errors import LimitError
 from exactprob.progress import progress
 
@@ -45,7 +45,7 @@ class Trial:
 
     def too_long(self, steps: str) -> LimitError:
         return LimitError(
-            f"simulating {brief(self.games)} games takes {steps} steps, "
+            f"the simulation takes {steps} steps, "
             f"over the limit of {about(limits.MAX_SIMULATED_STEPS)}; play fewer games"
         )
 

@@ -76,7 +76,7 @@ def check_row(chances: Sequence[Exact], subject: str) -> None:
     if total != 1:
         raise InputError(f"{subject} add up to {described(total)}, not 1")
     numeric = [chance for chance in chances if not isinstance(chance, Formula)]
-    if len(numeric) < len(chances) and sum(numeric) > 1:
+    if len(numeric) < len(chances) and sum(numeric) >= 1:
         raise InputError(
             f"{subject} add up to {described(sum(numeric))} even without those that hold symbols"
         )

@@ -14,8 +14,10 @@ from exactprob.chains.components import closed_classes
 from exactprob.chains.equations import looking_ahead
 from exactprob.chains.estimates import Estimate, Simulation, Trial
 from exactprob.chains.graph import Graph, Reward
-from exactprob.chains.questions import Question, is_symbolic
+from exactprob.chains.questions import Question, answer, is_symbolic
 from exactprob.errors import InputError
+
+_MOST_STATES_FORETOLD = 1000
 
 
 def play_chain(graph: Graph, question: Question, trial: Trial) -> Simulation:
@@ -26,7 +28,6 @@ def play_chain(graph: Graph, question: Question, trial: Trial) -> Simulation:
         raise InputError("long-run shares cannot be simulated as games, which never end")
     if len(graph.starts) > 1:
         raise InputError("a simulation needs one start, and this chain has several; choose one with --start")
-    trial.check_steps(1)
     ask, targets = question.ask, question.targets
     by_ending = ask in ("endings", "likeliest", "report")
     stops = graph.endings if targets is None else targets | graph.endings if by_ending else targets
@@ -51,6 +52,7 @@ def _play(
     """How often each last state, length and total reward came."""
     equations = looking_ahead(graph, stops)
     final = {state for states in closed_classes(equations.needs, equations.components) for state in states}
+    trial.check_steps(_mean_length(graph, final, question.within))
     pay = _payments(graph, question.reward or Reward(), final - stops)
     firsts, first_marks = list(graph.starts[0]), _marks(graph.starts[0].values())
     marks, draw, successors = list(map(_marks, graph.rows)), trial.random.random, graph.successors
@@ -72,6 +74,14 @@ def _play(
         lengths[length if state in stops else math.inf] += 1
         totals[total] += 1
     return lasts, lengths, totals
+
+
+def _mean_length(graph: Graph, final: set[int], within: int | None) -> Any:
+    """At least 1. A large chain's could cost more than the games, which are watched instead."""
+    if len(graph.states) > _MOST_STATES_FORETOLD:
+        return 1
+    mean = answer(graph, Question("steps", frozenset(final)))[0]["steps"]
+    return max(1, mean if within is None else min(mean, within))
 
 
 def _marks(chances: Iterable[mpq]) -> list[float]:

@@ -1,5 +1,6 @@
 """Targets and rewards, from the ways that users name them."""
 
+import copy
 import inspect
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import chain
@@ -10,7 +11,7 @@ from exactprob.arithmetic.grammar import is_name
 from exactprob.arithmetic.inputs import is_sympy, read_exact
 from exactprob.chains.exploration import failure
 from exactprob.chains.graph import Graph, Reward
-from exactprob.chains.states import State, mention, suggestion
+from exactprob.chains.states import State, is_hashable, mention, suggestion
 from exactprob.errors import InputError
 
 
@@ -20,7 +21,7 @@ def select_targets(graph: Graph, target: Any) -> frozenset[int]:
         if target.isdigit() and target in graph.numbers:
             raise InputError(f"the target {mention(target)} is both a state and a label")
         return graph.labels[target]
-    if _is_hashable(target):
+    if is_hashable(target):
         if target in graph.numbers:
             return frozenset([graph.numbers[target]])
         if target in graph.unreached:
@@ -48,8 +49,10 @@ def select_reward(graph: Graph, reward: Any) -> Reward:
                 raise InputError(
                     f"a reward names the unknown state {mention(state)}{suggestion(state, graph.states)}"
                 )
-        amounts = {graph.numbers[s]: _amount(reward[s], s) for s in reward if s in graph.numbers}
-        return Reward(by_state=_without_zeros(amounts))
+        if not hasattr(reward, "__missing__"):
+            amounts = {graph.numbers[s]: _amount(reward[s], s) for s in reward if s in graph.numbers}
+            return Reward(by_state=_without_zeros(amounts))
+        reward = copy.copy(reward).__getitem__  # a defaultdict has an amount for every state
     moving = [number for number, successors in enumerate(graph.successors) if successors]
     if not callable(reward) or is_sympy(reward):
         return Reward(by_state=_without_zeros(dict.fromkeys(moving, read_exact(reward))))
@@ -79,14 +82,6 @@ def named_reward(graph: Graph, name: str | None) -> Reward:
     if name not in graph.rewards:
         raise InputError(f"unknown reward {mention(name)}{suggestion(name, graph.rewards)}")
     return graph.rewards[name]
-
-
-def _is_hashable(value: Any) -> bool:
-    try:
-        hash(value)
-    except TypeError:
-        return False
-    return True
 
 
 def _call(role: str, function: Callable[..., Any], *states: State) -> Any:

@@ -12,6 +12,14 @@ State: TypeAlias = Hashable
 _MOST_COMPARED = 20_000
 
 
+def is_hashable(value: object) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
+
+
 def state_name(state: State) -> str:
     """The state as plain text, as files and tables show it."""
     return number_text(state) if type(state) is int else str(state)

@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    margin, output = read_margin(options.margin), Output(options, [options.file])
+    margin, output = read_margin(options.margin), Output(options, [options.file or "-"])
     report = audit_cases(_cases(options), margin)
     output.show(report, audit_document, audit_record)
     return int(any(case.verdict != "safe" for case in report.cases))

@@ -39,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return status
     except ExactProbError as error:
         _say(f"error: {error}")
+        _drop_unwritten_output()
         return _OVER_LIMIT if isinstance(error, LimitError) else _BAD_INPUT
     except MemoryError:
         _say("error: the machine has too little memory for this job")
@@ -47,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _say("interrupted")
         return _INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would complain
+        _drop_unwritten_output()
         return _BROKEN_PIPE
 
 
@@ -71,6 +72,15 @@ def _run(arguments: list[str]) -> int:
     with using_cores(getattr(options, "jobs", None)):
         status: int = options.run(options) or 0
     return status
+
+
+def _drop_unwritten_output() -> None:
+    """Or the interpreter's last flush would complain."""
+    try:
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _say(line: str) -> None:

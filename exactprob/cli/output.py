@@ -29,6 +29,8 @@ class Output:
         self.format = options.format or (implied if implied in options.formats else "text")
         if self.standalone and self.format != "latex":
             raise InputError("--standalone goes only with --format latex")
+        if _suffix(self.path or "")[1:] in _PICTURES:
+            raise InputError("--output writes text; use --plot for a picture, or .tex for a document")
         if self.plot is not None:
             self.picture_format = _suffix(self.plot)[1:]
             if self.picture_format not in _PICTURES:
@@ -39,6 +41,7 @@ class Output:
                 raise InputError(
                     '--plot needs matplotlib; in a copy of exactprob, run: pip install ".[plot]"'
                 )
+            _silence("matplotlib")  # it would complain of a home that is not writable
         check_outputs([self.path, self.plot], inputs)
 
     def show(
@@ -55,7 +58,9 @@ class Output:
 
             text = as_latex(document_of(result), standalone=self.standalone)
         else:
-            plain = self.path is None and not (sys.stdout.encoding or "utf").lower().startswith("utf")
+            plain = self.path is None and not (
+                getattr(sys.stdout, "encoding", "") or "utf"
+            ).lower().startswith("utf")
             text = as_text(
                 document_of(result),
                 whole=self.path is not None,
@@ -70,11 +75,12 @@ class Output:
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
-    taken = {os.path.realpath(path) for path in inputs if path and path != "-"}
+    taken = {os.path.realpath("/dev/stdin" if path == "-" else path) for path in inputs if path}
     for path in outputs:
         if path is not None and path != "-":
             check_writable(path)
-            if (place := os.path.realpath(path)) in taken and place != os.devnull:
+            place = os.path.realpath(path)
+            if place in taken and (os.path.isfile(place) or not os.path.exists(place)):
                 raise InputError(f"cannot write {printable(path)}: this command already uses that file")
             taken.add(place)
 
@@ -87,6 +93,12 @@ def warn_of_missing_residues(values: Iterable[tuple[str, Value]]) -> None:
     for subject, value in values:
         if value.modulus and value.residue is None:
             warn(str(NoResidueError(value.modulus, subject)))
+
+
+def _silence(logger: str) -> None:
+    import logging
+
+    logging.getLogger(logger).setLevel(logging.ERROR)
 
 
 def _suffix(path: str) -> str:

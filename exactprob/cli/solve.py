@@ -59,8 +59,8 @@ def _without_residue(report: ChainReport) -> Iterator[tuple[str, Value]]:
         for key, entry in answer.items():
             for state, value in entry.items() if isinstance(entry, dict) else [(None, entry)]:
                 if value.modulus and value.residue is None:
-                    name = f'"{key}"' if state is None else mention(report.graph.states[state])
-                    yield f"the answer for {name}", value
+                    whose = "" if state is None else f" for {mention(report.graph.states[state])}"
+                    yield f'the answer "{key}"{whose}', value
 
 
 def _picture(graph: Graph, question: Question, output: Output) -> bytes:

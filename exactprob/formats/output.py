@@ -17,6 +17,8 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     """Refuse a path that `write_atomically` could not write, before any work is done for it."""
     name = os.fspath(path)
     if name == _STANDARD_OUTPUT:
+        if sys.stdout is None:
+            raise InputError("cannot write standard output: it is closed")
         return
     with _reported(name):
         if not os.path.basename(name) or os.path.isdir(name):
@@ -97,4 +99,5 @@ def _reported(name: str) -> Iterator[None]:
         raise
     except (OSError, ValueError) as error:
         cause = str(getattr(error, "strerror", None) or error).lower()
-        raise InputError(f"cannot write {printable(name) or 'the file'}: {cause}") from None
+        place = "standard output" if name == _STANDARD_OUTPUT else printable(name) or "the file"
+        raise InputError(f"cannot write {place}: {cause}") from None

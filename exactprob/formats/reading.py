@@ -32,7 +32,7 @@ def read_chain(
     source: Readable,
     *,
     start: Start = None,
-    values: Mapping[str, Any] | None = None,
+    values: Mapping[Any, Any] | None = None,
     snap: bool = False,
     normalize: bool = False,
     max_states: int = limits.MAX_STATES,
@@ -48,7 +48,7 @@ def read_chain(
         raise InputError("choose either --snap or --normalize")
     mending: Mending = "snap" if snap else "normalize" if normalize else "long decimals"
     max_states = whole_number(max_states, "max_states", least=1)
-    exact_values = {name: _value(name, value) for name, value in (values or {}).items()}
+    exact_values = {str(name): _value(name, value) for name, value in (values or {}).items()}
     file = load(source)
     with paused_collector():
         graph, notes = _read(file, exact_values, mending, max_states)

@@ -34,6 +34,10 @@ def write_chain(chain: Chain, path: str | os.PathLike[str], *, format: str | Non
     `format` is csv, tsv, json, drn or dot, and by default the path's suffix. A further .gz packs the
     file. Whatever the format cannot hold is reported as an `ExactProbWarning`.
     """
+    if not isinstance(chain, Chain):
+        raise InputError(f"expected a Chain, not a {type(chain).__name__}; a game gives one with .chain()")
+    if not isinstance(path, (str, os.PathLike)):
+        raise InputError(f"expected a path to write to, not a {type(path).__name__}")
     name = os.fspath(path)
     write = _WRITERS[output_format(name, format)]
     check_writable(name)
@@ -55,5 +59,7 @@ def output_format(path: str, format: str | None = None) -> str:
         known = ", ".join(FORMATS)
         if format:
             raise InputError(f"there is no format {quoted(format)}; the formats are {known}")
-        raise InputError(f"cannot tell the format of {quoted(path)}; end its name in one of {known}")
+        raise InputError(
+            f"cannot tell the format of {quoted(path)}; give --format or a suffix, one of {known}"
+        )
     return chosen

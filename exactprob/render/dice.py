@@ -27,7 +27,7 @@ def validity(report: DiceReport) -> list[Any]:
     sides, to_beat, spans = report.sides, report.to_beat, []
     if isinstance(sides, Formula):
         spans += [" and ", sides, " from ", max(2, to_beat) if isinstance(to_beat, int) else 2, " up"]
-    if isinstance(to_beat, Formula):
+    if isinstance(to_beat, Formula) and to_beat != sides:
         spans += [" and ", to_beat, " from 1 to ", sides]
     return spans and ["for every whole number ", *spans[1:]]
 

@@ -9,7 +9,7 @@ from exactprob.render.tex_math import LINE, TYPEWRITER, Atom, Typesetter, digits
 from exactprob.render.tex_names import typewriter_letters
 
 _PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage{booktabs}\n\\begin{document}\n"
-_ROWS_PER_TABLE = 18  # a tabular cannot break across pages
+_LINES_PER_TABLE = 36  # a tabular cannot break across pages
 _NAME_PIECE = 20
 _WORD_LETTER = 5.2
 _WIDEST_INLINE = LINE / 2
@@ -71,13 +71,15 @@ def _running(pieces: Sequence[Any], bold: bool = False) -> str:
 
 class _Piece:
     def __init__(self, piece: Any) -> None:
-        self.setter, self.atoms = Typesetter(), []
+        self.setter, self.atoms, self.lines = Typesetter(), [], 1
         if isinstance(piece, str):
             self.tex, self.width = piece.replace("%", r"\%"), _WORD_LETTER * len(piece)
         elif isinstance(piece, Name):
             letters = typewriter_letters(piece.text)
             runs = ("".join(letters[at : at + _NAME_PIECE]) for at in range(0, len(letters), _NAME_PIECE))
             self.tex, self.width = r"\texttt{" + "\\allowbreak%\n".join(runs) + "}", TYPEWRITER * len(letters)
+            if _WIDEST_INLINE < self.width < 8 * LINE:  # in a table, it wraps within its cell
+                self.width, self.lines = TYPEWRITER * _NAME_PIECE + 5, len(letters) // _NAME_PIECE + 1
         else:
             self.atoms = mathematics(piece, self.setter)
             self.width = LINE + 1 if self.setter.deferred else width_of(self.atoms)
@@ -89,6 +91,8 @@ class _Piece:
         return _displayed(self.atoms, self.setter) if self.atoms and self.width > _WIDEST_INLINE else self.tex
 
     def in_table(self) -> str:
+        if self.lines > 1:
+            return rf"\parbox[t]{{{self.width:.0f}pt}}{{\raggedright {self.tex}}}"
         return rf"$\displaystyle {self.tex[1:]}" if r"\frac" in self.tex and self.atoms else self.tex
 
 
@@ -109,8 +113,10 @@ def _table(table: Table) -> str:
     headers, *rows = ([_Piece(cell) for cell in row] for row in (table.headers, *table.rows))
     widths = [max(piece.width for piece in column) for column in zip(headers, *rows, strict=True)]
     for style, scale, between in _TABLE_STYLES:
+        scale = 1 if any(piece.lines > 1 for row in rows for piece in row) else scale  # a box does not shrink
         if max(widths) <= LINE and scale * sum(widths) + between * (len(widths) - 1) <= LINE:
-            chunks = (rows[at : at + _ROWS_PER_TABLE] for at in range(0, len(rows), _ROWS_PER_TABLE))
+            each = max(1, _LINES_PER_TABLE // max([2, *(piece.lines for row in rows for piece in row)]))
+            chunks = (rows[at : at + each] for at in range(0, len(rows), each))
             return "".join(_tabular(headers, chunk, style) for chunk in chunks)
     return "".join(_stacked(headers, row) for row in rows)
 

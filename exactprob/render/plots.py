@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from exactprob.arithmetic.rationals import brief
-from exactprob.errors import printable
+from exactprob.errors import quoted
 
 _PLAIN, _MARKED = "#4c78a8", "#d1495b"
 _MOST_BARS = 60
@@ -80,11 +80,12 @@ def chain_picture(endings: Sequence[tuple[str, float]], lengths: Sequence[float]
             rest = shown[_MOST_NAMES - 1 :]
             shown[_MOST_NAMES - 1 :] = [(f"({len(rest):,} others)", sum(chance for _, chance in rest))]
         left.barh(range(len(shown)), [chance for _, chance in shown], color=_PLAIN)
-        left.set_yticks(range(len(shown)), [printable(name)[:24] for name, _ in shown])
+        left.set_yticks(range(len(shown)), [quoted(name, 24)[1:-1] for name, _ in shown])
         left.invert_yaxis()
         left.set(title="Endings", xlabel="chance")
         right.stairs(lengths, [step - 0.5 for step in range(len(lengths) + 1)], fill=True, color=_PLAIN)
         right.set(title=f"Length ({sum(lengths):.1%} of games shown)", xlabel="steps", ylabel="chance")
+        right.set_ylim(0, max(lengths) * 1.05 or 1)
         right.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         return _saved(figure, format)
 

@@ -1,10 +1,13 @@
 """A roulette's report as a document."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 from exactprob import limits
 from exactprob.arithmetic.expressions import Expression, equal, written
 from exactprob.arithmetic.formulas import Formula
+from exactprob.games.roulette.ranges import SeatRange
 from exactprob.games.roulette.rules import Rules
 from exactprob.render.blocks import Display, Document, Heading, Table, counted, heading, joined, paragraph
 from exactprob.render.value_tables import Row, conclusion, simulation_note, value_table
@@ -25,12 +28,13 @@ def roulette_document(report: RouletteReport) -> Document:
     if report.rules.is_symbolic:
         blocks.append(paragraph("The formulas hold ", *validity(report.rules), "."))
     if report.ranges:
-        spans = [
-            (first, float("inf") if last is None else last, ", ".join(map(str, seats)))
-            for first, last, seats in report.ranges
-        ]
-        blocks.append(Table(("from chambers", "to", "best seat"), spans))
+        blocks.append(range_table(report.ranges))
     return blocks + explanation(report)
+
+
+def range_table(ranges: Sequence[SeatRange]) -> Table:
+    rows = [(first, last or math.inf, ", ".join(map(str, seats))) for first, last, seats in ranges]
+    return Table(("from chambers", "to", "best seat"), rows)
 
 
 def validity(rules: Rules) -> list[Any]:

@@ -80,13 +80,17 @@ class Typesetter:
 
     def _fraction(self, above: list[Atom], below: list[Atom]) -> Atom:
         if max(width_of(above), width_of(below)) > self.widest:
-            primes = "'" * (len(self.deferred) // 2)
-            letters = [Atom(rf"\mathcal{{{letter}}}{primes}", 10.5 + 3 * len(primes)) for letter in "ND"]
-            self.deferred += [[letters[0], _SIGNS["="], *above], [letters[1], _SIGNS["="], *below]]
-            above, below = letters[:1], letters[1:]
+            above, below = self._deferred("N", above), self._deferred("D", below)
         return Atom(
             rf"\frac{{{tex_of(above)}}}{{{tex_of(below)}}}", max(width_of(above), width_of(below)) + 2.5
         )
+
+    def _deferred(self, letter: str, atoms: list[Atom]) -> list[Atom]:
+        tex = rf"\mathcal{{{letter}}}"
+        primes = sum(line[0].tex.startswith(tex) for line in self.deferred)
+        name = Atom(tex + "'" * primes, 10.5 + 3 * primes)
+        self.deferred.append([name, _SIGNS["="], *atoms])
+        return [name]
 
     def _product(
         self, constant: Any, factors: Sequence[Factor], names: Sequence[str], signed: bool
@@ -124,7 +128,9 @@ class Typesetter:
         if kind == "/":
             return [self._fraction(*map(self.atoms, parts))]
         if kind == "^":
-            return [*self._grouped(*bracketed_parts(expression)[0]), _script("^", self.atoms(parts[1]))]
+            exponent = self.atoms(parts[1])
+            exponent = self._deferred("E", exponent) if width_of(exponent) > self.widest / 2 else exponent
+            return [*self._grouped(*bracketed_parts(expression)[0]), _script("^", exponent)]
         if kind == "call":
             return [Atom(f"{parts[0]}(", 10), *_glued(self.atoms(parts[1])), Atom(")", 3.9, True)]
         if kind == "indexed":

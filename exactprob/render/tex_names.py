@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 
 from exactprob.errors import printable
 
@@ -36,6 +37,9 @@ def mathjax_name(text: str) -> str:
 
 def symbol(name: str) -> str | None:
     """A symbol's name as mathematics, if it can be set that way."""
+    if re.fullmatch(r"[a-z]{2,7}", name):
+        with suppress(KeyError):
+            name = unicodedata.lookup(f"GREEK SMALL LETTER {name.replace('lambda', 'lamda')}")
     if match := re.fullmatch(r"(.)(?:_([A-Za-z0-9]+))?", name):
         letter = match[1] if match[1].isascii() and match[1].isalpha() else _greek(match[1])
         if letter:

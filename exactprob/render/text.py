@@ -51,7 +51,7 @@ class _Writer:
         if isinstance(piece, str):
             return piece
         if isinstance(piece, (Name, Scientific)):
-            return printable(piece.text)
+            return printable(piece.text) or '""'
         if isinstance(piece, Decimal):
             return f"{'=' if piece.is_exact else self.approximately} {piece.digits}"
         return spelled(piece, self.exact)

@@ -1,6 +1,7 @@
 """Known answers and refusals of `Chain`."""
 
 import math
+from collections import defaultdict
 from decimal import Decimal
 from fractions import Fraction
 
@@ -40,6 +41,18 @@ def test_a_cycle_has_shares_and_is_no_ending():
 @pytest.mark.parametrize("reward", [-1, "-1", {"play": -1}, lambda state: -1, lambda state, following: -1])
 def test_negative_rewards(reward):
     assert Chain("play", {"play": {"play": HALF, "stop": HALF}}.get).expected_reward(reward) == -2
+
+
+def test_a_default_reward_counts_and_its_mapping_is_left_alone():
+    rewards = defaultdict(lambda: 1, {3: 5})
+    # A fair walk from 2 takes 4 steps, and visits 3 once on average.
+    assert ruin(4, HALF).expected_reward(rewards) == 4 + 4
+    assert rewards == {3: 5}
+
+
+def test_symbols_that_leave_no_room_for_a_chance_are_refused():
+    with pytest.raises(InputError, match="add up to 1 even without"):
+        Chain("a", {"a": {"b": "p", "c": "-p", "d": 1}}.get)
 
 
 def test_drawing_the_start_is_not_a_step():

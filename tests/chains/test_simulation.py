@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from exactprob import Chain, InputError, simulate
+from exactprob import Chain, InputError, LimitError, simulate
 
 # The length is geometric with mean 4 and variance 12.
 GAME = Chain("on", {"on": {"on": "3/4", "win": "1/12", "lose": "1/6"}}.get)
@@ -23,6 +23,13 @@ GAME = Chain("on", {"on": {"on": "3/4", "win": "1/12", "lose": "1/6"}}.get)
 def test_intervals_cover_the_truth_about_as_often_as_they_say(options, key, truth):
     estimates = [simulate(GAME, 600, seed=seed, **options).estimates[key] for seed in range(100)]
     assert 82 <= sum(low <= truth <= high for _, low, high in estimates) <= 99
+
+
+def test_games_that_would_take_too_long_are_refused_before_they_start():
+    slow = Chain("a", {"a": {"a": "1 - 1e-12", "b": "1e-12"}}.get)
+    with pytest.raises(LimitError, match="about 10 trillion steps"):
+        simulate(slow, 10)
+    assert simulate(slow, 10, target="b", within=5).estimates["probability"].mean == 0
 
 
 def test_a_game_that_cannot_end_is_cut_off():

@@ -36,6 +36,8 @@ CRAPS = "solve examples/craps.csv"
         ("roulette -n 3 -c 1e99999999999", 3, "limit"),
         ("roulette -n 3 -c 3 --digits 10^9", 3, "limit"),
         ("roulette -n 500 -c c", 3, "limit"),
+        ("roulette -n 100000 -c 100000 --no-fraction --digits 100000", 3, "fewer digits"),
+        ("dice 1e999 --no-fraction --digits 1000000", 3, "fewer digits"),
         ("dice 1", 2, "never ends"),
         ("dice 6 --to-beat 7", 2, "from 1 to 6"),
         ("dice 10^18", 3, "--no-fraction"),
@@ -79,6 +81,10 @@ def test_an_input_is_never_overwritten(run, tmp_path, line):
     path.write_text("a,b,1\n")
     assert "already uses" in run(line.format(path)).err
     assert path.read_text() == "a,b,1\n"
+
+
+def test_text_is_not_written_under_a_pictures_name(run, tmp_path):
+    assert "--plot" in run(f"dice 6 --output {tmp_path / 'a.pdf'}").err
 
 
 def test_without_matplotlib_the_hint_comes_before_any_work(run, monkeypatch, tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shlex
 import subprocess
 import sys
 
@@ -36,6 +37,26 @@ def test_a_reader_that_leaves_early_gets_no_traceback():
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and /dev/stdin as a link")
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("dice 3 >/dev/full", "no space"),
+        ("dice 3 >&-", "closed"),
+        ("contest --output in <in", "already uses"),
+    ],
+)
+def test_redirections_that_cannot_work(tmp_path, line, words):
+    (tmp_path / "in").write_text("3 3 1")
+    environment = {**os.environ, "PYTHONUNBUFFERED": ""}
+    command = f"{shlex.join(MODULE)} {line}"
+    failed = subprocess.run(
+        command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert (failed.returncode, failed.stderr.count("\n"), (tmp_path / "in").read_text()) == (2, 1, "3 3 1")
+    assert words in failed.stderr
 
 
 def test_an_ascii_terminal_gets_ascii():

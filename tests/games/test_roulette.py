@@ -134,6 +134,7 @@ def test_simulation_is_seeded_and_near_the_truth():
         (lambda: Roulette(3, hit="3/2"), "at most 1"),
         (lambda: Roulette(3, hit=0.5), r'"1/2" or Fraction\(1, 2\)'),
         (lambda: Roulette(3, hit=lambda left: left - 2), "with 2 players left"),
+        (lambda: Roulette(3, hit=lambda left: left // 0), "failed with 2 players left: ZeroDivisionError"),
         (lambda: Roulette(3, 4).probability(3), "no seat 3"),
         (lambda: Roulette(3, 4).probability(-1), "no seat -1"),
         (lambda: Roulette(3, 4).probability(0, mod=9), "prime"),

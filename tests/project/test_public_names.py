@@ -22,7 +22,7 @@ CALLS = {
     "Dice": "sides",
     "Dice.probability": "to_beat * mod",
     "Dice.probabilities": "* mod",
-    "Dice.decimal": "to_beat * digits",
+    "Dice.decimal": "to_beat digits",
     "Dice.chain": "to_beat",
     "Roulette": "players chambers passes * hit",
     "Roulette.best_seats": "",

@@ -57,6 +57,7 @@ def test_short_values_are_bare_mathematics():
     c = sympy.Symbol("c")
     assert [latex(value) for value in (mpq(-250, 609), 3, math.inf)] == [r"-\frac{250}{609}", "3", r"\infty"]
     assert latex(c * (c - 2) / (3 * c**2 - 6 * c + 4)) == r"\frac{c\,(c - 2)}{3c^{2} - 6c + 4}"
+    assert latex(sympy.Symbol("lambda") + sympy.Symbol("p_1")) == r"\lambda  + p_{1}"
     assert latex(-(c + 1)) == "-(c + 1)"
     with pytest.raises(InputError, match="not exact"):
         latex(0.5)
@@ -87,6 +88,8 @@ def test_every_kind_of_result_compiles(compiled):
                 Roulette(60, passes=math.lcm(*range(1, 61)), hit=1),
                 [audit(4, 10**9, 2), audit(111, 136, 102), audit(1, 1), audit(3, 10**20)],
                 sweep(20),
+                report(Dice(n), 10**90),
+                Roulette(5, n, 3).best_seats_by_chambers(),
                 Dice(n).probabilities(),
                 walk.endings(),
             ]
@@ -98,6 +101,7 @@ def test_every_kind_of_result_compiles(compiled):
 
 def test_tables_of_every_width_fit(compiled):
     tables = [{"x" * (digits % 30): fraction_of(digits)} for digits in range(2, 75)]
+    tables += [{"w" * letters + str(row): row for row in range(20)} for letters in (33, 64, 200, 500, 600)]
     tables += [report(Roulette(2, 10**digits + 1)) for digits in range(1, 70, 2)]
     assert compiled(one_document(tables)).count("Roulette") == 35
 

@@ -46,7 +46,8 @@ def _fault(error: json.JSONDecodeError) -> str:
         return "it ends too early; is it truncated?"
     if after.startswith(("//", "/*", "#")):
         return "JSON has no comments"
-    if before.endswith(",") and after.startswith(("]", "}")):
+    # From Python 3.13 the error points at the comma, and before that at the bracket.
+    if "trailing comma" in error.msg or (before.endswith(",") and after.startswith(("]", "}"))):
         return "a comma stands after the last item"
     if after.startswith("/"):
         return 'a fraction needs quotes, as in "1/2"'

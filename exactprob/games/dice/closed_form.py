@@ -83,6 +83,12 @@ class Chance:
     def decimal(self, places: int) -> str:
         """Correctly rounded. Precision doubles until both bounds round alike or the fraction is cheap."""
         bits = int(places / DIGITS_PER_BIT) + self.sides.bit_length() + 64
+        most = limits.MAX_POWER_WORK // (self._power.bit_length() or 1)
+        if min(bits, self._bits) > most:
+            raise LimitError(
+                f"{places:,} decimal places are over the limit of about {about(most * DIGITS_PER_BIT)} "
+                "for a die of this size; ask for fewer digits"
+            )
         while bits < self._bits:
             powers = (self._rounded_power(bits, way) for way in (gmpy2.RoundDown, gmpy2.RoundUp))
             one, other = (fixed(self._from_power(power), places) for power in powers)
@@ -104,7 +110,10 @@ class Chance:
 
     def _rounded_power(self, bits: int, way: int) -> mpq:
         with gmpy2.context(precision=bits, round=way):
-            return mpq(gmpy2.mpfr(mpq(self.sides - 2, self.sides - 1)) ** gmpy2.mpz(self._power))
+            ratio, power = gmpy2.mpfr(mpq(self.sides - 2, self.sides - 1)), gmpy2.mpfr(1)
+            for digit in f"{self._power:b}":  # MPFR's own power is slower, and deaf to Ctrl-C
+                power = power * power * ratio if digit == "1" else power * power
+            return mpq(power)
 
     def _from_power(self, power: Any) -> Any:
         if self.player == "mover":

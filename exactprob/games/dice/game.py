@@ -48,7 +48,7 @@ class Dice:
         """The first player's chance and the second's."""
         return [_answer(chance, mod) for chance in chances_of(self)]
 
-    def decimal(self, to_beat: Any = None, *, digits: int = DEFAULT_PLACES) -> str:
+    def decimal(self, to_beat: Any = None, digits: int = DEFAULT_PLACES) -> str:
         """`probability`, correctly rounded from proved bounds, also where the fraction is too long."""
         return _numeric(chances_of(self, to_beat)[0], "a decimal").decimal(check_places(digits))
 

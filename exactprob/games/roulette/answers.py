@@ -29,7 +29,7 @@ def seat_values(
 ) -> tuple[tuple[int, ...], dict[int, Value]]:
     """For a game with no symbol: the best seats, and the values of `seats`, or else of the best."""
     chances, count = Chances(rules), 1 if seats is None else len(seats)
-    sizes.check_decimals(places, count)
+    chances.expect_decimals(places, count)
     if fraction:
         chances.expect_fractions(count)
     best = chances.best(range(rules.players))

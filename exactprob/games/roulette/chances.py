@@ -61,7 +61,7 @@ class Chances:
             highs = (fixed(bounds.interval(seat).high, places) for seat in seats)
             return lows if not bounds.width or all(map(str.__eq__, lows, highs)) else None
 
-        sizes.check_decimals(places, len(seats))
+        self.expect_decimals(places, len(seats))
         return self.settle(seats, rounded, int(places / DIGITS_PER_BIT))
 
     def residues(self, seats: Sequence[int], prime: int) -> list[int | None]:
@@ -99,6 +99,13 @@ class Chances:
         sizes.check_fractions(self.rules, self._denominator_bits, count)
         if not self._multimodular_pays(count):
             self._plain_exact_bounds()
+
+    def expect_decimals(self, places: int, count: int) -> None:
+        """Refuse decimals that neither bounds nor fractions could give."""
+        sizes.check_decimals(places, count)
+        bits = int(places / DIGITS_PER_BIT)
+        if bits > costs.WIDE_BITS and not sizes.fractions_fit(self._denominator_bits, count):
+            sizes.check_bounds(self.rules, bits)
 
     def tighten(self, seats: Sequence[int], bits: int = 0) -> Bounds:
         """Better bounds on these seats than so far. `bits` skips precisions that cannot show that many."""

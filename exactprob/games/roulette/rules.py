@@ -10,7 +10,7 @@ from exactprob import limits
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.inputs import described, is_sympy, read_exact
 from exactprob.arithmetic.rationals import brief, whole_number
-from exactprob.errors import InputError, LimitError
+from exactprob.errors import ExactProbError, InputError, LimitError, printable
 from exactprob.games.counts import count_or_symbol
 
 
@@ -114,3 +114,8 @@ def _hit_from(function: Any, players_left: int) -> Exact:
         return _checked_hit(function(players_left))
     except InputError as error:
         raise InputError(f"with {players_left} players left, {error}") from None
+    except ExactProbError:
+        raise
+    except Exception as error:
+        cause = printable(f"{type(error).__name__}: {error}")
+        raise InputError(f"the hit function failed with {players_left} players left: {cause}") from error
