@@ -41,7 +41,8 @@ class Journal:
                 if not line.endswith(b"\n") and not file.read(1):
                     file.truncate(whole)
                     break
-                yield self._entry(line, number)
+                if line.strip():
+                    yield self._entry(line, number)
                 whole += len(line)
 
     def append(self, block: Block, tally: Tally) -> None:
@@ -64,8 +65,8 @@ class Journal:
         if found.get("format") != _FORMAT or not line.endswith(b"\n"):
             raise InputError(f"{self._name} is not a sweep journal; it was left untouched")
         if found.get("format_version") != _VERSION:
-            raise InputError(f"{self._name} is a journal of a later format; upgrade exactprob to resume it")
-        if found != self._settings:
+            raise InputError(f"{self._name} is a journal of an unknown format version; upgrade exactprob")
+        if not self._settings.items() <= found.items():
             settings = f"{found.get('max_chambers')} chambers and the margin {found.get('margin')}"
             raise InputError(
                 f"{self._name} is the journal of another sweep, with {printable(settings)[:100]}"
@@ -113,7 +114,7 @@ def _lock(file: IO[bytes], name: str) -> None:
 
 
 def _line(record: dict[str, Any]) -> bytes:
-    return json.dumps(record, separators=(",", ":")).encode() + b"\n"
+    return json.dumps(record, separators=(",", ":"), sort_keys=True).encode() + b"\n"
 
 
 def _parsed(line: bytes) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def test_a_journal_cut_anywhere_resumes_to_the_same_result(journal):
 def test_repeated_lines_count_once_and_missing_ones_are_redone(journal):
     expected = sweep(40, margin="1e-5", journal=journal)
     header, _, *rest = journal.read_text().splitlines(keepends=True)
-    journal.write_text("".join([header, *rest, *rest]))
+    journal.write_text("".join([header, *rest, " \n", *rest, "\n"]))
     assert sweep(40, margin="1e-5", journal=journal) == expected
 
 
@@ -54,7 +54,7 @@ def test_repeated_lines_count_once_and_missing_ones_are_redone(journal):
             "another sweep, with 41 chambers",
         ),
         (lambda text: text.replace("1/100000", "1/10"), "another sweep"),
-        (lambda text: text.replace('"format_version":1', '"format_version":2'), "later format"),
+        (lambda text: text.replace('"format_version":1', '"format_version":2'), "unknown format version"),
         (lambda text: text.replace('"counts":[', '"counts":[1', 1) + '{"torn', "line 2: the line is damaged"),
         (lambda text: "my notes", "not a sweep journal"),
         (lambda text: '{"format_version": 1}\n', "not a sweep journal"),
