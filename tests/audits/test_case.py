@@ -37,6 +37,13 @@ def test_the_known_wrong_pick():
     assert (found.best_seats, found.float_seat, found.verdict) == ((3,), 1, "wrong")
 
 
+def test_the_smallest_wrong_pick_that_the_manual_names():
+    case = 62, 180_853, 46
+    best, floats = oracle.best_seats(oracle.roulette(*case, number=mpq)), oracle.roulette(*case, number=float)
+    found = audit(*case)
+    assert (found.best_seats, found.float_seat, found.verdict) == (best, floats.index(max(floats)), "wrong")
+
+
 @pytest.mark.usefixtures("either_path")
 @pytest.mark.parametrize("case", [(2, 2, 2), (3, 3, 1), (3, 9, 6), (9, 10**7, 4), (25, 31, 12), (40, 40, 40)])
 def test_every_figure_against_fractions(case):

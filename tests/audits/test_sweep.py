@@ -49,6 +49,17 @@ def test_counts_are_exact_at_the_margins_edge(rank, nudge):
     check(sweep(30, margin=margin), 30, margin)
 
 
+def test_a_wrong_pick_is_counted_listed_and_journalled(monkeypatch, tmp_path):
+    # Real ones need too many chambers. A gap at the margin is audited alone, and that audit is misled.
+    gap, *case = brute_force()[700]
+    monkeypatch.setattr("exactprob.audits.case.float_pick", lambda chances: -1)
+    for _ in range(2):
+        result = sweep(30, margin=gap, journal=tmp_path / "journal")
+        assert (result.wrong, result.close) == (1, 700)
+        assert [[each.players, each.chambers, each.passes] for each in result.first_wrong] == [case]
+    assert "wrong picks with the fewest chambers" in str(result)
+
+
 def test_the_histogram_bins_the_gaps():
     for start, end, count in sweep(30).gap_histogram[:20]:
         assert count == sum(start <= gap < end for gap, *_ in brute_force())
