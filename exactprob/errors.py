@@ -1,5 +1,8 @@
 """Every error and warning that the package raises on purpose."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ExactProbError(Exception):
     """The base of all errors. The message is one line that names the cause and the place."""
@@ -26,6 +29,18 @@ class NoResidueError(ExactProbError, ArithmeticError):
 
 class ExactProbWarning(UserWarning):
     """Input was mended or something was left out, and the user should know."""
+
+
+@contextmanager
+def file_errors(action: str) -> Iterator[None]:
+    """Report the system's errors as `cannot <action>: <cause>`. A closed pipe is no fault of the input."""
+    try:
+        yield
+    except (BrokenPipeError, ExactProbError):
+        raise
+    except (OSError, ValueError) as error:
+        cause = str(getattr(error, "strerror", None) or error).lower()
+        raise InputError(f"cannot {action}: {printable(cause)}") from None
 
 
 def quoted(text: str, most: int = 60) -> str:

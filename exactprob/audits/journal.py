@@ -12,7 +12,7 @@ from gmpy2 import mpq
 
 from exactprob.arithmetic.rationals import number_text
 from exactprob.audits.blocks import BINS, Block, Candidate, Tally
-from exactprob.errors import InputError, printable
+from exactprob.errors import InputError, file_errors, printable
 from exactprob.games.roulette.rules import Case
 
 _FORMAT = "exactprob sweep journal"
@@ -27,7 +27,7 @@ class Journal:
     def resume(self) -> Iterator[tuple[Block, Tally]]:
         """The finished blocks. Only once all are read is a torn last line cut off."""
         file, header = self._file, _line(self._settings)
-        with _reported(self._name):
+        with file_errors(f"use the journal {self._name}"):
             file.seek(0)
             first = file.readline(_LONGEST_LINE)
             if header.startswith(first) and first != header:
@@ -53,7 +53,7 @@ class Journal:
             "first_wrong": tally.first_wrong,
             "histogram": [[index, count] for index, count in enumerate(tally.histogram) if count],
         }
-        with _reported(self._name):
+        with file_errors(f"use the journal {self._name}"):
             self._write(_line({**entry, "check": zlib.crc32(_line(entry))}))
 
     def _write(self, line: bytes) -> None:
@@ -94,7 +94,7 @@ def open_journal(path: str | os.PathLike[str], max_chambers: int, margin: mpq) -
     }
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"{name} is not a sweep journal; it was left untouched")
-    with _reported(name):
+    with file_errors(f"use the journal {name}"):
         file = open(path, "a+b")  # noqa: SIM115 - errors of the sweep itself must not be reported as the file's
     with file:
         _lock(file, name)
@@ -123,11 +123,3 @@ def _parsed(line: bytes) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return record if isinstance(record, dict) else {}
-
-
-@contextmanager
-def _reported(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"cannot use the journal {name}: {str(error.strerror).lower()}") from None

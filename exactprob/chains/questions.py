@@ -35,12 +35,16 @@ def is_symbolic(graph: Graph, question: Question) -> bool:
     return bool(graph.formulas) or Formula in map(type, amounts)
 
 
+def check_modulus(graph: Graph, question: Question, prime: int | None) -> None:
+    if prime and is_symbolic(graph, question):
+        raise InputError("a formula has no residue; give its symbols values, or leave out the modulus")
+
+
 def answer(
     graph: Graph, question: Question, prime: int | None = None, record: list[Working] | None = None
 ) -> list[Answer]:
     """One answer for each start. With a prime, finite numbers are residues, or None where none exists."""
-    if prime and is_symbolic(graph, question):
-        raise InputError("a formula has no residue; give its symbols values, or leave out the modulus")
+    check_modulus(graph, question, prime)
     with paused_collector():
         if question.within is not None:
             chances = stepping.chances_within(graph, question.targets or (), question.within, prime)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from exactprob.arithmetic.residues import CONTEST_PRIME
 from exactprob.cli.options import add_game, add_output, add_request, read_request, whole
 from exactprob.cli.output import Output, warn_of_missing_residues
-from exactprob.errors import InputError
+from exactprob.games.counts import require_numbers
 from exactprob.games.roulette.game import Roulette
 from exactprob.render.records import roulette_record
 from exactprob.render.roulette import roulette_document, roulette_heading
@@ -37,8 +37,8 @@ def run(options: Namespace) -> None:
     if options.seat is not None:
         seats = [game.rules.check_seat(options.seat)]
     request, output = read_request(options, game.rules.is_symbolic), Output(options)
-    if output.plot and game.rules.is_symbolic:
-        raise InputError("a picture needs numbers, and this game has a symbol")
+    if output.plot:
+        require_numbers(game.rules.is_symbolic, "a picture")
     report = roulette_report(game, seats, request)
     warn_of_missing_residues((f"the chance of seat {seat}", value) for seat, value in report.seats.items())
     output.show(report, roulette_document, roulette_record, _picture(report, output) if output.plot else None)

@@ -4,10 +4,9 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-from exactprob.errors import InputError, printable
+from exactprob.errors import InputError, file_errors, printable
 
 _STANDARD_OUTPUT = "-"
 _OPEN_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
@@ -20,7 +19,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         if sys.stdout is None:
             raise InputError("cannot write standard output: it is closed")
         return
-    with _reported(name):
+    with file_errors(f"write {_described(name)}"):
         if not os.path.basename(name) or os.path.isdir(name):
             raise OSError(errno.EISDIR, "it is a folder" if name else "the name is empty")
         needed = [name] if _mode(name) is not None else []
@@ -42,7 +41,7 @@ def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
     check_writable(name)
     encoding = (name == _STANDARD_OUTPUT and getattr(sys.stdout, "encoding", None)) or "utf-8"
     content = data.encode(encoding, "backslashreplace") if isinstance(data, str) else data
-    with _reported(name):
+    with file_errors(f"write {_described(name)}"):
         if name == _STANDARD_OUTPUT:
             _write_standard_output(content)
         elif _is_stream(name):
@@ -91,13 +90,5 @@ def _is_stream(name: str) -> bool:
     return mode is not None and (not stat.S_ISREG(mode) or name.startswith(_OPEN_STREAMS))
 
 
-@contextmanager
-def _reported(name: str) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except (OSError, ValueError) as error:
-        cause = str(getattr(error, "strerror", None) or error).lower()
-        place = "standard output" if name == _STANDARD_OUTPUT else printable(name) or "the file"
-        raise InputError(f"cannot write {place}: {cause}") from None
+def _described(name: str) -> str:
+    return "standard output" if name == _STANDARD_OUTPUT else printable(name) or "the file"

@@ -4,12 +4,10 @@ import codecs
 import io
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any, AnyStr, NamedTuple, TypeAlias, cast
 
 from exactprob import limits
-from exactprob.errors import InputError, LimitError, printable
+from exactprob.errors import InputError, LimitError, file_errors, printable
 
 Readable: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
 
@@ -62,23 +60,14 @@ def load(readable: Readable) -> Source:
     return Source(name, _tidy(content if isinstance(content, str) else _decode(content, name), name), path)
 
 
-@contextmanager
-def _reported(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        cause = str(getattr(error, "strerror", None) or error).lower()
-        raise InputError(f"cannot read {name}: {printable(cause)}") from None
-
-
 def _read_path(path: str, name: str) -> bytes:
-    with _reported(name), open(path, "rb") as file:
+    with file_errors(f"read {name}"), open(path, "rb") as file:
         _check_size(os.fstat(file.fileno()).st_size, name)
         return _read_all(file, name)
 
 
 def _read_stream(stream: IO[Any], name: str) -> str | bytes:
-    with _reported(name):
+    with file_errors(f"read {name}"):
         content: str | bytes = _read_all(stream, name)
     return content
 

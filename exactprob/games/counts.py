@@ -21,3 +21,8 @@ def count_or_symbol(value: Any, name: str) -> int | Formula:
     elif exact.denominator == 1:
         return int(exact)
     raise InputError(f"{name} must be a whole number or a single name, not {described(exact)}")
+
+
+def require_numbers(is_symbolic: bool, subject: str) -> None:
+    if is_symbolic:
+        raise InputError(f"{subject} needs numbers, and this game has a symbol")

@@ -5,7 +5,7 @@ from collections import Counter
 from gmpy2 import mpq
 
 from exactprob.chains.estimates import Simulation, Trial
-from exactprob.errors import InputError
+from exactprob.games.counts import require_numbers
 from exactprob.games.dice.closed_form import Chance
 from exactprob.games.roulette.rules import Rules
 
@@ -14,7 +14,7 @@ _ROLLS_EACH = 4  # no die needs more on average
 
 def play_roulette(rules: Rules, trial: Trial) -> Simulation:
     """Estimates by seat."""
-    _require_numbers(rules.is_symbolic)
+    require_numbers(rules.is_symbolic, "a simulation")
     trial.check_steps(1 + sum(hit.denominator // hit.numerator for hit in rules.hits))
     hits, draw = [float(mpq(hit)) for hit in rules.hits], trial.random.random
     wins: Counter[int] = Counter()
@@ -31,7 +31,7 @@ def play_roulette(rules: Rules, trial: Trial) -> Simulation:
 
 def play_dice(chance: Chance, trial: Trial) -> Simulation:
     """Estimates for the mover if the chance is the mover's, and else for both players."""
-    _require_numbers(chance.is_symbolic)
+    require_numbers(chance.is_symbolic, "a simulation")
     trial.check_steps(_ROLLS_EACH)
     roll, mover_wins = trial.random.randint, 0
     for _ in trial.rounds():
@@ -43,8 +43,3 @@ def play_dice(chance: Chance, trial: Trial) -> Simulation:
     if chance.player == "mover":
         return trial.result({"mover": trial.share(mover_wins)})
     return trial.result({"first": trial.share(trial.games - mover_wins), "second": trial.share(mover_wins)})
-
-
-def _require_numbers(is_symbolic: bool) -> None:
-    if is_symbolic:
-        raise InputError("a simulation needs numbers, and this game has a symbol")

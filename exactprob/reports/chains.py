@@ -11,7 +11,15 @@ from exactprob.chains.derivation import Working
 from exactprob.chains.estimates import Simulation
 from exactprob.chains.graph import Graph
 from exactprob.chains.playing import play_chain
-from exactprob.chains.questions import QUESTIONS, Answer, Question, answer, is_symbolic, map_numbers
+from exactprob.chains.questions import (
+    QUESTIONS,
+    Answer,
+    Question,
+    answer,
+    check_modulus,
+    is_symbolic,
+    map_numbers,
+)
 from exactprob.chains.selection import select_reward, select_targets
 from exactprob.chains.states import suggestion
 from exactprob.display import Report
@@ -56,8 +64,7 @@ def read_question(
 
 def chain_report(graph: Graph, question: Question, request: Request) -> ChainReport:
     prime, symbolic = request.prime, is_symbolic(graph, question)
-    if prime and symbolic:
-        raise InputError("a formula has no residue; give its symbols values, or leave out the modulus")
+    check_modulus(graph, question, prime)
     simulation = play_chain(graph, question, request.trial) if request.trial else None
     workings: list[Working] | None = [] if request.explain else None
     if request.fraction:

@@ -12,7 +12,8 @@ from exactprob.arithmetic.inputs import described
 from exactprob.arithmetic.rationals import brief
 from exactprob.arithmetic.residues import check_prime
 from exactprob.arithmetic.results import existing, for_user
-from exactprob.errors import InputError, LimitError
+from exactprob.errors import LimitError
+from exactprob.games.counts import require_numbers
 from exactprob.games.dice.closed_form import Chance, read_sides, read_to_beat
 
 if TYPE_CHECKING:
@@ -99,6 +100,5 @@ def _answer(chance: Chance, mod: int | None) -> Any:
 
 
 def _numeric(chance: Chance, subject: str) -> Chance:
-    if chance.is_symbolic:
-        raise InputError(f"{subject} needs numbers, and this game has a symbol")
+    require_numbers(chance.is_symbolic, subject)
     return chance

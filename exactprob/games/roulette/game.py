@@ -11,6 +11,7 @@ from exactprob.arithmetic.rationals import brief
 from exactprob.arithmetic.residues import check_prime
 from exactprob.arithmetic.results import existing, for_user
 from exactprob.errors import InputError
+from exactprob.games.counts import require_numbers
 from exactprob.games.roulette import answers
 from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Rules, read_rules
@@ -49,7 +50,7 @@ class Roulette:
 
     def best_seats(self) -> tuple[int, ...]:
         """Every seat with the largest chance, ascending."""
-        self._require_numbers("a best seat")
+        require_numbers(self.rules.is_symbolic, "a best seat")
         return answers.best_seats(self.rules)
 
     def best_seats_by_chambers(self) -> Any:
@@ -70,7 +71,7 @@ class Roulette:
 
     def decimal(self, seat: int, digits: int = DEFAULT_PLACES) -> str:
         """A seat's chance, correctly rounded from proved bounds, also where the fraction is too long."""
-        self._require_numbers("a decimal")
+        require_numbers(self.rules.is_symbolic, "a decimal")
         return Chances(self.rules).decimals([self.rules.check_seat(seat)], check_places(digits))[0]
 
     def chain(self, seat: int) -> "Chain":
@@ -113,10 +114,6 @@ class Roulette:
                 for chance in answers.exact_chances(self.rules, seats)
             ]
         prime = check_prime(mod)
-        self._require_numbers("a residue")
+        require_numbers(self.rules.is_symbolic, "a residue")
         found = zip(seats, Chances(self.rules).residues(seats, prime), strict=True)
         return [existing(residue, prime, f"the chance of seat {seat}") for seat, residue in found]
-
-    def _require_numbers(self, subject: str) -> None:
-        if self.rules.is_symbolic:
-            raise InputError(f"{subject} needs numbers, and this game has a symbol")
