@@ -14,14 +14,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+BENCHMARK_SETS = ("qvbs", "qvbs-mdp")
+EXCUSED = pytest.StashKey[bool]()
+
+
 def pytest_addoption(parser):
-    parser.addoption("--fail-skipped", action="store_true", help="count a skipped test as failed")
+    parser.addoption(
+        "--fail-skipped", action="store_true", help="fail a test that skips, unless for benchmark files"
+    )
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and item.config.getoption("--fail-skipped"):
+    if report.skipped and item.config.getoption("--fail-skipped") and EXCUSED not in item.stash:
         report.outcome, report.longrepr = "failed", f"not allowed to skip: {report.longrepr[2]}"
     return report
 
@@ -35,6 +41,21 @@ class Outcome(NamedTuple):
 @pytest.fixture
 def root():
     return Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture
+def benchmark_files(request, root):
+    """Give the folder of a public benchmark set. Its absence is the one excuse for a test to skip."""
+
+    def folder(name):
+        assert name in BENCHMARK_SETS
+        path = root.parent / "shared" / name
+        if not path.is_dir():
+            request.node.stash[EXCUSED] = True
+            pytest.skip(f"../shared/{name} is absent")
+        return path
+
+    return folder
 
 
 @pytest.fixture

@@ -2,7 +2,10 @@
 
 import ast
 
-LAYERS = ["arithmetic", "chains", "games", "audits", "reports", "formats", "render", "api", "cli"]
+LAYERS = [
+    *("arithmetic", "model", "linear", "questions", "simulation", "play", "chains"),
+    *("games", "audits", "reports", "formats", "render", "api", "cli"),
+]
 ABOVE_ALL = {"__init__", "__main__", "display"}
 
 
@@ -25,7 +28,7 @@ def test_no_module_imports_from_a_later_layer(root):
         for parts in imported_parts(path)
         if parts[0] == "exactprob"
     }
-    assert ("games", "chains") in edges
+    assert ("games", "arithmetic") in edges
     assert {
         (user, used) for user, used in edges if rank(used) > rank(user) and user not in ABOVE_ALL
     } == set()

@@ -1,4 +1,4 @@
-"""Published answers, from the files in ../shared."""
+"""Published answers: well-known problems, and the Quantitative Verification Benchmark Set."""
 
 import json
 from pathlib import Path
@@ -8,14 +8,14 @@ from gmpy2 import mpq
 
 from exactprob.formats.reading import read_chain
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
+CASES = Path(__file__).parent / "cases"
+
+pytestmark = pytest.mark.filterwarnings("error::exactprob.errors.ExactProbWarning")
 
 
 def entry(folder, position):
-    if not (SHARED / folder).is_dir():
-        pytest.skip(f"../shared/{folder} is absent")
-    index = json.loads((SHARED / folder / "index.json").read_text(encoding="utf-8"))
-    entries = index["instances"] if folder == "qvbs" else index
+    index = json.loads((folder / "index.json").read_text(encoding="utf-8"))
+    entries = index["instances"] if folder.name == "qvbs" else index
     assert len(entries) == 10
     return entries[position]
 
@@ -32,17 +32,18 @@ def answer(chain, question, mod=None):
 
 @pytest.mark.parametrize("position", range(10))
 def test_well_known_problems(position):
-    case = entry("cases", position)
-    chain = read_chain(SHARED / "cases" / case["file"], start=case["start"])
+    case = entry(CASES, position)
+    chain = read_chain(CASES / case["file"], start=case["start"])
     assert answer(chain, case) == mpq(case["exact"]), case["file"]
     if case["modulus"]:
         assert answer(chain, case, case["modulus"]) == int(case["published"])
 
 
 @pytest.mark.parametrize("position", range(10))
-def test_quantitative_verification_benchmark_set(position):
-    instance = entry("qvbs", position)
-    chain = read_chain(SHARED / "qvbs" / instance["file"])
+def test_quantitative_verification_benchmark_set(position, benchmark_files):
+    folder = benchmark_files("qvbs")
+    instance = entry(folder, position)
+    chain = read_chain(folder / instance["file"])
     assert len(chain.states) == instance["states"]
     found = answer(chain, instance)
     if instance["aggregate"]:
