@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from exactprob.api.numbers import decimal, residue, to_sympy
     from exactprob.api.results import audit, explain, latex, report, simulate
-    from exactprob.audits.sweep import sweep
+    from exactprob.audits.roulette.sweep import sweep
     from exactprob.chains.chain import Chain
     from exactprob.errors import ExactProbError, ExactProbWarning, InputError, LimitError, NoResidueError
     from exactprob.formats.reading import read_chain
@@ -42,7 +42,7 @@ __all__ = [
 _HOMES = {
     "api.numbers": ("decimal", "residue", "to_sympy"),
     "api.results": ("audit", "explain", "latex", "report", "simulate"),
-    "audits.sweep": ("sweep",),
+    "audits.roulette.sweep": ("sweep",),
     "chains.chain": ("Chain",),
     "errors": ("ExactProbError", "ExactProbWarning", "InputError", "LimitError", "NoResidueError"),
     "formats.reading": ("read_chain",),

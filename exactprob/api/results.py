@@ -8,7 +8,7 @@ from exactprob.api.numbers import is_infinite
 from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
 from exactprob.arithmetic.inputs import is_sympy, read_exact
 from exactprob.arithmetic.residues import check_prime
-from exactprob.audits.case import DEFAULT_MARGIN, AuditCase, Auditor, read_margin
+from exactprob.audits.roulette.case import DEFAULT_MARGIN, AuditCase, Auditor, read_margin
 from exactprob.chains.chain import Chain, graph_of
 from exactprob.chains.estimates import Simulation, Trial
 from exactprob.chains.playing import play_chain

@@ -1,1 +1,1 @@
-"""Proved checks of the trick that picks the roulette's best seat with doubles."""
+"""Proved checks of answers that were found with floats."""

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from exactprob.audits.case import DEFAULT_MARGIN, audit_cases, read_margin
+from exactprob.audits.roulette.case import DEFAULT_MARGIN, audit_cases, read_margin
 from exactprob.cli.options import add_game, add_margin, add_output
 from exactprob.cli.output import Output
 from exactprob.errors import InputError

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from exactprob.arithmetic.residues import CONTEST_PRIME
 from exactprob.cli.options import add_game, add_output, add_request, read_request, whole
 from exactprob.cli.output import Output, warn_of_missing_residues
-from exactprob.games.counts import require_numbers
+from exactprob.games.parameters import require_numbers
 from exactprob.games.roulette.game import Roulette
 from exactprob.render.records import roulette_record
 from exactprob.render.roulette import roulette_document, roulette_heading

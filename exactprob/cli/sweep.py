@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 
-from exactprob.audits.case import DEFAULT_MARGIN, read_margin
-from exactprob.audits.cluster import dask_executor
-from exactprob.audits.sweep import SweepResult, check_max_chambers, sweep
+from exactprob.audits.roulette.case import DEFAULT_MARGIN, read_margin
+from exactprob.audits.roulette.cluster import dask_executor
+from exactprob.audits.roulette.sweep import SweepResult, check_max_chambers, sweep
 from exactprob.cli.options import add_margin, add_output, whole
 from exactprob.cli.output import Output
 from exactprob.render.audits import sweep_document

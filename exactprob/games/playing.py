@@ -5,8 +5,8 @@ from collections import Counter
 from gmpy2 import mpq
 
 from exactprob.chains.estimates import Simulation, Trial
-from exactprob.games.counts import require_numbers
 from exactprob.games.dice.closed_form import Chance
+from exactprob.games.parameters import require_numbers
 from exactprob.games.roulette.rules import Rules
 
 _ROLLS_EACH = 4  # no die needs more on average

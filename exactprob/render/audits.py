@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, get_args
 from gmpy2 import mpq
 
 from exactprob.arithmetic.decimals import scientific
-from exactprob.audits.case import AuditCase, AuditReport, Verdict
+from exactprob.audits.roulette.case import AuditCase, AuditReport, Verdict
 from exactprob.render.blocks import Document, Scientific, Table, counted, heading, paragraph
 
 if TYPE_CHECKING:
-    from exactprob.audits.sweep import SweepResult
+    from exactprob.audits.roulette.sweep import SweepResult
 
 _HEADERS = ("n", "c", "k", "best", "runner-up", "gap", "float pick", "float error", "verdict")
 

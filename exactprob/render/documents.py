@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from exactprob.audits.case import AuditCase, AuditReport
-from exactprob.audits.sweep import SweepResult
+from exactprob.audits.roulette.case import AuditCase, AuditReport
+from exactprob.audits.roulette.sweep import SweepResult
 from exactprob.render.audits import audit_document, case_table, sweep_document
 from exactprob.render.blocks import Document
 from exactprob.render.chains import chain_document

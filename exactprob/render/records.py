@@ -10,12 +10,12 @@ from exactprob.arithmetic.rationals import number_text
 from exactprob.arithmetic.values import Value
 from exactprob.chains.states import distinct_names, state_name
 from exactprob.render.blocks import Document, Paragraph
-from exactprob.render.notation import spelled
+from exactprob.render.spelling import spelled
 from exactprob.render.text import as_text
 
 if TYPE_CHECKING:
-    from exactprob.audits.case import AuditReport
-    from exactprob.audits.sweep import SweepResult
+    from exactprob.audits.roulette.case import AuditReport
+    from exactprob.audits.roulette.sweep import SweepResult
     from exactprob.chains.estimates import Simulation
     from exactprob.games.roulette.contest import Solution
     from exactprob.games.roulette.rules import Case

@@ -12,7 +12,7 @@ from exactprob.arithmetic.expressions import Expression
 from exactprob.arithmetic.factored import Factor, Term, factor
 from exactprob.arithmetic.formulas import Formula, simplest
 from exactprob.arithmetic.rationals import number_text
-from exactprob.render.notation import PRODUCT, QUOTIENT, binding, bracketed_parts
+from exactprob.render.spelling import PRODUCT, QUOTIENT, binding, bracketed_parts
 from exactprob.render.tex_names import symbol, typewriter_letters
 
 LINE = 343.0  # the article class has 345

@@ -8,7 +8,7 @@ from exactprob.arithmetic.formulas import Formula
 from exactprob.arithmetic.rationals import brief, number_text
 from exactprob.errors import printable
 from exactprob.render.blocks import Block, Decimal, Display, Document, Heading, Name, Scientific, Table
-from exactprob.render.notation import spelled
+from exactprob.render.spelling import spelled
 
 _LONGEST_NUMBER = 200
 _LONGEST_FORMULA = 2000

@@ -9,7 +9,7 @@ from exactprob.arithmetic.formulas import Formula
 from exactprob.arithmetic.residues import CONTEST_PRIME
 from exactprob.arithmetic.values import Value
 from exactprob.display import Report
-from exactprob.games.dice.derivation import Step, derive
+from exactprob.games.dice.derivation import Deduction, derive
 from exactprob.games.dice.game import Dice, chances_of
 from exactprob.reports.request import Derivation, Request
 
@@ -24,7 +24,7 @@ class DiceReport(Report):
     sides: int | Formula
     to_beat: int | Formula | None
     players: Mapping[str, Value]
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Deduction, ...] = ()
     derivation: Derivation | None = None
     simulation: "Simulation | None" = None
 

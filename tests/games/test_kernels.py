@@ -7,13 +7,13 @@ import pytest
 from gmpy2 import mpq, prev_prime
 
 from exactprob import ExactProbError, Roulette
-from exactprob.audits.write_up import float_chances
+from exactprob.audits.roulette.write_up import float_chances
 from exactprob.games.roulette.bounds import precise_bounds
 from exactprob.games.roulette.kernels import multimodular, runs
 from exactprob.games.roulette.kernels.doubles import double_bounds
+from exactprob.games.roulette.kernels.error_bounds import write_up_error
 from exactprob.games.roulette.kernels.lanes import PRIME_BITS
 from exactprob.games.roulette.kernels.residues import seat_residues
-from exactprob.games.roulette.kernels.rounding import write_up_error
 from exactprob.games.roulette.kernels.wide import wide_bounds
 from exactprob.games.roulette.rules import Case
 from tests.oracles import games as oracle

@@ -15,7 +15,7 @@ from exactprob.arithmetic.rationals import DIGITS_PER_BIT, about, brief, digit_c
 from exactprob.arithmetic.residues import compute_p_adically
 from exactprob.arithmetic.values import Value, value_of
 from exactprob.errors import InputError, LimitError
-from exactprob.games.counts import count_or_symbol
+from exactprob.games.parameters import count_or_symbol
 
 Player: TypeAlias = Literal["first", "second", "mover"]
 

@@ -7,7 +7,7 @@ from exactprob.arithmetic.formulas import Formula
 from exactprob.games.dice.closed_form import Chance
 
 
-class Step(NamedTuple):
+class Deduction(NamedTuple):
     """`reason` alternates words and mathematics."""
 
     name: str
@@ -15,7 +15,7 @@ class Step(NamedTuple):
     claim: Expression
 
 
-def derive(sides: int | Formula) -> tuple[Step, ...]:
+def derive(sides: int | Formula) -> tuple[Deduction, ...]:
     """The steps for any number of sides, which keeps its symbol if it has one."""
     symbol = sides if isinstance(sides, Formula) else Formula.symbol("n")
     free = [name for name in "tijf" if name != symbol.ring.names[0]]
@@ -30,7 +30,7 @@ def derive(sides: int | Formula) -> tuple[Step, ...]:
 
     lower, ratio, first = total(1 - f(i), i, t - 1), (n - 2) / (n - 1), Chance(symbol, "first").formula()
     return (
-        Step(
+        Deduction(
             "loop",
             (
                 *("With ", n, " sides, let ", f(t), " be the chance of the player who must beat ", t),
@@ -38,27 +38,27 @@ def derive(sides: int | Formula) -> tuple[Step, ...]:
             ),
             equal(f(t), (n - t) / n + f(t) / n + 1 / n * lower),
         ),
-        Step(
+        Deduction(
             "closed",
             ("Moving ", f(t), " to the left closes the re-roll loop:"),
             equal((n - 1) * f(t), n - t + lower),
         ),
-        Step("base", ("Nothing is lower than 1, so",), equal(f(1), 1)),
-        Step(
+        Deduction("base", ("Nothing is lower than 1, so",), equal(f(1), 1)),
+        Deduction(
             "difference",
             ("The closed equations for ", t + 1, " and ", t, " differ by one term on each side:"),
             equal((n - 1) * (f(t + 1) - f(t)), (1 - f(t)) - 1),
         ),
-        Step(
+        Deduction(
             "ratio", ("So each value is a fixed multiple of the one before,",), equal(f(t + 1), ratio * f(t))
         ),
-        Step("solution", ("and the recurrence solves to",), equal(f(t), ratio ** (t - 1))),
-        Step(
+        Deduction("solution", ("and the recurrence solves to",), equal(f(t), ratio ** (t - 1))),
+        Deduction(
             "sum",
             ("These values form a geometric series:",),
             equal(total(f(t), t, n), (n - 1) * (1 - ratio**n)),
         ),
-        Step(
+        Deduction(
             "first",
             (
                 "The second player must beat the opening roll, and so wins with the mean of these values. "
@@ -66,7 +66,7 @@ def derive(sides: int | Formula) -> tuple[Step, ...]:
             ),
             equal(1 - 1 / n * total(f(t), t, n), first),
         ),
-        Step(
+        Deduction(
             "limit",
             (
                 "As the die grows, ",

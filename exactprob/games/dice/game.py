@@ -13,8 +13,8 @@ from exactprob.arithmetic.rationals import brief
 from exactprob.arithmetic.residues import check_prime
 from exactprob.arithmetic.results import existing, for_user
 from exactprob.errors import LimitError
-from exactprob.games.counts import require_numbers
 from exactprob.games.dice.closed_form import Chance, read_sides, read_to_beat
+from exactprob.games.parameters import require_numbers
 
 if TYPE_CHECKING:
     from exactprob.chains.chain import Chain

@@ -11,7 +11,7 @@ from exactprob.arithmetic.rationals import brief
 from exactprob.arithmetic.residues import check_prime
 from exactprob.arithmetic.results import existing, for_user
 from exactprob.errors import InputError
-from exactprob.games.counts import require_numbers
+from exactprob.games.parameters import require_numbers
 from exactprob.games.roulette import answers
 from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Rules, read_rules

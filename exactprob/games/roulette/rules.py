@@ -11,7 +11,7 @@ from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.inputs import described, is_sympy, read_exact
 from exactprob.arithmetic.rationals import brief, whole_number
 from exactprob.errors import ExactProbError, InputError, LimitError, printable
-from exactprob.games.counts import count_or_symbol
+from exactprob.games.parameters import count_or_symbol
 
 
 class Case(NamedTuple):

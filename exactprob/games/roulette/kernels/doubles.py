@@ -8,7 +8,7 @@ from numba import float64, uint64
 
 from exactprob.compiling import compiled, intrinsic
 from exactprob.games.roulette.bounds import Bounds
-from exactprob.games.roulette.kernels.rounding import LEAST_HIT_PER_PLAYER, kernel_error, lap_terms
+from exactprob.games.roulette.kernels.error_bounds import LEAST_HIT_PER_PLAYER, kernel_error, lap_terms
 from exactprob.games.roulette.kernels.runs import Array, by_seat, gun_steps, layer_runs
 from exactprob.games.roulette.rules import Rules
 

@@ -11,7 +11,7 @@ from typing import IO, Any
 from gmpy2 import mpq
 
 from exactprob.arithmetic.rationals import number_text
-from exactprob.audits.blocks import BINS, Block, Candidate, Tally
+from exactprob.audits.roulette.tallies import BINS, Block, Candidate, Tally
 from exactprob.errors import InputError, file_errors, printable
 from exactprob.games.roulette.rules import Case
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from gmpy2 import mpq
 
-from exactprob.audits.blocks import (
+from exactprob.audits.roulette.case import Auditor
+from exactprob.audits.roulette.tallies import (
     BINS,
     BINS_PER_OCTAVE,
     CLOSEST,
@@ -15,10 +16,9 @@ from exactprob.audits.blocks import (
     Candidate,
     Tally,
 )
-from exactprob.audits.case import Auditor
 from exactprob.compiling import compiled
+from exactprob.games.roulette.kernels.error_bounds import kernel_error, lap_terms, write_up_error
 from exactprob.games.roulette.kernels.lanes import CHAMBER_LANES, rows, two_best
-from exactprob.games.roulette.kernels.rounding import kernel_error, lap_terms, write_up_error
 from exactprob.games.roulette.kernels.runs import Array
 from exactprob.games.roulette.rules import Case
 

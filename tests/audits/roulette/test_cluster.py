@@ -10,7 +10,7 @@ import time
 import pytest
 
 from exactprob import sweep
-from exactprob.audits import cluster
+from exactprob.audits.roulette import cluster
 
 
 @pytest.fixture(autouse=True)

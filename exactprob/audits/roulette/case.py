@@ -10,7 +10,7 @@ from gmpy2 import mpq
 from exactprob.arithmetic.decimals import scientific
 from exactprob.arithmetic.inputs import read_rational
 from exactprob.arithmetic.rationals import brief
-from exactprob.audits.write_up import float_chances, float_pick
+from exactprob.audits.roulette.write_up import float_chances, float_pick
 from exactprob.display import Displayed
 from exactprob.errors import InputError
 from exactprob.games.roulette import costs

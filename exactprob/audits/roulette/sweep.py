@@ -13,9 +13,9 @@ from gmpy2 import mpq
 
 from exactprob import limits
 from exactprob.arithmetic.rationals import brief, whole_number
-from exactprob.audits.blocks import CLOSEST, Block, Candidate, Tally, bin_start, blocks_of
-from exactprob.audits.case import DEFAULT_MARGIN, AuditCase, Auditor, read_margin
-from exactprob.audits.journal import open_journal
+from exactprob.audits.roulette.case import DEFAULT_MARGIN, AuditCase, Auditor, read_margin
+from exactprob.audits.roulette.journal import open_journal
+from exactprob.audits.roulette.tallies import CLOSEST, Block, Candidate, Tally, bin_start, blocks_of
 from exactprob.cores import map_on_cores
 from exactprob.display import Displayed
 from exactprob.errors import InputError, LimitError
@@ -96,7 +96,7 @@ def check_max_chambers(value: object) -> int:
 
 
 def _audited(block: Block, margin: mpq) -> tuple[Block, Tally]:
-    from exactprob.audits.screening import audit_block
+    from exactprob.audits.roulette.screening import audit_block
 
     return block, audit_block(block, margin)
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from exactprob import InputError, sweep
-from exactprob.audits import screening
-from exactprob.audits.journal import open_journal
+from exactprob.audits.roulette import screening
+from exactprob.audits.roulette.journal import open_journal
 
-SAMPLE = Path(__file__).parent / "samples" / "sweep-v1.jsonl"
+SAMPLE = Path(__file__).parents[1] / "samples" / "sweep-v1.jsonl"
 
 
 @pytest.fixture

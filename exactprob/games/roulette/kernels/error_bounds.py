@@ -7,6 +7,7 @@ import numpy as np
 from exactprob.games.roulette.kernels.runs import Array
 
 # The proof holds when every hit chance is at least the number of players times this.
+# It also needs few enough players, which `limits.MAX_PLAYERS` sees to.
 LEAST_HIT_PER_PLAYER = 2.0**-40
 
 _UNIT = 1.05 * 2.0**-53  # one rounding; the extra 5% covers products of errors
