@@ -10,8 +10,11 @@ _QUIET_SECONDS = 1.0
 
 
 @contextmanager
-def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
-    """Give a function to call with each finished amount of work. Short work shows and loads nothing."""
+def progress(label: str, total: int | None, done: int = 0, unit: str = "") -> Iterator[Callable[[int], None]]:
+    """Give a function to call with each finished amount of work. Short work shows and loads nothing.
+
+    With no total, it shows how many of `unit` are done.
+    """
     visible = sys.stderr is not None and sys.stderr.isatty()
     due = time.monotonic() + _QUIET_SECONDS
     bar: Any = None
@@ -26,7 +29,8 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
 
             from tqdm import tqdm
 
-            layout = "{desc}: {percentage:3.0f}% |{bar}| {remaining} left"
+            counted = "{desc}: {n:,} " + unit + ", {elapsed}"
+            layout = counted if total is None else "{desc}: {percentage:3.0f}% |{bar}| {remaining} left"
             columns, rows = shutil.get_terminal_size()  # tqdm shows nothing where a terminal reports no size
             bar = tqdm(
                 desc=label,

@@ -1,0 +1,103 @@
+"""A checked, finite game in flat arrays. A chain is a game with one choice in each state."""
+
+from array import array
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+from gmpy2 import mpq
+
+from exactprob.arithmetic.formulas import Exact, Formula
+from exactprob.model.states import State
+
+Distribution: TypeAlias = Mapping[int, Exact]
+Indices: TypeAlias = "array[int]"  # 32-bit, so that NumPy and SciPy can view them without a copy
+
+# Who picks the choice in a state.
+NOBODY, MAXIMIZER, MINIMIZER = range(3)
+
+_MOST_SCANNED_CHOICES = 3_000  # past this, NumPy finds the endings
+
+
+@dataclass(frozen=True)
+class Reward:
+    """A step earns `each_step` plus what its state, its choice and its move pay. Zeros are left out.
+
+    A move is (choice, target). In a chain a state's one choice has the state's number, and `by_choice`
+    is empty. An ending takes no step and earns nothing, whatever stands here.
+    """
+
+    by_state: Mapping[int, Exact] = field(default_factory=dict)
+    by_move: Mapping[tuple[int, int], Exact] = field(default_factory=dict)
+    by_choice: Mapping[int, Exact] = field(default_factory=dict)
+    each_step: Exact = field(default_factory=mpq)
+
+    @cached_property
+    def formulas(self) -> list[Formula]:
+        parts = (self.by_state.values(), self.by_move.values(), self.by_choice.values(), [self.each_step])
+        return [amount for part in parts for amount in part if type(amount) is Formula]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """States, choices and moves are numbered from 0. Make one with `ModelBuilder`.
+
+    State s has the choices `first_choice[s]` to `first_choice[s + 1]`, at least one. Choice c has the
+    moves `first_move[c]` to `first_move[c + 1]`. Move m leads to `targets[m]` with the chance
+    `chances[chance_ids[m]]`. A choice's targets are distinct, and its chances are not 0 and add up to 1.
+    A state whose moves all lead to itself, or whose one choice has no move, is an ending.
+
+    `starts` holds one distribution, or several single states that each get their own answer.
+    """
+
+    states: Sequence[State]
+    first_choice: Indices
+    first_move: Indices
+    targets: Indices
+    chance_ids: Indices
+    chances: Sequence[Exact]  # distinct, and the first is 0
+    starts: Sequence[Distribution]
+    choosers: bytes = b""  # NOBODY, MAXIMIZER or MINIMIZER for each state; empty for a chain
+    choice_names: Sequence[Hashable] = ()  # for each choice, None where nobody chooses; empty for a chain
+    labels: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    rewards: Mapping[str, Reward] = field(default_factory=dict)
+    unreached: frozenset[State] = frozenset()  # named with chance 0 and never explored, yet valid targets
+    layout: str | None = None  # how a file was read, where that was a guess
+
+    @cached_property
+    def numbers(self) -> Mapping[State, int]:
+        return dict(zip(self.states, range(len(self.states)), strict=True))
+
+    @cached_property
+    def formulas(self) -> list[Formula]:
+        """The chances that hold symbols."""
+        drawn = (chance for start in self.starts for chance in start.values())
+        return [chance for chance in (*self.chances, *drawn) if type(chance) is Formula]
+
+    @cached_property
+    def endings(self) -> frozenset[int]:
+        if len(self.first_move) <= _MOST_SCANNED_CHOICES:
+            return frozenset(filter(self.is_ending, range(len(self.states))))
+        import numpy as np
+
+        first = np.asarray(self.first_move)[np.asarray(self.first_choice)]
+        owners = np.repeat(np.arange(len(self.states), dtype=np.int32), np.diff(first))
+        stays = np.ones(len(self.states), bool)
+        stays[owners[owners != np.asarray(self.targets)]] = False
+        return frozenset(np.flatnonzero(stays).tolist())
+
+    def choices(self, state: int) -> range:
+        return range(self.first_choice[state], self.first_choice[state + 1])
+
+    def successors(self, choice: int) -> Sequence[int]:
+        return self.targets[self.first_move[choice] : self.first_move[choice + 1]]
+
+    def moves(self, choice: int) -> Iterator[tuple[int, Exact]]:
+        """The targets and their chances. In a chain, pass the state."""
+        for move in range(self.first_move[choice], self.first_move[choice + 1]):
+            yield self.targets[move], self.chances[self.chance_ids[move]]
+
+    def is_ending(self, state: int) -> bool:
+        first, last = (self.first_move[self.first_choice[each]] for each in (state, state + 1))
+        return self.targets[first:last].count(state) == last - first

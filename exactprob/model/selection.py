@@ -1,0 +1,159 @@
+"""Targets, rewards and payoffs, from the ways that users name them."""
+
+import copy
+import inspect
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+from exactprob.arithmetic.formulas import Exact
+from exactprob.arithmetic.grammar import is_name
+from exactprob.arithmetic.inputs import is_sympy, read_exact
+from exactprob.model.exploration import failure
+from exactprob.model.model import Model, Reward
+from exactprob.model.states import State, is_hashable, mention, suggestion
+from exactprob.errors import InputError
+
+
+def select_targets(model: Model, target: Any) -> frozenset[int]:
+    """A state, a label, a predicate on states, or a list, set or range of those."""
+    if isinstance(target, str) and target in model.labels:
+        if target.isdigit() and target in model.numbers:
+            raise InputError(f"the target {mention(target)} is both a state and a label")
+        return model.labels[target]
+    if is_hashable(target):
+        if target in model.numbers:
+            return frozenset([model.numbers[target]])
+        if target in model.unreached:
+            return frozenset()
+    if callable(target) and not is_sympy(target):
+        return frozenset(number for number, state in enumerate(model.states) if call("target", target, state))
+    if isinstance(target, Iterable) and not isinstance(target, (str, bytes, tuple)):
+        return frozenset().union(*(select_targets(model, each) for each in target))
+    raise InputError(
+        f"unknown target {mention(target)}{suggestion(target, chain(model.labels, model.states))}"
+    )
+
+
+def select_reward(model: Model, reward: Any) -> Reward:
+    """A file's reward by name, an amount for every step, a mapping from states, or a function."""
+    if reward is None or (
+        isinstance(reward, str) and model.rewards and (reward in model.rewards or is_name(reward))
+    ):
+        return named_reward(model, reward)
+    if isinstance(reward, Mapping):
+        for state in reward:
+            if state not in model.numbers and state not in model.unreached:
+                raise InputError(
+                    f"a reward names the unknown state {mention(state)}{suggestion(state, model.states)}"
+                )
+        if not hasattr(reward, "__missing__"):
+            amounts = {model.numbers[s]: _amount(reward[s], s) for s in reward if s in model.numbers}
+            return Reward(by_state=_without_zeros(amounts))
+        reward = copy.copy(reward).__getitem__  # a defaultdict has an amount for every state
+    if not callable(reward) or is_sympy(reward):
+        return Reward(each_step=read_exact(reward))
+    return _called_reward(model, reward)
+
+
+def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> dict[int, Exact]:
+    """What each ending pays, without zeros: from a mapping of endings or labels, or a function of them."""
+    if isinstance(payoff, Mapping):
+        amounts: dict[int, Exact] = {}
+        for key, amount in payoff.items():
+            for state in _paid_endings(model, key, endings):
+                if state in amounts:
+                    raise InputError(f"the ending {mention(model.states[state])} is given two payoffs")
+                amounts[state] = _amount(amount, key, "payoff")
+        if not hasattr(payoff, "__missing__"):
+            return _without_zeros(amounts)
+        payoff = copy.copy(payoff).__getitem__
+    if not callable(payoff) or is_sympy(payoff):
+        raise InputError(f"a payoff is a mapping or a function of the ending, not a {type(payoff).__name__}")
+    named = ((ending, model.states[ending]) for ending in sorted(endings))
+    return _without_zeros(
+        {ending: _amount(call("payoff", payoff, state), state, "payoff") for ending, state in named}
+    )
+
+
+def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozenset[int]:
+    if key not in model.numbers and key not in model.labels and key not in model.unreached:
+        known = chain(model.labels, (model.states[ending] for ending in endings))
+        raise InputError(f"a payoff names the unknown state {mention(key)}{suggestion(key, known)}")
+    states = select_targets(model, key)
+    if (moving := min(states.difference(endings), default=None)) is not None:
+        raise InputError(
+            f"a payoff is for an ending, and the game goes on from {mention(model.states[moving])}; "
+            "what a step earns is a reward"
+        )
+    return states
+
+
+def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
+    """A function of the state; of it and the next; or, in a game, of the state, the choice and the next."""
+    states, count = model.states, _argument_count(reward)
+    moving = (state for state in range(len(states)) if state not in model.endings)
+    read = lru_cache(maxsize=1024, typed=True)(read_exact)
+
+    def paid(state: State, *rest: Hashable) -> Exact:
+        amount = call("reward", reward, state, *rest)
+        return read(amount) if type(amount) is int else _amount(amount, state)
+
+    if count != 2 and (count != 3 or not model.choosers):
+        return Reward(by_state=_without_zeros({state: paid(states[state]) for state in moving}))
+    by_move = {}
+    for state in moving:
+        for choice in model.choices(state):
+            named = (model.choice_names[choice],) if count == 3 else ()
+            for target in model.successors(choice):
+                if amount := paid(states[state], *named, states[target]):
+                    by_move[choice, target] = amount
+    return Reward(by_move=by_move)
+
+
+def named_reward(model: Model, name: str | None) -> Reward:
+    """The reward of that name, or the only one."""
+    if not model.rewards:
+        raise InputError(
+            "the chain has no rewards; give a file a reward column, or pass the rewards in Python"
+        )
+    if name is None:
+        if len(model.rewards) > 1:
+            raise InputError(
+                f"the chain has several rewards; name one of {', '.join(map(mention, model.rewards))}"
+            )
+        return next(iter(model.rewards.values()))
+    if name not in model.rewards:
+        raise InputError(f"unknown reward {mention(name)}{suggestion(name, model.rewards)}")
+    return model.rewards[name]
+
+
+def call(role: str, function: Callable[..., Any], *states: State) -> Any:
+    """Call a user's function. If it fails, the error names its role and the first state."""
+    try:
+        return function(*states)
+    except Exception as error:
+        raise failure(role, states[0], error) from error
+
+
+def _argument_count(function: Callable[..., Any]) -> int:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # some built-ins have no signature
+        return 1
+    positional = (
+        each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
+    )
+    return sum(each.default is each.empty for each in positional)
+
+
+def _amount(value: Any, state: Hashable, role: str = "reward") -> Exact:
+    try:
+        return read_exact(0 if value is None else value)
+    except InputError as error:
+        raise InputError(f"in the {role} of {mention(state)}, {error}") from None
+
+
+def _without_zeros(amounts: dict[Any, Exact]) -> dict[Any, Exact]:
+    return {key: amount for key, amount in amounts.items() if amount}
