@@ -125,7 +125,7 @@ class _Explorer:
             raise InputError(f"{subject} has two choices of the same name")
         return named
 
-    def add_choice(self, state: State, moves: Any, name: Hashable) -> None:  # noqa: C901
+    def add_choice(self, state: State, moves: Any, name: Hashable) -> None:
         """The hot loop, which takes a call only for what it meets for the first time."""
         is_mapping = type(moves) is dict or (type(moves) is not list and isinstance(moves, Mapping))
         pairs = moves.items() if is_mapping else moves if type(moves) is list else _listed(state, moves)

@@ -10,10 +10,10 @@ from typing import Any
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.grammar import is_name
 from exactprob.arithmetic.inputs import is_sympy, read_exact
+from exactprob.errors import InputError
 from exactprob.model.exploration import failure
 from exactprob.model.model import Model, Reward
 from exactprob.model.states import State, is_hashable, mention, suggestion
-from exactprob.errors import InputError
 
 
 def select_targets(model: Model, target: Any) -> frozenset[int]:
