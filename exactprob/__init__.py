@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from exactprob import display
+
 if TYPE_CHECKING:
     from exactprob.api.numbers import decimal, residue, to_sympy
     from exactprob.api.results import audit, explain, latex, report, simulate
@@ -59,6 +61,23 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
                 globals()[name] = found = getattr(import_module(f"{__name__}.{home}"), name)
                 return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _as_text(result: display.Displayed) -> str:
+    from exactprob.render.documents import document_of
+    from exactprob.render.text import as_printable_text
+
+    return as_printable_text(document_of(result)).rstrip("\n")
+
+
+def _as_mathjax(result: display.Displayed) -> str | None:
+    from exactprob.render.documents import document_of
+    from exactprob.render.notebook import as_mathjax
+
+    return as_mathjax(document_of(result))
+
+
+display.renderers.update({"text": _as_text, "mathjax": _as_mathjax})
 
 
 def __dir__() -> list[str]:

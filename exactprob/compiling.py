@@ -1,10 +1,13 @@
 """Compiling kernels with Numba. Importing this module takes a good part of a second."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 from numba import extending
+from numba.core.caching import FunctionCache
 
 # Inside a kernel these take and give Numba's types, which no annotation can describe.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
@@ -17,7 +20,29 @@ def compiled(function: Callable[..., Any]) -> Any:
     The machine code is cached on disk where something is writable. The cache goes stale only with the
     kernel's own file, so a kernel must not call helpers from another file.
     """
-    try:
-        return numba.njit(nogil=True, error_model="numpy", cache=True)(function)
-    except RuntimeError:
-        return numba.njit(nogil=True, error_model="numpy")(function)
+    kernel = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError, OSError):  # no folder is writable
+        kernel._cache = _OptionalCache(function)
+    return kernel
+
+
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """A cache whose faults only cost a compilation. Unpickling a damaged file can raise any exception."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:
+            self._drop_index()
+            return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        try:
+            super().save_overload(signature, code)
+        except Exception:
+            # Numba writes the index first, so it may now name a file that holds an older kernel's code.
+            self._drop_index()
+
+    def _drop_index(self) -> None:
+        with suppress(OSError):
+            os.unlink(self._cache_file._index_path)

@@ -1,21 +1,23 @@
 """Results that show themselves at a prompt and in a notebook.
 
-The renderers are imported only when a result is shown. This is the one import that runs against the layers.
+Results lie in lower layers than the renderers, so the package hands those in as it is imported. Python imports
+the package before any module in it, also to unpickle a result.
 """
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+_Renderer: TypeAlias = Callable[["Displayed"], str | None]
+
+renderers: dict[Literal["text", "mathjax"], _Renderer] = {}
 
 
 class Displayed:
     def __str__(self) -> str:
-        from exactprob.render.documents import document_of
-        from exactprob.render.text import as_text
-
-        return as_text(document_of(self)).rstrip("\n")
+        return renderers["text"](self) or ""
 
     def _repr_latex_(self) -> str | None:
-        from exactprob.render.documents import document_of
-        from exactprob.render.notebook import as_mathjax
-
-        return as_mathjax(document_of(self))
+        return renderers["mathjax"](self)
 
 
 class Report(Displayed):

@@ -16,7 +16,8 @@ Result = TypeVar("Result")
 def in_own_context(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Run the function under gmpy2's default settings, and leave the caller's context as it was.
 
-    Whatever makes an `mpfr` needs this, and so does `float` of an `mpq`. A generator would run outside it.
+    Whatever makes an `mpfr` needs this: `mpz / mpz`, `mpq * 0.5`, `gmpy2.log2` and `f"{mpz:,}"` all do.
+    The body of a generator would run outside it.
     """
 
     @wraps(function)

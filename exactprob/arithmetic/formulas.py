@@ -12,6 +12,7 @@ from exactprob.errors import InputError, LimitError, quoted
 
 Polynomial: TypeAlias = Any  # flint.fmpz_mpoly, which loads on first need
 Exact: TypeAlias = Union[mpq, "Formula"]
+Terms: TypeAlias = dict[tuple[int, ...], int]  # the coefficient for each tuple of powers
 
 
 class Ring:
@@ -25,8 +26,13 @@ class Ring:
         self.names, self.symbols = names, symbols
         self.context: Any = flint.fmpz_mpoly_ctx.get(("x", len(names)), "deglex")
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return _ring, (self.names, self.symbols)
 
-_ring = cache(Ring)
+
+@cache
+def _ring(names: tuple[str, ...], symbols: tuple[Any, ...]) -> Ring:
+    return Ring(names, symbols)
 
 
 @cache
@@ -135,6 +141,10 @@ class Formula:
         coefficients = (*self.numerator.coeffs(), 0, *self.denominator.coeffs())
         return hash((*degrees.items(), *map(int, coefficients)))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # FLINT's polynomials cannot be pickled, so their terms go as plain integers.
+        return _from_terms, (self.ring, _plain_terms(self.numerator), _plain_terms(self.denominator))
+
     def _inverse(self) -> "Formula":
         if not self:
             raise ZeroDivisionError("division by a formula that is 0")
@@ -159,6 +169,14 @@ def simplest(value: Exact) -> Exact:
     if isinstance(value, Formula) and value.numerator.is_constant() and value.denominator.is_constant():
         return mpq(mpz(value.numerator.leading_coefficient()), mpz(value.denominator.leading_coefficient()))
     return value
+
+
+def _plain_terms(polynomial: Polynomial) -> Terms:
+    return {tuple(map(int, powers)): int(coefficient) for powers, coefficient in polynomial.terms()}
+
+
+def _from_terms(ring: Ring, above: Terms, below: Terms) -> Formula:
+    return Formula(ring, ring.context.from_dict(above), ring.context.from_dict(below))
 
 
 def _product(first: Polynomial, second: Polynomial) -> Polynomial:

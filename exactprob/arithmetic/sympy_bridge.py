@@ -114,5 +114,6 @@ def _read(expression: Any) -> Exact:
     if isinstance(expression, sympy.Pow) and expression.exp.is_Integer:
         return checked_power(_read(expression.base), int(expression.exp), "a SymPy expression")
     if isinstance(expression, sympy.Float):
-        raise InputError(f"the SymPy float {float(expression)!r} is not exact; use sympy.Rational")
+        typed = repr(float(expression))  # without the quotes, Rational would take the binary value
+        raise InputError(f'the SymPy float {typed} is not exact; write sympy.Rational("{typed}")')
     raise InputError(f"{quoted(str(expression))} is not a rational function")

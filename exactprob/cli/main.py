@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from typing import TextIO
 
 from exactprob import __version__
 from exactprob.cli.parsing import Parser
@@ -39,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return status
     except ExactProbError as error:
         _say(f"error: {error}")
-        _drop_unwritten_output()
+        _drop_unwritten(sys.stdout)
         return _OVER_LIMIT if isinstance(error, LimitError) else _BAD_INPUT
     except MemoryError:
         _say("error: the machine has too little memory for this job")
@@ -48,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _say("interrupted")
         return _INTERRUPTED
     except BrokenPipeError:
-        _drop_unwritten_output()
+        _drop_unwritten(sys.stdout)
         return _BROKEN_PIPE
 
 
@@ -74,15 +75,20 @@ def _run(arguments: list[str]) -> int:
     return status
 
 
-def _drop_unwritten_output() -> None:
+def _drop_unwritten(stream: TextIO | None) -> None:
     """Or the interpreter's last flush would complain."""
+    if stream is None:
+        return
     try:
-        if sys.stdout is not None:
-            sys.stdout.flush()
+        stream.flush()
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _say(line: str) -> None:
-    if sys.stderr is not None:
-        print(printable(line), file=sys.stderr)
+    """If nobody can be told, the exit code must still be the right one."""
+    try:
+        if sys.stderr is not None:
+            print(printable(line), file=sys.stderr)
+    except OSError:
+        _drop_unwritten(sys.stderr)

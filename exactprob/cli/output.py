@@ -1,7 +1,6 @@
 """Where a command's result goes. Everything is checked before the work and written only after it."""
 
 import os
-import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterable
@@ -13,13 +12,12 @@ from exactprob.errors import ExactProbWarning, InputError, NoResidueError, print
 from exactprob.formats.output import check_writable, write_atomically
 from exactprob.render.blocks import Document
 from exactprob.render.records import Record, as_json
-from exactprob.render.text import as_text
+from exactprob.render.text import as_printable_text, as_text
 
 Result = TypeVar("Result")
 
 _BY_SUFFIX = {".json": "json", ".tex": "latex"}
 _PICTURES = ("png", "svg", "pdf")
-_APPROXIMATELY = "\N{ALMOST EQUAL TO}"
 
 
 class Output:
@@ -30,7 +28,10 @@ class Output:
         if self.standalone and self.format != "latex":
             raise InputError("--standalone goes only with --format latex")
         if _suffix(self.path or "")[1:] in _PICTURES:
-            raise InputError("--output writes text; use --plot for a picture, or .tex for a document")
+            ways = ["--plot for a picture"] * options.draws + [".tex for a document"] * (
+                "latex" in options.formats
+            )
+            raise InputError(f"--output writes text; use {', or '.join(ways) or '.txt or .json'}")
         if self.plot is not None:
             self.picture_format = _suffix(self.plot)[1:]
             if self.picture_format not in _PICTURES:
@@ -57,15 +58,10 @@ class Output:
             from exactprob.render.latex import as_latex
 
             text = as_latex(document_of(result), standalone=self.standalone)
+        elif self.path is None:
+            text = as_printable_text(document_of(result))
         else:
-            plain = self.path is None and not (
-                getattr(sys.stdout, "encoding", "") or "utf"
-            ).lower().startswith("utf")
-            text = as_text(
-                document_of(result),
-                whole=self.path is not None,
-                approximately="~" if plain else _APPROXIMATELY,
-            )
+            text = as_text(document_of(result), whole=True)
         if picture is not None:
             write_atomically(self.plot, picture)
         self.write(text)

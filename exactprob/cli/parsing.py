@@ -5,6 +5,7 @@ import re
 from typing import NoReturn
 
 from exactprob.errors import InputError
+from exactprob.formats.output import write_atomically
 
 _LONGEST_MESSAGE = 300
 
@@ -20,6 +21,10 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
         )
         self._negative_number_matcher = re.compile(r"-[0-9.]")  # -1/2 and -1e-3 are values, not flags
+
+    def _print_message(self, message: str, file: object = None) -> None:
+        """Only the help and the version come here. argparse would pass over a failure to write them."""
+        write_atomically("-", message)
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[:_LONGEST_MESSAGE]} (see {self.prog} --help)")

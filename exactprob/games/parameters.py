@@ -7,6 +7,8 @@ from exactprob.arithmetic.inputs import described, is_sympy, read_exact
 from exactprob.arithmetic.rationals import whole_number
 from exactprob.errors import InputError
 
+NO_FRACTION_ADVICE = "use --no-fraction, or in Python the game's decimal() or probability(mod=...)"
+
 
 def count_or_symbol(value: Any, name: str) -> int | Formula:
     if not isinstance(value, (str, Formula)) and not is_sympy(value):

@@ -1,5 +1,6 @@
 """Documents as text for people."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,10 +14,20 @@ from exactprob.render.spelling import spelled
 _LONGEST_NUMBER = 200
 _LONGEST_FORMULA = 2000
 _LINE = 110
+_APPROXIMATELY = "\N{ALMOST EQUAL TO}"
 _NOTE = "Long answers are shortened here. They are whole with --output FILE, and in JSON and LaTeX."
 
 
-def as_text(document: Document, *, whole: bool = False, approximately: str = "\N{ALMOST EQUAL TO}") -> str:
+def as_printable_text(document: Document) -> str:
+    """Text that standard output can encode. A letter that its encoding lacks is spelled as an escape."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    text = as_text(
+        document, approximately=_APPROXIMATELY if _APPROXIMATELY.encode(encoding, "ignore") else "~"
+    )
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def as_text(document: Document, *, whole: bool = False, approximately: str = _APPROXIMATELY) -> str:
     writer, lines = _Writer(whole, approximately), []
     for before, block in zip([None, *document], document, strict=False):
         if before is not None and not isinstance(block, Display):

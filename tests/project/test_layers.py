@@ -6,7 +6,7 @@ LAYERS = [
     *("arithmetic", "model", "linear", "questions", "simulation", "play", "chains"),
     *("games", "audits", "reports", "formats", "render", "api", "cli"),
 ]
-ABOVE_ALL = {"__init__", "__main__", "display"}
+ABOVE_ALL = {"__init__", "__main__"}
 
 
 def imported_parts(path):

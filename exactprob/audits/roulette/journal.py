@@ -57,8 +57,9 @@ class Journal:
             self._write(_line({**entry, "check": zlib.crc32(_line(entry))}))
 
     def _write(self, line: bytes) -> None:
-        self._file.write(line)
-        self._file.flush()
+        # Past the file's buffer, or closing the file would try a failed write again.
+        while line:
+            line = line[os.write(self._file.fileno(), line) :]
 
     def _check_settings(self, line: bytes) -> None:
         found = _parsed(line)

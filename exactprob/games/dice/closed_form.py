@@ -8,6 +8,7 @@ import gmpy2
 from gmpy2 import mpq
 
 from exactprob import limits
+from exactprob.arithmetic.contexts import in_own_context
 from exactprob.arithmetic.decimals import fixed
 from exactprob.arithmetic.expressions import Expression, written
 from exactprob.arithmetic.formulas import Exact, Formula, simplest
@@ -15,7 +16,7 @@ from exactprob.arithmetic.rationals import DIGITS_PER_BIT, about, brief, digit_c
 from exactprob.arithmetic.residues import compute_p_adically
 from exactprob.arithmetic.values import Value, value_of
 from exactprob.errors import InputError, LimitError
-from exactprob.games.parameters import count_or_symbol
+from exactprob.games.parameters import NO_FRACTION_ADVICE, count_or_symbol
 
 Player: TypeAlias = Literal["first", "second", "mover"]
 
@@ -71,8 +72,7 @@ class Chance:
         if self._bits > limits.MAX_FRACTION_DIGITS / DIGITS_PER_BIT:
             raise LimitError(
                 f"the fraction for {brief(self.sides)} sides has about {about(self._bits * 3 // 10)} digits, "
-                f"over the limit of {about(limits.MAX_FRACTION_DIGITS)}; "
-                "use --no-fraction, or mod= and decimal() in Python"
+                f"over the limit of {about(limits.MAX_FRACTION_DIGITS)}; " + NO_FRACTION_ADVICE
             )
         # A power of a reduced fraction is reduced, so every gcd here has one short side.
         return self._computed(mpq)
@@ -82,11 +82,12 @@ class Chance:
 
     def decimal(self, places: int) -> str:
         """Correctly rounded. Precision doubles until both bounds round alike or the fraction is cheap."""
-        bits = int(places / DIGITS_PER_BIT) + self.sides.bit_length() + 64
+        guard = self.sides.bit_length() + 64
+        bits = int(places / DIGITS_PER_BIT) + guard
         most = limits.MAX_POWER_WORK // (self._power.bit_length() or 1)
         if min(bits, self._bits) > most:
             raise LimitError(
-                f"{places:,} decimal places are over the limit of about {about(most * DIGITS_PER_BIT)} "
+                f"{places:,} decimal places are over the limit of {int((most - guard) * DIGITS_PER_BIT):,} "
                 "for a die of this size; ask for fewer digits"
             )
         while bits < self._bits:
@@ -102,6 +103,7 @@ class Chance:
         return int(self.to_beat if self.player == "mover" else self.sides) - 1
 
     @property
+    @in_own_context
     def _bits(self) -> int:
         return int(self._power * mpq(gmpy2.log2(self.sides - 1)))
 

@@ -66,7 +66,7 @@ class Dice:
         if sides > limits.MAX_CHAIN_SIDES:
             raise LimitError(
                 f"a chain for {brief(sides)} sides is over the limit of {limits.MAX_CHAIN_SIDES:,} sides; "
-                "use probability()"
+                "use the duel's own decimal() or probability(mod=...)"
             )
 
         def step(state: Any) -> dict[Any, mpq] | None:

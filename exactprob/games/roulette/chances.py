@@ -9,7 +9,13 @@ from gmpy2 import mpq
 
 from exactprob.arithmetic.decimals import fixed
 from exactprob.arithmetic.rationals import DIGITS_PER_BIT
-from exactprob.arithmetic.residues import Embedding, compute_modulo, reduce_modulo
+from exactprob.arithmetic.residues import (
+    Embedding,
+    p_adic_precisions,
+    reduce_quotients,
+    try_modulo,
+    try_p_adically,
+)
 from exactprob.games.roulette import costs, sizes
 from exactprob.games.roulette.bounds import Bounds, precise_bounds
 from exactprob.games.roulette.recurrence import common_denominator, scaled_chances, seat_chances
@@ -72,17 +78,11 @@ class Chances:
 
             if (residues := seat_residues(rules, prime)) is not None:
                 return [residues[seat] for seat in seats]
-        if (
-            self._knows(seats)
-            or costs.plain_exact_seconds(rules, self._denominator_bits) < _SMALL_GAME_SECONDS
-        ):
-            return [reduce_modulo(chance, prime) for chance in self.fractions(seats)]
-
-        def compute(embed: Embedding) -> list[object]:
-            chances = seat_chances(rules, embed)
-            return [chances[seat] for seat in seats]
-
-        return compute_modulo(prime, compute)
+        is_small = costs.plain_exact_seconds(rules, self._denominator_bits) < _SMALL_GAME_SECONDS
+        if not (self._knows(seats) or is_small) and (found := self._residues_alone(seats, prime)):
+            return found
+        exact = self._exact_bounds(seats)
+        return reduce_quotients((exact.lows[seat] for seat in seats), exact.scale, prime)
 
     def fractions(self, seats: Sequence[int]) -> list[mpq]:
         if not self._knows(seats):
@@ -132,6 +132,29 @@ class Chances:
 
     def _knows(self, seats: Sequence[int]) -> bool:
         return all(seat in self._exact.lows for seat in seats)
+
+    def _residues_alone(self, seats: Sequence[int], prime: int) -> list[int | None] | None:
+        """Residues with no fraction, or None once the attempts would cost more than the fractions.
+
+        Nothing tells in advance how many p-adic digits will cancel, so only this bounds the time.
+        """
+        rules, bits = self.rules, prime.bit_length()
+
+        def compute(embed: Embedding) -> list[object]:
+            chances = seat_chances(rules, embed)
+            return [chances[seat] for seat in seats]
+
+        seconds_left = self._exact_seconds(len(seats)) + costs.LOADING_SECONDS
+        if costs.plain_pass_seconds(rules, bits) > seconds_left:
+            return None
+        found, precisions = try_modulo(prime, compute), p_adic_precisions(prime)
+        while found is None:
+            precision = next(precisions)
+            seconds_left -= costs.p_adic_pass_seconds(rules, precision * bits)
+            if seconds_left < 0:
+                return None
+            found = try_p_adically(prime, precision, compute)
+        return found
 
     def _exact_seconds(self, count: int) -> float:
         rules, bits = self.rules, self._denominator_bits

@@ -15,7 +15,7 @@ DOUBLE_BITS = 53
 WIDE_BITS = 127
 WORD_PRIME_BOUND = 2**31
 
-_LOADING_SECONDS = 0.5
+LOADING_SECONDS = 0.5
 _KERNEL_CALL_SECONDS = 1e-4
 _LONGEST_THREADED_PASS = 20_000_000  # states
 
@@ -32,12 +32,17 @@ def kernels_pay(saved_seconds: float) -> bool:
     if saved_seconds <= _KERNEL_CALL_SECONDS:
         return False
     _seconds_forgone += saved_seconds
-    return _seconds_forgone > _LOADING_SECONDS or "numba" in sys.modules
+    return _seconds_forgone > LOADING_SECONDS or "numba" in sys.modules
 
 
 def plain_pass_seconds(rules: Rules, bits: int = 0) -> float:
     """For the generic recurrence on numbers of a fixed length."""
     return rules.states * (1e-6 + 1e-11 * math.pow(bits, 1.5))
+
+
+def p_adic_pass_seconds(rules: Rules, bits: int) -> float:
+    """For the generic recurrence on p-adic numbers of that many bits."""
+    return 12 * plain_pass_seconds(rules, bits)
 
 
 def plain_exact_seconds(rules: Rules, bits: float) -> float:

@@ -14,6 +14,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, Formula
+from exactprob.arithmetic.padic import PAdic
 from exactprob.arithmetic.residues import Embedding
 from exactprob.chains.closure import close_cycle
 from exactprob.games.roulette.rules import Rules
@@ -78,6 +79,12 @@ def _by_seat(rules: Rules, weights: Iterable[tuple[Any, Any]], embed: Embedding)
 
 
 def _closed(gains: Sequence[Any], miss: Any, passes: int) -> list[Any]:
+    if isinstance(miss, PAdic) and miss.order < 0:
+        # With the prime in the denominator of `miss`, each step back along a cycle would cancel a digit.
+        # Solved for x[j + passes] instead, the same equations multiply by 1 / miss and cancel none.
+        miss, size = 1 / miss, len(gains)
+        factor, passes = -miss, -passes % size
+        gains = [factor * gains[(position + passes) % size] for position in range(size)]
     layer = list(gains)
     for cycle in gun_cycles(len(gains), passes):
         values = close_cycle([gains[position] for position in cycle], [miss] * len(cycle))

@@ -7,10 +7,9 @@ from exactprob import limits
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.rationals import DIGITS_PER_BIT, about
 from exactprob.errors import LimitError
+from exactprob.games.parameters import NO_FRACTION_ADVICE
 from exactprob.games.roulette.recurrence import cycle_length
 from exactprob.games.roulette.rules import Rules
-
-_NO_FRACTION = "use --no-fraction, or mod= and decimal() in Python"
 
 
 def denominator_bits(rules: Rules) -> float:
@@ -30,7 +29,7 @@ def fractions_fit(bits: float, count: int) -> bool:
     return digits <= limits.MAX_FRACTION_DIGITS and digits * count <= limits.MAX_TOTAL_DIGITS
 
 
-def check_fractions(rules: Rules, bits: float, count: int, way_out: str = _NO_FRACTION) -> None:
+def check_fractions(rules: Rules, bits: float, count: int, way_out: str = NO_FRACTION_ADVICE) -> None:
     digits = bits * DIGITS_PER_BIT
     if not fractions_fit(bits, 1):
         raise LimitError(
