@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 from exactprob import display
 
 if TYPE_CHECKING:
+    from exactprob.api.audits import audit, check
     from exactprob.api.numbers import decimal, residue, to_sympy
-    from exactprob.api.results import audit, explain, latex, report, simulate
+    from exactprob.api.reports import explain, report, simulate
+    from exactprob.api.typesetting import latex
     from exactprob.audits.roulette.sweep import sweep
     from exactprob.chains.chain import Chain
     from exactprob.errors import ExactProbError, ExactProbWarning, InputError, LimitError, NoResidueError
@@ -28,6 +30,7 @@ __all__ = [
     "NoResidueError",
     "Roulette",
     "audit",
+    "check",
     "decimal",
     "explain",
     "latex",
@@ -43,7 +46,9 @@ __all__ = [
 # Each name is imported on first use, so that a small command starts fast.
 _HOMES = {
     "api.numbers": ("decimal", "residue", "to_sympy"),
-    "api.results": ("audit", "explain", "latex", "report", "simulate"),
+    "api.audits": ("audit", "check"),
+    "api.reports": ("explain", "report", "simulate"),
+    "api.typesetting": ("latex",),
     "audits.roulette.sweep": ("sweep",),
     "chains.chain": ("Chain",),
     "errors": ("ExactProbError", "ExactProbWarning", "InputError", "LimitError", "NoResidueError"),

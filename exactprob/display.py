@@ -1,7 +1,7 @@
 """Results that show themselves at a prompt and in a notebook.
 
-Results lie in lower layers than the renderers, so the package hands those in as it is imported. Python imports
-the package before any module in it, also to unpickle a result.
+Results lie in lower layers than the renderers, so the package hands those in as it is imported. Python
+imports the package before any module in it, also to unpickle a result.
 """
 
 from collections.abc import Callable

@@ -36,7 +36,7 @@ def reduce_modulo(value: mpq, prime: int) -> int | None:
 
 
 def reduce_quotients(numerators: Iterable[mpz], denominator: mpz, prime: int) -> list[int | None]:
-    """`reduce_modulo` for fractions over one denominator. They need not be reduced, which spares a gcd each."""
+    """`reduce_modulo` for fractions over one denominator. They need not be in lowest terms."""
     unit, order = gmpy2.remove(denominator, prime)
     power, inverse = mpz(prime) ** order, gmpy2.invert(unit, prime)
     divided = (divmod(numerator, power) for numerator in numerators)

@@ -3,13 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 from exactprob.arithmetic.decimals import check_places
-from exactprob.arithmetic.rationals import number_text
 from exactprob.arithmetic.residues import CONTEST_PRIME
-from exactprob.arithmetic.values import Value
 from exactprob.cli.options import add_numbers, add_output, read_prime
 from exactprob.cli.output import Output, warn, warn_of_missing_residues
 from exactprob.formats.contest import read_contest
-from exactprob.games.roulette.contest import solve_contest
+from exactprob.games.roulette.contest import answer_text, solve_contest
 from exactprob.render.records import as_json, contest_record
 
 EXAMPLE = "exactprob contest examples/contest.txt"
@@ -37,8 +35,4 @@ def run(options: Namespace) -> None:
     if output.format == "json":
         output.write(as_json(contest_record(cases, solutions)))
     else:
-        output.write("".join(f"{best[0]} {_answer(value)}\n" for best, value in solutions))
-
-
-def _answer(value: Value) -> str:
-    return value.decimal or ("none" if value.residue is None else number_text(value.residue))
+        output.write("".join(f"{best[0]} {answer_text(value)}\n" for best, value in solutions))

@@ -16,6 +16,7 @@ COMMANDS = {
     "roulette": "the best seat of the roulette, and each seat's chance",
     "dice": "both players' chances in the dice duel",
     "contest": "solve a contest file of roulettes",
+    "check": "judge a contestant's output for a contest file",
     "audit": "check whether doubles pick the best seat, for one case or a contest file",
     "sweep": "audit every case up to a number of chambers",
     "solve": "answer a question about any Markov chain in a file",

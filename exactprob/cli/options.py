@@ -22,8 +22,8 @@ def whole(text: str) -> int:
     return int(number)
 
 
-def add_game(parser: ArgumentParser, *, required: bool) -> None:
-    parser.add_argument("-n", "--players", required=required, help="the number of players")
+def add_game(parser: ArgumentParser, *, required: bool, players: str = "the number of players") -> None:
+    parser.add_argument("-n", "--players", required=required, help=players)
     parser.add_argument("-k", "--passes", help="the places that the gun moves after a miss (default: 1)")
 
 

@@ -10,9 +10,10 @@ from typing import TypeVar
 from exactprob.arithmetic.values import Value
 from exactprob.errors import ExactProbWarning, InputError, NoResidueError, printable, quoted
 from exactprob.formats.output import check_writable, write_atomically
-from exactprob.render.blocks import Document
+from exactprob.render.blocks import Document, Title
 from exactprob.render.records import Record, as_json
 from exactprob.render.text import as_printable_text, as_text
+from exactprob.reports.titles import check_title
 
 Result = TypeVar("Result")
 
@@ -27,6 +28,9 @@ class Output:
         self.format = options.format or (implied if implied in options.formats else "text")
         if self.standalone and self.format != "latex":
             raise InputError("--standalone goes only with --format latex")
+        self.title = check_title(options.title)
+        if self.title is not None and self.format == "json":
+            warn("JSON has no title, so --title is left out")
         if _suffix(self.path or "")[1:] in _PICTURES:
             ways = ["--plot for a picture"] * options.draws + [".tex for a document"] * (
                 "latex" in options.formats
@@ -57,17 +61,20 @@ class Output:
         elif self.format == "latex":
             from exactprob.render.latex import as_latex
 
-            text = as_latex(document_of(result), standalone=self.standalone)
+            text = as_latex(self._titled(document_of(result)), standalone=self.standalone)
         elif self.path is None:
-            text = as_printable_text(document_of(result))
+            text = as_printable_text(self._titled(document_of(result)))
         else:
-            text = as_text(document_of(result), whole=True)
+            text = as_text(self._titled(document_of(result)), whole=True)
         if picture is not None:
             write_atomically(self.plot, picture)
         self.write(text)
 
     def write(self, text: str) -> None:
         write_atomically("-" if self.path is None else self.path, text)
+
+    def _titled(self, document: Document) -> Document:
+        return document if self.title is None else [Title(self.title), *document]
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:

@@ -1,14 +1,18 @@
-"""The contest's input: the number of cases, then `n c k` for each."""
+"""The contest's input: the number of cases, then `n c k` for each. Also a contestant's output."""
 
+import codecs
 import csv
 import re
+import sys
 import unicodedata
 import warnings
+from contextlib import nullcontext
 from typing import NamedTuple
 
+from exactprob import limits
 from exactprob.arithmetic.inputs import read_rational
 from exactprob.arithmetic.rationals import brief
-from exactprob.errors import ExactProbWarning, InputError, LimitError, quoted
+from exactprob.errors import ExactProbWarning, InputError, LimitError, file_errors, printable, quoted
 from exactprob.formats.readers.records import cells_of_any_length, filled, is_rule
 from exactprob.formats.sources import Readable, Source, load
 from exactprob.formats.spreadsheet_names import ERROR_VALUE
@@ -49,6 +53,20 @@ def read_contest(source: Readable) -> list[Case]:
         _case(file, numbers[first][1], Case(*(numbers[first + column][0] for column in order)))
         for first in range(0, len(numbers), 3)
     ]
+
+
+def read_answers(path: str, cases: int) -> list[str]:
+    """The words of a contestant's output, up to the first one too many. No content is an error."""
+    if path == "-" and sys.stdin is None:
+        raise InputError("cannot read standard input: it is closed")
+    with file_errors(f"read {'standard input' if path == '-' else printable(path)}"):
+        stream = nullcontext(getattr(sys.stdin, "buffer", sys.stdin)) if path == "-" else open(path, "rb")  # noqa: SIM115
+        with stream as file:
+            content = file.read(limits.MAX_FILE_BYTES)
+    if isinstance(content, bytes):
+        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell redirects
+        content = content.decode("utf-16" if is_wide else "utf-8-sig", "replace")
+    return content.split(maxsplit=2 * cases + 1)[: 2 * cases + 1]
 
 
 def _content(file: Source) -> tuple[list[_Line], list[_Line], list[int]]:

@@ -8,6 +8,7 @@ from gmpy2 import mpq
 
 from exactprob.arithmetic.decimals import scientific
 from exactprob.audits.roulette.case import AuditCase, AuditReport, Verdict
+from exactprob.audits.tolerance import Check
 from exactprob.render.blocks import Document, Scientific, Table, counted, heading, paragraph
 
 if TYPE_CHECKING:
@@ -35,6 +36,17 @@ def sweep_document(result: "SweepResult") -> Document:
         paragraph("The closest cases:"),
         case_table(result.closest),
         *(wrong if result.wrong else []),
+    ]
+
+
+def check_document(check: Check) -> Document:
+    absolute, relative = (
+        error if isinstance(error, float) else Scientific(scientific(error))
+        for error in (check.absolute_error, check.relative_error)
+    )
+    verdict = "Accepted" if check.accepted else "Not accepted"
+    return [
+        paragraph(f"{verdict}: the absolute error is ", absolute, ", and the relative error ", relative, ".")
     ]
 
 

@@ -25,6 +25,13 @@ class Scientific(NamedTuple):
     text: str
 
 
+class Title(NamedTuple):
+    """Users' text above one report, or above a whole document."""
+
+    text: str
+    is_main: bool = False
+
+
 class Heading(NamedTuple):
     pieces: Sequence[Any]
 
@@ -44,7 +51,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Any]]
 
 
-Block: TypeAlias = Heading | Paragraph | Display | Table
+Block: TypeAlias = Title | Heading | Paragraph | Display | Table
 Document: TypeAlias = list[Block]
 
 

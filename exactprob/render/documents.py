@@ -5,20 +5,24 @@ from typing import Any
 
 from exactprob.audits.roulette.case import AuditCase, AuditReport
 from exactprob.audits.roulette.sweep import SweepResult
-from exactprob.render.audits import audit_document, case_table, sweep_document
-from exactprob.render.blocks import Document
+from exactprob.audits.tolerance import Check
+from exactprob.render.audits import audit_document, case_table, check_document, sweep_document
+from exactprob.render.blocks import Document, Title
 from exactprob.render.chains import chain_document
 from exactprob.render.dice import dice_document
 from exactprob.render.roulette import roulette_document
 from exactprob.reports.chains import ChainReport
 from exactprob.reports.dice import DiceReport
 from exactprob.reports.roulette import RouletteReport
+from exactprob.reports.titles import TitledReport
 
 _RENDERERS: dict[type, Callable[[Any], Document]] = {
     RouletteReport: roulette_document,
     DiceReport: dice_document,
     ChainReport: chain_document,
     AuditCase: lambda case: [case_table([case])],
+    TitledReport: lambda titled: [Title(titled.title), *document_of(titled.report)],
+    Check: check_document,
     AuditReport: audit_document,
     SweepResult: sweep_document,
 }

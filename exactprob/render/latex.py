@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from exactprob.render.blocks import Block, Decimal, Display, Document, Heading, Name, Scientific, Table
+from exactprob.render.blocks import Block, Decimal, Display, Document, Heading, Name, Scientific, Table, Title
 from exactprob.render.tex_lines import broken
 from exactprob.render.tex_math import LINE, TYPEWRITER, Atom, Typesetter, digits, tex_of, width_of
-from exactprob.render.tex_names import typewriter_letters
+from exactprob.render.tex_names import roman_text, typewriter_letters
 
 _PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage{booktabs}\n\\begin{document}\n"
 _LINES_PER_TABLE = 36  # a tabular cannot break across pages
@@ -55,6 +55,13 @@ def mathematics(piece: Any, setter: Typesetter) -> list[Atom]:
 
 
 def _block(block: Block) -> str:
+    if isinstance(block, Title):
+        style = r"\centering\LARGE" if block.is_main else r"\Large\bfseries"
+        # The space is a section's: a good place to break the page, unlike the one after the title.
+        return (
+            f"\\par\\addpenalty{{-300}}\\addvspace{{5ex}}{{{style} {roman_text(block.text)}\\par}}"
+            "\\nopagebreak\n"
+        )
     if isinstance(block, Display):
         setter = Typesetter()
         return _displayed(setter.atoms(block.mathematics), setter)

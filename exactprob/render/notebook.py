@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from exactprob.render.blocks import Block, Display, Document, Heading, Name, Table
+from exactprob.render.blocks import Block, Display, Document, Heading, Name, Table, Title
 from exactprob.render.latex import mathematics
 from exactprob.render.tex_math import Typesetter, tex_of
 from exactprob.render.tex_names import mathjax_name
@@ -33,7 +33,9 @@ def as_mathjax(document: Document) -> str | None:
 
 
 def _lines(block: Block) -> Iterator[str]:
-    if isinstance(block, Display):
+    if isinstance(block, Title):
+        yield rf"{{\large {mathjax_name(block.text)}}}"
+    elif isinstance(block, Display):
         yield r"\quad " + _piece(block.mathematics)
     elif isinstance(block, Table):
         head, *rows = (" & ".join(map(_piece, row)) for row in (block.headers, *block.rows))

@@ -49,6 +49,10 @@ def roulette_record(report: "RouletteReport") -> Record:
     return record
 
 
+def series_record(reports: "Sequence[RouletteReport]") -> Record:
+    return {"players": {report.rules.players: roulette_record(report) for report in reports}}
+
+
 def dice_record(report: "DiceReport") -> Record:
     from exactprob.render.dice import explanation, validity
 

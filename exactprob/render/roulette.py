@@ -32,14 +32,51 @@ def roulette_document(report: RouletteReport) -> Document:
     return blocks + explanation(report)
 
 
+def series_document(reports: Sequence[RouletteReport]) -> Document:
+    """Games that differ only in their players, in ascending order, as one table."""
+    first, last = reports[0].rules, reports[-1].rules
+    if len(reports) == 1:
+        return roulette_document(reports[0])
+    rows = [
+        Row(seat, value, report.simulation.estimates.get(seat) if report.simulation else None)
+        for report in reports
+        for seat, value in report.seats.items()
+    ]
+    blocks: Document = [
+        heading("Roulette: ", first.players, " to ", *roulette_heading(last).pieces[1:]),
+        _by_players(value_table("seat", "chance", rows), reports, [len(report.seats) for report in reports]),
+        *simulation_note(reports[0].simulation),
+    ]
+    if last.is_symbolic:
+        blocks.append(paragraph("The formulas hold ", *validity(last, "the number of players"), "."))
+    else:
+        best = [(report.rules.players, ", ".join(map(str, report.best_seats))) for report in reports]
+        blocks.append(Table(("players", "best seat"), best))
+    if spans := [span for report in reports for span in report.ranges]:
+        blocks.append(_by_players(range_table(spans), reports, [len(report.ranges) for report in reports]))
+    for report in reports:
+        if derivation := explanation(report):
+            blocks += [roulette_heading(report.rules), *derivation]
+    return blocks
+
+
+def _by_players(table: Table, reports: Sequence[RouletteReport], row_counts: Sequence[int]) -> Table:
+    players = (
+        report.rules.players for report, count in zip(reports, row_counts, strict=True) for _ in range(count)
+    )
+    return Table(
+        ("players", *table.headers), [(each, *row) for each, row in zip(players, table.rows, strict=True)]
+    )
+
+
 def range_table(ranges: Sequence[SeatRange]) -> Table:
     rows = [(first, last or math.inf, ", ".join(map(str, seats))) for first, last, seats in ranges]
     return Table(("from chambers", "to", "best seat"), rows)
 
 
-def validity(rules: Rules) -> list[Any]:
+def validity(rules: Rules, least: str | None = None) -> list[Any]:
     if isinstance(rules.chambers, Formula):
-        return ["for every whole number ", rules.chambers, " from ", rules.players, " up"]
+        return ["for every whole number ", rules.chambers, " from ", least or rules.players, " up"]
     hits = set(rules.given_hits)
     return ["wherever ", hits.pop() if len(hits) == 1 else "each hit chance", " is above 0 and at most 1"]
 

@@ -9,6 +9,18 @@ from exactprob.errors import printable
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0308\u030c\u0327", "`'^~=u\"vc", strict=True))
 _LETTERS = {"ß": r"\ss", "æ": r"\ae", "Æ": r"\AE", "œ": r"\oe", "Œ": r"\OE", "ø": r"\o", "Ø": r"\O"}
 _UNLIKE_LATIN = {"Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"}
+_LONGEST_WORD = 16  # so many of the widest letter fit a line of a title
+# The empty groups keep TeX from joining two signs into another.
+_PUNCTUATION = {
+    "-": "-{}",
+    "'": "'{}",
+    "\N{EN DASH}": "--{}",
+    "\N{EM DASH}": "---{}",
+    "\N{LEFT SINGLE QUOTATION MARK}": "{}`{}",
+    "\N{RIGHT SINGLE QUOTATION MARK}": "'{}",
+    "\N{LEFT DOUBLE QUOTATION MARK}": "{}``",
+    "\N{RIGHT DOUBLE QUOTATION MARK}": "'" * 2,
+}
 _IN_MATHJAX = {
     "\\": r"\backslash ",
     "^": r"\hat{\ }",
@@ -22,6 +34,19 @@ _IN_MATHJAX = {
 def typewriter_letters(text: str) -> list[str]:
     """TeX for each place of the text in a fixed-width font. A letter that TeX lacks shows its code point."""
     return [place for letter in printable(text) for place in _places(letter)]
+
+
+def roman_text(text: str) -> str:
+    """TeX for the text in the running font. Signs that this font lacks come from the fixed-width one."""
+    words = (
+        [place for letter in word for place in _roman_places(letter)] for word in printable(text).split()
+    )
+    return "\n".join(
+        "\\allowbreak%\n".join(
+            "".join(word[at : at + _LONGEST_WORD]) for at in range(0, len(word), _LONGEST_WORD)
+        )
+        for word in words
+    )
 
 
 def mathjax_name(text: str) -> str:
@@ -45,6 +70,15 @@ def symbol(name: str) -> str | None:
         if letter:
             return f"{letter}_{{{match[2]}}}" if match[2] else letter
     return r"\mathit{" + name.replace("_", r"\_") + "}" if re.fullmatch(r"\w+", name, re.ASCII) else None
+
+
+def _roman_places(letter: str) -> list[str]:
+    if letter in _PUNCTUATION:
+        return [_PUNCTUATION[letter]]
+    places = _places(letter)
+    if letter in '\\{}~^$_<>|"`' or places[0] == "<":
+        return [rf"\texttt{{{place}}}" for place in places]
+    return places
 
 
 def _places(letter: str) -> list[str]:

@@ -8,12 +8,13 @@ from exactprob.arithmetic.factored import exact_text
 from exactprob.arithmetic.formulas import Formula
 from exactprob.arithmetic.rationals import brief, number_text
 from exactprob.errors import printable
-from exactprob.render.blocks import Block, Decimal, Display, Document, Heading, Name, Scientific, Table
+from exactprob.render.blocks import Block, Decimal, Display, Document, Heading, Name, Scientific, Table, Title
 from exactprob.render.spelling import spelled
 
 _LONGEST_NUMBER = 200
 _LONGEST_FORMULA = 2000
 _LINE = 110
+_NARROW_LABELS = 12  # after these, a long last column reads better than stacked rows
 _APPROXIMATELY = "\N{ALMOST EQUAL TO}"
 _NOTE = "Long answers are shortened here. They are whole with --output FILE, and in JSON and LaTeX."
 
@@ -43,6 +44,9 @@ class _Writer:
         self.whole, self.approximately, self.shortened = whole, approximately, False
 
     def lines(self, block: Block) -> list[str]:
+        if isinstance(block, Title):
+            title = printable(block.text)
+            return [title, "=" * min(len(title), _LINE)]
         if isinstance(block, Display):
             return ["    " + self.piece(block.mathematics)]
         if isinstance(block, Table):
@@ -53,7 +57,7 @@ class _Writer:
     def table(self, table: Table) -> list[str]:
         headers, *rows = ([self.piece(cell) for cell in row] for row in (table.headers, *table.rows))
         widths = [max(map(len, column)) for column in zip(headers, *rows, strict=True)]
-        if len(widths) <= 2 or sum(widths) + 2 * len(widths) <= _LINE:
+        if len(widths) <= 2 or sum(widths[:-1]) <= _NARROW_LABELS or sum(widths) + 2 * len(widths) <= _LINE:
             widths[-1] = 0
             return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (headers, *rows)]
         return [line for row in rows for line in _stacked(headers, row)]

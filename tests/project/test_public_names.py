@@ -32,11 +32,12 @@ CALLS = {
     "Roulette.decimal": "seat digits",
     "Roulette.chain": "seat",
     "audit": "players chambers passes * margin",
+    "check": "answer exact * tolerance",
     "decimal": "value digits",
-    "explain": "game about * digits mod options",
-    "latex": "subject * standalone",
+    "explain": "game about * digits mod title options",
+    "latex": "subject * standalone title",
     "read_chain": "source * start values snap normalize max_states",
-    "report": "game about * digits mod options",
+    "report": "game about * digits mod title options",
     "residue": "value mod",
     "simulate": "game games * seed options",
     "sweep": "max_chambers * margin journal executor",
@@ -47,14 +48,15 @@ PROPERTIES = {"Chain.states", "Dice.sides", "Roulette.players", "Roulette.chambe
 ERRORS = {"ExactProbError", "InputError", "LimitError", "NoResidueError"}
 
 OUTPUT = "--format --output --jobs"
-REQUEST = f"--mod --digits --no-fraction --explain --simulate --seed --standalone --plot {OUTPUT}"
+REQUEST = f"--mod --digits --no-fraction --explain --simulate --seed --standalone --title --plot {OUTPUT}"
 READING = "--start --set --snap --normalize --max-states"
 FLAGS = {
     "roulette": f"-n --players -c --chambers -k --passes --hit --seat --all {REQUEST}",
     "dice": f"--to-beat {REQUEST}",
     "contest": f"--easy --fractions --mod --digits {OUTPUT}",
-    "audit": f"-n --players -c --chambers -k --passes --margin --standalone {OUTPUT}",
-    "sweep": f"--margin --journal --scheduler --standalone --plot {OUTPUT}",
+    "check": "--easy --tolerance",
+    "audit": f"-n --players -c --chambers -k --passes --margin --standalone --title {OUTPUT}",
+    "sweep": f"--margin --journal --scheduler --standalone --title --plot {OUTPUT}",
     "solve": f"--target --ask --within --reward {READING} {REQUEST}",
     "convert": f"--format {READING}",
 }
@@ -65,6 +67,7 @@ SIMULATION = "simulation games seed mean low high"
 KEYS = {
     "roulette -n 2 -c 2 --explain --simulate 9": f"best_seats seats 1 explanation {VALUE} {SIMULATION}",
     "roulette -n 1 -c c": "seats 0 exact decimal best_seats_by_chambers from to holds",
+    "roulette -n 1..2 -c 2": f"players 1 2 0 best_seats seats {VALUE}",
     "dice 3": f"first second {VALUE}",
     "dice n --to-beat 2": "mover exact holds",
     "contest examples/contest.txt --fractions": (

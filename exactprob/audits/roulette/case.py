@@ -8,11 +8,9 @@ from typing import Any, Literal, TypeAlias
 from gmpy2 import mpq
 
 from exactprob.arithmetic.decimals import scientific
-from exactprob.arithmetic.inputs import read_rational
-from exactprob.arithmetic.rationals import brief
 from exactprob.audits.roulette.write_up import float_chances, float_pick
+from exactprob.audits.tolerance import read_tolerance
 from exactprob.display import Displayed
-from exactprob.errors import InputError
 from exactprob.games.roulette import costs
 from exactprob.games.roulette.bounds import Bounds, Interval
 from exactprob.games.roulette.chances import Chances
@@ -48,15 +46,8 @@ class AuditReport(Displayed):
     cases: tuple[AuditCase, ...]
 
 
-def read_margin(value: Any) -> mpq:
-    """A margin is only ever compared with, so a float is taken as it was typed."""
-    try:
-        margin = read_rational(repr(float(value)) if isinstance(value, float) else value, "it")
-    except InputError as error:
-        raise InputError(f"the margin: {error}") from None
-    if margin < 0:
-        raise InputError(f"the margin must not be negative, and {brief(margin)} is")
-    return margin
+def read_margin(value: object) -> mpq:
+    return read_tolerance(value, "the margin")
 
 
 def audit_cases(cases: Sequence[Case], margin: mpq) -> AuditReport:

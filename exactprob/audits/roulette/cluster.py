@@ -21,7 +21,10 @@ def dask_executor(address: str) -> Iterator[Executor]:
         ) from None
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError("the scheduler's address is empty")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    # Dask logs a lost connection through several libraries, up to the end of the process.
+    for logger in ("distributed", "tornado", "asyncio", "concurrent.futures"):
+        logging.getLogger(logger).handlers = [logging.NullHandler()]
+        logging.getLogger(logger).propagate = False
     try:
         client = Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

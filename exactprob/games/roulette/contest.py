@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeAlias
 
 from exactprob.arithmetic.decimals import fixed
-from exactprob.arithmetic.rationals import DIGITS_PER_BIT
+from exactprob.arithmetic.rationals import DIGITS_PER_BIT, number_text
 from exactprob.arithmetic.residues import reduce_modulo
 from exactprob.arithmetic.values import Value
 from exactprob.games.roulette import costs, sizes
@@ -38,6 +38,11 @@ def solve_contest(
             solutions[case] = solution
             advance(rules.states)
     return [solutions[case] for case in cases]
+
+
+def answer_text(value: Value) -> str:
+    """A chance as the contest's output has it."""
+    return value.decimal or ("none" if value.residue is None else number_text(value.residue))
 
 
 def _check_fractions(games: Sequence[Rules]) -> None:

@@ -1,6 +1,7 @@
 """A sweep on a real Dask scheduler with two workers, all on loopback."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
@@ -67,3 +68,38 @@ def test_a_scheduler_that_is_not_there(run, monkeypatch):
         status, out, err = run(f"sweep 5 --scheduler tcp://127.0.0.1:{ours.getsockname()[1]}")
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert "cannot reach" in err
+
+
+@pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGTERM])
+def test_a_scheduler_that_dies_midway_gets_one_line(tmp_path, death):
+    contact, journal = tmp_path / "scheduler.json", tmp_path / "journal.jsonl"
+    shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    shared += ["--scheduler-file", contact]
+    started = []
+
+    def start(*arguments, stream=subprocess.DEVNULL):
+        command = [sys.executable, "-m", *arguments]
+        started.append(subprocess.Popen(command, cwd=tmp_path, stdout=stream, stderr=stream, text=True))
+        return started[-1]
+
+    def wait_for(path, text, count, process):
+        while not path.exists() or path.read_text().count(text) < count:
+            assert process.poll() is None
+            time.sleep(0.05)
+
+    try:
+        scheduler = start("distributed.cli.dask_scheduler", "--port", "0", *shared)
+        start("distributed.cli.dask_worker", "--nthreads", "1", "--no-nanny", *shared)
+        wait_for(contact, "\n}", 1, scheduler)
+        address = json.loads(contact.read_text())["address"]
+        line = ["sweep", "1500", "--scheduler", address, "--journal", journal]
+        ours = start("exactprob", *line, stream=subprocess.PIPE)
+        wait_for(journal, "\n", 3, ours)
+        scheduler.send_signal(death)
+        out, err = ours.communicate(timeout=120)
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
+    assert (ours.returncode, out, err.count("\n")) == (2, "", 1), err[:3000]
+    assert err.startswith("error: the cluster at")

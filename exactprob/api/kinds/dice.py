@@ -1,0 +1,20 @@
+"""Reporting on a dice duel, and playing it."""
+
+from exactprob.api.kinds.kind import Kind, Options
+from exactprob.chains.estimates import Simulation, Trial
+from exactprob.display import Report
+from exactprob.games.dice.game import Dice, chances_of
+from exactprob.games.playing import play_dice
+from exactprob.reports.dice import dice_report
+from exactprob.reports.request import Request
+
+
+def _report(game: Dice, options: Options, request: Request) -> Report:
+    return dice_report(game, options.get("to_beat"), request)
+
+
+def _simulate(game: Dice, options: Options, trial: Trial) -> Simulation:
+    return play_dice(chances_of(game, options.get("to_beat"))[0], trial)
+
+
+DICE = Kind(Dice, ("to_beat",), _report, _simulate)

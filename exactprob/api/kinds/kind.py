@@ -1,0 +1,22 @@
+"""What the public functions need to know about one kind of game."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from exactprob.chains.estimates import Simulation, Trial
+from exactprob.display import Report
+from exactprob.reports.request import Request
+
+Subject = TypeVar("Subject")
+Options: TypeAlias = Mapping[str, Any]  # the values are the user's, still unchecked
+
+
+@dataclass(frozen=True)
+class Kind(Generic[Subject]):
+    """The first of the `options` may be given by position. Both functions get only options named there."""
+
+    game_type: type[Subject]
+    options: tuple[str, ...]
+    report: Callable[[Subject, Options, Request], Report]
+    simulate: Callable[[Subject, Options, Trial], Simulation]

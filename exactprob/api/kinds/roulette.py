@@ -1,0 +1,30 @@
+"""Reporting on a roulette, and playing it."""
+
+from dataclasses import replace
+
+from exactprob.api.kinds.kind import Kind, Options
+from exactprob.chains.estimates import Simulation, Trial
+from exactprob.display import Report
+from exactprob.games.playing import play_roulette
+from exactprob.games.roulette.game import Roulette
+from exactprob.reports.request import Request
+from exactprob.reports.roulette import roulette_report
+
+
+def _report(game: Roulette, options: Options, request: Request) -> Report:
+    seats = _seats(game, options) or (None if request.explain else range(game.players))
+    return roulette_report(game, seats, request)
+
+
+def _simulate(game: Roulette, options: Options, trial: Trial) -> Simulation:
+    seats = _seats(game, options) or range(game.players)
+    played = play_roulette(game.rules, trial)
+    return replace(played, estimates={seat: played.estimates[seat] for seat in seats})
+
+
+def _seats(game: Roulette, options: Options) -> list[int] | None:
+    seat = options.get("seat")
+    return None if seat is None else [game.rules.check_seat(seat)]
+
+
+ROULETTE = Kind(Roulette, ("seat",), _report, _simulate)

@@ -1,0 +1,23 @@
+"""Every kind of game. A new one needs a file beside this one, and a place in `KINDS`."""
+
+from typing import Any
+
+from exactprob.api.kinds.chain import CHAIN
+from exactprob.api.kinds.dice import DICE
+from exactprob.api.kinds.kind import Kind
+from exactprob.api.kinds.roulette import ROULETTE
+from exactprob.errors import InputError
+
+KINDS: tuple[Kind[Any], ...] = (ROULETTE, DICE, CHAIN)
+
+
+def is_game(subject: object) -> bool:
+    return any(isinstance(subject, kind.game_type) for kind in KINDS)
+
+
+def kind_of(game: object) -> Kind[object]:
+    for kind in KINDS:
+        if isinstance(game, kind.game_type):
+            return kind
+    *others, last = (f"a {kind.game_type.__name__}" for kind in KINDS)
+    raise InputError(f"expected {', '.join(others)} or {last}, not a {type(game).__name__}")

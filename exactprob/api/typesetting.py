@@ -1,0 +1,70 @@
+"""LaTeX for whatever the other public functions return."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from exactprob.api.kinds.table import is_game
+from exactprob.api.numbers import is_infinite
+from exactprob.api.reports import report
+from exactprob.arithmetic.inputs import is_sympy, read_exact
+from exactprob.audits.roulette.case import AuditCase
+from exactprob.chains.states import distinct_names
+from exactprob.display import Displayed
+from exactprob.errors import InputError
+from exactprob.games.roulette.ranges import SeatRange
+from exactprob.render.audits import case_table
+from exactprob.render.blocks import Display, Document, Name, Table, Title
+from exactprob.render.documents import document_of
+from exactprob.render.latex import as_latex, value_as_latex
+from exactprob.render.roulette import range_table
+from exactprob.reports.titles import check_title
+
+
+def latex(subject: object, *, standalone: bool = False, title: str | None = None) -> str:
+    """LaTeX for a value, a game, a report, an audit or a sweep, a list of them, or a dict of values.
+
+    A value that fits a line is bare mathematics, unless it has a title; everything else goes outside math
+    mode. A fragment needs amsmath and booktabs, and `standalone` gives a whole document.
+    """
+    title = check_title(title)
+    if _is_page(subject):
+        document = _page(subject)
+    elif isinstance(subject, Mapping):
+        names = map(Name, distinct_names(list(subject)))
+        document = [Table(("state", "value"), list(zip(names, map(_typeset, subject.values()), strict=True)))]
+    elif isinstance(subject, (list, tuple)):
+        document = _listed(subject)
+    elif title is None:
+        return value_as_latex(_typeset(subject), standalone=standalone)
+    else:
+        document = [Display(_typeset(subject))]
+    return as_latex(document if title is None else [Title(title, True), *document], standalone=standalone)
+
+
+def _is_page(subject: object) -> bool:
+    return isinstance(subject, Displayed) or is_game(subject)
+
+
+def _page(subject: object) -> Document:
+    return document_of(subject if isinstance(subject, Displayed) else report(subject))
+
+
+def _listed(entries: Sequence[Any]) -> Document:
+    if entries and all(isinstance(entry, AuditCase) for entry in entries):
+        return [case_table(entries)]
+    if entries and all(isinstance(entry, SeatRange) for entry in entries):
+        return [range_table(entries)]
+    if not any(map(_is_page, entries)):
+        return [Table(("seat", "chance"), list(enumerate(map(_typeset, entries))))]
+    for number, entry in enumerate(entries, 1):
+        if not _is_page(entry):
+            raise InputError(f"entry {number} is a {type(entry).__name__}, in a list of games and reports")
+    return [block for entry in entries for block in _page(entry)]
+
+
+def _typeset(value: Any) -> Any:
+    if is_sympy(value):
+        from exactprob.arithmetic.sympy_bridge import written_form
+
+        return written_form(value)
+    return value if is_infinite(value) else read_exact(value)

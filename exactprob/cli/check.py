@@ -1,0 +1,34 @@
+"""Judge a contestant's output for a contest file. Exits 0 if it is accepted, and 1 if it is wrong."""
+
+from argparse import ArgumentParser, Namespace
+
+from exactprob.audits.roulette.judge import first_mistake
+from exactprob.audits.tolerance import DEFAULT_TOLERANCE, read_tolerance
+from exactprob.errors import InputError
+from exactprob.formats.contest import read_answers, read_contest
+from exactprob.formats.output import write_atomically
+
+EXAMPLE = "exactprob check examples/contest.txt output.txt --easy"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("cases", metavar="CASES", help="the contest file")
+    parser.add_argument("output", metavar="OUTPUT", help="the contestant's output; - is standard input")
+    parser.add_argument("answer", nargs="?", metavar="ANSWER", help="ignored; judges pass the jury's output")
+    parser.add_argument("--easy", action="store_true", help="the chances are decimals, not residues")
+    parser.add_argument(
+        "--tolerance", default=DEFAULT_TOLERANCE, metavar="T", help="for --easy (default: %(default)s)"
+    )
+
+
+def run(options: Namespace) -> int:
+    tolerance = read_tolerance(options.tolerance)
+    if options.cases == options.output == "-":
+        raise InputError("the cases and the output cannot both be standard input")
+    cases = read_contest(options.cases)
+    mistake = first_mistake(
+        cases, read_answers(options.output, len(cases)), tolerance if options.easy else None
+    )
+    accepted = f"accepted: {len(cases):,} case{'s' * (len(cases) != 1)}\n"
+    write_atomically("-", accepted if mistake is None else f"wrong answer: {mistake}\n")
+    return int(mistake is not None)
