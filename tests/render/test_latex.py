@@ -136,3 +136,35 @@ def test_notebooks_get_mathematics_unless_it_is_huge():
     assert (unescaped.count("{"), unescaped.count("$")) == (unescaped.count("}"), 4)
     assert r"1.846\cdot10^{-1}" in audit(3, 3)._repr_latex_()
     assert report(Dice(5000))._repr_latex_() is None
+
+
+def test_one_document_from_several(compiled):
+    parts = [
+        explain(Roulette(2, hit="1/6"), title="Two-player duel"),
+        Dice(3),
+        report(Dice("n"), title="Any die"),
+    ]
+    document = latex(parts, standalone=True, title="Week 3: games & chance")
+    assert document.count(r"\begin{document}") == 1
+    text = compiled(document)
+    places = [
+        text.index(words) for words in ("Week 3: games & chance", "Two-player duel", "3 sides", "Any die")
+    ]
+    assert places == sorted(places)
+    with pytest.raises(InputError, match="entry 2"):
+        latex([Dice(3), "1/2"])
+
+
+def test_titles_stay_text(compiled):
+    titles = [*AWKWARD_NAMES, "W" * 90, '<a|b> "c" -- “d”']
+    text = compiled(
+        latex([report(Dice(2), title=title) for title in titles], standalone=True, title="W" * 90)
+    )
+    assert r"\input{/nowhere}" in text
+    assert "<a|b>" in text
+    assert str(report(Dice(2), title="two\nlines")).startswith("two\\nlines\n=====")
+
+
+@pytest.mark.parametrize("gun", ["-c c", "-c 9 --all", "--hit p --explain"])
+def test_a_range_of_players(compiled, run, gun):
+    assert "Closed 100%" in compiled(run(f"roulette -n 2..6 {gun} --standalone --title 'Closed 100%'").out)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from exactprob.errors import InputError, printable, quoted
 
 _CONNECTING_SECONDS = 10
+_LOGGING_LIBRARIES = ("distributed", "tornado", "asyncio", "concurrent")
 
 
 @contextmanager
@@ -21,10 +22,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
         ) from None
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError("the scheduler's address is empty")
-    # Dask logs a lost connection through several libraries, up to the end of the process.
-    for logger in ("distributed", "tornado", "asyncio", "concurrent.futures"):
-        logging.getLogger(logger).handlers = [logging.NullHandler()]
-        logging.getLogger(logger).propagate = False
+    _silence_logs()
     try:
         client = Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -40,6 +38,14 @@ def dask_executor(address: str) -> Iterator[Executor]:
         ) from None
     finally:
         client.close()
+
+
+def _silence_logs() -> None:
+    """Dask logs a lost connection through several libraries, up to the end of the process."""
+    for name in [*_LOGGING_LIBRARIES, *logging.root.manager.loggerDict]:
+        if name.partition(".")[0] in _LOGGING_LIBRARIES:
+            logger = logging.getLogger(name)
+            logger.handlers, logger.propagate = [logging.NullHandler()], False
 
 
 def _cause(error: BaseException) -> str:

@@ -1,0 +1,81 @@
+"""What an error advises works on the input that raised it."""
+
+import re
+from fractions import Fraction
+
+import pytest
+import sympy
+
+from exactprob import Dice, InputError, LimitError, Roulette, limits
+
+
+@pytest.fixture(autouse=True)
+def low_limits(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_FRACTION_DIGITS", 2000)
+    monkeypatch.setattr(limits, "MAX_TOTAL_DIGITS", 20_000)
+    monkeypatch.setattr(limits, "MAX_POWER_WORK", 10**6)
+
+
+@pytest.mark.parametrize(
+    ("line", "advice", "followed"),
+    [
+        ("roulette -n 80 -c 83", "--no-fraction", "{} --no-fraction"),
+        ("roulette -n 80 -c 83 --explain --all", "--no-fraction", "{} --no-fraction"),
+        ("roulette -n 78..80 -c 83", "--no-fraction", "{} --no-fraction"),
+        ("roulette -n 40 -c 41 --all", "one seat", "roulette -n 40 -c 41 --seat 1"),
+        ("roulette -n 40 -c 41 --all", "--no-fraction", "{} --no-fraction"),
+        ("roulette -n 9 -c 9 --all --digits 9000", "one seat", "roulette -n 9 -c 9 --seat 1 --digits 9000"),
+        ("roulette -n 51 --hit p", "a number", "roulette -n 51 --hit 1/6"),
+        ("roulette -n 3 -c c --mod 7", "leave out --mod", "roulette -n 3 -c c"),
+        ("roulette -n 3 -c c --no-fraction", "give numbers", "roulette -n 3 -c 4 --no-fraction"),
+        ("roulette -n 4..2 -c 5", "write 2..4", "roulette -n 2..4 -c 5"),
+        ("dice 5000 --explain", "--no-fraction", "{} --no-fraction"),
+        ("dice 3 --seed 1", "--simulate", "{} --simulate 9"),
+        ("dice 3 --standalone --format text", "--format latex", "dice 3 --standalone --format latex"),
+        ("contest --fractions", "leave out --fractions", "contest"),
+        ("sweep 10^6", "audit single cases", "audit -n 3 -c 1000000"),
+    ],
+)
+def test_commands(run, line, advice, followed):
+    status, _, err = run(line, stdin="80 83 1")
+    assert status > 1
+    assert advice in err
+    assert run(followed.format(line), stdin="80 83 1").status <= 1
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("dice 3", "--plot for a picture, or .tex for a document"),
+        ("audit -n 3 -c 3", ".tex for a document"),
+        ("contest", ".txt or .json"),
+    ],
+)
+def test_only_what_a_command_can_write_is_advised(run, tmp_path, command, advice):
+    assert run(f"{command} --output {tmp_path}/a.pdf").err.endswith(f"; use {advice}\n")
+
+
+def test_the_most_decimal_places_that_a_die_names_are_given():
+    game = Dice(10**200)
+    with pytest.raises(LimitError) as caught:
+        game.decimal(digits=5000)
+    most = int(re.search(r"limit of (?:about )?([\d,]+)", str(caught.value))[1].replace(",", ""))
+    assert game.decimal(digits=most).startswith("0.3678794411")
+
+
+def test_a_die_too_large_for_a_chain_or_a_fraction():
+    game = Dice(10**9)
+    for ask in (game.chain, game.probability):
+        with pytest.raises(LimitError, match=r"decimal\(\) or probability\(mod=\.\.\.\)"):
+            ask()
+    assert game.decimal(digits=4) == "0.3679"
+    assert game.probability(mod=998244353) < 998244353
+
+
+@pytest.mark.parametrize("hit", [0.1, sympy.Float("0.1")])
+def test_what_to_write_for_a_float(hit):
+    with pytest.raises(InputError) as caught:
+        Roulette(2, hit=hit)
+    for spelling in str(caught.value).partition("write ")[2].split(" or "):
+        written = eval(spelling, {"sympy": sympy, "Fraction": Fraction})
+        assert Roulette(2, hit=written).probability(1) == Fraction(10, 19)
