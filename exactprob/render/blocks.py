@@ -45,10 +45,11 @@ class Display(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Each header and each cell is one piece."""
+    """Each header and each cell is one piece. The first `labels` columns name a row."""
 
     headers: Sequence[Any]
     rows: Sequence[Sequence[Any]]
+    labels: int = 1
 
 
 Block: TypeAlias = Title | Heading | Paragraph | Display | Table

@@ -118,6 +118,18 @@ def _displayed(atoms: Sequence[Atom], setter: Typesetter) -> str:
 
 def _table(table: Table) -> str:
     headers, *rows = ([_Piece(cell) for cell in row] for row in (table.headers, *table.rows))
+    if (whole := _fitted(headers, rows)) is not None:
+        return whole
+    # Rows with a second label come in groups of growing width, and the first groups may still fit.
+    start, count = "", 0
+    for end in range(1, min(len(rows), _LINES_PER_TABLE)) if table.labels > 1 else ():
+        if rows[end][0].tex != rows[end - 1][0].tex and (fitted := _fitted(headers, rows[:end])):
+            start, count = fitted, end
+    return start + "".join(_stacked(headers, row, table.labels) for row in rows[count:])
+
+
+def _fitted(headers: list[_Piece], rows: list[list[_Piece]]) -> str | None:
+    """The rows in the largest type that fits the line, if any does."""
     widths = [max(piece.width for piece in column) for column in zip(headers, *rows, strict=True)]
     for style, scale, between in _TABLE_STYLES:
         scale = 1 if any(piece.lines > 1 for row in rows for piece in row) else scale  # a box does not shrink
@@ -125,7 +137,7 @@ def _table(table: Table) -> str:
             each = max(1, _LINES_PER_TABLE // max([2, *(piece.lines for row in rows for piece in row)]))
             chunks = (rows[at : at + each] for at in range(0, len(rows), each))
             return "".join(_tabular(headers, chunk, style) for chunk in chunks)
-    return "".join(_stacked(headers, row) for row in rows)
+    return None
 
 
 def _tabular(headers: list[_Piece], rows: list[list[_Piece]], style: str) -> str:
@@ -137,9 +149,12 @@ def _tabular(headers: list[_Piece], rows: list[list[_Piece]], style: str) -> str
     )
 
 
-def _stacked(headers: list[_Piece], row: list[_Piece]) -> str:
-    title = " ".join(piece.in_running_text(bold=True) for piece in (headers[0], row[0]) if piece.tex)
-    cells = zip(headers[1:], row[1:], strict=True)
+def _stacked(headers: list[_Piece], row: list[_Piece], labels: int) -> str:
+    pairs = list(zip(headers, row, strict=True))
+    title = ", ".join(
+        " ".join(piece.in_running_text(bold=True) for piece in pair if piece.tex) for pair in pairs[:labels]
+    )
+    cells = pairs[labels:]
     lines = (
         f"\\par\\smallskip {header.tex}: {cell.in_running_text()}\n" for header, cell in cells if cell.tex
     )

@@ -64,9 +64,8 @@ def _by_players(table: Table, reports: Sequence[RouletteReport], row_counts: Seq
     players = (
         report.rules.players for report, count in zip(reports, row_counts, strict=True) for _ in range(count)
     )
-    return Table(
-        ("players", *table.headers), [(each, *row) for each, row in zip(players, table.rows, strict=True)]
-    )
+    rows = [(each, *row) for each, row in zip(players, table.rows, strict=True)]
+    return Table(("players", *table.headers), rows, labels=2)
 
 
 def range_table(ranges: Sequence[SeatRange]) -> Table:

@@ -14,7 +14,6 @@ from exactprob.render.spelling import spelled
 _LONGEST_NUMBER = 200
 _LONGEST_FORMULA = 2000
 _LINE = 110
-_NARROW_LABELS = 12  # after these, a long last column reads better than stacked rows
 _APPROXIMATELY = "\N{ALMOST EQUAL TO}"
 _NOTE = "Long answers are shortened here. They are whole with --output FILE, and in JSON and LaTeX."
 
@@ -57,7 +56,7 @@ class _Writer:
     def table(self, table: Table) -> list[str]:
         headers, *rows = ([self.piece(cell) for cell in row] for row in (table.headers, *table.rows))
         widths = [max(map(len, column)) for column in zip(headers, *rows, strict=True)]
-        if len(widths) <= 2 or sum(widths[:-1]) <= _NARROW_LABELS or sum(widths) + 2 * len(widths) <= _LINE:
+        if len(widths) <= table.labels + 1 or sum(widths) + 2 * len(widths) <= _LINE:
             widths[-1] = 0
             return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (headers, *rows)]
         return [line for row in rows for line in _stacked(headers, row)]
