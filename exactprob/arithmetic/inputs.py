@@ -53,7 +53,7 @@ def _inexact(value: float) -> InputError:
     if not math.isfinite(value):
         return InputError(f"the float {value} is not a finite number")
     meant = Fraction(value).limit_denominator(10**6)
-    if float(meant) != value:
+    if float(meant) != value or abs(value) > 2**53:  # so large a float is not the whole number that was typed
         return InputError(f'the float {value!r} is not exact; write "{value!r}" in quotes')
     spelling = f'"{meant}" or Fraction({meant.numerator}, {meant.denominator})'
     return InputError(

@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 import sympy
 
-from exactprob import Dice, InputError, LimitError, Roulette, limits
+from exactprob import Dice, InputError, LimitError, Roulette, decimal, limits
 
 
 @pytest.fixture(autouse=True)
@@ -79,3 +79,9 @@ def test_what_to_write_for_a_float(hit):
     for spelling in str(caught.value).partition("write ")[2].split(" or "):
         written = eval(spelling, {"sympy": sympy, "Fraction": Fraction})
         assert Roulette(2, hit=written).probability(1) == Fraction(10, 19)
+
+
+def test_what_to_write_for_a_large_float():
+    with pytest.raises(InputError, match=r'write "1e\+23" in quotes'):
+        decimal(1e23)
+    assert decimal("1e+23", 0) == str(10**23)
