@@ -8,7 +8,7 @@ from exactprob.errors import InputError
 from exactprob.formats.contest import read_answers, read_contest
 from exactprob.formats.output import write_atomically
 
-EXAMPLE = "exactprob check examples/contest.txt output.txt --easy"
+EXAMPLE = "exactprob check examples/contest.txt examples/contest_output.txt --easy"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
