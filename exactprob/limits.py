@@ -31,7 +31,10 @@ MAX_EXPLAINED_SIDES = 12
 # Chains. MAX_STATES is the default of `max_states`.
 MAX_STATES = 2_000_000
 MAX_MOVES_PER_STATE = 25  # on average, as a multiple of `max_states`
-MAX_STEPPING_WORK = 10**9  # moves followed for `within`
+MAX_FACTOR_ENTRIES = 500_000_000  # of an LU factorisation modulo a prime
+MAX_STEPPING_WORK = 10**9  # moves followed for a number of steps
+MAX_LISTED_LENGTHS = 1_000_000
+MAX_BOUND_BITS = 16_384  # beyond the digits asked for, before bounds give up on a rounding boundary
 MAX_EXPLAINED_STATES = 120
 MAX_SIMULATED_STEPS = 200_000_000
 

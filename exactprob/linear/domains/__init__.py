@@ -1,0 +1,1 @@
+"""The arithmetics that a question can be answered in."""

@@ -1,0 +1,185 @@
+"""The exact domains, fractions and formulas. They can write down their work for a derivation."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+from gmpy2 import mpq, mpz
+
+from exactprob import limits
+from exactprob.arithmetic.formulas import Exact, simplest
+from exactprob.linear import sizes
+from exactprob.linear.closure import one_lap
+from exactprob.linear.derivation import Equation, Method, SolvedSystem, Stage, Unknown
+from exactprob.linear.domains.base import Gains, WalkingDomain
+from exactprob.linear.masks import Mask, everything
+from exactprob.linear.methods.field_components import Cycle
+from exactprob.linear.methods.shared_denominators import SharedDenominators
+from exactprob.linear.plan import Plan
+from exactprob.linear.system import System
+from exactprob.linear.vectors import Amounts, Values
+from exactprob.linear.walks.course import Course, Position, Walk
+from exactprob.linear.walks.sparse import FormulaWalk, FractionWalk, whole_numbers
+
+
+class ExactDomain(WalkingDomain[Exact]):
+    """Adds each system that it solves to `record`, if given."""
+
+    def __init__(self, record: list[SolvedSystem] | None = None) -> None:
+        super().__init__()
+        self.record = record
+
+    def embed(self, value: Exact) -> Exact:
+        return value
+
+    def solve(
+        self, system: System, gains: Gains[Exact], wanted: Mask, unknown: Unknown = Unknown.REWARD
+    ) -> Values[Exact]:
+        if self.record is None:
+            return super().solve(system, gains, wanted)
+        solved = SolvedSystem(unknown, system.reachable(wanted).count(1))
+        self.record.append(solved)
+        if solved.state_count <= limits.MAX_EXPLAINED_STATES:
+            return self._explained(system, gains, wanted, solved)
+        plan = system.plan(wanted, gains.support)
+        solved.largest = plan.largest
+        return self._counted(plan, gains, wanted, solved.components)
+
+    def _counted(
+        self, plan: Plan, gains: Gains[Exact], wanted: Mask, methods: Counter[Method]
+    ) -> Values[Exact]:
+        values = self._gains_by_row(plan, gains)
+        return self._solve_in_field(plan, values, wanted, lambda _, method, __: methods.update([method]))
+
+    def _explained(
+        self, system: System, gains: Gains[Exact], wanted: Mask, solved: SolvedSystem
+    ) -> Values[Exact]:
+        """A derivation also shows the states whose value is 0."""
+        plan = system.plan(wanted, everything(system.size))
+        self._check(plan)
+        own_gains = self._gains_by_row(plan, gains)
+        values = own_gains.copy()
+
+        def equation(row: int) -> Equation:
+            terms = tuple((chance, target) for target, chance in system.moves(plan.states[row]))
+            gain, value = (simplest(each[row] or self.zero) for each in (own_gains, values))
+            return Equation(plan.states[row], gain, terms, value)
+
+        def write_down(rows: range, method: Method, cycle: Cycle[Exact] | None) -> None:
+            order = [rows[place] for place in cycle.order] if cycle else rows
+            lap = one_lap(cycle.gains, cycle.stays) if cycle else None
+            solved.stages.append(Stage(method, tuple(map(equation, order)), lap))
+            solved.components[method] += 1
+
+        found = self._solve_in_field(plan, values, everything(system.size), write_down)
+        found.support = system.plan(wanted, gains.support).kept
+        return found
+
+    def _check(self, plan: Plan) -> None:
+        """Refuse what can be seen to be too long."""
+
+
+class Formulas(ExactDomain):
+    def _check(self, plan: Plan) -> None:
+        sizes.check_formula_degree(sizes.predicted_degree(plan), plan.coefficients)
+
+    def _solve(self, plan: Plan, gains: Gains[Exact], wanted: Mask) -> Values[Exact]:
+        self._check(plan)
+        return super()._solve(plan, gains, wanted)
+
+    def _counted(
+        self, plan: Plan, gains: Gains[Exact], wanted: Mask, methods: Counter[Method]
+    ) -> Values[Exact]:
+        self._check(plan)
+        return super()._counted(plan, gains, wanted, methods)
+
+    def trace(self, course: Course, groups: Sequence[Collection[int]]) -> Iterator[list[Exact]]:
+        sizes.check_formula_degree(
+            _degree_after(course), course.coefficients.values(), course.steps * len(groups)
+        )
+        return super().trace(course, groups)
+
+    def _walk(self, course: Course) -> Walk[Exact]:
+        sizes.check_formula_degree(_degree_after(course), course.coefficients.values())
+        return FormulaWalk(course)
+
+
+class Fractions(ExactDomain):
+    def _solve(self, plan: Plan, gains: Gains[mpq], wanted: Mask) -> Values[mpq]:
+        return self._counted(plan, gains, wanted, Counter())
+
+    def _counted(self, plan: Plan, gains: Gains[mpq], wanted: Mask, methods: Counter[Method]) -> Values[mpq]:
+        solver = SharedDenominators(plan, *_quotients(plan, gains))
+        solver.solve(plan.by_row(wanted))
+        methods += solver.methods
+        return _Unreduced(plan.kept, plan.positions, solver.numerators, solver.denominators)
+
+    def advance(self, course: Course) -> Position[mpq]:
+        if course.is_acyclic or course.steps < len(course.states):
+            return super().advance(course)  # few rows may take part, so the length is watched instead
+        step_bits = (course.scale - 1).bit_length()
+        sizes.check_fraction_bits(course.steps * step_bits)
+        # In nanoseconds. The last squaring costs as much as all before it, on numbers of half the length.
+        size, words = len(course.states), course.steps * step_bits // 128
+        stepping = course.steps * (course.moves * (150 + 2 * words) + size * words * (step_bits // 64 + 1))
+        squaring = 100 * course.squaring_work + (6 * size**3 + 600 * size**2) * words + 10**7
+        if stepping < squaring:
+            return super().advance(course)
+        course.check_work(course.squaring_work)
+        sizes.check_total_bits(size**2 * words * 64)
+        return _by_squaring(course)
+
+    def trace(self, course: Course, groups: Sequence[Collection[int]]) -> Iterator[list[mpq]]:
+        if not course.is_acyclic and course.steps >= len(course.states):
+            bits = course.steps * (course.scale - 1).bit_length()
+            sizes.check_fraction_bits(bits)
+            sizes.check_total_bits(bits * course.steps * len(groups) // 2)
+        return super().trace(course, groups)
+
+    def _walk(self, course: Course) -> Walk[mpq]:
+        return FractionWalk(course)
+
+
+class _Unreduced(Values[mpq]):
+    """A fraction is reduced only when it is asked for, and not when it is the gain of another system."""
+
+    def __init__(
+        self, support: Mask, positions: Sequence[int], numerators: list[mpz], denominators: list[mpz]
+    ) -> None:
+        self.support, self._positions = support, positions
+        self._numerators, self._denominators = numerators, denominators
+
+    def __getitem__(self, state: int) -> mpq:
+        return mpq(*self.quotient(state)) if self.support[state] else mpq(0)
+
+    def quotient(self, state: int) -> tuple[mpz, mpz]:
+        row = self._positions[state]
+        return self._numerators[row], self._denominators[row]
+
+
+def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple[mpz, mpz]]]:
+    """The id of each row's gain, and the gains as numerators and denominators."""
+    if isinstance(gains, Amounts):
+        return plan.by_row(gains.ids), [(amount.numerator, amount.denominator) for amount in gains.table]
+    ids, table = [0] * plan.size, [(mpz(0), mpz(1))]
+    for row, state in enumerate(plan.states):
+        if gains.support[state]:
+            ids[row] = len(table)
+            table.append(
+                gains.quotient(state) if isinstance(gains, _Unreduced) else gains[state].as_integer_ratio()
+            )
+    return ids, table
+
+
+def _degree_after(course: Course) -> int:
+    return course.steps * max(map(sizes.degree_of, course.coefficients.values()), default=0)
+
+
+def _by_squaring(course: Course) -> Position[mpq]:
+    from exactprob.linear.walks.squaring import by_squaring
+
+    scale, weights = whole_numbers(course.coefficients.items())
+    denominator, initial = whole_numbers(course.initial.items())
+    whole = by_squaring(course, dict(initial), dict(weights), scale)
+    denominator *= scale**course.steps if scale > 1 else 1
+    spread, totals = ({state: mpq(amount, denominator) for state, amount in part.items()} for part in whole)
+    return Position(spread, totals)

@@ -1,0 +1,94 @@
+"""The domains that give a residue and no fraction: residues, and p-adic numbers if a divisor vanishes."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from gmpy2 import mpz
+
+from exactprob.arithmetic.formulas import Exact
+from exactprob.arithmetic.long_residues import LongResidue
+from exactprob.arithmetic.padic import PAdic
+from exactprob.linear.domains.base import Domain, Gains, WalkingDomain
+from exactprob.linear.domains.exact import Fractions
+from exactprob.linear.masks import Mask
+from exactprob.linear.plan import Plan
+from exactprob.linear.vectors import Amounts, Computed, Values
+from exactprob.linear.walks import modular
+from exactprob.linear.walks.course import Course, Position, Walk
+
+if TYPE_CHECKING:
+    from exactprob.linear.methods.modular import ModularFactors
+
+_LARGEST_PLAIN_COMPONENT = 60  # states; up to here, eliminating in Python beats loading the kernels
+_MOST_PLAIN_ENTRIES = 6_000
+
+
+def has_kernels(prime: int) -> bool:
+    return 2 < prime < 2**63
+
+
+class Residues(WalkingDomain[LongResidue]):
+    def __init__(self, prime: int) -> None:
+        self.prime, self._long_prime = prime, mpz(prime)
+        self._factored: tuple[Plan, ModularFactors] | None = None
+        super().__init__()
+
+    def embed(self, value: Exact) -> LongResidue:
+        return LongResidue(modular.residue_of(value, self.prime), self._long_prime)
+
+    def advance(self, course: Course) -> Position[LongResidue]:
+        work = modular.recurrence_work(course)
+        if course.stepping_work <= 4 * work or not course.states:
+            return super().advance(course)
+        course.check_work(work)
+        is_heavy = has_kernels(self.prime) and course.moves * len(course.states) > 50_000
+        kind = modular.CompiledModularWalk if is_heavy else modular.SparseModularWalk
+        return modular.by_recurrence(course, self.prime, lambda: kind(course, self.prime))
+
+    def _walk(self, course: Course) -> Walk[LongResidue]:
+        is_heavy = has_kernels(self.prime) and course.suits_a_kernel
+        return (modular.CompiledModularWalk if is_heavy else modular.SparseModularWalk)(course, self.prime)
+
+    def _solve(self, plan: Plan, gains: Gains[LongResidue], wanted: Mask) -> Values[LongResidue]:
+        is_small = plan.size + len(plan.rows.columns) <= _MOST_PLAIN_ENTRIES
+        if not has_kernels(self.prime) or (is_small and plan.largest <= _LARGEST_PLAIN_COMPONENT):
+            return super()._solve(plan, gains, wanted)
+        import numpy as np
+
+        from exactprob.linear.methods.elimination_order import blocks_of_plan
+        from exactprob.linear.methods.modular import ModularFactors, residues_of
+
+        blocks, prime = plan.once(blocks_of_plan), self.prime
+        if self._factored is None or self._factored[0] is not plan:
+            loops = residues_of(plan.coefficients, np.asarray(plan.loops)[blocks.rows], prime)
+            weights = residues_of(plan.coefficients, np.asarray(plan.rows.ids)[blocks.entries], prime)
+            self._factored = plan, ModularFactors(blocks, (1 - loops) % prime, weights, prime)
+        if isinstance(gains, Amounts):
+            vector = residues_of(gains.table, np.asarray(plan.by_row(gains.ids)), prime)
+        else:
+            vector = np.array([int(gains[state]) for state in plan.states], np.int64)
+        vector[blocks.rows] = self._factored[1].solve(vector[blocks.rows])
+        return Computed(
+            plan.kept,
+            lambda state: LongResidue(vector.item(plan.positions[state]), self._long_prime),
+            self.zero,
+        )
+
+
+class PAdics(Domain[PAdic]):
+    """Systems are solved to `precision` digits. Steps are taken in fractions."""
+
+    def __init__(self, prime: int, precision: int) -> None:
+        self.prime, self.precision = prime, precision
+        super().__init__()
+
+    def embed(self, value: Exact) -> PAdic:
+        return PAdic.of(value, self.prime, self.precision)
+
+    def advance(self, course: Course) -> Position[PAdic]:
+        exact = Fractions().advance(course)
+        spread, totals = ({state: self.embed(amount) for state, amount in part.items()} for part in exact)
+        return Position(spread, totals)
+
+    def trace(self, course: Course, groups: Sequence[Collection[int]]) -> Iterator[list[PAdic]]:
+        return (list(map(self.embed, sums)) for sums in Fractions().trace(course, groups))

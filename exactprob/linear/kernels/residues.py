@@ -1,0 +1,273 @@
+"""Sparse LU, substitution and stepping modulo an odd prime under 2^63.
+
+Products are Montgomery's: `_times(_ready(a), b)` is a * b. Under 2^31 the long inner loops do better still,
+by keeping sums in [0, prime^2) and never reducing a product.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numpy.typing import NDArray
+
+from exactprob.compiling import compiled, helper, intrinsic
+
+Indices: TypeAlias = NDArray[np.int32]
+Words: TypeAlias = NDArray[np.int64]
+Places: TypeAlias = NDArray[np.uint32]
+Entries: TypeAlias = NDArray[Any]  # uint32 for a prime under NARROW, else int64
+Modulus: TypeAlias = tuple[int, int, int]  # the prime, its inverse modulo 2^64, and 2^128 modulo it
+
+NARROW = 2**31
+_FULL = 32  # a row this long that fills half of what is left is stored whole, so its loop needs no index
+_WORK_PER_CALL = 200_000_000
+
+
+def modulus_of(prime: int) -> Modulus:
+    return prime, (pow(prime, -1, 2**64) + 2**63) % 2**64 - 2**63, 2**128 % prime
+
+
+@compiled
+def invert_lone_pivots(begins: Indices, ends: Indices, pivots: Words, modulus: Modulus) -> bool:
+    """Invert the pivots of the blocks of one row, all with one inversion. False if one of them is 0."""
+    before, product = np.empty_like(pivots), _ready(1, modulus)
+    for row in range(len(pivots)):
+        if ends[row] - begins[row] == 1:
+            before[row], pivots[row] = product, _ready(pivots[row], modulus)
+            product = _times(product, pivots[row], modulus)
+    inverse = _inverse(product, modulus)
+    for row in range(len(pivots) - 1, -1, -1):
+        if ends[row] - begins[row] == 1:
+            pivots[row], inverse = (
+                _times(inverse, before[row], modulus),
+                _times(inverse, pivots[row], modulus),
+            )
+    return bool(product != 0)
+
+
+@compiled
+def factor_rows(
+    first: Indices, columns: Indices, begins: Indices, ends: Indices, weights: Words,
+    bounds: Words, places: Places, entries: Entries, pivots: Words, modulus: Modulus,
+    start: int, work: Words, stamps: Indices, heap: Indices,
+) -> int:  # fmt: skip
+    """Factor the blocks' rows from `start` on, and give the first one not done, or -1 if a pivot is 0.
+
+    Row r of L is at bounds[2r]:bounds[2r + 1] of `places` and `entries`, and its row of U follows. Its
+    pivot is replaced by the inverse, made ready. It stops early when out of room, and for Ctrl-C.
+    """
+    prime, effort = modulus[0], 0
+    for row in range(start, len(pivots)):
+        begin, end, stored = begins[row], ends[row], bounds[2 * row]
+        if end - begin == 1:
+            bounds[2 * row + 1] = bounds[2 * row + 2] = stored
+            continue
+        if stored + end - begin > len(places) or effort > _WORK_PER_CALL:
+            return row
+        work[row], stamps[row], waiting = pivots[row], row + 1, _push(heap, 0, row)
+        for entry in range(first[row], first[row + 1]):
+            if columns[entry] >= begin:
+                work[columns[entry]], stamps[columns[entry]] = (prime - weights[entry]) % prime, row + 1
+                waiting = _push(heap, waiting, columns[entry])
+        column, is_full = (
+            -1,
+            False,
+        )  # once the row is full, its columns are taken in turn and not from the heap
+        while column + 1 < end if is_full else waiting > 0:
+            column = column + 1 if is_full else _pop(heap, waiting)
+            waiting -= not is_full
+            value = work[column] if work[column] < prime else work[column] % prime
+            work[column] = 0
+            if column == row:
+                if value == 0:
+                    return -1
+                bounds[2 * row + 1], pivots[row] = stored, _inverse(_ready(value, modulus), modulus)
+                is_full = is_full or (waiting > _FULL and 2 * waiting > end - row)
+                continue
+            if column < row:
+                value = _times(pivots[column], value, modulus)
+                low, high = bounds[2 * column + 1], bounds[2 * column + 2]
+                is_whole = high - low == end - column - 1
+                is_full = is_full or (is_whole and high - low > _FULL)
+                if not is_full:
+                    waiting = _push_new(heap, waiting, places[low:high], stamps, row + 1)
+                _subtract(work, value, places[low:high], entries[low:high], is_whole, modulus)
+                effort += high - low
+            places[stored], entries[stored] = column, value
+            stored += 1
+        bounds[2 * row + 2] = stored
+        effort += 100
+    return len(pivots)
+
+
+@compiled
+def solve_in_place(
+    first: Indices, columns: Indices, begins: Indices, ends: Indices, weights: Words,
+    bounds: Words, places: Places, entries: Entries, inverses: Words, modulus: Modulus, vector: Words,
+) -> None:  # fmt: skip
+    """Turn the gains into the values, block by block."""
+    prime, begin = modulus[0], 0
+    while begin < len(vector):
+        end = ends[begin]
+        for row in range(begin, end):
+            if begin:
+                total = 0
+                for entry in range(first[row], first[row + 1]):
+                    if columns[entry] < begin:
+                        total = _plus(total, _times(weights[entry], vector[columns[entry]], modulus), prime)
+                vector[row] = _plus(vector[row], _ready(total, modulus), prime)
+            _take_products(vector, row, places, entries, bounds[2 * row], bounds[2 * row + 1], modulus)
+        for row in range(end - 1, begin - 1, -1):
+            _take_products(vector, row, places, entries, bounds[2 * row + 1], bounds[2 * row + 2], modulus)
+            vector[row] = _times(inverses[row], vector[row], modulus)
+        begin = end
+
+
+@compiled
+def follow(
+    first: Indices, columns: Indices, weights: Words, modulus: Modulus, totalled: NDArray[np.bool_],
+    spread: Words, totals: Words, steps: int,
+) -> bool:  # fmt: skip
+    """Take steps from `spread`, adding what they leave to `totals`. False once nothing is left."""
+    prime, following, is_alive = modulus[0], np.zeros_like(spread), True
+    for _ in range(steps):
+        is_alive = False
+        for state in range(len(spread)):
+            if spread[state]:
+                is_alive, amount = True, _ready(spread[state], modulus)
+                if totalled[state]:
+                    totals[state] = _plus(totals[state], spread[state], prime)
+                for entry in range(first[state], first[state + 1]):
+                    target = np.uint32(columns[entry])
+                    following[target] = _plus(
+                        following[target], _times(amount, weights[entry], modulus), prime
+                    )
+        for state in range(len(spread)):
+            spread[state], following[state] = following[state], 0
+        if not is_alive:
+            break
+    return is_alive
+
+
+@helper
+def _subtract(
+    work: Words, factor: int, places: Places, entries: Entries, is_whole: bool, modulus: Modulus
+) -> None:
+    prime = modulus[0]
+    if entries.itemsize == 8:
+        negated = _ready((prime - factor) % prime, modulus)
+        for at in range(len(places)):
+            work[places[at]] = _plus(work[places[at]], _times(negated, np.int64(entries[at]), modulus), prime)
+    elif is_whole and len(places):
+        run, narrow = work[places[0] :], np.int64(np.uint32(factor))
+        for at in range(len(entries)):
+            total = run[at] - narrow * np.int64(entries[at])
+            run[at] = total + prime * prime if total < 0 else total
+    else:
+        for at in range(len(places)):
+            total = work[places[at]] - factor * np.int64(entries[at])
+            work[places[at]] = total + (total >> 63 & prime * prime)
+
+
+@helper
+def _take_products(
+    vector: Words, row: int, places: Places, entries: Entries, begin: int, end: int, modulus: Modulus
+) -> None:
+    prime, low, high = modulus[0], 0, 0
+    if begin == end:
+        return
+    if entries.itemsize == 8:
+        for at in range(begin, end):
+            low = _plus(low, _times(np.int64(entries[at]), vector[places[at]], modulus), prime)
+        vector[row] = _plus(vector[row], (prime - _ready(low, modulus)) % prime, prime)
+        return
+    run, top = begin, end  # by bisection, the start of the last run of consecutive columns
+    while run < top and end - begin > _FULL:
+        middle = (run + top) // 2
+        if np.int64(places[end - 1]) - np.int64(places[middle]) == end - 1 - middle:
+            top = middle
+        else:
+            run = middle + 1
+    # The halves of the products are summed apart, so that no step waits for a reduction.
+    for at in range(np.uint64(begin), np.uint64(top)):
+        product = np.int64(entries[at]) * vector[places[at]]
+        low, high = low + (product & 0x7FFFFFFF), high + (product >> 31)
+    if top < end:
+        factors, values = entries[top:end], vector[places[top] :]
+        for at in range(len(factors)):
+            whole = np.uint64(factors[at]) * np.uint64(np.uint32(values[at]))
+            low, high = low + int(np.int64(whole) & 0x7FFFFFFF), high + int(np.int64(whole) >> 31)
+    vector[row] = (vector[row] - low - (high % prime << 31)) % prime
+
+
+@helper
+def _push_new(heap: Indices, count: int, places: Places, stamps: Indices, stamp: int) -> int:
+    for place in places:
+        if stamps[place] != stamp:
+            stamps[place] = stamp
+            count = _push(heap, count, np.int64(place))
+    return count
+
+
+@helper
+def _push(heap: Indices, count: int, item: int) -> int:
+    place = count
+    while place and heap[(place - 1) >> 1] > item:
+        heap[place] = heap[(place - 1) >> 1]
+        place = (place - 1) >> 1
+    heap[place] = item
+    return count + 1
+
+
+@helper
+def _pop(heap: Indices, count: int) -> int:
+    least, last, place = heap[0], heap[count - 1], 0
+    while (child := 2 * place + 1) < count - 1:
+        child += child + 1 < count - 1 and heap[child + 1] < heap[child]
+        if heap[child] >= last:
+            break
+        heap[place], place = heap[child], child
+    heap[place] = last
+    return np.int64(least)  # type: ignore[return-value]
+
+
+@helper
+def _inverse(value: int, modulus: Modulus) -> int:
+    """Of a ready value, and itself ready."""
+    result, exponent = _ready(1, modulus), modulus[0] - 2
+    while exponent:
+        if exponent & 1:
+            result = _times(result, value, modulus)
+        value, exponent = _times(value, value, modulus), exponent >> 1
+    return result
+
+
+@helper
+def _ready(value: int, modulus: Modulus) -> int:
+    return _times(value, modulus[2], modulus)
+
+
+@helper
+def _times(first: int, second: int, modulus: Modulus) -> int:
+    """first * second / 2^64."""
+    result: int = _high_word(first, second) - _high_word(first * second * modulus[1], modulus[0])
+    return result + (result >> 63 & modulus[0])
+
+
+@helper
+def _plus(first: int, second: int, prime: int) -> int:
+    total = first - prime + second
+    return total + (total >> 63 & prime)
+
+
+@intrinsic
+def _high_word(_context: Any, _first: Any, _second: Any) -> Any:
+    """Of the product of two words taken as unsigned."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, words: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(builder.zext(words[0], wide), builder.zext(words[1], wide))
+        return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
+
+    return types.int64(types.int64, types.int64), generate

@@ -1,0 +1,201 @@
+"""Running one computation as a fraction, a residue or a proved decimal.
+
+A computation is written once, for any domain. A residue or a decimal starts in the cheapest domain that may
+give it, and climbs to the next whenever that one cannot tell.
+"""
+
+import math
+from collections.abc import Callable, Hashable, Iterator
+from enum import Enum
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+
+from exactprob import limits
+from exactprob.arithmetic.decimals import fixed
+from exactprob.arithmetic.formulas import Exact, simplest
+from exactprob.arithmetic.rationals import DIGITS_PER_BIT
+from exactprob.arithmetic.residues import p_adic_precisions, reduce_modulo
+from exactprob.errors import InputError, LimitError
+from exactprob.linear.derivation import SolvedSystem
+from exactprob.linear.domains.base import Domain
+from exactprob.linear.domains.bounds import Bounds
+from exactprob.linear.domains.exact import Formulas, Fractions
+from exactprob.linear.domains.modular import PAdics, Residues, has_kernels
+from exactprob.linear.intervals import Interval, UndecidedError
+from exactprob.linear.scalars import Scalar
+from exactprob.linear.sizes import LongFractionError
+from exactprob.memory import paused_collector
+
+_SPARE_BITS = 24  # so that hardly any value is too near a rounding boundary for the first try
+_TRIES_BEFORE_FRACTIONS = 3
+_MODERATE_BITS = 300_000  # a fraction of this length costs less than eliminating in Python's numbers
+_MOST_REFINED_PLACES = 5_000  # refining takes quadratic time, so for more the fraction is tried first
+
+
+class Infinity(Enum):
+    PLUS = math.inf
+    MINUS = -math.inf
+
+
+class Missing(Enum):
+    RESIDUE = "the prime divides the denominator"
+
+
+Leaf = TypeVar("Leaf")
+Other = TypeVar("Other")
+Nested: TypeAlias = Leaf | Infinity | list["Nested[Leaf]"] | dict[Hashable, "Nested[Leaf]"]
+Finished: TypeAlias = Exact | int | str | Missing
+
+
+class Computation(Protocol):
+    """Gives the domain's numbers and infinities, alone or in lists and dicts. It calls no user's function."""
+
+    def __call__(self, domain: Domain[Scalar], /) -> Nested[Scalar]: ...
+
+
+class Form(NamedTuple):
+    """A residue with `prime`, a decimal with `places`, and with neither the fraction or formula."""
+
+    prime: int | None = None
+    places: int | None = None
+
+
+class Outlook(NamedTuple):
+    """What the input tells of the work. Light work takes only milliseconds even as a fraction."""
+
+    is_light: bool
+    fraction_bits: int
+    is_symbolic: bool = False
+
+
+def evaluate(
+    compute: Computation, form: Form, outlook: Outlook, record: list[SolvedSystem] | None = None
+) -> Nested[Finished]:
+    """The numbers as fractions or formulas; as residues or Missing.RESIDUE; or as text."""
+    check_form(form, outlook.is_symbolic)
+    if form.prime is not None:
+        return _modulo(compute, form.prime, outlook)
+    if form.places is not None:
+        return _rounded(compute, form.places, outlook)
+    return exactly(compute, outlook, record)
+
+
+def check_form(form: Form, is_symbolic: bool) -> None:
+    if is_symbolic and form.prime is not None:
+        raise InputError("a formula has no residue; give its symbols values, or leave out the modulus")
+    if is_symbolic and form.places is not None:
+        raise InputError("a formula has no decimal; give its symbols values, or ask for the formula itself")
+
+
+def exactly(
+    compute: Computation, outlook: Outlook, record: list[SolvedSystem] | None = None
+) -> Nested[Exact]:
+    return map_numbers(_run(compute, (Formulas if outlook.is_symbolic else Fractions)(record)), simplest)
+
+
+def decide(
+    compute: Computation, verdict: Callable[[Nested[Interval]], Other | None], outlook: Outlook, bits: int
+) -> Other | None:
+    """The first verdict that is not None, on ever tighter bounds. It must not be None on exact numbers.
+
+    None only if bounds leave it open and the fractions are past the limits.
+    """
+    tries = enclosures(compute, bits, _TRIES_BEFORE_FRACTIONS * (not outlook.is_light))
+    for bounds in tries:
+        if bounds is not None and (found := verdict(bounds)) is not None:
+            return found
+        if bounds is None:
+            try:
+                return verdict(map_numbers(exactly(compute, outlook), Interval.of))
+            except LongFractionError:
+                continue
+    return None
+
+
+def enclosures(compute: Computation, bits: int, pause: int) -> Iterator[Nested[Interval] | None]:
+    """Bounds at ever higher precision. A None after `pause` tries, or the last, is the time for fractions."""
+    extra, tries = 0, 0
+    while extra <= limits.MAX_BOUND_BITS:
+        if tries == pause:
+            yield None
+        tries += 1
+        try:
+            yield _run(compute, Bounds(bits + extra, starts_exactly=extra > 0))
+        except ZeroDivisionError:
+            pause += 1  # a tiny divisor needs more bits, and says nothing of a boundary
+        except UndecidedError:
+            break
+        extra = 4 * extra or 64
+    if tries <= pause:
+        yield None
+
+
+def map_numbers(nested: Nested[Leaf], change: Callable[[Leaf], Other]) -> Nested[Other]:
+    """The same shape with each finite number changed."""
+    if isinstance(nested, dict):
+        return {key: map_numbers(entry, change) for key, entry in nested.items()}
+    if isinstance(nested, list):
+        return [map_numbers(entry, change) for entry in nested]
+    return nested if isinstance(nested, Infinity) else change(nested)
+
+
+def finish(value: Exact, form: Form) -> Finished:
+    """An exact number in that form."""
+    if form.prime is not None:
+        residue = reduce_modulo(value, form.prime)
+        return Missing.RESIDUE if residue is None else residue
+    return value if form.places is None else fixed(value, form.places)
+
+
+def _run(compute: Computation, domain: Domain[Scalar]) -> Nested[Scalar]:
+    with paused_collector():
+        return compute(domain)
+
+
+def _modulo(compute: Computation, prime: int, outlook: Outlook) -> Nested[Finished]:
+    is_moderate = outlook.fraction_bits <= _MODERATE_BITS
+    if has_kernels(prime) or not is_moderate:
+        try:
+            return map_numbers(_run(compute, Residues(prime)), int)
+        except ZeroDivisionError:
+            pass
+    if is_moderate:
+        try:
+            return map_numbers(exactly(compute, outlook), lambda value: finish(value, Form(prime)))
+        except LongFractionError:
+            pass
+    # This ends, because no divisor is 0 as a rational.
+    precisions = p_adic_precisions(prime)
+    while True:
+        try:
+            found = map_numbers(_run(compute, PAdics(prime, next(precisions))), lambda value: value.residue())
+            return map_numbers(found, lambda residue: Missing.RESIDUE if residue is None else residue)
+        except ZeroDivisionError:
+            continue
+        except LongFractionError:
+            raise LimitError(
+                f"a divisor vanishes modulo {prime}, and the fraction is past the limits; "
+                "try another prime, or a decimal"
+            ) from None
+
+
+def _rounded(compute: Computation, places: int, outlook: Outlook) -> Nested[Finished]:
+    def text(bounds: Interval) -> str:
+        low = fixed(bounds.low, places)
+        if bounds.high is not bounds.low and low != fixed(bounds.high, places):
+            raise UndecidedError
+        return low
+
+    def texts(bounds: Nested[Interval]) -> Nested[Finished] | None:
+        try:
+            return map_numbers(bounds, text)
+        except UndecidedError:
+            return None
+
+    outlook = outlook._replace(is_light=outlook.is_light or places > _MOST_REFINED_PLACES)
+    found = decide(compute, texts, outlook, int(places / DIGITS_PER_BIT) + _SPARE_BITS)
+    if found is None:
+        raise LimitError(
+            f"bounds cannot decide the rounding to {places:,} places, and the fraction is past the limits; "
+            f"try other digits, such as {places + 1:,}, or a residue"
+        )
+    return found

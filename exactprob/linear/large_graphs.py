@@ -1,0 +1,134 @@
+"""The routines of `small_graphs` on NumPy and SciPy."""
+
+from array import array
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from gmpy2 import mpq
+from numpy.typing import NDArray
+from scipy.sparse import csgraph, csr_array
+
+from exactprob.linear import small_graphs
+from exactprob.linear.masks import Mask
+from exactprob.linear.rows import Components, Renumbered, Rows, WholeRows
+from exactprob.model.model import Indices
+
+Array: TypeAlias = NDArray[Any]
+
+_WORD_BITS = 62
+
+
+class WholeArrays(NamedTuple):
+    """`WholeRows` in 64-bit integers where those suffice, and else in Python's."""
+
+    pivots: Array
+    scales: Array
+    weights: Array
+
+
+def restricted(rows: Rows, sources: Mask, targets: Mask) -> Rows:
+    first, columns, ids = map(np.asarray, rows)
+    kept = np.repeat(marks(sources), np.diff(first))
+    if 0 in targets:
+        kept &= marks(targets)[columns]
+    return _filtered(first, columns, ids, kept)
+
+
+def transposed(rows: Rows) -> Rows:
+    flipped = csr_array((np.asarray(rows.ids), rows.columns, rows.first), shape=(rows.size,) * 2).tocsc()
+    return Rows(indices(flipped.indptr), indices(flipped.indices), indices(flipped.data))
+
+
+def reachable(rows: Rows, roots: Mask) -> Mask:
+    # One more state, which leads to every root, makes it one search.
+    columns = np.concatenate([rows.columns, np.flatnonzero(marks(roots))], dtype=np.int32)
+    graph = _graph(np.append(rows.first, np.int32(len(columns))), columns)
+    found = np.zeros(rows.size + 1, bool)
+    found[csgraph.breadth_first_order(graph, rows.size, return_predecessors=False)] = True
+    return found[:-1].tobytes()
+
+
+def components(rows: Rows, kept: Mask) -> Components:
+    """A component's states keep their order, which after exploring is that of a breadth-first search."""
+    inner = restricted(rows, kept, kept) if 0 in kept else rows
+    first, columns = np.asarray(inner.first), np.asarray(inner.columns)
+    labels = csgraph.connected_components(_graph(first, columns), connection="strong")[1]
+    # SciPy numbers each component after those that it leads to, but does not promise so.
+    if np.any(np.repeat(labels, np.diff(first)) < labels[columns]):
+        return small_graphs.components(rows, kept)
+    states = np.flatnonzero(marks(kept))
+    order = states[np.argsort(labels[states], kind="stable")]
+    begins = np.flatnonzero(np.diff(labels[order], prepend=-1))
+    ends = np.append(begins, len(order))[1:]
+    cyclic = ends - begins > 1
+    return Components(indices(order), indices(begins[cyclic]), indices(ends[cyclic]))
+
+
+def renumbered(rows: Rows, order: Indices) -> Renumbered:
+    states, count = np.asarray(order), len(order)
+    positions = np.full(rows.size, -1, np.int32)
+    positions[states] = np.arange(count, dtype=np.int32)
+    chosen = csr_array((np.asarray(rows.ids), rows.columns, rows.first), shape=(rows.size,) * 2)[states]
+    columns, owners = positions[chosen.indices], row_of_entries(chosen.indptr)
+    on_diagonal = columns == owners
+    loops = np.zeros(count, np.int32)
+    loops[owners[on_diagonal]] = chosen.data[on_diagonal]
+    kept = _filtered(chosen.indptr, columns, chosen.data, (columns >= 0) & ~on_diagonal)
+    return Renumbered(kept, indices(loops), indices(positions))
+
+
+def whole_rows(rows: Rows, loops: Indices, coefficients: Sequence[mpq]) -> WholeRows:
+    return WholeRows(*(part.tolist() for part in whole_arrays(rows, loops, coefficients)))
+
+
+def whole_arrays(rows: Rows, loops: Indices, coefficients: Sequence[mpq]) -> WholeArrays:
+    above = np.array([int(coefficient.numerator) for coefficient in coefficients], object)
+    below = np.array([int(coefficient.denominator) for coefficient in coefficients], object)
+    ids, loop_ids, first = np.asarray(rows.ids), np.asarray(loops), np.asarray(rows.first)
+    owners, filled = row_of_entries(first), np.diff(first) > 0
+
+    def scaled(above: Array, below: Array) -> WholeArrays | None:
+        scales, divisors = below[loop_ids], below[ids]
+        if len(ids):
+            scales[filled] = np.lcm(scales[filled], np.lcm.reduceat(divisors, first[:-1][filled]))
+        multiples, remainders = scales[owners] // divisors, scales[owners] % divisors
+        # After an overflow the scales are no common multiples. Any that are will do.
+        if np.any(scales <= 0) or np.any(remainders) or np.any(scales % below[loop_ids]):
+            return None
+        return WholeArrays(
+            scales - scales // below[loop_ids] * above[loop_ids], scales, multiples * above[ids]
+        )
+
+    fits = np.all((above >= 0) & (above <= below)) and below.max().bit_length() <= _WORD_BITS
+    whole = (scaled(above.astype(np.int64), below.astype(np.int64)) if fits else None) or scaled(above, below)
+    assert whole is not None
+    return whole
+
+
+def picked(entries: "bytes | Indices", states: Indices) -> Indices:
+    return indices(np.asarray(memoryview(entries))[np.asarray(states)])
+
+
+def marks(mask: Mask) -> Array:
+    return np.frombuffer(mask, bool)
+
+
+def indices(numbers: Array) -> Indices:
+    packed = array("i")
+    packed.frombytes(np.ascontiguousarray(numbers, np.int32).view(np.uint8).data)
+    return packed
+
+
+def row_of_entries(first: Array) -> Array:
+    return np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(first))
+
+
+def _filtered(first: Array, columns: Array, ids: Array, kept: Array) -> Rows:
+    before = np.zeros(len(kept) + 1, np.int32)
+    np.cumsum(kept, out=before[1:])
+    return Rows(indices(before[first]), indices(columns[kept]), indices(ids[kept]))
+
+
+def _graph(first: Array, columns: Array) -> Any:
+    return csr_array((np.ones(len(columns)), columns, first), shape=(len(first) - 1,) * 2)

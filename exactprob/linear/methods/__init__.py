@@ -1,0 +1,1 @@
+"""The ways to solve a plan or one of its components."""

@@ -1,0 +1,78 @@
+"""Cycle closure for a component whose cycles all pass through a few states, its feedback states.
+
+Every other state is written in terms of those, and one small system gives their values.
+"""
+
+import math
+from collections import Counter
+from itertools import chain
+from typing import NamedTuple
+
+from gmpy2 import mpz
+
+from exactprob.linear.methods.elimination import WholeMatrix
+
+_LONGEST_SCALE = 20_000  # bits; a longer cycle is better halved again and again, as elimination does
+
+
+class Feedback(NamedTuple):
+    """Each of `others` depends only on `states` and on the others before it."""
+
+    states: list[int]
+    others: list[int]
+
+
+def find_feedback(matrix: WholeMatrix, most: int) -> Feedback | None:
+    """The targets of the back edges of a depth-first search from the most used state, if they are few."""
+    root = Counter(chain.from_iterable(matrix)).most_common(1)[0][0]
+    is_open: dict[int, bool] = {root: True}
+    feedback: dict[int, None] = {}
+    path, finished = [(root, iter(matrix[root]))], []
+    while path:
+        state, remaining = path[-1]
+        for target in remaining:
+            if target not in is_open:
+                is_open[target] = True
+                path.append((target, iter(matrix[target])))
+                break
+            if is_open[target] and target != state:
+                feedback[target] = None
+                if len(feedback) > most:
+                    return None
+        else:
+            is_open[state] = False
+            finished.append(path.pop()[0])
+    return Feedback(list(feedback), [state for state in finished if state not in feedback])
+
+
+def feedback_system(
+    matrix: WholeMatrix, right: list[mpz], feedback: Feedback
+) -> tuple[WholeMatrix, list[mpz]] | None:
+    """The equations of the feedback states alone, or None if their numbers grow too long."""
+    count = len(feedback.states)
+    # State s is (terms[s][-1] + the sum of terms[s][i] * feedback state i) / scales[s].
+    scales = [1] * len(matrix)
+    terms: list[list[mpz]] = [[]] * len(matrix)
+    for place, state in enumerate(feedback.states):
+        terms[state] = [int(other == place) for other in range(count + 1)]
+
+    def expanded(state: int) -> tuple[int, list[mpz]]:
+        row = [(column, value) for column, value in matrix[state].items() if column != state]
+        scale = math.lcm(*[scales[column] for column, _ in row])
+        sums = [0] * count + [right[state] * scale]
+        for column, value in row:
+            factor = value * (scale // scales[column])
+            for place, term in enumerate(terms[column]):
+                sums[place] -= factor * term
+        return scale * matrix[state][state], sums
+
+    for state in feedback.others:
+        scales[state], terms[state] = expanded(state)
+        if scales[state].bit_length() > _LONGEST_SCALE:
+            return None
+    rows = [expanded(state) for state in feedback.states]
+    reduced = [
+        {column: scale * (column == place) - sums[column] for column in range(count)}
+        for place, (scale, sums) in enumerate(rows)
+    ]
+    return reduced, [sums[-1] for _, sums in rows]

@@ -1,0 +1,163 @@
+"""Solving a plan in fractions that share their denominator, so that a state takes no gcd of long numbers.
+
+A new value is an integer over the current denominator. That grows only when a division does not come out,
+and older values keep the one that they were made with.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import gmpy2
+from gmpy2 import mpq, mpz
+
+from exactprob.linear.derivation import Method
+from exactprob.linear.methods.elimination import WholeMatrix
+from exactprob.linear.methods.whole_components import solve_component
+from exactprob.linear.plan import Plan
+from exactprob.linear.sizes import check_fraction_bits, check_total_bits
+from exactprob.progress import progress
+
+_SEGMENT = 256  # rows between freeing values and looking at the denominator
+_SLACK_BITS = 512
+_ZERO, _ONE = mpz(0), mpz(1)
+
+
+class SharedDenominators:
+    """After `solve`, row r has the value `numerators[r] / denominators[r]`, if it was wanted.
+
+    The gain of row r is `gains[gain_ids[r]]`, a numerator and a denominator. The id 0 stands for 0.
+    """
+
+    def __init__(self, plan: Plan, gain_ids: Sequence[int], gains: Sequence[tuple[mpz, mpz]]) -> None:
+        self.plan, self.gain_ids = plan, gain_ids
+        self.first, self.columns = plan.rows.first.tolist(), plan.rows.columns.tolist()
+        self.pivots, self.scales, self.weights = plan.whole_rows
+        # The gains follow the rows, and so are added as any value is.
+        self.numerators = [_ZERO] * plan.size + [above for above, _ in gains]
+        self.denominators = [_ONE] * plan.size + [below for _, below in gains]
+        self.methods: Counter[Method] = Counter()
+        self.common = _ONE
+        self._ratios: dict[int, tuple[mpz, mpz]] = {}  # by id: a denominator, and `common` divided by it
+        self._longest = _SLACK_BITS
+
+    def solve(self, wanted: Sequence[int]) -> None:
+        """`wanted` has 1 for each row whose value is kept."""
+        segments = list(self.plan.segments(_SEGMENT))
+        held = since_look = 0
+        with progress("solving", self.plan.size) as advance:
+            for (rows, is_cyclic), expiring in zip(segments, self._expiring(segments, wanted), strict=True):
+                if is_cyclic:
+                    self._solve_together(rows, expiring)
+                else:
+                    self._substitute(rows)
+                    self.methods[Method.SUBSTITUTION] += len(rows)
+                held += len(rows) - len(expiring)
+                if (since_look := since_look + len(rows)) >= _SEGMENT:
+                    since_look = 0
+                    self._shorten(rows[-1])
+                    check_total_bits(held * self.common.bit_length())
+                for row in expiring:
+                    self.numerators[row], self.denominators[row] = _ZERO, _ONE
+                advance(len(rows))
+
+    def _expiring(self, segments: list[tuple[range, bool]], wanted: Sequence[int]) -> list[set[int]]:
+        """For each segment, the rows that it is the last to use."""
+        needed = {row for row, mark in enumerate(wanted) if mark}
+        expiring = []
+        for rows, _ in reversed(segments):
+            expiring.append(set(self.columns[self.first[rows.start] : self.first[rows.stop]]) - needed)
+            needed |= expiring[-1]
+        return expiring[::-1]
+
+    def _substitute(self, rows: Iterable[int]) -> None:
+        numerators, denominators, gain_ids = self.numerators, self.denominators, self.gain_ids
+        first, columns, weights, pivots = self.first, self.columns, self.weights, self.pivots
+        common, add = self.common, self._added
+        for row in rows:
+            total = _ZERO
+            for entry in range(first[row], first[row + 1]):
+                column = columns[entry]
+                if denominators[column] is common:
+                    total += weights[entry] * numerators[column]
+                else:
+                    total, common = add(total, weights[entry], column), self.common
+            if gain_ids[row]:
+                total, common = add(total, self.scales[row], len(pivots) + gain_ids[row]), self.common
+            if (pivot := pivots[row]) != 1:
+                quotient, remainder = divmod(total, pivot)
+                if remainder:
+                    shared = gmpy2.gcd(remainder, pivot)
+                    numerators[row] = total if shared == 1 else total // shared
+                    denominators[row] = self._grown(pivot // shared)
+                    if self.common.bit_length() > self._longest:
+                        self._shorten(row)
+                    common = self.common
+                    continue
+                total = quotient
+            numerators[row], denominators[row] = total, common
+
+    def _added(self, total: mpz, weight: int, row: int) -> mpz:
+        """total + weight * that row's value, over `common`, which grows if it must."""
+        below = self.denominators[row]
+        known = self._ratios.get(id(below))
+        if known is None:
+            ratio, remainder = divmod(self.common, below)
+            if remainder:
+                shared = gmpy2.gcd(remainder, below)
+                ratio, total = self.common // shared, total * (below // shared)
+                self._grown(below // shared)
+            known = self._ratios[id(below)] = below, ratio
+        return total + weight * known[1] * self.numerators[row]
+
+    def _grown(self, factor: mpz) -> mpz:
+        before = self.common
+        self.common = before * factor
+        self._ratios = {id(before): (before, factor)}
+        return self.common
+
+    def _shorten(self, row: int) -> None:
+        """Go on from this row's own denominator if it is far shorter, as where a product telescopes."""
+        if self.common.bit_length() > _SLACK_BITS and self.numerators[row]:
+            value = mpq(self.numerators[row], self.denominators[row])
+            check_fraction_bits(value.denominator.bit_length())
+            if 4 * value.denominator.bit_length() + _SLACK_BITS < self.common.bit_length():
+                self.common, self._ratios = value.denominator, {}
+                self.numerators[row], self.denominators[row] = value.numerator, self.common
+        self._longest = 2 * self.common.bit_length() + _SLACK_BITS
+
+    def _solve_together(self, rows: range, expiring: set[int]) -> None:
+        begin = rows.start
+        matrix, right = self._equations(rows)
+        scale = self.common
+        method, values, remaining = solve_component(
+            matrix, right, {row - begin for row in rows if row not in expiring}
+        )
+        self.methods[method] += 1
+        longest = max((below for _, below in values.values()), default=_ONE)
+        scaled = {id(longest): self._grown(longest) if longest != 1 else scale}
+        for unknown, (above, below) in values.items():
+            if id(below) not in scaled:
+                scaled[id(below)] = below * scale
+            self.numerators[begin + unknown], self.denominators[begin + unknown] = above, scaled[id(below)]
+        self._substitute([begin + unknown for unknown in remaining])
+
+    def _equations(self, rows: range) -> tuple[WholeMatrix, list[mpz]]:
+        """The component's matrix, and over `common` all that comes from outside it."""
+        begin, first, columns, weights = rows.start, self.first, self.columns, self.weights
+        matrix, totals = [], []
+        for row in rows:
+            entries, total = {row - begin: self.pivots[row]}, _ZERO
+            for entry in range(first[row], first[row + 1]):
+                if (column := columns[entry]) >= begin:
+                    entries[column - begin] = -weights[entry]
+                else:
+                    total = self._added(total, weights[entry], column)
+            if self.gain_ids[row]:
+                total = self._added(total, self.scales[row], self.plan.size + self.gain_ids[row])
+            matrix.append(entries)
+            totals.append((total, self.common))
+        common = self.common
+        return matrix, [
+            total * gmpy2.divexact(common, below) if total and below is not common else total
+            for total, below in totals
+        ]

@@ -1,0 +1,1 @@
+"""Following a distribution for a number of steps."""
