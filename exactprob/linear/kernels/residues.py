@@ -240,12 +240,12 @@ def _inverse(value: int, modulus: Modulus) -> int:
         if exponent & 1:
             result = _times(result, value, modulus)
         value, exponent = _times(value, value, modulus), exponent >> 1
-    return result
+    return result  # type: ignore[no-any-return]
 
 
 @helper
 def _ready(value: int, modulus: Modulus) -> int:
-    return _times(value, modulus[2], modulus)
+    return _times(value, modulus[2], modulus)  # type: ignore[no-any-return]
 
 
 @helper

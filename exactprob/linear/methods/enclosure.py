@@ -102,9 +102,8 @@ class Encloser:
     def _product(self, vector: Array) -> Array:
         """The matrix times the vector, exactly."""
         first, columns = self.blocks[:2]
-        product: Array
         if self.weights.dtype != object and vector.dtype != object and _bits(vector) <= self.word_bits:
-            product = (
+            product: Array = (
                 self.pivots * vector - csr_array((self.weights, columns, first), (len(vector),) * 2) @ vector
             )
             return product

@@ -1,0 +1,55 @@
+"""A process as a model of its own, with the conditioned chances written out, for files and diagrams."""
+
+from dataclasses import replace
+
+from gmpy2 import mpq
+
+from exactprob.arithmetic.formulas import simplest
+from exactprob.linear import masks
+from exactprob.linear.domains.exact import Formulas, Fractions
+from exactprob.model.builder import ModelBuilder
+from exactprob.model.model import Model, Reward
+from exactprob.questions.process import Process
+from exactprob.questions.weighting import Weighting
+
+
+def written_out(process: Process) -> Model:
+    model = process.model
+    weights = Weighting(process, Formulas() if model.formulas else Fractions()).chances
+    if weights is None:
+        return model if process.starts is model.starts else replace(model, starts=process.starts)
+    chances = {state: weights[state] for state in masks.members(process.present)}
+    numbers = {state: number for number, state in enumerate(chances)}
+    builder = ModelBuilder()
+    for state in chances:
+        moves = dict(process.system.moves(state))
+        ids = [
+            builder.chance_id(chance * chances[target] / chances[state]) for target, chance in moves.items()
+        ]
+        builder.add_choice([numbers[target] for target in moves], ids)
+    starts = []
+    for start in process.starts:
+        total = sum((chance * chances[state] for state, chance in start.items()), mpq(0))
+        starts.append({numbers[state]: simplest(start[state] * chances[state] / total) for state in start})
+
+    def renumbered(reward: Reward) -> Reward:
+        moving = numbers.keys() - process.endings
+        return Reward(
+            {numbers[state]: amount for state, amount in reward.by_state.items() if state in moving},
+            {
+                (numbers[s], numbers[t]): amount
+                for (s, t), amount in reward.by_move.items()
+                if s in moving and t in numbers
+            },
+            each_step=reward.each_step,
+        )
+
+    return builder.build(
+        [model.states[state] for state in chances],
+        starts,
+        labels={
+            name: frozenset(numbers[s] for s in states if s in numbers)
+            for name, states in model.labels.items()
+        },
+        rewards={name: renumbered(reward) for name, reward in model.rewards.items()},
+    )

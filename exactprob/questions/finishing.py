@@ -1,0 +1,32 @@
+"""Answers in the types that Python users get."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from exactprob.arithmetic.decimals import check_places
+from exactprob.arithmetic.residues import check_prime
+from exactprob.arithmetic.results import for_user
+from exactprob.errors import InputError, NoResidueError
+from exactprob.linear.ladder import Finished, Form, Infinity, Missing, Nested
+from exactprob.model.states import mention
+
+
+def read_form(mod: object, digits: object) -> Form:
+    if mod is not None and digits is not None:
+        raise InputError("give either mod or digits, not both")
+    return Form(None if mod is None else check_prime(mod), None if digits is None else check_places(digits))
+
+
+def as_python(
+    answer: Nested[Finished], form: Form, is_symbolic: bool, keys: tuple[Hashable, ...] = ()
+) -> Any:
+    """Raises NoResidueError where a residue is missing. `keys` lead to this part of the whole answer."""
+    if isinstance(answer, dict):
+        return {key: as_python(entry, form, is_symbolic, (key,)) for key, entry in answer.items()}
+    if isinstance(answer, list):
+        return [as_python(entry, form, is_symbolic, (place,)) for place, entry in enumerate(answer)]
+    if isinstance(answer, Infinity):
+        return answer.value
+    if isinstance(answer, Missing):
+        raise NoResidueError(form.prime or 0, f"the answer for {mention(keys[0])}" if keys else "the answer")
+    return answer if isinstance(answer, (int, str)) else for_user(answer, is_symbolic)

@@ -1,0 +1,39 @@
+"""The chance of stopping at each step, up to some number of them."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from exactprob import limits
+from exactprob.arithmetic.rationals import brief, whole_number
+from exactprob.errors import LimitError
+from exactprob.linear.ladder import Outlook
+from exactprob.linear.scalars import Scalar
+from exactprob.questions.process import Process
+from exactprob.questions.question import Answer, Options, Question, read_targets
+from exactprob.questions.weighting import Weighting
+
+
+@dataclass(frozen=True)
+class Lengths(Question):
+    name = "lengths"
+    takes = ("target", "within")
+    labels: ClassVar = {"lengths": ("length", "chance")}
+
+    within: int = 0
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        within = whole_number(options.within, "the longest length", least=0)
+        if (count := within * len(process.starts)) > limits.MAX_LISTED_LENGTHS:
+            raise LimitError(
+                f"a list of {brief(count)} lengths is over the limit of {limits.MAX_LISTED_LENGTHS:,}; "
+                "ask for a quantile, or for the probability within that many steps"
+            )
+        return cls(process, read_targets(process, options.target), within)
+
+    @property
+    def outlook(self) -> Outlook:
+        return self.process.outlook(self.within)
+
+    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+        return self.keyed(list(chances) for chances in weighting.arrivals(self.stops, self.within))

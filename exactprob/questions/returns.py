@@ -1,0 +1,51 @@
+"""The mean number of steps from a state back to it. It is the same whatever the start."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from exactprob.errors import InputError
+from exactprob.linear import masks
+from exactprob.linear.derivation import Unknown
+from exactprob.linear.ladder import Infinity, Nested
+from exactprob.linear.scalars import Scalar
+from exactprob.linear.vectors import Amounts
+from exactprob.model.selection import select_targets
+from exactprob.model.states import mention
+from exactprob.questions.process import Process
+from exactprob.questions.question import Answer, Options, Question
+from exactprob.questions.steps import may_miss
+from exactprob.questions.weighting import Weighting
+
+
+@dataclass(frozen=True)
+class Return(Question):
+    name = "return"
+    labels: ClassVar = {"return": ("mean return time",)}
+    method = "The return takes one step, and then the mean number of steps left from where that leads."
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        targets = select_targets(process.model, options.target)
+        if len(targets) != 1:
+            raise InputError(f"a return is to one state, and the target names {len(targets):,}")
+        if not process.stops(targets):
+            state = mention(process.model.states[min(targets)])
+            raise InputError(f"the state {state} is in no game that meets the condition")
+        return cls(process, targets)
+
+    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+        return self.keyed([self._mean(weighting)] * len(self.process.starts))
+
+    def _mean(self, weighting: Weighting[Scalar]) -> Nested[Scalar]:
+        (state,), process, domain = self.stops, self.process, weighting.domain
+        if state in process.endings:
+            return domain.one
+        system, following = process.stopped_at(self.stops), dict(process.system.moves(state))
+        # Under a condition every game ends, so this also covers all that would need weights.
+        if any(map(may_miss(process, system, self.stops).__getitem__, following)):
+            return Infinity.PLUS
+        each_step = Amounts.on(masks.complement(process.mask(self.stops)))
+        return (
+            weighting.mean(following, domain.solve(system, each_step, process.mask(following), Unknown.STEPS))
+            + 1
+        )

@@ -1,0 +1,168 @@
+"""The mean total of a reward: until a target or the end of the game, or over a number of steps."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, Self
+
+from gmpy2 import mpq
+
+from exactprob.arithmetic.formulas import Exact, Formula, simplest
+from exactprob.errors import ExactProbWarning, InputError
+from exactprob.linear import masks
+from exactprob.linear.derivation import Unknown
+from exactprob.linear.domains.base import Gains
+from exactprob.linear.domains.exact import Formulas, Fractions
+from exactprob.linear.ladder import Infinity, Outlook
+from exactprob.linear.masks import Mask
+from exactprob.linear.scalars import Scalar
+from exactprob.linear.vectors import Amounts, Listed
+from exactprob.model.model import Reward
+from exactprob.model.selection import select_reward
+from exactprob.model.states import mention
+from exactprob.questions.process import Process
+from exactprob.questions.question import Answer, Options, Question, read_steps, read_targets
+from exactprob.questions.stationary import shares_within
+from exactprob.questions.weighting import Weighting
+
+
+@dataclass(frozen=True)
+class TotalReward(Question):
+    """Any ending stops the total, and so does a target."""
+
+    name = "reward"
+    takes = ("target", "reward", "within")
+    labels: ClassVar = {"reward": ("expected reward",)}
+
+    reward: Reward = field(default_factory=Reward)
+    within: int | None = None
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        targets, reward = read_targets(process, options.target), select_reward(process.model, options.reward)
+        question = cls(process, targets, reward, read_steps(options.within, "within"))
+        question._warn_of_a_payoff(options.reward)
+        return question
+
+    @property
+    def stops(self) -> frozenset[int]:
+        return self.process.endings | super().stops
+
+    @property
+    def outlook(self) -> Outlook:
+        return self.process.outlook(self.within or 0, self.reward.formulas)
+
+    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+        process, system = self.process, self.process.stopped_at(self.stops)
+        gains = self._gains(weighting)
+        if self.within is not None:
+            return self.keyed(weighting.means_within(system, gains, self.within))
+        totals = list(zip(process.starts, self._infinities, strict=True))
+        wanted = process.mask(state for start, infinity in totals if infinity is None for state in start)
+        values = weighting.domain.solve(system, gains, wanted, Unknown.REWARD)
+        return self.keyed(infinity or weighting.mean(start, values) for start, infinity in totals)
+
+    @cached_property
+    def endless_earners(self) -> dict[int, list[int]]:
+        """A state of each closed class that earns or pays, by the sign of its mean reward."""
+        process, reward, system = self.process, self.reward, self.process.stopped_at(self.stops)
+        trapped = masks.difference(
+            system.reachable(process.start_mask), system.leading_to(process.mask(self.stops))
+        )
+        by_sign: dict[int, list[int]] = {}
+        for states in system.closed_classes(trapped) if 1 in trapped else ():
+            amounts = (
+                reward.each_step + reward.by_state.get(state, 0) + reward.by_move.get((state, target), 0)
+                for state in states
+                for target in system.rows.successors(state)
+            )
+            if any(amounts):
+                by_sign.setdefault(self._drift_sign(states), []).append(states[0])
+        return by_sign
+
+    @cached_property
+    def _moving(self) -> Mask:
+        return masks.difference(self.process.present, self.process.mask(self.stops))
+
+    @cached_property
+    def _earned(self) -> Amounts:
+        """The mean of one step from each state. Under a condition, `_gains` adds the moves' rewards."""
+        reward, moving = self.reward, self._moving
+        if reward.each_step:
+            return Amounts.on(moving, reward.each_step)
+        earned = {state: amount for state, amount in reward.by_state.items() if moving[state]}
+        for state in self._paid_moves if self.process.parent is None else ():
+            paid = (chance * amount for _, chance, amount in self._paid_moves[state])
+            earned[state] = simplest(sum(paid, earned.get(state, mpq(0))))
+        return Amounts.of(len(moving), earned)
+
+    @cached_property
+    def _paid_moves(self) -> dict[int, list[tuple[int, Exact, Exact]]]:
+        """By state: the target, the chance and the reward of each move that has one."""
+        by_move, system = self.reward.by_move, self.process.system
+        return {
+            state: [
+                (to, chance, by_move[state, to])
+                for to, chance in system.moves(state)
+                if (state, to) in by_move
+            ]
+            for state in {state for state, _ in by_move if self._moving[state]}
+        }
+
+    @cached_property
+    def _infinities(self) -> list[Infinity | None]:
+        """For each start, the infinity that its total is."""
+        process, system, earners = self.process, self.process.stopped_at(self.stops), self.endless_earners
+        reaching = {sign: system.leading_to(process.mask(states)) for sign, states in earners.items()}
+        totals: list[Infinity | None] = []
+        for start in process.starts:
+            signs = [sign for sign, states in reaching.items() if any(map(states.__getitem__, start))]
+            if len(signs) > 1 or 0 in signs:
+                state = mention(process.model.states[earners[0 if 0 in signs else signs[0]][0]])
+                raise InputError(
+                    "the total reward has no expected value: the game may go on forever, "
+                    f"as through state {state}, with rewards that have no one sign on average"
+                )
+            totals.append((Infinity.PLUS if signs[0] > 0 else Infinity.MINUS) if signs else None)
+        return totals
+
+    def _gains(self, weighting: Weighting[Scalar]) -> Gains[Scalar]:
+        gains, domain = weighting.gains(self._earned), weighting.domain
+        if isinstance(gains, Amounts) or not self._paid_moves:
+            return gains
+        earned = {state: gains[state] for state in masks.members(gains.support)}
+        for state, moves in self._paid_moves.items():
+            paid = (
+                weighting.weighted(target, domain.embed(chance * amount)) for target, chance, amount in moves
+            )
+            earned[state] = gains[state] + domain.total(paid)
+        return Listed(self.process.size, earned, domain.zero)
+
+    def _drift_sign(self, states: list[int]) -> int:
+        """The sign of the long-run reward for a step in a closed class; 0 also when symbols leave it open."""
+        amounts: list[mpq] = [self._earned.table[self._earned.ids[state]] for state in states]
+        if any(isinstance(amount, Formula) for amount in amounts):
+            return 0
+        if len(signs := {1 if amount > 0 else -1 for amount in amounts if amount}) == 1:
+            return signs.pop()
+        domain = Formulas() if self.process.model.formulas else Fractions()
+        shares = shares_within(self.process, domain, [states])
+        drift = simplest(
+            domain.total(shares[state] * amount for state, amount in zip(states, amounts, strict=True))
+        )
+        return 0 if isinstance(drift, Formula) else (drift > 0) - (drift < 0)
+
+    def _warn_of_a_payoff(self, written: object) -> None:
+        """Model checkers often pay every state, so a file's ending counts only if nothing else earns."""
+        reward, states = self.reward, self.process.model.states
+        paid = sorted(self.process.model.endings.intersection(reward.by_state))
+        is_idle = len(paid) == len(reward.by_state) and not reward.by_move and not reward.each_step
+        if paid and (is_idle or isinstance(written, Mapping)):
+            cause = f"the reward of the ending {mention(states[paid[0]])} is never earned"
+        elif is_idle and callable(written) and self.process.endings and 1 in self._moving:
+            cause = "the reward function is 0 for every step, and is not asked about the endings"
+        else:
+            return
+        advice = "for what an ending pays, use expected_payoff or --payoff"
+        warnings.warn(f"{cause}, since no step leaves an ending; {advice}", ExactProbWarning, stacklevel=4)

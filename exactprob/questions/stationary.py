@@ -1,0 +1,78 @@
+"""The long-run share of time in each state. It is a time average, so periodic chains have one too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
+
+from exactprob.linear import masks
+from exactprob.linear.derivation import Unknown
+from exactprob.linear.domains.base import Domain
+from exactprob.linear.scalars import Scalar
+from exactprob.linear.vectors import Amounts
+from exactprob.questions.endings import entry_chances
+from exactprob.questions.process import Process
+from exactprob.questions.question import Answer, Groups, Options, Question, read_groups, read_targets
+from exactprob.questions.weighting import Weighting
+
+
+@dataclass(frozen=True)
+class Stationary(Question):
+    """A target only picks the states to show."""
+
+    name = "stationary"
+    takes = ("target", "by")
+    labels: ClassVar = {"stationary": ("state", "long-run share")}
+    method = "A state's share is its part of its closed class's visits, times the chance of that class."
+
+    groups: Groups = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        return cls(process, None, shown_groups(process, options))
+
+    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+        process, domain, system = self.process, weighting.domain, self.process.system
+        reachable = system.reachable(process.start_mask)
+        cycles = system.closed_classes(masks.intersection(process.trapped, reachable))
+        classes = [*([ending] for ending in sorted(process.endings) if reachable[ending]), *cycles]
+        within = shares_within(process, domain, cycles)
+        answers = []
+        for chances in entry_chances(weighting, system, classes, is_complete=True):
+            shares = {
+                state: chance * within[state] if len(states) > 1 else chance
+                for states, chance in zip(classes, chances, strict=True)
+                for state in states
+            }
+            answers.append(
+                {
+                    key: domain.total(shares[s] for s in group if s in shares)
+                    for key, group in self.groups.items()
+                }
+            )
+        return self.keyed(dict(answer) for answer in answers)
+
+
+def shown_groups(process: Process, options: Options) -> Groups:
+    """All the chain's states, or those that the target picks."""
+    targets = read_targets(process, options.target)
+    return read_groups(
+        process, masks.members(process.present) if targets is None else sorted(targets), options.by
+    )
+
+
+def shares_within(
+    process: Process, domain: Domain[Scalar], classes: Sequence[list[int]]
+) -> dict[int, Scalar]:
+    """Each closed class's stationary distribution: the visits between two returns to one state, scaled."""
+    if not classes:
+        return {}
+    inside = process.mask(state for states in classes for state in states)
+    anchors = process.mask(states[0] for states in classes)
+    arrivals = process.system.restricted(inside, masks.complement(anchors)).transposed
+    visits = domain.solve(arrivals, Amounts.on(anchors), inside, Unknown.VISITS_PER_RETURN)
+    shares = {}
+    for states in classes:
+        counts = [visits[state] for state in states]
+        scale = 1 / domain.total(counts)
+        shares.update({state: count * scale for state, count in zip(states, counts, strict=True)})
+    return shares

@@ -1,0 +1,65 @@
+"""The mean and the variance of the number of steps. Both are infinite if the stop may never come."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from exactprob.linear import masks
+from exactprob.linear.derivation import Unknown
+from exactprob.linear.ladder import Infinity
+from exactprob.linear.masks import Mask
+from exactprob.linear.scalars import Scalar
+from exactprob.linear.system import System
+from exactprob.linear.vectors import Amounts
+from exactprob.questions.process import Process
+from exactprob.questions.question import Answer, Question
+from exactprob.questions.weighting import Weighting
+
+
+@dataclass(frozen=True)
+class Steps(Question):
+    name = "steps"
+    labels: ClassVar = {"steps": ("mean length",)}
+
+    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+        return moments(weighting, self.stops, with_variance=False)
+
+
+@dataclass(frozen=True)
+class Variance(Question):
+    name = "variance"
+    labels: ClassVar = {"variance": ("variance of the length",)}
+    method = "The mean square of the steps is 2u - t, and the variance is that less the square of their mean."
+
+    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+        return self.keyed(each["variance"] for each in moments(weighting, self.stops, with_variance=True))
+
+
+def moments(weighting: Weighting[Scalar], stops: frozenset[int], with_variance: bool) -> list[Answer[Scalar]]:
+    process, domain = weighting.process, weighting.domain
+    system = process.stopped_at(stops)
+    doubtful = may_miss(process, system, stops)
+    finite = [not any(map(doubtful.__getitem__, start)) for start in process.starts]
+    wanted = process.mask(
+        state for start, ends in zip(process.starts, finite, strict=True) if ends for state in start
+    )
+    each_step = weighting.gains(Amounts.on(masks.complement(process.mask(stops))))
+    steps = domain.solve(
+        system, each_step, system.reachable(wanted) if with_variance else wanted, Unknown.STEPS
+    )
+    # A game of T steps has T, T - 1, ..., 1 steps left on the way, which add up to (T^2 + T) / 2.
+    summed = domain.solve(system, steps, wanted, Unknown.SUMMED_STEPS) if with_variance else None
+    answers: list[Answer[Scalar]] = []
+    for start, ends in zip(process.starts, finite, strict=True):
+        if not ends:
+            answers.append(dict.fromkeys(("steps", "variance")[: 1 + with_variance], Infinity.PLUS))
+            continue
+        mean = weighting.mean(start, steps)
+        answers.append({"steps": mean})
+        if summed is not None:
+            answers[-1]["variance"] = weighting.mean(start, summed) * 2 - mean - mean * mean
+    return answers
+
+
+def may_miss(process: Process, system: System, stops: frozenset[int]) -> Mask:
+    """The states from which the stops may never come."""
+    return system.leading_to(masks.complement(system.leading_to(process.mask(stops))))

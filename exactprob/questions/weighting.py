@@ -1,0 +1,143 @@
+"""A process in one domain: the solves and walks that questions are made of, with any condition built in.
+
+Let h be the chance of meeting the condition. Conditioned, a move from s to t has the chance
+P(s, t) h(t) / h(s). Those factors cancel along any path, so it is enough to multiply by h where a path
+stops and divide by h at its start. The conditioned chances are never built.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain, islice, repeat
+from typing import Generic
+
+from gmpy2 import mpq
+
+from exactprob.arithmetic.formulas import Exact, Formula
+from exactprob.linear import masks
+from exactprob.linear.derivation import Unknown
+from exactprob.linear.domains.base import Domain, Gains
+from exactprob.linear.masks import Mask
+from exactprob.linear.scalars import Scalar
+from exactprob.linear.system import System
+from exactprob.linear.vectors import Amounts, Computed, Values
+from exactprob.linear.walks.course import Course
+from exactprob.model.model import Distribution
+from exactprob.questions.process import Process
+
+
+class Weighting(Generic[Scalar]):
+    def __init__(self, process: Process, domain: Domain[Scalar]) -> None:
+        self.process, self.domain = process, domain
+
+    @cached_property
+    def chances(self) -> Values[Scalar] | None:
+        """h, or None with no condition."""
+        process, parent = self.process, self.process.parent
+        if parent is None:
+            return None
+        met = Weighting(parent, self.domain).gains(Amounts.on(process.mask(process.endings)))
+        return self.domain.solve(process.system, met, process.present, Unknown.CONDITION)
+
+    def weighted(self, state: int, number: Scalar) -> Scalar:
+        return number if self.chances is None else number * self.chances[state]
+
+    def gains(self, amounts: Amounts) -> Gains[Scalar]:
+        """The amounts, each times its state's h."""
+        if self.chances is None:
+            return amounts
+        support, embed = masks.intersection(amounts.support, self.process.present), self.domain.embed
+        if list(amounts.table) == [0, 1]:
+            return self.chances.only(support)
+        return Computed(
+            support,
+            lambda state: self.weighted(state, embed(amounts.table[amounts.ids[state]])),
+            self.domain.zero,
+        )
+
+    def scaled(self, start: Distribution, number: Scalar) -> Scalar:
+        """A weighted sum over the games from a start, divided by that start's h."""
+        return number if self.chances is None else number / self._drawn(start, self.chances)
+
+    def mean(self, start: Distribution, values: Values[Scalar]) -> Scalar:
+        return self.scaled(start, self._drawn(start, values))
+
+    def means(self, system: System, amounts: Amounts, unknown: Unknown) -> list[Scalar]:
+        """For each start, the mean total of the amounts of all the states visited. It must be finite."""
+        values = self.domain.solve(system, self.gains(amounts), self.process.start_mask, unknown)
+        return [self.mean(start, values) for start in self.process.starts]
+
+    def visits(self, system: System, start: Distribution, wanted: Mask) -> Values[Scalar]:
+        """The mean visits to each state, weighted but not yet scaled. Those wanted must be finite."""
+        drawn = Amounts.of(system.size, start)
+        found = self.domain.solve(system.transposed, drawn, wanted, Unknown.VISITS)
+        return Computed(found.support, lambda state: self.weighted(state, found[state]), self.domain.zero)
+
+    def means_within(self, system: System, gains: Gains[Scalar], steps: int) -> list[Scalar]:
+        """For each start, the mean total of the weighted gains of the states at steps 0 to `steps` - 1."""
+        process, domain = self.process, self.domain
+        if isinstance(gains, Amounts) and len(process.starts) > 1:
+            return self._within_backwards(system, gains, steps)
+        means = []
+        for start in process.starts:
+            totals = domain.advance(Course(system, start, steps, gains.support, gains.support)).totals
+            earned = (
+                total
+                * (gains[state] if isinstance(gains, Values) else domain.embed(gains.table[gains.ids[state]]))
+                for state, total in totals.items()
+            )
+            means.append(self.scaled(start, domain.total(earned)))
+        return means
+
+    def arrivals(self, stops: frozenset[int], steps: int) -> list[list[Scalar]]:
+        """For each start, the chance of first being at a stop at step 0, 1, ..., `steps`."""
+        process, domain = self.process, self.domain
+        system, padding = process.stopped_at(stops), repeat(domain.zero)
+        by_start: Iterator[Sequence[Scalar]]
+        if self.chances is None and len(process.starts) > 1:
+            course = Course(system.transposed, dict.fromkeys(stops, mpq(1)), steps, process.start_mask)
+            by_start = zip(*domain.trace(course, [list(start) for start in process.starts]), strict=True)
+        else:
+            by_start = (self._arrivals_from(start, system, stops, steps) for start in process.starts)
+        return [list(islice(chain(chances, padding), steps + 1)) for chances in by_start]
+
+    def _arrivals_from(
+        self, start: Distribution, system: System, stops: frozenset[int], steps: int
+    ) -> list[Scalar]:
+        domain, weights = self.domain, self.chances
+        course = Course(system, start, steps, self.process.mask(stops))
+        reached = list(stops.intersection(course.states))
+        if weights is None:
+            return [arrived for (arrived,) in domain.trace(course, [reached])]
+        factors = [self.scaled(start, weights[state]) for state in reached]
+        return [
+            domain.total(factor * arrived for factor, arrived in zip(factors, sums, strict=True))
+            for sums in domain.trace(course, [[state] for state in reached])
+        ]
+
+    def _within_backwards(self, system: System, amounts: Amounts, steps: int) -> list[Scalar]:
+        """One walk against the moves serves every start."""
+        domain, starts, wanted = self.domain, self.process.starts, self.process.start_mask
+        means = [domain.zero] * len(starts)
+        for factor, shares in _as_shares(amounts):
+            totals = domain.advance(Course(system.transposed, shares, steps, wanted, wanted)).totals
+            for place, (state,) in enumerate(starts):
+                means[place] += domain.embed(factor) * totals.get(state, domain.zero)
+        return means
+
+    def _drawn(self, start: Distribution, values: Values[Scalar]) -> Scalar:
+        terms = [
+            values[state] if chance == 1 else self.domain.embed(chance) * values[state]
+            for state, chance in start.items()
+        ]
+        return terms[0] if len(terms) == 1 else self.domain.total(terms)
+
+
+def _as_shares(amounts: Amounts) -> Iterator[tuple[Exact, Mapping[int, Exact]]]:
+    """The amounts as a sum of multiples of vectors whose numbers are from 0 to 1, as a walk needs them."""
+    by_state = {state: amounts.table[amounts.ids[state]] for state in masks.members(amounts.support)}
+    if any(isinstance(amount, Formula) for amount in amounts.table):
+        yield mpq(1), by_state
+        return
+    numbers: Sequence[mpq] = amounts.table
+    for extreme in filter(None, (max(numbers), min(numbers))):
+        yield extreme, {state: amount / extreme for state, amount in by_state.items() if amount * extreme > 0}
