@@ -5,10 +5,10 @@ from typing import Any
 
 from exactprob import limits
 from exactprob.arithmetic.grammar import is_name
-from exactprob.chains.chain import Chain
 from exactprob.cli.options import whole
 from exactprob.errors import InputError, quoted
 from exactprob.formats.reading import read_chain
+from exactprob.questions.chain import Chain
 
 
 def add_reading(parser: ArgumentParser) -> None:

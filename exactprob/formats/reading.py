@@ -9,9 +9,6 @@ from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.inputs import read_exact
 from exactprob.arithmetic.rationals import whole_number
-from exactprob.chains.chain import Chain, chain_of
-from exactprob.chains.graph import Distribution, Graph, check_row
-from exactprob.chains.states import state_name, suggestion
 from exactprob.errors import ExactProbWarning, InputError, LimitError, quoted
 from exactprob.formats.readers.builder import build
 from exactprob.formats.readers.drn import is_drn, read_drn
@@ -22,6 +19,10 @@ from exactprob.formats.readers.rows import Mending
 from exactprob.formats.readers.tables import table_readings
 from exactprob.formats.sources import Readable, Source, load
 from exactprob.memory import paused_collector
+from exactprob.model.builder import check_row
+from exactprob.model.model import Distribution, Model
+from exactprob.model.states import state_name, suggestion
+from exactprob.questions.chain import Chain, chain_of
 
 Start: TypeAlias = str | int | Mapping[Any, Any] | None
 
@@ -68,7 +69,7 @@ def _value(name: str, value: Any) -> Exact:
 
 def _read(
     file: Source, values: Mapping[str, Exact], mending: Mending, max_states: int
-) -> tuple[Graph, list[str]]:
+) -> tuple[Model, list[str]]:
     for recognises, read in _READERS:
         if recognises(file):
             draft = read(file, max_states)
@@ -79,7 +80,7 @@ def _read(
 
 def _read_table(
     file: Source, values: Mapping[str, Exact], mending: Mending, max_states: int
-) -> tuple[Graph, list[str]]:
+) -> tuple[Model, list[str]]:
     """The one reading of the table that is a chain."""
     chains, faults = [], []
     for description, drafted in table_readings(file, max_states, has_sums=mending != "normalize"):
@@ -99,7 +100,7 @@ def _read_table(
     return chains[0][1:]
 
 
-def _start(file: Source, graph: Graph, start: Start) -> Distribution:
+def _start(file: Source, graph: Model, start: Start) -> Distribution:
     chances: dict[int, Exact] = {}
     for state, chance in start.items() if isinstance(start, Mapping) else [(start, 1)]:
         name = state_name(state)

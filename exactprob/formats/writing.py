@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 
-from exactprob.chains.chain import Chain, graph_of
 from exactprob.errors import ExactProbWarning, InputError, printable, quoted
 from exactprob.formats.output import check_writable, write_atomically
 from exactprob.formats.writers.dot import dot_text
@@ -15,6 +14,7 @@ from exactprob.formats.writers.edge_lists import edge_list_text
 from exactprob.formats.writers.export import Export
 from exactprob.formats.writers.json_chains import json_text
 from exactprob.memory import paused_collector
+from exactprob.questions.chain import Chain, model_of
 
 _WRITERS: dict[str, Callable[[Export], str]] = {
     "csv": partial(edge_list_text, delimiter=","),
@@ -42,7 +42,7 @@ def write_chain(chain: Chain, path: str | os.PathLike[str], *, format: str | Non
     write = _WRITERS[output_format(name, format)]
     check_writable(name)
     with paused_collector():
-        export = Export(graph_of(chain))
+        export = Export(model_of(chain))
         content = write(export).encode(errors="backslashreplace")
     if any(word.lower().endswith(_PACKED) for word in (name, format or "")):
         content = gzip.compress(content, compresslevel=6, mtime=0)

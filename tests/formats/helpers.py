@@ -6,9 +6,9 @@ from fractions import Fraction
 
 import pytest
 
-from exactprob.chains.chain import graph_of
 from exactprob.errors import InputError
 from exactprob.formats.reading import read_chain
+from exactprob.questions.chain import model_of
 
 HEADER = "from,to,probability\n"
 DRN = """\
@@ -69,14 +69,14 @@ def fraction(number):
 
 def moves(chain):
     """{state: {state: chance as text}} for the states that have moves."""
-    graph = graph_of(chain)
+    graph = model_of(chain)
     return {
         name: {graph.states[target]: str(chance) for target, chance in graph.moves(state)}
         for state, name in enumerate(graph.states)
-        if graph.successors[state]
+        if graph.successors(state)
     }
 
 
 def starts(chain):
-    graph = graph_of(chain)
+    graph = model_of(chain)
     return [{graph.states[state]: str(chance) for state, chance in start.items()} for start in graph.starts]

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from exactprob.chains.chain import graph_of
 from exactprob.errors import InputError, LimitError
 from exactprob.formats.contest import read_contest
 from exactprob.formats.reading import read_chain
+from exactprob.questions.chain import model_of
 from tests.formats.helpers import DRN, HEADER, TRA, named_stream, with_warnings
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -68,7 +68,7 @@ def survivors(content, use):
 
 def solve(source, dice):
     chain = read_chain(source, max_states=1_000, **dice.choice([{}, {}, {"snap": True}, {"normalize": True}]))
-    graph = graph_of(chain)
+    graph = model_of(chain)
     assert all(sum(row) == 1 for row in graph.rows if row)
     if not graph.formulas:
         assert all(chance > 0 for row in graph.rows for chance in row)

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 import sympy
 
-from exactprob.chains.chain import Chain
 from exactprob.errors import InputError
 from exactprob.formats.reading import read_chain
 from exactprob.formats.writing import output_format, write_chain
+from exactprob.questions.chain import Chain
 from tests.formats.helpers import DRN, HEADER, moves, read, starts, with_warnings
 from tests.oracles import chains as oracle
 

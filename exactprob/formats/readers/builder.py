@@ -6,13 +6,14 @@ from functools import cache
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, simplest
-from exactprob.chains.graph import Distribution, Graph, Reward, Row
 from exactprob.formats.readers.cells import parse_cells
 from exactprob.formats.readers.draft import Draft, RewardDraft
-from exactprob.formats.readers.rows import Mending, RowChecker, Texts
+from exactprob.formats.readers.rows import Mending, Row, RowChecker, Texts
+from exactprob.model.builder import ModelBuilder
+from exactprob.model.model import Distribution, Model, Reward
 
 
-def build(draft: Draft, values: Mapping[str, Exact], mending: Mending) -> Graph:
+def build(draft: Draft, values: Mapping[str, Exact], mending: Mending) -> Model:
     """Check the draft, and add to its notes what the user should know."""
     if not draft.names:
         raise draft.source.error(None, "the file has no states")
@@ -30,7 +31,11 @@ def build(draft: Draft, values: Mapping[str, Exact], mending: Mending) -> Graph:
     if note := checker.note():
         draft.notes.append(note)
     labels = {label: frozenset(states) for label, states in draft.labels.items()}
-    return Graph(draft.names, *_tidied(draft.targets, row_of, rows), starts, labels, rewards)
+    builder = ModelBuilder()
+    ids = [list(map(builder.chance_id, row)) for row in rows]
+    for targets, row in zip(draft.targets, row_of, strict=True):
+        builder.add_choice(targets if ids[row] else (), ids[row])
+    return builder.build(draft.names, starts, labels=labels, rewards=rewards)
 
 
 def _starts(draft: Draft, checker: RowChecker) -> list[Distribution]:
@@ -48,25 +53,6 @@ def _merged(targets: Sequence[int], amounts: Sequence[Exact]) -> dict[int, Exact
     for target, amount in zip(targets, amounts, strict=False):  # a matrix's row of zeros has no amounts
         totals[target] = simplest(totals[target] + amount) if target in totals else amount
     return {target: total for target, total in totals.items() if total}
-
-
-def _tidied(
-    targets: list[list[int]], row_of: list[int], rows: list[Row]
-) -> tuple[list[tuple[int, ...]], list[int], list[Row]]:
-    """Add up repeated moves, drop those of chance 0, and keep each row that is in use once."""
-    kept: dict[Row, int] = {}
-    position_of = cache(lambda row: kept.setdefault(rows[row], len(kept)))
-    plain_lengths = [len(row) if all(row) else -1 for row in rows]
-    successors, positions = [], []
-    for moves, row in zip(targets, row_of, strict=True):
-        if len(moves) == len(set(moves)) == plain_lengths[row]:
-            successors.append(tuple(moves))
-            positions.append(position_of(row))
-        else:
-            totals = _merged(moves, rows[row])
-            successors.append(tuple(totals))
-            positions.append(kept.setdefault(tuple(totals.values()), len(kept)))
-    return successors, positions, list(kept)
 
 
 def _reward(

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.grammar import is_name, parse_exact
-from exactprob.chains.states import suggestion
 from exactprob.errors import InputError, LimitError, quoted
 from exactprob.formats.readers.draft import Draft
+from exactprob.model.states import suggestion
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 # The grammar would take each of these for a formula in some symbols.

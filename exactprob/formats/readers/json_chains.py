@@ -6,11 +6,11 @@ from collections import Counter
 from typing import Any, TypeAlias
 
 from exactprob import limits
-from exactprob.chains.states import suggestion
 from exactprob.errors import InputError, LimitError, quoted
 from exactprob.formats.readers.draft import Draft, Place, RewardDraft
 from exactprob.formats.readers.lookalikes import note_lookalikes
 from exactprob.formats.sources import Source
+from exactprob.model.states import suggestion
 
 FORMAT_VERSION = 1
 

@@ -8,11 +8,12 @@ from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, Formula, simplest
 from exactprob.arithmetic.inputs import described
-from exactprob.chains.graph import Row, check_row
 from exactprob.errors import InputError, quoted
 from exactprob.formats.readers.draft import Draft, Place
 from exactprob.formats.readers.rounding import LONG_PLACES, Decimal, as_decimal, misses_by_rounding, snapped
+from exactprob.model.builder import check_row
 
+Row: TypeAlias = tuple[Exact, ...]
 Texts: TypeAlias = tuple[str, ...]
 Mending: TypeAlias = Literal["long decimals", "snap", "normalize"]
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from exactprob.arithmetic.formulas import Exact, Formula, simplest
-from exactprob.chains.graph import Graph, Reward
 from exactprob.errors import quoted
 from exactprob.formats.readers.draft import START_LABEL
 from exactprob.formats.readers.drn import ADDED_LABELS_COMMENT, NAME_COMMENT
 from exactprob.formats.writers.export import ZERO, Export
+from exactprob.model.model import Model, Reward
 
 _WORD = re.compile(r"\w+", re.ASCII)
 _MOST_NAME_LABELS = 1_000  # Storm keeps a bit for every pair of a label and a state
@@ -49,7 +49,7 @@ def _model(export: Export, labels: Mapping[str, Iterable[int]], rewards: list[Re
         return f" [{', '.join(map(export.text, amounts))}]" if rewards else ""
 
     for state, name in enumerate(export.names):
-        is_paid = bool(graph.successors[state])
+        is_paid = bool(graph.successors(state))
         paid = bracketed(reward.by_state.get(state, ZERO) if is_paid else ZERO for reward in rewards)
         yield " ".join([f"state {state}{paid}", *marks.get(state, ())])
         if name != str(state):
@@ -95,7 +95,7 @@ def _rewards(export: Export) -> dict[str, Reward]:
                 f"a DRN reward is named by one word, so {quoted(name)} becomes {quoted(word)}"
             )
         if any(
-            len({reward.by_move.get((state, target), ZERO) for target in graph.successors[state]}) > 1
+            len({reward.by_move.get((state, target), ZERO) for target in graph.successors(state)}) > 1
             for state in {state for state, _ in reward.by_move}
         ):
             export.notes.append(
@@ -106,7 +106,7 @@ def _rewards(export: Export) -> dict[str, Reward]:
     return rewards
 
 
-def _mean_of_moves(graph: Graph, reward: Reward, state: int) -> Exact:
+def _mean_of_moves(graph: Model, reward: Reward, state: int) -> Exact:
     if not reward.by_move:
         return ZERO
     shares = (chance * reward.by_move.get((state, target), ZERO) for target, chance in graph.moves(state))

@@ -4,11 +4,11 @@ import csv
 import io
 
 from exactprob.arithmetic.formulas import simplest
-from exactprob.chains.graph import Reward
 from exactprob.errors import quoted
 from exactprob.formats.readers.draft import DEFAULT_REWARD
 from exactprob.formats.spreadsheet_names import name_to_cell
 from exactprob.formats.writers.export import ZERO, Export
+from exactprob.model.model import Reward
 
 
 def edge_list_text(export: Export, delimiter: str) -> str:
@@ -22,7 +22,7 @@ def edge_list_text(export: Export, delimiter: str) -> str:
     export.leave_out("a table holds no labels", export.labels_beyond_start())
     reward = _one_reward(export)
     cells = [name_to_cell(name) for name in export.names]
-    entered = {target for targets in graph.successors for target in targets}
+    entered = set(graph.targets)
     text = io.StringIO()
     table = csv.writer(text, delimiter=delimiter, lineterminator="\n")
     table.writerow(["from", "to", "probability", *([DEFAULT_REWARD] if reward else [])])
@@ -34,7 +34,7 @@ def edge_list_text(export: Export, delimiter: str) -> str:
                 earned = reward.by_state.get(state, ZERO) + reward.by_move.get((state, target), ZERO)
                 row.append(export.text(simplest(earned)))
             table.writerow(row)
-        if not graph.successors[state] and (state == start or state not in entered):
+        if not graph.successors(state) and (state == start or state not in entered):
             table.writerow([cells[state], cells[state], "1", *(["0"] if reward else [])])
     return text.getvalue()
 

@@ -8,12 +8,12 @@ from gmpy2 import mpq
 from exactprob.arithmetic.factored import exact_text
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.grammar import is_name
-from exactprob.chains.graph import Graph
-from exactprob.chains.states import state_name
 from exactprob.errors import InputError, quoted
 from exactprob.formats.readers.cells import is_placeholder
 from exactprob.formats.readers.draft import START_LABEL
 from exactprob.formats.readers.notation import is_date
+from exactprob.model.model import Model
+from exactprob.model.states import state_name
 
 ZERO = mpq(0)
 
@@ -21,15 +21,14 @@ ZERO = mpq(0)
 class Export:
     """`names` are distinct. Writers add to `notes` whatever their format cannot hold."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Model) -> None:
         self.graph = graph
         self.notes: list[str] = []
         self.names = self._distinct_names()
         self.text = cache(_text)
-        self._rows = [[self.text(chance) for chance in row] for row in graph.rows]
 
     def moves(self, state: int) -> Iterator[tuple[int, str]]:
-        return zip(self.graph.successors[state], self._rows[self.graph.row_of[state]], strict=True)
+        return ((target, self.text(chance)) for target, chance in self.graph.moves(state))
 
     def start_states(self, format_name: str) -> list[int]:
         """For formats with no chances of the start, which cannot be dropped without changing answers."""

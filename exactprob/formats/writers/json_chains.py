@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from exactprob.chains.graph import Reward
 from exactprob.formats.readers.json_chains import FORMAT_VERSION
 from exactprob.formats.writers.export import Export
+from exactprob.model.model import Reward
 
 _ONE_ENTRY_A_LINE = ("transitions", "labels", "rewards")
 
