@@ -70,10 +70,7 @@ def factor_rows(
             if columns[entry] >= begin:
                 work[columns[entry]], stamps[columns[entry]] = (prime - weights[entry]) % prime, row + 1
                 waiting = _push(heap, waiting, columns[entry])
-        column, is_full = (
-            -1,
-            False,
-        )  # once the row is full, its columns are taken in turn and not from the heap
+        column, is_full = -1, False  # a full row's columns are taken in turn, and not from the heap
         while column + 1 < end if is_full else waiting > 0:
             column = column + 1 if is_full else _pop(heap, waiting)
             waiting -= not is_full
@@ -223,8 +220,10 @@ def _push(heap: Indices, count: int, item: int) -> int:
 @helper
 def _pop(heap: Indices, count: int) -> int:
     least, last, place = heap[0], heap[count - 1], 0
-    while (child := 2 * place + 1) < count - 1:
-        child += child + 1 < count - 1 and heap[child + 1] < heap[child]
+    while 2 * place + 2 < count:
+        child = 2 * place + 1
+        if child + 2 < count and heap[child + 1] < heap[child]:
+            child += 1
         if heap[child] >= last:
             break
         heap[place], place = heap[child], child
