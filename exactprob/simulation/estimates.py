@@ -2,9 +2,13 @@
 
 import math
 import random
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NamedTuple
+
+from gmpy2 import mpq
 
 from exactprob import limits
 from exactprob.arithmetic.rationals import about, whole_number
@@ -12,6 +16,7 @@ from exactprob.errors import LimitError
 from exactprob.progress import progress
 
 _Z = 1.959964
+_NO_SIMULATION = "leave out the simulation"
 
 
 class Estimate(NamedTuple):
@@ -39,15 +44,18 @@ class Trial:
         )
         self.random = random.Random(self.seed)
 
-    def check_steps(self, steps_each: Any) -> None:
-        if self.games * steps_each > limits.MAX_SIMULATED_STEPS:
-            raise self.too_long(f"about {about(int(self.games * steps_each))}")
+    def check_steps(self, steps_each: int | mpq) -> None:
+        """Refuse games of that mean length before any is played."""
+        if steps_each > limits.MAX_SIMULATED_STEPS:
+            raise _too_long("a single game", f"about {about(int(steps_each))}", _NO_SIMULATION)
+        if (steps := self.games * steps_each) > limits.MAX_SIMULATED_STEPS:
+            raise _too_long("the simulation", f"about {about(int(steps))}", "play fewer games")
 
-    def too_long(self, steps: str) -> LimitError:
-        return LimitError(
-            f"the simulation takes {steps} steps, "
-            f"over the limit of {about(limits.MAX_SIMULATED_STEPS)}; play fewer games"
-        )
+    def overrun(self, finished: int) -> LimitError:
+        """For steps that ran out during the work, after that many whole games."""
+        if not finished:
+            return _too_long("the first game", "too many", _NO_SIMULATION)
+        return _too_long("the simulation", "too many", f"play fewer games, up to {finished:,} with this seed")
 
     def rounds(self) -> Iterator[None]:
         with progress("simulating", self.games) as advance:
@@ -71,5 +79,36 @@ class Trial:
         half = _Z * math.sqrt(squares / (self.games - 1) / self.games) if self.games > 1 else math.inf
         return Estimate(mean, mean - half, mean + half)
 
+    def quantile(self, counts: Mapping[float, int], share: mpq) -> Estimate:
+        """The interval lies between two order statistics, so it holds for any distribution."""
+        if not share:
+            return Estimate(0.0, 0.0, 0.0)
+        outcomes = sorted(counts)
+        ranks = list(accumulate(counts[outcome] for outcome in outcomes))
+
+        def ranked(rank: int) -> float:
+            if not 0 < rank <= self.games:
+                return math.inf if rank > 0 else 0.0
+            return float(outcomes[bisect_left(ranks, rank)])
+
+        middle = self.games * share
+        below, half = as_float(middle), _Z * math.sqrt(as_float(middle * (1 - share)))
+        low, high = math.floor(below - half), math.ceil(below + half) + 1
+        return Estimate(ranked(int(-(-middle // 1))), ranked(low), ranked(high))
+
     def result(self, estimates: Mapping[Any, Any]) -> Simulation:
         return Simulation(self.games, self.seed, estimates)
+
+
+def _too_long(subject: str, steps: str, advice: str) -> LimitError:
+    return LimitError(
+        f"{subject} takes {steps} steps, over the limit of {about(limits.MAX_SIMULATED_STEPS)}; {advice}"
+    )
+
+
+def as_float(number: mpq) -> float:
+    """The nearest double, whatever gmpy2's context, and an infinity past the largest."""
+    try:
+        return int(number.numerator) / int(number.denominator)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
