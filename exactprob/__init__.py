@@ -8,25 +8,31 @@ from exactprob import display
 if TYPE_CHECKING:
     from exactprob.api.audits import audit, check
     from exactprob.api.numbers import decimal, residue, to_sympy
+    from exactprob.api.plots import plot
     from exactprob.api.reports import explain, report, simulate
     from exactprob.api.typesetting import latex
     from exactprob.audits.roulette.sweep import sweep
-    from exactprob.chains.chain import Chain
     from exactprob.errors import ExactProbError, ExactProbWarning, InputError, LimitError, NoResidueError
-    from exactprob.formats.reading import read_chain
+    from exactprob.formats.reading import read_chain, read_game
     from exactprob.formats.writing import write_chain
     from exactprob.games.dice.game import Dice
     from exactprob.games.roulette.game import Roulette
+    from exactprob.model.turns import Max, Min
+    from exactprob.play.game import Game
+    from exactprob.questions.chain import Chain
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Chain",
     "Dice",
     "ExactProbError",
     "ExactProbWarning",
+    "Game",
     "InputError",
     "LimitError",
+    "Max",
+    "Min",
     "NoResidueError",
     "Roulette",
     "audit",
@@ -34,7 +40,9 @@ __all__ = [
     "decimal",
     "explain",
     "latex",
+    "plot",
     "read_chain",
+    "read_game",
     "report",
     "residue",
     "simulate",
@@ -47,15 +55,18 @@ __all__ = [
 _HOMES = {
     "api.numbers": ("decimal", "residue", "to_sympy"),
     "api.audits": ("audit", "check"),
+    "api.plots": ("plot",),
     "api.reports": ("explain", "report", "simulate"),
     "api.typesetting": ("latex",),
     "audits.roulette.sweep": ("sweep",),
-    "chains.chain": ("Chain",),
     "errors": ("ExactProbError", "ExactProbWarning", "InputError", "LimitError", "NoResidueError"),
-    "formats.reading": ("read_chain",),
+    "formats.reading": ("read_chain", "read_game"),
     "formats.writing": ("write_chain",),
     "games.dice.game": ("Dice",),
     "games.roulette.game": ("Roulette",),
+    "model.turns": ("Max", "Min"),
+    "play.game": ("Game",),
+    "questions.chain": ("Chain",),
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

@@ -4,11 +4,11 @@ from exactprob.api.kinds.kind import Options
 from exactprob.api.kinds.table import kind_of
 from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
 from exactprob.arithmetic.residues import check_prime
-from exactprob.chains.estimates import Simulation, Trial
 from exactprob.display import Report
 from exactprob.errors import InputError
+from exactprob.reports.additions import IllustratedReport, TitledReport, check_title
 from exactprob.reports.request import Request
-from exactprob.reports.titles import TitledReport, check_title
+from exactprob.simulation.estimates import Simulation, Trial
 
 
 def report(
@@ -19,14 +19,16 @@ def report(
     digits: int = DEFAULT_PLACES,
     mod: int | None = None,
     title: str | None = None,
+    diagram: bool = False,
     **options: object,
 ) -> Report:
     """The game's answers as a page: `print` it, pass it to `latex`, or let a notebook show it.
 
     A roulette takes `seat` and shows every seat without it. A duel takes `to_beat`. A chain takes `target`,
-    `ask`, `within` and `reward`, as the solve command does. The first of these may be given by position.
+    `ask`, `within`, `reward`, `after`, `quantile`, `payoff`, `given` and `every_start`, as the solve command
+    does, and `by` and `symbol`. The first option of each may be given by position.
     """
-    return _report(game, _checked(game, about, options), _request(digits, mod, explain=False), title)
+    return _report(game, _checked(game, about, options), _request(digits, mod, explain=False), title, diagram)
 
 
 def explain(
@@ -37,10 +39,11 @@ def explain(
     digits: int = DEFAULT_PLACES,
     mod: int | None = None,
     title: str | None = None,
+    diagram: bool = False,
     **options: object,
 ) -> Report:
     """`report` with the worked derivation. Without a `seat`, a roulette's is for its best one."""
-    return _report(game, _checked(game, about, options), _request(digits, mod, explain=True), title)
+    return _report(game, _checked(game, about, options), _request(digits, mod, explain=True), title, diagram)
 
 
 def simulate(game: object, games: int = 10_000, *, seed: int | None = None, **options: object) -> Simulation:
@@ -66,7 +69,11 @@ def _request(digits: int, mod: int | None, explain: bool) -> Request:
     return Request(True, check_places(digits), None if mod is None else check_prime(mod), explain)
 
 
-def _report(game: object, options: Options, request: Request, title: str | None) -> Report:
+def _report(game: object, options: Options, request: Request, title: str | None, diagram: bool) -> Report:
     title = check_title(title)
     solved = kind_of(game).report(game, options, request)
+    if diagram:
+        from exactprob.reports.diagrams import diagram_of
+
+        solved = IllustratedReport(diagram_of(game), solved)
     return solved if title is None else TitledReport(title, solved)

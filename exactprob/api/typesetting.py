@@ -8,16 +8,16 @@ from exactprob.api.numbers import is_infinite
 from exactprob.api.reports import report
 from exactprob.arithmetic.inputs import is_sympy, read_exact
 from exactprob.audits.roulette.case import AuditCase
-from exactprob.chains.states import distinct_names
 from exactprob.display import Displayed
 from exactprob.errors import InputError
 from exactprob.games.roulette.ranges import SeatRange
+from exactprob.model.states import distinct_names
 from exactprob.render.audits import case_table
 from exactprob.render.blocks import Display, Document, Name, Table, Title
 from exactprob.render.documents import document_of
 from exactprob.render.latex import as_latex, value_as_latex
 from exactprob.render.roulette import range_table
-from exactprob.reports.titles import check_title
+from exactprob.reports.additions import check_title
 
 
 def latex(subject: object, *, standalone: bool = False, title: str | None = None) -> str:

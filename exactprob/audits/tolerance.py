@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from gmpy2 import mpq
 
+from exactprob.arithmetic.decimals import scientific
 from exactprob.arithmetic.inputs import is_sympy, read_rational
 from exactprob.arithmetic.rationals import brief
 from exactprob.display import Displayed
@@ -37,19 +38,36 @@ def compare(answer: mpq | float, exact: mpq | float, tolerance: mpq) -> Check:
     return Check(bool(absolute <= tolerance * max(1, abs(exact))), absolute, relative)
 
 
-def read_answer(value: object) -> mpq | float:
+def compare_within(answer: mpq | float, low: mpq, high: mpq, tolerance: mpq) -> Check | None:
+    """The check on an exact value known only to lie between bounds, if they settle it.
+
+    That is the verdict and four digits of each error. They are monotone between the points tried.
+    """
+    if isinstance(answer, float):
+        return compare(answer, low, tolerance)
+    if any(low <= turn <= high for turn in (answer, 0)):
+        return None
+    points = [low, high, *(mpq(kink) for kink in (-1, 1) if low < kink < high)]
+    checks = [compare(answer, point, tolerance) for point in points]
+    shown = {
+        (each.accepted, scientific(each.absolute_error), scientific(each.relative_error)) for each in checks
+    }
+    return checks[0] if len(shown) == 1 else None
+
+
+def read_answer(value: object, name: str = "the answer") -> mpq | float:
     """A float of any width at its exact binary value, and anything else as it is typed."""
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational):
         ratio = getattr(value, "as_integer_ratio", None)
         try:
-            return mpq(*ratio()) if ratio else _number(value, "the answer")
+            return mpq(*ratio()) if ratio else _number(value, name)
         except InputError:
             raise
         except (OverflowError, ValueError):  # an infinity or nan
             return float(value)
     if isinstance(value, (str, decimal.Decimal)) and _NOT_FINITE.fullmatch(str(value)):
         return float(value)
-    return _number(value, "the answer")
+    return _number(value, name)
 
 
 def read_expected(value: object) -> mpq | float:

@@ -8,8 +8,7 @@ from exactprob.cli.output import Output
 from exactprob.errors import InputError
 from exactprob.formats.contest import read_contest
 from exactprob.games.roulette.rules import Case, read_case
-from exactprob.render.audits import audit_document
-from exactprob.render.records import audit_record
+from exactprob.render.audits import audit_document, audit_json
 
 EXAMPLE = "exactprob audit -n 111 -c 136 -k 102"
 
@@ -25,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     margin, output = read_margin(options.margin), Output(options, [options.file or "-"])
     report = audit_cases(_cases(options), margin)
-    output.show(report, audit_document, audit_record)
+    output.show(report, audit_document, audit_json)
     return int(any(case.verdict != "safe" for case in report.cases))
 
 

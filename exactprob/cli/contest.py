@@ -2,13 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
-from exactprob.arithmetic.decimals import check_places
 from exactprob.arithmetic.residues import CONTEST_PRIME
-from exactprob.cli.options import add_numbers, add_output, read_prime
+from exactprob.cli.options import add_numbers, add_output, read_places, read_prime
 from exactprob.cli.output import Output, warn, warn_of_missing_residues
 from exactprob.formats.contest import read_contest
 from exactprob.games.roulette.contest import answer_text, solve_contest
-from exactprob.render.records import as_json, contest_record
+from exactprob.render.contest import contest_json
+from exactprob.render.json import as_json
 
 EXAMPLE = "exactprob contest examples/contest.txt"
 
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    prime, places = read_prime(options) or CONTEST_PRIME, check_places(options.digits)
+    prime, places = read_prime(options) or CONTEST_PRIME, read_places(options)
     output = Output(options, [options.file])
     cases = read_contest(options.file)
     solutions = solve_contest(
@@ -33,6 +33,6 @@ def run(options: Namespace) -> None:
             warn(f"case {number}: seats {', '.join(map(str, best))} tie; the lowest is printed")
         warn_of_missing_residues([(f"case {number}", value)])
     if output.format == "json":
-        output.write(as_json(contest_record(cases, solutions)))
+        output.write(as_json(contest_json(cases, solutions)))
     else:
         output.write("".join(f"{best[0]} {answer_text(value)}\n" for best, value in solutions))

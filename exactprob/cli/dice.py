@@ -6,8 +6,7 @@ from exactprob.arithmetic.residues import CONTEST_PRIME
 from exactprob.cli.options import add_output, add_request, read_request
 from exactprob.cli.output import Output, warn_of_missing_residues
 from exactprob.games.dice.game import Dice, chances_of
-from exactprob.render.dice import dice_document
-from exactprob.render.records import dice_record
+from exactprob.render.dice import dice_document, dice_json
 from exactprob.reports.dice import DiceReport, dice_report
 
 EXAMPLE = "exactprob dice 6"
@@ -27,12 +26,12 @@ def run(options: Namespace) -> None:
     request, output = read_request(options, chances_of(game, options.to_beat)[0].is_symbolic), Output(options)
     report = dice_report(game, options.to_beat, request)
     warn_of_missing_residues((f'the chance of "{player}"', value) for player, value in report.players.items())
-    output.show(report, dice_document, dice_record, _picture(report, output) if output.plot else None)
+    output.show(
+        report, dice_document, dice_json, _picture(report, output) if output.plot else None, drawn=game
+    )
 
 
 def _picture(report: DiceReport, output: Output) -> bytes:
     from exactprob.render.plots import dice_picture
-    from exactprob.reports.pictures import dice_heights
 
-    sides = report.sides if isinstance(report.sides, int) else None
-    return dice_picture(dice_heights(report.sides), sides, output.picture_format)
+    return dice_picture(report, output.picture_format)

@@ -36,11 +36,7 @@ def add_numbers(parser: ArgumentParser, default_prime: str) -> None:
         "--mod", type=whole, metavar="P", help=f"the prime for residues (default: {default_prime})"
     )
     parser.add_argument(
-        "--digits",
-        type=whole,
-        default=DEFAULT_PLACES,
-        metavar="D",
-        help="decimal places (default: %(default)s)",
+        "--digits", type=whole, metavar="D", help=f"decimal places (default: {DEFAULT_PLACES})"
     )
 
 
@@ -50,6 +46,7 @@ def add_request(parser: ArgumentParser, default_prime: str) -> None:
         "--no-fraction", action="store_true", help="skip the fraction, where it is too long to want"
     )
     parser.add_argument("--explain", action="store_true", help="add the worked derivation")
+    parser.add_argument("--diagram", action="store_true", help="add the state diagram of a small game")
     parser.add_argument("--simulate", type=whole, metavar="GAMES", help="also play that many games at random")
     parser.add_argument("--seed", type=whole, metavar="S", help="the seed for --simulate")
 
@@ -74,6 +71,25 @@ def read_prime(options: Namespace) -> int | None:
     return None if options.mod is None else check_prime(options.mod)
 
 
+def read_places(options: Namespace) -> int:
+    return DEFAULT_PLACES if options.digits is None else check_places(options.digits)
+
+
+def read_payoff(options: Namespace) -> dict[str, str] | None:
+    """What each ending pays, from every --payoff NAME=VALUE. A name may hold "=" itself."""
+    if options.payoff is None:
+        return None
+    amounts: dict[str, str] = {}
+    for setting in options.payoff:
+        name, sign, amount = setting.rpartition("=")
+        if not sign or not amount.strip():
+            raise InputError(f"--payoff takes NAME=VALUE, such as win=10, not {quoted(setting)}")
+        if name in amounts:
+            raise InputError(f"--payoff gives {quoted(name)} two values")
+        amounts[name] = amount
+    return amounts
+
+
 def read_request(options: Namespace, is_symbolic: bool) -> Request:
     prime, trial = read_prime(options), None
     if is_symbolic and options.no_fraction:
@@ -81,12 +97,15 @@ def read_request(options: Namespace, is_symbolic: bool) -> Request:
     if is_symbolic and prime:
         raise InputError("a formula has no residue; give numbers for the symbols, or leave out --mod")
     if options.simulate is not None:
-        from exactprob.chains.estimates import Trial
+        from exactprob.simulation.estimates import Trial
 
         trial = Trial(options.simulate, options.seed)
     elif options.seed is not None:
         raise InputError("--seed needs --simulate")
-    return Request(not options.no_fraction, check_places(options.digits), prime, options.explain, trial)
+    wants_decimal = not options.no_fraction or prime is None or options.digits is not None
+    return Request(
+        not options.no_fraction, read_places(options), prime, options.explain, trial, wants_decimal
+    )
 
 
 def _positive(text: str) -> int:

@@ -4,21 +4,23 @@ import os
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterable
-from importlib.util import find_spec
 from typing import TypeVar
 
 from exactprob.arithmetic.values import Value
-from exactprob.errors import ExactProbWarning, InputError, NoResidueError, printable, quoted
+from exactprob.audits.tolerance import Check
+from exactprob.errors import ExactProbWarning, InputError, NoResidueError, printable
 from exactprob.formats.output import check_writable, write_atomically
 from exactprob.render.blocks import Document, Title
-from exactprob.render.records import Record, as_json
+from exactprob.render.checks import check_document, check_json
+from exactprob.render.illustrating import with_diagram
+from exactprob.render.json import JsonObject, as_json
+from exactprob.render.picture_formats import PICTURE_FORMATS, picture_format
 from exactprob.render.text import as_printable_text, as_text
-from exactprob.reports.titles import check_title
+from exactprob.reports.additions import check_title
 
 Result = TypeVar("Result")
 
 _BY_SUFFIX = {".json": "json", ".tex": "latex"}
-_PICTURES = ("png", "svg", "pdf")
 
 
 class Output:
@@ -31,21 +33,17 @@ class Output:
         self.title = check_title(options.title)
         if self.title is not None and self.format == "json":
             warn("JSON has no title, so --title is left out")
-        if _suffix(self.path or "")[1:] in _PICTURES:
+        self.diagram = getattr(options, "diagram", False)
+        if self.diagram and self.format == "json":
+            warn("JSON has no diagram, so --diagram is left out")
+        self._has_fractions = not getattr(options, "no_fraction", False)
+        if _suffix(self.path or "")[1:] in PICTURE_FORMATS:
             ways = ["--plot for a picture"] * options.draws + [".tex for a document"] * (
                 "latex" in options.formats
             )
             raise InputError(f"--output writes text; use {', or '.join(ways) or '.txt or .json'}")
         if self.plot is not None:
-            self.picture_format = _suffix(self.plot)[1:]
-            if self.picture_format not in _PICTURES:
-                raise InputError(
-                    f"the name of the picture {quoted(self.plot)} must end in .png, .svg or .pdf"
-                )
-            if find_spec("matplotlib") is None:
-                raise InputError(
-                    '--plot needs matplotlib; in a copy of exactprob, run: pip install ".[plot]"'
-                )
+            self.picture_format = picture_format(self.plot)
             _silence("matplotlib")  # it would complain of a home that is not writable
         check_outputs([self.path, self.plot], inputs)
 
@@ -53,19 +51,18 @@ class Output:
         self,
         result: Result,
         document_of: Callable[[Result], Document],
-        record_of: Callable[[Result], Record],
+        json_of: Callable[[Result], JsonObject],
         picture: bytes | None = None,
+        *,
+        drawn: object = None,
+        check: Check | None = None,
     ) -> None:
+        """`drawn` is the game that --diagram shows, and `check` the verdict of --expect."""
         if self.format == "json":
-            text = as_json(record_of(result))
-        elif self.format == "latex":
-            from exactprob.render.latex import as_latex
-
-            text = as_latex(self._titled(document_of(result)), standalone=self.standalone)
-        elif self.path is None:
-            text = as_printable_text(self._titled(document_of(result)))
+            verdict = {} if check is None else check_json(check, is_exact=self._has_fractions)
+            text = as_json(json_of(result) | verdict)
         else:
-            text = as_text(self._titled(document_of(result)), whole=True)
+            text = self._typeset(self._completed(document_of(result), drawn, check))
         if picture is not None:
             write_atomically(self.plot, picture)
         self.write(text)
@@ -73,8 +70,20 @@ class Output:
     def write(self, text: str) -> None:
         write_atomically("-" if self.path is None else self.path, text)
 
-    def _titled(self, document: Document) -> Document:
-        return document if self.title is None else [Title(self.title), *document]
+    def _completed(self, document: Document, drawn: object, check: Check | None) -> Document:
+        if self.diagram:
+            from exactprob.reports.diagrams import diagram_of
+
+            document = with_diagram(document, diagram_of(drawn))
+        title = [] if self.title is None else [Title(self.title)]
+        return [*title, *document, *([] if check is None else check_document(check))]
+
+    def _typeset(self, document: Document) -> str:
+        if self.format == "latex":
+            from exactprob.render.latex import as_latex
+
+            return as_latex(document, standalone=self.standalone)
+        return as_printable_text(document) if self.path is None else as_text(document, whole=True)
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:

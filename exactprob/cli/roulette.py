@@ -9,9 +9,12 @@ from exactprob.cli.output import Output, warn_of_missing_residues
 from exactprob.errors import InputError, quoted
 from exactprob.games.parameters import require_numbers
 from exactprob.games.roulette.game import Roulette
-from exactprob.render.records import roulette_record, series_record
-from exactprob.render.roulette import roulette_document, roulette_heading, series_document
-from exactprob.render.text import as_text
+from exactprob.render.roulette import (
+    roulette_document,
+    roulette_json,
+    series_document,
+    series_json,
+)
 from exactprob.reports.roulette import RouletteReport, roulette_report
 
 EXAMPLE = "exactprob roulette -n 4 -c 5 -k 3 --all"
@@ -43,7 +46,13 @@ def run(options: Namespace) -> None:
         require_numbers(game.rules.is_symbolic, "a picture")
     report = roulette_report(game, seats, request)
     warn_of_missing_residues((f"the chance of seat {seat}", value) for seat, value in report.seats.items())
-    output.show(report, roulette_document, roulette_record, _picture(report, output) if output.plot else None)
+    output.show(
+        report,
+        roulette_document,
+        roulette_json,
+        _picture(report, output) if output.plot else None,
+        drawn=game,
+    )
 
 
 def _run_range(options: Namespace, first: str, last: str) -> None:
@@ -52,8 +61,9 @@ def _run_range(options: Namespace, first: str, last: str) -> None:
     smallest, largest = _game(options, first), _game(options, last)
     if smallest.players > largest.players:
         raise InputError(f"the range of players runs backwards; write {largest.players}..{smallest.players}")
-    if options.plot is not None:
-        raise InputError("a picture shows one game; leave out --plot, or give one number of players")
+    if options.plot is not None or options.diagram:
+        flag = "--diagram" if options.plot is None else "--plot"
+        raise InputError(f"a picture shows one game; leave out {flag}, or give one number of players")
     _seats(options, smallest)  # a seat that the smallest game has is in all
     request, output = read_request(options, largest.rules.is_symbolic), Output(options)
     if request.trial:
@@ -69,7 +79,7 @@ def _run_range(options: Namespace, first: str, last: str) -> None:
         for report in reports
         for seat, value in report.seats.items()
     )
-    output.show(reports, series_document, series_record)
+    output.show(reports, series_document, series_json)
 
 
 def _game(options: Namespace, players: str | int) -> Roulette:
@@ -84,8 +94,6 @@ def _seats(options: Namespace, game: Roulette) -> Sequence[int] | None:
 
 
 def _picture(report: RouletteReport, output: Output) -> bytes:
-    from exactprob.render.plots import seats_picture
-    from exactprob.reports.pictures import seat_heights
+    from exactprob.render.plots import roulette_picture
 
-    title = as_text([roulette_heading(report.rules)]).partition("\n")[0]
-    return seats_picture(seat_heights(report.rules), report.best_seats, title, output.picture_format)
+    return roulette_picture(report, output.picture_format)

@@ -1,70 +1,104 @@
-"""Answer a question about a chain in an edge list, a matrix, JSON, Storm's DRN or PRISM's .tra.
+"""Answer a question about a chain, or find the best play of a game with choices.
 
-With no question and no target, it reports the endings and the length of the game.
+The file is an edge list, a matrix, a workbook, JSON, Storm's DRN or PRISM's .tra.
+With no question and no target, a chain reports its endings and its length.
 """
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from typing import cast
 
 from exactprob.arithmetic.values import Value
-from exactprob.chains.chain import graph_of
-from exactprob.chains.graph import Graph
-from exactprob.chains.questions import QUESTIONS, Question
-from exactprob.chains.selection import named_reward
-from exactprob.chains.states import mention
+from exactprob.audits.tolerance import Check
 from exactprob.cli.chain_options import add_reading, read_file
-from exactprob.cli.options import add_output, add_request, read_request, whole
+from exactprob.cli.expectation import Expectation, add_expectation, not_one_number, read_expectation
+from exactprob.cli.options import add_output, add_request, read_payoff, read_request, whole
 from exactprob.cli.output import Output, warn_of_missing_residues
 from exactprob.errors import InputError
-from exactprob.render.chains import chain_document
-from exactprob.render.records import chain_record
-from exactprob.reports.chains import ChainReport, chain_report, read_question
+from exactprob.linear.ladder import Finished
+from exactprob.model.selection import named_reward
+from exactprob.model.states import mention
+from exactprob.questions.catalog import QUESTIONS
+from exactprob.questions.chain import Chain, chain_of, process_of
+from exactprob.questions.conditioned_model import written_out
+from exactprob.questions.question import Options, Question
+from exactprob.render.chains import chain_document, chain_json, sole_number
+from exactprob.reports.chains import ChainReport, chain_report, pose
+from exactprob.reports.request import Request
+from exactprob.reports.values import values_in
 
 EXAMPLE = "exactprob solve examples/craps.csv --target win"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="default: standard input")
-    parser.add_argument(
-        "--target", action="append", metavar="NAME", help="a state or a label; may be repeated"
-    )
-    parser.add_argument("--ask", choices=QUESTIONS, metavar="QUESTION", help=f"one of {', '.join(QUESTIONS)}")
-    parser.add_argument("--within", type=whole, metavar="K", help="reach the target in at most K steps")
-    parser.add_argument("--reward", metavar="NAME", help="which of the file's rewards to add up")
+    add = parser.add_argument
+    add("--target", action="append", metavar="NAME", help="a state or a label; may be repeated")
+    add("--ask", choices=QUESTIONS, metavar="QUESTION", help=f"one of {', '.join(QUESTIONS)}")
+    add("--within", type=whole, metavar="K", help="count only K steps, for a probability, reward or lengths")
+    add("--reward", metavar="NAME", help="which of the file's rewards to add up")
+    add("--after", type=whole, metavar="K", help="where the game is after exactly K steps")
+    add("--quantile", metavar="SHARE", help="the fewest steps that stop the game with that chance, as 9/10")
+    add("--payoff", action="append", metavar="NAME=VALUE", help="what an ending pays; may be repeated")
+    add("--given", action="append", metavar="NAME", help="count only games that reach it; may be repeated")
+    add("--every-start", action="store_true", help="answer from every state")
+    add_expectation(parser)
     add_reading(parser)
     add_request(parser, "no residues")
     add_output(parser, plot=True)
 
 
-def run(options: Namespace) -> None:
+def run(options: Namespace) -> int:
     request, output = read_request(options, is_symbolic=False), Output(options, [options.file])
-    if not request.fraction and request.prime is None:
-        raise InputError("--no-fraction needs --mod, since a residue is all that is left")
-    if not request.fraction and (request.explain or output.plot):
-        raise InputError(
-            f"{'--explain' if request.explain else '--plot'} needs the fractions; leave out --no-fraction"
-        )
-    graph = graph_of(read_file(options))
-    if options.reward is not None:
-        named_reward(graph, options.reward)  # in Python, text may also be an amount
-    question = read_question(graph, options.target, options.ask, options.within, options.reward)
-    picture = _picture(graph, question, output) if output.plot else None
-    report = chain_report(graph, question, request)
+    if not request.fraction and request.explain:
+        raise InputError("--explain needs the fractions; leave out --no-fraction")
+    return _solve_chain(options, read_file(options), request, output)
+
+
+def _solve_chain(options: Namespace, chain: Chain, request: Request, output: Output) -> int:
+    question, expectation = _question(options, chain), read_expectation(options)
+    if expectation:
+        _require_one_number(question)
+    picture = _picture(question, output) if output.plot else None
+    report = chain_report(question, request)
+    check = _check(expectation, report) if expectation else None
     warn_of_missing_residues(_without_residue(report))
-    output.show(report, chain_document, chain_record, picture)
+    drawn = chain_of(written_out(question.process)) if output.diagram else None
+    output.show(report, chain_document, chain_json, picture, drawn=drawn, check=check)
+    return int(check is not None and not check.accepted)
+
+
+def _question(options: Namespace, chain: Chain) -> Question:
+    if options.reward is not None:
+        named_reward(process_of(chain).model, options.reward)  # in Python, text may also be an amount
+    written = {name: getattr(options, name, None) for name in Options._fields}
+    asked = Options(**written | {"payoff": read_payoff(options)})
+    return pose(chain, options.ask, asked, given=options.given, every_start=options.every_start)
+
+
+def _require_one_number(question: Question) -> None:
+    if sole_number(question) is None or "symbol" in question.takes:
+        raise not_one_number("not one", "ask for a probability, a mean or a quantile")
+    if question.process.is_by_start:
+        raise not_one_number("one for each start", "choose one with --start, and leave out --every-start")
+    if question.outlook.is_symbolic:
+        raise not_one_number("a formula", "give its symbols values with --set")
+
+
+def _check(expectation: Expectation, report: ChainReport) -> Check:
+    question = report.question
+    (((key,), value),) = values_in(report.answers[0])
+    return expectation.check(value, lambda form: cast(Finished, question.answers(form)[0][key]))
 
 
 def _without_residue(report: ChainReport) -> Iterator[tuple[str, Value]]:
     for answer in report.answers:
-        for key, entry in answer.items():
-            for state, value in entry.items() if isinstance(entry, dict) else [(None, entry)]:
-                if value.modulus and value.residue is None:
-                    whose = "" if state is None else f" for {mention(report.graph.states[state])}"
-                    yield f'the answer "{key}"{whose}', value
+        for (key, *rows), value in values_in(answer):
+            if value.modulus and value.residue is None:
+                yield f'the answer "{key}"' + "".join(f" for {mention(row)}" for row in rows), value
 
 
-def _picture(graph: Graph, question: Question, output: Output) -> bytes:
+def _picture(question: Question, output: Output) -> bytes:
     from exactprob.render.plots import chain_picture
-    from exactprob.reports.pictures import chain_heights
 
-    return chain_picture(*chain_heights(graph, question), output.picture_format)
+    return chain_picture(question, output.picture_format)

@@ -8,8 +8,7 @@ from exactprob.audits.roulette.cluster import dask_executor
 from exactprob.audits.roulette.sweep import SweepResult, check_max_chambers, sweep
 from exactprob.cli.options import add_margin, add_output, whole
 from exactprob.cli.output import Output
-from exactprob.render.audits import sweep_document
-from exactprob.render.records import sweep_record
+from exactprob.render.audits import sweep_document, sweep_json
 
 EXAMPLE = "exactprob sweep 200 --journal sweep.jsonl"
 
@@ -29,12 +28,11 @@ def run(options: Namespace) -> int:
     output = Output(options, [options.journal])
     with nullcontext() if options.scheduler is None else dask_executor(options.scheduler) as executor:
         result = sweep(chambers, margin=margin, journal=options.journal, executor=executor)
-    output.show(result, sweep_document, sweep_record, _picture(result, output) if output.plot else None)
+    output.show(result, sweep_document, sweep_json, _picture(result, output) if output.plot else None)
     return int(any((result.close, result.tie, result.wrong)))
 
 
 def _picture(result: SweepResult, output: Output) -> bytes:
-    from exactprob.render.plots import gaps_picture
+    from exactprob.render.plots import sweep_picture
 
-    title = f"All {result.cases:,} cases with up to {result.max_chambers:,} chambers"
-    return gaps_picture(result.gap_histogram, float(min(result.margin, 2)), title, output.picture_format)
+    return sweep_picture(result, output.picture_format)

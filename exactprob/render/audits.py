@@ -1,15 +1,17 @@
-"""Audits and sweeps as documents."""
+"""The roulette's audits and sweeps as documents and as JSON."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, get_args
 
 from gmpy2 import mpq
 
 from exactprob.arithmetic.decimals import scientific
+from exactprob.arithmetic.rationals import number_text
 from exactprob.audits.roulette.case import AuditCase, AuditReport, Verdict
-from exactprob.audits.tolerance import Check
 from exactprob.render.blocks import Document, Scientific, Table, counted, heading, paragraph
+from exactprob.render.json import JsonObject
 
 if TYPE_CHECKING:
     from exactprob.audits.roulette.sweep import SweepResult
@@ -39,15 +41,15 @@ def sweep_document(result: "SweepResult") -> Document:
     ]
 
 
-def check_document(check: Check) -> Document:
-    absolute, relative = (
-        error if isinstance(error, float) else Scientific(scientific(error))
-        for error in (check.absolute_error, check.relative_error)
-    )
-    verdict = "Accepted" if check.accepted else "Not accepted"
-    return [
-        paragraph(f"{verdict}: the absolute error is ", absolute, ", and the relative error ", relative, ".")
-    ]
+def audit_json(report: AuditReport) -> JsonObject:
+    return {"margin": number_text(report.margin), "cases": list(map(asdict, report.cases))}
+
+
+def sweep_json(result: "SweepResult") -> JsonObject:
+    counts = {key: getattr(result, key) for key in ("cases", "close", "tie", "wrong")}
+    settings = {"max_chambers": result.max_chambers, "margin": number_text(result.margin)}
+    lists = {key: list(map(asdict, getattr(result, key))) for key in ("closest", "first_wrong")}
+    return {**settings, **counts, **lists}
 
 
 def case_table(cases: Sequence[AuditCase]) -> Table:

@@ -1,103 +1,179 @@
-"""A chain's report as a document."""
+"""A chain's report as a document and as JSON. The question's own `labels` and `method` give the words."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
-from exactprob.chains.questions import Answer
-from exactprob.chains.states import distinct_names
+from exactprob.arithmetic.values import Value
+from exactprob.model.model import Model
+from exactprob.model.states import distinct_names
+from exactprob.questions.process import Process
+from exactprob.questions.question import Question
 from exactprob.render.blocks import Document, Name, counted, heading, joined, paragraph
-from exactprob.render.derivations import derivation_blocks
-from exactprob.render.value_tables import Row, conclusion, simulation_note, value_table
-from exactprob.reports.chains import ChainReport
+from exactprob.render.derivations import conditioned_quotient, derivation_blocks
+from exactprob.render.infinities import miss_paragraph
+from exactprob.render.json import JsonObject, notes_json, simulation_json
+from exactprob.render.value_tables import ValueRow, conclusion, simulation_note, value_table
+from exactprob.reports.chains import ChainReport, ReportedAnswer
+from exactprob.reports.values import values_in
 
 VALIDITY = "wherever every chance of the chain that holds a symbol is above 0"
 
-_TABLES = {
-    "endings": ("ending", "chance"),
-    "likeliest": ("likeliest ending", "chance"),
-    "stationary": ("state", "long-run share"),
-}
-_LABELS = {
-    "probability": "probability",
-    "never": "never ends",
-    "steps": "mean length",
-    "variance": "variance of the length",
-    "reward": "expected reward",
-}
+# The fields of a question that count its steps, and the word for each.
+_STEP_COUNTS = {"within": "within", "steps": "after"}
+_STEPPING = (
+    "The chances of the states are followed one step at a time. "
+    "A bounded number of steps has no cycle to close."
+)
+_NO_EQUATION = "The answer follows from which states lead to which, with no equation to solve."
 
 
 def chain_document(report: ChainReport) -> Document:
-    graph, estimates = report.graph, report.simulation.estimates if report.simulation else {}
-    starts = [["from ", *joined(_names(report, start), " or ")] for start in graph.starts]
-    alone = [", ", *starts[0]] if len(starts) == 1 else []
+    question, process = report.question, report.question.process
+    alone = [] if process.is_by_start else [", from ", *_either(process, process.starts[0])]
     blocks: Document = [
-        heading("Chain of ", *counted(len(graph.states), "state"), *alone),
-        *_question(report),
+        heading("Chain of ", *counted(process.present.count(1), "state"), *alone),
+        *layout_note(process.model),
+        *_conditions(process),
+        *_setting(question),
     ]
+    answers = list(zip(_start_names(process), report.answers, _estimates(report), strict=True))
     if alone:
-        blocks += _tables(report, report.answers[0], estimates)
-    elif len(report.answers[0]) == 1 and (ask := report.question.ask) in _LABELS:
-        names = _names(report, [next(iter(start)) for start in graph.starts])
-        rows = [Row(name, answer[ask]) for name, answer in zip(names, report.answers, strict=True)]
-        blocks.append(value_table("start", _LABELS[ask], rows))
+        blocks += _tables(question, *answers[0][1:])
+    elif key := sole_number(question):
+        rows = [ValueRow(name, _number(answer, key), played.get(key)) for name, answer, played in answers]
+        blocks.append(value_table("start", question.labels[key][0], rows))
     else:
-        for start, answer in zip(starts, report.answers, strict=True):
-            blocks += [heading("Starting ", *start), *_tables(report, answer, {})]
-    if report.is_symbolic:
+        for name, answer, played in answers:
+            blocks += [heading("Starting from ", name), *_tables(question, answer, played)]
+    if report.miss:
+        start = _either(process, report.miss.start) if process.is_by_start else []
+        blocks.append(miss_paragraph(report.miss, start))
+    if _has_given_symbols(question):
         blocks.append(paragraph(f"The formulas hold {VALIDITY}."))
-    return [*blocks, *simulation_note(report.simulation), *explanation(report)]
+    return [*blocks, *simulation_note(report.simulation), *_explanation(report)]
 
 
-def explanation(report: ChainReport) -> Document:
+def chain_json(report: ChainReport) -> JsonObject:
+    process = report.question.process
+
+    def by_start(answers: Iterable[Mapping[Any, Any]]) -> JsonObject:
+        named = [{key: _named(entry) for key, entry in answer.items()} for answer in answers]
+        if not process.is_by_start:
+            return named[0]
+        return {"starts": dict(zip((name.text for name in _start_names(process)), named, strict=True))}
+
+    values = (value for _, value in values_in(list(report.answers)))
+    holds = [VALIDITY] * _has_given_symbols(report.question)
+    content = by_start(report.answers) | notes_json(values, holds, _explanation(report))
+    if report.simulation:
+        content |= simulation_json(report.simulation, by_start(_estimates(report)))
+    return content
+
+
+def layout_note(model: Model) -> Document:
+    """How the file was read, where that was a guess."""
+    return [] if model.layout is None else [paragraph("Read as ", Name(model.layout), ".")]
+
+
+def sole_number(question: Question) -> str | None:
+    """The key of the answer, if that is one number from each start."""
+    (key, words), *others = question.labels.items()
+    return key if len(words) == 1 and not others else None
+
+
+def _explanation(report: ChainReport) -> Document:
     if report.derivation is None:
         return []
-    blocks: Document = [heading("Derivation"), *derivation_blocks(report.derivation)]
-    ask, answer = report.question.ask, report.answers[0]
-    if report.question.within is not None:
-        how = "The chances of the states are followed one step at a time, adding up what reaches the target."
-        blocks.append(paragraph(how + " A bounded number of steps has no cycle to close."))
-    elif len(blocks) == 1:
-        blocks.append(
-            paragraph("The answer follows from which states lead to which, with no equation to solve.")
-        )
-    if ask in ("variance", "report"):
-        blocks.append(
-            paragraph("The variance is the mean square of the steps less the square of their mean.")
-        )
-    if ask == "stationary":
-        blocks.append(
-            paragraph(
-                "A state's share is its part of its closed class's visits, times the chance of that class."
-            )
-        )
-    if len(report.answers) == 1 and ask in _LABELS:
-        blocks += conclusion([f"So from the start, the {_LABELS[ask]} is"], answer[ask])
+    question, process = report.question, report.question.process
+    equations = derivation_blocks(report.derivation)
+    remarks = (
+        [_STEPPING] if _step_counts(question) else [] if equations or question.method else [_NO_EQUATION]
+    )
+    blocks = [heading("Derivation"), *equations, *map(paragraph, filter(None, [*remarks, question.method]))]
+    if not process.is_by_start and (key := sole_number(question)):
+        value = _number(report.answers[0], key)
+        quotient = conditioned_quotient(report.derivation, process.starts[0], value)
+        blocks += conclusion([f"So from the start, the {question.labels[key][0]} is"], value, quotient)
     return blocks
 
 
-def _question(report: ChainReport) -> Document:
-    targets, within = report.question.targets, report.question.within
-    if targets is None or report.question.ask == "stationary":
+def _conditions(process: Process) -> Document:
+    if process.parent is None:
         return []
-    limit = [] if within is None else [", within ", *counted(within, "step")]
-    return [paragraph("Target: ", *(joined(_names(report, sorted(targets)), " or ") or ["no state"]), *limit)]
+    reached = paragraph("Given that the game reaches ", *_either(process, sorted(process.condition)))
+    return [*_conditions(process.parent), reached]
 
 
-def _tables(report: ChainReport, answer: Answer, estimates: Mapping[str, Any]) -> Document:
+def _setting(question: Question) -> Document:
+    """What was passed with the question, such as "Target: win, within 5 steps"."""
+    parts = [[f"{word} ", *counted(count, "step")] for word, count in _step_counts(question).items()]
+    if (share := getattr(question, "share", None)) is not None:
+        parts.append(["the fewest steps within which the game stops with a chance of at least ", share])
+    if question.targets is not None:
+        parts.insert(0, ["target: ", *(_either(question.process, sorted(question.targets)) or ["no state"])])
+    pieces = [piece for part in parts for piece in (", ", *part)][1:]
+    return [paragraph(pieces[0].capitalize(), *pieces[1:])] if pieces else []
+
+
+def _step_counts(question: Question) -> dict[str, int]:
+    counts = {word: getattr(question, field, None) for field, word in _STEP_COUNTS.items()}
+    return {word: count for word, count in counts.items() if count is not None}
+
+
+def _tables(question: Question, answer: ReportedAnswer, estimates: Mapping[str, Any]) -> Document:
     blocks: Document = []
-    for key in _TABLES.keys() & answer.keys():
-        table, guesses = answer[key], estimates.get("endings", {})
-        rows = [
-            Row(name, table[state], guesses.get(state))
-            for state, name in zip(table, _names(report, table), strict=True)
-        ]
-        blocks.append(value_table(*_TABLES[key], rows) if rows else paragraph("The game reaches no ending."))
-    if rows := [
-        Row(label, answer[key], estimates.get(key)) for key, label in _LABELS.items() if key in answer
-    ]:
-        blocks.append(value_table("", "exact", rows))
-    return blocks
+    numbers = []
+    for key, words in question.labels.items():
+        entry, played = answer[key], estimates.get(key)
+        if isinstance(entry, Value):
+            numbers.append(ValueRow(words[0], entry, played))
+        elif not entry:
+            blocks.append(paragraph(f"The game reaches no {words[0]}."))
+        else:
+            # Simulated games cannot tell which endings are the likeliest, so they estimate all.
+            values, guesses = _by_key(entry), _by_key(played or estimates.get("endings", {}))
+            names = _names(values) if isinstance(entry, dict) else list(values)
+            rows = [
+                ValueRow(name, values[at], guesses.get(at)) for at, name in zip(values, names, strict=True)
+            ]
+            blocks.append(value_table(words[0], words[1], rows))
+    return [*blocks, value_table("", "exact", numbers)] if numbers else blocks
 
 
-def _names(report: ChainReport, states: Any) -> list[Name]:
-    return list(map(Name, distinct_names([report.graph.states[state] for state in states])))
+def _estimates(report: ChainReport) -> list[Mapping[str, Any]]:
+    """For each start. Only a chain with one start is simulated."""
+    return [report.simulation.estimates] if report.simulation else [{}] * len(report.answers)
+
+
+def _has_given_symbols(question: Question) -> bool:
+    """A question's own symbol, as in a generating function, needs no remark."""
+    is_own = "symbol" in question.takes and not question.process.model.formulas
+    return question.outlook.is_symbolic and not is_own
+
+
+def _number(answer: ReportedAnswer, key: str) -> Value:
+    value = answer[key]
+    assert isinstance(value, Value)
+    return value
+
+
+def _by_key(table: Any) -> Mapping[Hashable, Any]:
+    return table if isinstance(table, Mapping) else dict(enumerate(table))
+
+
+def _named(entry: object) -> object:
+    if not isinstance(entry, Mapping):
+        return entry
+    return dict(zip(distinct_names(list(entry)), entry.values(), strict=True))
+
+
+def _start_names(process: Process) -> list[Name]:
+    return _names(map(process.start_state, process.starts))
+
+
+def _either(process: Process, states: Iterable[int]) -> list[Any]:
+    return joined(_names(process.model.states[state] for state in states), " or ")
+
+
+def _names(states: Iterable[Hashable]) -> list[Name]:
+    return list(map(Name, distinct_names(list(states))))

@@ -1,18 +1,19 @@
-"""A dice duel's report as a document."""
+"""A dice duel's report as a document and as JSON."""
 
 from typing import Any
 
 from exactprob import limits
 from exactprob.arithmetic.formulas import Formula
 from exactprob.render.blocks import Display, Document, heading, paragraph
-from exactprob.render.value_tables import Row, conclusion, simulation_note, value_table
+from exactprob.render.json import JsonObject, notes_json, simulation_json
+from exactprob.render.value_tables import ValueRow, conclusion, simulation_note, value_table
 from exactprob.reports.dice import DiceReport
 
 
 def dice_document(report: DiceReport) -> Document:
     estimates = report.simulation.estimates if report.simulation else {}
     to_beat = [] if report.to_beat is None else [", ", report.to_beat, " to beat"]
-    rows = [Row(player, value, estimates.get(player)) for player, value in report.players.items()]
+    rows = [ValueRow(player, value, estimates.get(player)) for player, value in report.players.items()]
     blocks: Document = [
         heading("Dice duel: ", report.sides, " sides", *to_beat),
         value_table("player", "chance", rows),
@@ -20,6 +21,12 @@ def dice_document(report: DiceReport) -> Document:
     if holds := validity(report):
         blocks.append(paragraph("The formulas hold " if len(rows) > 1 else "The formula holds ", *holds, "."))
     return [*blocks, *simulation_note(report.simulation), *explanation(report)]
+
+
+def dice_json(report: DiceReport) -> JsonObject:
+    content = {**report.players, **notes_json(report.players.values(), validity(report), explanation(report))}
+    simulation = report.simulation
+    return content | simulation_json(simulation, simulation.estimates) if simulation else content
 
 
 def validity(report: DiceReport) -> list[Any]:
@@ -33,11 +40,11 @@ def validity(report: DiceReport) -> list[Any]:
 
 
 def explanation(report: DiceReport) -> Document:
-    if not report.steps:
+    if not report.deductions:
         return []
     blocks: Document = [heading("Derivation")]
-    for step in report.steps:
-        blocks += [paragraph(*step.reason), Display(step.claim)]
+    for deduction in report.deductions:
+        blocks += [paragraph(*deduction.reason), Display(deduction.claim)]
     if report.derivation:
         from exactprob.render.derivations import derivation_blocks
 

@@ -6,15 +6,17 @@ from typing import Any
 from exactprob.audits.roulette.case import AuditCase, AuditReport
 from exactprob.audits.roulette.sweep import SweepResult
 from exactprob.audits.tolerance import Check
-from exactprob.render.audits import audit_document, case_table, check_document, sweep_document
+from exactprob.render.audits import audit_document, case_table, sweep_document
 from exactprob.render.blocks import Document, Title
 from exactprob.render.chains import chain_document
+from exactprob.render.checks import check_document
 from exactprob.render.dice import dice_document
+from exactprob.render.illustrating import with_diagram
 from exactprob.render.roulette import roulette_document
+from exactprob.reports.additions import IllustratedReport, TitledReport
 from exactprob.reports.chains import ChainReport
 from exactprob.reports.dice import DiceReport
 from exactprob.reports.roulette import RouletteReport
-from exactprob.reports.titles import TitledReport
 
 _RENDERERS: dict[type, Callable[[Any], Document]] = {
     RouletteReport: roulette_document,
@@ -22,6 +24,7 @@ _RENDERERS: dict[type, Callable[[Any], Document]] = {
     ChainReport: chain_document,
     AuditCase: lambda case: [case_table([case])],
     TitledReport: lambda titled: [Title(titled.title), *document_of(titled.report)],
+    IllustratedReport: lambda shown: with_diagram(document_of(shown.report), shown.diagram),
     Check: check_document,
     AuditReport: audit_document,
     SweepResult: sweep_document,

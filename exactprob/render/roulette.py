@@ -1,4 +1,4 @@
-"""A roulette's report as a document."""
+"""A roulette's report as a document and as JSON."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ from exactprob.arithmetic.formulas import Formula
 from exactprob.games.roulette.ranges import SeatRange
 from exactprob.games.roulette.rules import Rules
 from exactprob.render.blocks import Display, Document, Heading, Table, counted, heading, joined, paragraph
-from exactprob.render.value_tables import Row, conclusion, simulation_note, value_table
+from exactprob.render.json import JsonObject, notes_json, simulation_json
+from exactprob.render.value_tables import ValueRow, conclusion, simulation_note, value_table
 from exactprob.reports.roulette import RouletteReport
 
 
@@ -23,7 +24,7 @@ def roulette_document(report: RouletteReport) -> Document:
                 "Best seat: " if len(best) == 1 else "Best seats, tied: ", *joined(best, most=len(best))
             )
         )
-    rows = [Row(seat, value, estimates.get(seat)) for seat, value in report.seats.items()]
+    rows = [ValueRow(seat, value, estimates.get(seat)) for seat, value in report.seats.items()]
     blocks += [value_table("seat", "chance", rows), *simulation_note(report.simulation)]
     if report.rules.is_symbolic:
         blocks.append(paragraph("The formulas hold ", *validity(report.rules), "."))
@@ -38,7 +39,7 @@ def series_document(reports: Sequence[RouletteReport]) -> Document:
     if len(reports) == 1:
         return roulette_document(reports[0])
     rows = [
-        Row(seat, value, report.simulation.estimates.get(seat) if report.simulation else None)
+        ValueRow(seat, value, report.simulation.estimates.get(seat) if report.simulation else None)
         for report in reports
         for seat, value in report.seats.items()
     ]
@@ -58,6 +59,24 @@ def series_document(reports: Sequence[RouletteReport]) -> Document:
         if derivation := explanation(report):
             blocks += [roulette_heading(report.rules), *derivation]
     return blocks
+
+
+def roulette_json(report: RouletteReport) -> JsonObject:
+    content: JsonObject = {"best_seats": report.best_seats} if report.best_seats else {}
+    content["seats"] = report.seats
+    if report.ranges:
+        spans = ({"from": first, "to": last, "seats": seats} for first, last, seats in report.ranges)
+        content["best_seats_by_chambers"] = list(spans)
+    holds = validity(report.rules) if report.rules.is_symbolic else []
+    content |= notes_json(report.seats.values(), holds, explanation(report))
+    if simulation := report.simulation:
+        estimates = {seat: simulation.estimates[seat] for seat in report.seats}
+        content |= simulation_json(simulation, {"seats": estimates})
+    return content
+
+
+def series_json(reports: Sequence[RouletteReport]) -> JsonObject:
+    return {"players": {report.rules.players: roulette_json(report) for report in reports}}
 
 
 def _by_players(table: Table, reports: Sequence[RouletteReport], row_counts: Sequence[int]) -> Table:
@@ -86,7 +105,7 @@ def explanation(report: RouletteReport) -> Document:
         from exactprob.render.derivations import derivation_blocks
 
         start = report.rules.players - 1, -seat % report.rules.players
-        working = [
+        reasoning = [
             paragraph(
                 f"A state (i, j) has i other players left and the gun j places clockwise from seat {seat}. "
                 f"The game starts in {start}."
@@ -94,12 +113,12 @@ def explanation(report: RouletteReport) -> Document:
             *derivation_blocks(report.derivation),
         ]
     elif report.cycle_lengths:
-        working = _summary(report)
+        reasoning = _summary(report)
     else:
         return []
     return [
         heading(f"Derivation for seat {seat}"),
-        *working,
+        *reasoning,
         *conclusion([f"So seat {seat} wins with chance"], value),
     ]
 

@@ -71,7 +71,10 @@ def spelled(value: Any, spell_exact: Callable[[Any], str], power: str = "^") -> 
         return spelled(part, spell_exact, power)
 
     if kind in _NEEDED:
-        texts = [f"({spell(part)})" if needs else spell(part) for part, needs in bracketed_parts(value)]
+        texts = [
+            f"({spell(part)})" if is_bracketed else spell(part)
+            for part, is_bracketed in bracketed_parts(value)
+        ]
         return {"^": power, "*": "*", "/": "/"}.get(kind, f" {kind} ").join(texts)
     if kind == "call":
         return f"{parts[0]}({spell(parts[1])})"

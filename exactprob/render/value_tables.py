@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gmpy2 import mpq
 
 from exactprob.arithmetic.decimals import is_exact
-from exactprob.arithmetic.expressions import Expression
+from exactprob.arithmetic.expressions import Expression, equal
 from exactprob.arithmetic.values import Value
 from exactprob.render.blocks import Decimal, Display, Document, Table, counted, paragraph
 
 if TYPE_CHECKING:
-    from exactprob.chains.estimates import Estimate, Simulation
+    from exactprob.simulation.estimates import Estimate, Simulation
 
 _LONGEST_NAMED_PRIME = 10**20
 
 
-class Row(NamedTuple):
+class ValueRow(NamedTuple):
     label: Any
     value: Value
     estimate: "Estimate | None" = None
 
 
-def value_table(label: str, subject: str, rows: Sequence[Row]) -> Table:
+def value_table(label: str, subject: str, rows: Sequence[ValueRow]) -> Table:
     prime = next((row.value.modulus for row in rows if row.value.modulus), 0)
     headers = [
         label,
@@ -52,12 +52,12 @@ def simulation_note(simulation: "Simulation | None") -> Document:
     return [paragraph("Simulated: ", *games, " with the seed ", simulation.seed, "; the intervals are 95%.")]
 
 
-def conclusion(words: Sequence[Any], value: Value) -> Document:
-    """The end of a derivation: the answer, and how its residue follows from it."""
+def conclusion(words: Sequence[Any], value: Value, route: Sequence[Expression] = ()) -> Document:
+    """The end of a derivation: the answer by way of `route`, and how its residue follows."""
     exact, prime = value.exact, value.modulus
     if exact is None:
         return []
-    blocks: Document = [paragraph(*words), Display(exact)]
+    blocks: Document = [paragraph(*words), Display(equal(*route, exact) if route else exact)]
     if not isinstance(exact, mpq) or not prime:
         return blocks
     if value.residue is None:

@@ -14,17 +14,17 @@ from exactprob.games.dice.game import Dice, chances_of
 from exactprob.reports.request import Derivation, Request
 
 if TYPE_CHECKING:
-    from exactprob.chains.estimates import Simulation
+    from exactprob.simulation.estimates import Simulation
 
 
 @dataclass(frozen=True, repr=False)
 class DiceReport(Report):
-    """`steps` derive the formula. A small die also has the `derivation` on its chain."""
+    """`deductions` derive the formula. A small die also has the `derivation` on its chain."""
 
     sides: int | Formula
     to_beat: int | Formula | None
     players: Mapping[str, Value]
-    steps: tuple[Deduction, ...] = ()
+    deductions: tuple[Deduction, ...] = ()
     derivation: Derivation | None = None
     simulation: "Simulation | None" = None
 
@@ -44,5 +44,5 @@ def dice_report(game: Dice, to_beat: Any, request: Request) -> DiceReport:
         from exactprob.reports.chains import derive_winning
 
         derivation = derive_winning(game.chain(to_beat))
-    steps = derive(first.sides) if request.explain else ()
-    return DiceReport(first.sides, first.to_beat, players, steps, derivation, simulation)
+    deductions = derive(first.sides) if request.explain else ()
+    return DiceReport(first.sides, first.to_beat, players, deductions, derivation, simulation)

@@ -6,21 +6,24 @@ from typing import TYPE_CHECKING, NamedTuple
 from exactprob.arithmetic.decimals import DEFAULT_PLACES
 
 if TYPE_CHECKING:
-    from exactprob.chains.derivation import Working
-    from exactprob.chains.estimates import Trial
-    from exactprob.chains.states import State
+    from exactprob.linear.derivation import SolvedSystem
+    from exactprob.model.states import State
+    from exactprob.simulation.estimates import Trial
 
 
 class Request(NamedTuple):
+    """With neither `fraction` nor `decimal`, a chain or a game gives its residues alone."""
+
     fraction: bool = True
     places: int = DEFAULT_PLACES
     prime: int | None = None
     explain: bool = False
     trial: "Trial | None" = None
+    decimal: bool = True
 
 
 class Derivation(NamedTuple):
-    """The solver's workings, which name states by their place in `states`."""
+    """The systems that were solved, in order. They name states by their place in `states`."""
 
     states: "Sequence[State]"
-    workings: "Sequence[Working]"
+    systems: "Sequence[SolvedSystem]"

@@ -17,7 +17,7 @@ from exactprob.games.roulette.rules import Rules
 from exactprob.reports.request import Derivation, Request
 
 if TYPE_CHECKING:
-    from exactprob.chains.estimates import Simulation
+    from exactprob.simulation.estimates import Simulation
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,28 +1,30 @@
 """Reporting on a chain, and playing it."""
 
-from dataclasses import replace
-
 from exactprob.api.kinds.kind import Kind, Options
-from exactprob.chains.chain import Chain, graph_of
-from exactprob.chains.estimates import Simulation, Trial
-from exactprob.chains.playing import play_chain
 from exactprob.display import Report
-from exactprob.reports.chains import chain_report, read_question
+from exactprob.questions import question
+from exactprob.questions.chain import Chain
+from exactprob.reports.chains import chain_report, pose
 from exactprob.reports.request import Request
+from exactprob.simulation.estimates import Simulation, Trial
 
 
-def _report(game: Chain, options: Options, request: Request) -> Report:
-    graph = graph_of(game)
-    return chain_report(graph, read_question(graph, **options), request)
+def question_of(chain: Chain, arguments: Options) -> question.Question:
+    options = question.Options(
+        **{name: arguments[name] for name in question.Options._fields if name in arguments}
+    )
+    given, every_start = arguments.get("given"), bool(arguments.get("every_start"))
+    return pose(chain, arguments.get("ask"), options, given=given, every_start=every_start)
 
 
-def _simulate(game: Chain, options: Options, trial: Trial) -> Simulation:
-    graph = graph_of(game)
-    played = play_chain(graph, read_question(graph, **options), trial)
-    estimates = dict(played.estimates)
-    if "endings" in estimates:
-        estimates["endings"] = {graph.states[state]: each for state, each in estimates["endings"].items()}
-    return replace(played, estimates=estimates)
+def _report(game: Chain, arguments: Options, request: Request) -> Report:
+    return chain_report(question_of(game, arguments), request)
 
 
-CHAIN = Kind(Chain, ("target", "ask", "within", "reward"), _report, _simulate)
+def _simulate(game: Chain, arguments: Options, trial: Trial) -> Simulation:
+    from exactprob.simulation.chains import play_chain
+
+    return play_chain(question_of(game, arguments), trial)
+
+
+CHAIN = Kind(Chain, (*question.Options._fields, "ask", "given", "every_start"), _report, _simulate)

@@ -1,12 +1,12 @@
 """Reporting on a dice duel, and playing it."""
 
 from exactprob.api.kinds.kind import Kind, Options
-from exactprob.chains.estimates import Simulation, Trial
 from exactprob.display import Report
 from exactprob.games.dice.game import Dice, chances_of
 from exactprob.games.playing import play_dice
 from exactprob.reports.dice import dice_report
 from exactprob.reports.request import Request
+from exactprob.simulation.estimates import Simulation, Trial
 
 
 def _report(game: Dice, options: Options, request: Request) -> Report:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
-from exactprob.chains.estimates import Simulation, Trial
 from exactprob.display import Report
 from exactprob.reports.request import Request
+from exactprob.simulation.estimates import Simulation, Trial
 
 Subject = TypeVar("Subject")
 Options: TypeAlias = Mapping[str, Any]  # the values are the user's, still unchecked

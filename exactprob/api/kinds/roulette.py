@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from exactprob.api.kinds.kind import Kind, Options
-from exactprob.chains.estimates import Simulation, Trial
 from exactprob.display import Report
 from exactprob.games.playing import play_roulette
 from exactprob.games.roulette.game import Roulette
 from exactprob.reports.request import Request
 from exactprob.reports.roulette import roulette_report
+from exactprob.simulation.estimates import Simulation, Trial
 
 
 def _report(game: Roulette, options: Options, request: Request) -> Report:

@@ -17,7 +17,7 @@ from exactprob.games.dice.closed_form import Chance, read_sides, read_to_beat
 from exactprob.games.parameters import require_numbers
 
 if TYPE_CHECKING:
-    from exactprob.chains.chain import Chain
+    from exactprob.questions.chain import Chain
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -59,7 +59,7 @@ class Dice:
         The players are "first" and "second", and the endings are the first player's. With `to_beat`,
         the game starts with the first player having to beat that roll.
         """
-        from exactprob.chains.chain import Chain
+        from exactprob.questions.chain import Chain
 
         chance = _numeric(chances_of(self, to_beat)[0], "a chain")
         sides, face = chance.sides, mpq(1, chance.sides)

@@ -17,7 +17,7 @@ from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Rules, read_rules
 
 if TYPE_CHECKING:
-    from exactprob.chains.chain import Chain
+    from exactprob.questions.chain import Chain
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -79,7 +79,7 @@ class Roulette:
 
         Positions count clockwise from the seat itself, among the players still in.
         """
-        from exactprob.chains.chain import Chain
+        from exactprob.questions.chain import Chain
 
         rules = self.rules
 

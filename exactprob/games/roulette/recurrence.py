@@ -16,8 +16,8 @@ from gmpy2 import mpq
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.padic import PAdic
 from exactprob.arithmetic.residues import Embedding
-from exactprob.chains.closure import close_cycle
 from exactprob.games.roulette.rules import Rules
+from exactprob.linear.closure import close_cycle
 from exactprob.progress import progress
 
 

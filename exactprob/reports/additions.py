@@ -1,14 +1,24 @@
-"""A user's title for any report."""
+"""What any report may carry besides its answers: a user's title, and a state diagram."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from exactprob.display import Report
 from exactprob.errors import InputError
+
+if TYPE_CHECKING:
+    from exactprob.reports.diagrams import StateDiagram
 
 
 @dataclass(frozen=True, repr=False)
 class TitledReport(Report):
     title: str
+    report: Report
+
+
+@dataclass(frozen=True, repr=False)
+class IllustratedReport(Report):
+    diagram: "StateDiagram"
     report: Report
 
 
