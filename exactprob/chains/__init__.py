@@ -1,1 +1,0 @@
-"""Markov chains: their graphs, the solvers and the questions they answer."""
