@@ -1,0 +1,115 @@
+"""A game's graph: where a player can force the play to go, whatever the chances are."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from exactprob.linear import masks
+from exactprob.linear.masks import Mask
+from exactprob.linear.rows import Rows
+from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY, Indices, Model
+from exactprob.play.kernels import graphs
+from exactprob.play.kernels.running import Arguments, Result, prepared, zeros
+
+# Up to these, fractions and plain Python take less time than loading the compiled kernels.
+_MOST_PLAIN_MOVES = 8_000
+_MOST_PLAIN_BITS = 100_000
+
+
+def opponent(player: int) -> int:
+    return MAXIMIZER + MINIMIZER - player
+
+
+class Arena:
+    """A strategy is an array with the number of a choice for each state. `usable` is a mask of choices."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.size, self.choice_count = model, len(model.states), len(model.first_move) - 1
+        self.choosers = model.choosers or bytes([NOBODY]) * self.size
+        self.everywhere = masks.everything(self.size)
+        self.fraction_bits = self.size * max(int(chance.denominator.bit_length()) for chance in model.chances)
+        self.is_large = len(model.targets) > _MOST_PLAIN_MOVES or self.fraction_bits > _MOST_PLAIN_BITS
+        self.graph = model.first_choice, model.first_move, model.targets
+        self.owners = zeros(self.choice_count)
+        self._arrivals = zeros(self.size + 1), zeros(len(model.targets))
+        self.kernel(graphs.fill_predecessors)(*self.graph, self.owners, *self._arrivals)
+
+    def kernel(self, function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        return prepared(function, self.is_large)
+
+    @cached_property
+    def start_mask(self) -> Mask:
+        return masks.mask_of(self.size, (state for start in self.model.starts for state in start))
+
+    def first_choices(self) -> Indices:
+        return self.model.first_choice[:-1]
+
+    def states_of(self, player: int) -> Mask:
+        return self.choosers.translate(bytes(int(chooser == player) for chooser in range(256)))
+
+    def choices(self, sources: Mask, region: Mask | None = None) -> Mask:
+        """The choices of the sources, or with a region those that surely lead into it."""
+        marks = bytearray(self.choice_count)
+        self.kernel(graphs.mark_choices)(*self.graph, sources, region or self.everywhere, marks)
+        return bytes(marks)
+
+    def pick_first(self, usable: Mask, strategy: Indices) -> None:
+        self.kernel(graphs.pick_first)(self.model.first_choice, usable, strategy)
+
+    def attractor(self, goals: Mask, player: int, usable: Mask, strategy: "Indices | None" = None) -> Mask:
+        """The states from which the player can reach a goal with a chance above 0, against any opponent.
+
+        The player's way there is written into `strategy`. For NOBODY, they are those where no play avoids it.
+        """
+        inside, work = bytearray(goals), (zeros(self.size), zeros(self.size))
+        self.kernel(graphs.attract)(
+            self.owners, *self._arrivals, self.choosers, player,
+            bytearray(usable), inside, strategy or zeros(self.size), *work,
+        )  # fmt: skip
+        return bytes(inside)
+
+    def leading_to(self, goals: Mask, usable: Mask, strategy: "Indices | None" = None) -> Mask:
+        """The states from which some play may reach a goal."""
+        inside, work = bytearray(goals), (zeros(self.size), zeros(self.size))
+        self.kernel(graphs.attract)(
+            self.owners, *self._arrivals, bytes(self.size), NOBODY,
+            bytearray(usable), inside, strategy or zeros(self.size), *work,
+        )  # fmt: skip
+        return bytes(inside)
+
+    def sure_attractor(
+        self, goals: Mask, player: int, moving: Mask, strategy: Indices, most_rounds: int | None = None
+    ) -> Mask | None:
+        """As `attractor`, with chance 1. None if that takes more rounds; each is linear in the moves."""
+        region, every_choice = self.everywhere, self.choices(moving)
+        usable = every_choice
+        for _ in range(most_rounds or self.size + 1):
+            hopeful = self.attractor(goals, player, usable, strategy)
+            if hopeful == region:
+                return region
+            region = masks.complement(
+                self.attractor(masks.complement(hopeful), opponent(player), every_choice)
+            )
+            usable = self.choices(masks.intersection(region, moving), region)
+        return None
+
+    def bound(self, player: int, strategy: Indices, usable: Mask) -> Mask:
+        """The usable choices that are left when the player follows the strategy."""
+        left = bytearray(usable)
+        self.kernel(graphs.bind_player)(self.owners, self.choosers, player, strategy, left)
+        return bytes(left)
+
+    def rows(self, strategy: Indices, moving: Mask) -> Rows:
+        """The chain of the strategy, in which all other states are endings."""
+        model = self.model
+        rows = Rows(zeros(self.size + 1), zeros(len(model.targets)), zeros(len(model.targets)))
+        self.kernel(graphs.gather_moves)(
+            model.first_move, model.targets, model.chance_ids, strategy, moving, *rows
+        )
+        del rows.columns[rows.first[-1] :], rows.ids[rows.first[-1] :]
+        return rows
+
+    def components(self, kept: Mask) -> tuple[Indices, Indices]:
+        """The kept states in the order of their strongly connected components, and the end of each."""
+        order, ends = zeros(kept.count(1)), zeros(self.size)
+        work = zeros(self.size), zeros(self.size), zeros(self.size), zeros(self.size)
+        return order, ends[: self.kernel(graphs.order_components)(*self.graph, kept, order, ends, *work)]

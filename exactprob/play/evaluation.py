@@ -1,0 +1,123 @@
+"""The values of one strategy, in any domain. The linear layer solves them."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from exactprob import limits
+from exactprob.arithmetic.formulas import Exact
+from exactprob.arithmetic.rationals import DIGITS_PER_BIT
+from exactprob.linear import masks
+from exactprob.linear.domains.base import Domain
+from exactprob.linear.domains.exact import Fractions
+from exactprob.linear.ladder import Outlook
+from exactprob.linear.masks import Mask
+from exactprob.linear.scalars import Scalar
+from exactprob.linear.system import System
+from exactprob.linear.vectors import Amounts, Values
+from exactprob.model.model import MINIMIZER, Indices
+from exactprob.play.arena import Arena
+from exactprob.play.kernels import graphs
+from exactprob.play.objective import Objective
+from exactprob.play.regions import Regions
+
+if TYPE_CHECKING:
+    from exactprob.play.screening import Estimate
+
+_MOST_NARROW_SOLVES = 2  # in one domain; a caller who asks for more states will probably ask for all
+_MOST_KEPT_DOMAINS = 4
+
+
+class Evaluation:
+    """The strategy must surely leave the open states. Infinite states and those without a value count as 0."""
+
+    def __init__(self, arena: Arena, objective: Objective, regions: Regions, strategy: Indices) -> None:
+        self.arena, self.objective, self.regions, self.strategy = arena, objective, regions, strategy
+        self.system = System(*arena.rows(strategy, regions.open), arena.model.chances)
+        ids, paid = regions.settled_ids[:], bytearray(arena.size)
+        arena.kernel(graphs.gather_gains)(objective.gain_ids, strategy, regions.open, ids, paid)
+        self.gains = Amounts(ids, objective.amounts, bytes(paid))
+        self.outlook = Outlook(not arena.is_large, arena.fraction_bits)
+        self._solved: dict[Hashable, tuple[Mask, Values[Any]]] = {}
+        self._solves: Counter[Hashable] = Counter()
+        self._longest_bits = 0
+
+    @cached_property
+    def estimate(self) -> "Estimate | None":
+        """All values in doubles with proved errors, for a large game that doubles can solve."""
+        if not self.arena.is_large or 1 not in self.regions.open:
+            return None
+        from exactprob.play.screening import estimated
+
+        return estimated(self.system, self.gains)
+
+    def values(self, domain: Domain[Scalar], states: Collection[int]) -> Values[Scalar]:
+        """At least those of the states. They are kept, so asking state by state takes no quadratic time."""
+        key = (type(domain), *(getattr(domain, name, None) for name in ("prime", "precision", "bits")))
+        if key in self._solved and all(map(self._solved[key][0].__getitem__, states)):
+            return self._solved[key][1]
+        self._solves[key] += 1
+        is_exact = isinstance(domain, Fractions)
+        fits = (
+            not is_exact
+            or 4 * self._longest_bits * self.arena.size < limits.MAX_TOTAL_DIGITS / DIGITS_PER_BIT
+        )
+        is_wide = fits and self._solves[key] > _MOST_NARROW_SOLVES
+        wanted = self.arena.everywhere if is_wide else masks.mask_of(self.arena.size, states)
+        values = domain.solve(self.system, self.gains, wanted)
+        if is_exact and states:
+            fraction: Any = values[min(states)]
+            self._longest_bits = max(self._longest_bits, fraction.denominator.bit_length())
+        if len(self._solved) >= _MOST_KEPT_DOMAINS:
+            del self._solved[next(iter(self._solved))]
+        self._solved[key] = wanted, values
+        return values
+
+    def choice_values(self, domain: Domain[Scalar], choices: Collection[int]) -> list[Scalar]:
+        """What each choice is worth if the strategy is followed afterwards."""
+        return self._worths(domain, choices, self._table(domain, self._successors(choices)))
+
+    def advantages(self, domain: Domain[Scalar], choices: Collection[int]) -> list[Scalar]:
+        """How much its chooser gains by taking each choice once."""
+        owners, choosers = list(map(self.arena.owners.__getitem__, choices)), self.arena.choosers
+        table = self._table(domain, self._successors(choices).union(owners))
+        return [
+            table[state] - worth if choosers[state] == MINIMIZER else worth - table[state]
+            for state, worth in zip(owners, self._worths(domain, choices, table), strict=True)
+        ]
+
+    def _successors(self, choices: Iterable[int]) -> set[int]:
+        first, targets, found = self.arena.model.first_move, self.arena.model.targets, set[int]()
+        for choice in choices:
+            found.update(targets[first[choice] : first[choice + 1]])
+        return found
+
+    def _table(self, domain: Domain[Scalar], states: set[int]) -> dict[int, Scalar]:
+        values = self.values(domain, states)
+        return {state: values[state] for state in states}
+
+    def _worths(
+        self, domain: Domain[Scalar], choices: Iterable[int], table: dict[int, Scalar]
+    ) -> list[Scalar]:
+        model, gain_ids = self.arena.model, self.objective.gain_ids
+        first, targets, chance_ids = model.first_move, model.targets, model.chance_ids
+        chances, gains = _Embedded(domain, model.chances), _Embedded(domain, self.objective.amounts)
+        worths = []
+        for choice in choices:
+            total = gains[gain_ids[choice]]
+            for move in range(first[choice], first[choice + 1]):
+                total = total + chances[chance_ids[move]] * table[targets[move]]
+            worths.append(total)
+        return worths
+
+
+class _Embedded(dict[int, Scalar]):
+    """Only what is used is embedded, since another number may have no residue."""
+
+    def __init__(self, domain: Domain[Scalar], numbers: Sequence[Exact]) -> None:
+        self._embed, self._numbers = domain.embed, numbers
+
+    def __missing__(self, place: int) -> Scalar:
+        self[place] = self._embed(self._numbers[place])
+        return self[place]

@@ -1,0 +1,34 @@
+"""Running a kernel as it is, or compiled."""
+
+from array import array
+from collections.abc import Callable
+from functools import cache
+from typing import ParamSpec, TypeAlias, TypeVar, cast
+
+from exactprob.model.model import Indices
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Doubles: TypeAlias = "array[float]"
+
+
+def prepared(kernel: Callable[Arguments, Result], is_large: bool) -> Callable[Arguments, Result]:
+    return cast(Callable[Arguments, Result], _on_views(kernel)) if is_large else kernel
+
+
+def zeros(count: int) -> Indices:
+    return array("i", [0]) * count
+
+
+def zero_doubles(count: int) -> Doubles:
+    return array("d", [0]) * count
+
+
+@cache
+def _on_views(kernel: Callable[..., object]) -> Callable[..., object]:
+    import numpy as np
+
+    from exactprob.compiling import compiled
+
+    fast, buffers = compiled(kernel), (array, bytes, bytearray)
+    return lambda *given: fast(*(np.asarray(memoryview(x)) if isinstance(x, buffers) else x for x in given))

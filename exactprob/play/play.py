@@ -1,0 +1,103 @@
+"""The public face of a solved game."""
+
+from collections.abc import Hashable
+from enum import Enum
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob.errors import InputError
+from exactprob.linear import masks
+from exactprob.model.model import NOBODY
+from exactprob.model.states import State, is_hashable, mention, suggestion
+from exactprob.play.solution import Solution
+from exactprob.play.strategies import chain_of_all
+from exactprob.questions.chain import Chain, chain_of
+from exactprob.questions.finishing import as_python, read_form
+
+
+class _Default(Enum):
+    """None may be a state, so it cannot stand for the start."""
+
+    START = "the start"
+
+
+class Play:
+    """A game under best play, from `Game.solve`. Where a state is left out, the start is meant.
+
+    Values are `gmpy2.mpq`; `int` with `mod=` a prime; the correctly rounded decimal as text with `digits=`;
+    or an infinite float.
+    """
+
+    __slots__ = ("_solution",)
+
+    def __init__(self, solution: Solution) -> None:
+        self._solution = solution
+
+    def value(
+        self, state: State = _Default.START, *, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """The value with best play. A game with several starts answers with a dict keyed by them."""
+        model, form = self._solution.model, read_form(mod, digits)
+        starts = model.starts if state is _Default.START else [{self._number(state): mpq(1)}]
+        values = [as_python(value, form, False) for value in self._solution.values(starts, form)]
+        if len(starts) == 1:
+            return values[0]
+        return {model.states[next(iter(start))]: value for start, value in zip(starts, values, strict=True)}
+
+    def best_choices(self, state: State = _Default.START) -> tuple[Hashable, ...]:
+        """Every choice that is worth the state's value, in the order given. There is none where nobody chooses.
+
+        A choice that only waits may tie and yet never win. `strategy` avoids those.
+        """
+        solution, number = self._solution, self._number(state)
+        solution.check_valued([number])
+        return tuple(solution.model.choice_names[choice] for choice in solution.best_choices(number))
+
+    def choice_values(
+        self, state: State = _Default.START, *, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """By choice, the value of taking it once and playing best afterwards."""
+        form = read_form(mod, digits)
+        return as_python(self._solution.choice_values(self._number(state), form), form, False)
+
+    def strategy(self) -> dict[State, Hashable]:
+        """One best choice for each state in which a player chooses. Together they attain the value."""
+        solution, model = self._solution, self._solution.model
+        solution.check_attained()
+        choosing = masks.difference(solution.attained, solution.arena.states_of(NOBODY))
+        states, names, strategy = model.states, model.choice_names, solution.strategy
+        return {states[state]: names[strategy[state]] for state in masks.members(choosing)}
+
+    def chain(self) -> Chain:
+        """The chain of `strategy`, with the rewards of its moves. It ends at the target too."""
+        solution = self._solution
+        solution.check_attained()
+        rewards, objective = dict(solution.model.rewards), solution.objective
+        is_own = objective.reward is not None and all(
+            objective.reward is not each for each in rewards.values()
+        )
+        if objective.reward is not None and is_own and not (rewards and objective.key == "steps"):
+            rewards["reward"] = objective.reward
+        return chain_of(chain_of_all(solution.arena, solution.strategy, objective.moving, rewards))
+
+    def __repr__(self) -> str:
+        return f"<Play of {self._solution.arena.size:,} states>"
+
+    def _number(self, state: State) -> int:
+        model = self._solution.model
+        if state is _Default.START:
+            if len(model.starts) > 1 or len(model.starts[0]) > 1:
+                raise InputError("the game has several starts; name the state")
+            return next(iter(model.starts[0]))
+        if not is_hashable(state):
+            raise InputError(f"a state must be hashable, such as a tuple, not a {type(state).__name__}")
+        if state in model.numbers:
+            return model.numbers[state]
+        if isinstance(state, str) and len(model.labels.get(state, ())) == 1:
+            return min(model.labels[state])
+        raise InputError(f"unknown state {mention(state)}{suggestion(state, model.states)}")
+
+
+def solution_of(play: Play) -> Solution:
+    return play._solution

@@ -1,0 +1,137 @@
+"""What the graph alone settles: values of 0, 1 and infinity, and who must see to it that the play ends.
+
+Bellman's equations have wrong solutions where a player can stay in a loop. On the states left open here,
+a solution is right if the runner's strategy surely leaves them. docs/exactness-of-play.md has the proof.
+"""
+
+from dataclasses import dataclass, replace
+
+from exactprob.errors import InputError
+from exactprob.linear import masks
+from exactprob.linear.ladder import Infinity
+from exactprob.linear.masks import Mask, complement, difference, intersection
+from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY, Indices
+from exactprob.model.states import mention
+from exactprob.play.arena import Arena
+from exactprob.play.objective import Aim, Objective
+
+_MOST_ROUNDS_FOR_ONES = 30  # finding the sure wins only saves work, and may take a round for each state
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """A state is open, infinite, without a value, or else worth `amounts[settled_ids[state]]`."""
+
+    runner: int  # the player who loses by endless play among the open states
+    open: Mask
+    usable: Mask  # the choices of open states that lead to finite values only
+    settled_ids: Indices
+    strategy: Indices  # best in the settled states; in the open ones, the runner's surely leaves them
+    infinite: Mask
+    valueless: Mask
+    infinity: Infinity = Infinity.PLUS
+
+
+def find_regions(arena: Arena, objective: Objective) -> Regions:
+    if objective.aim is Aim.REACH:
+        return _for_reaching(arena, objective)
+    players = [
+        each for each in (MAXIMIZER, MINIMIZER) if 1 in intersection(arena.states_of(each), objective.moving)
+    ]
+    valueless = _endless_for_two(arena, objective) if len(players) == 2 else bytes(arena.size)
+    if objective.aim is Aim.COST:
+        return _for_cost(arena, objective, valueless)
+    return _for_total(arena, objective, players[0] if players else MAXIMIZER)
+
+
+def stuck(arena: Arena, regions: Regions, strategy: Indices, usable: Mask) -> Mask:
+    """The open states in which the runner's strategy lets the opponent keep the play forever."""
+    left = arena.bound(regions.runner, strategy, usable)
+    return complement(arena.attractor(complement(regions.open), regions.runner, left))
+
+
+def make_leaving(arena: Arena, regions: Regions, strategy: Indices, usable: Mask) -> None:
+    """Where the runner's strategy is stuck, change it to usable choices that leave."""
+    if 1 in (trapped := stuck(arena, regions, strategy, usable)):
+        arena.attractor(complement(trapped), regions.runner, usable, strategy)
+
+
+def with_unbounded(arena: Arena, regions: Regions, loops: Mask) -> Regions:
+    """The runner gains without bound in those loops, and so wherever they can be reached."""
+    infinite = arena.leading_to(loops, regions.usable)
+    still_open = difference(regions.open, infinite)
+    usable = intersection(regions.usable, arena.choices(still_open))
+    return replace(regions, open=still_open, usable=usable, infinite=masks.union(regions.infinite, infinite))
+
+
+def _for_reaching(arena: Arena, objective: Objective) -> Regions:
+    moving, strategy, nowhere = objective.moving, arena.first_choices(), bytes(arena.size)
+    hopeful = arena.attractor(objective.targets, MAXIMIZER, arena.choices(moving), strategy)
+    hopeless = complement(hopeful)
+    arena.pick_first(arena.choices(intersection(hopeless, moving), hopeless), strategy)
+    winning, settled_ids = strategy[:], objective.payoff_ids[:]
+    sure = arena.sure_attractor(objective.targets, MAXIMIZER, moving, winning, _MOST_ROUNDS_FOR_ONES)
+    for state in masks.members(intersection(sure or nowhere, moving)):
+        strategy[state], settled_ids[state] = winning[state], objective.amounts.index(1)
+    still_open = difference(intersection(hopeful, moving), sure or nowhere)
+    return Regions(MAXIMIZER, still_open, arena.choices(still_open), settled_ids, strategy, nowhere, nowhere)
+
+
+def _for_cost(arena: Arena, objective: Objective, valueless: Mask) -> Regions:
+    moving, strategy = objective.moving, arena.first_choices()
+    finite = arena.sure_attractor(objective.targets, MINIMIZER, moving, strategy)
+    assert finite is not None
+    if 0 in finite:
+        # The maximizer attains infinity by heading for where the target can be avoided for good.
+        every_choice = arena.choices(moving)
+        avoiding = complement(arena.attractor(objective.targets, MINIMIZER, every_choice))
+        arena.pick_first(arena.choices(intersection(avoiding, moving), avoiding), strategy)
+        arena.attractor(avoiding, MAXIMIZER, every_choice, strategy)
+    still_open = difference(intersection(finite, moving), valueless)
+    usable, infinite = arena.choices(still_open, finite), difference(complement(finite), valueless)
+    return Regions(MINIMIZER, still_open, usable, objective.payoff_ids, strategy, infinite, valueless)
+
+
+def _for_total(arena: Arena, objective: Objective, player: int) -> Regions:
+    strategy = arena.first_choices()
+    ending = arena.sure_attractor(objective.targets, player, objective.moving, strategy)
+    assert ending is not None
+    if (start := difference(arena.start_mask, ending).find(1)) >= 0:
+        raise InputError(
+            f"no strategy surely ends the game from {mention(arena.model.states[start])}, so it has no total"
+        )
+    still_open, infinity = intersection(ending, objective.moving), Infinity.PLUS
+    if player == MINIMIZER:
+        infinity = Infinity.MINUS
+    usable, nowhere = arena.choices(still_open, ending), bytes(arena.size)
+    return Regions(
+        player, still_open, usable, objective.payoff_ids, strategy, nowhere, complement(ending), infinity
+    )
+
+
+def _endless_for_two(arena: Arena, objective: Objective) -> Mask:
+    """The states from which two players could play forever. It is an error if a start is one."""
+    every_choice, way = arena.choices(objective.moving), arena.first_choices()
+    loops = complement(arena.attractor(complement(objective.moving), NOBODY, every_choice))
+    if 1 not in loops:
+        return loops
+    endless = arena.leading_to(loops, every_choice)
+    if (start := intersection(endless, arena.start_mask).find(1)) < 0:
+        return endless
+    # The message names a state that the start leads to, and to which the play can keep returning.
+    model, met, queue = arena.model, {start}, [start]
+    for state in queue:
+        if loops[state]:
+            break
+        fresh = {target for choice in model.choices(state) for target in model.successors(choice)} - met
+        met |= fresh
+        queue += sorted(filter(endless.__getitem__, fresh))
+    arena.pick_first(arena.choices(loops, loops), way)
+    walked = set()
+    while state not in walked:
+        walked.add(state)
+        state = model.successors(way[state])[0]
+    raise InputError(
+        f"the game may never end, since the players can keep to a loop through {mention(model.states[state])}; "
+        "a total for two players needs a game that ends however they play"
+    )

@@ -1,0 +1,124 @@
+"""A solved game, by the numbers of its states and choices."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+
+from exactprob.errors import InputError
+from exactprob.linear import masks
+from exactprob.linear.domains.base import Domain
+from exactprob.linear.ladder import Finished, Form, Infinity, Nested, evaluate
+from exactprob.linear.scalars import Scalar
+from exactprob.model.model import MINIMIZER, NOBODY, Distribution, Indices
+from exactprob.model.states import mention
+from exactprob.play.evaluation import Evaluation
+from exactprob.play.objective import Aim
+from exactprob.play.regions import make_leaving
+
+
+class Solution:
+    """No choice improves the evaluated strategy, and `tied` are all the others that do as well."""
+
+    def __init__(self, evaluation: Evaluation, tied: Sequence[int]) -> None:
+        self.evaluation, self.tied = evaluation, frozenset(tied)
+        self.arena, self.objective, self.regions = evaluation.arena, evaluation.objective, evaluation.regions
+        self.model = self.arena.model
+
+    def has_turn(self, state: int) -> bool:
+        """Whether a player chooses there. Nobody does at a target or an ending."""
+        return bool(self.objective.moving[state]) and self.arena.choosers[state] != NOBODY
+
+    def best_choices(self, state: int) -> list[int]:
+        """Every choice that is worth the state's value, in the order given. None where it has no value."""
+        if not self.has_turn(state) or self.regions.valueless[state]:
+            return []
+        choices, regions = self.model.choices(state), self.regions
+        if regions.open[state]:
+            return [each for each in choices if each == self.evaluation.strategy[state] or each in self.tied]
+        if regions.infinite[state]:
+            return [each for each in choices if self.infinity_of(each) is regions.infinity]
+        # The value is 0 or 1, so a mean equals it only if every term does.
+        return [
+            each
+            for each in choices
+            if all(
+                not regions.open[target] and regions.settled_ids[target] == regions.settled_ids[state]
+                for target in self.model.successors(each)
+            )
+        ]
+
+    def infinity_of(self, choice: int) -> Infinity | None:
+        """A choice after which the game cannot surely end is worth the worst infinity."""
+        successors, regions = self.model.successors(choice), self.regions
+        if any(map(regions.valueless.__getitem__, successors)):
+            return Infinity.PLUS if regions.runner == MINIMIZER else Infinity.MINUS
+        return regions.infinity if any(map(regions.infinite.__getitem__, successors)) else None
+
+    @cached_property
+    def strategy(self) -> Indices:
+        """The first of tied choices, except where that would not attain the value."""
+        arena, regions, strategy = self.arena, self.regions, self.evaluation.strategy[:]
+        if self.tied:
+            best = masks.intersection(
+                masks.mask_of(arena.choice_count, [*strategy, *self.tied]), regions.usable
+            )
+            arena.pick_first(best, strategy)
+            replies = arena.choices(masks.difference(regions.open, arena.states_of(regions.runner)))
+            make_leaving(arena, regions, strategy, masks.union(best, replies))
+        return strategy
+
+    @cached_property
+    def attained(self) -> masks.Mask:
+        """The moving states whose value the strategy earns."""
+        moving = masks.difference(self.objective.moving, self.regions.valueless)
+        return masks.difference(moving, self.regions.infinite) if self.objective.aim is Aim.TOTAL else moving
+
+    def check_attained(self) -> None:
+        unbounded = masks.intersection(self.regions.infinite, self.arena.start_mask)
+        if self.objective.aim is Aim.TOTAL and 1 in unbounded:
+            raise InputError(
+                f"no strategy attains the infinite value of {mention(self.model.states[unbounded.find(1)])}: "
+                "one more time round a favourable loop is always better"
+            )
+
+    def values(self, starts: Sequence[Distribution], form: Form) -> list[Nested[Finished]]:
+        """The mean value of each distribution of states."""
+        self.check_valued([state for start in starts for state in start])
+        is_infinite = [any(map(self.regions.infinite.__getitem__, start)) for start in starts]
+        wanted = {
+            state for start, skip in zip(starts, is_infinite, strict=True) if not skip for state in start
+        }
+
+        def compute(domain: Domain[Scalar]) -> Nested[Scalar]:
+            values = self.evaluation.values(domain, wanted)
+            return [
+                self.regions.infinity
+                if skip
+                else domain.total(domain.embed(chance) * values[state] for state, chance in start.items())
+                for start, skip in zip(starts, is_infinite, strict=True)
+            ]
+
+        found = evaluate(compute, form, self.evaluation.outlook)
+        assert isinstance(found, list)
+        return found
+
+    def choice_values(self, state: int, form: Form) -> dict[Hashable, Nested[Finished]]:
+        """By name, what each choice is worth with best play afterwards."""
+        self.check_valued([state])
+        infinities = {
+            each: self.infinity_of(each) for each in self.model.choices(state) if self.has_turn(state)
+        }
+        finite = [each for each, infinity in infinities.items() if infinity is None]
+
+        def compute(domain: Domain[Scalar]) -> Nested[Scalar]:
+            worths = dict(zip(finite, self.evaluation.choice_values(domain, finite), strict=True))
+            return {self.model.choice_names[each]: infinities[each] or worths[each] for each in infinities}
+
+        found = evaluate(compute, form, self.evaluation.outlook)
+        assert isinstance(found, dict)
+        return found
+
+    def check_valued(self, states: Sequence[int]) -> None:
+        for state in filter(self.regions.valueless.__getitem__, states):
+            raise InputError(
+                f"state {mention(self.model.states[state])} has no value, since the game may never end from there"
+            )
