@@ -73,7 +73,5 @@ def _report(game: object, options: Options, request: Request, title: str | None,
     title = check_title(title)
     solved = kind_of(game).report(game, options, request)
     if diagram:
-        from exactprob.reports.diagrams import diagram_of
-
-        solved = IllustratedReport(diagram_of(game), solved)
+        solved = IllustratedReport(kind_of(game).diagram(game, options), solved)
     return solved if title is None else TitledReport(title, solved)

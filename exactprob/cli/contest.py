@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from exactprob.arithmetic.residues import CONTEST_PRIME
 from exactprob.cli.options import add_numbers, add_output, read_places, read_prime
-from exactprob.cli.output import Output, warn, warn_of_missing_residues
+from exactprob.cli.output import Output, warn_of_missing_residues
+from exactprob.errors import warn
 from exactprob.formats.contest import read_contest
 from exactprob.games.roulette.contest import answer_text, solve_contest
 from exactprob.render.contest import contest_json

@@ -27,7 +27,12 @@ def run(options: Namespace) -> None:
     report = dice_report(game, options.to_beat, request)
     warn_of_missing_residues((f'the chance of "{player}"', value) for player, value in report.players.items())
     output.show(
-        report, dice_document, dice_json, _picture(report, output) if output.plot else None, drawn=game
+        report,
+        dice_document,
+        dice_json,
+        _picture(report, output) if output.plot else None,
+        drawn=game,
+        to_beat=options.to_beat,
     )
 
 

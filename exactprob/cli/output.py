@@ -1,14 +1,13 @@
 """Where a command's result goes. Everything is checked before the work and written only after it."""
 
 import os
-import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from exactprob.arithmetic.values import Value
 from exactprob.audits.tolerance import Check
-from exactprob.errors import ExactProbWarning, InputError, NoResidueError, printable
+from exactprob.errors import InputError, NoResidueError, printable, warn
 from exactprob.formats.output import check_writable, write_atomically
 from exactprob.render.blocks import Document, Title
 from exactprob.render.checks import check_document, check_json
@@ -56,27 +55,26 @@ class Output:
         *,
         drawn: object = None,
         check: Check | None = None,
+        **view: Any,
     ) -> None:
-        """`drawn` is the game that --diagram shows, and `check` the verdict of --expect."""
+        """--diagram shows `drawn`, with the keywords `view` of `diagram_of`. `check` is from --expect."""
         if self.format == "json":
             verdict = {} if check is None else check_json(check, is_exact=self._has_fractions)
             text = as_json(json_of(result) | verdict)
         else:
-            text = self._typeset(self._completed(document_of(result), drawn, check))
+            document = document_of(result)
+            if self.diagram:
+                from exactprob.reports.diagrams import diagram_of
+
+                document = with_diagram(document, diagram_of(drawn, **view))
+            title = [] if self.title is None else [Title(self.title)]
+            text = self._typeset([*title, *document, *([] if check is None else check_document(check))])
         if picture is not None:
             write_atomically(self.plot, picture)
         self.write(text)
 
     def write(self, text: str) -> None:
         write_atomically("-" if self.path is None else self.path, text)
-
-    def _completed(self, document: Document, drawn: object, check: Check | None) -> Document:
-        if self.diagram:
-            from exactprob.reports.diagrams import diagram_of
-
-            document = with_diagram(document, diagram_of(drawn))
-        title = [] if self.title is None else [Title(self.title)]
-        return [*title, *document, *([] if check is None else check_document(check))]
 
     def _typeset(self, document: Document) -> str:
         if self.format == "latex":
@@ -95,10 +93,6 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
             if place in taken and (os.path.isfile(place) or not os.path.exists(place)):
                 raise InputError(f"cannot write {printable(path)}: this command already uses that file")
             taken.add(place)
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, ExactProbWarning, stacklevel=2)
 
 
 def warn_of_missing_residues(values: Iterable[tuple[str, Value]]) -> None:

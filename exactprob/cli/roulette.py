@@ -52,6 +52,7 @@ def run(options: Namespace) -> None:
         roulette_json,
         _picture(report, output) if output.plot else None,
         drawn=game,
+        seat=next(iter(report.seats)),
     )
 
 

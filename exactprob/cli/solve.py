@@ -18,12 +18,11 @@ from exactprob.errors import InputError
 from exactprob.linear.ladder import Finished
 from exactprob.model.selection import named_reward
 from exactprob.model.states import mention
-from exactprob.questions.catalog import QUESTIONS
-from exactprob.questions.chain import Chain, chain_of, process_of
-from exactprob.questions.conditioned_model import written_out
+from exactprob.questions.catalog import QUESTIONS, read_question
+from exactprob.questions.chain import Chain, process_of
 from exactprob.questions.question import Options, Question
 from exactprob.render.chains import chain_document, chain_json, sole_number
-from exactprob.reports.chains import ChainReport, chain_report, pose
+from exactprob.reports.chains import ChainReport, chain_report, narrowed
 from exactprob.reports.request import Request
 from exactprob.reports.values import values_in
 
@@ -56,6 +55,7 @@ def run(options: Namespace) -> int:
 
 
 def _solve_chain(options: Namespace, chain: Chain, request: Request, output: Output) -> int:
+    chain = narrowed(chain, options.given, options.every_start)
     question, expectation = _question(options, chain), read_expectation(options)
     if expectation:
         _require_one_number(question)
@@ -63,8 +63,7 @@ def _solve_chain(options: Namespace, chain: Chain, request: Request, output: Out
     report = chain_report(question, request)
     check = _check(expectation, report) if expectation else None
     warn_of_missing_residues(_without_residue(report))
-    drawn = chain_of(written_out(question.process)) if output.diagram else None
-    output.show(report, chain_document, chain_json, picture, drawn=drawn, check=check)
+    output.show(report, chain_document, chain_json, picture, drawn=chain, check=check)
     return int(check is not None and not check.accepted)
 
 
@@ -73,12 +72,12 @@ def _question(options: Namespace, chain: Chain) -> Question:
         named_reward(process_of(chain).model, options.reward)  # in Python, text may also be an amount
     written = {name: getattr(options, name, None) for name in Options._fields}
     asked = Options(**written | {"payoff": read_payoff(options)})
-    return pose(chain, options.ask, asked, given=options.given, every_start=options.every_start)
+    return read_question(process_of(chain), options.ask, asked)
 
 
 def _require_one_number(question: Question) -> None:
     if sole_number(question) is None or "symbol" in question.takes:
-        raise not_one_number("not one", "ask for a probability, a mean or a quantile")
+        raise not_one_number("not one", "ask for one, as with --ask steps or --target alone")
     if question.process.is_by_start:
         raise not_one_number("one for each start", "choose one with --start, and leave out --every-start")
     if question.outlook.is_symbolic:

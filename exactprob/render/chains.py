@@ -128,7 +128,7 @@ def _tables(question: Question, answer: ReportedAnswer, estimates: Mapping[str, 
         if isinstance(entry, Value):
             numbers.append(ValueRow(words[0], entry, played))
         elif not entry:
-            blocks.append(paragraph(f"The game reaches no {words[0]}."))
+            blocks.append(paragraph(f"The game reaches no {words[0].split()[-1]}."))
         else:
             # Simulated games cannot tell which endings are the likeliest, so they estimate all.
             values, guesses = _by_key(entry), _by_key(played or estimates.get("endings", {}))

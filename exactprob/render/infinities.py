@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from exactprob.render.blocks import Paragraph, paragraph
+from exactprob.render.blocks import Name, Paragraph, paragraph
 from exactprob.reports.infinities import Goal, Miss
 
 # What happens with some chance, surely, or possibly.
@@ -12,17 +12,17 @@ _MISSES = {
     Goal.ENDING: ("the game goes on forever", "the game never ends", "the game may go on forever"),
     Goal.RETURN: ("the game never returns", "the game never returns", "the game may never return"),
 }
-_CONDITIONS = {
-    Goal.TARGET: " To count only the games that reach it, name it in given, or --given, too.",
-    Goal.ENDING: " To count only the games that end, name the endings in given, or --given.",
-}
+_CONDITIONS = {Goal.TARGET: "reach it, also name it", Goal.ENDING: "end, name the endings"}
 
 
 def miss_paragraph(miss: Miss, start: Sequence[Any]) -> Paragraph:
     """`start` names the start, where there are several."""
     opening = ["From ", *start, " the answer"] if start else ["The answer"]
-    advice = _CONDITIONS.get(miss.goal, "") if miss.is_possible and not miss.is_certain else ""
-    return paragraph(*opening, " is infinite because ", *_cause(miss), f".{advice}")
+    advice: list[Any] = []
+    if miss.is_possible and not miss.is_certain and miss.goal in _CONDITIONS:
+        how = f" To count only the games that {_CONDITIONS[miss.goal]} in "
+        advice = [how, Name("--given"), ", or in Python in ", Name("given()"), "."]
+    return paragraph(*opening, " is infinite because ", *_cause(miss), ".", *advice)
 
 
 def _cause(miss: Miss) -> list[Any]:

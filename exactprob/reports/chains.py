@@ -32,12 +32,10 @@ class ChainReport(Report):
     simulation: "Simulation | None" = None
 
 
-def pose(
-    chain: Chain, ask: object, options: Options, *, given: object = None, every_start: bool = False
-) -> Question:
+def narrowed(chain: Chain, given: object, every_start: bool) -> Chain:
     """Every state becomes a start before the condition drops those that cannot meet it."""
     started = chain.from_states() if every_start else chain
-    return read_question(process_of(started if given is None else started.given(given)), ask, options)
+    return started if given is None else started.given(given)
 
 
 def chain_report(question: Question, request: Request) -> ChainReport:
@@ -65,7 +63,7 @@ def chain_report(question: Question, request: Request) -> ChainReport:
 
 def derive_winning(chain: Chain) -> Derivation:
     """The derivation of the chance that a game's chain ends in "win"."""
-    question = pose(chain, None, Options(target="win"))
+    question = read_question(process_of(chain), None, Options(target="win"))
     systems: list[SolvedSystem] = []
     question.answers(Form(), systems)
     return Derivation(question.process.model.states, systems)

@@ -8,6 +8,8 @@ import sympy
 
 from exactprob import Dice, InputError, LimitError, Roulette, decimal, limits
 
+CRAPS, TENNIS = "solve examples/craps.csv", "solve examples/tennis.csv"
+
 
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch):
@@ -33,6 +35,25 @@ def low_limits(monkeypatch):
         ("dice 3 --seed 1", "--simulate", "{} --simulate 9"),
         ("dice 3 --standalone --format text", "--format latex", "dice 3 --standalone --format latex"),
         ("contest --fractions", "leave out --fractions", "contest"),
+        (f"{CRAPS} --target win --no-fraction --explain", "leave out --no-fraction", f"{CRAPS} --explain"),
+        (f"{CRAPS} --target win --within 5000", "--no-fraction", "{} --no-fraction"),
+        (f"{CRAPS} --ask after", "--after 3", "{} --after 3"),
+        (f"{CRAPS} --ask quantile", "--quantile 9/10", "{} --quantile 9/10"),
+        (f"{CRAPS} --quantile 90", "90%", f"{CRAPS} --quantile 90%"),
+        (f"{CRAPS} --ask payoff", "--payoff win=10", "{} --payoff win=10"),
+        (f"{CRAPS} --payoff win", "win=10", f"{CRAPS} --payoff win=10"),
+        (f"{CRAPS} --ask lengths --within 10^7", "quantile", f"{CRAPS} --quantile 1/2"),
+        (f"{CRAPS} --ask generating --mod 7", "the lengths", f"{CRAPS} --ask lengths --within 9 --mod 7"),
+        (f"{CRAPS} --expect 3", "--ask steps", "{} --ask steps"),
+        (f"{CRAPS} --target win --tolerance 1", "--expect", "{} --expect 1"),
+        (
+            f"{CRAPS} --target win --every-start --expect 1",
+            "--start",
+            f"{CRAPS} --target win --start win --expect 1",
+        ),
+        (f"{TENNIS} --target server --expect 1", "--set", "{} --set p=1/2"),
+        (f"{TENNIS} --target server --no-fraction", "values", "{} --set p=1/2"),
+        ("roulette -n 2..3 -c 3 --diagram", "one number", "roulette -n 3 -c 3 --diagram"),
         ("sweep 10^6", "audit single cases", "audit -n 3 -c 1000000"),
     ],
 )

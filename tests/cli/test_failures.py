@@ -2,7 +2,7 @@
 
 import pytest
 
-from exactprob.cli import output
+from exactprob.render import picture_formats
 
 CRAPS = "solve examples/craps.csv"
 
@@ -57,7 +57,37 @@ CRAPS = "solve examples/craps.csv"
         (f"{CRAPS} --ask probability", 2, "needs a target"),
         (f"{CRAPS} --ask steps --within 3", 2, "within"),
         (f"{CRAPS} --reward 5", 2, "no rewards"),
-        (f"{CRAPS} --no-fraction", 2, "--mod"),
+        (f"{CRAPS} --no-fraction --explain", 2, "leave out --no-fraction"),
+        (f"{CRAPS} --given comeot", 2, 'did you mean "comeout"'),
+        (f"{CRAPS} --start lose --given win", 2, "never reaches"),
+        (f"{CRAPS} --quantile 3/2", 2, "from 0 to 1"),
+        (f"{CRAPS} --quantile -1/2", 2, "from 0 to 1"),
+        (f"{CRAPS} --quantile p", 2, "share"),
+        (f"{CRAPS} --after -1", 2, "at least 0"),
+        (f"{CRAPS} --after 2 --quantile 1/2", 2, "does not go with"),
+        (f"{CRAPS} --ask lengths", 2, "within"),
+        (f"{CRAPS} --ask lengths --within 10^9", 3, "limit"),
+        (f"{CRAPS} --ask return", 2, "target"),
+        (f"{CRAPS} --ask generating --mod 7", 2, "generating function is a formula"),
+        (f"{CRAPS} --ask generating --no-fraction", 2, "generating function is a formula"),
+        (f"{CRAPS} --payoff win", 2, "NAME=VALUE"),
+        (f"{CRAPS} --payoff win=1 --payoff win=2", 2, "two values"),
+        (f"{CRAPS} --payoff comeout=1", 2, "goes on from"),
+        (f"{CRAPS} --payoff wim=1", 2, 'did you mean "win"'),
+        (f"{CRAPS} --every-start --simulate 9", 2, "one start"),
+        (f"{CRAPS} --expect 1", 2, "single number"),
+        (f"{CRAPS} --ask generating --expect 1", 2, "single number"),
+        (f"{CRAPS} --target win --every-start --expect 1", 2, "one for each start"),
+        (f"{CRAPS} --target win --expect half", 2, "--expect"),
+        (f"{CRAPS} --target win --expect 1 --tolerance -1", 2, "negative"),
+        (f"{CRAPS} --target win --tolerance 1", 2, "needs --expect"),
+        (f"{CRAPS} --strategy best.csv", 2, "game with choices"),
+        (f"{CRAPS} --audit", 2, "game with choices"),
+        (f"{CRAPS} --margin 1e-3", 2, "game with choices"),
+        ("roulette -n 2..3 -c 3 --diagram", 2, "one game"),
+        ("solve examples/tennis.csv --target server --expect 1", 2, "--set"),
+        ("solve examples/tennis.csv --quantile 1/2", 2, "symbols"),
+        ("solve examples/tennis.csv --no-fraction", 2, "no decimal"),
         (f"{CRAPS} --set p", 2, "NAME=VALUE"),
         (f"{CRAPS} --max-states 3", 3, "limit"),
         ("solve examples/tennis.csv --mod 7", 2, "no residue"),
@@ -88,7 +118,7 @@ def test_text_is_not_written_under_a_pictures_name(run, tmp_path):
 
 
 def test_without_matplotlib_the_hint_comes_before_any_work(run, monkeypatch, tmp_path):
-    monkeypatch.setattr(output, "find_spec", lambda name: None)
+    monkeypatch.setattr(picture_formats, "find_spec", lambda name: None)
     status, _, err = run(f"sweep 20000 --plot {tmp_path / 'gaps.png'}")
     assert status == 2
     assert 'pip install ".[plot]"' in err

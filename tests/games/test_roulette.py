@@ -153,7 +153,8 @@ def test_bad_games_are_refused(make, message):
         (lambda: Roulette(5000, 5000).probability(0), "--no-fraction"),
         (lambda: Roulette(10**9, 10**9), "players are over the limit"),
         (lambda: Roulette(200, "c").probability(0), "closed forms"),
-        (lambda: simulate(Roulette(3, 10**12), 1000), "fewer games"),
+        (lambda: simulate(Roulette(3, 10**12), 1000), "leave out the simulation"),
+        (lambda: simulate(Roulette(3, 10**6), 1000), "fewer games"),
     ],
 )
 def test_huge_games_are_refused(make, message):

@@ -3,28 +3,37 @@
 from exactprob.api.kinds.kind import Kind, Options
 from exactprob.display import Report
 from exactprob.questions import question
-from exactprob.questions.chain import Chain
-from exactprob.reports.chains import chain_report, pose
+from exactprob.questions.catalog import read_question
+from exactprob.questions.chain import Chain, process_of
+from exactprob.reports.chains import chain_report, narrowed
+from exactprob.reports.diagrams import StateDiagram, diagram_of
 from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
 
-
-def question_of(chain: Chain, arguments: Options) -> question.Question:
-    options = question.Options(
-        **{name: arguments[name] for name in question.Options._fields if name in arguments}
-    )
-    given, every_start = arguments.get("given"), bool(arguments.get("every_start"))
-    return pose(chain, arguments.get("ask"), options, given=given, every_start=every_start)
+_OF_A_QUESTION = question.Options._fields
 
 
-def _report(game: Chain, arguments: Options, request: Request) -> Report:
-    return chain_report(question_of(game, arguments), request)
+def question_of(chain: Chain, options: Options) -> question.Question:
+    written = question.Options(*map(options.get, _OF_A_QUESTION))
+    return read_question(process_of(_narrowed(chain, options)), options.get("ask"), written)
 
 
-def _simulate(game: Chain, arguments: Options, trial: Trial) -> Simulation:
+def _narrowed(chain: Chain, options: Options) -> Chain:
+    return narrowed(chain, options.get("given"), bool(options.get("every_start")))
+
+
+def _report(game: Chain, options: Options, request: Request) -> Report:
+    return chain_report(question_of(game, options), request)
+
+
+def _simulate(game: Chain, options: Options, trial: Trial) -> Simulation:
     from exactprob.simulation.chains import play_chain
 
-    return play_chain(question_of(game, arguments), trial)
+    return play_chain(question_of(game, options), trial)
 
 
-CHAIN = Kind(Chain, (*question.Options._fields, "ask", "given", "every_start"), _report, _simulate)
+def _diagram(game: Chain, options: Options) -> StateDiagram:
+    return diagram_of(_narrowed(game, options))
+
+
+CHAIN = Kind(Chain, (*_OF_A_QUESTION, "ask", "given", "every_start"), _report, _simulate, _diagram)

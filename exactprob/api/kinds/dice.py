@@ -4,6 +4,7 @@ from exactprob.api.kinds.kind import Kind, Options
 from exactprob.display import Report
 from exactprob.games.dice.game import Dice, chances_of
 from exactprob.games.playing import play_dice
+from exactprob.reports.diagrams import StateDiagram, diagram_of
 from exactprob.reports.dice import dice_report
 from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
@@ -17,4 +18,8 @@ def _simulate(game: Dice, options: Options, trial: Trial) -> Simulation:
     return play_dice(chances_of(game, options.get("to_beat"))[0], trial)
 
 
-DICE = Kind(Dice, ("to_beat",), _report, _simulate)
+def _diagram(game: Dice, options: Options) -> StateDiagram:
+    return diagram_of(game, to_beat=options.get("to_beat"))
+
+
+DICE = Kind(Dice, ("to_beat",), _report, _simulate, _diagram)

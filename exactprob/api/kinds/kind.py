@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from exactprob.display import Report
+from exactprob.reports.diagrams import StateDiagram, diagram_of
 from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
 
@@ -14,9 +15,13 @@ Options: TypeAlias = Mapping[str, Any]  # the values are the user's, still unche
 
 @dataclass(frozen=True)
 class Kind(Generic[Subject]):
-    """The first of the `options` may be given by position. Both functions get only options named there."""
+    """The first of the `options` may be given by position. The functions get only options named there.
+
+    `diagram` gives the state diagram of a report with those options.
+    """
 
     game_type: type[Subject]
     options: tuple[str, ...]
     report: Callable[[Subject, Options, Request], Report]
     simulate: Callable[[Subject, Options, Trial], Simulation]
+    diagram: Callable[[Subject, Options], StateDiagram] = lambda game, _: diagram_of(game)

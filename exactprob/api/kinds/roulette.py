@@ -6,6 +6,7 @@ from exactprob.api.kinds.kind import Kind, Options
 from exactprob.display import Report
 from exactprob.games.playing import play_roulette
 from exactprob.games.roulette.game import Roulette
+from exactprob.reports.diagrams import StateDiagram, diagram_of
 from exactprob.reports.request import Request
 from exactprob.reports.roulette import roulette_report
 from exactprob.simulation.estimates import Simulation, Trial
@@ -27,4 +28,8 @@ def _seats(game: Roulette, options: Options) -> list[int] | None:
     return None if seat is None else [game.rules.check_seat(seat)]
 
 
-ROULETTE = Kind(Roulette, ("seat",), _report, _simulate)
+def _diagram(game: Roulette, options: Options) -> StateDiagram:
+    return diagram_of(game, seat=options.get("seat"))
+
+
+ROULETTE = Kind(Roulette, ("seat",), _report, _simulate, _diagram)
