@@ -1,10 +1,10 @@
-"""What every output format lays out: headings, paragraphs, displayed mathematics and tables.
+"""What every output format lays out: headings, paragraphs, displayed mathematics, tables and drawings.
 
 A piece of a paragraph or cell is our own words (str), a `Name`, a `Decimal`, a `Scientific`, or else
 mathematics: a number, a formula, an infinity or an `Expression`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 
@@ -52,8 +52,31 @@ class Table(NamedTuple):
     labels: int = 1
 
 
-Block: TypeAlias = Title | Heading | Paragraph | Display | Table
+class Tikz(NamedTuple):
+    """A whole picture, with the paragraph that says how to read it. Only LaTeX is given one."""
+
+    code: str
+    caption: Paragraph
+
+
+class Drawing(NamedTuple):
+    """LaTeX calls `drawn`, which may take a while. Formats that cannot draw show it `in_words`."""
+
+    drawn: Callable[[], Sequence["Block | Tikz"]]
+    in_words: Sequence["Block"]
+
+
+Written: TypeAlias = Title | Heading | Paragraph | Display | Table
+Block: TypeAlias = Written | Drawing
 Document: TypeAlias = list[Block]
+
+
+def without_drawings(document: Sequence[Block]) -> list[Written]:
+    return [
+        part
+        for block in document
+        for part in (without_drawings(block.in_words) if isinstance(block, Drawing) else [block])
+    ]
 
 
 def heading(*pieces: Any) -> Heading:

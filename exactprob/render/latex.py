@@ -1,14 +1,27 @@
-"""Documents as LaTeX that needs only amsmath and booktabs, and fits the article class's line."""
+"""Documents as LaTeX that fits the article class's line. It needs amsmath and booktabs, and TikZ to draw."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from exactprob.render.blocks import Block, Decimal, Display, Document, Heading, Name, Scientific, Table, Title
+from exactprob.render.blocks import (
+    Block,
+    Decimal,
+    Display,
+    Document,
+    Drawing,
+    Heading,
+    Name,
+    Scientific,
+    Table,
+    Tikz,
+    Title,
+)
 from exactprob.render.tex_lines import broken
 from exactprob.render.tex_math import LINE, TYPEWRITER, Atom, Typesetter, digits, tex_of, width_of
 from exactprob.render.tex_names import roman_text, typewriter_letters
 
-_PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage{booktabs}\n\\begin{document}\n"
+_PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage{booktabs}\n"
+_TIKZ = "\\usepackage{tikz}\n"
 _LINES_PER_TABLE = 36  # a tabular cannot break across pages
 _NAME_PIECE = 20
 _WORD_LETTER = 5.2
@@ -24,7 +37,9 @@ _WHERE = Atom(r"\,,\text{ where}", 34, True)
 
 def as_latex(document: Document, *, standalone: bool = False) -> str:
     body = "\\par\\begingroup\\raggedright\n" + "".join(map(_block, document)) + "\\par\\endgroup\n"
-    return f"{_PREAMBLE}{body}\\end{{document}}\n" if standalone else body
+    if standalone:
+        return _standalone(body)
+    return f"% This needs {_TIKZ}{body}" if _draws(body) else body
 
 
 def value_as_latex(value: Any, *, standalone: bool = False) -> str:
@@ -35,7 +50,7 @@ def value_as_latex(value: Any, *, standalone: bool = False) -> str:
         return tex_of(atoms).strip()
     body = _displayed(atoms, setter)
     if standalone:
-        return f"{_PREAMBLE}{body}\\end{{document}}\n"
+        return _standalone(body)
     return f"% Too long for one line, so this goes outside math mode.\n{body}"
 
 
@@ -54,7 +69,22 @@ def mathematics(piece: Any, setter: Typesetter) -> list[Atom]:
     return setter.atoms(piece)
 
 
-def _block(block: Block) -> str:
+def _standalone(body: str) -> str:
+    return f"{_PREAMBLE}{_TIKZ * _draws(body)}\\begin{{document}}\n{body}\\end{{document}}\n"
+
+
+def _draws(body: str) -> bool:
+    return r"\begin{tikzpicture}" in body  # users' text has no backslash left
+
+
+def _block(block: Block | Tikz) -> str:
+    if isinstance(block, Drawing):
+        return "".join(map(_block, block.drawn()))
+    if isinstance(block, Tikz):
+        return (
+            f"\\par\\medskip{{\\centering\n{block.code}\\par}}\\nopagebreak\\smallskip\n"
+            f"{{\\footnotesize {_running(block.caption.pieces)}\\par}}\n"
+        )
     if isinstance(block, Title):
         style = r"\centering\LARGE" if block.is_main else r"\Large\bfseries"
         # The space is a section's: a good place to break the page, unlike the one after the title.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from exactprob.render.blocks import Block, Display, Document, Heading, Name, Table, Title
+from exactprob.render.blocks import Display, Document, Heading, Name, Table, Title, Written, without_drawings
 from exactprob.render.latex import mathematics
 from exactprob.render.tex_math import Typesetter, tex_of
 from exactprob.render.tex_names import mathjax_name
@@ -22,7 +22,7 @@ def as_mathjax(document: Document) -> str | None:
     """None when it is too long, which makes the notebook show the text."""
     lines, size = [], 0
     try:
-        for block in document:
+        for block in without_drawings(document):
             for line in _lines(block):
                 lines.append(line)
                 if (size := size + len(line)) > _LONGEST:
@@ -32,7 +32,7 @@ def as_mathjax(document: Document) -> str | None:
     return "$$\\begin{array}{l}\n" + " \\\\[1ex]\n".join(lines) + "\n\\end{array}$$"
 
 
-def _lines(block: Block) -> Iterator[str]:
+def _lines(block: Written) -> Iterator[str]:
     if isinstance(block, Title):
         yield rf"{{\large {mathjax_name(block.text)}}}"
     elif isinstance(block, Display):

@@ -8,7 +8,18 @@ from exactprob.arithmetic.factored import exact_text
 from exactprob.arithmetic.formulas import Formula
 from exactprob.arithmetic.rationals import brief, number_text
 from exactprob.errors import printable
-from exactprob.render.blocks import Block, Decimal, Display, Document, Heading, Name, Scientific, Table, Title
+from exactprob.render.blocks import (
+    Decimal,
+    Display,
+    Document,
+    Heading,
+    Name,
+    Scientific,
+    Table,
+    Title,
+    Written,
+    without_drawings,
+)
 from exactprob.render.spelling import spelled
 
 _LONGEST_NUMBER = 200
@@ -29,7 +40,8 @@ def as_printable_text(document: Document) -> str:
 
 def as_text(document: Document, *, whole: bool = False, approximately: str = _APPROXIMATELY) -> str:
     writer, lines = _Writer(whole, approximately), []
-    for before, block in zip([None, *document], document, strict=False):
+    blocks = without_drawings(document)
+    for before, block in zip([None, *blocks], blocks, strict=False):
         if before is not None and not isinstance(block, Display):
             lines.append("")
         lines += writer.lines(block)
@@ -42,7 +54,7 @@ class _Writer:
     def __init__(self, whole: bool, approximately: str) -> None:
         self.whole, self.approximately, self.shortened = whole, approximately, False
 
-    def lines(self, block: Block) -> list[str]:
+    def lines(self, block: Written) -> list[str]:
         if isinstance(block, Title):
             title = printable(block.text)
             return [title, "=" * min(len(title), _LINE)]

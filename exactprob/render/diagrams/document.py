@@ -1,0 +1,72 @@
+"""A state diagram as blocks of a document."""
+
+from collections.abc import Iterator
+
+from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
+from exactprob.render.blocks import Block, Document, Drawing, Name, Table, Tikz, joined, paragraph
+from exactprob.reports.diagrams import MAX_DIAGRAM_STATES, ShownState, StateDiagram
+
+_PLAYERS = {NOBODY: "", MAXIMIZER: "Max", MINIMIZER: "Min"}
+_TANGLED = "There is no diagram: its arrows cannot be drawn legibly on one page. These are its moves."
+
+
+def diagram_blocks(diagram: StateDiagram) -> Document:
+    if not diagram.states:
+        return [paragraph(diagram.remark)]
+    return [Drawing(lambda: _drawn(diagram), _in_words(diagram))]
+
+
+def _drawn(diagram: StateDiagram) -> list[Block | Tikz]:
+    from exactprob.render.diagrams.layout import lay_out
+    from exactprob.render.diagrams.sketch import sketch_of
+    from exactprob.render.diagrams.tikz import as_tikz
+
+    sketch = sketch_of(diagram)
+    if (layout := lay_out(sketch)) is None:
+        return [paragraph(_TANGLED), *_in_words(diagram)]
+    key = [Table(("in the diagram", "stands for"), sketch.abbreviations)] if sketch.abbreviations else []
+    return [Tikz(as_tikz(sketch, layout), paragraph(" ".join(_legend(diagram)))), *key]
+
+
+def _legend(diagram: StateDiagram) -> Iterator[str]:
+    states = diagram.states
+    choosers = {state.chooser for state in states}
+    choices = [choice for state in states for choice in state.choices if choice.name is not None]
+    yield f"An arrow from outside marks {'the' if len(diagram.starts) == 1 else 'a'} start" + (
+        "." if all(state.choices for state in states) else ", and a double line an ending."
+    )
+    if choosers >= {MAXIMIZER, MINIMIZER}:
+        yield "Max chooses in a white box, and Min in a grey one."
+    elif choices:
+        yield f"{_PLAYERS[max(choosers)]} chooses in a box."
+    if any(len(choice.moves) > 1 for choice in choices):
+        yield "At a dot, chance decides."
+    if any(choice.is_best for choice in choices):
+        yield "Thick arrows are the best choices."
+    if diagram.remark:
+        yield diagram.remark
+
+
+def _in_words(diagram: StateDiagram) -> Document:
+    names = [Name(state.name) for state in diagram.states]
+    endings = [name for name, state in zip(names, diagram.states, strict=True) if not state.choices]
+    starts = [
+        piece
+        for state, chance in diagram.starts.items()
+        for piece in (" or ", names[state], *(() if chance is None else (" with chance ", chance)))
+    ][1:]
+    ends = [", and ends at ", *joined(endings, " or ", MAX_DIAGRAM_STATES)] if endings else []
+    blocks: Document = [paragraph("The game starts at ", *starts, *ends, f". {diagram.remark}".rstrip())]
+    if rows := [row for state in diagram.states for row in _rows(state, names)]:
+        headers = ("from", "player", "choice", "best", "to", "chance")
+        used = [column for column in range(len(headers)) if any(row[column] != "" for row in rows)]
+        cells = [[row[column] for column in used] for row in rows]
+        blocks.append(Table([headers[column] for column in used], cells, len(used) - 1))
+    return blocks
+
+
+def _rows(state: ShownState, names: list[Name]) -> Iterator[tuple[object, ...]]:
+    for choice in state.choices:
+        chosen = (_PLAYERS[state.chooser], "" if choice.name is None else Name(choice.name))
+        for target, chance in choice.moves:
+            yield Name(state.name), *chosen, "yes" * choice.is_best, names[target], chance

@@ -1,0 +1,126 @@
+"""The tidiest layout that fits a page: each placement is spread out until its arrows have room."""
+
+import cmath
+import heapq
+import math
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+from exactprob.render.diagrams.geometry import bounds, reach, stretched
+from exactprob.render.diagrams.placements import Places, placements, tangles
+from exactprob.render.diagrams.routing import Routed, route_arrows
+from exactprob.render.diagrams.sketch import Sketch
+from exactprob.render.tex_math import LINE
+
+_PAGE = complex(LINE, 450)  # the rest is for a heading and the caption
+_SMALLEST_SCALE = 0.68  # of 8 pt type
+_ROOM_FOR_LOOPS = 24 + 24j
+_NODE_GAP = 14
+_SHAFT = 24  # what shows of an arrow beside its label
+_ASPECTS = (1, 0.8, 1.25, 0.6, 1.6, 0.45, 2.2)
+# How many times the least distances are tried, as far as a page at that scale has room.
+_SPREADS = ((1.0, 1.0), (1.25, 1.0), (1.6, 1.0), (2.2, 1.0), (3.0, 0.85), (4.0, 0.72))
+_MOST_ROUTED_ARROWS = 1200  # in all tries, which bounds the time
+
+
+class Layout(NamedTuple):
+    places: Places
+    arrows: list[Routed]
+    corners: tuple[complex, complex]
+
+    @property
+    def scale(self) -> float:
+        return _scale(self.corners[1] - self.corners[0])
+
+
+def lay_out(sketch: Sketch) -> Layout | None:
+    """None if every try hides something, or needs type too small to read."""
+    queue: list[tuple[float, int, float, Places, Iterator[Places]]] = []
+
+    def offer(number: int, penalty: float, tangled: float, spreads: Iterator[Places]) -> None:
+        if places := next(spreads, None):
+            guess = tangled + _bulk(_extent(sketch, places))
+            heapq.heappush(queue, (penalty + guess, number, penalty, places, spreads))
+
+    tangled: list[int] = []
+    for across, penalty in placements(sketch):
+        count = tangles(across, sketch.links)
+        for unit, extra in ((across, 0), ([-1j * place.conjugate() for place in across], 0.5)):
+            offer(len(tangled), penalty + extra, count, _spreads(sketch, unit))
+            tangled.append(count)
+    best, least = None, math.inf
+    for _ in range(_MOST_ROUTED_ARROWS // len(sketch.arrows)):
+        if not queue or queue[0][0] >= least:
+            break
+        _, number, penalty, places, spreads = heapq.heappop(queue)
+        offer(number, penalty, tangled[number], spreads)
+        if routed := route_arrows(sketch, places):
+            layout = Layout(places, routed[0], _corners(sketch, places, routed[0]))
+            cost = penalty + routed[1] + _bulk(layout.corners[1] - layout.corners[0])
+            if cost < least and layout.scale >= _SMALLEST_SCALE:
+                best, least = layout, cost
+    return best
+
+
+def _spreads(sketch: Sketch, unit: Places) -> Iterator[Places]:
+    """Ever roomier, from the tightest that leaves a gap between nodes and space for each label."""
+
+    def placed(factors: complex) -> Places:
+        return [stretched(place, factors) for place in unit]
+
+    def tightest(aspect: float) -> tuple[float, complex]:
+        factors = complex(aspect, 1) * _least_factor(sketch, placed(complex(aspect, 1)))
+        return _bulk(_extent(sketch, placed(factors))) + 2 * abs(math.log(aspect)), factors
+
+    if any(abs(first - second) < 0.01 for first, second in combinations(unit, 2)):
+        return
+    _, least = min(map(tightest, _ASPECTS), key=lambda pair: pair[0])
+    low, high = bounds(unit)
+    span = high - low
+    margin, tried = _extent(sketch, placed(least)) - stretched(span, least) + _ROOM_FOR_LOOPS, []
+    for spread, scale in _SPREADS:
+        room = _PAGE / scale - margin
+        across = max(least.real, min(spread * least.real, room.real / (span.real or 1e-9)))
+        up = max(least.imag, min(spread * least.imag, room.imag / (span.imag or 1e-9)))
+        places = placed(complex(across, up))
+        if places not in tried and _scale(_extent(sketch, places)) >= _SMALLEST_SCALE:
+            tried.append(places)
+            yield places
+
+
+def _least_factor(sketch: Sketch, places: Places) -> float:
+    sizes, factors = [node.shape.size for node in sketch.nodes], [1.0]
+    for first, second in combinations(range(len(places)), 2):
+        apart = places[second] - places[first]
+        both = sizes[first] + sizes[second] + _NODE_GAP * (2 + 2j)
+        factors.append(reach(both, apart / abs(apart)) / abs(apart))
+    for source, target, label, _ in sketch.arrows:
+        if source is not None and source != target and label is not None:
+            length, angle = cmath.polar(places[target] - places[source])
+            parts = (sizes[source], sizes[target], 2 * label.size)
+            factors.append((sum(reach(size, cmath.rect(1, angle)) for size in parts) + _SHAFT) / length)
+    return max(factors)
+
+
+def _extent(sketch: Sketch, places: Places) -> complex:
+    low, high = _corners(sketch, places, [])
+    return high - low
+
+
+def _corners(sketch: Sketch, places: Places, arrows: list[Routed]) -> tuple[complex, complex]:
+    boxes = [(place, node.shape.size) for place, node in zip(places, sketch.nodes, strict=True)]
+    for (curve, label_place), arrow in zip(arrows, sketch.arrows, strict=False):
+        boxes += [(point, 2 + 2j) for point in curve.points(5)]
+        boxes += [(label_place, arrow.label.size)] if arrow.label else []
+    return bounds(middle + side * (size / 2 + 1 + 1j) for middle, size in boxes for side in (-1, 1))
+
+
+def _scale(extent: complex) -> float:
+    return min(1, _PAGE.real / extent.real, _PAGE.imag / extent.imag)
+
+
+def _bulk(extent: complex) -> float:
+    """The cost of small type, and of the part of the page that is used."""
+    scale = _scale(extent)
+    return 50 * (1 - scale) + scale * (extent.imag / 45 + extent.real / 400)

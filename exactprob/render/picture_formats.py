@@ -1,0 +1,22 @@
+"""What can be told about a picture before any work, and without loading matplotlib."""
+
+import os
+from importlib.util import find_spec
+
+from exactprob.errors import InputError, quoted
+
+PICTURE_FORMATS = ("png", "svg", "pdf")
+
+
+def picture_format(path: str) -> str:
+    """The format that the file's name asks for."""
+    suffix = os.path.splitext(path)[1][1:].lower()
+    if suffix not in PICTURE_FORMATS:
+        raise InputError(f"the name of the picture {quoted(path)} must end in .png, .svg or .pdf")
+    require_matplotlib()
+    return suffix
+
+
+def require_matplotlib() -> None:
+    if find_spec("matplotlib") is None:
+        raise InputError('a plot needs matplotlib; in a copy of exactprob, run: pip install ".[plot]"')
