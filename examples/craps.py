@@ -23,4 +23,5 @@ def step(state):
 craps = Chain("comeout", step)
 print("chance of winning:", craps.probability("win"))
 print("mean rolls:", craps.expected_steps())
-print("mean gain on a stake of 1:", craps.expected_reward(lambda _, to: {"win": 1, "lose": -1}.get(to, 0)))
+print("mean gain on a stake of 1:", craps.expected_payoff({"win": 1, "lose": -1}))
+print("mean rolls of a won bet:", craps.given("win").expected_steps())

@@ -9,7 +9,7 @@ PUBLISHED = {
     "board_game.py": ["3780.618622"],
     "closed_forms.py": ["c**2/(3*c**2 - 6*c + 4)", "seat 2 is best from 10 chambers to infinity"],
     "contest_file.py": ["2 661538468 from 33/65", "1 1 from 1", "2 348111662 from 250/609"],
-    "craps.py": ["244/495", "-7/495"],
+    "craps.py": ["244/495", "-7/495", "9858/3355"],
     "handout.py": [r"\frac{5}{11}", r"\end{document}"],
     "modulo_998244353.py": ["665496236", "264077814"],
     "tennis.py": ["29889/40625"],

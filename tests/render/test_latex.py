@@ -168,3 +168,21 @@ def test_titles_stay_text(compiled):
 @pytest.mark.parametrize("gun", ["-c c", "-c 9 --all", "--hit p --explain"])
 def test_a_range_of_players(compiled, run, gun):
     assert "Closed 100%" in compiled(run(f"roulette -n 2..6 {gun} --standalone --title 'Closed 100%'").out)
+
+
+def test_every_question_compiles_with_its_derivation(compiled):
+    rounds = {
+        AWKWARD_NAMES[0]: {AWKWARD_NAMES[0]: "1/3", "on": "1/3", "lost": "1/3"},
+        "on": {AWKWARD_NAMES[1]: 1},
+    }
+    chain, won = Chain(AWKWARD_NAMES[0], rounds.get), AWKWARD_NAMES[1]
+    questions = [
+        *({"ask": ask} for ask in ("visits", "generating", "variance")),
+        *({"ask": "lengths", "within": 3}, {"after": 2}, {"quantile": "90%"}, {"payoff": {won: -3}}),
+        *({"ask": "return", "target": "on"}, {"ask": "steps", "target": won}, {"reward": "c", "within": 2}),
+    ]
+    narrowings = [{}, {"given": won}, {"every_start": True}]
+    pages = [explain(chain, **question, **narrowing) for question in questions for narrowing in narrowings]
+    printed = compiled(latex(pages, standalone=True))
+    assert printed.count("Derivation") == len(pages)
+    assert "--given" in printed
