@@ -54,6 +54,11 @@ class Clock:
 Contender = Callable[[Clock], Any]
 
 
+def given(function: Callable[..., Any], *arguments: Any, **options: Any) -> Contender:
+    """The function of a clock and these arguments."""
+    return lambda clock: function(clock, *arguments, **options)
+
+
 @dataclass(frozen=True)
 class Work:
     """`others` are peers with the same answer, or if not `is_race`, yardsticks with their own."""

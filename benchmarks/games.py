@@ -147,7 +147,7 @@ def rare_chance(pull: int) -> Fraction:
 
 
 def gacha(copies: int) -> Rules:
-    """A state is the copies won, the pulls since the last rare, and whether the next rare is the wanted one."""
+    """A state is the copies won, the pulls since a rare, and whether the next rare is the wanted one."""
 
     def moves(state: tuple[int, int, bool]) -> list[tuple[Any, Fraction]]:
         won, pulls, is_sure = state

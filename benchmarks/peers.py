@@ -3,18 +3,21 @@
 import gzip
 import math
 import tempfile
+from collections.abc import Sequence
 from contextlib import nullcontext
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from gmpy2 import mpq
 
 import exactprob
-from benchmarks.chains import QVBS, Game, qvbs_instance
+from benchmarks.chains import QVBS, qvbs_instance
 from benchmarks.contender import Clock
+from benchmarks.games import Rules, rare_chance
 
 
-def _equations(game: Game, number: Any) -> tuple[int, dict[tuple[int, int], Any], list[Any]]:
+def _equations(game: Rules, number: Any) -> tuple[int, dict[tuple[int, int], Any], list[Any]]:
     """The size, entries and right side of (I - P) x = b, with the start first."""
     states = [state for state in exactprob.Chain(*game).states if not isinstance(state, str)]
     places = {state: place for place, state in enumerate(states)}
@@ -27,7 +30,7 @@ def _equations(game: Game, number: Any) -> tuple[int, dict[tuple[int, int], Any]
     return len(states), entries, right
 
 
-def flint_dense(clock: Clock, game: Game) -> mpq:
+def flint_dense(clock: Clock, game: Rules) -> mpq:
     import flint
 
     size, entries, right = _equations(game, flint.fmpq)
@@ -39,7 +42,7 @@ def flint_dense(clock: Clock, game: Game) -> mpq:
     return mpq(int(solution[0, 0].p), int(solution[0, 0].q))
 
 
-def sympy_matrix(clock: Clock, game: Game) -> mpq:
+def sympy_matrix(clock: Clock, game: Rules) -> mpq:
     import sympy
 
     size, entries, right = _equations(game, sympy.Rational)
@@ -49,7 +52,7 @@ def sympy_matrix(clock: Clock, game: Game) -> mpq:
     return mpq(solution[0].p, solution[0].q)
 
 
-def icepool_map(clock: Clock, game: Game) -> mpq:
+def icepool_map(clock: Clock, game: Rules) -> mpq:
     import icepool
 
     states = exactprob.Chain(*game).states
@@ -64,7 +67,7 @@ def icepool_map(clock: Clock, game: Game) -> mpq:
     return mpq(endings.quantity(numbers["win"]), endings.denominator())
 
 
-def storm(clock: Clock, game: Game, *, eliminating: bool) -> mpq:
+def storm(clock: Clock, game: Rules, *, eliminating: bool) -> mpq:
     import stormpy
 
     with tempfile.TemporaryDirectory() as folder:
@@ -102,3 +105,31 @@ def _checked(clock: Clock, model: Any, formula: str, eliminating: bool) -> mpq:
     with clock:
         result = stormpy.model_checking(model, question, only_initial_states=True, environment=environment)
     return max(mpq(str(result.get_value(state))) for state in model.initial_states)
+
+
+def icepool_gacha(clock: Clock, copies: int, shares: Sequence[str]) -> list[int]:
+    """The pulls for one rare are a die, and the game is a sum of such dice."""
+    import icepool
+
+    chances, missed = {}, Fraction(1)
+    while missed:
+        chance = rare_chance(len(chances) + 1)
+        chances[len(chances) + 1], missed = missed * chance, missed * (1 - chance)
+    scale = math.lcm(*(chance.denominator for chance in chances.values()))
+    with clock:
+        rare = icepool.Die({pulls: int(chance * scale) for pulls, chance in chances.items()})
+        total = copies @ icepool.Die([rare, rare + rare])
+        return [total.quantile_low(*Fraction(share).as_integer_ratio()) for share in shares]
+
+
+def flint_power(clock: Clock, game: Rules, steps: int, prime: int) -> list[int]:
+    import flint
+
+    states = exactprob.Chain(*game).states
+    matrix = flint.nmod_mat(len(states), len(states), prime)
+    for row, state in enumerate(states):
+        for target, chance in (game.step(state) or {state: 1}).items():
+            matrix[row, states.index(target)] = chance.numerator * pow(chance.denominator, -1, prime)
+    with clock:
+        power = matrix**steps
+    return [int(power[0, column]) for column in range(len(states))]

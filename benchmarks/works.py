@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
-from benchmarks import chains, peers, roulette
-from benchmarks.contender import Contender, Work
-
-
-def _with(function: Any, *arguments: Any, **options: Any) -> Contender:
-    return lambda clock: function(clock, *arguments, **options)
+from benchmarks import chains, games, peers, roulette
+from benchmarks.contender import Work, given
+from benchmarks.engine import engine_works, question_works, twin_works
 
 
 def works(quick: bool) -> list[Work]:
     """Quick mode has the same kinds of work at small sizes."""
-    return [*_roulette(quick), *_formulas(quick), *_chains(quick), *_files(quick), *_growth(quick)]
+    return [
+        *(*_roulette(quick), *_formulas(quick), *_chains(quick), *engine_works(quick)),
+        *(() if quick else twin_works()),
+        *(*question_works(quick), *_files(quick), *_growth(quick)),
+    ]
 
 
 def _roulette(quick: bool) -> Iterator[Work]:
@@ -25,72 +25,72 @@ def _roulette(quick: bool) -> Iterator[Work]:
     )
     for players, baselines in [(60, [plain, whole])] if quick else [(150, [plain, whole]), (400, [whole])]:
         case = players, 1000, 7
-        others = {name: _with(baseline, *case) for name, baseline in baselines}
-        yield work(f"Best seat's fraction, {players} 1000 7", _with(roulette.our_fraction, *case), others)
+        others = {name: given(baseline, *case) for name, baseline in baselines}
+        yield work(f"Best seat's fraction, {players} 1000 7", given(roulette.our_fraction, *case), others)
     count = 50 if quick else 1000
-    baseline = {"C++": _with(roulette.contest, count, ours=False)}
+    baseline = {"C++": given(roulette.contest, count, ours=False)}
     for note, jobs in (("", ()), (", one core", ("--jobs", "1"))):
-        ours = _with(roulette.contest, count, ours=True, jobs=jobs)
+        ours = given(roulette.contest, count, ours=True, jobs=jobs)
         yield work(f"`contest`, {count:,} large cases, process{note}", ours, baseline)
     for chambers in [100] if quick else [300, 1000]:
-        others = {"C++ in doubles": _with(roulette.plain_sweep, chambers)}
-        yield work(f"`sweep {chambers}`, process", _with(roulette.our_sweep, chambers), others, timeout=900)
+        others = {"C++ in doubles": given(roulette.plain_sweep, chambers)}
+        yield work(f"`sweep {chambers}`, process", given(roulette.our_sweep, chambers), others, timeout=900)
 
 
 def _formulas(quick: bool) -> Iterator[Work]:
     for players in [4] if quick else [6, 13]:
         others = {
-            "`sympy.solve`": _with(roulette.sympy_formulas, players, 3, by_matrix=False),
-            "`Matrix.solve`": _with(roulette.sympy_formulas, players, 3, by_matrix=True),
+            "`sympy.solve`": given(roulette.sympy_formulas, players, 3, by_matrix=False),
+            "`Matrix.solve`": given(roulette.sympy_formulas, players, 3, by_matrix=True),
         }
         yield Work(
-            "formulas", f"All seats in c, {players} players", _with(roulette.our_formulas, players, 3), others
+            "formulas", f"All seats in c, {players} players", given(roulette.our_formulas, players, 3), others
         )
 
 
 def _chains(quick: bool) -> Iterator[Work]:
-    def work(name: str, game: chains.Game, *names: str, exploring: bool = False) -> Work:
+    def work(name: str, game: games.Rules, *names: str, exploring: bool = False) -> Work:
         everyone = {
-            "FLINT": _with(peers.flint_dense, game),
-            "Storm": _with(peers.storm, game, eliminating=False),
-            "Storm, eliminating": _with(peers.storm, game, eliminating=True),
-            "SymPy": _with(peers.sympy_matrix, game),
-            "icepool": _with(peers.icepool_map, game),
+            "FLINT": given(peers.flint_dense, game),
+            "Storm": given(peers.storm, game, eliminating=False),
+            "Storm, eliminating": given(peers.storm, game, eliminating=True),
+            "SymPy": given(peers.sympy_matrix, game),
+            "icepool": given(peers.icepool_map, game),
         }
         others = {peer: run for peer, run in everyone.items() if not names or peer.startswith(names)}
-        return Work("chains", name, _with(chains.ours, game, exploring=exploring), others)
+        return Work("chains", name, given(chains.ours, game, exploring=exploring), others)
 
-    yield work("Walk on a 10x10 grid", chains.grid(10))
+    yield work("Walk on a 10x10 grid", games.grid(10))
     if not quick:
         for side in (40, 60):
             yield work(
                 f"Walk on a {side}x{side} grid, with exploring",
-                chains.grid(side),
+                games.grid(side),
                 "FLINT",
                 "Storm",
                 exploring=True,
             )
-        yield work("Random, 1,000 states", chains.tangle(1000), "FLINT", "Storm")
-        yield work("Gambler's ruin, 10,000 states", chains.ruin(10_000), "Storm")
-        yield work("Roulette 80 1000 7 as a chain", chains.roulette(80), "Storm")
+        yield work("Random, 1,000 states", games.tangle(1000), "FLINT", "Storm")
+        yield work("Gambler's ruin, 10,000 states", games.ruin(10_000), "Storm")
+        yield work("Roulette 80 1000 7 as a chain", games.roulette(80), "Storm")
 
 
 def _files(quick: bool) -> Iterator[Work]:
     files = chains.QVBS_FILES[: 1 if quick else None]
     for file in files:
         others = {
-            "Storm": _with(peers.storm_qvbs, file),
-            "Storm, eliminating": _with(peers.storm_qvbs, file, eliminating=True),
+            "Storm": given(peers.storm_qvbs, file),
+            "Storm, eliminating": given(peers.storm_qvbs, file, eliminating=True),
         }
         yield Work(
-            "qvbs", f"Solve {file.partition('.')[0]}", _with(chains.our_qvbs, file), others, timeout=20
+            "qvbs", f"Solve {file.partition('.')[0]}", given(chains.our_qvbs, file), others, timeout=20
         )
     for file in files:
-        others = {"Storm": _with(peers.storm_qvbs, file, reading=True)}
+        others = {"Storm": given(peers.storm_qvbs, file, reading=True)}
         yield Work(
             "qvbs reading",
             f"Read {file.partition('.')[0]}",
-            _with(chains.our_qvbs, file, reading=True),
+            given(chains.our_qvbs, file, reading=True),
             others,
         )
 
@@ -99,22 +99,22 @@ def _growth(quick: bool) -> Iterator[Work]:
     work = partial(Work, "costs", is_race=False, timeout=300)
     small = "roulette -n 4 -c 5 -k 3"
     yield work(
-        f"`{small}`, process", _with(roulette.command, small), {"`import gmpy2`": roulette.import_gmpy2}
+        f"`{small}`, process", given(roulette.command, small), {"`import gmpy2`": roulette.import_gmpy2}
     )
     digits = 10**4 if quick else 10**6
-    as_text = {"as text": _with(roulette.printing, digits, as_latex=False)}
-    yield work(f"LaTeX of {digits:,} digits", _with(roulette.printing, digits, as_latex=True), as_text)
+    as_text = {"as text": given(roulette.printing, digits, as_latex=False)}
+    yield work(f"LaTeX of {digits:,} digits", given(roulette.printing, digits, as_latex=True), as_text)
     if quick:
         return
-    smaller = {"400 players": _with(roulette.our_fraction, 400, 1000, 7)}
-    yield work("Best seat's fraction, 1000 1000 7", _with(roulette.our_fraction, 1000, 1000, 7), smaller)
-    smaller = {"n = c = 5,000": _with(roulette.no_fraction, 5000)}
-    yield work("No fraction, n = c = 10,000", _with(roulette.no_fraction, 10_000), smaller)
+    smaller = {"400 players": given(roulette.our_fraction, 400, 1000, 7)}
+    yield work("Best seat's fraction, 1000 1000 7", given(roulette.our_fraction, 1000, 1000, 7), smaller)
+    smaller = {"n = c = 5,000": given(roulette.no_fraction, 5000)}
+    yield work("No fraction, n = c = 10,000", given(roulette.no_fraction, 10_000), smaller)
     for line in ("audit -n 1000 -c 1000 -k 7", "roulette -n 30 -c c -k 7 --format json"):
-        yield work(f"`{line}`, process", _with(roulette.command, line))
-    yield work("All seats in c, 30 players", _with(roulette.our_formulas, 30, 7))
-    smaller = {"100,000 states": _with(chains.small_components, 10**5)}
-    yield work("A million states modulo a prime", _with(chains.small_components, 10**6), smaller)
+        yield work(f"`{line}`, process", given(roulette.command, line))
+    yield work("All seats in c, 30 players", given(roulette.our_formulas, 30, 7))
+    smaller = {"100,000 states": given(chains.small_components, 10**5)}
+    yield work("A million states modulo a prime", given(chains.small_components, 10**6), smaller)
     for suffix in ("csv", "json", "drn"):
-        smaller = {"100,000 moves": _with(chains.reading, 10**5, suffix)}
-        yield work(f"Read a million moves, {suffix.upper()}", _with(chains.reading, 10**6, suffix), smaller)
+        smaller = {"100,000 moves": given(chains.reading, 10**5, suffix)}
+        yield work(f"Read a million moves, {suffix.upper()}", given(chains.reading, 10**6, suffix), smaller)

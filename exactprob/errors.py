@@ -1,5 +1,7 @@
 """Every error and warning that the package raises on purpose."""
 
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -29,6 +31,14 @@ class NoResidueError(ExactProbError, ArithmeticError):
 
 class ExactProbWarning(UserWarning):
     """Input was mended or something was left out, and the user should know."""
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep in the package the cause was found."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, ExactProbWarning, stacklevel=level)
 
 
 @contextmanager

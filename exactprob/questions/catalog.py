@@ -29,8 +29,13 @@ QUESTIONS: dict[str, type[Question]] = {
 
 # The question that an option implies, in the order of looking.
 _IMPLIED = {
-    "after": "after", "quantile": "quantile", "payoff": "payoff", "reward": "reward",
-    "symbol": "generating", "target": "probability", "within": "probability",
+    "after": "after",
+    "quantile": "quantile",
+    "payoff": "payoff",
+    "reward": "reward",
+    "symbol": "generating",
+    "target": "probability",
+    "within": "probability",
 }
 # The option that a question cannot do without, and how to say so.
 _NEEDED = {

@@ -36,4 +36,5 @@ class Lengths(Question):
         return self.process.outlook(self.within)
 
     def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
-        return self.keyed(list(chances) for chances in weighting.arrivals(self.stops, self.within))
+        by_start = zip(*weighting.arrivals(self.stops, self.within), strict=True)
+        return self.keyed(list(chances) for chances in by_start)

@@ -141,4 +141,6 @@ class Process:
 
     @cached_property
     def _longest_chance(self) -> int:
-        return max(int(chance.denominator.bit_length()) for chance in self.model.chances if type(chance) is mpq)
+        return max(
+            int(chance.denominator.bit_length()) for chance in self.model.chances if type(chance) is mpq
+        )

@@ -3,20 +3,19 @@
 Bounds place it, and fractions decide where that chance is met exactly.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import accumulate
-from typing import ClassVar, Self, TypeVar, cast
+from typing import ClassVar, NamedTuple, Self, cast
 
 from gmpy2 import mpq
 
+from exactprob import limits
 from exactprob.arithmetic.inputs import read_rational
 from exactprob.arithmetic.rationals import brief
 from exactprob.errors import InputError, LimitError
 from exactprob.linear.derivation import SolvedSystem
 from exactprob.linear.domains.base import Domain
 from exactprob.linear.intervals import Interval
-from exactprob.linear.ladder import Computation, Finished, Form, Infinity, Nested, decide, finish
+from exactprob.linear.ladder import Finished, Form, Infinity, Nested, decide, finish
 from exactprob.linear.scalars import Scalar
 from exactprob.questions.probability import Probability
 from exactprob.questions.process import Process
@@ -24,10 +23,13 @@ from exactprob.questions.question import Answer, Options, Question, read_targets
 from exactprob.questions.steps import may_miss
 from exactprob.questions.weighting import Weighting
 
-Verdict = TypeVar("Verdict")
-
 _BITS = 48
-_HORIZONS = (16, 64, 256, 1024, 4096)  # the steps listed in turn; past them, the quantile is bisected
+_QUICK_WORK = 200_000  # moves that plain Python follows in less time than a kernel takes to load
+
+
+class _Bracket(NamedTuple):
+    too_few: int
+    enough: int | None
 
 
 @dataclass(frozen=True)
@@ -66,14 +68,20 @@ class Quantile(Question):
         unsettled = (
             [place for place, is_met in enumerate(self._is_ever_met()) if is_met] if self.share else []
         )
-        for horizon in _HORIZONS:
+        brackets = dict.fromkeys(unsettled, _Bracket(-1, None))
+        for horizon in self._horizons():
             if unsettled:
-                for place, steps in zip(unsettled, self._listed(self._from(unsettled), horizon), strict=True):
-                    least[place] = steps if steps <= horizon else None
-                unsettled = [place for place in unsettled if least[place] is None]
-        for place in unsettled:
-            least[place] = self._bisected(self._from([place]), _HORIZONS[-1])
+                brackets.update(zip(unsettled, self._followed(self._from(unsettled), horizon), strict=True))
+                unsettled = [place for place in unsettled if brackets[place].enough is None]
+        for place, bracket in brackets.items():
+            least[place] = self._bisected(place, *bracket)
         return least
+
+    def _horizons(self) -> list[int]:
+        """How far to follow the game: for an instant, without a kernel, and until squaring is cheaper."""
+        moves = max(1, len(self.process.model.targets))
+        longest = min(limits.MAX_STEPPING_WORK // moves, max(4096, self.process.size**3 // moves), 10**6)
+        return sorted({min(steps, longest) for steps in (16, _QUICK_WORK // moves, longest)})
 
     def _from(self, places: list[int]) -> Process:
         process = self.process
@@ -94,34 +102,34 @@ class Quantile(Question):
             for start, sign in zip(process.starts, signs, strict=True)
         ]
 
-    def _listed(self, process: Process, horizon: int) -> list[int]:
-        """For each start the quantile, or one more than the horizon if it is past that."""
+    def _followed(self, process: Process, horizon: int) -> list[_Bracket]:
+        """For each start, what bounds on the first steps show."""
+        brackets = [_Bracket(-1, None)] * len(process.starts)
 
-        def stopped(domain: Domain[Scalar]) -> Nested[Scalar]:
-            return [list(accumulate(own)) for own in Weighting(process, domain).arrivals(self.stops, horizon)]
+        def follow(domain: Domain[Scalar]) -> Nested[Scalar]:
+            stopped = dict.fromkeys(range(len(brackets)), domain.zero)
+            for steps, arrived in enumerate(Weighting(process, domain).arrivals(self.stops, horizon)):
+                for place in list(stopped):
+                    stopped[place] += arrived[place]
+                    chance = Interval.of(stopped[place])
+                    if chance.high < self.share:
+                        brackets[place] = _Bracket(steps, None)
+                    elif chance.low >= self.share:
+                        brackets[place] = _Bracket(brackets[place].too_few, steps)
+                        del stopped[place]
+                if not stopped:
+                    break
+            return []
 
-        def verdict(bounds: Nested[Interval]) -> list[int] | None:
-            found = []
-            for own in cast(list[list[Interval]], bounds):
-                first = next(
-                    (steps for steps, chance in enumerate(own) if chance.high >= self.share), len(own)
-                )
-                if first < len(own) and own[first].low < self.share:
-                    return None
-                found.append(first)
-            return found
+        bits = _BITS + horizon.bit_length() + min(self.share.denominator.bit_length(), 256)
+        decide(follow, lambda _: True, process.outlook(horizon), bits)
+        return brackets
 
-        return self._decided(process, horizon, stopped, verdict)
-
-    def _bisected(self, process: Process, too_few: int) -> int:
-        enough = 2 * too_few
-        while self._compared(process, enough)[0] < 0:
-            too_few, enough = enough, 2 * enough
-        while enough - too_few > 1:
-            middle = (too_few + enough) // 2
-            too_few, enough = (
-                (middle, enough) if self._compared(process, middle)[0] < 0 else (too_few, middle)
-            )
+    def _bisected(self, place: int, too_few: int, enough: int | None) -> int:
+        while enough is None or enough - too_few > 1:
+            steps = 2 * too_few + 2 if enough is None else (too_few + enough) // 2
+            is_short = self._compared(self._from([place]), steps)[0] < 0
+            too_few, enough = (steps, enough) if is_short else (too_few, steps)
         return enough
 
     def _compared(self, process: Process, steps: int | None) -> list[int]:
@@ -133,16 +141,8 @@ class Quantile(Question):
                 return None
             return [(each.low > self.share) - (each.high < self.share) for each in chances]
 
-        return self._decided(process, steps or 0, Probability(process, self.stops, steps).compute, verdict)
-
-    def _decided(
-        self,
-        process: Process,
-        steps: int,
-        compute: Computation,
-        verdict: Callable[[Nested[Interval]], Verdict | None],
-    ) -> Verdict:
-        found = decide(compute, verdict, process.outlook(steps), _BITS + steps.bit_length())
+        question = Probability(process, self.stops, steps)
+        found = decide(question.compute, verdict, question.outlook, _BITS + (steps or 0).bit_length())
         if found is None:
             raise LimitError(
                 f"bounds cannot tell the chance of having stopped from {brief(self.share)}, "

@@ -1,6 +1,5 @@
 """The mean total of a reward: until a target or the end of the game, or over a number of steps."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import ClassVar, Self
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, Formula, simplest
-from exactprob.errors import ExactProbWarning, InputError
+from exactprob.errors import InputError, warn
 from exactprob.linear import masks
 from exactprob.linear.derivation import Unknown
 from exactprob.linear.domains.base import Gains
@@ -165,4 +164,4 @@ class TotalReward(Question):
         else:
             return
         advice = "for what an ending pays, use expected_payoff or --payoff"
-        warnings.warn(f"{cause}, since no step leaves an ending; {advice}", ExactProbWarning, stacklevel=4)
+        warn(f"{cause}, since no step leaves an ending; {advice}")

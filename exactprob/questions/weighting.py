@@ -5,10 +5,10 @@ P(s, t) h(t) / h(s). Those factors cancel along any path, so it is enough to mul
 stops and divide by h at its start. The conditioned chances are never built.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, islice, repeat
-from typing import Generic
+from typing import Generic, TypeVar
 
 from gmpy2 import mpq
 
@@ -23,6 +23,8 @@ from exactprob.linear.vectors import Amounts, Computed, Values
 from exactprob.linear.walks.course import Course
 from exactprob.model.model import Distribution
 from exactprob.questions.process import Process
+
+Entry = TypeVar("Entry")
 
 
 class Weighting(Generic[Scalar]):
@@ -88,31 +90,36 @@ class Weighting(Generic[Scalar]):
             means.append(self.scaled(start, domain.total(earned)))
         return means
 
-    def arrivals(self, stops: frozenset[int], steps: int) -> list[list[Scalar]]:
-        """For each start, the chance of first being at a stop at step 0, 1, ..., `steps`."""
+    def arrivals(self, stops: frozenset[int], steps: int) -> Iterator[Sequence[Scalar]]:
+        """For step 0, 1, ..., `steps`, each start's chance of first being at a stop then."""
         process, domain = self.process, self.domain
-        system, padding = process.stopped_at(stops), repeat(domain.zero)
-        by_start: Iterator[Sequence[Scalar]]
-        if self.chances is None and len(process.starts) > 1:
+        system, starts = process.stopped_at(stops), process.starts
+
+        def padded(found: Iterable[Entry], zero: Entry) -> Iterator[Entry]:
+            return islice(chain(found, repeat(zero)), steps + 1)
+
+        if self.chances is None and len(starts) > 1:
             course = Course(system.transposed, dict.fromkeys(stops, mpq(1)), steps, process.start_mask)
-            by_start = zip(*domain.trace(course, [list(start) for start in process.starts]), strict=True)
-        else:
-            by_start = (self._arrivals_from(start, system, stops, steps) for start in process.starts)
-        return [list(islice(chain(chances, padding), steps + 1)) for chances in by_start]
+            return padded(
+                domain.trace(course, [list(start) for start in starts]), [domain.zero] * len(starts)
+            )
+        walks = (padded(self._arrivals_from(start, system, stops, steps), domain.zero) for start in starts)
+        # Several walks are taken one after another, so that only one is in memory.
+        return zip(*(map(list, walks) if len(starts) > 1 else walks), strict=True)
 
     def _arrivals_from(
         self, start: Distribution, system: System, stops: frozenset[int], steps: int
-    ) -> list[Scalar]:
+    ) -> Iterator[Scalar]:
         domain, weights = self.domain, self.chances
         course = Course(system, start, steps, self.process.mask(stops))
         reached = list(stops.intersection(course.states))
         if weights is None:
-            return [arrived for (arrived,) in domain.trace(course, [reached])]
+            return (arrived for (arrived,) in domain.trace(course, [reached]))
         factors = [self.scaled(start, weights[state]) for state in reached]
-        return [
+        return (
             domain.total(factor * arrived for factor, arrived in zip(factors, sums, strict=True))
             for sums in domain.trace(course, [[state] for state in reached])
-        ]
+        )
 
     def _within_backwards(self, system: System, amounts: Amounts, steps: int) -> list[Scalar]:
         """One walk against the moves serves every start."""

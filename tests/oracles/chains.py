@@ -87,7 +87,88 @@ def stationary(table, start):
 
 
 def residue(value, prime):
-    if value == math.inf:
+    if abs(value) == math.inf:
         return value
     above, below = int(value.numerator), int(value.denominator)
     return above * pow(below, -1, prime) % prime if below % prime else None
+
+
+def rounded(value, places):
+    """Python rounds a Fraction to the nearest, and a tie to even."""
+    if abs(value) == math.inf:
+        return value
+    units = round(Fraction(int(value.numerator), int(value.denominator)) * 10**places)
+    whole, part = divmod(abs(units), 10**places)
+    return f"{'-' * (units < 0)}{whole}" + (f".{part:0{places}}" if places else "")
+
+
+def after(table, start, steps, stops=()):
+    """A stop holds the game, as an ending does."""
+    spread = {start: Fraction(1)}
+    for _ in range(steps):
+        following = {}
+        for state, mass in spread.items():
+            for target, chance in ((state not in stops and table.get(state)) or {state: 1}).items():
+                following[target] = following.get(target, 0) + mass * chance
+        spread = following
+    return spread
+
+
+def lengths(table, start, stops, longest):
+    stopped = [0, *(within(table, start, stops, steps) for steps in range(longest + 1))]
+    return [stopped[steps + 1] - stopped[steps] for steps in range(longest + 1)]
+
+
+def quantile(table, start, stops, share):
+    """If the share is the chance of ever stopping, it is met within as many steps as states, or never."""
+    ever = probability(table, start, stops)
+    if share > ever or within(table, start, stops, len(reachable(table, start))) < share == ever:
+        return math.inf
+    spread, stopped, steps = {start: Fraction(1)}, 0, 0
+    while (stopped := stopped + sum(spread.pop(state, 0) for state in stops)) < share:
+        following = {}
+        for state, mass in spread.items():
+            for target, chance in table.get(state, {}).items():
+                following[target] = following.get(target, 0) + mass * chance
+        spread, steps = following, steps + 1
+    return steps
+
+
+def visits(table, start, state):
+    """The chance of getting there, times the mean of a geometric number of stays."""
+    reached = probability(table, start, {state})
+    back = sum(chance * probability(table, other, {state}) for other, chance in table[state].items())
+    return reached and (math.inf if back == 1 else reached / (1 - back))
+
+
+def return_time(table, state):
+    means = [
+        chance * mean_and_variance(table, other, {state})[0] for other, chance in table.get(state, {}).items()
+    ]
+    return 1 + sum(means, Fraction(0))
+
+
+def reward_within(table, start, stops, pay, steps):
+    return sum(
+        (
+            mass * chance * pay(state, target)
+            for done in range(steps)
+            for state, mass in after(table, start, done, stops).items()
+            if state not in stops
+            for target, chance in table[state].items()
+        ),
+        Fraction(0),
+    )
+
+
+def conditioned(table, targets):
+    """By Bayes' rule, for each state that can reach a target."""
+    states = {*table, *(target for row in table.values() for target in row)}
+    met = {state: probability(table, state, targets) for state in states}
+    return {
+        state: {}
+        if state in targets
+        else {to: chance * met[to] / met[state] for to, chance in table[state].items() if met[to]}
+        for state in states
+        if met[state]
+    }

@@ -16,15 +16,18 @@ _LARGE_FEEDBACK = 256  # the same where the alternative ignores the direction of
 _MARKOWITZ = 12_000  # rows; the search takes quadratic time and memory
 _ROWS_PER_CALL = 20_000
 
+COSTLY = 30_000_000  # multiplications; past this, trying other orders is cheap beside the factorisation
+
 
 @compiled
 def order_components(
     first: Indices, columns: Indices, begins: Indices, ends: Indices, done: int,
     order: Indices, row_begins: Indices, row_ends: Indices,
-) -> tuple[int, bool]:  # fmt: skip
+) -> tuple[int, int]:  # fmt: skip
     """Order some components from number `done` on, and give each row its component's bounds.
 
-    Gives the number of the next component, and whether the last was too large and is left to the caller.
+    Gives the number of the next component, and what the last one's order costs if the caller should look
+    for a better one: its multiplications, or -1 if it was too large to order here. Else that is 0.
     """
     rows = 0
     while done < len(begins) and rows < _ROWS_PER_CALL:
@@ -37,9 +40,11 @@ def order_components(
         if _put_feedback_last(first, columns, begin, end, _LARGE_FEEDBACK if is_large else _FEEDBACK, order):
             continue
         if is_large:
-            return done, True
-        _markowitz(first, columns, begin, end, order)
-    return done, False
+            return done, -1
+        work = _markowitz(first, columns, begin, end, order)
+        if work > COSTLY:
+            return done, work
+    return done, 0
 
 
 @compiled
@@ -107,10 +112,10 @@ def _put_feedback_last(
 
 
 @compiled
-def _markowitz(first: Indices, columns: Indices, begin: int, end: int, order: Indices) -> None:
-    """Always the pivot with the fewest predecessors times successors. Side 0 has successors, as bit sets."""
-    size = end - begin
-    links = np.zeros((2, size, (size + 63) // 64), np.uint64)
+def _markowitz(first: Indices, columns: Indices, begin: int, end: int, order: Indices) -> int:
+    """Always the pivot with the fewest predecessors times successors. Gives about the multiplications."""
+    size, work = end - begin, 0
+    links = np.zeros((2, size, (size + 63) // 64), np.uint64)  # successors, then predecessors, as bit sets
     degrees = np.zeros((2, size), np.int64)
     for row in range(size):
         for entry in range(first[begin + row], first[begin + row + 1]):
@@ -127,10 +132,12 @@ def _markowitz(first: Indices, columns: Indices, begin: int, end: int, order: In
             if degrees[0, state] * degrees[1, state] < least:
                 best, least = other, degrees[0, state] * degrees[1, state]
         if 3 * least > left * left:  # the rest is nearly full, so its order no longer matters
-            return
+            return work + left**3 // 3
+        work += least
         order[begin + place], order[begin + best] = order[begin + best], order[begin + place]
         for side in range(2):
             _inherit(links[side], links[1 - side], degrees[side], order[begin + place] - begin)
+    return work
 
 
 @compiled

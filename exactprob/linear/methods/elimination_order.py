@@ -1,17 +1,19 @@
 """A fill-reducing order within each component, for the compiled factorisations."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import spilu
 
 from exactprob.linear.kernels import ordering
+from exactprob.linear.kernels.fill import multiplications
 from exactprob.linear.large_graphs import Array
 from exactprob.linear.plan import Plan
 from exactprob.progress import progress
 
 _HUB_DEGREE = 10  # times the root of the size; the minimum degree order takes quadratic time on such states
+_HOPELESS = 10**12  # multiplications; counting further would only fill the memory
 
 
 class Blocks(NamedTuple):
@@ -41,28 +43,49 @@ def ordered_blocks(first: Array, columns: Array, begins: Array, ends: Array) -> 
     done = 0
     with progress("ordering", int(np.sum(ends - begins))) as advance:
         while done < len(begins):
-            reached, is_left = ordering.order_components(
+            reached, work = ordering.order_components(
                 first, columns, begins, ends, done, order, row_begins, row_ends
             )
-            if is_left:
-                begin, end = int(begins[reached - 1]), int(ends[reached - 1])
-                order[begin:end] = begin + _minimum_degree_order(first, columns, begin, end)
+            if work:
+                _improve(order, work, first, columns, int(begins[reached - 1]), int(ends[reached - 1]))
             advance(int(np.sum(ends[done:reached] - begins[done:reached])))
             done = reached
     new_first, new_columns, entries = ordering.permuted(first, columns, order)
     return Blocks(new_first, new_columns, row_begins, row_ends, order, entries)
 
 
-def _minimum_degree_order(first: Array, columns: Array, begin: int, end: int) -> Array:
+def _improve(order: Array, work: int, first: Array, columns: Array, begin: int, end: int) -> None:
+    """Replace a component's order, which takes that work or with -1 is none, by the cheapest one found.
+
+    No one order suits all games. That of A + A' is best where moves can be undone, as on a grid. That of
+    A'A may be five times cheaper where they mostly go one way, as in a race.
+    """
     inner = columns[first[begin] : first[end]]
     links = csr_array((np.ones(len(inner)), inner, first[begin : end + 1] - first[begin]), (end - begin, end))
     links = links[:, begin:]
+    if 2 * links.multiply(links.T).nnz > links.nnz:
+        if work < 0:
+            order[begin:end] = begin + _minimum_degree_order(links, "MMD_AT_PLUS_A")
+        return
+    squaring_work = int(np.sum(np.diff(links.indptr).astype(np.int64) ** 2))
+    for method in ("MMD_AT_PLUS_A", "COLAMD") if work < 0 else ("COLAMD",):
+        if work < 0 or work > max(ordering.COSTLY, 10 * squaring_work):
+            found = _minimum_degree_order(links, method)
+            moved = links[found][:, found]
+            own_work = multiplications(moved.indptr, moved.indices, work if work >= 0 else _HOPELESS)
+            if work < 0 or own_work < work:
+                order[begin:end], work = begin + found, own_work
+
+
+def _minimum_degree_order(links: Any, method: str) -> Array:
     degrees = links.sum(axis=0) + links.sum(axis=1)
-    is_hub = degrees > _HUB_DEGREE * np.sqrt(end - begin)
+    is_hub = degrees > _HUB_DEGREE * np.sqrt(len(degrees))
     others = np.flatnonzero(~is_hub)
+    if not len(others):
+        return np.arange(len(degrees))
     if is_hub.any():
         links = links[others][:, others]
     # SciPy gives its order only with a factorisation, so this asks for one that drops everything.
-    matrix = (diags_array(degrees[others] + 1) - links).tocsc()
-    factors = spilu(matrix, 1e9, 1, permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True})
+    matrix = (diags_array(1e6 * (degrees[others] + 1)) - links).tocsc()
+    factors = spilu(matrix, 1e9, 1, permc_spec=method, options={"SymmetricMode": True})
     return np.concatenate([others[np.argsort(factors.perm_c)], np.flatnonzero(is_hub)])

@@ -108,7 +108,7 @@ class Encloser:
             )
             return product
         vector, filled = vector.astype(object), np.diff(first) > 0
-        product = self.pivots * vector
+        product = np.asarray(self.pivots * vector)
         if filled.any():
             product[filled] -= np.add.reduceat(self.weights * vector[columns], first[:-1][filled])
         return product

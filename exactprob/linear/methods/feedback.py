@@ -5,6 +5,7 @@ Every other state is written in terms of those, and one small system gives their
 
 import math
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -22,18 +23,18 @@ class Feedback(NamedTuple):
     others: list[int]
 
 
-def find_feedback(matrix: WholeMatrix, most: int) -> Feedback | None:
+def find_feedback(columns: Sequence[Iterable[int]], most: int) -> Feedback | None:
     """The targets of the back edges of a depth-first search from the most used state, if they are few."""
-    root = Counter(chain.from_iterable(matrix)).most_common(1)[0][0]
+    root = Counter(chain.from_iterable(columns)).most_common(1)[0][0]
     is_open: dict[int, bool] = {root: True}
     feedback: dict[int, None] = {}
-    path, finished = [(root, iter(matrix[root]))], []
+    path, finished = [(root, iter(columns[root]))], []
     while path:
         state, remaining = path[-1]
         for target in remaining:
             if target not in is_open:
                 is_open[target] = True
-                path.append((target, iter(matrix[target])))
+                path.append((target, iter(columns[target])))
                 break
             if is_open[target] and target != state:
                 feedback[target] = None

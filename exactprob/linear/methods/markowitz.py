@@ -19,15 +19,15 @@ def markowitz_pivots(rows: Sequence[Iterable[int]], last: Collection[int] = ()) 
     cheap unknowns the one untouched for longest goes first, so a path is halved again and again and its
     numbers stay balanced.
     """
-    needs = [set(row) - {unknown} for unknown, row in enumerate(rows)]
+    successors = [set(row) - {unknown} for unknown, row in enumerate(rows)]
     users: list[set[int]] = [set() for _ in rows]
-    for unknown, needed in enumerate(needs):
-        for other in needed:
+    for unknown, row in enumerate(successors):
+        for other in row:
             users[other].add(unknown)
     clock = count()
 
     def entry_of(unknown: int) -> tuple[bool, int, int, int]:
-        return unknown in last, max(4, len(needs[unknown]) * len(users[unknown])), next(clock), unknown
+        return unknown in last, max(4, len(successors[unknown]) * len(users[unknown])), next(clock), unknown
 
     current = [entry_of(unknown) for unknown in range(len(rows))]
     heap = sorted(current)
@@ -37,11 +37,11 @@ def markowitz_pivots(rows: Sequence[Iterable[int]], last: Collection[int] = ()) 
         if entry is not current[unknown]:
             continue
         yield Pivot(unknown, users[unknown], entry[1])
-        for links, neighbours in ((needs, users[unknown]), (users, needs[unknown])):
+        for links, neighbours in ((successors, users[unknown]), (users, successors[unknown])):
             for other in neighbours:
                 links[other] |= links[unknown]
                 links[other].discard(unknown)
                 links[other].discard(other)
-        for other in users[unknown] | needs[unknown]:
+        for other in users[unknown] | successors[unknown]:
             current[other] = entry_of(other)
             heapq.heappush(heap, current[other])

@@ -6,19 +6,21 @@ and older values keep the one that they were made with.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import gmpy2
 from gmpy2 import mpq, mpz
 
 from exactprob.linear.derivation import Method
 from exactprob.linear.methods.elimination import WholeMatrix
-from exactprob.linear.methods.whole_components import solve_component
+from exactprob.linear.methods.whole_components import Shape, solve_component
 from exactprob.linear.plan import Plan
 from exactprob.linear.sizes import check_fraction_bits, check_total_bits
 from exactprob.progress import progress
 
 _SEGMENT = 256  # rows between freeing values and looking at the denominator
 _SLACK_BITS = 512
+_KEPT_SHAPES = 64
 _ZERO, _ONE = mpz(0), mpz(1)
 
 
@@ -39,6 +41,7 @@ class SharedDenominators:
         self.common = _ONE
         self._ratios: dict[int, tuple[mpz, mpz]] = {}  # by id: a denominator, and `common` divided by it
         self._longest = _SLACK_BITS
+        self._shape_of = lru_cache(_KEPT_SHAPES)(Shape)
 
     def solve(self, wanted: Sequence[int]) -> None:
         """`wanted` has 1 for each row whose value is kept."""
@@ -129,9 +132,9 @@ class SharedDenominators:
         begin = rows.start
         matrix, right = self._equations(rows)
         scale = self.common
-        method, values, remaining = solve_component(
-            matrix, right, {row - begin for row in rows if row not in expiring}
-        )
+        wanted = frozenset(row - begin for row in rows if row not in expiring)
+        shape = self._shape_of(tuple(map(tuple, matrix)), wanted)
+        method, values, remaining = solve_component(matrix, right, shape)
         self.methods[method] += 1
         longest = max((below for _, below in values.values()), default=_ONE)
         scaled = {id(longest): self._grown(longest) if longest != 1 else scale}

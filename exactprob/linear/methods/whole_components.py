@@ -1,13 +1,14 @@
 """The one place that picks how a component of integer equations is solved."""
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from gmpy2 import mpz
 
 from exactprob.linear.derivation import Method
 from exactprob.linear.methods.elimination import Quotients, WholeMatrix, solve_fraction_free
-from exactprob.linear.methods.feedback import feedback_system, find_feedback
+from exactprob.linear.methods.feedback import Feedback, feedback_system, find_feedback
 from exactprob.linear.methods.markowitz import Pivot, markowitz_pivots
 from exactprob.linear.sizes import check_fraction_bits
 
@@ -28,12 +29,38 @@ class Solution(NamedTuple):
     remaining: Sequence[int] = ()
 
 
-def solve_component(matrix: WholeMatrix, right: list[mpz], wanted: Collection[int]) -> Solution:
-    """Solve `matrix * x = right`, at least for the wanted unknowns. The matrix is a scaled I - P."""
-    size, entries = len(matrix), sum(map(len, matrix))
+class Shape:
+    """What follows from where a component's entries are. Games repeat one shape at every score or round."""
+
+    def __init__(self, columns: Sequence[Collection[int]], wanted: Collection[int]) -> None:
+        self.columns, self.wanted = columns, wanted
+
+    @cached_property
+    def feedback(self) -> Feedback | None:
+        return find_feedback(self.columns, min(_FEEDBACK, len(self.columns) // 2))
+
+    @cached_property
+    def cheap_pivots(self) -> list[Pivot] | None:
+        """All the pivots, if elimination is the best method."""
+        size, entries = len(self.columns), sum(map(len, self.columns))
+        budget = size**3 if size <= _SMALL else (_THIN + size // _THIN_GROWTH) * size
+        if entries > (_SPARSE * size if _SMALL < size <= _DENSE else budget + size):
+            return None
+        pivots: list[Pivot] = []
+        for pivot in markowitz_pivots(self.columns, self.wanted):
+            budget -= pivot.cost
+            # Later pivots are hardly ever cheaper, so a lost cause shows early.
+            if budget < min(pivot.cost, 64) * (size - len(pivots) - 1) // 2:
+                return None
+            pivots.append(pivot)
+        return pivots
+
+
+def solve_component(matrix: WholeMatrix, right: list[mpz], shape: Shape) -> Solution:
+    """Solve `matrix * x = right`, at least for the shape's wanted unknowns. The matrix is a scaled I - P."""
+    feedback, wanted = shape.feedback, shape.wanted
     # The determinant of such a matrix is at most the product of its diagonal.
     check_fraction_bits(sum((row[unknown] - 1).bit_length() for unknown, row in enumerate(matrix)))
-    feedback = find_feedback(matrix, min(_FEEDBACK, size // 2))
     if feedback and (reduced := feedback_system(matrix, right, feedback)):
         count = len(feedback.states)
         in_order = [Pivot(unknown, set(range(unknown + 1, count)), 0) for unknown in range(count)]
@@ -43,27 +70,13 @@ def solve_component(matrix: WholeMatrix, right: list[mpz], wanted: Collection[in
             Method.CLOSURE, {feedback.states[place]: values[place] for place in values}, remaining
         )
 
-    budget = size**3 if size <= _SMALL else (_THIN + size // _THIN_GROWTH) * size
-    may_be_thin = entries <= (_SPARSE * size if _SMALL < size <= _DENSE else budget + size)
-    if may_be_thin and (pivots := _cheap_pivots(matrix, wanted, budget)):
+    if pivots := shape.cheap_pivots:
         matrix = [{column: mpz(value) for column, value in row.items()} for row in matrix]
         return Solution(Method.ELIMINATION, solve_fraction_free(matrix, right, pivots, wanted))
-    if size <= _DENSE:
+    if len(matrix) <= _DENSE:
         from exactprob.linear.methods.dense import solve_dense
 
         return Solution(Method.DENSE, solve_dense(matrix, right, wanted))
     from exactprob.linear.methods.lifting import solve_by_lifting
 
     return Solution(Method.LIFTING, solve_by_lifting(matrix, right, wanted))
-
-
-def _cheap_pivots(matrix: WholeMatrix, wanted: Collection[int], budget: int) -> list[Pivot] | None:
-    """All the pivots, if they take no more multiplications than that."""
-    pivots: list[Pivot] = []
-    for pivot in markowitz_pivots(matrix, wanted):
-        budget -= pivot.cost
-        # Later pivots are hardly ever cheaper, so a lost cause shows early.
-        if budget < min(pivot.cost, 64) * (len(matrix) - len(pivots) - 1) // 2:
-            return None
-        pivots.append(pivot)
-    return pivots

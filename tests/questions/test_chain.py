@@ -10,8 +10,8 @@ import sympy
 from gmpy2 import mpq
 
 from exactprob import limits
-from exactprob.chains.chain import Chain
 from exactprob.errors import InputError, LimitError, NoResidueError
+from exactprob.questions.chain import Chain
 from tests.oracles import chains as oracle
 
 HALF = Fraction(1, 2)

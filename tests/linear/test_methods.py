@@ -1,0 +1,140 @@
+"""Each method of solving against the naive oracle, and divisors that vanish in each."""
+
+import random
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+import pytest
+
+from exactprob.linear.derivation import Method
+from exactprob.linear.kernels.fill import multiplications
+from exactprob.linear.ladder import Form
+from exactprob.questions.chain import Chain, process_of
+from exactprob.questions.steps import Steps
+from tests.oracles import chains as oracle
+from tests.random_chains import ROUTES, check, force, one_component, random_row
+
+CROSSOVERS = {
+    Method.CLOSURE: {"_FEEDBACK": 99},
+    Method.ELIMINATION: {"_FEEDBACK": 0, "_SMALL": 99},
+    Method.DENSE: {"_FEEDBACK": 0, "_SMALL": 1, "_THIN": 0},
+    Method.LIFTING: {"_FEEDBACK": 0, "_SMALL": 1, "_THIN": 0, "_DENSE": 0},
+}
+
+
+def choose(monkeypatch, method, route="kernels"):
+    settings = {f"linear.methods.whole_components.{name}": to for name, to in CROSSOVERS[method].items()}
+    force(monkeypatch, settings | ROUTES[route])
+    monkeypatch.setattr("exactprob.limits.MAX_EXPLAINED_STATES", 0)
+
+
+def methods_used(chain):
+    record = []
+    Steps(process_of(chain)).answers(Form(), record)
+    return record[0].components
+
+
+@pytest.mark.parametrize(("heaviest", "has_tiny"), [(1, False), (6, False), (10**15, False), (6, True)])
+@pytest.mark.parametrize("method", CROSSOVERS)
+def test_every_method(method, heaviest, has_tiny, monkeypatch):
+    choose(monkeypatch, method)
+    rng = random.Random(heaviest)
+    table = one_component(rng, 14, 1 if method is Method.CLOSURE else 2, heaviest, has_tiny)
+    table["start"] = random_row(rng, [0, 5, "lose"])
+    chain = Chain("start", table.get)
+    assert methods_used(chain)[method] == 1
+
+    mean, variance = oracle.mean_and_variance(table, "start", {"win", "lose"})
+    check(partial(chain.probability, "win"), oracle.probability(table, "start", {"win"}))
+    check(chain.expected_steps, mean)
+    check(chain.variance_of_steps, variance)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize(
+    "prime", [2, 3, 101, 998244353, 2**31 - 1, 2**31 + 11, 2**61 - 1, 2**64 + 13, 2**89 - 1]
+)
+def test_divisors_that_vanish_on_purpose(prime, route, monkeypatch):
+    """Rows leave with a multiple of the prime, or over one, so pivots and denominators are 0 modulo it."""
+    choose(monkeypatch, Method.LIFTING, route)
+    rng = random.Random(prime)
+    for _ in range(3):
+        table = {}
+        for state in range(8):
+            leak = rng.choice(
+                (Fraction(prime, 4 * prime + 1), Fraction(1, prime), Fraction(prime**2, prime**2 + 1))
+            )
+            onward = random_row(rng, {state, (state + 1) % 8, rng.randrange(8)})
+            table[state] = {to: chance * (1 - leak) for to, chance in onward.items()}
+            table[state][rng.choice(("win", "lose")) if state else "win"] = leak
+        chain = Chain(0, table.get)
+        ends = oracle.endings_of(table, 0)
+        for ask, expected in (
+            (partial(chain.probability, "win"), oracle.probability(table, 0, {"win"})),
+            (partial(chain.probability, ends), 1),
+            (partial(chain.probability, "win", within=5), oracle.within(table, 0, {"win"}, 5)),
+            (chain.expected_steps, oracle.mean_and_variance(table, 0, ends)[0]),
+        ):
+            check(ask, expected, [prime], ())
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("length", [2, 3, 5, 13, 31, 61, 89, 127])
+def test_a_lap_whose_chance_is_1_modulo_a_mersenne_prime(length, route, monkeypatch):
+    force(monkeypatch, ROUTES[route])
+    chain = Chain(0, lambda state: None if state == "w" else {(state + 1) % length: "1/2", "w": "1/2"})
+    assert (chain.probability("w", mod=2**length - 1), chain.expected_steps(mod=2**length - 1)) == (1, 2)
+
+
+def test_lifting_changes_prime_when_a_pivot_vanishes(monkeypatch):
+    choose(monkeypatch, Method.LIFTING)
+    prime = 2**31 - 1
+    table = {
+        state: {(state + 1) % 30: Fraction(1, prime), (state + 7) % 30: Fraction(state + 1, prime)}
+        for state in range(30)
+    }
+    for row in table.values():
+        row["end"] = 1 - sum(row.values())
+    assert Chain(0, table.get).expected_steps() == oracle.mean_and_variance(table, 0, {"end"})[0]
+
+
+@pytest.mark.parametrize("extra", [0, 1, 3, 20])
+def test_large_components_satisfy_their_equations(extra):
+    """Rows fill up here, which the kernels store in another way."""
+    table = one_component(random.Random(extra), 330, extra, 6)
+    chain = Chain(0, table.get).from_states()
+    chances = chain.probability("win")
+    assert (chances["win"], chances["lose"]) == (1, 0)
+    for state, row in table.items():
+        assert chances[state] == sum(chance * chances[target] for target, chance in row.items())
+    check(partial(chain.probability, "win"), chances, [101, 998244353, 2**61 - 1], [40])
+
+
+def test_a_component_too_large_for_the_markowitz_search():
+    """A fair walk keeps the mean of x, so on a strip it leaves by the right with chance x / width."""
+    width, height = 112, 110
+
+    def step(at):
+        x, y = at
+        moves = [(x + 1, y), (x - 1, y), (x, (y + 1) % height), (x, (y - 1) % height)]
+        return dict.fromkeys(moves, "1/4") if 0 < x < width else None
+
+    chain = Chain((37, 0), step)
+    check(partial(chain.probability, lambda at: at[0] == width), Fraction(37, width), [10**9 + 7], [30])
+    assert chain.expected_steps(digits=3) == f"{2 * 37 * (width - 37)}.000"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_predicted_work_is_that_of_eliminating_sets(seed):
+    rng = random.Random(seed)
+    rows = [set(rng.sample(range(40), rng.randint(1, 4))) - {row} for row in range(40)]
+    first = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    columns, work = np.array([column for row in rows for column in row], np.int32), 0
+    for pivot in range(40):
+        later = {column for column in rows[pivot] if column > pivot}
+        for row in range(pivot + 1, 40):
+            if pivot in rows[row]:
+                rows[row] |= later - {row}
+                work += len(later)
+    assert multiplications(first, columns, 10**9) == work
