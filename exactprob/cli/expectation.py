@@ -39,7 +39,7 @@ class Expectation(NamedTuple):
 
     def _against(self, exact: object) -> Check:
         if not isinstance(exact, (mpq, float)):
-            raise not_one_number("a formula", "give its symbols values with --set")
+            raise formula_refusal()
         return compare(self.answer, exact, self.tolerance)
 
 
@@ -63,3 +63,7 @@ def read_expectation(options: Namespace) -> Expectation | None:
 
 def not_one_number(what: str, advice: str) -> InputError:
     return InputError(f"--expect checks a single number, and this answer is {what}; {advice}")
+
+
+def formula_refusal() -> InputError:
+    return not_one_number("a formula", "write numbers for its symbols, or give a file's with --set")

@@ -81,8 +81,8 @@ def read_payoff(options: Namespace) -> dict[str, str] | None:
         return None
     amounts: dict[str, str] = {}
     for setting in options.payoff:
-        name, sign, amount = setting.rpartition("=")
-        if not sign or not amount.strip():
+        name, sign, amount = (part.strip() for part in setting.rpartition("="))
+        if not sign or not amount:
             raise InputError(f"--payoff takes NAME=VALUE, such as win=10, not {quoted(setting)}")
         if name in amounts:
             raise InputError(f"--payoff gives {quoted(name)} two values")

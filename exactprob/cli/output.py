@@ -3,10 +3,9 @@
 import os
 from argparse import Namespace
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from exactprob.arithmetic.values import Value
-from exactprob.audits.tolerance import Check
 from exactprob.errors import InputError, NoResidueError, printable, warn
 from exactprob.formats.output import check_writable, write_atomically
 from exactprob.render.blocks import Document, Title
@@ -16,6 +15,9 @@ from exactprob.render.json import JsonObject, as_json
 from exactprob.render.picture_formats import PICTURE_FORMATS, picture_format
 from exactprob.render.text import as_printable_text, as_text
 from exactprob.reports.additions import check_title
+
+if TYPE_CHECKING:
+    from exactprob.audits.tolerance import Check
 
 Result = TypeVar("Result")
 
@@ -54,7 +56,7 @@ class Output:
         picture: bytes | None = None,
         *,
         drawn: object = None,
-        check: Check | None = None,
+        check: "Check | None" = None,
         **view: Any,
     ) -> None:
         """--diagram shows `drawn`, with the keywords `view` of `diagram_of`. `check` is from --expect."""

@@ -11,7 +11,13 @@ from typing import cast
 from exactprob.arithmetic.values import Value
 from exactprob.audits.tolerance import Check
 from exactprob.cli.chain_options import add_reading, read_file
-from exactprob.cli.expectation import Expectation, add_expectation, not_one_number, read_expectation
+from exactprob.cli.expectation import (
+    Expectation,
+    add_expectation,
+    formula_refusal,
+    not_one_number,
+    read_expectation,
+)
 from exactprob.cli.options import add_output, add_request, read_payoff, read_request, whole
 from exactprob.cli.output import Output, warn_of_missing_residues
 from exactprob.errors import InputError
@@ -81,7 +87,7 @@ def _require_one_number(question: Question) -> None:
     if question.process.is_by_start:
         raise not_one_number("one for each start", "choose one with --start, and leave out --every-start")
     if question.outlook.is_symbolic:
-        raise not_one_number("a formula", "give its symbols values with --set")
+        raise formula_refusal()
 
 
 def _check(expectation: Expectation, report: ChainReport) -> Check:

@@ -24,6 +24,7 @@ _STEPPING = (
     "The chances of the states are followed one step at a time. "
     "A bounded number of steps has no cycle to close."
 )
+_INFINITE = "The answer is infinite for the reason above, so there is no equation to solve."
 _NO_EQUATION = "The answer follows from which states lead to which, with no equation to solve."
 
 
@@ -48,7 +49,7 @@ def chain_document(report: ChainReport) -> Document:
     if report.miss:
         start = _either(process, report.miss.start) if process.is_by_start else []
         blocks.append(miss_paragraph(report.miss, start))
-    if _has_given_symbols(question):
+    if process.model.formulas:
         blocks.append(paragraph(f"The formulas hold {VALIDITY}."))
     return [*blocks, *simulation_note(report.simulation), *_explanation(report)]
 
@@ -86,10 +87,13 @@ def _explanation(report: ChainReport) -> Document:
         return []
     question, process = report.question, report.question.process
     equations = derivation_blocks(report.derivation)
-    remarks = (
-        [_STEPPING] if _step_counts(question) else [] if equations or question.method else [_NO_EQUATION]
-    )
-    blocks = [heading("Derivation"), *equations, *map(paragraph, filter(None, [*remarks, question.method]))]
+    if _step_counts(question):
+        remarks = [_STEPPING, question.method]
+    elif equations:
+        remarks = [question.method]
+    else:
+        remarks = [_INFINITE if report.miss and not process.is_by_start else question.method or _NO_EQUATION]
+    blocks = [heading("Derivation"), *equations, *map(paragraph, filter(None, remarks))]
     if not process.is_by_start and (key := sole_number(question)):
         value = _number(report.answers[0], key)
         quotient = conditioned_quotient(report.derivation, process.starts[0], value)

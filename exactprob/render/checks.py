@@ -1,15 +1,19 @@
 """The verdict on one answer against a tolerance, as a document and as JSON."""
 
+from typing import TYPE_CHECKING
+
 from gmpy2 import mpq
 
 from exactprob.arithmetic.decimals import scientific
 from exactprob.arithmetic.values import Value
-from exactprob.audits.tolerance import Check
 from exactprob.render.blocks import Document, Scientific, paragraph
 from exactprob.render.json import JsonObject
 
+if TYPE_CHECKING:
+    from exactprob.audits.tolerance import Check
 
-def check_document(check: Check) -> Document:
+
+def check_document(check: "Check") -> Document:
     absolute, relative = (
         error if isinstance(error, float) else Scientific(scientific(error))
         for error in (check.absolute_error, check.relative_error)
@@ -20,7 +24,7 @@ def check_document(check: Check) -> Document:
     ]
 
 
-def check_json(check: Check, *, is_exact: bool) -> JsonObject:
+def check_json(check: "Check", *, is_exact: bool) -> JsonObject:
     """Unless `is_exact`, the errors come from bounds, and only their four leading digits are proved."""
 
     def value(error: mpq | float) -> Value:
