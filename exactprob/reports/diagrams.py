@@ -18,7 +18,7 @@ from exactprob.play.solution import Solution
 from exactprob.questions.chain import Chain, model_of, process_of
 
 MAX_DIAGRAM_STATES = 30
-MAX_DIAGRAM_MOVES = 80
+MAX_DIAGRAM_MOVES = 60
 
 
 class ShownChoice(NamedTuple):

@@ -7,7 +7,7 @@ from exactprob.render.blocks import Block, Document, Drawing, Name, Table, Tikz,
 from exactprob.reports.diagrams import MAX_DIAGRAM_STATES, ShownState, StateDiagram
 
 _PLAYERS = {NOBODY: "", MAXIMIZER: "Max", MINIMIZER: "Min"}
-_TANGLED = "There is no diagram: its arrows cannot be drawn legibly on one page. These are its moves."
+_TANGLED = "There is no diagram: its arrows cannot be drawn legibly on one page."
 
 
 def diagram_blocks(diagram: StateDiagram) -> Document:
@@ -23,8 +23,8 @@ def _drawn(diagram: StateDiagram) -> list[Block | Tikz]:
 
     sketch = sketch_of(diagram)
     if (layout := lay_out(sketch)) is None:
-        return [paragraph(_TANGLED), *_in_words(diagram)]
-    key = [Table(("in the diagram", "stands for"), sketch.abbreviations)] if sketch.abbreviations else []
+        return [paragraph(_TANGLED)]
+    key = [paragraph(short, " stands for ", meaning) for short, meaning in sketch.abbreviations]
     return [Tikz(as_tikz(sketch, layout), paragraph(" ".join(_legend(diagram)))), *key]
 
 

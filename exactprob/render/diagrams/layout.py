@@ -4,7 +4,7 @@ import cmath
 import heapq
 import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, count
 from typing import NamedTuple
 
 from exactprob.render.diagrams.geometry import bounds, reach, stretched
@@ -21,7 +21,10 @@ _SHAFT = 24  # what shows of an arrow beside its label
 _ASPECTS = (1, 0.8, 1.25, 0.6, 1.6, 0.45, 2.2)
 # How many times the least distances are tried, as far as a page at that scale has room.
 _SPREADS = ((1.0, 1.0), (1.25, 1.0), (1.6, 1.0), (2.2, 1.0), (3.0, 0.85), (4.0, 0.72))
-_MOST_ROUTED_ARROWS = 1200  # in all tries, which bounds the time
+_TANGLE = 1.5  # about what a crossing costs once it is routed
+# The arrows routed in all tries, which bounds the time.
+_WORK_TO_FIND = 700
+_WORK_TO_IMPROVE = 300
 
 
 class Layout(NamedTuple):
@@ -34,36 +37,45 @@ class Layout(NamedTuple):
         return _scale(self.corners[1] - self.corners[0])
 
 
+class _Try(NamedTuple):
+    """One spread of a placement. Tries are ordered by the `guess` at their cost, and then by `number`."""
+
+    guess: float
+    number: int
+    penalty: float
+    tangles: int
+    places: Places
+    roomier: Iterator[Places]
+
+
 def lay_out(sketch: Sketch) -> Layout | None:
     """None if every try hides something, or needs type too small to read."""
-    queue: list[tuple[float, int, float, Places, Iterator[Places]]] = []
+    queue: list[_Try] = []
+    numbers = count()
 
-    def offer(number: int, penalty: float, tangled: float, spreads: Iterator[Places]) -> None:
+    def offer(penalty: float, tangled: int, spreads: Iterator[Places]) -> None:
         if places := next(spreads, None):
-            guess = tangled + _bulk(_extent(sketch, places))
-            heapq.heappush(queue, (penalty + guess, number, penalty, places, spreads))
+            guess = penalty + _TANGLE * tangled + _bulk(_extent(sketch, places))
+            heapq.heappush(queue, _Try(guess, next(numbers), penalty, tangled, places, spreads))
 
-    tangled: list[int] = []
     for across, penalty in placements(sketch):
-        count = tangles(across, sketch.links)
-        for unit, extra in ((across, 0), ([-1j * place.conjugate() for place in across], 0.5)):
-            offer(len(tangled), penalty + extra, count, _spreads(sketch, unit))
-            tangled.append(count)
-    best, least = None, math.inf
-    for _ in range(_MOST_ROUTED_ARROWS // len(sketch.arrows)):
-        if not queue or queue[0][0] >= least:
-            break
-        _, number, penalty, places, spreads = heapq.heappop(queue)
-        offer(number, penalty, tangled[number], spreads)
-        if routed := route_arrows(sketch, places):
-            layout = Layout(places, routed[0], _corners(sketch, places, routed[0]))
-            cost = penalty + routed[1] + _bulk(layout.corners[1] - layout.corners[0])
-            if cost < least and layout.scale >= _SMALLEST_SCALE:
-                best, least = layout, cost
+        tangled, downwards = tangles(across, sketch.links), [-1j * place.conjugate() for place in across]
+        offer(penalty, tangled, _spreads(sketch, across, tangled))
+        offer(penalty + 0.5, tangled, _spreads(sketch, downwards, tangled))
+    best, least, work = None, math.inf, 0
+    while queue and queue[0].guess < least and work < (_WORK_TO_IMPROVE if best else _WORK_TO_FIND):
+        tried, work = heapq.heappop(queue), work + len(sketch.arrows)
+        if (routed := route_arrows(sketch, tried.places)) is None:
+            offer(tried.penalty, tried.tangles, tried.roomier)
+            continue
+        layout = Layout(tried.places, routed[0], _corners(sketch, tried.places, routed[0]))
+        cost = tried.penalty + routed[1] + _bulk(layout.corners[1] - layout.corners[0])
+        if cost < least and layout.scale >= _SMALLEST_SCALE:
+            best, least = layout, cost
     return best
 
 
-def _spreads(sketch: Sketch, unit: Places) -> Iterator[Places]:
+def _spreads(sketch: Sketch, unit: Places, tangled: int) -> Iterator[Places]:
     """Ever roomier, from the tightest that leaves a gap between nodes and space for each label."""
 
     def placed(factors: complex) -> Places:
@@ -80,6 +92,7 @@ def _spreads(sketch: Sketch, unit: Places) -> Iterator[Places]:
     span = high - low
     margin, tried = _extent(sketch, placed(least)) - stretched(span, least) + _ROOM_FOR_LOOPS, []
     for spread, scale in _SPREADS:
+        spread *= min(2.2, 1 + tangled / 6)  # crossing arrows need more room for their labels
         room = _PAGE / scale - margin
         across = max(least.real, min(spread * least.real, room.real / (span.real or 1e-9)))
         up = max(least.imag, min(spread * least.imag, room.imag / (span.imag or 1e-9)))

@@ -12,6 +12,7 @@ from exactprob.render.diagrams.sketch import Sketch
 Places: TypeAlias = list[complex]
 _Links: TypeAlias = Sequence[tuple[int, int]]
 
+_DENSE = 0.7  # of all possible links
 _SWEEPS = 4
 _RELAXATIONS = 60
 _ROW_LENGTHS = (4, 5, 6, 7)
@@ -22,15 +23,18 @@ def placements(sketch: Sketch) -> Iterator[tuple[Places, float]]:
     count, links = len(sketch.nodes), sketch.links
     starts = [arrow.target for arrow in sketch.arrows if arrow.source is None]
     order = _depth_first(count, links, starts)
+    ring = _ring(order)
+    yield ring, 1
+    if len(links) > _DENSE * count * (count - 1) and count > 3:
+        return  # no other way has a shape to show
     distances = _distances(count, [*links, *((target, source) for source, target in links)])
     ahead = _distances(count, links)
     nearest = [min(ahead[start][node] for start in starts) for node in range(count)]
     for depths in dict.fromkeys(map(tuple, _layerings(sketch, order, nearest))):
-        yield _layered(depths, links), 0
-    ring = _ring(order)
-    yield ring, 1
+        layered = _layered(depths, links)
+        yield layered, 0.5 * tangles(layered, links)
     relaxed = _relaxed(ring, distances, starts[0])
-    yield relaxed, 1
+    yield relaxed, 2.5 + 2 * tangles(relaxed, links)
     # A line runs from its end with the lowest number, as 0 does in a gambler's ruin.
     line = sorted(range(count), key=lambda node: relaxed[node].real)
     if all(abs(line.index(source) - line.index(target)) == 1 for source, target in links):
@@ -40,11 +44,11 @@ def placements(sketch: Sketch) -> Iterator[tuple[Places, float]]:
         order = line
     for length in _ROW_LENGTHS:
         if count > length + 2:
-            yield _folded(order, length), 3
+            yield _folded(order, length), 3 + tangles(_folded(order, length), links)
 
 
 def tangles(places: Places, links: _Links) -> int:
-    """How often straight arrows would cross each other, or run through a node."""
+    """How often straight arrows would cross each other, or run through a node, which counts as three."""
     pairs = {(min(link), max(link)) for link in links}
     lines = [(places[first], places[second] - places[first]) for first, second in pairs]
     crossings = sum(
@@ -53,7 +57,7 @@ def tangles(places: Places, links: _Links) -> int:
         for (tail, way), (other, along) in combinations(lines, 2)
     )
     seen = (((place - tail) / way, abs(way)) for tail, way in lines if way for place in places)
-    return crossings + sum(0.01 < at.real < 0.99 and abs(at.imag) * length < 0.15 for at, length in seen)
+    return crossings + 3 * sum(0.01 < at.real < 0.99 and abs(at.imag) * length < 0.15 for at, length in seen)
 
 
 def _layerings(sketch: Sketch, order: list[int], nearest: list[int]) -> Iterator[list[int]]:

@@ -119,11 +119,14 @@ def _between_nodes(
     # Of two arrows between the same nodes, each keeps to its left.
     is_two_way = any(other[:2] == (arrow.target, arrow.source) for other in sketch.arrows)
     way = head - tail
+    # Its label should clear the straight line too, or it would seem to belong to both.
+    aside = reach(arrow.label.size, 1j * way / abs(way)) + 3 if arrow.label else 3
     for first, second, along in [(0, 0, 1 / 3), *_BENDS]:
         curve = Curve(tail, tail + way * complex(along, first), tail + way * complex(1 - along, second), head)
         bend = max(abs(first), abs(second))
-        cost = bend * (4 + abs(way) / 40) + (first != second) + 0.5 * bool(bend)
-        yield curve, cost + (4 if is_two_way and first + second <= 0 else 0), None
+        cost = bend * (2 + abs(way) / 14) + (first != second) + 0.5 * bool(bend)
+        is_apart = 0.375 * (first + second) * abs(way) >= aside
+        yield curve, cost + (3 + (first + second <= 0) if is_two_way and not is_apart else 0), None
 
 
 def _round_one_node(
@@ -131,6 +134,7 @@ def _round_one_node(
 ) -> Iterator[tuple[Curve, float, complex | None]]:
     """A loop, or the arrow to a start."""
     shape, place = sketch.nodes[arrow.target].shape, places[arrow.target]
+    ways = [places[sum(link) - arrow.target] - place for link in sketch.links if arrow.target in link]
     for rank, turn in enumerate(_START_TURNS if arrow.source is None else _LOOP_TURNS):
         out = cmath.rect(1, math.tau * turn / 12)
         # On a long node, the arrow leaves from the nearest end.
@@ -152,7 +156,8 @@ def _round_one_node(
             tip = curve.at(0.5)
         size = arrow.label.size if arrow.label else 0j
         away = (abs(out.real) * size.real + abs(out.imag) * size.imag) / 2 + 2.5
-        yield curve, rank * 0.15, tip + out * away
+        faces_a_neighbour = any(abs(cmath.phase(way / out)) < 0.45 for way in ways)
+        yield curve, rank * 0.15 + 2 * faces_a_neighbour, tip + out * away
 
 
 def _gap(middle: complex, size: complex, point: complex) -> float:

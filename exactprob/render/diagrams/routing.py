@@ -10,7 +10,7 @@ from exactprob.render.diagrams.sketch import Sketch
 
 _PASSES = 4
 _FAULT = 1000.0  # a line through a node or another's label, or a label on something
-_SHARED_CELL = 0.35  # a crossing shares about three
+_SHARED_CELL = 0.22  # a crossing shares about three
 _MOST_SHARED = 0.6  # of a line's cells; with more, it cannot be told from the others
 _HOPELESS = 0.3  # the share of faulty arrows that later passes do not mend
 
