@@ -3,7 +3,8 @@
 import math
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from functools import cache
+from itertools import accumulate, compress, pairwise
 
 from gmpy2 import mpq
 
@@ -14,24 +15,28 @@ from exactprob.model.model import Indices
 
 def restricted(rows: Rows, sources: Mask, targets: Mask) -> Rows:
     """Only the entries from a marked source to a marked target."""
-    return _packed(
-        [entry for entry in rows.entries(row) if targets[entry[0]]] if sources[row] else ()
-        for row in range(rows.size)
-    )
+    is_kept = [
+        sources[row] & targets[column] for row, column in zip(_owners(rows), rows.columns, strict=True)
+    ]
+    before = list(accumulate(is_kept, initial=0))
+    columns, ids = (array("i", compress(part, is_kept)) for part in (rows.columns, rows.ids))
+    return Rows(picked(before, rows.first), columns, ids)
 
 
 def transposed(rows: Rows) -> Rows:
-    arrivals: list[list[tuple[int, int]]] = [[] for _ in range(rows.size)]
-    for row in range(rows.size):
-        for column, coefficient in rows.entries(row):
-            arrivals[column].append((row, coefficient))
-    return _packed(arrivals)
+    order, counts = sorted(range(len(rows.ids)), key=rows.columns.__getitem__), [0] * rows.size
+    for column in rows.columns:
+        counts[column] += 1
+    return Rows(
+        array("i", accumulate(counts, initial=0)), picked(_owners(rows), order), picked(rows.ids, order)
+    )
 
 
 def reachable(rows: Rows, roots: Mask) -> Mask:
+    first, columns, _ = rows
     found, queue = bytearray(roots), list(members(roots))
     for state in queue:
-        for target in rows.successors(state):
+        for target in columns[first[state] : first[state + 1]]:
             if not found[target]:
                 found[target] = 1
                 queue.append(target)
@@ -73,36 +78,41 @@ def renumbered(rows: Rows, order: Indices) -> Renumbered:
     positions, loops = array("i", [-1]) * rows.size, array("i", bytes(4 * len(order)))
     for position, state in enumerate(order):
         positions[state] = position
-    kept = Rows(array("i", [0]), array("i"), array("i"))
+    first, columns, ids = rows.first, picked(positions, rows.columns), rows.ids
+    kept, ends = [], [0]
     for position, state in enumerate(order):
-        for column, coefficient in rows.entries(state):
-            if column == state:
-                loops[position] = coefficient
-            elif positions[column] >= 0:
-                kept.columns.append(positions[column])
-                kept.ids.append(coefficient)
-        kept.first.append(len(kept.columns))
-    return Renumbered(kept, loops, positions)
+        for entry in range(first[state], first[state + 1]):
+            if columns[entry] == position:
+                loops[position] = ids[entry]
+            elif columns[entry] >= 0:
+                kept.append(entry)
+        ends.append(len(kept))
+    return Renumbered(Rows(array("i", ends), picked(columns, kept), picked(ids, kept)), loops, positions)
 
 
 def whole_rows(rows: Rows, loops: Indices, coefficients: Sequence[mpq]) -> WholeRows:
-    ratios = {
-        number: (int(coefficients[number].numerator), int(coefficients[number].denominator))
-        for number in set(chain(rows.ids, loops))
-    }
+    @cache
+    def scaled(*ids: int) -> tuple[int, list[int]]:
+        ratios = [(int(coefficients[id_].numerator), int(coefficients[id_].denominator)) for id_ in ids]
+        scale = math.lcm(*[below for _, below in ratios])
+        return scale, [scale // below * above for above, below in ratios]
+
     pivots, scales, weights = [], [], []
-    for row, loop in enumerate(loops):
-        entries = [ratios[number] for number in rows.ids[rows.first[row] : rows.first[row + 1]]]
-        above, below = ratios[loop]
-        scale = math.lcm(below, *[entry[1] for entry in entries])
+    for loop, (begin, end) in zip(loops, pairwise(rows.first), strict=True):
+        scale, whole = scaled(loop, *rows.ids[begin:end])
         scales.append(scale)
-        pivots.append(scale - scale // below * above)
-        weights += [scale // below * above for above, below in entries]
+        pivots.append(scale - whole[0])
+        weights += whole[1:]
     return WholeRows(pivots, scales, weights)
 
 
-def picked(entries: "bytes | Indices", states: Indices) -> Indices:
-    return array("i", map(entries.__getitem__, states))
+def picked(entries: Sequence[int], states: Iterable[int]) -> Indices:
+    return array("i", [entries[state] for state in states])
+
+
+def _owners(rows: Rows) -> list[int]:
+    """The row of each entry."""
+    return [row for row, (begin, end) in enumerate(pairwise(rows.first)) for _ in range(end - begin)]
 
 
 def _collect(found: Components, root: int, waiting: list[int], rank: list[int], finished: int) -> None:
@@ -115,13 +125,3 @@ def _collect(found: Components, root: int, waiting: list[int], rank: list[int], 
     if len(found.order) > begin + 1:
         found.begins.append(begin)
         found.ends.append(len(found.order))
-
-
-def _packed(entries_by_row: Iterable[Iterable[tuple[int, int]]]) -> Rows:
-    rows = Rows(array("i", [0]), array("i"), array("i"))
-    for entries in entries_by_row:
-        for column, coefficient in entries:
-            rows.columns.append(column)
-            rows.ids.append(coefficient)
-        rows.first.append(len(rows.columns))
-    return rows

@@ -41,7 +41,7 @@ _IMPLIED = {
 _NEEDED = {
     "probability": ("target", "a probability needs a target"),
     "return": ("target", "a return needs its state as the target"),
-    "lengths": ("within", "the lengths need within, the longest one to list"),
+    "lengths": ("within", "the lengths need within, the longest one to list, as in --within 20"),
     "after": ("after", "the question after needs its number of steps, as in --after 3"),
     "quantile": ("quantile", "a quantile needs its share, as in --quantile 9/10"),
     "payoff": ("payoff", "a payoff needs what the endings pay, as in --payoff win=10"),
@@ -60,6 +60,8 @@ def read_question(process: Process, ask: object, options: Options) -> Question:
         raise InputError(_NEEDED[kind.name][1])
     for option in given:
         if option not in kind.takes:
-            others = " or ".join(name for name, other in QUESTIONS.items() if option in other.takes)
-            raise InputError(f"{option} does not go with the question {kind.name}, only with {others}")
+            *others, last = (name for name, other in QUESTIONS.items() if option in other.takes)
+            listed = f"{', '.join(others)} or {last}" if others else last
+            way_out = "; ask one question at a time" if option == listed else f", only with {listed}"
+            raise InputError(f"{option} does not go with the question {kind.name}{way_out}")
     return kind.read(process, options)

@@ -19,6 +19,7 @@ class Endings(Question):
     name = "endings"
     takes = ("target", "by")
     labels: ClassVar = {"endings": ("ending", "chance"), "never": ("never ends",)}
+    method = "A chance that is not derived here is what the others leave of 1."
 
     groups: Groups = field(default_factory=dict)
 

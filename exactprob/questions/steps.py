@@ -28,7 +28,7 @@ class Steps(Question):
 class Variance(Question):
     name = "variance"
     labels: ClassVar = {"variance": ("variance of the length",)}
-    method = "The mean square of the steps is 2u - t, and the variance is that less the square of their mean."
+    method = "At the start the mean square of the steps is 2u - t, and the variance is that less t squared."
 
     def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
         return self.keyed(each["variance"] for each in moments(weighting, self.stops, with_variance=True))

@@ -14,7 +14,7 @@ from exactprob.questions.weighting import Weighting
 class Summary(Endings):
     name = "report"
     labels: ClassVar = {**Endings.labels, **Steps.labels, **Variance.labels}
-    method = Variance.method
+    method = f"{Endings.method} {Variance.method}"
 
     def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
         endings, lengths = super().solve(weighting), moments(weighting, self.stops, with_variance=True)

@@ -1,7 +1,9 @@
 """The exact domains, fractions and formulas. They can write down their work for a derivation."""
 
+from array import array
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import compress
 
 from gmpy2 import mpq, mpz
 
@@ -11,7 +13,7 @@ from exactprob.linear import sizes
 from exactprob.linear.closure import one_lap
 from exactprob.linear.derivation import Equation, Method, SolvedSystem, Stage, Unknown
 from exactprob.linear.domains.base import Gains, WalkingDomain
-from exactprob.linear.masks import Mask, everything
+from exactprob.linear.masks import Mask, everything, mask_of
 from exactprob.linear.methods.field_components import Cycle
 from exactprob.linear.methods.shared_denominators import SharedDenominators
 from exactprob.linear.plan import Plan
@@ -105,13 +107,28 @@ class Formulas(ExactDomain):
 
 class Fractions(ExactDomain):
     def _solve(self, plan: Plan, gains: Gains[mpq], wanted: Mask) -> Values[mpq]:
+        if plan.begins and plan.rows.is_large and isinstance(gains, Amounts):
+            return self._lumped(plan, gains, wanted) or self._counted(plan, gains, wanted, Counter())
         return self._counted(plan, gains, wanted, Counter())
 
-    def _counted(self, plan: Plan, gains: Gains[mpq], wanted: Mask, methods: Counter[Method]) -> Values[mpq]:
+    def _lumped(self, plan: Plan, gains: Amounts, wanted: Mask) -> Values[mpq] | None:
+        from exactprob.linear.methods.lumping import lumped
+
+        gain_ids = plan.by_row(gains.ids)
+        if (found := lumped(plan, gain_ids)) is None:
+            return None
+        system, classes = found.system, found.classes
+        ids = array("i", map(gain_ids.__getitem__, found.members.tolist()))
+        own_gains = Amounts(ids, gains.table, bytes(map(bool, ids)))
+        own_wanted = mask_of(system.size, compress(classes.tolist(), plan.by_row(wanted)))
+        values = self._counted(system.plan(own_wanted, own_gains.support), own_gains, own_wanted, Counter())
+        return values.shared_by(plan.kept, lambda state: classes.item(plan.positions[state]))
+
+    def _counted(self, plan: Plan, gains: Gains[mpq], wanted: Mask, methods: Counter[Method]) -> "_Unreduced":
         solver = SharedDenominators(plan, *_quotients(plan, gains))
         solver.solve(plan.by_row(wanted))
         methods += solver.methods
-        return _Unreduced(plan.kept, plan.positions, solver.numerators, solver.denominators)
+        return _Unreduced(plan.kept, plan.positions.__getitem__, solver.numerators, solver.denominators)
 
     def advance(self, course: Course) -> Position[mpq]:
         if course.is_acyclic or course.steps < len(course.states):
@@ -143,17 +160,24 @@ class _Unreduced(Values[mpq]):
     """A fraction is reduced only when it is asked for, and not when it is the gain of another system."""
 
     def __init__(
-        self, support: Mask, positions: Sequence[int], numerators: list[mpz], denominators: list[mpz]
+        self, support: Mask, row_of: Callable[[int], int], numerators: list[mpz], denominators: list[mpz]
     ) -> None:
-        self.support, self._positions = support, positions
+        self.support, self._row_of = support, row_of
         self._numerators, self._denominators = numerators, denominators
 
     def __getitem__(self, state: int) -> mpq:
         return mpq(*self.quotient(state)) if self.support[state] else mpq(0)
 
     def quotient(self, state: int) -> tuple[mpz, mpz]:
-        row = self._positions[state]
+        row = self._row_of(state)
         return self._numerators[row], self._denominators[row]
+
+    def shared_by(self, support: Mask, class_of: Callable[[int], int]) -> "_Unreduced":
+        """The values of states whose classes have these."""
+        row_of = self._row_of
+        return _Unreduced(
+            support, lambda state: row_of(class_of(state)), self._numerators, self._denominators
+        )
 
 
 def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple[mpz, mpz]]]:

@@ -58,14 +58,14 @@ def feedback_system(
         terms[state] = [int(other == place) for other in range(count + 1)]
 
     def expanded(state: int) -> tuple[int, list[mpz]]:
-        row = [(column, value) for column, value in matrix[state].items() if column != state]
-        scale = math.lcm(*[scales[column] for column, _ in row])
+        row = matrix[state].copy()
+        pivot, scale = row.pop(state), math.lcm(*map(scales.__getitem__, row))
         sums = [0] * count + [right[state] * scale]
-        for column, value in row:
+        for column, value in row.items():
             factor = value * (scale // scales[column])
             for place, term in enumerate(terms[column]):
                 sums[place] -= factor * term
-        return scale * matrix[state][state], sums
+        return scale * pivot, sums
 
     for state in feedback.others:
         scales[state], terms[state] = expanded(state)

@@ -40,7 +40,7 @@ def solve_by_lifting(matrix: WholeMatrix, right: list[mpz], wanted: Collection[i
                 mixed += int(digit @ mixture) * modulus
                 modulus *= prime
                 advance(9)
-            guess = _reconstructed(mixed % modulus, modulus)
+            guess = _reconstructed(mixed % modulus, modulus, largest // system.norm)
             if guess and (proved := _proved(digits, system, *guess, largest)):
                 numerators, denominator = proved
                 pairs = zip(order, numerators, strict=True)
@@ -106,7 +106,7 @@ def _proved(
             value = _from_digits(
                 np.array([digit[numerators : numerators + 1] for digit in digits]), system.prime
             )
-            missing = _reconstructed(value[0] * denominator % whole, whole)
+            missing = _reconstructed(value[0] * denominator % whole, whole, largest // system.norm)
             if missing and missing[1] > 1 and (denominator * missing[1]) ** 2 < whole:
                 return _proved(digits, system, above * missing[1], denominator * missing[1], largest)
         elif 4 * denominator * largest < modulus:
@@ -148,14 +148,15 @@ def _from_digits(digits: Array, prime: int) -> list[mpz]:
     return numbers
 
 
-def _reconstructed(residue: mpz, modulus: mpz) -> tuple[mpz, mpz] | None:
+def _reconstructed(residue: mpz, modulus: mpz, size: mpz) -> tuple[mpz, mpz] | None:
     """A short fraction with that residue, as its numerator's size and its denominator.
 
-    This is Wang's rational reconstruction: Euclid's algorithm, stopped at half the length.
+    This is Wang's rational reconstruction: Euclid's algorithm, stopped halfway. The fraction is expected to
+    be at least about `size`, so its numerator gets that much more of the room.
     """
-    bits = modulus.bit_length() // 2 - _SPARE_BITS
+    bits = (modulus.bit_length() - size.bit_length()) // 2 - _SPARE_BITS
     previous, previous_factor, factor = modulus, mpz(0), mpz(1)
-    while residue.bit_length() > bits:
+    while bits > 0 and residue.bit_length() > bits + size.bit_length():
         quotient, remainder = divmod(previous, residue)
         previous, residue = residue, remainder
         previous_factor, factor = factor, previous_factor - quotient * factor

@@ -1,0 +1,47 @@
+"""Lumping changes no answer, even when its hashes collide."""
+
+import random
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from exactprob import Chain
+from exactprob.linear.methods import lumping
+from tests.oracles import chains as oracle
+from tests.random_chains import ROUTES, force, one_component
+
+
+def with_copies(table, rng):
+    """Each state three times, and each move to two of its target's copies."""
+    copies = {
+        (state, copy): {
+            (target, twin) if target in table else target: chance / 2 if target in table else chance
+            for target, chance in row.items()
+            for twin in rng.sample(range(3), 2)
+        }
+        for state, row in table.items()
+        for copy in range(3)
+    }
+    return copies | {"start": {(0, 0): Fraction(1, 3), (1, 1): Fraction(1, 3), "win": Fraction(1, 3)}}
+
+
+@pytest.mark.parametrize("collides", [False, True])
+@pytest.mark.parametrize("seed", range(6))
+def test_copies_of_states(seed, collides, monkeypatch):
+    force(monkeypatch, ROUTES["kernels"])
+    rng, sizes, lumped = random.Random(seed), [], lumping.lumped
+    monkeypatch.setattr(lumping, "lumped", lambda *given: sizes.append(found := lumped(*given)) or found)
+    if collides:
+        # Rows that look alike for one move get one hash, wherever their moves lead.
+        monkeypatch.setattr(
+            lumping,
+            "_stable_hashes",
+            lambda first, _, __, loops, gains: np.diff(first) + 100 * loops + 10_000 * gains,
+        )
+    table = with_copies(one_component(rng, 6, 1, 1 + seed % 2), rng)
+    chain = Chain("start", table.get)
+    assert chain.probability("win") == oracle.probability(table, "start", {"win"})
+    assert chain.variance_of_steps() == oracle.mean_and_variance(table, "start", {"win", "lose"})[1]
+    assert chain.expected_visits()[0, 0] == oracle.visits(table, "start", (0, 0))
+    assert sizes[0] is None if collides else sizes[0].system.size < len(chain.states) / 1.3
