@@ -1,7 +1,8 @@
 """Checking answers that were found with floats."""
 
-from typing import Any
+from typing import overload
 
+from exactprob.audits.play import PlayAudit, audit_play
 from exactprob.audits.roulette.case import DEFAULT_MARGIN, AuditCase, Auditor, read_margin
 from exactprob.audits.tolerance import (
     DEFAULT_TOLERANCE,
@@ -11,14 +12,40 @@ from exactprob.audits.tolerance import (
     read_expected,
     read_tolerance,
 )
+from exactprob.errors import InputError
 from exactprob.games.roulette.game import Roulette
 from exactprob.games.roulette.rules import read_case
+from exactprob.play.game import Game
+from exactprob.play.play import Play, solution_of
 
 
+@overload
+def audit(players: Play, *, margin: object = ..., floats: object = ...) -> PlayAudit: ...
+@overload
 def audit(
-    players: int | Roulette, chambers: int | None = None, passes: int = 1, *, margin: Any = DEFAULT_MARGIN
-) -> AuditCase:
-    """Whether the recurrence in doubles picks this roulette's best seat, and by what lead."""
+    players: int | Roulette, chambers: int | None = ..., passes: int = ..., *, margin: object = ...
+) -> AuditCase: ...
+def audit(
+    players: int | Roulette | Play,
+    chambers: int | None = None,
+    passes: int = 1,
+    *,
+    margin: object = DEFAULT_MARGIN,
+    floats: object = None,
+) -> AuditCase | PlayAudit:
+    """Whether floats choose rightly, and by what lead: in every decision of a `Play`, or a roulette's seat.
+
+    `floats` is your own float solution of a play, as a mapping or function from state to value. Without it,
+    value iteration in doubles is audited.
+    """
+    if isinstance(players, Play):
+        if (chambers, passes) != (None, 1):
+            raise InputError("the audit of a Play takes only the keywords margin and floats")
+        return audit_play(solution_of(players), read_margin(margin), floats)
+    if isinstance(players, Game):
+        raise InputError("a Game is audited once it is solved, as in audit(game.solve(target))")
+    if floats is not None:
+        raise InputError("floats goes only with a Play; a roulette's audit runs the recurrence in doubles")
     if isinstance(players, Roulette):
         case = read_case(players.players, players.rules.chambers, players.passes)
     else:

@@ -30,7 +30,7 @@ _MOST_KEPT_DOMAINS = 4
 
 
 class Evaluation:
-    """The strategy must surely leave the open states. Infinite states and those without a value count as 0."""
+    """The strategy must surely leave the open states. States with no finite value count as 0."""
 
     def __init__(self, arena: Arena, objective: Objective, regions: Regions, strategy: Indices) -> None:
         self.arena, self.objective, self.regions, self.strategy = arena, objective, regions, strategy
@@ -76,24 +76,23 @@ class Evaluation:
 
     def choice_values(self, domain: Domain[Scalar], choices: Collection[int]) -> list[Scalar]:
         """What each choice is worth if the strategy is followed afterwards."""
-        return self._worths(domain, choices, self._table(domain, self._successors(choices)))
+        return self._worths(domain, choices, self._table(domain, choices))
 
     def advantages(self, domain: Domain[Scalar], choices: Collection[int]) -> list[Scalar]:
         """How much its chooser gains by taking each choice once."""
         owners, choosers = list(map(self.arena.owners.__getitem__, choices)), self.arena.choosers
-        table = self._table(domain, self._successors(choices).union(owners))
+        table = self._table(domain, choices)
         return [
             table[state] - worth if choosers[state] == MINIMIZER else worth - table[state]
             for state, worth in zip(owners, self._worths(domain, choices, table), strict=True)
         ]
 
-    def _successors(self, choices: Iterable[int]) -> set[int]:
-        first, targets, found = self.arena.model.first_move, self.arena.model.targets, set[int]()
+    def _table(self, domain: Domain[Scalar], choices: Collection[int]) -> dict[int, Scalar]:
+        """The values of the choices' states and of their successors."""
+        first, targets = self.arena.model.first_move, self.arena.model.targets
+        states = set(map(self.arena.owners.__getitem__, choices))
         for choice in choices:
-            found.update(targets[first[choice] : first[choice + 1]])
-        return found
-
-    def _table(self, domain: Domain[Scalar], states: set[int]) -> dict[int, Scalar]:
+            states.update(targets[first[choice] : first[choice + 1]])
         values = self.values(domain, states)
         return {state: values[state] for state in states}
 

@@ -46,7 +46,7 @@ class Play:
         return {model.states[next(iter(start))]: value for start, value in zip(starts, values, strict=True)}
 
     def best_choices(self, state: State = _Default.START) -> tuple[Hashable, ...]:
-        """Every choice that is worth the state's value, in the order given. There is none where nobody chooses.
+        """Every choice that is worth the state's value, in the order given; none where nobody chooses.
 
         A choice that only waits may tie and yet never win. `strategy` avoids those.
         """
@@ -64,7 +64,7 @@ class Play:
     def strategy(self) -> dict[State, Hashable]:
         """One best choice for each state in which a player chooses. Together they attain the value."""
         solution, model = self._solution, self._solution.model
-        solution.check_attained()
+        solution.check_attained(masks.members(solution.arena.start_mask))
         choosing = masks.difference(solution.attained, solution.arena.states_of(NOBODY))
         states, names, strategy = model.states, model.choice_names, solution.strategy
         return {states[state]: names[strategy[state]] for state in masks.members(choosing)}
@@ -72,7 +72,7 @@ class Play:
     def chain(self) -> Chain:
         """The chain of `strategy`, with the rewards of its moves. It ends at the target too."""
         solution = self._solution
-        solution.check_attained()
+        solution.check_attained(masks.members(solution.arena.start_mask))
         rewards, objective = dict(solution.model.rewards), solution.objective
         is_own = objective.reward is not None and all(
             objective.reward is not each for each in rewards.values()
@@ -97,6 +97,10 @@ class Play:
         if isinstance(state, str) and len(model.labels.get(state, ())) == 1:
             return min(model.labels[state])
         raise InputError(f"unknown state {mention(state)}{suggestion(state, model.states)}")
+
+
+def number_of(play: Play, state: State) -> int:
+    return play._number(state)
 
 
 def solution_of(play: Play) -> Solution:

@@ -132,6 +132,6 @@ def _endless_for_two(arena: Arena, objective: Objective) -> Mask:
         walked.add(state)
         state = model.successors(way[state])[0]
     raise InputError(
-        f"the game may never end, since the players can keep to a loop through {mention(model.states[state])}; "
+        f"the game may never end, since play can keep to a loop through {mention(model.states[state])}; "
         "a total for two players needs a game that ends however they play"
     )

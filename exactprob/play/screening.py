@@ -12,7 +12,7 @@ from exactprob.linear.intervals import UndecidedError
 from exactprob.linear.large_graphs import Array, marks
 from exactprob.linear.masks import Mask
 from exactprob.linear.methods.elimination import common_multiple
-from exactprob.linear.methods.enclosure import Encloser
+from exactprob.linear.methods.enclosure import Encloser, Enclosure
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts
 from exactprob.model.model import Indices
@@ -21,6 +21,7 @@ from exactprob.play.kernels import doubles
 from exactprob.play.kernels.running import Doubles
 from exactprob.play.objective import Objective
 from exactprob.play.suggestion import as_doubles
+from exactprob.simulation.estimates import as_float
 
 _BITS = 56  # of the values, below the largest gain
 _SHORT_BITS = 32
@@ -54,27 +55,34 @@ class Screen(NamedTuple):
 
 
 def estimated(system: System, gains: Amounts) -> Estimate | None:
-    values, errors = np.zeros(system.size), np.zeros(system.size)
+    if (found := enclosed(system, gains, _BITS)) is None:
+        return None
+    values = found.middles.astype(float) * as_float(found.unit)
+    errors = found.durations * as_float(found.slack) + abs(values) * 2.0**-51
+    return Estimate(values, errors) if max(abs(values).max(), errors.max()) < 1e140 else None
+
+
+def enclosed(system: System, gains: Amounts, bits: int) -> Enclosure | None:
+    """Bounds for all states, to that many bits below the largest gain. None where doubles fail."""
+    middles, durations = np.zeros(system.size, object), np.zeros(system.size, np.int64)
     largest = max(map(abs, gains.table))
     if largest and not mpq(1, _RANGE) < largest < _RANGE:
         return None
     plan = system.plan(masks.everything(system.size), gains.support)
     if not plan.size:
-        return Estimate(values, errors)
-    whole, radius, scale = _whole(gains.table, largest)
+        return Enclosure(middles, mpq(1), durations, mpq(0))
+    whole, radius, scale = _whole(gains.table, largest, 2 * bits)
     longest = max(map(abs, whole)).bit_length()
     by_row = np.array(whole, np.int64 if longest < 62 else object)[np.asarray(plan.by_row(gains.ids))]
     try:
-        found = plan.once(Encloser).enclose(by_row, radius, np.arange(plan.size), _BITS - longest)
-        unit, slack = as_doubles([found.unit / scale, found.slack / scale])
-        states = np.asarray(plan.states)
-        values[states] = found.middles.astype(float) * unit
-    except (UndecidedError, OverflowError):
+        found = plan.once(Encloser).enclose(by_row, radius, np.arange(plan.size), bits - longest)
+    except UndecidedError:
         return None
-    errors[states] = found.durations * slack + abs(values[states]) * 2.0**-51
-    return (
-        Estimate(values, errors) if unit > 1e-290 and max(abs(values).max(), errors.max()) < 1e140 else None
-    )
+    middles[np.asarray(plan.states)], durations[np.asarray(plan.states)] = found.middles, found.durations
+    unit = found.unit / scale
+    # So neither a middle nor the unit leaves the range of doubles.
+    is_moderate = unit * _RANGE**2 > 1 and unit * _RANGE**2 > largest
+    return Enclosure(middles, unit, durations, found.slack / scale) if is_moderate else None
 
 
 def rivals(usable: Mask, strategy: Indices) -> Array:
@@ -94,12 +102,10 @@ def screened(arena: Arena, objective: Objective, estimate: Estimate, choices: Ar
     return screen
 
 
-def _whole(amounts: Sequence[mpq], largest: mpq) -> tuple[list[int], int, mpq]:
+def _whole(amounts: Sequence[mpq], largest: mpq, bits: int) -> tuple[list[int], int, mpq]:
     """Integers, a radius and a scale such that each amount times the scale is that near to its integer."""
     denominators = {amount.denominator for amount in amounts}
     if len(denominators) < _SHORT_BITS and (multiple := common_multiple(denominators)) < 2**_SHORT_BITS:
         return [int(amount * multiple) for amount in amounts], 0, mpq(multiple)
-    scale = mpq(
-        mpz(1) << (2 * _BITS + largest.denominator.bit_length()), mpz(1) << largest.numerator.bit_length()
-    )
+    scale = mpq(mpz(1) << (bits + largest.denominator.bit_length()), mpz(1) << largest.numerator.bit_length())
     return [int(amount * scale) for amount in amounts], 1, scale

@@ -1,7 +1,8 @@
 """A solved game, by the numbers of its states and choices."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from operator import sub
 
 from exactprob.errors import InputError
 from exactprob.linear import masks
@@ -72,11 +73,32 @@ class Solution:
         moving = masks.difference(self.objective.moving, self.regions.valueless)
         return masks.difference(moving, self.regions.infinite) if self.objective.aim is Aim.TOTAL else moving
 
-    def check_attained(self) -> None:
-        unbounded = masks.intersection(self.regions.infinite, self.arena.start_mask)
-        if self.objective.aim is Aim.TOTAL and 1 in unbounded:
+    @cached_property
+    def finite(self) -> masks.Mask:
+        return masks.complement(masks.union(self.regions.infinite, self.regions.valueless))
+
+    @cached_property
+    def decisions(self) -> masks.Mask:
+        """The states that have a value and several choices."""
+        first = self.model.first_choice
+        has_several = bytes(map((1).__lt__, map(sub, first[1:], first)))
+        return masks.difference(
+            masks.intersection(has_several, self.objective.moving), self.regions.valueless
+        )
+
+    @cached_property
+    def ties(self) -> list[int]:
+        """The states with several best choices."""
+        settled = masks.members(masks.difference(self.decisions, self.regions.open))
+        tied = {state for state in settled if len(self.best_choices(state)) > 1}
+        return sorted(tied.union(map(self.arena.owners.__getitem__, self.tied)))
+
+    def check_attained(self, states: Iterable[int]) -> None:
+        for state in filter(
+            self.regions.infinite.__getitem__, states if self.objective.aim is Aim.TOTAL else ()
+        ):
             raise InputError(
-                f"no strategy attains the infinite value of {mention(self.model.states[unbounded.find(1)])}: "
+                f"no strategy attains the infinite value of {mention(self.model.states[state])}: "
                 "one more time round a favourable loop is always better"
             )
 
@@ -120,5 +142,5 @@ class Solution:
     def check_valued(self, states: Sequence[int]) -> None:
         for state in filter(self.regions.valueless.__getitem__, states):
             raise InputError(
-                f"state {mention(self.model.states[state])} has no value, since the game may never end from there"
+                f"state {mention(self.model.states[state])} has no value: from there the game may never end"
             )

@@ -11,19 +11,14 @@ from exactprob.play.kernels import doubles
 from exactprob.play.kernels.running import Doubles
 from exactprob.play.objective import Objective
 from exactprob.play.regions import Regions, make_leaving
+from exactprob.simulation.estimates import as_float
 
 _NOISE = 2.0**-46
 _COMPILED_SWEEPS, _PLAIN_SWEEPS = 64, 16
-_LARGEST = 10**300
 
 
 def as_doubles(numbers: Sequence[mpq]) -> Doubles:
-    """The nearest doubles, whatever gmpy2's context is. Huge numbers are cut off."""
-    cut = (
-        number if -_LARGEST < number < _LARGEST else mpq(_LARGEST if number > 0 else -_LARGEST)
-        for number in numbers
-    )
-    return array("d", (int(number.numerator) / int(number.denominator) for number in cut))
+    return array("d", map(as_float, numbers))
 
 
 class Suggester:

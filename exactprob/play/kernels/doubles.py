@@ -8,7 +8,7 @@ _ROUNDING = 2.0**-52  # twice the relative error of one operation
 _UNDERFLOW = 1e-150  # above all that underflows can lose while no number is past 1e150
 
 
-def sweep(
+def sweep(  # noqa: C901
     first_choice: Indices, first_move: Indices, targets: Indices, chance_ids: Indices,
     chances: Sequence[float], gain_ids: Indices, gains: Sequence[float], choosers: bytes, usable: bytes,
     order: Indices, ends: Indices, most_sweeps: int, noise: float,
@@ -16,7 +16,7 @@ def sweep(
 ) -> None:  # fmt: skip
     """Gauss-Seidel value iteration, a component at a time. A choice's move to its own state is closed.
 
-    The strategy changes only for a gain of more than the relative `noise`, since a tie may be an endless loop.
+    The strategy changes only for a relative gain past `noise`, since a tie may be an endless loop.
     """
     begin = 0
     for end in ends:

@@ -1,0 +1,129 @@
+"""The float program under audit: a user's own values, or value iteration as docs/audit.md defines it."""
+
+import math
+from array import array
+from collections.abc import Mapping, MutableSequence, Sequence
+from decimal import Decimal
+from numbers import Real
+
+from exactprob.arithmetic.contexts import in_own_context
+from exactprob.errors import InputError
+from exactprob.linear import masks
+from exactprob.model.model import MINIMIZER, Indices
+from exactprob.model.selection import call
+from exactprob.model.states import State, mention
+from exactprob.play.kernels.running import Doubles, prepared
+from exactprob.play.solution import Solution
+from exactprob.play.suggestion import as_doubles
+from exactprob.progress import progress
+
+_MOST_SWEEPS = 100_000
+_MOST_MOVES = 10**10  # in all sweeps
+_MOST_PLAIN_MOVES = 2_000_000  # after these, the compiled kernel pays even for a small game
+_MOVES_PER_CALL = 20_000_000  # between looks at Ctrl-C and the progress
+
+
+def iterate(
+    first_choice: Indices, first_move: Indices, targets: Indices, chance_ids: Indices,
+    chances: Sequence[float], gain_ids: Indices, gains: Sequence[float], choosers: bytes, moving: bytes,
+    sweeps: int, is_updating: bool, values: MutableSequence[float], picks: Indices,
+) -> bool:  # fmt: skip
+    """Sweep from the last state to the first, and pick the first best choices. True once nothing changes."""
+    for _ in range(sweeps):
+        is_steady = True
+        for state in range(len(moving) - 1, -1, -1):
+            if not moving[state]:
+                continue
+            sign = -1.0 if choosers[state] == MINIMIZER else 1.0
+            best, picks[state] = -math.inf, first_choice[state]
+            for choice in range(first_choice[state], first_choice[state + 1]):
+                total = gains[gain_ids[choice]]
+                for move in range(first_move[choice], first_move[choice + 1]):
+                    total += chances[chance_ids[move]] * values[targets[move]]
+                if sign * total > best:
+                    best, picks[state] = sign * total, choice
+            if is_updating and values[state] != sign * best:
+                values[state], is_steady = sign * best, False
+        if is_steady:
+            return True
+    return False
+
+
+def float_values(solution: Solution, floats: object) -> Doubles:
+    objective, regions = solution.objective, solution.regions
+    values = array("d", map(as_doubles(objective.amounts).__getitem__, objective.payoff_ids))
+    for state in masks.members(regions.infinite):
+        values[state] = regions.infinity.value
+    for state in masks.members(regions.valueless):
+        values[state] = math.inf if regions.runner == MINIMIZER else -math.inf
+    if floats is None:
+        _iterate_until_steady(solution, values)
+    else:
+        _read_floats(solution, floats, values)
+    return values
+
+
+def float_picks(solution: Solution, values: Doubles) -> Indices:
+    picks = solution.evaluation.strategy[:]
+    solution.arena.kernel(iterate)(*_equations(solution), solution.decisions, 1, False, values, picks)
+    return picks
+
+
+def _equations(
+    solution: Solution,
+) -> "tuple[Indices, Indices, Indices, Indices, Doubles, Indices, Doubles, bytes]":
+    arena, model, objective = solution.arena, solution.model, solution.objective
+    chances, gains = as_doubles(model.chances), as_doubles(objective.amounts)
+    return *arena.graph, model.chance_ids, chances, objective.gain_ids, gains, arena.choosers
+
+
+def _iterate_until_steady(solution: Solution, values: Doubles) -> None:
+    arena, equations, moves = solution.arena, _equations(solution), max(1, len(solution.model.targets))
+    moving, picks = masks.intersection(solution.objective.moving, solution.finite), arena.first_choices()
+    done, most = 0, min(_MOST_SWEEPS, _MOST_MOVES // moves)
+    with progress("iterating", None, unit="sweeps") as advance:
+        while done < most:
+            is_plain = not arena.is_large and not done
+            sweeps = min(most - done, (_MOST_PLAIN_MOVES if is_plain else _MOVES_PER_CALL) // moves + 1)
+            if prepared(iterate, not is_plain)(*equations, moving, sweeps, True, values, picks):
+                return
+            done += sweeps
+            advance(sweeps)
+
+
+@in_own_context
+def _read_floats(solution: Solution, floats: object, values: Doubles) -> None:
+    """Only the states that go on and have a finite value must be covered. The others keep theirs."""
+    if not isinstance(floats, Mapping) and not callable(floats):
+        raise InputError(
+            f"floats is a mapping or a function from state to value, not a {type(floats).__name__}"
+        )
+    needed = masks.intersection(solution.objective.moving, solution.finite)
+    for number in masks.members(masks.complement(solution.regions.valueless)):
+        state = solution.model.states[number]
+        if isinstance(floats, Mapping):
+            given = floats.get(state)
+            if given is None and needed[number] and hasattr(floats, "default_factory"):
+                given = floats.default_factory and floats.default_factory()
+        else:
+            try:
+                given = call("floats", floats, state)
+            except InputError:
+                if needed[number]:
+                    raise
+                continue
+        if given is not None or needed[number]:
+            values[number] = given if type(given) is float else _as_float(given, state)
+
+
+def _as_float(given: object, state: State) -> float:
+    if given is None:
+        raise InputError(f"floats has no value for {mention(state)}")
+    if not isinstance(given, (Real, Decimal)):
+        raise InputError(
+            f"the value of floats for {mention(state)} is a {type(given).__name__}, not a number"
+        )
+    try:
+        return float(given)
+    except (OverflowError, ValueError):
+        return math.nan

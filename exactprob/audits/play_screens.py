@@ -1,0 +1,59 @@
+"""Narrowing a large game's audit to the few choices and states that may hold its figures."""
+
+import numpy as np
+from gmpy2 import mpq
+
+from exactprob.linear.intervals import Interval
+from exactprob.linear.large_graphs import Array, marks
+from exactprob.linear.masks import Mask
+from exactprob.play import screening
+from exactprob.play.evaluation import Evaluation
+from exactprob.play.kernels.running import Doubles
+from exactprob.simulation.estimates import as_float
+
+_BITS = 96  # enough for four digits of an error in a double's last place
+_GRID_BITS = 160  # below the largest number; differences are taken between integers on that grid
+
+
+def closest_choices(
+    evaluation: Evaluation, estimate: screening.Estimate, usable: Mask
+) -> tuple[list[int], list[Interval]]:
+    """The rivals that may lose least, with bounds on their advantages."""
+    rivals = screening.rivals(usable, evaluation.strategy)
+    screen = screening.screened(evaluation.arena, evaluation.objective, estimate, rivals)
+    kept = _may_be_largest(screen.middles, screen.radii)
+    return rivals[kept].tolist(), _intervals(screen.middles[kept], screen.radii[kept])
+
+
+def farthest_states(
+    evaluation: Evaluation, floats: Doubles, finite: Mask
+) -> tuple[list[int], list[Interval]] | None:
+    """The states whose float may be farthest from the value, with bounds on the differences."""
+    found, states = (
+        screening.enclosed(evaluation.system, evaluation.gains, _BITS),
+        np.flatnonzero(marks(finite)),
+    )
+    if found is None or evaluation.estimate is None:
+        return None
+    given = np.asarray(floats)[states]
+    largest = max(abs(given).max(), abs(evaluation.estimate.values).max(), 1e-140)
+    if largest > 1e140:
+        return None
+    shift = _GRID_BITS - int(np.frexp(largest)[1])
+    above, below = map(int, (found.unit * mpq(2) ** shift).as_integer_ratio())
+    on_grid = found.middles[states] * above // below - np.frompyfunc(int, 1, 1)(np.ldexp(given, shift))
+    middles = np.ldexp(on_grid.astype(float), -shift)
+    # The bounds' own error, a step of the grid for each number, and the rounding of the difference.
+    radii = 2 * found.durations[states] * as_float(found.slack) + 2.0 ** (2 - shift) + abs(middles) * 2.0**-51
+    kept = _may_be_largest(abs(middles), radii)
+    return states[kept].tolist(), _intervals(middles[kept], radii[kept])
+
+
+def _may_be_largest(middles: Array, radii: Array) -> Array:
+    """Rounding is monotone, so it can only keep more."""
+    return np.flatnonzero(middles + radii >= (middles - radii).max(initial=-np.inf))
+
+
+def _intervals(middles: Array, radii: Array) -> list[Interval]:
+    exact = ([mpq(*number.as_integer_ratio()) for number in numbers.tolist()] for numbers in (middles, radii))
+    return [Interval(middle - radius, middle + radius) for middle, radius in zip(*exact, strict=True)]
