@@ -5,10 +5,11 @@ from typing import Any
 from exactprob.api.kinds.chain import CHAIN
 from exactprob.api.kinds.dice import DICE
 from exactprob.api.kinds.kind import Kind
+from exactprob.api.kinds.play import PLAY
 from exactprob.api.kinds.roulette import ROULETTE
 from exactprob.errors import InputError
 
-KINDS: tuple[Kind[Any], ...] = (ROULETTE, DICE, CHAIN)
+KINDS: tuple[Kind[Any], ...] = (ROULETTE, DICE, CHAIN, PLAY)
 
 
 def is_game(subject: object) -> bool:
