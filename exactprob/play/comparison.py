@@ -77,7 +77,7 @@ def _by_bounds(evaluation: Evaluation, known: Comparison, bits: int) -> Comparis
 
 def _exactly(evaluation: Evaluation, known: Comparison) -> Comparison:
     try:
-        advantages = evaluation.advantages(Fractions(), known.undecided)
+        advantages: list[mpq] = evaluation.advantages(Fractions(), known.undecided)
     except LongFractionError:
         state = evaluation.arena.model.states[evaluation.arena.owners[known.undecided[0]]]
         raise LimitError(

@@ -1,6 +1,6 @@
 """What the players raise and lower, read from the arguments of `Game.solve`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -127,7 +127,12 @@ def _choice_means(model: Model, reward: Reward) -> Mapping[int, Exact]:
 
 
 def _check_reward(model: Model, reward: Reward, moving: Mask, aim: Aim) -> None:
-    parts = (reward.by_state.values(), reward.by_choice.values(), reward.by_move.values(), [reward.each_step])
+    parts: tuple[Iterable[mpq], ...] = (
+        reward.by_state.values(),
+        reward.by_choice.values(),
+        reward.by_move.values(),
+        [reward.each_step],
+    )
     if not reward.formulas and (aim is Aim.TOTAL or all(min(part, default=0) >= 0 for part in parts)):
         return
     for state, amounts in _amounts_by_move(model, reward, moving):
@@ -140,7 +145,7 @@ def _check_reward(model: Model, reward: Reward, moving: Mask, aim: Aim) -> None:
             )
 
 
-def _amounts_by_move(model: Model, reward: Reward, moving: Mask) -> Iterator[tuple[int, list[Exact]]]:
+def _amounts_by_move(model: Model, reward: Reward, moving: Mask) -> Iterator[tuple[int, list[mpq]]]:
     for state in masks.members(moving):
         for choice in model.choices(state):
             shared = [reward.each_step, reward.by_state.get(state, 0), reward.by_choice.get(choice, 0)]

@@ -89,7 +89,7 @@ class Play:
         if state is _Default.START:
             if len(model.starts) > 1 or len(model.starts[0]) > 1:
                 raise InputError("the game has several starts; name the state")
-            return next(iter(model.starts[0]))
+            return min(model.starts[0])
         if not is_hashable(state):
             raise InputError(f"a state must be hashable, such as a tuple, not a {type(state).__name__}")
         if state in model.numbers:

@@ -65,13 +65,14 @@ def estimated(system: System, gains: Amounts) -> Estimate | None:
 def enclosed(system: System, gains: Amounts, bits: int) -> Enclosure | None:
     """Bounds for all states, to that many bits below the largest gain. None where doubles fail."""
     middles, durations = np.zeros(system.size, object), np.zeros(system.size, np.int64)
-    largest = max(map(abs, gains.table))
+    amounts: Sequence[mpq] = gains.table
+    largest = max(map(abs, amounts))
     if largest and not mpq(1, _RANGE) < largest < _RANGE:
         return None
     plan = system.plan(masks.everything(system.size), gains.support)
     if not plan.size:
         return Enclosure(middles, mpq(1), durations, mpq(0))
-    whole, radius, scale = _whole(gains.table, largest, 2 * bits)
+    whole, radius, scale = _whole(amounts, largest, 2 * bits)
     longest = max(map(abs, whole)).bit_length()
     by_row = np.array(whole, np.int64 if longest < 62 else object)[np.asarray(plan.by_row(gains.ids))]
     try:

@@ -64,7 +64,9 @@ def play_json(report: PlayReport) -> JsonObject:
 
     answers = list(map(answer, report.starts, report.values))
     names = (name.text for name in _names(solution, map(min, report.starts)))
-    content = answers[0] if len(answers) == 1 else {"starts": dict(zip(names, answers, strict=True))}
+    content: JsonObject = (
+        answers[0] if len(answers) == 1 else {"starts": dict(zip(names, answers, strict=True))}
+    )
     if report.choices:
         choices = zip(distinct_names(list(report.choices)), report.choices.values(), strict=True)
         content["choice_values"] = dict(choices)

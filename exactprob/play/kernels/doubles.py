@@ -1,8 +1,12 @@
 """Bellman's equations in doubles: sweeps that suggest a strategy, and comparisons with proved errors."""
 
 from collections.abc import MutableSequence, Sequence
+from typing import TYPE_CHECKING
 
 from exactprob.model.model import MINIMIZER, Indices
+
+if TYPE_CHECKING:
+    from exactprob.linear.large_graphs import Array
 
 _ROUNDING = 2.0**-52  # twice the relative error of one operation
 _UNDERFLOW = 1e-150  # above all that underflows can lose while no number is past 1e150
@@ -54,9 +58,8 @@ def sweep(  # noqa: C901
 
 def bound_advantages(
     first_move: Indices, targets: Indices, chance_ids: Indices, chances: Sequence[float],
-    gain_ids: Indices, gains: Sequence[float], choosers: bytes, owners: Indices, choices: Sequence[int],
-    values: Sequence[float], errors: Sequence[float],
-    middles: MutableSequence[float], radii: MutableSequence[float],
+    gain_ids: Indices, gains: Sequence[float], choosers: bytes, owners: Indices, choices: "Array",
+    values: "Array", errors: "Array", middles: "Array", radii: "Array",
 ) -> None:  # fmt: skip
     """How much its chooser gains by taking each choice once, to within a proved radius.
 
