@@ -40,3 +40,4 @@ MAX_SIMULATED_STEPS = 200_000_000
 
 # Files, after decompression.
 MAX_FILE_BYTES = 1_000_000_000
+MAX_SHEET_CELLS = 20_000_000  # of a workbook's sheet, up to its last filled row and column

@@ -1,14 +1,17 @@
-"""The options for reading a chain from a file."""
+"""The options for reading a chain or a game from a file."""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from exactprob import limits
 from exactprob.arithmetic.grammar import is_name
 from exactprob.cli.options import whole
 from exactprob.errors import InputError, quoted
-from exactprob.formats.reading import read_chain
-from exactprob.questions.chain import Chain
+from exactprob.formats.reading import read_model, read_options
+from exactprob.questions.chain import Chain, chain_of
+
+if TYPE_CHECKING:
+    from exactprob.play.game import Game
 
 
 def add_reading(parser: ArgumentParser) -> None:
@@ -21,6 +24,15 @@ def add_reading(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--set", action="append", default=[], metavar="NAME=VALUE", help="give a symbol a value"
     )
+    goal = parser.add_mutually_exclusive_group()
+    for name, verb in (("max", "raises"), ("min", "lowers")):
+        told = f"where the file names no player, whoever chooses {verb} the value"
+        goal.add_argument(f"--{name}", dest="goal", action="store_const", const=name, help=told)
+    parser.add_argument(
+        "--by-columns", action="store_true", help="a matrix's columns hold the chances out of a state"
+    )
+    parser.add_argument("--columns", metavar="from=A,to=B,weight=C", help="the headings of an edge list")
+    parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     mending = parser.add_mutually_exclusive_group()
     mending.add_argument(
         "--snap", action="store_true", help="read rounded decimals as the simplest fractions"
@@ -31,15 +43,25 @@ def add_reading(parser: ArgumentParser) -> None:
     )
 
 
-def read_file(options: Namespace) -> Chain:
-    return read_chain(
-        options.file,
-        start=_start(options.start or []),
-        values=_values(options.set),
-        snap=options.snap,
-        normalize=options.normalize,
-        max_states=options.max_states,
+def read_file(options: Namespace) -> "Chain | Game":
+    """A game under --max or --min, or where the file can only be one."""
+    wishes = read_options(
+        "game" if options.goal else "either",
+        options.goal,
+        _values(options.set),
+        options.snap,
+        options.normalize,
+        options.by_columns,
+        options.columns,
+        options.sheet,
+        options.max_states,
     )
+    model = read_model(options.file, _start(options.start or []), wishes)
+    if not model.choosers:
+        return chain_of(model)
+    from exactprob.play.game import game_of
+
+    return game_of(model)
 
 
 def _start(starts: list[str]) -> Any:

@@ -1,4 +1,4 @@
-"""Write a chain as CSV, TSV, JSON or Storm's DRN, or as Graphviz DOT for a picture."""
+"""Write a chain or a game as CSV, TSV, JSON, Storm's DRN or PRISM's TRA, or as Graphviz DOT."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -10,7 +10,7 @@ EXAMPLE = "exactprob convert examples/craps.csv craps.drn"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the chain; - is standard input")
+    parser.add_argument("file", metavar="FILE", help="the chain or game; - is standard input")
     parser.add_argument("output", metavar="OUTPUT", help="the file to write; - is standard output")
     parser.add_argument("--format", choices=FORMATS, help="default: what OUTPUT's suffix says")
     add_reading(parser)

@@ -13,9 +13,9 @@ from exactprob import limits
 from exactprob.arithmetic.inputs import read_rational
 from exactprob.arithmetic.rationals import brief
 from exactprob.errors import ExactProbWarning, InputError, LimitError, file_errors, printable, quoted
-from exactprob.formats.readers.records import cells_of_any_length, filled, is_rule
 from exactprob.formats.sources import Readable, Source, load
-from exactprob.formats.spreadsheet_names import ERROR_VALUE
+from exactprob.formats.tables.splitting import cells_of_any_length, filled, is_rule
+from exactprob.formats.tables.spreadsheet_names import ERROR_VALUE
 from exactprob.games.roulette.rules import Case, read_rules
 
 # Not 1.000, which may be a thousand, nor 1.23457E+11, which is how spreadsheets round a long number.

@@ -1,32 +1,36 @@
-"""Reading a chain from a file in any of the formats, which is told from the content."""
+"""Reading a chain or a game from a file in any of the formats, which is told from the content."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.inputs import read_exact
 from exactprob.arithmetic.rationals import whole_number
-from exactprob.errors import ExactProbWarning, InputError, LimitError, quoted
-from exactprob.formats.readers.builder import build
-from exactprob.formats.readers.drn import is_drn, read_drn
-from exactprob.formats.readers.json_chains import is_json, read_json
-from exactprob.formats.readers.prism import is_prism, read_prism
-from exactprob.formats.readers.records import cells_of_any_length
-from exactprob.formats.readers.rows import Mending
-from exactprob.formats.readers.tables import table_readings
-from exactprob.formats.sources import Readable, Source, load
-from exactprob.memory import paused_collector
-from exactprob.model.builder import check_row
-from exactprob.model.model import Distribution, Model
-from exactprob.model.states import state_name, suggestion
+from exactprob.errors import InputError, LimitError, quoted, warn
+from exactprob.formats.drn.reader import is_drn, read_drn
+from exactprob.formats.guessing import Loaded, Reading, best_reading, with_tried_advice
+from exactprob.formats.json.document import is_json
+from exactprob.formats.json.dumps import read_json
+from exactprob.formats.prism.reader import is_prism, read_prism
+from exactprob.formats.read_options import PLAYERS, ReadOptions, mending_of
+from exactprob.formats.sources import Readable, Source, Workbook, load_text_or_workbook
+from exactprob.formats.starts import started
+from exactprob.formats.tables.headings import named_headings
+from exactprob.formats.tables.printed_matrices import printed_table
+from exactprob.formats.tables.reader import read_table
+from exactprob.formats.tables.splitting import cells_of_any_length, splittings
+from exactprob.formats.tables.workbooks import read_workbook
+from exactprob.model.model import NOBODY, Model
+from exactprob.model.states import state_name
 from exactprob.questions.chain import Chain, chain_of
 
-Start: TypeAlias = str | int | Mapping[Any, Any] | None
+if TYPE_CHECKING:
+    from exactprob.play.game import Game
 
-_READERS = ((is_json, read_json), (is_drn, read_drn), (is_prism, read_prism))
+Start: TypeAlias = str | int | Mapping[Any, Any] | None
 
 
 def read_chain(
@@ -36,28 +40,82 @@ def read_chain(
     values: Mapping[Any, Any] | None = None,
     snap: bool = False,
     normalize: bool = False,
+    by_columns: bool = False,
+    columns: Mapping[str, str] | str | None = None,
+    sheet: str | None = None,
     max_states: int = limits.MAX_STATES,
 ) -> Chain:
-    """The chain in an edge list, a matrix, JSON, DRN or a PRISM .tra. Its states are text.
+    """The chain in an edge list, a matrix, a workbook, JSON, DRN or a PRISM .tra. Its states are text.
 
     `source` is a path, "-" for standard input, or an open file. `start` replaces the file's start by
     a state's name or a mapping of names to chances. `values` gives names in the file's formulas a
     value. `snap` reads rounded decimals as the simplest fractions, and `normalize` divides each row by
-    its sum. Whatever was mended is reported as an `ExactProbWarning`.
+    its sum. With `by_columns`, a matrix's columns hold the chances out of a state. `columns` gives an edge
+    list's headings, as in `{"from": "A", "to": "B", "weight": "C"}`, and `sheet` names a workbook's sheet.
+    Whatever was mended is reported as an `ExactProbWarning`.
     """
-    if snap and normalize:
-        raise InputError("choose either --snap or --normalize")
-    mending: Mending = "snap" if snap else "normalize" if normalize else "long decimals"
-    max_states = whole_number(max_states, "max_states", least=1)
-    exact_values = {str(name): _value(name, value) for name, value in (values or {}).items()}
-    file = load(source)
-    with paused_collector():
-        graph, notes = _read(file, exact_values, mending, max_states)
+    options = read_options("chain", None, values, snap, normalize, by_columns, columns, sheet, max_states)
+    return chain_of(read_model(source, start, options))
+
+
+def read_game(
+    source: Readable,
+    goal: str | None = None,
+    *,
+    start: Start = None,
+    values: Mapping[Any, Any] | None = None,
+    snap: bool = False,
+    normalize: bool = False,
+    by_columns: bool = False,
+    columns: Mapping[str, str] | str | None = None,
+    sheet: str | None = None,
+    max_states: int = limits.MAX_STATES,
+) -> "Game":
+    """The game with choices in an edge list, JSON, DRN or a PRISM .tra. Its states and choices are text.
+
+    `goal`, "max" or "min", says who chooses where the file does not. The rest is as for `read_chain`.
+    """
+    from exactprob.play.game import game_of
+
+    options = read_options("game", goal, values, snap, normalize, by_columns, columns, sheet, max_states)
+    return game_of(read_model(source, start, options))
+
+
+def read_options(
+    wanted: Literal["chain", "game", "either"],
+    goal: str | None,
+    values: Mapping[Any, Any] | None,
+    snap: bool,
+    normalize: bool,
+    by_columns: bool,
+    columns: Mapping[str, str] | str | None,
+    sheet: str | None,
+    max_states: int,
+) -> ReadOptions:
+    if goal is not None and not (isinstance(goal, str) and goal.lower() in PLAYERS):
+        raise InputError(f'the goal is "max" or "min", not {quoted(str(goal))}')
+    if values is not None and not isinstance(values, Mapping):
+        raise InputError(f'values is a mapping such as {{"p": "3/5"}}, not a {type(values).__name__}')
+    return ReadOptions(
+        wanted=wanted,
+        goal=PLAYERS[goal.lower()] if goal else NOBODY,
+        values={str(name): _value(name, value) for name, value in (values or {}).items()},
+        mending=mending_of(snap, normalize),
+        by_columns=by_columns,
+        columns=named_headings(columns),
+        sheet=None if sheet is None else str(sheet),
+        max_states=whole_number(max_states, "max_states", least=1),
+    )
+
+
+def read_model(source: Readable, start: Start, options: ReadOptions) -> Model:
+    file = load_text_or_workbook(source)
+    model, notes = with_tried_advice(partial(_read, file), options)
     if start is not None:
-        graph = replace(graph, starts=[_start(file, graph, start)])
+        model = replace(model, starts=[started(model, start, file.name, state_name)])
     for note in notes:
-        warnings.warn(note, ExactProbWarning, stacklevel=2)
-    return chain_of(graph)
+        warn(note)
+    return model
 
 
 def _value(name: str, value: Any) -> Exact:
@@ -67,47 +125,20 @@ def _value(name: str, value: Any) -> Exact:
         raise type(error)(f"the value of {quoted(str(name))}: {error}") from None
 
 
-def _read(
-    file: Source, values: Mapping[str, Exact], mending: Mending, max_states: int
-) -> tuple[Model, list[str]]:
-    for recognises, read in _READERS:
+def _read(file: Source | Workbook, options: ReadOptions) -> Loaded:
+    if isinstance(file, Workbook):
+        return read_workbook(file, options)
+    if options.sheet is not None:
+        raise file.error(None, "this is no workbook, so leave out --sheet")
+    if printed := printed_table(file):
+        return read_table([printed], options)
+    if is_json(file):
+        return read_json(file, options)
+    for recognises, read in ((is_drn, read_drn), (is_prism, read_prism)):
         if recognises(file):
-            draft = read(file, max_states)
-            return build(draft, values, mending), draft.notes
+            if options.by_columns or options.columns:
+                flag = "--by-columns" if options.by_columns else "--columns"
+                raise file.error(None, f"this is a model checker's file and no table, so leave out {flag}")
+            return best_reading(file, [Reading(None, partial(read, file, options))])
     with cells_of_any_length(file):
-        return _read_table(file, values, mending, max_states)
-
-
-def _read_table(
-    file: Source, values: Mapping[str, Exact], mending: Mending, max_states: int
-) -> tuple[Model, list[str]]:
-    """The one reading of the table that is a chain."""
-    chains, faults = [], []
-    for description, drafted in table_readings(file, max_states, has_sums=mending != "normalize"):
-        try:
-            draft = drafted()
-            chains.append((description, build(draft, values, mending), draft.notes))
-        except InputError as error:
-            faults.append(error)
-    if not chains:
-        raise faults[0]
-    if len(chains) > 1:
-        raise file.error(
-            None,
-            f"the table is ambiguous: it could be {chains[0][0]} or {chains[1][0]}; give an edge list "
-            "the header from,to,probability, or a matrix state names along the top and the left",
-        )
-    return chains[0][1:]
-
-
-def _start(file: Source, graph: Model, start: Start) -> Distribution:
-    chances: dict[int, Exact] = {}
-    for state, chance in start.items() if isinstance(start, Mapping) else [(start, 1)]:
-        name = state_name(state)
-        if name not in graph.numbers:
-            raise file.error(
-                None, f"there is no state {quoted(name)} to start in{suggestion(name, graph.states)}"
-            )
-        chances[graph.numbers[name]] = chances.get(graph.numbers[name], 0) + read_exact(chance)
-    check_row(list(chances.values()), "the chances of the start")
-    return {state: chance for state, chance in chances.items() if chance}
+        return read_table(splittings(file), options)

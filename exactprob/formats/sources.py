@@ -3,7 +3,11 @@
 import codecs
 import io
 import os
+import re
 import sys
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from itertools import chain
 from typing import IO, Any, AnyStr, NamedTuple, TypeAlias, cast
 
 from exactprob import limits
@@ -12,7 +16,9 @@ from exactprob.errors import InputError, LimitError, file_errors, printable
 Readable: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
 
 _CHUNK_BYTES = 1 << 22
-_GZIP_MARK = b"\x1f\x8b"
+_BLOCK = re.compile(r"(?s:.{0,65535})(?:(?<=\n)\Z|.*\n)")
+_PACKING_MARKS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma"}
+_PACKING_NAMES = {"gzip": "gzip", "lzma": "xz"}
 _ENCODING_MARKS = {  # UTF-32 first, since one of its marks starts like UTF-16's
     (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
@@ -22,25 +28,49 @@ _AS_WINDOWS_1252 = "exactprob.windows-1252"
 
 
 class Source(NamedTuple):
-    """Every line of `text` ends in a bare line feed. `path` is None for a stream."""
+    """Every line of `text` ends in a bare line feed. `path` is None for a stream.
+
+    A table that came from something other than lines has `locate`, which names a row, or a text in it.
+    """
 
     name: str
     text: str
     path: str | None = None
+    locate: Callable[[int, str | None], str] | None = None
 
-    def place(self, line: int | None) -> str:
-        return self.name if line is None else f"{self.name}, line {line}"
+    def place(self, line: int | None, text: str | None = None) -> str:
+        if line is None:
+            return self.name
+        return f"{self.name}, {self.locate(line, text) if self.locate else f'line {line}'}"
 
-    def error(self, line: int | None, cause: str) -> InputError:
-        return InputError(f"{self.place(line)}: {cause}")
+    def error(self, line: int | None, cause: str, text: str | None = None) -> InputError:
+        return InputError(f"{self.place(line, text)}: {cause}")
 
     def placed(self, line: int | None, error: InputError | LimitError) -> InputError | LimitError:
         """The same error with its place in front."""
         return type(error)(f"{self.place(line)}: {error}")
 
+    def lines(self) -> Iterator[str]:
+        """Split a block at a time, since a list of all lines would outgrow the processor's cache."""
+        return chain.from_iterable(block[0].split("\n")[:-1] for block in _BLOCK.finditer(self.text))
+
+
+class Workbook(NamedTuple):
+    """A zip archive, which has yet to prove that it is a workbook."""
+
+    name: str
+    content: bytes
+
 
 def load(readable: Readable) -> Source:
     """Read a path, `-` for standard input, or an open file."""
+    file = load_text_or_workbook(readable)
+    if isinstance(file, Workbook):
+        raise InputError(f"{file.name}: this is a workbook or an archive, not text; save the sheet as CSV")
+    return file
+
+
+def load_text_or_workbook(readable: Readable) -> Source | Workbook:
     path = None
     if not isinstance(readable, (str, os.PathLike)):
         if not hasattr(readable, "read"):
@@ -57,12 +87,17 @@ def load(readable: Readable) -> Source:
         path = os.fspath(readable)
         name = printable(path)
         content = _read_path(path, name)
-    return Source(name, _tidy(content if isinstance(content, str) else _decode(content, name), name), path)
+    if not isinstance(content, str):
+        content = _unpacked(content, name)
+        if content.startswith(_WORKBOOK_MARKS):
+            return Workbook(name, content)
+        content = _decode(content, name)
+    return Source(name, _tidy(content, name), path)
 
 
 def _read_path(path: str, name: str) -> bytes:
     with file_errors(f"read {name}"), open(path, "rb") as file:
-        _check_size(os.fstat(file.fileno()).st_size, name)
+        check_size(os.fstat(file.fileno()).st_size, name)
         return _read_all(file, name)
 
 
@@ -78,34 +113,54 @@ def _read_all(stream: IO[AnyStr], name: str) -> AnyStr:
     while chunk := stream.read(_CHUNK_BYTES):
         chunks.append(chunk)
         size += len(chunk)
-        _check_size(size, name)
+        check_size(size, name)
         if len(chunk) < _CHUNK_BYTES and hasattr(stream, "isatty") and stream.isatty():
             break  # another read would wait for a second Ctrl-D
     return chunk[:0].join(chunks)
 
 
-def _check_size(size: int, name: str) -> None:
+def check_size(size: int, name: str) -> None:
     if size > limits.MAX_FILE_BYTES:
         raise LimitError(f"{name}: the content is over the limit of {limits.MAX_FILE_BYTES:,} bytes")
 
 
-def _unpack(packed: bytes, name: str) -> bytes:
-    import gzip
+def _unpacked(content: bytes, name: str) -> bytes:
+    for mark, module in _PACKING_MARKS.items():
+        if content.startswith(mark):
+            content = _decompressed(content, module, name)
+            break
+    is_tar = content[257:263] in (b"ustar\0", b"ustar ") and b"\0" in content[:257]
+    return _only_member(content, name) if is_tar else content
+
+
+def _decompressed(packed: bytes, module: str, name: str) -> bytes:
+    import lzma
     import zlib
 
     try:
-        return _read_all(cast(IO[bytes], gzip.GzipFile(fileobj=io.BytesIO(packed))), name)
+        return _read_all(cast(IO[bytes], import_module(module).open(io.BytesIO(packed))), name)
     except EOFError:
-        raise InputError(f"{name}: the gzip file is truncated") from None
-    except (OSError, zlib.error):
-        raise InputError(f"{name}: the gzip file is damaged") from None
+        raise InputError(f"{name}: the {_PACKING_NAMES[module]} file is truncated") from None
+    except (OSError, zlib.error, lzma.LZMAError):
+        raise InputError(f"{name}: the {_PACKING_NAMES[module]} file is damaged") from None
+
+
+def _only_member(content: bytes, name: str) -> bytes:
+    """Storm packs its one file into a tar archive."""
+    import tarfile
+
+    try:
+        with tarfile.open(fileobj=io.BytesIO(content), mode="r:") as archive:
+            files = [member for member in archive if member.isfile()]
+            if len(files) != 1:
+                raise InputError(f"{name}: the tar archive holds {len(files)} files; unpack the one to read")
+            check_size(files[0].size, name)
+            return _read_all(cast(IO[bytes], archive.extractfile(files[0])), name)
+    except tarfile.TarError:
+        raise InputError(f"{name}: the tar archive is truncated or damaged") from None
 
 
 def _decode(content: bytes, name: str) -> str:
-    if content.startswith(_GZIP_MARK):
-        content = _unpack(content, name)
-    if content.startswith(_WORKBOOK_MARKS):
-        raise InputError(f"{name}: this is a workbook or an archive, not text; save the sheet as CSV")
     encoding = _encoding(content)
     try:
         return content.decode(encoding, _AS_WINDOWS_1252 if encoding == "utf-8" else "strict")

@@ -1,26 +1,32 @@
-"""Writing a chain to a file."""
+"""Writing a chain or a game to a file."""
 
 import gzip
 import os
-import warnings
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
-from exactprob.errors import ExactProbWarning, InputError, printable, quoted
+from exactprob.errors import InputError, printable, quoted, warn
+from exactprob.formats.dot import dot_text
+from exactprob.formats.drn.writer import drn_text
+from exactprob.formats.export import Export
+from exactprob.formats.json.writer import json_text
 from exactprob.formats.output import check_writable, write_atomically
-from exactprob.formats.writers.dot import dot_text
-from exactprob.formats.writers.drn import drn_text
-from exactprob.formats.writers.edge_lists import edge_list_text
-from exactprob.formats.writers.export import Export
-from exactprob.formats.writers.json_chains import json_text
+from exactprob.formats.prism.writer import files_beside, tra_text
+from exactprob.formats.tables.edge_list_writer import edge_list_text
 from exactprob.memory import paused_collector
+from exactprob.model.model import Model
 from exactprob.questions.chain import Chain, model_of
+
+if TYPE_CHECKING:
+    from exactprob.play.game import Game
 
 _WRITERS: dict[str, Callable[[Export], str]] = {
     "csv": partial(edge_list_text, delimiter=","),
     "tsv": partial(edge_list_text, delimiter="\t"),
     "json": json_text,
     "drn": drn_text,
+    "tra": tra_text,
     "dot": dot_text,
     "gv": dot_text,
 }
@@ -28,27 +34,41 @@ FORMATS = tuple(_WRITERS)
 _PACKED = ".gz"
 
 
-def write_chain(chain: Chain, path: str | os.PathLike[str], *, format: str | None = None) -> None:
-    """Write the chain exactly, and the file whole or not at all. The path "-" is standard output.
+def write_chain(chain: "Chain | Game", path: str | os.PathLike[str], *, format: str | None = None) -> None:
+    """Write a chain or a game exactly, and the file whole or not at all. The path "-" is standard output.
 
-    `format` is csv, tsv, json, drn or dot, and by default the path's suffix. A further .gz packs the
+    `format` is csv, tsv, json, drn, tra or dot, and by default the path's suffix. A further .gz packs the
     file. Whatever the format cannot hold is reported as an `ExactProbWarning`.
     """
-    if not isinstance(chain, Chain):
-        raise InputError(f"expected a Chain, not a {type(chain).__name__}; a game gives one with .chain()")
     if not isinstance(path, (str, os.PathLike)):
         raise InputError(f"expected a path to write to, not a {type(path).__name__}")
     name = os.fspath(path)
-    write = _WRITERS[output_format(name, format)]
+    chosen = output_format(name, format)
     check_writable(name)
     with paused_collector():
-        export = Export(model_of(chain))
-        content = write(export).encode(errors="backslashreplace")
+        export = Export(_model(chain))
+        content = _WRITERS[chosen](export).encode(errors="backslashreplace")
+        others = files_beside(export, name) if chosen == "tra" else {}
     if any(word.lower().endswith(_PACKED) for word in (name, format or "")):
         content = gzip.compress(content, compresslevel=6, mtime=0)
+    for other in others:
+        check_writable(other)
     for note in export.notes:  # first, so that a warning made an error leaves no file
-        warnings.warn(f"{'standard output' if name == '-' else printable(name)}: {note}", ExactProbWarning, 2)
+        warn(f"{'standard output' if name == '-' else printable(name)}: {note}")
     write_atomically(name, content)
+    for other, text in others.items():
+        write_atomically(other, text)
+
+
+def _model(subject: object) -> Model:
+    if isinstance(subject, Chain):
+        return model_of(subject)
+    from exactprob.play.game import Game, model_of_game
+
+    if isinstance(subject, Game):
+        return model_of_game(subject)
+    advice = "; .chain() gives its Chain" if hasattr(subject, "chain") else ""
+    raise InputError(f"expected a Chain or a Game, not a {type(subject).__name__}{advice}")
 
 
 def output_format(path: str, format: str | None = None) -> str:

@@ -57,14 +57,17 @@ def test_thirds_exported_as_doubles_are_thirds():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("DTMC", "MDP", 'line 1: the model type is "MDP"'),
         ("DTMC", "CTMC", 'line 1: the model type is "CTMC"'),
         ("@param", "@value_type: double-interval\n@param", 'line 2: the value type is "double-interval"'),
         ("@nr_states\n3", "@nr_states\n4", "line 7: the header says 4 states, but the file has 3"),
         ("@nr_choices\n3", "@nr_choices\n4", "line 9: the header says 4 choices, but the file has 3"),
         ("2 : 1\n", "2 : 1\nstate 3\n", "line 22: the header says 3 states, but the file has more"),
         ("state 1", "state 2", "line 16: expected state 1"),
-        ("1 : 1\n", "1 : 1\n\taction 0 [0]\n", 'line 19: state "1" has a second action, as in an MDP'),
+        (
+            "1 : 1\n",
+            "1 : 1\n\taction 0 [0]\n",
+            'line 19: state "1" has a second action, but the type is DTMC',
+        ),
         ("2 : 1/2", "3 : 1/2", 'line 15: there is no state "3"'),
         ("1/2", "1/0", 'line 15: in state "0", "1/0" divides by zero'),
         ("1/2", "1/3", 'line 11: the chances out of "0" add up to 5/6, not 1'),

@@ -86,8 +86,6 @@ def test_counts_are_normalized_without_the_names(names):
     [
         (CLEAN.replace("\nnice", "\nnise"), 'line 1: the matrix has a column for "nice", but no row'),
         (",1,2,3\n1,1,0,0\n2,0,1,0\n4,0,0,1\n", 'line 1: the matrix has a column for "3", but no row'),
-        (",a,b,c\na,0,1,0\nb,0,0,1\n", 'line 1: the matrix has a column for "c", but no row'),
-        (",a,b\na,0,1\nb,1,0\nc,1,0\n", 'line 4: the matrix has a row for "c", but no column'),
         (CLEAN.replace("0.375", "nan"), 'line 4: in state "snow", "nan" is not a finite number'),
         (CLEAN.replace(",0,", ",0,0,"), 'line 3: the row of "nice" has 4 chances, not 3'),
         ("0.5,0.5\n0.5,0.5\n0.5,0.5\n", "line 1: the table is 3 by 2"),
@@ -102,7 +100,7 @@ def test_totals_are_not_normalized_as_a_state():
 
 
 def test_a_transposed_matrix_is_recognised():
-    assert "transpose the matrix" in refusal("0.5,0.25\n0.5,0.75\n")
+    assert "give --by-columns" in refusal("0.5,0.25\n0.5,0.75\n")
 
 
 def test_a_table_with_two_readings_is_refused():

@@ -69,9 +69,10 @@ def survivors(content, use):
 def solve(source, dice):
     chain = read_chain(source, max_states=1_000, **dice.choice([{}, {}, {"snap": True}, {"normalize": True}]))
     graph = model_of(chain)
-    assert all(sum(row) == 1 for row in graph.rows if row)
+    rows = [[chance for _, chance in graph.moves(state)] for state in range(len(graph.states))]
+    assert all(sum(row) == 1 for row in rows if row)
     if not graph.formulas:
-        assert all(chance > 0 for row in graph.rows for chance in row)
+        assert all(chance > 0 for row in rows for chance in row)
         chain.endings()
 
 

@@ -182,8 +182,8 @@ def test_the_format_comes_from_the_option_or_the_suffix(tmp_path, capsys):
     assert output_format("game.csv", "JSON") == "json"
     with pytest.raises(InputError, match="cannot tell the format"):
         output_format("game.xlsx")
-    with pytest.raises(InputError, match='there is no format "tra"'):
-        output_format("game.csv", "tra")
+    with pytest.raises(InputError, match='there is no format "xls"'):
+        output_format("game.csv", "xls")
 
 
 def test_dot_escapes_names(tmp_path):

@@ -1,0 +1,105 @@
+"""From any reader's draft to a checked model, in time linear in the file."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain, count
+
+from gmpy2 import mpq
+
+from exactprob.arithmetic.formulas import Exact, simplest
+from exactprob.formats.drafts.choosers import add_choosers, is_game
+from exactprob.formats.drafts.draft import Draft, RewardDraft
+from exactprob.formats.drafts.grouping import Grouped
+from exactprob.formats.drafts.mending import Chances, Mender, Texts
+from exactprob.model.builder import ZERO_ID, ModelBuilder
+from exactprob.model.model import Distribution, Model, Reward
+
+
+def build(draft: Draft, layout: str | None = None) -> Model:
+    """Check the draft, and add to its notes what the user should know."""
+    if not draft.names:
+        raise draft.source.error(None, "it has no states")
+    draft.check_size(len(draft.names), len(draft.targets))
+    grouped = Grouped(draft)
+    # Real files have few distinct rows of chances, so each is checked and converted once.
+    distinct: dict[Texts, int] = defaultdict(count().__next__)
+    row_of = array("i", map(distinct.__getitem__, map(tuple, grouped.by_choice(grouped.chances))))
+
+    def first_choice_with(texts: Texts) -> int | None:
+        return grouped.choices[row_of.index(distinct[texts])] if texts in distinct else None
+
+    mender = Mender(draft, [*distinct, tuple(draft.start_chances.values())], first_choice_with)
+    rows = list(map(mender.chances, distinct))
+    builder = ModelBuilder()
+    _add_moves(builder, grouped, rows, row_of)
+    if as_game := is_game(draft, grouped):
+        add_choosers(builder, draft, grouped)
+    starts = _starts(draft, mender)
+    rewards = {
+        name: _reward(reward, grouped, mender, [rows[row] for row in row_of], as_game)
+        for name, reward in draft.rewards.items()
+    }
+    draft.notes += mender.notes()
+    labels = {label: frozenset(states) for label, states in draft.labels.items()}
+    return builder.build(draft.names, starts, labels=labels, rewards=rewards, layout=layout)
+
+
+def _add_moves(builder: ModelBuilder, grouped: Grouped, rows: list[Chances], row_of: Sequence[int]) -> None:
+    ids = [list(map(builder.chance_id, row)) for row in rows]
+    flat = array("i", chain.from_iterable(map(ids.__getitem__, row_of)))
+    distinct_moves = sum(map(len, map(set, grouped.by_choice(grouped.targets))))
+    if distinct_moves == len(flat) == len(grouped.targets) and not any(ZERO_ID in row for row in ids):
+        builder.add_tidy_choices(grouped.first_move[1:], grouped.targets, flat)
+        return
+    for targets, row in zip(grouped.by_choice(grouped.targets), row_of, strict=True):
+        builder.add_choice(targets if ids[row] else (), ids[row])
+
+
+def _starts(draft: Draft, mender: Mender) -> list[Distribution]:
+    if not draft.start_chances:
+        return [{state: mpq(1)} for state in dict.fromkeys(draft.starts or [0])]
+    chances = mender.chances(tuple(draft.start_chances.values()))
+    if not chances:
+        raise draft.source.error(None, "the chances of the start add up to 0, not 1")
+    return [_totals(zip(draft.start_chances, chances, strict=True))]
+
+
+def _totals(amounts: Iterable[tuple[int, Exact]]) -> dict[int, Exact]:
+    """The total for each key, without zeros."""
+    totals: dict[int, Exact] = {}
+    for key, amount in amounts:
+        totals[key] = simplest(totals[key] + amount) if key in totals else amount
+    return {key: total for key, total in totals.items() if total}
+
+
+def _reward(
+    reward: RewardDraft, grouped: Grouped, mender: Mender, rows: list[Chances], as_game: bool
+) -> Reward:
+    """`rows` has the chances of each choice."""
+    amount = cache(mender.amount)
+    first_choice = grouped.first_choice
+    by_state = [(state, amount(text)) for state, text in reward.by_state.items() if rows[first_choice[state]]]
+    by_choice = [(grouped.position(choice), amount(text)) for choice, text in reward.by_choice.items()]
+    by_move = {}
+    if reward.by_move:
+        paid, unpaid = {move: amount(text) for move, text in reward.by_move.items()}, mpq(0)
+        amounts = [paid.get(move, unpaid) for move in grouped.moves]
+        choices = zip(grouped.by_choice(grouped.targets), rows, grouped.by_choice(amounts), strict=True)
+        for choice, (targets, row, earned) in enumerate(choices):
+            for target, mean in _means(targets, row, earned).items():
+                by_move[choice, target] = mean
+    if as_game:
+        return Reward(_totals(by_state), by_move, _totals(by_choice))
+    return Reward(_totals(by_state + by_choice), by_move)
+
+
+def _means(targets: Sequence[int], row: Chances, amounts: Sequence[Exact]) -> dict[int, Exact]:
+    """What each move pays. Repeated moves pay the mean of their rewards, weighted by their chances."""
+    moves = list(zip(targets, row, amounts, strict=False))  # a matrix's row of zeros has no chances
+    if len(set(targets)) == len(targets):
+        return {target: amount for target, chance, amount in moves if chance and amount}
+    earned = _totals((target, chance * amount) for target, chance, amount in moves)
+    chances = _totals((target, chance) for target, chance, _ in moves)
+    return {target: simplest(earned[target] / chances[target]) for target in earned if target in chances}

@@ -1,0 +1,103 @@
+"""A draft that is filled with Python values, so that floats follow the files' rule for decimals."""
+
+import numbers
+from array import array
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from exactprob.arithmetic.formulas import Formula
+from exactprob.arithmetic.inputs import read_exact
+from exactprob.errors import InputError, LimitError
+from exactprob.formats.drafts.draft import Draft, Place
+from exactprob.formats.read_options import ReadOptions
+from exactprob.formats.sources import Source
+from exactprob.model.states import State, is_hashable, state_name
+from exactprob.model.written_chances import key_of
+
+
+class MatrixDraft(Draft):
+    """Entries are given by row and column, and turned round here if the matrix is by columns."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        super().__init__(source, options)
+        self.states: Sequence[State] = ()
+        self._texts: dict[Hashable, str] = {}
+
+    def set_states(self, states: Sequence[State]) -> None:
+        self.check_size(len(states))
+        self.states = list(states)
+        self.rename(list(map(str if isinstance(states, range) else state_name, states)))
+
+    def add_entry(self, row: int, column: int, value: Any) -> None:
+        origin, target = (column, row) if self.options.by_columns else (row, column)
+        if (text := self._text(value, origin)) not in ("0", "0.0"):
+            self.add_move(origin, target, text)
+
+    def add_frame(self, frame: Any, rows: list[int], columns: list[int]) -> None:
+        """A gap, as a pivot leaves, is a chance of 0."""
+        import numpy as np
+
+        is_uniform = len(set(frame.dtypes)) == 1  # else large integers would pass through floats
+        values = frame.to_numpy(copy=True) if is_uniform else frame.astype(object).to_numpy(copy=True)
+        values[np.asarray(frame.isna(), bool)] = 0
+        self.add_array(values, np.array(rows), np.array(columns))
+
+    def add_array(self, matrix: Any, row_states: Any, column_states: Any) -> None:
+        """From NumPy or SciPy, with no work for the zeros of a sparse matrix and little for each entry."""
+        import numpy as np
+
+        if hasattr(matrix, "tocoo"):
+            entries = matrix.tocoo()  # repeated entries stay apart, so that they are added exactly
+            rows, columns, values = entries.row, entries.col, entries.data
+        else:
+            dense = np.asarray(matrix.filled(0) if hasattr(matrix, "filled") else matrix)
+            rows, columns = np.nonzero(dense if dense.dtype.kind in "biuf" else np.ones(dense.shape, bool))
+            values = dense[rows, columns]
+        self.check_size(len(self.states), len(values))
+        if row_states is not None:
+            rows, columns = row_states[rows], column_states[columns]
+        if values.dtype.kind not in "biuf":
+            for row, column, value in zip(rows.tolist(), columns.tolist(), values.tolist(), strict=True):
+                self.add_entry(row, column, value)
+            return
+        origins, targets = (columns, rows) if self.options.by_columns else (rows, columns)
+        order = np.argsort(origins, kind="stable")
+        origins, targets, values = origins[order], targets[order], values[order]
+        distinct, firsts, kinds = np.unique(values, return_index=True, return_inverse=True)
+        owners = origins[firsts].tolist()
+        texts = [self._text(value, state) for value, state in zip(distinct, owners, strict=True)]
+        for text, state in zip(texts, owners, strict=True):
+            self.chance_places[text] = Place(text, self.source, None, state)
+        starts = np.flatnonzero(np.diff(origins, prepend=-1))
+        self.run_choices, self.run_starts, self.run_lines, self.targets = (
+            array("i", part.astype(np.intc).tobytes())
+            for part in (origins[starts], starts, 0 * starts, targets)
+        )
+        self.chances = np.array(texts, object)[kinds].tolist()
+
+    def _text(self, value: Any, state: int) -> str:
+        key = key_of(value)
+        if is_hashable(key) and key in self._texts:
+            return self._texts[key]
+        try:
+            text = self._texts[key] = self._new_text(value)
+        except (InputError, LimitError) as error:
+            raise self.placed(Place("", self.source, None, state), error) from None
+        return text
+
+    def _new_text(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value.strip() or "0"
+        kind = getattr(getattr(value, "dtype", None), "kind", None)
+        if kind == "f" and value.dtype.itemsize == 4:
+            self.has_singles = True
+            return str(value)
+        if isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational):
+            return repr(float(value))
+        exact = read_exact(int(value) if kind == "b" else value)
+        if not exact:
+            return "0"
+        # A key that no user's text equals, since SymPy's symbols must keep their assumptions.
+        text = f"\0{len(self.known_values)}" if isinstance(exact, Formula) else str(exact)
+        self.known_values[text] = exact
+        return text

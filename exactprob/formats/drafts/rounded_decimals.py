@@ -1,0 +1,152 @@
+"""Decimals that were fractions before a spreadsheet or a model checker saved them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from gmpy2 import mpq, mpz
+
+from exactprob.arithmetic.formulas import Exact, Formula, simplest
+from exactprob.arithmetic.rationals import digit_count
+
+LONG_PLACES = 9
+_DECIMAL = re.compile(r"[+-]?([0-9]{0,20})\.([0-9]{1,400})(?:[eE]([+-]?[0-9]{1,3}))?\s*(%?)")
+_DOUBLE_DIGITS = range(15, 18)
+_LONG_SINGLE_DIGITS = 6
+_SPARE_DIGITS_OF_A_FRACTION = 3  # about one decimal in a thousand has as many by accident
+
+
+@dataclass(frozen=True)
+class TypedDecimal:
+    """A decimal as typed, with its number of places and of significant digits."""
+
+    value: mpq
+    places: int
+    digits: int
+    is_single: bool = False
+
+    @cached_property
+    def slack(self) -> mpq:
+        """How far the number that was rounded may lie from this one."""
+        half_unit, size = mpq(1, 2) / mpq(10) ** self.places, abs(self.value)
+        if self.is_single:
+            return max(half_unit, size / 2**22)
+        if not self.is_double:
+            return half_unit
+        # A double printed in full also shows the error of its arithmetic, as in 0.30000000000000004.
+        return max(half_unit, min(max(size, 1) / mpq(2**51), size / 10**12))
+
+    @property
+    def is_double(self) -> bool:
+        """Past 17 digits, as NumPy prints, the digits must be those of a double."""
+        if self.digits <= _DOUBLE_DIGITS[-1] or not mpq(1, 10**300) < abs(self.value) < 10**300:
+            return self.digits in _DOUBLE_DIGITS
+        double = mpq(*(int(self.value.numerator) / int(self.value.denominator)).as_integer_ratio())
+        return bool(2 * abs(double - self.value) * mpq(10) ** self.places <= 1)
+
+    @cached_property
+    def fraction(self) -> mpq:
+        """The simplest fraction within the rounding."""
+        size = abs(self.value)
+        fraction = simplest_between(size - self.slack, size + self.slack)
+        return fraction if self.value > 0 else -fraction
+
+    @cached_property
+    def spare_digits(self) -> int:
+        """How many digits shorter the fraction is. Negative for 0.3, which is hardly meant as 1/3."""
+        return self.digits - digit_count(self.fraction.numerator) - digit_count(self.fraction.denominator)
+
+    @property
+    def length(self) -> int:
+        """The places, with all long decimals counted alike."""
+        is_long_single = self.is_single and self.digits >= _LONG_SINGLE_DIGITS
+        return LONG_PLACES if is_long_single else min(self.places, LONG_PLACES)
+
+    @property
+    def looks_rounded(self) -> bool:
+        return self.fraction != self.value and self.spare_digits >= _SPARE_DIGITS_OF_A_FRACTION
+
+
+class FileDecimals(dict[str, TypedDecimal]):
+    """The texts of one file that are plain decimals other than 0."""
+
+    def __init__(self, parsed: Mapping[str, Exact], spellings: Mapping[str, str], are_singles: bool) -> None:
+        self.parsed = parsed
+        for text, value in parsed.items():
+            if value and (match := _DECIMAL.fullmatch(spellings.get(text, text))):
+                whole, places, exponent, percent = match.groups()
+                count = len(places) - int(exponent or 0) + 2 * len(percent)
+                self[text] = TypedDecimal(value, count, len((whole + places).lstrip("0")), are_singles)
+        # 0 if the file has no long decimal.
+        self.finest_places = max(
+            (each.places for each in self.values() if each.length == LONG_PLACES), default=0
+        )
+
+    def adds_up(self, texts: Sequence[str]) -> bool:
+        """Whether the row is all zeros, or adds up to 1 within its rounding."""
+        return self._miss(texts) in (0, -1) or self.misses_by_rounding(texts, 2)
+
+    def misses_by_rounding(self, texts: Sequence[str], least_places: int) -> bool:
+        miss = self._miss(texts)
+        if isinstance(miss, Formula) or not miss:
+            return False
+        decimals = filter(None, map(self.get, texts))
+        return bool(abs(miss) <= sum(decimal.slack for decimal in decimals if decimal.length >= least_places))
+
+    def snapped(self, texts: Sequence[str], on_request: bool) -> list[Exact] | None:
+        """The row with decimals read as simplest fractions, or None if it then does not add up to 1."""
+        decimals = list(map(self.get, texts))
+        if not self._miss(texts) and all(not decimal or decimal.spare_digits < 0 for decimal in decimals):
+            return None  # such as 0.3 and 0.7, which would also add up to 1 as 1/3 and 2/3
+        if not on_request:
+            return self._longest_first(texts, LONG_PLACES) or (
+                self._padded(texts) if self._miss(texts) else None
+            )
+        if any(decimal and decimal.length < LONG_PLACES and decimal.looks_rounded for decimal in decimals):
+            return self._longest_first(texts, 1) or self._padded(texts)
+        return self._padded(texts) or self._longest_first(texts, 1)
+
+    def _miss(self, texts: Sequence[str]) -> Exact:
+        return simplest(sum(map(self.parsed.__getitem__, texts), mpq(-1)))
+
+    def _longest_first(self, texts: Sequence[str], least_places: int) -> list[Exact] | None:
+        """Shorter decimals change only if needed, so that 0.1 in 0.333, 0.333, 0.233, 0.1 is not 1/7."""
+        lengths = {self[text].length for text in texts if text in self}
+        for length in sorted((length for length in lengths if length >= least_places), reverse=True):
+            mended = [
+                self[text].fraction if text in self and self[text].length >= length else self.parsed[text]
+                for text in texts
+            ]
+            if sum(mended, mpq(0)) == 1:
+                return mended
+        return None
+
+    def _padded(self, texts: Sequence[str]) -> list[Exact] | None:
+        """A program that prints many places drops zeros at the end. Its 0.12 is 3/25, and not 1/8 rounded."""
+        if self.finest_places <= LONG_PLACES:
+            return None
+        mended = [
+            self.parsed[text]
+            if not (decimal := self.get(text))
+            else decimal.fraction
+            if decimal.length == LONG_PLACES
+            else replace(decimal, places=self.finest_places).fraction
+            for text in texts
+        ]
+        return mended if sum(mended, mpq(0)) == 1 else None
+
+
+def simplest_between(low: mpq, high: mpq) -> mpq:
+    """The fraction of smallest denominator in [low, high], for 0 < low <= high, by continued fractions."""
+    above, below, last_above, last_below = mpz(1), mpz(0), mpz(0), mpz(1)
+    while (whole := -(-low.numerator // low.denominator)) > high:
+        whole -= 1
+        above, below, last_above, last_below = (
+            whole * above + last_above,
+            whole * below + last_below,
+            above,
+            below,
+        )
+        low, high = 1 / (high - whole), 1 / (low - whole)
+    return mpq(whole * above + last_above, whole * below + last_below)

@@ -1,0 +1,1 @@
+"""The DRN format of the model checker Storm."""

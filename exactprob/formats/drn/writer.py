@@ -1,0 +1,102 @@
+"""Writing a chain, or a game of one player, in DRN."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from exactprob.arithmetic.formulas import Exact, simplest
+from exactprob.errors import quoted
+from exactprob.formats.drn.header import ADDED_LABELS_COMMENT, CHOICE_COMMENT, NAME_COMMENT, NO_ACTION_NAME
+from exactprob.formats.export import ZERO, Export, file_text
+from exactprob.model.model import Model, Reward
+
+_WORD = re.compile(r"\w+", re.ASCII)
+_LEADING_MINUS = re.compile(r"(?<![^(])-(?=[^\W\d]|\()")
+_LONG_INTEGER = re.compile(r"(?<!\w)[0-9]{10,}")
+
+
+def drn_text(export: Export) -> str:
+    model = export.model
+    export.check_one_player("DRN")
+    labels = export.labels_for("DRN", lambda name: name and name.isprintable() and '"' not in name)
+    rewards = _rewards(export)
+    formulas = [*model.formulas, *(amount for reward in rewards.values() for amount in reward.formulas)]
+    parameters = sorted({name for formula in formulas for name in formula.degrees()})
+    if parameters:
+        export.spell_with(_parametric_text)
+    added = [label for label in labels if label not in model.labels]
+    header = [
+        *([ADDED_LABELS_COMMENT + json.dumps(added)] if added else []),
+        f"@type: {'MDP' if export.is_game else 'DTMC'}",
+        f"@value_type: {'parametric' if parameters else 'rational'}",
+        *("@parameters", " ".join(parameters)),
+        *("@reward_models", " ".join(rewards)),
+        *("@nr_states", str(len(model.states))),
+        *("@nr_choices", str(len(model.first_move) - 1)),
+        "@model",
+    ]
+    return "\n".join([*header, *_states(export, labels, list(rewards.values())), ""])
+
+
+def _parametric_text(value: Exact) -> str:
+    """Storm takes -p^2 for (-p)^2, and overflows on a long integer unless it is written as a decimal."""
+    return _LONG_INTEGER.sub(r"\g<0>.0", _LEADING_MINUS.sub("(-1)*", file_text(value)))
+
+
+def _states(export: Export, labels: Mapping[str, Iterable[int]], rewards: list[Reward]) -> Iterator[str]:
+    model = export.model
+    marks: dict[int, list[str]] = {}
+    for label, states in labels.items():
+        for state in states:
+            marks.setdefault(state, []).append(label if _WORD.fullmatch(label) else f'"{label}"')
+
+    def bracketed(state: int, amounts: Iterable[Exact]) -> str:
+        if not rewards:
+            return ""
+        # Storm would let an ending earn forever.
+        return f" [{', '.join('0' if state in model.endings else export.text(each) for each in amounts)}]"
+
+    for state, name in enumerate(export.names):
+        paid = bracketed(state, (export.state_reward(reward, state) for reward in rewards))
+        yield " ".join([f"state {state}{paid}", *marks.get(state, ())])
+        if name != str(state):
+            yield NAME_COMMENT + json.dumps(name)
+        for position, (choice, called) in enumerate(export.choices(state)):
+            is_plain = called and _WORD.fullmatch(called) and called not in ("0", NO_ACTION_NAME)
+            paid = bracketed(state, (_mean_reward(model, reward, choice) for reward in rewards))
+            yield f"\taction {called if is_plain else position}{paid}"
+            if called is not None and not is_plain:
+                yield CHOICE_COMMENT + json.dumps(called)
+            for target, chance in sorted(export.moves(choice)) or [(state, "1")]:
+                yield f"\t\t{target} : {chance}"
+
+
+def _rewards(export: Export) -> dict[str, Reward]:
+    model = export.model
+    rewards: dict[str, Reward] = {}
+    for name, reward in model.rewards.items():
+        word = re.sub(r"\W", "_", name) or "_"
+        while word in rewards or (word != name and word in model.rewards):
+            word += "_"
+        if word != name:
+            export.notes.append(
+                f"a DRN reward is named by one word, so {quoted(name)} becomes {quoted(word)}"
+            )
+        if any(
+            len({reward.by_move.get((choice, target), ZERO) for target in model.successors(choice)}) > 1
+            for choice in {choice for choice, _ in reward.by_move}
+        ):
+            export.notes.append(
+                f"DRN has no rewards for single moves, so {quoted(name)} pays their mean in each "
+                f"{'choice' if export.is_game else 'state'}; expected rewards stay the same"
+            )
+        rewards[word] = reward
+    return rewards
+
+
+def _mean_reward(model: Model, reward: Reward, choice: int) -> Exact:
+    own = reward.by_choice.get(choice, ZERO)
+    if not reward.by_move:
+        return own
+    shares = (chance * reward.by_move.get((choice, target), ZERO) for target, chance in model.moves(choice))
+    return simplest(sum(shares, own))

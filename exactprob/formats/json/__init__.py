@@ -1,0 +1,1 @@
+"""Our own JSON, and the JSON that Python and pandas dump."""

@@ -1,0 +1,171 @@
+"""Telling our JSON from the shapes that Python, pandas and NetworkX dump, and reading those."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from itertools import zip_longest
+from typing import Any
+
+from exactprob.errors import InputError
+from exactprob.formats.drafts.draft import Draft
+from exactprob.formats.drafts.lookalikes import note_lookalikes
+from exactprob.formats.guessing import FALLBACK, Loaded, Reading, best_reading
+from exactprob.formats.json.document import JsonDocument
+from exactprob.formats.json.reader import read_own_json
+from exactprob.formats.read_options import ReadOptions
+from exactprob.formats.sources import Source
+from exactprob.formats.tables.headings import names_both_ends
+from exactprob.formats.tables.reader import read_table
+from exactprob.formats.tables.splitting import Table, listed_table
+from exactprob.model.model import Model
+
+_RECORD_KEYS = ("data", "edges", "links", "transitions", "records")
+_BY_ORIGINS, _BY_TARGETS = "JSON of {from: {to: chance}}", "JSON of {to: {from: chance}}"
+_ZERO = re.compile(r"0(\.0*)?|NaN")  # pandas has NaN for a gap
+
+
+def read_json(source: Source, options: ReadOptions) -> Loaded:
+    document = JsonDocument(source)
+    if table := _as_table(document, options):
+        return read_table([table], options)
+    if _is_nested(document.top):
+        return _read_nested(document, options)
+    try:
+        if options.columns:
+            raise source.error(None, "this is no edge list, so leave out --columns")
+        return best_reading(source, [Reading(None, partial(read_own_json, document, options))])
+    except InputError as error:
+        rows = document.top
+        if not (_all_are(rows, list, list) and len(set(map(len, rows))) == 1):
+            raise
+        try:  # rows such as ["a", "b", 0.5]
+            return read_table([_table(source, rows, has_header=False)], options)
+        except InputError:
+            if len(rows) != len(rows[0]) > 2:  # these cannot be the rows of a matrix
+                raise
+            raise error from None
+
+
+def _as_table(document: JsonDocument, options: ReadOptions) -> Table | None:
+    top = document.top
+    if _all_are(top, list, tuple):
+        return _records_table(document, top)
+    if type(top) is not tuple or not top:
+        return None
+    fields = document.mapping(top, ())
+    if type(fields.get("transitions")) is tuple or _all_are(fields.get("transitions"), list, list):
+        return None
+    if fields.keys() >= {"columns", "data"} and _all_are(fields["data"], list, list):  # pandas' "split"
+        header = document.texts(fields["columns"], ("columns",))
+        index = document.texts(fields.get("index", []), ("index",))
+        if not index:
+            return _table(document.source, [header, *fields["data"]])
+        rows = [[name, *row] for name, row in zip(index, fields["data"], strict=False)]
+        return _table(document.source, [["", *header], *rows]) if len(index) == len(fields["data"]) else None
+    listed = [key for key in _RECORD_KEYS if _all_are(fields.get(key), list, tuple)]
+    if len(listed) == 1 and fields.keys().isdisjoint(("start", "starts", "labels", "rewards")):
+        if fields.get("directed") is False:
+            raise document.error(("directed",), "the graph is undirected; save graph.to_directed() instead")
+        return _records_table(document, fields[listed[0]])
+    if "transitions" not in fields and (options.columns or names_both_ends(list(fields))):
+        return _columns_table(document, fields)
+    return None
+
+
+def _columns_table(document: JsonDocument, fields: dict[str, Any]) -> Table | None:
+    """An edge list whose columns are lists, or objects with the same keys."""
+    columns = list(fields.values())
+    if _all_are(columns, list, tuple) and len({tuple(key for key, _ in each) for each in columns}) == 1:
+        if not fields.keys().isdisjoint(key for key, _ in columns[0]):
+            return None  # states that are named like headings
+        columns = [[cell for _, cell in column] for column in columns]
+    if not _all_are(columns, list, list):
+        return None
+    return _table(document.source, [list(fields), *zip_longest(*columns)])
+
+
+def _records_table(document: JsonDocument, records: list[Any]) -> Table:
+    header = list(dict.fromkeys(key for record in records for key, _ in record))
+    rows: list[Sequence[Any]] = [header]
+    for number, record in enumerate(records, 1):
+        if len(fields := dict(record)) < len(record):
+            raise InputError(f"{document.source.name}, record {number}: a key is repeated")
+        rows.append(list(map(fields.get, header)))
+    return _table(document.source, rows)
+
+
+def _table(source: Source, rows: Sequence[Sequence[Any]], has_header: bool = True) -> Table:
+    def locate(number: int, _: str | None) -> str:
+        return f"record {number - has_header}" if number > has_header else "the keys"
+
+    return listed_table(source._replace(locate=locate), [list(map(_cell, row)) for row in rows])
+
+
+def _cell(value: Any) -> str:
+    if type(value) is list:  # a state that was a tuple
+        return f"({', '.join(map(_cell, value))})"
+    return value.strip() if type(value) is str else "" if value is None else str(value)
+
+
+def _all_are(content: Any, outer: type, inner: type) -> bool:
+    return type(content) is outer and bool(content) and all(type(item) is inner for item in content)
+
+
+def _is_flat(cells: Any) -> bool:
+    return all(cell is None or type(cell) is str for cell in cells)
+
+
+def _is_nested(top: Any) -> bool:
+    """Whether this is an object of objects of chances."""
+    if type(top) is not tuple or not any(row for _, row in top):
+        return False
+    if any(key == "transitions" and not row for key, row in top):
+        return False
+    return all(row is None or (type(row) is tuple and _is_flat(cell for _, cell in row)) for _, row in top)
+
+
+def _read_nested(document: JsonDocument, options: ReadOptions) -> Loaded:
+    """Python programs write {from: {to: chance}}, but pandas writes {to: {from: chance}}."""
+    source = document.source
+    by_origins = Reading(_BY_ORIGINS, partial(_nested_draft, document, options, False))
+    by_targets = Reading(_BY_TARGETS, partial(_nested_draft, document, options, True), FALLBACK)
+    if options.by_columns:
+        return best_reading(source, [by_targets])
+    loaded = best_reading(source, [by_origins, by_targets])
+    if loaded.model.layout == _BY_TARGETS:
+        cause = "only {to: {from: chance}}, as pandas writes, adds up to 1, so the file is read that way"
+        loaded.notes.append(f"{source.name}: {cause}")
+        return loaded
+    try:
+        other = best_reading(source, [by_targets]).model
+    except InputError:
+        return loaded
+    if _named_moves(other) != _named_moves(loaded.model):
+        cause = "read as {from: {to: chance}}; for {to: {from: chance}}, as pandas writes, give --by-columns"
+        loaded.notes.append(f"{source.name}: {cause}")
+    return loaded
+
+
+def _nested_draft(document: JsonDocument, options: ReadOptions, by_targets: bool) -> Draft:
+    draft = Draft(document.source, options)
+    draft.kind = "matrix"
+    outer = {name: document.mapping(row or (), (name,)) for name, row in document.top}
+    inner = dict.fromkeys(name for row in outer.values() for name in row)
+    for name in (*inner, *outer) if by_targets else (*outer, *inner):
+        draft.state(name)
+    if not by_targets:
+        draft.find_line = lambda state: document.line((draft.names[state],))
+    for name, row in outer.items():
+        for other, chance in row.items():
+            if chance is not None and not _ZERO.fullmatch(chance):
+                origin, target = (other, name) if by_targets else (name, other)
+                draft.add_move(draft.numbers[origin], draft.numbers[target], chance)
+    note_lookalikes(draft, range(len(inner if by_targets else outer), len(draft.names)))
+    return draft
+
+
+def _named_moves(model: Model) -> dict[Any, Any]:
+    names = model.states
+    return {
+        name: {names[to]: chance for to, chance in model.moves(state)} for state, name in enumerate(names)
+    }

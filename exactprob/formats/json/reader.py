@@ -1,0 +1,217 @@
+"""Reading our JSON. Version 2 adds choices and players to version 1."""
+
+from typing import Any
+
+from exactprob.errors import quoted
+from exactprob.formats.drafts.choosers import distinct_choice_names
+from exactprob.formats.drafts.draft import Draft, Place, RewardDraft
+from exactprob.formats.drafts.lookalikes import note_lookalikes
+from exactprob.formats.json.document import JsonDocument, KeyPath
+from exactprob.formats.read_options import PLAYERS, ReadOptions
+from exactprob.model.states import suggestion
+
+CHAIN_VERSION, GAME_VERSION = 1, 2
+CHAIN_KEYS = ("format_version", "start", "starts", "states", "transitions", "labels", "rewards")
+
+
+def read_own_json(document: JsonDocument, options: ReadOptions) -> Draft:
+    reader = _Reader(document, options)
+    if isinstance(document.top, list):
+        reader.read_matrix(document.top, (), None)
+    else:
+        reader.read_fields(document.mapping(document.top, ()))
+    return reader.draft
+
+
+def _has_choices(row: Any) -> bool:
+    return type(row) is tuple and bool(row) and type(row[0][1]) is tuple
+
+
+class _Reader:
+    def __init__(self, document: JsonDocument, options: ReadOptions) -> None:
+        self.document, self.error = document, document.error
+        self.draft = Draft(document.source, options)
+        self.is_game = False
+        self.choices: dict[int, dict[str | None, int]] = {}  # of a game's states; None where nobody chooses
+
+    def read_fields(self, fields: dict[str, Any]) -> None:
+        document = self.document
+        self.check_version(fields)
+        self.check_keys(fields)
+        names = document.texts(fields["states"], ("states",)) if "states" in fields else None
+        if isinstance(fields["transitions"], list):
+            self.read_matrix(fields["transitions"], ("transitions",), names)
+        elif self.draft.options.by_columns:
+            raise self.error(("transitions",), '"transitions" is no matrix, so leave out --by-columns')
+        else:
+            self.read_transitions(document.expect(fields["transitions"], tuple, ("transitions",)), names)
+        self.read_starts(fields)
+        if self.is_game and "players" in fields:
+            self.read_players(fields["players"])
+        for label, states in document.mapping(fields.get("labels", ()), ("labels",)).items():
+            self.draft.labels[label] = self.states(states, ("labels", label))
+        if "rewards" in fields:
+            line = document.line(("rewards",))
+            for name, reward in document.mapping(fields["rewards"], ("rewards",)).items():
+                self.draft.rewards[name] = self.read_reward(reward, ("rewards", name), line)
+
+    def check_version(self, fields: dict[str, Any]) -> None:
+        path, rows = ("format_version",), fields.get("transitions")
+        self.is_game = type(rows) is tuple and any(_has_choices(row) for _, row in rows)
+        if "format_version" in fields:
+            version = self.document.expect(fields["format_version"], str, path).removesuffix(".0")
+            if version not in (str(CHAIN_VERSION), str(GAME_VERSION)):
+                cause = f"format_version is {quoted(version)}, but this exactprob reads up to {GAME_VERSION}"
+                raise self.error(path, f"{cause}; a newer file needs a newer exactprob")
+            if self.is_game and version != str(GAME_VERSION):
+                raise self.error(
+                    path, f"the transitions hold choices, so format_version must be {GAME_VERSION}"
+                )
+
+    def check_keys(self, fields: dict[str, Any]) -> None:
+        keys = (*CHAIN_KEYS, "players") if self.is_game else CHAIN_KEYS
+        for key in fields:
+            if key not in keys:
+                hint = suggestion(key, [known for known in keys if known not in fields])
+                if "did you mean" in hint:
+                    raise self.error((key,), f"the key {quoted(key)} is unknown{hint}")
+                self.draft.notes.append(f"{self.draft.source.name}: ignored the unknown key {quoted(key)}")
+        if "transitions" not in fields:
+            raise self.error((), 'the key "transitions" is missing')
+
+    def read_transitions(self, rows: tuple[tuple[str, Any], ...], names: list[str] | None) -> None:
+        draft = self.draft
+        draft.find_line = lambda state: self.document.line(("transitions", draft.names[state]))
+        for name in names or ():
+            draft.state(name)
+        origins = [draft.state(name) for name, _ in rows]
+        declared = len(draft.names)
+        if len(set(origins)) < len(origins):
+            self.document.mapping(rows, ("transitions",))
+        for state, (name, row) in zip(origins, rows, strict=True):
+            path = ("transitions", name)
+            if not self.is_game:
+                self.read_moves(state, row, path)
+            elif not _has_choices(row):
+                self.choices[state] = {None: draft.add_choice(state, "")}
+                self.read_moves(self.choices[state][None], row, path)
+            else:
+                self.choices[state] = {}
+                for called, (key, moves) in zip(
+                    distinct_choice_names([key for key, _ in row]), row, strict=True
+                ):
+                    if moves == ():
+                        raise self.error(
+                            (*path, key), f"the choice {quoted(key)} of {quoted(name)} has no moves"
+                        )
+                    self.choices[state][called] = draft.add_choice(state, called)
+                    self.read_moves(self.choices[state][called], moves, (*path, key))
+        note_lookalikes(draft, range(declared, len(draft.names)))
+
+    def read_moves(self, choice: int, moves: Any, path: KeyPath) -> None:
+        draft = self.draft
+        for target, chance in self.document.mapping(moves, path).items():
+            if type(chance) is not str:
+                self.document.expect(chance, str, (*path, target))
+            draft.add_move(choice, draft.state(target), chance)
+
+    def read_matrix(self, rows: list[Any], path: KeyPath, names: list[str] | None) -> None:
+        draft, by_columns = self.draft, self.draft.options.by_columns
+        draft.kind = "matrix"
+        draft.find_line = lambda state: self.document.line(path if by_columns else (*path, state))
+        draft.add_numbered_states(len(rows))
+        if names is not None:
+            if not len(names) == len(set(names)) == len(rows):
+                cause = f'"states" must hold {len(rows)} different names, one for each row'
+                raise self.error(("states",), cause)
+            draft.rename(names)
+        for state, row in enumerate(rows):
+            if len(self.document.texts(row, (*path, state))) != len(rows):
+                cause = f"it has {len(rows)} rows, and this one has {len(row)} chances"
+                raise self.error((*path, state), f"the matrix is not square: {cause}")
+        for state, chances in enumerate(zip(*rows, strict=True) if by_columns else rows):
+            for target, chance in enumerate(chances):
+                if chance != "0":
+                    draft.add_move(state, target, chance)
+
+    def read_starts(self, fields: dict[str, Any]) -> None:
+        draft = self.draft
+        keys = [key for key in ("start", "starts") if key in fields]
+        if len(keys) > 1:
+            raise self.error(("starts",), 'give either "start" or "starts", not both')
+        for key in keys:
+            start, path = fields[key], (key,)
+            if isinstance(start, tuple):
+                draft.start_chances = self.by_state(start, path)
+                line = self.document.line(path)
+                for state, chance in draft.start_chances.items():
+                    draft.chance_places.setdefault(chance, Place(chance, draft.source, line, state))
+            elif isinstance(start, list):
+                draft.starts = self.states(start, path)
+            else:
+                draft.starts = [self.state(self.document.expect(start, str, path), path)]
+            if not draft.starts and not draft.start_chances:
+                raise self.error(path, f'"{key}" names no state')
+
+    def read_players(self, content: Any) -> None:
+        path = ("players",)
+        turns = [state for state, choices in self.choices.items() if None not in choices]
+        named = dict.fromkeys(turns, content) if isinstance(content, str) else self.by_state(content, path)
+        for state, player in named.items():
+            subject = f"state {quoted(self.draft.names[state])}"
+            if player.lower() not in PLAYERS:
+                raise self.error(path, f'the player in {subject} is {quoted(player)}, not "max" or "min"')
+            if None in self.choices.get(state, [None]):
+                raise self.error(path, f"{subject} has a player, but no choices")
+            self.draft.players[state] = PLAYERS[player.lower()]
+
+    def read_reward(self, content: Any, path: KeyPath, line: int) -> RewardDraft:
+        draft, reward = self.draft, RewardDraft()
+        parts = self.document.mapping(content, path)
+        keys = ("states", "choices", "moves") if self.is_game else ("states", "moves")
+        if unknown := [key for key in parts if key not in keys]:
+            raise self.error(
+                path, f"a reward has the keys {', '.join(map(quoted, keys))}, not {quoted(unknown[0])}"
+            )
+        for state, text in self.by_state(parts.get("states", ()), (*path, "states")).items():
+            reward.by_state[state] = draft.amount(text, state, line)
+        for choice, text, where in self.by_choice(parts.get("choices", ()), (*path, "choices")):
+            text = self.document.expect(text, str, where)
+            reward.by_choice[choice] = draft.amount(text, draft.state_of(choice), line)
+        for choice, amounts, where in self.by_choice(parts.get("moves", ()), (*path, "moves")):
+            moves = draft.moves_by_target(choice)
+            for target, text in self.by_state(amounts, where).items():
+                if target not in moves:
+                    raise self.error(where, draft.unpayable(choice, target))
+                reward.by_move[moves[target][0]] = draft.amount(text, draft.state_of(choice), line)
+        return reward
+
+    def by_choice(self, content: Any, path: KeyPath) -> list[tuple[int, Any, KeyPath]]:
+        """The entries of an object by state, in which a player's turn is an object by choice."""
+        entries: list[tuple[int, Any, KeyPath]] = []
+        for name, entry in self.document.mapping(content, path).items():
+            where = (*path, name)
+            state = self.state(name, where)
+            choices = self.choices.get(state, {}) if self.is_game else {None: state}
+            if None in choices:
+                entries.append((choices[None], entry, where))
+                continue
+            for called, part in self.document.mapping(entry, where).items():
+                if called not in choices:
+                    raise self.error(where, f"state {quoted(name)} has no choice {quoted(called)}")
+                entries.append((choices[called], part, (*where, called)))
+        return entries
+
+    def by_state(self, content: Any, path: KeyPath) -> dict[int, str]:
+        return {
+            self.state(name, (*path, name)): self.document.expect(text, str, (*path, name))
+            for name, text in self.document.mapping(content, path).items()
+        }
+
+    def states(self, content: Any, path: KeyPath) -> list[int]:
+        return [self.state(name, path) for name in self.document.texts(content, path)]
+
+    def state(self, name: str, path: KeyPath) -> int:
+        if name not in self.draft.numbers:
+            raise self.error(path, f"there is no state {quoted(name)}{suggestion(name, self.draft.names)}")
+        return self.draft.numbers[name]

@@ -1,0 +1,185 @@
+"""Matrices and graphs that a Python program hands over. Their libraries are recognised, never imported."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from exactprob.errors import InputError, warn
+from exactprob.formats.drafts.python_values import MatrixDraft
+from exactprob.formats.guessing import FALLBACK, Loaded, Reading, best_reading, with_tried_advice
+from exactprob.formats.read_options import ReadOptions, mending_of
+from exactprob.formats.sources import Source
+from exactprob.formats.starts import started
+from exactprob.formats.tables.name_pairing import paired
+from exactprob.model.model import Model
+from exactprob.model.states import State, is_hashable, mention
+
+_SOURCE = Source("the matrix", "")
+
+
+def matrix_model(
+    matrix: Any,
+    states: Sequence[State] | None = None,
+    *,
+    start: Any = None,
+    by_columns: bool = False,
+    snap: bool = False,
+    normalize: bool = False,
+) -> Model:
+    """The model behind `Chain.from_matrix`."""
+    options = ReadOptions(mending=mending_of(snap, normalize, False), by_columns=by_columns, has_flags=False)
+    names = None if states is None else _distinct(states, "states")
+    if isinstance(matrix, Iterable) and iter(matrix) is matrix:  # advice is tried by reading again
+        matrix = list(matrix)
+    model, notes = with_tried_advice(partial(_read, matrix, names), options)
+    if start is not None:
+        model = replace(model, starts=[started(model, start, _SOURCE.name, lambda state: state)])
+    for note in notes:
+        warn(note)
+    return model
+
+
+def _read(matrix: Any, states: list[State] | None, options: ReadOptions) -> Loaded:
+    drafts: list[MatrixDraft] = []
+
+    def drafted(as_weights: bool) -> MatrixDraft:
+        drafts.append(draft := MatrixDraft(_SOURCE, options))
+        draft.kind = "weights" if as_weights else "matrix"
+        _fill(draft, matrix, states)
+        return draft
+
+    readings = [Reading(None, partial(drafted, False))]
+    if _is_graph(matrix) and _edge_key(matrix) == "weight":  # weights that are chances may be rounded ones
+        readings.insert(0, Reading(None, partial(drafted, True), FALLBACK))
+    model, notes = best_reading(_SOURCE, readings)
+    return Loaded(replace(model, states=drafts[-1].states), notes)
+
+
+def _fill(draft: MatrixDraft, matrix: Any, states: list[State] | None) -> None:
+    if _is_graph(matrix):
+        _fill_from_graph(draft, matrix, states)
+    elif hasattr(matrix, "columns") and hasattr(matrix, "index"):
+        _fill_from_frame(draft, matrix, states)
+    elif hasattr(matrix, "tocoo") or (hasattr(matrix, "dtype") and hasattr(matrix, "shape")):
+        _number_states(draft, matrix.shape, states)
+        draft.add_array(matrix, None, None)
+    elif isinstance(matrix, Mapping):
+        _fill_from_dicts(draft, matrix, states)
+    elif hasattr(matrix, "todok"):
+        _number_states(draft, matrix.shape, states)
+        for (row, column), value in sorted(matrix.todok().items(), key=lambda entry: entry[0]):
+            draft.add_entry(row, column, value)
+    else:
+        _fill_from_lists(draft, matrix, states)
+
+
+def _number_states(draft: MatrixDraft, shape: Sequence[int], states: list[State] | None) -> None:
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise InputError(f"the matrix must be square, but its shape is {tuple(shape)}")
+    if states is not None and len(states) != shape[0]:
+        raise InputError(f"the matrix has {shape[0]:,} rows, but {len(states):,} states are named")
+    draft.set_states(range(shape[0]) if states is None else states)
+
+
+def _fill_from_lists(draft: MatrixDraft, matrix: Any, states: list[State] | None) -> None:
+    if hasattr(matrix, "tolist"):
+        matrix = matrix.tolist()
+    if not _is_list(matrix):
+        advice = (
+            "; read_chain reads a file" if isinstance(matrix, str) or hasattr(matrix, "__fspath__") else ""
+        )
+        raise InputError(
+            f"expected a matrix, a dict of dicts or a graph, not a {type(matrix).__name__}{advice}"
+        )
+    _number_states(draft, (len(matrix), len(matrix)), states)
+    for row, values in enumerate(matrix):
+        if not _is_list(values) or len(values) != len(matrix):
+            found = f"has {len(values):,} entries" if _is_list(values) else f"is a {type(values).__name__}"
+            raise InputError(f"the matrix must be square, but row {row} of its {len(matrix):,} {found}")
+        for column, value in enumerate(values):
+            draft.add_entry(row, column, value)
+
+
+def _is_list(content: Any) -> bool:
+    is_sequence = isinstance(content, Sequence) and not isinstance(content, (str, bytes))
+    return is_sequence or getattr(content, "ndim", 0) == 1
+
+
+def _fill_from_dicts(draft: MatrixDraft, matrix: Mapping[Any, Any], states: list[State] | None) -> None:
+    for state, row in matrix.items():
+        if row is not None and not hasattr(row, "items"):
+            cause = f"must be a dict of next states and chances, not a {type(row).__name__}"
+            raise InputError(f"the row of {mention(state)} {cause}")
+    rows = {state: {} if row is None else dict(row.items()) for state, row in matrix.items()}
+    inner = [state for row in rows.values() for state in row]
+    numbers = _place_states(draft, [*inner, *rows] if draft.options.by_columns else [*rows, *inner], states)
+    for state, row in rows.items():
+        for other, value in row.items():
+            draft.add_entry(numbers[state], numbers[other], value)
+
+
+def _fill_from_frame(draft: MatrixDraft, frame: Any, states: list[State] | None) -> None:
+    left, top = _distinct(frame.index, "the index"), _distinct(frame.columns, "the columns")
+    if left and top and set(left) != set(top):
+        texts = [list(map(str, side)) for side in (left, top)]
+        pairing = paired(*texts)
+        labels = dict(zip(texts[1] + texts[0], top + left, strict=True))
+        left, top = ([labels.get(name, name) for name in side] for side in (pairing.left, pairing.top))
+        if pairing.note:
+            draft.notes.append(f"{draft.source.name}: {pairing.note}")
+        if pairing.is_by_columns:
+            draft.options = replace(draft.options, by_columns=True)
+    origins, targets = (top, left) if draft.options.by_columns else (left, top)
+    own = list(dict.fromkeys(origins + targets))
+    if states is not None and len(states) == len(own) and not set(own) <= set(states):
+        numbers = dict(zip(own, range(len(own)), strict=True))
+        draft.set_states(states)
+    else:
+        numbers = _place_states(draft, own, states)
+    draft.add_frame(frame, [numbers[name] for name in left], [numbers[name] for name in top])
+
+
+def _is_graph(matrix: Any) -> bool:
+    return hasattr(matrix, "is_directed") and hasattr(matrix, "edges")
+
+
+def _edge_key(graph: Any) -> str:
+    return "probability" if any("probability" in data for *_, data in graph.edges(data=True)) else "weight"
+
+
+def _fill_from_graph(draft: MatrixDraft, graph: Any, states: list[State] | None) -> None:
+    numbers, key = _place_states(draft, graph.nodes, states), _edge_key(graph)
+    for origin, target, data in graph.edges(data=True):
+        if key not in data:
+            lacking = '"probability"' if key == "probability" else '"probability" or "weight"'
+            raise InputError(f"the edge from {mention(origin)} to {mention(target)} has no {lacking}")
+        draft.add_entry(numbers[origin], numbers[target], data[key])
+        if not graph.is_directed() and origin != target:
+            draft.add_entry(numbers[target], numbers[origin], data[key])
+
+
+def _place_states(draft: MatrixDraft, own: Iterable[State], states: list[State] | None) -> dict[State, int]:
+    """For a matrix with names of its own, `states` gives their order."""
+    named = list(dict.fromkeys(own))
+    draft.set_states(named if states is None else states)
+    numbers = {state: number for number, state in enumerate(draft.states)}
+    for state in named:
+        if state not in numbers:
+            raise InputError(
+                f"the matrix has the state {mention(state)}, which is not among the states named"
+            )
+    return numbers
+
+
+def _distinct(states: Any, what: str) -> list[State]:
+    if not isinstance(states, Iterable) or isinstance(states, (set, frozenset)):
+        raise InputError(f"{what} must be a list of names in order, not a {type(states).__name__}")
+    listed = list(states.tolist() if hasattr(states, "tolist") else states)
+    seen = set()
+    for state in listed:
+        if not is_hashable(state) or state in seen:
+            fault = "stands twice" if is_hashable(state) else "is not hashable"
+            raise InputError(f"in {what}, {mention(state)} {fault}")
+        seen.add(state)
+    return listed

@@ -1,0 +1,130 @@
+"""Writing a chain, or a game of one player, as PRISM's explicit files."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from gmpy2 import mpz, remove
+
+from exactprob.arithmetic.formulas import Exact, Formula, simplest
+from exactprob.errors import InputError, printable, quoted
+from exactprob.formats.export import ZERO, Export, file_text
+from exactprob.formats.prism.words import (
+    ADDED_LABELS_COMMENT,
+    CHOICES_COMMENT,
+    NAMES_COMMENT,
+    REWARD_SUFFIXES,
+    numbered_stems,
+    path_beside,
+    stem_of,
+)
+from exactprob.model.model import Reward
+
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_MOST_PLACES = 8  # a longer decimal would look rounded
+
+
+def tra_text(export: Export) -> str:
+    export.check_one_player("PRISM")
+    export.spell_with(_prism_text)
+    moves, names = [], []
+    for state, position, choice, name in _choices(export):
+        names.append(name or "")
+        action = f" {name}" if name and _IDENTIFIER.fullmatch(name) else ""
+        for target, chance in sorted(export.moves(choice)) or [(state, "1")]:
+            moves.append(f"{position} {target} {chance}{action}")
+    head = [f"# Transitions ({'MDP' if export.is_game else 'DTMC'})"]
+    if export.has_names():
+        head.append(NAMES_COMMENT + json.dumps(export.names))
+    if not all(map(_IDENTIFIER.fullmatch, filter(None, names))):
+        head.append(CHOICES_COMMENT + json.dumps(names))
+    return _lines([*head, _counts(export, len(moves)), *moves])
+
+
+def files_beside(export: Export, path: str) -> dict[str, str]:
+    """The text of each file of labels or rewards, by its path."""
+    model = export.model
+    if (stem := stem_of(path)) is None:
+        if export.start_states("PRISM") != [0]:
+            raise InputError(
+                "PRISM keeps the start in a file beside the .tra, so write to a path ending in .tra"
+            )
+        why = "labels and rewards need a path ending in .tra"
+        export.leave_out(why, [*export.labels_beyond_start(), *model.rewards])
+        return {}
+    files = {stem + ".lab": _labels_text(export, export.labels_for("PRISM", _IDENTIFIER.fullmatch))}
+    for number, (name, reward) in enumerate(model.rewards.items(), 1):
+        own_stem = f"{stem}{number}" if len(model.rewards) > 1 else stem
+        if own_stem != stem and (other := path_beside(own_stem, ".tra")):
+            raise InputError(f"a reward's file would pass for one of {printable(other)}; choose another name")
+        word = printable(name).replace('"', "'") or "_"
+        if word != name:
+            export.notes.append(f"the reward {quoted(name)} becomes {quoted(word)}")
+        files |= {own_stem + suffix: text for suffix, text in _reward_texts(export, word, reward)}
+    stems = [stem, *numbered_stems(stem)] if len(model.rewards) != 1 else [stem]
+    for old in (path_beside(each, suffix) for each in stems for suffix in REWARD_SUFFIXES):
+        if old and old not in files:
+            raise InputError(
+                f"{printable(old)} would be read with the new model; delete it, or choose another name"
+            )
+    return files
+
+
+def _prism_text(value: Exact) -> str:
+    """A short decimal where that is exact, since every version of PRISM reads those."""
+    if isinstance(value, Formula):
+        return file_text(value).replace(" ", "")
+    places = max(remove(value.denominator, 2)[1], remove(value.denominator, 5)[1])
+    if not 0 < places <= _MOST_PLACES or 10**places % value.denominator:
+        return file_text(value)
+    digits = str(mpz(abs(value) * 10**places)).zfill(places + 1)
+    return f"{'-' if value < 0 else ''}{digits[:-places]}.{digits[-places:]}"
+
+
+def _choices(export: Export) -> Iterator[tuple[int, str, int, str | None]]:
+    """The state, the start of the choice's lines, the choice and its name."""
+    for state in range(len(export.names)):
+        for position, (choice, name) in enumerate(export.choices(state)):
+            yield state, f"{state} {position}" if export.is_game else str(state), choice, name
+
+
+def _counts(export: Export, entries: int) -> str:
+    choices = f" {len(export.model.first_move) - 1}" if export.is_game else ""
+    return f"{len(export.names)}{choices} {entries}"
+
+
+def _labels_text(export: Export, labels: Mapping[str, Iterable[int]]) -> str:
+    marks: dict[int, list[str]] = {}
+    for number, states in enumerate(labels.values()):
+        for state in states:
+            marks.setdefault(state, []).append(str(number))
+    added = [label for label in labels if label not in export.model.labels]
+    return _lines(
+        [
+            *([ADDED_LABELS_COMMENT + json.dumps(added)] if added else []),
+            " ".join(f'{number}="{label}"' for number, label in enumerate(labels)),
+            *(f"{state}: {' '.join(marks[state])}" for state in sorted(marks)),
+        ]
+    )
+
+
+def _reward_texts(export: Export, name: str, reward: Reward) -> Iterator[tuple[str, str]]:
+    """Endings are left out, since PRISM would let them earn forever."""
+    model, title = export.model, f'# Reward structure "{name}"'
+    moving = (state for state in range(len(export.names)) if state not in model.endings)
+    states = [
+        f"{state} {export.text(paid)}" for state in moving if (paid := export.state_reward(reward, state))
+    ]
+    moves = [
+        f"{position} {target} {export.text(paid)}"
+        for state, position, choice, _ in _choices(export)
+        if state not in model.endings
+        for target in sorted(model.successors(choice))
+        if (paid := simplest(reward.by_choice.get(choice, ZERO) + reward.by_move.get((choice, target), ZERO)))
+    ]
+    yield ".srew", _lines([title, "# State rewards", f"{len(export.names)} {len(states)}", *states])
+    yield ".trew", _lines([title, "# Transition rewards", _counts(export, len(moves)), *moves])
+
+
+def _lines(lines: list[str]) -> str:
+    return "\n".join([*lines, ""])

@@ -1,0 +1,54 @@
+"""What the user asked of a reading, and the errors that another choice of options may cure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from exactprob import limits
+from exactprob.arithmetic.formulas import Exact
+from exactprob.errors import InputError
+from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
+
+Mending: TypeAlias = Literal["long decimals", "snap", "normalize"]
+
+PLAYERS = {"max": MAXIMIZER, "min": MINIMIZER}
+PLAYER_NAMES = {player: name for name, player in PLAYERS.items()}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """`goal` chooses where the file names no player. `columns` maps a column's role to its heading."""
+
+    wanted: Literal["chain", "game", "either"] = "chain"
+    goal: int = NOBODY
+    values: Mapping[str, Exact] = field(default_factory=dict)
+    mending: Mending = "long decimals"
+    by_columns: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict)
+    sheet: str | None = None
+    max_states: int = limits.MAX_STATES
+    has_flags: bool = True  # False where there is no command, so that messages name Python's keywords
+
+    def flag(self, keyword: str) -> str:
+        return f"--{keyword.replace('_', '-')}" if self.has_flags else f"{keyword}=True"
+
+
+class Advice(NamedTuple):
+    """The end of a message, and the change of options that it suggests."""
+
+    text: str
+    changes: Mapping[str, Any] | None = None  # None if it is the file that has to change
+
+
+class AdvisedError(InputError):
+    """A fault with advice that has yet to be tried. Users see only the first that works."""
+
+    advice: Sequence[Advice] = ()
+    total: Exact | None = None  # of the chances at fault
+
+
+def mending_of(snap: bool, normalize: bool, has_flags: bool = True) -> Mending:
+    if snap and normalize:
+        flag = ReadOptions(has_flags=has_flags).flag
+        raise InputError(f"choose either {flag('snap')} or {flag('normalize')}")
+    return "snap" if snap else "normalize" if normalize else "long decimals"

@@ -1,0 +1,1 @@
+"""Edge lists and matrices, in text files and workbooks."""

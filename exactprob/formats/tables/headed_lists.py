@@ -1,0 +1,129 @@
+"""Edge lists that have a header: finding it, and reading the rows below as a chain or as a game."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice, product
+
+from exactprob.arithmetic.formulas import Formula
+from exactprob.errors import InputError, printable
+from exactprob.formats.drafts.choosers import ChooserError
+from exactprob.formats.drafts.draft import Draft
+from exactprob.formats.guessing import Loaded, Reading, best_reading
+from exactprob.formats.read_options import Advice, AdvisedError, ReadOptions
+from exactprob.formats.tables.edge_list_reader import read_edges
+from exactprob.formats.tables.headings import loose_role_of, named_columns, role_of
+from exactprob.formats.tables.splitting import SPACES, Table, TableRow, filled, is_number, width
+from exactprob.formats.tables.spreadsheet_numbers import respell
+from exactprob.model.model import MAXIMIZER
+
+_MOST_GUESSES = 4
+
+
+def header_position(head: list[TableRow], is_header: Callable[[list[str]], bool]) -> int | None:
+    for position, (_, cells) in enumerate(head):
+        if is_header(cells):
+            below = [row for _, row in head[position + 1 :] if any(row)]
+            corner_and_names = cells[1 : width(cells)]
+            is_matrix = [row[0] for row in below] == corner_and_names
+            # In start,end,p above start,lose,1-p the words are states.
+            is_move = cells[2:3] == ["p"] and any(
+                cell in row[:2] for row in below if row != cells for cell in cells[:2]
+            )
+            return None if is_matrix or is_move else position
+        if len(filled(cells)) >= 3 and is_number(cells[2]) and is_number(filled(cells)[-1]):
+            return None  # moves have begun, so nothing further down is the header
+    return None
+
+
+def read_headed_list(table: Table, position: int, options: ReadOptions) -> Loaded:
+    """The columns of choices count only if a game is wanted, or if the table fails as a chain."""
+    if options.by_columns:
+        raise table.source.error(None, "this is an edge list and no matrix, so leave out --by-columns")
+
+    def read(wishes: ReadOptions, with_choices: bool) -> Loaded:
+        draft = partial(_draft, table, position, wishes, with_choices)
+        return best_reading(table.source, [Reading("an edge list", draft)])
+
+    has_choices = "choice" in map(role_of, table.head[position][1])
+    if options.wanted == "game" or "choice" in options.columns or not has_choices:
+        return read(options, options.wanted == "game" or "choice" in options.columns)
+    try:
+        chain = read(options, False)
+    except InputError as error:
+        try:
+            return read(options, True)
+        except InputError as game_error:
+            raise (
+                game_error if isinstance(game_error, ChooserError) or _spans_choices(error) else error
+            ) from None
+    try:
+        game = read(replace(options, wanted="game", goal=MAXIMIZER), True).model
+    except InputError:
+        return chain
+    if len(game.choice_names) > len(game.states):
+        cause = "read as a chain, without its column of choices; --max, --min or read_game reads it as a game"
+        chain.notes.append(f"{table.source.name}: {cause}")
+    return chain
+
+
+def _spans_choices(error: InputError) -> bool:
+    """Whether a state's chances add up to more like two choices than one."""
+    total = error.total if isinstance(error, AdvisedError) else None
+    return total is not None and not isinstance(total, Formula) and bool(2 * total > 3)
+
+
+def _draft(table: Table, position: int, options: ReadOptions, with_choices: bool) -> Draft:
+    rows = table.rows()
+    line, header = next(islice(rows, position, None))
+    if table.delimiter == SPACES and header[0] == "#":
+        del header[0]
+    try:
+        columns = named_columns(header, options.columns, with_choices)
+    except InputError as error:
+        if options.columns:
+            raise table.source.placed(line, error) from None
+        raise unknown_header(table, line, str(error)) from None
+    draft = Draft(table.source, options)
+    read_edges(draft, rows, columns, header)
+    respell(draft, table.delimiter)
+    return draft
+
+
+def unknown_header(table: Table, line: int, cause: str) -> AdvisedError:
+    """A refusal that shows the --columns to type."""
+    error = AdvisedError(f"{table.source.place(line)}: {cause}")
+    rows = [cells for number, cells in table.head if number >= line and any(cells)]
+    guesses = islice(_guessed_columns(rows[0], rows[1:]), _MOST_GUESSES) if rows else ()
+    error.advice = [
+        *(
+            Advice(f"; if this is meant, give --columns {_typed(guess)}", {"columns": guess})
+            for guess in guesses
+        ),
+        Advice("; an edge list's header is from,to,probability, and --columns names other headings"),
+    ]
+    return error
+
+
+def _guessed_columns(header: list[str], rows: list[list[str]]) -> Iterator[dict[str, str]]:
+    """Known headings keep their roles. Else states come first, and the chances are a column of numbers."""
+    roles = {heading: loose_role_of(heading) for heading in header if heading}
+    numeric = [
+        heading
+        for place, heading in enumerate(header)
+        if heading and all(is_number(cells[place]) for cells in rows if place < len(cells) and cells[place])
+    ]
+    free = sorted((heading for heading, role in roles.items() if not role), key=numeric.__contains__)
+    known = {role: [heading for heading in roles if roles[heading] == role] for role in set(roles.values())}
+    origins = known.get("from") or free[:1]
+    targets = known.get("to") or [heading for heading in free if heading not in origins][:1]
+    amounts = [*known.get("probability", ()), *known.get("weight", ())] or free[::-1]
+    for origin, target, amount in product(origins, targets, amounts):
+        if amount not in (origin, target):
+            for role in ("weight",) if roles[amount] == "weight" else ("probability", "weight"):
+                yield {"from": origin, "to": target, role: amount}
+
+
+def _typed(columns: dict[str, str]) -> str:
+    return printable(shlex.quote(",".join(f"{role}={heading}" for role, heading in columns.items())))

@@ -1,0 +1,191 @@
+"""The ways to read a table: as an edge list, or as a matrix in one of its layouts."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from exactprob.errors import InputError, quoted
+from exactprob.formats.drafts.draft import Draft
+from exactprob.formats.guessing import FALLBACK, LAST_RESORT, PLAIN, Loaded, Reading, best_reading
+from exactprob.formats.read_options import ReadOptions
+from exactprob.formats.sources import Source
+from exactprob.formats.tables import matrix_layouts
+from exactprob.formats.tables.edge_list_reader import read_edges
+from exactprob.formats.tables.headed_lists import header_position, read_headed_list, unknown_header
+from exactprob.formats.tables.headings import Columns, is_header, names_both_ends
+from exactprob.formats.tables.matrix_reader import MatrixLayout, read_matrix
+from exactprob.formats.tables.splitting import Table, TableRow, filled, is_comment, is_number, is_words, width
+from exactprob.formats.tables.spreadsheet_numbers import respell
+
+_WORD_GAP = re.compile(r"[\s,;|]+")
+
+
+def read_table(splittings: Sequence[Table], options: ReadOptions) -> Loaded:
+    """`splittings` has the same file under each separator that it may have."""
+    if options.columns:
+        return read_headed_list(*_named_header(splittings, options.columns), options)
+    if found := _first_header(splittings, is_header):
+        return read_headed_list(*found, options)
+    table = next((each for each in splittings if _is_split(each.head)), splittings[-1])
+    try:
+        return best_reading(table.source, _Headerless(table, options).readings())
+    except InputError:
+        if not (found := _first_header(splittings, names_both_ends)) or _is_matrix(table, found[0]):
+            raise
+    return read_headed_list(*found, options)
+
+
+def _is_matrix(table: Table, headed: Table) -> bool:
+    """Whether the seeming header, such as `,old,new`, names the states of the rows below."""
+    header = headed.head[header_position(headed.head, names_both_ends) or 0][1]
+    return any(cells[0] and cells[0] in header[1:] for _, cells in table.head)
+
+
+def _first_header(splittings: Sequence[Table], fits: Callable[[list[str]], bool]) -> tuple[Table, int] | None:
+    for table in splittings:
+        if (position := header_position(table.head, fits)) is not None:
+            return table, position
+    return None
+
+
+def _named_header(splittings: Sequence[Table], columns: Mapping[str, str]) -> tuple[Table, int]:
+    """The first row that has most of the named headings."""
+    wanted = {heading.casefold() for heading in columns.values()}
+    rows = [
+        (table, position, cells) for table in splittings for position, (_, cells) in enumerate(table.head)
+    ]
+    if not rows:
+        raise splittings[0].source.error(None, "there is no header for --columns to name")
+    return max(
+        rows, key=lambda row: (len(wanted.intersection(map(str.casefold, row[2]))), width(row[2]) > 2)
+    )[:2]
+
+
+def _is_split(head: list[TableRow]) -> bool:
+    rows = [cells for _, cells in head if not is_comment(cells)]
+    return bool(rows) and (len(rows[-1]) > 1 or 2 * sum(len(cells) > 1 for cells in rows) > len(rows))
+
+
+class _Headerless:
+    """A table without an edge list's header."""
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self.table, self.source, self.options = table, table.source, options
+        self.has_sums = options.mending != "normalize"  # else no sum can refute a reading
+        rows = [row for row in table.rows() if not is_comment(row[1])]
+        self.body = _below_title(rows)
+        self.notes = _doubtful_titles(self.source, rows[: len(rows) - len(self.body)])
+        self.rows = [row for row in self.body if any(row[1])]
+        if not self.rows:
+            raise self.source.error(None, "the file holds no table, JSON, DRN or PRISM chain")
+
+    def readings(self) -> list[Reading]:
+        """At least one, the likeliest first."""
+        could_be_edges = _could_be_edges(self.rows) and not self.options.by_columns
+        named = matrix_layouts.named_on_both_sides(self.body)
+        unlike = None if named else matrix_layouts.named_differently(self.body, self.has_sums)
+        found = self.with_totals(named, PLAIN) if named else []
+        if self.has_sums or not (named or (unlike and not could_be_edges)):
+            found += self.one_sided(self.body, PLAIN)
+        if could_be_edges and not (named and not is_number(self.rows[0][1][2])):
+            has_names = any(not is_number(cells[1]) for _, cells in self.rows if len(cells) > 1)
+            found.insert(
+                0 if has_names else len(found), self.reading("an edge list", self.read_bare_edges, PLAIN)
+            )
+        if unlike:
+            is_likeliest = not could_be_edges or is_words(self.rows[0][1][2])
+            position = 0 if is_likeliest else len(found)
+            found[position:position] = self.with_totals(unlike, FALLBACK)
+        found += [self.matrix(each, LAST_RESORT) for each in matrix_layouts.numbered_layouts(self.body)]
+        if margin := min(next(place for place, cell in enumerate(cells) if cell) for _, cells in self.rows):
+            first = self.body.index(self.rows[0])
+            found += self.one_sided(
+                [(line, cells[margin:]) for line, cells in self.body[first:]], LAST_RESORT
+            )
+        if not found:
+            raise self.shapeless()
+        return found
+
+    def shapeless(self) -> InputError:
+        line, first = self.rows[0]
+        if width(first) > 2 and len(self.rows) > 1 and not any(map(is_number, first)):
+            cause = "is not like from,to,probability, and the table is no matrix of the states that it names"
+            return unknown_header(self.table, line, f"the header {quoted(','.join(first))} {cause}")
+        shape = f"{len(self.rows)} by {max(width(cells) for _, cells in self.rows)}"
+        return self.source.error(
+            line,
+            f"the table is {shape}: it is not a square matrix, nor one with state names along the top and "
+            "the left, and it lacks an edge list's header from,to,probability",
+        )
+
+    def one_sided(self, body: list[TableRow], rank: int) -> list[Reading]:
+        return [
+            self.matrix(layout, rank)
+            for layout in matrix_layouts.other_layouts(body)
+            if not matrix_layouts.has_headings_as_chances(layout, self.options.values)
+        ]
+
+    def with_totals(self, layout: MatrixLayout, rank: int) -> list[Reading]:
+        if not (trimmed := matrix_layouts.without_totals(layout)):
+            return [self.matrix(layout, rank)]
+        if not self.has_sums:
+            cause = "may be a state or the totals; rename it, or delete its row and column"
+            raise self.source.error(layout.rows[-1][0], f"{quoted(layout.left[-1])} {cause}")
+        return [self.matrix(trimmed, rank), self.matrix(layout, rank)]
+
+    def matrix(self, layout: MatrixLayout, rank: int) -> Reading:
+        description = layout.description + (", by columns" if self.options.by_columns else "")
+        return self.reading(description, partial(read_matrix, layout=layout), rank)
+
+    def reading(self, description: str, fill: Callable[[Draft], None], rank: int) -> Reading:
+        def drafted() -> Draft:
+            draft = Draft(self.source, self.options)
+            draft.notes += self.notes
+            fill(draft)
+            respell(draft, self.table.delimiter)
+            return draft
+
+        return Reading(description, drafted, rank)
+
+    def read_bare_edges(self, draft: Draft) -> None:
+        (line, first), *others = self.rows
+        is_word = is_words(first[2]) and all(first[2] not in cells[2] for _, cells in others if cells[2:])
+        if others and is_word and all(first[0] not in cells[:2] for _, cells in others):
+            cause = f"the header {quoted(','.join(first))} is not like from,to,probability"
+            if first[2] not in self.options.values:
+                raise unknown_header(self.table, line, cause)
+        has_rewards = any(width(cells) > 3 for _, cells in self.rows)
+        columns = Columns(0, 1, 2, 3, 4) if has_rewards else Columns(0, 1, 2, None, 3)
+        read_edges(draft, ((line, list(cells)) for line, cells in self.rows), columns, None)
+
+
+def _below_title(table: list[TableRow]) -> list[TableRow]:
+    """Drop the leading rows that hold one piece of text, and the empty rows around them."""
+    first = 0
+    for position, (_, cells) in enumerate(table):
+        texts = filled(cells)
+        if len(texts) > 1 or (texts and is_number(texts[0])):
+            return table[position if first else 0 :]
+        first = first or len(texts)
+    return []
+
+
+def _doubtful_titles(source: Source, titles: list[TableRow]) -> list[str]:
+    """With no header below it, a title may be a move with the wrong separator."""
+    texts = ((line, " ".join(filled(cells))) for line, cells in titles)
+    return [
+        f"{source.place(line)}: skipped {quoted(text)} as a title"
+        for line, text in texts
+        if len(words := _WORD_GAP.split(text)) >= 3 and is_number(words[-1])
+    ]
+
+
+def _could_be_edges(rows: list[TableRow]) -> bool:
+    """Without a header, states such as 1/2 or 0.5 are more likely the chances of a broken matrix."""
+    first = rows[0][1]
+    if len(first) < 3 or width(first) > 4 or not all(first[:2]) or max(width(cells) for _, cells in rows) < 3:
+        return False
+    ends = (cell for _, cells in rows for cell in cells[:2] if cell)
+    return any(not is_number(cell) for cell in ends) or all(
+        cell.lstrip("-").isdigit() for _, cells in rows for cell in cells[:2] if cell
+    )

@@ -1,0 +1,146 @@
+"""The sheets of an .xlsx workbook as tables. Only stored values are read, and no formula is evaluated."""
+
+import datetime
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from exactprob import limits
+from exactprob.errors import ExactProbError, InputError, LimitError, quoted
+from exactprob.formats.drafts.parsed_texts import UNCALCULATED
+from exactprob.formats.guessing import Loaded
+from exactprob.formats.read_options import ReadOptions
+from exactprob.formats.sources import Source, Workbook, check_size
+from exactprob.formats.tables.reader import read_table
+from exactprob.formats.tables.splitting import Table, listed_table, width
+from exactprob.model.states import suggestion
+
+_FORMULA = "f"
+
+
+def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
+    """The named sheet, or else the only one that holds a chain."""
+    found, faults = {}, []
+    for title, rows in _sheets(workbook, options.sheet).items():
+        try:
+            found[title] = read_table([_table(f"{workbook.name}, sheet {quoted(title)}", rows)], options)
+        except InputError as error:
+            faults.append((len(rows) * len(rows[0]), title, error))
+    if len(found) > 1:
+        titles = ", ".join(map(quoted, list(found)[:6]))
+        raise InputError(f"{workbook.name}: the sheets {titles} each hold a chain; choose one with --sheet")
+    if not found:
+        if not faults:
+            raise InputError(
+                f"{workbook.name}: the {'workbook' if options.sheet is None else 'sheet'} is empty"
+            )
+        raise max(faults, key=lambda fault: fault[0])[2]
+    ((title, loaded),) = found.items()
+    if faults:
+        cause = f"read the sheet {quoted(title)}, since no other holds a chain; --sheet names one"
+        loaded.notes.append(f"{workbook.name}: {cause}")
+    return loaded
+
+
+def _table(name: str, rows: list[list[str]]) -> Table:
+    return listed_table(Source(name, "", locate=partial(_locate, rows)), rows)
+
+
+def _locate(rows: list[list[str]], number: int, text: str | None) -> str:
+    from openpyxl.utils import get_column_letter
+
+    cells = rows[number - 1]
+    for spelling in (text, text.removesuffix("%"), text.removesuffix("/100")) if text else ():
+        if spelling in cells:
+            return f"cell {get_column_letter(cells.index(spelling) + 1)}{number}"
+    return f"row {number}"
+
+
+def _sheets(workbook: Workbook, wanted: str | None) -> dict[str, list[list[str]]]:
+    """The cells of each sheet in question that has any, in rows of one length."""
+    with _faults_of(workbook):
+        _check_archive(workbook)
+        with closing(_opened(workbook, with_values=False)) as book:
+            titles = _titles(workbook, book, wanted)
+            sheets = {title: _cells(workbook, book[title], None) for title in titles}
+        if calculated := [title for title in titles if any(UNCALCULATED in row for row in sheets[title])]:
+            with closing(_opened(workbook, with_values=True)) as book:
+                sheets |= {title: _cells(workbook, book[title], sheets[title]) for title in calculated}
+    return {title: rows for title, rows in sheets.items() if rows}
+
+
+@contextmanager
+def _faults_of(workbook: Workbook) -> Iterator[None]:
+    """A damaged workbook can raise nearly anything in the library, which also warns about styles."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")
+        try:
+            yield
+        except (ExactProbError, MemoryError):
+            raise
+        except Exception:
+            cause = "this is no .xlsx workbook, or it is damaged or locked; save the sheet as CSV or .xlsx"
+            raise InputError(f"{workbook.name}: {cause}") from None
+
+
+def _check_archive(workbook: Workbook) -> None:
+    """The zipfile module never unpacks more than the size that a member states."""
+    import zipfile
+
+    with zipfile.ZipFile(io.BytesIO(workbook.content)) as archive:
+        check_size(sum(member.file_size for member in archive.infolist()), workbook.name)
+
+
+def _opened(workbook: Workbook, with_values: bool) -> Any:
+    import openpyxl
+
+    content = io.BytesIO(workbook.content)
+    return openpyxl.load_workbook(content, read_only=True, data_only=with_values, keep_links=False)
+
+
+def _titles(workbook: Workbook, book: Any, wanted: str | None) -> list[str]:
+    if wanted is None:
+        return [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    titles = [sheet.title for sheet in book.worksheets]
+    if not (named := [title for title in titles if title.casefold().strip() == wanted.casefold().strip()]):
+        raise InputError(f"{workbook.name}: there is no sheet {quoted(wanted)}{suggestion(wanted, titles)}")
+    return [wanted] if wanted in named else named[:1]
+
+
+def _cells(workbook: Workbook, sheet: Any, with_formulas: list[list[str]] | None) -> list[list[str]]:
+    """Without `with_formulas`, every formula is UNCALCULATED. With it, only those that have no value."""
+    sheet.reset_dimensions()  # programs often state them wrongly
+    rows, widest, count = [], 0, 0
+    for number, cells in enumerate(sheet.iter_rows()):
+        texts = list(map(_text, cells))
+        for place, old in enumerate(
+            with_formulas[number] if with_formulas and number < len(with_formulas) else ()
+        ):
+            if old == UNCALCULATED and cells[place].value is None and cells[place].data_type == "n":
+                texts[place] = old
+        rows.append(texts[: width(texts)])
+        widest, count = max(widest, len(rows[-1])), count + max(len(texts), 1)
+        if max(count, widest * len(rows) if rows[-1] else 0) > limits.MAX_SHEET_CELLS:
+            limit = f"the limit of {limits.MAX_SHEET_CELLS:,} cells"
+            raise LimitError(f"{workbook.name}: the sheet {quoted(sheet.title)} is over {limit}")
+    while rows and not rows[-1]:
+        rows.pop()
+    return [row + [""] * (widest - len(row)) for row in rows]
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if cell.data_type == _FORMULA:
+        return UNCALCULATED
+    if isinstance(value, datetime.date):
+        return f"{value:%Y-%m-%d}"
+    if type(value) in (int, float) and "%" in (cell.number_format or ""):
+        sign, digits, exponent = Decimal(repr(value)).as_tuple()  # under a heading with %, 0.25 is not 0.25%
+        return f"{Decimal((sign, digits, int(exponent) + 2)):f}%"
+    if type(value) is float and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    return "" if value is None else str(value).strip()
