@@ -17,7 +17,7 @@ from exactprob.play.solution import Solution
 from exactprob.play.suggestion import as_doubles
 from exactprob.progress import progress
 
-_MOST_SWEEPS = 100_000
+_MOST_SWEEPS = 100_000  # of one component
 _MOST_MOVES = 10**10  # in all sweeps
 _MOST_PLAIN_MOVES = 2_000_000  # after these, the compiled kernel pays even for a small game
 _MOVES_PER_CALL = 20_000_000  # between looks at Ctrl-C and the progress
@@ -25,28 +25,32 @@ _MOVES_PER_CALL = 20_000_000  # between looks at Ctrl-C and the progress
 
 def iterate(
     first_choice: Indices, first_move: Indices, targets: Indices, chance_ids: Indices,
-    chances: Sequence[float], gain_ids: Indices, gains: Sequence[float], choosers: bytes, moving: bytes,
-    sweeps: int, is_updating: bool, values: MutableSequence[float], picks: Indices,
-) -> bool:  # fmt: skip
-    """Sweep from the last state to the first, and pick the first best choices. True once nothing changes."""
-    for _ in range(sweeps):
+    chances: Sequence[float], gain_ids: Indices, gains: Sequence[float], choosers: bytes,
+    order: Indices, ends: Indices, component: int, sweeps: int, most_sweeps: int, budget: int,
+    values: MutableSequence[float], picks: Indices,
+) -> tuple[int, int]:  # fmt: skip
+    """Sweep each component until nothing changes, and pick the first best choices. With no sweeps, only pick.
+
+    It pauses after about `budget` moves, and gives the component and the number of sweeps to go on from.
+    """
+    while component < len(ends) and budget > 0:
         is_steady = True
-        for state in range(len(moving) - 1, -1, -1):
-            if not moving[state]:
-                continue
+        for state in order[ends[component - 1] if component else 0 : ends[component]]:
             sign = -1.0 if choosers[state] == MINIMIZER else 1.0
             best, picks[state] = -math.inf, first_choice[state]
             for choice in range(first_choice[state], first_choice[state + 1]):
                 total = gains[gain_ids[choice]]
                 for move in range(first_move[choice], first_move[choice + 1]):
                     total += chances[chance_ids[move]] * values[targets[move]]
+                    budget -= 1
                 if sign * total > best:
                     best, picks[state] = sign * total, choice
-            if is_updating and values[state] != sign * best:
+            if most_sweeps and values[state] != sign * best:
                 values[state], is_steady = sign * best, False
-        if is_steady:
-            return True
-    return False
+        sweeps += 1
+        if is_steady or sweeps >= most_sweeps:
+            component, sweeps = component + 1, 0
+    return component, sweeps
 
 
 def float_values(solution: Solution, floats: object) -> Doubles:
@@ -65,7 +69,9 @@ def float_values(solution: Solution, floats: object) -> Doubles:
 
 def float_picks(solution: Solution, values: Doubles) -> Indices:
     picks = solution.evaluation.strategy[:]
-    solution.arena.kernel(iterate)(*_equations(solution), solution.decisions, 1, False, values, picks)
+    order = array("i", masks.members(solution.decisions))
+    ends = array("i", [len(order)])
+    solution.arena.kernel(iterate)(*_equations(solution), order, ends, 0, 0, 0, 1, values, picks)
     return picks
 
 
@@ -79,16 +85,17 @@ def _equations(
 
 def _iterate_until_steady(solution: Solution, values: Doubles) -> None:
     arena, equations, moves = solution.arena, _equations(solution), max(1, len(solution.model.targets))
-    moving, picks = masks.intersection(solution.objective.moving, solution.finite), arena.first_choices()
-    done, most = 0, min(_MOST_SWEEPS, _MOST_MOVES // moves)
-    with progress("iterating", None, unit="sweeps") as advance:
-        while done < most:
-            is_plain = not arena.is_large and not done
-            sweeps = min(most - done, (_MOST_PLAIN_MOVES if is_plain else _MOVES_PER_CALL) // moves + 1)
-            if prepared(iterate, not is_plain)(*equations, moving, sweeps, True, values, picks):
-                return
-            done += sweeps
-            advance(sweeps)
+    order, ends = arena.components(masks.intersection(solution.objective.moving, solution.finite))
+    picks, most = arena.first_choices(), min(_MOST_SWEEPS, _MOST_MOVES // moves)
+    component, sweeps, is_compiled = 0, 0, arena.is_large
+    with progress("iterating", len(ends)) as advance:
+        while component < len(ends):
+            before, budget = component, _MOVES_PER_CALL if is_compiled else _MOST_PLAIN_MOVES
+            component, sweeps = prepared(iterate, is_compiled)(
+                *equations, order, ends, component, sweeps, most, budget, values, picks
+            )
+            is_compiled = True
+            advance(component - before)
 
 
 @in_own_context

@@ -30,5 +30,13 @@ def _on_views(kernel: Callable[..., object]) -> Callable[..., object]:
 
     from exactprob.compiling import compiled
 
-    fast, buffers = compiled(kernel), (array, bytes, bytearray)
-    return lambda *given: fast(*(np.asarray(memoryview(x)) if isinstance(x, buffers) else x for x in given))
+    fast = compiled(kernel)
+
+    def viewed(argument: object) -> object:
+        """No index is negative, and unsigned ones spare Numba a test for that at every access."""
+        if not isinstance(argument, (array, bytes, bytearray)):
+            return argument
+        view = np.asarray(memoryview(argument))
+        return view.view(np.uint32) if view.dtype == np.int32 else view
+
+    return lambda *arguments: fast(*map(viewed, arguments))
