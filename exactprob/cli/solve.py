@@ -10,6 +10,7 @@ from typing import cast
 
 from exactprob.arithmetic.values import Value
 from exactprob.audits.tolerance import Check
+from exactprob.cli import solve_game
 from exactprob.cli.chain_options import add_reading, read_file
 from exactprob.cli.expectation import (
     Expectation,
@@ -34,6 +35,8 @@ from exactprob.reports.values import values_in
 
 EXAMPLE = "exactprob solve examples/craps.csv --target win"
 
+_FOR_GAMES = ("strategy", "audit", "margin")
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="default: standard input")
@@ -48,6 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--given", action="append", metavar="NAME", help="count only games that reach it; may be repeated")
     add("--every-start", action="store_true", help="answer from every state")
     add_expectation(parser)
+    solve_game.add_arguments(parser)
     add_reading(parser)
     add_request(parser, "no residues")
     add_output(parser, plot=True)
@@ -57,10 +61,16 @@ def run(options: Namespace) -> int:
     request, output = read_request(options, is_symbolic=False), Output(options, [options.file])
     if not request.fraction and request.explain:
         raise InputError("--explain needs the fractions; leave out --no-fraction")
-    return _solve_chain(options, read_file(options), request, output)
+    game = read_file(options)
+    if isinstance(game, Chain):
+        return _solve_chain(options, game, request, output)
+    return solve_game.run(options, game, request, output)
 
 
 def _solve_chain(options: Namespace, chain: Chain, request: Request, output: Output) -> int:
+    for flag in _FOR_GAMES:
+        if getattr(options, flag) not in (None, False):
+            raise InputError(f"--{flag} is for a game with choices, and this file reads as a chain")
     chain = narrowed(chain, options.given, options.every_start)
     question, expectation = _question(options, chain), read_expectation(options)
     if expectation:

@@ -23,7 +23,7 @@ def audit_document(report: AuditReport) -> Document:
     counts = Counter(case.verdict for case in report.cases)
     summary = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in get_args(Verdict) if counts[verdict])
     title = heading(
-        "Audit of ", *counted(len(report.cases), "case"), " at the margin ", _margin(report.margin)
+        "Audit of ", *counted(len(report.cases), "case"), " at the margin ", shown_margin(report.margin)
     )
     return [title, case_table(report.cases), paragraph(f"Verdicts: {summary or 'none'}.")]
 
@@ -33,7 +33,7 @@ def sweep_document(result: "SweepResult") -> Document:
     counts = [f"{count:,}" for count in (result.cases, result.wrong, result.tie, result.close, safe)]
     wrong: Document = [paragraph("The wrong picks with the fewest chambers:"), case_table(result.first_wrong)]
     return [
-        heading("Sweep to ", result.max_chambers, " chambers at the margin ", _margin(result.margin)),
+        heading("Sweep to ", result.max_chambers, " chambers at the margin ", shown_margin(result.margin)),
         Table(("cases", *get_args(Verdict)), [counts]),
         paragraph("The closest cases:"),
         case_table(result.closest),
@@ -65,7 +65,7 @@ def case_table(cases: Sequence[AuditCase]) -> Table:
     return Table(_HEADERS, rows)
 
 
-def _margin(margin: mpq) -> Any:
+def shown_margin(margin: mpq) -> Any:
     """In powers of ten only if that rounds nothing."""
     mantissa, _, exponent = scientific(margin).partition("e")
     if not margin or mpq(mantissa) * mpq(10) ** int(exponent) != margin:

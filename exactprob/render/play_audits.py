@@ -6,7 +6,7 @@ from typing import Any
 from exactprob.arithmetic.rationals import number_text
 from exactprob.audits.play import PlayAudit
 from exactprob.model.states import State, distinct_names, state_name
-from exactprob.render.audits import _margin
+from exactprob.render.audits import shown_margin
 from exactprob.render.blocks import Document, Name, Scientific, Table, counted, heading, joined, paragraph
 from exactprob.render.json import JsonObject
 
@@ -14,7 +14,7 @@ from exactprob.render.json import JsonObject
 def play_audit_document(audit: PlayAudit) -> Document:
     error = "infinite" if audit.float_error == "inf" else Scientific(audit.float_error)
     blocks: Document = [
-        heading("Audit at the margin ", _margin(audit.margin), f": {audit.verdict}"),
+        heading("Audit at the margin ", shown_margin(audit.margin), f": {audit.verdict}"),
         paragraph("Floats choose wrongly in ", *_listed(audit.wrong)),
     ]
     if audit.wrong:

@@ -12,6 +12,7 @@ PUBLISHED = {
     "craps.py": ["244/495", "-7/495", "9858/3355"],
     "handout.py": [r"\frac{5}{11}", r"\end{document}"],
     "modulo_998244353.py": ["665496236", "264077814"],
+    "problem_setter.py": ["499122184, from 15/2", "wrongly for n = ", r"\begin{tikzpicture}"],
     "tennis.py": ["29889/40625"],
     "weather.py": ["nice 1/5"],
 }
