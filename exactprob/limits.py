@@ -36,6 +36,8 @@ MAX_STEPPING_WORK = 10**9  # moves followed for a number of steps
 MAX_LISTED_LENGTHS = 1_000_000
 MAX_BOUND_BITS = 16_384  # beyond the digits asked for, before bounds give up on a rounding boundary
 MAX_EXPLAINED_STATES = 120
+MAX_DIAGRAM_STATES = 30
+MAX_DIAGRAM_MOVES = 60
 MAX_SIMULATED_STEPS = 200_000_000
 
 # Files, after decompression.

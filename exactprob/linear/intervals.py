@@ -4,7 +4,7 @@ from gmpy2 import mpq
 
 
 class UndecidedError(Exception):
-    """Doubles cannot bound this system at any precision. It never reaches a user."""
+    """This domain cannot do the work at any precision, so fractions must. It never reaches a user."""
 
 
 class Interval:

@@ -19,7 +19,7 @@ from exactprob.linear.derivation import SolvedSystem
 from exactprob.linear.domains.base import Domain
 from exactprob.linear.domains.bounds import Bounds
 from exactprob.linear.domains.exact import Formulas, Fractions
-from exactprob.linear.domains.modular import PAdics, Residues, has_kernels
+from exactprob.linear.domains.modular import PAdics, Residues
 from exactprob.linear.intervals import Interval, UndecidedError
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.sizes import LongFractionError
@@ -153,11 +153,10 @@ def _run(compute: Computation, domain: Domain[Scalar]) -> Nested[Scalar]:
 
 def _modulo(compute: Computation, prime: int, outlook: Outlook) -> Nested[Finished]:
     is_moderate = outlook.fraction_bits <= _MODERATE_BITS
-    if has_kernels(prime) or not is_moderate:
-        try:
-            return map_numbers(_run(compute, Residues(prime)), int)
-        except ZeroDivisionError:
-            pass
+    try:
+        return map_numbers(_run(compute, Residues(prime, may_decline=is_moderate)), int)
+    except (ZeroDivisionError, UndecidedError):
+        pass
     if is_moderate:
         try:
             return map_numbers(exactly(compute, outlook), lambda value: finish(value, Form(prime)))

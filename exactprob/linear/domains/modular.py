@@ -10,6 +10,7 @@ from exactprob.arithmetic.long_residues import LongResidue
 from exactprob.arithmetic.padic import PAdic
 from exactprob.linear.domains.base import Domain, Gains, WalkingDomain
 from exactprob.linear.domains.exact import Fractions
+from exactprob.linear.intervals import UndecidedError
 from exactprob.linear.masks import Mask
 from exactprob.linear.plan import Plan
 from exactprob.linear.vectors import Amounts, Computed, Values
@@ -28,8 +29,10 @@ def has_kernels(prime: int) -> bool:
 
 
 class Residues(WalkingDomain[LongResidue]):
-    def __init__(self, prime: int) -> None:
-        self.prime, self._long_prime = prime, mpz(prime)
+    """With `may_decline`, a large component that no kernel can take raises UndecidedError."""
+
+    def __init__(self, prime: int, may_decline: bool = False) -> None:
+        self.prime, self._long_prime, self.may_decline = prime, mpz(prime), may_decline
         self._factored: tuple[Plan, ModularFactors] | None = None
         super().__init__()
 
@@ -51,6 +54,8 @@ class Residues(WalkingDomain[LongResidue]):
 
     def _solve(self, plan: Plan, gains: Gains[LongResidue], wanted: Mask) -> Values[LongResidue]:
         is_small = plan.size + len(plan.rows.columns) <= _MOST_PLAIN_ENTRIES
+        if self.may_decline and not has_kernels(self.prime) and plan.largest > _LARGEST_PLAIN_COMPONENT:
+            raise UndecidedError
         if not has_kernels(self.prime) or (is_small and plan.largest <= _LARGEST_PLAIN_COMPONENT):
             return super()._solve(plan, gains, wanted)
         import numpy as np

@@ -62,7 +62,7 @@ def _stable_hashes(first: Array, columns: Array, ids: Array, loops: Array, gains
         for _ in range(_ROUNDS_PER_LOOK):
             np.cumsum(factors * hashes[columns], out=sums[1:])
             hashes = _mixed(hashes + np.diff(sums[first]))
-        count, before = 1 + np.count_nonzero(np.diff(np.sort(hashes))), count
+        count, before = 1 + int(np.count_nonzero(np.diff(np.sort(hashes)))), count
         if count * _LEAST_GAIN > len(hashes):
             return None
         if count == before:
