@@ -18,6 +18,7 @@ from exactprob.render.picture_formats import picture_format, require_matplotlib
 from exactprob.reports.additions import IllustratedReport, TitledReport
 from exactprob.reports.chains import ChainReport
 from exactprob.reports.dice import DiceReport
+from exactprob.reports.play import PlayReport
 from exactprob.reports.roulette import RouletteReport
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def _figure(subject: object) -> "Figure":
         return _figure(subject.report)
     if isinstance(subject, TitledReport):
         return add_title(_figure(subject.report), subject.title)
-    return _untitled(subject)
+    return _untitled(subject.play if isinstance(subject, PlayReport) else subject)
 
 
 def _untitled(subject: object) -> "Figure":

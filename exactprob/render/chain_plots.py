@@ -104,7 +104,7 @@ def _draw_quantile(axes: Any, question: Quantile) -> None:
     if steps is not None and steps > _WIDEST_AXIS:
         raise LimitError(f"a length of {brief(steps)} steps is too large to draw")
     _draw_lengths(axes, pictures.likely_lengths(question.process, question.stops, steps or 0))
-    label = f"{brief(question.share, 24)} quantile: "
+    label = f"quantile {brief(question.share, 24)}: "
     if steps is None:
         axes.plot([], [], " ", label=label + "infinite")
     else:

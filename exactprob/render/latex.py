@@ -11,6 +11,7 @@ from exactprob.render.blocks import (
     Drawing,
     Heading,
     Name,
+    Paragraph,
     Scientific,
     Table,
     Tikz,
@@ -36,7 +37,7 @@ _WHERE = Atom(r"\,,\text{ where}", 34, True)
 
 
 def as_latex(document: Document, *, standalone: bool = False) -> str:
-    body = "\\par\\begingroup\\raggedright\n" + "".join(map(_block, document)) + "\\par\\endgroup\n"
+    body = "\\par\\begingroup\\raggedright\n" + _blocks(document) + "\\par\\endgroup\n"
     if standalone:
         return _standalone(body)
     return f"% This needs {_TIKZ}{body}" if _draws(body) else body
@@ -77,9 +78,18 @@ def _draws(body: str) -> bool:
     return r"\begin{tikzpicture}" in body  # users' text has no backslash left
 
 
+def _blocks(blocks: Sequence[Block | Tikz]) -> str:
+    """No page ends between a sentence and what it announces."""
+    parts = []
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        announces = isinstance(block, Paragraph) and isinstance(following, (Display, Table))
+        parts.append(_block(block) + "\\par\\nopagebreak\n" * announces)
+    return "".join(parts)
+
+
 def _block(block: Block | Tikz) -> str:
     if isinstance(block, Drawing):
-        return "".join(map(_block, block.drawn()))
+        return _blocks(block.drawn())
     if isinstance(block, Tikz):
         return (
             f"\\par\\medskip{{\\centering\n{block.code}\\par}}\\nopagebreak\\smallskip\n"
@@ -115,6 +125,8 @@ class _Piece:
             letters = typewriter_letters(piece.text)
             runs = ("".join(letters[at : at + _NAME_PIECE]) for at in range(0, len(letters), _NAME_PIECE))
             self.tex, self.width = r"\texttt{" + "\\allowbreak%\n".join(runs) + "}", TYPEWRITER * len(letters)
+            if len(letters) <= _NAME_PIECE and " " in piece.text:
+                self.tex = rf"\mbox{{{self.tex}}}"  # a line should not end inside (0, 3)
             if _WIDEST_INLINE < self.width < 8 * LINE:  # in a table, it wraps within its cell
                 self.width, self.lines = TYPEWRITER * _NAME_PIECE + 5, len(letters) // _NAME_PIECE + 1
         else:
@@ -138,8 +150,8 @@ def _displayed(atoms: Sequence[Atom], setter: Typesetter) -> str:
     parts: list[str] = []
     for mathematical in ([*atoms, _WHERE] if setter.deferred else atoms, *setter.deferred):
         lines = [
-            line if line.isdigit() else rf"\mbox{{$\displaystyle{{}}{line}$}}"
-            for line in broken(mathematical)
+            line if line.isdigit() else rf"\mbox{{$\displaystyle{'{}' if place else ' '}{line}$}}"
+            for place, line in enumerate(broken(mathematical))
         ]
         indent = r"\quad" if not parts and width_of(mathematical) < LINE - 15 else ""
         parts.append(f"\\par\\smallskip\\noindent{indent} " + "\\par\n\\noindent ".join(lines) + "\\par\n")

@@ -1,8 +1,10 @@
 """The map of the best choices, for a game whose turns are pairs of numbers."""
 
+import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
+from fractions import Fraction
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -16,10 +18,13 @@ from exactprob.model.states import distinct_names, mention, state_name
 from exactprob.play.solution import Solution
 from exactprob.render.figures import Plot, add_legend, legible, new_plot, use_whole_ticks
 
-# States and choices are the user's own values.
+# The user's own numbers.
 _Pair: TypeAlias = tuple[Any, Any]
-_Best: TypeAlias = Mapping[_Pair, tuple[Any, ...]]
+_Best: TypeAlias = Mapping[_Pair, tuple[Hashable, ...]]
 
+_NUMBER = r"-?[0-9]{1,30}(?:\.[0-9]{1,30}|/[1-9][0-9]{0,30})?"
+_WRITTEN_PAIR = re.compile(rf"[(\[]? ?({_NUMBER})(?:, ?|[ ;:_-])({_NUMBER}) ?[)\]]?")
+_SHADES = "summer"  # light throughout, so that the dots of ties show
 _MOST_COLOURS = 10
 _MOST_CELLS = 16_000_000
 _MOST_TIED_NAMES = 3
@@ -45,10 +50,8 @@ def strategy_plot(solution: Solution) -> Plot:
 
     kinds = Counter(best.values())
     handles: list[Any] = []
-    if len(kinds) > _MOST_COLOURS and all(
-        _is_number(name) and abs(name) < 1e30 for kind in kinds for name in kind
-    ):
-        image = paint([float(min(kind)) for kind in best.values()], cmap="viridis")
+    if len(kinds) > _MOST_COLOURS and (least := _least_choices(kinds)):
+        image = paint([least[kind] for kind in best.values()], cmap=_SHADES)
         figure.colorbar(image, ax=axes, label="the least of the best choices")
     else:
         shades, handles = _colours(kinds)
@@ -69,19 +72,43 @@ def _best_by_pair(solution: Solution) -> _Best:
     model, best = solution.model, {}
     for number, state in enumerate(model.states):
         if choices := solution.best_choices(number):
-            if not (isinstance(state, tuple) and len(state) == 2 and all(map(_is_number, state))):
+            pair = _as_pair(state)
+            if pair is None:
                 raise InputError(
-                    f"a strategy's map needs states that are pairs of numbers, unlike {mention(state)}; "
-                    "plot(play.chain()) draws the endings and the lengths"
+                    f"a strategy's map needs states that are pairs of numbers, unlike {mention(state)}"
                 )
-            best[state] = tuple(model.choice_names[choice] for choice in choices)
+            if pair in best:
+                raise InputError(f"the state {mention(state)} has the same place on the map as another")
+            best[pair] = tuple(model.choice_names[choice] for choice in choices)
     if not best:
         raise InputError("there is no strategy to draw, since the game has no best choice anywhere")
     return best
 
 
+def _as_pair(state: Hashable) -> _Pair | None:
+    """A file's states are text, such as "(3, 4)"."""
+    if isinstance(state, str) and (match := _WRITTEN_PAIR.fullmatch(state)):
+        state = tuple(map(_as_number, match.groups()))
+    return state if isinstance(state, tuple) and len(state) == 2 and all(map(_is_number, state)) else None
+
+
+def _as_number(name: Any) -> Any:
+    """The number that some text spells, or else the name as it is."""
+    if not isinstance(name, str) or not re.fullmatch(_NUMBER, name):
+        return name
+    return Decimal(name) if "." in name else Fraction(name) if "/" in name else int(name)
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, (Real, Decimal)) and value == value
+
+
+def _least_choices(kinds: Iterable[tuple[Hashable, ...]]) -> dict[tuple[Hashable, ...], float] | None:
+    """None unless all choices are numbers, such as stakes."""
+    numbers = {kind: list(map(_as_number, kind)) for kind in kinds}
+    if all(_is_number(number) and abs(number) < 10**30 for kind in numbers.values() for number in kind):
+        return {kind: float(min(own)) for kind, own in numbers.items()}
+    return None
 
 
 def _places(numbers: Sequence[Any]) -> dict[Any, int]:

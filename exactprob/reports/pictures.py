@@ -27,6 +27,8 @@ _SHOWN_SHARE = 0.999
 _MOST_LISTED_STEPS = 2_000
 _MOST_MOVES_FOLLOWED = 2 * 10**7
 _WIDE_BINS = 30
+_MOST_STATES_BINNED = 30  # so few that any number of steps is cheap
+_FURTHEST_HORIZON = 10**15
 
 
 class Histogram(NamedTuple):
@@ -95,9 +97,18 @@ def likely_lengths(process: Process, stops: frozenset[int], marked: int = 0) -> 
     enough, longest = _SHOWN_SHARE * _stopped(process, stops, None), max(least, 32)
     while sum(chances := listed_lengths(process, stops, longest).chances) < enough and longest < most:
         longest = min(4 * longest, most)
+    if sum(chances) < enough / 2 and process.size <= _MOST_STATES_BINNED:
+        return _binned_lengths(process, stops, _horizon(process, stops, longest, 0.99 * enough))
     last = next((steps for steps, total in enumerate(accumulate(chances)) if total >= enough), longest)
     count = max(last, least) + 1
     return Histogram(range(count + 1), chances[:count])
+
+
+def _horizon(process: Process, stops: frozenset[int], steps: int, chance: float) -> int:
+    """About the steps within which the game stops with that chance."""
+    while steps < _FURTHEST_HORIZON and _stopped(process, stops, steps) < chance:
+        steps *= 2
+    return steps
 
 
 def _binned_lengths(process: Process, stops: frozenset[int], longest: int) -> Histogram:

@@ -19,8 +19,8 @@ _ROOM_FOR_LOOPS = 24 + 24j
 _NODE_GAP = 14
 _SHAFT = 24  # what shows of an arrow beside its label
 _ASPECTS = (1, 0.8, 1.25, 0.6, 1.6, 0.45, 2.2)
-# How many times the least distances are tried, as far as a page at that scale has room.
-_SPREADS = ((1.0, 1.0), (1.25, 1.0), (1.6, 1.0), (2.2, 1.0), (3.0, 0.85), (4.0, 0.72))
+# Multiples of the least distances, each as far as that share of the page's width and height has room.
+_SPREADS = ((1, 1 + 0.65j), (1.25, 1 + 0.8j), (1.6, 1 + 1j), (2.2, 1 + 1j), (3, 1.2 + 1.2j), (4, 1.4 + 1.4j))
 _TANGLE = 1.5  # about what a crossing costs once it is routed
 # The arrows routed in all tries, which bounds the time.
 _WORK_TO_FIND = 700
@@ -91,9 +91,9 @@ def _spreads(sketch: Sketch, unit: Places, tangled: int) -> Iterator[Places]:
     low, high = bounds(unit)
     span = high - low
     margin, tried = _extent(sketch, placed(least)) - stretched(span, least) + _ROOM_FOR_LOOPS, []
-    for spread, scale in _SPREADS:
-        spread *= min(2.2, 1 + tangled / 6)  # crossing arrows need more room for their labels
-        room = _PAGE / scale - margin
+    for spread, share in _SPREADS:
+        spread *= min(2.2, 1 + 0.45 * math.sqrt(tangled))  # crossing arrows need more room for their labels
+        room = stretched(_PAGE, share) - margin
         across = max(least.real, min(spread * least.real, room.real / (span.real or 1e-9)))
         up = max(least.imag, min(spread * least.imag, room.imag / (span.imag or 1e-9)))
         places = placed(complex(across, up))

@@ -32,9 +32,10 @@ def placements(sketch: Sketch) -> Iterator[tuple[Places, float]]:
     nearest = [min(ahead[start][node] for start in starts) for node in range(count)]
     for depths in dict.fromkeys(map(tuple, _layerings(sketch, order, nearest))):
         layered = _layered(depths, links)
-        yield layered, 0.5 * tangles(layered, links)
+        level = sum(depths[source] == depths[target] for source, target in links)
+        yield layered, 0.5 * tangles(layered, links) + 0.8 * level
     relaxed = _relaxed(ring, distances, starts[0])
-    yield relaxed, 2.5 + 2 * tangles(relaxed, links)
+    yield relaxed, 2.5 + 2.5 * tangles(relaxed, links)
     # A line runs from its end with the lowest number, as 0 does in a gambler's ruin.
     line = sorted(range(count), key=lambda node: relaxed[node].real)
     if all(abs(line.index(source) - line.index(target)) == 1 for source, target in links):
@@ -48,7 +49,7 @@ def placements(sketch: Sketch) -> Iterator[tuple[Places, float]]:
 
 
 def tangles(places: Places, links: _Links) -> int:
-    """How often straight arrows would cross each other, or run through a node, which counts as three."""
+    """How often straight arrows would cross each other, or run through a node, which counts twice."""
     pairs = {(min(link), max(link)) for link in links}
     lines = [(places[first], places[second] - places[first]) for first, second in pairs]
     crossings = sum(
@@ -57,7 +58,7 @@ def tangles(places: Places, links: _Links) -> int:
         for (tail, way), (other, along) in combinations(lines, 2)
     )
     seen = (((place - tail) / way, abs(way)) for tail, way in lines if way for place in places)
-    return crossings + 3 * sum(0.01 < at.real < 0.99 and abs(at.imag) * length < 0.15 for at, length in seen)
+    return crossings + 2 * sum(0.01 < at.real < 0.99 and abs(at.imag) * length < 0.15 for at, length in seen)
 
 
 def _layerings(sketch: Sketch, order: list[int], nearest: list[int]) -> Iterator[list[int]]:

@@ -80,7 +80,7 @@ class Route:
         """The middle and the cells of each place for the label, the best first. None hides an end."""
         if self._arrow.label is None:
             return [(self.curve.head, set())]
-        size, curve = self._arrow.label.size + 2 + 1j, self.curve
+        size, curve = self._arrow.label.size + 4 + 1j, self.curve
         if self._beside is not None:
             return [(self._beside, cells_of(self._beside, size))]
         middles = (curve.at(time) for time in _LABEL_TIMES)

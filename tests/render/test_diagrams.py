@@ -1,0 +1,174 @@
+"""State diagrams show the game's own moves, hide nothing and fit the page."""
+
+import random
+import re
+from fractions import Fraction
+from itertools import combinations
+
+import pytest
+
+from exactprob import Chain, Dice, Game, InputError, Max, Min, Roulette, latex, read_chain, report
+from exactprob.render.diagrams import diagram_blocks, layout
+from exactprob.render.diagrams.sketch import sketch_of
+from exactprob.render.latex import as_latex
+from exactprob.render.notebook import as_mathjax
+from exactprob.render.text import as_text
+from exactprob.reports.diagrams import diagram_of
+
+COIN = {"T": "1/2", "L": "1/2"}
+WEATHER = Chain("dry", {"dry": {"dry": "9/10", "wet": "1/10"}, "wet": {"wet": "7/10", "dry": "3/10"}}.get)
+DUEL = Game(
+    "a",
+    {
+        "a": Min({"exit": {"T": "9/10", "L": "1/10"}, "pass": {"b": 1}}),
+        "b": Max({"leave": COIN, "back": {"a": 1}}),
+    }.get,
+)
+
+
+def drawn(subject, **view):
+    return as_latex(diagram_blocks(diagram_of(subject, **view)), standalone=True)
+
+
+def random_game(seed):
+    chooser = random.Random(seed)
+    names = [f"s{'x' * chooser.randrange(9)}{number}" for number in range(chooser.randint(1, 8))]
+
+    def moves():
+        weights = {name: chooser.randint(1, 9) for name in chooser.choices(names, k=chooser.randint(1, 3))}
+        return {name: Fraction(weight, sum(weights.values())) for name, weight in weights.items()}
+
+    kinds = (moves, moves, lambda: Max({"hit": moves(), "stand": moves()}), lambda: Min({0: moves()}))
+    return Game(names[0], {name: chooser.choice(kinds)() for name in names[: len(names) - seed % 2]}.get)
+
+
+def is_inside(point, middle, size):
+    return abs((point - middle).real) < size.real / 2 and abs((point - middle).imag) < size.imag / 2
+
+
+def assert_nothing_is_hidden(subject):
+    """By plain geometry, not on the grid that the layout uses."""
+    sketch = sketch_of(diagram_of(subject))
+    placed = layout.lay_out(sketch)
+    nodes = [(place, node.shape.size) for place, node in zip(placed.places, sketch.nodes, strict=True)]
+    arrows = list(zip(sketch.arrows, placed.arrows, strict=True))
+    labels = {n: (way.label_place, arrow.label.size) for n, (arrow, way) in enumerate(arrows) if arrow.label}
+    for (first, size), (second, other) in combinations([*nodes, *labels.values()], 2):
+        assert not is_inside(first, second, size + other)
+    for number, (arrow, (curve, _)) in enumerate(arrows):
+        others = [box for node, box in enumerate(nodes) if node not in (arrow.source, arrow.target)]
+        others += [box for owner, box in labels.items() if owner != number]
+        assert not any(is_inside(curve.at(step / 100), *box) for step in range(101) for box in others)
+        for node, end in ((arrow.source, curve.tail), (arrow.target, curve.head)):
+            if node is not None:
+                assert 0 < sketch.nodes[node].shape.distance(end - placed.places[node]) < 1.5
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_nothing_is_hidden_in_a_random_game(seed):
+    assert_nothing_is_hidden(random_game(seed))
+
+
+def test_nothing_is_hidden_in_the_usual_shapes(root):
+    for subject in (
+        Chain(5, lambda k: {k + 1: "p", k - 1: "1-p"} if 0 < k < 12 else None),
+        Chain(0, lambda k: {(k + 1) % 30: 1}),
+        Chain(0, lambda k: dict.fromkeys(range(5), "1/5")),
+        read_chain(root / "examples" / "craps.csv"),
+        Roulette(4, "c"),
+        Dice(3),
+    ):
+        assert_nothing_is_hidden(subject)
+
+
+def test_the_arrows_are_the_moves():
+    sketch = sketch_of(diagram_of(DUEL.solve("T")))
+    names = [re.sub(r"\\texttt|[{}]", "", node.label.tex) if node.label else "." for node in sketch.nodes]
+    arrows = {
+        (names[source], re.sub(r"\\texttt|[{}$]", "", label.tex), names[target], is_best)
+        for source, target, label, is_best in sketch.arrows[1:]
+    }
+    assert (sketch.arrows[0].source, names[sketch.arrows[0].target]) == (None, "a")
+    assert arrows == {
+        *(("a", "exit", ".", False), (".", "9/10", "T", False), (".", "1/10", "L", False)),
+        *(("b", "leave", ".", True), (".", "1/2", "T", False), (".", "1/2", "L", False)),
+        *(("a", "pass", "b", True), ("b", "back", "a", True)),
+    }
+    assert {name for name, node in zip(names, sketch.nodes, strict=True) if node.is_ending} == {"T", "L"}
+    assert not any(arrow.is_best for arrow in sketch_of(diagram_of(DUEL)).arrows)
+
+
+def test_a_condition_is_worked_into_the_chances():
+    die = Chain("on", {"on": {"on": "2/6", "six": "1/6", "odd": "3/6"}}.get).given("six")
+    assert as_text(diagram_blocks(diagram_of(die))).splitlines() == [
+        *("The game starts at on, and ends at six.", ""),
+        *("from  to   chance", "on    on   1/3", "on    six  2/3"),
+    ]
+
+
+def test_formats_that_cannot_draw_list_the_moves():
+    blocks = diagram_blocks(diagram_of(DUEL.solve("T")))
+    assert re.search(r"^a +Min +pass +yes +b +1$", as_text(blocks), re.MULTILINE)
+    assert re.search(r"^a +Min +exit +T +9/10$", as_text(blocks), re.MULTILINE)
+    assert r"\frac{9}{10}" in as_mathjax(blocks)
+    assert "tikz" not in as_mathjax(blocks)
+
+
+def test_hostile_names_and_long_chances_stay_text(compiled):
+    names = [
+        "a_b & 50% {x}",
+        r"\input{/nowhere} $#~^",
+        "];\\end{tikzpicture}",
+        "é λ 日本",
+        "w" * 300,
+        "",
+        "a\nb",
+    ]
+    moves = dict.fromkeys(names, "1/7")
+    rare = {names[0]: "1/(1+p)^9 - 1e-30", "waiting for the bus": "1 - 1/(1+p)^9 + 1e-30"}
+    game = Game.from_distribution({"s": "q", "r": "1-q"}, {"s": Max({"}$\\": moves}), "r": rare}.get)
+    pages = compiled(drawn(game))
+    assert all(text in pages for text in (r"\input{/nowhere}", "& 50% {x}", "}$\\", r"a\nb", "waiting for"))
+    assert "w" * 300 in pages.replace("\n", "")
+
+
+def test_a_diagram_shrinks_to_a_narrow_column(compiled):
+    fragment = as_latex(diagram_blocks(diagram_of(Roulette(3, 5))))
+    assert fragment.startswith(r"% This needs \usepackage{tikz}")
+    preamble = r"\documentclass[12pt,twocolumn]{article}\usepackage{amsmath,tikz}\begin{document}"
+    assert "win" in compiled(f"{preamble}\n{fragment}\\end{{document}}")
+
+
+def test_tikz_is_loaded_only_for_a_diagram():
+    assert r"\usepackage{tikz}" in latex(report(WEATHER, diagram=True), standalone=True)
+    plain = report(WEATHER, title=r"\begin{tikzpicture}")
+    assert "usepackage{tikz}" not in latex([plain, report(Dice(99), diagram=True)], standalone=True)
+
+
+@pytest.mark.parametrize(
+    ("subject", "cause"),
+    [
+        (Chain(0, lambda k: {k + 1: 1} if k < 30 else None), "31 states"),
+        (Chain(0, lambda k: dict.fromkeys(range(8), "1/8")), "64 moves"),
+        (Roulette(10_000, 10**6), "10,000 players"),
+        (Dice(10**100), "too large"),
+        (Dice("n"), "symbol"),
+    ],
+)
+def test_a_larger_game_gets_a_line_that_says_why(subject, cause):
+    (line,) = as_text(diagram_blocks(diagram_of(subject))).splitlines()
+    assert line.startswith("There is no diagram")
+    assert cause in line
+
+
+def test_a_game_that_cannot_be_laid_out_gets_a_line(monkeypatch):
+    monkeypatch.setattr(layout, "_PAGE", 30 + 30j)
+    assert "cannot be drawn legibly" in drawn(WEATHER)
+    assert "tikz" not in drawn(WEATHER)
+
+
+def test_only_games_have_diagrams():
+    assert "from seat 1" in drawn(Roulette(2, 6))
+    assert "from seat 0" in drawn(Roulette(2, 6), seat=0)
+    with pytest.raises(InputError, match="not of a list"):
+        diagram_of([])
