@@ -10,7 +10,6 @@ from typing import cast
 
 from exactprob.arithmetic.values import Value
 from exactprob.audits.tolerance import Check
-from exactprob.cli import solve_game
 from exactprob.cli.chain_options import add_reading, read_file
 from exactprob.cli.expectation import (
     Expectation,
@@ -51,7 +50,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--given", action="append", metavar="NAME", help="count only games that reach it; may be repeated")
     add("--every-start", action="store_true", help="answer from every state")
     add_expectation(parser)
-    solve_game.add_arguments(parser)
+    add("--strategy", metavar="FILE", help="for a game with choices: write one best strategy there, as CSV")
+    add("--audit", action="store_true", help="for a game with choices: exit with 1 unless floats are safe")
+    add(
+        "--margin",
+        metavar="M",
+        help="for --audit, a smaller gap is close (default: that of the audit command)",
+    )
     add_reading(parser)
     add_request(parser, "no residues")
     add_output(parser, plot=True)
@@ -64,6 +69,8 @@ def run(options: Namespace) -> int:
     game = read_file(options)
     if isinstance(game, Chain):
         return _solve_chain(options, game, request, output)
+    from exactprob.cli import solve_game  # a chain need not load the solver of games
+
     return solve_game.run(options, game, request, output)
 
 

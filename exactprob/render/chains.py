@@ -73,7 +73,7 @@ def chain_json(report: ChainReport) -> JsonObject:
 
 def layout_note(model: Model) -> Document:
     """How the file was read, where that was a guess."""
-    return [] if model.layout is None else [paragraph("Read as ", Name(model.layout), ".")]
+    return [] if model.layout is None else [paragraph(f"Read as {model.layout}.")]
 
 
 def sole_number(question: Question) -> str | None:

@@ -1,5 +1,6 @@
 """The systems that the solver worked through, as a document."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from operator import add
@@ -62,7 +63,7 @@ def derivation_blocks(derivation: Derivation) -> Document:
     for system in derivation.systems:
         blocks += _system(system, indices, derivation.states, is_conditioned)
         if system.unknown is Unknown.CONDITION and not is_conditioned:
-            blocks.append(paragraph(_CONDITIONING))
+            blocks.append(paragraph(*_with_h(_CONDITIONING)))
             is_conditioned = True
     return blocks
 
@@ -79,6 +80,11 @@ def conditioned_quotient(derivation: Derivation, start: Distribution, answer: Va
     index = _indexed(derivation)[1][state]
     letters = tuple(Expression("indexed", (_MEANINGS[system.unknown].letter, index)) for system in pair)
     return [Expression("/", letters), Expression("/", (above, below))]
+
+
+def _with_h(words: str) -> list[Any]:
+    """The words, with each lone h set as mathematics."""
+    return [Formula.symbol("h") if piece == "h" else piece for piece in re.split(r"\b(h)\b", words) if piece]
 
 
 def _value_at(system: SolvedSystem, state: int) -> Exact | None:
@@ -114,7 +120,7 @@ def _system(
         goals = joined([*map(Name, distinct_names(reached))], " or ") or ["the target"]
     ending = f"{conditioned if is_conditioned else ''}."
     blocks: Document = [
-        paragraph("Let ", Formula.symbol(letter), f" be, for each state, {words}", *goals, ending)
+        paragraph("Let ", Formula.symbol(letter), f" be, for each state, {words}", *goals, *_with_h(ending))
     ]
     was_simple = True
     for stage in system.stages:

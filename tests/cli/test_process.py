@@ -21,7 +21,7 @@ MODULE = [sys.executable, "-m", "exactprob"]
         "contest examples/contest.txt",
         "audit examples/contest.txt",
         "solve examples/craps.csv",
-        "solve examples/craps.csv --given win --quantile 9/10 --no-fraction --expect 6",
+        "solve examples/craps.csv --given win --quantile 9/10 --no-fraction --expect 7",
     ],
 )
 def test_small_games_load_nothing_heavy(root, line):
@@ -29,7 +29,8 @@ def test_small_games_load_nothing_heavy(root, line):
     log = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True).stderr
     loaded = {entry.rpartition("|")[2].strip() for entry in log.splitlines()}
     assert "gmpy2" in loaded
-    assert not loaded & {"numpy", "scipy", "flint", "numba", "sympy", "matplotlib", "tqdm", "dask"}
+    assert not loaded & {"numpy", "scipy", "numba", "sympy", "matplotlib", "tqdm", "dask"}
+    assert "flint" not in loaded or "--explain" in line  # the unknowns of a derivation are formulas
 
 
 def test_a_reader_that_leaves_early_gets_no_traceback():

@@ -11,19 +11,35 @@ from exactprob.cli.main import COMMANDS, command_parser
 CALLS = {
     "Chain": "start step * max_states",
     "Chain.from_distribution": "starts step * max_states",
-    "Chain.probability": "target * within mod",
-    "Chain.endings": "* mod",
-    "Chain.never": "* mod",
-    "Chain.likeliest_endings": "* mod",
-    "Chain.expected_steps": "target * mod",
-    "Chain.variance_of_steps": "target * mod",
-    "Chain.expected_reward": "reward target * mod",
-    "Chain.stationary": "* mod",
+    "Chain.from_matrix": "matrix states * start by_columns snap normalize",
+    "Chain.from_states": "states",
+    "Chain.given": "target",
+    "Chain.probability": "target * within mod digits",
+    "Chain.endings": "* mod digits by",
+    "Chain.never": "* mod digits",
+    "Chain.likeliest_endings": "* mod digits by",
+    "Chain.expected_steps": "target * mod digits",
+    "Chain.variance_of_steps": "target * mod digits",
+    "Chain.expected_reward": "reward target * within mod digits",
+    "Chain.expected_payoff": "payoff * mod digits",
+    "Chain.expected_visits": "* mod digits by",
+    "Chain.expected_return": "state * mod digits",
+    "Chain.stationary": "* mod digits by",
+    "Chain.after": "steps * mod digits by",
+    "Chain.lengths": "target * up_to mod digits",
+    "Chain.length_quantile": "share target * mod digits",
+    "Chain.generating_function": "target symbol * mod digits",
     "Dice": "sides",
     "Dice.probability": "to_beat * mod",
     "Dice.probabilities": "* mod",
     "Dice.decimal": "to_beat digits",
     "Dice.chain": "to_beat",
+    "Game": "start step * max_states",
+    "Game.from_distribution": "starts step * max_states",
+    "Game.solve": "target * reward payoff",
+    "Game.chain": "strategy",
+    "Max": "choices",
+    "Min": "choices",
     "Roulette": "players chambers passes * hit",
     "Roulette.best_seats": "",
     "Roulette.best_seats_by_chambers": "",
@@ -31,25 +47,44 @@ CALLS = {
     "Roulette.probabilities": "* mod",
     "Roulette.decimal": "seat digits",
     "Roulette.chain": "seat",
-    "audit": "players chambers passes * margin",
+    "audit": "players chambers passes * margin floats",
     "check": "answer exact * tolerance",
     "decimal": "value digits",
-    "explain": "game about * digits mod title options",
+    "explain": "game about * digits mod title diagram options",
     "latex": "subject * standalone title",
-    "read_chain": "source * start values snap normalize max_states",
-    "report": "game about * digits mod title options",
+    "plot": "subject path",
+    "read_chain": "source * start values snap normalize by_columns columns sheet max_states",
+    "read_game": "source goal * start values snap normalize by_columns columns sheet max_states",
+    "report": "game about * digits mod title diagram options",
     "residue": "value mod",
     "simulate": "game games * seed options",
     "sweep": "max_chambers * margin journal executor",
     "to_sympy": "value",
     "write_chain": "chain path * format",
 }
-PROPERTIES = {"Chain.states", "Dice.sides", "Roulette.players", "Roulette.chambers", "Roulette.passes"}
+PLAY_CALLS = {
+    "value": "state * mod digits",
+    "best_choices": "state",
+    "choice_values": "state * mod digits",
+    "strategy": "",
+    "chain": "",
+}
+PROPERTIES = {
+    "Chain.states",
+    "Game.states",
+    "Dice.sides",
+    "Roulette.players",
+    "Roulette.chambers",
+    "Roulette.passes",
+}
 ERRORS = {"ExactProbError", "InputError", "LimitError", "NoResidueError"}
 
 OUTPUT = "--format --output --jobs"
-REQUEST = f"--mod --digits --no-fraction --explain --simulate --seed --standalone --title --plot {OUTPUT}"
-READING = "--start --set --snap --normalize --max-states"
+REQUEST = (
+    f"--mod --digits --no-fraction --explain --diagram --simulate --seed --standalone --title --plot {OUTPUT}"
+)
+READING = "--start --set --snap --normalize --max-states --by-columns --columns --sheet --max --min"
+QUESTION = "--target --ask --within --reward --after --quantile --payoff --given --every-start"
 FLAGS = {
     "roulette": f"-n --players -c --chambers -k --passes --hit --seat --all {REQUEST}",
     "dice": f"--to-beat {REQUEST}",
@@ -57,7 +92,7 @@ FLAGS = {
     "check": "--easy --tolerance",
     "audit": f"-n --players -c --chambers -k --passes --margin --standalone --title {OUTPUT}",
     "sweep": f"--margin --journal --scheduler --standalone --title --plot {OUTPUT}",
-    "solve": f"--target --ask --within --reward {READING} {REQUEST}",
+    "solve": f"{QUESTION} --expect --tolerance --strategy --audit --margin {READING} {REQUEST}",
     "convert": f"--format {READING}",
 }
 
@@ -76,7 +111,32 @@ KEYS = {
     "audit -n 3 -c 3": f"margin cases {CASE}",
     "sweep 3": f"max_chambers margin cases close tie wrong closest first_wrong {CASE}",
     "solve examples/craps.csv --mod 7": f"endings win lose never steps variance {VALUE}",
+    "solve --target w --expect 1": "probability check accepted absolute_error relative_error exact decimal",
+    "solve --target w --every-start --no-fraction": "starts s w probability decimal",
+    "solve --ask likeliest": "likeliest w exact decimal",
+    "solve --ask stationary": "stationary s w exact decimal",
+    "solve --ask reward --within 1": "reward exact decimal",
+    "solve --after 1": "after s w exact decimal",
+    "solve --ask lengths --within 1": "lengths exact decimal",
+    "solve --quantile 1": "quantile exact decimal",
+    "solve --ask generating": "generating exact",
+    "solve --ask visits": "visits s exact decimal",
+    "solve --ask return --target w": "return exact decimal",
+    "solve --payoff w=1": "payoff exact decimal",
+    "solve --max --target w --audit": (
+        "probability best_choices choice_values go stay exact decimal "
+        "audit verdict gap state ties wrong float_error margin"
+    ),
 }
+CHAIN = "from,to,probability,reward\ns,w,1,2\n"
+GAME = "from,choice,to,probability\ns,go,w,1\ns,stay,s,1\n"
+
+
+def arguments_of(function):
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+    positional = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    named = [each.name for each in parameters[len(positional) :]]
+    return " ".join(positional + ["*"] * bool(named) + named)
 
 
 def test_exports():
@@ -86,7 +146,7 @@ def test_exports():
     assert all(issubclass(getattr(exactprob, name), exactprob.ExactProbError) for name in ERRORS)
     members = {
         f"{name}.{member}"
-        for name in ("Chain", "Dice", "Roulette")
+        for name in ("Chain", "Dice", "Game", "Roulette")
         for member in dir(getattr(exactprob, name))
     }
     assert {name for name in members if "._" not in name} == {
@@ -98,10 +158,22 @@ def test_exports():
 def test_arguments(name):
     owner, _, member = name.partition(".")
     function = getattr(getattr(exactprob, owner), member) if member else getattr(exactprob, owner)
-    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
-    positional = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-    named = [each.name for each in parameters[len(positional) :]]
-    assert " ".join(positional + ["*"] * bool(named) + named) == CALLS[name]
+    assert arguments_of(function) == CALLS[name]
+
+
+def test_best_play_and_its_audit():
+    play = exactprob.Game(0, {0: exactprob.Max({"go": {1: 1}, "stay": {0: 1}})}.get).solve(1)
+    assert {name: arguments_of(getattr(play, name)) for name in dir(play) if name[0] != "_"} == PLAY_CALLS
+    assert [name for name in vars(exactprob.audit(play)) if name[0] != "_"] == [
+        "verdict",
+        "gap",
+        "state",
+        "ties",
+        "wrong",
+        "float_error",
+        "margin",
+    ]
+    assert list(vars(exactprob.check(1, 1))) == ["accepted", "absolute_error", "relative_error"]
 
 
 def test_fields_of_results():
@@ -128,5 +200,5 @@ def test_flags(command):
 @pytest.mark.parametrize("line", KEYS)
 def test_json_keys(run, line):
     keys = set()
-    json.loads(run(f"{line} --format json").out, object_hook=keys.update)
+    json.loads(run(f"{line} --format json", GAME if "--max" in line else CHAIN).out, object_hook=keys.update)
     assert keys == {"format_version", *KEYS[line].split()}
