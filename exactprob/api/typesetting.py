@@ -30,8 +30,7 @@ def latex(subject: object, *, standalone: bool = False, title: str | None = None
     if _is_page(subject):
         document = _page(subject)
     elif isinstance(subject, Mapping):
-        names = map(Name, distinct_names(list(subject)))
-        document = [Table(("state", "value"), list(zip(names, map(_typeset, subject.values()), strict=True)))]
+        document = [_by_state(subject)]
     elif isinstance(subject, (list, tuple)):
         document = _listed(subject)
     elif title is None:
@@ -49,13 +48,29 @@ def _page(subject: object) -> Document:
     return document_of(subject if isinstance(subject, Displayed) else report(subject))
 
 
+def _by_state(answers: Mapping[Any, Any]) -> Table:
+    """Tables or lists by start, such as the fundamental matrix, get a row for each start."""
+    names = map(Name, distinct_names(list(answers)))
+    if not answers or not all(isinstance(each, (Mapping, list)) for each in answers.values()):
+        return Table(("state", "value"), list(zip(names, map(_typeset, answers.values()), strict=True)))
+    tables = [each if isinstance(each, Mapping) else dict(enumerate(each)) for each in answers.values()]
+    keys = list(dict.fromkeys(key for table in tables for key in table))
+    rows = [
+        (name, *(_typeset(table[key]) if key in table else "" for key in keys))
+        for name, table in zip(names, tables, strict=True)
+    ]
+    return Table(("start", *map(Name, distinct_names(keys))), rows)
+
+
 def _listed(entries: Sequence[Any]) -> Document:
     if entries and all(isinstance(entry, AuditCase) for entry in entries):
         return [case_table(entries)]
     if entries and all(isinstance(entry, SeatRange) for entry in entries):
         return [range_table(entries)]
     if not any(map(_is_page, entries)):
-        return [Table(("seat", "chance"), list(enumerate(map(_typeset, entries))))]
+        values = list(map(_typeset, entries))
+        # A bare list is a roulette's seats, or a chain's lengths, which begin with the 0 of no step at all.
+        return [Table(("index" if values[:1] == [0] else "seat", "chance"), list(enumerate(values)))]
     for number, entry in enumerate(entries, 1):
         if not _is_page(entry):
             raise InputError(f"entry {number} is a {type(entry).__name__}, in a list of games and reports")

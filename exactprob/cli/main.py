@@ -19,8 +19,8 @@ COMMANDS = {
     "check": "judge a contestant's output for a contest file",
     "audit": "check whether doubles pick the best seat, for one case or a contest file",
     "sweep": "audit every case up to a number of chambers",
-    "solve": "answer a question about any Markov chain in a file",
-    "convert": "write a chain in another format",
+    "solve": "answer a question about a chain or a game with choices in a file",
+    "convert": "write a chain or a game in another format",
 }
 
 _BAD_INPUT, _OVER_LIMIT, _INTERRUPTED, _BROKEN_PIPE = 2, 3, 130, 141

@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 import sympy
 
-from exactprob import Dice, InputError, LimitError, Roulette, decimal, limits
+from exactprob import Chain, Dice, Game, InputError, LimitError, Max, Roulette, decimal, latex, limits, report
 
 CRAPS, TENNIS = "solve examples/craps.csv", "solve examples/tennis.csv"
 
@@ -106,3 +106,19 @@ def test_what_to_write_for_a_large_float():
     with pytest.raises(InputError, match=r'write "1e\+23" in quotes'):
         decimal(1e23)
     assert decimal("1e+23", 0) == str(10**23)
+
+
+@pytest.mark.parametrize("show", [report, latex])
+def test_a_game_is_shown_once_it_is_solved(show):
+    game = Game(0, {0: Max({"go": {1: 1}, "stay": {0: 1}})}.get)
+    with pytest.raises(InputError, match=r"game\.solve\(\.\.\.\), or game\.chain\(strategy\)"):
+        show(game)
+    assert "probability" in str(show(game.solve(1)))
+    assert "mean length" in str(show(game.chain({0: "go"})))
+
+
+def test_some_starts_are_picked_with_from_states():
+    chain = Chain(0, {0: {1: 1}, 1: {2: 1}}.get)
+    with pytest.raises(InputError, match="from_states"):
+        report(chain, 2, every_start=[0, 1])
+    assert "start" in str(report(chain.from_states([0, 1]), 2))

@@ -2,6 +2,7 @@
 
 from exactprob.api.kinds.kind import Kind, Options
 from exactprob.display import Report
+from exactprob.errors import InputError
 from exactprob.questions import question
 from exactprob.questions.catalog import read_question
 from exactprob.questions.chain import Chain, process_of
@@ -19,7 +20,10 @@ def question_of(chain: Chain, options: Options) -> question.Question:
 
 
 def _narrowed(chain: Chain, options: Options) -> Chain:
-    return narrowed(chain, options.get("given"), bool(options.get("every_start")))
+    every_start = options.get("every_start")
+    if every_start not in (None, False, True):
+        raise InputError("every_start is True or False; for some starts, pass chain.from_states(states)")
+    return narrowed(chain, options.get("given"), bool(every_start))
 
 
 def _report(game: Chain, options: Options, request: Request) -> Report:

@@ -8,17 +8,22 @@ from exactprob.api.kinds.kind import Kind
 from exactprob.api.kinds.play import PLAY
 from exactprob.api.kinds.roulette import ROULETTE
 from exactprob.errors import InputError
+from exactprob.play.game import Game
 
 KINDS: tuple[Kind[Any], ...] = (ROULETTE, DICE, CHAIN, PLAY)
 
 
 def is_game(subject: object) -> bool:
-    return any(isinstance(subject, kind.game_type) for kind in KINDS)
+    return isinstance(subject, Game) or any(isinstance(subject, kind.game_type) for kind in KINDS)
 
 
 def kind_of(game: object) -> Kind[object]:
     for kind in KINDS:
         if isinstance(game, kind.game_type):
             return kind
+    if isinstance(game, Game):
+        raise InputError(
+            "a Game has no answers until it is solved; pass game.solve(...), or game.chain(strategy)"
+        )
     *others, last = (f"a {kind.game_type.__name__}" for kind in KINDS)
     raise InputError(f"expected {', '.join(others)} or {last}, not a {type(game).__name__}")
