@@ -192,7 +192,8 @@ codecs.register_error(_AS_WINDOWS_1252, _as_windows_1252)
 def _tidy(text: str, name: str) -> str:
     if "\0" in text:
         raise InputError(f"{name}: this is not text, since it holds a zero byte")
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # Files that were joined have a byte-order mark each, and DOS ends a file with Ctrl-Z.
     text = text.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
     if text.startswith("```") and text.rstrip().endswith("\n```"):  # copied from Markdown

@@ -4,7 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain, count
+from itertools import count
 
 from gmpy2 import mpq
 
@@ -13,6 +13,7 @@ from exactprob.formats.drafts.choosers import add_choosers, is_game
 from exactprob.formats.drafts.draft import Draft, RewardDraft
 from exactprob.formats.drafts.grouping import Grouped
 from exactprob.formats.drafts.mending import Chances, Mender, Texts
+from exactprob.formats.picking import picked
 from exactprob.model.builder import ZERO_ID, ModelBuilder
 from exactprob.model.model import Distribution, Model, Reward
 
@@ -25,7 +26,7 @@ def build(draft: Draft, layout: str | None = None) -> Model:
     grouped = Grouped(draft)
     # Real files have few distinct rows of chances, so each is checked and converted once.
     distinct: dict[Texts, int] = defaultdict(count().__next__)
-    row_of = array("i", map(distinct.__getitem__, map(tuple, grouped.by_choice(grouped.chances))))
+    row_of = list(map(distinct.__getitem__, grouped.by_choice(tuple(grouped.chances))))
 
     def first_choice_with(texts: Texts) -> int | None:
         return grouped.choices[row_of.index(distinct[texts])] if texts in distinct else None
@@ -38,7 +39,7 @@ def build(draft: Draft, layout: str | None = None) -> Model:
         add_choosers(builder, draft, grouped)
     starts = _starts(draft, mender)
     rewards = {
-        name: _reward(reward, grouped, mender, [rows[row] for row in row_of], as_game)
+        name: _reward(reward, grouped, mender, rows, row_of, as_game)
         for name, reward in draft.rewards.items()
     }
     draft.notes += mender.notes()
@@ -47,10 +48,10 @@ def build(draft: Draft, layout: str | None = None) -> Model:
 
 
 def _add_moves(builder: ModelBuilder, grouped: Grouped, rows: list[Chances], row_of: Sequence[int]) -> None:
-    ids = [list(map(builder.chance_id, row)) for row in rows]
-    flat = array("i", chain.from_iterable(map(ids.__getitem__, row_of)))
-    distinct_moves = sum(map(len, map(set, grouped.by_choice(grouped.targets))))
-    if distinct_moves == len(flat) == len(grouped.targets) and not any(ZERO_ID in row for row in ids):
+    ids = [array("i", map(builder.chance_id, row)) for row in rows]
+    flat = array("i", b"".join(picked([row.tobytes() for row in ids], row_of)))
+    is_tidy = len(flat) == len(grouped.targets) and not any(ZERO_ID in row for row in ids)
+    if is_tidy and not grouped.repeats_a_target():
         builder.add_tidy_choices(grouped.first_move[1:], grouped.targets, flat)
         return
     for targets, row in zip(grouped.by_choice(grouped.targets), row_of, strict=True):
@@ -75,20 +76,26 @@ def _totals(amounts: Iterable[tuple[int, Exact]]) -> dict[int, Exact]:
 
 
 def _reward(
-    reward: RewardDraft, grouped: Grouped, mender: Mender, rows: list[Chances], as_game: bool
+    reward: RewardDraft,
+    grouped: Grouped,
+    mender: Mender,
+    rows: list[Chances],
+    row_of: list[int],
+    as_game: bool,
 ) -> Reward:
-    """`rows` has the chances of each choice."""
     amount = cache(mender.amount)
     first_choice = grouped.first_choice
-    by_state = [(state, amount(text)) for state, text in reward.by_state.items() if rows[first_choice[state]]]
+    by_state = [
+        (state, amount(text)) for state, text in reward.by_state.items() if rows[row_of[first_choice[state]]]
+    ]
     by_choice = [(grouped.position(choice), amount(text)) for choice, text in reward.by_choice.items()]
     by_move = {}
     if reward.by_move:
         paid, unpaid = {move: amount(text) for move, text in reward.by_move.items()}, mpq(0)
         amounts = [paid.get(move, unpaid) for move in grouped.moves]
-        choices = zip(grouped.by_choice(grouped.targets), rows, grouped.by_choice(amounts), strict=True)
+        choices = zip(grouped.by_choice(grouped.targets), row_of, grouped.by_choice(amounts), strict=True)
         for choice, (targets, row, earned) in enumerate(choices):
-            for target, mean in _means(targets, row, earned).items():
+            for target, mean in _means(targets, rows[row], earned).items():
                 by_move[choice, target] = mean
     if as_game:
         return Reward(_totals(by_state), by_move, _totals(by_choice))

@@ -1,5 +1,6 @@
 """Who chooses in each state of a drafted game, and what the choices are called."""
 
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -42,7 +43,7 @@ def add_choosers(builder: ModelBuilder, draft: Draft, grouped: Grouped) -> None:
                 raise _error(draft, grouped, state, f"but the file does not say who chooses; {advice}")
         builder.choosers.append(chooser)
         builder.choice_names += distinct(names) if chooser else _NO_NAME
-    builder.first_choice = grouped.first_choice
+    builder.first_choice = array("i", grouped.first_choice)
     if goal and players and not is_goal_used and goal not in players.values():
         cause = f"the file says who chooses in every state, so --{PLAYER_NAMES[goal]} changes nothing"
         draft.notes.append(f"{draft.source.name}: {cause}")

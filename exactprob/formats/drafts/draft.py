@@ -55,7 +55,8 @@ class Draft:
         self.run_choices, self.run_starts, self.run_lines = array("i"), array("i"), array("i")
         self.targets = array("i")
         self.chances: list[str] = []
-        self.find_line: Callable[[int], int | None] | None = None  # a state's, where counting is costly
+        # Where counting lines is costly, this finds that of a state, or of a text in it.
+        self.find_line: Callable[[int, str | None], int | None] | None = None
         self.chance_places: dict[str, Place] = {}
         self.amount_places: dict[str, Place] = {}
         self.spellings: dict[str, str] = {}  # texts that the grammar should read in another form
@@ -146,11 +147,11 @@ class Draft:
 
     def line_of(self, choice: int) -> int | None:
         if self.find_line:
-            return self.find_line(self.state_of(choice))
+            return self.find_line(self.state_of(choice), None)
         return self.run_lines[self.run_choices.index(choice)] or None if choice in self.run_choices else None
 
     def place_name(self, place: Place) -> str:
-        line = place.line or (self.find_line(place.state) if self.find_line else None)
+        line = place.line or (self.find_line(place.state, place.text) if self.find_line else None)
         return place.source.place(line, place.text)
 
     def placed(self, place: Place, error: InputError | LimitError) -> InputError | LimitError:

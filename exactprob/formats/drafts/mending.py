@@ -104,7 +104,7 @@ class Mender:
             )
             return mended
         if self.decimals.misses_by_rounding(texts, LONG_PLACES):  # fitted numbers, which were never fractions
-            self.misses[texts] = abs(simplest(sum(row, mpq(-1))))
+            self.misses[texts] = abs(mpq(self.decimals.miss(texts)))
             return self._divided(texts, row)
         return row
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from gmpy2 import mpq
+
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.drafts.rounded_decimals import FileDecimals
@@ -34,7 +36,7 @@ def advice_for(draft: Draft, decimals: FileDecimals, texts: Sequence[str]) -> It
         snapping = f"{options.flag('snap')} reads them as the simplest fractions"
         yield Advice(f"; if they are rounded, {snapping}", {"mending": "snap"})
         yield Advice(f"; if they are rounded, {dividing}", {"mending": "normalize"})
-    elif all(chance.denominator == 1 for chance in row) or sum(row) > 2:
+    elif all(map(str.isdigit, texts)) or sum(row, mpq(0)) > mpq(2):
         yield Advice(f"; for weights or percentages, {dividing}", {"mending": "normalize"})
 
 

@@ -85,10 +85,10 @@ class FileDecimals(dict[str, TypedDecimal]):
 
     def adds_up(self, texts: Sequence[str]) -> bool:
         """Whether the row is all zeros, or adds up to 1 within its rounding."""
-        return self._miss(texts) in (0, -1) or self.misses_by_rounding(texts, 2)
+        return self.miss(texts) in (0, -1) or self.misses_by_rounding(texts, 2)
 
     def misses_by_rounding(self, texts: Sequence[str], least_places: int) -> bool:
-        miss = self._miss(texts)
+        miss = self.miss(texts)
         if isinstance(miss, Formula) or not miss:
             return False
         decimals = filter(None, map(self.get, texts))
@@ -97,17 +97,17 @@ class FileDecimals(dict[str, TypedDecimal]):
     def snapped(self, texts: Sequence[str], on_request: bool) -> list[Exact] | None:
         """The row with decimals read as simplest fractions, or None if it then does not add up to 1."""
         decimals = list(map(self.get, texts))
-        if not self._miss(texts) and all(not decimal or decimal.spare_digits < 0 for decimal in decimals):
+        if not self.miss(texts) and all(not decimal or decimal.spare_digits < 0 for decimal in decimals):
             return None  # such as 0.3 and 0.7, which would also add up to 1 as 1/3 and 2/3
         if not on_request:
             return self._longest_first(texts, LONG_PLACES) or (
-                self._padded(texts) if self._miss(texts) else None
+                self._padded(texts) if self.miss(texts) else None
             )
         if any(decimal and decimal.length < LONG_PLACES and decimal.looks_rounded for decimal in decimals):
             return self._longest_first(texts, 1) or self._padded(texts)
         return self._padded(texts) or self._longest_first(texts, 1)
 
-    def _miss(self, texts: Sequence[str]) -> Exact:
+    def miss(self, texts: Sequence[str]) -> Exact:
         return simplest(sum(map(self.parsed.__getitem__, texts), mpq(-1)))
 
     def _longest_first(self, texts: Sequence[str], least_places: int) -> list[Exact] | None:

@@ -25,6 +25,7 @@ class Header:
         self.source = source
         self.entries: dict[str, list[tuple[int, str]]] = {}  # the line of each key, then of its values
         self.added_labels: list[str] = []
+        self.last_line = 0
         self._read(lines)
         self.is_mdp = is_mdp(source, *self.value("@type"))
         if "@value_type" in self.entries:
@@ -73,6 +74,7 @@ class Header:
                 self.added_labels = own_comment(self.source, number, line, ADDED_LABELS_COMMENT, list)
             text = line.partition("//")[0]
             if text.strip() == "@model":
+                self.last_line = number
                 return
             if text.lstrip().startswith("@"):
                 key, _, text = (part.strip() for part in text.partition(":"))

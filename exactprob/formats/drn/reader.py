@@ -1,25 +1,25 @@
 """Reading a DTMC or an MDP in DRN."""
 
+import json
 import re
 from array import array
 from collections.abc import Iterator
+from itertools import accumulate, islice
 from operator import eq
-from typing import TypeAlias
 
 from exactprob.errors import quoted
-from exactprob.formats.drafts.draft import START_LABEL, Draft, Place, RewardDraft
-from exactprob.formats.drn.header import CHOICE_COMMENT, NAME_COMMENT, NO_ACTION_NAME, Header
+from exactprob.formats.drafts.draft import START_LABEL, Draft, Place
+from exactprob.formats.drn.header import CHOICE_COMMENT, NAME_COMMENT, Header
+from exactprob.formats.drn.line_parts import LineParts
+from exactprob.formats.drn.regular_states import read_regular_states
 from exactprob.formats.model_checkers import check_count, own_comment, read_state
 from exactprob.formats.read_options import ReadOptions
 from exactprob.formats.sources import Source
 
 _OPENING = re.compile(r"^[ \t]*@(type[ \t]*:|(model|nr_states)[ \t]*$)", re.MULTILINE)
 _LEADING_COMMENTS = re.compile(r"(?://.*\n)++")
-_REWARDS = re.compile(r"\[([^\]]*)\]")
-_LABEL = re.compile(r'\s*(?:"([^"]*)"|(//.*)|([^\s"\[]+))')
+_STATE_NAME = re.compile(rf'\n{NAME_COMMENT}(".*")(?=\n\taction )')
 _HEAD_CHARACTERS = 1 << 16
-
-Payments: TypeAlias = list[tuple[RewardDraft, str]]
 
 
 def is_drn(source: Source) -> bool:
@@ -30,8 +30,11 @@ def is_drn(source: Source) -> bool:
 
 def read_drn(source: Source, options: ReadOptions) -> Draft:
     lines = enumerate(source.lines(), 1)
-    reader = _Reader(Draft(source, options), Header(source, lines))
-    reader.read_model(lines)
+    header = Header(source, lines)
+    reader = _Reader(Draft(source, options), header)
+    if not reader.read_regular():
+        reader = _Reader(Draft(source, options), header)
+        reader.read_lines(lines)
     reader.check_counts()
     reader.restore_names()
     return reader.draft
@@ -42,157 +45,127 @@ class _Reader:
 
     def __init__(self, draft: Draft, header: Header) -> None:
         self.draft, self.source, self.header = draft, draft.source, header
+        self.parts = LineParts(draft, header)
         draft.spellings = header.placeholders()
-        draft.add_numbered_states(header.count("@nr_states")[1])
-        self.state_lines = array("i")
-        draft.find_line = self.state_lines.__getitem__
+        self.stated = header.count("@nr_states")[1]
+        draft.check_size(self.stated)
+        self.state, self.has_action = -1, False
         self.state_names: dict[int, str] = {}
         self.choice_names: dict[int, str] = {}
-        # Most lines differ only in their number, so the rest is parsed once.
-        self.actions: dict[str, tuple[str, Payments]] = {}
-        self.state_ends: dict[str, tuple[Payments, list[list[int]]]] = {}
 
-    def read_model(self, lines: Iterator[tuple[int, str]]) -> None:  # noqa: C901
-        """Lines that are spaced as Storm's are taken without a call, for speed."""
-        draft, actions, state_ends, state_lines = self.draft, self.actions, self.state_ends, self.state_lines
-        names, places, targets, chances = draft.names, draft.chance_places, draft.targets, draft.chances
-        choice_states, choice_names, run_starts = draft.choice_states, draft.choice_names, draft.run_starts
-        count, state, has_action = len(names), -1, False
+    def read_regular(self) -> bool:
+        draft = self.draft
+        head, _, body = self.source.text.partition("\n@model")
+        if head.count("\n") + 2 != self.header.last_line:
+            return False
+        body, *cut = _STATE_NAME.split(body) if NAME_COMMENT in body else [body]
+        names, parts = cut[::2], [body, *cut[1::2]]
+        if not read_regular_states(draft, self.parts, "".join(parts), self.stated):
+            return False
+        self.state = self.stated - 1
+        if names:
+            try:
+                decoded = json.loads(f"[{','.join(names)}]")
+            except (ValueError, RecursionError):
+                return False
+            if len(decoded) != len(names) or set(map(type, decoded)) != {str}:
+                return False
+            states = accumulate((part.count("\nstate ") for part in parts), initial=-1)
+            self.state_names = dict(zip(islice(states, 1, None), decoded, strict=False))
+        return True
+
+    def read_lines(self, lines: Iterator[tuple[int, str]]) -> None:
+        draft, state_lines = self.draft, []
+        draft.add_numbered_states(self.stated)
         for number, line in lines:
-            if action := actions.get(line):
-                pass
-            elif line[:2] == "\t\t" and has_action:
-                target, _, chance = line[2:].partition(" : ")
-                place = places.get(chance)
-                if place and target.isdecimal() and len(target) < 10 and (successor := int(target)) < count:
-                    targets.append(successor)
-                    chances.append(place[0])
-                    continue
-            if not action:
-                words = line.split(None, 2)
-                if not words or words[0] not in ("state", "action"):
-                    self.read_other(number, line.strip(), has_action)
-                    continue
-                if words[0] == "action":
-                    action = actions[line] = self.parse_action(number, words)
-                else:
-                    state, has_action = state + 1, False
-                    if state == count or len(words) < 2 or words[1] != names[state]:
-                        raise self.unexpected_state(number, state, words)
+            match line.split(None, 1):
+                case ["state", *rest]:
                     state_lines.append(number)
-                    if len(words) > 2:
-                        payments, labels = state_ends.get(words[2]) or self.parse_state_end(number, words[2])
-                        for reward, amount in payments:
-                            reward.by_state[state] = amount
-                        for states in labels:
-                            states.append(state)
-                    continue
-            if has_action and not self.header.is_mdp:
-                raise self.source.error(number, f'state "{state}" has a second action, but the type is DTMC')
-            has_action = True
-            for reward, amount in action[1]:
-                reward.by_choice[len(choice_names)] = amount
-            choice_states.append(state)
-            choice_names.append(action[0])
-            run_starts.append(len(targets))
-        draft.run_choices = array("i", range(len(choice_names)))
+                    self.read_state(number, "".join(rest).split(None, 1))
+                case ["action", *rest]:
+                    self.read_action(number, "".join(rest))
+                case [_, *_]:
+                    self.read_other(number, line.strip())
+        self.close_state()
+        draft.find_line = lambda state, _: state_lines[state]
 
-    def unexpected_state(self, number: int, state: int, words: list[str]) -> Exception:
-        if state == len(self.draft.names):
-            return self.source.error(number, f"the header says {state} states, but the file has more")
-        return self.source.error(number, f"expected state {state}, not {quoted(' '.join(words))}")
+    def read_state(self, number: int, words: list[str]) -> None:
+        self.close_state()
+        self.state, self.has_action = self.state + 1, False
+        if self.state == self.stated:
+            raise self.source.error(number, f"the header says {self.state} states, but the file has more")
+        if words[:1] != [self.draft.names[self.state]]:
+            raise self.source.error(
+                number, f"expected state {self.state}, not {quoted(' '.join(['state', *words]))}"
+            )
+        self.parts.marks("".join(words[1:]), self.state, number).apply(self.state)
 
-    def parse_action(self, number: int, words: list[str]) -> tuple[str, Payments]:
-        if not self.state_lines:
+    def read_action(self, number: int, text: str) -> None:
+        draft = self.draft
+        if self.state < 0:
             raise self.source.error(number, "an action stands before the first state")
-        name, bracket, rest = " ".join(words[1:]).partition("//")[0].partition("[")
-        payments, rest = self.parse_rewards(number, bracket + rest)
-        if len(name.split()) > 1 or rest:
-            raise self.source.error(number, f"expected action NAME [rewards], not {quoted(' '.join(words))}")
-        return "" if name.strip() == NO_ACTION_NAME else name.strip(), payments
+        if self.has_action and not self.header.is_mdp:
+            raise self.source.error(number, f'state "{self.state}" has a second action, but the type is DTMC')
+        self.has_action = True
+        action = self.parts.action(text, self.state, number)
+        action.pay(len(draft.run_starts))
+        draft.run_starts.append(len(draft.targets))
+        if self.header.is_mdp:
+            draft.add_choice(self.state, action.name)
 
-    def parse_state_end(self, number: int, end: str) -> tuple[Payments, list[list[int]]]:
-        """The rewards after a state's number, and the lists of states of its labels."""
-        payments, text = self.parse_rewards(number, end)
-        labels, position = [], 0
-        while position < len(text):
-            if not (match := _LABEL.match(text, position)):
-                raise self.source.error(number, f"expected labels after the state, not {quoted(text)}")
-            if label := match[1] or match[3]:
-                labels.append(self.draft.labels.setdefault(label, []))
-            position = match.end()
-        self.state_ends[end] = payments, labels
-        return payments, labels
-
-    def parse_rewards(self, number: int, text: str) -> tuple[Payments, str]:
-        """The rewards at the front of the text, and the rest."""
-        if not (match := _REWARDS.match(text)):
-            return [], text.strip()
-        amounts = [amount.strip() for amount in match[1].split(",")] if match[1].strip() else []
-        rewards, state = self.named_rewards(len(amounts)), len(self.state_lines) - 1
-        if len(amounts) != len(rewards):
-            cause = f'state "{state}" has {len(amounts)} rewards, but the header names {len(rewards)}'
-            raise self.source.error(number, cause)
-        paid = zip(rewards.values(), amounts, strict=True)
-        payments = [(reward, self.draft.amount(text, state, number)) for reward, text in paid if text != "0"]
-        return payments, text[match.end() :].strip()
-
-    def named_rewards(self, count: int) -> dict[str, RewardDraft]:
-        if not self.draft.rewards:
-            self.draft.rewards = {name: RewardDraft() for name in self.header.reward_names(count)}
-        return self.draft.rewards
-
-    def read_other(self, number: int, line: str, has_action: bool) -> None:
-        """A comment, or a move that is spaced in another way or has a new chance."""
-        draft, source, state = self.draft, self.source, len(self.state_lines) - 1
+    def read_other(self, number: int, line: str) -> None:
+        """A comment or a move."""
+        draft, source, state = self.draft, self.source, self.state
         if line.startswith(NAME_COMMENT) and state >= 0:
             self.state_names[state] = own_comment(source, number, line, NAME_COMMENT, str)
-        elif line.startswith(CHOICE_COMMENT) and has_action:
-            self.choice_names[len(draft.choice_names) - 1] = own_comment(
+        elif line.startswith(CHOICE_COMMENT) and self.has_action and self.header.is_mdp:
+            self.choice_names[len(draft.run_starts) - 1] = own_comment(
                 source, number, line, CHOICE_COMMENT, str
             )
-        elif line and not line.startswith("//"):
+        elif not line.startswith("//"):
             target, colon, chance = map(str.strip, line.partition("//")[0].partition(":"))
-            if not colon or not has_action:
-                expected = "a move like 3 : 1/2" if has_action else "an action" if state >= 0 else "state 0"
+            if not colon or not self.has_action:
+                expected = (
+                    "a move like 3 : 1/2" if self.has_action else "an action" if state >= 0 else "state 0"
+                )
                 raise source.error(number, f"expected {expected}, not {quoted(line)}")
             draft.targets.append(read_state(draft, source, number, target))
-            draft.chances.append(
-                draft.chance_places.setdefault(chance, Place(chance, source, number, state)).text
-            )
+            if chance not in draft.chance_places:
+                draft.chance_places[chance] = Place(chance, source, number, state)
+            draft.chances.append(draft.chance_places[chance].text)
+
+    def close_state(self) -> None:
+        """A state without an action gets one without moves, which `check_counts` refuses."""
+        if self.state >= 0 and not self.has_action:
+            self.read_action(0, "")
 
     def check_counts(self) -> None:
         draft = self.draft
-        check_count(self.source, *self.header.count("@nr_states"), len(self.state_lines), "states")
-        idle = set(range(len(draft.names))).difference(draft.choice_states)
+        check_count(self.source, *self.header.count("@nr_states"), self.state + 1, "states")
         starts, ends = draft.run_starts, draft.run_starts[1:] + array("i", [len(draft.targets)])
+        draft.run_choices = array("i", range(len(starts)))
         if any(map(eq, starts, ends)):
-            idle.add(draft.choice_states[list(map(eq, starts, ends)).index(True)])
-        if idle:
+            choice = list(map(eq, starts, ends)).index(True)
             cause = "has no moves, or an action without any; is the file truncated? An ending moves to itself"
-            raise self.source.error(self.state_lines[min(idle)], f'state "{min(idle)}" {cause}')
+            raise self.source.error(draft.line_of(choice), f'state "{draft.state_of(choice)}" {cause}')
         if "@nr_choices" in self.header.entries:
             check_count(self.source, *self.header.count("@nr_choices"), len(starts), "choices")
 
     def restore_names(self) -> None:
         draft = self.draft
-        self.named_rewards(0)
+        self.parts.rewards(0)
         draft.starts = draft.labels.get(START_LABEL, [])
         for label in self.header.added_labels:
             draft.labels.pop(label, None)
-        if not self.header.is_mdp:
-            draft.choice_states, draft.choice_names = array("i"), []
-        elif "0" in draft.choice_names:
+        if "0" in draft.choice_names:
             _unname_lone_actions(draft)
-        for choice, name in self.choice_names.items() if self.header.is_mdp else ():
+        for choice, name in self.choice_names.items():
             draft.choice_names[choice] = name
         if self.state_names:
-            draft.rename([self.state_names.get(state, name) for state, name in enumerate(draft.names)])
+            draft.rename(list(map(self.state_names.get, range(self.stated), draft.names)))
             if len(set(draft.names)) < len(draft.names):
                 state = next(state for state, name in enumerate(draft.names) if draft.numbers[name] != state)
-                raise self.source.error(
-                    self.state_lines[state], f"two states are named {quoted(draft.names[state])}"
-                )
+                raise self.source.error(None, f"two states are named {quoted(draft.names[state])}")
 
 
 def _unname_lone_actions(draft: Draft) -> None:

@@ -36,7 +36,7 @@ def read_json(source: Source, options: ReadOptions) -> Loaded:
         return best_reading(source, [Reading(None, partial(read_own_json, document, options))])
     except InputError as error:
         rows = document.top
-        if not (_all_are(rows, list, list) and len(set(map(len, rows))) == 1):
+        if not (_all_are(rows, list) and len(set(map(len, rows))) == 1):
             raise
         try:  # rows such as ["a", "b", 0.5]
             return read_table([_table(source, rows, has_header=False)], options)
@@ -48,21 +48,21 @@ def read_json(source: Source, options: ReadOptions) -> Loaded:
 
 def _as_table(document: JsonDocument, options: ReadOptions) -> Table | None:
     top = document.top
-    if _all_are(top, list, tuple):
+    if _all_are(top, tuple):
         return _records_table(document, top)
     if type(top) is not tuple or not top:
         return None
     fields = document.mapping(top, ())
-    if type(fields.get("transitions")) is tuple or _all_are(fields.get("transitions"), list, list):
+    if type(fields.get("transitions")) is tuple or _all_are(fields.get("transitions"), list):
         return None
-    if fields.keys() >= {"columns", "data"} and _all_are(fields["data"], list, list):  # pandas' "split"
+    if fields.keys() >= {"columns", "data"} and _all_are(fields["data"], list):  # pandas' "split"
         header = document.texts(fields["columns"], ("columns",))
         index = document.texts(fields.get("index", []), ("index",))
         if not index:
             return _table(document.source, [header, *fields["data"]])
         rows = [[name, *row] for name, row in zip(index, fields["data"], strict=False)]
         return _table(document.source, [["", *header], *rows]) if len(index) == len(fields["data"]) else None
-    listed = [key for key in _RECORD_KEYS if _all_are(fields.get(key), list, tuple)]
+    listed = [key for key in _RECORD_KEYS if _all_are(fields.get(key), tuple)]
     if len(listed) == 1 and fields.keys().isdisjoint(("start", "starts", "labels", "rewards")):
         if fields.get("directed") is False:
             raise document.error(("directed",), "the graph is undirected; save graph.to_directed() instead")
@@ -75,11 +75,11 @@ def _as_table(document: JsonDocument, options: ReadOptions) -> Table | None:
 def _columns_table(document: JsonDocument, fields: dict[str, Any]) -> Table | None:
     """An edge list whose columns are lists, or objects with the same keys."""
     columns = list(fields.values())
-    if _all_are(columns, list, tuple) and len({tuple(key for key, _ in each) for each in columns}) == 1:
+    if _all_are(columns, tuple) and len({tuple(key for key, _ in each) for each in columns}) == 1:
         if not fields.keys().isdisjoint(key for key, _ in columns[0]):
             return None  # states that are named like headings
         columns = [[cell for _, cell in column] for column in columns]
-    if not _all_are(columns, list, list):
+    if not _all_are(columns, list):
         return None
     return _table(document.source, [list(fields), *zip_longest(*columns)])
 
@@ -107,12 +107,8 @@ def _cell(value: Any) -> str:
     return value.strip() if type(value) is str else "" if value is None else str(value)
 
 
-def _all_are(content: Any, outer: type, inner: type) -> bool:
-    return type(content) is outer and bool(content) and all(type(item) is inner for item in content)
-
-
-def _is_flat(cells: Any) -> bool:
-    return all(cell is None or type(cell) is str for cell in cells)
+def _all_are(content: Any, inner: type) -> bool:
+    return type(content) is list and bool(content) and all(type(item) is inner for item in content)
 
 
 def _is_nested(top: Any) -> bool:
@@ -121,7 +117,10 @@ def _is_nested(top: Any) -> bool:
         return False
     if any(key == "transitions" and not row for key, row in top):
         return False
-    return all(row is None or (type(row) is tuple and _is_flat(cell for _, cell in row)) for _, row in top)
+    return all(
+        row is None or (type(row) is tuple and all(cell is None or type(cell) is str for _, cell in row))
+        for _, row in top
+    )
 
 
 def _read_nested(document: JsonDocument, options: ReadOptions) -> Loaded:
@@ -154,7 +153,7 @@ def _nested_draft(document: JsonDocument, options: ReadOptions, by_targets: bool
     for name in (*inner, *outer) if by_targets else (*outer, *inner):
         draft.state(name)
     if not by_targets:
-        draft.find_line = lambda state: document.line((draft.names[state],))
+        draft.find_line = lambda state, _: document.line((draft.names[state],))
     for name, row in outer.items():
         for other, chance in row.items():
             if chance is not None and not _ZERO.fullmatch(chance):

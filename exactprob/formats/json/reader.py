@@ -81,7 +81,7 @@ class _Reader:
 
     def read_transitions(self, rows: tuple[tuple[str, Any], ...], names: list[str] | None) -> None:
         draft = self.draft
-        draft.find_line = lambda state: self.document.line(("transitions", draft.names[state]))
+        draft.find_line = lambda state, _: self.document.line(("transitions", draft.names[state]))
         for name in names or ():
             draft.state(name)
         origins = [draft.state(name) for name, _ in rows]
@@ -118,7 +118,7 @@ class _Reader:
     def read_matrix(self, rows: list[Any], path: KeyPath, names: list[str] | None) -> None:
         draft, by_columns = self.draft, self.draft.options.by_columns
         draft.kind = "matrix"
-        draft.find_line = lambda state: self.document.line(path if by_columns else (*path, state))
+        draft.find_line = lambda state, _: self.document.line(path if by_columns else (*path, state))
         draft.add_numbered_states(len(rows))
         if names is not None:
             if not len(names) == len(set(names)) == len(rows):
@@ -192,7 +192,7 @@ class _Reader:
         for name, entry in self.document.mapping(content, path).items():
             where = (*path, name)
             state = self.state(name, where)
-            choices = self.choices.get(state, {}) if self.is_game else {None: state}
+            choices: dict[str | None, int] = self.choices.get(state, {}) if self.is_game else {None: state}
             if None in choices:
                 entries.append((choices[None], entry, where))
                 continue
