@@ -1,6 +1,6 @@
 """Reports, derivations and simulations of any kind of game."""
 
-from exactprob.api.kinds.kind import Options
+from exactprob.api.kinds.kind import Keywords
 from exactprob.api.kinds.table import kind_of
 from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
 from exactprob.arithmetic.residues import check_prime
@@ -55,7 +55,7 @@ def simulate(game: object, games: int = 10_000, *, seed: int | None = None, **op
     return kind_of(game).simulate(game, _checked(game, None, options), Trial(games, seed))
 
 
-def _checked(game: object, about: object, options: Options) -> Options:
+def _checked(game: object, about: object, options: Keywords) -> Keywords:
     known = kind_of(game).options
     for name in options:
         if name not in known:
@@ -69,7 +69,7 @@ def _request(digits: int, mod: int | None, explain: bool) -> Request:
     return Request(True, check_places(digits), None if mod is None else check_prime(mod), explain)
 
 
-def _report(game: object, options: Options, request: Request, title: str | None, diagram: bool) -> Report:
+def _report(game: object, options: Keywords, request: Request, title: str | None, diagram: bool) -> Report:
     title = check_title(title)
     solved = kind_of(game).report(game, options, request)
     if diagram:

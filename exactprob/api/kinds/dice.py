@@ -1,6 +1,6 @@
 """Reporting on a dice duel, and playing it."""
 
-from exactprob.api.kinds.kind import Kind, Options
+from exactprob.api.kinds.kind import Keywords, Kind
 from exactprob.display import Report
 from exactprob.games.dice.game import Dice, chances_of
 from exactprob.games.playing import play_dice
@@ -10,15 +10,15 @@ from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
 
 
-def _report(game: Dice, options: Options, request: Request) -> Report:
+def _report(game: Dice, options: Keywords, request: Request) -> Report:
     return dice_report(game, options.get("to_beat"), request)
 
 
-def _simulate(game: Dice, options: Options, trial: Trial) -> Simulation:
+def _simulate(game: Dice, options: Keywords, trial: Trial) -> Simulation:
     return play_dice(chances_of(game, options.get("to_beat"))[0], trial)
 
 
-def _diagram(game: Dice, options: Options) -> StateDiagram:
+def _diagram(game: Dice, options: Keywords) -> StateDiagram:
     return diagram_of(game, to_beat=options.get("to_beat"))
 
 

@@ -10,7 +10,7 @@ from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
 
 Subject = TypeVar("Subject")
-Options: TypeAlias = Mapping[str, Any]  # the values are the user's, still unchecked
+Keywords: TypeAlias = Mapping[str, Any]  # the values are the user's, still unchecked
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,6 @@ class Kind(Generic[Subject]):
 
     game_type: type[Subject]
     options: tuple[str, ...]
-    report: Callable[[Subject, Options, Request], Report]
-    simulate: Callable[[Subject, Options, Trial], Simulation]
-    diagram: Callable[[Subject, Options], StateDiagram] = lambda game, _: diagram_of(game)
+    report: Callable[[Subject, Keywords, Request], Report]
+    simulate: Callable[[Subject, Keywords, Trial], Simulation]
+    diagram: Callable[[Subject, Keywords], StateDiagram] = lambda game, _: diagram_of(game)

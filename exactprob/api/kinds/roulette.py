@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from exactprob.api.kinds.kind import Kind, Options
+from exactprob.api.kinds.kind import Keywords, Kind
 from exactprob.display import Report
 from exactprob.games.playing import play_roulette
 from exactprob.games.roulette.game import Roulette
@@ -12,23 +12,23 @@ from exactprob.reports.roulette import roulette_report
 from exactprob.simulation.estimates import Simulation, Trial
 
 
-def _report(game: Roulette, options: Options, request: Request) -> Report:
+def _report(game: Roulette, options: Keywords, request: Request) -> Report:
     seats = _seats(game, options) or (None if request.explain else range(game.players))
     return roulette_report(game, seats, request)
 
 
-def _simulate(game: Roulette, options: Options, trial: Trial) -> Simulation:
+def _simulate(game: Roulette, options: Keywords, trial: Trial) -> Simulation:
     seats = _seats(game, options) or range(game.players)
     played = play_roulette(game.rules, trial)
     return replace(played, estimates={seat: played.estimates[seat] for seat in seats})
 
 
-def _seats(game: Roulette, options: Options) -> list[int] | None:
+def _seats(game: Roulette, options: Keywords) -> list[int] | None:
     seat = options.get("seat")
     return None if seat is None else [game.rules.check_seat(seat)]
 
 
-def _diagram(game: Roulette, options: Options) -> StateDiagram:
+def _diagram(game: Roulette, options: Keywords) -> StateDiagram:
     return diagram_of(game, seat=options.get("seat"))
 
 

@@ -11,7 +11,7 @@ from typing import IO, Any
 from gmpy2 import mpq
 
 from exactprob.arithmetic.rationals import number_text
-from exactprob.audits.roulette.tallies import BINS, Block, Candidate, Tally
+from exactprob.audits.roulette.tallies import BINS, Candidate, SweepBlock, Tally
 from exactprob.errors import InputError, file_errors, printable
 from exactprob.games.roulette.rules import Case
 
@@ -24,7 +24,7 @@ class Journal:
     def __init__(self, file: IO[bytes], name: str, settings: dict[str, Any]) -> None:
         self._file, self._name, self._settings = file, name, settings
 
-    def resume(self) -> Iterator[tuple[Block, Tally]]:
+    def resume(self) -> Iterator[tuple[SweepBlock, Tally]]:
         """The finished blocks. Only once all are read is a torn last line cut off."""
         file, header = self._file, _line(self._settings)
         with file_errors(f"use the journal {self._name}"):
@@ -45,7 +45,7 @@ class Journal:
                     yield self._entry(line, number)
                 whole += len(line)
 
-    def append(self, block: Block, tally: Tally) -> None:
+    def append(self, block: SweepBlock, tally: Tally) -> None:
         entry = {
             "block": block,
             "counts": [tally.cases, tally.close, tally.tie, tally.wrong],
@@ -73,7 +73,7 @@ class Journal:
                 f"{self._name} is the journal of another sweep, with {printable(settings)[:100]}"
             )
 
-    def _entry(self, line: bytes, number: int) -> tuple[Block, Tally]:
+    def _entry(self, line: bytes, number: int) -> tuple[SweepBlock, Tally]:
         entry = _parsed(line)
         if entry.pop("check", None) != zlib.crc32(_line(entry)):
             raise InputError(f"{self._name}, line {number}: the line is damaged; delete it to redo its block")
@@ -81,7 +81,9 @@ class Journal:
         counts, (cases, close, tie, wrong) = dict(entry["histogram"]), entry["counts"]
         histogram = [counts.get(index, 0) for index in range(BINS)]
         first_wrong = [Case(*case) for case in entry["first_wrong"]]
-        return Block(*entry["block"]), Tally(cases, close, tie, wrong, candidates, first_wrong, histogram)
+        return SweepBlock(*entry["block"]), Tally(
+            cases, close, tie, wrong, candidates, first_wrong, histogram
+        )
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from exactprob.arithmetic.residues import CONTEST_PRIME
 from exactprob.errors import ExactProbError, quoted
 from exactprob.games.roulette.bounds import Bounds, Interval
 from exactprob.games.roulette.chances import Chances
-from exactprob.games.roulette.contest import Solution, answer_text, solve_contest
+from exactprob.games.roulette.contest import SolvedCase, answer_text, solve_contest
 from exactprob.games.roulette.rules import Case
 
 _WHOLE = re.compile(r"[+-]?[0-9]+")
@@ -48,7 +48,7 @@ def first_mistake(cases: Sequence[Case], words: Sequence[str], tolerance: mpq | 
 
 
 def _is_right(
-    case: Case, solution: Solution, given: Sequence[str], tolerance: mpq | None, places: int
+    case: Case, solution: SolvedCase, given: Sequence[str], tolerance: mpq | None, places: int
 ) -> bool:
     (best, value), (seat, chance) = solution, given
     if _whole(seat) not in best:

@@ -12,8 +12,8 @@ from exactprob.audits.roulette.tallies import (
     BINS_PER_OCTAVE,
     CLOSEST,
     LEAST_BINNED_EXPONENT,
-    Block,
     Candidate,
+    SweepBlock,
     Tally,
 )
 from exactprob.compiling import compiled
@@ -25,7 +25,7 @@ from exactprob.games.roulette.rules import Case
 _SLACK = 2.0**-50  # covers rounding the gap, the margin and the sums that compare them
 
 
-def audit_block(block: Block, margin: mpq) -> Tally:
+def audit_block(block: SweepBlock, margin: mpq) -> Tally:
     layers = block.last_chambers - 1
     chambers = np.minimum(block.first_chambers + np.arange(CHAMBER_LANES), block.last_chambers)[:, None]
     # A lane runs on past its own last layer with a legal hit chance, and nothing reads the result.

@@ -15,7 +15,7 @@ from exactprob import limits
 from exactprob.arithmetic.rationals import brief, whole_number
 from exactprob.audits.roulette.case import DEFAULT_MARGIN, AuditCase, Auditor, read_margin
 from exactprob.audits.roulette.journal import open_journal
-from exactprob.audits.roulette.tallies import CLOSEST, Block, Candidate, Tally, bin_start, blocks_of
+from exactprob.audits.roulette.tallies import CLOSEST, Candidate, SweepBlock, Tally, bin_start, blocks_of
 from exactprob.cores import map_on_cores
 from exactprob.display import Displayed
 from exactprob.errors import InputError, LimitError
@@ -95,13 +95,15 @@ def check_max_chambers(value: object) -> int:
     return chambers
 
 
-def _audited(block: Block, margin: mpq) -> tuple[Block, Tally]:
+def _audited(block: SweepBlock, margin: mpq) -> tuple[SweepBlock, Tally]:
     from exactprob.audits.roulette.screening import audit_block
 
     return block, audit_block(block, margin)
 
 
-def _map_on(executor: Executor, work: Callable[[Block], Any], blocks: Iterable[Block]) -> Iterator[Any]:
+def _map_on(
+    executor: Executor, work: Callable[[SweepBlock], Any], blocks: Iterable[SweepBlock]
+) -> Iterator[Any]:
     """Results as they finish."""
     waiting = iter(blocks)
     running: set[Future[Any]] = set()

@@ -17,7 +17,7 @@ _STATES_EACH = 400_000_000
 _LEAST_PASSES_EACH = 4
 
 
-class Block(NamedTuple):
+class SweepBlock(NamedTuple):
     """All the cases with chambers and passes in these ranges, ends included."""
 
     first_chambers: int
@@ -74,12 +74,12 @@ class Tally:
         self.candidates = [candidate for candidate in self.candidates if candidate.low <= cutoff]
 
 
-def blocks_of(max_chambers: int) -> Iterator[Block]:
+def blocks_of(max_chambers: int) -> Iterator[SweepBlock]:
     """From the most chambers down, so that only the cheapest group has idle lanes."""
     for last in range(max_chambers, 1, -_CHAMBERS_EACH):
         each = max(_LEAST_PASSES_EACH, 2 * _STATES_EACH // (_CHAMBERS_EACH * last**2))
         for passes in range(1, last + 1, each):
-            yield Block(max(2, last - _CHAMBERS_EACH + 1), last, passes, min(last, passes + each - 1))
+            yield SweepBlock(max(2, last - _CHAMBERS_EACH + 1), last, passes, min(last, passes + each - 1))
 
 
 def bin_start(index: int) -> float:

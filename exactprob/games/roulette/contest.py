@@ -13,12 +13,12 @@ from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Case, Rules
 from exactprob.progress import progress
 
-Solution: TypeAlias = tuple[tuple[int, ...], Value]
+SolvedCase: TypeAlias = tuple[tuple[int, ...], Value]
 
 
 def solve_contest(
     cases: Sequence[Case], *, easy: bool, fractions: bool, places: int, prime: int
-) -> list[Solution]:
+) -> list[SolvedCase]:
     """Each case's best seats, and their chance: a decimal if `easy`, else a residue.
 
     With `fractions`, that comes from the whole fraction, which is given too.
@@ -54,7 +54,7 @@ def _check_fractions(games: Sequence[Rules]) -> None:
     sizes.check_total(digits, f"the fractions of {len(games):,} cases", way_out)
 
 
-def _solve(rules: Rules, *, easy: bool, fractions: bool, places: int, prime: int) -> Solution:
+def _solve(rules: Rules, *, easy: bool, fractions: bool, places: int, prime: int) -> SolvedCase:
     chances = Chances(rules)
     if fractions:
         chances.expect_fractions(1)
