@@ -17,9 +17,6 @@ from exactprob.play.play import Play, solution_of
 from exactprob.play.solution import Solution
 from exactprob.questions.chain import Chain, model_of, process_of
 
-MAX_DIAGRAM_STATES = 30
-MAX_DIAGRAM_MOVES = 60
-
 
 class ShownChoice(NamedTuple):
     name: str | None  # None where nobody chooses
@@ -59,10 +56,8 @@ def diagram_of(subject: object, *, seat: int | None = None, to_beat: object = No
 
 
 def _roulette_diagram(game: Roulette, seat: int | None) -> StateDiagram:
-    if game.rules.states > MAX_DIAGRAM_STATES:
-        return _absent(
-            f"{game.players:,} players make more than the {MAX_DIAGRAM_STATES} states that are drawn"
-        )
+    if game.rules.states > limits.MAX_DIAGRAM_STATES:
+        return _absent(f"{game.players:,} players need more than {limits.MAX_DIAGRAM_STATES} states")
     if seat is None:
         seat = 0 if game.rules.is_symbolic else game.best_seats()[0]
     remark = (
@@ -75,7 +70,9 @@ def _dice_diagram(game: Dice, to_beat: object) -> StateDiagram:
     chance = chances_of(game, to_beat)[0]
     if chance.is_symbolic:
         return _absent("its states depend on a symbol")
-    if chance.sides > MAX_DIAGRAM_STATES and (to_beat is None or chance.sides > limits.MAX_CHAIN_SIDES):
+    if chance.sides > limits.MAX_DIAGRAM_STATES and (
+        to_beat is None or chance.sides > limits.MAX_CHAIN_SIDES
+    ):
         return _absent(f"a die of {brief(chance.sides)} sides is too large to draw")
     remark = "A state is (whose turn, number to beat), and the endings are the first player's."
     return _explained(diagram_of(game.chain(chance.to_beat)), remark)
@@ -88,8 +85,8 @@ def _diagram(model: Model, solution: Solution | None = None) -> StateDiagram:
         _shown(model, state, name, solution) for state, name in enumerate(distinct_names(list(model.states)))
     ]
     moves = sum(len(choice.moves) for state in states for choice in state.choices)
-    if moves > MAX_DIAGRAM_MOVES:
-        return _absent(f"the game has {moves:,} moves, and at most {MAX_DIAGRAM_MOVES} are drawn")
+    if moves > limits.MAX_DIAGRAM_MOVES:
+        return _absent(f"the game has {moves:,} moves, and at most {limits.MAX_DIAGRAM_MOVES} are drawn")
     starts = {
         state: chance if len(start) > 1 else None for start in model.starts for state, chance in start.items()
     }
@@ -116,9 +113,9 @@ def _explained(diagram: StateDiagram, remark: str) -> StateDiagram:
 
 
 def _too_many_states(count: int) -> StateDiagram | None:
-    if count <= MAX_DIAGRAM_STATES:
+    if count <= limits.MAX_DIAGRAM_STATES:
         return None
-    return _absent(f"the game has {count:,} states, and at most {MAX_DIAGRAM_STATES} are drawn")
+    return _absent(f"the game has {count:,} states, and at most {limits.MAX_DIAGRAM_STATES} are drawn")
 
 
 def _absent(cause: str) -> StateDiagram:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
 from exactprob.render.blocks import Block, Document, Drawing, Name, Table, Tikz, joined, paragraph
-from exactprob.reports.diagrams import MAX_DIAGRAM_STATES, ShownState, StateDiagram
+from exactprob.reports.diagrams import ShownState, StateDiagram
 
 _PLAYERS = {NOBODY: "", MAXIMIZER: "Max", MINIMIZER: "Min"}
 _TANGLED = "There is no diagram: its arrows cannot be drawn legibly on one page."
@@ -55,7 +55,7 @@ def _in_words(diagram: StateDiagram) -> Document:
         for state, chance in diagram.starts.items()
         for piece in (" or ", names[state], *(() if chance is None else (" with chance ", chance)))
     ][1:]
-    ends = [", and ends at ", *joined(endings, " or ", MAX_DIAGRAM_STATES)] if endings else []
+    ends = [", and ends at ", *joined(endings, " or ", len(endings))] if endings else []
     blocks: Document = [paragraph("The game starts at ", *starts, *ends, f". {diagram.remark}".rstrip())]
     if rows := [row for state in diagram.states for row in _rows(state, names)]:
         headers = ("from", "player", "choice", "best", "to", "chance")

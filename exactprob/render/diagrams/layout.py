@@ -20,7 +20,14 @@ _NODE_GAP = 14
 _SHAFT = 24  # what shows of an arrow beside its label
 _ASPECTS = (1, 0.8, 1.25, 0.6, 1.6, 0.45, 2.2)
 # Multiples of the least distances, each as far as that share of the page's width and height has room.
-_SPREADS = ((1, 1 + 0.65j), (1.25, 1 + 0.8j), (1.6, 1 + 1j), (2.2, 1 + 1j), (3, 1.2 + 1.2j), (4, 1.4 + 1.4j))
+_SPREADS = (
+    (1.15, 1 + 0.65j),
+    (1.35, 1 + 0.8j),
+    (1.7, 1 + 1j),
+    (2.2, 1 + 1j),
+    (3, 1.2 + 1.2j),
+    (4, 1.4 + 1.4j),
+)
 _TANGLE = 1.5  # about what a crossing costs once it is routed
 # The arrows routed in all tries, which bounds the time.
 _WORK_TO_FIND = 700

@@ -32,8 +32,9 @@ def placements(sketch: Sketch) -> Iterator[tuple[Places, float]]:
     nearest = [min(ahead[start][node] for start in starts) for node in range(count)]
     for depths in dict.fromkeys(map(tuple, _layerings(sketch, order, nearest))):
         layered = _layered(depths, links)
+        # An arrow within a layer hides the order too.
         level = sum(depths[source] == depths[target] for source, target in links)
-        yield layered, 0.5 * tangles(layered, links) + 0.8 * level
+        yield layered, 0.5 * tangles(layered, links) + 2.5 * level
     relaxed = _relaxed(ring, distances, starts[0])
     yield relaxed, 2.5 + 2.5 * tangles(relaxed, links)
     # A line runs from its end with the lowest number, as 0 does in a gambler's ruin.
