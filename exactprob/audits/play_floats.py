@@ -14,7 +14,6 @@ from exactprob.model.selection import call
 from exactprob.model.states import State, mention
 from exactprob.play.kernels.running import Doubles, prepared
 from exactprob.play.solution import Solution
-from exactprob.play.suggestion import as_doubles
 from exactprob.progress import progress
 
 _MOST_SWEEPS = 100_000  # of one component
@@ -55,7 +54,7 @@ def iterate(
 
 def float_values(solution: Solution, floats: object) -> Doubles:
     objective, regions = solution.objective, solution.regions
-    values = array("d", map(as_doubles(objective.amounts).__getitem__, objective.payoff_ids))
+    values = array("d", map(objective.float_amounts.__getitem__, objective.payoff_ids))
     for state in masks.members(regions.infinite):
         values[state] = regions.infinity.value
     for state in masks.members(regions.valueless):
@@ -79,7 +78,7 @@ def _equations(
     solution: Solution,
 ) -> "tuple[Indices, Indices, Indices, Indices, Doubles, Indices, Doubles, bytes]":
     arena, model, objective = solution.arena, solution.model, solution.objective
-    chances, gains = as_doubles(model.chances), as_doubles(objective.amounts)
+    chances, gains = arena.float_chances, objective.float_amounts
     return *arena.graph, model.chance_ids, chances, objective.gain_ids, gains, arena.choosers
 
 

@@ -8,7 +8,7 @@ from exactprob.linear.masks import Mask
 from exactprob.linear.rows import Rows
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY, Indices, Model
 from exactprob.play.kernels import graphs
-from exactprob.play.kernels.running import Arguments, Result, prepared, zeros
+from exactprob.play.kernels.running import Arguments, Doubles, Result, as_doubles, prepared, zeros
 
 # Up to these, fractions and plain Python take less time than loading the compiled kernels.
 _MOST_PLAIN_MOVES = 8_000
@@ -28,6 +28,7 @@ class Arena:
         self.everywhere = masks.everything(self.size)
         self.fraction_bits = self.size * max(int(chance.denominator.bit_length()) for chance in model.chances)
         self.is_large = len(model.targets) > _MOST_PLAIN_MOVES or self.fraction_bits > _MOST_PLAIN_BITS
+        self._rounds = 0
         self.graph = model.first_choice, model.first_move, model.targets
         self.owners = zeros(self.choice_count)
         self._arrivals = zeros(self.size + 1), zeros(len(model.targets))
@@ -36,9 +37,18 @@ class Arena:
     def kernel(self, function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         return prepared(function, self.is_large)
 
+    def count_round(self) -> None:
+        """A small game whose strategy needs many rounds of improvement comes to count as large."""
+        self._rounds += 1
+        self.is_large |= self._rounds * len(self.model.targets) > _MOST_PLAIN_MOVES
+
     @cached_property
     def start_mask(self) -> Mask:
         return masks.mask_of(self.size, (state for start in self.model.starts for state in start))
+
+    @cached_property
+    def float_chances(self) -> Doubles:
+        return as_doubles(self.model.chances)
 
     def first_choices(self) -> Indices:
         return self.model.first_choice[:-1]
@@ -81,14 +91,15 @@ class Arena:
     ) -> Mask | None:
         """As `attractor`, with chance 1. None if that takes more rounds; each is linear in the moves."""
         region, every_choice = self.everywhere, self.choices(moving)
-        usable = every_choice
+        # Waiting in place saves nobody, and would hold back the opponent's attractor for a round each time.
+        idle = bytearray(self.choice_count)
+        self.kernel(graphs.mark_idle)(self.owners, *self.graph[1:], idle)
+        usable, leaving = every_choice, masks.difference(every_choice, bytes(idle))
         for _ in range(most_rounds or self.size + 1):
             hopeful = self.attractor(goals, player, usable, strategy)
             if hopeful == region:
                 return region
-            region = masks.complement(
-                self.attractor(masks.complement(hopeful), opponent(player), every_choice)
-            )
+            region = masks.complement(self.attractor(masks.complement(hopeful), opponent(player), leaving))
             usable = self.choices(masks.intersection(region, moving), region)
         return None
 

@@ -1,92 +1,111 @@
-"""Which choices are better than a strategy's, and which tie with it. Every verdict is proved."""
+"""Which choices are better than a strategy's, and which tie with it. Every verdict is proved.
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+The advantage of a choice is what its chooser gains by taking it once, and following the strategy afterwards.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from operator import not_
+from typing import TYPE_CHECKING, NamedTuple
 
 from gmpy2 import mpq
 
 from exactprob import limits
 from exactprob.errors import LimitError
 from exactprob.linear import masks
-from exactprob.linear.domains.bounds import Bounds
 from exactprob.linear.domains.exact import Fractions
 from exactprob.linear.domains.modular import Residues
-from exactprob.linear.intervals import UndecidedError
 from exactprob.linear.sizes import LongFractionError
 from exactprob.model.states import mention
 from exactprob.play.evaluation import Evaluation
+from exactprob.play.suggestion import Advantages
+
+if TYPE_CHECKING:
+    from exactprob.play.enclosing import Screen
 
 _PRIME = 2**61 - 1
-_FIRST_BITS = 256
 _SAMPLE = 32
+_FIRST_BITS = 256
+_MOST_BOUND_BITS = 5 * 10**9  # in the bounds on all states
 
 
 class Comparison(NamedTuple):
-    """All usable choices but these and the strategy's own are worse."""
+    """All usable choices but these and the strategy's own are worse.
 
-    better: Mapping[int, float | mpq]  # with about how much
+    `sizes` has the rough advantages of the better and the worse, from each comparison so far.
+    """
+
+    better: list[int]
     tied: list[int]
     undecided: list[int]
+    sizes: Sequence[Advantages]
 
 
 def comparisons(evaluation: Evaluation) -> Iterator[Comparison]:
     """Ever dearer comparisons, of which the last leaves nothing undecided."""
-    arena, usable, strategy = evaluation.arena, evaluation.regions.usable, evaluation.strategy
-    if evaluation.estimate is None:
-        rivals = [choice for choice in masks.members(usable) if strategy[arena.owners[choice]] != choice]
-        found = Comparison({}, [], rivals)
-    else:
-        from exactprob.play import screening
-
-        choices = screening.rivals(usable, strategy)
-        screen = screening.screened(arena, evaluation.objective, evaluation.estimate, choices)
-        found = Comparison(screen.better(), [], screen.undecided())
-    yield found
-    bits = _FIRST_BITS
-    while arena.is_large and bits <= limits.MAX_BOUND_BITS and not _seem_tied(evaluation, found.undecided):
-        try:
-            found = _by_bounds(evaluation, found, bits)
-        except (UndecidedError, ZeroDivisionError):
+    yield (found := _in_doubles(evaluation))
+    bits, arena = _FIRST_BITS, evaluation.arena
+    while arena.is_large and bits <= min(limits.MAX_BOUND_BITS, _MOST_BOUND_BITS // arena.size):
+        if _seem_tied(evaluation, found.undecided) or not (tighter := _by_bounds(evaluation, found, bits)):
             break
-        yield found
+        yield (found := tighter)
         bits *= 4
     yield _exactly(evaluation, found)
+
+
+def _in_doubles(evaluation: Evaluation) -> Comparison:
+    arena, usable, strategy = evaluation.arena, evaluation.regions.usable, evaluation.strategy
+    if evaluation.estimate is None:
+        return Comparison(
+            [], [], [each for each in masks.members(usable) if strategy[arena.owners[each]] != each], []
+        )
+    from exactprob.play import screening
+
+    screen = screening.screened(
+        arena, evaluation.objective, evaluation.estimate, screening.rivals(usable, strategy)
+    )
+    return _narrowed(Comparison([], [], [], []), screen, mpq(1))
 
 
 def _seem_tied(evaluation: Evaluation, choices: list[int]) -> bool:
     """Whether a sample has equal residues. No bounds can decide a tie, so this only saves trying them."""
     try:
-        return not any(
-            map(int, evaluation.advantages(Residues(_PRIME), choices[:: len(choices) // _SAMPLE + 1]))
-        )
+        sample = choices[:: len(choices) // _SAMPLE + 1]
+        return not any(map(int, evaluation.advantages(Residues(_PRIME), sample)))
     except ZeroDivisionError:
         return False
 
 
-def _by_bounds(evaluation: Evaluation, known: Comparison, bits: int) -> Comparison:
-    better, undecided = dict(known.better), []
-    for choice, bounds in zip(
-        known.undecided, evaluation.advantages(Bounds(bits), known.undecided), strict=True
-    ):
-        if bounds.low > 0:
-            better[choice] = bounds.low
-        elif bounds.high >= 0:
-            undecided.append(choice)
-    return Comparison(better, known.tied, undecided)
+def _by_bounds(evaluation: Evaluation, known: Comparison, bits: int) -> Comparison | None:
+    from exactprob.play.enclosing import enclosed, whole_advantages
+
+    if (found := enclosed(evaluation.system, evaluation.gains, bits)) is None:
+        return None
+    return _narrowed(
+        known, *whole_advantages(evaluation.arena, evaluation.objective, found, known.undecided, bits)
+    )
+
+
+def _narrowed(known: Comparison, screen: "Screen", unit: mpq) -> Comparison:
+    choices, middles, radii = screen
+    is_decided = abs(middles) > radii
+    sizes = [*known.sizes, Advantages(choices[is_decided], middles[is_decided], unit)]
+    return Comparison(
+        known.better + choices[middles > radii].tolist(), [], choices[~is_decided].tolist(), sizes
+    )
 
 
 def _exactly(evaluation: Evaluation, known: Comparison) -> Comparison:
+    choices = known.undecided
     try:
-        advantages: list[mpq] = evaluation.advantages(Fractions(), known.undecided)
+        advantages: list[mpq] = evaluation.advantages(Fractions(), choices)
     except LongFractionError:
-        state = evaluation.arena.model.states[evaluation.arena.owners[known.undecided[0]]]
+        state = evaluation.arena.model.states[evaluation.arena.owners[choices[0]]]
         raise LimitError(
             f"bounds cannot tell the choices at {mention(state)} apart, and the fractions are past the limits"
         ) from None
-    better, tied = dict(known.better), list(known.tied)
-    for choice, advantage in zip(known.undecided, advantages, strict=True):
-        if not advantage:
-            tied.append(choice)
-        elif advantage > 0:
-            better[choice] = advantage
-    return Comparison(better, tied, [])
+    better = [choice for choice, size in zip(choices, advantages, strict=True) if size and size > 0]
+    tied = list(compress(choices, map(not_, advantages)))
+    return Comparison(
+        known.better + better, tied, [], [*known.sizes, Advantages(choices, advantages, mpq(1))]
+    )

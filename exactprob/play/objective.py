@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 from gmpy2 import mpq, to_binary
 
@@ -14,7 +15,7 @@ from exactprob.linear.masks import Mask
 from exactprob.model.model import Indices, Model, Reward
 from exactprob.model.selection import select_payoff, select_reward, select_targets
 from exactprob.model.states import mention
-from exactprob.play.kernels.running import zeros
+from exactprob.play.kernels.running import Doubles, as_doubles, zeros
 
 _NO_ORDER = "a symbol, and symbols have no order to choose by; give it a value"
 
@@ -37,6 +38,10 @@ class Objective:
     payoff_ids: Indices
     reward: Reward | None
     has_payoff: bool
+
+    @cached_property
+    def float_amounts(self) -> Doubles:
+        return as_doubles(self.amounts)
 
     @property
     def key(self) -> str:

@@ -11,7 +11,7 @@ from exactprob.play.objective import Aim
 from exactprob.play.solution import Solution
 from exactprob.play.strategies import chain_of_all
 from exactprob.questions.process import Process
-from exactprob.simulation.estimates import Estimate, Trial, as_float
+from exactprob.simulation.estimates import Estimate, Trial
 from exactprob.simulation.walker import Walker
 
 
@@ -26,7 +26,7 @@ def estimate_value(solution: Solution, start: Distribution, trial: Trial) -> Est
     games = Walker(process, trial, process.model.rewards.get("reward")).games(start, final)
     if objective.aim is Aim.REACH:
         return trial.share(sum(objective.targets[game.last] for game in games))
-    payoffs = [as_float(amount) for amount in objective.amounts]
+    payoffs = objective.float_amounts
     totals = (
         game.total + payoffs[objective.payoff_ids[game.last]] if objective.targets[game.last] else math.inf
         for game in games

@@ -14,7 +14,8 @@ _UNDERFLOW = 1e-150  # above all that underflows can lose while no number is pas
 
 def sweep(  # noqa: C901
     first_choice: Indices, first_move: Indices, targets: Indices, chance_ids: Indices,
-    chances: Sequence[float], gain_ids: Indices, gains: Sequence[float], choosers: bytes, usable: bytes,
+    chances: Sequence[float], gain_ids: Indices, gains: Sequence[float], are_advantages: bool,
+    choosers: bytes, usable: bytes,
     order: Indices, ends: Indices, most_sweeps: int, noise: float,
     values: MutableSequence[float], strategy: Indices,
 ) -> None:  # fmt: skip
@@ -34,6 +35,8 @@ def sweep(  # noqa: C901
                     if not usable[choice]:
                         continue
                     total, leaving, has_loop = gains[gain_ids[choice]], 0.0, False
+                    if are_advantages:  # those count for the chooser, and values for the maximizer
+                        total *= sign
                     for move in range(first_move[choice], first_move[choice + 1]):
                         if targets[move] == state:
                             has_loop = True

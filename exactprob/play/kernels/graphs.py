@@ -66,6 +66,13 @@ def mark_choices(
                         break
 
 
+def mark_idle(owners: Indices, first_move: Indices, targets: Indices, marks: bytearray) -> None:
+    """Mark the choices whose one move stays in place."""
+    for choice in range(len(owners)):
+        if first_move[choice + 1] == first_move[choice] + 1:
+            marks[choice] = targets[first_move[choice]] == owners[choice]
+
+
 def pick_first(first_choice: Indices, marks: bytes, strategy: Indices) -> None:
     """Give each state its first marked choice, if it has one."""
     for state in range(len(strategy)):

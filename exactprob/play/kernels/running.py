@@ -1,11 +1,14 @@
 """Running a kernel as it is, or compiled."""
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import ParamSpec, TypeAlias, TypeVar, cast
 
+from gmpy2 import mpq
+
 from exactprob.model.model import Indices
+from exactprob.simulation.estimates import as_float
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -22,6 +25,10 @@ def zeros(count: int) -> Indices:
 
 def zero_doubles(count: int) -> Doubles:
     return array("d", [0]) * count
+
+
+def as_doubles(numbers: Sequence[mpq]) -> Doubles:
+    return array("d", map(as_float, numbers))
 
 
 @cache

@@ -1,0 +1,83 @@
+"""Proved bounds of any precision on all of a strategy's values at once, held in arrays of integers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from gmpy2 import mpq, mpz
+
+from exactprob.linear import masks
+from exactprob.linear.intervals import UndecidedError
+from exactprob.linear.large_graphs import Array
+from exactprob.linear.methods.elimination import common_multiple
+from exactprob.linear.methods.enclosure import Encloser, Enclosure
+from exactprob.linear.system import System
+from exactprob.linear.vectors import Amounts
+from exactprob.model.model import MINIMIZER
+from exactprob.play.arena import Arena
+from exactprob.play.objective import Objective
+
+_SHORT_BITS = 32
+
+
+class Screen(NamedTuple):
+    """The advantage of `choices[i]` is within `radii[i]` of `middles[i]`."""
+
+    choices: Array
+    middles: Array
+    radii: Array
+
+
+def largest_gain(gains: Amounts) -> mpq:
+    """The size that bits are counted from. It is 1 if there is no gain."""
+    amounts: Sequence[mpq] = gains.table
+    return max(map(abs, amounts)) or mpq(1)
+
+
+def enclosed(system: System, gains: Amounts, bits: int) -> Enclosure | None:
+    """Bounds by state, to that many bits below the largest gain. None where doubles fail."""
+    middles, durations = np.zeros(system.size, object), np.zeros(system.size, np.int64)
+    plan = system.plan(masks.everything(system.size), gains.support)
+    if not plan.size:
+        return Enclosure(middles, mpq(1), durations, mpq(0))
+    whole, radius, scale = _whole(gains.table, largest_gain(gains), 2 * bits)
+    longest = max(map(abs, whole)).bit_length()
+    by_row = np.array(whole, np.int64 if longest < 62 else object)[np.asarray(plan.by_row(gains.ids))]
+    try:
+        found = plan.once(Encloser).enclose(by_row, radius, np.arange(plan.size), bits - longest)
+    except UndecidedError:
+        return None
+    middles[np.asarray(plan.states)], durations[np.asarray(plan.states)] = found.middles, found.durations
+    return Enclosure(middles, found.unit / scale, durations, found.slack / scale)
+
+
+def whole_advantages(
+    arena: Arena, objective: Objective, found: Enclosure, undecided: Sequence[int], bits: int
+) -> tuple[Screen, mpq]:
+    """In integers, and their unit."""
+    model, choices = arena.model, np.array(undecided)
+    owners = np.asarray(arena.owners)[choices]
+    first = np.asarray(model.first_move)
+    counts = first[choices + 1] - first[choices]
+    begins = np.cumsum(counts) - counts
+    moves = np.arange(counts.sum()) + np.repeat(first[choices] - begins, counts)
+    targets, ids = np.asarray(model.targets)[moves], np.asarray(model.chance_ids)[moves]
+    unit = found.unit / (mpz(1) << bits)  # so fine that rounding each term down loses nothing that matters
+    above = np.array([int(chance.numerator) << bits for chance in model.chances], object)
+    below = np.array([int(chance.denominator) for chance in model.chances], object)
+    gains = np.array([int(amount / unit) for amount in objective.amounts], object)
+    totals = np.add.reduceat(found.middles[targets] * above[ids] // below[ids], begins)
+    totals += gains[np.asarray(objective.gain_ids)[choices]] - (found.middles[owners] << bits)
+    totals[np.frombuffer(arena.choosers, np.uint8)[owners] == MINIMIZER] *= -1
+    durations = found.durations[owners] + np.maximum.reduceat(found.durations[targets], begins)
+    radii = durations.astype(object) * (int(found.slack / unit) + 1) + (counts + 1)
+    return Screen(choices, totals, radii), unit
+
+
+def _whole(amounts: Sequence[mpq], largest: mpq, bits: int) -> tuple[list[int], int, mpq]:
+    """Integers, a radius and a scale such that each amount times the scale is that near to its integer."""
+    denominators = {amount.denominator for amount in amounts}
+    if len(denominators) < _SHORT_BITS and (multiple := common_multiple(denominators)) < 2**_SHORT_BITS:
+        return [int(amount * multiple) for amount in amounts], 0, mpq(multiple)
+    scale = mpq(mpz(1) << (bits + largest.denominator.bit_length()), mpz(1) << largest.numerator.bit_length())
+    return [int(amount * scale) for amount in amounts], 1, scale
