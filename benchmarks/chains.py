@@ -1,15 +1,13 @@
 """Our contender where peers solve the same chain."""
 
 import json
-import tempfile
-from pathlib import Path
 from typing import Any
 
 from gmpy2 import mpq
 
 import exactprob
 from benchmarks.contender import ROOT, AbsentError, Clock
-from benchmarks.games import Rules, small_cycles, tangle
+from benchmarks.games import Rules, small_cycles
 
 QVBS = ROOT.parent / "shared" / "qvbs"
 QVBS_FILES = (
@@ -37,11 +35,8 @@ def qvbs_instance(file: str) -> dict[str, Any]:
     return next(instance for instance in instances if instance["file"] == file)
 
 
-def our_qvbs(clock: Clock, file: str, *, reading: bool = False) -> Any:
+def our_qvbs(clock: Clock, file: str) -> Any:
     instance = qvbs_instance(file)
-    if reading:
-        with clock:
-            return len(exactprob.read_chain(QVBS / file).states)
     chain, target = exactprob.read_chain(QVBS / file), instance["target"]
     with clock:
         found = (
@@ -50,11 +45,3 @@ def our_qvbs(clock: Clock, file: str, *, reading: bool = False) -> Any:
             else chain.probability(target)
         )
     return max(found.values()) if isinstance(found, dict) else found
-
-
-def reading(clock: Clock, moves: int, suffix: str) -> int:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"chain.{suffix}")
-        exactprob.write_chain(exactprob.Chain(*tangle(moves // 4)), path)
-        with clock:
-            return len(exactprob.read_chain(path).states)

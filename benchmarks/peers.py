@@ -4,7 +4,6 @@ import gzip
 import math
 import tempfile
 from collections.abc import Sequence
-from contextlib import nullcontext
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -77,21 +76,16 @@ def storm(clock: Clock, game: Rules, *, eliminating: bool) -> mpq:
     return _checked(clock, model, 'P=? [F "win"]', eliminating)
 
 
-def storm_qvbs(clock: Clock, file: str, *, eliminating: bool = False, reading: bool = False) -> Any:
+def storm_qvbs(clock: Clock, file: str, *, eliminating: bool = False) -> Any:
     import stormpy
 
     instance, content = qvbs_instance(file), (QVBS / file).read_bytes()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "chain.drn")
         path.write_bytes(gzip.decompress(content) if file.endswith(".gz") else content)
-        with clock if reading else nullcontext():
-            model = stormpy.build_model_from_drn[stormpy.Rational](str(path))
+        model = stormpy.build_model_from_drn[stormpy.Rational](str(path))
     asked = f'R{{"{instance["reward"]}"}}' if instance["reward"] else "P"
-    return (
-        model.nr_states
-        if reading
-        else _checked(clock, model, f'{asked}=? [F "{instance["target"]}"]', eliminating)
-    )
+    return _checked(clock, model, f'{asked}=? [F "{instance["target"]}"]', eliminating)
 
 
 def _checked(clock: Clock, model: Any, formula: str, eliminating: bool) -> mpq:

@@ -6,6 +6,8 @@ from functools import partial
 from benchmarks import chains, games, peers, roulette
 from benchmarks.contender import Work, given
 from benchmarks.engine import engine_works, question_works, twin_works
+from benchmarks.play import play_works
+from benchmarks.reading import reading_works
 
 
 def works(quick: bool) -> list[Work]:
@@ -13,7 +15,8 @@ def works(quick: bool) -> list[Work]:
     return [
         *(*_roulette(quick), *_formulas(quick), *_chains(quick), *engine_works(quick)),
         *(() if quick else twin_works()),
-        *(*question_works(quick), *_files(quick), *_growth(quick)),
+        *(*question_works(quick), *_files(quick), *play_works(quick)),
+        *(*reading_works(quick), *_growth(quick)),
     ]
 
 
@@ -85,14 +88,6 @@ def _files(quick: bool) -> Iterator[Work]:
         yield Work(
             "qvbs", f"Solve {file.partition('.')[0]}", given(chains.our_qvbs, file), others, timeout=20
         )
-    for file in files:
-        others = {"Storm": given(peers.storm_qvbs, file, reading=True)}
-        yield Work(
-            "qvbs reading",
-            f"Read {file.partition('.')[0]}",
-            given(chains.our_qvbs, file, reading=True),
-            others,
-        )
 
 
 def _growth(quick: bool) -> Iterator[Work]:
@@ -115,6 +110,3 @@ def _growth(quick: bool) -> Iterator[Work]:
     yield work("All seats in c, 30 players", given(roulette.our_formulas, 30, 7))
     smaller = {"100,000 states": given(chains.small_components, 10**5)}
     yield work("A million states modulo a prime", given(chains.small_components, 10**6), smaller)
-    for suffix in ("csv", "json", "drn"):
-        smaller = {"100,000 moves": given(chains.reading, 10**5, suffix)}
-        yield work(f"Read a million moves, {suffix.upper()}", given(chains.reading, 10**6, suffix), smaller)
