@@ -155,7 +155,7 @@ def _only_member(content: bytes, name: str) -> bytes:
             if len(files) != 1:
                 raise InputError(f"{name}: the tar archive holds {len(files)} files; unpack the one to read")
             check_size(files[0].size, name)
-            return _read_all(cast(IO[bytes], archive.extractfile(files[0])), name)
+            return cast(IO[bytes], archive.extractfile(files[0])).read()
     except tarfile.TarError:
         raise InputError(f"{name}: the tar archive is truncated or damaged") from None
 

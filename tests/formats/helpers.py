@@ -3,11 +3,13 @@
 import io
 import warnings
 from fractions import Fraction
+from itertools import pairwise
 
 import pytest
 
 from exactprob.errors import InputError
 from exactprob.formats.reading import read_chain
+from exactprob.play.game import model_of_game
 from exactprob.questions.chain import model_of
 
 HEADER = "from,to,probability\n"
@@ -80,3 +82,42 @@ def moves(chain):
 def starts(chain):
     graph = model_of(chain)
     return [{graph.states[state]: str(chance) for state, chance in start.items()} for start in graph.starts]
+
+
+def turns(game):
+    """{state: (player, {choice: {state: chance as text}})} for the states that are no endings."""
+    model = model_of_game(game)
+    return {
+        name: (
+            (None, "max", "min")[model.choosers[state]],
+            {
+                model.choice_names[choice]: {
+                    model.states[to]: str(chance) for to, chance in model.moves(choice)
+                }
+                for choice in model.choices(state)
+            },
+        )
+        for state, name in enumerate(model.states)
+        if not model.is_ending(state)
+    }
+
+
+def quietly(function, *arguments, **options):
+    return with_warnings(function, *arguments, **options)[0]
+
+
+def random_table(dice, most_denominator=9_999):
+    """Rows of fractions, each over one denominator. Small denominators are drawn often."""
+    size, rows = dice.randint(2, 5), []
+    for _ in range(size):
+        below = dice.randint(1, dice.choice([30, 200, most_denominator, most_denominator]))
+        cuts = [0, *sorted(dice.randint(0, below) for _ in range(size - 1)), below]
+        rows.append([Fraction(end - start, below) for start, end in pairwise(cuts)])
+    return rows
+
+
+def as_moves(rows, names):
+    return {
+        name: {to: str(chance) for to, chance in zip(names, row, strict=True) if chance}
+        for name, row in zip(names, rows, strict=True)
+    }

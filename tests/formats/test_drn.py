@@ -1,9 +1,14 @@
 import gzip
+import io
+import random
+import tarfile
 from fractions import Fraction
 
 import pytest
 
-from tests.formats.helpers import DRN, MODEL, moves, read, refusal, with_warnings
+from exactprob.formats.reading import read_game
+from exactprob.play.game import model_of_game
+from tests.formats.helpers import DRN, MODEL, moves, named_stream, read, refusal, with_warnings
 
 ORDINARY = {
     "clean": DRN,
@@ -85,3 +90,38 @@ def test_a_file_cut_anywhere_is_refused():
         assert refusal(DRN[:end]).startswith("game")
     for kept in ("@model", "state 2", "\t\t2 : 1\n"):
         assert "truncated?" in refusal(DRN[: DRN.index(kept)])
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz", "w:xz"])
+def test_a_packed_tar_of_one_file(mode):
+    def packed(*names):
+        with tarfile.open(fileobj=(file := io.BytesIO()), mode=mode) as archive:
+            for member in map(tarfile.TarInfo, names):
+                member.size = len(DRN)
+                archive.addfile(member, io.BytesIO(DRN.encode()))
+        return file.getvalue()
+
+    assert moves(read(packed("model.drn"))) == MODEL
+    assert "holds 2 files" in refusal(packed("a.drn", "b.drn"))
+    assert "truncated" in refusal(packed("model.drn")[: 600 if mode == "w" else -20])
+
+
+def test_reading_in_bulk_agrees_with_reading_line_by_line():
+    """Spaces in place of tabs force the second. The file is long enough to be cut into blocks."""
+    dice, size = random.Random(1), 2_000
+    lines = ["@type: MDP", "@reward_models", "a b", "@nr_states", str(size), "@model"]
+    for state in range(size):
+        lines += [
+            f"state {state} [{dice.choice([0, state])}, 0]{dice.choice(['', ' x', ' init y'])}",
+            "//[s=1]",
+        ]
+        for _ in range(dice.randint(1, 3)):
+            lines.append(f"\taction {dice.choice(['0', 'go', '__NOLABEL__'])} [0, {dice.randint(0, 2)}]")
+            count = dice.randint(1, 4)
+            lines += [f"\t\t{dice.choice([0, dice.randrange(size)])} : 1/{count}" for _ in range(count)]
+    text = "\n".join(lines)
+    quick, slow = (
+        model_of_game(read_game(named_stream(each), "max")) for each in (text, text.replace("\t", " "))
+    )
+    assert vars(quick) == vars(slow)
+    assert len(quick.rewards["a"].by_state) > size / 3

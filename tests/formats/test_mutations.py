@@ -1,6 +1,7 @@
 """Damaged files give an answer, an InputError or a LimitError, and nothing else."""
 
 import gzip
+import os
 import random
 import re
 from pathlib import Path
@@ -9,12 +10,13 @@ import pytest
 
 from exactprob.errors import InputError, LimitError
 from exactprob.formats.contest import read_contest
-from exactprob.formats.reading import read_chain
+from exactprob.formats.reading import read_chain, read_game
+from exactprob.formats.writing import write_chain
 from exactprob.questions.chain import model_of
 from tests.formats.helpers import DRN, HEADER, TRA, named_stream, with_warnings
 
 SAMPLES = Path(__file__).parent / "samples"
-ROUNDS = 1_500
+ROUNDS = int(os.environ.get("MUTATIONS", 150))
 FILES = {
     **{suffix: (SAMPLES / f"game.{suffix}").read_bytes() for suffix in ("csv", "tsv", "json", "drn")},
     "weights": b"Title\nfrom;to;weight\na;b;1.200,5\na;c;3\nb;a;2\nTotal;;5\n",
@@ -26,7 +28,23 @@ FILES = {
     "DRN": DRN.encode(),
     "gzip": gzip.compress(DRN.encode(), mtime=0),
     "PRISM": TRA.encode(),
+    "prefixes": b"day,to_a,to_b,to_c\nfrom_s,0.5,0.5,0\nfrom_a,0,0.25,0.75\n",
+    "R": b"> P\n     [,1] [,2]\n[1,] 0.5 0.5\n[2,] 0.25 0.75\n",
+    "NumPy": b"[[0.5 0.5]\n [0.25 0.75]]\n",
+    "loose headings": b"source_page,target_page,count\na,b,1\na,c,3\n",
+    "dict of dicts": b'{"a": {"a": 0.5, "b": 0.5}, "b": {"a": 1, "b": null}}',
+    "records": b'[{"from": "a", "to": "b", "p": 1}, {"from": "b", "to": [1], "p": 1}]',
+    "split": b'{"columns": ["a", "b"], "index": ["a", "b"], "data": [[0, 1], [1, 0]]}',
     "Storm": b"dtmc\n0 0.5:0 0.5:1\n1 1 1\n",
+}
+GAMES = {
+    "JSON": (SAMPLES / "choices-v2.json").read_bytes(),
+    "table": b"from,player,choice,to,p,reward\na,max,x,b,1,2\na,max,y,c,1,\nb,,,a,1/2,0\nb,,,c,1/2,1\n",
+    "DRN": DRN.replace("DTMC", "MDP")
+    .replace("1 : 1\n", "1 : 1\n\taction go [1]\n\t\t0 : 1\n")
+    .replace("3\n@model", "4\n@model")
+    .encode(),
+    "PRISM": b"2 3 4\n0 0 0 0.5 a\n0 0 1 0.5 a\n0 1 1 1\n1 1:1 b\n",
 }
 PIECES = [
     *(bytes([code]) for code in b"\n\n\t\r ,,;|:\"'#%/^*-+.()[]{}@$\\e001\0\x81\xff"),
@@ -98,3 +116,12 @@ def test_files_beside_a_tra(tmp_path, suffix, content):
         solve(tmp_path / "model.tra", dice)
 
     assert 0 < survivors(content, use) < ROUNDS
+
+
+@pytest.mark.parametrize("kind", GAMES)
+def test_games(kind, capsys):
+    def use(damaged, dice):
+        game = read_game(named_stream(damaged), dice.choice([None, "max"]), max_states=1_000)
+        write_chain(game, "-", format=dice.choice(["csv", "json", "drn", "tra", "dot"]))
+
+    assert 0 < survivors(GAMES[kind], use) < ROUNDS

@@ -1,9 +1,11 @@
+import json
 from fractions import Fraction
 
 import pytest
 
 from exactprob.errors import InputError
 from exactprob.formats.reading import read_chain
+from exactprob.formats.writing import write_chain
 from tests.formats.helpers import MODEL, TRA, moves, read, refusal, with_warnings
 
 PRISM = {
@@ -90,3 +92,39 @@ def test_a_bad_file_is_refused_by_name(text, message):
 def test_a_fault_beside_names_its_own_file(tmp_path, suffix, text, message):
     with pytest.raises(InputError, match=rf"model\.{suffix}\b.*{message}"):
         read_files(tmp_path, PRISM | {suffix: text})
+
+
+@pytest.mark.parametrize(
+    ("rewards", "mean"), [("2 1\n0 1 4\n", 1), ("2 2\n0 1 4\n0 1 8\n", 7), ("2 2\n0 4:1 8:1\n", 7)]
+)
+def test_the_rewards_of_two_actions_to_one_state_pay_its_lines_in_order(tmp_path, rewards, mean):
+    files = {"tra": "2 3\n0 1 0.25 a\n0 1 0.75 b\n1 1 1\n", "trew": rewards}
+    assert read_files(tmp_path, files).expected_reward() == mean
+    with pytest.raises(InputError, match="line 3 already has a reward for 0 1"):
+        read_files(tmp_path, files | {"trew": "2 3\n0 1 4\n0 1 8\n0 1 9\n"})
+
+
+def test_several_rewards_are_numbered_files(tmp_path):
+    files = {"1.srew": PRISM["srew"], "1.trew": "3 1\n0 1 4\n", "2.trew": "3 2\n0 3:0 3:1\n", "3.srew": "bad"}
+    for ending, text in (files | {"3.tra": TRA}).items():
+        (tmp_path / f"model{ending}").write_text(text)
+    chain = read_files(tmp_path, {"tra": TRA})
+    assert (chain.expected_reward("cost"), chain.expected_reward("reward2")) == (4, 2)
+
+
+def test_what_we_write_comes_back_and_old_rewards_are_not_mixed_in(tmp_path):
+    rewards = {"a": {"states": {"go": "-1/3"}}, "b": {"moves": {"go": {"end": "0.05"}}}}
+    document = {
+        "start": "go",
+        "transitions": {"end": {}, "go": {"go": "2/3", "end": "1/3"}},
+        "rewards": rewards,
+    }
+    write_chain(read(json.dumps(document)), tmp_path / "model.tra")
+    back = read_chain(tmp_path / "model.tra")
+    assert (back.states, back.expected_reward("a"), back.expected_reward("b")) == (
+        ("end", "go"),
+        -1,
+        Fraction(1, 20),
+    )
+    with pytest.raises(InputError, match=r"model1\.srew would be read with the new model"):
+        write_chain(read(TRA), tmp_path / "model.tra")

@@ -17,7 +17,7 @@ def advice_for(draft: Draft, decimals: FileDecimals, texts: Sequence[str]) -> It
     options, row = draft.options, [decimals.parsed[text] for text in texts]
     if draft.kind == "weights" or options.mending == "normalize":
         return
-    if draft.kind == "matrix" and _columns_add_up(draft, decimals):
+    if draft.kind == "matrix" and not decimals.adds_up(texts) and _columns_add_up(draft, decimals):
         turned = {"by_columns": not options.by_columns}
         yield Advice(f"; {_turning(draft)}", turned)
         for mending in ("snap", "normalize") if options.mending == "long decimals" else ():

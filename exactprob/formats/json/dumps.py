@@ -20,7 +20,7 @@ from exactprob.formats.tables.splitting import Table, listed_table
 from exactprob.model.model import Model
 
 _RECORD_KEYS = ("data", "edges", "links", "transitions", "records")
-_BY_ORIGINS, _BY_TARGETS = "JSON of {from: {to: chance}}", "JSON of {to: {from: chance}}"
+_BY_ORIGINS, _BY_TARGETS = "a dict of dicts by rows", "a dict of dicts by columns"
 _ZERO = re.compile(r"0(\.0*)?|NaN")  # pandas has NaN for a gap
 
 

@@ -44,7 +44,7 @@ def read_headed_list(table: Table, position: int, options: ReadOptions) -> Loade
 
     def read(wishes: ReadOptions, with_choices: bool) -> Loaded:
         draft = partial(_draft, table, position, wishes, with_choices)
-        return best_reading(table.source, [Reading("an edge list", draft)])
+        return best_reading(table.source, [Reading(None, draft)])
 
     has_choices = "choice" in map(role_of, table.head[position][1])
     if options.wanted == "game" or "choice" in options.columns or not has_choices:

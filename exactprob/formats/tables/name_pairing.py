@@ -75,13 +75,18 @@ def _cuts(names: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
     for front in [edge for edge in edges if edge <= prefix][:8]:
         for back in [len(first) - edge for edge in reversed(edges) if len(first) - edge <= suffix][:8]:
             cut = [name[front : len(name) - back] for name in names]
-            if all(cut) and not _has_glue(cut, 0, front) and not _has_glue(cut, -1, back):
+            is_whole = all(cut) and _open_brackets(cut[0]) == _open_brackets(first)
+            if is_whole and not _has_glue(cut, 0, front) and not _has_glue(cut, -1, back):
                 yield f"{first[:front]} {first[len(first) - back :]}", cut
+
+
+def _open_brackets(name: str) -> int:
+    return sum(map(name.count, "([")) - sum(map(name.count, ")]"))
 
 
 def _has_glue(names: list[str], end: int, taken: int) -> bool:
     """Whether the cut left the `_` of `to_dry` on the names."""
-    return taken > 0 and all(name[end] in " _.:-=>" for name in names)
+    return taken > 0 and all(name[end] in " _.,:-=>" for name in names)
 
 
 def _common_length(names: Sequence[str]) -> int:

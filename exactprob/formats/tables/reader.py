@@ -14,7 +14,16 @@ from exactprob.formats.tables.edge_list_reader import read_edges
 from exactprob.formats.tables.headed_lists import header_position, read_headed_list, unknown_header
 from exactprob.formats.tables.headings import Columns, is_header, names_both_ends
 from exactprob.formats.tables.matrix_reader import MatrixLayout, read_matrix
-from exactprob.formats.tables.splitting import Table, TableRow, filled, is_comment, is_number, is_words, width
+from exactprob.formats.tables.splitting import (
+    SPACES,
+    Table,
+    TableRow,
+    filled,
+    is_comment,
+    is_number,
+    is_words,
+    width,
+)
 from exactprob.formats.tables.spreadsheet_numbers import respell
 
 _WORD_GAP = re.compile(r"[\s,;|]+")
@@ -24,21 +33,25 @@ def read_table(splittings: Sequence[Table], options: ReadOptions) -> Loaded:
     """`splittings` has the same file under each separator that it may have."""
     if options.columns:
         return read_headed_list(*_named_header(splittings, options.columns), options)
+    loose = _first_header(splittings, names_both_ends)
     if found := _first_header(splittings, is_header):
-        return read_headed_list(*found, options)
+        # Split at its spaces, "Old state<tab>New state" would have known headings too.
+        return read_headed_list(
+            *(loose if loose and found[0].delimiter == SPACES != loose[0].delimiter else found), options
+        )
     table = next((each for each in splittings if _is_split(each.head)), splittings[-1])
     try:
         return best_reading(table.source, _Headerless(table, options).readings())
     except InputError:
-        if not (found := _first_header(splittings, names_both_ends)) or _is_matrix(table, found[0]):
+        if not loose or _is_matrix(*loose):
             raise
-    return read_headed_list(*found, options)
+    return read_headed_list(*loose, options)
 
 
-def _is_matrix(table: Table, headed: Table) -> bool:
+def _is_matrix(table: Table, position: int) -> bool:
     """Whether the seeming header, such as `,old,new`, names the states of the rows below."""
-    header = headed.head[header_position(headed.head, names_both_ends) or 0][1]
-    return any(cells[0] and cells[0] in header[1:] for _, cells in table.head)
+    header = table.head[position][1]
+    return any(cells[0] and cells[0] in header[1:] for _, cells in table.head[position + 1 :])
 
 
 def _first_header(splittings: Sequence[Table], fits: Callable[[list[str]], bool]) -> tuple[Table, int] | None:
@@ -90,7 +103,8 @@ class _Headerless:
         if could_be_edges and not (named and not is_number(self.rows[0][1][2])):
             has_names = any(not is_number(cells[1]) for _, cells in self.rows if len(cells) > 1)
             found.insert(
-                0 if has_names else len(found), self.reading("an edge list", self.read_bare_edges, PLAIN)
+                0 if has_names else len(found),
+                self.reading("an edge list without a header", self.read_bare_edges, PLAIN),
             )
         if unlike:
             is_likeliest = not could_be_edges or is_words(self.rows[0][1][2])

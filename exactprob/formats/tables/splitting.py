@@ -23,7 +23,7 @@ _END = "\0"  # no source holds this
 _DASHES = re.compile(r":?-+:?")
 _INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]")
 _NUMBER = re.compile(r"[+-]?[.,]?[0-9][0-9.,/%eE+\s-]*")
-_WORDS = re.compile(r"[^\W\d][\w ./%()-]*")
+_WORDS = re.compile(r"[^\W\d][^+*^]*")
 
 
 class Table(NamedTuple):

@@ -47,7 +47,8 @@ def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
 
 
 def _table(name: str, rows: list[list[str]]) -> Table:
-    return listed_table(Source(name, "", locate=partial(_locate, rows)), rows)
+    top = next(number for number, row in enumerate(rows) if any(row))
+    return listed_table(Source(name, "", locate=partial(_locate, rows)), rows[top:], top + 1)
 
 
 def _locate(rows: list[list[str]], number: int, text: str | None) -> str:
