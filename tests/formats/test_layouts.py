@@ -5,6 +5,7 @@ import json
 import random
 import re
 import shlex
+from contextlib import suppress
 from fractions import Fraction
 
 import networkx
@@ -13,6 +14,7 @@ import pandas as pd
 import pytest
 
 from exactprob.cli.main import main
+from exactprob.errors import InputError
 from exactprob.questions.chain import model_of
 from tests.formats.helpers import as_moves, moves, quietly, random_table, read, refusal, starts, with_warnings
 
@@ -52,7 +54,7 @@ SAVED_AGAIN = {
 OTHERS = {
     "R's print": "> P\n      sun snow\n[1,] 0.75 0.25\n[2,] 0.40 0.60\n",
     "R's print with row names": "     [,1] [,2]\nsun  0.75 0.25\nsnow 0.40 0.60\n",
-    "R's print in blocks": "##       sun\n## [1,] 0.75\n## [2,] 0.40\n##      snow\n## [1,] 0.25\n## [2,] 0.60\n",
+    "R's print in blocks": "##     sun\n## [1,] 0.75\n## [2,] 0.4\n##    snow\n## [1,] 0.25\n## [2,] 0.6\n",
     "pandas' print": str(FRAME),
     "dict of dicts": json.dumps(FRAME.to_dict("index")),
     "pandas' split": FRAME.to_json(orient="split"),
@@ -147,6 +149,22 @@ def test_a_doubtful_pairing_is_refused(text, message):
 def test_headings_never_become_symbols(text):
     for options in ({}, {"normalize": True}):
         assert refusal(text, **options).startswith("game, line ")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rain,nice,snow\nrain,2,1,1\nsnow,1,3,4\n",
+        "von_seite,to_page,count\nsun,sun,3\nsun,ice,1\nice,sun,1\n",
+    ],
+)
+def test_headings_that_are_also_states_never_become_symbols(text):
+    with suppress(InputError):
+        assert not model_of(quietly(read, text, normalize=True)).formulas
+
+
+def test_counts_with_a_blank_diagonal_have_no_names():
+    assert moves(read(",2,3\n2,,1\n1,3,\n", normalize=True))["0"] == {"1": "2/5", "2": "3/5"}
 
 
 def test_symbols_that_are_no_headings_stay():

@@ -1,7 +1,6 @@
 """Storm reads what we write, and we read what Storm writes."""
 
 import random
-import re
 from fractions import Fraction
 
 import pytest
@@ -79,7 +78,7 @@ def test_storm_reads_random_formulas_as_the_same_functions(tmp_path):
         (target,) = model.labeling.get_states(str(state + 1))
         (entry,) = (entry for entry in model.transition_matrix.get_row(row) if entry.column == target)
         # Storm prints each power with brackets or a coefficient, so SymPy reads its text as meant.
-        printed = re.sub(r"\^", "**", str(entry.value()))
+        printed = str(entry.value)
         assert sympy.sympify(printed, locals=point) == formula.subs(point)
     back = read_chain(tmp_path / "game.drn", values=None)
     assert sympy.cancel(back.probability("2") - formulas[0] * formulas[1]) == 0

@@ -14,6 +14,11 @@ _MARGINS = re.compile(rf"{_TOTALS.pattern}|all", re.IGNORECASE)  # pandas calls 
 _NAME = re.compile(r"[^\W\d]\w*")
 _REMARKS = re.compile(r"(note|remark|comment|description)s?", re.IGNORECASE)
 _MOST_TITLE_ROWS = 20
+_DIFFERENCES = {  # by the sign of the number of rows less that of columns
+    -1: "a matrix with no rows for its endings",
+    0: "a matrix whose rows and columns are named differently",
+    1: "a matrix with no column for its start",
+}
 
 
 def named_on_both_sides(table: list[TableRow]) -> MatrixLayout | None:
@@ -21,7 +26,7 @@ def named_on_both_sides(table: list[TableRow]) -> MatrixLayout | None:
     for layout, corner in _headed_layouts(table):
         top, left = layout.top, layout.left
         is_square = len(top) == len(left) and set(map(likeness, top)) == set(map(likeness, left))
-        if is_square and (_are_names_alone(list(layout.top)) or not is_number(corner)):
+        if is_square and (_are_names_alone(list(layout.top)) or not is_number(corner or "")):
             return layout
     return None
 
@@ -29,38 +34,62 @@ def named_on_both_sides(table: list[TableRow]) -> MatrixLayout | None:
 def named_differently(table: list[TableRow], has_sums: bool) -> MatrixLayout | None:
     """The layout with names on both sides that are not the same two lists."""
     for layout, corner in _headed_layouts(table):
-        if not all(map(_could_be_name, layout.top)):
+        if not all(map(_could_be_name, layout.top)) or not _holds_chances(layout, corner):
             continue
-        left, top, rows = list(layout.left), list(layout.top), [cells for _, cells in layout.rows]
-        if is_number(corner) or not all(map(_could_be_name, left)) or len(set(left)) < len(left):
+        left, top = list(layout.left), list(layout.top)
+        if is_number(corner or "") or len(set(left)) < len(left):
             continue
-        if 2 * sum(width(cells) > len(top) for cells in rows) >= len(rows) or max(map(len, rows)) < len(top):
-            continue
-        columns = ([cells[place] for cells in rows if place < len(cells)] for place in range(len(top)))
-        if corner and any(column and all(map(is_words, column)) for column in columns):
-            continue  # the targets of an edge list
-        if are_related(left, top) and (not corner or has_sums or not all(map(str.isdigit, left))):
-            return layout._replace(description="a matrix whose rows and columns are named differently")
-        if len(left) in (1, len(top)) and not any(map(is_number, top)) and not corner:
-            return layout._replace(description="a matrix whose rows and columns are named differently")
+        is_numbered = all(map(is_number, top))  # then only the corner tells the headings from chances
+        if are_related(left, top):
+            fits = corner == "" or (
+                (not is_numbered or (corner is not None and all(map(is_number, left))))
+                and (has_sums or not corner or not all(map(is_number, left)))
+            )
+        else:
+            fits = len(left) in (1, len(top)) and not any(map(is_number, top)) and not corner
+        if fits and all(map(_could_be_name, left)):
+            return layout._replace(description=_DIFFERENCES[(len(left) > len(top)) - (len(left) < len(top))])
     return None
 
 
-def has_headings_as_chances(layout: MatrixLayout, symbols: Container[str]) -> bool:
-    """Whether the first row or a column is words that stand nowhere else, while other cells are numbers."""
+def _holds_chances(layout: MatrixLayout, corner: str | None) -> bool:
+    """Whether most rows fit under the headings, and no column is the targets of an edge list."""
+    rows, size = [cells for _, cells in layout.rows], len(layout.top)
+    if 2 * sum(width(cells) > size for cells in rows) >= len(rows) or max(map(len, rows)) < size:
+        return False
+    are_words = [all(map(is_words, column)) for column in _columns(layout) if column]
+    return not (any(are_words) if corner else all(are_words))
+
+
+def _columns(layout: MatrixLayout) -> Iterator[list[str]]:
+    for place in range(len(layout.top)):
+        yield [cells[place] for _, cells in layout.rows if place < len(cells)]
+
+
+def is_surely_named(layout: MatrixLayout) -> bool:
+    """Whether the sides are too alike to be the first row and column of a matrix of counts."""
+    top, left = set(layout.top), set(layout.left)
+    return _are_names_alone(list(layout.top)) and 2 * len(top & left) >= len(top | left) - 1
+
+
+def has_headings_as_chances(layout: MatrixLayout, symbols: Container[str], has_sums: bool) -> bool:
+    """Whether the first row or a column is words, in a table of numbers.
+
+    A symbol that stands only once cannot add up to 1. With no sums to go by, long names are suspect too.
+    """
     rows = [cells for _, cells in layout.rows]
     texts = Counter(cell for cells in rows for cell in cells)
     if not any(map(is_number, texts)) or not any(map(is_words, texts)):
         return False
     counts = Counter(name for text, count in texts.items() for name in _NAME.findall(text) * min(count, 2))
-    columns = ([cells[place] for cells in rows if place < len(cells)] for place in range(len(layout.top)))
-    for cells in map(filled, (rows[0], *columns)):
-        are_words = len(cells) > 1 and all(map(is_words, cells))
-        if are_words and any(
-            counts[name] == 1 and name not in symbols for cell in cells for name in _NAME.findall(cell)
-        ):
-            return True
-    return False
+    free = {name: count for name, count in counts.items() if name not in symbols}
+    if not has_sums and not free.keys().isdisjoint(layout.left):
+        return True
+    suspects = {name for name, count in free.items() if count == 1 or (not has_sums and len(name) > 2)}
+    return any(
+        len(cells) > 1 and all(map(is_words, cells)) and suspects.intersection(_NAME.findall(" ".join(cells)))
+        for cells in map(filled, (rows[0], *_columns(layout)))
+    )
 
 
 def without_totals(layout: MatrixLayout) -> MatrixLayout | None:
@@ -71,7 +100,7 @@ def without_totals(layout: MatrixLayout) -> MatrixLayout | None:
     return MatrixLayout("a matrix with totals", layout.left[:-1], layout.top[:-1], rows, layout.top_line)
 
 
-def _headed_layouts(table: list[TableRow]) -> Iterator[tuple[MatrixLayout, str]]:
+def _headed_layouts(table: list[TableRow]) -> Iterator[tuple[MatrixLayout, str | None]]:
     """Each way to take one of the first rows for the headings, with the cell in its corner."""
     rows = _names_moved_left([row for row in table if any(row[1]) and not is_rule(row[1])])
     if len(rows) < 2:
@@ -93,7 +122,7 @@ def _headed_layouts(table: list[TableRow]) -> Iterator[tuple[MatrixLayout, str]]
                 end = margin + 1 + len(top) if len(top) < size else None
                 below = rows[position + 1 : position + 1 + len(origins)]
                 chances = [(line, row[margin + 1 : end]) for line, row in below]
-                corner = left[position] if first > margin else ""
+                corner = left[position] if first > margin else None
                 yield MatrixLayout("a matrix with state names", origins, top, chances, top_line), corner
 
 

@@ -98,7 +98,8 @@ class _Headerless:
         named = matrix_layouts.named_on_both_sides(self.body)
         unlike = None if named else matrix_layouts.named_differently(self.body, self.has_sums)
         found = self.with_totals(named, PLAIN) if named else []
-        if self.has_sums or not (named or (unlike and not could_be_edges)):
+        is_named = named or (unlike and not could_be_edges and matrix_layouts.is_surely_named(unlike))
+        if self.has_sums or not is_named:
             found += self.one_sided(self.body, PLAIN)
         if could_be_edges and not (named and not is_number(self.rows[0][1][2])):
             has_names = any(not is_number(cells[1]) for _, cells in self.rows if len(cells) > 1)
@@ -136,7 +137,7 @@ class _Headerless:
         return [
             self.matrix(layout, rank)
             for layout in matrix_layouts.other_layouts(body)
-            if not matrix_layouts.has_headings_as_chances(layout, self.options.values)
+            if not matrix_layouts.has_headings_as_chances(layout, self.options.values, self.has_sums)
         ]
 
     def with_totals(self, layout: MatrixLayout, rank: int) -> list[Reading]:
@@ -148,7 +149,7 @@ class _Headerless:
         return [self.matrix(trimmed, rank), self.matrix(layout, rank)]
 
     def matrix(self, layout: MatrixLayout, rank: int) -> Reading:
-        description = layout.description + (", by columns" if self.options.by_columns else "")
+        description = "a matrix by columns" if self.options.by_columns else layout.description
         return self.reading(description, partial(read_matrix, layout=layout), rank)
 
     def reading(self, description: str, fill: Callable[[Draft], None], rank: int) -> Reading:
@@ -163,11 +164,14 @@ class _Headerless:
 
     def read_bare_edges(self, draft: Draft) -> None:
         (line, first), *others = self.rows
-        is_word = is_words(first[2]) and all(first[2] not in cells[2] for _, cells in others if cells[2:])
-        if others and is_word and all(first[0] not in cells[:2] for _, cells in others):
+        states = {cell for _, cells in others for cell in cells[:2]}
+        is_lone = first[0] not in states and all(first[2] not in cells[2] for _, cells in others if cells[2:])
+        # With no sums, the names along the top of a matrix could pass for a move with a weight.
+        is_short = bool(others) and all(width(cells) > width(first) for _, cells in others)
+        is_top = not self.has_sums and (is_short or first[2] in states)
+        if others and is_words(first[2]) and first[2] not in self.options.values and (is_lone or is_top):
             cause = f"the header {quoted(','.join(first))} is not like from,to,probability"
-            if first[2] not in self.options.values:
-                raise unknown_header(self.table, line, cause)
+            raise unknown_header(self.table, line, cause)
         has_rewards = any(width(cells) > 3 for _, cells in self.rows)
         columns = Columns(0, 1, 2, 3, 4) if has_rewards else Columns(0, 1, 2, None, 3)
         read_edges(draft, ((line, list(cells)) for line, cells in self.rows), columns, None)

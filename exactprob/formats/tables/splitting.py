@@ -23,7 +23,7 @@ _END = "\0"  # no source holds this
 _DASHES = re.compile(r":?-+:?")
 _INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]")
 _NUMBER = re.compile(r"[+-]?[.,]?[0-9][0-9.,/%eE+\s-]*")
-_WORDS = re.compile(r"[^\W\d][^+*^]*")
+_OPERATORS = frozenset("+*^")
 
 
 class Table(NamedTuple):
@@ -91,7 +91,7 @@ def is_number(cell: str) -> bool:
 
 def is_words(cell: str) -> bool:
     """Whether the cell could be a heading. The grammar would take most of those for a formula."""
-    return bool(_WORDS.fullmatch(cell))
+    return cell[:1].isalpha() and _OPERATORS.isdisjoint(cell)
 
 
 def filled(cells: list[str]) -> list[str]:
