@@ -1,6 +1,6 @@
 """The solve command for a file that holds a game with choices."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from dataclasses import replace
 from typing import cast
 
@@ -25,12 +25,6 @@ from exactprob.reports.request import Request
 
 _QUESTIONS = ("probability", "steps", "reward", "payoff")
 _FOR_CHAINS = ("within", "after", "quantile", "given", "every_start")
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--strategy", metavar="FILE", help="write one best strategy there, as CSV")
-    parser.add_argument("--audit", action="store_true", help="exit with 1 unless doubles choose safely")
-    parser.add_argument("--margin", help=f"for --audit, a smaller gap is close (default: {DEFAULT_MARGIN})")
 
 
 def run(options: Namespace, game: Game, request: Request, output: Output) -> int:

@@ -43,6 +43,9 @@ class Evaluation:
         self._solves: Counter[Hashable] = Counter()
         self._longest_bits = 0
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Evaluation, (self.arena, self.objective, self.regions, self.strategy)
+
     @cached_property
     def estimate(self) -> "Estimate | None":
         """All values in doubles with proved errors, for a large game that doubles can solve."""
