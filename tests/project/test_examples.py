@@ -12,7 +12,9 @@ PUBLISHED = {
     "craps.py": ["244/495", "-7/495", "9858/3355"],
     "handout.py": [r"\frac{5}{11}", r"\end{document}"],
     "modulo_998244353.py": ["665496236", "264077814"],
+    "pig.py": ["7776/10961", "0.54615084416678797451"],
     "problem_setter.py": ["499122184, from 15/2", "wrongly for n = ", r"\begin{tikzpicture}"],
+    "stopping.py": ["41984711742427/15997372030584"],
     "tennis.py": ["29889/40625"],
     "weather.py": ["nice 1/5"],
 }
