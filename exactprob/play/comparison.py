@@ -98,7 +98,7 @@ def _narrowed(known: Comparison, screen: "Screen", unit: mpq) -> Comparison:
 def _exactly(evaluation: Evaluation, known: Comparison) -> Comparison:
     choices = known.undecided
     try:
-        advantages: list[mpq] = evaluation.advantages(Fractions(), choices)
+        advantages = _exact_advantages(evaluation, choices)
     except LongFractionError:
         state = evaluation.arena.model.states[evaluation.arena.owners[choices[0]]]
         raise LimitError(
@@ -109,3 +109,12 @@ def _exactly(evaluation: Evaluation, known: Comparison) -> Comparison:
     return Comparison(
         known.better + better, tied, [], [*known.sizes, Advantages(choices, advantages, mpq(1))]
     )
+
+
+def _exact_advantages(evaluation: Evaluation, choices: list[int]) -> list[mpq]:
+    if evaluation.arena.is_large and choices:
+        from exactprob.play.quotient import lumped_advantages
+
+        if found := lumped_advantages(evaluation, choices, Residues(_PRIME)):
+            return found
+    return evaluation.advantages(Fractions(), choices)

@@ -13,7 +13,7 @@ from exactprob.linear.methods.elimination import common_multiple
 from exactprob.linear.methods.enclosure import Encloser, Enclosure
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts
-from exactprob.model.model import MINIMIZER
+from exactprob.model.model import MINIMIZER, Model
 from exactprob.play.arena import Arena
 from exactprob.play.objective import Objective
 
@@ -51,16 +51,21 @@ def enclosed(system: System, gains: Amounts, bits: int) -> Enclosure | None:
     return Enclosure(middles, found.unit / scale, durations, found.slack / scale)
 
 
+def moves_of(model: Model, choices: Array) -> tuple[Array, Array]:
+    """The moves of all the choices in a row, and where those of each begin."""
+    first = np.asarray(model.first_move)
+    counts = first[choices + 1] - first[choices]
+    begins = np.cumsum(counts) - counts
+    return np.arange(counts.sum()) + np.repeat(first[choices] - begins, counts), begins
+
+
 def whole_advantages(
     arena: Arena, objective: Objective, found: Enclosure, undecided: Sequence[int], bits: int
 ) -> tuple[Screen, mpq]:
     """In integers, and their unit."""
     model, choices = arena.model, np.array(undecided)
     owners = np.asarray(arena.owners)[choices]
-    first = np.asarray(model.first_move)
-    counts = first[choices + 1] - first[choices]
-    begins = np.cumsum(counts) - counts
-    moves = np.arange(counts.sum()) + np.repeat(first[choices] - begins, counts)
+    moves, begins = moves_of(model, choices)
     targets, ids = np.asarray(model.targets)[moves], np.asarray(model.chance_ids)[moves]
     unit = found.unit / (mpz(1) << bits)  # so fine that rounding each term down loses nothing that matters
     above = np.array([int(chance.numerator) << bits for chance in model.chances], object)
@@ -70,7 +75,9 @@ def whole_advantages(
     totals += gains[np.asarray(objective.gain_ids)[choices]] - (found.middles[owners] << bits)
     totals[np.frombuffer(arena.choosers, np.uint8)[owners] == MINIMIZER] *= -1
     durations = found.durations[owners] + np.maximum.reduceat(found.durations[targets], begins)
-    radii = durations.astype(object) * (int(found.slack / unit) + 1) + (counts + 1)
+    radii = durations.astype(object) * (int(found.slack / unit) + 1) + (
+        np.diff(begins, append=len(moves)) + 1
+    )
     return Screen(choices, totals, radii), unit
 
 

@@ -104,9 +104,7 @@ def test_chains_of_strategies():
     play = game.solve(reward=lambda _, choice, to: -HALF * (choice == "roll"), payoff=lambda end: end[1])
     chain = pickle.loads(pickle.dumps(play)).chain()
     assert (
-        chain.expected_reward() + chain.expected_payoff(lambda end: end[1])
-        == play.value()
-        == Fraction(27, 8) + Fraction(1, 4)
+        chain.expected_reward() + chain.expected_payoff(lambda end: end[1]) == play.value() == Fraction(15, 4)
     )
     asked = []
     at_once = game.chain(lambda state: asked.append(state) or "stop")

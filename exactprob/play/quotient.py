@@ -1,0 +1,157 @@
+"""Exact advantages of a large game, from one unknown for each class of states of equal value.
+
+Residues suggest the classes. Values that are constant on each and satisfy every state's equation are the true
+ones, since the system has one solution. Symmetric choices then tie with no fraction built at all.
+"""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from gmpy2 import mpq
+
+from exactprob.linear import masks
+from exactprob.linear.domains.exact import Fractions
+from exactprob.linear.domains.modular import Residues
+from exactprob.linear.large_graphs import Array, marks
+from exactprob.linear.system import System
+from exactprob.linear.vectors import Amounts, Values
+from exactprob.model.builder import ModelBuilder
+from exactprob.model.model import MINIMIZER
+from exactprob.play.enclosing import moves_of
+from exactprob.play.evaluation import Evaluation
+
+_LEAST_GAIN = 1.3  # states for each class
+
+
+class _Equation(NamedTuple):
+    """x[own] = the amount `gain` + the sum of chance times x[class]. The terms are sorted by class."""
+
+    own: int
+    gain: int
+    terms: tuple[tuple[int, int], ...]  # a class, and the id of a chance in the quotient's builder
+
+    @property
+    def is_trivial(self) -> bool:
+        return not self.gain and len(self.terms) == 1 and self.terms[0][0] == self.own
+
+
+def lumped_advantages(evaluation: Evaluation, choices: Sequence[int], residues: Residues) -> list[mpq] | None:
+    """None where the classes are too many to pay, or turn out wrong."""
+    arena, rivals = evaluation.arena, np.array(choices)
+    owners = np.asarray(arena.owners)[rivals]
+    roots = np.zeros(arena.size, bool)
+    roots[owners] = roots[np.asarray(arena.model.targets)[moves_of(arena.model, rivals)[0]]] = True
+    needed = evaluation.system.reachable(roots.tobytes())
+    if (classes := _classes(evaluation, needed, residues)) is None:
+        return None
+    quotient = _Quotient(evaluation, needed, classes)
+    equations, places = quotient.equations(rivals)
+    if (gains := quotient.surpluses(equations)) is None:
+        return None
+    signed = np.array([[gain, -gain] for gain in gains], object)
+    is_minimizer = np.frombuffer(arena.choosers, np.uint8)[owners] == MINIMIZER
+    return list(signed[places, is_minimizer.astype(int)])
+
+
+def _classes(evaluation: Evaluation, needed: masks.Mask, residues: Residues) -> Array | None:
+    """Open states by their residue, and settled ones by their amount."""
+    is_open = marks(masks.intersection(needed, evaluation.regions.open))
+    try:
+        values = residues.solve(evaluation.system, evaluation.gains, needed)
+    except ZeroDivisionError:
+        return None
+    keys = -1 - np.asarray(evaluation.regions.settled_ids, np.int64)
+    keys[is_open] = list(map(int, map(values.__getitem__, np.flatnonzero(is_open).tolist())))
+    classes = np.zeros(len(keys), np.int32)
+    distinct, classes[marks(needed)] = np.unique(keys[marks(needed)], return_inverse=True)
+    return classes if len(distinct) * _LEAST_GAIN <= needed.count(1) else None
+
+
+class _Quotient:
+    """`defining` has one equation for each class, and `others` the further ones that its states bring."""
+
+    def __init__(self, evaluation: Evaluation, needed: masks.Mask, classes: Array) -> None:
+        self.evaluation, self.classes, self.builder = evaluation, classes, ModelBuilder()
+        self._ids: dict[tuple[int, ...], int] = {}
+        regions, self.size = evaluation.regions, int(classes.max()) + 1
+        settled = np.flatnonzero(marks(masks.difference(needed, regions.open)))
+        paid = zip(classes[settled].tolist(), np.asarray(regions.settled_ids)[settled].tolist(), strict=True)
+        self.defining = {own: _Equation(own, gain, ()) for own, gain in set(paid)}
+        self.settled = masks.mask_of(self.size, self.defining)
+        # In the order of solving, a class's first state is the likeliest to lead on without a new cycle.
+        order = np.asarray(evaluation.system.plan(needed, evaluation.gains.support).states)
+        rest = np.setdiff1d(np.flatnonzero(marks(needed)), order, assume_unique=True)
+        states = np.concatenate([rest, order])
+        chosen = np.asarray(evaluation.strategy)[states[marks(regions.open)[states]]]
+        found = [each for each in self.equations(chosen)[0] if not each.is_trivial]
+        self.others = {each for each in found if self.defining.setdefault(each.own, each) != each}
+
+    def equations(self, choices: Array) -> tuple[list[_Equation], Array]:
+        """Those of the choices with few repeats, in the order of meeting, and the place of each choice's."""
+        arena, model = self.evaluation.arena, self.evaluation.arena.model
+        moves, begins = moves_of(model, choices)
+        entries = np.stack(
+            [self.classes[np.asarray(model.targets)[moves]], np.asarray(model.chance_ids)[moves]], 1
+        )
+        bounds = (np.append(begins, len(moves)) * 2 * entries.itemsize).tolist()
+        rows = zip(
+            self.classes[np.asarray(arena.owners)[choices]].tolist(),
+            np.asarray(self.evaluation.objective.gain_ids)[choices].tolist(),
+            map(entries.tobytes().__getitem__, map(slice, bounds, bounds[1:])),
+            strict=True,
+        )
+        firsts: dict[tuple[int, int, bytes], int] = {}
+        places = np.unique(np.fromiter(map(firsts.setdefault, rows, count()), np.int64), return_inverse=True)[
+            1
+        ]
+        return [_Equation(own, gain, self._merged(row)) for own, gain, row in firsts], places
+
+    def surpluses(self, equations: Sequence[_Equation]) -> list[mpq] | None:
+        """By how much each right side exceeds its class's value. None if the classes are wrong."""
+        defining, zero = self.defining, mpq(0)
+        fresh = {each for each in equations if not each.is_trivial and each != defining.get(each.own)}
+        if (values := self._solved(self.others | fresh)) is None:
+            return None
+        amounts, chances = self.evaluation.objective.amounts, self.builder.chances
+        found = {
+            each: sum((chances[chance] * values[to] for to, chance in each.terms), amounts[each.gain])
+            - values[each.own]
+            for each in self.others | fresh
+        }
+        return (
+            None
+            if any(map(found.__getitem__, self.others))
+            else [found.get(each, zero) for each in equations]
+        )
+
+    def _solved(self, equations: Iterable[_Equation]) -> Values[mpq] | None:
+        """The values that the equations mention. None unless the defining equations have one solution."""
+        if len(self.defining) < self.size:
+            return None
+        builder, rows = self.builder, [self.defining[own] for own in range(self.size)]
+        for row in rows:
+            builder.add_choice([to for to, _ in row.terms], [chance for _, chance in row.terms])
+        system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
+        if 0 in system.leading_to(self.settled):
+            return None
+        mentioned = (to for each in equations for to in (each.own, *dict(each.terms)))
+        ids = array("i", [row.gain for row in rows])
+        gains = Amounts(ids, self.evaluation.objective.amounts, bytes(map(bool, ids)))
+        return Fractions().solve(system, gains, masks.mask_of(self.size, mentioned))
+
+    def _merged(self, row: bytes) -> tuple[tuple[int, int], ...]:
+        """The row holds a class and the id of a chance for each move. Chances into one class add up."""
+        numbers, by_class = array("i", row), dict[int, list[int]]()
+        for to, chance in zip(numbers[::2], numbers[1::2], strict=True):
+            by_class.setdefault(to, []).append(chance)
+        return tuple((to, self._sum_id(tuple(by_class[to]))) for to in sorted(by_class))
+
+    def _sum_id(self, ids: tuple[int, ...]) -> int:
+        if ids not in self._ids:
+            self._ids[ids] = self.builder.chance_id(
+                sum(map(self.evaluation.arena.model.chances.__getitem__, ids))
+            )
+        return self._ids[ids]
