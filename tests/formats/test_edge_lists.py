@@ -166,6 +166,11 @@ def test_a_respelled_name_that_becomes_an_ending_is_reported(name, respelled):
     assert notes == [f'game: "{respelled}" and "{name}" look alike, but are read as two states']
 
 
+def test_a_respelled_name_that_takes_some_weights_is_reported():
+    _, notes = with_warnings(read, "from,to,weight\nHOME,buy,1\nhome,leave,3\n")
+    assert notes == ['game: "HOME" and "home" look alike, but are read as two states']
+
+
 def test_like_names_that_both_have_moves_are_meant():
     assert moves(read(HEADER + "a,A,1\nA,b,1\n")) == {"a": {"A": "1"}, "A": {"b": "1"}}
 
@@ -211,6 +216,7 @@ def test_a_bad_cell_is_refused_with_file_line_and_state(cell, cause):
         (HEADER + 'a,b,1\n"b,c,1\n', "line 3: a quotation mark is never closed"),
         (HEADER + "a,#REF!,1\n", 'line 2: "#REF!" is a spreadsheet\'s error'),
         (HEADER + "a,# 1,1\n# 1,b,1\n", 'line 3: this is a comment, but "# 1" is also a state'),
+        (",to_dry,to_wet\n", "line 1: the table has only this row of words"),
         (HEADER, "the table has a header but no moves"),
         ("from,probability\na,1\n", 'line 1: the header has no column "to"'),
         ("from,source,to,prob\na,a,b,1\n", 'line 1: the columns "from" and "source" could each be "from"'),

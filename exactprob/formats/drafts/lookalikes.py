@@ -20,13 +20,13 @@ def likeness(name: str) -> str:
     return text
 
 
-def note_lookalikes(draft: Draft, rowless_states: Iterable[int]) -> None:
-    """Note the first state without a row of its own whose name is like another's."""
-    rowless = {likeness(draft.names[state]): state for state in rowless_states}
-    if not rowless:
+def note_lookalikes(draft: Draft, doubtful_states: Iterable[int]) -> None:
+    """Note the first of these states, such as those without a row, whose name is like another's."""
+    doubtful = {likeness(draft.names[state]): state for state in doubtful_states}
+    if not doubtful:
         return
     for state, like in enumerate(map(likeness, draft.names)):
-        if (other := rowless.get(like, state)) != state:
+        if (other := doubtful.get(like, state)) != state:
             both = " and ".join(quoted(draft.names[each]) for each in sorted((state, other)))
             draft.notes.append(f"{draft.source.name}: {both} look alike, but are read as two states")
             return

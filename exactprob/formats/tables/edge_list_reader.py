@@ -98,7 +98,11 @@ def _check_states(draft: Draft, comments: dict[str, int]) -> None:
         raise draft.source.error(
             draft.run_lines[0], "this row holds headings or units, and no move; delete it"
         )
-    note_lookalikes(draft, (state for state, has in enumerate(has_row) if not has))
+    doubtful = [state for state, has in enumerate(has_row) if not has]
+    if draft.kind == "weights" or draft.options.mending == "normalize" or draft.choice_states:
+        # Here no sum shows that a mistyped name took some of a state's rows.
+        doubtful += set(range(len(draft.names))).difference(draft.targets)
+    note_lookalikes(draft, doubtful)
 
 
 def _starts_with_headings(draft: Draft, has_row: bytearray) -> bool:

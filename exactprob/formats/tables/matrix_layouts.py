@@ -128,10 +128,15 @@ def _headed_layouts(table: list[TableRow]) -> Iterator[tuple[MatrixLayout, str |
 
 def _names_moved_left(rows: list[TableRow]) -> list[TableRow]:
     last = max((width(cells) for _, cells in rows), default=0) - 1
-    if rows and width(rows[0][1]) == last and _are_names_alone(rows[0][1][:last]):
-        right = [cells[last] if last < len(cells) else "" for _, cells in rows]
-        if sorted(right[1:]) == sorted(rows[0][1][:last]):
-            return [(line, [name, *cells[:last]]) for name, (line, cells) in zip(right, rows, strict=True)]
+    if len(rows) < 2 or not _are_names_alone(top := rows[0][1][:last]):
+        return rows
+    right = [cells[last] if last < len(cells) else "" for _, cells in rows]
+    is_square = not right[0] and sorted(right[1:]) == sorted(top)
+    has_numbers_left = all(not cells[0] or is_number(cells[0]) for _, cells in rows[1:])
+    if is_square or (
+        has_numbers_left and all(map(is_words, right[1:] + top)) and are_related(right[1:], top)
+    ):
+        return [(line, [name, *cells[:last]]) for name, (line, cells) in zip(right, rows, strict=True)]
     return rows
 
 

@@ -94,6 +94,14 @@ class _Headerless:
 
     def readings(self) -> list[Reading]:
         """At least one, the likeliest first."""
+        line, first = self.rows[0]
+        if (
+            len(self.rows) == 1
+            and self.has_sums
+            and not self.options.values
+            and all(map(is_words, filled(first)))
+        ):
+            raise self.source.error(line, "the table has only this row of words, and no chances")
         could_be_edges = _could_be_edges(self.rows) and not self.options.by_columns
         named = matrix_layouts.named_on_both_sides(self.body)
         unlike = None if named else matrix_layouts.named_differently(self.body, self.has_sums)
@@ -101,22 +109,20 @@ class _Headerless:
         is_named = named or (unlike and not could_be_edges and matrix_layouts.is_surely_named(unlike))
         if self.has_sums or not is_named:
             found += self.one_sided(self.body, PLAIN)
-        if could_be_edges and not (named and not is_number(self.rows[0][1][2])):
+        if could_be_edges and not (named and not is_number(first[2])):
             has_names = any(not is_number(cells[1]) for _, cells in self.rows if len(cells) > 1)
             found.insert(
                 0 if has_names else len(found),
                 self.reading("an edge list without a header", self.read_bare_edges, PLAIN),
             )
         if unlike:
-            is_likeliest = not could_be_edges or is_words(self.rows[0][1][2])
+            is_likeliest = not could_be_edges or is_words(first[2])
             position = 0 if is_likeliest else len(found)
             found[position:position] = self.with_totals(unlike, FALLBACK)
         found += [self.matrix(each, LAST_RESORT) for each in matrix_layouts.numbered_layouts(self.body)]
         if margin := min(next(place for place, cell in enumerate(cells) if cell) for _, cells in self.rows):
-            first = self.body.index(self.rows[0])
-            found += self.one_sided(
-                [(line, cells[margin:]) for line, cells in self.body[first:]], LAST_RESORT
-            )
+            top = self.body.index(self.rows[0])
+            found += self.one_sided([(line, cells[margin:]) for line, cells in self.body[top:]], LAST_RESORT)
         if not found:
             raise self.shapeless()
         return found
