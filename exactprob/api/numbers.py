@@ -6,14 +6,14 @@ from typing import Any
 
 from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places, fixed
 from exactprob.arithmetic.inputs import is_sympy, read_exact, read_rational
+from exactprob.arithmetic.python_answers import as_mpq_or_sympy, residue_or_raise
 from exactprob.arithmetic.residues import CONTEST_PRIME, check_prime, reduce_modulo
-from exactprob.arithmetic.results import existing, for_user
 
 
 def residue(value: Any, mod: int = CONTEST_PRIME) -> int:
     """p * q^-1 modulo a prime, for the reduced fraction p/q. Raises NoResidueError if the prime divides q."""
     prime = check_prime(mod)
-    return existing(reduce_modulo(read_rational(value, "the value"), prime), prime, "the value")
+    return residue_or_raise(reduce_modulo(read_rational(value, "the value"), prime), prime, "the value")
 
 
 def decimal(value: Any, digits: int = DEFAULT_PLACES) -> str:
@@ -35,7 +35,7 @@ def to_sympy(value: Any) -> Any:
         from exactprob.arithmetic.sympy_bridge import as_sympy
 
         return as_sympy(value)
-    return value if is_sympy(value) else for_user(read_exact(value), symbolic=True)
+    return value if is_sympy(value) else as_mpq_or_sympy(read_exact(value), symbolic=True)
 
 
 def is_infinite(value: Any) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from exactprob.api.kinds.table import is_game
 from exactprob.api.numbers import is_infinite
 from exactprob.api.reports import report
+from exactprob.arithmetic.decimals import RoundedText
 from exactprob.arithmetic.inputs import is_sympy, read_exact
 from exactprob.audits.roulette.case import AuditCase
 from exactprob.display import Displayed
@@ -13,7 +14,7 @@ from exactprob.errors import InputError
 from exactprob.games.roulette.ranges import SeatRange
 from exactprob.model.states import distinct_names
 from exactprob.render.audits import case_table
-from exactprob.render.blocks import Display, Document, Name, Table, Title
+from exactprob.render.blocks import Decimal, Display, Document, Name, Table, Title
 from exactprob.render.documents import document_of
 from exactprob.render.latex import as_latex, value_as_latex
 from exactprob.render.roulette import range_table
@@ -70,7 +71,8 @@ def _listed(entries: Sequence[Any]) -> Document:
     if not any(map(_is_page, entries)):
         values = list(map(_typeset, entries))
         # A bare list is a roulette's seats, or a chain's lengths, which begin with the 0 of no step at all.
-        return [Table(("index" if values[:1] == [0] else "seat", "chance"), list(enumerate(values)))]
+        is_lengths = values[:1] == [0] or any(isinstance(value, Decimal) for value in values)
+        return [Table(("index" if is_lengths else "seat", "chance"), list(enumerate(values)))]
     for number, entry in enumerate(entries, 1):
         if not _is_page(entry):
             raise InputError(f"entry {number} is a {type(entry).__name__}, in a list of games and reports")
@@ -78,6 +80,8 @@ def _listed(entries: Sequence[Any]) -> Document:
 
 
 def _typeset(value: Any) -> Any:
+    if isinstance(value, RoundedText):
+        return Decimal(value, is_exact=False)
     if is_sympy(value):
         from exactprob.arithmetic.sympy_bridge import written_form
 

@@ -9,6 +9,12 @@ from exactprob.errors import LimitError
 DEFAULT_PLACES = 10
 
 
+class RoundedText(str):
+    """The answer to `digits=`. Its type lets `latex` show it as rounded, and not as an exact fraction."""
+
+    __slots__ = ()
+
+
 def check_places(digits: object) -> int:
     places = whole_number(digits, "the number of digits", least=0)
     if places > limits.MAX_DECIMAL_PLACES:

@@ -56,15 +56,25 @@ def _factors(polynomial: Polynomial) -> tuple[mpz, list[Factor]]:
 
 @lru_cache(maxsize=8)  # the answers of one game mostly share their denominator
 def _split(context: Any, terms: tuple[Term, ...]) -> tuple[mpz, tuple[Factor, ...]]:
-    polynomial = context.from_dict({powers: int(coefficient) for coefficient, powers in terms})
+    import flint
+
+    # python-flint overflows when it sorts integer factors with long coefficients, but not rational ones.
+    rationals: Any = flint.fmpq_mpoly_ctx.get(context.names(), context.ordering())
+    polynomial = rationals.from_dict({powers: int(coefficient) for coefficient, powers in terms})
     is_readable = polynomial.total_degree() <= limits.MAX_FACTORED_DEGREE
     content, pairs = polynomial.factor() if is_readable else polynomial.factor_squarefree()
     factors = [(_terms(base), int(power)) for base, power in pairs]
-    return mpz(content), tuple(sorted(factors, key=_simplest_first))
+    return _whole(content), tuple(sorted(factors, key=_simplest_first))
 
 
 def _terms(polynomial: Polynomial) -> tuple[Term, ...]:
-    return tuple((mpz(coefficient), tuple(map(int, powers))) for powers, coefficient in polynomial.terms())
+    return tuple((_whole(coefficient), tuple(map(int, powers))) for powers, coefficient in polynomial.terms())
+
+
+def _whole(number: Any) -> mpz:
+    """FLINT's factors of an integer polynomial are integer polynomials."""
+    assert number.denominator == 1
+    return mpz(number.numerator)
 
 
 def _simplest_first(item: Factor) -> Any:

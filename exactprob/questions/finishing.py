@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 from typing import Any
 
-from exactprob.arithmetic.decimals import check_places
+from exactprob.arithmetic.decimals import RoundedText, check_places
+from exactprob.arithmetic.python_answers import as_mpq_or_sympy
 from exactprob.arithmetic.residues import check_prime
-from exactprob.arithmetic.results import for_user
 from exactprob.errors import InputError, NoResidueError
 from exactprob.linear.ladder import Finished, Form, Infinity, Missing, Nested
 from exactprob.model.states import mention
@@ -29,4 +29,6 @@ def as_python(
         return answer.value
     if isinstance(answer, Missing):
         raise NoResidueError(form.prime or 0, f"the answer for {mention(keys[0])}" if keys else "the answer")
-    return answer if isinstance(answer, (int, str)) else for_user(answer, is_symbolic)
+    if isinstance(answer, str):
+        return RoundedText(answer)
+    return answer if isinstance(answer, int) else as_mpq_or_sympy(answer, is_symbolic)

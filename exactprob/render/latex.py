@@ -46,7 +46,7 @@ def as_latex(document: Document, *, standalone: bool = False) -> str:
 def value_as_latex(value: Any, *, standalone: bool = False) -> str:
     """Bare mathematics if it fits a line, and else whole paragraphs, which a comment announces."""
     setter = Typesetter()
-    atoms = setter.atoms(value)
+    atoms = mathematics(value, setter)
     if not standalone and not setter.deferred and width_of(atoms) <= LINE:
         return tex_of(atoms).strip()
     body = _displayed(atoms, setter)
@@ -104,7 +104,7 @@ def _block(block: Block | Tikz) -> str:
         )
     if isinstance(block, Display):
         setter = Typesetter()
-        return _displayed(setter.atoms(block.mathematics), setter)
+        return _displayed(mathematics(block.mathematics, setter), setter)
     if isinstance(block, Table):
         return _table(block)
     if isinstance(block, Heading):

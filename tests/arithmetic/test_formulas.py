@@ -57,3 +57,11 @@ def test_no_name_is_a_constant():
 def test_other_functions_are_refused():
     with pytest.raises(InputError, match="not a rational function"):
         read_exact(sympy.sqrt(sympy.Symbol("p")))
+
+
+@pytest.mark.parametrize("power", [1, 2, 301])
+def test_factors_with_long_coefficients(power):
+    p, long = sympy.Symbol("p"), 10**30
+    formula = read_exact(f"-6 * (2*p + {long} + 1) * (3*p - 1)^{power} / (p + {long}) / (p + 1)")
+    expected = -6 * (2 * p + long + 1) * (3 * p - 1) ** power / (p + long) / (p + 1)
+    assert sympy.sympify(exact_text(formula)).subs(p, 5) == expected.subs(p, 5)

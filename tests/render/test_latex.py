@@ -176,3 +176,13 @@ def test_answers_by_start_are_a_matrix(compiled):
     compiled(latex(walk.from_states().lengths(up_to=30), standalone=True))
     assert "seat" not in latex(walk.lengths(up_to=2))
     assert "seat" in latex(Roulette(3, 3).probabilities())
+
+
+def test_a_proved_decimal_is_never_set_as_a_fraction(compiled):
+    chain = Chain(0, {0: {1: "1/3", 2: "2/3"}}.get)
+    third = chain.probability(1, digits=3)
+    assert latex(third) == r"{}\approx 0.333"
+    for subject in (third, chain.endings(digits=3), chain.lengths(1, up_to=2, digits=3)):
+        document = latex(subject, standalone=True, title="Rounded")
+        assert r"\frac" not in document
+        assert "0.333" in compiled(document)

@@ -9,9 +9,9 @@ from exactprob import limits
 from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
 from exactprob.arithmetic.formulas import Formula
 from exactprob.arithmetic.inputs import described
+from exactprob.arithmetic.python_answers import as_mpq_or_sympy, residue_or_raise
 from exactprob.arithmetic.rationals import brief
 from exactprob.arithmetic.residues import check_prime
-from exactprob.arithmetic.results import existing, for_user
 from exactprob.errors import LimitError
 from exactprob.games.dice.closed_form import Chance, read_sides, read_to_beat
 from exactprob.games.parameters import require_numbers
@@ -36,7 +36,7 @@ class Dice:
     @property
     def sides(self) -> Any:
         """A whole number or a SymPy symbol."""
-        return for_user(self._sides) if isinstance(self._sides, Formula) else self._sides
+        return as_mpq_or_sympy(self._sides) if isinstance(self._sides, Formula) else self._sides
 
     def probability(self, to_beat: Any = None, *, mod: int | None = None) -> Any:
         """The first player's chance, or with `to_beat` that of whoever must beat that roll.
@@ -94,9 +94,9 @@ def chances_of(game: Dice, to_beat: Any = None) -> tuple[Chance, ...]:
 
 def _answer(chance: Chance, mod: int | None) -> Any:
     if mod is None:
-        return for_user(chance.formula(), symbolic=True) if chance.is_symbolic else chance.fraction()
+        return as_mpq_or_sympy(chance.formula(), symbolic=True) if chance.is_symbolic else chance.fraction()
     prime = check_prime(mod)
-    return existing(_numeric(chance, "a residue").residue(prime), prime)
+    return residue_or_raise(_numeric(chance, "a residue").residue(prime), prime)
 
 
 def _numeric(chance: Chance, subject: str) -> Chance:

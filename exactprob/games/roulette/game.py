@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.inputs import described
+from exactprob.arithmetic.python_answers import as_mpq_or_sympy, residue_or_raise
 from exactprob.arithmetic.rationals import brief
 from exactprob.arithmetic.residues import check_prime
-from exactprob.arithmetic.results import existing, for_user
 from exactprob.errors import InputError
 from exactprob.games.parameters import require_numbers
 from exactprob.games.roulette import answers
@@ -42,7 +42,7 @@ class Roulette:
     def chambers(self) -> Any:
         """A whole number, a SymPy symbol, or None when the game has a hit chance instead."""
         chambers = self.rules.chambers
-        return for_user(chambers) if isinstance(chambers, Formula) else chambers
+        return as_mpq_or_sympy(chambers) if isinstance(chambers, Formula) else chambers
 
     @property
     def passes(self) -> int:
@@ -110,10 +110,10 @@ class Roulette:
     def _chances(self, seats: Sequence[int], mod: int | None) -> list[Any]:
         if mod is None:
             return [
-                for_user(chance, self.rules.is_symbolic)
+                as_mpq_or_sympy(chance, self.rules.is_symbolic)
                 for chance in answers.exact_chances(self.rules, seats)
             ]
         prime = check_prime(mod)
         require_numbers(self.rules.is_symbolic, "a residue")
         found = zip(seats, Chances(self.rules).residues(seats, prime), strict=True)
-        return [existing(residue, prime, f"the chance of seat {seat}") for seat, residue in found]
+        return [residue_or_raise(residue, prime, f"the chance of seat {seat}") for seat, residue in found]

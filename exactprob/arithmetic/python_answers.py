@@ -7,7 +7,7 @@ from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.errors import NoResidueError
 
 
-def for_user(answer: Exact | Expression | float, symbolic: bool = False) -> Any:
+def as_mpq_or_sympy(answer: Exact | Expression | float, symbolic: bool = False) -> Any:
     """An mpq or an infinity as it is; a SymPy expression for a formula or for any `symbolic` input."""
     if isinstance(answer, float) or not (symbolic or isinstance(answer, Formula)):
         return answer
@@ -16,7 +16,7 @@ def for_user(answer: Exact | Expression | float, symbolic: bool = False) -> Any:
     return as_sympy(answer)
 
 
-def existing(residue: int | None, prime: int, subject: str = "the answer") -> int:
+def residue_or_raise(residue: int | None, prime: int, subject: str = "the answer") -> int:
     if residue is None:
         raise NoResidueError(prime, subject)
     return residue
