@@ -7,7 +7,6 @@ from exactprob.linear.intervals import Interval
 from exactprob.linear.large_graphs import Array, marks
 from exactprob.linear.masks import Mask
 from exactprob.play import screening
-from exactprob.play.enclosing import enclosed
 from exactprob.play.evaluation import Evaluation
 from exactprob.play.kernels.running import Doubles
 from exactprob.simulation.estimates import as_float
@@ -31,7 +30,7 @@ def farthest_states(
 ) -> tuple[list[int], list[Interval]] | None:
     """The states whose float may be farthest from the value, with bounds on the differences."""
     found, states = (
-        enclosed(evaluation.system, evaluation.gains, _BITS),
+        evaluation.enclosure(_BITS),
         np.flatnonzero(marks(finite)),
     )
     if found is None or evaluation.estimate is None:

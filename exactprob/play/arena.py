@@ -28,7 +28,7 @@ class Arena:
         self.everywhere = masks.everything(self.size)
         self.fraction_bits = self.size * max(int(chance.denominator.bit_length()) for chance in model.chances)
         self.is_large = len(model.targets) > _MOST_PLAIN_MOVES or self.fraction_bits > _MOST_PLAIN_BITS
-        self._rounds = 0
+        self._rounds = 1
         self.graph = model.first_choice, model.first_move, model.targets
         self.owners = zeros(self.choice_count)
         self._arrivals = zeros(self.size + 1), zeros(len(model.targets))

@@ -14,7 +14,6 @@ from exactprob import limits
 from exactprob.errors import LimitError
 from exactprob.linear import masks
 from exactprob.linear.domains.exact import Fractions
-from exactprob.linear.domains.modular import Residues
 from exactprob.linear.sizes import LongFractionError
 from exactprob.model.states import mention
 from exactprob.play.evaluation import Evaluation
@@ -23,9 +22,8 @@ from exactprob.play.suggestion import Advantages
 if TYPE_CHECKING:
     from exactprob.play.enclosing import Screen
 
-_PRIME = 2**61 - 1
 _SAMPLE = 32
-_FIRST_BITS = 256
+_FIRST_BITS = 160
 _MOST_BOUND_BITS = 5 * 10**9  # in the bounds on all states
 
 
@@ -69,17 +67,17 @@ def _in_doubles(evaluation: Evaluation) -> Comparison:
 
 def _seem_tied(evaluation: Evaluation, choices: list[int]) -> bool:
     """Whether a sample has equal residues. No bounds can decide a tie, so this only saves trying them."""
-    try:
-        sample = choices[:: len(choices) // _SAMPLE + 1]
-        return not any(map(int, evaluation.advantages(Residues(_PRIME), sample)))
-    except ZeroDivisionError:
-        return False
+    if not choices or (prints := evaluation.fingerprints) is None:
+        return not choices
+    from exactprob.play.fingerprints import seem_tied
+
+    return seem_tied(evaluation.arena, evaluation.objective, prints, choices[:: len(choices) // _SAMPLE + 1])
 
 
 def _by_bounds(evaluation: Evaluation, known: Comparison, bits: int) -> Comparison | None:
-    from exactprob.play.enclosing import enclosed, whole_advantages
+    from exactprob.play.enclosing import whole_advantages
 
-    if (found := enclosed(evaluation.system, evaluation.gains, bits)) is None:
+    if (found := evaluation.enclosure(bits)) is None:
         return None
     return _narrowed(
         known, *whole_advantages(evaluation.arena, evaluation.objective, found, known.undecided, bits)
@@ -115,6 +113,6 @@ def _exact_advantages(evaluation: Evaluation, choices: list[int]) -> list[mpq]:
     if evaluation.arena.is_large and choices:
         from exactprob.play.quotient import lumped_advantages
 
-        if found := lumped_advantages(evaluation, choices, Residues(_PRIME)):
+        if found := lumped_advantages(evaluation, choices):
             return found
     return evaluation.advantages(Fractions(), choices)

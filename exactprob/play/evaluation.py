@@ -23,6 +23,8 @@ from exactprob.play.objective import Objective
 from exactprob.play.regions import Regions
 
 if TYPE_CHECKING:
+    from exactprob.linear.large_graphs import Array
+    from exactprob.linear.methods.enclosure import Enclosure
     from exactprob.play.screening import Estimate
 
 _MOST_NARROW_SOLVES = 2  # in one domain; a caller who asks for more states will probably ask for all
@@ -42,6 +44,7 @@ class Evaluation:
         self._solved: dict[Hashable, tuple[Mask, Values[Any]]] = {}
         self._solves: Counter[Hashable] = Counter()
         self._longest_bits = 0
+        self._enclosed: tuple[int, Enclosure | None] = 0, None
 
     def __reduce__(self) -> tuple[object, ...]:
         return Evaluation, (self.arena, self.objective, self.regions, self.strategy)
@@ -53,7 +56,21 @@ class Evaluation:
             return None
         from exactprob.play.screening import estimated
 
-        return estimated(self.system, self.gains)
+        return estimated(self.enclosure, self.gains)
+
+    @cached_property
+    def fingerprints(self) -> "Array | None":
+        from exactprob.play.fingerprints import fingerprints
+
+        return fingerprints(self.system, self.gains)
+
+    def enclosure(self, bits: int) -> "Enclosure | None":
+        """Bounds on all values, to at least that many bits below the largest gain."""
+        from exactprob.play.enclosing import enclosed
+
+        if bits > self._enclosed[0]:
+            self._enclosed = bits, enclosed(self.system, self.gains, bits)
+        return self._enclosed[1]
 
     def values(self, domain: Domain[Scalar], states: Collection[int]) -> Values[Scalar]:
         """At least those of the states. They are kept, so asking state by state takes no quadratic time."""

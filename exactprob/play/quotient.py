@@ -6,6 +6,7 @@ ones, since the system has one solution. Symmetric choices then tie with no frac
 
 from array import array
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import count
 from typing import NamedTuple
 
@@ -14,7 +15,6 @@ from gmpy2 import mpq
 
 from exactprob.linear import masks
 from exactprob.linear.domains.exact import Fractions
-from exactprob.linear.domains.modular import Residues
 from exactprob.linear.large_graphs import Array, marks
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts, Values
@@ -33,38 +33,34 @@ class _Equation(NamedTuple):
     gain: int
     terms: tuple[tuple[int, int], ...]  # a class, and the id of a chance in the quotient's builder
 
-    @property
-    def is_trivial(self) -> bool:
-        return not self.gain and len(self.terms) == 1 and self.terms[0][0] == self.own
 
-
-def lumped_advantages(evaluation: Evaluation, choices: Sequence[int], residues: Residues) -> list[mpq] | None:
+def lumped_advantages(evaluation: Evaluation, choices: Sequence[int]) -> list[mpq] | None:
     """None where the classes are too many to pay, or turn out wrong."""
     arena, rivals = evaluation.arena, np.array(choices)
     owners = np.asarray(arena.owners)[rivals]
     roots = np.zeros(arena.size, bool)
     roots[owners] = roots[np.asarray(arena.model.targets)[moves_of(arena.model, rivals)[0]]] = True
     needed = evaluation.system.reachable(roots.tobytes())
-    if (classes := _classes(evaluation, needed, residues)) is None:
+    if (classes := _classes(evaluation, needed)) is None:
         return None
     quotient = _Quotient(evaluation, needed, classes)
-    equations, places = quotient.equations(rivals)
+    is_telling = quotient.are_telling(rivals)
+    equations, places = quotient.equations(rivals[is_telling])
     if (gains := quotient.surpluses(equations)) is None:
         return None
-    signed = np.array([[gain, -gain] for gain in gains], object)
-    is_minimizer = np.frombuffer(arena.choosers, np.uint8)[owners] == MINIMIZER
-    return list(signed[places, is_minimizer.astype(int)])
+    signed = np.array([[gain, -gain] for gain in gains], object).reshape(-1, 2)
+    is_minimizer = np.frombuffer(arena.choosers, np.uint8)[owners[is_telling]] == MINIMIZER
+    advantages = np.full(len(rivals), mpq(0), object)
+    advantages[is_telling] = signed[places, is_minimizer.astype(int)]
+    return list(advantages.tolist())
 
 
-def _classes(evaluation: Evaluation, needed: masks.Mask, residues: Residues) -> Array | None:
+def _classes(evaluation: Evaluation, needed: masks.Mask) -> Array | None:
     """Open states by their residue, and settled ones by their amount."""
-    is_open = marks(masks.intersection(needed, evaluation.regions.open))
-    try:
-        values = residues.solve(evaluation.system, evaluation.gains, needed)
-    except ZeroDivisionError:
+    if (prints := evaluation.fingerprints) is None:
         return None
-    keys = -1 - np.asarray(evaluation.regions.settled_ids, np.int64)
-    keys[is_open] = list(map(int, map(values.__getitem__, np.flatnonzero(is_open).tolist())))
+    regions = evaluation.regions
+    keys = np.where(marks(regions.open), prints, -1 - np.asarray(regions.settled_ids))
     classes = np.zeros(len(keys), np.int32)
     distinct, classes[marks(needed)] = np.unique(keys[marks(needed)], return_inverse=True)
     return classes if len(distinct) * _LEAST_GAIN <= needed.count(1) else None
@@ -75,19 +71,30 @@ class _Quotient:
 
     def __init__(self, evaluation: Evaluation, needed: masks.Mask, classes: Array) -> None:
         self.evaluation, self.classes, self.builder = evaluation, classes, ModelBuilder()
-        self._ids: dict[tuple[int, ...], int] = {}
+        self._terms, self._sum_id = cache(self._merged), cache(self._summed)
         regions, self.size = evaluation.regions, int(classes.max()) + 1
         settled = np.flatnonzero(marks(masks.difference(needed, regions.open)))
         paid = zip(classes[settled].tolist(), np.asarray(regions.settled_ids)[settled].tolist(), strict=True)
         self.defining = {own: _Equation(own, gain, ()) for own, gain in set(paid)}
         self.settled = masks.mask_of(self.size, self.defining)
         # In the order of solving, a class's first state is the likeliest to lead on without a new cycle.
-        order = np.asarray(evaluation.system.plan(needed, evaluation.gains.support).states)
-        rest = np.setdiff1d(np.flatnonzero(marks(needed)), order, assume_unique=True)
-        states = np.concatenate([rest, order])
-        chosen = np.asarray(evaluation.strategy)[states[marks(regions.open)[states]]]
-        found = [each for each in self.equations(chosen)[0] if not each.is_trivial]
+        plan = evaluation.system.plan(evaluation.arena.everywhere, evaluation.gains.support)
+        states = np.flatnonzero(marks(masks.intersection(needed, regions.open)))
+        chosen = np.asarray(evaluation.strategy)[states[np.argsort(np.asarray(plan.positions)[states])]]
+        found = self.equations(chosen[self.are_telling(chosen)])[0]
         self.others = {each for each in found if self.defining.setdefault(each.own, each) != each}
+
+    def are_telling(self, choices: Array) -> Array:
+        """A choice that earns nothing and stays in its class says only x = x."""
+        arena = self.evaluation.arena
+        moves, begins = moves_of(arena.model, choices)
+        reached, own = (
+            self.classes[np.asarray(arena.model.targets)[moves]],
+            self.classes[np.asarray(arena.owners)[choices]],
+        )
+        leaves = (np.minimum.reduceat(reached, begins) != own) | (np.maximum.reduceat(reached, begins) != own)
+        telling: Array = leaves | (np.asarray(self.evaluation.objective.gain_ids)[choices] != 0)
+        return telling
 
     def equations(self, choices: Array) -> tuple[list[_Equation], Array]:
         """Those of the choices with few repeats, in the order of meeting, and the place of each choice's."""
@@ -107,19 +114,19 @@ class _Quotient:
         places = np.unique(np.fromiter(map(firsts.setdefault, rows, count()), np.int64), return_inverse=True)[
             1
         ]
-        return [_Equation(own, gain, self._merged(row)) for own, gain, row in firsts], places
+        return [_Equation(own, gain, self._terms(row)) for own, gain, row in firsts], places
 
     def surpluses(self, equations: Sequence[_Equation]) -> list[mpq] | None:
         """By how much each right side exceeds its class's value. None if the classes are wrong."""
         defining, zero = self.defining, mpq(0)
-        fresh = {each for each in equations if not each.is_trivial and each != defining.get(each.own)}
-        if (values := self._solved(self.others | fresh)) is None:
+        fresh = {each for each in equations if each != defining.get(each.own)} | self.others
+        if (values := self._solved(fresh)) is None:
             return None
         amounts, chances = self.evaluation.objective.amounts, self.builder.chances
         found = {
             each: sum((chances[chance] * values[to] for to, chance in each.terms), amounts[each.gain])
             - values[each.own]
-            for each in self.others | fresh
+            for each in fresh
         }
         return (
             None
@@ -144,14 +151,10 @@ class _Quotient:
 
     def _merged(self, row: bytes) -> tuple[tuple[int, int], ...]:
         """The row holds a class and the id of a chance for each move. Chances into one class add up."""
-        numbers, by_class = array("i", row), dict[int, list[int]]()
-        for to, chance in zip(numbers[::2], numbers[1::2], strict=True):
-            by_class.setdefault(to, []).append(chance)
-        return tuple((to, self._sum_id(tuple(by_class[to]))) for to in sorted(by_class))
+        numbers, by_class = iter(array("i", row)), dict[int, list[int]]()
+        for to in numbers:
+            by_class.setdefault(to, []).append(next(numbers))
+        return tuple(sorted(zip(by_class, map(self._sum_id, map(tuple, by_class.values())), strict=True)))
 
-    def _sum_id(self, ids: tuple[int, ...]) -> int:
-        if ids not in self._ids:
-            self._ids[ids] = self.builder.chance_id(
-                sum(map(self.evaluation.arena.model.chances.__getitem__, ids))
-            )
-        return self._ids[ids]
+    def _summed(self, ids: tuple[int, ...]) -> int:
+        return self.builder.chance_id(sum(map(self.evaluation.arena.model.chances.__getitem__, ids)))

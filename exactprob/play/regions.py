@@ -41,7 +41,7 @@ def find_regions(arena: Arena, objective: Objective) -> Regions:
     valueless = _endless_for_two(arena, objective) if len(players) == 2 else bytes(arena.size)
     if objective.aim is Aim.COST:
         return _for_cost(arena, objective, valueless)
-    return _for_total(arena, objective, players[0] if players else MAXIMIZER)
+    return _for_total(arena, objective, players[0] if players else MAXIMIZER, valueless)
 
 
 def stuck(arena: Arena, regions: Regions, strategy: Indices, usable: Mask) -> Mask:
@@ -92,10 +92,11 @@ def _for_cost(arena: Arena, objective: Objective, valueless: Mask) -> Regions:
     return Regions(MINIMIZER, still_open, usable, objective.payoff_ids, strategy, infinite, valueless)
 
 
-def _for_total(arena: Arena, objective: Objective, player: int) -> Regions:
+def _for_total(arena: Arena, objective: Objective, player: int, valueless: Mask) -> Regions:
     strategy = arena.first_choices()
     ending = arena.sure_attractor(objective.targets, player, objective.moving, strategy)
     assert ending is not None
+    ending = difference(ending, valueless)
     if (start := difference(arena.start_mask, ending).find(1)) >= 0:
         raise InputError(
             f"no strategy surely ends the game from {mention(arena.model.states[start])}, so it has no total"

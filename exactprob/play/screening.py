@@ -1,5 +1,6 @@
 """Deciding most comparisons of a large game at once, from proved bounds held in doubles."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +8,11 @@ from gmpy2 import mpq
 
 from exactprob.linear.large_graphs import Array, marks
 from exactprob.linear.masks import Mask
-from exactprob.linear.system import System
+from exactprob.linear.methods.enclosure import Enclosure
 from exactprob.linear.vectors import Amounts
 from exactprob.model.model import Indices
 from exactprob.play.arena import Arena
-from exactprob.play.enclosing import Screen, enclosed, largest_gain
+from exactprob.play.enclosing import Screen, largest_gain
 from exactprob.play.kernels import doubles
 from exactprob.play.objective import Objective
 from exactprob.simulation.estimates import as_float
@@ -28,11 +29,11 @@ class Estimate(NamedTuple):
     errors: Array
 
 
-def estimated(system: System, gains: Amounts) -> Estimate | None:
+def estimated(enclosure: Callable[[int], Enclosure | None], gains: Amounts) -> Estimate | None:
     """The bounds are absolute, so a game with some very small values gets more bits."""
     estimate, largest = None, largest_gain(gains)
     for bits in _BITS if mpq(1, _RANGE) < largest < _RANGE else ():
-        found = enclosed(system, gains, bits)
+        found = enclosure(bits)
         if found is None or found.unit * _RANGE**2 < max(
             1, largest
         ):  # a middle or the unit would be no double

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import pytest
 
-from exactprob import Chain, Game, InputError, LimitError, Max, Min, NoResidueError
+from exactprob import Chain, Game, InputError, LimitError, Max, Min, NoResidueError, read_game
 from exactprob.play import improvement
 from tests.play.helpers import HALF, TINY, game_from
 
@@ -155,3 +155,14 @@ print(*{"numpy", "scipy", "numba", "sympy", "flint"}.intersection(sys.modules))
         [sys.executable, "-c", program], cwd=root, capture_output=True, text=True, check=True
     )
     assert ran.stdout == "\n"
+
+
+def test_a_loop_of_two_players_that_no_start_reaches_only_has_no_value(tmp_path):
+    rows = ["s,go,max,T,1", "a,out,max,T,1", "a,on,max,b,1", "b,back,min,a,1", "b,out,min,T,1"]
+    (tmp_path / "game.csv").write_text(
+        "\n".join(["from,choice,player,to,probability", *rows]), encoding="utf-8"
+    )
+    play = read_game(tmp_path / "game.csv", start="s").solve(reward=1)
+    assert (play.value(), play.strategy()) == (1, {"s": "go"})
+    with pytest.raises(InputError, match='"a" has no value'):
+        play.value("a")

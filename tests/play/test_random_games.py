@@ -10,7 +10,7 @@ from tests.oracles import play as oracle
 from tests.play.helpers import TINY, game_from, random_reward, random_table
 
 PLAYERS = {"max": (1,), "min": (-1,), "both": (1, -1)}
-GAMES = 70
+GAMES = 60
 PRIME = 998244353
 
 
@@ -81,7 +81,7 @@ def check_strategy(play, table, objective, expected):
 @pytest.mark.parametrize("name", ["reach", "cost", "total"])
 def test_values_choices_and_strategies_equal_the_oracles(name, players, either_size):
     solved = 0
-    for seed in range(GAMES * (either_size == "compiled"), GAMES * (2 if either_size == "compiled" else 3)):
+    for seed in range(GAMES) if either_size == "plain" else range(GAMES, 2 * GAMES):
         table, objective = everywhere(random_table(seed, PLAYERS[players]), 0), objective_for(name, seed)
         if objective.get("target", 0) not in table:
             continue

@@ -8,6 +8,7 @@ from exactprob.model.model import MINIMIZER, Indices
 if TYPE_CHECKING:
     from exactprob.linear.large_graphs import Array
 
+_WIDE = 1_024  # states; a larger component seldom settles by sweeps, and is left to the linear solver
 _ROUNDING = 2.0**-52  # twice the relative error of one operation
 _UNDERFLOW = 1e-150  # above all that underflows can lose while no number is past 1e150
 
@@ -25,7 +26,7 @@ def sweep(  # noqa: C901
     """
     begin = 0
     for end in ends:
-        for _ in range(most_sweeps if end - begin > 1 else 1):
+        for _ in range(1 if end - begin == 1 else most_sweeps if end - begin < _WIDE else most_sweeps // 4):
             is_moving = False
             for state in order[begin:end]:
                 sign = -1.0 if choosers[state] == MINIMIZER else 1.0
