@@ -5,6 +5,8 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from gmpy2 import mpq
+
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.rationals import DIGITS_PER_BIT
@@ -14,6 +16,7 @@ from exactprob.linear.domains.exact import Fractions
 from exactprob.linear.ladder import Outlook
 from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
+from exactprob.linear.sizes import LongFractionError
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts, Values
 from exactprob.model.model import MINIMIZER, Indices
@@ -43,7 +46,7 @@ class Evaluation:
         self.outlook = Outlook(not arena.is_large, arena.fraction_bits)
         self._solved: dict[Hashable, tuple[Mask, Values[Any]]] = {}
         self._solves: Counter[Hashable] = Counter()
-        self._longest_bits = 0
+        self._all_fractions_fit = True
         self._enclosed: tuple[int, Enclosure | None] = 0, None
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -79,16 +82,19 @@ class Evaluation:
             return self._solved[key][1]
         self._solves[key] += 1
         is_exact = isinstance(domain, Fractions)
-        fits = (
-            not is_exact
-            or 4 * self._longest_bits * self.arena.size < limits.MAX_TOTAL_DIGITS / DIGITS_PER_BIT
-        )
-        is_wide = fits and self._solves[key] > _MOST_NARROW_SOLVES
+        is_wide = self._solves[key] > _MOST_NARROW_SOLVES and (self._all_fractions_fit or not is_exact)
         wanted = self.arena.everywhere if is_wide else masks.mask_of(self.arena.size, states)
-        values = domain.solve(self.system, self.gains, wanted)
+        try:
+            values = domain.solve(self.system, self.gains, wanted)
+        except LongFractionError:
+            if not is_wide or not is_exact:
+                raise
+            self._all_fractions_fit = False
+            return self.values(domain, states)
         if is_exact and states:
-            fraction: Any = values[min(states)]
-            self._longest_bits = max(self._longest_bits, fraction.denominator.bit_length())
+            sample: mpq = values[min(states)]
+            digits = sample.denominator.bit_length() * DIGITS_PER_BIT * self.arena.size
+            self._all_fractions_fit &= 4 * digits < limits.MAX_TOTAL_DIGITS
         if len(self._solved) >= _MOST_KEPT_DOMAINS:
             del self._solved[next(iter(self._solved))]
         self._solved[key] = wanted, values

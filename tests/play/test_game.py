@@ -75,6 +75,7 @@ def test_the_limits_hold(monkeypatch):
     with pytest.raises(LimitError, match="digits"):
         play.value()
     assert play.value(digits=5) == "1.50000"
+    assert [play.value(5000 - n) for n in range(9)] == [(3 - Fraction(3, 3**n)) / 2 for n in range(9)]
 
 
 def test_a_residue_may_be_missing_or_survive_a_vanishing_divisor(either_size):
