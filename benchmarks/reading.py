@@ -14,14 +14,14 @@ from benchmarks.contender import AbsentError, Clock, Work, given
 _STEPS = {1: Fraction(1, 2), -1: Fraction(1, 4), 1000: Fraction(1, 8), -1000: Fraction(1, 8)}
 
 
-def written_file(clock: Clock, moves: int, suffix: str) -> int:
+def written_file(clock: Clock, moves: int, suffix: str, times: int = 1) -> int:
     """Successors are drawn at random, which is the worst case for the processor's cache."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"chain.{suffix}")
         exactprob.write_chain(exactprob.Chain(*games.tangle(moves // 4)), path)
+        read = exactprob.read_chain
         with clock:
-            chain = exactprob.read_chain(path)
-    return len(chain.states)
+            return sum(len(read(path).states) for _ in range(times))
 
 
 def qvbs_file(clock: Clock, file: str, *, ours: bool) -> int:
@@ -69,10 +69,10 @@ def reading_works(quick: bool) -> Iterator[Work]:
     work = partial(Work, "reading")
     moves = 10**4 if quick else 10**6
     for suffix in ("csv", "json", "drn"):
-        smaller = {f"{moves // 10:,} moves": given(written_file, moves // 10, suffix)}
-        yield work(
-            f"Read {moves:,} moves, {suffix.upper()}", given(written_file, moves, suffix), smaller, False
-        )
+        # As many moves in all, since the best of several short runs would flatter the smaller file.
+        smaller = {f"ten times {moves // 10:,}": given(written_file, moves // 10, suffix, 10)}
+        name = f"Read {moves:,} moves, {suffix.upper()}"
+        yield Work("reading growth", name, given(written_file, moves, suffix), smaller, is_race=False)
     size = moves // len(_STEPS)
     steps = {"a step function": given(ring_as_steps, size)}
     yield work(f"A SciPy matrix of {moves:,} moves", given(ring_as_matrix, size), steps)

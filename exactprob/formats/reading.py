@@ -12,8 +12,8 @@ from exactprob.arithmetic.rationals import whole_number
 from exactprob.errors import InputError, LimitError, quoted, warn
 from exactprob.formats.drn.reader import is_drn, read_drn
 from exactprob.formats.guessing import Loaded, Reading, best_reading, with_tried_advice
-from exactprob.formats.json.document import is_json
 from exactprob.formats.json.dumps import read_json
+from exactprob.formats.json.parsed_json import is_json
 from exactprob.formats.prism.reader import is_prism, read_prism
 from exactprob.formats.read_options import PLAYERS, ReadOptions, mending_of
 from exactprob.formats.sources import Readable, Source, Workbook, load_text_or_workbook

@@ -10,7 +10,7 @@ from exactprob.errors import InputError
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.drafts.lookalikes import note_lookalikes
 from exactprob.formats.guessing import FALLBACK, Loaded, Reading, best_reading
-from exactprob.formats.json.document import JsonDocument
+from exactprob.formats.json.parsed_json import JsonDocument
 from exactprob.formats.json.reader import read_own_json
 from exactprob.formats.read_options import ReadOptions
 from exactprob.formats.sources import Source

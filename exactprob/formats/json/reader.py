@@ -6,7 +6,7 @@ from exactprob.errors import quoted
 from exactprob.formats.drafts.choosers import distinct_choice_names
 from exactprob.formats.drafts.draft import Draft, Place, RewardDraft
 from exactprob.formats.drafts.lookalikes import note_lookalikes
-from exactprob.formats.json.document import JsonDocument, KeyPath
+from exactprob.formats.json.parsed_json import JsonDocument, KeyPath
 from exactprob.formats.read_options import PLAYERS, ReadOptions
 from exactprob.model.states import suggestion
 
