@@ -140,9 +140,7 @@ def play_works(quick: bool) -> Iterator[Work]:
         f"{name}: solving and audit", given(auditing, rules), {"decimal": given(decimal_and_choices, rules)}
     )
     ours = given(fraction, race(goal), with_exploring=True)
-    yield Work(
-        "play", f"The Race to {goal}: exploring and fraction", ours, {"`mpq` loop": given(race_by_hand, goal)}
-    )
+    yield work(f"The Race to {goal}: exploring and fraction", ours, {"`mpq` loop": given(race_by_hand, goal)})
     for file in _QVBS_FILES[: 1 if quick else None]:
         others = {
             "Storm": given(storm_qvbs, file, is_tuned=False),

@@ -10,7 +10,8 @@ from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY, Indices, Model
 from exactprob.play.kernels import graphs
 from exactprob.play.kernels.running import Arguments, Doubles, Result, as_doubles, prepared, zeros
 
-# Up to these, fractions and plain Python take less time than loading the compiled kernels.
+# Up to these, fractions and plain Python mostly take under a tenth of a second, and load nothing.
+_MOST_PLAIN_STATES = 1_500
 _MOST_PLAIN_MOVES = 8_000
 _MOST_PLAIN_BITS = 100_000
 
@@ -27,7 +28,11 @@ class Arena:
         self.choosers = model.choosers or bytes([NOBODY]) * self.size
         self.everywhere = masks.everything(self.size)
         self.fraction_bits = self.size * max(int(chance.denominator.bit_length()) for chance in model.chances)
-        self.is_large = len(model.targets) > _MOST_PLAIN_MOVES or self.fraction_bits > _MOST_PLAIN_BITS
+        self.is_large = (
+            self.size > _MOST_PLAIN_STATES
+            or len(model.targets) > _MOST_PLAIN_MOVES
+            or self.fraction_bits > _MOST_PLAIN_BITS
+        )
         self._rounds = 1
         self.graph = model.first_choice, model.first_move, model.targets
         self.owners = zeros(self.choice_count)

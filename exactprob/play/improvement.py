@@ -1,6 +1,6 @@
 """Strategy improvement: from a suggested strategy to one that no choice improves."""
 
-from exactprob.play.arena import Arena
+from exactprob.play.arena import Arena, opponent
 from exactprob.play.comparison import Comparison, comparisons
 from exactprob.play.evaluation import Evaluation
 from exactprob.play.objective import Aim, Objective
@@ -64,6 +64,8 @@ class _Search:
     def _safe_switches(self, found: Comparison) -> list[int]:
         """Hoffman and Karp's rule: the runner switches only against a best reply."""
         choosers, owners, runner = self.arena.choosers, self.arena.owners, self.regions.runner
+        if opponent(runner) not in choosers:
+            return found.better
         replies = [choice for choice in found.better if choosers[owners[choice]] != runner]
         if replies or any(choosers[owners[choice]] != runner for choice in found.undecided):
             return replies

@@ -6,8 +6,6 @@ ones, since the system has one solution. Symmetric choices then tie with no frac
 
 from array import array
 from collections.abc import Iterable, Sequence
-from functools import cache
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +13,14 @@ from gmpy2 import mpq
 
 from exactprob.linear import masks
 from exactprob.linear.domains.exact import Fractions
-from exactprob.linear.large_graphs import Array, marks
+from exactprob.linear.large_graphs import Array, indices, marks
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts, Values
 from exactprob.model.builder import ModelBuilder
 from exactprob.model.model import MINIMIZER
 from exactprob.play.enclosing import moves_of
 from exactprob.play.evaluation import Evaluation
+from exactprob.play.repeats import first_alike, paired
 
 _LEAST_GAIN = 1.3  # states for each class
 
@@ -71,7 +70,7 @@ class _Quotient:
 
     def __init__(self, evaluation: Evaluation, needed: masks.Mask, classes: Array) -> None:
         self.evaluation, self.classes, self.builder = evaluation, classes, ModelBuilder()
-        self._terms, self._sum_id = cache(self._merged), cache(self._summed)
+        self._own_ids = list(map(self.builder.chance_id, evaluation.arena.model.chances))
         regions, self.size = evaluation.regions, int(classes.max()) + 1
         settled = np.flatnonzero(marks(masks.difference(needed, regions.open)))
         paid = zip(classes[settled].tolist(), np.asarray(regions.settled_ids)[settled].tolist(), strict=True)
@@ -100,21 +99,22 @@ class _Quotient:
         """Those of the choices with few repeats, in the order of meeting, and the place of each choice's."""
         arena, model = self.evaluation.arena, self.evaluation.arena.model
         moves, begins = moves_of(model, choices)
-        entries = np.stack(
-            [self.classes[np.asarray(model.targets)[moves]], np.asarray(model.chance_ids)[moves]], 1
+        reached, ids = self.classes[np.asarray(model.targets)[moves]], np.asarray(model.chance_ids)[moves]
+        own, gains = (
+            self.classes[np.asarray(arena.owners)[choices]],
+            np.asarray(self.evaluation.objective.gain_ids)[choices],
         )
-        bounds = (np.append(begins, len(moves)) * 2 * entries.itemsize).tolist()
+        kept, places = np.unique(
+            first_alike(paired(own, gains), paired(reached, ids), begins), return_inverse=True
+        )
+        ends = np.append(begins[1:], len(moves))[kept].tolist()
         rows = zip(
-            self.classes[np.asarray(arena.owners)[choices]].tolist(),
-            np.asarray(self.evaluation.objective.gain_ids)[choices].tolist(),
-            map(entries.tobytes().__getitem__, map(slice, bounds, bounds[1:])),
-            strict=True,
+            own[kept].tolist(), gains[kept].tolist(), map(slice, begins[kept].tolist(), ends), strict=True
         )
-        firsts: dict[tuple[int, int, bytes], int] = {}
-        places = np.unique(np.fromiter(map(firsts.setdefault, rows, count()), np.int64), return_inverse=True)[
-            1
-        ]
-        return [_Equation(own, gain, self._terms(row)) for own, gain, row in firsts], places
+        classes, chances = indices(reached), indices(ids)
+        return [
+            _Equation(own, gain, self._merged(classes[row], chances[row])) for own, gain, row in rows
+        ], places
 
     def surpluses(self, equations: Sequence[_Equation]) -> list[mpq] | None:
         """By how much each right side exceeds its class's value. None if the classes are wrong."""
@@ -149,12 +149,12 @@ class _Quotient:
         gains = Amounts(ids, self.evaluation.objective.amounts, bytes(map(bool, ids)))
         return Fractions().solve(system, gains, masks.mask_of(self.size, mentioned))
 
-    def _merged(self, row: bytes) -> tuple[tuple[int, int], ...]:
-        """The row holds a class and the id of a chance for each move. Chances into one class add up."""
-        numbers, by_class = iter(array("i", row)), dict[int, list[int]]()
-        for to in numbers:
-            by_class.setdefault(to, []).append(next(numbers))
-        return tuple(sorted(zip(by_class, map(self._sum_id, map(tuple, by_class.values())), strict=True)))
-
-    def _summed(self, ids: tuple[int, ...]) -> int:
-        return self.builder.chance_id(sum(map(self.evaluation.arena.model.chances.__getitem__, ids)))
+    def _merged(self, classes: Sequence[int], chance_ids: Sequence[int]) -> tuple[tuple[int, int], ...]:
+        """The terms of one choice's moves. Chances into one class add up."""
+        terms, own_ids, builder = dict[int, int](), self._own_ids, self.builder
+        for to, chance in zip(classes, chance_ids, strict=True):
+            if to in terms:
+                terms[to] = builder.chance_id(builder.chances[terms[to]] + builder.chances[own_ids[chance]])
+            else:
+                terms[to] = own_ids[chance]
+        return tuple(sorted(terms.items()))

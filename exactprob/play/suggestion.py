@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from gmpy2 import mpq
@@ -62,8 +63,11 @@ class Suggester:
 
         That is the same game with the advantages as its rewards, so doubles see gains of any smallness.
         """
-        own_ids = array("i", range(self.arena.choice_count))
-        return self._swept(strategy, own_ids, advantages, True, zero_doubles(self.arena.size))
+        return self._swept(strategy, self._each_choice, advantages, True, zero_doubles(self.arena.size))
+
+    @cached_property
+    def _each_choice(self) -> Indices:
+        return array("i", range(self.arena.choice_count))
 
     def _swept(
         self, strategy: Indices, gain_ids: Indices, gains: Doubles, are_advantages: bool, values: Doubles

@@ -8,7 +8,7 @@ import pytest
 
 from exactprob import Game, InputError, Max, Min, audit
 from exactprob.linear.methods.shared_denominators import SharedDenominators
-from exactprob.play import fingerprints, improvement
+from exactprob.play import fingerprints, improvement, repeats
 from tests.play.helpers import HALF, TINY, game_from
 
 
@@ -103,3 +103,9 @@ def test_a_system_that_doubles_cannot_solve(either_size):
     play = Game(0, step).solve("T")
     assert (play.value(), play.value(digits=3), play.strategy()) == (Fraction(2, 3), "0.667", {80: "bent"})
     assert play.best_choices(80) == ("again", "bent")
+
+
+def test_rows_whose_hashes_collide_stay_apart(monkeypatch):
+    monkeypatch.setattr(repeats, "_stirred", np.zeros_like)
+    heads, entries = np.array([1, 1, 2, 1, 1], np.uint64), np.array([5, 6, 5, 6, 5, 6, 5, 7, 5], np.uint64)
+    assert repeats.first_alike(heads, entries, np.array([0, 2, 4, 6, 8])).tolist() == [0, 0, 2, 3, 4]
