@@ -22,9 +22,11 @@ def first_alike(heads: Array, entries: Array, begins: Array) -> Array:
         (heads == heads[firsts[places]]) & (counts == counts[firsts[places]]), firsts[places], rows
     )
     agree = entries == entries[np.repeat(begins[alike], counts) + offsets]
-    return np.where(np.logical_and.reduceat(agree, begins), alike, rows)
+    found: Array = np.where(np.logical_and.reduceat(agree, begins), alike, rows)
+    return found
 
 
 def _stirred(words: Array) -> Array:
     stirred: Array = (words ^ words >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
-    return stirred ^ stirred >> np.uint64(32)
+    stirred ^= stirred >> np.uint64(32)
+    return stirred
