@@ -10,7 +10,7 @@ from benchmarks.works import works
 
 _RACE = "Work", "Ours", "Peak MB", "Peers (peak MB)", "Fastest peer / ours", "Answers"
 _COST = "Work", "Ours", "Peak MB", "Yardstick (peak MB)", "Ours / yardstick"
-_SUMMED = ("qvbs", "qvbs reading")
+_SUMMED = ("qvbs", "qvbs-mdp")
 
 
 def main() -> int:

@@ -9,6 +9,8 @@ import numba
 from numba import extending
 from numba.core.caching import FunctionCache
 
+from exactprob.progress import show_status
+
 # Inside a kernel these take and give Numba's types, which no annotation can describe.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 helper: Callable[[Callable[..., Any]], Any] = extending.register_jitable(forceinline=True)
@@ -31,12 +33,16 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            code = super().load_overload(signature, context)
         except Exception:
             self._drop_index()
-            return None
+            code = None
+        if code is None:
+            show_status("compiling, once after installing")
+        return code
 
     def save_overload(self, signature: Any, code: Any) -> None:
+        show_status("")
         try:
             super().save_overload(signature, code)
         except Exception:

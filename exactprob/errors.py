@@ -59,6 +59,12 @@ def quoted(text: str, most: int = 60) -> str:
     return f'"{printable(shown)}"'
 
 
+def a_type(value: object) -> str:
+    """The value's type with its article, as in "not an int"."""
+    name = type(value).__name__
+    return f"{'an' if name[0].lower() in 'aeio' else 'a'} {name}"
+
+
 def printable(text: str) -> str:
     """The text with line breaks and terminal codes spelled out."""
     if text.isprintable():

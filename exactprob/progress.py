@@ -3,10 +3,18 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 _QUIET_SECONDS = 1.0
+_STATUS_WIDTH = 40
+
+
+def show_status(text: str) -> None:
+    """For work that cannot report how far it is. The next text replaces it, and an empty one clears it."""
+    if sys.stderr is not None and sys.stderr.isatty():
+        with suppress(OSError):
+            print(f"\r{text:<{_STATUS_WIDTH}}\r", end="", file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from typing import overload
 
+from exactprob.api.kinds.table import is_game
 from exactprob.audits.play import PlayAudit, audit_play
 from exactprob.audits.roulette.case import DEFAULT_MARGIN, AuditCase, Auditor, read_margin
 from exactprob.audits.tolerance import (
@@ -12,7 +13,8 @@ from exactprob.audits.tolerance import (
     read_expected,
     read_tolerance,
 )
-from exactprob.errors import InputError
+from exactprob.display import Displayed
+from exactprob.errors import InputError, a_type
 from exactprob.games.roulette.game import Roulette
 from exactprob.games.roulette.rules import read_case
 from exactprob.play.game import Game
@@ -44,6 +46,8 @@ def audit(
         return audit_play(solution_of(players), read_margin(margin), floats)
     if isinstance(players, Game):
         raise InputError("a Game is audited once it is solved, as in audit(game.solve(target))")
+    if not isinstance(players, Roulette) and (is_game(players) or isinstance(players, Displayed)):
+        raise InputError(f"an audit is of a solved Game or of a roulette, not {a_type(players)}")
     if floats is not None:
         raise InputError("floats goes only with a Play; a roulette's audit runs the recurrence in doubles")
     if isinstance(players, Roulette):

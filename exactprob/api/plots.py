@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from exactprob.audits.roulette.sweep import SweepResult
-from exactprob.errors import InputError
+from exactprob.errors import InputError, a_type
 from exactprob.formats.output import check_writable, write_atomically
 from exactprob.games.dice.game import Dice, chances_of
 from exactprob.games.parameters import require_numbers
@@ -37,7 +37,7 @@ def plot(subject: object, path: str | os.PathLike[str] | None = None) -> "Figure
     from exactprob.render.figures import as_picture
 
     if not isinstance(path, (str, os.PathLike)):
-        raise InputError(f"the path must be text or a Path, not a {type(path).__name__}")
+        raise InputError(f"the path must be text or a Path, not {a_type(path)}")
     name = os.fsdecode(path)
     suffix = picture_format(name)
     check_writable(name)
@@ -81,5 +81,5 @@ def _untitled(subject: object) -> "Figure":
             raise InputError("a Game has no strategy to draw until it is solved; plot game.solve(...)")
     raise InputError(
         "expected a Roulette, Dice, Chain or solved Game, a report on one, or a sweep's result, "
-        f"not a {type(subject).__name__}"
+        f"not {a_type(subject)}"
     )

@@ -5,7 +5,7 @@ from exactprob.api.kinds.table import kind_of
 from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
 from exactprob.arithmetic.residues import check_prime
 from exactprob.display import Report
-from exactprob.errors import InputError
+from exactprob.errors import InputError, a_type
 from exactprob.reports.additions import IllustratedReport, TitledReport, check_title
 from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
@@ -59,7 +59,7 @@ def _checked(game: object, about: object, options: Keywords) -> Keywords:
     known = kind_of(game).options
     for name in options:
         if name not in known:
-            raise InputError(f"a {type(game).__name__} takes {', '.join(known)}, and not {name}")
+            raise InputError(f"{a_type(game)} takes {', '.join(known)}, and not {name}")
     if about is not None and known[0] in options:
         raise InputError(f"{known[0]} is given twice")
     return options if about is None else {known[0]: about, **options}

@@ -10,7 +10,7 @@ from exactprob.arithmetic.decimals import RoundedText
 from exactprob.arithmetic.inputs import is_sympy, read_exact
 from exactprob.audits.roulette.case import AuditCase
 from exactprob.display import Displayed
-from exactprob.errors import InputError
+from exactprob.errors import InputError, a_type
 from exactprob.games.roulette.ranges import SeatRange
 from exactprob.model.states import distinct_names
 from exactprob.render.audits import case_table
@@ -75,7 +75,7 @@ def _listed(entries: Sequence[Any]) -> Document:
         return [Table(("index" if is_lengths else "seat", "chance"), list(enumerate(values)))]
     for number, entry in enumerate(entries, 1):
         if not _is_page(entry):
-            raise InputError(f"entry {number} is a {type(entry).__name__}, in a list of games and reports")
+            raise InputError(f"entry {number} is {a_type(entry)}, in a list of games and reports")
     return [block for entry in entries for block in _page(entry)]
 
 

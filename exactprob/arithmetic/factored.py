@@ -78,8 +78,9 @@ def _whole(number: Any) -> mpz:
 
 
 def _simplest_first(item: Factor) -> Any:
-    terms = item[0]
-    return len(terms) > 1, sum(terms[0][1]), [([-power for power in powers], abs(c)) for c, powers in terms]
+    terms, multiplicity = item
+    sizes = [([-power for power in powers], abs(c)) for c, powers in terms]
+    return len(terms) > 1, sum(terms[0][1]), sizes, multiplicity, terms
 
 
 def _turn_one_around(factors: list[Factor]) -> bool:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from numbers import Real
 
 from exactprob.arithmetic.contexts import in_own_context
-from exactprob.errors import InputError
+from exactprob.errors import InputError, a_type
 from exactprob.linear import masks
 from exactprob.model.model import MINIMIZER, Indices
 from exactprob.model.selection import call
@@ -101,9 +101,7 @@ def _iterate_until_steady(solution: Solution, values: Doubles) -> None:
 def _read_floats(solution: Solution, floats: object, values: Doubles) -> None:
     """Only the states that go on and have a finite value must be covered. The others keep theirs."""
     if not isinstance(floats, Mapping) and not callable(floats):
-        raise InputError(
-            f"floats is a mapping or a function from state to value, not a {type(floats).__name__}"
-        )
+        raise InputError(f"floats is a mapping or a function from state to value, not {a_type(floats)}")
     needed = masks.intersection(solution.objective.moving, solution.finite)
     for number in masks.members(masks.complement(solution.regions.valueless)):
         state = solution.model.states[number]
@@ -126,9 +124,7 @@ def _as_float(given: object, state: State) -> float:
     if given is None:
         raise InputError(f"floats has no value for {mention(state)}")
     if not isinstance(given, (Real, Decimal)):
-        raise InputError(
-            f"the value of floats for {mention(state)} is a {type(given).__name__}, not a number"
-        )
+        raise InputError(f"the value of floats for {mention(state)} is {a_type(given)}, not a number")
     try:
         return float(given)
     except (OverflowError, ValueError):

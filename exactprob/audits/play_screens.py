@@ -16,7 +16,7 @@ _GRID_BITS = 160  # below the largest number; differences are taken between inte
 
 
 def closest_choices(
-    evaluation: Evaluation, estimate: screening.Estimate, usable: Mask
+    evaluation: Evaluation, estimate: screening.FloatBounds, usable: Mask
 ) -> tuple[list[int], list[Interval]]:
     """The rivals that may lose least, with bounds on their advantages."""
     rivals = screening.rivals(usable, evaluation.strategy)

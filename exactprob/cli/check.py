@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from exactprob.audits.roulette.judge import first_mistake
 from exactprob.audits.tolerance import DEFAULT_TOLERANCE, read_tolerance
-from exactprob.errors import InputError
+from exactprob.errors import InputError, warn
 from exactprob.formats.contest import read_answers, read_contest
 from exactprob.formats.output import write_atomically
 
@@ -16,16 +16,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("output", metavar="OUTPUT", help="the contestant's output; - is standard input")
     parser.add_argument("answer", nargs="?", metavar="ANSWER", help="ignored; judges pass the jury's output")
     parser.add_argument("--easy", action="store_true", help="the chances are decimals, not residues")
-    parser.add_argument(
-        "--tolerance", default=DEFAULT_TOLERANCE, metavar="T", help="for --easy (default: %(default)s)"
-    )
+    parser.add_argument("--tolerance", metavar="T", help=f"for --easy (default: {DEFAULT_TOLERANCE})")
 
 
 def run(options: Namespace) -> int:
-    tolerance = read_tolerance(options.tolerance)
+    tolerance = read_tolerance(DEFAULT_TOLERANCE if options.tolerance is None else options.tolerance)
     if options.cases == options.output == "-":
         raise InputError("the cases and the output cannot both be standard input")
     cases = read_contest(options.cases)
+    if options.tolerance is not None and not options.easy:
+        warn("--tolerance counts only with --easy; without it, the chances must be residues")
     mistake = first_mistake(
         cases, read_answers(options.output, len(cases)), tolerance if options.easy else None
     )

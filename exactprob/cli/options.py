@@ -1,5 +1,6 @@
 """The options that mean the same in every command."""
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 
@@ -84,6 +85,10 @@ def read_payoff(options: Namespace) -> dict[str, str] | None:
         name, sign, amount = (part.strip() for part in setting.rpartition("="))
         if not sign or not amount:
             raise InputError(f"--payoff takes NAME=VALUE, such as win=10, not {quoted(setting)}")
+        if re.search(r"=\s*-?[\d./]+\s*,", name):
+            raise InputError(
+                f"--payoff takes one NAME=VALUE, not {quoted(setting)}; repeat it for each ending"
+            )
         if name in amounts:
             raise InputError(f"--payoff gives {quoted(name)} two values")
         amounts[name] = amount

@@ -70,6 +70,8 @@ def _check_flags(options: Namespace) -> None:
             )
     if options.margin is not None and not options.audit:
         raise InputError("--margin needs --audit")
+    if options.strategy == "-" and options.output in (None, "-") and (options.audit or options.expect):
+        raise InputError("--strategy - takes the place of the report, and so of the verdict; name a file")
     check_outputs([options.output, options.plot, options.strategy], [options.file])
 
 

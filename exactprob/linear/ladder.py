@@ -7,6 +7,7 @@ give it, and climbs to the next whenever that one cannot tell.
 import math
 from collections.abc import Callable, Hashable, Iterator
 from enum import Enum
+from functools import partial
 from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 from exactprob import limits
@@ -24,6 +25,7 @@ from exactprob.linear.intervals import Interval, UndecidedError
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.sizes import LongFractionError
 from exactprob.memory import paused_collector
+from exactprob.progress import progress
 
 _SPARE_BITS = 24  # so that hardly any value is too near a rounding boundary for the first try
 _TRIES_BEFORE_FRACTIONS = 3
@@ -178,7 +180,8 @@ def _modulo(compute: Computation, prime: int, outlook: Outlook) -> Nested[Finish
 
 
 def _rounded(compute: Computation, places: int, outlook: Outlook) -> Nested[Finished]:
-    def text(bounds: Interval) -> str:
+    def text(advance: Callable[[int], None], bounds: Interval) -> str:
+        advance(1)
         low = fixed(bounds.low, places)
         if bounds.high is not bounds.low and low != fixed(bounds.high, places):
             raise UndecidedError
@@ -186,7 +189,8 @@ def _rounded(compute: Computation, places: int, outlook: Outlook) -> Nested[Fini
 
     def texts(bounds: Nested[Interval]) -> Nested[Finished] | None:
         try:
-            return map_numbers(bounds, text)
+            with progress("rounding", None, unit="numbers") as advance:
+                return map_numbers(bounds, partial(text, advance))
         except UndecidedError:
             return None
 

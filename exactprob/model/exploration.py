@@ -9,7 +9,7 @@ from gmpy2 import mpq, to_binary
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact, simplest
 from exactprob.arithmetic.rationals import whole_number
-from exactprob.errors import ExactProbError, InputError, LimitError, printable
+from exactprob.errors import ExactProbError, InputError, LimitError, a_type, printable
 from exactprob.model.builder import ModelBuilder, check_row
 from exactprob.model.model import Distribution, Model
 from exactprob.model.states import State, is_hashable, mention
@@ -26,7 +26,7 @@ _NO_CHOICE = object()
 
 def sure_start(start: State) -> Moves:
     if not is_hashable(start):
-        raise InputError(f"the start must be hashable, such as a tuple, not a {type(start).__name__}")
+        raise InputError(f"the start must be hashable, such as a tuple, not {a_type(start)}")
     return [(start, 1)]
 
 
@@ -34,7 +34,7 @@ def explore(starts: Moves, step: Step, max_states: int, *, with_choices: bool = 
     """Every state that the game can reach from a distribution of starts, breadth first."""
     most = whole_number(max_states, "max_states", least=1)
     if not callable(step):
-        raise InputError(f"step must be a function of the state, not a {type(step).__name__}")
+        raise InputError(f"step must be a function of the state, not {a_type(step)}")
     explorer = _Explorer(step, most, with_choices)
     start = explorer.read_start(starts)
     waiting, done = iter(explorer.states), 0  # the list grows on the way
@@ -75,7 +75,7 @@ class _Explorer:
             for (state, _), chance in zip(pairs, chances, strict=True):
                 totals[state] = simplest(totals.get(state, 0) + chance)
         except (TypeError, ValueError) as error:
-            raise _malformed(subject, error) from None
+            raise _malformed(subject, error, starts) from None
         if not pairs:
             raise InputError("the game needs at least one start")
         check_row(chances, subject)
@@ -156,7 +156,7 @@ class _Explorer:
                 row.append(chance)
                 total += weights[chance]
         except (TypeError, ValueError) as error:
-            raise _malformed(_subject(state, name), error) from None
+            raise _malformed(_subject(state, name), error, moves) from None
         if total != self.written.unit and (pairs or name is not _NO_CHOICE):
             self.check(state, name, tuple(row))
         builder = self.builder
@@ -203,8 +203,15 @@ def _subject(state: State, name: Hashable) -> str:
     return f"the chances {choice}out of {mention(state)}"
 
 
-def _malformed(subject: str, error: Exception) -> Exception:
+def _malformed(subject: str, error: Exception, moves: object) -> Exception:
+    if isinstance(moves, Mapping) and any(isinstance(entry, (Mapping, list)) for entry in moves.values()):
+        return InputError(f"{subject} look like choices; return them in Max(...) or Min(...), in a Game")
     if isinstance(error, ExactProbError):
         return error
+    if isinstance(moves, (str, int)):
+        return InputError(
+            f"{subject} must be a mapping or (state, chance) pairs, "
+            f"such as {{{mention(moves)}: 1}} for a sure move"
+        )
     cause = "states must be hashable, such as tuples; " if "unhashable" in str(error) else ""
     return InputError(f"{subject} must be a mapping or (state, chance) pairs ({cause}{error})")

@@ -10,7 +10,7 @@ from typing import Any
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.grammar import is_name
 from exactprob.arithmetic.inputs import is_sympy, read_exact
-from exactprob.errors import InputError
+from exactprob.errors import InputError, a_type, warn
 from exactprob.model.exploration import failure
 from exactprob.model.model import Model, Reward
 from exactprob.model.states import State, is_hashable, mention, suggestion
@@ -38,6 +38,12 @@ def select_targets(model: Model, target: Any) -> frozenset[int]:
 
 def select_reward(model: Model, reward: Any) -> Reward:
     """A file's reward by name, an amount for every step, a mapping from states, or a function."""
+    selected = _selected_reward(model, reward)
+    _warn_of_a_payoff(model, selected, reward)
+    return selected
+
+
+def _selected_reward(model: Model, reward: Any) -> Reward:
     if reward is None or (
         isinstance(reward, str) and model.rewards and (reward in model.rewards or is_name(reward))
     ):
@@ -57,6 +63,28 @@ def select_reward(model: Model, reward: Any) -> Reward:
     return _called_reward(model, reward)
 
 
+def _warn_of_a_payoff(model: Model, reward: Reward, written: object) -> None:
+    """Model checkers often pay every state, so a file's ending counts only if nothing else earns."""
+    paid = sorted(model.endings.intersection(reward.by_state))
+    is_idle = len(paid) == len(reward.by_state) and not (
+        reward.by_move or reward.by_choice or reward.each_step
+    )
+    advice = f"for what an ending pays, use {'payoff=' if model.choosers else 'expected_payoff'} or --payoff"
+    if paid and (is_idle or isinstance(written, Mapping)):
+        cause = f"the reward of the ending {mention(model.states[paid[0]])} is never earned"
+    elif is_idle and callable(written) and 0 < len(model.endings) < len(model.states):
+        if model.choosers and _argument_count(written) == 2:
+            warn(
+                "the reward function is 0 for every step; its two arguments are the state and the next "
+                "state, so for the choice take three: the state, the choice and the next state"
+            )
+            return
+        cause = "the reward function is 0 for every step, and is not asked about the endings"
+    else:
+        return
+    warn(f"{cause}, since no step leaves an ending; {advice}")
+
+
 def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> dict[int, Exact]:
     """What each ending pays, without zeros: from a mapping of endings or labels, or a function of them."""
     if isinstance(payoff, Mapping):
@@ -70,7 +98,7 @@ def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> dict[i
             return _without_zeros(amounts)
         payoff = copy.copy(payoff).__getitem__
     if not callable(payoff) or is_sympy(payoff):
-        raise InputError(f"a payoff is a mapping or a function of the ending, not a {type(payoff).__name__}")
+        raise InputError(f"a payoff is a mapping or a function of the ending, not {a_type(payoff)}")
     named = ((ending, model.states[ending]) for ending in sorted(endings))
     return _without_zeros(
         {ending: _amount(call("payoff", payoff, state), state, "payoff") for ending, state in named}
@@ -100,7 +128,12 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
         amount = call("reward", reward, state, *rest)
         return read(amount) if type(amount) is int else _amount(amount, state)
 
-    if count != 2 and (count != 3 or not model.choosers):
+    if count == 3 and not model.choosers:
+        raise InputError(
+            "a chain has no choices, so its reward is a function of the state, or of it and the next state; "
+            "look the choice up in your strategy"
+        )
+    if count not in (2, 3):
         return Reward(by_state=_without_zeros({state: paid(states[state]) for state in moving}))
     by_move = {}
     for state in moving:

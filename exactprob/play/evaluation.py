@@ -28,7 +28,7 @@ from exactprob.play.regions import Regions
 if TYPE_CHECKING:
     from exactprob.linear.large_graphs import Array
     from exactprob.linear.methods.enclosure import Enclosure
-    from exactprob.play.screening import Estimate
+    from exactprob.play.screening import FloatBounds
 
 _MOST_NARROW_SOLVES = 2  # in one domain; a caller who asks for more states will probably ask for all
 _MOST_KEPT_DOMAINS = 4
@@ -53,7 +53,7 @@ class Evaluation:
         return Evaluation, (self.arena, self.objective, self.regions, self.strategy)
 
     @cached_property
-    def estimate(self) -> "Estimate | None":
+    def estimate(self) -> "FloatBounds | None":
         """All values in doubles with proved errors, for a large game that doubles can solve."""
         if not self.arena.is_large or 1 not in self.regions.open:
             return None

@@ -6,7 +6,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.errors import InputError
+from exactprob.errors import InputError, a_type
 from exactprob.linear import masks
 from exactprob.model.model import NOBODY
 from exactprob.model.states import State, is_hashable, mention, suggestion
@@ -91,7 +91,7 @@ class Play:
                 raise InputError("the game has several starts; name the state")
             return min(model.starts[0])
         if not is_hashable(state):
-            raise InputError(f"a state must be hashable, such as a tuple, not a {type(state).__name__}")
+            raise InputError(f"a state must be hashable, such as a tuple, not {a_type(state)}")
         if state in model.numbers:
             return model.numbers[state]
         if isinstance(state, str) and len(model.labels.get(state, ())) == 1:

@@ -22,14 +22,14 @@ _SHARP = 2.0**-40
 _RANGE = 10**100  # gains within it, and its inverse, keep every double far from overflow
 
 
-class Estimate(NamedTuple):
+class FloatBounds(NamedTuple):
     """Each state's true value is within its error of its value here."""
 
     values: Array
     errors: Array
 
 
-def estimated(enclosure: Callable[[int], Enclosure | None], gains: Amounts) -> Estimate | None:
+def estimated(enclosure: Callable[[int], Enclosure | None], gains: Amounts) -> FloatBounds | None:
     """The bounds are absolute, so a game with some very small values gets more bits."""
     estimate, largest = None, largest_gain(gains)
     for bits in _BITS if mpq(1, _RANGE) < largest < _RANGE else ():
@@ -42,7 +42,7 @@ def estimated(enclosure: Callable[[int], Enclosure | None], gains: Amounts) -> E
         errors = found.durations * as_float(found.slack)
         if max(abs(values).max(), errors.max()) >= 1e140:
             break
-        estimate = Estimate(values, errors + abs(values) * 2.0**-51)
+        estimate = FloatBounds(values, errors + abs(values) * 2.0**-51)
         if np.all(errors <= abs(values) * _SHARP):
             break
     return estimate
@@ -55,7 +55,7 @@ def rivals(usable: Mask, strategy: Indices) -> Array:
     return np.flatnonzero(is_rival)
 
 
-def screened(arena: Arena, objective: Objective, estimate: Estimate, choices: Array) -> Screen:
+def screened(arena: Arena, objective: Objective, estimate: FloatBounds, choices: Array) -> Screen:
     model, screen = arena.model, Screen(choices, np.zeros(len(choices)), np.zeros(len(choices)))
     arena.kernel(doubles.bound_advantages)(
         model.first_move, model.targets, model.chance_ids, arena.float_chances,

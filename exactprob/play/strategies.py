@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from exactprob.errors import InputError
+from exactprob.errors import InputError, a_type
 from exactprob.linear.masks import Mask
 from exactprob.model.builder import ModelBuilder
 from exactprob.model.model import NOBODY, Indices, Model, Reward
@@ -64,7 +64,7 @@ def _chooser(model: Model, strategy: object) -> Callable[[int], int]:
     """From the number of a state to that of its choice. A state with one choice need not be named."""
     if not isinstance(strategy, Mapping) and not callable(strategy):
         raise InputError(
-            f"a strategy is a mapping or a function from state to choice, not a {type(strategy).__name__}"
+            f"a strategy is a mapping or a function from state to choice, not {a_type(strategy)}"
         )
 
     def named(state: State, names: Sequence[State]) -> object:

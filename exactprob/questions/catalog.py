@@ -40,8 +40,8 @@ _IMPLIED = {
 # The option that a question cannot do without, and how to say so.
 _NEEDED = {
     "probability": ("target", "a probability needs a target"),
-    "return": ("target", "a return needs its state as the target"),
-    "lengths": ("within", "the lengths need within, the longest one to list, as in --within 20"),
+    "return": ("target", "a return needs its state as the target, as in --target dry"),
+    "lengths": ("within", "a list of lengths needs its longest, as in --within 20"),
     "after": ("after", "the question after needs its number of steps, as in --after 3"),
     "quantile": ("quantile", "a quantile needs its share, as in --quantile 9/10"),
     "payoff": ("payoff", "a payoff needs what the endings pay, as in --payoff win=10"),

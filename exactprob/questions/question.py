@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self, TypeAlias, cast
 
 from exactprob.arithmetic.rationals import whole_number
-from exactprob.errors import InputError
+from exactprob.errors import InputError, a_type
 from exactprob.linear.derivation import SolvedSystem
 from exactprob.linear.domains.base import Domain
 from exactprob.linear.ladder import Finished, Form, Leaf, Nested, Outlook, evaluate
@@ -86,13 +86,13 @@ def read_groups(process: Process, states: Iterable[int], by: object) -> Groups:
     if by is None:
         return {named[state]: (state,) for state in states}
     if not callable(by):
-        raise InputError(f"by must be a function of the state, not a {type(by).__name__}")
+        raise InputError(f"by must be a function of the state, not {a_type(by)}")
     groups: dict[Hashable, list[int]] = {}
     for state in states:
         group = call("by", cast(Callable[..., object], by), named[state])
         if not is_hashable(group):
             raise InputError(
-                f"by must give hashable values, such as tuples, not a {type(group).__name__} "
+                f"by must give hashable values, such as tuples, not {a_type(group)} "
                 f"at state {mention(named[state])}"
             )
         groups.setdefault(group, []).append(state)

@@ -1,6 +1,5 @@
 """The mean total of a reward: until a target or the end of the game, or over a number of steps."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Self
@@ -8,7 +7,7 @@ from typing import ClassVar, Self
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, Formula, simplest
-from exactprob.errors import InputError, warn
+from exactprob.errors import InputError
 from exactprob.linear import masks
 from exactprob.linear.derivation import Unknown
 from exactprob.linear.domains.base import Gains
@@ -40,9 +39,7 @@ class TotalReward(Question):
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         targets, reward = read_targets(process, options.target), select_reward(process.model, options.reward)
-        question = cls(process, targets, reward, read_steps(options.within, "within"))
-        question._warn_of_a_payoff(options.reward)
-        return question
+        return cls(process, targets, reward, read_steps(options.within, "within"))
 
     @property
     def stops(self) -> frozenset[int]:
@@ -151,17 +148,3 @@ class TotalReward(Question):
             domain.total(shares[state] * amount for state, amount in zip(states, amounts, strict=True))
         )
         return 0 if isinstance(drift, Formula) else (drift > 0) - (drift < 0)
-
-    def _warn_of_a_payoff(self, written: object) -> None:
-        """Model checkers often pay every state, so a file's ending counts only if nothing else earns."""
-        reward, states = self.reward, self.process.model.states
-        paid = sorted(self.process.model.endings.intersection(reward.by_state))
-        is_idle = len(paid) == len(reward.by_state) and not reward.by_move and not reward.each_step
-        if paid and (is_idle or isinstance(written, Mapping)):
-            cause = f"the reward of the ending {mention(states[paid[0]])} is never earned"
-        elif is_idle and callable(written) and self.process.endings and 1 in self._moving:
-            cause = "the reward function is 0 for every step, and is not asked about the endings"
-        else:
-            return
-        advice = "for what an ending pays, use expected_payoff or --payoff"
-        warn(f"{cause}, since no step leaves an ending; {advice}")

@@ -111,12 +111,15 @@ def _conditions(process: Process) -> Document:
 def _setting(question: Question) -> Document:
     """What was passed with the question, such as "Target: win, within 5 steps"."""
     parts = [[f"{word} ", *counted(count, "step")] for word, count in _step_counts(question).items()]
+    notes: Document = []
     if (share := getattr(question, "share", None)) is not None:
-        parts.append(["the fewest steps within which the game stops with a chance of at least ", share])
+        notes.append(
+            paragraph("The fewest steps within which the game stops with a chance of at least ", share)
+        )
     if question.targets is not None:
         parts.insert(0, ["target: ", *(_either(question.process, sorted(question.targets)) or ["no state"])])
     pieces = [piece for part in parts for piece in (", ", *part)][1:]
-    return [paragraph(pieces[0].capitalize(), *pieces[1:])] if pieces else []
+    return [paragraph(pieces[0].capitalize(), *pieces[1:]), *notes] if pieces else notes
 
 
 def _step_counts(question: Question) -> dict[str, int]:

@@ -59,8 +59,9 @@ def play_json(report: PlayReport) -> JsonObject:
     solution = solution_of(report.play)
 
     def answer(start: Distribution, value: Value) -> JsonObject:
-        best = _best(solution, min(start)) if len(start) == 1 else []
-        return {report.key: value, "best_choices": [name.text for name in best]}
+        best = [[name.text for name in _best(solution, state)] for state in start]
+        by_state = dict(zip((name.text for name in _names(solution, start)), best, strict=True))
+        return {report.key: value, "best_choices": best[0] if len(start) == 1 else by_state}
 
     answers = list(map(answer, report.starts, report.values))
     names = (name.text for name in _names(solution, map(min, report.starts)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from exactprob.display import Report
-from exactprob.errors import InputError
+from exactprob.errors import InputError, a_type
 
 if TYPE_CHECKING:
     from exactprob.reports.diagrams import StateDiagram
@@ -25,5 +25,5 @@ class IllustratedReport(Report):
 def check_title(title: object) -> str | None:
     """A blank title is none."""
     if title is not None and not isinstance(title, str):
-        raise InputError(f"the title must be text, not a {type(title).__name__}")
+        raise InputError(f"the title must be text, not {a_type(title)}")
     return title if title and title.strip() else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.rationals import brief
-from exactprob.errors import InputError
+from exactprob.errors import InputError, a_type
 from exactprob.games.dice.game import Dice, chances_of
 from exactprob.games.roulette.game import Roulette
 from exactprob.model.model import NOBODY, Model
@@ -52,7 +52,7 @@ def diagram_of(subject: object, *, seat: int | None = None, to_beat: object = No
         return _diagram(model_of_game(subject))
     if isinstance(subject, Play):
         return _diagram(solution_of(subject).model, solution_of(subject))
-    raise InputError(f"a diagram is of a game or a chain, not of a {type(subject).__name__}")
+    raise InputError(f"a diagram is of a game or a chain, not of {a_type(subject)}")
 
 
 def _roulette_diagram(game: Roulette, seat: int | None) -> StateDiagram:

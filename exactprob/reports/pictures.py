@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 from exactprob.arithmetic.formulas import Formula
 from exactprob.errors import InputError, LimitError
 from exactprob.games.dice.closed_form import Chance
-from exactprob.games.roulette.bounds import Bounds
+from exactprob.games.roulette.bounds import SeatBounds
 from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Rules
 from exactprob.linear.intervals import Interval
@@ -41,7 +41,7 @@ class Histogram(NamedTuple):
 def seat_heights(rules: Rules) -> list[float]:
     seats = range(rules.players)
 
-    def heights(bounds: Bounds) -> list[float] | None:
+    def heights(bounds: SeatBounds) -> list[float] | None:
         is_sharp = bounds.width * 10**_PLACES <= bounds.scale
         return (
             [int(bounds.lows[seat] * 10**_PLACES // bounds.scale) / 10**_PLACES for seat in seats]

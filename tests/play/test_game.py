@@ -8,7 +8,18 @@ from fractions import Fraction
 
 import pytest
 
-from exactprob import Chain, Game, InputError, LimitError, Max, Min, NoResidueError, read_game
+from exactprob import (
+    Chain,
+    ExactProbWarning,
+    Game,
+    InputError,
+    LimitError,
+    Max,
+    Min,
+    NoResidueError,
+    audit,
+    read_game,
+)
 from exactprob.play import improvement
 from tests.play.helpers import HALF, TINY, game_from
 
@@ -167,3 +178,27 @@ def test_a_loop_of_two_players_that_no_start_reaches_only_has_no_value(tmp_path)
     assert (play.value(), play.strategy()) == (1, {"s": "go"})
     with pytest.raises(InputError, match='"a" has no value'):
         play.value("a")
+
+
+@pytest.mark.parametrize(
+    ("reward", "advice"),
+    [({"T": 10, "L": -1}, "use payoff="), (lambda state, choice: int(choice == "go"), "take three")],
+)
+def test_a_reward_that_is_never_earned_gets_a_warning(reward, advice):
+    with pytest.warns(ExactProbWarning, match=advice):
+        assert one_turn(Max({"go": EVEN})).solve(reward=reward).value() == 0
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda: one_turn({"go": EVEN}), r"look like choices; return them in Max\(...\)"),
+        (lambda: one_turn(Max({"go": "T"})), r'such as \{"T": 1\} for a sure move'),
+        (lambda: one_turn(Max({"go": EVEN})).chain({}).expected_reward(lambda s, c, t: 1), "has no choices"),
+        (lambda: audit(one_turn(EVEN).chain({})), "of a solved Game or of a roulette, not a Chain"),
+        (lambda: Game(0, 2), "not an int"),
+    ],
+)
+def test_common_slips_are_named(slip, message):
+    with pytest.raises(InputError, match=message):
+        slip()

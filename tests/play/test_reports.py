@@ -136,3 +136,17 @@ def test_a_bad_command_gets_one_line_and_writes_nothing(run, tmp_path, options, 
     status, out, err = run(f"{STAKES} --strategy {tmp_path}/best.csv {options.format(tmp_path)}")
     assert (status, out, err.count("\n"), list(tmp_path.iterdir())) == (2, "", 1, [])
     assert message in err
+
+
+def test_a_drawn_start_has_its_best_choices_by_state(run):
+    found = run("solve examples/stakes.csv --max --target rich --start 1=1/2 --start 2=1/2 --format json")
+    assert json.loads(found.out)["best_choices"] == {"1": ["stake 1"], "2": ["stake 2"]}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("--target rich --strategy - --audit", "name a file"), ("--payoff rich=1,broke=-1", "repeat it")],
+)
+def test_flags_that_would_mislead_are_refused(run, flags, cause):
+    status, out, err = run(f"solve examples/stakes.csv --max {flags}")
+    assert (status, out, cause in err) == (2, "", True)

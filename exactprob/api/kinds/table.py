@@ -7,7 +7,7 @@ from exactprob.api.kinds.dice import DICE
 from exactprob.api.kinds.kind import Kind
 from exactprob.api.kinds.play import PLAY
 from exactprob.api.kinds.roulette import ROULETTE
-from exactprob.errors import InputError
+from exactprob.errors import InputError, a_type
 from exactprob.play.game import Game
 
 KINDS: tuple[Kind[Any], ...] = (ROULETTE, DICE, CHAIN, PLAY)
@@ -26,4 +26,4 @@ def kind_of(game: object) -> Kind[object]:
             "a Game has no answers until it is solved; pass game.solve(...), or game.chain(strategy)"
         )
     *others, last = (f"a {kind.game_type.__name__}" for kind in KINDS)
-    raise InputError(f"expected {', '.join(others)} or {last}, not a {type(game).__name__}")
+    raise InputError(f"expected {', '.join(others)} or {last}, not {a_type(game)}")

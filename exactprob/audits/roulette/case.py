@@ -12,7 +12,7 @@ from exactprob.audits.roulette.write_up import float_chances, float_pick
 from exactprob.audits.tolerance import read_tolerance
 from exactprob.display import Displayed
 from exactprob.games.roulette import costs
-from exactprob.games.roulette.bounds import Bounds, Interval
+from exactprob.games.roulette.bounds import Interval, SeatBounds
 from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Case
 from exactprob.progress import progress
@@ -95,7 +95,7 @@ class Auditor:
         """Narrow the gap until `decide` answers, which it must when the gap is exact."""
         pair = self.best[0], self.runner_up or 0
 
-        def decided(bounds: Bounds) -> Any:
+        def decided(bounds: SeatBounds) -> Any:
             ahead, behind = map(bounds.interval, pair)
             return decide(Interval(ahead.low - behind.high, ahead.high - behind.low))
 
@@ -105,7 +105,7 @@ class Auditor:
         if not all(map(math.isfinite, self.floats)):
             return "inf"
 
-        def decided(bounds: Bounds) -> str | None:
+        def decided(bounds: SeatBounds) -> str | None:
             largest = max(
                 abs(mpq(self.floats[seat]) * bounds.scale - bounds.lows[seat]) for seat in self.seats
             )

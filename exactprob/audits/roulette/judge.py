@@ -10,7 +10,7 @@ from exactprob.arithmetic.grammar import parse_exact
 from exactprob.arithmetic.rationals import digit_count
 from exactprob.arithmetic.residues import CONTEST_PRIME
 from exactprob.errors import ExactProbError, quoted
-from exactprob.games.roulette.bounds import Bounds, Interval
+from exactprob.games.roulette.bounds import Interval, SeatBounds
 from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.contest import SolvedCase, answer_text, solve_contest
 from exactprob.games.roulette.rules import Case
@@ -64,7 +64,7 @@ def _is_right(
             return False
         return True if answer - tolerance <= exact.low and exact.high <= answer + tolerance else None
 
-    def decided(bounds: Bounds) -> bool | None:
+    def decided(bounds: SeatBounds) -> bool | None:
         return is_within(bounds.interval(best[0]))
 
     rounded, half_place = mpq(value.decimal), mpq(1, 2 * 10**places)

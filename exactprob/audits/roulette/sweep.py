@@ -18,7 +18,7 @@ from exactprob.audits.roulette.journal import open_journal
 from exactprob.audits.roulette.tallies import CLOSEST, Candidate, SweepBlock, Tally, bin_start, blocks_of
 from exactprob.cores import map_on_cores
 from exactprob.display import Displayed
-from exactprob.errors import InputError, LimitError
+from exactprob.errors import InputError, LimitError, a_type
 from exactprob.games.roulette.bounds import Interval
 from exactprob.progress import progress
 
@@ -57,9 +57,7 @@ def sweep(
     """
     max_chambers, margin = check_max_chambers(max_chambers), read_margin(margin)
     if executor is not None and not hasattr(executor, "submit"):
-        raise InputError(
-            f"the executor must be a concurrent.futures.Executor, not a {type(executor).__name__}"
-        )
+        raise InputError(f"the executor must be a concurrent.futures.Executor, not {a_type(executor)}")
     total, finished = Tally(), set()
     with ExitStack() as stack:
         log = None if journal is None else stack.enter_context(open_journal(journal, max_chambers, margin))

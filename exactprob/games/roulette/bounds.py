@@ -15,7 +15,7 @@ class Interval(NamedTuple):
     high: mpq
 
 
-class Bounds(NamedTuple):
+class SeatBounds(NamedTuple):
     """A seat's chance times `scale` is from its low to its low plus `width`. A width of 0 is exact."""
 
     lows: Mapping[int, int]
@@ -33,12 +33,12 @@ class Bounds(NamedTuple):
         return [seat for seat in seats if lows[seat] >= needed]
 
 
-def from_lower_bounds(lows: Sequence[int], scale: int) -> Bounds:
+def from_lower_bounds(lows: Sequence[int], scale: int) -> SeatBounds:
     """The chances add up to 1, so no seat can be short of more than all of them are together."""
-    return Bounds(dict(enumerate(lows)), scale - sum(lows), scale)
+    return SeatBounds(dict(enumerate(lows)), scale - sum(lows), scale)
 
 
-def precise_bounds(rules: Rules, bits: int) -> Bounds:
+def precise_bounds(rules: Rules, bits: int) -> SeatBounds:
     """Bounds from floats of any precision that round down."""
     with gmpy2.context(precision=bits, round=gmpy2.RoundDown):
         # Rounding a divisor down is the one step that errs upward, once in each layer.

@@ -17,7 +17,7 @@ from exactprob.arithmetic.residues import (
     try_p_adically,
 )
 from exactprob.games.roulette import costs, sizes
-from exactprob.games.roulette.bounds import Bounds, precise_bounds
+from exactprob.games.roulette.bounds import SeatBounds, precise_bounds
 from exactprob.games.roulette.recurrence import common_denominator, scaled_chances, seat_chances
 from exactprob.games.roulette.rules import Rules
 from exactprob.progress import progress
@@ -37,9 +37,9 @@ class Chances:
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self._bounds: Bounds | None = None  # the tightest that cover every seat
+        self._bounds: SeatBounds | None = None  # the tightest that cover every seat
         self._precision = 0  # the working precision that gave them
-        self._exact = Bounds({}, 0, 1)  # of the seats that last needed it
+        self._exact = SeatBounds({}, 0, 1)  # of the seats that last needed it
 
     def best(self, seats: Sequence[int]) -> tuple[int, ...]:
         """Those of the seats that have the largest chance among them."""
@@ -53,7 +53,7 @@ class Chances:
         return tuple(seats)
 
     def settle(
-        self, seats: Sequence[int], decide: Callable[[Bounds], Answer | None], bits: int = 0
+        self, seats: Sequence[int], decide: Callable[[SeatBounds], Answer | None], bits: int = 0
     ) -> Answer:
         """Tighten the bounds on some seats until `decide` answers, which it must for exact ones."""
         bounds = self._bounds or self.tighten(seats, bits)
@@ -62,7 +62,7 @@ class Chances:
         return answer
 
     def decimals(self, seats: Sequence[int], places: int) -> list[str]:
-        def rounded(bounds: Bounds) -> list[str] | None:
+        def rounded(bounds: SeatBounds) -> list[str] | None:
             lows = [fixed(bounds.interval(seat).low, places) for seat in seats]
             highs = (fixed(bounds.interval(seat).high, places) for seat in seats)
             return lows if not bounds.width or all(map(str.__eq__, lows, highs)) else None
@@ -107,7 +107,7 @@ class Chances:
         if bits > costs.WIDE_BITS and not sizes.fractions_fit(self._denominator_bits, count):
             sizes.check_bounds(self.rules, bits)
 
-    def tighten(self, seats: Sequence[int], bits: int = 0) -> Bounds:
+    def tighten(self, seats: Sequence[int], bits: int = 0) -> SeatBounds:
         """Better bounds on these seats than so far. `bits` skips precisions that cannot show that many."""
         rules, least = self.rules, self.rules.least_hit
         # A hit chance h costs about log(1/h) bits.
@@ -167,7 +167,7 @@ class Chances:
         saved = costs.plain_exact_seconds(rules, bits) - costs.multimodular_seconds(rules, bits, count)
         return costs.kernels_pay(saved) or not sizes.fractions_fit(bits, rules.players)
 
-    def _exact_bounds(self, seats: Sequence[int]) -> Bounds:
+    def _exact_bounds(self, seats: Sequence[int]) -> SeatBounds:
         if self._knows(seats):
             return self._exact
         if not self._multimodular_pays(len(seats)):
@@ -177,14 +177,14 @@ class Chances:
         self._exact = exact_bounds(self.rules, seats)
         return self._exact
 
-    def _plain_exact_bounds(self) -> Bounds:
+    def _plain_exact_bounds(self) -> SeatBounds:
         if not self._knows(range(self.rules.players)):
             numerators = {seat: whole.numerator for seat, whole in enumerate(scaled_chances(self.rules))}
-            self._bounds = self._exact = Bounds(numerators, 0, common_denominator(self.rules).numerator)
+            self._bounds = self._exact = SeatBounds(numerators, 0, common_denominator(self.rules).numerator)
         return self._exact
 
 
-def _compiled_bounds(rules: Rules, needed: int) -> tuple[int, Bounds]:
+def _compiled_bounds(rules: Rules, needed: int) -> tuple[int, SeatBounds]:
     if needed <= costs.DOUBLE_BITS:
         from exactprob.games.roulette.kernels.doubles import double_bounds
 

@@ -13,7 +13,7 @@ from gmpy2 import mpq, mpz
 
 from exactprob.linear.derivation import Method
 from exactprob.linear.methods.elimination import WholeMatrix
-from exactprob.linear.methods.whole_components import Shape, solve_component
+from exactprob.linear.methods.whole_components import Sparsity, solve_component
 from exactprob.linear.plan import Plan
 from exactprob.linear.sizes import check_fraction_bits, check_total_bits
 from exactprob.progress import progress
@@ -41,7 +41,7 @@ class SharedDenominators:
         self.common = _ONE
         self._ratios: dict[int, tuple[mpz, mpz]] = {}  # by id: a denominator, and `common` divided by it
         self._longest = _SLACK_BITS
-        self._shape_of = lru_cache(_KEPT_SHAPES)(Shape)
+        self._shape_of = lru_cache(_KEPT_SHAPES)(Sparsity)
 
     def solve(self, wanted: Sequence[int]) -> None:
         """`wanted` has 1 for each row whose value is kept."""

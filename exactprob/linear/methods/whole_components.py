@@ -21,7 +21,7 @@ _SPARSE = 3.5  # entries a row; past this, looking for such an order costs a sma
 _DENSE = 150  # states; up to here, FLINT beats lifting
 
 
-class Solution(NamedTuple):
+class ComponentValues(NamedTuple):
     """The unknowns in `remaining` follow from `values` by substitution, in that order."""
 
     method: Method
@@ -29,7 +29,7 @@ class Solution(NamedTuple):
     remaining: Sequence[int] = ()
 
 
-class Shape:
+class Sparsity:
     """What follows from where a component's entries are. Games repeat one shape at every score or round."""
 
     def __init__(self, columns: Sequence[Collection[int]], wanted: Collection[int]) -> None:
@@ -56,7 +56,7 @@ class Shape:
         return pivots
 
 
-def solve_component(matrix: WholeMatrix, right: list[mpz], shape: Shape) -> Solution:
+def solve_component(matrix: WholeMatrix, right: list[mpz], shape: Sparsity) -> ComponentValues:
     """Solve `matrix * x = right`, at least for the shape's wanted unknowns. The matrix is a scaled I - P."""
     feedback, wanted = shape.feedback, shape.wanted
     # The determinant of such a matrix is at most the product of its diagonal.
@@ -66,17 +66,17 @@ def solve_component(matrix: WholeMatrix, right: list[mpz], shape: Shape) -> Solu
         in_order = [Pivot(unknown, set(range(unknown + 1, count)), 0) for unknown in range(count)]
         values = solve_fraction_free(*reduced, in_order, range(count))
         remaining = feedback.others if any(unknown not in feedback.states for unknown in wanted) else ()
-        return Solution(
+        return ComponentValues(
             Method.CLOSURE, {feedback.states[place]: values[place] for place in values}, remaining
         )
 
     if pivots := shape.cheap_pivots:
         matrix = [{column: mpz(value) for column, value in row.items()} for row in matrix]
-        return Solution(Method.ELIMINATION, solve_fraction_free(matrix, right, pivots, wanted))
+        return ComponentValues(Method.ELIMINATION, solve_fraction_free(matrix, right, pivots, wanted))
     if len(matrix) <= _DENSE:
         from exactprob.linear.methods.dense import solve_dense
 
-        return Solution(Method.DENSE, solve_dense(matrix, right, wanted))
+        return ComponentValues(Method.DENSE, solve_dense(matrix, right, wanted))
     from exactprob.linear.methods.lifting import solve_by_lifting
 
-    return Solution(Method.LIFTING, solve_by_lifting(matrix, right, wanted))
+    return ComponentValues(Method.LIFTING, solve_by_lifting(matrix, right, wanted))

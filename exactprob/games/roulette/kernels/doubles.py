@@ -7,7 +7,7 @@ import numpy as np
 from numba import float64, uint64
 
 from exactprob.compiling import compiled, intrinsic
-from exactprob.games.roulette.bounds import Bounds
+from exactprob.games.roulette.bounds import SeatBounds
 from exactprob.games.roulette.kernels.error_bounds import LEAST_HIT_PER_PLAYER, kernel_error, lap_terms
 from exactprob.games.roulette.kernels.runs import Array, by_seat, gun_steps, layer_runs
 from exactprob.games.roulette.rules import Rules
@@ -15,7 +15,7 @@ from exactprob.games.roulette.rules import Rules
 _SCALE = 2**62
 
 
-def double_bounds(rules: Rules) -> Bounds | None:
+def double_bounds(rules: Rules) -> SeatBounds | None:
     """None when a hit chance is too small for doubles."""
     if rules.least_hit < rules.players * LEAST_HIT_PER_PLAYER:
         return None
@@ -27,7 +27,7 @@ def double_bounds(rules: Rules) -> Bounds | None:
     relative, absolute = kernel_error(hits)
     error = math.ceil((relative[-1] * layer.max() + absolute[-1]) * _SCALE)
     lows = (by_seat(layer) * _SCALE).astype(np.int64) - error
-    return Bounds(dict(enumerate(lows.tolist())), 2 * error + 1, _SCALE)
+    return SeatBounds(dict(enumerate(lows.tolist())), 2 * error + 1, _SCALE)
 
 
 def _rounded_chances(rules: Rules) -> tuple[Array, Array]:

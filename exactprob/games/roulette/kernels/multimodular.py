@@ -11,7 +11,7 @@ from gmpy2 import mpz
 
 from exactprob.cores import map_on_cores
 from exactprob.errors import ExactProbError
-from exactprob.games.roulette.bounds import Bounds
+from exactprob.games.roulette.bounds import SeatBounds
 from exactprob.games.roulette.costs import WORD_PRIME_BOUND, map_passes
 from exactprob.games.roulette.kernels.lanes import (
     LIMB_BITS,
@@ -28,7 +28,7 @@ from exactprob.games.roulette.rules import Rules
 from exactprob.progress import progress
 
 
-def exact_bounds(rules: Rules, seats: Sequence[int]) -> Bounds:
+def exact_bounds(rules: Rules, seats: Sequence[int]) -> SeatBounds:
     """The numerators of some seats over the common denominator."""
     denominator = common_denominator(rules).numerator
     primes, tables = _enough_residues(rules, seats, denominator.bit_length())
@@ -44,7 +44,7 @@ def exact_bounds(rules: Rules, seats: Sequence[int]) -> Bounds:
             numerators[seat] = numerator
             advance(1)
     _check(rules, numerators, denominator)
-    return Bounds(numerators, 0, denominator)
+    return SeatBounds(numerators, 0, denominator)
 
 
 def _enough_residues(rules: Rules, seats: Sequence[int], bits: int) -> tuple[list[int], list[Array]]:

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types, uint64
 
 from exactprob.compiling import compiled, helper, intrinsic
-from exactprob.games.roulette.bounds import Bounds, from_lower_bounds
+from exactprob.games.roulette.bounds import SeatBounds, from_lower_bounds
 from exactprob.games.roulette.kernels.runs import Array, by_seat, gun_steps, layer_runs
 from exactprob.games.roulette.rules import Rules
 
@@ -17,7 +17,7 @@ _ONE = 2**127
 _WIDE = types.UniTuple(uint64, 2)  # the low word first
 
 
-def wide_bounds(rules: Rules) -> Bounds:
+def wide_bounds(rules: Rules) -> SeatBounds:
     # Each stored hit is under the true one by at most 1, so its complement in bits is under the miss.
     hits = _words([((hit.numerator << 128) - 1) // hit.denominator for hit in rules.hits])
     layer, steps = _words([_ONE] + [0] * (rules.players - 1)), gun_steps(rules)
