@@ -35,9 +35,9 @@ def _roulette(quick: bool) -> Iterator[Work]:
     for note, jobs in (("", ()), (", one core", ("--jobs", "1"))):
         ours = given(roulette.contest, count, ours=True, jobs=jobs)
         yield work(f"`contest`, {count:,} large cases, process{note}", ours, baseline)
-    for chambers in [100] if quick else [300, 1000]:
+    for chambers in [100] if quick else [300, 500]:
         others = {"C++ in doubles": given(roulette.plain_sweep, chambers)}
-        yield work(f"`sweep {chambers}`, process", given(roulette.our_sweep, chambers), others, timeout=900)
+        yield work(f"`sweep {chambers}`, process", given(roulette.our_sweep, chambers), others, timeout=300)
 
 
 def _formulas(quick: bool) -> Iterator[Work]:
@@ -107,6 +107,7 @@ def _growth(quick: bool) -> Iterator[Work]:
     yield work("No fraction, n = c = 10,000", given(roulette.no_fraction, 10_000), smaller)
     for line in ("audit -n 1000 -c 1000 -k 7", "roulette -n 30 -c c -k 7 --format json"):
         yield work(f"`{line}`, process", given(roulette.command, line))
+    yield work("`sweep 1000`, process", given(roulette.our_sweep, 1000))
     yield work("All seats in c, 30 players", given(roulette.our_formulas, 30, 7))
     smaller = {"100,000 states": given(chains.small_components, 10**5)}
     yield work("A million states modulo a prime", given(chains.small_components, 10**6), smaller)
