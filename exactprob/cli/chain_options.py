@@ -55,6 +55,7 @@ def read_file(options: Namespace) -> "Chain | Game":
         options.columns,
         options.sheet,
         options.max_states,
+        has_flags=True,
     )
     model = read_model(options.file, _start(options.start or []), wishes)
     if not model.choosers:

@@ -17,6 +17,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    output_format(options.output, options.format)
+    output_format(options.output, options.format, "--format")
     check_outputs([options.output], [options.file])
     write_chain(read_file(options), options.output, format=options.format)

@@ -5,13 +5,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from exactprob.errors import InputError, warn
+from exactprob.errors import InputError, quoted, warn
 from exactprob.formats.drafts.python_values import MatrixDraft
 from exactprob.formats.guessing import FALLBACK, Loaded, Reading, best_reading, with_tried_advice
+from exactprob.formats.margins import without_margins
+from exactprob.formats.names_in_cells import check_cells
 from exactprob.formats.read_options import ReadOptions, mending_of
 from exactprob.formats.sources import Source
 from exactprob.formats.starts import started
+from exactprob.formats.tables.matrix_layouts import STATE_OR_TOTALS
 from exactprob.formats.tables.name_pairing import paired
+from exactprob.formats.wording import amount_of, kind_of
 from exactprob.model.model import Model
 from exactprob.model.states import State, is_hashable, mention
 
@@ -41,19 +45,41 @@ def matrix_model(
 
 
 def _read(matrix: Any, states: list[State] | None, options: ReadOptions) -> Loaded:
+    has_sums = options.mending != "normalize"
+    if not has_sums:
+        check_cells(matrix, states, has_sums)
+    try:
+        return _best(matrix, states, options)
+    except InputError:
+        check_cells(matrix, states, has_sums)
+        raise
+
+
+def _best(matrix: Any, states: list[State] | None, options: ReadOptions) -> Loaded:
     drafts: list[MatrixDraft] = []
 
-    def drafted(as_weights: bool) -> MatrixDraft:
+    def drafted(content: Any, as_weights: bool = False) -> MatrixDraft:
         drafts.append(draft := MatrixDraft(_SOURCE, options))
         draft.kind = "weights" if as_weights else "matrix"
-        _fill(draft, matrix, states)
+        _fill(draft, content, states)
         return draft
 
-    readings = [Reading(None, partial(drafted, False))]
+    readings = [Reading(None, partial(drafted, matrix))]
     if _is_graph(matrix) and _edge_key(matrix) == "weight":  # weights that are chances may be rounded ones
-        readings.insert(0, Reading(None, partial(drafted, True), FALLBACK))
+        readings.insert(0, Reading(None, partial(drafted, matrix, True), FALLBACK))
+    skipped = []
+    if trimmed := without_margins(matrix, states):
+        without = Reading(None, partial(drafted, trimmed.matrix), FALLBACK)
+        is_entered = trimmed.had_row if options.by_columns else trimmed.had_column
+        if trimmed.is_sure or not is_entered:  # no sum would refute a state that nothing enters
+            readings = [without]
+            skipped = [] if trimmed.is_sure else [f"{_SOURCE.name}: skipped {quoted(trimmed.name)} as totals"]
+        elif options.mending == "normalize":
+            raise _SOURCE.error(None, f"{quoted(trimmed.name)} {STATE_OR_TOTALS}")
+        else:
+            readings.insert(0, without)
     model, notes = best_reading(_SOURCE, readings)
-    return Loaded(replace(model, states=drafts[-1].states), notes)
+    return Loaded(replace(model, states=drafts[-1].states), skipped + notes)
 
 
 def _fill(draft: MatrixDraft, matrix: Any, states: list[State] | None) -> None:
@@ -78,7 +104,9 @@ def _number_states(draft: MatrixDraft, shape: Sequence[int], states: list[State]
     if len(shape) != 2 or shape[0] != shape[1]:
         raise InputError(f"the matrix must be square, but its shape is {tuple(shape)}")
     if states is not None and len(states) != shape[0]:
-        raise InputError(f"the matrix has {shape[0]:,} rows, but {len(states):,} states are named")
+        raise InputError(
+            f"the matrix has {amount_of(shape[0], 'row')}, but states has {amount_of(len(states), 'name')}"
+        )
     draft.set_states(range(shape[0]) if states is None else states)
 
 
@@ -89,13 +117,13 @@ def _fill_from_lists(draft: MatrixDraft, matrix: Any, states: list[State] | None
         advice = (
             "; read_chain reads a file" if isinstance(matrix, str) or hasattr(matrix, "__fspath__") else ""
         )
-        raise InputError(
-            f"expected a matrix, a dict of dicts or a graph, not a {type(matrix).__name__}{advice}"
-        )
+        raise InputError(f"expected a matrix, a dict of dicts or a graph, not {kind_of(matrix)}{advice}")
     _number_states(draft, (len(matrix), len(matrix)), states)
     for row, values in enumerate(matrix):
         if not _is_list(values) or len(values) != len(matrix):
-            found = f"has {len(values):,} entries" if _is_list(values) else f"is a {type(values).__name__}"
+            found = f"is {kind_of(values)}"
+            if _is_list(values):
+                found = f"has {amount_of(len(values), 'entry', 'entries')}"
             raise InputError(f"the matrix must be square, but row {row} of its {len(matrix):,} {found}")
         for column, value in enumerate(values):
             draft.add_entry(row, column, value)
@@ -109,7 +137,7 @@ def _is_list(content: Any) -> bool:
 def _fill_from_dicts(draft: MatrixDraft, matrix: Mapping[Any, Any], states: list[State] | None) -> None:
     for state, row in matrix.items():
         if row is not None and not hasattr(row, "items"):
-            cause = f"must be a dict of next states and chances, not a {type(row).__name__}"
+            cause = f"must be a dict of next states and chances, not {kind_of(row)}"
             raise InputError(f"the row of {mention(state)} {cause}")
     rows = {state: {} if row is None else dict(row.items()) for state, row in matrix.items()}
     inner = [state for row in rows.values() for state in row]
@@ -174,7 +202,7 @@ def _place_states(draft: MatrixDraft, own: Iterable[State], states: list[State] 
 
 def _distinct(states: Any, what: str) -> list[State]:
     if not isinstance(states, Iterable) or isinstance(states, (set, frozenset)):
-        raise InputError(f"{what} must be a list of names in order, not a {type(states).__name__}")
+        raise InputError(f"{what} must be a list of names in order, not {kind_of(states)}")
     listed = list(states.tolist() if hasattr(states, "tolist") else states)
     seen = set()
     for state in listed:

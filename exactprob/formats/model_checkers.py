@@ -6,6 +6,7 @@ from typing import Any
 from exactprob.errors import InputError, quoted
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.sources import Source
+from exactprob.formats.wording import amount_of
 
 _MOST_DIGITS = 100
 
@@ -27,13 +28,17 @@ def read_state(draft: Draft, source: Source, line: int, word: str) -> int:
 
 
 def no_such_state(draft: Draft, source: Source, line: int, word: str) -> InputError:
-    return source.error(line, f"there is no state {quoted(word)}: the states are 0 to {len(draft.names) - 1}")
+    last = len(draft.names) - 1
+    known = f"the states are 0 to {last}" if last > 0 else "there are none" if last else "the only one is 0"
+    return source.error(line, f"there is no state {quoted(word)}: {known}")
 
 
 def check_count(source: Source, line: int, stated: int, found: int, what: str) -> None:
     if stated != found:
         cut = "; is it truncated?" if found < stated else ""
-        raise source.error(line, f"the header says {stated} {what}, but the file has {found}{cut}")
+        raise source.error(
+            line, f"the header says {amount_of(stated, what)}, but the file has {found:,}{cut}"
+        )
 
 
 def is_mdp(source: Source, line: int, model_type: str) -> bool:

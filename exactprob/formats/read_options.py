@@ -1,12 +1,13 @@
 """What the user asked of a reading, and the errors that another choice of options may cure."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
-from exactprob.errors import InputError
+from exactprob.errors import InputError, printable
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
 
 Mending: TypeAlias = Literal["long decimals", "snap", "normalize"]
@@ -31,6 +32,16 @@ class ReadOptions:
 
     def flag(self, keyword: str) -> str:
         return f"--{keyword.replace('_', '-')}" if self.has_flags else f"{keyword}=True"
+
+    def option(self, keyword: str) -> str:
+        """The name of one that takes a value."""
+        return f"--{keyword}" if self.has_flags else f"{keyword}="
+
+    def typed_columns(self, columns: Mapping[str, str]) -> str:
+        if not self.has_flags:
+            return printable(f"columns={dict(columns)!r}")
+        settings = ",".join(f"{role}={heading}" for role, heading in columns.items())
+        return printable(f"--columns {shlex.quote(settings)}")
 
 
 class Advice(NamedTuple):

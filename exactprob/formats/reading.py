@@ -23,6 +23,7 @@ from exactprob.formats.tables.printed_matrices import printed_table
 from exactprob.formats.tables.reader import read_table
 from exactprob.formats.tables.splitting import cells_of_any_length, splittings
 from exactprob.formats.tables.workbooks import read_workbook
+from exactprob.formats.wording import kind_of
 from exactprob.model.model import NOBODY, Model
 from exactprob.model.states import state_name
 from exactprob.questions.chain import Chain, chain_of
@@ -91,20 +92,22 @@ def read_options(
     columns: Mapping[str, str] | str | None,
     sheet: str | None,
     max_states: int,
+    has_flags: bool = False,
 ) -> ReadOptions:
     if goal is not None and not (isinstance(goal, str) and goal.lower() in PLAYERS):
         raise InputError(f'the goal is "max" or "min", not {quoted(str(goal))}')
     if values is not None and not isinstance(values, Mapping):
-        raise InputError(f'values is a mapping such as {{"p": "3/5"}}, not a {type(values).__name__}')
+        raise InputError(f'values is a mapping such as {{"p": "3/5"}}, not {kind_of(values)}')
     return ReadOptions(
         wanted=wanted,
         goal=PLAYERS[goal.lower()] if goal else NOBODY,
         values={str(name): _value(name, value) for name, value in (values or {}).items()},
-        mending=mending_of(snap, normalize),
+        mending=mending_of(snap, normalize, has_flags),
         by_columns=by_columns,
-        columns=named_headings(columns),
+        columns=named_headings(columns, ReadOptions(has_flags=has_flags).option("columns")),
         sheet=None if sheet is None else str(sheet),
         max_states=whole_number(max_states, "max_states", least=1),
+        has_flags=has_flags,
     )
 
 
@@ -129,7 +132,7 @@ def _read(file: Source | Workbook, options: ReadOptions) -> Loaded:
     if isinstance(file, Workbook):
         return read_workbook(file, options)
     if options.sheet is not None:
-        raise file.error(None, "this is no workbook, so leave out --sheet")
+        raise file.error(None, f"this is no workbook, so leave out {options.option('sheet')}")
     if printed := printed_table(file):
         return read_table([printed], options)
     if is_json(file):
@@ -137,7 +140,7 @@ def _read(file: Source | Workbook, options: ReadOptions) -> Loaded:
     for recognises, read in ((is_drn, read_drn), (is_prism, read_prism)):
         if recognises(file):
             if options.by_columns or options.columns:
-                flag = "--by-columns" if options.by_columns else "--columns"
+                flag = options.flag("by_columns") if options.by_columns else options.option("columns")
                 raise file.error(None, f"this is a model checker's file and no table, so leave out {flag}")
             return best_reading(file, [Reading(None, partial(read, file, options))])
     with cells_of_any_length(file):

@@ -12,6 +12,7 @@ from typing import IO, Any, AnyStr, NamedTuple, TypeAlias, cast
 
 from exactprob import limits
 from exactprob.errors import InputError, LimitError, file_errors, printable
+from exactprob.formats.wording import kind_of
 
 Readable: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
 
@@ -74,7 +75,7 @@ def load_text_or_workbook(readable: Readable) -> Source | Workbook:
     path = None
     if not isinstance(readable, (str, os.PathLike)):
         if not hasattr(readable, "read"):
-            raise InputError(f"expected a path or an open file, not a {type(readable).__name__}")
+            raise InputError(f"expected a path or an open file, not {kind_of(readable)}")
         name = getattr(readable, "name", None)
         name = printable(name) if isinstance(name, str) else "the input"
         content = _read_stream(readable, name)

@@ -14,6 +14,7 @@ from exactprob.formats.json.writer import json_text
 from exactprob.formats.output import check_writable, write_atomically
 from exactprob.formats.prism.writer import files_beside, tra_text
 from exactprob.formats.tables.edge_list_writer import edge_list_text
+from exactprob.formats.wording import kind_of
 from exactprob.memory import paused_collector
 from exactprob.model.model import Model
 from exactprob.questions.chain import Chain, model_of
@@ -41,7 +42,7 @@ def write_chain(chain: "Chain | Game", path: str | os.PathLike[str], *, format: 
     file. Whatever the format cannot hold is reported as an `ExactProbWarning`.
     """
     if not isinstance(path, (str, os.PathLike)):
-        raise InputError(f"expected a path to write to, not a {type(path).__name__}")
+        raise InputError(f"expected a path to write to, not {kind_of(path)}")
     name = os.fspath(path)
     chosen = output_format(name, format)
     check_writable(name)
@@ -68,10 +69,10 @@ def _model(subject: object) -> Model:
     if isinstance(subject, Game):
         return model_of_game(subject)
     advice = "; .chain() gives its Chain" if hasattr(subject, "chain") else ""
-    raise InputError(f"expected a Chain or a Game, not a {type(subject).__name__}{advice}")
+    raise InputError(f"expected a Chain or a Game, not {kind_of(subject)}{advice}")
 
 
-def output_format(path: str, format: str | None = None) -> str:
+def output_format(path: str, format: str | None = None, option: str = "format=") -> str:
     """The format that `write_chain` would use, one of `FORMATS`."""
     chosen = (format or path).lower().removesuffix(_PACKED)
     chosen = chosen if format else os.path.splitext(chosen)[1].removeprefix(".")
@@ -80,6 +81,6 @@ def output_format(path: str, format: str | None = None) -> str:
         if format:
             raise InputError(f"there is no format {quoted(format)}; the formats are {known}")
         raise InputError(
-            f"cannot tell the format of {quoted(path)}; give --format or a suffix, one of {known}"
+            f"cannot tell the format of {quoted(path)}; give {option} or a suffix, one of {known}"
         )
     return chosen

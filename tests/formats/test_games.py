@@ -127,7 +127,7 @@ def test_the_files_players_win_over_the_goal():
         "b": "min",
     }
     _, notes = with_warnings(game, text.replace("b,,", "b,max,"), "min")
-    assert notes == ["game: the file says who chooses in every state, so --min changes nothing"]
+    assert notes == ['game: the file says who chooses in every state, so the goal "min" changes nothing']
 
 
 def test_a_table_that_reads_as_a_chain_still_does():

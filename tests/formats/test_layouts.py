@@ -190,7 +190,7 @@ def test_pandas_json_is_by_targets():
     assert moves(read(FRAME.to_json(), by_columns=True)) == weather()
     cycle = json.dumps({"a": {"b": 1}, "b": {"c": 1}, "c": {"a": 1}})
     chain, notes = with_warnings(read, cycle)
-    assert (moves(chain)["a"], "--by-columns" in notes[0]) == ({"b": "1"}, True)
+    assert (moves(chain)["a"], "by_columns=True" in notes[0]) == ({"b": "1"}, True)
     assert moves(read(cycle, by_columns=True))["a"] == {"c": "1"}
     assert moves(read('{"a": {"a": 0.5, "b": 0.5}, "b": {"a": 0.5, "b": 0.5}}'))["a"] == {
         "a": "1/2",
@@ -201,10 +201,11 @@ def test_pandas_json_is_by_targets():
 def test_normalizing_warns_where_the_columns_add_up():
     for text in ("0.75,0.4\n0.25,0.6\n", "0.333,0.5\n0.666,0.5\n", "[[0.75, 0.4], [0.25, 0.6]]"):
         assert (
-            "the columns add up to 1, so give --by-columns" in with_warnings(read, text, normalize=True)[1][0]
+            "the columns add up to 1, so give by_columns=True"
+            in with_warnings(read, text, normalize=True)[1][0]
         )
     assert (
-        "leave out --by-columns"
+        "leave out by_columns=True"
         in with_warnings(read, "0.75,0.25\n0.4,0.6\n", normalize=True, by_columns=True)[1][0]
     )
     assert "swapped" in with_warnings(read, "to,from,p\n" + BODY, normalize=True)[1][0]
@@ -238,7 +239,7 @@ def test_the_flags_that_an_error_advises_work(tmp_path, capsys, text, given):
 
 
 def test_advice_that_would_fail_is_not_given():
-    assert "--" not in refusal("a,b,0.167\na,c,0.167\na,d,0.667\nb,c,-1\n")
+    assert "=True" not in refusal("a,b,0.167\na,c,0.167\na,d,0.667\nb,c,-1\n")
     assert with_warnings(read, "a,b,0.333333333\na,c,0.123456711\na,d,0.543209956\n")[1] == []
 
 

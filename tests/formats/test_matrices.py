@@ -100,7 +100,7 @@ def test_totals_are_not_normalized_as_a_state():
 
 
 def test_a_transposed_matrix_is_recognised():
-    assert "give --by-columns" in refusal("0.5,0.25\n0.5,0.75\n")
+    assert "give by_columns=True" in refusal("0.5,0.25\n0.5,0.75\n")
 
 
 def test_a_table_with_two_readings_is_refused():

@@ -56,7 +56,7 @@ def test_decimals_that_add_up_are_used_as_typed():
     assert chances_of(read(HEADER + row("0.33", "0.67"))) == ["33/100", "67/100"]
     chain, notes = with_warnings(read, HEADER + row("0.333333333", "0.666666667"))
     assert chances_of(chain) == ["333333333/1000000000", "666666667/1000000000"]
-    assert "line 2: 0.333333333 is used as typed, but looks like 1/3 rounded; --snap" in notes[0]
+    assert "line 2: 0.333333333 is used as typed, but looks like 1/3 rounded; snap=True" in notes[0]
 
 
 @pytest.mark.parametrize("sixth", ["0.166666667", "0.1666666666666667", "16.6666667%", "1.66666667E-01"])
@@ -81,11 +81,11 @@ def test_short_decimals_that_miss_need_snap_or_normalize():
     text = HEADER + row("0.167", "0.167", "0.667")
     message = refusal(text)
     assert message.startswith('game, line 2: the chances out of "s" add up to 1001/1000, not 1')
-    assert "--snap" in message
+    assert "snap=True" in message
     chain, notes = with_warnings(read, text, snap=True)
     assert (chances_of(chain), len(notes)) == (["1/6", "1/6", "2/3"], 1)
     assert chances_of(read(text, normalize=True)) == ["167/1001", "167/1001", "667/1001"]
-    assert refusal(text, snap=True, normalize=True) == "choose either --snap or --normalize"
+    assert refusal(text, snap=True, normalize=True) == "choose either snap=True or normalize=True"
 
 
 def test_snap_keeps_decimals_that_are_no_rounding_and_mends_no_real_fault():

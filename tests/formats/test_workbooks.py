@@ -53,12 +53,12 @@ def test_a_cell_shown_as_a_percentage_is_not_divided_twice():
 
 def test_the_sheet_is_the_only_chain_or_is_named():
     two = workbook(first=MATRIX, second=[HEADER, ["x", "y", 1]])
-    assert 'the sheets "first", "second" each hold a chain; choose one with --sheet' in refusal(two)
+    assert 'the sheets "first", "second" each hold a chain; choose one with sheet=' in refusal(two)
     assert moves(read(two, sheet="Second")) == {"x": {"y": "1"}}
     assert 'there is no sheet "secnd"; did you mean "second"' in refusal(two, sheet="secnd")
     chain, notes = with_warnings(read, workbook(notes=[["Read me"]], game=MATRIX))
     assert (moves(chain), 'read the sheet "game"' in notes[0]) == (CHAIN, True)
-    assert "leave out --sheet" in refusal("a,b,1\n", sheet="first")
+    assert "leave out sheet=" in refusal("a,b,1\n", sheet="first")
 
 
 def test_only_the_stored_value_of_a_formula_is_used():

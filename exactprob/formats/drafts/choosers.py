@@ -45,7 +45,8 @@ def add_choosers(builder: ModelBuilder, draft: Draft, grouped: Grouped) -> None:
         builder.choice_names += distinct(names) if chooser else _NO_NAME
     builder.first_choice = array("i", grouped.first_choice)
     if goal and players and not is_goal_used and goal not in players.values():
-        cause = f"the file says who chooses in every state, so --{PLAYER_NAMES[goal]} changes nothing"
+        asked = f"--{PLAYER_NAMES[goal]}" if draft.options.has_flags else f'the goal "{PLAYER_NAMES[goal]}"'
+        cause = f"the file says who chooses in every state, so {asked} changes nothing"
         draft.notes.append(f"{draft.source.name}: {cause}")
 
 

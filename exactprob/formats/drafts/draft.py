@@ -1,15 +1,19 @@
 """A game as a file states it: states are numbered, but chances and rewards are still unchecked text."""
 
 from array import array
-from collections.abc import Callable, Mapping
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate, compress, count, islice
 from typing import Literal, NamedTuple
 
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.rationals import brief
 from exactprob.errors import InputError, LimitError, quoted
+from exactprob.formats.picking import picked
 from exactprob.formats.read_options import ReadOptions
 from exactprob.formats.sources import Source
 
@@ -66,6 +70,7 @@ class Draft:
         self.starts: list[int] = []
         self.labels: dict[str, list[int]] = {}
         self.rewards: dict[str, RewardDraft] = {}
+        self.reward_aliases: dict[str, str] = {}
         self.notes: list[str] = []
 
     @cached_property
@@ -81,6 +86,16 @@ class Draft:
             if count >= self.options.max_states:
                 self.check_size(count + 1)
         return number
+
+    def states_of(self, names: Sequence[str]) -> Sequence[int]:
+        """Like `state`, for many at once."""
+        numbers = defaultdict(count(len(self.names)).__next__, self.numbers)
+        states = picked(numbers, names)
+        self.check_size(len(numbers))
+        self.names += islice(numbers, len(self.names), None)
+        numbers.default_factory = None
+        self.numbers = numbers
+        return states
 
     def add_numbered_states(self, count: int) -> None:
         """Fill an empty draft with the states "0", "1", ..."""
@@ -113,6 +128,20 @@ class Draft:
         self.targets.append(target)
         self.chances.append(place.text)  # one object for equal texts
 
+    def set_moves(
+        self, choices: Sequence[int], sizes: Sequence[int], targets: Sequence[int], chances: Sequence[str]
+    ) -> None:
+        """All moves at once. `sizes` says how many of them each of the choices has."""
+        self.run_choices = array("i", list(compress(choices, sizes)))
+        self.run_starts = array("i", list(compress(accumulate(sizes, initial=0), sizes)))
+        self.run_lines = array("i", [0]) * len(self.run_choices)
+        self.targets = array("i", targets)
+        firsts: dict[str, int] = {}
+        self.chances = list(picked(chances, list(map(firsts.setdefault, chances, count()))))
+        for text, move in firsts.items():
+            state = self.state_of(self.run_choices[bisect_right(self.run_starts, move) - 1])
+            self.chance_places[text] = Place(text, self.source, None, state)
+
     def amount(self, text: str, state: int, line: int | None, source: Source | None = None) -> str:
         """Enter the text of a reward, and return it."""
         if not (place := self.amount_places.get(text)):
@@ -141,9 +170,9 @@ class Draft:
     def check_size(self, states: int, moves: int = 0) -> None:
         most_states = self.options.max_states
         most_moves = most_states * limits.MAX_MOVES_PER_STATE
-        for count, most, what in ((states, most_states, "states"), (moves, most_moves, "moves")):
-            if count > most:
-                raise LimitError(f"{self.source.name}: {brief(count)} {what} are over the limit of {most:,}")
+        for size, most, what in ((states, most_states, "states"), (moves, most_moves, "moves")):
+            if size > most:
+                raise LimitError(f"{self.source.name}: {brief(size)} {what} are over the limit of {most:,}")
 
     def line_of(self, choice: int) -> int | None:
         if self.find_line:

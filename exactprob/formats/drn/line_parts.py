@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 from exactprob.errors import quoted
 from exactprob.formats.drafts.draft import Draft, RewardDraft
 from exactprob.formats.drn.header import NO_ACTION_NAME, Header
+from exactprob.formats.wording import amount_of
 
 _REWARDS = re.compile(r"\[([^\]]*)\]")
 _LABEL = re.compile(r'\s*(?:"([^"]*)"|(//.*)|([^\s"\[]+))')
@@ -81,7 +82,8 @@ class LineParts:
         amounts = [amount.strip() for amount in match[1].split(",")] if match[1].strip() else []
         rewards = self.rewards(len(amounts))
         if len(amounts) != len(rewards):
-            cause = f'state "{state}" has {len(amounts)} rewards, but the header names {len(rewards)}'
+            found = amount_of(len(amounts), "reward")
+            cause = f'state "{state}" has {found}, but the header names {len(rewards)}'
             raise self.source.error(line, cause)
         paid = zip(rewards.values(), amounts, strict=True)
         payments = [(reward, self.draft.amount(each, state, line)) for reward, each in paid if each != "0"]

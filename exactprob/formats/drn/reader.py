@@ -15,6 +15,7 @@ from exactprob.formats.drn.regular_states import read_regular_states
 from exactprob.formats.model_checkers import check_count, own_comment, read_state
 from exactprob.formats.read_options import ReadOptions
 from exactprob.formats.sources import Source
+from exactprob.formats.wording import amount_of
 
 _OPENING = re.compile(r"^[ \t]*@(type[ \t]*:|(model|nr_states)[ \t]*$)", re.MULTILINE)
 _LEADING_COMMENTS = re.compile(r"(?://.*\n)++")
@@ -93,7 +94,9 @@ class _Reader:
         self.close_state()
         self.state, self.has_action = self.state + 1, False
         if self.state == self.stated:
-            raise self.source.error(number, f"the header says {self.state} states, but the file has more")
+            raise self.source.error(
+                number, f"the header says {amount_of(self.state, 'state')}, but the file has more"
+            )
         if words[:1] != [self.draft.names[self.state]]:
             raise self.source.error(
                 number, f"expected state {self.state}, not {quoted(' '.join(['state', *words]))}"
@@ -141,7 +144,7 @@ class _Reader:
 
     def check_counts(self) -> None:
         draft = self.draft
-        check_count(self.source, *self.header.count("@nr_states"), self.state + 1, "states")
+        check_count(self.source, *self.header.count("@nr_states"), self.state + 1, "state")
         starts, ends = draft.run_starts, draft.run_starts[1:] + array("i", [len(draft.targets)])
         draft.run_choices = array("i", range(len(starts)))
         if any(map(eq, starts, ends)):
@@ -149,7 +152,7 @@ class _Reader:
             cause = "has no moves, or an action without any; is the file truncated? An ending moves to itself"
             raise self.source.error(draft.line_of(choice), f'state "{draft.state_of(choice)}" {cause}')
         if "@nr_choices" in self.header.entries:
-            check_count(self.source, *self.header.count("@nr_choices"), len(starts), "choices")
+            check_count(self.source, *self.header.count("@nr_choices"), len(starts), "choice")
 
     def restore_names(self) -> None:
         draft = self.draft

@@ -88,7 +88,8 @@ def _rewards(export: Export) -> dict[str, Reward]:
         ):
             export.notes.append(
                 f"DRN has no rewards for single moves, so {quoted(name)} pays their mean in each "
-                f"{'choice' if export.is_game else 'state'}; expected rewards stay the same"
+                f"{'choice' if export.is_game else 'state'}; expected rewards stay the same, "
+                "but not those given a target"
             )
         rewards[word] = reward
     return rewards

@@ -32,7 +32,7 @@ def read_json(source: Source, options: ReadOptions) -> Loaded:
         return _read_nested(document, options)
     try:
         if options.columns:
-            raise source.error(None, "this is no edge list, so leave out --columns")
+            raise source.error(None, f"this is no edge list, so leave out {options.option('columns')}")
         return best_reading(source, [Reading(None, partial(read_own_json, document, options))])
     except InputError as error:
         rows = document.top
@@ -140,8 +140,8 @@ def _read_nested(document: JsonDocument, options: ReadOptions) -> Loaded:
     except InputError:
         return loaded
     if _named_moves(other) != _named_moves(loaded.model):
-        cause = "read as {from: {to: chance}}; for {to: {from: chance}}, as pandas writes, give --by-columns"
-        loaded.notes.append(f"{source.name}: {cause}")
+        cause = "read as {from: {to: chance}}; for {to: {from: chance}}, as pandas writes"
+        loaded.notes.append(f"{source.name}: {cause}, give {options.flag('by_columns')}")
     return loaded
 
 

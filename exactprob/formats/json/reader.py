@@ -1,5 +1,9 @@
 """Reading our JSON. Version 2 adds choices and players to version 1."""
 
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from exactprob.errors import quoted
@@ -8,8 +12,10 @@ from exactprob.formats.drafts.draft import Draft, Place, RewardDraft
 from exactprob.formats.drafts.lookalikes import note_lookalikes
 from exactprob.formats.json.parsed_json import JsonDocument, KeyPath
 from exactprob.formats.read_options import PLAYERS, ReadOptions
+from exactprob.formats.wording import amount_of
 from exactprob.model.states import suggestion
 
+_KEY, _VALUE = itemgetter(0), itemgetter(1)
 CHAIN_VERSION, GAME_VERSION = 1, 2
 CHAIN_KEYS = ("format_version", "start", "starts", "states", "transitions", "labels", "rewards")
 
@@ -27,6 +33,10 @@ def _has_choices(row: Any) -> bool:
     return type(row) is tuple and bool(row) and type(row[0][1]) is tuple
 
 
+def _line_of_row(document: JsonDocument, names: list[str], state: int, _: str | None) -> int:
+    return document.line(("transitions", names[state]))
+
+
 class _Reader:
     def __init__(self, document: JsonDocument, options: ReadOptions) -> None:
         self.document, self.error = document, document.error
@@ -42,7 +52,8 @@ class _Reader:
         if isinstance(fields["transitions"], list):
             self.read_matrix(fields["transitions"], ("transitions",), names)
         elif self.draft.options.by_columns:
-            raise self.error(("transitions",), '"transitions" is no matrix, so leave out --by-columns')
+            flag = self.draft.options.flag("by_columns")
+            raise self.error(("transitions",), f'"transitions" is no matrix, so leave out {flag}')
         else:
             self.read_transitions(document.expect(fields["transitions"], tuple, ("transitions",)), names)
         self.read_starts(fields)
@@ -81,18 +92,36 @@ class _Reader:
 
     def read_transitions(self, rows: tuple[tuple[str, Any], ...], names: list[str] | None) -> None:
         draft = self.draft
-        draft.find_line = lambda state, _: self.document.line(("transitions", draft.names[state]))
-        for name in names or ():
-            draft.state(name)
-        origins = [draft.state(name) for name, _ in rows]
+        draft.find_line = partial(_line_of_row, self.document, draft.names)  # no cycle keeps the document
+        draft.states_of(names or ())
+        origins = draft.states_of(list(map(_KEY, rows)))
         declared = len(draft.names)
         if len(set(origins)) < len(origins):
             self.document.mapping(rows, ("transitions",))
+        if self.is_game:
+            self.read_turns(origins, rows)
+        elif not self.read_sound_rows(origins, list(map(_VALUE, rows))):
+            for state, (name, row) in zip(origins, rows, strict=True):
+                self.read_moves(state, row, ("transitions", name))
+        note_lookalikes(draft, range(declared, len(draft.names)))
+
+    def read_sound_rows(self, origins: Sequence[int], rows: list[Any]) -> bool:
+        """All moves at once, unless there is a fault to find."""
+        if set(map(type, rows)) != {tuple}:
+            return False
+        moves = list(chain.from_iterable(rows))
+        chances = list(map(_VALUE, moves))
+        if set(map(type, chances)) != {str} or sum(map(len, map(dict, rows))) < len(moves):
+            return False
+        targets = self.draft.states_of(list(map(_KEY, moves)))
+        self.draft.set_moves(origins, list(map(len, rows)), targets, chances)
+        return True
+
+    def read_turns(self, origins: Sequence[int], rows: tuple[tuple[str, Any], ...]) -> None:
+        draft = self.draft
         for state, (name, row) in zip(origins, rows, strict=True):
             path = ("transitions", name)
-            if not self.is_game:
-                self.read_moves(state, row, path)
-            elif not _has_choices(row):
+            if not _has_choices(row):
                 self.choices[state] = {None: draft.add_choice(state, "")}
                 self.read_moves(self.choices[state][None], row, path)
             else:
@@ -106,7 +135,6 @@ class _Reader:
                         )
                     self.choices[state][called] = draft.add_choice(state, called)
                     self.read_moves(self.choices[state][called], moves, (*path, key))
-        note_lookalikes(draft, range(declared, len(draft.names)))
 
     def read_moves(self, choice: int, moves: Any, path: KeyPath) -> None:
         draft = self.draft
@@ -122,12 +150,14 @@ class _Reader:
         draft.add_numbered_states(len(rows))
         if names is not None:
             if not len(names) == len(set(names)) == len(rows):
-                cause = f'"states" must hold {len(rows)} different names, one for each row'
+                cause = f'"states" must hold {amount_of(len(rows), "name")}, a different one for each row'
                 raise self.error(("states",), cause)
             draft.rename(names)
         for state, row in enumerate(rows):
             if len(self.document.texts(row, (*path, state))) != len(rows):
-                cause = f"it has {len(rows)} rows, and this one has {len(row)} chances"
+                cause = (
+                    f"it has {amount_of(len(rows), 'row')}, and this one has {amount_of(len(row), 'chance')}"
+                )
                 raise self.error((*path, state), f"the matrix is not square: {cause}")
         for state, chances in enumerate(zip(*rows, strict=True) if by_columns else rows):
             for target, chance in enumerate(chances):

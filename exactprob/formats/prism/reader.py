@@ -74,9 +74,9 @@ def _read_counted(draft: Draft, line: int, header: list[str], lines: Lines) -> C
     draft.check_size(states, moves)
     draft.add_numbered_states(states)
     choices = _read_choices(draft, lines) if stated_choices else _read_moves(draft, lines)
-    check_count(source, line, moves, len(draft.targets), "transitions")
+    check_count(source, line, moves, len(draft.targets), "transition")
     for stated in stated_choices:
-        check_count(source, line, stated, len(draft.choice_names), "choices")
+        check_count(source, line, stated, len(draft.choice_names), "choice")
     return choices
 
 

@@ -17,6 +17,7 @@ from exactprob.formats.prism.words import (
     row_entries,
 )
 from exactprob.formats.sources import Source, load
+from exactprob.formats.wording import amount_of
 
 ChoiceNumbers: TypeAlias = dict[int, dict[int, int]]  # the draft's choice, by state and the file's number
 Lines: TypeAlias = list[tuple[int, list[str]]]
@@ -63,9 +64,11 @@ def _below_counts(
         raise source.error(line, f"expected the counts of states and rewards, not {quoted(' '.join(header))}")
     states, *_, count = (read_count(source, line, word, "a count") for word in header)
     if states != len(draft.names):
-        raise source.error(line, f"the header says {states} states, but the chain has {len(draft.names)}")
+        raise source.error(
+            line, f"the header says {amount_of(states, 'state')}, but the chain has {len(draft.names):,}"
+        )
     found = sum(sum(":" in word for word in words) if _is_row(words) else 1 for _, words in rest)
-    check_count(source, line, count, found, "rewards")
+    check_count(source, line, count, found, "reward")
     return rest
 
 

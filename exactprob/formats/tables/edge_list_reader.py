@@ -8,7 +8,7 @@ from exactprob.formats.drafts.draft import DEFAULT_REWARD, Draft, RewardDraft
 from exactprob.formats.drafts.lookalikes import note_lookalikes
 from exactprob.formats.drafts.parsed_texts import UNCALCULATED, UNCALCULATED_CAUSE
 from exactprob.formats.read_options import PLAYERS
-from exactprob.formats.tables.headings import Columns
+from exactprob.formats.tables.headings import Columns, spellings_of
 from exactprob.formats.tables.splitting import TableRow, is_comment, is_rule, is_words, width
 from exactprob.formats.tables.spreadsheet_names import ERROR_VALUE, cell_to_name
 
@@ -24,6 +24,7 @@ def read_edges(draft: Draft, rows: Iterable[TableRow], columns: Columns, header:
     paid = RewardDraft()
     if reward is not None:
         draft.rewards[DEFAULT_REWARD] = paid
+        draft.reward_aliases = dict.fromkeys(spellings_of(header[reward]) if header else (), DEFAULT_REWARD)
     comments: dict[str, int] = {}
     choices: dict[tuple[int, str], int] = {}
     has_choices = columns.choice is not None or columns.player is not None

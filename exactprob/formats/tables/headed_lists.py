@@ -1,19 +1,19 @@
 """Edge lists that have a header: finding it, and reading the rows below as a chain or as a game."""
 
-import shlex
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice, product
 
 from exactprob.arithmetic.formulas import Formula
-from exactprob.errors import InputError, printable
+from exactprob.errors import InputError, LimitError, quoted
 from exactprob.formats.drafts.choosers import ChooserError
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.guessing import Loaded, Reading, best_reading
 from exactprob.formats.read_options import Advice, AdvisedError, ReadOptions
 from exactprob.formats.tables.edge_list_reader import read_edges
-from exactprob.formats.tables.headings import loose_role_of, named_columns, role_of
+from exactprob.formats.tables.headings import found_places, loose_role_of, named_columns, role_of
 from exactprob.formats.tables.splitting import SPACES, Table, TableRow, filled, is_number, width
 from exactprob.formats.tables.spreadsheet_numbers import respell
 from exactprob.model.model import MAXIMIZER
@@ -40,13 +40,16 @@ def header_position(head: list[TableRow], is_header: Callable[[list[str]], bool]
 def read_headed_list(table: Table, position: int, options: ReadOptions) -> Loaded:
     """The columns of choices count only if a game is wanted, or if the table fails as a chain."""
     if options.by_columns:
-        raise table.source.error(None, "this is an edge list and no matrix, so leave out --by-columns")
+        flag = options.flag("by_columns")
+        raise table.source.error(None, f"this is an edge list and no matrix, so leave out {flag}")
 
     def read(wishes: ReadOptions, with_choices: bool) -> Loaded:
         draft = partial(_draft, table, position, wishes, with_choices)
         return best_reading(table.source, [Reading(None, draft)])
 
     has_choices = "choice" in map(role_of, table.head[position][1])
+    if options.wanted == "game" and "choice" not in options.columns and not has_choices:
+        return _with_choice_advice(table, position, options, partial(read, with_choices=True))
     if options.wanted == "game" or "choice" in options.columns or not has_choices:
         return read(options, options.wanted == "game" or "choice" in options.columns)
     try:
@@ -68,6 +71,50 @@ def read_headed_list(table: Table, position: int, options: ReadOptions) -> Loade
     return chain
 
 
+def _with_choice_advice(
+    table: Table, position: int, options: ReadOptions, read: Callable[[ReadOptions], Loaded]
+) -> Loaded:
+    """A game without a column of choices may have them under a heading that we do not know."""
+    try:
+        loaded = read(options)
+    except AdvisedError as error:
+        if error.total is not None and (advice := _choice_advice(table, position, options, read)):
+            error.advice = [Advice(f"; {advice}")]
+        raise
+    if advice := _choice_advice(table, position, options, read):
+        loaded.notes.append(f"{table.source.name}: no state has a choice to make; {advice}")
+    return loaded
+
+
+def _choice_advice(
+    table: Table, position: int, options: ReadOptions, read: Callable[[ReadOptions], Loaded]
+) -> str | None:
+    """Of the ignored columns that make a game, the one with fewest choices. Remarks differ in every row."""
+    header = table.head[position][1]
+    header = header[1:] if table.delimiter == SPACES and header[0] == "#" else header
+    taken = found_places(header, options.columns, True).values()
+    games = []
+    for place, heading in enumerate(header):
+        if heading and place not in taken:
+            columns = {**options.columns, "choice": heading}
+            with suppress(InputError, LimitError):
+                game = read(replace(options, columns=columns, goal=options.goal or MAXIMIZER)).model
+                if len(game.choice_names) > len(game.states):
+                    is_numeric = all(is_number(str(name)) for name in game.choice_names if name)
+                    games.append((is_numeric, len(game.choice_names), place, columns))
+    if not games:
+        return None
+    columns = min(games)[-1]
+    goal = ""
+    if not options.goal:
+        try:
+            read(replace(options, columns=columns))
+        except ChooserError:
+            goal = ' and the goal "max" or "min"'
+    typed = options.typed_columns(columns)
+    return f"if the ignored column {quoted(columns['choice'])} holds the choices, give {typed}{goal}"
+
+
 def _spans_choices(error: InputError) -> bool:
     """Whether a state's chances add up to more like two choices than one."""
     total = error.total if isinstance(error, AdvisedError) else None
@@ -84,24 +131,25 @@ def _draft(table: Table, position: int, options: ReadOptions, with_choices: bool
     except InputError as error:
         if options.columns:
             raise table.source.placed(line, error) from None
-        raise unknown_header(table, line, str(error)) from None
+        raise unknown_header(table, options, line, str(error)) from None
     draft = Draft(table.source, options)
     read_edges(draft, rows, columns, header)
     respell(draft, table.delimiter)
     return draft
 
 
-def unknown_header(table: Table, line: int, cause: str) -> AdvisedError:
+def unknown_header(table: Table, options: ReadOptions, line: int, cause: str) -> AdvisedError:
     """A refusal that shows the --columns to type."""
     error = AdvisedError(f"{table.source.place(line)}: {cause}")
     rows = [cells for number, cells in table.head if number >= line and any(cells)]
     guesses = islice(_guessed_columns(rows[0], rows[1:]), _MOST_GUESSES) if rows else ()
+    option = options.option("columns")
     error.advice = [
         *(
-            Advice(f"; if this is meant, give --columns {_typed(guess)}", {"columns": guess})
+            Advice(f"; if this is meant, give {options.typed_columns(guess)}", {"columns": guess})
             for guess in guesses
         ),
-        Advice("; an edge list's header is from,to,probability, and --columns names other headings"),
+        Advice(f"; an edge list's header is from,to,probability, and {option} names other headings"),
     ]
     return error
 
@@ -123,7 +171,3 @@ def _guessed_columns(header: list[str], rows: list[list[str]]) -> Iterator[dict[
         if amount not in (origin, target):
             for role in ("weight",) if roles[amount] == "weight" else ("probability", "weight"):
                 yield {"from": origin, "to": target, role: amount}
-
-
-def _typed(columns: dict[str, str]) -> str:
-    return printable(shlex.quote(",".join(f"{role}={heading}" for role, heading in columns.items())))

@@ -47,8 +47,8 @@ class Columns(NamedTuple):
     player: int | None = None
 
 
-def named_headings(columns: Mapping[str, str] | str | None) -> dict[str, str]:
-    """The heading for each role, from a mapping or from the text of --columns."""
+def named_headings(columns: Mapping[str, str] | str | None, option: str) -> dict[str, str]:
+    """The heading for each role, from a mapping or from the text of --columns. Errors name `option`."""
     if columns is None or isinstance(columns, Mapping):
         pairs = [(str(role), str(heading)) for role, heading in (columns or {}).items()]
     else:
@@ -56,14 +56,14 @@ def named_headings(columns: Mapping[str, str] | str | None) -> dict[str, str]:
     named: dict[str, str] = {}
     for word, heading in pairs:
         if not heading.strip():
-            raise InputError(f"--columns takes the form from=A,to=B,weight=C, not {quoted(str(columns))}")
+            raise InputError(f"{option} takes the form from=A,to=B,weight=C, not {quoted(str(columns))}")
         if not (role := _ROLES.get(word.strip().lower())):
-            raise InputError(f"--columns has no role {quoted(word)}; the roles are {', '.join(_SYNONYMS)}")
+            raise InputError(f"{option} has no role {quoted(word)}; the roles are {', '.join(_SYNONYMS)}")
         if role in named or heading.strip() in named.values():
-            raise InputError(f"--columns names {quoted(role if role in named else heading)} twice")
+            raise InputError(f"{option} names {quoted(role if role in named else heading)} twice")
         named[role] = heading.strip()
     if all(role in named for role in _AMOUNTS):
-        raise InputError("--columns names either a probability or a weight, not both")
+        raise InputError(f"{option} names either a probability or a weight, not both")
     return named
 
 
@@ -77,6 +77,12 @@ def loose_role_of(cell: str) -> str | None:
     """The meaning of a heading such as `source_page` or `old state`."""
     roles = {_LOOSE_ROLES.get(word) for word in _telling_words(cell) if word != "p"} - {None}
     return role_of(cell) or (roles.pop() if len(roles) == 1 else None)
+
+
+def spellings_of(heading: str) -> set[str]:
+    """What a user may call the column `Cost ($)`. A number would be an amount."""
+    bare = _UNIT.sub("", heading).strip()
+    return {name for text in (heading, bare) for name in (text, text.lower()) if name[:1].isalpha()}
 
 
 def _telling_words(cell: str) -> list[str]:

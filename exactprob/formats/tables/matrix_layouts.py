@@ -9,8 +9,9 @@ from exactprob.formats.tables.matrix_reader import MatrixLayout
 from exactprob.formats.tables.name_pairing import are_related
 from exactprob.formats.tables.splitting import TableRow, filled, is_number, is_rule, is_words, width
 
-_TOTALS = re.compile(r"(row |column |grand )?(totals?|sum):?", re.IGNORECASE)
-_MARGINS = re.compile(rf"{_TOTALS.pattern}|all", re.IGNORECASE)  # pandas calls its totals All
+TOTALS = re.compile(r"(row |column |grand )?(totals?|sum):?", re.IGNORECASE)
+MARGINS = re.compile(rf"{TOTALS.pattern}|all", re.IGNORECASE)  # pandas calls its totals All
+STATE_OR_TOTALS = "may be a state or the totals; rename it, or delete its row and column"
 _NAME = re.compile(r"[^\W\d]\w*")
 _REMARKS = re.compile(r"(note|remark|comment|description)s?", re.IGNORECASE)
 _MOST_TITLE_ROWS = 20
@@ -94,7 +95,7 @@ def has_headings_as_chances(layout: MatrixLayout, symbols: Container[str], has_s
 
 def without_totals(layout: MatrixLayout) -> MatrixLayout | None:
     """The layout less its last row and column, if both are named like totals."""
-    if len(layout.left) < 2 or not all(_MARGINS.fullmatch(names[-1]) for names in (layout.left, layout.top)):
+    if len(layout.left) < 2 or not all(MARGINS.fullmatch(names[-1]) for names in (layout.left, layout.top)):
         return None
     rows = [(line, cells[: len(layout.top) - 1]) for line, cells in layout.rows[:-1]]
     return MatrixLayout("a matrix with totals", layout.left[:-1], layout.top[:-1], rows, layout.top_line)
@@ -111,11 +112,11 @@ def _headed_layouts(table: list[TableRow]) -> Iterator[tuple[MatrixLayout, str |
         for first in (margin + 1, margin):  # R leaves out the corner
             top = cells[first : width(cells)]
             origins = left[position + 1 :]
-            if _TOTALS.fullmatch(origins[-1]) and origins[-1] not in top:
+            if TOTALS.fullmatch(origins[-1]) and origins[-1] not in top:
                 origins.pop()
             size = len(top)
             while (
-                top and top[-1] not in origins and (_TOTALS.fullmatch(top[-1]) or _REMARKS.fullmatch(top[-1]))
+                top and top[-1] not in origins and (TOTALS.fullmatch(top[-1]) or _REMARKS.fullmatch(top[-1]))
             ):
                 top.pop()
             if _are_names(top) and all(origins):

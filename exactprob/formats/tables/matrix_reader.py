@@ -8,6 +8,7 @@ from exactprob.formats.drafts.draft import Draft, Place
 from exactprob.formats.tables.name_pairing import Pairing, paired
 from exactprob.formats.tables.splitting import TableRow, width
 from exactprob.formats.tables.spreadsheet_names import cell_to_name
+from exactprob.formats.wording import amount_of
 
 
 class MatrixLayout(NamedTuple):
@@ -30,7 +31,8 @@ def read_matrix(draft: Draft, layout: MatrixLayout) -> None:
         raise draft.source.placed(layout.top_line, error) from None
     for state, (line, cells) in zip(left, layout.rows, strict=True):
         if width(cells) > len(top) or (len(cells) < len(top) and not any(cells)):
-            cause = f"the row of {quoted(draft.names[state])} has {width(cells)} chances, not {len(top)}"
+            found = amount_of(width(cells), "chance")
+            cause = f"the row of {quoted(draft.names[state])} has {found}, not {len(top)}"
             raise draft.source.error(line, cause)
         for other, cell in zip(top, cells, strict=False):
             if cell not in ("", "0"):

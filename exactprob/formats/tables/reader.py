@@ -1,7 +1,7 @@
 """The ways to read a table: as an edge list, or as a matrix in one of its layouts."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from exactprob.errors import InputError, quoted
@@ -32,7 +32,7 @@ _WORD_GAP = re.compile(r"[\s,;|]+")
 def read_table(splittings: Sequence[Table], options: ReadOptions) -> Loaded:
     """`splittings` has the same file under each separator that it may have."""
     if options.columns:
-        return read_headed_list(*_named_header(splittings, options.columns), options)
+        return read_headed_list(*_named_header(splittings, options), options)
     loose = _first_header(splittings, names_both_ends)
     if found := _first_header(splittings, is_header):
         # Split at its spaces, "Old state<tab>New state" would have known headings too.
@@ -61,14 +61,14 @@ def _first_header(splittings: Sequence[Table], fits: Callable[[list[str]], bool]
     return None
 
 
-def _named_header(splittings: Sequence[Table], columns: Mapping[str, str]) -> tuple[Table, int]:
+def _named_header(splittings: Sequence[Table], options: ReadOptions) -> tuple[Table, int]:
     """The first row that has most of the named headings."""
-    wanted = {heading.casefold() for heading in columns.values()}
+    wanted = {heading.casefold() for heading in options.columns.values()}
     rows = [
         (table, position, cells) for table in splittings for position, (_, cells) in enumerate(table.head)
     ]
     if not rows:
-        raise splittings[0].source.error(None, "there is no header for --columns to name")
+        raise splittings[0].source.error(None, f"there is no header for {options.option('columns')} to name")
     return max(
         rows, key=lambda row: (len(wanted.intersection(map(str.casefold, row[2]))), width(row[2]) > 2)
     )[:2]
@@ -131,7 +131,9 @@ class _Headerless:
         line, first = self.rows[0]
         if width(first) > 2 and len(self.rows) > 1 and not any(map(is_number, first)):
             cause = "is not like from,to,probability, and the table is no matrix of the states that it names"
-            return unknown_header(self.table, line, f"the header {quoted(','.join(first))} {cause}")
+            return unknown_header(
+                self.table, self.options, line, f"the header {quoted(','.join(first))} {cause}"
+            )
         shape = f"{len(self.rows)} by {max(width(cells) for _, cells in self.rows)}"
         return self.source.error(
             line,
@@ -150,7 +152,7 @@ class _Headerless:
         if not (trimmed := matrix_layouts.without_totals(layout)):
             return [self.matrix(layout, rank)]
         if not self.has_sums:
-            cause = "may be a state or the totals; rename it, or delete its row and column"
+            cause = matrix_layouts.STATE_OR_TOTALS
             raise self.source.error(layout.rows[-1][0], f"{quoted(layout.left[-1])} {cause}")
         return [self.matrix(trimmed, rank), self.matrix(layout, rank)]
 
@@ -177,7 +179,7 @@ class _Headerless:
         is_top = not self.has_sums and (is_short or first[2] in states)
         if others and is_words(first[2]) and first[2] not in self.options.values and (is_lone or is_top):
             cause = f"the header {quoted(','.join(first))} is not like from,to,probability"
-            raise unknown_header(self.table, line, cause)
+            raise unknown_header(self.table, self.options, line, cause)
         has_rewards = any(width(cells) > 3 for _, cells in self.rows)
         columns = Columns(0, 1, 2, 3, 4) if has_rewards else Columns(0, 1, 2, None, 3)
         read_edges(draft, ((line, list(cells)) for line, cells in self.rows), columns, None)

@@ -24,7 +24,7 @@ _FORMULA = "f"
 
 def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
     """The named sheet, or else the only one that holds a chain."""
-    found, faults = {}, []
+    found, faults, option = {}, [], options.option("sheet")
     for title, rows in _sheets(workbook, options.sheet).items():
         try:
             found[title] = read_table([_table(f"{workbook.name}, sheet {quoted(title)}", rows)], options)
@@ -32,7 +32,7 @@ def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
             faults.append((len(rows) * len(rows[0]), title, error))
     if len(found) > 1:
         titles = ", ".join(map(quoted, list(found)[:6]))
-        raise InputError(f"{workbook.name}: the sheets {titles} each hold a chain; choose one with --sheet")
+        raise InputError(f"{workbook.name}: the sheets {titles} each hold a chain; choose one with {option}")
     if not found:
         if not faults:
             raise InputError(
@@ -41,7 +41,7 @@ def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
         raise max(faults, key=lambda fault: fault[0])[2]
     ((title, loaded),) = found.items()
     if faults:
-        cause = f"read the sheet {quoted(title)}, since no other holds a chain; --sheet names one"
+        cause = f"read the sheet {quoted(title)}, since no other holds a chain; {option} names one"
         loaded.notes.append(f"{workbook.name}: {cause}")
     return loaded
 

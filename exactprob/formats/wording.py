@@ -1,0 +1,12 @@
+"""Counts and articles in messages."""
+
+
+def amount_of(count: int, noun: str, plural: str | None = None) -> str:
+    """Such as `1 row` or `1,200 rows`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def kind_of(value: object) -> str:
+    """Such as `a list` or `an int`."""
+    name = type(value).__name__
+    return f"{'an' if name[0] in 'aeioAEIO' else 'a'} {name}"

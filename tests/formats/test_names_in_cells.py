@@ -1,0 +1,97 @@
+"""Headings and totals in a matrix from Python are neither symbols nor states."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+
+from exactprob import Chain, InputError
+from tests.formats.helpers import moves, with_warnings
+
+HEADED = [["", "dry", "wet"], ["dry", 9, 1], ["wet", 3, 7]]
+EDGES = [["a", "b", 1], ["a", "c", 2], ["b", "c", 1]]
+WEATHER = {"dry": {"dry": "1/3", "wet": "2/3"}, "wet": {"dry": "1/2", "wet": "1/2"}}
+DAYS = pd.Series(["dry", "dry", "dry", "wet", "wet"]), pd.Series(["dry", "wet", "wet", "dry", "wet"])
+
+
+def frame(text, **options):
+    return pd.read_csv(io.StringIO(text), **options)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize(
+    ("matrix", "advice"),
+    [
+        (HEADED, "states="),
+        (np.array(HEADED), "states="),
+        (pd.DataFrame(HEADED), "states="),
+        ([[None, "a", "b"], ["a", "p", "1-p"], ["b", "q", "1-q"]], "states="),
+        ([["today", "a", "b"], ["a", 9, 1], ["b", 3, 7]], "states="),
+        ([["", 1, 2], [1, 9, 1], [2, 3, 7]], "states="),
+        ([["", "to_a", "to_b"], ["from_a", 9, 1], ["from_b", 3, 7]], "states="),
+        ([["dry", "wet"], [9, 1], [3, 7]], "states="),
+        ([["dry", 9, 1], ["wet", 3, 7]], "states="),
+        (frame(",to_dry,to_wet\nfrom_dry,0.9,0.1\nfrom_wet,0.3,0.7"), "index_col=0"),
+        (frame(",a,b\na,9,1\nb,3,7").to_dict(), "index_col=0"),
+        (frame(",1,2\n1,9,1\n2,3,7"), "index_col=0"),
+        (frame("day,1,2\n1,9,1\n2,3,7"), "index_col=0"),
+        (frame("day,a,b\nstart,1,1\na,9,1\nb,3,7"), "index_col=0"),
+        ([*EDGES, ["c", "a", 1]], "edge list"),
+        ([["from", "to", "weight"], *EDGES[:2]], "edge list"),
+        ([(0, "win", 1), (0, 1, 1), (1, "lose", 2)], "edge list"),
+        (pd.DataFrame(EDGES, columns=["from", "to", "weight"]), "edge list"),
+        (pd.DataFrame(EDGES[:2], columns=["u", "v", "w"]), "edge list"),
+        (frame("from,to,weight\n0,1,1\n0,2,2\n1,2,1"), "edge list"),
+    ],
+)
+def test_names_in_cells_are_refused(matrix, advice, normalize):
+    with pytest.raises(InputError, match=f"cells hold names.*{advice}"):
+        Chain.from_matrix(matrix, normalize=normalize)
+
+
+@pytest.mark.parametrize("matrix", [EDGES, pd.DataFrame(EDGES), [["a", "b", "c"], [1, 2, 3], [3, 2, 1]]])
+def test_short_names_are_not_divided_by_their_sum(matrix):
+    with pytest.raises(InputError, match=r"cells hold names.*SymPy"):
+        Chain.from_matrix(matrix, normalize=True)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize("kind", [list, np.array, pd.DataFrame])
+def test_symbols_are_still_symbols(kind, normalize):
+    p, q = sympy.symbols("p q")
+    chain = Chain.from_matrix(kind([["p", "1-p"], ["q", "1-q"]]), normalize=normalize)
+    assert sympy.simplify(chain.stationary()[0] - q / (1 - p + q)) == 0
+
+
+def test_symbols_may_be_weights():
+    a, b = sympy.symbols("a b")
+    for matrix, states in (
+        ([["a", "b"], ["b", "a"]], None),
+        ([[a, b], [1, 1]], None),
+        ([["a", "b"], [1, 1]], ["x", "y"]),
+        (pd.DataFrame([["a", "b"], [1, 1]], ["x", "y"], ["x", "y"]), None),
+        ([[0, "a", "b"], ["a", 0, 1], ["b", 1, 0]], None),
+    ):
+        first = Chain.from_matrix(matrix, states, normalize=True).after(1)
+        assert [sympy.simplify(each * (a + b)) for each in first.values() if each] == [a, b]
+
+
+@pytest.mark.parametrize("name", ["All", "Total"])
+def test_margins_are_no_state(name):
+    counts = pd.crosstab(*DAYS, margins=True, margins_name=name)
+    for matrix in (counts, counts.to_dict("index")):
+        with pytest.raises(InputError, match=f'"{name}" may be a state or the totals'):
+            Chain.from_matrix(matrix, normalize=True)
+    assert name in Chain.from_matrix(counts, ["dry", "wet", name], normalize=True).states
+    shares = pd.crosstab(*DAYS, margins=True, margins_name=name, normalize="index")
+    chain, notes = with_warnings(Chain.from_matrix, shares)
+    assert (moves(chain), 'skipped "All"' in notes[0]) == (WEATHER, name == "All")
+
+
+def test_the_sums_tell_totals_from_a_state():
+    totals = frame(",a,b,All\na,0.5,0.5,1\nb,0,1,1\nAll,0.5,1.5,2", index_col=0)
+    assert Chain.from_matrix(totals).states == ("a", "b")
+    state = frame(",a,All\na,0.5,0.5\nAll,0,1", index_col=0)
+    assert Chain.from_matrix(state).states == ("a", "All")
