@@ -13,6 +13,7 @@ from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.rationals import brief
 from exactprob.errors import InputError, LimitError, quoted
+from exactprob.formats.packing import packed
 from exactprob.formats.picking import picked
 from exactprob.formats.read_options import ReadOptions
 from exactprob.formats.sources import Source
@@ -132,10 +133,10 @@ class Draft:
         self, choices: Sequence[int], sizes: Sequence[int], targets: Sequence[int], chances: Sequence[str]
     ) -> None:
         """All moves at once. `sizes` says how many of them each of the choices has."""
-        self.run_choices = array("i", list(compress(choices, sizes)))
-        self.run_starts = array("i", list(compress(accumulate(sizes, initial=0), sizes)))
+        self.run_choices = packed(list(compress(choices, sizes)))
+        self.run_starts = packed(list(compress(accumulate(sizes, initial=0), sizes)))
         self.run_lines = array("i", [0]) * len(self.run_choices)
-        self.targets = array("i", targets)
+        self.targets = packed(targets)
         firsts: dict[str, int] = {}
         self.chances = list(picked(chances, list(map(firsts.setdefault, chances, count()))))
         for text, move in firsts.items():

@@ -13,6 +13,7 @@ from exactprob.formats.drn.header import CHOICE_COMMENT, NAME_COMMENT, Header
 from exactprob.formats.drn.line_parts import LineParts
 from exactprob.formats.drn.regular_states import read_regular_states
 from exactprob.formats.model_checkers import check_count, own_comment, read_state
+from exactprob.formats.packing import packed
 from exactprob.formats.read_options import ReadOptions
 from exactprob.formats.sources import Source
 from exactprob.formats.wording import amount_of
@@ -146,7 +147,7 @@ class _Reader:
         draft = self.draft
         check_count(self.source, *self.header.count("@nr_states"), self.state + 1, "state")
         starts, ends = draft.run_starts, draft.run_starts[1:] + array("i", [len(draft.targets)])
-        draft.run_choices = array("i", range(len(starts)))
+        draft.run_choices = packed(range(len(starts)))
         if any(map(eq, starts, ends)):
             choice = list(map(eq, starts, ends)).index(True)
             cause = "has no moves, or an action without any; is the file truncated? An ending moves to itself"

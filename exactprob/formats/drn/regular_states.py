@@ -14,6 +14,7 @@ from itertools import accumulate, compress, count, islice
 from exactprob.errors import InputError
 from exactprob.formats.drafts.draft import Draft, Place
 from exactprob.formats.drn.line_parts import Action, LineParts, Marks
+from exactprob.formats.packing import packed
 from exactprob.formats.picking import picked
 
 _NUMBER = re.compile(r"\n\t\t([0-9]{1,9}+)")
@@ -80,8 +81,8 @@ class _Reader:
             raise _IrregularError
         draft.names += names
         ends = islice(accumulate(is_move, initial=len(draft.targets)), 1, None)
-        draft.run_starts.fromlist(list(compress(ends, has_action)))
-        draft.targets.fromlist(targets)
+        draft.run_starts += packed(list(compress(ends, has_action)))
+        draft.targets += packed(targets)
         draft.chances += compress(picked(self.chances, ids), is_move)
         for state, piece in _numbered(ids, has_marks, is_state, first_state):
             self.marks[piece].apply(state)
@@ -89,7 +90,7 @@ class _Reader:
             self.actions[piece].pay(choice)
         if self.parts.header.is_mdp:
             owners = islice(accumulate(is_state, initial=first_state - 1), 1, None)
-            draft.choice_states.fromlist(list(compress(owners, has_action)))
+            draft.choice_states += packed(list(compress(owners, has_action)))
             draft.choice_names += [
                 action.name for action in picked(self.actions, list(compress(ids, has_action)))
             ]
