@@ -17,6 +17,7 @@ from exactprob.formats.wording import kind_of
 Readable: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
 
 _CHUNK_BYTES = 1 << 22
+_FIRST_BLOCK = 256  # often only a header is wanted
 _BLOCK = re.compile(r"(?s:.{0,65535})(?:(?<=\n)\Z|.*\n)")
 _PACKING_MARKS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma"}
 _PACKING_NAMES = {"gzip": "gzip", "lzma": "xz"}
@@ -53,7 +54,9 @@ class Source(NamedTuple):
 
     def lines(self) -> Iterator[str]:
         """Split a block at a time, since a list of all lines would outgrow the processor's cache."""
-        return chain.from_iterable(block[0].split("\n")[:-1] for block in _BLOCK.finditer(self.text))
+        cut = self.text.find("\n", _FIRST_BLOCK) + 1
+        blocks = chain([self.text[:cut]], (block[0] for block in _BLOCK.finditer(self.text, cut)))
+        return chain.from_iterable(block.split("\n")[:-1] for block in blocks)
 
 
 class Workbook(NamedTuple):

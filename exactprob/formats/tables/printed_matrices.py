@@ -21,7 +21,8 @@ def printed_table(source: Source) -> Table | None:
         if any("..." in row for row in rows):
             raise source.error(None, "NumPy left out a part of this matrix; save it with numpy.savetxt")
         return listed_table(source._replace(locate=lambda number, _: f"row {number}"), rows)
-    return _r_table(source) if _R_MARK.search(source.text, 0, _HEAD_CHARACTERS) else None
+    head = source.text[:_HEAD_CHARACTERS]
+    return _r_table(source) if "[" in head and _R_MARK.search(head) else None
 
 
 def _r_table(source: Source) -> Table:
