@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from exactprob.audits.roulette.sweep import SweepResult
 from exactprob.errors import InputError, a_type
-from exactprob.formats.output import check_writable, write_atomically
+from exactprob.formats.saving import check_writable, write_atomically
 from exactprob.games.dice.game import Dice, chances_of
 from exactprob.games.parameters import require_numbers
 from exactprob.games.roulette.game import Roulette

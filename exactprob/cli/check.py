@@ -6,7 +6,7 @@ from exactprob.audits.roulette.judge import first_mistake
 from exactprob.audits.tolerance import DEFAULT_TOLERANCE, read_tolerance
 from exactprob.errors import InputError, warn
 from exactprob.formats.contest import read_answers, read_contest
-from exactprob.formats.output import write_atomically
+from exactprob.formats.saving import write_atomically
 
 EXAMPLE = "exactprob check examples/contest.txt examples/contest_output.txt --easy"
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from exactprob.arithmetic.values import Value
 from exactprob.errors import InputError, NoResidueError, printable, warn
-from exactprob.formats.output import check_writable, write_atomically
+from exactprob.formats.saving import check_writable, write_atomically
 from exactprob.render.blocks import Document, Title
 from exactprob.render.checks import check_document, check_json
 from exactprob.render.illustrating import with_diagram

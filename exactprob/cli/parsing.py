@@ -5,7 +5,7 @@ import re
 from typing import NoReturn
 
 from exactprob.errors import InputError
-from exactprob.formats.output import write_atomically
+from exactprob.formats.saving import write_atomically
 
 _LONGEST_MESSAGE = 300
 

@@ -10,8 +10,8 @@ from exactprob.cli.expectation import not_one_number, read_expectation
 from exactprob.cli.options import read_payoff
 from exactprob.cli.output import Output, check_outputs, warn_of_missing_residues
 from exactprob.errors import InputError
-from exactprob.formats.output import write_atomically
-from exactprob.formats.strategies import strategy_csv
+from exactprob.formats.saving import write_atomically
+from exactprob.formats.strategy_tables import strategy_csv
 from exactprob.linear.ladder import Finished
 from exactprob.model.model import Model
 from exactprob.model.selection import named_reward

@@ -5,17 +5,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from exactprob.errors import InputError, quoted, warn
+from exactprob.errors import InputError, a_type, quoted, warn
 from exactprob.formats.drafts.python_values import MatrixDraft
 from exactprob.formats.guessing import FALLBACK, Loaded, Reading, best_reading, with_tried_advice
 from exactprob.formats.margins import without_margins
 from exactprob.formats.names_in_cells import check_cells
+from exactprob.formats.plurals import amount_of
 from exactprob.formats.read_options import ReadOptions, mending_of
 from exactprob.formats.sources import Source
 from exactprob.formats.starts import started
 from exactprob.formats.tables.matrix_layouts import STATE_OR_TOTALS
 from exactprob.formats.tables.name_pairing import paired
-from exactprob.formats.wording import amount_of, kind_of
 from exactprob.model.model import Model
 from exactprob.model.states import State, is_hashable, mention
 
@@ -117,11 +117,11 @@ def _fill_from_lists(draft: MatrixDraft, matrix: Any, states: list[State] | None
         advice = (
             "; read_chain reads a file" if isinstance(matrix, str) or hasattr(matrix, "__fspath__") else ""
         )
-        raise InputError(f"expected a matrix, a dict of dicts or a graph, not {kind_of(matrix)}{advice}")
+        raise InputError(f"expected a matrix, a dict of dicts or a graph, not {a_type(matrix)}{advice}")
     _number_states(draft, (len(matrix), len(matrix)), states)
     for row, values in enumerate(matrix):
         if not _is_list(values) or len(values) != len(matrix):
-            found = f"is {kind_of(values)}"
+            found = f"is {a_type(values)}"
             if _is_list(values):
                 found = f"has {amount_of(len(values), 'entry', 'entries')}"
             raise InputError(f"the matrix must be square, but row {row} of its {len(matrix):,} {found}")
@@ -137,7 +137,7 @@ def _is_list(content: Any) -> bool:
 def _fill_from_dicts(draft: MatrixDraft, matrix: Mapping[Any, Any], states: list[State] | None) -> None:
     for state, row in matrix.items():
         if row is not None and not hasattr(row, "items"):
-            cause = f"must be a dict of next states and chances, not {kind_of(row)}"
+            cause = f"must be a dict of next states and chances, not {a_type(row)}"
             raise InputError(f"the row of {mention(state)} {cause}")
     rows = {state: {} if row is None else dict(row.items()) for state, row in matrix.items()}
     inner = [state for row in rows.values() for state in row]
@@ -202,7 +202,7 @@ def _place_states(draft: MatrixDraft, own: Iterable[State], states: list[State] 
 
 def _distinct(states: Any, what: str) -> list[State]:
     if not isinstance(states, Iterable) or isinstance(states, (set, frozenset)):
-        raise InputError(f"{what} must be a list of names in order, not {kind_of(states)}")
+        raise InputError(f"{what} must be a list of names in order, not {a_type(states)}")
     listed = list(states.tolist() if hasattr(states, "tolist") else states)
     seen = set()
     for state in listed:

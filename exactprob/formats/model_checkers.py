@@ -5,8 +5,8 @@ from typing import Any
 
 from exactprob.errors import InputError, quoted
 from exactprob.formats.drafts.draft import Draft
+from exactprob.formats.plurals import amount_of
 from exactprob.formats.sources import Source
-from exactprob.formats.wording import amount_of
 
 _MOST_DIGITS = 100
 

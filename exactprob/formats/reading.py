@@ -9,7 +9,7 @@ from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.inputs import read_exact
 from exactprob.arithmetic.rationals import whole_number
-from exactprob.errors import InputError, LimitError, quoted, warn
+from exactprob.errors import InputError, LimitError, a_type, quoted, warn
 from exactprob.formats.drn.reader import is_drn, read_drn
 from exactprob.formats.guessing import Loaded, Reading, best_reading, with_tried_advice
 from exactprob.formats.json.dumps import read_json
@@ -23,7 +23,6 @@ from exactprob.formats.tables.printed_matrices import printed_table
 from exactprob.formats.tables.reader import read_table
 from exactprob.formats.tables.splitting import cells_of_any_length, splittings
 from exactprob.formats.tables.workbooks import read_workbook
-from exactprob.formats.wording import kind_of
 from exactprob.model.model import NOBODY, Model
 from exactprob.model.states import state_name
 from exactprob.questions.chain import Chain, chain_of
@@ -97,7 +96,7 @@ def read_options(
     if goal is not None and not (isinstance(goal, str) and goal.lower() in PLAYERS):
         raise InputError(f'the goal is "max" or "min", not {quoted(str(goal))}')
     if values is not None and not isinstance(values, Mapping):
-        raise InputError(f'values is a mapping such as {{"p": "3/5"}}, not {kind_of(values)}')
+        raise InputError(f'values is a mapping such as {{"p": "3/5"}}, not {a_type(values)}')
     return ReadOptions(
         wanted=wanted,
         goal=PLAYERS[goal.lower()] if goal else NOBODY,

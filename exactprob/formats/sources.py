@@ -11,8 +11,7 @@ from itertools import chain
 from typing import IO, Any, AnyStr, NamedTuple, TypeAlias, cast
 
 from exactprob import limits
-from exactprob.errors import InputError, LimitError, file_errors, printable
-from exactprob.formats.wording import kind_of
+from exactprob.errors import InputError, LimitError, a_type, file_errors, printable
 
 Readable: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
 
@@ -78,7 +77,7 @@ def load_text_or_workbook(readable: Readable) -> Source | Workbook:
     path = None
     if not isinstance(readable, (str, os.PathLike)):
         if not hasattr(readable, "read"):
-            raise InputError(f"expected a path or an open file, not {kind_of(readable)}")
+            raise InputError(f"expected a path or an open file, not {a_type(readable)}")
         name = getattr(readable, "name", None)
         name = printable(name) if isinstance(name, str) else "the input"
         content = _read_stream(readable, name)

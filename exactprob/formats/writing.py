@@ -6,15 +6,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from exactprob.errors import InputError, printable, quoted, warn
+from exactprob.errors import InputError, a_type, printable, quoted, warn
 from exactprob.formats.dot import dot_text
 from exactprob.formats.drn.writer import drn_text
 from exactprob.formats.export import Export
 from exactprob.formats.json.writer import json_text
-from exactprob.formats.output import check_writable, write_atomically
 from exactprob.formats.prism.writer import files_beside, tra_text
+from exactprob.formats.saving import check_writable, write_atomically
 from exactprob.formats.tables.edge_list_writer import edge_list_text
-from exactprob.formats.wording import kind_of
 from exactprob.memory import paused_collector
 from exactprob.model.model import Model
 from exactprob.questions.chain import Chain, model_of
@@ -42,7 +41,7 @@ def write_chain(chain: "Chain | Game", path: str | os.PathLike[str], *, format: 
     file. Whatever the format cannot hold is reported as an `ExactProbWarning`.
     """
     if not isinstance(path, (str, os.PathLike)):
-        raise InputError(f"expected a path to write to, not {kind_of(path)}")
+        raise InputError(f"expected a path to write to, not {a_type(path)}")
     name = os.fspath(path)
     chosen = output_format(name, format)
     check_writable(name)
@@ -69,7 +68,7 @@ def _model(subject: object) -> Model:
     if isinstance(subject, Game):
         return model_of_game(subject)
     advice = "; .chain() gives its Chain" if hasattr(subject, "chain") else ""
-    raise InputError(f"expected a Chain or a Game, not {kind_of(subject)}{advice}")
+    raise InputError(f"expected a Chain or a Game, not {a_type(subject)}{advice}")
 
 
 def output_format(path: str, format: str | None = None, option: str = "format=") -> str:

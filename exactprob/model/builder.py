@@ -77,6 +77,7 @@ class ModelBuilder:
         *,
         labels: Mapping[str, frozenset[int]] | None = None,
         rewards: Mapping[str, Reward] | None = None,
+        reward_aliases: Mapping[str, str] | None = None,
         unreached: Iterable[State] = (),
         layout: str | None = None,
     ) -> Model:
@@ -89,6 +90,7 @@ class ModelBuilder:
             choice_names=self.choice_names,
             labels=labels or {},
             rewards=rewards or {},
+            reward_aliases=reward_aliases or {},
             unreached=frozenset(unreached),
             layout=layout,
         )

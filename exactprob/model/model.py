@@ -62,6 +62,7 @@ class Model:
     choice_names: Sequence[Hashable] = ()  # for each choice, None where nobody chooses; empty for a chain
     labels: Mapping[str, frozenset[int]] = field(default_factory=dict)
     rewards: Mapping[str, Reward] = field(default_factory=dict)
+    reward_aliases: Mapping[str, str] = field(default_factory=dict)  # such as a reward column's own heading
     unreached: frozenset[State] = frozenset()  # named with chance 0 and never explored, yet valid targets
     layout: str | None = None  # how a file was read, where that was a guess
 

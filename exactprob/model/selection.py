@@ -45,7 +45,9 @@ def select_reward(model: Model, reward: Any) -> Reward:
 
 def _selected_reward(model: Model, reward: Any) -> Reward:
     if reward is None or (
-        isinstance(reward, str) and model.rewards and (reward in model.rewards or is_name(reward))
+        isinstance(reward, str)
+        and model.rewards
+        and (reward in {*model.rewards, *model.reward_aliases} or is_name(reward))
     ):
         return named_reward(model, reward)
     if isinstance(reward, Mapping):
@@ -157,6 +159,7 @@ def named_reward(model: Model, name: str | None) -> Reward:
                 f"the chain has several rewards; name one of {', '.join(map(mention, model.rewards))}"
             )
         return next(iter(model.rewards.values()))
+    name = model.reward_aliases.get(name, name)
     if name not in model.rewards:
         raise InputError(f"unknown reward {mention(name)}{suggestion(name, model.rewards)}")
     return model.rewards[name]

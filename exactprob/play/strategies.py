@@ -54,6 +54,7 @@ def chain_of_reached(model: Model, strategy: object) -> Model:
             for label, states in model.labels.items()
         },
         rewards={name: _chosen_reward(reward, taken, numbers) for name, reward in model.rewards.items()},
+        reward_aliases=model.reward_aliases,
         unreached=model.unreached.union(
             name for state, name in enumerate(model.states) if state not in numbers
         ),

@@ -1,5 +1,6 @@
 """The interface of a game and its play, and what they refuse."""
 
+import io
 import math
 import pickle
 import subprocess
@@ -8,6 +9,7 @@ from fractions import Fraction
 
 import pytest
 
+import exactprob
 from exactprob import (
     Chain,
     ExactProbWarning,
@@ -202,3 +204,10 @@ def test_a_reward_that_is_never_earned_gets_a_warning(reward, advice):
 def test_common_slips_are_named(slip, message):
     with pytest.raises(InputError, match=message):
         slip()
+
+
+def test_a_reward_keeps_its_columns_heading():
+    table = "from,choice,to,probability,cost\na,walk,b,1,3\na,ride,b,1,5\n"
+    game = exactprob.read_game(io.StringIO(table), "min")
+    assert game.solve(reward="cost").chain().expected_reward("cost") == 3
+    assert game.chain({"a": "ride"}).expected_reward("cost") == 5

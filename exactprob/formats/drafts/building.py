@@ -13,7 +13,6 @@ from exactprob.formats.drafts.choosers import add_choosers, is_game
 from exactprob.formats.drafts.draft import Draft, RewardDraft
 from exactprob.formats.drafts.grouping import Grouped
 from exactprob.formats.drafts.mending import Chances, Mender, Texts
-from exactprob.formats.drafts.reward_names import AliasedRewards
 from exactprob.formats.picking import picked
 from exactprob.model.builder import ZERO_ID, ModelBuilder
 from exactprob.model.model import Distribution, Model, Reward
@@ -43,11 +42,16 @@ def build(draft: Draft, layout: str | None = None) -> Model:
         name: _reward(reward, grouped, mender, rows, row_of, as_game)
         for name, reward in draft.rewards.items()
     }
-    if draft.reward_aliases:
-        rewards = AliasedRewards(rewards, draft.reward_aliases)
     draft.notes += mender.notes()
     labels = {label: frozenset(states) for label, states in draft.labels.items()}
-    return builder.build(draft.names, starts, labels=labels, rewards=rewards, layout=layout)
+    return builder.build(
+        draft.names,
+        starts,
+        labels=labels,
+        rewards=rewards,
+        reward_aliases=draft.reward_aliases,
+        layout=layout,
+    )
 
 
 def _add_moves(builder: ModelBuilder, grouped: Grouped, rows: list[Chances], row_of: Sequence[int]) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from exactprob.errors import quoted
 from exactprob.formats.drafts.draft import Draft, RewardDraft
 from exactprob.formats.drn.header import NO_ACTION_NAME, Header
-from exactprob.formats.wording import amount_of
+from exactprob.formats.plurals import amount_of
 
 _REWARDS = re.compile(r"\[([^\]]*)\]")
 _LABEL = re.compile(r'\s*(?:"([^"]*)"|(//.*)|([^\s"\[]+))')

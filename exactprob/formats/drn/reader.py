@@ -14,9 +14,9 @@ from exactprob.formats.drn.line_parts import LineParts
 from exactprob.formats.drn.regular_states import read_regular_states
 from exactprob.formats.model_checkers import check_count, own_comment, read_state
 from exactprob.formats.packing import packed
+from exactprob.formats.plurals import amount_of
 from exactprob.formats.read_options import ReadOptions
 from exactprob.formats.sources import Source
-from exactprob.formats.wording import amount_of
 
 _OPENING = re.compile(r"^[ \t]*@(type[ \t]*:|(model|nr_states)[ \t]*$)", re.MULTILINE)
 _LEADING_COMMENTS = re.compile(r"(?://.*\n)++")

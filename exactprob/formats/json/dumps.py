@@ -16,7 +16,7 @@ from exactprob.formats.read_options import ReadOptions
 from exactprob.formats.sources import Source
 from exactprob.formats.tables.headings import names_both_ends
 from exactprob.formats.tables.reader import read_table
-from exactprob.formats.tables.splitting import Table, listed_table
+from exactprob.formats.tables.splitting import SplitTable, listed_table
 from exactprob.model.model import Model
 
 _RECORD_KEYS = ("data", "edges", "links", "transitions", "records")
@@ -46,7 +46,7 @@ def read_json(source: Source, options: ReadOptions) -> Loaded:
             raise error from None
 
 
-def _as_table(document: JsonDocument, options: ReadOptions) -> Table | None:
+def _as_table(document: JsonDocument, options: ReadOptions) -> SplitTable | None:
     top = document.top
     if _all_are(top, tuple):
         return _records_table(document, top)
@@ -72,7 +72,7 @@ def _as_table(document: JsonDocument, options: ReadOptions) -> Table | None:
     return None
 
 
-def _columns_table(document: JsonDocument, fields: dict[str, Any]) -> Table | None:
+def _columns_table(document: JsonDocument, fields: dict[str, Any]) -> SplitTable | None:
     """An edge list whose columns are lists, or objects with the same keys."""
     columns = list(fields.values())
     if _all_are(columns, tuple) and len({tuple(key for key, _ in each) for each in columns}) == 1:
@@ -84,7 +84,7 @@ def _columns_table(document: JsonDocument, fields: dict[str, Any]) -> Table | No
     return _table(document.source, [list(fields), *zip_longest(*columns)])
 
 
-def _records_table(document: JsonDocument, records: list[Any]) -> Table:
+def _records_table(document: JsonDocument, records: list[Any]) -> SplitTable:
     header = list(dict.fromkeys(key for record in records for key, _ in record))
     rows: list[Sequence[Any]] = [header]
     for number, record in enumerate(records, 1):
@@ -94,7 +94,7 @@ def _records_table(document: JsonDocument, records: list[Any]) -> Table:
     return _table(document.source, rows)
 
 
-def _table(source: Source, rows: Sequence[Sequence[Any]], has_header: bool = True) -> Table:
+def _table(source: Source, rows: Sequence[Sequence[Any]], has_header: bool = True) -> SplitTable:
     def locate(number: int, _: str | None) -> str:
         return f"record {number - has_header}" if number > has_header else "the keys"
 

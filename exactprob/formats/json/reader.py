@@ -11,8 +11,8 @@ from exactprob.formats.drafts.choosers import distinct_choice_names
 from exactprob.formats.drafts.draft import Draft, Place, RewardDraft
 from exactprob.formats.drafts.lookalikes import note_lookalikes
 from exactprob.formats.json.parsed_json import JsonDocument, KeyPath
+from exactprob.formats.plurals import amount_of
 from exactprob.formats.read_options import PLAYERS, ReadOptions
-from exactprob.formats.wording import amount_of
 from exactprob.model.states import suggestion
 
 _KEY, _VALUE = itemgetter(0), itemgetter(1)

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from exactprob.errors import quoted
 from exactprob.formats.drafts.draft import DEFAULT_REWARD, Draft, RewardDraft
 from exactprob.formats.model_checkers import check_count, read_count, read_state
+from exactprob.formats.plurals import amount_of
 from exactprob.formats.prism.words import (
     REWARD_SUFFIXES,
     has_rewards,
@@ -17,7 +18,6 @@ from exactprob.formats.prism.words import (
     row_entries,
 )
 from exactprob.formats.sources import Source, load
-from exactprob.formats.wording import amount_of
 
 ChoiceNumbers: TypeAlias = dict[int, dict[int, int]]  # the draft's choice, by state and the file's number
 Lines: TypeAlias = list[tuple[int, list[str]]]

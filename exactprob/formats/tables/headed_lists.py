@@ -14,7 +14,7 @@ from exactprob.formats.guessing import Loaded, Reading, best_reading
 from exactprob.formats.read_options import Advice, AdvisedError, ReadOptions
 from exactprob.formats.tables.edge_list_reader import read_edges
 from exactprob.formats.tables.headings import found_places, loose_role_of, named_columns, role_of
-from exactprob.formats.tables.splitting import SPACES, Table, TableRow, filled, is_number, width
+from exactprob.formats.tables.splitting import SPACES, SplitTable, TableRow, filled, is_number, width
 from exactprob.formats.tables.spreadsheet_numbers import respell
 from exactprob.model.model import MAXIMIZER
 
@@ -37,7 +37,7 @@ def header_position(head: list[TableRow], is_header: Callable[[list[str]], bool]
     return None
 
 
-def read_headed_list(table: Table, position: int, options: ReadOptions) -> Loaded:
+def read_headed_list(table: SplitTable, position: int, options: ReadOptions) -> Loaded:
     """The columns of choices count only if a game is wanted, or if the table fails as a chain."""
     if options.by_columns:
         flag = options.flag("by_columns")
@@ -72,7 +72,7 @@ def read_headed_list(table: Table, position: int, options: ReadOptions) -> Loade
 
 
 def _with_choice_advice(
-    table: Table, position: int, options: ReadOptions, read: Callable[[ReadOptions], Loaded]
+    table: SplitTable, position: int, options: ReadOptions, read: Callable[[ReadOptions], Loaded]
 ) -> Loaded:
     """A game without a column of choices may have them under a heading that we do not know."""
     try:
@@ -87,7 +87,7 @@ def _with_choice_advice(
 
 
 def _choice_advice(
-    table: Table, position: int, options: ReadOptions, read: Callable[[ReadOptions], Loaded]
+    table: SplitTable, position: int, options: ReadOptions, read: Callable[[ReadOptions], Loaded]
 ) -> str | None:
     """Of the ignored columns that make a game, the one with fewest choices. Remarks differ in every row."""
     header = table.head[position][1]
@@ -121,7 +121,7 @@ def _spans_choices(error: InputError) -> bool:
     return total is not None and not isinstance(total, Formula) and bool(2 * total > 3)
 
 
-def _draft(table: Table, position: int, options: ReadOptions, with_choices: bool) -> Draft:
+def _draft(table: SplitTable, position: int, options: ReadOptions, with_choices: bool) -> Draft:
     rows = table.rows()
     line, header = next(islice(rows, position, None))
     if table.delimiter == SPACES and header[0] == "#":
@@ -138,7 +138,7 @@ def _draft(table: Table, position: int, options: ReadOptions, with_choices: bool
     return draft
 
 
-def unknown_header(table: Table, options: ReadOptions, line: int, cause: str) -> AdvisedError:
+def unknown_header(table: SplitTable, options: ReadOptions, line: int, cause: str) -> AdvisedError:
     """A refusal that shows the --columns to type."""
     error = AdvisedError(f"{table.source.place(line)}: {cause}")
     rows = [cells for number, cells in table.head if number >= line and any(cells)]

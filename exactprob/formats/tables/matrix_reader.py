@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from exactprob.errors import InputError, quoted
 from exactprob.formats.drafts.draft import Draft, Place
+from exactprob.formats.plurals import amount_of
 from exactprob.formats.tables.name_pairing import Pairing, paired
 from exactprob.formats.tables.splitting import TableRow, width
 from exactprob.formats.tables.spreadsheet_names import cell_to_name
-from exactprob.formats.wording import amount_of
 
 
 class MatrixLayout(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 
 from exactprob.formats.sources import Source
-from exactprob.formats.tables.splitting import Table, listed_table
+from exactprob.formats.tables.splitting import SplitTable, listed_table
 
 _R_MARK = re.compile(r"^(?:#[#>])?[ \t]*(?:\[1,\][ \t]|\[,1\]\s)", re.MULTILINE)
 _R_PROMPT = re.compile(r"\s*(?:>|#(?!#|>)|$)")
@@ -15,7 +15,7 @@ _NUMPY_PRINT = re.compile(
 _HEAD_CHARACTERS = 1 << 12
 
 
-def printed_table(source: Source) -> Table | None:
+def printed_table(source: Source) -> SplitTable | None:
     if _NUMPY_PRINT.fullmatch(source.text):
         rows = [row.replace(",", " ").split() for row in re.findall(r"\[([^\[\]]+)\]", source.text)]
         if any("..." in row for row in rows):
@@ -25,7 +25,7 @@ def printed_table(source: Source) -> Table | None:
     return _r_table(source) if "[" in head and _R_MARK.search(head) else None
 
 
-def _r_table(source: Source) -> Table:
+def _r_table(source: Source) -> SplitTable:
     """R prints a wide matrix as blocks of columns, each with an indented line of headings."""
     rows: list[list[str]] = [[] for _ in source.lines()]
     header: list[str] | None = None

@@ -16,7 +16,7 @@ from exactprob.formats.tables.headings import Columns, is_header, names_both_end
 from exactprob.formats.tables.matrix_reader import MatrixLayout, read_matrix
 from exactprob.formats.tables.splitting import (
     SPACES,
-    Table,
+    SplitTable,
     TableRow,
     filled,
     is_comment,
@@ -29,7 +29,7 @@ from exactprob.formats.tables.spreadsheet_numbers import respell
 _WORD_GAP = re.compile(r"[\s,;|]+")
 
 
-def read_table(splittings: Sequence[Table], options: ReadOptions) -> Loaded:
+def read_table(splittings: Sequence[SplitTable], options: ReadOptions) -> Loaded:
     """`splittings` has the same file under each separator that it may have."""
     if options.columns:
         return read_headed_list(*_named_header(splittings, options), options)
@@ -48,20 +48,22 @@ def read_table(splittings: Sequence[Table], options: ReadOptions) -> Loaded:
     return read_headed_list(*loose, options)
 
 
-def _is_matrix(table: Table, position: int) -> bool:
+def _is_matrix(table: SplitTable, position: int) -> bool:
     """Whether the seeming header, such as `,old,new`, names the states of the rows below."""
     header = table.head[position][1]
     return any(cells[0] and cells[0] in header[1:] for _, cells in table.head[position + 1 :])
 
 
-def _first_header(splittings: Sequence[Table], fits: Callable[[list[str]], bool]) -> tuple[Table, int] | None:
+def _first_header(
+    splittings: Sequence[SplitTable], fits: Callable[[list[str]], bool]
+) -> tuple[SplitTable, int] | None:
     for table in splittings:
         if (position := header_position(table.head, fits)) is not None:
             return table, position
     return None
 
 
-def _named_header(splittings: Sequence[Table], options: ReadOptions) -> tuple[Table, int]:
+def _named_header(splittings: Sequence[SplitTable], options: ReadOptions) -> tuple[SplitTable, int]:
     """The first row that has most of the named headings."""
     wanted = {heading.casefold() for heading in options.columns.values()}
     rows = [
@@ -82,7 +84,7 @@ def _is_split(head: list[TableRow]) -> bool:
 class _Headerless:
     """A table without an edge list's header."""
 
-    def __init__(self, table: Table, options: ReadOptions) -> None:
+    def __init__(self, table: SplitTable, options: ReadOptions) -> None:
         self.table, self.source, self.options = table, table.source, options
         self.has_sums = options.mending != "normalize"  # else no sum can refute a reading
         rows = [row for row in table.rows() if not is_comment(row[1])]

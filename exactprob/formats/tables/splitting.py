@@ -26,7 +26,7 @@ _NUMBER = re.compile(r"[+-]?[.,]?[0-9][0-9.,/%eE+\s-]*")
 _OPERATORS = frozenset("+*^")
 
 
-class Table(NamedTuple):
+class SplitTable(NamedTuple):
     """`head` has the first rows. `rows` gives all of them afresh, since readers may change them."""
 
     source: Source
@@ -35,15 +35,17 @@ class Table(NamedTuple):
     rows: Callable[[], Iterator[TableRow]]
 
 
-def splittings(source: Source) -> list[Table]:
+def splittings(source: Source) -> list[SplitTable]:
     """The text as a table for each separator that it may have, the likeliest first."""
     delimiters: tuple[str, ...] = _DELIMITERS
     if declared := _DECLARED_DELIMITER.match(source.text):
         delimiters, source = (declared[1],), source._replace(text=source.text[declared.end() - 1 :])
-    return [Table(source, mark, _head(source, mark), partial(_rows, source, mark)) for mark in delimiters]
+    return [
+        SplitTable(source, mark, _head(source, mark), partial(_rows, source, mark)) for mark in delimiters
+    ]
 
 
-def listed_table(source: Source, rows: Sequence[list[str]], first: int = 1) -> Table:
+def listed_table(source: Source, rows: Sequence[list[str]], first: int = 1) -> SplitTable:
     """A table whose cells were never text, so that a point always marks decimals."""
 
     def numbered() -> Iterator[TableRow]:
@@ -53,7 +55,7 @@ def listed_table(source: Source, rows: Sequence[list[str]], first: int = 1) -> T
 
     filled_rows = (row for row in numbered() if any(row[1]))
     last = max((line for _, (line, _) in zip(range(_HEAD_LINES), filled_rows, strict=False)), default=0)
-    return Table(source, ",", list(takewhile(lambda row: row[0] <= last, numbered())), numbered)
+    return SplitTable(source, ",", list(takewhile(lambda row: row[0] <= last, numbered())), numbered)
 
 
 def _head(source: Source, delimiter: str) -> list[TableRow]:

@@ -16,7 +16,7 @@ from exactprob.formats.guessing import Loaded
 from exactprob.formats.read_options import ReadOptions
 from exactprob.formats.sources import Source, Workbook, check_size
 from exactprob.formats.tables.reader import read_table
-from exactprob.formats.tables.splitting import Table, listed_table, width
+from exactprob.formats.tables.splitting import SplitTable, listed_table, width
 from exactprob.model.states import suggestion
 
 _FORMULA = "f"
@@ -46,7 +46,7 @@ def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
     return loaded
 
 
-def _table(name: str, rows: list[list[str]]) -> Table:
+def _table(name: str, rows: list[list[str]]) -> SplitTable:
     top = next(number for number, row in enumerate(rows) if any(row))
     return listed_table(Source(name, "", locate=partial(_locate, rows)), rows[top:], top + 1)
 

@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from exactprob.errors import InputError
-from exactprob.formats.output import check_writable, write_atomically
+from exactprob.formats.saving import check_writable, write_atomically
 
 
 @pytest.fixture
