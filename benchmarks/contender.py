@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 _MOST_BYTES = 10 * 2**30
 _MOST_RUNS = 5
+_SECONDS_FOR_SHORT_WORK = 1.5  # five short runs could all fall into one slow moment
 _SECONDS_FOR_REPEATS = 8
 
 
@@ -104,7 +105,7 @@ def measure(name: str, contender: str, quick: bool) -> Measure:
 
 
 def run_here(contender: Contender, timeout: int) -> Measure:
-    """The best of up to five runs, each from a fresh set-up; a slow one runs once."""
+    """The best of up to five runs, each from a fresh set-up. Slow work runs once, and short work more."""
     resource.setrlimit(resource.RLIMIT_AS, (_MOST_BYTES, _MOST_BYTES))
     clock, started = Clock(timeout), time.monotonic()
     try:
@@ -114,7 +115,10 @@ def run_here(contender: Contender, timeout: int) -> Measure:
     except AbsentError as error:
         return Measure(failure=f"skipped: no {error}")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    while len(clock.times) < _MOST_RUNS and time.monotonic() - started < _SECONDS_FOR_REPEATS:
+    repeated = time.monotonic()
+    while time.monotonic() - started < _SECONDS_FOR_REPEATS and (
+        len(clock.times) < _MOST_RUNS or time.monotonic() - repeated < _SECONDS_FOR_SHORT_WORK
+    ):
         contender(clock)
     return Measure(
         min(clock.times),

@@ -18,6 +18,7 @@ def asking(rules: games.Rules, question: str, *arguments: Any, **options: Any) -
 
 def solving(rules: games.Rules, solve: Callable[[exactprob.Chain], Any]) -> Contender:
     def contender(clock: Clock) -> Any:
+        exactprob.Chain(*games.grid(30)).probability("win")  # loads the kernels, for work that runs only once
         chain = exactprob.Chain(*rules)
         with clock:
             return solve(chain)

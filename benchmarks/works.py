@@ -61,7 +61,7 @@ def _chains(quick: bool) -> Iterator[Work]:
             "icepool": given(peers.icepool_map, game),
         }
         others = {peer: run for peer, run in everyone.items() if not names or peer.startswith(names)}
-        return Work("chains", name, given(chains.ours, game, exploring=exploring), others)
+        return Work("chains", name, given(chains.ours, game, exploring=exploring), others, timeout=40)
 
     yield work("Walk on a 10x10 grid", games.grid(10))
     if not quick:

@@ -1,6 +1,8 @@
 """Compiling kernels with Numba. Importing this module takes a good part of a second."""
 
+import importlib
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -10,6 +12,25 @@ from numba import extending
 from numba.core.caching import FunctionCache
 
 from exactprob.progress import show_status
+
+_BLAS = "scipy.linalg.cython_blas"
+
+
+def _load_without_blas() -> None:
+    """Numba imports SciPy's BLAS just to see whether it is there, which adds a third to its start.
+
+    No kernel of ours uses it. Other kernels still find it when they do linear algebra.
+    """
+    if _BLAS not in sys.modules:
+        sys.modules[_BLAS] = None  # type: ignore[assignment]
+        try:
+            with suppress(ImportError):
+                importlib.import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[_BLAS]
+
+
+_load_without_blas()
 
 # Inside a kernel these take and give Numba's types, which no annotation can describe.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic

@@ -45,7 +45,7 @@ def reachable(rows: Rows, roots: Mask) -> Mask:
 
 def components(rows: Rows, kept: Mask) -> Components:
     """The strongly connected components among the kept states. Tarjan's method, without recursion."""
-    finished = rows.size + 1
+    (first, columns, _), finished = rows, rows.size + 1
     rank = [0 if mark else finished for mark in kept]
     found = Components(array("i"), array("i"), array("i"))
     waiting: list[int] = []  # searched, but in the component of a state still on the path
@@ -57,7 +57,7 @@ def components(rows: Rows, kept: Mask) -> Components:
             if not (seen := rank[target]):
                 path.append((state, remaining, low))
                 rank[target] = low = count = count + 1
-                state, remaining = target, iter(rows.successors(target))
+                state, remaining = target, iter(columns[first[target] : first[target + 1]])
                 break
             if seen < low:
                 low = seen
@@ -112,7 +112,10 @@ def picked(entries: Sequence[int], states: Iterable[int]) -> Indices:
 
 def _owners(rows: Rows) -> list[int]:
     """The row of each entry."""
-    return [row for row, (begin, end) in enumerate(pairwise(rows.first)) for _ in range(end - begin)]
+    begun = [0] * (len(rows.columns) + 1)
+    for begin in rows.first[1:]:
+        begun[begin] += 1
+    return list(accumulate(begun[:-1]))
 
 
 def _collect(found: Components, root: int, waiting: list[int], rank: list[int], finished: int) -> None:

@@ -78,3 +78,15 @@ def test_printing_where_the_output_lacks_letters(encoding, monkeypatch):
     print([report(Chain(0, lambda state: None if state else {"日": 1}))])
     assert b"~ 0.4105090312" in stream.buffer.getvalue()
     assert rb"\u65e5" in stream.buffer.getvalue()
+
+
+def test_the_roulettes_kernels_load_no_blas_and_leave_it_to_the_host():
+    program = """
+import sys, exactprob
+exactprob.Roulette(3000, 3000, 7).best_seats()
+print("numba" in sys.modules, "scipy.linalg" in sys.modules)
+import numba, numpy
+print(numba.njit(lambda vector: vector @ vector)(numpy.ones(3)))
+"""
+    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert printed.stdout.split() == ["True", "False", "3.0"]

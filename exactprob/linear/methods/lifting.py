@@ -5,7 +5,7 @@ they suggest are proved, so short answers are found early.
 """
 
 from collections.abc import Collection, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 import gmpy2
 import numpy as np
@@ -75,16 +75,26 @@ class _IntegerSystem:
         first, columns = self.blocks[:2]
         is_narrow = self.weights.dtype != object
         links = csr_array((self.weights, columns, first), shape=(len(right),) * 2) if is_narrow else None
-        residual = np.array(right, object)
-        while True:
-            if is_narrow and residual.dtype == object and max(map(abs, residual)) < 2**61:
-                residual = residual.astype(np.int64)
+        residual = np.zeros(len(right), self.weights.dtype)
+        for gain in _digits_of(right, self.prime):
+            residual = residual + gain
             digit = self.factors.solve((residual % self.prime).astype(np.int64))
             moved = (
                 np.add.reduceat(self.weights * digit[columns], first[:-1]) if links is None else links @ digit
             )
             residual = (residual - (self.diagonal * digit - moved)) // self.prime
             yield digit
+
+
+def _digits_of(numbers: list[int], prime: int) -> Iterator[Array]:
+    """Vectors of short integers that give the numbers in base `prime`, and then zeros without end."""
+    rest = np.array(numbers, object)
+    for _ in range(max(map(abs, numbers)).bit_length() // (2 * prime.bit_length() - 2) + 1):
+        pairs = (rest % prime**2).astype(np.int64)
+        rest //= prime**2
+        yield from np.divmod(pairs, prime)[::-1]
+    yield rest.astype(np.int64)  # -1 for a negative number
+    yield from repeat(np.zeros(len(numbers), np.int64))
 
 
 def _proved(
