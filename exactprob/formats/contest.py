@@ -5,14 +5,13 @@ import csv
 import re
 import sys
 import unicodedata
-import warnings
 from contextlib import nullcontext
 from typing import NamedTuple
 
 from exactprob import limits
 from exactprob.arithmetic.inputs import read_rational
 from exactprob.arithmetic.rationals import brief
-from exactprob.errors import ExactProbWarning, InputError, LimitError, file_errors, printable, quoted
+from exactprob.errors import InputError, LimitError, file_errors, printable, quoted, warn
 from exactprob.formats.sources import Readable, Source, load
 from exactprob.formats.tables.splitting import cells_of_any_length, filled, is_rule
 from exactprob.formats.tables.spreadsheet_names import ERROR_VALUE
@@ -48,7 +47,7 @@ def read_contest(source: Readable) -> list[Case]:
         _check_whole_cases(file, lines)
         if titles:  # with no count to confirm it, a title may be a mistyped case
             cause = f"skipped {quoted(' '.join(titles[-1].words))} as a title"
-            warnings.warn(f"{file.place(titles[-1].number)}: {cause}", ExactProbWarning, stacklevel=2)
+            warn(f"{file.place(titles[-1].number)}: {cause}")
     return [
         _case(file, numbers[first][1], Case(*(numbers[first + column][0] for column in order)))
         for first in range(0, len(numbers), 3)

@@ -107,11 +107,11 @@ class Formulas(ExactDomain):
 
 class Fractions(ExactDomain):
     def _solve(self, plan: Plan, gains: Gains[mpq], wanted: Mask) -> Values[mpq]:
-        if plan.begins and plan.rows.is_large and isinstance(gains, Amounts):
-            return self._lumped(plan, gains, wanted) or self._counted(plan, gains, wanted, Counter())
-        return self._counted(plan, gains, wanted, Counter())
+        return self._lumped(plan, gains, wanted) or self._counted(plan, gains, wanted, Counter())
 
-    def _lumped(self, plan: Plan, gains: Amounts, wanted: Mask) -> Values[mpq] | None:
+    def _lumped(self, plan: Plan, gains: Gains[mpq], wanted: Mask) -> Values[mpq] | None:
+        if not (plan.begins and plan.rows.is_large and isinstance(gains, Amounts)):
+            return None
         from exactprob.linear.methods.lumping import lumped
 
         gain_ids = plan.by_row(gains.ids)

@@ -20,7 +20,7 @@ from exactprob.progress import progress
 
 _SEGMENT = 256  # rows between freeing values and looking at the denominator
 _SLACK_BITS = 512
-_KEPT_SHAPES = 64
+_KEPT_SPARSITIES = 64
 _ZERO, _ONE = mpz(0), mpz(1)
 
 
@@ -41,7 +41,7 @@ class SharedDenominators:
         self.common = _ONE
         self._ratios: dict[int, tuple[mpz, mpz]] = {}  # by id: a denominator, and `common` divided by it
         self._longest = _SLACK_BITS
-        self._shape_of = lru_cache(_KEPT_SHAPES)(Sparsity)
+        self._sparsity_of = lru_cache(_KEPT_SPARSITIES)(Sparsity)
 
     def solve(self, wanted: Sequence[int]) -> None:
         """`wanted` has 1 for each row whose value is kept."""
@@ -133,8 +133,8 @@ class SharedDenominators:
         matrix, right = self._equations(rows)
         scale = self.common
         wanted = frozenset(row - begin for row in rows if row not in expiring)
-        shape = self._shape_of(tuple(map(tuple, matrix)), wanted)
-        method, values, remaining = solve_component(matrix, right, shape)
+        sparsity = self._sparsity_of(tuple(map(tuple, matrix)), wanted)
+        method, values, remaining = solve_component(matrix, right, sparsity)
         self.methods[method] += 1
         longest = max((below for _, below in values.values()), default=_ONE)
         scaled = {id(longest): self._grown(longest) if longest != 1 else scale}

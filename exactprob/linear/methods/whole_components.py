@@ -56,9 +56,9 @@ class Sparsity:
         return pivots
 
 
-def solve_component(matrix: WholeMatrix, right: list[mpz], shape: Sparsity) -> ComponentValues:
-    """Solve `matrix * x = right`, at least for the shape's wanted unknowns. The matrix is a scaled I - P."""
-    feedback, wanted = shape.feedback, shape.wanted
+def solve_component(matrix: WholeMatrix, right: list[mpz], sparsity: Sparsity) -> ComponentValues:
+    """Solve `matrix * x = right`, at least for the wanted unknowns. The matrix is a scaled I - P."""
+    feedback, wanted = sparsity.feedback, sparsity.wanted
     # The determinant of such a matrix is at most the product of its diagonal.
     check_fraction_bits(sum((row[unknown] - 1).bit_length() for unknown, row in enumerate(matrix)))
     if feedback and (reduced := feedback_system(matrix, right, feedback)):
@@ -70,7 +70,7 @@ def solve_component(matrix: WholeMatrix, right: list[mpz], shape: Sparsity) -> C
             Method.CLOSURE, {feedback.states[place]: values[place] for place in values}, remaining
         )
 
-    if pivots := shape.cheap_pivots:
+    if pivots := sparsity.cheap_pivots:
         matrix = [{column: mpz(value) for column, value in row.items()} for row in matrix]
         return ComponentValues(Method.ELIMINATION, solve_fraction_free(matrix, right, pivots, wanted))
     if len(matrix) <= _DENSE:
