@@ -18,10 +18,10 @@ ROUTES = {
     "bounds": _NOT_LIGHT,
     "kernels": {
         **_NOT_LIGHT,
-        "linear.rows._MOST_SMALL": 0,
+        "linear.csr._MOST_SMALL": 0,
         "linear.domains.bounds._MOST_PLAIN_ROWS": 0,
         "linear.domains.modular._MOST_PLAIN_ENTRIES": 0,
-        "linear.walks.course._COMPILED_WORK": 0,
+        "linear.walks.spec._COMPILED_WORK": 0,
         "model.model._MOST_SCANNED_CHOICES": 0,
     },
     "p-adic": {"linear.ladder._MODERATE_BITS": 0},

@@ -3,7 +3,7 @@
 from gmpy2 import mpq, mpz
 
 from exactprob import limits
-from exactprob.arithmetic.rationals import brief, digit_count, whole_number
+from exactprob.arithmetic.rationals import brief, digit_count, read_integer
 from exactprob.errors import LimitError
 
 DEFAULT_PLACES = 10
@@ -16,7 +16,7 @@ class RoundedText(str):
 
 
 def check_places(digits: object) -> int:
-    places = whole_number(digits, "the number of digits", least=0)
+    places = read_integer(digits, "the number of digits", least=0)
     if places > limits.MAX_DECIMAL_PLACES:
         raise LimitError(
             f"{brief(places)} decimal places are over the limit of {limits.MAX_DECIMAL_PLACES:,}"

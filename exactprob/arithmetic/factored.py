@@ -17,21 +17,21 @@ Factor: TypeAlias = tuple[tuple[Term, ...], int]  # a sum of terms, and its powe
 
 @dataclass(frozen=True)
 class Factored:
-    """`constant * product(above) / product(below)`. Factors are irreducible up to MAX_FACTORED_DEGREE."""
+    """A constant times a ratio of products. The factors are irreducible up to MAX_FACTORED_DEGREE."""
 
     names: tuple[str, ...]
     constant: mpq
-    above: tuple[Factor, ...]
-    below: tuple[Factor, ...]
+    numerator: tuple[Factor, ...]
+    denominator: tuple[Factor, ...]
 
 
 def factor(formula: Formula) -> Factored:
-    top, above = _factors(formula.numerator)
-    bottom, below = _factors(formula.denominator)
+    top, numerator = _factors(formula.numerator)
+    bottom, denominator = _factors(formula.denominator)
     constant = mpq(top, bottom)
-    if constant < 0 and (_turn_one_around(above) or _turn_one_around(below)):
+    if constant < 0 and (_turn_one_around(numerator) or _turn_one_around(denominator)):
         constant = -constant
-    return Factored(formula.ring.names, constant, tuple(above), tuple(below))
+    return Factored(formula.ring.names, constant, tuple(numerator), tuple(denominator))
 
 
 def exact_text(value: Exact, power: str = "**") -> str:
@@ -39,14 +39,14 @@ def exact_text(value: Exact, power: str = "**") -> str:
     if not isinstance(value, Formula):
         return number_text(value)
     form = factor(value)
-    above = _product_text(abs(form.constant.numerator), form.above, form.names, power)
-    below = _product_text(form.constant.denominator, form.below, form.names, power)
+    numerator = _product_text(abs(form.constant.numerator), form.numerator, form.names, power)
+    denominator = _product_text(form.constant.denominator, form.denominator, form.names, power)
     sign = "-" if form.constant < 0 else ""
-    if not below:
-        is_one_sum = not sign and len(above) == 1 and above[0].endswith(")")
-        return above[0][1:-1] if is_one_sum else sign + ("*".join(above) or "1")
-    divisor = below[0] if len(below) == 1 else f"({'*'.join(below)})"
-    return f"{sign}{'*'.join(above) or '1'}/{divisor}"
+    if not denominator:
+        is_one_sum = not sign and len(numerator) == 1 and numerator[0].endswith(")")
+        return numerator[0][1:-1] if is_one_sum else sign + ("*".join(numerator) or "1")
+    divisor = denominator[0] if len(denominator) == 1 else f"({'*'.join(denominator)})"
+    return f"{sign}{'*'.join(numerator) or '1'}/{divisor}"
 
 
 def _factors(polynomial: Polynomial) -> tuple[mpz, list[Factor]]:
@@ -64,14 +64,16 @@ def _split(context: Any, terms: tuple[Term, ...]) -> tuple[mpz, tuple[Factor, ..
     is_readable = polynomial.total_degree() <= limits.MAX_FACTORED_DEGREE
     content, pairs = polynomial.factor() if is_readable else polynomial.factor_squarefree()
     factors = [(_terms(base), int(power)) for base, power in pairs]
-    return _whole(content), tuple(sorted(factors, key=_simplest_first))
+    return _integer(content), tuple(sorted(factors, key=_simplest_first))
 
 
 def _terms(polynomial: Polynomial) -> tuple[Term, ...]:
-    return tuple((_whole(coefficient), tuple(map(int, powers))) for powers, coefficient in polynomial.terms())
+    return tuple(
+        (_integer(coefficient), tuple(map(int, powers))) for powers, coefficient in polynomial.terms()
+    )
 
 
-def _whole(number: Any) -> mpz:
+def _integer(number: Any) -> mpz:
     """FLINT's factors of an integer polynomial are integer polynomials."""
     assert number.denominator == 1
     return mpz(number.numerator)

@@ -57,8 +57,8 @@ def _in_one_ring(operation: Callable[["Formula", "Formula"], Any]) -> Callable[[
             return operation(self, other)
         if isinstance(other, (mpq, mpz, int)):
             constant = self.ring.context.constant
-            above, below = constant(int(other.numerator)), constant(int(other.denominator))
-            return operation(self, Formula(self.ring, above, below))
+            numerator, denominator = constant(int(other.numerator)), constant(int(other.denominator))
+            return operation(self, Formula(self.ring, numerator, denominator))
         return NotImplemented
 
     return aligned
@@ -83,22 +83,26 @@ class Formula:
     def degrees(self) -> dict[str, int]:
         """The degree in each name that really occurs."""
         pairs = zip(self.ring.names, self.numerator.degrees(), self.denominator.degrees(), strict=True)
-        return {name: int(max(above, below)) for name, above, below in pairs if max(above, below) > 0}
+        return {
+            name: int(max(numerator, denominator))
+            for name, numerator, denominator in pairs
+            if max(numerator, denominator) > 0
+        }
 
     @_in_one_ring
     def __add__(self, other: "Formula") -> "Formula":
         # Henrici: only a factor of both denominators can cancel.
         shared = self.denominator.gcd(other.denominator)
         mine, theirs = self.denominator / shared, other.denominator / shared
-        above = _product(self.numerator, theirs) + _product(other.numerator, mine)
-        cancelled = shared if shared.is_one() else above.gcd(shared)
-        return Formula(self.ring, above / cancelled, _product(mine, other.denominator / cancelled))
+        numerator = _product(self.numerator, theirs) + _product(other.numerator, mine)
+        cancelled = shared if shared.is_one() else numerator.gcd(shared)
+        return Formula(self.ring, numerator / cancelled, _product(mine, other.denominator / cancelled))
 
     @_in_one_ring
     def __mul__(self, other: "Formula") -> "Formula":
         first, second = self.numerator.gcd(other.denominator), other.numerator.gcd(self.denominator)
-        above = _product(self.numerator / first, other.numerator / second)
-        return Formula(self.ring, above, _product(self.denominator / second, other.denominator / first))
+        numerator = _product(self.numerator / first, other.numerator / second)
+        return Formula(self.ring, numerator, _product(self.denominator / second, other.denominator / first))
 
     @_in_one_ring
     def __truediv__(self, other: "Formula") -> Any:
@@ -155,13 +159,13 @@ class Formula:
         if ring is self.ring:
             return self
         places = {old: ring.names.index(name) for old, name in enumerate(self.ring.names)}
-        above, below = (
+        numerator, denominator = (
             part.project_to_context(ring.context, mapping=places)
             if ring.context is not self.ring.context
             else part
             for part in (self.numerator, self.denominator)
         )
-        return Formula(ring, above, below)
+        return Formula(ring, numerator, denominator)
 
 
 def simplest(value: Exact) -> Exact:
@@ -175,8 +179,8 @@ def _plain_terms(polynomial: Polynomial) -> Terms:
     return {tuple(map(int, powers)): int(coefficient) for powers, coefficient in polynomial.terms()}
 
 
-def _from_terms(ring: Ring, above: Terms, below: Terms) -> Formula:
-    return Formula(ring, ring.context.from_dict(above), ring.context.from_dict(below))
+def _from_terms(ring: Ring, numerator: Terms, denominator: Terms) -> Formula:
+    return Formula(ring, ring.context.from_dict(numerator), ring.context.from_dict(denominator))
 
 
 def _product(first: Polynomial, second: Polynomial) -> Polynomial:

@@ -135,10 +135,10 @@ class _Parser:
         match = _NUMBER.fullmatch(self.token)
         if not match:
             raise self.unexpected()
-        whole, places, exponent = match.groups()
+        integer, places, exponent = match.groups()
         if len(self.take()) > limits.MAX_NUMBER_DIGITS:
             raise LimitError(f"{self.source} is over the limit of {limits.MAX_NUMBER_DIGITS:,} digits")
-        value = mpq(mpz(whole + places, 10), mpz(10) ** len(places))
+        value = mpq(mpz(integer + places, 10), mpz(10) ** len(places))
         if exponent:
             value *= checked_power(mpq(10), mpz(exponent.lstrip("+"), 10), self.source)
         if self.token == "%":

@@ -16,19 +16,19 @@ class LongResidue:
         self.value, self.prime = value % prime, prime
 
     def __add__(self, other: "LongResidue | int") -> "LongResidue":
-        return LongResidue(self.value + _whole(other), self.prime)
+        return LongResidue(self.value + _integer(other), self.prime)
 
     def __sub__(self, other: "LongResidue | int") -> "LongResidue":
-        return LongResidue(self.value - _whole(other), self.prime)
+        return LongResidue(self.value - _integer(other), self.prime)
 
     def __rsub__(self, other: int) -> "LongResidue":
         return LongResidue(other - self.value, self.prime)
 
     def __mul__(self, other: "LongResidue | int") -> "LongResidue":
-        return LongResidue(self.value * _whole(other), self.prime)
+        return LongResidue(self.value * _integer(other), self.prime)
 
     def __truediv__(self, other: "LongResidue | int") -> "LongResidue":
-        return LongResidue(self.value * gmpy2.invert(_whole(other), self.prime), self.prime)
+        return LongResidue(self.value * gmpy2.invert(_integer(other), self.prime), self.prime)
 
     def __rtruediv__(self, other: int) -> "LongResidue":
         return LongResidue(other, self.prime) / self
@@ -53,5 +53,5 @@ class LongResidue:
         return int(self.value)
 
 
-def _whole(number: LongResidue | int) -> mpz | int:
+def _integer(number: LongResidue | int) -> mpz | int:
     return number.value if isinstance(number, LongResidue) else number

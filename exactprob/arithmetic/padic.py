@@ -29,10 +29,12 @@ class PAdic:
         prime, value = mpz(prime), mpq(value)
         if not value:
             return cls(prime, precision, precision, mpz(0), 0)
-        above, up = gmpy2.remove(value.numerator, prime)
-        below, down = gmpy2.remove(value.denominator, prime)
+        numerator, up = gmpy2.remove(value.numerator, prime)
+        denominator, down = gmpy2.remove(value.denominator, prime)
         modulus = prime**precision
-        return cls(prime, precision, up - down, above * gmpy2.invert(below, modulus) % modulus, precision)
+        return cls(
+            prime, precision, up - down, numerator * gmpy2.invert(denominator, modulus) % modulus, precision
+        )
 
     def residue(self) -> int | None:
         """The residue, or None when there is none. Raises ZeroDivisionError when that is not yet known."""

@@ -43,7 +43,7 @@ def about(count: float) -> str:
     return f"{round(count):,}"
 
 
-def whole_number(value: Any, name: str, least: int | None = None) -> int:
+def read_integer(value: Any, name: str, least: int | None = None) -> int:
     """Check an argument that counts something. A float or a bool is refused even when it is whole."""
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         shown = printable(repr(value))[:60]

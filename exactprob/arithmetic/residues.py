@@ -10,7 +10,7 @@ from gmpy2 import mpq, mpz
 from exactprob import limits
 from exactprob.arithmetic.long_residues import LongResidue
 from exactprob.arithmetic.padic import PAdic
-from exactprob.arithmetic.rationals import brief, digit_count, whole_number
+from exactprob.arithmetic.rationals import brief, digit_count, read_integer
 from exactprob.errors import InputError, LimitError
 
 CONTEST_PRIME = 10**9 + 9
@@ -21,7 +21,7 @@ Computation: TypeAlias = Callable[[Embedding], Iterable[Any]]
 
 
 def check_prime(modulus: object) -> int:
-    prime = whole_number(modulus, "the modulus")
+    prime = read_integer(modulus, "the modulus")
     if digit_count(prime) > limits.MAX_MODULUS_DIGITS:
         raise LimitError(f"the modulus is over the limit of {limits.MAX_MODULUS_DIGITS:,} digits")
     if prime < 2 or not gmpy2.is_prime(prime):
@@ -31,8 +31,8 @@ def check_prime(modulus: object) -> int:
 
 def reduce_modulo(value: mpq, prime: int) -> int | None:
     """p * q^-1 for the reduced fraction p/q, or None when the prime divides q."""
-    below = value.denominator % prime
-    return int(value.numerator % prime * gmpy2.invert(below, prime) % prime) if below else None
+    denominator = value.denominator % prime
+    return int(value.numerator % prime * gmpy2.invert(denominator, prime) % prime) if denominator else None
 
 
 def reduce_quotients(numerators: Iterable[mpz], denominator: mpz, prime: int) -> list[int | None]:

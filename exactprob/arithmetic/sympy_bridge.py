@@ -49,10 +49,10 @@ def written_form(expression: Any) -> Exact | Expression | float:
         return total
     if not isinstance(expression, sympy.Mul):
         return from_sympy(expression)
-    above, below = sympy.fraction(expression)
-    if below == 1:
+    numerator, denominator = sympy.fraction(expression)
+    if denominator == 1:
         return Expression("*", tuple(map(written_form, expression.args)))
-    return written(written_form(above)) / written_form(below)
+    return written(written_form(numerator)) / written_form(denominator)
 
 
 def as_sympy(value: Exact | Expression | float) -> Any:
@@ -66,7 +66,7 @@ def as_sympy(value: Exact | Expression | float) -> Any:
     named = zip(value.ring.names, value.ring.symbols, strict=True)
     symbols = tuple(sympy.Symbol(name) if symbol is None else symbol for name, symbol in named)
     form = factor(value)
-    powers = [*form.above, *((terms, -power) for terms, power in form.below)]
+    powers = [*form.numerator, *((terms, -power) for terms, power in form.denominator)]
     factors = [_polynomial(terms, symbols) ** power for terms, power in powers]
     return sympy.Mul(as_sympy(form.constant), *factors)
 

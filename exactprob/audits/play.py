@@ -146,8 +146,8 @@ def _settled(
     """The judgement on the bounds that are known, or else on tighter ones, and in the end on fractions."""
     found = None if known is None else judged(known)
     if found is None:
-        outlook = solution.evaluation.outlook
-        found = decide(compute, lambda bounds: judged(cast(list[Interval], bounds)), outlook, _BITS)
+        cost = solution.evaluation.cost
+        found = decide(compute, lambda bounds: judged(cast(list[Interval], bounds)), cost, _BITS)
     if found is None:
         raise LimitError("bounds cannot settle the audit's figures, and the fractions are past the limits")
     return found

@@ -3,8 +3,8 @@
 import numpy as np
 from gmpy2 import mpq
 
+from exactprob.arrays import Array, marks
 from exactprob.linear.intervals import Interval
-from exactprob.linear.large_graphs import Array, marks
 from exactprob.linear.masks import Mask
 from exactprob.play import screening
 from exactprob.play.evaluation import Evaluation

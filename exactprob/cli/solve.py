@@ -103,7 +103,7 @@ def _require_one_number(question: Question) -> None:
         raise not_one_number("not one", "ask for one, as with --ask steps or --target alone")
     if question.process.is_by_start:
         raise not_one_number("one for each start", "choose one with --start, and leave out --every-start")
-    if question.outlook.is_symbolic:
+    if question.cost.is_symbolic:
         raise formula_refusal()
 
 

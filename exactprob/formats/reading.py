@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.inputs import read_exact
-from exactprob.arithmetic.rationals import whole_number
+from exactprob.arithmetic.rationals import read_integer
 from exactprob.errors import InputError, LimitError, a_type, quoted, warn
 from exactprob.formats.drn.reader import is_drn, read_drn
 from exactprob.formats.guessing import Loaded, Reading, best_reading, with_tried_advice
@@ -105,7 +105,7 @@ def read_options(
         by_columns=by_columns,
         columns=named_headings(columns, ReadOptions(has_flags=has_flags).option("columns")),
         sheet=None if sheet is None else str(sheet),
-        max_states=whole_number(max_states, "max_states", least=1),
+        max_states=read_integer(max_states, "max_states", least=1),
         has_flags=has_flags,
     )
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from exactprob.arithmetic.formulas import Formula
 from exactprob.arithmetic.inputs import described, is_sympy, read_exact
-from exactprob.arithmetic.rationals import whole_number
+from exactprob.arithmetic.rationals import read_integer
 from exactprob.errors import InputError
 
 NO_FRACTION_ADVICE = "use --no-fraction, or in Python the game's decimal() or probability(mod=...)"
@@ -12,7 +12,7 @@ NO_FRACTION_ADVICE = "use --no-fraction, or in Python the game's decimal() or pr
 
 def count_or_symbol(value: Any, name: str) -> int | Formula:
     if not isinstance(value, (str, Formula)) and not is_sympy(value):
-        return whole_number(value, name)
+        return read_integer(value, name)
     try:
         exact = read_exact(value)
     except InputError as error:

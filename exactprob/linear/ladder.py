@@ -61,7 +61,7 @@ class Form(NamedTuple):
     places: int | None = None
 
 
-class Outlook(NamedTuple):
+class CostEstimate(NamedTuple):
     """What the input tells of the work. Light work takes only milliseconds even as a fraction."""
 
     is_light: bool
@@ -70,15 +70,15 @@ class Outlook(NamedTuple):
 
 
 def evaluate(
-    compute: Computation, form: Form, outlook: Outlook, record: list[SolvedSystem] | None = None
+    compute: Computation, form: Form, cost: CostEstimate, record: list[SolvedSystem] | None = None
 ) -> Nested[Finished]:
     """The numbers as fractions or formulas; as residues or Missing.RESIDUE; or as text."""
-    check_form(form, outlook.is_symbolic)
+    check_form(form, cost.is_symbolic)
     if form.prime is not None:
-        return _modulo(compute, form.prime, outlook)
+        return _modulo(compute, form.prime, cost)
     if form.places is not None:
-        return _rounded(compute, form.places, outlook)
-    return exactly(compute, outlook, record)
+        return _rounded(compute, form.places, cost)
+    return exactly(compute, cost, record)
 
 
 def check_form(form: Form, is_symbolic: bool) -> None:
@@ -89,25 +89,25 @@ def check_form(form: Form, is_symbolic: bool) -> None:
 
 
 def exactly(
-    compute: Computation, outlook: Outlook, record: list[SolvedSystem] | None = None
+    compute: Computation, cost: CostEstimate, record: list[SolvedSystem] | None = None
 ) -> Nested[Exact]:
-    return map_numbers(_run(compute, (Formulas if outlook.is_symbolic else Fractions)(record)), simplest)
+    return map_numbers(_run(compute, (Formulas if cost.is_symbolic else Fractions)(record)), simplest)
 
 
 def decide(
-    compute: Computation, verdict: Callable[[Nested[Interval]], Other | None], outlook: Outlook, bits: int
+    compute: Computation, verdict: Callable[[Nested[Interval]], Other | None], cost: CostEstimate, bits: int
 ) -> Other | None:
     """The first verdict that is not None, on ever tighter bounds. It must not be None on exact numbers.
 
     None only if bounds leave it open and the fractions are past the limits.
     """
-    tries = enclosures(compute, bits, _TRIES_BEFORE_FRACTIONS * (not outlook.is_light))
+    tries = enclosures(compute, bits, _TRIES_BEFORE_FRACTIONS * (not cost.is_light))
     for bounds in tries:
         if bounds is not None and (found := verdict(bounds)) is not None:
             return found
         if bounds is None:
             try:
-                return verdict(map_numbers(exactly(compute, outlook), Interval.of))
+                return verdict(map_numbers(exactly(compute, cost), Interval.of))
             except LongFractionError:
                 continue
     return None
@@ -153,15 +153,15 @@ def _run(compute: Computation, domain: Domain[Scalar]) -> Nested[Scalar]:
         return compute(domain)
 
 
-def _modulo(compute: Computation, prime: int, outlook: Outlook) -> Nested[Finished]:
-    is_moderate = outlook.fraction_bits <= _MODERATE_BITS
+def _modulo(compute: Computation, prime: int, cost: CostEstimate) -> Nested[Finished]:
+    is_moderate = cost.fraction_bits <= _MODERATE_BITS
     try:
         return map_numbers(_run(compute, Residues(prime, may_decline=is_moderate)), int)
     except (ZeroDivisionError, UndecidedError):
         pass
     if is_moderate:
         try:
-            return map_numbers(exactly(compute, outlook), lambda value: finish(value, Form(prime)))
+            return map_numbers(exactly(compute, cost), lambda value: finish(value, Form(prime)))
         except LongFractionError:
             pass
     # This ends, because no divisor is 0 as a rational.
@@ -179,7 +179,7 @@ def _modulo(compute: Computation, prime: int, outlook: Outlook) -> Nested[Finish
             ) from None
 
 
-def _rounded(compute: Computation, places: int, outlook: Outlook) -> Nested[Finished]:
+def _rounded(compute: Computation, places: int, cost: CostEstimate) -> Nested[Finished]:
     def text(advance: Callable[[int], None], bounds: Interval) -> str:
         advance(1)
         low = fixed(bounds.low, places)
@@ -194,8 +194,8 @@ def _rounded(compute: Computation, places: int, outlook: Outlook) -> Nested[Fini
         except UndecidedError:
             return None
 
-    outlook = outlook._replace(is_light=outlook.is_light or places > _MOST_REFINED_PLACES)
-    found = decide(compute, texts, outlook, int(places / DIGITS_PER_BIT) + _SPARE_BITS)
+    cost = cost._replace(is_light=cost.is_light or places > _MOST_REFINED_PLACES)
+    found = decide(compute, texts, cost, int(places / DIGITS_PER_BIT) + _SPARE_BITS)
     if found is None:
         raise LimitError(
             f"bounds cannot decide the rounding to {places:,} places, and the fraction is past the limits; "

@@ -1,33 +1,30 @@
 """The routines of `small_graphs` on NumPy and SciPy."""
 
-from array import array
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from gmpy2 import mpq
-from numpy.typing import NDArray
 from scipy.sparse import csgraph, csr_array
 
+from exactprob.arrays import Array, indices, marks, row_of_entries
 from exactprob.linear import small_graphs
+from exactprob.linear.csr import Components, Csr, IntegerRows, Renumbered
 from exactprob.linear.masks import Mask
-from exactprob.linear.rows import Components, Renumbered, Rows, WholeRows
 from exactprob.model.model import Indices
-
-Array: TypeAlias = NDArray[Any]
 
 _WORD_BITS = 62
 
 
-class WholeArrays(NamedTuple):
-    """`WholeRows` in 64-bit integers where those suffice, and else in Python's."""
+class IntegerArrays(NamedTuple):
+    """`IntegerRows` in 64-bit integers where those suffice, and else in Python's."""
 
     pivots: Array
     scales: Array
     weights: Array
 
 
-def restricted(rows: Rows, sources: Mask, targets: Mask) -> Rows:
+def restricted(rows: Csr, sources: Mask, targets: Mask) -> Csr:
     first, columns, ids = map(np.asarray, rows)
     kept = np.repeat(marks(sources), np.diff(first))
     if 0 in targets:
@@ -35,12 +32,12 @@ def restricted(rows: Rows, sources: Mask, targets: Mask) -> Rows:
     return _filtered(first, columns, ids, kept)
 
 
-def transposed(rows: Rows) -> Rows:
+def transposed(rows: Csr) -> Csr:
     flipped = csr_array((np.asarray(rows.ids), rows.columns, rows.first), shape=(rows.size,) * 2).tocsc()
-    return Rows(indices(flipped.indptr), indices(flipped.indices), indices(flipped.data))
+    return Csr(indices(flipped.indptr), indices(flipped.indices), indices(flipped.data))
 
 
-def reachable(rows: Rows, roots: Mask) -> Mask:
+def reachable(rows: Csr, roots: Mask) -> Mask:
     # One more state, which leads to every root, makes it one search.
     columns = np.concatenate([rows.columns, np.flatnonzero(marks(roots))], dtype=np.int32)
     graph = _graph(np.append(rows.first, np.int32(len(columns))), columns)
@@ -49,7 +46,7 @@ def reachable(rows: Rows, roots: Mask) -> Mask:
     return found[:-1].tobytes()
 
 
-def components(rows: Rows, kept: Mask) -> Components:
+def components(rows: Csr, kept: Mask) -> Components:
     """A component's states keep their order, which after exploring is that of a breadth-first search."""
     inner = restricted(rows, kept, kept) if 0 in kept else rows
     first, columns = np.asarray(inner.first), np.asarray(inner.columns)
@@ -65,7 +62,7 @@ def components(rows: Rows, kept: Mask) -> Components:
     return Components(indices(order), indices(begins[cyclic]), indices(ends[cyclic]))
 
 
-def renumbered(rows: Rows, order: Indices) -> Renumbered:
+def renumbered(rows: Csr, order: Indices) -> Renumbered:
     states, count = np.asarray(order), len(order)
     positions = np.full(rows.size, -1, np.int32)
     positions[states] = np.arange(count, dtype=np.int32)
@@ -78,17 +75,17 @@ def renumbered(rows: Rows, order: Indices) -> Renumbered:
     return Renumbered(kept, indices(loops), indices(positions))
 
 
-def whole_rows(rows: Rows, loops: Indices, coefficients: Sequence[mpq]) -> WholeRows:
-    return WholeRows(*(part.tolist() for part in whole_arrays(rows, loops, coefficients)))
+def integer_rows(rows: Csr, loops: Indices, coefficients: Sequence[mpq]) -> IntegerRows:
+    return IntegerRows(*(part.tolist() for part in integer_arrays(rows, loops, coefficients)))
 
 
-def whole_arrays(rows: Rows, loops: Indices, coefficients: Sequence[mpq]) -> WholeArrays:
+def integer_arrays(rows: Csr, loops: Indices, coefficients: Sequence[mpq]) -> IntegerArrays:
     above = np.array([int(coefficient.numerator) for coefficient in coefficients], object)
     below = np.array([int(coefficient.denominator) for coefficient in coefficients], object)
     ids, loop_ids, first = np.asarray(rows.ids), np.asarray(loops), np.asarray(rows.first)
     owners, filled = row_of_entries(first), np.diff(first) > 0
 
-    def scaled(above: Array, below: Array) -> WholeArrays | None:
+    def scaled(above: Array, below: Array) -> IntegerArrays | None:
         scales, divisors = below[loop_ids], below[ids]
         if len(ids):
             scales[filled] = np.lcm(scales[filled], np.lcm.reduceat(divisors, first[:-1][filled]))
@@ -96,7 +93,7 @@ def whole_arrays(rows: Rows, loops: Indices, coefficients: Sequence[mpq]) -> Who
         # After an overflow the scales are no common multiples. Any that are will do.
         if np.any(scales <= 0) or np.any(remainders) or np.any(scales % below[loop_ids]):
             return None
-        return WholeArrays(
+        return IntegerArrays(
             scales - scales // below[loop_ids] * above[loop_ids], scales, multiples * above[ids]
         )
 
@@ -110,24 +107,10 @@ def picked(entries: "bytes | Indices", states: Indices) -> Indices:
     return indices(np.asarray(memoryview(entries))[np.asarray(states)])
 
 
-def marks(mask: Mask) -> Array:
-    return np.frombuffer(mask, bool)
-
-
-def indices(numbers: Array) -> Indices:
-    packed = array("i")
-    packed.frombytes(np.ascontiguousarray(numbers, np.int32).view(np.uint8).data)
-    return packed
-
-
-def row_of_entries(first: Array) -> Array:
-    return np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(first))
-
-
-def _filtered(first: Array, columns: Array, ids: Array, kept: Array) -> Rows:
+def _filtered(first: Array, columns: Array, ids: Array, kept: Array) -> Csr:
     before = np.zeros(len(kept) + 1, np.int32)
     np.cumsum(kept, out=before[1:])
-    return Rows(indices(before[first]), indices(columns[kept]), indices(ids[kept]))
+    return Csr(indices(before[first]), indices(columns[kept]), indices(ids[kept]))
 
 
 def _graph(first: Array, columns: Array) -> Any:

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 from exactprob.arithmetic.formulas import Exact
+from exactprob.linear.csr import Components, Csr, IntegerRows
 from exactprob.linear.graphs import routines_for
 from exactprob.linear.masks import Mask
-from exactprob.linear.rows import Components, Rows, WholeRows
 from exactprob.model.model import Indices
 
 Derived = TypeVar("Derived")
@@ -20,7 +20,7 @@ class Plan:
     `begins[i]` to `ends[i]`. A row's entry for itself is not in `rows` but in `loops`.
     """
 
-    def __init__(self, rows: Rows, coefficients: Sequence[Exact], kept: Mask, found: Components) -> None:
+    def __init__(self, rows: Csr, coefficients: Sequence[Exact], kept: Mask, found: Components) -> None:
         self.coefficients, self.kept = coefficients, kept
         self.states, self.begins, self.ends = found
         self.rows, self.loops, self.positions = routines_for(rows).renumbered(rows, self.states)
@@ -37,8 +37,8 @@ class Plan:
         return not self.begins and self.loops.count(0) == self.size
 
     @cached_property
-    def whole_rows(self) -> WholeRows:
-        return routines_for(self.rows).whole_rows(self.rows, self.loops, self.coefficients)
+    def integer_rows(self) -> IntegerRows:
+        return routines_for(self.rows).integer_rows(self.rows, self.loops, self.coefficients)
 
     def by_row(self, entries: "bytes | Indices") -> Indices:
         """Entries by state, put in the order of the rows."""

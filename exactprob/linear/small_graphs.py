@@ -8,31 +8,31 @@ from itertools import accumulate, compress, pairwise
 
 from gmpy2 import mpq
 
+from exactprob.linear.csr import Components, Csr, IntegerRows, Renumbered
 from exactprob.linear.masks import Mask, members
-from exactprob.linear.rows import Components, Renumbered, Rows, WholeRows
 from exactprob.model.model import Indices
 
 
-def restricted(rows: Rows, sources: Mask, targets: Mask) -> Rows:
+def restricted(rows: Csr, sources: Mask, targets: Mask) -> Csr:
     """Only the entries from a marked source to a marked target."""
     is_kept = [
         sources[row] & targets[column] for row, column in zip(_owners(rows), rows.columns, strict=True)
     ]
     before = list(accumulate(is_kept, initial=0))
     columns, ids = (array("i", compress(part, is_kept)) for part in (rows.columns, rows.ids))
-    return Rows(picked(before, rows.first), columns, ids)
+    return Csr(picked(before, rows.first), columns, ids)
 
 
-def transposed(rows: Rows) -> Rows:
+def transposed(rows: Csr) -> Csr:
     order, counts = sorted(range(len(rows.ids)), key=rows.columns.__getitem__), [0] * rows.size
     for column in rows.columns:
         counts[column] += 1
-    return Rows(
+    return Csr(
         array("i", accumulate(counts, initial=0)), picked(_owners(rows), order), picked(rows.ids, order)
     )
 
 
-def reachable(rows: Rows, roots: Mask) -> Mask:
+def reachable(rows: Csr, roots: Mask) -> Mask:
     first, columns, _ = rows
     found, queue = bytearray(roots), list(members(roots))
     for state in queue:
@@ -43,7 +43,7 @@ def reachable(rows: Rows, roots: Mask) -> Mask:
     return bytes(found)
 
 
-def components(rows: Rows, kept: Mask) -> Components:
+def components(rows: Csr, kept: Mask) -> Components:
     """The strongly connected components among the kept states. Tarjan's method, without recursion."""
     (first, columns, _), finished = rows, rows.size + 1
     rank = [0 if mark else finished for mark in kept]
@@ -74,7 +74,7 @@ def components(rows: Rows, kept: Mask) -> Components:
                 state, remaining, low = path.pop()
 
 
-def renumbered(rows: Rows, order: Indices) -> Renumbered:
+def renumbered(rows: Csr, order: Indices) -> Renumbered:
     positions, loops = array("i", [-1]) * rows.size, array("i", bytes(4 * len(order)))
     for position, state in enumerate(order):
         positions[state] = position
@@ -87,10 +87,10 @@ def renumbered(rows: Rows, order: Indices) -> Renumbered:
             elif columns[entry] >= 0:
                 kept.append(entry)
         ends.append(len(kept))
-    return Renumbered(Rows(array("i", ends), picked(columns, kept), picked(ids, kept)), loops, positions)
+    return Renumbered(Csr(array("i", ends), picked(columns, kept), picked(ids, kept)), loops, positions)
 
 
-def whole_rows(rows: Rows, loops: Indices, coefficients: Sequence[mpq]) -> WholeRows:
+def integer_rows(rows: Csr, loops: Indices, coefficients: Sequence[mpq]) -> IntegerRows:
     @cache
     def scaled(*ids: int) -> tuple[int, list[int]]:
         ratios = [(int(coefficients[id_].numerator), int(coefficients[id_].denominator)) for id_ in ids]
@@ -103,14 +103,14 @@ def whole_rows(rows: Rows, loops: Indices, coefficients: Sequence[mpq]) -> Whole
         scales.append(scale)
         pivots.append(scale - whole[0])
         weights += whole[1:]
-    return WholeRows(pivots, scales, weights)
+    return IntegerRows(pivots, scales, weights)
 
 
 def picked(entries: Sequence[int], states: Iterable[int]) -> Indices:
     return array("i", [entries[state] for state in states])
 
 
-def _owners(rows: Rows) -> list[int]:
+def _owners(rows: Csr) -> list[int]:
     """The row of each entry."""
     begun = [0] * (len(rows.columns) + 1)
     for begin in rows.first[1:]:

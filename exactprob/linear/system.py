@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from exactprob.arithmetic.formulas import Exact
+from exactprob.linear.csr import Csr
 from exactprob.linear.graphs import routines_for
 from exactprob.linear.masks import Mask, everything, intersection
 from exactprob.linear.plan import Plan
-from exactprob.linear.rows import Rows
 from exactprob.model.model import Indices
 
 _MOST_KEPT_PLANS = 2
@@ -22,7 +22,7 @@ class System:
     """
 
     def __init__(self, first: Indices, columns: Indices, ids: Indices, coefficients: Sequence[Exact]) -> None:
-        self.rows, self.coefficients, self.size = Rows(first, columns, ids), coefficients, len(first) - 1
+        self.rows, self.coefficients, self.size = Csr(first, columns, ids), coefficients, len(first) - 1
         self._routines = routines_for(self.rows)
         self._plans: dict[tuple[Mask, Mask], Plan] = {}
 

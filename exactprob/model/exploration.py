@@ -8,7 +8,7 @@ from gmpy2 import mpq, to_binary
 
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact, simplest
-from exactprob.arithmetic.rationals import whole_number
+from exactprob.arithmetic.rationals import read_integer
 from exactprob.errors import ExactProbError, InputError, LimitError, a_type, printable
 from exactprob.model.builder import ModelBuilder, check_row
 from exactprob.model.model import Distribution, Model
@@ -32,7 +32,7 @@ def sure_start(start: State) -> Moves:
 
 def explore(starts: Moves, step: Step, max_states: int, *, with_choices: bool = False) -> Model:
     """Every state that the game can reach from a distribution of starts, breadth first."""
-    most = whole_number(max_states, "max_states", least=1)
+    most = read_integer(max_states, "max_states", least=1)
     if not callable(step):
         raise InputError(f"step must be a function of the state, not {a_type(step)}")
     explorer = _Explorer(step, most, with_choices)

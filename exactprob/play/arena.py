@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import cached_property
 
 from exactprob.linear import masks
+from exactprob.linear.csr import Csr
 from exactprob.linear.masks import Mask
-from exactprob.linear.rows import Rows
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY, Indices, Model
 from exactprob.play.kernels import graphs
 from exactprob.play.kernels.running import Arguments, Doubles, Result, as_doubles, prepared, zeros
@@ -114,10 +114,10 @@ class Arena:
         self.kernel(graphs.bind_player)(self.owners, self.choosers, player, strategy, left)
         return bytes(left)
 
-    def rows(self, strategy: Indices, moving: Mask) -> Rows:
+    def rows(self, strategy: Indices, moving: Mask) -> Csr:
         """The chain of the strategy, in which all other states are endings."""
         model = self.model
-        rows = Rows(zeros(self.size + 1), zeros(len(model.targets)), zeros(len(model.targets)))
+        rows = Csr(zeros(self.size + 1), zeros(len(model.targets)), zeros(len(model.targets)))
         self.kernel(graphs.gather_moves)(
             model.first_move, model.targets, model.chance_ids, strategy, moving, *rows
         )

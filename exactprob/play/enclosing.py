@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from gmpy2 import mpq, mpz
 
+from exactprob.arrays import Array
 from exactprob.linear import masks
 from exactprob.linear.intervals import UndecidedError
-from exactprob.linear.large_graphs import Array
 from exactprob.linear.methods.elimination import common_multiple
 from exactprob.linear.methods.enclosure import Encloser, Enclosure
 from exactprob.linear.system import System

@@ -13,7 +13,7 @@ from exactprob.arithmetic.rationals import DIGITS_PER_BIT
 from exactprob.linear import masks
 from exactprob.linear.domains.base import Domain
 from exactprob.linear.domains.exact import Fractions
-from exactprob.linear.ladder import Outlook
+from exactprob.linear.ladder import CostEstimate
 from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.sizes import LongFractionError
@@ -26,7 +26,7 @@ from exactprob.play.objective import Objective
 from exactprob.play.regions import Regions
 
 if TYPE_CHECKING:
-    from exactprob.linear.large_graphs import Array
+    from exactprob.arrays import Array
     from exactprob.linear.methods.enclosure import Enclosure
     from exactprob.play.screening import FloatBounds
 
@@ -43,7 +43,7 @@ class Evaluation:
         ids, paid = regions.settled_ids[:], bytearray(arena.size)
         arena.kernel(graphs.gather_gains)(objective.gain_ids, strategy, regions.open, ids, paid)
         self.gains = Amounts(ids, objective.amounts, bytes(paid))
-        self.outlook = Outlook(not arena.is_large, arena.fraction_bits)
+        self.cost = CostEstimate(not arena.is_large, arena.fraction_bits)
         self._solved: dict[Hashable, tuple[Mask, Values[Any]]] = {}
         self._solves: Counter[Hashable] = Counter()
         self._all_fractions_fit = True

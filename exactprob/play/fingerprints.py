@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from exactprob.arithmetic.residues import reduce_modulo
+from exactprob.arrays import Array
 from exactprob.linear import masks
-from exactprob.linear.large_graphs import Array
 from exactprob.linear.methods.elimination_order import blocks_of_plan
 from exactprob.linear.methods.modular import ModularFactors, residues_of
 from exactprob.linear.system import System

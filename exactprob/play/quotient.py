@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from gmpy2 import mpq
 
+from exactprob.arrays import Array, indices, marks
 from exactprob.linear import masks
 from exactprob.linear.domains.exact import Fractions
-from exactprob.linear.large_graphs import Array, indices, marks
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts, Values
 from exactprob.model.builder import ModelBuilder

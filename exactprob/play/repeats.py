@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exactprob.linear.large_graphs import Array
+from exactprob.arrays import Array
 
 
 def paired(first: Array, second: Array) -> Array:

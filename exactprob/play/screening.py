@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from gmpy2 import mpq
 
-from exactprob.linear.large_graphs import Array, marks
+from exactprob.arrays import Array, marks
 from exactprob.linear.masks import Mask
 from exactprob.linear.methods.enclosure import Enclosure
 from exactprob.linear.vectors import Amounts

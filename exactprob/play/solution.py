@@ -119,7 +119,7 @@ class Solution:
                 for start, skip in zip(starts, is_infinite, strict=True)
             ]
 
-        found = evaluate(compute, form, self.evaluation.outlook)
+        found = evaluate(compute, form, self.evaluation.cost)
         assert isinstance(found, list)
         return found
 
@@ -135,7 +135,7 @@ class Solution:
             worths = dict(zip(finite, self.evaluation.choice_values(domain, finite), strict=True))
             return {self.model.choice_names[each]: infinities[each] or worths[each] for each in infinities}
 
-        found = evaluate(compute, form, self.evaluation.outlook)
+        found = evaluate(compute, form, self.evaluation.cost)
         assert isinstance(found, dict)
         return found
 

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
-from exactprob.arithmetic.rationals import whole_number
-from exactprob.linear.ladder import Nested, Outlook
+from exactprob.arithmetic.rationals import read_integer
+from exactprob.linear.ladder import CostEstimate, Nested
 from exactprob.linear.scalars import Scalar
-from exactprob.linear.walks.course import Course
+from exactprob.linear.walks.spec import WalkSpec
 from exactprob.model.model import Distribution
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Groups, Options, Question
 from exactprob.questions.stationary import shown_groups
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -27,26 +27,28 @@ class After(Question):
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        steps = whole_number(options.after, "the number of steps", least=0)
+        steps = read_integer(options.after, "the number of steps", least=0)
         return cls(process, None, steps, shown_groups(process, options))
 
     @property
-    def outlook(self) -> Outlook:
-        return self.process.outlook(self.steps)
+    def cost(self) -> CostEstimate:
+        return self.process.cost(self.steps)
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
-        return self.keyed(self._from(start, weighting) for start in self.process.starts)
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        return self.keyed(self._from(start, transform) for start in self.process.starts)
 
-    def _from(self, start: Distribution, weighting: Weighting[Scalar]) -> Nested[Scalar]:
-        process, domain = self.process, weighting.domain
+    def _from(self, start: Distribution, transform: HTransform[Scalar]) -> Nested[Scalar]:
+        process, domain = self.process, transform.domain
         shown = [state for group in self.groups.values() for state in group]
         held = process.mask(process.endings.intersection(shown))
-        spread, totals = domain.advance(Course(process.system, start, self.steps, process.mask(shown), held))
-        scale = weighting.scaled(start, domain.one)
+        spread, totals = domain.advance(
+            WalkSpec(process.system, start, self.steps, process.mask(shown), held)
+        )
+        scale = transform.scaled(start, domain.one)
         return {
             key: scale
             * domain.total(
-                weighting.weighted(s, part[s]) for part in (spread, totals) for s in group if s in part
+                transform.weighted(s, part[s]) for part in (spread, totals) for s in group if s in part
             )
             for key, group in self.groups.items()
         }

@@ -200,7 +200,7 @@ class Chain:
     def _ask(self, kind: type[Question], mod: int | None, digits: int | None, **options: object) -> Any:
         process, form = self._process, read_form(mod, digits)
         question = kind.read(process, Options(**options))
-        is_symbolic = question.outlook.is_symbolic
+        is_symbolic = question.cost.is_symbolic
         answers = [as_python(answer[kind.name], form, is_symbolic) for answer in question.answers(form)]
         return (
             dict(zip(map(process.start_state, process.starts), answers, strict=True))

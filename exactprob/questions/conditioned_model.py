@@ -9,13 +9,13 @@ from exactprob.linear import masks
 from exactprob.linear.domains.exact import Formulas, Fractions
 from exactprob.model.builder import ModelBuilder
 from exactprob.model.model import Model, Reward
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
-from exactprob.questions.weighting import Weighting
 
 
 def written_out(process: Process) -> Model:
     model = process.model
-    weights = Weighting(process, Formulas() if model.formulas else Fractions()).chances
+    weights = HTransform(process, Formulas() if model.formulas else Fractions()).chances
     if weights is None:
         return model if process.starts is model.starts else replace(model, starts=process.starts)
     chances = {state: weights[state] for state in masks.members(process.present)}

@@ -9,9 +9,9 @@ from exactprob.linear.derivation import Unknown
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Groups, Options, Question, read_groups, read_targets
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,12 @@ class Endings(Question):
     def stops(self) -> frozenset[int]:
         return self.process.endings | super().stops
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         system = self.process.stopped_at(self.stops)
         groups = [*self.groups.values(), _endless(self.process, system, self.stops)]
         return [
             {"endings": dict(zip(self.groups, chances, strict=False)), "never": chances[-1]}
-            for chances in entry_chances(weighting, system, groups, is_complete=True)
+            for chances in entry_chances(transform, system, groups, is_complete=True)
         ]
 
 
@@ -47,22 +47,22 @@ class Never(Question):
     name = "never"
     labels: ClassVar = {"never": ("never ends",)}
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         system = self.process.system
         groups = [_endless(self.process, system, self.stops), sorted(self.stops)]
         return self.keyed(
-            chances[0] for chances in entry_chances(weighting, system, groups, is_complete=True)
+            chances[0] for chances in entry_chances(transform, system, groups, is_complete=True)
         )
 
 
 def entry_chances(
-    weighting: Weighting[Scalar], system: System, groups: Sequence[Sequence[int]], is_complete: bool
+    transform: HTransform[Scalar], system: System, groups: Sequence[Sequence[int]], is_complete: bool
 ) -> list[list[Scalar]]:
     """For each start, the chance of each group of states, none of which can be left for another.
 
     If `is_complete`, every game enters one of them.
     """
-    process, domain = weighting.process, weighting.domain
+    process, domain = transform.process, transform.domain
     reachable = system.reachable(process.start_mask)
     reached = [place for place, group in enumerate(groups) if any(map(reachable.__getitem__, group))]
     final = process.mask(state for group in groups for state in group)
@@ -72,12 +72,12 @@ def entry_chances(
     # One system for each group, or one for each start: whichever is fewer.
     if len(reached) - is_complete > len(process.starts):
         for start, own in zip(process.starts, chances, strict=True):
-            visits = weighting.visits(system, start, final)
+            visits = transform.visits(system, start, final)
             for place in reached:
-                own[place] = weighting.scaled(start, domain.total(map(visits.__getitem__, groups[place])))
+                own[place] = transform.scaled(start, domain.total(map(visits.__getitem__, groups[place])))
         return chances
     for place in reached[: len(reached) - is_complete]:
-        means = weighting.means(system, Amounts.on(process.mask(groups[place])), Unknown.CHANCE)
+        means = transform.means(system, Amounts.on(process.mask(groups[place])), Unknown.CHANCE)
         for own, mean in zip(chances, means, strict=True):
             own[place] = mean
     for own in chances if is_complete else ():

@@ -7,14 +7,14 @@ from exactprob.arithmetic.formulas import Formula
 from exactprob.arithmetic.inputs import described, read_exact
 from exactprob.errors import InputError, LimitError, quoted
 from exactprob.linear.derivation import SolvedSystem, Unknown
-from exactprob.linear.ladder import Finished, Form, Outlook
+from exactprob.linear.ladder import CostEstimate, Finished, Form
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.sizes import LongFormulaError
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Options, Question, read_targets
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,16 +39,16 @@ class Generating(Question):
         return cls(process, read_targets(process, options.target), symbol=symbol)
 
     @property
-    def outlook(self) -> Outlook:
-        return self.process.outlook(0, [self.symbol])
+    def cost(self) -> CostEstimate:
+        return self.process.cost(0, [self.symbol])
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         moves = self.process.stopped_at(self.stops)
         counted = System(
             *moves.rows, [moves.coefficients[0], *(each * self.symbol for each in moves.coefficients[1:])]
         )
         return self.keyed(
-            weighting.means(counted, Amounts.on(self.process.mask(self.stops)), Unknown.GENERATING)
+            transform.means(counted, Amounts.on(self.process.mask(self.stops)), Unknown.GENERATING)
         )
 
     def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:

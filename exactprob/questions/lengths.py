@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from exactprob import limits
-from exactprob.arithmetic.rationals import brief, whole_number
+from exactprob.arithmetic.rationals import brief, read_integer
 from exactprob.errors import LimitError
-from exactprob.linear.ladder import Outlook
+from exactprob.linear.ladder import CostEstimate
 from exactprob.linear.scalars import Scalar
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Options, Question, read_targets
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Lengths(Question):
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        within = whole_number(options.within, "the longest length", least=0)
+        within = read_integer(options.within, "the longest length", least=0)
         if (count := within * len(process.starts)) > limits.MAX_LISTED_LENGTHS:
             raise LimitError(
                 f"a list of {brief(count)} lengths is over the limit of {limits.MAX_LISTED_LENGTHS:,}; "
@@ -32,9 +32,9 @@ class Lengths(Question):
         return cls(process, read_targets(process, options.target), within)
 
     @property
-    def outlook(self) -> Outlook:
-        return self.process.outlook(self.within)
+    def cost(self) -> CostEstimate:
+        return self.process.cost(self.within)
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
-        by_start = zip(*weighting.arrivals(self.stops, self.within), strict=True)
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        by_start = zip(*transform.arrivals(self.stops, self.within), strict=True)
         return self.keyed(list(chances) for chances in by_start)

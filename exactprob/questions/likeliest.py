@@ -13,8 +13,8 @@ from exactprob.linear.intervals import Interval
 from exactprob.linear.ladder import Finished, Form, Nested, check_form, enclosures, evaluate, finish
 from exactprob.linear.scalars import Scalar
 from exactprob.questions.endings import Endings, entry_chances
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.question import Answer
-from exactprob.questions.weighting import Weighting
 
 _BITS = 64
 _TRIES = 2
@@ -25,25 +25,25 @@ class Likeliest(Endings):
     name = "likeliest"
     labels: ClassVar = {"likeliest": ("likeliest ending", "chance")}
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         """The chance of each of `groups`, which may be only some of the endings."""
         system, groups = self.process.stopped_at(self.stops), list(self.groups.values())
         is_complete = sum(map(len, groups)) == len(self.stops) and 1 not in self.process.trapped
-        by_start = entry_chances(weighting, system, groups, is_complete)
+        by_start = entry_chances(transform, system, groups, is_complete)
         return [dict(zip(self.groups, chances, strict=True)) for chances in by_start]
 
     def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:
-        outlook = self.outlook
-        check_form(form, outlook.is_symbolic)
-        is_plain = outlook.is_light or outlook.is_symbolic or record is not None
+        cost = self.cost
+        check_form(form, cost.is_symbolic)
+        is_plain = cost.is_light or cost.is_symbolic or record is not None
         leaders = None if is_plain else self._leaders()
         if leaders is not None and all(len(keys) <= 1 for keys in leaders):
-            found = cast(list[Answer[Finished]], evaluate(self._among(leaders).compute, form, outlook))
+            found = cast(list[Answer[Finished]], evaluate(self._among(leaders).compute, form, cost))
             return self.keyed(
                 {key: own[key] for key in keys} for keys, own in zip(leaders, found, strict=True)
             )
         rivals = self if leaders is None else self._among(leaders)
-        exact = cast(list[dict[Hashable, mpq]], evaluate(rivals.compute, Form(), outlook, record))
+        exact = cast(list[dict[Hashable, mpq]], evaluate(rivals.compute, Form(), cost, record))
         return self.keyed(_largest(chances, form) for chances in exact)
 
     def _leaders(self) -> list[list[Hashable]] | None:

@@ -6,13 +6,13 @@ from typing import ClassVar, Self
 
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.linear.derivation import Unknown
-from exactprob.linear.ladder import Outlook
+from exactprob.linear.ladder import CostEstimate
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.vectors import Amounts
 from exactprob.model.selection import select_payoff
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Options, Question, read_targets
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,11 @@ class Payoff(Question):
         return self.process.endings | super().stops
 
     @property
-    def outlook(self) -> Outlook:
-        return self.process.outlook(
+    def cost(self) -> CostEstimate:
+        return self.process.cost(
             0, [amount for amount in self.amounts.values() if isinstance(amount, Formula)]
         )
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         system, amounts = self.process.stopped_at(self.stops), Amounts.of(self.process.size, self.amounts)
-        return self.keyed(weighting.means(system, amounts, Unknown.PAYOFF))
+        return self.keyed(transform.means(system, amounts, Unknown.PAYOFF))

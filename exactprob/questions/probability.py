@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from exactprob.linear.derivation import Unknown
-from exactprob.linear.ladder import Outlook
+from exactprob.linear.ladder import CostEstimate
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.vectors import Amounts
 from exactprob.model.selection import select_targets
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Options, Question, read_steps
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Probability(Question):
         )
 
     @property
-    def outlook(self) -> Outlook:
-        return self.process.outlook(self.within or 0)
+    def cost(self) -> CostEstimate:
+        return self.process.cost(self.within or 0)
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         system, reached = self.process.stopped_at(self.stops), Amounts.on(self.process.mask(self.stops))
         if self.within is None:
-            return self.keyed(weighting.means(system, reached, Unknown.CHANCE))
-        return self.keyed(weighting.means_within(system, weighting.gains(reached), self.within + 1))
+            return self.keyed(transform.means(system, reached, Unknown.CHANCE))
+        return self.keyed(transform.means_within(system, transform.gains(reached), self.within + 1))

@@ -9,7 +9,7 @@ from gmpy2 import mpq
 from exactprob.arithmetic.formulas import Formula
 from exactprob.errors import InputError
 from exactprob.linear import masks
-from exactprob.linear.ladder import Outlook
+from exactprob.linear.ladder import CostEstimate
 from exactprob.linear.masks import Mask
 from exactprob.linear.system import System
 from exactprob.model.model import Distribution, Model
@@ -26,7 +26,7 @@ _MOST_KEPT_SYSTEMS = 2
 class Process:
     """With a `condition`, only those games of `parent` count that reach it, and they end there.
 
-    The chances stay those of the model, less the moves that miss the condition. `Weighting` makes up for it.
+    The chances stay those of the model, less the moves that miss the condition. `HTransform` makes up for it.
     """
 
     model: Model
@@ -122,12 +122,12 @@ class Process:
     def start_state(self, start: Distribution) -> State:
         return self.model.states[next(iter(start))]
 
-    def outlook(self, steps: int = 0, formulas: Sequence[Formula] = ()) -> Outlook:
+    def cost(self, steps: int = 0, formulas: Sequence[Formula] = ()) -> CostEstimate:
         """For a question that takes that many steps, and has those formulas of its own."""
         moves, bits = len(self.model.targets), self._longest_chance
         fraction_bits = (self.size + steps * min(len(self.model.chances), 64)) * bits
         is_light = moves <= _LIGHT_MOVES and fraction_bits <= _LIGHT_BITS and steps * moves <= _LIGHT_STEPPING
-        return Outlook(is_light, fraction_bits, bool(self.model.formulas or formulas))
+        return CostEstimate(is_light, fraction_bits, bool(self.model.formulas or formulas))
 
     def _started(self, starts: Sequence[Distribution], is_by_start: bool) -> "Process":
         parent = self.parent and self.parent._started(starts, is_by_start)

@@ -17,11 +17,11 @@ from exactprob.linear.domains.base import Domain
 from exactprob.linear.intervals import Interval
 from exactprob.linear.ladder import Finished, Form, Infinity, Nested, decide, finish
 from exactprob.linear.scalars import Scalar
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.probability import Probability
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Options, Question, read_targets
 from exactprob.questions.steps import may_miss
-from exactprob.questions.weighting import Weighting
 
 _BITS = 48
 _QUICK_WORK = 200_000  # moves that plain Python follows in less time than a kernel takes to load
@@ -50,8 +50,8 @@ class Quantile(Question):
             raise InputError("a quantile depends on the symbols; give them values, or ask for the lengths")
         return cls(process, read_targets(process, options.target), share)
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
-        embed = weighting.domain.embed
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        embed = transform.domain.embed
         return self.keyed(
             Infinity.PLUS if least is None else embed(mpq(least)) for least in self.least_steps()
         )
@@ -108,7 +108,7 @@ class Quantile(Question):
 
         def follow(domain: Domain[Scalar]) -> Nested[Scalar]:
             stopped = dict.fromkeys(range(len(brackets)), domain.zero)
-            for steps, arrived in enumerate(Weighting(process, domain).arrivals(self.stops, horizon)):
+            for steps, arrived in enumerate(HTransform(process, domain).arrivals(self.stops, horizon)):
                 for place in list(stopped):
                     stopped[place] += arrived[place]
                     chance = Interval.of(stopped[place])
@@ -122,7 +122,7 @@ class Quantile(Question):
             return []
 
         bits = _BITS + horizon.bit_length() + min(self.share.denominator.bit_length(), 256)
-        decide(follow, lambda _: True, process.outlook(horizon), bits)
+        decide(follow, lambda _: True, process.cost(horizon), bits)
         return brackets
 
     def _bisected(self, place: int, too_few: int, enough: int | None) -> int:
@@ -142,7 +142,7 @@ class Quantile(Question):
             return [(each.low > self.share) - (each.high < self.share) for each in chances]
 
         question = Probability(process, self.stops, steps)
-        found = decide(question.compute, verdict, question.outlook, _BITS + (steps or 0).bit_length())
+        found = decide(question.compute, verdict, question.cost, _BITS + (steps or 0).bit_length())
         if found is None:
             raise LimitError(
                 f"bounds cannot tell the chance of having stopped from {brief(self.share)}, "

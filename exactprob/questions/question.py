@@ -5,16 +5,16 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self, TypeAlias, cast
 
-from exactprob.arithmetic.rationals import whole_number
+from exactprob.arithmetic.rationals import read_integer
 from exactprob.errors import InputError, a_type
 from exactprob.linear.derivation import SolvedSystem
 from exactprob.linear.domains.base import Domain
-from exactprob.linear.ladder import Finished, Form, Leaf, Nested, Outlook, evaluate
+from exactprob.linear.ladder import CostEstimate, Finished, Form, Leaf, Nested, evaluate
 from exactprob.linear.scalars import Scalar
 from exactprob.model.selection import call, select_targets
 from exactprob.model.states import is_hashable, mention
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
-from exactprob.questions.weighting import Weighting
 
 # From one start: each JSON key with a number, a table by state or group, or a list by length.
 Answer: TypeAlias = dict[Hashable, Nested[Leaf]]
@@ -55,18 +55,18 @@ class Question(ABC):
         return self.process.stops(self.targets)
 
     @property
-    def outlook(self) -> Outlook:
-        return self.process.outlook()
+    def cost(self) -> CostEstimate:
+        return self.process.cost()
 
     @abstractmethod
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         """For each start, in any domain."""
 
     def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:
-        return cast(list[Answer[Finished]], evaluate(self.compute, form, self.outlook, record))
+        return cast(list[Answer[Finished]], evaluate(self.compute, form, self.cost, record))
 
     def compute(self, domain: Domain[Scalar]) -> Nested[Scalar]:
-        return list(self.solve(Weighting(self.process, domain)))
+        return list(self.solve(HTransform(self.process, domain)))
 
     def keyed(self, by_start: Iterable[Nested[Leaf]]) -> list[Answer[Leaf]]:
         return [{self.name: entry} for entry in by_start]
@@ -77,7 +77,7 @@ def read_targets(process: Process, target: object) -> frozenset[int] | None:
 
 
 def read_steps(steps: object, name: str) -> int | None:
-    return None if steps is None else whole_number(steps, name, least=0)
+    return None if steps is None else read_integer(steps, name, least=0)
 
 
 def read_groups(process: Process, states: Iterable[int], by: object) -> Groups:

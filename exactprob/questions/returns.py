@@ -11,10 +11,10 @@ from exactprob.linear.scalars import Scalar
 from exactprob.linear.vectors import Amounts
 from exactprob.model.selection import select_targets
 from exactprob.model.states import mention
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Options, Question
 from exactprob.questions.steps import may_miss
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,11 @@ class Return(Question):
             raise InputError(f"the state {state} is in no game that meets the condition")
         return cls(process, targets)
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
-        return self.keyed([self._mean(weighting)] * len(self.process.starts))
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        return self.keyed([self._mean(transform)] * len(self.process.starts))
 
-    def _mean(self, weighting: Weighting[Scalar]) -> Nested[Scalar]:
-        (state,), process, domain = self.stops, self.process, weighting.domain
+    def _mean(self, transform: HTransform[Scalar]) -> Nested[Scalar]:
+        (state,), process, domain = self.stops, self.process, transform.domain
         if state in process.endings:
             return domain.one
         system, following = process.stopped_at(self.stops), dict(process.system.moves(state))
@@ -46,6 +46,6 @@ class Return(Question):
             return Infinity.PLUS
         each_step = Amounts.on(masks.complement(process.mask(self.stops)))
         return (
-            weighting.mean(following, domain.solve(system, each_step, process.mask(following), Unknown.STEPS))
+            transform.mean(following, domain.solve(system, each_step, process.mask(following), Unknown.STEPS))
             + 1
         )

@@ -12,17 +12,17 @@ from exactprob.linear import masks
 from exactprob.linear.derivation import Unknown
 from exactprob.linear.domains.base import Gains
 from exactprob.linear.domains.exact import Formulas, Fractions
-from exactprob.linear.ladder import Infinity, Outlook
+from exactprob.linear.ladder import CostEstimate, Infinity
 from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.vectors import Amounts, Listed
 from exactprob.model.model import Reward
 from exactprob.model.selection import select_reward
 from exactprob.model.states import mention
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Options, Question, read_steps, read_targets
 from exactprob.questions.stationary import shares_within
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -46,18 +46,18 @@ class TotalReward(Question):
         return self.process.endings | super().stops
 
     @property
-    def outlook(self) -> Outlook:
-        return self.process.outlook(self.within or 0, self.reward.formulas)
+    def cost(self) -> CostEstimate:
+        return self.process.cost(self.within or 0, self.reward.formulas)
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         process, system = self.process, self.process.stopped_at(self.stops)
-        gains = self._gains(weighting)
+        gains = self._gains(transform)
         if self.within is not None:
-            return self.keyed(weighting.means_within(system, gains, self.within))
+            return self.keyed(transform.means_within(system, gains, self.within))
         totals = list(zip(process.starts, self._infinities, strict=True))
         wanted = process.mask(state for start, infinity in totals if infinity is None for state in start)
-        values = weighting.domain.solve(system, gains, wanted, Unknown.REWARD)
-        return self.keyed(infinity or weighting.mean(start, values) for start, infinity in totals)
+        values = transform.domain.solve(system, gains, wanted, Unknown.REWARD)
+        return self.keyed(infinity or transform.mean(start, values) for start, infinity in totals)
 
     @cached_property
     def endless_earners(self) -> dict[int, list[int]]:
@@ -123,14 +123,14 @@ class TotalReward(Question):
             totals.append((Infinity.PLUS if signs[0] > 0 else Infinity.MINUS) if signs else None)
         return totals
 
-    def _gains(self, weighting: Weighting[Scalar]) -> Gains[Scalar]:
-        gains, domain = weighting.gains(self._earned), weighting.domain
+    def _gains(self, transform: HTransform[Scalar]) -> Gains[Scalar]:
+        gains, domain = transform.gains(self._earned), transform.domain
         if isinstance(gains, Amounts) or not self._paid_moves:
             return gains
         earned = {state: gains[state] for state in masks.members(gains.support)}
         for state, moves in self._paid_moves.items():
             paid = (
-                weighting.weighted(target, domain.embed(chance * amount)) for target, chance, amount in moves
+                transform.weighted(target, domain.embed(chance * amount)) for target, chance, amount in moves
             )
             earned[state] = gains[state] + domain.total(paid)
         return Listed(self.process.size, earned, domain.zero)

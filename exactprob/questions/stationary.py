@@ -10,9 +10,9 @@ from exactprob.linear.domains.base import Domain
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.vectors import Amounts
 from exactprob.questions.endings import entry_chances
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Groups, Options, Question, read_groups, read_targets
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,14 @@ class Stationary(Question):
     def read(cls, process: Process, options: Options) -> Self:
         return cls(process, None, shown_groups(process, options))
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
-        process, domain, system = self.process, weighting.domain, self.process.system
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        process, domain, system = self.process, transform.domain, self.process.system
         reachable = system.reachable(process.start_mask)
         cycles = system.closed_classes(masks.intersection(process.trapped, reachable))
         classes = [*([ending] for ending in sorted(process.endings) if reachable[ending]), *cycles]
         within = shares_within(process, domain, cycles)
         answers = []
-        for chances in entry_chances(weighting, system, classes, is_complete=True):
+        for chances in entry_chances(transform, system, classes, is_complete=True):
             shares = {
                 state: chance * within[state] if len(states) > 1 else chance
                 for states, chance in zip(classes, chances, strict=True)

@@ -10,9 +10,9 @@ from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Question
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class Steps(Question):
     name = "steps"
     labels: ClassVar = {"steps": ("mean length",)}
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
-        return moments(weighting, self.stops, with_variance=False)
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        return moments(transform, self.stops, with_variance=False)
 
 
 @dataclass(frozen=True)
@@ -30,19 +30,21 @@ class Variance(Question):
     labels: ClassVar = {"variance": ("variance of the length",)}
     method = "At the start the mean square of the steps is 2u - t, and the variance is that less t squared."
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
-        return self.keyed(each["variance"] for each in moments(weighting, self.stops, with_variance=True))
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        return self.keyed(each["variance"] for each in moments(transform, self.stops, with_variance=True))
 
 
-def moments(weighting: Weighting[Scalar], stops: frozenset[int], with_variance: bool) -> list[Answer[Scalar]]:
-    process, domain = weighting.process, weighting.domain
+def moments(
+    transform: HTransform[Scalar], stops: frozenset[int], with_variance: bool
+) -> list[Answer[Scalar]]:
+    process, domain = transform.process, transform.domain
     system = process.stopped_at(stops)
     doubtful = may_miss(process, system, stops)
     finite = [not any(map(doubtful.__getitem__, start)) for start in process.starts]
     wanted = process.mask(
         state for start, ends in zip(process.starts, finite, strict=True) if ends for state in start
     )
-    each_step = weighting.gains(Amounts.on(masks.complement(process.mask(stops))))
+    each_step = transform.gains(Amounts.on(masks.complement(process.mask(stops))))
     steps = domain.solve(
         system, each_step, system.reachable(wanted) if with_variance else wanted, Unknown.STEPS
     )
@@ -53,10 +55,10 @@ def moments(weighting: Weighting[Scalar], stops: frozenset[int], with_variance: 
         if not ends:
             answers.append(dict.fromkeys(("steps", "variance")[: 1 + with_variance], Infinity.PLUS))
             continue
-        mean = weighting.mean(start, steps)
+        mean = transform.mean(start, steps)
         answers.append({"steps": mean})
         if summed is not None:
-            answers[-1]["variance"] = weighting.mean(start, summed) * 2 - mean - mean * mean
+            answers[-1]["variance"] = transform.mean(start, summed) * 2 - mean - mean * mean
     return answers
 
 

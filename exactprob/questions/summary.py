@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from exactprob.linear.scalars import Scalar
 from exactprob.questions.endings import Endings
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.question import Answer
 from exactprob.questions.steps import Steps, Variance, moments
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,6 @@ class Summary(Endings):
     labels: ClassVar = {**Endings.labels, **Steps.labels, **Variance.labels}
     method = f"{Endings.method} {Variance.method}"
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
-        endings, lengths = super().solve(weighting), moments(weighting, self.stops, with_variance=True)
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        endings, lengths = super().solve(transform), moments(transform, self.stops, with_variance=True)
         return [first | second for first, second in zip(endings, lengths, strict=True)]

@@ -8,9 +8,9 @@ from exactprob.linear.ladder import Infinity, Nested
 from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
 from exactprob.model.model import Distribution
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Groups, Options, Question, read_groups, read_targets
-from exactprob.questions.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -31,19 +31,19 @@ class Visits(Question):
     def stops(self) -> frozenset[int]:
         return self.process.endings | super().stops
 
-    def solve(self, weighting: Weighting[Scalar]) -> list[Answer[Scalar]]:
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         process, system = self.process, self.process.stopped_at(self.stops)
         trapped = masks.difference(process.present, system.leading_to(process.mask(self.stops)))
         recurrent = process.mask(state for states in system.closed_classes(trapped) for state in states)
-        return self.keyed(self._from(start, recurrent, weighting) for start in process.starts)
+        return self.keyed(self._from(start, recurrent, transform) for start in process.starts)
 
-    def _from(self, start: Distribution, recurrent: Mask, weighting: Weighting[Scalar]) -> Nested[Scalar]:
+    def _from(self, start: Distribution, recurrent: Mask, transform: HTransform[Scalar]) -> Nested[Scalar]:
         process, system = self.process, self.process.stopped_at(self.stops)
         endless = masks.intersection(recurrent, system.reachable(process.mask(start)))
-        visits = weighting.visits(system, start, masks.difference(process.present, recurrent))
+        visits = transform.visits(system, start, masks.difference(process.present, recurrent))
         return {
             key: Infinity.PLUS
             if any(map(endless.__getitem__, group))
-            else weighting.scaled(start, weighting.domain.total(map(visits.__getitem__, group)))
+            else transform.scaled(start, transform.domain.total(map(visits.__getitem__, group)))
             for key, group in self.groups.items()
         }

@@ -155,7 +155,7 @@ def _estimates(report: ChainReport) -> list[Mapping[str, Any]]:
 def _has_given_symbols(question: Question) -> bool:
     """A question's own symbol, as in a generating function, needs no remark."""
     is_own = "symbol" in question.takes and not question.process.model.formulas
-    return question.outlook.is_symbolic and not is_own
+    return question.cost.is_symbolic and not is_own
 
 
 def _number(answer: ReportedAnswer, key: str) -> Value:

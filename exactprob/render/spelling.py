@@ -40,11 +40,11 @@ def binding(value: Any) -> int:
 def _formula_binding(form: Factored) -> int:
     if form.constant < 0:
         return SUM
-    if form.below or form.constant.denominator != 1:
+    if form.denominator or form.constant.denominator != 1:
         return QUOTIENT
-    if form.constant != 1 or len(form.above) > 1:
+    if form.constant != 1 or len(form.numerator) > 1:
         return PRODUCT
-    ((terms, power),) = form.above
+    ((terms, power),) = form.numerator
     return POWER if power > 1 else SUM if len(terms) > 1 else ATOM
 
 

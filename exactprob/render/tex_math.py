@@ -70,8 +70,8 @@ class Typesetter:
         if isinstance(value, Formula):
             form = factor(value)
             constant = form.constant
-            above = self._product(abs(constant.numerator), form.above, form.names, constant < 0)
-            below = self._product(constant.denominator, form.below, form.names, False)
+            above = self._product(abs(constant.numerator), form.numerator, form.names, constant < 0)
+            below = self._product(constant.denominator, form.denominator, form.names, False)
         else:
             constant = mpq(value)
             above, below = ([digits(str(abs(part)))] for part in (constant.numerator, constant.denominator))

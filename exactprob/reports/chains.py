@@ -39,7 +39,7 @@ def narrowed(chain: Chain, given: object, every_start: bool) -> Chain:
 
 
 def chain_report(question: Question, request: Request) -> ChainReport:
-    if request.prime and question.outlook.is_symbolic:
+    if request.prime and question.cost.is_symbolic:
         question.answers(Form(request.prime))  # refuses at once, in the question's own words
     simulation = None
     if request.trial:

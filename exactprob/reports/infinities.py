@@ -63,17 +63,17 @@ def _miss(start: Distribution, goal: Goal, process: Process, stops: frozenset[in
 
 
 def _chance_of_missing(process: Process, stops: frozenset[int], request: Request) -> Value | None:
-    outlook, reaching = process.outlook(), Probability(process, stops)
-    if process.size > (_MOST_STATES_FOR_A_FORMULA if outlook.is_symbolic else _MOST_STATES_FOR_A_DECIMAL):
+    cost, reaching = process.cost(), Probability(process, stops)
+    if process.size > (_MOST_STATES_FOR_A_FORMULA if cost.is_symbolic else _MOST_STATES_FOR_A_DECIMAL):
         return None
 
     def missing(domain: Domain[Scalar]) -> Nested[Scalar]:
         (answer,) = cast(list[dict[str, Scalar]], reaching.compute(domain))
         return 1 - answer[Probability.name]
 
-    plain = Request(outlook.is_symbolic or (request.fraction and outlook.is_light), request.places)
+    plain = Request(cost.is_symbolic or (request.fraction and cost.is_light), request.places)
     try:
-        chance = cast(Value, values_for(plain, lambda form: evaluate(missing, form, outlook)))
+        chance = cast(Value, values_for(plain, lambda form: evaluate(missing, form, cost)))
     except LimitError:
         return None
     # A decimal of 0 or 1 would contradict the remark.

@@ -132,7 +132,7 @@ def _heights(question: Question) -> Answer[float]:
             return None
         return map_numbers(found, lambda bounds: max(0.0, as_float(bounds.low)))
 
-    heights = decide(question.compute, verdict, question.outlook, _BITS)
+    heights = decide(question.compute, verdict, question.cost, _BITS)
     if heights is None:
         raise LimitError("the picture's chances cannot be bounded, and their fractions are past the limits")
     return cast(list[Answer[float]], heights)[0]

@@ -38,7 +38,7 @@ def play_chain(question: Question, trial: Trial) -> Simulation:
     kind = type(question)
     if kind not in _ESTIMATORS:
         raise InputError(_REFUSALS.get(kind, f"the question {kind.name} cannot be simulated"))
-    if question.outlook.is_symbolic:
+    if question.cost.is_symbolic:
         raise InputError("a simulation needs numbers, and this chain has symbols")
     if len(question.process.starts) > 1:
         raise InputError(

@@ -11,9 +11,9 @@ from exactprob.linear.ladder import Computation, Infinity, Nested, decide
 from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
 from exactprob.model.model import Distribution
+from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.steps import moments
-from exactprob.questions.weighting import Weighting
 
 _MOST_STATES_FORETOLD = 1000
 _BITS = 40
@@ -33,7 +33,7 @@ def _mean_length(process: Process, final: Mask, within: int | None) -> mpq:
         return mpq(max(1, within or 0) if 1 not in masks.intersection(reached, final) else 1)
 
     def length(domain: Domain[Scalar]) -> Nested[Scalar]:
-        return moments(Weighting(process, domain), stops, with_variance=False)[0]["steps"]
+        return moments(HTransform(process, domain), stops, with_variance=False)[0]["steps"]
 
     known = [each for each in (_roughly(length, process), within) if each is not None]
     return mpq(max(1, min(known, default=1)))
@@ -46,8 +46,8 @@ def _chance_of_conditions(process: Process, start: Distribution) -> mpq:
     started = process.from_start(possible)
 
     def chance(domain: Domain[Scalar]) -> Nested[Scalar]:
-        weighting = Weighting(started, domain)
-        return domain.total(weighting.weighted(state, domain.embed(each)) for state, each in possible.items())
+        transform = HTransform(started, domain)
+        return domain.total(transform.weighted(state, domain.embed(each)) for state, each in possible.items())
 
     return _roughly(chance, started) or mpq(1)
 
@@ -61,5 +61,5 @@ def _roughly(compute: Computation, process: Process) -> mpq | None:
         bounds = cast(Interval, found)
         return mpq(bounds.high) if 1000 * (bounds.high - bounds.low) <= bounds.low else None
 
-    found = decide(compute, verdict, process.outlook(), _BITS)
+    found = decide(compute, verdict, process.cost(), _BITS)
     return None if isinstance(found, Infinity) else found

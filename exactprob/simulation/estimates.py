@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from gmpy2 import mpq
 
 from exactprob import limits
-from exactprob.arithmetic.rationals import about, whole_number
+from exactprob.arithmetic.rationals import about, read_integer
 from exactprob.errors import LimitError
 from exactprob.progress import progress
 
@@ -38,9 +38,9 @@ class Trial:
     """The games to play and their source of chance."""
 
     def __init__(self, games: object, seed: object = None) -> None:
-        self.games = whole_number(games, "the number of games", least=1)
+        self.games = read_integer(games, "the number of games", least=1)
         self.seed = (
-            random.SystemRandom().getrandbits(32) if seed is None else whole_number(seed, "the seed", 0)
+            random.SystemRandom().getrandbits(32) if seed is None else read_integer(seed, "the seed", 0)
         )
         self.random = random.Random(self.seed)
 

@@ -33,7 +33,7 @@ def test_copies_of_states(seed, collides, monkeypatch):
     rng, sizes, lumped = random.Random(seed), [], lumping.lumped
     monkeypatch.setattr(lumping, "lumped", lambda *given: sizes.append(found := lumped(*given)) or found)
     if collides:
-        # Rows that look alike for one move get one hash, wherever their moves lead.
+        # Csr that look alike for one move get one hash, wherever their moves lead.
         monkeypatch.setattr(
             lumping,
             "_stable_hashes",

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from exactprob.linear.walks.course import Course
+from exactprob.linear.walks.spec import WalkSpec
 from exactprob.questions.chain import Chain
 from tests.oracles import chains as oracle
 from tests.random_chains import ROUTES, any_table, check, force, one_component
@@ -31,7 +31,7 @@ def power_row(table, states, steps, prime):
 @pytest.mark.parametrize("seed", range(20))
 def test_squaring_and_recurrences_equal_stepping(seed, monkeypatch):
     force(monkeypatch, ROUTES["bounds"])
-    monkeypatch.setattr(Course, "stepping_work", property(lambda course: 10**7))
+    monkeypatch.setattr(WalkSpec, "stepping_work", property(lambda spec: 10**7))
     rng = random.Random(seed)
     table, steps = any_table(rng, has_tiny=seed % 5 == 0), rng.randint(10, 40)
     chain = Chain(0, table.get)

@@ -12,7 +12,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob import limits
-from exactprob.arithmetic.rationals import brief, whole_number
+from exactprob.arithmetic.rationals import brief, read_integer
 from exactprob.audits.roulette.case import DEFAULT_MARGIN, AuditCase, Auditor, read_margin
 from exactprob.audits.roulette.journal import open_journal
 from exactprob.audits.roulette.tallies import CLOSEST, Candidate, SweepBlock, Tally, bin_start, blocks_of
@@ -84,7 +84,7 @@ def sweep(
 
 
 def check_max_chambers(value: object) -> int:
-    chambers = whole_number(value, "the largest number of chambers", least=2)
+    chambers = read_integer(value, "the largest number of chambers", least=2)
     if chambers > limits.MAX_SWEEP_CHAMBERS:
         raise LimitError(
             f"a sweep to {brief(chambers)} chambers is over the limit of {limits.MAX_SWEEP_CHAMBERS:,}; "

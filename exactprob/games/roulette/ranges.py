@@ -53,9 +53,9 @@ def _over_one_denominator(chances: Sequence[Exact]) -> list[_Polynomial]:
         for chance in chances
     ]
     common = flint.fmpz_poly([1])
-    for _, below in pairs:
-        common *= below // common.gcd(below)
-    return [above * (common // below) for above, below in pairs]
+    for _, denominator in pairs:
+        common *= denominator // common.gcd(denominator)
+    return [numerator * (common // denominator) for numerator, denominator in pairs]
 
 
 def _first_loss(leads: Iterable[_Polynomial], low: int) -> int | None:

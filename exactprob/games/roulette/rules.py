@@ -9,7 +9,7 @@ from gmpy2 import mpq
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.inputs import described, is_sympy, read_exact
-from exactprob.arithmetic.rationals import brief, whole_number
+from exactprob.arithmetic.rationals import brief, read_integer
 from exactprob.errors import ExactProbError, InputError, LimitError, printable
 from exactprob.games.parameters import count_or_symbol
 
@@ -59,7 +59,7 @@ class Rules:
         return any(isinstance(value, Formula) for value in (self.chambers, *self.given_hits))
 
     def check_seat(self, seat: object) -> int:
-        number = whole_number(seat, "the seat")
+        number = read_integer(seat, "the seat")
         if not 0 <= number < self.players:
             raise InputError(f"there is no seat {brief(number)}: the seats are 0 to {self.players - 1}")
         return number
@@ -99,7 +99,7 @@ def _cycle_count(value: Any, name: str) -> int:
     count = count_or_symbol(value, f"the number of {name}")
     if isinstance(count, Formula):
         raise InputError(f"the number of {name} cannot be a symbol, because the gun's cycles depend on it")
-    return whole_number(count, f"the number of {name}", least=1)
+    return read_integer(count, f"the number of {name}", least=1)
 
 
 def _checked_hit(value: Any) -> Exact:

@@ -14,7 +14,7 @@ from exactprob.linear.plan import Plan
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts, Computed, Values
-from exactprob.linear.walks.course import Course, Position, Walk
+from exactprob.linear.walks.spec import Position, Walk, WalkSpec
 from exactprob.progress import progress
 
 Gains: TypeAlias = Amounts | Values[Scalar]
@@ -49,12 +49,12 @@ class Domain(ABC, Generic[Scalar]):
         )
 
     @abstractmethod
-    def advance(self, course: Course) -> Position[Scalar]:
-        """Where the course stands after all its steps."""
+    def advance(self, spec: WalkSpec) -> Position[Scalar]:
+        """Where the walk stands after all its steps."""
 
     @abstractmethod
-    def trace(self, course: Course, groups: Sequence[Collection[int]]) -> Iterator[list[Scalar]]:
-        """What is in each group of states at step 0, 1, ... up to the course's last."""
+    def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Scalar]]:
+        """What is in each group of states at step 0, 1, ... up to the walk's last."""
 
     def _solve(self, plan: Plan, gains: Gains[Scalar], wanted: Mask) -> Values[Scalar]:
         return self._solve_in_field(plan, self._gains_by_row(plan, gains), wanted)
@@ -82,25 +82,25 @@ class Domain(ABC, Generic[Scalar]):
 
 
 class WalkingDomain(Domain[Scalar]):
-    """A domain that takes the steps of a course one by one in its own numbers."""
+    """A domain that takes the steps of a walk one by one in its own numbers."""
 
-    def advance(self, course: Course) -> Position[Scalar]:
-        course.check_work(course.stepping_work)
-        walk, batch = self._walk(course), _MOVES_PER_CALL // (course.moves + course.system.size) + 1
-        with progress("stepping", course.steps) as advance:
-            for done in range(0, course.steps, batch):
-                walk.advance(min(batch, course.steps - done))
+    def advance(self, spec: WalkSpec) -> Position[Scalar]:
+        spec.check_work(spec.stepping_work)
+        walk, batch = self._walk(spec), _MOVES_PER_CALL // (spec.moves + spec.system.size) + 1
+        with progress("stepping", spec.steps) as advance:
+            for done in range(0, spec.steps, batch):
+                walk.advance(min(batch, spec.steps - done))
                 advance(batch)
         return walk.position()
 
-    def trace(self, course: Course, groups: Sequence[Collection[int]]) -> Iterator[list[Scalar]]:
-        course.check_work(course.stepping_work)
-        walk = self._walk(course)
-        with progress("stepping", course.steps) as advance:
-            for _ in range(course.steps + 1):
+    def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Scalar]]:
+        spec.check_work(spec.stepping_work)
+        walk = self._walk(spec)
+        with progress("stepping", spec.steps) as advance:
+            for _ in range(spec.steps + 1):
                 yield [walk.sum_over(group) for group in groups]
                 walk.advance(1)
                 advance(1)
 
     @abstractmethod
-    def _walk(self, course: Course) -> Walk[Scalar]: ...
+    def _walk(self, spec: WalkSpec) -> Walk[Scalar]: ...

@@ -12,9 +12,9 @@ from exactprob.linear.masks import Mask
 from exactprob.linear.methods.elimination import common_multiple
 from exactprob.linear.plan import Plan
 from exactprob.linear.vectors import Amounts, Computed, Values
-from exactprob.linear.walks.course import Course, Position, Walk
 from exactprob.linear.walks.rounded import CompiledRoundedWalk, FixedPoint, SparseRoundedWalk
 from exactprob.linear.walks.sparse import FractionWalk
+from exactprob.linear.walks.spec import Position, Walk, WalkSpec
 
 _MOST_PLAIN_ROWS = 16  # up to here, intervals of fractions are quick and load nothing
 _SHORT_BITS = 64
@@ -33,30 +33,30 @@ class Bounds(WalkingDomain[Interval]):
     def embed(self, value: Exact) -> Interval:
         return Interval(value, value)
 
-    def advance(self, course: Course) -> Position[Interval]:
-        if course.stepping_work <= 10 * course.squaring_work + 100_000 or not course.states:
-            return super().advance(course)
-        course.check_work(course.squaring_work)
+    def advance(self, spec: WalkSpec) -> Position[Interval]:
+        if spec.stepping_work <= 10 * spec.squaring_work + 100_000 or not spec.states:
+            return super().advance(spec)
+        spec.check_work(spec.squaring_work)
         from exactprob.linear.walks.squaring import by_squaring
 
-        fixed = FixedPoint(course, self.bits)
-        initial, weights = fixed.rounded(course.initial), fixed.rounded(course.coefficients)
-        return fixed.position(*by_squaring(course, initial, weights, mpz(1), fixed.bits))
+        fixed = FixedPoint(spec, self.bits)
+        initial, weights = fixed.rounded(spec.initial), fixed.rounded(spec.coefficients)
+        return fixed.position(*by_squaring(spec, initial, weights, mpz(1), fixed.bits))
 
-    def trace(self, course: Course, groups: Sequence[Collection[int]]) -> Iterator[list[Interval]]:
-        course.check_work(course.stepping_work)
+    def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Interval]]:
+        spec.check_work(spec.stepping_work)
         done = 0
         if self.starts_exactly:
-            exact = FractionWalk(course)
-            while done <= min(course.steps, 4 * self.bits) and exact.denominator.bit_length() <= self.bits:
+            exact = FractionWalk(spec)
+            while done <= min(spec.steps, 4 * self.bits) and exact.denominator.bit_length() <= self.bits:
                 yield [self.embed(exact.sum_over(group)) for group in groups]
                 exact.advance(1)
                 done += 1
-        yield from islice(super().trace(course, groups), done, None)
+        yield from islice(super().trace(spec, groups), done, None)
 
-    def _walk(self, course: Course) -> Walk[Interval]:
-        return (CompiledRoundedWalk if course.suits_a_kernel else SparseRoundedWalk)(
-            FixedPoint(course, self.bits)
+    def _walk(self, spec: WalkSpec) -> Walk[Interval]:
+        return (CompiledRoundedWalk if spec.suits_a_kernel else SparseRoundedWalk)(
+            FixedPoint(spec, self.bits)
         )
 
     def _solve(self, plan: Plan, gains: Gains[Interval], wanted: Mask) -> Values[Interval]:

@@ -19,8 +19,8 @@ from exactprob.linear.methods.shared_denominators import SharedDenominators
 from exactprob.linear.plan import Plan
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts, Values
-from exactprob.linear.walks.course import Course, Position, Walk
 from exactprob.linear.walks.sparse import FormulaWalk, FractionWalk, whole_numbers
+from exactprob.linear.walks.spec import Position, Walk, WalkSpec
 
 
 class ExactDomain(WalkingDomain[Exact]):
@@ -94,15 +94,13 @@ class Formulas(ExactDomain):
         self._check(plan)
         return super()._counted(plan, gains, wanted, methods)
 
-    def trace(self, course: Course, groups: Sequence[Collection[int]]) -> Iterator[list[Exact]]:
-        sizes.check_formula_degree(
-            _degree_after(course), course.coefficients.values(), course.steps * len(groups)
-        )
-        return super().trace(course, groups)
+    def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Exact]]:
+        sizes.check_formula_degree(_degree_after(spec), spec.coefficients.values(), spec.steps * len(groups))
+        return super().trace(spec, groups)
 
-    def _walk(self, course: Course) -> Walk[Exact]:
-        sizes.check_formula_degree(_degree_after(course), course.coefficients.values())
-        return FormulaWalk(course)
+    def _walk(self, spec: WalkSpec) -> Walk[Exact]:
+        sizes.check_formula_degree(_degree_after(spec), spec.coefficients.values())
+        return FormulaWalk(spec)
 
 
 class Fractions(ExactDomain):
@@ -130,30 +128,30 @@ class Fractions(ExactDomain):
         methods += solver.methods
         return _Unreduced(plan.kept, plan.positions.__getitem__, solver.numerators, solver.denominators)
 
-    def advance(self, course: Course) -> Position[mpq]:
-        if course.is_acyclic or course.steps < len(course.states):
-            return super().advance(course)  # few rows may take part, so the length is watched instead
-        step_bits = (course.scale - 1).bit_length()
-        sizes.check_fraction_bits(course.steps * step_bits)
+    def advance(self, spec: WalkSpec) -> Position[mpq]:
+        if spec.is_acyclic or spec.steps < len(spec.states):
+            return super().advance(spec)  # few rows may take part, so the length is watched instead
+        step_bits = (spec.scale - 1).bit_length()
+        sizes.check_fraction_bits(spec.steps * step_bits)
         # In nanoseconds. The last squaring costs as much as all before it, on numbers of half the length.
-        size, words = len(course.states), course.steps * step_bits // 128
-        stepping = course.steps * (course.moves * (150 + 2 * words) + size * words * (step_bits // 64 + 1))
-        squaring = 100 * course.squaring_work + (6 * size**3 + 600 * size**2) * words + 10**7
+        size, words = len(spec.states), spec.steps * step_bits // 128
+        stepping = spec.steps * (spec.moves * (150 + 2 * words) + size * words * (step_bits // 64 + 1))
+        squaring = 100 * spec.squaring_work + (6 * size**3 + 600 * size**2) * words + 10**7
         if stepping < squaring:
-            return super().advance(course)
-        course.check_work(course.squaring_work)
+            return super().advance(spec)
+        spec.check_work(spec.squaring_work)
         sizes.check_total_bits(size**2 * words * 64)
-        return _by_squaring(course)
+        return _by_squaring(spec)
 
-    def trace(self, course: Course, groups: Sequence[Collection[int]]) -> Iterator[list[mpq]]:
-        if not course.is_acyclic and course.steps >= len(course.states):
-            bits = course.steps * (course.scale - 1).bit_length()
+    def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[mpq]]:
+        if not spec.is_acyclic and spec.steps >= len(spec.states):
+            bits = spec.steps * (spec.scale - 1).bit_length()
             sizes.check_fraction_bits(bits)
-            sizes.check_total_bits(bits * course.steps * len(groups) // 2)
-        return super().trace(course, groups)
+            sizes.check_total_bits(bits * spec.steps * len(groups) // 2)
+        return super().trace(spec, groups)
 
-    def _walk(self, course: Course) -> Walk[mpq]:
-        return FractionWalk(course)
+    def _walk(self, spec: WalkSpec) -> Walk[mpq]:
+        return FractionWalk(spec)
 
 
 class _Unreduced(Values[mpq]):
@@ -194,16 +192,16 @@ def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple
     return ids, table
 
 
-def _degree_after(course: Course) -> int:
-    return course.steps * max(map(sizes.degree_of, course.coefficients.values()), default=0)
+def _degree_after(spec: WalkSpec) -> int:
+    return spec.steps * max(map(sizes.degree_of, spec.coefficients.values()), default=0)
 
 
-def _by_squaring(course: Course) -> Position[mpq]:
+def _by_squaring(spec: WalkSpec) -> Position[mpq]:
     from exactprob.linear.walks.squaring import by_squaring
 
-    scale, weights = whole_numbers(course.coefficients.items())
-    denominator, initial = whole_numbers(course.initial.items())
-    whole = by_squaring(course, dict(initial), dict(weights), scale)
-    denominator *= scale**course.steps if scale > 1 else 1
+    scale, weights = whole_numbers(spec.coefficients.items())
+    denominator, initial = whole_numbers(spec.initial.items())
+    whole = by_squaring(spec, dict(initial), dict(weights), scale)
+    denominator *= scale**spec.steps if scale > 1 else 1
     spread, totals = ({state: mpq(amount, denominator) for state, amount in part.items()} for part in whole)
     return Position(spread, totals)

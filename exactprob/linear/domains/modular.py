@@ -15,7 +15,7 @@ from exactprob.linear.masks import Mask
 from exactprob.linear.plan import Plan
 from exactprob.linear.vectors import Amounts, Computed, Values
 from exactprob.linear.walks import modular
-from exactprob.linear.walks.course import Course, Position, Walk
+from exactprob.linear.walks.spec import Position, Walk, WalkSpec
 
 if TYPE_CHECKING:
     from exactprob.linear.methods.modular import ModularFactors
@@ -39,18 +39,18 @@ class Residues(WalkingDomain[LongResidue]):
     def embed(self, value: Exact) -> LongResidue:
         return LongResidue(modular.residue_of(value, self.prime), self._long_prime)
 
-    def advance(self, course: Course) -> Position[LongResidue]:
-        work = modular.recurrence_work(course)
-        if course.stepping_work <= 4 * work or not course.states:
-            return super().advance(course)
-        course.check_work(work)
-        is_heavy = has_kernels(self.prime) and course.moves * len(course.states) > 50_000
+    def advance(self, spec: WalkSpec) -> Position[LongResidue]:
+        work = modular.recurrence_work(spec)
+        if spec.stepping_work <= 4 * work or not spec.states:
+            return super().advance(spec)
+        spec.check_work(work)
+        is_heavy = has_kernels(self.prime) and spec.moves * len(spec.states) > 50_000
         kind = modular.CompiledModularWalk if is_heavy else modular.SparseModularWalk
-        return modular.by_recurrence(course, self.prime, lambda: kind(course, self.prime))
+        return modular.by_recurrence(spec, self.prime, lambda: kind(spec, self.prime))
 
-    def _walk(self, course: Course) -> Walk[LongResidue]:
-        is_heavy = has_kernels(self.prime) and course.suits_a_kernel
-        return (modular.CompiledModularWalk if is_heavy else modular.SparseModularWalk)(course, self.prime)
+    def _walk(self, spec: WalkSpec) -> Walk[LongResidue]:
+        is_heavy = has_kernels(self.prime) and spec.suits_a_kernel
+        return (modular.CompiledModularWalk if is_heavy else modular.SparseModularWalk)(spec, self.prime)
 
     def _solve(self, plan: Plan, gains: Gains[LongResidue], wanted: Mask) -> Values[LongResidue]:
         is_small = plan.size + len(plan.rows.columns) <= _MOST_PLAIN_ENTRIES
@@ -90,10 +90,10 @@ class PAdics(Domain[PAdic]):
     def embed(self, value: Exact) -> PAdic:
         return PAdic.of(value, self.prime, self.precision)
 
-    def advance(self, course: Course) -> Position[PAdic]:
-        exact = Fractions().advance(course)
+    def advance(self, spec: WalkSpec) -> Position[PAdic]:
+        exact = Fractions().advance(spec)
         spread, totals = ({state: self.embed(amount) for state, amount in part.items()} for part in exact)
         return Position(spread, totals)
 
-    def trace(self, course: Course, groups: Sequence[Collection[int]]) -> Iterator[list[PAdic]]:
-        return (list(map(self.embed, sums)) for sums in Fractions().trace(course, groups))
+    def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[PAdic]]:
+        return (list(map(self.embed, sums)) for sums in Fractions().trace(spec, groups))

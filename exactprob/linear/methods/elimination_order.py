@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import spilu
 
+from exactprob.arrays import Array
 from exactprob.linear.kernels import ordering
 from exactprob.linear.kernels.fill import multiplications
-from exactprob.linear.large_graphs import Array
 from exactprob.linear.plan import Plan
 from exactprob.progress import progress
 

@@ -10,9 +10,10 @@ from gmpy2 import mpq
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import splu
 
+from exactprob.arrays import Array, row_of_entries
 from exactprob.linear.intervals import UndecidedError
 from exactprob.linear.kernels import doubles
-from exactprob.linear.large_graphs import Array, row_of_entries, whole_arrays
+from exactprob.linear.large_graphs import integer_arrays
 from exactprob.linear.methods.elimination_order import blocks_of_plan
 from exactprob.linear.plan import Plan
 from exactprob.progress import progress
@@ -36,7 +37,7 @@ class Encloser:
 
     def __init__(self, plan: Plan) -> None:
         self.blocks = blocks = plan.once(blocks_of_plan)
-        pivots, scales, weights = whole_arrays(plan.rows, plan.loops, plan.coefficients)
+        pivots, scales, weights = integer_arrays(plan.rows, plan.loops, plan.coefficients)
         # A row of the matrix times a vector is at most this many bits longer than the vector's entries.
         growth = int(pivots.max()).bit_length() + 1
         if len(weights):

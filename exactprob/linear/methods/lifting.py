@@ -12,7 +12,7 @@ import numpy as np
 from gmpy2 import mpz
 from scipy.sparse import csr_array
 
-from exactprob.linear.large_graphs import Array
+from exactprob.arrays import Array
 from exactprob.linear.methods.elimination import Quotients, WholeMatrix
 from exactprob.linear.methods.elimination_order import ordered_blocks
 from exactprob.linear.methods.modular import ModularFactors

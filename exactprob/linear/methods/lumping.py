@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from gmpy2 import mpq
 
-from exactprob.linear.large_graphs import Array, indices, row_of_entries
+from exactprob.arrays import Array, indices, row_of_entries
 from exactprob.linear.plan import Plan
 from exactprob.linear.system import System
 from exactprob.model.builder import ModelBuilder
@@ -29,7 +29,7 @@ class Lumped(NamedTuple):
 
 
 def lumped(plan: Plan, gain_ids: Sequence[int]) -> Lumped | None:
-    """None unless lumping is found quickly, and pays. Rows with equal ids have equal gains."""
+    """None unless lumping is found quickly, and pays. Csr with equal ids have equal gains."""
     first, columns, ids = map(np.asarray, plan.rows)
     loops, gains = np.asarray(plan.loops), np.asarray(gain_ids)
     hashes = _stable_hashes(first, columns, ids, loops, gains)

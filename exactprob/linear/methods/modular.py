@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from gmpy2 import mpq
 
+from exactprob.arrays import Array
 from exactprob.linear.kernels import residues as kernels
-from exactprob.linear.large_graphs import Array
 from exactprob.linear.methods.elimination_order import Blocks
 from exactprob.linear.sizes import check_fill
 from exactprob.linear.walks.modular import residue_of

@@ -13,7 +13,7 @@ from gmpy2 import mpq, mpz
 
 from exactprob.linear.derivation import Method
 from exactprob.linear.methods.elimination import WholeMatrix
-from exactprob.linear.methods.whole_components import Sparsity, solve_component
+from exactprob.linear.methods.integer_components import Sparsity, solve_component
 from exactprob.linear.plan import Plan
 from exactprob.linear.sizes import check_fraction_bits, check_total_bits
 from exactprob.progress import progress
@@ -33,7 +33,7 @@ class SharedDenominators:
     def __init__(self, plan: Plan, gain_ids: Sequence[int], gains: Sequence[tuple[mpz, mpz]]) -> None:
         self.plan, self.gain_ids = plan, gain_ids
         self.first, self.columns = plan.rows.first.tolist(), plan.rows.columns.tolist()
-        self.pivots, self.scales, self.weights = plan.whole_rows
+        self.pivots, self.scales, self.weights = plan.integer_rows
         # The gains follow the rows, and so are added as any value is.
         self.numerators = [_ZERO] * plan.size + [above for above, _ in gains]
         self.denominators = [_ONE] * plan.size + [below for _, below in gains]

@@ -11,31 +11,27 @@ from gmpy2 import mpz
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.long_residues import LongResidue
 from exactprob.arithmetic.residues import reduce_modulo
-from exactprob.linear.walks.course import Course, Position, Walk
 from exactprob.linear.walks.sparse import SparseWalk
+from exactprob.linear.walks.spec import Position, Walk, WalkSpec
 from exactprob.progress import progress
 
 
 class ModularWalk(Walk[LongResidue]):
     @abstractmethod
     def vector(self) -> list[int]:
-        """The present spread, in the order of the course's states."""
+        """The present spread, in the order of the walk's states."""
 
 
 class SparseModularWalk(SparseWalk[LongResidue, int], ModularWalk):
-    def __init__(self, course: Course, prime: int) -> None:
+    def __init__(self, spec: WalkSpec, prime: int) -> None:
         self.prime = prime
-        super().__init__(
-            course, {state: residue_of(amount, prime) for state, amount in course.initial.items()}
-        )
+        super().__init__(spec, {state: residue_of(amount, prime) for state, amount in spec.initial.items()})
 
     def vector(self) -> list[int]:
-        return [self.spread.get(state, 0) for state in self.course.states]
+        return [self.spread.get(state, 0) for state in self.spec.states]
 
     def _row(self, state: int) -> list[tuple[int, int]]:
-        return [
-            (target, residue_of(chance, self.prime)) for target, chance in self.course.system.moves(state)
-        ]
+        return [(target, residue_of(chance, self.prime)) for target, chance in self.spec.system.moves(state)]
 
     def _arrive(self, following: dict[int, int]) -> None:
         self.spread = {state: amount % self.prime for state, amount in following.items()}
@@ -45,24 +41,24 @@ class SparseModularWalk(SparseWalk[LongResidue, int], ModularWalk):
 
 
 class CompiledModularWalk(ModularWalk):
-    def __init__(self, course: Course, prime: int) -> None:
+    def __init__(self, spec: WalkSpec, prime: int) -> None:
         import numpy as np
 
         from exactprob.linear.kernels import residues
 
-        first, columns, ids = map(np.asarray, course.system.rows)
-        table = np.zeros(len(course.system.coefficients), np.int64)
-        table[list(course.coefficients)] = [residue_of(each, prime) for each in course.coefficients.values()]
-        self.spread, self.totals = np.zeros((2, course.system.size), np.int64)
-        self.spread[list(course.initial)] = [residue_of(each, prime) for each in course.initial.values()]
-        self.prime, self.states = mpz(prime), np.asarray(course.states)
+        first, columns, ids = map(np.asarray, spec.system.rows)
+        table = np.zeros(len(spec.system.coefficients), np.int64)
+        table[list(spec.coefficients)] = [residue_of(each, prime) for each in spec.coefficients.values()]
+        self.spread, self.totals = np.zeros((2, spec.system.size), np.int64)
+        self.spread[list(spec.initial)] = [residue_of(each, prime) for each in spec.initial.values()]
+        self.prime, self.states = mpz(prime), np.asarray(spec.states)
         self._follow = residues.follow
         self._matrix = (
             first,
             columns,
             table[ids],
             residues.modulus_of(prime),
-            np.frombuffer(course.totalled, bool),
+            np.frombuffer(spec.totalled, bool),
         )
 
     def advance(self, steps: int) -> None:
@@ -89,12 +85,12 @@ def residue_of(value: Exact, prime: int) -> int:
     return residue
 
 
-def recurrence_work(course: Course) -> int:
-    size = len(course.states)
-    return 4 * size * (course.moves + 2 * size) + 2_000
+def recurrence_work(spec: WalkSpec) -> int:
+    size = len(spec.states)
+    return 4 * size * (spec.moves + 2 * size) + 2_000
 
 
-def by_recurrence(course: Course, prime: int, start: Callable[[], ModularWalk]) -> Position[LongResidue]:
+def by_recurrence(spec: WalkSpec, prime: int, start: Callable[[], ModularWalk]) -> Position[LongResidue]:
     """If f(A) takes the initial vector to 0, then A^k acts on it as the remainder of x^k modulo f does.
 
     Berlekamp and Massey's method finds f from a random projection of the walk. That may miss a factor, so
@@ -103,7 +99,7 @@ def by_recurrence(course: Course, prime: int, start: Callable[[], ModularWalk]) 
     import flint
 
     ring: Any = flint.fmpz_mod_poly_ctx(prime)
-    size, annihilator, draw = len(course.states), ring(1), random.Random(0)
+    size, annihilator, draw = len(spec.states), ring(1), random.Random(0)
     while True:
         projection, walk, sequence = [draw.randrange(prime) for _ in range(size)], start(), []
         with progress("stepping", 2 * size) as advance:
@@ -114,7 +110,7 @@ def by_recurrence(course: Course, prime: int, start: Callable[[], ModularWalk]) 
         found = ring.minpoly(sequence)
         annihilator *= found // found.gcd(annihilator)
         less_one = ring([-1, 1])
-        power = ring([0, 1]).pow_mod(course.steps, annihilator * less_one)
+        power = ring([0, 1]).pow_mod(spec.steps, annihilator * less_one)
         polynomials = annihilator, power % annihilator, (power - 1) // less_one
         rest, *parts = _applied(
             [[int(each) for each in part.coeffs()] for part in polynomials], start(), size
@@ -123,11 +119,11 @@ def by_recurrence(course: Course, prime: int, start: Callable[[], ModularWalk]) 
             spread, totals = (
                 {
                     state: LongResidue(entry, mpz(prime))
-                    for state, entry in zip(course.states, part, strict=True)
+                    for state, entry in zip(spec.states, part, strict=True)
                 }
                 for part in parts
             )
-            return Position(spread, {state: totals[state] for state in totals if course.totalled[state]})
+            return Position(spread, {state: totals[state] for state in totals if spec.totalled[state]})
 
 
 def _applied(polynomials: list[list[int]], walk: ModularWalk, size: int) -> list[list[int]]:

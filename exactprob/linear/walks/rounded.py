@@ -11,19 +11,19 @@ from gmpy2 import mpq, mpz
 
 from exactprob.arithmetic.formulas import Exact
 from exactprob.linear.intervals import Interval
-from exactprob.linear.walks.course import Course, Position, Walk
 from exactprob.linear.walks.sparse import SparseWalk
+from exactprob.linear.walks.spec import Position, Walk, WalkSpec
 
 
 class FixedPoint:
-    """The precision for a course's results to be within 2^-accuracy, and their bounds."""
+    """The precision for a walk's results to be within 2^-accuracy, and their bounds."""
 
-    def __init__(self, course: Course, accuracy: int) -> None:
-        self.course = course
-        loss = 3 * (course.moves + len(course.states))
-        self.spread_error = (course.steps + 1) * loss
-        self.total_error = (course.steps + 1) * self.spread_error
-        self.bits = accuracy + (self.total_error if 1 in course.totalled else self.spread_error).bit_length()
+    def __init__(self, spec: WalkSpec, accuracy: int) -> None:
+        self.spec = spec
+        loss = 3 * (spec.moves + len(spec.states))
+        self.spread_error = (spec.steps + 1) * loss
+        self.total_error = (spec.steps + 1) * self.spread_error
+        self.bits = accuracy + (self.total_error if 1 in spec.totalled else self.spread_error).bit_length()
 
     def rounded(self, values: Mapping[int, Exact], extra_bits: int = 0) -> dict[int, int]:
         bits = self.bits + extra_bits
@@ -35,7 +35,7 @@ class FixedPoint:
 
     def position(self, spread: Mapping[int, int], totals: Mapping[int, int]) -> Position[Interval]:
         """A state that holds no unit may still hold something."""
-        states, totalled = self.course.states, self.course.totalled
+        states, totalled = self.spec.states, self.spec.totalled
         empty = self.interval(0, self.spread_error)
         return Position(
             {s: self.interval(spread[s], self.spread_error) if s in spread else empty for s in states},
@@ -45,7 +45,7 @@ class FixedPoint:
 
 class SparseRoundedWalk(SparseWalk[Interval, int]):
     def __init__(self, fixed: FixedPoint) -> None:
-        super().__init__(fixed.course, fixed.rounded(fixed.course.initial))
+        super().__init__(fixed.spec, fixed.rounded(fixed.spec.initial))
         self.fixed = fixed
 
     def position(self) -> Position[Interval]:
@@ -56,7 +56,7 @@ class SparseRoundedWalk(SparseWalk[Interval, int]):
         return self.fixed.interval(units, len(states) * self.fixed.spread_error)
 
     def _row(self, state: int) -> list[tuple[int, int]]:
-        return list(self.fixed.rounded(dict(self.course.system.moves(state))).items())
+        return list(self.fixed.rounded(dict(self.spec.system.moves(state))).items())
 
     def _arrive(self, following: dict[int, int]) -> None:
         bits = self.fixed.bits
@@ -72,7 +72,7 @@ class CompiledRoundedWalk(Walk[Interval]):
 
         from exactprob.linear.kernels.fixed_point import LIMB_BITS, follow
 
-        course, self.fixed, self._follow, self._limb_bits = fixed.course, fixed, follow, LIMB_BITS
+        spec, self.fixed, self._follow, self._limb_bits = fixed.spec, fixed, follow, LIMB_BITS
         # With a limb more and a few bits, all that the kernel leaves out of a product is under one unit.
         limbs = (fixed.bits + fixed.bits.bit_length() + 2) // LIMB_BITS + 3
         self._extra_bits = (limbs - 1) * LIMB_BITS - fixed.bits
@@ -84,9 +84,9 @@ class CompiledRoundedWalk(Walk[Interval]):
                 table[list(values), limb] = numbers >> (limbs - 1 - limb) * LIMB_BITS & (1 << LIMB_BITS) - 1
             return table
 
-        chances = in_limbs(len(course.system.coefficients), course.coefficients)
-        self._matrix = *map(np.asarray, course.system.rows), chances, np.frombuffer(course.totalled, bool)
-        self.spread = in_limbs(course.system.size, course.initial)
+        chances = in_limbs(len(spec.system.coefficients), spec.coefficients)
+        self._matrix = *map(np.asarray, spec.system.rows), chances, np.frombuffer(spec.totalled, bool)
+        self.spread = in_limbs(spec.system.size, spec.initial)
         self.totals = np.zeros_like(self.spread)
 
     def advance(self, steps: int) -> None:

@@ -11,7 +11,7 @@ from exactprob.arithmetic.formulas import Exact
 from exactprob.linear.methods.elimination import common_multiple
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.sizes import check_fraction_bits, check_total_bits
-from exactprob.linear.walks.course import Course, Position, Walk
+from exactprob.linear.walks.spec import Position, Walk, WalkSpec
 
 Raw = TypeVar("Raw", bound=Exact)
 
@@ -21,13 +21,13 @@ _SLACK_BITS = 512
 class SparseWalk(Walk[Scalar], Generic[Scalar, Raw]):
     """Works on raw numbers, mostly integers, which `_number` turns into the domain's."""
 
-    def __init__(self, course: Course, spread: dict[int, Raw]) -> None:
-        self.course, self.spread = course, spread
+    def __init__(self, spec: WalkSpec, spread: dict[int, Raw]) -> None:
+        self.spec, self.spread = spec, spread
         self.totals: dict[int, Raw] = {}
         self._rows: dict[int, list[tuple[int, Raw]]] = {}
 
     def advance(self, steps: int) -> None:
-        totalled, totals, rows = self.course.totalled, self.totals, self._rows
+        totalled, totals, rows = self.spec.totalled, self.totals, self._rows
         for _ in range(steps):
             if not self.spread:
                 return
@@ -66,11 +66,11 @@ class SparseWalk(Walk[Scalar], Generic[Scalar, Raw]):
 
 
 class FormulaWalk(SparseWalk[Exact, Exact]):
-    def __init__(self, course: Course) -> None:
-        super().__init__(course, dict(course.initial))
+    def __init__(self, spec: WalkSpec) -> None:
+        super().__init__(spec, dict(spec.initial))
 
     def _row(self, state: int) -> list[tuple[int, Exact]]:
-        return list(self.course.system.moves(state))
+        return list(self.spec.system.moves(state))
 
     def _number(self, amount: Exact | int) -> Exact:
         return mpq(0) + amount
@@ -79,14 +79,14 @@ class FormulaWalk(SparseWalk[Exact, Exact]):
 class FractionWalk(SparseWalk[mpq, mpz]):
     """Integers over one denominator, which each step multiplies by those of the rows that it leaves."""
 
-    def __init__(self, course: Course) -> None:
-        self.denominator, spread = whole_numbers(course.initial.items())
-        super().__init__(course, dict(spread))
+    def __init__(self, spec: WalkSpec) -> None:
+        self.denominator, spread = whole_numbers(spec.initial.items())
+        super().__init__(spec, dict(spread))
         self._scales: dict[int, mpz] = {}
         self._longest = _SLACK_BITS
 
     def _row(self, state: int) -> list[tuple[int, mpz]]:
-        self._scales[state], row = whole_numbers(list(self.course.system.moves(state)))
+        self._scales[state], row = whole_numbers(list(self.spec.system.moves(state)))
         return row
 
     def _leaving(self) -> Iterable[tuple[int, mpz]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import flint
 from gmpy2 import mpz
 
-from exactprob.linear.walks.course import Course
+from exactprob.linear.walks.spec import WalkSpec
 from exactprob.progress import progress
 
 
@@ -16,13 +16,13 @@ class WholePosition(NamedTuple):
 
 
 def by_squaring(
-    course: Course, initial: Mapping[int, mpz], weights: Mapping[int, mpz], scale: mpz, shift: int = 0
+    spec: WalkSpec, initial: Mapping[int, mpz], weights: Mapping[int, mpz], scale: mpz, shift: int = 0
 ) -> WholePosition:
     """`weights` are the coefficients by id, times scale * 2^shift.
 
     Every product is divided by 2^shift and rounded down. The results have gained the factor scale^steps.
     """
-    states, rows = course.states, course.system.rows
+    states, rows = spec.states, spec.system.rows
 
     def matrix(entries_by_row: Iterable[Mapping[int, mpz]]) -> Any:
         return flint.fmpz_mat(
@@ -39,12 +39,12 @@ def by_squaring(
     square_scale, spread_scale = flint.fmpz(int(scale)), flint.fmpz(1)
     spread = matrix([initial])
     totals, block = spread * 0, spread * square_scale  # the block is the total of the first 2^bit steps
-    with progress("stepping", course.steps.bit_length()) as advance:
-        for bit in range(course.steps.bit_length()):
+    with progress("stepping", spec.steps.bit_length()) as advance:
+        for bit in range(spec.steps.bit_length()):
             if bit:
                 block = block * square_scale + times(block, square)
                 square, square_scale = times(square, square), square_scale * square_scale
-            if course.steps >> bit & 1:
+            if spec.steps >> bit & 1:
                 spread, totals = times(spread, square), block * spread_scale + times(totals, square)
                 spread_scale *= square_scale
             advance(1)
@@ -53,4 +53,4 @@ def by_squaring(
         pairs = zip(states, vector.entries(), strict=True)
         return {state: mpz(int(entry)) for state, entry in pairs if is_kept(state)}
 
-    return WholePosition(by_state(spread, lambda _: True), by_state(totals, course.totalled.__getitem__))
+    return WholePosition(by_state(spread, lambda _: True), by_state(totals, spec.totalled.__getitem__))

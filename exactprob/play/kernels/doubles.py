@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from exactprob.model.model import MINIMIZER, Indices
 
 if TYPE_CHECKING:
-    from exactprob.linear.large_graphs import Array
+    from exactprob.arrays import Array
 
 _WIDE = 1_024  # states; a larger component seldom settles by sweeps, and is left to the linear solver
 _ROUNDING = 2.0**-52  # twice the relative error of one operation

@@ -20,14 +20,14 @@ from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts, Computed, Values
-from exactprob.linear.walks.course import Course
+from exactprob.linear.walks.spec import WalkSpec
 from exactprob.model.model import Distribution
 from exactprob.questions.process import Process
 
 Entry = TypeVar("Entry")
 
 
-class Weighting(Generic[Scalar]):
+class HTransform(Generic[Scalar]):
     def __init__(self, process: Process, domain: Domain[Scalar]) -> None:
         self.process, self.domain = process, domain
 
@@ -37,7 +37,7 @@ class Weighting(Generic[Scalar]):
         process, parent = self.process, self.process.parent
         if parent is None:
             return None
-        met = Weighting(parent, self.domain).gains(Amounts.on(process.mask(process.endings)))
+        met = HTransform(parent, self.domain).gains(Amounts.on(process.mask(process.endings)))
         return self.domain.solve(process.system, met, process.present, Unknown.CONDITION)
 
     def weighted(self, state: int, number: Scalar) -> Scalar:
@@ -81,7 +81,7 @@ class Weighting(Generic[Scalar]):
             return self._within_backwards(system, gains, steps)
         means = []
         for start in process.starts:
-            totals = domain.advance(Course(system, start, steps, gains.support, gains.support)).totals
+            totals = domain.advance(WalkSpec(system, start, steps, gains.support, gains.support)).totals
             earned = (
                 total
                 * (gains[state] if isinstance(gains, Values) else domain.embed(gains.table[gains.ids[state]]))
@@ -99,10 +99,8 @@ class Weighting(Generic[Scalar]):
             return islice(chain(found, repeat(zero)), steps + 1)
 
         if self.chances is None and len(starts) > 1:
-            course = Course(system.transposed, dict.fromkeys(stops, mpq(1)), steps, process.start_mask)
-            return padded(
-                domain.trace(course, [list(start) for start in starts]), [domain.zero] * len(starts)
-            )
+            spec = WalkSpec(system.transposed, dict.fromkeys(stops, mpq(1)), steps, process.start_mask)
+            return padded(domain.trace(spec, [list(start) for start in starts]), [domain.zero] * len(starts))
         walks = (padded(self._arrivals_from(start, system, stops, steps), domain.zero) for start in starts)
         # Several walks are taken one after another, so that only one is in memory.
         return zip(*(map(list, walks) if len(starts) > 1 else walks), strict=True)
@@ -111,14 +109,14 @@ class Weighting(Generic[Scalar]):
         self, start: Distribution, system: System, stops: frozenset[int], steps: int
     ) -> Iterator[Scalar]:
         domain, weights = self.domain, self.chances
-        course = Course(system, start, steps, self.process.mask(stops))
-        reached = list(stops.intersection(course.states))
+        spec = WalkSpec(system, start, steps, self.process.mask(stops))
+        reached = list(stops.intersection(spec.states))
         if weights is None:
-            return (arrived for (arrived,) in domain.trace(course, [reached]))
+            return (arrived for (arrived,) in domain.trace(spec, [reached]))
         factors = [self.scaled(start, weights[state]) for state in reached]
         return (
             domain.total(factor * arrived for factor, arrived in zip(factors, sums, strict=True))
-            for sums in domain.trace(course, [[state] for state in reached])
+            for sums in domain.trace(spec, [[state] for state in reached])
         )
 
     def _within_backwards(self, system: System, amounts: Amounts, steps: int) -> list[Scalar]:
@@ -126,7 +124,7 @@ class Weighting(Generic[Scalar]):
         domain, starts, wanted = self.domain, self.process.starts, self.process.start_mask
         means = [domain.zero] * len(starts)
         for factor, shares in _as_shares(amounts):
-            totals = domain.advance(Course(system.transposed, shares, steps, wanted, wanted)).totals
+            totals = domain.advance(WalkSpec(system.transposed, shares, steps, wanted, wanted)).totals
             for place, (state,) in enumerate(starts):
                 means[place] += domain.embed(factor) * totals.get(state, domain.zero)
         return means

@@ -9,7 +9,7 @@ from exactprob.model.model import Indices
 _MOST_SMALL = 6_000
 
 
-class Rows(NamedTuple):
+class Csr(NamedTuple):
     """Row r has the entries `first[r]` to `first[r + 1]`, each with a column and its coefficient's id."""
 
     first: Indices
@@ -48,12 +48,12 @@ class Renumbered(NamedTuple):
     `loops` has the ids of the diagonal, and `positions` the row of each state, or -1.
     """
 
-    rows: Rows
+    rows: Csr
     loops: Indices
     positions: Indices
 
 
-class WholeRows(NamedTuple):
+class IntegerRows(NamedTuple):
     """The equations in integers: pivots[r] * x[r] = scales[r] * gain[r] + the sum of weight * x[column]."""
 
     pivots: Sequence[int]

@@ -27,7 +27,7 @@ class Position(NamedTuple, Generic[Scalar]):
     totals: Mapping[int, Scalar]
 
 
-class Course:
+class WalkSpec:
     """A step takes the row vector v to v A, from `initial`, for up to `steps` steps.
 
     No entry may ever be negative or above 1. The results are right for the states in `read`, and totals
