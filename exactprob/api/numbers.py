@@ -4,22 +4,30 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places, fixed
+from exactprob.arithmetic.decimals import DEFAULT_PLACES, RoundedText, check_places, fixed
 from exactprob.arithmetic.inputs import is_sympy, read_exact, read_rational
 from exactprob.arithmetic.python_answers import as_mpq_or_sympy, residue_or_raise
 from exactprob.arithmetic.residues import CONTEST_PRIME, check_prime, reduce_modulo
 
 
 def residue(value: Any, mod: int = CONTEST_PRIME) -> int:
-    """p * q^-1 modulo a prime, for the reduced fraction p/q. Raises NoResidueError if the prime divides q."""
+    """p * q^-1 modulo a prime, for the reduced fraction p/q. Raises NoResidueError if the prime divides q.
+
+    >>> residue("1/2", 998244353)
+    499122177
+    """
     prime = check_prime(mod)
     return residue_or_raise(reduce_modulo(read_rational(value, "the value"), prime), prime, "the value")
 
 
 def decimal(value: Any, digits: int = DEFAULT_PLACES) -> str:
-    """The value correctly rounded to that many places. A tie goes to the even digit."""
+    """The value correctly rounded to that many places. A tie goes to the even digit.
+
+    >>> decimal("33/65", 4)
+    '0.5077'
+    """
     places = check_places(digits)
-    return str(value) if is_infinite(value) else fixed(read_rational(value, "the value"), places)
+    return str(value) if is_infinite(value) else RoundedText(fixed(read_rational(value, "the value"), places))
 
 
 def to_sympy(value: Any) -> Any:

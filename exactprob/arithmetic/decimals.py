@@ -1,6 +1,13 @@
 """Correctly rounded decimals. A tie goes to the even digit."""
 
-from gmpy2 import mpq, mpz
+import decimal
+import math
+import numbers
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from gmpy2 import mpfr, mpq, mpz
 
 from exactprob import limits
 from exactprob.arithmetic.rationals import brief, digit_count, read_integer
@@ -9,10 +16,32 @@ from exactprob.errors import LimitError
 DEFAULT_PLACES = 10
 
 
+def _by_value(compare: Callable[[Any, Any], bool]) -> Callable[[str, object], bool]:
+    def compared(text: str, other: object) -> bool:
+        value = _value(other)
+        return compare(str(text), other) if value is None else compare(_value(text), value)
+
+    return compared
+
+
 class RoundedText(str):
-    """The answer to `digits=`. Its type lets `latex` show it as rounded, and not as an exact fraction."""
+    """The answer to `digits=`. It is ordered by its value, and `latex` shows it as rounded."""
 
     __slots__ = ()
+    __lt__, __le__ = _by_value(operator.lt), _by_value(operator.le)
+    __gt__, __ge__ = _by_value(operator.gt), _by_value(operator.ge)
+
+
+def _value(number: object) -> mpq | float | None:
+    """A float counts as it was typed, so that "0.10" is not below 0.1."""
+    if isinstance(number, numbers.Rational):
+        return mpq(int(number.numerator), int(number.denominator))
+    if not isinstance(number, (str, numbers.Real, decimal.Decimal, mpfr)):
+        return None
+    try:
+        return mpq(str(number))
+    except (ValueError, ZeroDivisionError):
+        return {"inf": math.inf, "-inf": -math.inf}.get(str(number), math.nan if number != number else None)
 
 
 def check_places(digits: object) -> int:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from gmpy2 import mpq
 
 from exactprob import limits
-from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
+from exactprob.arithmetic.decimals import DEFAULT_PLACES, RoundedText, check_places
 from exactprob.arithmetic.formulas import Formula
 from exactprob.arithmetic.inputs import described
 from exactprob.arithmetic.python_answers import as_mpq_or_sympy, residue_or_raise
@@ -26,6 +26,9 @@ class Dice:
 
     A higher roll wins, an equal one is rolled again, and a lower one is the other player's to beat.
     A symbol for `sides` asks for closed forms.
+
+    >>> Dice(3).probability()
+    mpq(5,12)
     """
 
     _sides: int | Formula
@@ -51,7 +54,7 @@ class Dice:
 
     def decimal(self, to_beat: Any = None, digits: int = DEFAULT_PLACES) -> str:
         """`probability`, correctly rounded from proved bounds, also where the fraction is too long."""
-        return _numeric(chances_of(self, to_beat)[0], "a decimal").decimal(check_places(digits))
+        return RoundedText(_numeric(chances_of(self, to_beat)[0], "a decimal").decimal(check_places(digits)))
 
     def chain(self, to_beat: int | None = None) -> "Chain":
         """The game from "start" through states (whose turn, number to beat) to "win" or "lose".

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
+from exactprob.arithmetic.decimals import DEFAULT_PLACES, RoundedText, check_places
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.inputs import described
 from exactprob.arithmetic.python_answers import as_mpq_or_sympy, residue_or_raise
@@ -27,6 +27,9 @@ class Roulette:
     Seat 0 fires first. After a miss the gun moves `passes` places; after a hit, to the next player. Give
     either `chambers`, of which one fewer than the players left are loaded, or `hit`: a chance, or a
     function from the number of players left to a chance. A symbol for either asks for closed forms.
+
+    >>> Roulette(players=3, chambers="c", passes=2).probability(2)
+    c**2/(3*c**2 - 6*c + 4)
     """
 
     rules: Rules
@@ -72,7 +75,8 @@ class Roulette:
     def decimal(self, seat: int, digits: int = DEFAULT_PLACES) -> str:
         """A seat's chance, correctly rounded from proved bounds, also where the fraction is too long."""
         require_numbers(self.rules.is_symbolic, "a decimal")
-        return Chances(self.rules).decimals([self.rules.check_seat(seat)], check_places(digits))[0]
+        seats, places = [self.rules.check_seat(seat)], check_places(digits)
+        return RoundedText(Chances(self.rules).decimals(seats, places)[0])
 
     def chain(self, seat: int) -> "Chain":
         """A seat's game on the states (others left, gun position), ending in "win" or "lose".
