@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
+BENCHMARK_FILES = Path(os.environ.get("EXACTPROB_BENCHMARK_FILES", ROOT.parent / "shared")).resolve()
 
 # A contender of such a name runs on that release's package, taken from git.
 RELEASES = {"0.2.0": "84ad8f8"}

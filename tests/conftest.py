@@ -1,4 +1,5 @@
 import io
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -22,6 +23,13 @@ def pytest_addoption(parser):
     parser.addoption(
         "--fail-skipped", action="store_true", help="fail a test that skips, unless for benchmark files"
     )
+    parser.addoption("--list-skipped", type=Path, help="write the skipped tests to this file, for @FILE")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if path := config.getoption("--list-skipped"):
+        skipped = dict.fromkeys(report.nodeid for report in terminalreporter.stats.get("skipped", []))
+        path.write_text("".join(f"{test}\n" for test in skipped), encoding="utf-8")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -49,10 +57,10 @@ def benchmark_files(request, root):
 
     def folder(name):
         assert name in BENCHMARK_SETS
-        path = root.parent / "shared" / name
+        path = Path(os.environ.get("EXACTPROB_BENCHMARK_FILES", root.parent / "shared"), name).resolve()
         if not path.is_dir():
             request.node.stash[EXCUSED] = True
-            pytest.skip(f"../shared/{name} is absent")
+            pytest.skip(f"no {name} in the folder that EXACTPROB_BENCHMARK_FILES names")
         return path
 
     return folder

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import exactprob
 from exactprob import limits
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -62,3 +63,18 @@ def test_every_limit_is_stated():
         name: int(value.replace(",", "")) for name, value in re.findall(r"`(MAX_\w+)` \| ([\d,]+)", page)
     }
     assert stated == {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
+
+
+def public_objects():
+    for name in exactprob.__all__:
+        yield getattr(exactprob, name)
+    yield type(exactprob.Game(0, {0: exactprob.Max({"go": {1: 1}})}.get).solve(1))
+
+
+@pytest.mark.parametrize("public", list(public_objects()), ids=lambda public: public.__name__)
+def test_docstrings(public):
+    """Their examples may use every public name without importing it."""
+    names = {name: getattr(exactprob, name) for name in exactprob.__all__}
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
+    for examples in doctest.DocTestFinder().find(public, globs=names):
+        assert not runner.run(examples).failed
