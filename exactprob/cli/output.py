@@ -2,12 +2,12 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from exactprob.arithmetic.values import Value
 from exactprob.errors import InputError, NoResidueError, printable, warn
-from exactprob.formats.saving import check_writable, write_atomically
+from exactprob.formats.saving import check_writable, write_together
 from exactprob.render.blocks import Document, Title
 from exactprob.render.checks import check_document, check_json
 from exactprob.render.illustrating import with_diagram
@@ -57,9 +57,13 @@ class Output:
         *,
         drawn: object = None,
         check: "Check | None" = None,
+        also: Mapping[str, str] | None = None,
         **view: Any,
     ) -> None:
-        """--diagram shows `drawn`, with the keywords `view` of `diagram_of`. `check` is from --expect."""
+        """--diagram shows `drawn`, with the keywords `view` of `diagram_of`. `check` is from --expect.
+
+        `also` has the texts of further files, by their paths.
+        """
         if self.format == "json":
             verdict = {} if check is None else check_json(check, is_exact=self._has_fractions)
             text = as_json(json_of(result) | verdict)
@@ -71,12 +75,14 @@ class Output:
                 document = with_diagram(document, diagram_of(drawn, **view))
             title = [] if self.title is None else [Title(self.title)]
             text = self._typeset([*title, *document, *([] if check is None else check_document(check))])
-        if picture is not None:
-            write_atomically(self.plot, picture)
-        self.write(text)
+        self.save({"-" if self.path is None else self.path: text, **(also or {})}, picture)
 
     def write(self, text: str) -> None:
-        write_atomically("-" if self.path is None else self.path, text)
+        self.save({"-" if self.path is None else self.path: text})
+
+    def save(self, texts: Mapping[str, str], picture: bytes | None = None) -> None:
+        """Write the texts to their paths and the picture to that of --plot: all of them, or none."""
+        write_together({**texts, **({} if picture is None else {self.plot: picture})})
 
     def _typeset(self, document: Document) -> str:
         if self.format == "latex":

@@ -1,9 +1,10 @@
-"""Writing a file whole or not at all."""
+"""Writing a command's files whole or not at all."""
 
 import errno
 import os
 import stat
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 
 from exactprob.errors import InputError, file_errors, printable
@@ -33,22 +34,49 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
-    """Replace the file in one step, keeping its permissions and any link to it. Text becomes UTF-8.
+    write_together({os.fspath(path): data})
 
-    Pipes and devices cannot be replaced and are written directly. `-` is standard output, in its encoding.
+
+def write_together(files: Mapping[str, str | bytes]) -> None:
+    """Write every file beside its path, and only then replace them. Text becomes UTF-8.
+
+    A file keeps its permissions and any link to it. Pipes and devices cannot be replaced and are written
+    directly, before any replacement. `-` is standard output, in its encoding.
     """
-    name = os.fspath(path)
-    check_writable(name)
-    encoding = (name == _STANDARD_OUTPUT and getattr(sys.stdout, "encoding", None)) or "utf-8"
-    content = data.encode(encoding, "backslashreplace") if isinstance(data, str) else data
-    with file_errors(f"write {_described(name)}"):
-        if name == _STANDARD_OUTPUT:
-            _write_standard_output(content)
-        elif _is_stream(name):
-            with open(name, "ab") as stream:
-                stream.write(content)
-        else:
-            _replace(os.path.realpath(name), content)
+    for name in files:
+        check_writable(name)
+    streams = [name for name in files if name == _STANDARD_OUTPUT or _is_stream(name)]
+    targets = {name: os.path.realpath(name) for name in files if name not in streams}
+    temporaries = {
+        name: os.path.join(os.path.dirname(target), f".exactprob-{os.urandom(8).hex()}.tmp")
+        for name, target in targets.items()
+    }
+    try:
+        for name, temporary in temporaries.items():
+            with file_errors(f"write {_described(name)}"):
+                _write_copy(temporary, _encoded(files[name]), _mode(name))
+        for name in streams:
+            with file_errors(f"write {_described(name)}"):
+                _write_stream(name, files[name])
+        for name, temporary in temporaries.items():
+            with file_errors(f"write {_described(name)}"):
+                os.replace(temporary, targets[name])
+    finally:
+        for temporary in temporaries.values():
+            with suppress(OSError):
+                os.unlink(temporary)
+
+
+def _encoded(data: str | bytes, encoding: str | None = None) -> bytes:
+    return data.encode(encoding or "utf-8", "backslashreplace") if isinstance(data, str) else data
+
+
+def _write_stream(name: str, data: str | bytes) -> None:
+    if name == _STANDARD_OUTPUT:
+        _write_standard_output(_encoded(data, getattr(sys.stdout, "encoding", None)))
+    else:
+        with open(name, "ab") as stream:
+            stream.write(_encoded(data))
 
 
 def _write_standard_output(content: bytes) -> None:
@@ -62,19 +90,13 @@ def _write_standard_output(content: bytes) -> None:
     sys.stdout.flush()
 
 
-def _replace(target: str, content: bytes) -> None:
-    temporary = os.path.join(os.path.dirname(target), f".exactprob-{os.urandom(8).hex()}.tmp")
-    try:
-        with open(temporary, "xb") as file:
-            if (mode := _mode(target)) is not None:
-                os.chmod(temporary, stat.S_IMODE(mode))
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, target)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(temporary)
+def _write_copy(temporary: str, content: bytes, mode: int | None) -> None:
+    with open(temporary, "xb") as file:
+        if mode is not None:
+            os.chmod(temporary, stat.S_IMODE(mode))
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _mode(name: str) -> int | None:

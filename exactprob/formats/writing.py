@@ -12,7 +12,7 @@ from exactprob.formats.drn.writer import drn_text
 from exactprob.formats.export import Export
 from exactprob.formats.json.writer import json_text
 from exactprob.formats.prism.writer import files_beside, tra_text
-from exactprob.formats.saving import check_writable, write_atomically
+from exactprob.formats.saving import check_writable, write_together
 from exactprob.formats.tables.edge_list_writer import edge_list_text
 from exactprob.memory import paused_collector
 from exactprob.model.model import Model
@@ -35,7 +35,7 @@ _PACKED = ".gz"
 
 
 def write_chain(chain: "Chain | Game", path: str | os.PathLike[str], *, format: str | None = None) -> None:
-    """Write a chain or a game exactly, and the file whole or not at all. The path "-" is standard output.
+    """Write a chain or a game exactly, and all its files whole or not at all. "-" is standard output.
 
     `format` is csv, tsv, json, drn, tra or dot, and by default the path's suffix. A further .gz packs the
     file. Whatever the format cannot hold is reported as an `ExactProbWarning`.
@@ -55,9 +55,7 @@ def write_chain(chain: "Chain | Game", path: str | os.PathLike[str], *, format: 
         check_writable(other)
     for note in export.notes:  # first, so that a warning made an error leaves no file
         warn(f"{'standard output' if name == '-' else printable(name)}: {note}")
-    write_atomically(name, content)
-    for other, text in others.items():
-        write_atomically(other, text)
+    write_together({name: content, **others})
 
 
 def _model(subject: object) -> Model:

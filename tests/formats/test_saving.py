@@ -1,11 +1,15 @@
 import errno
+import itertools
 import os
 import stat
 
 import pytest
 
 from exactprob.errors import InputError
+from exactprob.formats.reading import read_game
 from exactprob.formats.saving import check_writable, write_atomically
+from exactprob.formats.writing import write_chain
+from tests.formats.helpers import named_stream
 
 
 @pytest.fixture
@@ -60,3 +64,26 @@ def test_a_pipe_is_written_and_not_replaced(tmp_path):
         write_atomically(pipe, b"new")
         assert reader.read() == b"new"
     assert pipe.is_fifo()
+
+
+GAME = "from,choice,to,probability,reward\na,go,b,1,{}\n"
+
+
+@pytest.mark.parametrize("failing", range(4))
+def test_a_model_in_several_files_stays_whole_if_any_of_them_fails(tmp_path, monkeypatch, failing):
+    write_chain(read_game(named_stream(GAME.format(1) + "a,wait,c,1,2\n"), "max"), tmp_path / "model.tra")
+    before = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    fill_the_disk_after(failing, monkeypatch)
+    with pytest.raises(InputError, match="o space left"):
+        write_chain(read_game(named_stream(GAME.format(7)), "max"), tmp_path / "model.tra")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == before
+
+
+def fill_the_disk_after(files, monkeypatch):
+    written = itertools.count()
+
+    def fsync(_):
+        if next(written) == files:
+            raise OSError(errno.ENOSPC, "No space left")
+
+    monkeypatch.setattr(os, "fsync", fsync)
