@@ -6,10 +6,10 @@ from typing import Any
 from gmpy2 import mpq
 
 import exactprob
-from benchmarks.contender import ROOT, AbsentError, Clock
+from benchmarks.contender import BENCHMARK_FILES, AbsentError, Clock
 from benchmarks.games import Rules, small_cycles
 
-QVBS = ROOT.parent / "shared" / "qvbs"
+QVBS = BENCHMARK_FILES / "qvbs"
 QVBS_FILES = (
     *("brp-64-5.drn", "coupon-5-2.drn.gz", "crowds-5-10.drn.gz", "crowds-6-5.drn.gz", "egl-5-2.drn.gz"),
     *("haddad-monmege-300.drn", "herman-9.drn.gz", "leader_sync-5-4.drn", "nand-20-1.drn.gz"),
@@ -30,7 +30,7 @@ def small_components(clock: Clock, size: int) -> Any:
 
 def qvbs_instance(file: str) -> dict[str, Any]:
     if not QVBS.is_dir():
-        raise AbsentError("../shared/qvbs")
+        raise AbsentError("benchmark files")
     instances = json.loads((QVBS / "index.json").read_text(encoding="utf-8"))["instances"]
     return next(instance for instance in instances if instance["file"] == file)
 

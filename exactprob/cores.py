@@ -28,6 +28,29 @@ def using_cores(jobs: int | None) -> Iterator[None]:
         _jobs.reset(token)
 
 
+def interruptible(work: Callable[[], Result]) -> Result:
+    """Wait for one long call that releases the GIL, such as SciPy's `splu`, in a way that Ctrl-C can end.
+
+    The call cannot be stopped. It runs on unseen, and does not keep the process alive.
+    """
+    from concurrent.futures import Future
+    from threading import Thread
+
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    thread = Thread(target=run, daemon=True)
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.1)  # on Windows, Ctrl-C does not end a wait
+    return outcome.result()
+
+
 def map_on_cores(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
     """`map` on threads, in order, for work that releases the GIL.
 

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import accumulate, compress, pairwise
 
@@ -10,6 +10,7 @@ from gmpy2 import mpq
 
 from exactprob.linear.csr import Components, Csr, IntegerRows, Renumbered
 from exactprob.linear.masks import Mask, members
+from exactprob.linear.scc import scc
 from exactprob.model.model import Indices
 
 
@@ -44,34 +45,15 @@ def reachable(rows: Csr, roots: Mask) -> Mask:
 
 
 def components(rows: Csr, kept: Mask) -> Components:
-    """The strongly connected components among the kept states. Tarjan's method, without recursion."""
-    (first, columns, _), finished = rows, rows.size + 1
-    rank = [0 if mark else finished for mark in kept]
-    found = Components(array("i"), array("i"), array("i"))
-    waiting: list[int] = []  # searched, but in the component of a state still on the path
-    path: list[tuple[int, Iterator[int], int]] = []
-    count = low = 0
-    state, remaining = -1, members(kept)  # a state above all the others makes one search of them
-    while True:
-        for target in remaining:
-            if not (seen := rank[target]):
-                path.append((state, remaining, low))
-                rank[target] = low = count = count + 1
-                state, remaining = target, iter(columns[first[target] : first[target + 1]])
-                break
-            if seen < low:
-                low = seen
-        else:
-            if not path:
-                return found
-            if low < rank[state]:
-                waiting.append(state)
-                reached = low
-                state, remaining, low = path.pop()
-                low = min(low, reached)
-            else:
-                _collect(found, state, waiting, rank, finished)
-                state, remaining, low = path.pop()
+    """A component's states are in reverse postorder, which follows its moves."""
+    order, ends = scc(rows.first, rows.columns, kept, rows.is_large)
+    found = Components(order, array("i"), array("i"))
+    for begin, end in pairwise([0, *ends]):
+        if end - begin > 1:
+            order[begin:end] = order[begin:end][::-1]
+            found.begins.append(begin)
+            found.ends.append(end)
+    return found
 
 
 def renumbered(rows: Csr, order: Indices) -> Renumbered:
@@ -116,15 +98,3 @@ def _owners(rows: Csr) -> list[int]:
     for begin in rows.first[1:]:
         begun[begin] += 1
     return list(accumulate(begun[:-1]))
-
-
-def _collect(found: Components, root: int, waiting: list[int], rank: list[int], finished: int) -> None:
-    begin = len(found.order)
-    found.order.append(root)
-    while waiting and rank[waiting[-1]] > rank[root]:
-        found.order.append(waiting.pop())
-        rank[found.order[-1]] = finished
-    rank[root] = finished
-    if len(found.order) > begin + 1:
-        found.begins.append(begin)
-        found.ends.append(len(found.order))

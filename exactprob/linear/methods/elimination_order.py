@@ -1,5 +1,6 @@
 """A fill-reducing order within each component, for the compiled factorisations."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import spilu
 
 from exactprob.arrays import Array
+from exactprob.cores import interruptible
 from exactprob.linear.kernels import ordering
 from exactprob.linear.kernels.fill import multiplications
 from exactprob.linear.plan import Plan
@@ -72,7 +74,8 @@ def _improve(order: Array, work: int, first: Array, columns: Array, begin: int, 
         if work < 0 or work > max(ordering.COSTLY, 10 * squaring_work):
             found = _minimum_degree_order(links, method)
             moved = links[found][:, found]
-            own_work = multiplications(moved.indptr, moved.indices, work if work >= 0 else _HOPELESS)
+            most = work if work >= 0 else _HOPELESS
+            own_work = interruptible(partial(multiplications, moved.indptr, moved.indices, most))
             if work < 0 or own_work < work:
                 order[begin:end], work = begin + found, own_work
 
@@ -87,5 +90,7 @@ def _minimum_degree_order(links: Any, method: str) -> Array:
         links = links[others][:, others]
     # SciPy gives its order only with a factorisation, so this asks for one that drops everything.
     matrix = (diags_array(1e6 * (degrees[others] + 1)) - links).tocsc()
-    factors = spilu(matrix, 1e9, 1, permc_spec=method, options={"SymmetricMode": True})
-    return np.concatenate([others[np.argsort(factors.perm_c)], np.flatnonzero(is_hub)])
+    order = interruptible(
+        lambda: np.argsort(spilu(matrix, 1e9, 1, permc_spec=method, options={"SymmetricMode": True}).perm_c)
+    )
+    return np.concatenate([others[order], np.flatnonzero(is_hub)])

@@ -3,7 +3,7 @@
 Doubles only suggest. The bound rests on integer arithmetic alone; docs/exactness.md has the proof.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gmpy2 import mpq
@@ -11,6 +11,7 @@ from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import splu
 
 from exactprob.arrays import Array, row_of_entries
+from exactprob.cores import interruptible
 from exactprob.linear.intervals import UndecidedError
 from exactprob.linear.kernels import doubles
 from exactprob.linear.large_graphs import integer_arrays
@@ -141,12 +142,9 @@ class Encloser:
                 (chances[inside], (places[owners[inside]], places[columns[inside]])), (count, count)
             )
             try:
-                factors = splu(
-                    (eye_array(count) - links).tocsc(), "NATURAL", 0, options={"SymmetricMode": True}
-                )
+                lower, upper = interruptible(lambda: _triangles((eye_array(count) - links).tocsc()))
             except (RuntimeError, MemoryError):  # singular in doubles, or too large for SuperLU
                 raise UndecidedError from None
-            lower, upper = factors.L, factors.U
         triangles = (part for each in (lower, upper) for part in (each.indptr, each.indices, each.data))
         return first, columns, chances, ends, places, *triangles, upper.diagonal()
 
@@ -155,6 +153,12 @@ class Encloser:
         if not np.isfinite(gains).all():
             raise UndecidedError
         return gains
+
+
+def _triangles(matrix: Any) -> tuple[Any, Any]:
+    """SciPy frees a factorisation only in the thread that made it, so only copies leave here."""
+    factors = splu(matrix, "NATURAL", 0, options={"SymmetricMode": True})
+    return factors.L, factors.U
 
 
 def _bits(numbers: Array) -> int:
