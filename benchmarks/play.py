@@ -12,11 +12,11 @@ from gmpy2 import mpq
 
 import exactprob
 from benchmarks import yardsticks
-from benchmarks.contender import ROOT, AbsentError, Clock, Work, given
+from benchmarks.contender import BENCHMARK_FILES, AbsentError, Clock, Work, given
 from benchmarks.games import Rules
 from exactprob import Game, Max, Min
 
-_QVBS = ROOT.parent / "shared" / "qvbs-mdp"
+_QVBS = BENCHMARK_FILES / "qvbs-mdp"
 _QVBS_FILES = (
     *("cdrive.10.goal.drn", "consensus.2-16.disagree.drn", "consensus.2-16.steps_max.drn"),
     *("consensus.4-4.steps_min.drn.gz", "csma.3-2.all_before_min.drn.gz", "firewire.false-3.time_min.drn.gz"),
@@ -157,6 +157,6 @@ def _all_moves(choices: dict[str, list[Any]]) -> list[Any]:
 
 def _instance(file: str) -> dict[str, Any]:
     if not _QVBS.is_dir():
-        raise AbsentError("../shared/qvbs-mdp")
+        raise AbsentError("benchmark files")
     instances = json.loads((_QVBS / "index.json").read_text(encoding="utf-8"))["instances"]
     return next(instance for instance in instances if instance["file"] == file)

@@ -63,7 +63,7 @@ def audit_play(solution: Solution, margin: mpq, floats: object = None) -> PlayAu
     states, names = solution.model.states, solution.model.choice_names
     values = float_values(solution, floats)
     picks = float_picks(solution, values)
-    differing = compress(range(len(picks)), map(ne, picks, solution.evaluation.strategy))
+    differing = compress(range(len(picks)), map(ne, picks, solution.evaluation.policy))
     wrong = [s for s in differing if solution.decisions[s] and picks[s] not in solution.best_choices(s)]
     with paused_collector():
         closest, error = _closest(solution, margin), _float_error(solution, values)
@@ -92,7 +92,7 @@ def _closest(solution: Solution, margin: mpq) -> _Closest | None:
     usable = arena.choices(masks.intersection(untied, solution.finite), solution.finite)
     advantages = None
     if evaluation.estimate is None:
-        choices = [each for each in masks.members(usable) if evaluation.strategy[arena.owners[each]] != each]
+        choices = [each for each in masks.members(usable) if evaluation.policy[arena.owners[each]] != each]
     else:
         from exactprob.audits.play_screens import closest_choices
 

@@ -58,7 +58,7 @@ def float_values(solution: Solution, floats: object) -> Doubles:
     for state in masks.members(regions.infinite):
         values[state] = regions.infinity.value
     for state in masks.members(regions.valueless):
-        values[state] = math.inf if regions.runner == MINIMIZER else -math.inf
+        values[state] = math.inf if regions.reach_player == MINIMIZER else -math.inf
     if floats is None:
         _iterate_until_steady(solution, values)
     else:
@@ -67,7 +67,7 @@ def float_values(solution: Solution, floats: object) -> Doubles:
 
 
 def float_picks(solution: Solution, values: Doubles) -> Indices:
-    picks = solution.evaluation.strategy[:]
+    picks = solution.evaluation.policy[:]
     order = array("i", masks.members(solution.decisions))
     ends = array("i", [len(order)])
     solution.arena.kernel(iterate)(*_equations(solution), order, ends, 0, 0, 0, 1, values, picks)

@@ -19,7 +19,7 @@ def closest_choices(
     evaluation: Evaluation, estimate: screening.FloatBounds, usable: Mask
 ) -> tuple[list[int], list[Interval]]:
     """The rivals that may lose least, with bounds on their advantages."""
-    rivals = screening.rivals(usable, evaluation.strategy)
+    rivals = screening.rivals(usable, evaluation.policy)
     screen = screening.screened(evaluation.arena, evaluation.objective, estimate, rivals)
     kept = _may_be_largest(screen.middles, screen.radii)
     return rivals[kept].tolist(), _intervals(screen.middles[kept], screen.radii[kept])
@@ -40,8 +40,10 @@ def farthest_states(
     if largest > 1e140:
         return None
     shift = _GRID_BITS - int(np.frexp(largest)[1])
-    above, below = map(int, (found.unit * mpq(2) ** shift).as_integer_ratio())
-    on_grid = found.middles[states] * above // below - np.frompyfunc(int, 1, 1)(np.ldexp(given, shift))
+    numerator, denominator = map(int, (found.unit * mpq(2) ** shift).as_integer_ratio())
+    on_grid = found.middles[states] * numerator // denominator - np.frompyfunc(int, 1, 1)(
+        np.ldexp(given, shift)
+    )
     middles = np.ldexp(on_grid.astype(float), -shift)
     # The bounds' own error, a step of the grid for each number, and the rounding of the difference.
     radii = 2 * found.durations[states] * as_float(found.slack) + 2.0 ** (2 - shift) + abs(middles) * 2.0**-51

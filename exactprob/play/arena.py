@@ -21,7 +21,7 @@ def opponent(player: int) -> int:
 
 
 class Arena:
-    """A strategy is an array with the number of a choice for each state. `usable` is a mask of choices."""
+    """A policy is an array with the number of a choice for each state. `usable` is a mask of choices."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.size, self.choice_count = model, len(model.states), len(model.first_move) - 1
@@ -43,7 +43,7 @@ class Arena:
         return prepared(function, self.is_large)
 
     def count_round(self) -> None:
-        """A small game whose strategy needs many rounds of improvement comes to count as large."""
+        """A small game whose policy needs many rounds of improvement comes to count as large."""
         self._rounds += 1
         self.is_large |= self._rounds * len(self.model.targets) > _MOST_PLAIN_MOVES
 
@@ -67,32 +67,32 @@ class Arena:
         self.kernel(graphs.mark_choices)(*self.graph, sources, region or self.everywhere, marks)
         return bytes(marks)
 
-    def pick_first(self, usable: Mask, strategy: Indices) -> None:
-        self.kernel(graphs.pick_first)(self.model.first_choice, usable, strategy)
+    def pick_first(self, usable: Mask, policy: Indices) -> None:
+        self.kernel(graphs.pick_first)(self.model.first_choice, usable, policy)
 
-    def attractor(self, goals: Mask, player: int, usable: Mask, strategy: "Indices | None" = None) -> Mask:
+    def attractor(self, goals: Mask, player: int, usable: Mask, policy: "Indices | None" = None) -> Mask:
         """The states from which the player can reach a goal with a chance above 0, against any opponent.
 
-        The player's way there is written into `strategy`. For NOBODY, they are those where no play avoids it.
+        The player's way there is written into `policy`. For NOBODY, they are those where no play avoids it.
         """
         inside, work = bytearray(goals), (zeros(self.size), zeros(self.size))
         self.kernel(graphs.attract)(
             self.owners, *self._arrivals, self.choosers, player,
-            bytearray(usable), inside, strategy or zeros(self.size), *work,
+            bytearray(usable), inside, policy or zeros(self.size), *work,
         )  # fmt: skip
         return bytes(inside)
 
-    def leading_to(self, goals: Mask, usable: Mask, strategy: "Indices | None" = None) -> Mask:
-        """The states from which some play may reach a goal."""
+    def leading_to(self, goals: Mask, usable: Mask, policy: "Indices | None" = None) -> Mask:
+        """The states from which some play may reach a goal. A way there is written into `policy`."""
         inside, work = bytearray(goals), (zeros(self.size), zeros(self.size))
         self.kernel(graphs.attract)(
             self.owners, *self._arrivals, bytes(self.size), NOBODY,
-            bytearray(usable), inside, strategy or zeros(self.size), *work,
+            bytearray(usable), inside, policy or zeros(self.size), *work,
         )  # fmt: skip
         return bytes(inside)
 
     def sure_attractor(
-        self, goals: Mask, player: int, moving: Mask, strategy: Indices, most_rounds: int | None = None
+        self, goals: Mask, player: int, moving: Mask, policy: Indices, most_rounds: int | None = None
     ) -> Mask | None:
         """As `attractor`, with chance 1. None if that takes more rounds; each is linear in the moves."""
         region, every_choice = self.everywhere, self.choices(moving)
@@ -101,25 +101,25 @@ class Arena:
         self.kernel(graphs.mark_idle)(self.owners, *self.graph[1:], idle)
         usable, leaving = every_choice, masks.difference(every_choice, bytes(idle))
         for _ in range(most_rounds or self.size + 1):
-            hopeful = self.attractor(goals, player, usable, strategy)
+            hopeful = self.attractor(goals, player, usable, policy)
             if hopeful == region:
                 return region
             region = masks.complement(self.attractor(masks.complement(hopeful), opponent(player), leaving))
             usable = self.choices(masks.intersection(region, moving), region)
         return None
 
-    def bound(self, player: int, strategy: Indices, usable: Mask) -> Mask:
-        """The usable choices that are left when the player follows the strategy."""
+    def fix_policy(self, player: int, policy: Indices, usable: Mask) -> Mask:
+        """The usable choices that are left when the player follows the policy."""
         left = bytearray(usable)
-        self.kernel(graphs.bind_player)(self.owners, self.choosers, player, strategy, left)
+        self.kernel(graphs.fix_policy)(self.owners, self.choosers, player, policy, left)
         return bytes(left)
 
-    def rows(self, strategy: Indices, moving: Mask) -> Csr:
-        """The chain of the strategy, in which all other states are endings."""
+    def rows(self, policy: Indices, moving: Mask) -> Csr:
+        """The chain of the policy, in which all other states are endings."""
         model = self.model
         rows = Csr(zeros(self.size + 1), zeros(len(model.targets)), zeros(len(model.targets)))
         self.kernel(graphs.gather_moves)(
-            model.first_move, model.targets, model.chance_ids, strategy, moving, *rows
+            model.first_move, model.targets, model.chance_ids, policy, moving, *rows
         )
         del rows.columns[rows.first[-1] :], rows.ids[rows.first[-1] :]
         return rows

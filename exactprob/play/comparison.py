@@ -1,6 +1,6 @@
-"""Which choices are better than a strategy's, and which tie with it. Every verdict is proved.
+"""Which choices are better than a policy's, and which tie with it. Every verdict is proved.
 
-The advantage of a choice is what its chooser gains by taking it once, and following the strategy afterwards.
+The advantage of a choice is what its chooser gains by taking it once, and following the policy afterwards.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ _MOST_BOUND_BITS = 5 * 10**9  # in the bounds on all states
 
 
 class Comparison(NamedTuple):
-    """All usable choices but these and the strategy's own are worse.
+    """All usable choices but these and the policy's own are worse.
 
     `sizes` has the rough advantages of the better and the worse, from each comparison so far.
     """
@@ -52,15 +52,15 @@ def comparisons(evaluation: Evaluation) -> Iterator[Comparison]:
 
 
 def _in_doubles(evaluation: Evaluation) -> Comparison:
-    arena, usable, strategy = evaluation.arena, evaluation.regions.usable, evaluation.strategy
+    arena, usable, policy = evaluation.arena, evaluation.regions.usable, evaluation.policy
     if evaluation.estimate is None:
         return Comparison(
-            [], [], [each for each in masks.members(usable) if strategy[arena.owners[each]] != each], []
+            [], [], [each for each in masks.members(usable) if policy[arena.owners[each]] != each], []
         )
     from exactprob.play import screening
 
     screen = screening.screened(
-        arena, evaluation.objective, evaluation.estimate, screening.rivals(usable, strategy)
+        arena, evaluation.objective, evaluation.estimate, screening.rivals(usable, policy)
     )
     return _narrowed(Comparison([], [], [], []), screen, mpq(1))
 
@@ -75,12 +75,12 @@ def _seem_tied(evaluation: Evaluation, choices: list[int]) -> bool:
 
 
 def _by_bounds(evaluation: Evaluation, known: Comparison, bits: int) -> Comparison | None:
-    from exactprob.play.enclosing import whole_advantages
+    from exactprob.play.enclosing import integer_advantages
 
     if (found := evaluation.enclosure(bits)) is None:
         return None
     return _narrowed(
-        known, *whole_advantages(evaluation.arena, evaluation.objective, found, known.undecided, bits)
+        known, *integer_advantages(evaluation.arena, evaluation.objective, found, known.undecided, bits)
     )
 
 

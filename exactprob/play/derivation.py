@@ -1,4 +1,4 @@
-"""The proof of best play for a small game, as data: the strategy's equations, and every choice's worth."""
+"""The proof of best play for a small game, as data: the policy's equations, and every choice's worth."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -42,7 +42,7 @@ def derive(solution: Solution) -> PlayDerivation | None:
         return None
     moving = masks.intersection(objective.moving, solution.finite)
     regions = replace(solution.regions, open=moving, settled_ids=objective.payoff_ids)
-    evaluation, systems = Evaluation(arena, objective, regions, solution.strategy), list[SolvedSystem]()
+    evaluation, systems = Evaluation(arena, objective, regions, solution.policy), list[SolvedSystem]()
     is_mixed = objective.aim is Aim.TOTAL and objective.reward is not None and objective.has_payoff
     unknown = Unknown.REWARD if is_mixed else _UNKNOWNS.get(objective.key, Unknown.PAYOFF)
     values = Fractions(systems).solve(evaluation.system, evaluation.gains, solution.finite, unknown)

@@ -1,4 +1,4 @@
-"""Proved bounds of any precision on all of a strategy's values at once, held in arrays of integers."""
+"""Proved bounds of any precision on all of a policy's values at once, held in arrays of integers."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -40,9 +40,9 @@ def enclosed(system: System, gains: Amounts, bits: int) -> Enclosure | None:
     plan = system.plan(masks.everything(system.size), gains.support)
     if not plan.size:
         return Enclosure(middles, mpq(1), durations, mpq(0))
-    whole, radius, scale = _whole(gains.table, largest_gain(gains), 2 * bits)
-    longest = max(map(abs, whole)).bit_length()
-    by_row = np.array(whole, np.int64 if longest < 62 else object)[np.asarray(plan.by_row(gains.ids))]
+    integers, radius, scale = _as_integers(gains.table, largest_gain(gains), 2 * bits)
+    longest = max(map(abs, integers)).bit_length()
+    by_row = np.array(integers, np.int64 if longest < 62 else object)[np.asarray(plan.by_row(gains.ids))]
     try:
         found = plan.once(Encloser).enclose(by_row, radius, np.arange(plan.size), bits - longest)
     except UndecidedError:
@@ -59,7 +59,7 @@ def moves_of(model: Model, choices: Array) -> tuple[Array, Array]:
     return np.arange(counts.sum()) + np.repeat(first[choices] - begins, counts), begins
 
 
-def whole_advantages(
+def integer_advantages(
     arena: Arena, objective: Objective, found: Enclosure, undecided: Sequence[int], bits: int
 ) -> tuple[Screen, mpq]:
     """In integers, and their unit."""
@@ -68,10 +68,10 @@ def whole_advantages(
     moves, begins = moves_of(model, choices)
     targets, ids = np.asarray(model.targets)[moves], np.asarray(model.chance_ids)[moves]
     unit = found.unit / (mpz(1) << bits)  # so fine that rounding each term down loses nothing that matters
-    above = np.array([int(chance.numerator) << bits for chance in model.chances], object)
-    below = np.array([int(chance.denominator) for chance in model.chances], object)
+    numerators = np.array([int(chance.numerator) << bits for chance in model.chances], object)
+    denominators = np.array([int(chance.denominator) for chance in model.chances], object)
     gains = np.array([int(amount / unit) for amount in objective.amounts], object)
-    totals = np.add.reduceat(found.middles[targets] * above[ids] // below[ids], begins)
+    totals = np.add.reduceat(found.middles[targets] * numerators[ids] // denominators[ids], begins)
     totals += gains[np.asarray(objective.gain_ids)[choices]] - (found.middles[owners] << bits)
     totals[np.frombuffer(arena.choosers, np.uint8)[owners] == MINIMIZER] *= -1
     durations = found.durations[owners] + np.maximum.reduceat(found.durations[targets], begins)
@@ -81,7 +81,7 @@ def whole_advantages(
     return Screen(choices, totals, radii), unit
 
 
-def _whole(amounts: Sequence[mpq], largest: mpq, bits: int) -> tuple[list[int], int, mpq]:
+def _as_integers(amounts: Sequence[mpq], largest: mpq, bits: int) -> tuple[list[int], int, mpq]:
     """Integers, a radius and a scale such that each amount times the scale is that near to its integer."""
     denominators = {amount.denominator for amount in amounts}
     if len(denominators) < _SHORT_BITS and (multiple := common_multiple(denominators)) < 2**_SHORT_BITS:

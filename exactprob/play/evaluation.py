@@ -1,4 +1,4 @@
-"""The values of one strategy, in any domain. The linear layer solves them."""
+"""The values of one policy, in any domain. The linear layer solves them."""
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
@@ -35,13 +35,13 @@ _MOST_KEPT_DOMAINS = 4
 
 
 class Evaluation:
-    """The strategy must surely leave the open states. States with no finite value count as 0."""
+    """The policy must surely leave the open states. States with no finite value count as 0."""
 
-    def __init__(self, arena: Arena, objective: Objective, regions: Regions, strategy: Indices) -> None:
-        self.arena, self.objective, self.regions, self.strategy = arena, objective, regions, strategy
-        self.system = System(*arena.rows(strategy, regions.open), arena.model.chances)
+    def __init__(self, arena: Arena, objective: Objective, regions: Regions, policy: Indices) -> None:
+        self.arena, self.objective, self.regions, self.policy = arena, objective, regions, policy
+        self.system = System(*arena.rows(policy, regions.open), arena.model.chances)
         ids, paid = regions.settled_ids[:], bytearray(arena.size)
-        arena.kernel(graphs.gather_gains)(objective.gain_ids, strategy, regions.open, ids, paid)
+        arena.kernel(graphs.gather_gains)(objective.gain_ids, policy, regions.open, ids, paid)
         self.gains = Amounts(ids, objective.amounts, bytes(paid))
         self.cost = CostEstimate(not arena.is_large, arena.fraction_bits)
         self._solved: dict[Hashable, tuple[Mask, Values[Any]]] = {}
@@ -50,7 +50,7 @@ class Evaluation:
         self._enclosed: tuple[int, Enclosure | None] = 0, None
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Evaluation, (self.arena, self.objective, self.regions, self.strategy)
+        return Evaluation, (self.arena, self.objective, self.regions, self.policy)
 
     @cached_property
     def estimate(self) -> "FloatBounds | None":
@@ -101,7 +101,7 @@ class Evaluation:
         return values
 
     def choice_values(self, domain: Domain[Scalar], choices: Collection[int]) -> list[Scalar]:
-        """What each choice is worth if the strategy is followed afterwards."""
+        """What each choice is worth if the policy is followed afterwards."""
         return self._worths(domain, choices, self._table(domain, choices))
 
     def advantages(self, domain: Domain[Scalar], choices: Collection[int]) -> list[Scalar]:

@@ -1,4 +1,4 @@
-"""A strategy's values modulo one long prime. Equal residues suggest equal values, and prove nothing."""
+"""A policy's values modulo one long prime. Equal residues suggest equal values, and prove nothing."""
 
 from collections.abc import Iterable
 

@@ -1,10 +1,11 @@
-"""Strategy improvement: from a suggested strategy to one that no choice improves."""
+"""Policy iteration: from a suggested policy to one that no choice improves."""
 
+from exactprob.model.model import Indices
 from exactprob.play.arena import Arena, opponent
 from exactprob.play.comparison import Comparison, comparisons
 from exactprob.play.evaluation import Evaluation
 from exactprob.play.objective import Aim, Objective
-from exactprob.play.regions import find_regions, stuck, with_unbounded
+from exactprob.play.regions import check_proper, find_regions, improper_states, with_unbounded
 from exactprob.play.solution import Solution
 from exactprob.play.suggestion import Suggester, scaled_advantages
 from exactprob.progress import progress
@@ -22,51 +23,59 @@ def solve(arena: Arena, objective: Objective) -> Solution:
 
 
 class _Search:
-    """Its strategy always leaves the open states surely, however the runner's opponent plays."""
+    """Its policy is always proper. `run` holds the policies that proved switches alone have led through."""
 
     def __init__(self, arena: Arena, objective: Objective) -> None:
         self.arena, self.objective, self.regions = arena, objective, find_regions(arena, objective)
         self.suggester = Suggester(arena, self.regions)
-        self.strategy = self.suggester.first(objective)
+        self.policy = self.suggester.first(objective)
         self.tried: set[int] = set()
+        self.run: set[int] = set()
 
     def take_round(self) -> Solution | None:
-        """Prove that the strategy is best, or else change it."""
-        evaluation = Evaluation(self.arena, self.objective, self.regions, self.strategy)
-        self.tried.add(hash(self.strategy.tobytes()))
+        """Prove that the policy is best, or else change it."""
+        if (key := _key(self.policy)) in self.run:
+            raise AssertionError("a proved switch led back to an earlier policy, so a comparison is wrong")
+        self.tried.add(key)
+        self.run.add(key)
+        evaluation = Evaluation(self.arena, self.objective, self.regions, self.policy)
         for found in comparisons(evaluation):
             if found.better and self._change(found):
                 return None
             if not found.better and not found.undecided:
-                break
-        assert not found.better
-        return Solution(evaluation, found.tied)
+                check_proper(self.arena, self.regions, self.policy)
+                return Solution(evaluation, found.tied)
+        raise AssertionError("the last comparison left a choice open")
 
     def _change(self, found: Comparison) -> bool:
         """False if that must wait for a sharper comparison."""
-        arena, advantages, switched = self.arena, scaled_advantages(self.arena, found.sizes), self.strategy[:]
+        arena, advantages, switched = self.arena, scaled_advantages(self.arena, found.sizes), self.policy[:]
         for choice in sorted(self._safe_switches(found), key=advantages.__getitem__):
             switched[arena.owners[choice]] = choice
-        # Only a loop of favourable mean can make a proved switch get stuck.
+        # Only a loop of favourable mean can make a proved switch improper.
         if self.objective.aim is Aim.TOTAL and 1 in (
-            loops := stuck(arena, self.regions, switched, self.regions.usable)
+            loops := improper_states(arena, self.regions, switched, self.regions.usable)
         ):
-            self.regions, self.strategy = with_unbounded(arena, self.regions, loops), switched
-            self.suggester = Suggester(arena, self.regions)
+            self.regions, self.policy = with_unbounded(arena, self.regions, loops, switched), switched
+            self.suggester, self.run = Suggester(arena, self.regions), set()
             return True
         if len(self.tried) < _MOST_SUGGESTIONS:
-            guess = self.suggester.refined(self.strategy, advantages)
-            if hash(guess.tobytes()) not in self.tried:
-                switched = guess
-        is_changed, self.strategy = switched != self.strategy, switched
+            guess = self.suggester.refined(self.policy, advantages)
+            if _key(guess) not in self.tried:
+                switched, self.run = guess, set()
+        is_changed, self.policy = switched != self.policy, switched
         return is_changed
 
     def _safe_switches(self, found: Comparison) -> list[int]:
-        """Hoffman and Karp's rule: the runner switches only against a best reply."""
-        choosers, owners, runner = self.arena.choosers, self.arena.owners, self.regions.runner
-        if opponent(runner) not in choosers:
+        """Hoffman and Karp's rule: the reach player switches only against a best reply."""
+        choosers, owners, player = self.arena.choosers, self.arena.owners, self.regions.reach_player
+        if opponent(player) not in choosers:
             return found.better
-        replies = [choice for choice in found.better if choosers[owners[choice]] != runner]
-        if replies or any(choosers[owners[choice]] != runner for choice in found.undecided):
+        replies = [choice for choice in found.better if choosers[owners[choice]] != player]
+        if replies or any(choosers[owners[choice]] != player for choice in found.undecided):
             return replies
         return found.better
+
+
+def _key(policy: Indices) -> int:
+    return hash(policy.tobytes())

@@ -66,7 +66,7 @@ class Play:
         solution, model = self._solution, self._solution.model
         solution.check_attained(masks.members(solution.arena.start_mask))
         choosing = masks.difference(solution.attained, solution.arena.states_of(NOBODY))
-        states, names, strategy = model.states, model.choice_names, solution.strategy
+        states, names, strategy = model.states, model.choice_names, solution.policy
         return {states[state]: names[strategy[state]] for state in masks.members(choosing)}
 
     def chain(self) -> Chain:
@@ -79,7 +79,7 @@ class Play:
         )
         if objective.reward is not None and is_own and not (rewards and objective.key == "steps"):
             rewards["reward"] = objective.reward
-        return chain_of(chain_of_all(solution.arena, solution.strategy, objective.moving, rewards))
+        return chain_of(chain_of_all(solution.arena, solution.policy, objective.moving, rewards))
 
     def __repr__(self) -> str:
         return f"<Play of {self._solution.arena.size:,} states>"

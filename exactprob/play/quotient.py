@@ -43,14 +43,14 @@ def lumped_advantages(evaluation: Evaluation, choices: Sequence[int]) -> list[mp
     if (classes := _classes(evaluation, needed)) is None:
         return None
     quotient = _Quotient(evaluation, needed, classes)
-    is_telling = quotient.are_telling(rivals)
-    equations, places = quotient.equations(rivals[is_telling])
+    is_nontrivial = quotient.are_nontrivial(rivals)
+    equations, places = quotient.equations(rivals[is_nontrivial])
     if (gains := quotient.surpluses(equations)) is None:
         return None
     signed = np.array([[gain, -gain] for gain in gains], object).reshape(-1, 2)
-    is_minimizer = np.frombuffer(arena.choosers, np.uint8)[owners[is_telling]] == MINIMIZER
+    is_minimizer = np.frombuffer(arena.choosers, np.uint8)[owners[is_nontrivial]] == MINIMIZER
     advantages = np.full(len(rivals), mpq(0), object)
-    advantages[is_telling] = signed[places, is_minimizer.astype(int)]
+    advantages[is_nontrivial] = signed[places, is_minimizer.astype(int)]
     return list(advantages.tolist())
 
 
@@ -79,11 +79,11 @@ class _Quotient:
         # In the order of solving, a class's first state is the likeliest to lead on without a new cycle.
         plan = evaluation.system.plan(evaluation.arena.everywhere, evaluation.gains.support)
         states = np.flatnonzero(marks(masks.intersection(needed, regions.open)))
-        chosen = np.asarray(evaluation.strategy)[states[np.argsort(np.asarray(plan.positions)[states])]]
-        found = self.equations(chosen[self.are_telling(chosen)])[0]
+        chosen = np.asarray(evaluation.policy)[states[np.argsort(np.asarray(plan.positions)[states])]]
+        found = self.equations(chosen[self.are_nontrivial(chosen)])[0]
         self.others = {each for each in found if self.defining.setdefault(each.own, each) != each}
 
-    def are_telling(self, choices: Array) -> Array:
+    def are_nontrivial(self, choices: Array) -> Array:
         """A choice that earns nothing and stays in its class says only x = x."""
         arena = self.evaluation.arena
         moves, begins = moves_of(arena.model, choices)
@@ -92,8 +92,8 @@ class _Quotient:
             self.classes[np.asarray(arena.owners)[choices]],
         )
         leaves = (np.minimum.reduceat(reached, begins) != own) | (np.maximum.reduceat(reached, begins) != own)
-        telling: Array = leaves | (np.asarray(self.evaluation.objective.gain_ids)[choices] != 0)
-        return telling
+        nontrivial: Array = leaves | (np.asarray(self.evaluation.objective.gain_ids)[choices] != 0)
+        return nontrivial
 
     def equations(self, choices: Array) -> tuple[list[_Equation], Array]:
         """Those of the choices with few repeats, in the order of meeting, and the place of each choice's."""

@@ -1,7 +1,8 @@
 """What the graph alone settles: values of 0, 1 and infinity, and who must see to it that the play ends.
 
 Bellman's equations have wrong solutions where a player can stay in a loop. On the states left open here,
-a solution is right if the runner's strategy surely leaves them. docs/exactness-of-play.md has the proof.
+a solution is right if the policy is proper: the reach player's choices make play leave them with chance 1,
+whatever the opponent does. docs/exactness-of-play.md has the proof.
 """
 
 from dataclasses import dataclass, replace
@@ -22,11 +23,11 @@ _MOST_ROUNDS_FOR_ONES = 30  # finding the sure wins only saves work, and may tak
 class Regions:
     """A state is open, infinite, without a value, or else worth `amounts[settled_ids[state]]`."""
 
-    runner: int  # the player who loses by endless play among the open states
+    reach_player: int  # the player who loses by endless play among the open states
     open: Mask
     usable: Mask  # the choices of open states that lead to finite values only
     settled_ids: Indices
-    strategy: Indices  # best in the settled states; in the open ones, the runner's surely leaves them
+    policy: Indices  # best in the settled states; in the open ones, proper
     infinite: Mask
     valueless: Mask
     infinity: Infinity = Infinity.PLUS
@@ -44,57 +45,63 @@ def find_regions(arena: Arena, objective: Objective) -> Regions:
     return _for_total(arena, objective, players[0] if players else MAXIMIZER, valueless)
 
 
-def stuck(arena: Arena, regions: Regions, strategy: Indices, usable: Mask) -> Mask:
-    """The open states in which the runner's strategy lets the opponent keep the play forever."""
-    left = arena.bound(regions.runner, strategy, usable)
-    return complement(arena.attractor(complement(regions.open), regions.runner, left))
+def improper_states(arena: Arena, regions: Regions, policy: Indices, usable: Mask) -> Mask:
+    """The open states in which the reach player's policy lets the opponent keep the play forever."""
+    left = arena.fix_policy(regions.reach_player, policy, usable)
+    return complement(arena.attractor(complement(regions.open), regions.reach_player, left))
 
 
-def make_leaving(arena: Arena, regions: Regions, strategy: Indices, usable: Mask) -> None:
-    """Where the runner's strategy is stuck, change it to usable choices that leave."""
-    if 1 in (trapped := stuck(arena, regions, strategy, usable)):
-        arena.attractor(complement(trapped), regions.runner, usable, strategy)
+def check_proper(arena: Arena, regions: Regions, policy: Indices) -> None:
+    """The certificate's first condition, which no part of the search is trusted to have kept."""
+    if 1 in improper_states(arena, regions, policy, regions.usable):
+        raise AssertionError("the policy that was found may keep the play among the open states")
 
 
-def with_unbounded(arena: Arena, regions: Regions, loops: Mask) -> Regions:
-    """The runner gains without bound in those loops, and so wherever they can be reached."""
-    infinite = arena.leading_to(loops, regions.usable)
+def make_proper(arena: Arena, regions: Regions, policy: Indices, usable: Mask) -> None:
+    """Where the policy is improper, give the reach player usable choices that leave."""
+    if 1 in (trapped := improper_states(arena, regions, policy, usable)):
+        arena.attractor(complement(trapped), regions.reach_player, usable, policy)
+
+
+def with_unbounded(arena: Arena, regions: Regions, loops: Mask, policy: Indices) -> Regions:
+    """The policy gains without bound in those loops. Wherever they can be reached, it is turned to them."""
+    infinite = arena.leading_to(loops, regions.usable, policy)
     still_open = difference(regions.open, infinite)
     usable = intersection(regions.usable, arena.choices(still_open))
     return replace(regions, open=still_open, usable=usable, infinite=masks.union(regions.infinite, infinite))
 
 
 def _for_reaching(arena: Arena, objective: Objective) -> Regions:
-    moving, strategy, nowhere = objective.moving, arena.first_choices(), bytes(arena.size)
-    hopeful = arena.attractor(objective.targets, MAXIMIZER, arena.choices(moving), strategy)
+    moving, policy, nowhere = objective.moving, arena.first_choices(), bytes(arena.size)
+    hopeful = arena.attractor(objective.targets, MAXIMIZER, arena.choices(moving), policy)
     hopeless = complement(hopeful)
-    arena.pick_first(arena.choices(intersection(hopeless, moving), hopeless), strategy)
-    winning, settled_ids = strategy[:], objective.payoff_ids[:]
+    arena.pick_first(arena.choices(intersection(hopeless, moving), hopeless), policy)
+    winning, settled_ids = policy[:], objective.payoff_ids[:]
     sure = arena.sure_attractor(objective.targets, MAXIMIZER, moving, winning, _MOST_ROUNDS_FOR_ONES)
     for state in masks.members(intersection(sure or nowhere, moving)):
-        strategy[state], settled_ids[state] = winning[state], objective.amounts.index(1)
+        policy[state], settled_ids[state] = winning[state], objective.amounts.index(1)
     still_open = difference(intersection(hopeful, moving), sure or nowhere)
-    return Regions(MAXIMIZER, still_open, arena.choices(still_open), settled_ids, strategy, nowhere, nowhere)
+    return Regions(MAXIMIZER, still_open, arena.choices(still_open), settled_ids, policy, nowhere, nowhere)
 
 
 def _for_cost(arena: Arena, objective: Objective, valueless: Mask) -> Regions:
-    moving, strategy = objective.moving, arena.first_choices()
-    finite = arena.sure_attractor(objective.targets, MINIMIZER, moving, strategy)
+    moving, policy = objective.moving, arena.first_choices()
+    finite = arena.sure_attractor(objective.targets, MINIMIZER, moving, policy)
     assert finite is not None
     if 0 in finite:
         # The maximizer attains infinity by heading for where the target can be avoided for good.
         every_choice = arena.choices(moving)
         avoiding = complement(arena.attractor(objective.targets, MINIMIZER, every_choice))
-        arena.pick_first(arena.choices(intersection(avoiding, moving), avoiding), strategy)
-        arena.attractor(avoiding, MAXIMIZER, every_choice, strategy)
+        arena.pick_first(arena.choices(intersection(avoiding, moving), avoiding), policy)
+        arena.attractor(avoiding, MAXIMIZER, every_choice, policy)
     still_open = difference(intersection(finite, moving), valueless)
     usable, infinite = arena.choices(still_open, finite), difference(complement(finite), valueless)
-    return Regions(MINIMIZER, still_open, usable, objective.payoff_ids, strategy, infinite, valueless)
+    return Regions(MINIMIZER, still_open, usable, objective.payoff_ids, policy, infinite, valueless)
 
 
 def _for_total(arena: Arena, objective: Objective, player: int, valueless: Mask) -> Regions:
-    strategy = arena.first_choices()
-    ending = arena.sure_attractor(objective.targets, player, objective.moving, strategy)
+    policy = arena.first_choices()
+    ending = arena.sure_attractor(objective.targets, player, objective.moving, policy)
     assert ending is not None
     ending = difference(ending, valueless)
     if (start := difference(arena.start_mask, ending).find(1)) >= 0:
@@ -106,7 +113,7 @@ def _for_total(arena: Arena, objective: Objective, player: int, valueless: Mask)
         infinity = Infinity.MINUS
     usable, nowhere = arena.choices(still_open, ending), bytes(arena.size)
     return Regions(
-        player, still_open, usable, objective.payoff_ids, strategy, nowhere, complement(ending), infinity
+        player, still_open, usable, objective.payoff_ids, policy, nowhere, complement(ending), infinity
     )
 
 

@@ -34,10 +34,8 @@ def estimated(enclosure: Callable[[int], Enclosure | None], gains: Amounts) -> F
     estimate, largest = None, largest_gain(gains)
     for bits in _BITS if mpq(1, _RANGE) < largest < _RANGE else ():
         found = enclosure(bits)
-        if found is None or found.unit * _RANGE**2 < max(
-            1, largest
-        ):  # a middle or the unit would be no double
-            break
+        if found is None or max(1 / found.unit, found.slack, abs(found.middles).max()) > _RANGE**3:
+            break  # one of them would be no double
         values = found.middles.astype(float) * as_float(found.unit)
         errors = found.durations * as_float(found.slack)
         if max(abs(values).max(), errors.max()) >= 1e140:
@@ -48,10 +46,10 @@ def estimated(enclosure: Callable[[int], Enclosure | None], gains: Amounts) -> F
     return estimate
 
 
-def rivals(usable: Mask, strategy: Indices) -> Array:
-    """The usable choices that the strategy does not take."""
+def rivals(usable: Mask, policy: Indices) -> Array:
+    """The usable choices that the policy does not take."""
     is_rival = marks(usable).copy()
-    is_rival[np.asarray(strategy)] = False
+    is_rival[np.asarray(policy)] = False
     return np.flatnonzero(is_rival)
 
 

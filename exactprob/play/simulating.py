@@ -21,7 +21,7 @@ def estimate_value(solution: Solution, start: Distribution, trial: Trial) -> Est
     solution.check_valued(list(start))
     solution.check_attained(start)
     rewards = {} if objective.reward is None else {"reward": objective.reward}
-    process = Process.of(chain_of_all(solution.arena, solution.strategy, objective.moving, rewards))
+    process = Process.of(chain_of_all(solution.arena, solution.policy, objective.moving, rewards))
     final = masks.union(objective.targets, masks.complement(process.system.leading_to(objective.targets)))
     games = Walker(process, trial, process.model.rewards.get("reward")).games(start, final)
     if objective.aim is Aim.REACH:

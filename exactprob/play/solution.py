@@ -13,11 +13,11 @@ from exactprob.model.model import MINIMIZER, NOBODY, Distribution, Indices
 from exactprob.model.states import mention
 from exactprob.play.evaluation import Evaluation
 from exactprob.play.objective import Aim
-from exactprob.play.regions import make_leaving
+from exactprob.play.regions import check_proper, make_proper
 
 
 class Solution:
-    """No choice improves the evaluated strategy, and `tied` are all the others that do as well."""
+    """No choice improves the evaluated policy, and `tied` are all the others that do as well."""
 
     def __init__(self, evaluation: Evaluation, tied: Sequence[int]) -> None:
         self.evaluation, self.tied = evaluation, frozenset(tied)
@@ -34,7 +34,7 @@ class Solution:
             return []
         choices, regions = self.model.choices(state), self.regions
         if regions.open[state]:
-            return [each for each in choices if each == self.evaluation.strategy[state] or each in self.tied]
+            return [each for each in choices if each == self.evaluation.policy[state] or each in self.tied]
         if regions.infinite[state]:
             return [each for each in choices if self.infinity_of(each) is regions.infinity]
         # The value is 0 or 1, so a mean equals it only if every term does.
@@ -51,25 +51,26 @@ class Solution:
         """A choice after which the game cannot surely end is worth the worst infinity."""
         successors, regions = self.model.successors(choice), self.regions
         if any(map(regions.valueless.__getitem__, successors)):
-            return Infinity.PLUS if regions.runner == MINIMIZER else Infinity.MINUS
+            return Infinity.PLUS if regions.reach_player == MINIMIZER else Infinity.MINUS
         return regions.infinity if any(map(regions.infinite.__getitem__, successors)) else None
 
     @cached_property
-    def strategy(self) -> Indices:
+    def policy(self) -> Indices:
         """The first of tied choices, except where that would not attain the value."""
-        arena, regions, strategy = self.arena, self.regions, self.evaluation.strategy[:]
+        arena, regions, policy = self.arena, self.regions, self.evaluation.policy[:]
         if self.tied:
             best = masks.intersection(
-                masks.mask_of(arena.choice_count, [*strategy, *self.tied]), regions.usable
+                masks.mask_of(arena.choice_count, [*policy, *self.tied]), regions.usable
             )
-            arena.pick_first(best, strategy)
-            replies = arena.choices(masks.difference(regions.open, arena.states_of(regions.runner)))
-            make_leaving(arena, regions, strategy, masks.union(best, replies))
-        return strategy
+            arena.pick_first(best, policy)
+            replies = arena.choices(masks.difference(regions.open, arena.states_of(regions.reach_player)))
+            make_proper(arena, regions, policy, masks.union(best, replies))
+            check_proper(arena, regions, policy)
+        return policy
 
     @cached_property
     def attained(self) -> masks.Mask:
-        """The moving states whose value the strategy earns."""
+        """The moving states whose value the policy earns."""
         moving = masks.difference(self.objective.moving, self.regions.valueless)
         return masks.difference(moving, self.regions.infinite) if self.objective.aim is Aim.TOTAL else moving
 

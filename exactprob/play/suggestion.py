@@ -1,4 +1,4 @@
-"""Guessing a best strategy in doubles. Nothing here is trusted."""
+"""Guessing a best policy in doubles. Nothing here is trusted."""
 
 from array import array
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from exactprob.play.arena import Arena
 from exactprob.play.kernels import doubles
 from exactprob.play.kernels.running import Doubles, zero_doubles
 from exactprob.play.objective import Objective
-from exactprob.play.regions import Regions, make_leaving
+from exactprob.play.regions import Regions, make_proper
 from exactprob.simulation.estimates import as_float
 
 _NOISE = 2.0**-46
@@ -47,7 +47,7 @@ def scaled_advantages(arena: Arena, parts: Sequence[Advantages]) -> Doubles:
 
 
 class Suggester:
-    """Its strategies surely leave the open states."""
+    """Its policies surely leave the open states."""
 
     def __init__(self, arena: Arena, regions: Regions) -> None:
         self.arena, self.regions, self.components = arena, regions, arena.components(regions.open)
@@ -56,30 +56,30 @@ class Suggester:
         """By value iteration from 0."""
         amounts, regions = objective.float_amounts, self.regions
         values = array("d", map(amounts.__getitem__, regions.settled_ids))
-        return self._swept(regions.strategy, objective.gain_ids, amounts, False, values)
+        return self._swept(regions.policy, objective.gain_ids, amounts, False, values)
 
-    def refined(self, strategy: Indices, advantages: Doubles) -> Indices:
-        """By value iteration on what can be gained over this strategy.
+    def refined(self, policy: Indices, advantages: Doubles) -> Indices:
+        """By value iteration on what can be gained over this policy.
 
         That is the same game with the advantages as its rewards, so doubles see gains of any smallness.
         """
-        return self._swept(strategy, self._each_choice, advantages, True, zero_doubles(self.arena.size))
+        return self._swept(policy, self._each_choice, advantages, True, zero_doubles(self.arena.size))
 
     @cached_property
     def _each_choice(self) -> Indices:
         return array("i", range(self.arena.choice_count))
 
     def _swept(
-        self, strategy: Indices, gain_ids: Indices, gains: Doubles, are_advantages: bool, values: Doubles
+        self, policy: Indices, gain_ids: Indices, gains: Doubles, are_advantages: bool, values: Doubles
     ) -> Indices:
-        arena, regions, strategy = self.arena, self.regions, strategy[:]
+        arena, regions, policy = self.arena, self.regions, policy[:]
         arena.kernel(doubles.sweep)(
             *arena.graph, arena.model.chance_ids, arena.float_chances, gain_ids, gains, are_advantages,
             arena.choosers, regions.usable, *self.components,
-            _COMPILED_SWEEPS if arena.is_large else _PLAIN_SWEEPS, _NOISE, values, strategy,
+            _COMPILED_SWEEPS if arena.is_large else _PLAIN_SWEEPS, _NOISE, values, policy,
         )  # fmt: skip
-        make_leaving(arena, regions, strategy, regions.usable)
-        return strategy
+        make_proper(arena, regions, policy, regions.usable)
+        return policy
 
 
 def _largest(sizes: Any) -> Any:

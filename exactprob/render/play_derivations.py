@@ -51,7 +51,7 @@ def play_derivation_blocks(solution: Solution, derivation: PlayDerivation | None
     blocks = _without_finite_value(solution, names)
     if derivation.decisions:
         rows = [
-            (names[state], _player(model, state), choice_names(model, state)[solution.strategy[state]])
+            (names[state], _player(model, state), choice_names(model, state)[solution.policy[state]])
             for state in derivation.decisions
         ]
         blocks += [paragraph("Take this strategy:"), Table(("state", "player", "choice"), rows)]
@@ -83,7 +83,7 @@ def _comparison(solution: Solution, derivation: PlayDerivation, names: list[Name
     for state, worths in derivation.decisions.items():
         choices, best = choice_names(solution.model, state), solution.best_choices(state)
         for worth in worths:
-            is_taken = worth.choice == solution.strategy[state]
+            is_taken = worth.choice == solution.policy[state]
             verdict = "taken" if is_taken else "ties" if worth.choice in best else "worse"
             rows.append((names[state], choices[worth.choice], _calculation(worth), verdict))
     return Table(("state", "choice", "worth", ""), rows, labels=2)

@@ -1,6 +1,7 @@
 """Audits against the oracle's values, with the floats' picks worked out here."""
 
 import math
+import random
 from collections import defaultdict
 from fractions import Fraction
 
@@ -10,7 +11,7 @@ import pytest
 from benchmarks.play import pig
 from exactprob import Game, InputError, audit
 from tests.oracles import play as oracle
-from tests.play.helpers import HALF, TINY, game_from, random_table
+from tests.play.helpers import HALF, TINY, game_from, random_reward, random_table
 
 ENDS = {"T": None, "L": None}
 
@@ -133,3 +134,43 @@ def test_what_is_no_play():
         audit(Game(*pig(3)))
     with pytest.raises(InputError, match="only with a Play"):
         audit(players=3, chambers=5, floats={})
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_pick_that_misses_an_infinite_value_is_wrong(sign, either_size):
+    table = {
+        "start": (sign, {"stop": {"T": 1}, "enter": {"loop": 1}}),
+        "loop": (sign, {"lap": {"loop": 1}, "quit": {"T": 1}}),
+        "T": None,
+    }
+    amounts = {"stop": 100, "enter": 0, "lap": 1, "quit": 0}
+    play = game_from(table, "start").solve(reward=lambda _, choice, to: sign * amounts[choice])
+    found = audit(play, floats={"start": sign * 100.0, "loop": sign * 5.0})
+    assert (found.verdict, found.wrong) == ("wrong", ("start",))
+
+
+@pytest.mark.filterwarnings("ignore:the reward function is 0")
+@pytest.mark.parametrize("target", [None, "T"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_random_totals_with_infinite_values_and_floats_that_are_far_off(sign, target):
+    infinite = 0
+    for seed in range(80):
+        table, rng = random_table(seed, (sign,)), random.Random(seed)
+        reward = random_reward(2 * seed, [0, 1, 9] if target else [0, sign, -sign, 9 * sign])
+        exact, floats = oracle.best_values(table, target, reward), {s: rng.random() for s in table}
+        if None in exact.values():
+            continue
+        wrong = []
+        for state in oracle.moving_states(table, target):
+            worths, guesses = (
+                [
+                    sign
+                    * sum(chance * (reward(state, name, to) + values[to]) for to, chance in moves.items())
+                    for name, moves in table[state][1].items()
+                ]
+                for values in (exact, floats)
+            )
+            wrong += [state] * (worths[guesses.index(max(guesses))] != max(worths))
+        infinite += any(math.isinf(exact[state]) for state in wrong)
+        assert list(audit(game_from(table).solve(target, reward=reward), floats=floats).wrong) == wrong
+    assert infinite or (target and sign < 0)

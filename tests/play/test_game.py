@@ -211,3 +211,18 @@ def test_a_reward_keeps_its_columns_heading():
     game = exactprob.read_game(io.StringIO(table), "min")
     assert game.solve(reward="cost").chain().expected_reward("cost") == 3
     assert game.chain({"a": "ride"}).expected_reward("cost") == 5
+
+
+@pytest.mark.parametrize("digits", [200, 310, 5000])
+@pytest.mark.parametrize("turn", [Max, Min])
+def test_a_state_that_is_left_with_a_tiny_chance(turn, digits):
+    tiny = Fraction(1, 10**digits)
+
+    def step(n):
+        slow, quick = (tiny, 2 * tiny) if n == 5 else (HALF, 1)
+        choices = {"slow": {n + 1: slow, n: 1 - slow}, "quick": {n + 1: quick, n: 1 - quick}}
+        return turn(choices) if n < 200 else None
+
+    play = Game(0, step).solve(reward=1)
+    assert play.value() == (199 + 1 / (2 * tiny)) * (2 if turn is Max else 1)
+    assert audit(play).gap == ("1.000e+00" if turn is Max else "5.000e-01")

@@ -67,7 +67,7 @@ def test_bounds_and_classes_agree_with_fractions(signs, fault, monkeypatch):
         monkeypatch.setattr(fingerprints, "fingerprints", lambda system, _: np.arange(system.size) % 2)
     if fault == "no suggestions":
         monkeypatch.setattr(improvement, "_MOST_SUGGESTIONS", 0)
-        monkeypatch.setattr(improvement.Suggester, "first", lambda self, _: self.regions.strategy[:])
+        monkeypatch.setattr(improvement.Suggester, "first", lambda self, _: self.regions.policy[:])
     assert {seed: answers(table, seed) for seed, table in tables.items()} == expected
 
 

@@ -1,4 +1,4 @@
-"""Bellman's equations in doubles: sweeps that suggest a strategy, and comparisons with proved errors."""
+"""Bellman's equations in doubles: sweeps that suggest a policy, and comparisons with proved errors."""
 
 from collections.abc import MutableSequence, Sequence
 from typing import TYPE_CHECKING
@@ -18,11 +18,11 @@ def sweep(  # noqa: C901
     chances: Sequence[float], gain_ids: Indices, gains: Sequence[float], are_advantages: bool,
     choosers: bytes, usable: bytes,
     order: Indices, ends: Indices, most_sweeps: int, noise: float,
-    values: MutableSequence[float], strategy: Indices,
+    values: MutableSequence[float], policy: Indices,
 ) -> None:  # fmt: skip
     """Gauss-Seidel value iteration, a component at a time. A choice's move to its own state is closed.
 
-    The strategy changes only for a relative gain past `noise`, since a tie may be an endless loop.
+    The policy changes only for a relative gain past `noise`, since a tie may be an endless loop.
     """
     begin = 0
     for end in ends:
@@ -48,11 +48,11 @@ def sweep(  # noqa: C901
                         total = sign * (total / leaving if has_loop else total)
                         if pick < 0 or total > best:
                             best, pick = total, choice
-                        if choice == strategy[state]:
+                        if choice == policy[state]:
                             held, is_held = total, True
                 if pick >= 0:
                     if not is_held or best - held > noise * abs(best):
-                        strategy[state] = pick
+                        policy[state] = pick
                     is_moving |= abs(sign * best - values[state]) > noise * abs(best)
                     values[state] = sign * best
             if not is_moving:

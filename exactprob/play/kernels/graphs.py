@@ -22,11 +22,11 @@ def fill_predecessors(
 
 def attract(
     owners: Indices, first_arrival: Indices, arrivals: Indices, choosers: bytes, player: int,
-    usable: bytearray, inside: bytearray, strategy: Indices, missing: Indices, queue: Indices,
+    usable: bytearray, inside: bytearray, policy: Indices, missing: Indices, queue: Indices,
 ) -> None:  # fmt: skip
     """Grow `inside` by the player's states with a usable choice that may enter it, and others with only such.
 
-    The player's choices go into `strategy`. `usable` is used up.
+    The player's choices go into `policy`. `usable` is used up.
     """
     for choice in range(len(owners)):
         missing[owners[choice]] += usable[choice]
@@ -44,7 +44,7 @@ def attract(
                 missing[state] -= 1
                 if not inside[state] and (choosers[state] == player or not missing[state]):
                     if choosers[state] == player:
-                        strategy[state] = choice
+                        policy[state] = choice
                     inside[state] = 1
                     queue[count] = state
                     count += 1
@@ -73,41 +73,41 @@ def mark_idle(owners: Indices, first_move: Indices, targets: Indices, marks: byt
             marks[choice] = targets[first_move[choice]] == owners[choice]
 
 
-def pick_first(first_choice: Indices, marks: bytes, strategy: Indices) -> None:
+def pick_first(first_choice: Indices, marks: bytes, policy: Indices) -> None:
     """Give each state its first marked choice, if it has one."""
-    for state in range(len(strategy)):
+    for state in range(len(policy)):
         for choice in range(first_choice[state], first_choice[state + 1]):
             if marks[choice]:
-                strategy[state] = choice
+                policy[state] = choice
                 break
 
 
-def bind_player(owners: Indices, choosers: bytes, player: int, strategy: Indices, usable: bytearray) -> None:
-    """Leave the player only the choices of the strategy."""
+def fix_policy(owners: Indices, choosers: bytes, player: int, policy: Indices, usable: bytearray) -> None:
+    """Leave the player only the choices of the policy."""
     for choice in range(len(owners)):
-        if choosers[owners[choice]] == player and strategy[owners[choice]] != choice:
+        if choosers[owners[choice]] == player and policy[owners[choice]] != choice:
             usable[choice] = 0
 
 
 def gather_moves(
-    first_move: Indices, targets: Indices, chance_ids: Indices, strategy: Indices, moving: bytes,
+    first_move: Indices, targets: Indices, chance_ids: Indices, policy: Indices, moving: bytes,
     first: Indices, columns: Indices, ids: Indices,
 ) -> None:  # fmt: skip
     """The chosen moves of the moving states, as the rows of a chain."""
     count = 0
-    for state in range(len(strategy)):
+    for state in range(len(policy)):
         if moving[state]:
-            for move in range(first_move[strategy[state]], first_move[strategy[state] + 1]):
+            for move in range(first_move[policy[state]], first_move[policy[state] + 1]):
                 columns[count], ids[count] = targets[move], chance_ids[move]
                 count += 1
         first[state + 1] = count
 
 
-def gather_gains(gain_ids: Indices, strategy: Indices, moving: bytes, ids: Indices, paid: bytearray) -> None:
+def gather_gains(gain_ids: Indices, policy: Indices, moving: bytes, ids: Indices, paid: bytearray) -> None:
     """Give each moving state the gain of its choice, and mark all states whose gain is not 0."""
-    for state in range(len(strategy)):
+    for state in range(len(policy)):
         if moving[state]:
-            ids[state] = gain_ids[strategy[state]]
+            ids[state] = gain_ids[policy[state]]
         paid[state] = ids[state] != 0
 
 
