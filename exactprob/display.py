@@ -7,17 +7,23 @@ imports the package before any module in it, also to unpickle a result.
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
-_Renderer: TypeAlias = Callable[["Displayed"], str | None]
+_Renderer: TypeAlias = Callable[["Typeset"], str | None]
 
-renderers: dict[Literal["text", "mathjax"], _Renderer] = {}
+renderers: dict[Literal["text", "mathjax", "notebook"], _Renderer] = {}
 
 
-class Displayed:
-    def __str__(self) -> str:
-        return renderers["text"](self) or ""
+class Typeset:
+    """A notebook shows it as mathematics. One that has a `Kind`, such as a solved game, shows its report."""
+
+    __slots__ = ()
 
     def _repr_latex_(self) -> str | None:
         return renderers["mathjax"](self)
+
+
+class Displayed(Typeset):
+    def __str__(self) -> str:
+        return renderers["text"](self) or ""
 
 
 class Report(Displayed):

@@ -1,12 +1,15 @@
 """Reports, derivations and simulations of any kind of game."""
 
+from dataclasses import replace
+
+from exactprob.api.documents import is_result
 from exactprob.api.kinds.kind import Keywords
 from exactprob.api.kinds.table import kind_of
 from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
 from exactprob.arithmetic.residues import check_prime
 from exactprob.display import Report
 from exactprob.errors import InputError, a_type
-from exactprob.reports.additions import IllustratedReport, TitledReport, check_title
+from exactprob.reports.pages import IllustratedPage, Page, read_text
 from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
 
@@ -20,6 +23,8 @@ def report(
     mod: int | None = None,
     title: str | None = None,
     diagram: bool = False,
+    fractions: bool = True,
+    statement: str | None = None,
     **options: object,
 ) -> Report:
     """The game's answers as a page: `print` it, pass it to `latex`, or let a notebook show it.
@@ -27,8 +32,25 @@ def report(
     A roulette takes `seat` and shows every seat without it. A duel takes `to_beat`. A chain takes `target`,
     `ask`, `within`, `reward`, `after`, `quantile`, `payoff`, `given` and `every_start`, as the solve command
     does, and `by` and `symbol`. The first option of each may be given by position.
+
+    `statement` is the problem in words, and `fractions=False` leaves the proved decimals alone. In place of a
+    game may stand a finished result, such as a guess or an audit, to give it a title and a statement.
+
+    >>> print(report(Dice(6), digits=3, fractions=False, title="One die"))
+    One die
+    =======
+    <BLANKLINE>
+    Dice duel: 6 sides
+    ...
     """
-    return _report(game, _checked(game, about, options), _request(digits, mod, explain=False), title, diagram)
+    title, statement = read_text(title, "title"), read_text(statement, "statement")
+    request = _request(fractions, digits, mod, explain=False)
+    if not is_result(game):
+        return _report(game, _checked(game, about, options), request, title, statement, diagram)
+    if about is not None or options or diagram or request != Request():
+        raise InputError(f"{a_type(game)} is solved already, and takes only a title and a statement")
+    page = game if isinstance(game, Page) else Page(game)
+    return replace(page, title=title or page.title, statement=statement or page.statement)
 
 
 def explain(
@@ -40,10 +62,14 @@ def explain(
     mod: int | None = None,
     title: str | None = None,
     diagram: bool = False,
+    fractions: bool = True,
+    statement: str | None = None,
     **options: object,
 ) -> Report:
     """`report` with the worked derivation. Without a `seat`, a roulette's is for its best one."""
-    return _report(game, _checked(game, about, options), _request(digits, mod, explain=True), title, diagram)
+    title, statement = read_text(title, "title"), read_text(statement, "statement")
+    request = _request(fractions, digits, mod, explain=True)
+    return _report(game, _checked(game, about, options), request, title, statement, diagram)
 
 
 def simulate(game: object, games: int = 10_000, *, seed: int | None = None, **options: object) -> Simulation:
@@ -65,13 +91,17 @@ def _checked(game: object, about: object, options: Keywords) -> Keywords:
     return options if about is None else {known[0]: about, **options}
 
 
-def _request(digits: int, mod: int | None, explain: bool) -> Request:
-    return Request(True, check_places(digits), None if mod is None else check_prime(mod), explain)
+def _request(fractions: bool, digits: int, mod: int | None, explain: bool) -> Request:
+    if explain and not fractions:
+        raise InputError("a derivation needs the fractions; leave out fractions=False, or use report")
+    return Request(bool(fractions), check_places(digits), None if mod is None else check_prime(mod), explain)
 
 
-def _report(game: object, options: Keywords, request: Request, title: str | None, diagram: bool) -> Report:
-    title = check_title(title)
-    solved = kind_of(game).report(game, options, request)
+def _report(
+    game: object, options: Keywords, request: Request, title: str | None, statement: str | None, diagram: bool
+) -> Report:
+    kind = kind_of(game)
+    solved = kind.report(game, options, request)
     if diagram:
-        solved = IllustratedReport(kind_of(game).diagram(game, options), solved)
-    return solved if title is None else TitledReport(title, solved)
+        return IllustratedPage(solved, title, statement, kind.diagram(game, options))
+    return Page(solved, title, statement) if title or statement else solved

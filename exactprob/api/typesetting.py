@@ -3,32 +3,42 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from exactprob.api.kinds.table import is_game
+from exactprob.api.documents import document_of, is_result
+from exactprob.api.kinds.table import KINDS, is_game
 from exactprob.api.numbers import is_infinite
 from exactprob.api.reports import report
 from exactprob.arithmetic.decimals import RoundedText
 from exactprob.arithmetic.inputs import is_sympy, read_exact
 from exactprob.audits.roulette.case import AuditCase
-from exactprob.display import Displayed
 from exactprob.errors import InputError, a_type
 from exactprob.games.roulette.ranges import SeatRange
 from exactprob.model.states import distinct_names
 from exactprob.render.audits import case_table
 from exactprob.render.blocks import Decimal, Display, Document, Name, Table, Title
-from exactprob.render.documents import document_of
 from exactprob.render.latex import as_latex, value_as_latex
+from exactprob.render.ordering import in_natural_order
+from exactprob.render.pages import framed
 from exactprob.render.roulette import range_table
-from exactprob.reports.additions import check_title
+from exactprob.reports.pages import Page, read_text
 
 
-def latex(subject: object, *, standalone: bool = False, title: str | None = None) -> str:
+def latex(
+    subject: object, *, standalone: bool = False, title: str | None = None, answers: bool = True
+) -> str:
     """LaTeX for a value, a game, a report, an audit or a sweep, a list of them, or a dict of values.
 
     A value that fits a line is bare mathematics, unless it has a title; everything else goes outside math
-    mode. A fragment needs amsmath and booktabs, and `standalone` gives a whole document.
+    mode. A fragment needs amsmath and booktabs, and `standalone` gives a whole document. With
+    `answers=False`, a list of problems gives its question sheet: the titles, statements and diagrams alone.
+
+    >>> print(latex("33/65"))
+    \\frac{33}{65}
     """
-    title = check_title(title)
-    if _is_page(subject):
+    title = read_text(title, "title")
+    if not answers:
+        problems = subject if isinstance(subject, (list, tuple)) else [subject]
+        document = [block for number, entry in enumerate(problems, 1) for block in _question(number, entry)]
+    elif _is_page(subject):
         document = _page(subject)
     elif isinstance(subject, Mapping):
         document = [_by_state(subject)]
@@ -42,25 +52,39 @@ def latex(subject: object, *, standalone: bool = False, title: str | None = None
 
 
 def _is_page(subject: object) -> bool:
-    return isinstance(subject, Displayed) or is_game(subject)
+    return is_result(subject) or is_game(subject)
 
 
 def _page(subject: object) -> Document:
-    return document_of(subject if isinstance(subject, Displayed) else report(subject))
+    return document_of(subject if is_result(subject) else report(subject))
+
+
+def _question(number: int, entry: object) -> Document:
+    """A problem with no words of its own gets the heading that names its game, or else its number."""
+    if not _is_page(entry):
+        raise InputError(f"entry {number} is {a_type(entry)}, and a question sheet takes games and reports")
+    page = entry if isinstance(entry, Page) else Page(entry)
+    diagram = page.diagram and (page.diagram.unsolved or page.diagram)
+    is_on_game = is_game(page.result) or any(isinstance(page.result, kind.report_type) for kind in KINDS)
+    named = _page(page.result)[:1] if is_on_game and not page.statement else []
+    return framed(named, page.title or (None if named else f"Problem {number}"), page.statement, diagram)
 
 
 def _by_state(answers: Mapping[Any, Any]) -> Table:
     """Tables or lists by start, such as the fundamental matrix, get a row for each start."""
     names = map(Name, distinct_names(list(answers)))
     if not answers or not all(isinstance(each, (Mapping, list)) for each in answers.values()):
-        return Table(("state", "value"), list(zip(names, map(_typeset, answers.values()), strict=True)))
+        return Table(
+            ("state", "value"), in_natural_order(zip(names, map(_typeset, answers.values()), strict=True))
+        )
     tables = [each if isinstance(each, Mapping) else dict(enumerate(each)) for each in answers.values()]
     keys = list(dict.fromkeys(key for table in tables for key in table))
+    columns = in_natural_order(zip(map(Name, distinct_names(keys)), keys, strict=True))
     rows = [
-        (name, *(_typeset(table[key]) if key in table else "" for key in keys))
+        (name, *(_typeset(table[key]) if key in table else "" for _, key in columns))
         for name, table in zip(names, tables, strict=True)
     ]
-    return Table(("start", *map(Name, distinct_names(keys))), rows)
+    return Table(("start", *(name for name, _ in columns)), in_natural_order(rows))
 
 
 def _listed(entries: Sequence[Any]) -> Document:

@@ -37,6 +37,7 @@ def run(options: Namespace) -> None:
 
 
 def _picture(report: DiceReport, output: Output) -> bytes:
-    from exactprob.render.plots import dice_picture
+    from exactprob.render.picture_formats import picture_of
+    from exactprob.reports.charts import dice_chart
 
-    return dice_picture(report, output.picture_format)
+    return picture_of(dice_chart(report.sides), output.picture_format)

@@ -57,12 +57,13 @@ def add_output(
 ) -> None:
     parser.add_argument("--format", choices=formats, help="default: text, or what --output's suffix says")
     parser.add_argument("--output", metavar="FILE", help="write the whole, unshortened result there")
-    parser.set_defaults(formats=formats, draws=plot, standalone=False, plot=None, title=None)
+    parser.set_defaults(formats=formats, draws=plot, standalone=False, plot=None, title=None, statement=None)
     if "latex" in formats:
         parser.add_argument(
             "--standalone", action="store_true", help="a complete LaTeX document, not a fragment"
         )
         parser.add_argument("--title", metavar="TEXT", help="a title above the text or LaTeX")
+        parser.add_argument("--statement", metavar="TEXT", help="the problem in words, under the title")
     if plot:
         parser.add_argument("--plot", metavar="FILE", help="draw the result as PNG, SVG or PDF")
     parser.add_argument("--jobs", type=_positive, metavar="N", help="the cores to use (default: all)")

@@ -95,6 +95,7 @@ def _seats(options: Namespace, game: Roulette) -> Sequence[int] | None:
 
 
 def _picture(report: RouletteReport, output: Output) -> bytes:
-    from exactprob.render.plots import roulette_picture
+    from exactprob.render.picture_formats import picture_of
+    from exactprob.reports.charts import roulette_chart
 
-    return roulette_picture(report, output.picture_format)
+    return picture_of(roulette_chart(report.rules, report.best_seats), output.picture_format)

@@ -5,10 +5,11 @@ from contextlib import nullcontext
 
 from exactprob.audits.roulette.case import DEFAULT_MARGIN, read_margin
 from exactprob.audits.roulette.cluster import dask_executor
-from exactprob.audits.roulette.sweep import SweepResult, check_max_chambers, sweep
+from exactprob.audits.roulette.sweep import check_max_chambers, sweep
 from exactprob.cli.options import add_margin, add_output, whole
 from exactprob.cli.output import Output
 from exactprob.render.audits import sweep_document, sweep_json
+from exactprob.render.picture_formats import picture_of
 
 EXAMPLE = "exactprob sweep 200 --journal sweep.jsonl"
 
@@ -28,11 +29,6 @@ def run(options: Namespace) -> int:
     output = Output(options, [options.journal])
     with nullcontext() if options.scheduler is None else dask_executor(options.scheduler) as executor:
         result = sweep(chambers, margin=margin, journal=options.journal, executor=executor)
-    output.show(result, sweep_document, sweep_json, _picture(result, output) if output.plot else None)
+    picture = picture_of([result], output.picture_format) if output.plot else None
+    output.show(result, sweep_document, sweep_json, picture)
     return int(any((result.close, result.tie, result.wrong)))
-
-
-def _picture(result: SweepResult, output: Output) -> bytes:
-    from exactprob.render.plots import sweep_picture
-
-    return sweep_picture(result, output.picture_format)

@@ -1,10 +1,10 @@
 """What every output format lays out: headings, paragraphs, displayed mathematics, tables and drawings.
 
-A piece of a paragraph or cell is our own words (str), a `Name`, a `Decimal`, a `Scientific`, or else
-mathematics: a number, a formula, an infinity or an `Expression`.
+A piece of a paragraph or cell is our own words (str), a `Name`, `Prose`, a `Decimal`, a `Scientific`,
+or else mathematics: a number, a formula, an infinity or an `Expression`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 
@@ -14,7 +14,15 @@ class Name(NamedTuple):
     text: str
 
 
+class Prose(NamedTuple):
+    """Users' sentences, which stay text too, in the running font."""
+
+    text: str
+
+
 class Decimal(NamedTuple):
+    """A tiny one has digits such as 6.2e-61."""
+
     digits: str
     is_exact: bool
 
@@ -45,24 +53,31 @@ class Display(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Each header and each cell is one piece. The first `labels` columns name a row."""
+    """Each header and each cell is one piece. The first `labels` columns name a row.
+
+    `sequel` follows it, with what was too long for its cells.
+    """
 
     headers: Sequence[Any]
     rows: Sequence[Sequence[Any]]
     labels: int = 1
+    sequel: Sequence["Block"] = ()
 
 
-class Tikz(NamedTuple):
-    """A whole picture, with the paragraph that says how to read it. Only LaTeX is given one."""
+class Picture(NamedTuple):
+    """One picture in both formats. `caption` says how to read it, and `title` which problem it belongs to."""
 
-    code: str
+    tikz: str
+    svg: str
+    height: float  # points
     caption: Paragraph
+    title: str | None
 
 
 class Drawing(NamedTuple):
-    """LaTeX calls `drawn`, which may take a while. Formats that cannot draw show it `in_words`."""
+    """Formats that can draw call `drawn`, which loads Graphviz. The others show it `in_words`."""
 
-    drawn: Callable[[], Sequence["Block | Tikz"]]
+    drawn: Callable[[], Sequence["Block | Picture"]]
     in_words: Sequence["Block"]
 
 
@@ -71,12 +86,18 @@ Block: TypeAlias = Written | Drawing
 Document: TypeAlias = list[Block]
 
 
+def flattened(document: Sequence[Block | Picture], *, draws: bool) -> Iterator[Written | Picture]:
+    """With each drawing drawn or in words, and each table's sequel after it."""
+    for block in document:
+        if isinstance(block, Drawing):
+            yield from flattened(block.drawn() if draws else block.in_words, draws=draws)
+        else:
+            yield block
+            yield from flattened(block.sequel if isinstance(block, Table) else (), draws=draws)
+
+
 def without_drawings(document: Sequence[Block]) -> list[Written]:
-    return [
-        part
-        for block in document
-        for part in (without_drawings(block.in_words) if isinstance(block, Drawing) else [block])
-    ]
+    return [block for block in flattened(document, draws=False) if not isinstance(block, Picture)]
 
 
 def heading(*pieces: Any) -> Heading:

@@ -2,17 +2,22 @@
 
 import io
 import textwrap
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import MaxNLocator
 
-from exactprob.errors import quoted
+from exactprob.errors import LimitError, quoted
+from exactprob.model.states import state_name
+from exactprob.reports.charts import Mark
 
 PLAIN, MARKED = "#4c78a8", "#d1495b"
 AS_TEXT = {"parse_math": False, "usetex": False}  # for whatever holds users' text or a percent sign
+_MOST_CELLS = 16_000_000
 
 
 class Plot(Figure):
@@ -22,34 +27,76 @@ class Plot(Figure):
         return as_picture(self, "png")
 
 
-def new_plot(panels: int = 1, height: float = 3.8) -> tuple[Plot, Any]:
+def new_plot(panels: int) -> tuple[Plot, Any]:
     """The figure and its row of axes."""
-    figure = Plot(figsize=(5 + 2 * panels, height), dpi=130, layout="constrained")
+    figure = Plot(figsize=(5 + 2 * panels, 3.8), dpi=130, layout="constrained")
     row = figure.subplots(1, panels, squeeze=False)[0]
     for axes in row:
         axes.spines[["top", "right"]].set_visible(False)
     return figure, row
 
 
-def add_legend(
-    figure: Plot, handles: Any = None, place: str = "outside lower right", columns: int = 2
-) -> None:
-    """By default, of all that has a label."""
-    handles = handles or [each for axes in figure.axes for each in axes.get_legend_handles_labels()[0]]
-    if handles:
-        # Labels are set afterwards, since a legend drops those that start with an underscore.
-        legend = figure.legend(handles, ["-"] * len(handles), loc=place, ncols=columns, frameon=False)
-        for text, handle in zip(legend.get_texts(), handles, strict=True):
-            text.set(text=handle.get_label(), **AS_TEXT)
+def add_legend(figure: Plot) -> None:
+    """Of all that has a label."""
+    if handles := [each for axes in figure.axes for each in axes.get_legend_handles_labels()[0]]:
+        legend = figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False)
+        for text in legend.get_texts():
+            text.set(text=text.get_text().strip(), **AS_TEXT)
 
 
-def add_title(figure: Figure, title: str) -> Figure:
+def as_label(text: str) -> str:
+    """A legend would drop users' text that starts with an underscore. `add_legend` strips the space."""
+    return f" {text}"
+
+
+def add_title(figure: Figure, title: str) -> None:
     figure.suptitle(textwrap.fill(legible(title, 200), 60), **AS_TEXT)
-    return figure
+
+
+def draw_mark(axes: Any, mark: Mark | None) -> None:
+    if mark and mark.place is None:
+        axes.plot([], [], " ", label=as_label(mark.label))
+    elif mark:
+        axes.axvline(mark.place, color=MARKED, linestyle="--", label=as_label(mark.label))
+
+
+def draw_map(
+    axes: Any, pairs: Sequence[Any], shades: Sequence[float], state: object, **style: object
+) -> tuple[Any, Any]:
+    """The image, and the place of each pair's cell. The fields of a named `state` label the axes."""
+    columns, rows = (_places([pair[side] for pair in pairs]) for side in (0, 1))
+    if len(columns) * len(rows) > _MOST_CELLS:
+        raise LimitError(f"a map of {len(columns):,} by {len(rows):,} states is too large to draw")
+    cells = np.array([(columns[across], rows[up]) for across, up in pairs])
+    (left, bottom), (right, top) = cells.min(axis=0), cells.max(axis=0)
+    grid = np.full((top - bottom + 1, right - left + 1), np.nan, np.float32)
+    grid[cells[:, 1] - bottom, cells[:, 0] - left] = shades
+    extent = (left - 0.5, right + 0.5, bottom - 0.5, top + 0.5)
+    fields = getattr(state, "_fields", ("first number of the state", "second number"))
+    axes.set(xlabel=legible(fields[0], 40), ylabel=legible(fields[1], 40))
+    axes.figure.set_figheight(5)
+    image = axes.imshow(grid, origin="lower", extent=extent, aspect="auto", interpolation="nearest", **style)
+    _name_ticks(axes.xaxis, columns)
+    _name_ticks(axes.yaxis, rows)
+    return image, cells
+
+
+def _places(numbers: Sequence[Any]) -> dict[Any, int]:
+    """Consecutive integers stand for themselves, and any other numbers are evenly spaced in order."""
+    ordered = sorted(set(numbers))
+    is_plain = all(type(number) is int and abs(number) < 10**6 for number in ordered)
+    first = ordered[0] if is_plain and ordered[-1] - ordered[0] < len(ordered) else 0
+    return {number: place for place, number in enumerate(ordered, first)}
+
+
+def _name_ticks(axis: Any, places: Mapping[Any, int]) -> None:
+    names = {place: number for number, place in places.items()}
+    use_whole_ticks(axis)
+    axis.set_major_formatter(lambda place, _: legible(state_name(names[place]), 12) if place in names else "")
 
 
 def use_whole_ticks(axis: Any) -> None:
-    axis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
 
 
 def legible(name: str, most: int = 24) -> str:

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from exactprob.render.blocks import (
-    Block,
     Decimal,
     Display,
     Document,
-    Drawing,
     Heading,
     Name,
     Paragraph,
+    Picture,
+    Prose,
     Scientific,
     Table,
-    Tikz,
     Title,
+    Written,
+    flattened,
 )
 from exactprob.render.tex_lines import broken
 from exactprob.render.tex_math import LINE, TYPEWRITER, Atom, Typesetter, digits, tex_of, width_of
@@ -24,6 +25,7 @@ from exactprob.render.tex_names import roman_text, typewriter_letters
 _PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage{booktabs}\n"
 _TIKZ = "\\usepackage{tikz}\n"
 _LINES_PER_TABLE = 36  # a tabular cannot break across pages
+_TALLEST_FIXED_PICTURE = 170  # points, under a third of the page
 _NAME_PIECE = 20
 _WORD_LETTER = 5.2
 _WIDEST_INLINE = LINE / 2
@@ -37,7 +39,11 @@ _WHERE = Atom(r"\,,\text{ where}", 34, True)
 
 
 def as_latex(document: Document, *, standalone: bool = False) -> str:
-    body = "\\par\\begingroup\\raggedright\n" + _blocks(document) + "\\par\\endgroup\n"
+    body = (
+        "\\par\\begingroup\\raggedright\n"
+        + _blocks(list(flattened(document, draws=True)))
+        + "\\par\\endgroup\n"
+    )
     if standalone:
         return _standalone(body)
     return f"% This needs {_TIKZ}{body}" if _draws(body) else body
@@ -57,6 +63,8 @@ def value_as_latex(value: Any, *, standalone: bool = False) -> str:
 
 def mathematics(piece: Any, setter: Typesetter) -> list[Atom]:
     """Any piece but words and names."""
+    if isinstance(piece, Decimal) and "e" in piece.digits:
+        return [Atom(r"{}\approx ", 13.4), *mathematics(Scientific(piece.digits), setter)]
     if isinstance(piece, Decimal):
         whole, point, places = piece.digits.removeprefix("-").partition(".")
         sign = ("{}= " if piece.is_exact else r"{}\approx ") + "-" * piece.digits.startswith("-")
@@ -78,7 +86,7 @@ def _draws(body: str) -> bool:
     return r"\begin{tikzpicture}" in body  # users' text has no backslash left
 
 
-def _blocks(blocks: Sequence[Block | Tikz]) -> str:
+def _blocks(blocks: Sequence[Written | Picture]) -> str:
     """No page ends between a sentence and what it announces."""
     parts = []
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
@@ -87,14 +95,9 @@ def _blocks(blocks: Sequence[Block | Tikz]) -> str:
     return "".join(parts)
 
 
-def _block(block: Block | Tikz) -> str:
-    if isinstance(block, Drawing):
-        return _blocks(block.drawn())
-    if isinstance(block, Tikz):
-        return (
-            f"\\par\\medskip{{\\centering\n{block.code}\\par}}\\nopagebreak\\smallskip\n"
-            f"{{\\footnotesize {_running(block.caption.pieces)}\\par}}\n"
-        )
+def _block(block: Written | Picture) -> str:
+    if isinstance(block, Picture):
+        return _picture(block)
     if isinstance(block, Title):
         style = r"\centering\LARGE" if block.is_main else r"\Large\bfseries"
         # The space is a section's: a good place to break the page, unlike the one after the title.
@@ -112,6 +115,17 @@ def _block(block: Block | Tikz) -> str:
     return f"\\par\\medskip {_running(block.pieces)}\n"
 
 
+def _picture(picture: Picture) -> str:
+    """A tall one floats, so that the text fills the page before it. Its caption then names the problem."""
+    floats = picture.height > _TALLEST_FIXED_PICTURE
+    owner = rf"\textbf{{{roman_text(picture.title)}}}\quad " if floats and picture.title else ""
+    body = (
+        f"{{\\centering\n{picture.tikz}\\par}}\\nopagebreak\\smallskip\n"
+        f"{{\\footnotesize {owner}{_running(picture.caption.pieces)}\\par}}\n"
+    )
+    return f"\\par\\begin{{figure}}[!ht]\n{body}\\end{{figure}}\n" if floats else f"\\par\\medskip{body}"
+
+
 def _running(pieces: Sequence[Any], bold: bool = False) -> str:
     return "".join(_Piece(piece).in_running_text(bold) for piece in pieces)
 
@@ -121,6 +135,8 @@ class _Piece:
         self.setter, self.atoms, self.lines = Typesetter(), [], 1
         if isinstance(piece, str):
             self.tex, self.width = piece.replace("%", r"\%"), _WORD_LETTER * len(piece)
+        elif isinstance(piece, Prose):
+            self.tex, self.width = roman_text(piece.text), _WORD_LETTER * len(piece.text)
         elif isinstance(piece, Name):
             letters = typewriter_letters(piece.text)
             runs = ("".join(letters[at : at + _NAME_PIECE]) for at in range(0, len(letters), _NAME_PIECE))

@@ -1,13 +1,28 @@
-"""Documents as one piece of mathematics, for MathJax in a notebook."""
+"""Documents in a notebook: mathematics for MathJax, and SVG for a diagram."""
 
 import math
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from exactprob.render.blocks import Display, Document, Heading, Name, Table, Title, Written, without_drawings
+from exactprob.render.blocks import (
+    Display,
+    Document,
+    Heading,
+    Name,
+    Paragraph,
+    Picture,
+    Prose,
+    Table,
+    Title,
+    Written,
+    flattened,
+    without_drawings,
+)
 from exactprob.render.latex import mathematics
 from exactprob.render.tex_math import Typesetter, tex_of
-from exactprob.render.tex_names import mathjax_name
+from exactprob.render.tex_names import mathjax_name, mathjax_prose
+from exactprob.render.text import as_text
 
 _LONGEST = 200_000  # characters; MathJax takes many seconds for more
 _LONGEST_PIECE = 5_000
@@ -32,9 +47,32 @@ def as_mathjax(document: Document) -> str | None:
     return "$$\\begin{array}{l}\n" + " \\\\[1ex]\n".join(lines) + "\n\\end{array}$$"
 
 
+def notebook_outputs(document: Document) -> list[dict[str, str]]:
+    """Each by its MIME types: the mathematics before a picture, the picture, and the mathematics after it."""
+    outputs: list[dict[str, str]] = []
+    written: Document = []
+
+    def flush() -> None:
+        if written:
+            latex = as_mathjax(written)
+            outputs.append({"text/plain": as_text(written)} | ({"text/latex": latex} if latex else {}))
+
+    for block in flattened(document, draws=True):
+        if isinstance(block, Picture):
+            flush()
+            outputs.append({"text/plain": "<state diagram>", "image/svg+xml": block.svg})
+            written = [block.caption]
+        else:
+            written.append(block._replace(sequel=()) if isinstance(block, Table) else block)
+    flush()
+    return outputs
+
+
 def _lines(block: Written) -> Iterator[str]:
     if isinstance(block, Title):
-        yield rf"{{\large {mathjax_name(block.text)}}}"
+        yield rf"{{\large {mathjax_prose(block.text)}}}"
+    elif isinstance(block, Paragraph) and block.pieces and isinstance(block.pieces[0], Prose):
+        yield from map(mathjax_prose, textwrap.wrap(block.pieces[0].text, _LETTERS_PER_LINE))
     elif isinstance(block, Display):
         yield r"\quad " + _piece(block.mathematics)
     elif isinstance(block, Table):

@@ -1,9 +1,13 @@
-"""What can be told about a picture before any work, and without loading matplotlib."""
+"""Picture files. Their names are checked before any work, and without loading matplotlib."""
 
 import os
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from exactprob.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from exactprob.reports.charts import Chart
 
 PICTURE_FORMATS = ("png", "svg", "pdf")
 
@@ -15,6 +19,13 @@ def picture_format(path: str) -> str:
         raise InputError(f"the name of the picture {quoted(path)} must end in .png, .svg or .pdf")
     require_matplotlib()
     return suffix
+
+
+def picture_of(chart: "Chart", picture_format: str) -> bytes:
+    from exactprob.render.figures import as_picture
+    from exactprob.render.plots import figure_of
+
+    return as_picture(figure_of(chart), picture_format)
 
 
 def require_matplotlib() -> None:

@@ -1,45 +1,56 @@
-"""The plots of the built-in games, and every picture that the commands write. This loads matplotlib."""
+"""Charts as matplotlib figures. Importing this loads matplotlib."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
 
-from exactprob.arithmetic.formulas import Formula
 from exactprob.arithmetic.rationals import brief
 from exactprob.audits.roulette.sweep import SweepResult
-from exactprob.games.parameters import require_numbers
-from exactprob.games.roulette.rules import Rules
-from exactprob.questions.question import Question
-from exactprob.render.chain_plots import chain_plot
-from exactprob.render.figures import MARKED, PLAIN, Plot, add_legend, as_picture, new_plot, use_whole_ticks
+from exactprob.render.figures import (
+    AS_TEXT,
+    MARKED,
+    PLAIN,
+    Plot,
+    add_legend,
+    add_title,
+    draw_mark,
+    new_plot,
+    use_whole_ticks,
+)
 from exactprob.render.roulette import roulette_heading
+from exactprob.render.state_plots import draw_distribution
+from exactprob.render.strategy_plots import draw_best_choices
 from exactprob.render.text import as_text
-from exactprob.reports.dice import DiceReport
-from exactprob.reports.pictures import dice_heights, seat_heights
-from exactprob.reports.roulette import RouletteReport
+from exactprob.reports.charts import BestChoices, Chart, DiceCurve, Distribution, Histogram, Seats
 from exactprob.simulation.estimates import as_float
 
 _MOST_BARS = 60
 
 
-def roulette_picture(report: RouletteReport, picture_format: str) -> bytes:
-    return as_picture(roulette_plot(report.rules, report.best_seats), picture_format)
+def figure_of(chart: Chart, title: str | None = None) -> Plot:
+    figure, row = new_plot(len(chart))
+    for axes, panel in zip(row, chart, strict=True):
+        _DRAWERS[type(panel)](axes, panel)
+    add_legend(figure)
+    if title:
+        add_title(figure, title)
+    return figure
 
 
-def dice_picture(report: DiceReport, picture_format: str) -> bytes:
-    return as_picture(dice_plot(report.sides), picture_format)
+def _draw_lengths(axes: Any, lengths: Histogram) -> None:
+    edges, chances, mark = lengths
+    heights = [chance / (end - first) for chance, (first, end) in zip(chances, pairwise(edges), strict=True)]
+    axes.stairs(heights, [edge - 0.5 for edge in edges], fill=True, color=PLAIN)
+    axes.set_title(f"Length ({sum(chances):.1%} of games shown)", **AS_TEXT)
+    measure = "chance" if edges[1] == 1 else f"chance, averaged over {brief(edges[1], 24)} lengths"
+    axes.set(xlabel="steps", ylabel=measure, ylim=(0, max(heights) * 1.05 or 1))
+    use_whole_ticks(axes.xaxis)
+    draw_mark(axes, mark)
 
 
-def sweep_picture(result: SweepResult, picture_format: str) -> bytes:
-    return as_picture(sweep_plot(result), picture_format)
-
-
-def chain_picture(question: Question, picture_format: str) -> bytes:
-    return as_picture(chain_plot(question), picture_format)
-
-
-def roulette_plot(rules: Rules, best: Sequence[int]) -> Plot:
-    require_numbers(rules.is_symbolic, "a picture")
-    chances, (figure, (axes,)) = seat_heights(rules), new_plot()
+def _draw_seats(axes: Any, panel: Seats) -> None:
+    rules, chances, best = panel
     seats, tops = range(len(chances)), [chances[seat] for seat in best]
     label = f"best seat{'s' * (len(best) > 1)}: {', '.join(map(str, best[:8]))}"
     if len(chances) <= _MOST_BARS:
@@ -51,12 +62,10 @@ def roulette_plot(rules: Rules, best: Sequence[int]) -> Plot:
     title = as_text([roulette_heading(rules)]).partition("\n")[0]
     axes.set(title=title, xlabel="seat", ylabel="chance of winning")
     use_whole_ticks(axes.xaxis)
-    add_legend(figure)
-    return figure
 
 
-def dice_plot(sides: int | Formula) -> Plot:
-    chances, (figure, (axes,)) = dice_heights(sides), new_plot()
+def _draw_dice(axes: Any, curve: DiceCurve) -> None:
+    sides, chances = curve
     axes.plot(list(map(float, chances)), list(chances.values()), ".-", color=PLAIN)
     axes.axhline(1 / math.e, color="gray", linestyle="--", label="1/e")
     if isinstance(sides, int) and sides in chances:
@@ -66,12 +75,10 @@ def dice_plot(sides: int | Formula) -> Plot:
         axes.set_xscale("log")
     else:
         use_whole_ticks(axes.xaxis)
-    add_legend(figure)
-    return figure
 
 
-def sweep_plot(result: SweepResult) -> Plot:
-    bins, (figure, (axes,)) = result.gap_histogram, new_plot()
+def _draw_gaps(axes: Any, result: SweepResult) -> None:
+    bins = result.gap_histogram
     # Bins differ in width, so the height is a density, or the picture would be a comb.
     heights = [count / math.log10(end / start) for start, end, count in bins]
     widths = [end - start for start, end, _ in bins]
@@ -81,5 +88,20 @@ def sweep_plot(result: SweepResult) -> Plot:
     title = f"All {result.cases:,} cases with up to {result.max_chambers:,} chambers"
     axes.set(xscale="log", yscale="log", title=title)
     axes.set(xlabel="gap between the best seat and the runner-up", ylabel="cases per decade")
-    add_legend(figure)
-    return figure
+
+
+_DRAWERS: dict[type, Callable[[Any, Any], None]] = {
+    Distribution: draw_distribution,
+    Histogram: _draw_lengths,
+    Seats: _draw_seats,
+    DiceCurve: _draw_dice,
+    BestChoices: draw_best_choices,
+    SweepResult: _draw_gaps,
+}
+
+
+def chain_picture(question: Any, picture_format: str) -> bytes:
+    from exactprob.render.picture_formats import picture_of
+    from exactprob.reports.chain_charts import question_chart
+
+    return picture_of(question_chart(question), picture_format)

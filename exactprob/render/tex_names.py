@@ -60,6 +60,14 @@ def mathjax_name(text: str) -> str:
     return rf"\mathtt{{{''.join(letters)}}}"
 
 
+def mathjax_prose(text: str) -> str:
+    """Words and plain punctuation in the running font, and any other sign as in a name."""
+    parts = re.split(r"([_\\{}$%&#^~<>`]+)", printable(text))
+    return "".join(
+        mathjax_name(part) if place % 2 else rf"\text{{{part}}}" for place, part in enumerate(parts) if part
+    )
+
+
 def symbol(name: str) -> str | None:
     """A symbol's name as mathematics, if it can be set that way."""
     if re.fullmatch(r"[a-z]{2,7}", name):

@@ -14,6 +14,7 @@ from exactprob.render.blocks import (
     Document,
     Heading,
     Name,
+    Prose,
     Scientific,
     Table,
     Title,
@@ -76,7 +77,7 @@ class _Writer:
     def piece(self, piece: Any) -> str:
         if isinstance(piece, str):
             return piece
-        if isinstance(piece, (Name, Scientific)):
+        if isinstance(piece, (Name, Prose, Scientific)):
             return printable(piece.text) or '""'
         if isinstance(piece, Decimal):
             return f"{'=' if piece.is_exact else self.approximately} {piece.digits}"

@@ -7,15 +7,14 @@ from typing import NamedTuple
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.rationals import brief
-from exactprob.errors import InputError, a_type
 from exactprob.games.dice.game import Dice, chances_of
 from exactprob.games.roulette.game import Roulette
 from exactprob.model.model import NOBODY, Model
 from exactprob.model.states import distinct_names
-from exactprob.play.game import Game, model_of_game
-from exactprob.play.play import Play, solution_of
 from exactprob.play.solution import Solution
-from exactprob.questions.chain import Chain, model_of, process_of
+from exactprob.questions.chain import Chain, process_of
+from exactprob.questions.conditioned_model import written_out
+from exactprob.questions.process import Process
 
 
 class ShownChoice(NamedTuple):
@@ -32,41 +31,59 @@ class ShownState(NamedTuple):
 
 @dataclass(frozen=True)
 class StateDiagram:
-    """A start has a chance only if it is drawn. With no states, the `remark` says why there are none."""
+    """A start has a chance only if it is drawn. With no states, the `remark` says why there are none.
+
+    `unsolved` stands in for it on a question sheet, where it would give an answer away.
+    """
 
     states: Sequence[ShownState] = ()
     starts: Mapping[int, Exact | None] = field(default_factory=dict)
     remark: str = ""
+    unsolved: "StateDiagram | None" = None
 
 
-def diagram_of(subject: object, *, seat: int | None = None, to_beat: object = None) -> StateDiagram:
-    """A roulette is seen from the `seat`, by default its best one, as in its derivation."""
-    if isinstance(subject, Roulette):
-        return _roulette_diagram(subject, seat)
-    if isinstance(subject, Dice):
-        return _dice_diagram(subject, to_beat)
+def chain_diagram(process: Process) -> StateDiagram:
+    # The size is checked first, since writing out a condition takes fractions.
+    shown = _too_many_states(process.present.count(1)) or _diagram(written_out(process))
+    if process.parent is None:
+        return shown
+    plain = chain_diagram(process.parent)
+    return replace(
+        _explained(shown, "The chances are those given the condition."), unsolved=plain.unsolved or plain
+    )
+
+
+def play_diagram(solution: Solution) -> StateDiagram:
+    shown = _diagram(solution.model, solution)
+    unmarked = [
+        state._replace(choices=[choice._replace(is_best=False) for choice in state.choices])
+        for state in shown.states
+    ]
+    return replace(shown, unsolved=replace(shown, states=unmarked))
+
+
+def diagram_of(subject: object, **view: object) -> StateDiagram:
+    from importlib import import_module
+
     if isinstance(subject, Chain):
-        # Checked first, since writing out a condition takes fractions.
-        return _too_many_states(process_of(subject).present.count(1)) or _diagram(model_of(subject))
-    if isinstance(subject, Game):
-        return _diagram(model_of_game(subject))
-    if isinstance(subject, Play):
-        return _diagram(solution_of(subject).model, solution_of(subject))
-    raise InputError(f"a diagram is of a game or a chain, not of {a_type(subject)}")
+        return chain_diagram(process_of(subject))
+    return import_module("exactprob.api.kinds.table").kind_of(subject).diagram(subject, view)  # type: ignore
 
 
-def _roulette_diagram(game: Roulette, seat: int | None) -> StateDiagram:
+def roulette_diagram(game: Roulette, seat: int | None) -> StateDiagram:
+    """It is seen from the `seat`, by default the best one, as in its derivation."""
     if game.rules.states > limits.MAX_DIAGRAM_STATES:
         return _absent(f"{game.players:,} players need more than {limits.MAX_DIAGRAM_STATES} states")
     if seat is None:
-        seat = 0 if game.rules.is_symbolic else game.best_seats()[0]
+        best = 0 if game.rules.is_symbolic else game.best_seats()[0]
+        return replace(roulette_diagram(game, best), unsolved=roulette_diagram(game, 0))
     remark = (
         f"A state is (others left, places from seat {seat} on to the gun), and the endings are that seat's."
     )
-    return _explained(diagram_of(game.chain(seat)), remark)
+    return _explained(chain_diagram(process_of(game.chain(seat))), remark)
 
 
-def _dice_diagram(game: Dice, to_beat: object) -> StateDiagram:
+def dice_diagram(game: Dice, to_beat: object) -> StateDiagram:
     chance = chances_of(game, to_beat)[0]
     if chance.is_symbolic:
         return _absent("its states depend on a symbol")
@@ -75,7 +92,7 @@ def _dice_diagram(game: Dice, to_beat: object) -> StateDiagram:
     ):
         return _absent(f"a die of {brief(chance.sides)} sides is too large to draw")
     remark = "A state is (whose turn, number to beat), and the endings are the first player's."
-    return _explained(diagram_of(game.chain(chance.to_beat)), remark)
+    return _explained(chain_diagram(process_of(game.chain(chance.to_beat))), remark)
 
 
 def _diagram(model: Model, solution: Solution | None = None) -> StateDiagram:

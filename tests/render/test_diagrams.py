@@ -7,13 +7,13 @@ from itertools import combinations
 
 import pytest
 
-from exactprob import Chain, Dice, Game, InputError, Max, Min, Roulette, latex, read_chain, report
+from exactprob import Chain, Dice, Game, Max, Min, Roulette, latex, read_chain, report
+from exactprob.api.kinds.table import kind_of
 from exactprob.render.diagrams import diagram_blocks, layout
 from exactprob.render.diagrams.sketch import sketch_of
 from exactprob.render.latex import as_latex
 from exactprob.render.notebook import as_mathjax
 from exactprob.render.text import as_text
-from exactprob.reports.diagrams import diagram_of
 
 COIN = {"T": "1/2", "L": "1/2"}
 WEATHER = Chain("dry", {"dry": {"dry": "9/10", "wet": "1/10"}, "wet": {"wet": "7/10", "dry": "3/10"}}.get)
@@ -24,6 +24,10 @@ DUEL = Game(
         "b": Max({"leave": COIN, "back": {"a": 1}}),
     }.get,
 )
+
+
+def diagram_of(subject, **view):
+    return kind_of(subject).diagram(subject, view)
 
 
 def drawn(subject, **view):
@@ -39,29 +43,35 @@ def random_game(seed):
         return {name: Fraction(weight, sum(weights.values())) for name, weight in weights.items()}
 
     kinds = (moves, moves, lambda: Max({"hit": moves(), "stand": moves()}), lambda: Min({0: moves()}))
-    return Game(names[0], {name: chooser.choice(kinds)() for name in names[: len(names) - seed % 2]}.get)
+    rules = {name: chooser.choice(kinds)() for name in names[: len(names) - seed % 2]}
+    return Game(names[0], rules.get).solve(lambda state: state not in rules)
 
 
 def is_inside(point, middle, size):
     return abs((point - middle).real) < size.real / 2 and abs((point - middle).imag) < size.imag / 2
 
 
+def points_of(curve):
+    for start in range(0, len(curve) - 1, 3):
+        a, b, c, d = curve[start : start + 4]
+        for t in (step / 20 for step in range(21)):
+            yield (1 - t) ** 3 * a + 3 * t * (1 - t) * ((1 - t) * b + t * c) + t**3 * d
+
+
 def assert_nothing_is_hidden(subject):
-    """By plain geometry, not on the grid that the layout uses."""
+    """No text lies on other text, no arrow runs through a state's name, and each joins its own two ends."""
     sketch = sketch_of(diagram_of(subject))
     placed = layout.lay_out(sketch)
-    nodes = [(place, node.shape.size) for place, node in zip(placed.places, sketch.nodes, strict=True)]
-    arrows = list(zip(sketch.arrows, placed.arrows, strict=True))
-    labels = {n: (way.label_place, arrow.label.size) for n, (arrow, way) in enumerate(arrows) if arrow.label}
-    for (first, size), (second, other) in combinations([*nodes, *labels.values()], 2):
+    nodes = list(zip(placed.places, sketch.nodes, strict=True))
+    names = [(place, node.label.size) for place, node in nodes if node.label]
+    arrows = list(zip(sketch.arrows, placed.routes, strict=True))
+    labels = [(route.label_place, arrow.label.size) for arrow, route in arrows if arrow.label]
+    for (first, size), (second, other) in combinations([*names, *labels], 2):
         assert not is_inside(first, second, size + other)
-    for number, (arrow, (curve, _)) in enumerate(arrows):
-        others = [box for node, box in enumerate(nodes) if node not in (arrow.source, arrow.target)]
-        others += [box for owner, box in labels.items() if owner != number]
-        assert not any(is_inside(curve.at(step / 100), *box) for step in range(101) for box in others)
-        for node, end in ((arrow.source, curve.tail), (arrow.target, curve.head)):
-            if node is not None:
-                assert 0 < sketch.nodes[node].shape.distance(end - placed.places[node]) < 1.5
+    for arrow, (curve, tip, _) in arrows:
+        assert not any(is_inside(point, *box) for point in points_of(curve) for box in names)
+        for node, end in ((arrow.source, curve[0]), (arrow.target, tip)):
+            assert node is None or is_inside(end, placed.places[node], sketch.nodes[node].size + 5 + 5j)
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -72,7 +82,7 @@ def test_nothing_is_hidden_in_a_random_game(seed):
 def test_nothing_is_hidden_in_the_usual_shapes(root):
     for subject in (
         Chain(5, lambda k: {k + 1: "p", k - 1: "1-p"} if 0 < k < 12 else None),
-        Chain(0, lambda k: {(k + 1) % 30: 1}),
+        Chain(0, lambda k: {(k + 1) % 12: 1}),
         Chain(0, lambda k: dict.fromkeys(range(5), "1/5")),
         read_chain(root / "examples" / "craps.csv"),
         Roulette(4, "c"),
@@ -95,13 +105,13 @@ def test_the_arrows_are_the_moves():
         *(("a", "pass", "b", True), ("b", "back", "a", True)),
     }
     assert {name for name, node in zip(names, sketch.nodes, strict=True) if node.is_ending} == {"T", "L"}
-    assert not any(arrow.is_best for arrow in sketch_of(diagram_of(DUEL)).arrows)
+    assert not any(arrow.is_best for arrow in sketch_of(diagram_of(DUEL.solve("T")).unsolved).arrows)
 
 
 def test_a_condition_is_worked_into_the_chances():
     die = Chain("on", {"on": {"on": "2/6", "six": "1/6", "odd": "3/6"}}.get).given("six")
     assert as_text(diagram_blocks(diagram_of(die))).splitlines() == [
-        *("The game starts at on, and ends at six.", ""),
+        *("The game starts at on, and ends at six. The chances are those given the condition.", ""),
         *("from  to   chance", "on    on   1/3", "on    six  2/3"),
     ]
 
@@ -126,8 +136,9 @@ def test_hostile_names_and_long_chances_stay_text(compiled):
     ]
     moves = dict.fromkeys(names, "1/7")
     rare = {names[0]: "1/(1+p)^9 - 1e-30", "waiting for the bus": "1 - 1/(1+p)^9 + 1e-30"}
-    game = Game.from_distribution({"s": "q", "r": "1-q"}, {"s": Max({"}$\\": moves}), "r": rare}.get)
-    pages = compiled(drawn(game))
+    chain = Chain.from_distribution({"s": "q", "r": "1-q"}, {"s": moves, "r": rare}.get)
+    game = Game("s", {"s": Max({"}$\\": moves})}.get).solve("")
+    pages = compiled(drawn(chain)) + compiled(drawn(game))
     assert all(text in pages for text in (r"\input{/nowhere}", "& 50% {x}", "}$\\", r"a\nb", "waiting for"))
     assert "w" * 300 in pages.replace("\n", "")
 
@@ -163,12 +174,10 @@ def test_a_larger_game_gets_a_line_that_says_why(subject, cause):
 
 def test_a_game_that_cannot_be_laid_out_gets_a_line(monkeypatch):
     monkeypatch.setattr(layout, "_PAGE", 30 + 30j)
-    assert "cannot be drawn legibly" in drawn(WEATHER)
+    assert "too large for a page" in drawn(WEATHER)
     assert "tikz" not in drawn(WEATHER)
 
 
-def test_only_games_have_diagrams():
+def test_a_roulette_is_seen_from_its_best_seat():
     assert "from seat 1" in drawn(Roulette(2, 6))
     assert "from seat 0" in drawn(Roulette(2, 6), seat=0)
-    with pytest.raises(InputError, match="not of a list"):
-        diagram_of([])

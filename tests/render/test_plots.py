@@ -120,7 +120,7 @@ def test_users_text_stays_text_and_their_settings_stay(tmp_path):
         (Chain(0, {0: {1: "p", 2: "1-p"}}.get), "a.png", "needs numbers"),
         (Roulette(3, "c"), "a.png", "needs numbers"),
         (Game(0, {0: Max({"go": {1: 1}})}.get), "a.png", "until it is solved"),
-        (Game(0, {0: Max({"go": {1: 1}})}.get).solve(1), "a.png", "pairs of numbers"),
+        (Game("a", {"a": Max({"go": {1: 1}})}.get).solve(1), "a.png", "pairs of numbers"),
         (Game(0, {0: {1: 1}}.get).solve(1), "a.png", "no strategy"),
         ([1, 2], "a.png", "not a list"),
     ],

@@ -4,8 +4,10 @@ from exactprob.api.kinds.kind import Keywords, Kind
 from exactprob.display import Report
 from exactprob.games.dice.game import Dice, chances_of
 from exactprob.games.playing import play_dice
-from exactprob.reports.diagrams import StateDiagram, diagram_of
-from exactprob.reports.dice import dice_report
+from exactprob.render.dice import dice_document
+from exactprob.reports.charts import dice_chart
+from exactprob.reports.diagrams import StateDiagram, dice_diagram
+from exactprob.reports.dice import DiceReport, dice_report
 from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
 
@@ -19,7 +21,17 @@ def _simulate(game: Dice, options: Keywords, trial: Trial) -> Simulation:
 
 
 def _diagram(game: Dice, options: Keywords) -> StateDiagram:
-    return diagram_of(game, to_beat=options.get("to_beat"))
+    return dice_diagram(game, options.get("to_beat"))
 
 
-DICE = Kind(Dice, ("to_beat",), _report, _simulate, _diagram)
+DICE = Kind(
+    Dice,
+    ("to_beat",),
+    _report,
+    _simulate,
+    _diagram,
+    report_type=DiceReport,
+    document=dice_document,
+    chart=lambda game: dice_chart(chances_of(game)[0].sides),
+    report_chart=lambda report: dice_chart(report.sides),
+)

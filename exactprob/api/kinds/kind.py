@@ -5,7 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from exactprob.display import Report
-from exactprob.reports.diagrams import StateDiagram, diagram_of
+from exactprob.render.blocks import Document
+from exactprob.render.chains import chain_document
+from exactprob.reports.chain_charts import chain_chart, question_chart
+from exactprob.reports.chains import ChainReport
+from exactprob.reports.charts import Chart
+from exactprob.reports.diagrams import StateDiagram
 from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
 
@@ -17,11 +22,17 @@ Keywords: TypeAlias = Mapping[str, Any]  # the values are the user's, still unch
 class Kind(Generic[Subject]):
     """The first of the `options` may be given by position. The functions get only options named there.
 
-    `diagram` gives the state diagram of a report with those options.
+    `report` returns a `report_type`, which `document` and `report_chart` take. `is_light` says whether a
+    notebook may build the fractions unasked.
     """
 
     game_type: type[Subject]
     options: tuple[str, ...]
     report: Callable[[Subject, Keywords, Request], Report]
     simulate: Callable[[Subject, Keywords, Trial], Simulation]
-    diagram: Callable[[Subject, Keywords], StateDiagram] = lambda game, _: diagram_of(game)
+    diagram: Callable[[Subject, Keywords], StateDiagram]
+    report_type: type[Report] = ChainReport
+    document: Callable[[Any], Document] = chain_document
+    chart: Callable[[Any], Chart] = chain_chart
+    report_chart: Callable[[Any], Chart] = lambda report: question_chart(report.question)
+    is_light: Callable[[Subject], bool] = lambda _: True

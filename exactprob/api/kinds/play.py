@@ -8,7 +8,10 @@ from exactprob.api.kinds.kind import Keywords, Kind
 from exactprob.display import Report
 from exactprob.model.model import Distribution
 from exactprob.play.play import Play, number_of, solution_of
-from exactprob.reports.play import play_report, simulated
+from exactprob.render.play import play_document
+from exactprob.reports.charts import strategy_chart
+from exactprob.reports.diagrams import play_diagram
+from exactprob.reports.play import PlayReport, play_report, simulated
 from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
 
@@ -26,4 +29,15 @@ def _starts(game: Play, options: Keywords) -> Sequence[Distribution]:
     return solution_of(game).model.starts if state is None else [{number_of(game, state): mpq(1)}]
 
 
-PLAY = Kind(Play, ("state",), _report, _simulate)
+PLAY = Kind(
+    Play,
+    ("state",),
+    _report,
+    _simulate,
+    lambda game, _: play_diagram(solution_of(game)),
+    report_type=PlayReport,
+    document=play_document,
+    chart=lambda game: strategy_chart(solution_of(game)),
+    report_chart=lambda report: strategy_chart(solution_of(report.play)),
+    is_light=lambda game: solution_of(game).evaluation.cost.is_light,
+)

@@ -6,9 +6,11 @@ from exactprob.api.kinds.kind import Keywords, Kind
 from exactprob.display import Report
 from exactprob.games.playing import play_roulette
 from exactprob.games.roulette.game import Roulette
-from exactprob.reports.diagrams import StateDiagram, diagram_of
+from exactprob.render.roulette import roulette_document
+from exactprob.reports.charts import roulette_chart
+from exactprob.reports.diagrams import StateDiagram, roulette_diagram
 from exactprob.reports.request import Request
-from exactprob.reports.roulette import roulette_report
+from exactprob.reports.roulette import RouletteReport, roulette_report
 from exactprob.simulation.estimates import Simulation, Trial
 
 
@@ -29,7 +31,17 @@ def _seats(game: Roulette, options: Keywords) -> list[int] | None:
 
 
 def _diagram(game: Roulette, options: Keywords) -> StateDiagram:
-    return diagram_of(game, seat=options.get("seat"))
+    return roulette_diagram(game, options.get("seat"))
 
 
-ROULETTE = Kind(Roulette, ("seat",), _report, _simulate, _diagram)
+ROULETTE = Kind(
+    Roulette,
+    ("seat",),
+    _report,
+    _simulate,
+    _diagram,
+    report_type=RouletteReport,
+    document=roulette_document,
+    chart=lambda game: roulette_chart(game.rules, () if game.rules.is_symbolic else game.best_seats()),
+    report_chart=lambda report: roulette_chart(report.rules, report.best_seats),
+)

@@ -1,4 +1,4 @@
-"""State diagrams: TikZ for LaTeX, laid out here with no other program, and a table of moves elsewhere."""
+"""State diagrams: one layout by Graphviz, as TikZ for LaTeX and SVG for notebooks. Text lists the moves."""
 
 from exactprob.render.diagrams.document import diagram_blocks
 

@@ -3,29 +3,32 @@
 from collections.abc import Iterator
 
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
-from exactprob.render.blocks import Block, Document, Drawing, Name, Table, Tikz, joined, paragraph
+from exactprob.render.blocks import Block, Document, Drawing, Name, Picture, Table, joined, paragraph
+from exactprob.render.ordering import in_natural_order
 from exactprob.reports.diagrams import ShownState, StateDiagram
 
 _PLAYERS = {NOBODY: "", MAXIMIZER: "Max", MINIMIZER: "Min"}
-_TANGLED = "There is no diagram: its arrows cannot be drawn legibly on one page."
+_TOO_LARGE = "There is no diagram: across or down, it is too large for a page in legible type."
 
 
-def diagram_blocks(diagram: StateDiagram) -> Document:
+def diagram_blocks(diagram: StateDiagram, title: str | None = None) -> Document:
     if not diagram.states:
         return [paragraph(diagram.remark)]
-    return [Drawing(lambda: _drawn(diagram), _in_words(diagram))]
+    return [Drawing(lambda: _drawn(diagram, title), _in_words(diagram))]
 
 
-def _drawn(diagram: StateDiagram) -> list[Block | Tikz]:
+def _drawn(diagram: StateDiagram, title: str | None) -> list[Block | Picture]:
     from exactprob.render.diagrams.layout import lay_out
     from exactprob.render.diagrams.sketch import sketch_of
+    from exactprob.render.diagrams.svg import as_svg
     from exactprob.render.diagrams.tikz import as_tikz
 
     sketch = sketch_of(diagram)
     if (layout := lay_out(sketch)) is None:
-        return [paragraph(_TANGLED)]
+        return [paragraph(_TOO_LARGE)]
     key = [paragraph(short, " stands for ", meaning) for short, meaning in sketch.abbreviations]
-    return [Tikz(as_tikz(sketch, layout), paragraph(" ".join(_legend(diagram)))), *key]
+    caption, height = paragraph(" ".join(_legend(diagram))), layout.size.imag * layout.scale
+    return [Picture(as_tikz(sketch, layout), as_svg(sketch, layout), height, caption, title), *key]
 
 
 def _legend(diagram: StateDiagram) -> Iterator[str]:
@@ -57,7 +60,7 @@ def _in_words(diagram: StateDiagram) -> Document:
     ][1:]
     ends = [", and ends at ", *joined(endings, " or ", len(endings))] if endings else []
     blocks: Document = [paragraph("The game starts at ", *starts, *ends, f". {diagram.remark}".rstrip())]
-    if rows := [row for state in diagram.states for row in _rows(state, names)]:
+    if rows := in_natural_order(row for state in diagram.states for row in _rows(state, names)):
         headers = ("from", "player", "choice", "best", "to", "chance")
         used = [column for column in range(len(headers)) if any(row[column] != "" for row in rows)]
         cells = [[row[column] for column in used] for row in rows]

@@ -3,6 +3,7 @@
 Sizes are in points for 8 pt type, written as width + height * 1j.
 """
 
+import math
 import textwrap
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -11,36 +12,47 @@ from typing import NamedTuple
 from gmpy2 import mpq
 
 from exactprob.arithmetic.expressions import Expression
+from exactprob.arithmetic.factored import exact_text
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.rationals import number_text
+from exactprob.errors import printable
 from exactprob.model.model import MINIMIZER, NOBODY
 from exactprob.render.blocks import Name
-from exactprob.render.diagrams.geometry import Shape
 from exactprob.render.tex_math import Typesetter, tex_of, typewriter, width_of
 from exactprob.render.tex_names import typewriter_letters
 from exactprob.reports.diagrams import ShownState, StateDiagram
 
 _LETTER = 4.25  # a digit, or any letter of the fixed-width font
-_LINE_HEIGHT = 9
+LINE_HEIGHT = 9
 _SMALLER = 0.88  # mathematics at 8 pt against 10 pt
 _LETTERS_PER_LINE = 14
 _MOST_LINES = 3
 _WIDEST_CHANCE = 62
-_DOT = Shape(4.4 + 4.4j, 2.2)
+_DOT = 4.4 + 4.4j
+_INNER_LINE = 1.8 + 1.8j
 
 
 class Label(NamedTuple):
+    """`lines` is the same as plain text."""
+
     tex: str
+    lines: list[str]
     size: complex
 
 
 class Node(NamedTuple):
     """A state, or with no label the dot at which chance decides what a choice leads to."""
 
-    shape: Shape
+    size: complex
     label: Label | None = None
     is_ending: bool = False
+    is_box: bool = False
     is_shaded: bool = False
+
+    @property
+    def outlines(self) -> list[complex]:
+        """Half the size of each. An ending has two."""
+        return [self.size / 2, self.size / 2 - _INNER_LINE][: 1 + self.is_ending]
 
 
 class Arrow(NamedTuple):
@@ -57,12 +69,6 @@ class Sketch:
     nodes: list[Node] = field(default_factory=list)
     arrows: list[Arrow] = field(default_factory=list)
     abbreviations: list[tuple[Expression, Name | Exact]] = field(default_factory=list)
-
-    @property
-    def links(self) -> list[tuple[int, int]]:
-        """The pairs of different nodes that an arrow joins."""
-        pairs = ((source, target) for source, target, *_ in self.arrows if source is not None)
-        return list(dict.fromkeys(pair for pair in pairs if pair[0] != pair[1]))
 
 
 def sketch_of(diagram: StateDiagram) -> Sketch:
@@ -87,10 +93,12 @@ def sketch_of(diagram: StateDiagram) -> Sketch:
 
 
 def _node(state: ShownState, label: Label) -> Node:
-    height = label.size.imag + 9
-    size = complex(max(height, label.size.real + 9), height) + (0 if state.choices else 3 + 3j)
-    radius = 0 if state.chooser != NOBODY else min(size.imag / 2, 11)
-    return Node(Shape(size, radius), label, not state.choices, state.chooser == MINIMIZER)
+    is_box, text = state.chooser != NOBODY, label.size
+    height = text.imag + 8
+    # An ellipse must pass round the corners of the text.
+    width = text.real + 8 if is_box else (text.real + 2) / math.sqrt(1 - ((text.imag - 1) / height) ** 2) + 3
+    size = complex(max(height, width), height) + (0 if state.choices else 2 * _INNER_LINE)
+    return Node(size, label, not state.choices, is_box, state.chooser == MINIMIZER)
 
 
 class _Labeller:
@@ -111,30 +119,31 @@ class _Labeller:
         is_whole = " ".join(lines) == text or not text  # wrapping drops repeated spaces
         if not is_whole or len(lines) > _MOST_LINES or max(map(_length, lines)) > _LETTERS_PER_LINE + 2:
             return self._abbreviated(letter, text, Name(text))
-        size = complex(_LETTER * max(map(_length, lines)), _LINE_HEIGHT * len(lines))
-        return Label(r"\\".join(map(typewriter, lines)), size)
+        size = complex(_LETTER * max(map(_length, lines)), LINE_HEIGHT * len(lines))
+        return Label(r"\\".join(map(typewriter, lines)), list(map(printable, lines)), size)
 
     def chance(self, chance: Exact) -> Label:
         if isinstance(chance, Formula):
             setter = Typesetter()
             atoms = setter.atoms(chance)
-            tex, width = tex_of(atoms), _SMALLER * width_of(atoms)
+            tex, text = tex_of(atoms), exact_text(chance, "^").replace(" ", "")
+            width = max(_SMALLER * width_of(atoms), _LETTER * len(text))
             height = (19 if r"\frac" in tex else 8) + 3 * ("^" in tex) + 2 * ("_" in tex)
             if width <= _WIDEST_CHANCE and not setter.deferred:
-                return Label(rf"$\displaystyle {tex}$", complex(width, height))
+                return Label(rf"$\displaystyle {tex}$", [text], complex(width, height))
             return self._abbreviated(self._chance_letter, chance, chance)
         text = number_text(mpq(chance))
         if _LETTER * len(text) > _WIDEST_CHANCE:
             return self._abbreviated(self._chance_letter, text, chance)
-        return Label(f"${text}$", complex(_LETTER * len(text), 8))
+        return Label(f"${text}$", [text], complex(_LETTER * len(text), 8))
 
     def _abbreviated(self, letter: str, key: Hashable, meaning: Name | Exact) -> Label:
         number = 1 + sum(used == letter for used, _ in self.abbreviations)
         short, _ = self.abbreviations.setdefault(
             (letter, key), (Expression("indexed", (letter, number)), meaning)
         )
-        atoms = Typesetter().atoms(short)
-        return Label(f"${tex_of(atoms)}$", complex(_SMALLER * width_of(atoms), _LINE_HEIGHT))
+        atoms, text = Typesetter().atoms(short), "{}{}".format(*short.parts)
+        return Label(f"${tex_of(atoms)}$", [text], complex(_LETTER * len(text), LINE_HEIGHT))
 
 
 def _length(text: str) -> int:

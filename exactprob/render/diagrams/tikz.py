@@ -7,46 +7,43 @@ from exactprob.render.diagrams.sketch import Label, Node, Sketch
 
 _OPTIONS = (
     "x=1pt, y=1pt, >=stealth, line width=0.5pt,\n"
-    r"  every node/.style={font=\fontsize{8}{9}\selectfont, inner sep=1pt, align=center}"
+    r"  every node/.style={font=\fontsize{8}{9}\selectfont, inner sep=0pt, align=center}"
 )
 _BEST = "line width=1.5pt, blue!65!black"
-_INNER_LINE = 1.8
 
 
 def as_tikz(sketch: Sketch, layout: Layout) -> str:
     """It shrinks further in a column narrower than the article class's."""
-    low, high = layout.corners
-    width = f"{(high - low).real * layout.scale:.1f}pt"
+    width = f"{layout.size.real * layout.scale:.1f}pt"
     lines = [
         rf"\resizebox{{\ifdim{width}>\linewidth\linewidth\else{width}\fi}}{{!}}{{%",
         rf"\begin{{tikzpicture}}[{_OPTIONS}]",
-        rf"\useasboundingbox {_point(low)} rectangle {_point(high)};",
+        rf"\useasboundingbox (0,0) rectangle {_point(layout.size)};",
     ]
     for node, place in zip(sketch.nodes, layout.places, strict=True):
         lines += _node(node, place)
-    for arrow, (curve, label_place) in zip(sketch.arrows, layout.arrows, strict=True):
-        tail, first, second, head = map(_point, curve)
+    for arrow, (curve, tip, label_place) in zip(sketch.arrows, layout.routes, strict=True):
+        path = ("{}" + " .. controls {} and {} .. {}" * (len(curve) // 3)).format(*map(_point, curve))
         style = f"->, {_BEST}" if arrow.is_best else "->"
-        lines.append(rf"\draw[{style}] {tail} .. controls {first} and {second} .. {head};")
+        lines.append(rf"\draw[{style}] {path} -- {_point(tip)};")
         if arrow.label:
-            lines.append(_text(arrow.label, label_place, "[fill=white]"))
+            lines.append(_text(arrow.label, label_place))
     return "\n".join([*lines, r"\end{tikzpicture}}"])
 
 
 def _node(node: Node, place: complex) -> Iterator[str]:
-    size, radius = node.shape
-    if node.label is None:
-        yield rf"\fill {_point(place)} circle ({radius});"
-        return
-    for inset in (0, _INNER_LINE)[: 1 + node.is_ending]:
-        half = size / 2 - complex(inset, inset)
-        style = f"rounded corners={radius - inset:.1f}pt" if radius else "fill=black!15" * node.is_shaded
-        yield rf"\draw[{style}] {_point(place - half)} rectangle {_point(place + half)};"
-    yield _text(node.label, place)
+    style = "[fill=black]" if node.label is None else "[fill=black!15]" * node.is_shaded
+    for half in node.outlines:
+        if node.is_box:
+            yield rf"\draw{style} {_point(place - half)} rectangle {_point(place + half)};"
+        else:
+            yield rf"\draw{style} {_point(place)} ellipse ({half.real:.1f} and {half.imag:.1f});"
+    if node.label:
+        yield _text(node.label, place)
 
 
-def _text(label: Label, place: complex, style: str = "") -> str:
-    return rf"\node{style} at {_point(place)} {{{label.tex}}};"
+def _text(label: Label, place: complex) -> str:
+    return rf"\node at {_point(place)} {{{label.tex}}};"
 
 
 def _point(point: complex) -> str:

@@ -1,27 +1,26 @@
-"""The figures behind each picture, as floats."""
+"""The chart for a question about a chain."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from itertools import accumulate, pairwise
-from typing import NamedTuple, cast
+from typing import cast
 
-from exactprob.arithmetic.formulas import Formula
+from exactprob.arithmetic.rationals import brief
 from exactprob.errors import InputError, LimitError
-from exactprob.games.dice.closed_form import Chance
-from exactprob.games.roulette.bounds import SeatBounds
-from exactprob.games.roulette.chances import Chances
-from exactprob.games.roulette.rules import Rules
 from exactprob.linear.intervals import Interval
 from exactprob.linear.ladder import Nested, decide, map_numbers
+from exactprob.questions.after import After
+from exactprob.questions.chain import Chain, process_of
 from exactprob.questions.endings import Endings
 from exactprob.questions.lengths import Lengths
 from exactprob.questions.probability import Probability
 from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Question
+from exactprob.questions.quantile import Quantile
+from exactprob.questions.question import Answer, Options, Question, read_groups
+from exactprob.questions.returns import Return
+from exactprob.questions.stationary import Stationary
+from exactprob.reports.charts import PLACES, Chart, Distribution, Histogram, Mark
 from exactprob.simulation.estimates import as_float
 
-_PLACES = 12
-_EVERY_DIE_UP_TO = 30
-_LARGEST_DRAWN_DIE = 10**100
 _BITS = 48
 _SHOWN_SHARE = 0.999
 _MOST_LISTED_STEPS = 2_000
@@ -29,73 +28,82 @@ _MOST_MOVES_FOLLOWED = 2 * 10**7
 _WIDE_BINS = 30
 _MOST_STATES_BINNED = 30  # so few that any number of steps is cheap
 _FURTHEST_HORIZON = 10**15
+_WIDEST_AXIS = 10**300
 
 
-class Histogram(NamedTuple):
-    """`chances[i]` is that of a length from `edges[i]` up to, but without, `edges[i + 1]`."""
-
-    edges: Sequence[int]
-    chances: Sequence[float]
+def chain_chart(chain: Chain) -> Chart:
+    return question_chart(Endings.read(process_of(chain), Options()))
 
 
-def seat_heights(rules: Rules) -> list[float]:
-    seats = range(rules.players)
-
-    def heights(bounds: SeatBounds) -> list[float] | None:
-        is_sharp = bounds.width * 10**_PLACES <= bounds.scale
-        return (
-            [int(bounds.lows[seat] * 10**_PLACES // bounds.scale) / 10**_PLACES for seat in seats]
-            if is_sharp
-            else None
-        )
-
-    return Chances(rules).settle(seats, heights)
-
-
-def dice_heights(sides: int | Formula) -> dict[int, float]:
-    """The first player's chance for small dice, and for ever larger ones up to this one."""
-    last = 0 if isinstance(sides, Formula) else min(sides, _LARGEST_DRAWN_DIE)
-    dice = list(range(2, _EVERY_DIE_UP_TO + 1))
-    while dice[-1] < last:
-        dice.append(min(last, dice[-1] * 3 // 2))
-    return {each: float(Chance(each, "first").decimal(_PLACES)) for each in dice}
-
-
-def check_drawable(process: Process) -> None:
+def question_chart(question: Question) -> Chart:
+    """What the question asks, if that is a distribution, and else the endings and the lengths."""
+    process = question.process
     if process.model.formulas:
         raise InputError("a picture needs numbers, and this chain has symbols")
     if len(process.starts) > 1:
         raise InputError(
             "a picture needs one start, and this chain has several; choose one with --start or from_states"
         )
+    match question:
+        case After():
+            return [Distribution(f"After {_steps(question.steps)}", _table(question))]
+        case Stationary():
+            return [Distribution("In the long run", _table(question), "share of the time")]
+        case Lengths():
+            return [_listed_lengths(process, question.stops, question.within)]
+        case Quantile():
+            return [_quantile(question)]
+    endings = _endings_of(question)
+    found, lengths = _heights(endings), _likely_lengths(process, endings.stops)
+    chances, never = cast(dict[Hashable, float], found["endings"]), cast(float, found["never"])
+    panel = Distribution("Endings", chances, subject="ending", never=never)
+    has_one_length = sum(chances.values()) - max(lengths.chances) < 1e-9
+    return [panel] if has_one_length else [panel, lengths]
 
 
-def table_heights(question: Question) -> dict[Hashable, float]:
-    """For a question whose answer is a table of chances."""
+def _endings_of(question: Question) -> Endings:
+    """A target ends the game too, unless the question is about coming back to it."""
+    process = question.process
+    if isinstance(question, Endings):
+        return Endings(process, question.targets, question.groups)
+    if isinstance(question, Return):
+        return Endings.read(process, Options())
+    stops = filter(process.present.__getitem__, sorted(process.endings | question.stops))
+    return Endings(process, question.targets, read_groups(process, stops, None))
+
+
+def _table(question: Question) -> dict[Hashable, float]:
     return cast(dict[Hashable, float], _heights(question)[question.name])
 
 
-def ending_heights(question: Endings) -> tuple[dict[Hashable, float], float]:
-    """The chance of each ending, and of playing forever."""
-    found = _heights(Endings(question.process, question.targets, question.groups))
-    return cast(dict[Hashable, float], found["endings"]), cast(float, found["never"])
+def _steps(count: int) -> str:
+    return f"{brief(count, 24)} step{'s' * (count != 1)}"
 
 
-def listed_lengths(process: Process, stops: frozenset[int], longest: int) -> Histogram:
+def _quantile(question: Quantile) -> Histogram:
+    (steps,) = question.least_steps()
+    if steps is not None and steps > _WIDEST_AXIS:
+        raise LimitError(f"a length of {brief(steps)} steps is too large to draw")
+    label = f"quantile {brief(question.share, 24)}: "
+    mark = Mark(label + "infinite", None) if steps is None else Mark(label + _steps(steps), float(steps))
+    return _likely_lengths(question.process, question.stops, steps or 0)._replace(mark=mark)
+
+
+def _listed_lengths(process: Process, stops: frozenset[int], longest: int) -> Histogram:
     chances = cast(list[float], _heights(Lengths(process, stops, longest))["lengths"])
     width = longest // (_MOST_LISTED_STEPS + 1) + 1
     edges = [*range(0, longest + 1, width), longest + 1]
     return Histogram(edges, [sum(chances[first:end]) for first, end in pairwise(edges)])
 
 
-def likely_lengths(process: Process, stops: frozenset[int], marked: int = 0) -> Histogram:
+def _likely_lengths(process: Process, stops: frozenset[int], marked: int = 0) -> Histogram:
     """Nearly all games that stop, as far as that is cheap, and in any case past the marked length."""
     most = min(_MOST_LISTED_STEPS, max(100, _MOST_MOVES_FOLLOWED // max(1, len(process.model.targets))))
     least = marked + marked // 4
     if least > most:
         return _binned_lengths(process, stops, least)
     enough, longest = _SHOWN_SHARE * _stopped(process, stops, None), max(least, 32)
-    while sum(chances := listed_lengths(process, stops, longest).chances) < enough and longest < most:
+    while sum(chances := _listed_lengths(process, stops, longest).chances) < enough and longest < most:
         longest = min(4 * longest, most)
     if sum(chances) < enough / 2 and process.size <= _MOST_STATES_BINNED:
         return _binned_lengths(process, stops, _horizon(process, stops, longest, 0.99 * enough))
@@ -128,7 +136,7 @@ def _heights(question: Question) -> Answer[float]:
     def verdict(found: Nested[Interval]) -> Nested[float] | None:
         widths: list[float] = []
         map_numbers(found, lambda bounds: widths.append(as_float(bounds.high - bounds.low)))
-        if max(widths, default=0) > 10**-_PLACES:
+        if max(widths, default=0) > 10**-PLACES:
             return None
         return map_numbers(found, lambda bounds: max(0.0, as_float(bounds.low)))
 
