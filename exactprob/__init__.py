@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from exactprob import display
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from exactprob.api.audits import audit, check
     from exactprob.api.numbers import decimal, residue, to_sympy
     from exactprob.api.plots import plot
@@ -79,21 +81,17 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
-def _as_text(result: display.Displayed) -> str:
-    from exactprob.render.documents import document_of
-    from exactprob.render.text import as_printable_text
-
-    return as_printable_text(document_of(result)).rstrip("\n")
+def _renderer(name: str) -> "Callable[[display.Typeset], str | None]":
+    return lambda result: getattr(import_module(f"{__name__}.api.documents"), name)(result)
 
 
-def _as_mathjax(result: display.Displayed) -> str | None:
-    from exactprob.render.documents import document_of
-    from exactprob.render.notebook import as_mathjax
-
-    return as_mathjax(document_of(result))
-
-
-display.renderers.update({"text": _as_text, "mathjax": _as_mathjax})
+display.renderers.update(
+    {
+        "text": _renderer("text_of"),
+        "mathjax": _renderer("mathjax_of"),
+        "notebook": _renderer("show_in_notebook"),
+    }
+)
 
 
 def __dir__() -> list[str]:

@@ -50,12 +50,12 @@ CALLS = {
     "audit": "players chambers passes * margin floats",
     "check": "answer exact * tolerance",
     "decimal": "value digits",
-    "explain": "game about * digits mod title diagram options",
-    "latex": "subject * standalone title",
+    "explain": "game about * digits mod title diagram fractions statement options",
+    "latex": "subject * standalone title answers",
     "plot": "subject path",
     "read_chain": "source * start values snap normalize by_columns columns sheet max_states",
     "read_game": "source goal * start values snap normalize by_columns columns sheet max_states",
-    "report": "game about * digits mod title diagram options",
+    "report": "game about * digits mod title diagram fractions statement options",
     "residue": "value mod",
     "simulate": "game games * seed options",
     "sweep": "max_chambers * margin journal executor",
@@ -81,7 +81,8 @@ ERRORS = {"ExactProbError", "InputError", "LimitError", "NoResidueError"}
 
 OUTPUT = "--format --output --jobs"
 REQUEST = (
-    f"--mod --digits --no-fraction --explain --diagram --simulate --seed --standalone --title --plot {OUTPUT}"
+    "--mod --digits --no-fraction --explain --diagram --simulate --seed "
+    f"--standalone --title --statement --plot {OUTPUT}"
 )
 READING = "--start --set --snap --normalize --max-states --by-columns --columns --sheet --max --min"
 QUESTION = "--target --ask --within --reward --after --quantile --payoff --given --every-start"
@@ -90,8 +91,8 @@ FLAGS = {
     "dice": f"--to-beat {REQUEST}",
     "contest": f"--easy --fractions --mod --digits {OUTPUT}",
     "check": "--easy --tolerance",
-    "audit": f"-n --players -c --chambers -k --passes --margin --standalone --title {OUTPUT}",
-    "sweep": f"--margin --journal --scheduler --standalone --title --plot {OUTPUT}",
+    "audit": f"-n --players -c --chambers -k --passes --margin --standalone --title --statement {OUTPUT}",
+    "sweep": f"--margin --journal --scheduler --standalone --title --statement --plot {OUTPUT}",
     "solve": f"{QUESTION} --expect --tolerance --strategy --audit --margin {READING} {REQUEST}",
     "convert": f"--format {READING}",
 }
