@@ -1,13 +1,15 @@
 import datetime
 import io
 import zipfile
+from fractions import Fraction
 
 import openpyxl
 import pytest
 
 from exactprob import limits
 from exactprob.errors import LimitError
-from tests.formats.helpers import moves, read, refusal, with_warnings
+from exactprob.formats.reading import read_game
+from tests.formats.helpers import moves, named_stream, read, refusal, with_warnings
 
 MATRIX = [[None, "a", "b"], ["a", 0.75, 0.25], ["b", "1/3", "2/3"]]
 CHAIN = {"a": {"a": "3/4", "b": "1/4"}, "b": {"a": "1/3", "b": "2/3"}}
@@ -90,3 +92,75 @@ def test_damaged_workbooks_and_limits(monkeypatch):
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", len(content) + 1)
     monkeypatch.delattr(openpyxl, "load_workbook")
     assert "over the limit" in refusal(content, LimitError)
+
+
+COUNTS = ["from", "to", "count"]
+
+
+@pytest.mark.parametrize("mark", [b'fullCalcOnLoad="1"', b'calcMode="manual" calcOnSave="0"'])
+def test_the_zero_that_a_library_stores_for_a_formula_is_refused(mark):
+    content = workbook(game=[COUNTS, ["a", "win", 1], ["a", "lose", "=1+2"]])
+    zero = rewritten(rewritten(content, b"</f><v", b"</f><x"), b"</f>", b"</f><v>0</v>")
+    assert 'cell C3: in state "a", a formula has no stored value' in refusal(
+        rewritten(zero, b'fullCalcOnLoad="1"', mark)
+    )
+    calculated = rewritten(rewritten(zero, b'fullCalcOnLoad="1"', b""), b"1+2", b"1-1")
+    assert moves(read(calculated)) == {"a": {"win": "1"}}
+
+
+def merging(*ranges):
+    return lambda book: [book["game"].merge_cells(each) for each in ranges]
+
+
+@pytest.mark.parametrize(
+    ("ranges", "rows"),
+    [
+        (
+            ["A1:D2", "B4:B5", "B6:B7"],
+            [
+                ["A title"],
+                [],
+                ["from", "action", "to", "count"],
+                ["a", "safe", "win", 1],
+                ["a", None, "lose", 3],
+                ["a", "bold", "win", 2],
+                ["a", None, "lose", 3],
+            ],
+        ),
+        (
+            ["A2:A5", "B2:B3", "B4:B5"],  # as pandas writes an index of two levels
+            [
+                ["state", "action", "next_state", "probability"],
+                ["a", "safe", "win", 0.25],
+                [None, None, "lose", 0.75],
+                [None, "bold", "win", 0.4],
+                [None, None, "lose", 0.6],
+            ],
+        ),
+    ],
+)
+def test_a_merged_cell_holds_in_all_its_rows(ranges, rows):
+    game = read_game(named_stream(workbook(merging(*ranges), game=rows)), "max")
+    assert game.solve("win").value() == Fraction(2, 5)
+
+
+def test_merged_rewards_hold_and_a_taller_row_counts_once():
+    rows = [[*COUNTS, "reward"], ["a", "b", 1, 8], ["a", "c", 3]]
+    assert read(workbook(merging("D2:D3"), game=rows)).expected_reward() == 8
+    tall = workbook(merging("A2:A3", "B2:B3", "C2:C3"), game=[COUNTS, ["a", "b", 1], [], ["a", "c", 3]])
+    assert moves(read(tall)) == {"a": {"b": "1/4", "c": "3/4"}}
+
+
+def test_times_of_one_day_are_different_states():
+    midnight, eight, nine = (datetime.datetime(2026, 3, 2, hour) for hour in (0, 8, 9))
+    chain = read(workbook(game=[COUNTS, [midnight, eight, 1], [eight, nine, 1]]))
+    assert chain.states == ("2026-03-02", "2026-03-02 08:00:00", "2026-03-02 09:00:00")
+
+
+@pytest.mark.parametrize("shown_as", ['0"%"', "0\\%", '0.0" %"', "0_%", "[$%-409]0"])
+def test_a_percent_sign_that_is_only_shown_scales_nothing(shown_as):
+    def show(book):
+        book["game"]["C2"].number_format = book["game"]["D2"].number_format = shown_as
+
+    rows = [["from", "to", "percent", "reward"], ["a", "b", 25, 8], ["a", "c", 75, 0]]
+    assert read(workbook(show, game=rows)).expected_reward() == 2

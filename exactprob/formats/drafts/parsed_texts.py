@@ -11,7 +11,10 @@ from exactprob.model.states import suggestion
 
 # What stands for a workbook's formula that no program has calculated yet.
 UNCALCULATED = "#UNCALCULATED!"
-UNCALCULATED_CAUSE = "a formula has no stored value; open the workbook in a spreadsheet and save it"
+UNCALCULATED_CAUSE = (
+    "a formula has no stored value, as it was never calculated; "
+    "open the workbook in a spreadsheet, recalculate all cells and save it"
+)
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 # The grammar would take each of these for a formula in some symbols.

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -20,6 +21,11 @@ from exactprob.formats.tables.splitting import SplitTable, listed_table, width
 from exactprob.model.states import suggestion
 
 _FORMULA = "f"
+# openpyxl cannot tell us these two: it takes an absent fullCalcOnLoad for a set one, and has no merged
+# cells in its read-only mode.
+_NEVER_CALCULATED = re.compile(rb"""calcPr\s[^>]*(fullCalcOnLoad=["'](1|true)|calcOnSave=["'](0|false))""")
+_MERGED_RANGE = re.compile(rb"""mergeCell\s[^>]*?ref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)""")
+_FORMAT_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # shown beside a number, without scaling it
 
 
 def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
@@ -67,11 +73,14 @@ def _sheets(workbook: Workbook, wanted: str | None) -> dict[str, list[list[str]]
         _check_archive(workbook)
         with closing(_opened(workbook, with_values=False)) as book:
             titles = _titles(workbook, book, wanted)
-            sheets = {title: _cells(workbook, book[title], None) for title in titles}
-        if calculated := [title for title in titles if any(UNCALCULATED in row for row in sheets[title])]:
+            sheets = {title: _cells(workbook, book[title]) for title in titles}
+            merged = {title: _merged_ranges(book[title]) for title in titles}
+        if with_formulas := [title for title in titles if any(UNCALCULATED in row for row in sheets[title])]:
+            doubts_zeros = _is_never_calculated(workbook)
             with closing(_opened(workbook, with_values=True)) as book:
-                sheets |= {title: _cells(workbook, book[title], sheets[title]) for title in calculated}
-    return {title: rows for title, rows in sheets.items() if rows}
+                for title in with_formulas:
+                    _enter_stored_values(sheets[title], book[title], doubts_zeros)
+    return {title: _unmerged(rows, merged[title]) for title, rows in sheets.items() if any(map(any, rows))}
 
 
 @contextmanager
@@ -96,6 +105,15 @@ def _check_archive(workbook: Workbook) -> None:
         check_size(sum(member.file_size for member in archive.infolist()), workbook.name)
 
 
+def _is_never_calculated(workbook: Workbook) -> bool:
+    """A library that cannot calculate stores 0 for each formula, and marks the book so."""
+    import zipfile
+
+    with zipfile.ZipFile(io.BytesIO(workbook.content)) as archive:
+        parts = (archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
+        return any(map(_NEVER_CALCULATED.search, parts))
+
+
 def _opened(workbook: Workbook, with_values: bool) -> Any:
     import openpyxl
 
@@ -112,17 +130,12 @@ def _titles(workbook: Workbook, book: Any, wanted: str | None) -> list[str]:
     return [wanted] if wanted in named else named[:1]
 
 
-def _cells(workbook: Workbook, sheet: Any, with_formulas: list[list[str]] | None) -> list[list[str]]:
-    """Without `with_formulas`, every formula is UNCALCULATED. With it, only those that have no value."""
+def _cells(workbook: Workbook, sheet: Any) -> list[list[str]]:
+    """Every formula is UNCALCULATED."""
     sheet.reset_dimensions()  # programs often state them wrongly
     rows, widest, count = [], 0, 0
-    for number, cells in enumerate(sheet.iter_rows()):
+    for cells in sheet.iter_rows():
         texts = list(map(_text, cells))
-        for place, old in enumerate(
-            with_formulas[number] if with_formulas and number < len(with_formulas) else ()
-        ):
-            if old == UNCALCULATED and cells[place].value is None and cells[place].data_type == "n":
-                texts[place] = old
         rows.append(texts[: width(texts)])
         widest, count = max(widest, len(rows[-1])), count + max(len(texts), 1)
         if max(count, widest * len(rows) if rows[-1] else 0) > limits.MAX_SHEET_CELLS:
@@ -133,13 +146,40 @@ def _cells(workbook: Workbook, sheet: Any, with_formulas: list[list[str]] | None
     return [row + [""] * (widest - len(row)) for row in rows]
 
 
+def _enter_stored_values(rows: list[list[str]], sheet: Any, doubts_zeros: bool) -> None:
+    sheet.reset_dimensions()
+    for texts, cells in zip(rows, sheet.iter_rows(), strict=False):
+        for place, cell in enumerate(cells[: len(texts)]):
+            is_missing = cell.data_type == "n" and (cell.value is None or (doubts_zeros and cell.value == 0))
+            if texts[place] == UNCALCULATED and not is_missing:
+                texts[place] = _text(cell)
+
+
+def _merged_ranges(sheet: Any) -> list[tuple[int, ...]]:
+    """The first column, first row, last column and last row of each, counted from 1."""
+    from openpyxl.utils import range_boundaries
+
+    with sheet._get_source() as xml:
+        return [range_boundaries(found.decode()) for found in _MERGED_RANGE.findall(xml.read())]
+
+
+def _unmerged(rows: list[list[str]], ranges: list[tuple[int, ...]]) -> list[list[str]]:
+    """A merged value holds in each of its rows. A row with nothing of its own only makes the last taller."""
+    for column, first, _, last in ranges:
+        if first <= len(rows) and column <= len(rows[0]):
+            for row in filter(any, rows[first:last]):
+                row[column - 1] = rows[first - 1][column - 1]
+    return rows
+
+
 def _text(cell: Any) -> str:
     value = cell.value
     if cell.data_type == _FORMULA:
         return UNCALCULATED
     if isinstance(value, datetime.date):
-        return f"{value:%Y-%m-%d}"
-    if type(value) in (int, float) and "%" in (cell.number_format or ""):
+        return str(value).removesuffix(" 00:00:00")
+    shown_as = cell.number_format or ""
+    if type(value) in (int, float) and "%" in shown_as and "%" in _FORMAT_LITERAL.sub("", shown_as):
         sign, digits, exponent = Decimal(repr(value)).as_tuple()  # under a heading with %, 0.25 is not 0.25%
         return f"{Decimal((sign, digits, int(exponent) + 2)):f}%"
     if type(value) is float and value.is_integer() and abs(value) < 2**53:
