@@ -15,8 +15,19 @@ import pytest
 
 from exactprob.cli.main import main
 from exactprob.errors import InputError
+from exactprob.formats.reading import read_game
 from exactprob.questions.chain import model_of
-from tests.formats.helpers import as_moves, moves, quietly, random_table, read, refusal, starts, with_warnings
+from tests.formats.helpers import (
+    as_moves,
+    moves,
+    named_stream,
+    quietly,
+    random_table,
+    read,
+    refusal,
+    starts,
+    with_warnings,
+)
 
 ROWS = [[0.75, 0.25], [0.4, 0.6]]
 FRAME = pd.DataFrame(ROWS, index=["sun", "snow"], columns=["sun", "snow"])
@@ -277,3 +288,20 @@ def test_random_fractions_come_back_from_doubles(save):
         rows = random_table(dice)
         chain = quietly(read, save(pd.DataFrame(rows, dtype=float)), snap=True)
         assert moves(chain) == as_moves(rows, list(map(str, range(len(rows))))), rows
+
+
+CHOICE_ROWS = "\n0,1,2,0.25,0\n0,1,3,0.75,0\n0,2,2,0.5,0\n0,2,3,0.5,0\n"
+
+
+def test_the_advice_for_glued_headings_keeps_the_choices_apart():
+    text = "idstatefrom,idaction,idstateto,probability,reward" + CHOICE_ROWS
+    columns = {"from": "idstatefrom", "to": "idstateto", "probability": "probability", "choice": "idaction"}
+    assert refusal(text, reader=read_game, goal="min").endswith(f"give columns={columns}")
+    assert read_game(named_stream(text), "min", columns=columns).solve("2").value() == Fraction(1, 4)
+
+
+@pytest.mark.parametrize("header", ["s,a,s2,probability,reward", "s,a,s2,x,y", "from,to,kind,x,y"])
+def test_where_another_column_fits_as_well_the_advice_only_lists_them(header):
+    message = refusal(header + CHOICE_ROWS.replace(",0\n", ",5\n"), reader=read_game, goal="min")
+    assert "if this is meant" not in message
+    assert f'the columns are "{header.split(",")[0]}", ' in message

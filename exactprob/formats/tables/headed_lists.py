@@ -13,12 +13,14 @@ from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.guessing import Loaded, Reading, best_reading
 from exactprob.formats.read_options import Advice, AdvisedError, ReadOptions
 from exactprob.formats.tables.edge_list_reader import read_edges
-from exactprob.formats.tables.headings import found_places, loose_role_of, named_columns, role_of
+from exactprob.formats.tables.headings import found_places, glued_role_of, named_columns, role_of
 from exactprob.formats.tables.splitting import SPACES, SplitTable, TableRow, filled, is_number, width
 from exactprob.formats.tables.spreadsheet_numbers import respell
 from exactprob.model.model import MAXIMIZER
 
 _MOST_GUESSES = 4
+_MOST_LISTED = 8
+_OPTIONAL_ROLES = ("choice", "player", "reward", "done")
 
 
 def header_position(head: list[TableRow], is_header: Callable[[list[str]], bool]) -> int | None:
@@ -144,19 +146,23 @@ def unknown_header(table: SplitTable, options: ReadOptions, line: int, cause: st
     rows = [cells for number, cells in table.head if number >= line and any(cells)]
     guesses = islice(_guessed_columns(rows[0], rows[1:]), _MOST_GUESSES) if rows else ()
     option = options.option("columns")
+    listed = f"the columns are {', '.join(map(quoted, filled(rows[0])[:_MOST_LISTED]))}; " if rows else ""
     error.advice = [
         *(
             Advice(f"; if this is meant, give {options.typed_columns(guess)}", {"columns": guess})
             for guess in guesses
         ),
-        Advice(f"; an edge list's header is from,to,probability, and {option} names other headings"),
+        Advice(f"; {listed}an edge list's header is from,to,probability, and {option} names other headings"),
     ]
     return error
 
 
 def _guessed_columns(header: list[str], rows: list[list[str]]) -> Iterator[dict[str, str]]:
-    """Known headings keep their roles. Else states come first, and the chances are a column of numbers."""
-    roles = {heading: loose_role_of(heading) for heading in header if heading}
+    """Known headings keep their roles. Else states come first, and the chances are a column of numbers.
+
+    There is no guess where another unknown column, such as that of the choices, would fit as well.
+    """
+    roles = {heading: glued_role_of(heading) for heading in header if heading}
     numeric = [
         heading
         for place, heading in enumerate(header)
@@ -167,7 +173,14 @@ def _guessed_columns(header: list[str], rows: list[list[str]]) -> Iterator[dict[
     origins = known.get("from") or free[:1]
     targets = known.get("to") or [heading for heading in free if heading not in origins][:1]
     amounts = [*known.get("probability", ()), *known.get("weight", ())] or free[::-1]
+    others = {
+        role: known[role][0] for role in _OPTIONAL_ROLES if role in known and not role_of(known[role][0])
+    }
     for origin, target, amount in product(origins, targets, amounts):
-        if amount not in (origin, target):
-            for role in ("weight",) if roles[amount] == "weight" else ("probability", "weight"):
-                yield {"from": origin, "to": target, role: amount}
+        spare = set(free) - {origin, target, amount}
+        guessed_kinds = {end in numeric for end in (origin, target) if end in free}
+        if amount in (origin, target) or any((other in numeric) in guessed_kinds for other in spare):
+            continue
+        for role in ("weight",) if roles[amount] == "weight" else ("probability", "weight"):
+            if role == "probability" or roles[amount] or not spare:  # no sum confirms a guessed weight
+                yield {"from": origin, "to": target, role: amount, **others}

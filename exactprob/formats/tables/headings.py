@@ -28,6 +28,7 @@ _LOOSE_ROLES = _ROLES | {word: role for role, words in _LOOSE_SYNONYMS.items() f
 _AMOUNTS = ("probability", "weight")
 _GAME_ROLES = ("choice", "player")
 _FILLERS = {"state", "node", "id", "name", "transition", "edge", "move", "of", "in"}
+_GLUED_FILLERS = re.compile("^(?:id|state|node)+|(?:id|state|node)+$")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
 _UNIT = re.compile(r"\(.*\)$|\[.*\]$")
 _NEXT_SETTING = re.compile(r",(?=\s*\w+\s*=)")
@@ -77,6 +78,11 @@ def loose_role_of(cell: str) -> str | None:
     """The meaning of a heading such as `source_page` or `old state`."""
     roles = {_LOOSE_ROLES.get(word) for word in _telling_words(cell) if word != "p"} - {None}
     return role_of(cell) or (roles.pop() if len(roles) == 1 else None)
+
+
+def glued_role_of(cell: str) -> str | None:
+    """The likely meaning of a heading such as `idstatefrom`. It serves only for advice."""
+    return loose_role_of(cell) or _ROLES.get(_GLUED_FILLERS.sub("", cell.lower()))
 
 
 def spellings_of(heading: str) -> set[str]:
