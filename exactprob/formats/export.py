@@ -56,6 +56,27 @@ class Export:
         amount = reward.by_state.get(state, ZERO)
         return simplest(amount + reward.each_step) if reward.each_step else amount
 
+    def mean_reward(self, reward: Reward, choice: int) -> Exact:
+        """What the choice and its moves pay on average."""
+        own = reward.by_choice.get(choice, ZERO)
+        if not reward.by_move:
+            return own
+        moves = self.model.moves(choice)
+        return simplest(sum((chance * reward.by_move.get((choice, to), ZERO) for to, chance in moves), own))
+
+    def note_means(self, format_name: str, name: str) -> None:
+        """For a format with one reward for each choice."""
+        reward = self.model.rewards[name]
+        if any(
+            len({reward.by_move.get((choice, target), ZERO) for target in self.model.successors(choice)}) > 1
+            for choice in {choice for choice, _ in reward.by_move}
+        ):
+            self.notes.append(
+                f"{format_name} has no rewards for single moves, so {quoted(name)} pays their mean in each "
+                f"{'choice' if self.is_game else 'state'}; expected rewards stay the same, "
+                "but not those given a target, nor a score's distribution"
+            )
+
     def start_states(self, format_name: str) -> list[int]:
         """For formats with no chances of the start, which cannot be dropped without changing answers."""
         if any(len(start) > 1 for start in self.model.starts):

@@ -8,6 +8,7 @@ from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.plurals import amount_of
 from exactprob.formats.sources import Source
 
+DAMAGED_COMMENT = "this comment of exactprob's is damaged; mend or delete it"
 _MOST_DIGITS = 100
 
 
@@ -55,5 +56,5 @@ def own_comment(source: Source, line: int, text: str, opening: str, kind: type[s
     except (ValueError, RecursionError):
         content = None
     if not isinstance(content, kind) or not all(isinstance(item, str) for item in content):
-        raise source.error(line, "this comment of exactprob's is damaged; mend or delete it")
+        raise source.error(line, DAMAGED_COMMENT)
     return content

@@ -125,3 +125,17 @@ def test_reading_in_bulk_agrees_with_reading_line_by_line():
     )
     assert vars(quick) == vars(slow)
     assert len(quick.rewards["a"].by_state) > size / 3
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("time ", ("time", "reward")),  # PRISM's
+        (" time", ("reward", "time")),
+        ("time  ", ("time", "reward")),  # Storm's
+        (" ", ("reward1", "reward2")),
+    ],
+)
+def test_nameless_rewards_are_gaps_among_the_names(header, names):
+    text = DRN.replace("cost", header).replace("[2]", "[3, 6]").replace("[1]", "[0]").replace("[0]", "[0, 0]")
+    assert [read(text).expected_reward(name) for name in names] == [4, 8]

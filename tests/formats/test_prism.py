@@ -1,12 +1,15 @@
 import json
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 
 from exactprob.errors import InputError
-from exactprob.formats.reading import read_chain
+from exactprob.formats.reading import read_chain, read_game
 from exactprob.formats.writing import write_chain
-from tests.formats.helpers import MODEL, TRA, moves, read, refusal, with_warnings
+from exactprob.model.turns import Max
+from exactprob.play.game import Game
+from tests.formats.helpers import MODEL, TRA, moves, named_stream, read, refusal, turns, with_warnings
 
 PRISM = {
     "tra": TRA,
@@ -128,3 +131,78 @@ def test_what_we_write_comes_back_and_old_rewards_are_not_mixed_in(tmp_path):
     )
     with pytest.raises(InputError, match=r"model1\.srew would be read with the new model"):
         write_chain(read(TRA), tmp_path / "model.tra")
+
+
+def test_names_that_release_0_2_wrote_as_json_still_read():
+    game = read_game(Path(__file__).parent / "samples" / "names-v0.2.tra", "max")
+    assert game.states == ('my "turn"', "win", "lose")
+    play = game.solve(reward="reward")
+    assert (play.value(), play.strategy()) == (2, {'my "turn"': "go on"})
+
+
+def test_names_come_back_from_comments_without_a_double_quote(tmp_path):
+    names = ['say "hi"', "", "a,b", "[1]", "%41", " x ", "a\nb", "é\ud800", "(1, 2)", "win"]
+    game = Game(names[0], {names[0]: Max({name: {name: "1/2", "end": "1/2"} for name in names})}.get)
+    write_chain(game, tmp_path / "model.tra")
+    assert '"' not in (tmp_path / "model.tra").read_text()
+    assert '"' not in (tmp_path / "model.lab").read_text().splitlines()[0]
+    back = read_game(tmp_path / "model.tra", "max")
+    assert back.states == game.states
+    assert list(turns(back)[names[0]][1]) == [name or "#1" for name in names]
+
+
+def test_prisms_keywords_name_no_action_and_no_reward(tmp_path):
+    document = {"transitions": {"a": {"double": {"b": 1}}}, "rewards": {"rate": {"states": {"a": 1}}}}
+    game = read_game(named_stream(json.dumps(document)), "max")
+    _, notes = with_warnings(write_chain, game, tmp_path / "model.tra")
+    assert "0 0 1 1\n" in (tmp_path / "model.tra").read_text()
+    assert 'the reward "rate" becomes "_rate"' in notes[0]
+    assert turns(read_game(tmp_path / "model.tra", "max")) == turns(game)
+
+
+def test_each_move_of_a_choice_gets_its_mean_reward(tmp_path):
+    table = "from,choice,to,probability,reward\na,pass,lose,1,3\na,bet,win,0.25,8\na,bet,lose,0.75,0\n"
+    _, notes = with_warnings(write_chain, read_game(named_stream(table), "max"), tmp_path / "model.tra")
+    assert (tmp_path / "model.trew").read_text().splitlines()[2:] == [
+        "3 4 3",
+        "0 0 1 3",
+        "0 1 1 2",
+        "0 1 2 2",
+    ]
+    assert "pays their mean in each choice" in notes[0]
+
+
+COMBINED = f"""# Transitions (DTMC)
+{TRA}
+# States
+(x)
+0:(0)
+1:(1)
+2:(2)
+
+# Labels
+{PRISM["lab"]}
+{PRISM["srew"]}
+# Reward structure "cost"
+# Transition rewards
+3 1
+0 1 4
+
+# Reward structure
+# State rewards
+3 1
+0 3
+
+# Reward structure
+# Transition rewards
+3 1
+0 2 6
+"""
+
+
+def test_a_combined_file_has_its_labels_and_rewards():
+    chain = read(COMBINED)
+    assert (moves(chain), chain.probability("done")) == (MODEL, Fraction(1, 3))
+    assert (chain.expected_reward("cost"), chain.expected_reward("reward2")) == (4, 8)
+    line = COMBINED.splitlines().index("0 2 6") + 1
+    assert refusal(COMBINED.replace("0 2 6", "0 7 6")).startswith(f'game, line {line}: there is no state "7"')

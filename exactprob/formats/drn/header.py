@@ -61,8 +61,12 @@ class Header:
         """`count` is how many rewards the states have."""
         line, text = self.value("@reward_models") if "@reward_models" in self.entries else (None, "")
         names = text.split()
-        if count == len(names) + 1 and len(slots := text.removesuffix(" ").split(" ")) == count:
-            names = [name or DEFAULT_REWARD for name in slots]  # Storm writes a nameless reward as a gap
+        # A nameless reward is a gap. Storm ends each name with a space, and PRISM only separates them.
+        slots = text.split(" ") if names else [""] * count
+        if len(names) < count <= len(slots) <= count + 1 and not any(slots[count:]):
+            is_lone = count == len(names) + 1
+            numbered = enumerate(slots[:count], 1)
+            names = [name or f"{DEFAULT_REWARD}{'' if is_lone else number}" for number, name in numbered]
         if len(set(names)) < len(names):
             raise self.source.error(line, "two reward models have the same name")
         return names

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from exactprob.arithmetic.formulas import Exact, simplest
+from exactprob.arithmetic.formulas import Exact
 from exactprob.errors import quoted
 from exactprob.formats.drn.header import ADDED_LABELS_COMMENT, CHOICE_COMMENT, NAME_COMMENT, NO_ACTION_NAME
-from exactprob.formats.export import ZERO, Export, file_text
-from exactprob.model.model import Model, Reward
+from exactprob.formats.export import Export, file_text
+from exactprob.model.model import Reward
 
 _WORD = re.compile(r"\w+", re.ASCII)
 _LEADING_MINUS = re.compile(r"(?<![^(])-(?=[^\W\d]|\()")
@@ -63,7 +63,7 @@ def _states(export: Export, labels: Mapping[str, Iterable[int]], rewards: list[R
             yield NAME_COMMENT + json.dumps(name)
         for position, (choice, called) in enumerate(export.choices(state)):
             is_plain = called and _WORD.fullmatch(called) and called not in ("0", NO_ACTION_NAME)
-            paid = bracketed(state, (_mean_reward(model, reward, choice) for reward in rewards))
+            paid = bracketed(state, (export.mean_reward(reward, choice) for reward in rewards))
             yield f"\taction {called if is_plain else position}{paid}"
             if called is not None and not is_plain:
                 yield CHOICE_COMMENT + json.dumps(called)
@@ -82,22 +82,6 @@ def _rewards(export: Export) -> dict[str, Reward]:
             export.notes.append(
                 f"a DRN reward is named by one word, so {quoted(name)} becomes {quoted(word)}"
             )
-        if any(
-            len({reward.by_move.get((choice, target), ZERO) for target in model.successors(choice)}) > 1
-            for choice in {choice for choice, _ in reward.by_move}
-        ):
-            export.notes.append(
-                f"DRN has no rewards for single moves, so {quoted(name)} pays their mean in each "
-                f"{'choice' if export.is_game else 'state'}; expected rewards stay the same, "
-                "but not those given a target"
-            )
+        export.note_means("DRN", name)
         rewards[word] = reward
     return rewards
-
-
-def _mean_reward(model: Model, reward: Reward, choice: int) -> Exact:
-    own = reward.by_choice.get(choice, ZERO)
-    if not reward.by_move:
-        return own
-    shares = (chance * reward.by_move.get((choice, target), ZERO) for target, chance in model.moves(choice))
-    return simplest(sum(shares, own))

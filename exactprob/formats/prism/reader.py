@@ -11,18 +11,19 @@ from exactprob.formats.model_checkers import (
     check_count,
     is_count,
     is_mdp,
-    own_comment,
     read_count,
     read_state,
 )
-from exactprob.formats.prism.reward_reader import ChoiceNumbers, read_rewards
+from exactprob.formats.prism.reward_reader import ChoiceNumbers, read_rewards, rewards_beside, rewards_within
 from exactprob.formats.prism.words import (
     ADDED_LABELS_COMMENT,
     CHOICES_COMMENT,
     NAMES_COMMENT,
+    listed_names,
     numbered_words,
     path_beside,
     row_entries,
+    sections,
     stem_of,
 )
 from exactprob.formats.read_options import ReadOptions
@@ -49,6 +50,7 @@ def is_prism(source: Source) -> bool:
 
 
 def read_prism(source: Source, options: ReadOptions) -> Draft:
+    source, parts = sections(source)
     draft = Draft(source, options)
     if title := _TITLE.match(source.text):
         is_mdp(source, source.text.count("\n", 0, title.end()) + 1, title[1])
@@ -56,10 +58,15 @@ def read_prism(source: Source, options: ReadOptions) -> Draft:
     line, header = next(lines, (1, []))
     has_counts = len(header) != 1
     choices = (_read_counted if has_counts else _read_uncounted)(draft, line, header, lines)
-    if (stem := stem_of(source.path)) is not None:
+    if parts:
+        for suffix, part in parts:
+            if suffix == ".lab":
+                _read_labels(draft, part)
+        read_rewards(draft, rewards_within(parts), choices, has_counts)
+    elif (stem := stem_of(source.path)) is not None:
         if labels := path_beside(stem, ".lab"):
             _read_labels(draft, load(labels))
-        read_rewards(draft, stem, choices, has_counts)
+        read_rewards(draft, rewards_beside(stem), choices, has_counts)
     _restore_names(draft)
     return draft
 
@@ -159,13 +166,13 @@ def _read_labels(draft: Draft, source: Source) -> None:
                 raise source.error(line, f"the label {quoted(key)} is not declared")
             draft.labels[names[key]].append(state)
     draft.starts = draft.labels.get(START_LABEL, [])
-    for added in _own_list(source, ADDED_LABELS_COMMENT) or ():
+    for added in listed_names(source, ADDED_LABELS_COMMENT) or ():
         draft.labels.pop(added, None)
 
 
 def _restore_names(draft: Draft) -> None:
     source = draft.source
-    states, choices = _own_list(source, NAMES_COMMENT), _own_list(source, CHOICES_COMMENT)
+    states, choices = listed_names(source, NAMES_COMMENT), listed_names(source, CHOICES_COMMENT)
     if (states and not len(states) == len(set(states)) == len(draft.names)) or (
         choices and len(choices) != len(draft.choice_names)
     ):
@@ -173,12 +180,3 @@ def _restore_names(draft: Draft) -> None:
     if states:
         draft.rename(states)
     draft.choice_names = choices or draft.choice_names
-
-
-def _own_list(source: Source, opening: str) -> list[str] | None:
-    for number, line in enumerate(source.lines(), 1):
-        if line.startswith(opening):
-            return list(own_comment(source, number, line, opening, list))
-        if line.strip() and not line.startswith("#"):
-            break
-    return None

@@ -1,4 +1,4 @@
-"""The rewards beside a .tra: those of states in a .srew, and those of moves in a .trew."""
+"""PRISM's rewards: those of states in a .srew, and those of moves in a .trew."""
 
 import re
 from collections import Counter
@@ -20,6 +20,7 @@ from exactprob.formats.prism.words import (
 from exactprob.formats.sources import Source, load
 
 ChoiceNumbers: TypeAlias = dict[int, dict[int, int]]  # the draft's choice, by state and the file's number
+RewardFiles: TypeAlias = dict[str, dict[str, Source]]  # by the reward's number, if it has one, and suffix
 Lines: TypeAlias = list[tuple[int, list[str]]]
 
 _REWARD_NAME = re.compile(r'^#\s*Reward structure:?\s*"([^"\n]+)"', re.MULTILINE)
@@ -32,15 +33,36 @@ class _MoveReward(NamedTuple):
     amount: str
 
 
-def read_rewards(draft: Draft, stem: str, choices: ChoiceNumbers | None, has_counts: bool) -> None:
+def rewards_beside(stem: str) -> RewardFiles:
+    stems = [stem] if has_rewards(stem) else numbered_stems(stem)
+    return {
+        each.removeprefix(stem): {
+            suffix: load(path) for suffix in REWARD_SUFFIXES if (path := path_beside(each, suffix))
+        }
+        for each in stems
+    }
+
+
+def rewards_within(sections: list[tuple[str, Source]]) -> RewardFiles:
+    """Sections of one name belong together, and nameless ones pair up in order."""
+    groups: dict[tuple[str, int], dict[str, Source]] = {}
+    seen: Counter[tuple[str, str]] = Counter()
+    for suffix, section in sections:
+        if suffix in REWARD_SUFFIXES:
+            name = found[1] if (found := _REWARD_NAME.search(section.text)) else ""
+            seen[name, suffix] += 1
+            groups.setdefault((name, seen[name, suffix]), {})[suffix] = section
+    return {str(number) if len(groups) > 1 else "": files for number, files in enumerate(groups.values(), 1)}
+
+
+def read_rewards(draft: Draft, rewards: RewardFiles, choices: ChoiceNumbers | None, has_counts: bool) -> None:
     """`choices` is None for a chain."""
-    for each in [stem] if has_rewards(stem) else numbered_stems(stem):
-        files = {suffix: load(path) for suffix in REWARD_SUFFIXES if (path := path_beside(each, suffix))}
+    for number, files in rewards.items():
         names = {
             suffix: name[1] for suffix, file in files.items() if (name := _REWARD_NAME.search(file.text))
         }
-        default = DEFAULT_REWARD + each.removeprefix(stem)
-        if each != stem:
+        default = DEFAULT_REWARD + number
+        if number:
             default = next(iter(names.values()), default)
             if default in draft.rewards:
                 raise next(iter(files.values())).error(None, f"two rewards are named {quoted(default)}")

@@ -2,10 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
-from itertools import count, takewhile
+from collections.abc import Iterable, Iterator
+from itertools import count, pairwise, takewhile
+from urllib.parse import quote, unquote
 
 from exactprob.errors import quoted
+from exactprob.formats.model_checkers import DAMAGED_COMMENT, own_comment
 from exactprob.formats.sources import Source
 
 TRA_SUFFIX = re.compile(r"\.tra(\.gz)?$", re.IGNORECASE)
@@ -15,6 +17,50 @@ REWARD_SUFFIXES = (".srew", ".trew")
 NAMES_COMMENT = "# exactprob names: "
 CHOICES_COMMENT = "# exactprob choices: "
 ADDED_LABELS_COMMENT = "# exactprob added labels: "
+
+_SECTION = re.compile(
+    r"^# (?:(States|Labels)|Reward structure.*\n# (State|Transition) rewards)[ \t]*$", re.MULTILINE
+)
+_SECTION_SUFFIXES = {"States": ".sta", "Labels": ".lab", "State": ".srew", "Transition": ".trew"}
+_FIRST_DATA = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
+
+
+def list_comment(opening: str, names: Iterable[str]) -> str:
+    """Percent-encoded, since PRISM parses even a comment as fields and refuses a double quote in one."""
+    return opening + ",".join(quote(name, safe="()'+/:=", errors="surrogatepass") for name in names)
+
+
+def listed_names(source: Source, opening: str) -> list[str] | None:
+    """From a comment at the top. Release 0.2.0 wrote the list as JSON."""
+    for number, line in enumerate(source.lines(), 1):
+        if line.startswith(opening + "["):
+            return list(own_comment(source, number, line, opening, list))
+        if line.startswith(opening):
+            try:
+                return [
+                    unquote(name, errors="surrogatepass") for name in line[len(opening) :].rstrip().split(",")
+                ]
+            except UnicodeDecodeError:
+                raise source.error(number, DAMAGED_COMMENT) from None
+        if line.strip() and not line.startswith("#"):
+            break
+    return None
+
+
+def sections(source: Source) -> tuple[Source, list[tuple[str, Source]]]:
+    """The transitions of a combined .pexp, and its other parts with the suffix that each has as a file."""
+    text, data = source.text, _FIRST_DATA.search(source.text)
+    start = data.start() if data else len(text)
+    headings = list(_SECTION.finditer(text, start)) if text.find("\n# ", start) >= 0 else []
+    cuts = [*(heading.start() for heading in headings), len(text)]
+    parts = [
+        # Empty lines stand for the text above, so that errors name the right line.
+        (_SECTION_SUFFIXES[heading[1] or heading[2]], "\n" * text.count("\n", 0, first) + text[first:end])
+        for heading, (first, end) in zip(headings, pairwise(cuts), strict=True)
+    ]
+    return source._replace(text=text[: cuts[0]]), [
+        (suffix, source._replace(text=part)) for suffix, part in parts
+    ]
 
 
 def numbered_words(source: Source) -> Iterator[tuple[int, list[str]]]:

@@ -1,8 +1,8 @@
 """Writing a chain, or a game of one player, as PRISM's explicit files."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
 
 from gmpy2 import mpz, remove
 
@@ -14,6 +14,7 @@ from exactprob.formats.prism.words import (
     CHOICES_COMMENT,
     NAMES_COMMENT,
     REWARD_SUFFIXES,
+    list_comment,
     numbered_stems,
     path_beside,
     stem_of,
@@ -21,6 +22,13 @@ from exactprob.formats.prism.words import (
 from exactprob.model.model import Reward
 
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_WORD = re.compile(r"\w+", re.ASCII)
+# PRISM refuses its keywords as the name of an action or a reward.
+_KEYWORD = re.compile(
+    "[ACEFGISUWX]|[PR](min|max)?|min|max|true|false|bool|int|double|const|clock|formula|filter|func|global|"
+    "label|of|observable|prob|rate|ctmc|dtmc|mdp|pomdp|popta|pta|nondeterministic|probabilistic|stochastic|"
+    "(end)?(init|invariant|module|observables|rewards|system)"
+)
 _MOST_PLACES = 8  # a longer decimal would look rounded
 
 
@@ -30,14 +38,14 @@ def tra_text(export: Export) -> str:
     moves, names = [], []
     for state, position, choice, name in _choices(export):
         names.append(name or "")
-        action = f" {name}" if name and _IDENTIFIER.fullmatch(name) else ""
+        action = f" {name}" if name and _is_free_name(name) else ""
         for target, chance in sorted(export.moves(choice)) or [(state, "1")]:
             moves.append(f"{position} {target} {chance}{action}")
     head = [f"# Transitions ({'MDP' if export.is_game else 'DTMC'})"]
     if export.has_names():
-        head.append(NAMES_COMMENT + json.dumps(export.names))
-    if not all(map(_IDENTIFIER.fullmatch, filter(None, names))):
-        head.append(CHOICES_COMMENT + json.dumps(names))
+        head.append(list_comment(NAMES_COMMENT, export.names))
+    if not all(map(_is_free_name, filter(None, names))):
+        head.append(list_comment(CHOICES_COMMENT, names))
     return _lines([*head, _counts(export, len(moves)), *moves])
 
 
@@ -58,6 +66,10 @@ def files_beside(export: Export, path: str) -> dict[str, str]:
         if own_stem != stem and (other := path_beside(own_stem, ".tra")):
             raise InputError(f"a reward's file would pass for one of {printable(other)}; choose another name")
         word = printable(name).replace('"', "'") or "_"
+        if _WORD.fullmatch(word) and not _is_free_name(word):  # PRISM passes over any other odd name
+            word = "_" + word
+        if export.is_game:
+            export.note_means("an MDP of PRISM", name)
         if word != name:
             export.notes.append(f"the reward {quoted(name)} becomes {quoted(word)}")
         files |= {own_stem + suffix: text for suffix, text in _reward_texts(export, word, reward)}
@@ -68,6 +80,10 @@ def files_beside(export: Export, path: str) -> dict[str, str]:
                 f"{printable(old)} would be read with the new model; delete it, or choose another name"
             )
     return files
+
+
+def _is_free_name(name: str) -> bool:
+    return bool(_IDENTIFIER.fullmatch(name)) and not _KEYWORD.fullmatch(name)
 
 
 def _prism_text(value: Exact) -> str:
@@ -101,7 +117,7 @@ def _labels_text(export: Export, labels: Mapping[str, Iterable[int]]) -> str:
     added = [label for label in labels if label not in export.model.labels]
     return _lines(
         [
-            *([ADDED_LABELS_COMMENT + json.dumps(added)] if added else []),
+            *([list_comment(ADDED_LABELS_COMMENT, added)] if added else []),
             " ".join(f'{number}="{label}"' for number, label in enumerate(labels)),
             *(f"{state}: {' '.join(marks[state])}" for state in sorted(marks)),
         ]
@@ -119,11 +135,20 @@ def _reward_texts(export: Export, name: str, reward: Reward) -> Iterator[tuple[s
         f"{position} {target} {export.text(paid)}"
         for state, position, choice, _ in _choices(export)
         if state not in model.endings
-        for target in sorted(model.successors(choice))
-        if (paid := simplest(reward.by_choice.get(choice, ZERO) + reward.by_move.get((choice, target), ZERO)))
+        for target, paid in _move_rewards(export, reward, choice)
+        if paid
     ]
     yield ".srew", _lines([title, "# State rewards", f"{len(export.names)} {len(states)}", *states])
     yield ".trew", _lines([title, "# Transition rewards", _counts(export, len(moves)), *moves])
+
+
+def _move_rewards(export: Export, reward: Reward, choice: int) -> list[tuple[int, Exact]]:
+    """In an MDP, PRISM has one reward for a choice, and expects it on each of the choice's moves."""
+    targets = sorted(export.model.successors(choice))
+    if export.is_game:
+        return list(zip(targets, repeat(export.mean_reward(reward, choice))))
+    own = reward.by_choice.get(choice, ZERO)
+    return [(target, simplest(own + reward.by_move.get((choice, target), ZERO))) for target in targets]
 
 
 def _lines(lines: list[str]) -> str:
