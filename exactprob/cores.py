@@ -34,15 +34,20 @@ def interruptible(work: Callable[[], Result]) -> Result:
     The call cannot be stopped. It runs on unseen, and does not keep the process alive.
     """
     from concurrent.futures import Future
+    from ctypes import PYFUNCTYPE, c_void_p, pythonapi
     from threading import Thread
 
     outcome: Future[Result] = Future()
 
     def run() -> None:
+        # At exit, Python frees the data of running threads. Freeing SuperLU's spoils the exit code.
+        own_data = c_void_p(PYFUNCTYPE(c_void_p)(("PyThreadState_GetDict", pythonapi))())
+        pythonapi.Py_IncRef(own_data)
         try:
             outcome.set_result(work())
         except BaseException as error:
             outcome.set_exception(error)
+        pythonapi.Py_DecRef(own_data)
 
     thread = Thread(target=run, daemon=True)
     thread.start()

@@ -78,3 +78,10 @@ def check(ask, expected, primes=PRIMES, places=PLACES):
                 ask(mod=prime)
         else:
             assert ask(mod=prime) == residues
+
+
+@pytest.fixture(params=ROUTES)
+def route(request, monkeypatch):
+    """Runs a test once by each route, and gives its name."""
+    force(monkeypatch, ROUTES[request.param])
+    return request.param

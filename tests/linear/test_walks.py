@@ -1,5 +1,6 @@
 """Very many steps: by squaring, by a recurrence, and one by one."""
 
+import math
 import random
 from fractions import Fraction
 from functools import partial
@@ -68,3 +69,27 @@ def test_a_fraction_by_squaring():
     weather = Chain("dry", {"dry": {"dry": "9/10", "wet": "1/10"}, "wet": {"wet": "7/10", "dry": "3/10"}}.get)
     rest = Fraction(3, 5) ** 40_000 / 4
     assert weather.after(40_000) == {"dry": Fraction(3, 4) + rest, "wet": Fraction(1, 4) - rest}
+
+
+def ring(size):
+    return lambda at: {(at + 1) % size: "1/2", (at - 1) % size: "1/2"}
+
+
+def test_a_reward_whose_denominator_is_the_prime_counts_where_the_visits_vanish():
+    """The walk is back at 0 after 2j steps if it has gone a whole number of times round the ring."""
+    visits = sum(
+        Fraction(math.comb(2 * j, up), 4**j) for j in range(750) for up in range(j % 200, 2 * j + 1, 200)
+    )
+    assert (oracle.residue(visits, 3), oracle.residue(visits / 3, 3)) == (0, 2)
+    assert Chain(0, ring(400)).expected_reward({0: "1/3"}, within=1500, mod=3) == 2
+
+
+@pytest.mark.parametrize("steps", range(1, 14))
+def test_rewards_with_the_prime_below_by_every_route(steps, route):
+    table = {at: {(at + 1) % 5: Fraction(1, 2), (at - 1) % 5: Fraction(1, 2)} for at in range(5)}
+    chain = Chain(0, table.get)
+    for paid in table:
+        expected = oracle.reward_within(
+            table, 0, set(), lambda at, _, paid=paid: Fraction(at == paid, 21), steps
+        )
+        check(partial(chain.expected_reward, {paid: "1/21"}, within=steps), expected, (3, 7), places=())

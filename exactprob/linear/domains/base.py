@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import reduce
 from typing import Generic, TypeAlias
 
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact
+from exactprob.linear import masks
 from exactprob.linear.derivation import Unknown
 from exactprob.linear.masks import Mask
 from exactprob.linear.methods.field_components import Observer, solve_plan
@@ -33,6 +35,23 @@ class Domain(ABC, Generic[Scalar]):
 
     def total(self, numbers: Iterable[Scalar]) -> Scalar:
         return sum(numbers, self.zero)
+
+    def combination(self, terms: Sequence[tuple[Amounts, Values[Scalar] | None]]) -> Values[Scalar]:
+        """For each state, the sum of its amounts times its values. None stands for values of 1."""
+        supports = [
+            amounts.support if values is None else masks.intersection(amounts.support, values.support)
+            for amounts, values in terms
+        ]
+
+        def value(state: int) -> Scalar:
+            return self.total(
+                self.embed(amounts.table[amounts.ids[state]])
+                * (self.one if values is None else values[state])
+                for (amounts, values), support in zip(terms, supports, strict=True)
+                if support[state]
+            )
+
+        return Computed(reduce(masks.union, supports), value, self.zero)
 
     def solve(
         self, system: System, gains: Gains[Scalar], wanted: Mask, unknown: Unknown = Unknown.REWARD

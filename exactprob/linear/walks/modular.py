@@ -52,7 +52,7 @@ class CompiledModularWalk(ModularWalk):
         self.spread, self.totals = np.zeros((2, spec.system.size), np.int64)
         self.spread[list(spec.initial)] = [residue_of(each, prime) for each in spec.initial.values()]
         self.prime, self.states = mpz(prime), np.asarray(spec.states)
-        self._follow = residues.follow
+        self._follow, self.totalled = residues.follow, spec.totalled
         self._matrix = (
             first,
             columns,
@@ -68,11 +68,15 @@ class CompiledModularWalk(ModularWalk):
         return list(self.spread[self.states].tolist())
 
     def position(self) -> Position[LongResidue]:
+        states, zero = self.states.tolist(), LongResidue(0, self.prime)
         spread, totals = (
-            {state: LongResidue(int(part[state]), self.prime) for state in part.nonzero()[0].tolist()}
+            [LongResidue(entry, self.prime) if entry else zero for entry in part[self.states].tolist()]
             for part in (self.spread, self.totals)
         )
-        return Position(spread, totals)
+        return Position(
+            dict(zip(states, spread, strict=True)),
+            {state: total for state, total in zip(states, totals, strict=True) if self.totalled[state]},
+        )
 
     def sum_over(self, states: Collection[int]) -> LongResidue:
         return LongResidue(sum(map(self.spread.item, states)), self.prime)

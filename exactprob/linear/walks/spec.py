@@ -21,7 +21,10 @@ _MOVES_PER_PRODUCT = 100  # multiplications in FLINT's matrices that count as on
 
 
 class Position(NamedTuple, Generic[Scalar]):
-    """By state, what is there after k steps, and at steps 0 to k - 1 in all. Zeros may be absent."""
+    """By state, what is there after k steps, and at steps 0 to k - 1 in all.
+
+    Only a true 0 may be absent. A residue of 0 is listed, since its factor may have the prime as a divisor.
+    """
 
     spread: Mapping[int, Scalar]
     totals: Mapping[int, Scalar]

@@ -1,0 +1,1 @@
+from tests.random_chains import route  # noqa: F401
