@@ -26,10 +26,10 @@ class Factored:
 
 
 def factor(formula: Formula) -> Factored:
-    top, numerator = _factors(formula.numerator)
-    bottom, denominator = _factors(formula.denominator)
-    constant = mpq(top, bottom)
-    if constant < 0 and (_turn_one_around(numerator) or _turn_one_around(denominator)):
+    numerator_content, numerator = _factors(formula.numerator)
+    denominator_content, denominator = _factors(formula.denominator)
+    constant = mpq(numerator_content, denominator_content)
+    if constant < 0 and (_negate_one_factor(numerator) or _negate_one_factor(denominator)):
         constant = -constant
     return Factored(formula.ring.names, constant, tuple(numerator), tuple(denominator))
 
@@ -85,7 +85,7 @@ def _simplest_first(item: Factor) -> Any:
     return len(terms) > 1, sum(terms[0][1]), sizes, multiplicity, terms
 
 
-def _turn_one_around(factors: list[Factor]) -> bool:
+def _negate_one_factor(factors: list[Factor]) -> bool:
     """Absorb a minus sign by writing some `p - 1` as `1 - p`."""
     for position, (terms, power) in enumerate(factors):
         if power % 2 and terms[-1][0] < 0:

@@ -56,7 +56,7 @@ def test_every_method(method, heaviest, has_tiny, monkeypatch):
     "prime", [2, 3, 101, 998244353, 2**31 - 1, 2**31 + 11, 2**61 - 1, 2**64 + 13, 2**89 - 1]
 )
 def test_divisors_that_vanish_on_purpose(prime, route, monkeypatch):
-    """Csr leave with a multiple of the prime, or over one, so pivots and denominators are 0 modulo it."""
+    """Rows leave with a multiple of the prime, or over one, so pivots and denominators are 0 modulo it."""
     choose(monkeypatch, Method.LIFTING, route)
     rng = random.Random(prime)
     for _ in range(3):
@@ -101,7 +101,7 @@ def test_lifting_changes_prime_when_a_pivot_vanishes(monkeypatch):
 
 @pytest.mark.parametrize("extra", [0, 1, 3, 20])
 def test_large_components_satisfy_their_equations(extra):
-    """Csr fill up here, which the kernels store in another way."""
+    """Rows fill up here, which the kernels store in another way."""
     table = one_component(random.Random(extra), 330, extra, 6)
     chain = Chain(0, table.get).from_states()
     chances = chain.probability("win")

@@ -130,7 +130,7 @@ class Fractions(ExactDomain):
 
     def advance(self, spec: WalkSpec) -> Position[mpq]:
         if spec.is_acyclic or spec.steps < len(spec.states):
-            return super().advance(spec)  # few rows may take part, so the length is watched instead
+            return super().advance(spec)  # few rows may take part, so the walk checks the real length
         step_bits = (spec.scale - 1).bit_length()
         sizes.check_fraction_bits(spec.steps * step_bits)
         # In nanoseconds. The last squaring costs as much as all before it, on numbers of half the length.
@@ -201,7 +201,9 @@ def _by_squaring(spec: WalkSpec) -> Position[mpq]:
 
     scale, weights = whole_numbers(spec.coefficients.items())
     denominator, initial = whole_numbers(spec.initial.items())
-    whole = by_squaring(spec, dict(initial), dict(weights), scale)
+    numerators = by_squaring(spec, dict(initial), dict(weights), scale)
     denominator *= scale**spec.steps if scale > 1 else 1
-    spread, totals = ({state: mpq(amount, denominator) for state, amount in part.items()} for part in whole)
+    spread, totals = (
+        {state: mpq(amount, denominator) for state, amount in part.items()} for part in numerators
+    )
     return Position(spread, totals)

@@ -13,7 +13,7 @@ from exactprob.linear.methods.markowitz import Pivot
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.sizes import check_total_bits
 
-WholeMatrix: TypeAlias = list[dict[int, mpz]]
+IntegerMatrix: TypeAlias = list[dict[int, mpz]]
 Quotients: TypeAlias = dict[int, tuple[mpz, mpz]]  # unreduced fractions; equal denominators are one object
 
 _LONG_ROW = 32  # entries more than the pivot's row has
@@ -43,7 +43,7 @@ def solve_in_field(
 
 
 def solve_fraction_free(
-    matrix: WholeMatrix, right: list[mpz], pivots: Sequence[Pivot], wanted: Collection[int]
+    matrix: IntegerMatrix, right: list[mpz], pivots: Sequence[Pivot], wanted: Collection[int]
 ) -> Quotients:
     """Over the integers, at least the wanted values.
 
@@ -87,7 +87,7 @@ def common_multiple(numbers: Iterable[mpz]) -> mpz:
 
 
 def _substituted_back(
-    matrix: WholeMatrix, right: list[mpz], diagonal: dict[int, mpz], order: Sequence[int]
+    matrix: IntegerMatrix, right: list[mpz], diagonal: dict[int, mpz], order: Sequence[int]
 ) -> Quotients:
     """The values share one denominator, which grows only when a division does not come out."""
     values: Quotients = {}
@@ -95,14 +95,16 @@ def _substituted_back(
     for unknown in order:
         total = right[unknown] * common
         for column, coefficient in matrix[unknown].items():
-            above, below = values[column]
-            total -= coefficient * (above if below is common else above * gmpy2.divexact(common, below))
-        above, remainder = divmod(total, diagonal[unknown])
+            numerator, denominator = values[column]
+            total -= coefficient * (
+                numerator if denominator is common else numerator * gmpy2.divexact(common, denominator)
+            )
+        numerator, remainder = divmod(total, diagonal[unknown])
         if remainder:
             shared = gmpy2.gcd(remainder, diagonal[unknown])
-            above, common = total // shared, common * (diagonal[unknown] // shared)
+            numerator, common = total // shared, common * (diagonal[unknown] // shared)
             check_total_bits(len(order) * common.bit_length())
-        values[unknown] = above, common
+        values[unknown] = numerator, common
     return values
 
 

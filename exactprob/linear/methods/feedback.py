@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gmpy2 import mpz
 
-from exactprob.linear.methods.elimination import WholeMatrix
+from exactprob.linear.methods.elimination import IntegerMatrix
 
 _LONGEST_SCALE = 20_000  # bits; a longer cycle is better halved again and again, as elimination does
 
@@ -47,8 +47,8 @@ def find_feedback(columns: Sequence[Iterable[int]], most: int) -> Feedback | Non
 
 
 def feedback_system(
-    matrix: WholeMatrix, right: list[mpz], feedback: Feedback
-) -> tuple[WholeMatrix, list[mpz]] | None:
+    matrix: IntegerMatrix, right: list[mpz], feedback: Feedback
+) -> tuple[IntegerMatrix, list[mpz]] | None:
     """The equations of the feedback states alone, or None if their numbers grow too long."""
     count = len(feedback.states)
     # State s is (terms[s][-1] + the sum of terms[s][i] * feedback state i) / scales[s].

@@ -11,7 +11,7 @@ from exactprob.linear.plan import Plan
 from exactprob.linear.scalars import Scalar
 from exactprob.progress import progress
 
-_SEGMENT = 1024  # rows between looks at the progress
+_SEGMENT = 1024  # rows between reports of progress
 
 
 class Cycle(NamedTuple, Generic[Scalar]):
@@ -65,7 +65,7 @@ def _solve_together(
     begin, zero = rows.start, coefficients[0]
     inner: list[dict[int, Scalar]] = []
     gains: list[Scalar] = []
-    is_gaining = False
+    has_gain = False
     for row in rows:
         gain = values[row]
         entries = {row - begin: coefficients[plan.loops[row]]} if plan.loops[row] else {}
@@ -76,8 +76,8 @@ def _solve_together(
                 gain = coefficients[number] * value if gain is None else gain + coefficients[number] * value
         inner.append(entries)
         gains.append(zero if gain is None else gain)
-        is_gaining = is_gaining or gain is not None
-    if not is_gaining:
+        has_gain = has_gain or gain is not None
+    if not has_gain:
         return Method.SUBSTITUTION, None
     method, cycle, solved = _solve_component(
         inner, gains, zero, {row - begin for row in rows if row in needed}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gmpy2 import mpz
 
 from exactprob.linear.derivation import Method
-from exactprob.linear.methods.elimination import Quotients, WholeMatrix, solve_fraction_free
+from exactprob.linear.methods.elimination import IntegerMatrix, Quotients, solve_fraction_free
 from exactprob.linear.methods.feedback import Feedback, feedback_system, find_feedback
 from exactprob.linear.methods.markowitz import Pivot, markowitz_pivots
 from exactprob.linear.sizes import check_fraction_bits
@@ -49,14 +49,14 @@ class Sparsity:
         pivots: list[Pivot] = []
         for pivot in markowitz_pivots(self.columns, self.wanted):
             budget -= pivot.cost
-            # Later pivots are hardly ever cheaper, so a lost cause shows early.
+            # Later pivots are hardly ever cheaper, so stop once the rest cannot fit the budget.
             if budget < min(pivot.cost, 64) * (size - len(pivots) - 1) // 2:
                 return None
             pivots.append(pivot)
         return pivots
 
 
-def solve_component(matrix: WholeMatrix, right: list[mpz], sparsity: Sparsity) -> ComponentValues:
+def solve_component(matrix: IntegerMatrix, right: list[mpz], sparsity: Sparsity) -> ComponentValues:
     """Solve `matrix * x = right`, at least for the wanted unknowns. The matrix is a scaled I - P."""
     feedback, wanted = sparsity.feedback, sparsity.wanted
     # The determinant of such a matrix is at most the product of its diagonal.

@@ -13,7 +13,7 @@ from gmpy2 import mpz
 from scipy.sparse import csr_array
 
 from exactprob.arrays import Array
-from exactprob.linear.methods.elimination import Quotients, WholeMatrix
+from exactprob.linear.methods.elimination import IntegerMatrix, Quotients
 from exactprob.linear.methods.elimination_order import ordered_blocks
 from exactprob.linear.methods.modular import ModularFactors
 from exactprob.linear.sizes import check_total_bits
@@ -23,7 +23,7 @@ _PRIME_BITS = 31
 _SPARE_BITS = 20  # a random residue passes for a fraction once in 2^40
 
 
-def solve_by_lifting(matrix: WholeMatrix, right: list[mpz], wanted: Collection[int]) -> Quotients:
+def solve_by_lifting(matrix: IntegerMatrix, right: list[mpz], wanted: Collection[int]) -> Quotients:
     system = _IntegerSystem(matrix)
     order, prime = system.order.tolist(), mpz(system.prime)
     vectors = system.digits([int(right[unknown]) for unknown in order])
@@ -44,13 +44,15 @@ def solve_by_lifting(matrix: WholeMatrix, right: list[mpz], wanted: Collection[i
             if guess and (proved := _proved(digits, system, *guess, largest)):
                 numerators, denominator = proved
                 pairs = zip(order, numerators, strict=True)
-                return {unknown: (above, denominator) for unknown, above in pairs if unknown in wanted}
+                return {
+                    unknown: (numerator, denominator) for unknown, numerator in pairs if unknown in wanted
+                }
 
 
 class _IntegerSystem:
     """The matrix in the order of elimination, with its factors. `norm` is its largest absolute row sum."""
 
-    def __init__(self, matrix: WholeMatrix) -> None:
+    def __init__(self, matrix: IntegerMatrix) -> None:
         self.norm = max(sum(map(abs, row.values())) for row in matrix)
         kind = np.int64 if self.norm < 2**_PRIME_BITS else object
         diagonal = np.array([row.pop(unknown) for unknown, row in enumerate(matrix)], kind)
@@ -98,27 +100,30 @@ def _digits_of(numbers: list[int], prime: int) -> Iterator[Array]:
 
 
 def _proved(
-    digits: list[Array], system: _IntegerSystem, above: mpz, denominator: mpz, largest: mpz
+    digits: list[Array], system: _IntegerSystem, numerator: mpz, denominator: mpz, largest: mpz
 ) -> tuple[list[mpz], mpz] | None:
     """All the numerators and their denominator, if they are short enough to be right.
 
     They satisfy matrix * numerators = denominator * right modulo a power of the prime. Where neither side
-    can reach half that power, they are equal. So about half of the digits suffice.
+    can reach half that power, they are equal. So about half of the digits suffice. `numerator` and
+    `denominator` are only suggestions, and `largest` is the largest absolute value on the right side.
     """
-    bits = max(above * system.norm, denominator * largest).bit_length() + 4 * _PRIME_BITS
+    bits = max(numerator * system.norm, denominator * largest).bit_length() + 4 * _PRIME_BITS
     for count in sorted({min(len(digits), bits // (_PRIME_BITS - 1)), len(digits)}):
         modulus = mpz(system.prime) ** count
         expansions = _from_digits(np.array(digits[:count]), system.prime)
         longest = modulus // (4 * system.norm << _SPARE_BITS)
         numerators = _short_multiples(expansions, denominator, modulus, longest)
         if isinstance(numerators, int):  # the sum has lost a factor of this value's denominator
-            whole = mpz(system.prime) ** len(digits)
+            full_modulus = mpz(system.prime) ** len(digits)
             value = _from_digits(
                 np.array([digit[numerators : numerators + 1] for digit in digits]), system.prime
             )
-            missing = _reconstructed(value[0] * denominator % whole, whole, largest // system.norm)
-            if missing and missing[1] > 1 and (denominator * missing[1]) ** 2 < whole:
-                return _proved(digits, system, above * missing[1], denominator * missing[1], largest)
+            missing = _reconstructed(
+                value[0] * denominator % full_modulus, full_modulus, largest // system.norm
+            )
+            if missing and missing[1] > 1 and (denominator * missing[1]) ** 2 < full_modulus:
+                return _proved(digits, system, numerator * missing[1], denominator * missing[1], largest)
         elif 4 * denominator * largest < modulus:
             return numerators, denominator
     return None

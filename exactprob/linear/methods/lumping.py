@@ -1,4 +1,4 @@
-"""Exact lumping: rows that behave alike have one value, so one of them is solved for all.
+"""Exact lumping by probabilistic bisimulation: bisimilar rows have one value, so one is solved for all.
 
 Hashes suggest the classes. They count only if each row has the gain of its class, and the same coefficients
 into the same classes. A solution for the classes then solves every row, and there is only one solution.
@@ -15,9 +15,9 @@ from exactprob.linear.plan import Plan
 from exactprob.linear.system import System
 from exactprob.model.builder import ModelBuilder
 
-_ROUNDS_PER_LOOK = 4
+_ROUNDS_PER_COUNT = 4
 _MOST_ROUNDS = 96  # all of them cost about a quarter of what solving a row does
-_LEAST_GAIN = 1.3  # rows for each class
+_LEAST_SHRINKAGE = 1.3  # rows for each class
 
 
 class Lumped(NamedTuple):
@@ -29,19 +29,14 @@ class Lumped(NamedTuple):
 
 
 def lumped(plan: Plan, gain_ids: Sequence[int]) -> Lumped | None:
-    """None unless lumping is found quickly, and pays. Csr with equal ids have equal gains."""
+    """None unless lumping is found quickly, and pays. Rows with equal ids have equal gains."""
     first, columns, ids = map(np.asarray, plan.rows)
     loops, gains = np.asarray(plan.loops), np.asarray(gain_ids)
     hashes = _stable_hashes(first, columns, ids, loops, gains)
     if hashes is None:
         return None
     _, members, classes = np.unique(hashes, return_index=True, return_inverse=True)
-    leaders, owners = members[classes], row_of_entries(first)
-    if any(np.any(part != part[leaders]) for part in (gains, loops, np.diff(first))):
-        return None
-    entries = classes[columns].astype(np.int64) * len(plan.coefficients) + ids
-    entries = entries[np.lexsort((entries, owners))]
-    if np.any(entries != entries[np.arange(len(entries)) + (first[leaders] - first[:-1])[owners]]):
+    if not _is_bisimulation(plan, gains, members[classes]):
         return None
 
     builder, targets = ModelBuilder(), indices(classes[columns])
@@ -54,16 +49,28 @@ def lumped(plan: Plan, gain_ids: Sequence[int]) -> Lumped | None:
     return Lumped(system, classes, members)
 
 
+def _is_bisimulation(plan: Plan, gains: Array, representatives: Array) -> bool:
+    """Whether each row has its representative's gain and loop, and its coefficients into each class."""
+    first, columns, ids = map(np.asarray, plan.rows)
+    if any(np.any(part != part[representatives]) for part in (gains, np.asarray(plan.loops), np.diff(first))):
+        return False
+    owners = row_of_entries(first)
+    entries = representatives[columns].astype(np.int64) * len(plan.coefficients) + ids
+    entries = entries[np.lexsort((entries, owners))]
+    counterparts = np.arange(len(entries)) + (first[representatives] - first[:-1])[owners]
+    return np.array_equal(entries, entries[counterparts])
+
+
 def _stable_hashes(first: Array, columns: Array, ids: Array, loops: Array, gains: Array) -> Array | None:
-    """Each round tells apart the rows that differ one move later, until none does."""
+    """Partition refinement: each round splits the rows that differ one move later, until no class splits."""
     hashes, factors = _mixed(_mixed(gains.astype(np.uint64)) + loops.astype(np.uint64)), _mixed(ids)
     sums, count = np.zeros(len(columns) + 1, np.uint64), 0
-    for _ in range(_MOST_ROUNDS // _ROUNDS_PER_LOOK):
-        for _ in range(_ROUNDS_PER_LOOK):
+    for _ in range(_MOST_ROUNDS // _ROUNDS_PER_COUNT):
+        for _ in range(_ROUNDS_PER_COUNT):
             np.cumsum(factors * hashes[columns], out=sums[1:])
             hashes = _mixed(hashes + np.diff(sums[first]))
         count, before = 1 + int(np.count_nonzero(np.diff(np.sort(hashes)))), count
-        if count * _LEAST_GAIN > len(hashes):
+        if count * _LEAST_SHRINKAGE > len(hashes):
             return None
         if count == before:
             return hashes

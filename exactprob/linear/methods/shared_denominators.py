@@ -12,13 +12,13 @@ import gmpy2
 from gmpy2 import mpq, mpz
 
 from exactprob.linear.derivation import Method
-from exactprob.linear.methods.elimination import WholeMatrix
+from exactprob.linear.methods.elimination import IntegerMatrix
 from exactprob.linear.methods.integer_components import Sparsity, solve_component
 from exactprob.linear.plan import Plan
 from exactprob.linear.sizes import check_fraction_bits, check_total_bits
 from exactprob.progress import progress
 
-_SEGMENT = 256  # rows between freeing values and looking at the denominator
+_SEGMENT = 256  # rows between freeing values and checking the denominator's length
 _SLACK_BITS = 512
 _KEPT_SPARSITIES = 64
 _ZERO, _ONE = mpz(0), mpz(1)
@@ -35,8 +35,8 @@ class SharedDenominators:
         self.first, self.columns = plan.rows.first.tolist(), plan.rows.columns.tolist()
         self.pivots, self.scales, self.weights = plan.integer_rows
         # The gains follow the rows, and so are added as any value is.
-        self.numerators = [_ZERO] * plan.size + [above for above, _ in gains]
-        self.denominators = [_ONE] * plan.size + [below for _, below in gains]
+        self.numerators = [_ZERO] * plan.size + [numerator for numerator, _ in gains]
+        self.denominators = [_ONE] * plan.size + [denominator for _, denominator in gains]
         self.methods: Counter[Method] = Counter()
         self.common = _ONE
         self._ratios: dict[int, tuple[mpz, mpz]] = {}  # by id: a denominator, and `common` divided by it
@@ -46,7 +46,7 @@ class SharedDenominators:
     def solve(self, wanted: Sequence[int]) -> None:
         """`wanted` has 1 for each row whose value is kept."""
         segments = list(self.plan.segments(_SEGMENT))
-        held = since_look = 0
+        held = since_check = 0
         with progress("solving", self.plan.size) as advance:
             for (rows, is_cyclic), expiring in zip(segments, self._expiring(segments, wanted), strict=True):
                 if is_cyclic:
@@ -55,8 +55,8 @@ class SharedDenominators:
                     self._substitute(rows)
                     self.methods[Method.SUBSTITUTION] += len(rows)
                 held += len(rows) - len(expiring)
-                if (since_look := since_look + len(rows)) >= _SEGMENT:
-                    since_look = 0
+                if (since_check := since_check + len(rows)) >= _SEGMENT:
+                    since_check = 0
                     self._shorten(rows[-1])
                     check_total_bits(held * self.common.bit_length())
                 for row in expiring:
@@ -101,15 +101,15 @@ class SharedDenominators:
 
     def _added(self, total: mpz, weight: int, row: int) -> mpz:
         """total + weight * that row's value, over `common`, which grows if it must."""
-        below = self.denominators[row]
-        known = self._ratios.get(id(below))
+        denominator = self.denominators[row]
+        known = self._ratios.get(id(denominator))
         if known is None:
-            ratio, remainder = divmod(self.common, below)
+            ratio, remainder = divmod(self.common, denominator)
             if remainder:
-                shared = gmpy2.gcd(remainder, below)
-                ratio, total = self.common // shared, total * (below // shared)
-                self._grown(below // shared)
-            known = self._ratios[id(below)] = below, ratio
+                shared = gmpy2.gcd(remainder, denominator)
+                ratio, total = self.common // shared, total * (denominator // shared)
+                self._grown(denominator // shared)
+            known = self._ratios[id(denominator)] = denominator, ratio
         return total + weight * known[1] * self.numerators[row]
 
     def _grown(self, factor: mpz) -> mpz:
@@ -136,15 +136,18 @@ class SharedDenominators:
         sparsity = self._sparsity_of(tuple(map(tuple, matrix)), wanted)
         method, values, remaining = solve_component(matrix, right, sparsity)
         self.methods[method] += 1
-        longest = max((below for _, below in values.values()), default=_ONE)
+        longest = max((denominator for _, denominator in values.values()), default=_ONE)
         scaled = {id(longest): self._grown(longest) if longest != 1 else scale}
-        for unknown, (above, below) in values.items():
-            if id(below) not in scaled:
-                scaled[id(below)] = below * scale
-            self.numerators[begin + unknown], self.denominators[begin + unknown] = above, scaled[id(below)]
+        for unknown, (numerator, denominator) in values.items():
+            if id(denominator) not in scaled:
+                scaled[id(denominator)] = denominator * scale
+            self.numerators[begin + unknown], self.denominators[begin + unknown] = (
+                numerator,
+                scaled[id(denominator)],
+            )
         self._substitute([begin + unknown for unknown in remaining])
 
-    def _equations(self, rows: range) -> tuple[WholeMatrix, list[mpz]]:
+    def _equations(self, rows: range) -> tuple[IntegerMatrix, list[mpz]]:
         """The component's matrix, and over `common` all that comes from outside it."""
         begin, first, columns, weights = rows.start, self.first, self.columns, self.weights
         matrix, totals = [], []
@@ -161,6 +164,6 @@ class SharedDenominators:
             totals.append((total, self.common))
         common = self.common
         return matrix, [
-            total * gmpy2.divexact(common, below) if total and below is not common else total
-            for total, below in totals
+            total * gmpy2.divexact(common, denominator) if total and denominator is not common else total
+            for total, denominator in totals
         ]
