@@ -3,7 +3,6 @@
 Every other state is written in terms of those, and one small system gives their values.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -11,9 +10,10 @@ from typing import NamedTuple
 
 from gmpy2 import mpz
 
-from exactprob.linear.methods.elimination import IntegerMatrix
+from exactprob.linear.methods.elimination import IntegerMatrix, common_multiple
 
-_LONGEST_SCALE = 20_000  # bits; a longer cycle is better halved again and again, as elimination does
+_LONGEST_SCALE = 20_000  # bits; a longer cycle of narrow rows is better halved by elimination
+WIDE = 16  # entries; the values that a wider row uses are kept over its denominator
 
 
 class Feedback(NamedTuple):
@@ -51,25 +51,32 @@ def feedback_system(
 ) -> tuple[IntegerMatrix, list[mpz]] | None:
     """The equations of the feedback states alone, or None if their numbers grow too long."""
     count = len(feedback.states)
+    longest = _LONGEST_SCALE * (1 + sum(map(len, matrix)) // (WIDE * len(matrix)))
     # State s is (terms[s][-1] + the sum of terms[s][i] * feedback state i) / scales[s].
-    scales = [1] * len(matrix)
+    scales = [mpz(1)] * len(matrix)
     terms: list[list[mpz]] = [[]] * len(matrix)
     for place, state in enumerate(feedback.states):
         terms[state] = [int(other == place) for other in range(count + 1)]
 
-    def expanded(state: int) -> tuple[int, list[mpz]]:
+    def expanded(state: int) -> tuple[mpz, list[mpz]]:
         row = matrix[state].copy()
-        pivot, scale = row.pop(state), math.lcm(*map(scales.__getitem__, row))
+        pivot = row.pop(state)
+        distinct = {id(scales[column]): scales[column] for column in row}
+        scale = common_multiple(distinct.values())
+        ratios = {key: scale // each for key, each in distinct.items()}
         sums = [0] * count + [right[state] * scale]
         for column, value in row.items():
-            factor = value * (scale // scales[column])
+            factor = ratios[id(scales[column])]
+            if len(row) > WIDE:  # the next rows use this state too, and will need only a short ratio
+                scales[column], terms[column], factor = scale, [factor * each for each in terms[column]], 1
+            factor *= value
             for place, term in enumerate(terms[column]):
                 sums[place] -= factor * term
         return scale * pivot, sums
 
     for state in feedback.others:
         scales[state], terms[state] = expanded(state)
-        if scales[state].bit_length() > _LONGEST_SCALE:
+        if scales[state].bit_length() > longest:
             return None
     rows = [expanded(state) for state in feedback.states]
     reduced = [

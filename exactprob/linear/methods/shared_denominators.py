@@ -1,7 +1,7 @@
 """Solving a plan in fractions that share their denominator, so that a state takes no gcd of long numbers.
 
 A new value is an integer over the current denominator. That grows only when a division does not come out,
-and older values keep the one that they were made with.
+and older values keep the one that they were made with, until a wide row uses them.
 """
 
 from collections import Counter
@@ -13,6 +13,7 @@ from gmpy2 import mpq, mpz
 
 from exactprob.linear.derivation import Method
 from exactprob.linear.methods.elimination import IntegerMatrix
+from exactprob.linear.methods.feedback import WIDE
 from exactprob.linear.methods.integer_components import Sparsity, solve_component
 from exactprob.linear.plan import Plan
 from exactprob.linear.sizes import check_fraction_bits, check_total_bits
@@ -77,13 +78,13 @@ class SharedDenominators:
         first, columns, weights, pivots = self.first, self.columns, self.weights, self.pivots
         common, add = self.common, self._added
         for row in rows:
-            total = _ZERO
-            for entry in range(first[row], first[row + 1]):
+            total, entries = _ZERO, range(first[row], first[row + 1])
+            for entry in entries:
                 column = columns[entry]
                 if denominators[column] is common:
                     total += weights[entry] * numerators[column]
                 else:
-                    total, common = add(total, weights[entry], column), self.common
+                    total, common = add(total, weights[entry], column, len(entries) > WIDE), self.common
             if gain_ids[row]:
                 total, common = add(total, self.scales[row], len(pivots) + gain_ids[row]), self.common
             if (pivot := pivots[row]) != 1:
@@ -99,9 +100,15 @@ class SharedDenominators:
                 total = quotient
             numerators[row], denominators[row] = total, common
 
-    def _added(self, total: mpz, weight: int, row: int) -> mpz:
-        """total + weight * that row's value, over `common`, which grows if it must."""
+    def _added(self, total: mpz, weight: int, row: int, is_wide: bool = False) -> mpz:
+        """total + weight * that row's value, over `common`, which grows if it must.
+
+        Wide rows share their values, so a long one is stored again over `common`. The next row then
+        multiplies it by a short ratio at most.
+        """
         denominator = self.denominators[row]
+        if denominator is self.common:
+            return total + weight * self.numerators[row]
         known = self._ratios.get(id(denominator))
         if known is None:
             ratio, remainder = divmod(self.common, denominator)
@@ -110,6 +117,9 @@ class SharedDenominators:
                 ratio, total = self.common // shared, total * (denominator // shared)
                 self._grown(denominator // shared)
             known = self._ratios[id(denominator)] = denominator, ratio
+        if is_wide and denominator.bit_length() > _SLACK_BITS:
+            self.numerators[row], self.denominators[row] = known[1] * self.numerators[row], self.common
+            return total + weight * self.numerators[row]
         return total + weight * known[1] * self.numerators[row]
 
     def _grown(self, factor: mpz) -> mpz:
@@ -157,7 +167,7 @@ class SharedDenominators:
                 if (column := columns[entry]) >= begin:
                     entries[column - begin] = -weights[entry]
                 else:
-                    total = self._added(total, weights[entry], column)
+                    total = self._added(total, weights[entry], column, first[row + 1] - first[row] > WIDE)
             if self.gain_ids[row]:
                 total = self._added(total, self.scales[row], self.plan.size + self.gain_ids[row])
             matrix.append(entries)
