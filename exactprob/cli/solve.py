@@ -24,9 +24,10 @@ from exactprob.errors import InputError
 from exactprob.linear.ladder import Finished
 from exactprob.model.selection import named_reward
 from exactprob.model.states import mention
-from exactprob.questions.catalog import QUESTIONS, read_question
+from exactprob.questions.catalog import OPTIONS, QUESTIONS, question_of_a_game, read_questions
 from exactprob.questions.chain import Chain, process_of
-from exactprob.questions.question import Options, Question
+from exactprob.questions.options import flag_of
+from exactprob.questions.question import Question
 from exactprob.render.chains import chain_document, chain_json, sole_number
 from exactprob.reports.chains import ChainReport, chain_report, narrowed
 from exactprob.reports.request import Request
@@ -40,13 +41,17 @@ _FOR_GAMES = ("strategy", "audit", "margin")
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="default: standard input")
     add = parser.add_argument
-    add("--target", action="append", metavar="NAME", help="a state or a label; may be repeated")
-    add("--ask", choices=QUESTIONS, metavar="QUESTION", help=f"one of {', '.join(QUESTIONS)}")
-    add("--within", type=whole, metavar="K", help="count only K steps, for a probability, reward or lengths")
-    add("--reward", metavar="NAME", help="which of the file's rewards to add up")
-    add("--after", type=whole, metavar="K", help="where the game is after exactly K steps")
-    add("--quantile", metavar="SHARE", help="the fewest steps that stop the game with that chance, as 9/10")
-    add("--payoff", action="append", metavar="NAME=VALUE", help="what an ending pays; may be repeated")
+    asked = f"one of {', '.join(QUESTIONS)}; may be repeated"
+    add("--ask", action="append", choices=QUESTIONS, metavar="QUESTION", help=asked)
+    for option in OPTIONS.values():
+        if option.metavar:
+            add(
+                flag_of(option.name),
+                action="append" if option.is_repeated else "store",
+                type=whole if option.is_integer else str,
+                metavar=option.metavar,
+                help=option.help + "; may be repeated" * option.is_repeated,
+            )
     add("--given", action="append", metavar="NAME", help="count only games that reach it; may be repeated")
     add("--every-start", action="store_true", help="answer from every state")
     add_expectation(parser)
@@ -71,6 +76,7 @@ def run(options: Namespace) -> int:
         return _solve_chain(options, game, request, output)
     from exactprob.cli import solve_game  # a chain need not load the solver of games
 
+    options.ask = question_of_a_game(vars(options))
     return solve_game.run(options, game, request, output)
 
 
@@ -79,27 +85,25 @@ def _solve_chain(options: Namespace, chain: Chain, request: Request, output: Out
         if getattr(options, flag) not in (None, False):
             raise InputError(f"--{flag} is for a game with choices, and this file reads as a chain")
     chain = narrowed(chain, options.given, options.every_start)
-    question, expectation = _question(options, chain), read_expectation(options)
+    questions, expectation = _questions(options, chain), read_expectation(options)
     if expectation:
-        _require_one_number(question)
-    picture = _picture(question, output) if output.plot else None
-    report = chain_report(question, request)
+        _require_one_number(*questions)
+    picture = _picture(questions[0], output) if output.plot else None
+    report = chain_report(questions, request)
     check = _check(expectation, report) if expectation else None
     warn_of_missing_residues(_without_residue(report))
     output.show(report, chain_document, chain_json, picture, drawn=chain, check=check)
     return int(check is not None and not check.accepted)
 
 
-def _question(options: Namespace, chain: Chain) -> Question:
+def _questions(options: Namespace, chain: Chain) -> list[Question]:
     if options.reward is not None:
         named_reward(process_of(chain).model, options.reward)  # in Python, text may also be an amount
-    written = {name: getattr(options, name, None) for name in Options._fields}
-    asked = Options(**written | {"payoff": read_payoff(options)})
-    return read_question(process_of(chain), options.ask, asked)
+    return read_questions(process_of(chain), options.ask, vars(options) | {"payoff": read_payoff(options)})
 
 
-def _require_one_number(question: Question) -> None:
-    if sole_number(question) is None or "symbol" in question.takes:
+def _require_one_number(question: Question, *more: Question) -> None:
+    if more or sole_number(question) is None or question.is_formula:
         raise not_one_number("not one", "ask for one, as with --ask steps or --target alone")
     if question.process.is_by_start:
         raise not_one_number("one for each start", "choose one with --start, and leave out --every-start")
@@ -114,7 +118,7 @@ def _check(expectation: Expectation, report: ChainReport) -> Check:
 
 
 def _without_residue(report: ChainReport) -> Iterator[tuple[str, Value]]:
-    for answer in report.answers:
+    for answer in (answer for part in report.parts for answer in part.answers):
         for (key, *rows), value in values_in(answer):
             if value.modulus and value.residue is None:
                 yield f'the answer "{key}"' + "".join(f" for {mention(row)}" for row in rows), value

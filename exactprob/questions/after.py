@@ -1,17 +1,29 @@
 """Where the game is after a number of steps. An ending holds it."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
+from gmpy2 import mpq
+
 from exactprob.arithmetic.rationals import read_integer
-from exactprob.linear.ladder import CostEstimate, Nested
+from exactprob.linear import masks
+from exactprob.linear.domains.base import Domain
+from exactprob.linear.ladder import Nested
+from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.walks.spec import WalkSpec
 from exactprob.model.model import Distribution
 from exactprob.questions.h_transform import HTransform
+from exactprob.questions.options import BY, TARGET, Option, Options
 from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Groups, Options, Question
+from exactprob.questions.question import Answer, Phrase, Question, counted_steps
+from exactprob.questions.sampling import Estimates, Sampler
 from exactprob.questions.stationary import shown_groups
+from exactprob.questions.tables import Groups, played_shares
+
+AFTER = Option("after", "after", "K", "where the game is after exactly K steps", is_integer=True)
 
 
 @dataclass(frozen=True)
@@ -19,7 +31,8 @@ class After(Question):
     """A target only picks the states to show."""
 
     name = "after"
-    takes = ("target", "after", "by")
+    takes = (TARGET, AFTER, BY)
+    needs = AFTER, "the question after needs its number of steps, as in --after 3"
     labels: ClassVar = {"after": ("state", "chance")}
 
     steps: int = 0
@@ -27,23 +40,49 @@ class After(Question):
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        steps = read_integer(options.after, "the number of steps", least=0)
+        steps = read_integer(options.get("after"), "the number of steps", least=0)
         return cls(process, None, steps, shown_groups(process, options))
 
     @property
-    def cost(self) -> CostEstimate:
-        return self.process.cost(self.steps)
+    def horizon(self) -> int:
+        return self.steps
+
+    def settings(self) -> list[Phrase]:
+        return [("after ", *counted_steps(self.steps))]
+
+    @property
+    def width(self) -> int:
+        return len(self.groups)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        return self.keyed(self._from(start, transform) for start in self.process.starts)
+        process = self.process
+        if process.parent is None and 2 * len(self.groups) < len(process.starts):
+            by_group = {key: self._into(group, transform.domain) for key, group in self.groups.items()}
+            return self.keyed(
+                {key: each[start] for key, each in by_group.items()} for (start,) in process.starts
+            )
+        shown = process.mask(state for group in self.groups.values() for state in group)
+        held = masks.intersection(shown, process.mask(process.endings))
+        return self.keyed(self._from(start, shown, held, transform) for start in process.starts)
 
-    def _from(self, start: Distribution, transform: HTransform[Scalar]) -> Nested[Scalar]:
+    def estimate(self, sampler: Sampler) -> Estimates:
+        games = sampler.play(self.process, self.process.mask(self.process.endings), self.steps)
+        return {"after": played_shares(sampler, self.groups, Counter(game.last for game in games))}
+
+    def _into(self, group: Sequence[int], domain: Domain[Scalar]) -> dict[int, Scalar]:
+        """By start, from walks against the moves. The group's endings also keep what came earlier."""
+        process, wanted = self.process, self.process.start_mask
+        backwards, one, zero = process.system.transposed, mpq(1), domain.zero
+        now = domain.advance(WalkSpec(backwards, dict.fromkeys(group, one), self.steps, wanted)).spread
+        held = dict.fromkeys(filter(process.endings.__contains__, group), one)
+        earlier = domain.advance(WalkSpec(backwards, held, self.steps, wanted, wanted)).totals
+        return {state: now.get(state, zero) + earlier.get(state, zero) for state in masks.members(wanted)}
+
+    def _from(
+        self, start: Distribution, shown: Mask, held: Mask, transform: HTransform[Scalar]
+    ) -> Nested[Scalar]:
         process, domain = self.process, transform.domain
-        shown = [state for group in self.groups.values() for state in group]
-        held = process.mask(process.endings.intersection(shown))
-        spread, totals = domain.advance(
-            WalkSpec(process.system, start, self.steps, process.mask(shown), held)
-        )
+        spread, totals = domain.advance(WalkSpec(process.system, start, self.steps, shown, held))
         scale = transform.scaled(start, domain.one)
         return {
             key: scale

@@ -1,4 +1,6 @@
-"""Every question that a report or the solve command can ask. A new one is added to QUESTIONS."""
+"""Every question that a report or the solve command can ask, and the one place that refuses an option."""
+
+from collections.abc import Mapping, Sequence
 
 from exactprob.errors import InputError, quoted
 from exactprob.model.states import suggestion
@@ -7,11 +9,12 @@ from exactprob.questions.endings import Endings
 from exactprob.questions.generating import Generating
 from exactprob.questions.lengths import Lengths
 from exactprob.questions.likeliest import Likeliest
+from exactprob.questions.options import TARGET, WITHIN, Option, Options, flag_of
 from exactprob.questions.payoff import Payoff
 from exactprob.questions.probability import Probability
 from exactprob.questions.process import Process
 from exactprob.questions.quantile import Quantile
-from exactprob.questions.question import Options, Question
+from exactprob.questions.question import Question
 from exactprob.questions.returns import Return
 from exactprob.questions.reward import TotalReward
 from exactprob.questions.stationary import Stationary
@@ -26,42 +29,85 @@ QUESTIONS: dict[str, type[Question]] = {
         *(After, Lengths, Quantile, Generating, Visits, Return, Payoff),
     )
 }
+OPTIONS = {option.name: option for kind in QUESTIONS.values() for option in kind.takes}
 
-# The question that an option implies, in the order of looking.
-_IMPLIED = {
-    "after": "after",
-    "quantile": "quantile",
-    "payoff": "payoff",
-    "reward": "reward",
-    "symbol": "generating",
-    "target": "probability",
-    "within": "probability",
-}
-# The option that a question cannot do without, and how to say so.
-_NEEDED = {
-    "probability": ("target", "a probability needs a target"),
-    "return": ("target", "a return needs its state as the target, as in --target dry"),
-    "lengths": ("within", "a list of lengths needs its longest, as in --within 20"),
-    "after": ("after", "the question after needs its number of steps, as in --after 3"),
-    "quantile": ("quantile", "a quantile needs its share, as in --quantile 9/10"),
-    "payoff": ("payoff", "a payoff needs what the endings pay, as in --payoff win=10"),
-}
+_FOR_GAMES = [name for name, kind in QUESTIONS.items() if kind.is_for_games]
+_NARROWING = ("given", "every_start")  # these change the chain, whatever the question
 
 
 def read_question(process: Process, ask: object, options: Options) -> Question:
-    """With no `ask`, the options imply it; with none at all, it is the endings and the length."""
-    given = [name for name, value in options._asdict().items() if value is not None]
-    if ask is None:
-        ask = next((question for option, question in _IMPLIED.items() if option in given), None)
-    elif not isinstance(ask, str) or ask not in QUESTIONS:
-        raise InputError(f"unknown question {quoted(str(ask))}{suggestion(str(ask), QUESTIONS)}")
-    kind = Summary if ask is None else QUESTIONS[ask]
-    if kind.name in _NEEDED and _NEEDED[kind.name][0] not in given:
-        raise InputError(_NEEDED[kind.name][1])
+    return read_questions(process, ask, options)[0]
+
+
+def read_questions(process: Process, ask: object, options: Options) -> list[Question]:
+    """`ask` is a name or a list of names. Each question gets the options that it takes.
+
+    With no `ask`, the options imply it; with none at all, it is the endings and the length.
+    """
+    given = _given(options)
+    kinds = _named(ask) or [QUESTIONS.get(_implied(given), Summary)]
+    for kind in kinds:
+        if kind.needs and kind.needs[0] not in given:
+            raise InputError(kind.needs[1])
     for option in given:
-        if option not in kind.takes:
-            *others, last = (name for name, other in QUESTIONS.items() if option in other.takes)
-            listed = f"{', '.join(others)} or {last}" if others else last
-            way_out = "; ask one question at a time" if option == listed else f", only with {listed}"
-            raise InputError(f"{option} does not go with the question {kind.name}{way_out}")
-    return kind.read(process, options)
+        if not any(option in kind.takes for kind in kinds):
+            takers = _either([name for name, other in QUESTIONS.items() if option in other.takes])
+            way_out = "; ask one question at a time" if option.name == takers else f", only with {takers}"
+            asked = _either([kind.name for kind in kinds])
+            raise InputError(f"{option.name} does not go with the question {asked}{way_out}")
+    return [kind.ask(process, options) for kind in kinds]
+
+
+def question_of_a_game(flags: Mapping[str, object]) -> str:
+    """The name of the question that the solve command's flags ask about a game with choices."""
+    given, kinds = _given(flags), _named(flags.get("ask"))
+    foreign = [
+        option.name for option in given if not any(option in QUESTIONS[name].takes for name in _FOR_GAMES)
+    ]
+    for name in [*foreign, *filter(flags.get, _NARROWING)]:
+        raise InputError(f"{flag_of(name)} is for a chain, and this file is a game with choices")
+    if len(kinds) > 1:
+        raise InputError("the players of a game with choices have one aim; give --ask once")
+    names = {option.name for option in given}
+    aims = {"payoff": "payoff", "reward": "reward", "target": "probability"}
+    aims |= {"discount": "reward", "within": "reward"}
+    ask = kinds[0].name if kinds else next((aims[name] for name in aims if name in names), None)
+    if ask is None:
+        raise InputError(
+            "say what the players are after, with --target, --payoff, --ask steps or --ask reward"
+        )
+    if ask not in _FOR_GAMES:
+        raise InputError(f"--ask {ask} is for a chain; a game with choices takes {', '.join(_FOR_GAMES)}")
+    if ask == "probability" and names & {"reward", "payoff"}:
+        raise InputError("a probability takes no --reward and no --payoff")
+    if ask == "steps" and "reward" in names:
+        raise InputError("--reward does not go with --ask steps, which counts 1 for each step")
+    if (needs := QUESTIONS[ask].needs) and needs[0] not in given:
+        raise InputError(
+            f"a {ask} needs {flag_of(needs[0].name)}{', as in --payoff win=10' * (ask == 'payoff')}"
+        )
+    return ask
+
+
+def _given(options: Mapping[str, object]) -> list[Option]:
+    return [option for name, option in OPTIONS.items() if options.get(name) is not None]
+
+
+def _named(ask: object) -> list[type[Question]]:
+    names = ask if isinstance(ask, (list, tuple)) else [] if ask is None else [ask]
+    for name in names:
+        if not isinstance(name, str) or name not in QUESTIONS:
+            raise InputError(f"unknown question {quoted(str(name))}{suggestion(str(name), QUESTIONS)}")
+    return [QUESTIONS[name] for name in dict.fromkeys(names)]
+
+
+def _implied(given: Sequence[Option]) -> str:
+    """Many questions take a target or a number of steps, so any other option says more."""
+    names = [each.implies for each in sorted(given, key=(TARGET, WITHIN).__contains__) if each.implies]
+    fitting = (name for name in names if set(given) <= set(QUESTIONS[name].takes))
+    return next(fitting, names[0] if names else "")
+
+
+def _either(names: Sequence[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} or {last}" if others else last

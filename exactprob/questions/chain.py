@@ -25,7 +25,7 @@ from exactprob.questions.payoff import Payoff
 from exactprob.questions.probability import Probability
 from exactprob.questions.process import Process
 from exactprob.questions.quantile import Quantile
-from exactprob.questions.question import Options, Question
+from exactprob.questions.question import Question
 from exactprob.questions.returns import Return
 from exactprob.questions.reward import TotalReward
 from exactprob.questions.stationary import Stationary
@@ -130,6 +130,7 @@ class Chain:
         target: object = None,
         *,
         within: int | None = None,
+        discount: object = None,
         mod: int | None = None,
         digits: int | None = None,
     ) -> Any:
@@ -137,8 +138,11 @@ class Chain:
 
         Each step earns `reward`: an amount, a mapping or function of the state that it leaves, a function
         of that state and the next, or the name of a file's reward. An ending takes no step and earns nothing.
+        With a `discount` g, what step t earns counts g^t times, and a written loop goes on earning.
         """
-        return self._ask(TotalReward, mod, digits, reward=reward, target=target, within=within)
+        return self._ask(
+            TotalReward, mod, digits, reward=reward, target=target, within=within, discount=discount
+        )
 
     def expected_payoff(self, payoff: object, *, mod: int | None = None, digits: int | None = None) -> Any:
         """The mean of a mapping or function of the ending. Endless play pays 0."""
@@ -199,7 +203,7 @@ class Chain:
 
     def _ask(self, kind: type[Question], mod: int | None, digits: int | None, **options: object) -> Any:
         process, form = self._process, read_form(mod, digits)
-        question = kind.read(process, Options(**options))
+        question = kind.ask(process, options)
         is_symbolic = question.cost.is_symbolic
         answers = [as_python(answer[kind.name], form, is_symbolic) for answer in question.answers(form)]
         return (

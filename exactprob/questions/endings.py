@@ -1,37 +1,43 @@
 """The chance of each ending, and of playing forever. A target ends the game too."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 from exactprob.linear import masks
-from exactprob.linear.derivation import Unknown
+from exactprob.linear.derivation import CHANCE
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts
 from exactprob.questions.h_transform import HTransform
+from exactprob.questions.options import BY, TARGET, Options
 from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Groups, Options, Question, read_groups, read_targets
+from exactprob.questions.question import Answer, Question, read_targets
+from exactprob.questions.sampling import Estimates, Sampler
+from exactprob.questions.tables import Groups, played_shares, read_groups
 
 
 @dataclass(frozen=True)
 class Endings(Question):
     name = "endings"
-    takes = ("target", "by")
+    takes = (TARGET, BY)
     labels: ClassVar = {"endings": ("ending", "chance"), "never": ("never ends",)}
+    stops_at_endings = True
     method = "A chance that is not derived here is what the others leave of 1."
 
     groups: Groups = field(default_factory=dict)
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        targets = read_targets(process, options.target)
+        targets = read_targets(process, options)
         stops = filter(process.present.__getitem__, sorted(process.endings | process.stops(targets)))
-        return cls(process, targets, read_groups(process, stops, options.by))
+        return cls(process, targets, read_groups(process, stops, options.get("by")))
 
     @property
-    def stops(self) -> frozenset[int]:
-        return self.process.endings | super().stops
+    def width(self) -> int:
+        return len(self.groups)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         system = self.process.stopped_at(self.stops)
@@ -40,6 +46,22 @@ class Endings(Question):
             {"endings": dict(zip(self.groups, chances, strict=False)), "never": chances[-1]}
             for chances in entry_chances(transform, system, groups, is_complete=True)
         ]
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        """The likeliest endings get the estimates of all endings, since games cannot tell which they are."""
+        stops = self.stops
+        lasts: Counter[int] = Counter()
+        lengths: Counter[float] = Counter()
+        for game in self.played(sampler):
+            lasts[game.last] += 1
+            lengths[game.length if game.last in stops else math.inf] += 1
+        found = {
+            "endings": played_shares(sampler, self.groups, lasts),
+            "never": sampler.share(lengths[math.inf]),
+        }
+        if "steps" in self.labels:
+            found |= {"steps": sampler.mean(lengths), "variance": sampler.variance(lengths)}
+        return found
 
 
 @dataclass(frozen=True)
@@ -77,7 +99,7 @@ def entry_chances(
                 own[place] = transform.scaled(start, domain.total(map(visits.__getitem__, groups[place])))
         return chances
     for place in reached[: len(reached) - is_complete]:
-        means = transform.means(system, Amounts.on(process.mask(groups[place])), Unknown.CHANCE)
+        means = transform.means(system, Amounts.on(process.mask(groups[place])), CHANCE)
         for own, mean in zip(chances, means, strict=True):
             own[place] = mean
     for own in chances if is_complete else ():

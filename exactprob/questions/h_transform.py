@@ -1,8 +1,8 @@
 """A process in one domain: the solves and walks that questions are made of, with any condition built in.
 
-Let h be the chance of meeting the condition. Conditioned, a move from s to t has the chance
-P(s, t) h(t) / h(s). Those factors cancel along any path, so it is enough to multiply by h where a path
-stops and divide by h at its start. The conditioned chances are never built.
+This is Doob's h-transform. Let h be the chance of meeting the condition. Conditioned, a move from s to t
+has the chance P(s, t) h(t) / h(s). Those factors cancel along any path, so it is enough to multiply by h
+where a path stops and divide by h at its start. The conditioned chances are never built.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,7 +14,7 @@ from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.linear import masks
-from exactprob.linear.derivation import Unknown
+from exactprob.linear.derivation import CONDITION, Unknown
 from exactprob.linear.domains.base import Domain, Gains
 from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
@@ -25,6 +25,10 @@ from exactprob.model.model import Distribution
 from exactprob.questions.process import Process
 
 Entry = TypeVar("Entry")
+
+VISITS = Unknown(
+    "v", "the expected number of visits", ". Given the condition, it is multiplied by the state's h"
+)
 
 
 class HTransform(Generic[Scalar]):
@@ -38,7 +42,7 @@ class HTransform(Generic[Scalar]):
         if parent is None:
             return None
         met = HTransform(parent, self.domain).gains(Amounts.on(process.mask(process.endings)))
-        return self.domain.solve(process.system, met, process.present, Unknown.CONDITION)
+        return self.domain.solve(process.system, met, process.present, CONDITION)
 
     def weighted(self, state: int, number: Scalar) -> Scalar:
         return number if self.chances is None else number * self.chances[state]
@@ -71,7 +75,7 @@ class HTransform(Generic[Scalar]):
     def visits(self, system: System, start: Distribution, wanted: Mask) -> Values[Scalar]:
         """The mean visits to each state, weighted but not yet scaled. Those wanted must be finite."""
         drawn = Amounts.of(system.size, start)
-        found = self.domain.solve(system.transposed, drawn, wanted, Unknown.VISITS)
+        found = self.domain.solve(system.transposed, drawn, wanted, VISITS)
         return Computed(found.support, lambda state: self.weighted(state, found[state]), self.domain.zero)
 
     def means_within(self, system: System, gains: Gains[Scalar], steps: int) -> list[Scalar]:

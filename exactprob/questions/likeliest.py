@@ -32,7 +32,7 @@ class Likeliest(Endings):
         by_start = entry_chances(transform, system, groups, is_complete)
         return [dict(zip(self.groups, chances, strict=True)) for chances in by_start]
 
-    def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:
+    def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
         cost = self.cost
         check_form(form, cost.is_symbolic)
         is_plain = cost.is_light or cost.is_symbolic or record is not None

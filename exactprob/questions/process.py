@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gmpy2 import mpq
 
-from exactprob.arithmetic.formulas import Formula
+from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.errors import InputError
 from exactprob.linear import masks
 from exactprob.linear.ladder import CostEstimate
@@ -122,9 +122,12 @@ class Process:
     def start_state(self, start: Distribution) -> State:
         return self.model.states[next(iter(start))]
 
-    def cost(self, steps: int = 0, formulas: Sequence[Formula] = ()) -> CostEstimate:
+    def cost(
+        self, steps: int = 0, formulas: Sequence[Formula] = (), discount: mpq | None = None
+    ) -> CostEstimate:
         """For a question that takes that many steps, and has those formulas of its own."""
         moves, bits = len(self.model.targets), self._longest_chance
+        bits += 0 if discount is None else discount.denominator.bit_length()
         fraction_bits = (self.size + steps * min(len(self.model.chances), 64)) * bits
         is_light = moves <= _LIGHT_MOVES and fraction_bits <= _LIGHT_BITS and steps * moves <= _LIGHT_STEPPING
         return CostEstimate(is_light, fraction_bits, bool(self.model.formulas or formulas))
@@ -144,3 +147,8 @@ class Process:
         return max(
             int(chance.denominator.bit_length()) for chance in self.model.chances if type(chance) is mpq
         )
+
+
+def scaled(system: System, factor: Exact) -> System:
+    """With every step weighted by the factor."""
+    return System(*system.rows, [chance * factor if chance else chance for chance in system.coefficients])

@@ -18,10 +18,16 @@ from exactprob.linear.intervals import Interval
 from exactprob.linear.ladder import Finished, Form, Infinity, Nested, decide, finish
 from exactprob.linear.scalars import Scalar
 from exactprob.questions.h_transform import HTransform
+from exactprob.questions.options import TARGET, Option, Options
 from exactprob.questions.probability import Probability
 from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Options, Question, read_targets
+from exactprob.questions.question import Answer, Phrase, Question, read_targets
+from exactprob.questions.sampling import Estimates, Sampler
 from exactprob.questions.steps import may_miss
+
+QUANTILE = Option(
+    "quantile", "quantile", "SHARE", "the fewest steps that stop the game with that chance, as 9/10"
+)
 
 _BITS = 48
 _QUICK_WORK = 200_000  # moves that plain Python follows in less time than a kernel takes to load
@@ -35,7 +41,8 @@ class _Bracket(NamedTuple):
 @dataclass(frozen=True)
 class Quantile(Question):
     name = "quantile"
-    takes = ("target", "quantile")
+    takes = (TARGET, QUANTILE)
+    needs = QUANTILE, "a quantile needs its share, as in --quantile 9/10"
     labels: ClassVar = {"quantile": ("quantile of the length",)}
     method = "The chance of having stopped is followed step by step, and compared with the share exactly."
 
@@ -43,12 +50,16 @@ class Quantile(Question):
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        share = read_rational(options.quantile, "the share")
-        if not 0 <= share <= 1:
-            raise InputError(f"the share must be from 0 to 1, such as 9/10 or 90%, not {brief(share)}")
+        share = read_share(options.get("quantile"))
         if process.model.formulas:
             raise InputError("a quantile depends on the symbols; give them values, or ask for the lengths")
-        return cls(process, read_targets(process, options.target), share)
+        return cls(process, read_targets(process, options), share)
+
+    def captions(self) -> list[Phrase]:
+        return [("The fewest steps within which the game stops with a chance of at least ", self.share)]
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        return {"quantile": sampler.quantile(self.played_lengths(sampler), self.share)}
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         embed = transform.domain.embed
@@ -56,7 +67,7 @@ class Quantile(Question):
             Infinity.PLUS if least is None else embed(mpq(least)) for least in self.least_steps()
         )
 
-    def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:
+    def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
         return self.keyed(
             Infinity.PLUS if least is None else finish(mpq(least), form) for least in self.least_steps()
         )
@@ -149,3 +160,10 @@ class Quantile(Question):
                 "and its fraction is past the limits; try a slightly different share"
             )
         return found
+
+
+def read_share(written: object) -> mpq:
+    share = read_rational(written, "the share")
+    if not 0 <= share <= 1:
+        raise InputError(f"the share must be from 0 to 1, such as 9/10 or 90%, not {brief(share)}")
+    return share

@@ -5,27 +5,29 @@ from typing import ClassVar, Self
 
 from exactprob.errors import InputError
 from exactprob.linear import masks
-from exactprob.linear.derivation import Unknown
 from exactprob.linear.ladder import Infinity, Nested
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.vectors import Amounts
 from exactprob.model.selection import select_targets
 from exactprob.model.states import mention
 from exactprob.questions.h_transform import HTransform
+from exactprob.questions.options import TARGET, Options
 from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Options, Question
-from exactprob.questions.steps import may_miss
+from exactprob.questions.question import Answer, Question
+from exactprob.questions.sampling import Estimates, Sampler
+from exactprob.questions.steps import STEPS, Steps, may_miss
 
 
 @dataclass(frozen=True)
 class Return(Question):
     name = "return"
+    needs = TARGET, "a return needs its state as the target, as in --target dry"
     labels: ClassVar = {"return": ("mean return time",)}
     method = "The return takes one step, and then the mean number of steps left from where that leads."
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        targets = select_targets(process.model, options.target)
+        targets = select_targets(process.model, options.get("target"))
         if len(targets) != 1:
             raise InputError(f"a return is to one state, and the target names {len(targets):,}")
         if not process.stops(targets):
@@ -36,6 +38,15 @@ class Return(Question):
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         return self.keyed([self._mean(transform)] * len(self.process.starts))
 
+    def estimate(self, sampler: Sampler) -> Estimates:
+        (state,), process = self.stops, self.process
+        if state in process.endings:
+            return {"return": sampler.mean({1: sampler.games})}
+        away = Steps(process.from_start(dict(process.system.moves(state))), self.stops).played_lengths(
+            sampler
+        )
+        return {"return": sampler.mean({steps + 1: count for steps, count in away.items()})}
+
     def _mean(self, transform: HTransform[Scalar]) -> Nested[Scalar]:
         (state,), process, domain = self.stops, self.process, transform.domain
         if state in process.endings:
@@ -45,7 +56,4 @@ class Return(Question):
         if any(map(may_miss(process, system, self.stops).__getitem__, following)):
             return Infinity.PLUS
         each_step = Amounts.on(masks.complement(process.mask(self.stops)))
-        return (
-            transform.mean(following, domain.solve(system, each_step, process.mask(following), Unknown.STEPS))
-            + 1
-        )
+        return transform.mean(following, domain.solve(system, each_step, process.mask(following), STEPS)) + 1

@@ -1,6 +1,7 @@
 """The mean total of a reward: until a target or the end of the game, or over a number of steps."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -19,63 +20,88 @@ from exactprob.linear.vectors import Amounts, Listed
 from exactprob.model.model import Reward
 from exactprob.model.selection import select_reward
 from exactprob.model.states import mention
+from exactprob.questions.discounts import read_discount, with_loops_played
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Options, Question, read_steps, read_targets
+from exactprob.questions.options import TARGET, WITHIN, Option, Options
+from exactprob.questions.process import Process, scaled
+from exactprob.questions.question import Answer, Phrase, Question, read_targets, read_within
+from exactprob.questions.sampling import Estimates, Sampler
 from exactprob.questions.stationary import shares_within
+
+REWARD = Option("reward", "reward", "NAME", "which of the file's rewards to add up")
+DISCOUNT = Option("discount", "reward", "G", "what step t earns counts G^t times, as with 0.9")
+MEAN_REWARD = Unknown("r", "the expected reward still to come")
 
 
 @dataclass(frozen=True)
 class TotalReward(Question):
-    """Any ending stops the total, and so does a target."""
+    """Any ending stops the total, and so does a target. Under a discount, a written loop is no ending."""
 
     name = "reward"
-    takes = ("target", "reward", "within")
+    takes = (TARGET, REWARD, WITHIN, DISCOUNT)
     labels: ClassVar = {"reward": ("expected reward",)}
+    stops_at_endings = is_for_games = True
 
     reward: Reward = field(default_factory=Reward)
     within: int | None = None
+    discount: mpq | None = None
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        targets, reward = read_targets(process, options.target), select_reward(process.model, options.reward)
-        return cls(process, targets, reward, read_steps(options.within, "within"))
+        discount = read_discount(options.get("discount"))
+        if discount is not None and process.parent is None:
+            process = replace(process, model=with_loops_played(process.model))
+        targets, reward = read_targets(process, options), select_reward(process.model, options.get("reward"))
+        return cls(process, targets, reward, read_within(options), discount)
 
     @property
-    def stops(self) -> frozenset[int]:
-        return self.process.endings | super().stops
+    def horizon(self) -> int | None:
+        return self.within
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return self.reward.formulas
 
     @property
     def cost(self) -> CostEstimate:
-        return self.process.cost(self.within or 0, self.reward.formulas)
+        return self.process.cost(self.within or 0, self.formulas, self.discount)
+
+    def settings(self) -> list[Phrase]:
+        return super().settings() + [("discount ", self.discount)] * (self.discount is not None)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         process, system = self.process, self.process.stopped_at(self.stops)
         gains = self._gains(transform)
+        if self.discount is not None:
+            system = scaled(system, self.discount)
         if self.within is not None:
             return self.keyed(transform.means_within(system, gains, self.within))
         totals = list(zip(process.starts, self._infinities, strict=True))
         wanted = process.mask(state for start, infinity in totals if infinity is None for state in start)
-        values = transform.domain.solve(system, gains, wanted, Unknown.REWARD)
+        values = transform.domain.solve(system, gains, wanted, MEAN_REWARD)
         return self.keyed(infinity or transform.mean(start, values) for start, infinity in totals)
 
-    @cached_property
-    def endless_earners(self) -> dict[int, list[int]]:
-        """A state of each closed class that earns or pays, by the sign of its mean reward."""
-        process, reward, system = self.process, self.reward, self.process.stopped_at(self.stops)
-        trapped = masks.difference(
-            system.reachable(process.start_mask), system.leading_to(process.mask(self.stops))
+    def estimate(self, sampler: Sampler) -> Estimates:
+        final = [*self.stops]
+        for states in self.endless_classes():
+            if not self._earns(states):
+                final += states
+            elif self.within is None and self.discount is None:
+                raise InputError(
+                    "the reward cannot be simulated, since the game may go on earning it forever"
+                )
+        games = sampler.play(
+            self.process, self.process.mask(final), self.within, reward=self.reward, discount=self.discount
         )
-        by_sign: dict[int, list[int]] = {}
-        for states in system.closed_classes(trapped) if 1 in trapped else ():
-            amounts = (
-                reward.each_step + reward.by_state.get(state, 0) + reward.by_move.get((state, target), 0)
-                for state in states
-                for target in system.rows.successors(state)
-            )
-            if any(amounts):
-                by_sign.setdefault(self._drift_sign(states), []).append(states[0])
-        return by_sign
+        return {"reward": sampler.mean(Counter(game.total for game in games))}
+
+    def _earns(self, states: list[int]) -> bool:
+        reward, successors = self.reward, self.process.system.rows.successors
+        return any(
+            reward.each_step + reward.by_state.get(state, 0) + reward.by_move.get((state, target), 0)
+            for state in states
+            for target in successors(state)
+        )
 
     @cached_property
     def _moving(self) -> Mask:
@@ -109,7 +135,10 @@ class TotalReward(Question):
     @cached_property
     def _infinities(self) -> list[Infinity | None]:
         """For each start, the infinity that its total is."""
-        process, system, earners = self.process, self.process.stopped_at(self.stops), self.endless_earners
+        process, system = self.process, self.process.stopped_at(self.stops)
+        earners: dict[int, list[int]] = {}  # a state of each recurrent class, by the sign of its mean reward
+        for states in filter(self._earns, self.endless_classes() if self.discount is None else ()):
+            earners.setdefault(self._drift_sign(states), []).append(states[0])
         reaching = {sign: system.leading_to(process.mask(states)) for sign, states in earners.items()}
         totals: list[Infinity | None] = []
         for start in process.starts:

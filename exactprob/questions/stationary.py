@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
+from exactprob.errors import InputError
 from exactprob.linear import masks
 from exactprob.linear.derivation import Unknown
 from exactprob.linear.domains.base import Domain
@@ -11,8 +12,13 @@ from exactprob.linear.scalars import Scalar
 from exactprob.linear.vectors import Amounts
 from exactprob.questions.endings import entry_chances
 from exactprob.questions.h_transform import HTransform
+from exactprob.questions.options import BY, TARGET, Options
 from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Groups, Options, Question, read_groups, read_targets
+from exactprob.questions.question import Answer, Question, read_targets
+from exactprob.questions.sampling import Estimates, Sampler
+from exactprob.questions.tables import Groups, read_groups
+
+VISITS_PER_RETURN = Unknown("w", "the expected number of visits between two returns to a state of value 1")
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,7 @@ class Stationary(Question):
     """A target only picks the states to show."""
 
     name = "stationary"
-    takes = ("target", "by")
+    takes = (TARGET, BY)
     labels: ClassVar = {"stationary": ("state", "long-run share")}
     method = "A state's share is its part of its closed class's visits, times the chance of that class."
 
@@ -29,6 +35,13 @@ class Stationary(Question):
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         return cls(process, None, shown_groups(process, options))
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        raise InputError("long-run shares cannot be simulated as games, which never end")
+
+    @property
+    def width(self) -> int:
+        return len(self.groups)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         process, domain, system = self.process, transform.domain, self.process.system
@@ -54,9 +67,9 @@ class Stationary(Question):
 
 def shown_groups(process: Process, options: Options) -> Groups:
     """All the chain's states, or those that the target picks."""
-    targets = read_targets(process, options.target)
+    targets = read_targets(process, options)
     return read_groups(
-        process, masks.members(process.present) if targets is None else sorted(targets), options.by
+        process, masks.members(process.present) if targets is None else sorted(targets), options.get("by")
     )
 
 
@@ -69,7 +82,7 @@ def shares_within(
     inside = process.mask(state for states in classes for state in states)
     anchors = process.mask(states[0] for states in classes)
     arrivals = process.system.restricted(inside, masks.complement(anchors)).transposed
-    visits = domain.solve(arrivals, Amounts.on(anchors), inside, Unknown.VISITS_PER_RETURN)
+    visits = domain.solve(arrivals, Amounts.on(anchors), inside, VISITS_PER_RETURN)
     shares = {}
     for states in classes:
         counts = [visits[state] for state in states]

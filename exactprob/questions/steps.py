@@ -13,15 +13,23 @@ from exactprob.linear.vectors import Amounts
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
 from exactprob.questions.question import Answer, Question
+from exactprob.questions.sampling import Estimates, Sampler
+
+STEPS = Unknown("t", "the mean number of steps left")
+SUMMED_STEPS = Unknown("u", "the mean sum of the steps left, counted afresh before every step")
 
 
 @dataclass(frozen=True)
 class Steps(Question):
     name = "steps"
     labels: ClassVar = {"steps": ("mean length",)}
+    is_for_games = True
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         return moments(transform, self.stops, with_variance=False)
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        return {"steps": sampler.mean(self.played_lengths(sampler))}
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,9 @@ class Variance(Question):
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         return self.keyed(each["variance"] for each in moments(transform, self.stops, with_variance=True))
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        return {"variance": sampler.variance(self.played_lengths(sampler))}
 
 
 def moments(
@@ -45,11 +56,9 @@ def moments(
         state for start, ends in zip(process.starts, finite, strict=True) if ends for state in start
     )
     each_step = transform.gains(Amounts.on(masks.complement(process.mask(stops))))
-    steps = domain.solve(
-        system, each_step, system.reachable(wanted) if with_variance else wanted, Unknown.STEPS
-    )
+    steps = domain.solve(system, each_step, system.reachable(wanted) if with_variance else wanted, STEPS)
     # A game of T steps has T, T - 1, ..., 1 steps left on the way, which add up to (T^2 + T) / 2.
-    summed = domain.solve(system, steps, wanted, Unknown.SUMMED_STEPS) if with_variance else None
+    summed = domain.solve(system, steps, wanted, SUMMED_STEPS) if with_variance else None
     answers: list[Answer[Scalar]] = []
     for start, ends in zip(process.starts, finite, strict=True):
         if not ends:

@@ -1,5 +1,8 @@
 """The mean number of visits to each state that is no ending, with the start. A target ends the game too."""
 
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
@@ -9,33 +12,55 @@ from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
 from exactprob.model.model import Distribution
 from exactprob.questions.h_transform import HTransform
+from exactprob.questions.options import BY, TARGET, Options
 from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Groups, Options, Question, read_groups, read_targets
+from exactprob.questions.question import Answer, Question, read_targets
+from exactprob.questions.sampling import Estimates, Sampler
+from exactprob.questions.tables import Groups, read_groups
 
 
 @dataclass(frozen=True)
 class Visits(Question):
     name = "visits"
-    takes = ("target", "by")
+    takes = (TARGET, BY)
     labels: ClassVar = {"visits": ("state", "mean visits")}
+    stops_at_endings = True
 
     groups: Groups = field(default_factory=dict)
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        targets = read_targets(process, options.target)
+        targets = read_targets(process, options)
         moving = masks.difference(process.present, process.mask(process.endings | process.stops(targets)))
-        return cls(process, targets, read_groups(process, masks.members(moving), options.by))
+        return cls(process, targets, read_groups(process, masks.members(moving), options.get("by")))
 
     @property
-    def stops(self) -> frozenset[int]:
-        return self.process.endings | super().stops
+    def width(self) -> int:
+        return len(self.groups)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         process, system = self.process, self.process.stopped_at(self.stops)
         trapped = masks.difference(process.present, system.leading_to(process.mask(self.stops)))
         recurrent = process.mask(state for states in system.closed_classes(trapped) for state in states)
         return self.keyed(self._from(start, recurrent, transform) for start in process.starts)
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        group_of = {state: key for key, group in self.groups.items() for state in group}
+        counts: dict[Hashable, Counter[float]] = defaultdict(Counter)
+        lasts = set()
+        for game in self.played(sampler, counts_visits=True):
+            lasts.add(game.last)
+            own: Counter[Hashable] = Counter()
+            for state, visits in game.visits.items():
+                own[group_of[state]] += visits
+            for key, visits in own.items():
+                counts[key][visits] += 1
+        for key in self.groups:
+            counts[key][0] = sampler.games - counts[key].total()
+        for states in self.endless_classes():
+            if not lasts.isdisjoint(states):
+                counts.update({group_of[state]: Counter({math.inf: sampler.games}) for state in states})
+        return {"visits": {key: sampler.mean(counts[key]) for key in self.groups}}
 
     def _from(self, start: Distribution, recurrent: Mask, transform: HTransform[Scalar]) -> Nested[Scalar]:
         process, system = self.process, self.process.stopped_at(self.stops)

@@ -1,6 +1,7 @@
 """A chain's report as a document and as JSON. The question's own `labels` and `method` give the words."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from exactprob.arithmetic.values import Value
@@ -18,8 +19,6 @@ from exactprob.reports.values import values_in
 
 VALIDITY = "wherever every chance of the chain that holds a symbol is above 0"
 
-# The fields of a question that count its steps, and the word for each.
-_STEP_COUNTS = {"within": "within", "steps": "after"}
 _STEPPING = (
     "The chances of the states are followed one step at a time. "
     "A bounded number of steps has no cycle to close."
@@ -29,29 +28,47 @@ _NO_EQUATION = "The answer follows from which states lead to which, with no equa
 
 
 def chain_document(report: ChainReport) -> Document:
-    question, process = report.question, report.question.process
+    process = report.question.process
     alone = [] if process.is_by_start else [", from ", *_either(process, process.starts[0])]
     blocks: Document = [
         heading("Chain of ", *counted(process.present.count(1), "state"), *alone),
         *layout_note(process.model),
         *_conditions(process),
-        *_setting(question),
     ]
-    answers = list(zip(_start_names(process), report.answers, _estimates(report), strict=True))
-    if alone:
-        blocks += _tables(question, *answers[0][1:])
-    elif key := sole_number(question):
-        rows = [ValueRow(name, _number(answer, key), played.get(key)) for name, answer, played in answers]
-        blocks.append(value_table("start", question.labels[key][0], rows))
-    else:
-        for name, answer, played in answers:
-            blocks += [heading("Starting from ", name), *_tables(question, answer, played)]
-    if report.miss:
-        start = _either(process, report.miss.start) if process.is_by_start else []
-        blocks.append(miss_paragraph(report.miss, start))
+    # Neighbours with the same setting share it, and their single numbers share a table.
+    for place, (setting, parts) in enumerate(groupby(report.parts, lambda part: _setting(part.question))):
+        blocks += setting or [paragraph("For the whole game")] * (place > 0)
+        blocks += _answers(list(parts), _estimates(report))
     if process.model.formulas:
         blocks.append(paragraph(f"The formulas hold {VALIDITY}."))
-    return [*blocks, *simulation_note(report.simulation), *_explanation(report)]
+    return [*blocks, *simulation_note(report.simulation), *_explanations(report)]
+
+
+def _answers(parts: Sequence[ChainReport], estimates: Sequence[Mapping[str, Any]]) -> Document:
+    process = parts[0].question.process
+    labels = {key: words for part in parts for key, words in part.question.labels.items()}
+    if "never" in labels and all(part.question.always_stops for part in parts):
+        del labels["never"]
+    blocks: Document = []
+    answers = list(zip(_start_names(process), _merged(parts), estimates, strict=True))
+    if not process.is_by_start:
+        blocks += _tables(labels, *answers[0][1:])
+    elif all(sole_number(part.question) for part in parts):
+        for key, (words,) in labels.items():
+            rows = [ValueRow(name, _number(answer, key), played.get(key)) for name, answer, played in answers]
+            blocks.append(value_table("start", words, rows))
+    else:
+        for name, answer, played in answers:
+            blocks += [heading("Starting from ", name), *_tables(labels, answer, played)]
+    for miss in filter(None, (part.miss for part in parts)):
+        remark = miss_paragraph(miss, _either(process, miss.start) if process.is_by_start else [])
+        blocks += [remark] * (remark not in blocks)
+    return blocks
+
+
+def _merged(parts: Sequence[ChainReport]) -> list[ReportedAnswer]:
+    by_start = zip(*(part.answers for part in parts), strict=True)
+    return [{key: entry for answer in answers for key, entry in answer.items()} for answers in by_start]
 
 
 def chain_json(report: ChainReport) -> JsonObject:
@@ -63,9 +80,10 @@ def chain_json(report: ChainReport) -> JsonObject:
             return named[0]
         return {"starts": dict(zip((name.text for name in _start_names(process)), named, strict=True))}
 
-    values = (value for _, value in values_in(list(report.answers)))
-    holds = [VALIDITY] * _has_given_symbols(report.question)
-    content = by_start(report.answers) | notes_json(values, holds, _explanation(report))
+    answers = _merged(report.parts)
+    values = (value for _, value in values_in(list(answers)))
+    holds = [VALIDITY] * any(_has_given_symbols(part.question) for part in report.parts)
+    content = by_start(answers) | notes_json(values, holds, _explanations(report))
     if report.simulation:
         content |= simulation_json(report.simulation, by_start(_estimates(report)))
     return content
@@ -82,18 +100,25 @@ def sole_number(question: Question) -> str | None:
     return key if len(words) == 1 and not others else None
 
 
-def _explanation(report: ChainReport) -> Document:
+def _explanations(report: ChainReport) -> Document:
+    if not report.more:
+        return _explanation(report, "Derivation")
+    titles = (f"Derivation: {part.question.name}" for part in report.parts)
+    return [block for blocks in map(_explanation, report.parts, titles) for block in blocks]
+
+
+def _explanation(report: ChainReport, title: str) -> Document:
     if report.derivation is None:
         return []
     question, process = report.question, report.question.process
     equations = derivation_blocks(report.derivation)
-    if _step_counts(question):
+    if question.horizon is not None:
         remarks = [_STEPPING, question.method]
     elif equations:
         remarks = [question.method]
     else:
         remarks = [_INFINITE if report.miss and not process.is_by_start else question.method or _NO_EQUATION]
-    blocks = [heading("Derivation"), *equations, *map(paragraph, filter(None, remarks))]
+    blocks = [heading(title), *equations, *map(paragraph, filter(None, remarks))]
     if not process.is_by_start and (key := sole_number(question)):
         value = _number(report.answers[0], key)
         quotient = conditioned_quotient(report.derivation, process.starts[0], value)
@@ -110,27 +135,20 @@ def _conditions(process: Process) -> Document:
 
 def _setting(question: Question) -> Document:
     """What was passed with the question, such as "Target: win, within 5 steps"."""
-    parts = [[f"{word} ", *counted(count, "step")] for word, count in _step_counts(question).items()]
-    notes: Document = []
-    if (share := getattr(question, "share", None)) is not None:
-        notes.append(
-            paragraph("The fewest steps within which the game stops with a chance of at least ", share)
-        )
+    parts: list[Any] = question.settings()
+    notes: Document = [paragraph(*caption) for caption in question.captions()]
     if question.targets is not None:
         parts.insert(0, ["target: ", *(_either(question.process, sorted(question.targets)) or ["no state"])])
     pieces = [piece for part in parts for piece in (", ", *part)][1:]
     return [paragraph(pieces[0].capitalize(), *pieces[1:]), *notes] if pieces else notes
 
 
-def _step_counts(question: Question) -> dict[str, int]:
-    counts = {word: getattr(question, field, None) for field, word in _STEP_COUNTS.items()}
-    return {word: count for word, count in counts.items() if count is not None}
-
-
-def _tables(question: Question, answer: ReportedAnswer, estimates: Mapping[str, Any]) -> Document:
+def _tables(
+    labels: Mapping[str, tuple[str, ...]], answer: ReportedAnswer, estimates: Mapping[str, Any]
+) -> Document:
     blocks: Document = []
     numbers = []
-    for key, words in question.labels.items():
+    for key, words in labels.items():
         entry, played = answer[key], estimates.get(key)
         if isinstance(entry, Value):
             numbers.append(ValueRow(words[0], entry, played))
@@ -154,7 +172,7 @@ def _estimates(report: ChainReport) -> list[Mapping[str, Any]]:
 
 def _has_given_symbols(question: Question) -> bool:
     """A question's own symbol, as in a generating function, needs no remark."""
-    is_own = "symbol" in question.takes and not question.process.model.formulas
+    is_own = question.is_formula and not question.process.model.formulas
     return question.cost.is_symbolic and not is_own
 
 

@@ -1,7 +1,7 @@
-"""The report on one question about a chain."""
+"""The report on questions about a chain."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from exactprob.display import Report
@@ -23,13 +23,21 @@ ReportedAnswer: TypeAlias = dict[Hashable, Entry]
 
 @dataclass(frozen=True, repr=False)
 class ChainReport(Report):
-    """`answers` has one entry for each start. `miss` is why the first infinite one is infinite."""
+    """`answers` has one entry for each start. `miss` is why the first infinite one is infinite.
+
+    `more` holds the reports on further questions, whose estimates are in this one's `simulation`.
+    """
 
     question: Question
     answers: Sequence[ReportedAnswer]
     miss: Miss | None = None
     derivation: Derivation | None = None
     simulation: "Simulation | None" = None
+    more: "Sequence[ChainReport]" = ()
+
+    @property
+    def parts(self) -> "list[ChainReport]":
+        return [self, *self.more]
 
 
 def narrowed(chain: Chain, given: object, every_start: bool) -> Chain:
@@ -38,14 +46,21 @@ def narrowed(chain: Chain, given: object, every_start: bool) -> Chain:
     return started if given is None else started.given(given)
 
 
-def chain_report(question: Question, request: Request) -> ChainReport:
-    if request.prime and question.cost.is_symbolic:
-        question.answers(Form(request.prime))  # refuses at once, in the question's own words
+def chain_report(questions: Sequence[Question], request: Request) -> ChainReport:
+    for question in questions:
+        question.check_places(request.places if request.decimal else None)
+        if request.prime and question.cost.is_symbolic:
+            question.answers(Form(request.prime))  # refuses at once, in the question's own words
     simulation = None
     if request.trial:
         from exactprob.simulation.chains import play_chain
 
-        simulation = play_chain(question, request.trial)
+        simulation = play_chain(questions, request.trial)
+    first, *more = (_answered(question, request) for question in questions)
+    return replace(first, simulation=simulation, more=more)
+
+
+def _answered(question: Question, request: Request) -> ChainReport:
     systems: list[SolvedSystem] | None = [] if request.explain else None
     answers = cast(
         list[ReportedAnswer], values_for(request, lambda form: list(question.answers(form, systems)))
@@ -58,7 +73,7 @@ def chain_report(question: Question, request: Request) -> ChainReport:
     start = next(infinite, None)
     miss = None if start is None else miss_behind(question, start, request)
     derivation = None if systems is None else Derivation(question.process.model.states, systems)
-    return ChainReport(question, answers, miss, derivation, simulation)
+    return ChainReport(question, answers, miss, derivation)
 
 
 def derive_winning(chain: Chain) -> Derivation:

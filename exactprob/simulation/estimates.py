@@ -3,6 +3,7 @@
 import math
 import random
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
@@ -14,6 +15,7 @@ from exactprob import limits
 from exactprob.arithmetic.rationals import about, read_integer
 from exactprob.errors import LimitError
 from exactprob.progress import progress
+from exactprob.questions.sampling import as_float as as_float
 
 _Z = 1.959964
 _NO_SIMULATION = "leave out the simulation"
@@ -49,7 +51,15 @@ class Trial:
         if steps_each > limits.MAX_SIMULATED_STEPS:
             raise _too_long("a single game", f"about {about(int(steps_each))}", _NO_SIMULATION)
         if (steps := self.games * steps_each) > limits.MAX_SIMULATED_STEPS:
-            raise _too_long("the simulation", f"about {about(int(steps))}", "play fewer games")
+            enough = max(1, int(limits.MAX_SIMULATED_STEPS // (10 * steps_each)))
+            raise _too_long(
+                "the simulation", f"about {about(int(steps))}", f"play fewer games, such as {enough:,}"
+            )
+
+    def check_pace(self, steps_each: mpq) -> None:
+        """For the mean length of the games so far, which a single long one can inflate."""
+        if self.games * steps_each > 2 * limits.MAX_SIMULATED_STEPS:
+            self.check_steps(steps_each)
 
     def overrun(self, finished: int) -> LimitError:
         """For steps that ran out during the work, after that many whole games."""
@@ -79,6 +89,15 @@ class Trial:
         half = _Z * math.sqrt(squares / (self.games - 1) / self.games) if self.games > 1 else math.inf
         return Estimate(mean, mean - half, mean + half)
 
+    def variance(self, counts: Mapping[float, int]) -> Estimate:
+        centre = self.mean(counts)
+        if math.isinf(centre.mean):
+            return centre
+        squares: Counter[float] = Counter()
+        for outcome, count in counts.items():
+            squares[(outcome - centre.mean) * (outcome - centre.mean)] += count
+        return self.mean(squares)
+
     def quantile(self, counts: Mapping[float, int], share: mpq) -> Estimate:
         """The interval lies between two order statistics, so it holds for any distribution."""
         if not share:
@@ -104,11 +123,3 @@ def _too_long(subject: str, steps: str, advice: str) -> LimitError:
     return LimitError(
         f"{subject} takes {steps} steps, over the limit of {about(limits.MAX_SIMULATED_STEPS)}; {advice}"
     )
-
-
-def as_float(number: mpq) -> float:
-    """The nearest double, whatever gmpy2's context, and an infinity past the largest."""
-    try:
-        return int(number.numerator) / int(number.denominator)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf

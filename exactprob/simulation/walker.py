@@ -1,10 +1,11 @@
 """Playing a chain's games move by move. Under a condition, a game that misses it is played again."""
 
+import math
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from gmpy2 import mpq
 
@@ -13,6 +14,7 @@ from exactprob.linear import masks
 from exactprob.linear.masks import Mask
 from exactprob.model.model import Distribution, Reward
 from exactprob.questions.process import Process
+from exactprob.questions.sampling import CUT_OFF, Played
 from exactprob.simulation.costs import mean_steps
 from exactprob.simulation.estimates import Trial, as_float
 
@@ -20,16 +22,16 @@ from exactprob.simulation.estimates import Trial, as_float
 _Row: TypeAlias = tuple[Sequence[int], list[float], list[float] | None]
 
 
-class Played(NamedTuple):
-    last: int
-    length: int
-    total: float
-    visits: Counter[int]  # of the states that a step left, if they were asked for
+_PILOT_STEPS = 5_000_000  # after these, the games so far foretell the rest
 
 
 class Walker:
-    def __init__(self, process: Process, trial: Trial, reward: Reward | None = None) -> None:
-        self._process, self._trial, self._reward = process, trial, reward
+    """Under a discount g, each step is the last with chance 1 - g, and such a game ends in CUT_OFF."""
+
+    def __init__(
+        self, process: Process, trial: Trial, reward: Reward | None = None, discount: mpq | None = None
+    ) -> None:
+        self._process, self._trial, self._reward, self._discount = process, trial, reward, discount
         self._rows: dict[int, _Row] = {}
         self._marks: dict[bytes, list[float]] = {}
         self._steps_left, self._finished = limits.MAX_SIMULATED_STEPS, 0
@@ -51,16 +53,28 @@ class Walker:
             # Every game goes on until its first condition is decided.
             each = mean_steps(process, start, self._conditions[-1][0], None)
         else:
-            each = mean_steps(process, start, final, within)
-        self._trial.check_steps(each)
+            lifetime = None if self._discount is None else int(1 / (1 - self._discount))
+            each = mean_steps(process, start, final, _sooner(within, lifetime))
+        self._trial.check_steps(each or 1)
+        review = _PILOT_STEPS if each is None or self._conditions else math.inf
         firsts, marks, draw = list(start), _marks(start.values()), self._trial.random.random
         for _ in self._trial.rounds():
-            played = self._walk(firsts[bisect(marks, draw())], final, within, counts_visits)
+            most = within if (lifetime := self._lifetime()) is None else _sooner(within, lifetime)
+            played = self._walk(firsts[bisect(marks, draw())], final, most, counts_visits)
             while self._conditions and not self._meets_conditions(played.last):
                 self._steps_left -= not played.length
-                played = self._walk(firsts[bisect(marks, draw())], final, within, counts_visits)
+                played = self._walk(firsts[bisect(marks, draw())], final, most, counts_visits)
             self._finished += 1
-            yield played
+            if (taken := limits.MAX_SIMULATED_STEPS - self._steps_left) > review:
+                self._trial.check_pace(mpq(taken, self._finished))
+                review = 2 * taken
+            yield played._replace(last=CUT_OFF) if played.length == lifetime else played
+
+    def _lifetime(self) -> int | None:
+        """A geometric number of steps, at least 1. None where it is too large to matter."""
+        if self._discount is None or (leak := as_float(1 - self._discount)) < 1e-100:
+            return None
+        return 1 if leak == 1 else 1 + int(math.log1p(-self._trial.random.random()) / math.log1p(-leak))
 
     def _meets_conditions(self, state: int) -> bool:
         for decided, possible in self._conditions:
@@ -107,3 +121,7 @@ def earned(reward: Reward, state: int, target: int) -> mpq:
 
 def _marks(chances: Iterable[mpq]) -> list[float]:
     return list(map(as_float, accumulate(chances)))[:-1]
+
+
+def _sooner(*steps: int | None) -> int | None:
+    return min((each for each in steps if each is not None), default=None)

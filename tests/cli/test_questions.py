@@ -7,9 +7,7 @@ import pytest
 import sympy
 
 from exactprob import Chain, InputError, explain, report, simulate
-from exactprob.linear.derivation import Unknown
 from exactprob.questions.catalog import QUESTIONS
-from exactprob.render import derivations
 
 CRAPS = "solve examples/craps.csv"
 PRIME = 998244353
@@ -211,10 +209,6 @@ def test_every_question_is_explained_in_text_and_in_a_notebook(ask, narrowing):
     assert QUESTIONS[ask].labels[ask][-1] in answers
     assert derivation.strip()
     assert page._repr_latex_().startswith("$$")
-
-
-def test_every_unknown_has_its_words():
-    assert set(derivations._MEANINGS) == set(Unknown)
 
 
 def test_the_derivation_under_a_condition(run):

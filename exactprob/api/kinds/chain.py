@@ -3,20 +3,17 @@
 from exactprob.api.kinds.kind import Keywords, Kind
 from exactprob.display import Report
 from exactprob.errors import InputError
-from exactprob.questions.catalog import read_question
+from exactprob.questions.catalog import OPTIONS, read_questions
 from exactprob.questions.chain import Chain, process_of
-from exactprob.questions.question import Options, Question
+from exactprob.questions.question import Question
 from exactprob.reports.chains import chain_report, narrowed
 from exactprob.reports.diagrams import StateDiagram, diagram_of
 from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
 
-_OF_A_QUESTION = Options._fields
 
-
-def question_of(chain: Chain, options: Keywords) -> Question:
-    written = Options(*map(options.get, _OF_A_QUESTION))
-    return read_question(process_of(_narrowed(chain, options)), options.get("ask"), written)
+def _questions(chain: Chain, options: Keywords) -> list[Question]:
+    return read_questions(process_of(_narrowed(chain, options)), options.get("ask"), dict(options))
 
 
 def _narrowed(chain: Chain, options: Keywords) -> Chain:
@@ -27,17 +24,17 @@ def _narrowed(chain: Chain, options: Keywords) -> Chain:
 
 
 def _report(game: Chain, options: Keywords, request: Request) -> Report:
-    return chain_report(question_of(game, options), request)
+    return chain_report(_questions(game, options), request)
 
 
 def _simulate(game: Chain, options: Keywords, trial: Trial) -> Simulation:
     from exactprob.simulation.chains import play_chain
 
-    return play_chain(question_of(game, options), trial)
+    return play_chain(_questions(game, options), trial)
 
 
 def _diagram(game: Chain, options: Keywords) -> StateDiagram:
     return diagram_of(_narrowed(game, options))
 
 
-CHAIN = Kind(Chain, (*_OF_A_QUESTION, "ask", "given", "every_start"), _report, _simulate, _diagram)
+CHAIN = Kind(Chain, (*OPTIONS, "ask", "given", "every_start"), _report, _simulate, _diagram)

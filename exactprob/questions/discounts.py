@@ -1,0 +1,49 @@
+"""A discount g, for chains and games: every chance is multiplied by g, so each step leaks 1 - g."""
+
+import copy
+import math
+import numbers
+
+from gmpy2 import mpq
+
+from exactprob.arithmetic.inputs import read_rational
+from exactprob.arithmetic.rationals import brief
+from exactprob.errors import InputError
+from exactprob.model.model import Model
+
+
+def read_discount(discount: object) -> mpq | None:
+    """A float is read as it was typed, so 0.9 is 9/10."""
+    if discount is None:
+        return None
+    if isinstance(discount, numbers.Real) and not isinstance(discount, numbers.Rational):
+        if not math.isfinite(discount):
+            raise _out_of_range(str(discount))
+        discount = str(discount)
+    factor = read_rational(discount, "the discount")
+    if not 0 < factor < 1:
+        raise _out_of_range(brief(factor) + "; for no discount, leave it out" * (factor == 1))
+    return factor
+
+
+def with_loops_played(model: Model) -> Model:
+    """Only a state with no move is an ending. One whose moves lead to itself goes on earning."""
+    first = model.first_move
+    idle = (s for s in model.endings if first[model.first_choice[s]] == first[model.first_choice[s + 1]])
+    return _changed(model, endings=frozenset(idle))
+
+
+def discounted(model: Model, discount: mpq) -> Model:
+    """Its rows add up to the discount. A step's mean reward is still that of the original chances."""
+    return _changed(model, chances=[chance * discount for chance in model.chances])
+
+
+def _changed(model: Model, **fields: object) -> Model:
+    """Unlike `dataclasses.replace`, this keeps what is cached, such as the endings."""
+    changed = copy.copy(model)
+    vars(changed).update(fields)
+    return changed
+
+
+def _out_of_range(written: str) -> InputError:
+    return InputError(f"the discount must be above 0 and below 1, such as 0.9, not {written}")
