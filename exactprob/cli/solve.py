@@ -29,6 +29,7 @@ from exactprob.questions.chain import Chain, process_of
 from exactprob.questions.options import flag_of
 from exactprob.questions.question import Question
 from exactprob.render.chains import chain_document, chain_json, sole_number
+from exactprob.render.picture_formats import picture_of
 from exactprob.reports.chains import ChainReport, chain_report, narrowed
 from exactprob.reports.request import Request
 from exactprob.reports.values import values_in
@@ -125,6 +126,6 @@ def _without_residue(report: ChainReport) -> Iterator[tuple[str, Value]]:
 
 
 def _picture(question: Question, output: Output) -> bytes:
-    from exactprob.render.plots import chain_picture
+    from exactprob.reports.chain_charts import question_chart
 
-    return chain_picture(question, output.picture_format)
+    return picture_of(question_chart(question), output.picture_format)

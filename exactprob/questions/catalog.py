@@ -1,6 +1,7 @@
 """Every question that a report or the solve command can ask, and the one place that refuses an option."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from exactprob.errors import InputError, quoted
 from exactprob.model.states import suggestion
@@ -94,7 +95,7 @@ def _given(options: Mapping[str, object]) -> list[Option]:
 
 
 def _named(ask: object) -> list[type[Question]]:
-    names = ask if isinstance(ask, (list, tuple)) else [] if ask is None else [ask]
+    names: Sequence[Any] = ask if isinstance(ask, (list, tuple)) else [] if ask is None else [ask]
     for name in names:
         if not isinstance(name, str) or name not in QUESTIONS:
             raise InputError(f"unknown question {quoted(str(name))}{suggestion(str(name), QUESTIONS)}")

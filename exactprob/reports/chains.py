@@ -10,6 +10,7 @@ from exactprob.linear.ladder import Form
 from exactprob.questions.catalog import read_question
 from exactprob.questions.chain import Chain, process_of
 from exactprob.questions.question import Options, Question
+from exactprob.reports.derivations import derivation_of
 from exactprob.reports.infinities import Miss, miss_behind
 from exactprob.reports.request import Derivation, Request
 from exactprob.reports.values import Entry, values_for, values_in
@@ -72,7 +73,7 @@ def _answered(question: Question, request: Request) -> ChainReport:
     )
     start = next(infinite, None)
     miss = None if start is None else miss_behind(question, start, request)
-    derivation = None if systems is None else Derivation(question.process.model.states, systems)
+    derivation = None if systems is None else derivation_of(question, systems)
     return ChainReport(question, answers, miss, derivation)
 
 

@@ -13,6 +13,7 @@ from gmpy2 import mpq
 
 from exactprob import limits
 from exactprob.arithmetic.rationals import about, read_integer
+from exactprob.display import Typeset
 from exactprob.errors import LimitError
 from exactprob.progress import progress
 from exactprob.questions.sampling import as_float as as_float
@@ -28,7 +29,7 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Simulation:
+class Simulation(Typeset):
     """`estimates` has the keys of the exact answers. The same `seed` plays the same games."""
 
     games: int

@@ -24,6 +24,10 @@ KNOWN = [
     (WEATHER, "--after 2 --target wet", {"after": {"wet": "4/25"}}),
     (WEATHER, "--ask return --target dry", {"return": "4/3"}),
     (WEATHER, "--ask reward --within 3", {"reward": "13/50"}),  # wet days: 0 + 1/10 + 4/25
+    (WEATHER, "--discount 0.5", {"reward": "1/7"}),  # the sum of (1 - (3/5)^t) / 4 / 2^t
+    ("from,to,probability,reward\ns,t,1,3\nt,t,1,1\n", "--discount 9/10", {"reward": "12"}),
+    (TWO_HEADS, "--ask steps --ask variance", {"steps": "6", "variance": "22"}),
+    (TWO_HEADS, "--ask steps --ask after --after 0 --target two", {"steps": "6", "after": {"two": "0"}}),
     (TWO_HEADS, "--ask lengths --within 5", {"lengths": ["0", "0", "1/4", "1/8", "1/8", "3/32"]}),
     (TWO_HEADS, "--quantile 1/2", {"quantile": "4"}),  # met exactly
     (TWO_HEADS, "--quantile 51%", {"quantile": "5"}),
@@ -176,6 +180,26 @@ def test_reports_take_the_options_of_solve():
     assert "5*s^2/((3 - 2*s)*(2*s + 3))" in words(report(ruin(), symbol="s"))
     with pytest.raises(InputError, match="every_start"):
         report(ruin(), starts=True)
+
+
+def test_several_questions_share_a_page(run):
+    page = words(explain(ruin(), ask=["steps", "variance", "after", "endings"], after=2))
+    assert page.count("Chain of 5 states") == 1
+    assert (
+        "mean length 18/5 = 3.6000000000 variance of the length 144/25 = 5.7600000000 After 2 steps" in page
+    )
+    assert "For the whole game ending" in page
+    assert page.count("Derivation: ") == 4
+    assert set(simulate(ruin(), 10, ask=["steps", "variance"]).estimates) == {"steps", "variance"}
+    with pytest.raises(InputError, match="after does not go with the question steps or variance"):
+        report(ruin(), ask=["steps", "variance"], after=2)
+    assert "checks a single number" in run(f"{CRAPS} --ask steps --ask variance --expect 3").err
+    assert "give --ask once" in run("solve examples/stakes.csv --max --ask steps --ask reward").err
+
+
+def test_a_game_that_surely_ends_has_no_row_for_never(run):
+    assert "never" not in run(CRAPS).out
+    assert "never ends 1/3" in words(run("solve --ask endings", TRAP).out)
 
 
 def test_simulations_take_them_too(run):

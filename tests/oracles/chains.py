@@ -148,17 +148,25 @@ def return_time(table, state):
     return 1 + sum(means, Fraction(0))
 
 
-def reward_within(table, start, stops, pay, steps):
+def reward_within(table, start, stops, pay, steps, discount=1):
     return sum(
         (
-            mass * chance * pay(state, target)
+            discount**done * mass * chance * pay(state, target)
             for done in range(steps)
             for state, mass in after(table, start, done, stops).items()
             if state not in stops
-            for target, chance in table[state].items()
+            for target, chance in table.get(state, {}).items()
         ),
         Fraction(0),
     )
+
+
+def discounted(table, start, stops, pay, discount):
+    """Every written move is played, also that of a state to itself."""
+    live = [state for state in reachable(table, start, stops) - stops if table.get(state)]
+    faded = {s: {target: chance * discount for target, chance in table[s].items()} for s in live}
+    gains = {s: sum(chance * pay(s, target) for target, chance in table[s].items()) for s in live}
+    return total(faded, live, gains.get).get(start, Fraction(0))
 
 
 def conditioned(table, targets):

@@ -62,6 +62,11 @@ def expectations(table, start, states, targets, steps):
         is_finite = oracle.probability(table, start, stops | endings) == 1
         total = oracle.reward(table, start, stops | endings, pay) if is_finite else None
         yield "expected_reward", [pay, target], {}, total
+        discount, paused = Fraction(9, 10) if steps % 2 else 1 - Fraction(1, 10**12), target or set()
+        total = oracle.discounted(table, start, paused, pay, discount)
+        yield "expected_reward", [pay, target], {"discount": discount}, total
+        earned = oracle.reward_within(table, start, paused, pay, steps, discount)
+        yield "expected_reward", [pay, target], {"discount": discount, "within": steps}, earned
     yield "expected_return", [min(targets)], {}, oracle.return_time(table, min(targets))
     payoff = sum(((3 - ending) * chance for ending, chance in chances.items()), Fraction(0))
     yield "expected_payoff", [lambda ending: 3 - ending], {}, payoff

@@ -7,6 +7,7 @@ from fractions import Fraction
 import gmpy2
 import pytest
 
+from exactprob import report
 from exactprob.errors import ExactProbWarning, InputError, LimitError
 from exactprob.questions.chain import Chain
 
@@ -43,12 +44,44 @@ def ruin(up="1/2", size=4):
         (lambda: ruin("1/1000").lengths(up_to=900_000), LimitError, "digits=D"),
         (lambda: ruin(size=5000).generating_function(), LimitError, "ask for the lengths instead"),
         (lambda: ruin().after(10**18), LimitError, "digits=D"),
+        (lambda: ruin().expected_reward(1, discount=1), InputError, "below 1.* not 1; for no discount"),
+        (lambda: ruin().expected_reward(1, discount=-0.5), InputError, "above 0.* not -1/2"),
+        (lambda: ruin().expected_reward(1, discount=float("nan")), InputError, "not nan"),
+        (lambda: ruin().expected_reward(1, discount="g"), InputError, "discount must be a number"),
     ],
 )
 def test_refusals(ask, error, message):
     with pytest.raises(error, match=message) as caught:
         ask()
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda chain: chain.probability(0, digits=10**6),
+        lambda chain: chain.length_quantile("1/2", digits=10**6),
+        lambda chain: report(chain, ask="steps", digits=10**6),
+    ],
+)
+def test_too_many_places_for_all_starts_are_refused_before_the_work(ask):
+    with pytest.raises(LimitError, match=r"3,001 numbers of 1,000,000 places .* fewer starts"):
+        ask(ruin(size=3000).from_states())
+
+
+def test_too_many_places_for_one_table_are_refused_before_the_work():
+    with pytest.raises(LimitError, match=r"ask for fewer places$"):
+        ruin(size=3000).expected_visits(digits=10**6)
+
+
+def test_a_table_for_each_of_many_starts_is_refused_with_ways_out():
+    chain = ruin(size=30_000)
+    starts = chain.from_states()
+    for ask in (lambda: starts.after(2), starts.stationary, starts.expected_visits):
+        with pytest.raises(LimitError, match=r"for each of 30,001 starts .* name fewer starts"):
+            ask()
+    assert chain.from_states([1, 2]).after(2)[2][0] == Fraction(1, 4)
+    assert starts.after(2, by=bool)[1] == {True: Fraction(1, 2), False: Fraction(1, 2)}
 
 
 def test_a_reward_on_an_ending_points_to_the_payoff():

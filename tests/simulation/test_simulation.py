@@ -114,6 +114,7 @@ def test_every_estimate_is_near_the_exact_answer_under_any_conditions(seed):
         ("return", {"ask": "return", "target": state}, chain.expected_return(state)),
         ("payoff", {"payoff": odd}, chain.expected_payoff(odd)),
         ("reward", {"reward": gain, "within": 4}, chain.expected_reward(gain, within=4)),
+        ("reward", {"reward": gain, "discount": 0.8}, chain.expected_reward(gain, discount=0.8)),
     ]:
         assert_near(simulate(chain, 600, seed=seed, **options).estimates[key], exact)
 
@@ -139,12 +140,37 @@ def test_fewer_games_are_advised_only_where_they_would_do(monkeypatch):
         simulate(GAME, 10**9)
     line = Chain(0, lambda k: {k + 1: "1/2", k: "1/2"} if k < 1500 else None)
     monkeypatch.setattr(limits, "MAX_SIMULATED_STEPS", 20_000)
+    monkeypatch.setattr("exactprob.simulation.costs._MOST_BAND_ENTRIES", 0)  # watched, and not foretold
     with pytest.raises(LimitError, match="fewer games") as refusal:
         simulate(line, 100, seed=1)
     assert simulate(line, int(re.search(r"up to (\d+)", str(refusal.value))[1]), seed=1).games == 6
     monkeypatch.setattr(limits, "MAX_SIMULATED_STEPS", 1000)
     with pytest.raises(LimitError, match=r"the first game .* leave out the simulation"):
         simulate(line, 100)
+
+
+def fair_line(size):
+    return Chain(size // 2, lambda k: {k + 1: "1/2", k - 1: "1/2"} if 0 < k < size else None)
+
+
+@pytest.mark.parametrize(
+    ("size", "games", "message"),
+    [(3000, 10**6, "about 2.* trillion steps.* fewer games, such as 8$"), (40_000, 1, "a single game")],
+)
+def test_the_length_of_games_on_a_long_line_is_foretold(size, games, message):
+    with pytest.raises(LimitError, match=message):
+        simulate(fair_line(size), games)
+
+
+def test_games_that_cannot_be_foretold_are_refused_by_the_pace_of_the_first(monkeypatch):
+    monkeypatch.setattr("exactprob.simulation.costs._MOST_STATES_FORETOLD", 0)
+    monkeypatch.setattr("exactprob.simulation.costs._MOST_BAND_ENTRIES", 0)
+    monkeypatch.setattr("exactprob.simulation.walker._PILOT_STEPS", 5000)
+    monkeypatch.setattr(limits, "MAX_SIMULATED_STEPS", 200_000)
+    with pytest.raises(LimitError, match=r"takes about .* fewer games, such as") as refusal:
+        simulate(fair_line(20), 100_000, seed=1)
+    enough = int(str(refusal.value).split()[-1])
+    assert simulate(fair_line(20), enough, seed=1).games == enough > 100
 
 
 def test_a_huge_number_of_steps_is_played_only_if_games_end():

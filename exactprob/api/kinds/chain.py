@@ -6,8 +6,10 @@ from exactprob.errors import InputError
 from exactprob.questions.catalog import OPTIONS, read_questions
 from exactprob.questions.chain import Chain, process_of
 from exactprob.questions.question import Question
-from exactprob.reports.chains import chain_report, narrowed
-from exactprob.reports.diagrams import StateDiagram, diagram_of
+from exactprob.render.chains import chain_document
+from exactprob.reports.chain_charts import chain_chart, question_chart
+from exactprob.reports.chains import ChainReport, chain_report, narrowed
+from exactprob.reports.diagrams import StateDiagram, chain_diagram
 from exactprob.reports.request import Request
 from exactprob.simulation.estimates import Simulation, Trial
 
@@ -34,7 +36,17 @@ def _simulate(game: Chain, options: Keywords, trial: Trial) -> Simulation:
 
 
 def _diagram(game: Chain, options: Keywords) -> StateDiagram:
-    return diagram_of(_narrowed(game, options))
+    return chain_diagram(process_of(_narrowed(game, options)))
 
 
-CHAIN = Kind(Chain, (*OPTIONS, "ask", "given", "every_start"), _report, _simulate, _diagram)
+CHAIN = Kind(
+    Chain,
+    (*OPTIONS, "ask", "given", "every_start"),
+    _report,
+    _simulate,
+    _diagram,
+    report_type=ChainReport,
+    document=chain_document,
+    chart=chain_chart,
+    report_chart=lambda report: question_chart(report.question),
+)
