@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from exactprob.arithmetic.values import Value
 from exactprob.errors import InputError, NoResidueError, printable, warn
 from exactprob.formats.saving import check_writable, write_together
-from exactprob.render.blocks import Document, Title
+from exactprob.render.blocks import Document
 from exactprob.render.checks import check_document, check_json
-from exactprob.render.illustrating import with_diagram
 from exactprob.render.json import JsonObject, as_json
+from exactprob.render.pages import framed
 from exactprob.render.picture_formats import PICTURE_FORMATS, picture_format
 from exactprob.render.text import as_printable_text, as_text
-from exactprob.reports.additions import check_title
+from exactprob.reports.pages import read_text
 
 if TYPE_CHECKING:
     from exactprob.audits.tolerance import Check
@@ -31,12 +31,13 @@ class Output:
         self.format = options.format or (implied if implied in options.formats else "text")
         if self.standalone and self.format != "latex":
             raise InputError("--standalone goes only with --format latex")
-        self.title = check_title(options.title)
-        if self.title is not None and self.format == "json":
-            warn("JSON has no title, so --title is left out")
+        self.title, self.statement = (
+            read_text(getattr(options, name), name) for name in ("title", "statement")
+        )
         self.diagram = getattr(options, "diagram", False)
-        if self.diagram and self.format == "json":
-            warn("JSON has no diagram, so --diagram is left out")
+        for name in ("title", "statement", "diagram"):
+            if getattr(self, name) and self.format == "json":
+                warn(f"JSON has no {name}, so --{name} is left out")
         self._has_fractions = not getattr(options, "no_fraction", False)
         if _suffix(self.path or "")[1:] in PICTURE_FORMATS:
             ways = ["--plot for a picture"] * options.draws + [".tex for a document"] * (
@@ -60,7 +61,7 @@ class Output:
         also: Mapping[str, str] | None = None,
         **view: Any,
     ) -> None:
-        """--diagram shows `drawn`, with the keywords `view` of `diagram_of`. `check` is from --expect.
+        """--diagram shows `drawn`, as its report with the options `view` would. `check` is from --expect.
 
         `also` has the texts of further files, by their paths.
         """
@@ -68,13 +69,13 @@ class Output:
             verdict = {} if check is None else check_json(check, is_exact=self._has_fractions)
             text = as_json(json_of(result) | verdict)
         else:
-            document = document_of(result)
+            diagram = None
             if self.diagram:
-                from exactprob.reports.diagrams import diagram_of
+                from exactprob.api.kinds.table import kind_of
 
-                document = with_diagram(document, diagram_of(drawn, **view))
-            title = [] if self.title is None else [Title(self.title)]
-            text = self._typeset([*title, *document, *([] if check is None else check_document(check))])
+                diagram = kind_of(drawn).diagram(drawn, view)
+            document = framed(document_of(result), self.title, self.statement, diagram)
+            text = self._typeset([*document, *([] if check is None else check_document(check))])
         self.save({"-" if self.path is None else self.path: text, **(also or {})}, picture)
 
     def write(self, text: str) -> None:
