@@ -25,18 +25,28 @@ class Reward:
     """A step earns `each_step` plus what its state, its choice and its move pay. Zeros are left out.
 
     A move is (choice, target). In a chain a state's one choice has the state's number, and `by_choice`
-    is empty. An ending takes no step and earns nothing, whatever stands here.
+    is empty. An ending takes no step and earns nothing, whatever stands here. Only under a discount, or
+    a game's step limit, does an ending with written moves to itself go on earning.
+
+    A file may repeat a move with different rewards. `by_move` then holds their mean, which serves every
+    expected value, and `lotteries` holds them apart as pairs (chance given the move, amount).
     """
 
     by_state: Mapping[int, Exact] = field(default_factory=dict)
     by_move: Mapping[tuple[int, int], Exact] = field(default_factory=dict)
     by_choice: Mapping[int, Exact] = field(default_factory=dict)
     each_step: Exact = field(default_factory=mpq)
+    lotteries: Mapping[tuple[int, int], Sequence[tuple[Exact, Exact]]] = field(default_factory=dict)
+
+    def lottery(self, choice: int, target: int) -> Sequence[tuple[Exact, Exact]]:
+        """What the move itself may pay, as pairs (chance, amount). The chances add up to 1."""
+        return self.lotteries.get((choice, target)) or [(mpq(1), self.by_move.get((choice, target), mpq(0)))]
 
     @cached_property
     def formulas(self) -> list[Formula]:
         parts = (self.by_state.values(), self.by_move.values(), self.by_choice.values(), [self.each_step])
-        return [amount for part in parts for amount in part if type(amount) is Formula]
+        pairs = (pair for lottery in self.lotteries.values() for pair in lottery)
+        return [amount for part in (*parts, *pairs) for amount in part if type(amount) is Formula]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +74,7 @@ class Model:
     rewards: Mapping[str, Reward] = field(default_factory=dict)
     reward_aliases: Mapping[str, str] = field(default_factory=dict)  # such as a reward column's own heading
     unreached: frozenset[State] = frozenset()  # named with chance 0 and never explored, yet valid targets
+    done_endings: Mapping[int, int] = field(default_factory=dict)  # from a state NAME to "NAME (done)"
     layout: str | None = None  # how a file was read, where that was a guess
 
     @cached_property

@@ -24,7 +24,8 @@ def select_targets(model: Model, target: Any) -> frozenset[int]:
         return model.labels[target]
     if is_hashable(target):
         if target in model.numbers:
-            return frozenset([model.numbers[target]])
+            number = model.numbers[target]
+            return frozenset([number, model.done_endings.get(number, number)])
         if target in model.unreached:
             return frozenset()
     if callable(target) and not is_sympy(target):
@@ -112,6 +113,7 @@ def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozens
         known = chain(model.labels, (model.states[ending] for ending in endings))
         raise InputError(f"a payoff names the unknown state {mention(key)}{suggestion(key, known)}")
     states = select_targets(model, key)
+    states -= {state for state in states if state in model.done_endings and state not in endings}
     if (moving := min(states.difference(endings), default=None)) is not None:
         raise InputError(
             f"a payoff is for an ending, and the game goes on from {mention(model.states[moving])}; "
