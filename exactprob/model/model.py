@@ -4,12 +4,13 @@ from array import array
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, Formula
-from exactprob.model.states import State
+from exactprob.model.states import IndexedStates, State, StateNumbers
+from exactprob.model.tables import StateAmounts, formulas_in
 
 Distribution: TypeAlias = Mapping[int, Exact]
 Indices: TypeAlias = "array[int]"  # 32-bit, so that NumPy and SciPy can view them without a copy
@@ -17,7 +18,7 @@ Indices: TypeAlias = "array[int]"  # 32-bit, so that NumPy and SciPy can view th
 # Who picks the choice in a state.
 NOBODY, MAXIMIZER, MINIMIZER = range(3)
 
-_MOST_SCANNED_CHOICES = 3_000  # past this, NumPy finds the endings
+_MOST_SCANNED_CHOICES = 20_000  # past this, NumPy finds the endings
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,24 @@ class Reward:
 
     @cached_property
     def formulas(self) -> list[Formula]:
-        parts = (self.by_state.values(), self.by_move.values(), self.by_choice.values(), [self.each_step])
+        by_state = self.by_state
+        amounts = formulas_in(by_state.table) if isinstance(by_state, StateAmounts) else by_state.values()
+        parts = (amounts, self.by_move.values(), self.by_choice.values(), [self.each_step])
         pairs = (pair for lottery in self.lotteries.values() for pair in lottery)
         return [amount for part in (*parts, *pairs) for amount in part if type(amount) is Formula]
+
+
+class Hidden(NamedTuple):
+    """Hidden state h, counted from the first, draws one of `widths[h]` members from `begins[h]` on."""
+
+    shown_states: Sequence[State]
+    members: Indices
+    begins: Indices
+    widths: Indices
+    max_moves: int  # when they are written out
+
+    def members_of(self, hidden: int) -> Sequence[int]:
+        return self.members[self.begins[hidden] : self.begins[hidden] + self.widths[hidden]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +72,13 @@ class Model:
     State s has the choices `first_choice[s]` to `first_choice[s + 1]`, at least one. Choice c has the
     moves `first_move[c]` to `first_move[c + 1]`. Move m leads to `targets[m]` with the chance
     `chances[chance_ids[m]]`. A choice's targets are distinct, and its chances are not 0 and add up to 1.
-    A state whose moves all lead to itself, or whose one choice has no move, is an ending.
+    A state whose moves all lead to itself, or whose one choice has no move, is absorbing: an ending.
 
     `starts` holds one distribution, or several single states that each get their own answer.
+
+    The states from `shown` on are hidden. They stand for a `Between`, and have one choice with two moves.
+    They take no step and earn nothing, are never a start, a target or an ending, and must never show.
+    `ranges.expanded` gives the model without them.
     """
 
     states: Sequence[State]
@@ -76,16 +96,38 @@ class Model:
     unreached: frozenset[State] = frozenset()  # named with chance 0 and never explored, yet valid targets
     done_endings: Mapping[int, int] = field(default_factory=dict)  # from a state NAME to "NAME (done)"
     layout: str | None = None  # how a file was read, where that was a guess
+    default_reward: Reward | None = None  # what a play was solved with; it goes before a file's rewards
+    is_explored: bool = False  # from a step function, so that it lacks the states that play never reaches
+    hidden: Hidden | None = None
+
+    @property
+    def has_hidden(self) -> bool:
+        return self.hidden is not None
+
+    @property
+    def shown_states(self) -> Sequence[State]:
+        return self.states if self.hidden is None else self.hidden.shown_states
+
+    @property
+    def shown(self) -> int:
+        return len(self.shown_states)
+
+    @cached_property
+    def shown_mask(self) -> bytes:
+        return (b"\1" * self.shown).ljust(len(self.states), b"\0")
 
     @cached_property
     def numbers(self) -> Mapping[State, int]:
-        return dict(zip(self.states, range(len(self.states)), strict=True))
+        states = self.shown_states
+        if isinstance(states, IndexedStates):
+            return StateNumbers(states)
+        return dict(zip(states, range(len(states)), strict=True))
 
     @cached_property
     def formulas(self) -> list[Formula]:
         """The chances that hold symbols."""
         drawn = (chance for start in self.starts for chance in start.values())
-        return [chance for chance in (*self.chances, *drawn) if type(chance) is Formula]
+        return formulas_in(self.chances) + [chance for chance in drawn if type(chance) is Formula]
 
     @cached_property
     def endings(self) -> frozenset[int]:
@@ -93,11 +135,17 @@ class Model:
             return frozenset(filter(self.is_ending, range(len(self.states))))
         import numpy as np
 
-        first = np.asarray(self.first_move)[np.asarray(self.first_choice)]
-        owners = np.repeat(np.arange(len(self.states), dtype=np.int32), np.diff(first))
-        stays = np.ones(len(self.states), bool)
-        stays[owners[owners != np.asarray(self.targets)]] = False
-        return frozenset(np.flatnonzero(stays).tolist())
+        first = np.asarray(self.first_move)
+        if self.choosers:
+            first = first[np.asarray(self.first_choice)]
+        counts, most = np.diff(first), np.diff(self.first_choice) if self.choosers else 1
+        states = np.flatnonzero(counts <= most)  # a choice's targets are distinct
+        counts = counts[states]
+        moves = np.repeat(first[states] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        owners = np.repeat(np.arange(len(states)), counts)
+        return frozenset(
+            np.delete(states, owners[states[owners] != np.asarray(self.targets)[moves]]).tolist()
+        )
 
     def choices(self, state: int) -> range:
         return range(self.first_choice[state], self.first_choice[state + 1])

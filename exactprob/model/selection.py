@@ -3,24 +3,27 @@
 import copy
 import inspect
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.grammar import is_name
 from exactprob.arithmetic.inputs import is_sympy, read_exact
 from exactprob.errors import InputError, a_type, warn
-from exactprob.model.exploration import failure
+from exactprob.model.explorer import failure
 from exactprob.model.model import Model, Reward
 from exactprob.model.states import State, is_hashable, mention, suggestion
 
+_MOST_PROBED = 1_000
 
-def select_targets(model: Model, target: Any) -> frozenset[int]:
-    """A state, a label, a predicate on states, or a list, set or range of those."""
+
+def select_targets(model: Model, target: Any, role: str = "target") -> frozenset[int]:
+    """A state, a label, a predicate on states, or a list, set or range of those. Errors name the role."""
     if isinstance(target, str) and target in model.labels:
         if target.isdigit() and target in model.numbers:
-            raise InputError(f"the target {mention(target)} is both a state and a label")
+            raise InputError(f"the {role} {mention(target)} is both a state and a label")
         return model.labels[target]
     if is_hashable(target):
         if target in model.numbers:
@@ -29,12 +32,39 @@ def select_targets(model: Model, target: Any) -> frozenset[int]:
         if target in model.unreached:
             return frozenset()
     if callable(target) and not is_sympy(target):
-        return frozenset(number for number, state in enumerate(model.states) if call("target", target, state))
+        states = enumerate(model.shown_states)
+        return frozenset(number for number, state in states if call(role, target, state))
     if isinstance(target, Iterable) and not isinstance(target, (str, bytes, tuple)):
-        return frozenset().union(*(select_targets(model, each) for each in target))
-    raise InputError(
-        f"unknown target {mention(target)}{suggestion(target, chain(model.labels, model.states))}"
+        return frozenset().union(*(select_targets(model, each, role) for each in target))
+    hint = suggestion(target, chain(model.labels, model.shown_states))
+    if not model.is_explored or "did you mean" in hint or not is_hashable(target):
+        raise InputError(f"unknown {role} {mention(target)}{hint}")
+    advice = (
+        "to explore from there too, use Chain.from_starts"
+        if role == "start"
+        else f"if you mean it, pass the predicate lambda state: state == {mention(target)}, whose chance is 0"
     )
+    raise InputError(f"unknown {role} {mention(target)}, which is never reached{hint}; {advice}")
+
+
+def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashable, list[int]]:
+    """The states by what the function makes of them, in the order of meeting."""
+    if not callable(by):
+        raise InputError(f"by must be a function of the state, not {a_type(by)}")
+    groups: dict[Hashable, list[int]] = {}
+    for number in states:
+        group = call("by", by, state := model.states[number])
+        if not is_hashable(group):
+            raise InputError(
+                f"by must give hashable values, such as tuples, not {a_type(group)} at state {mention(state)}"
+            )
+        groups.setdefault(group, []).append(number)
+    return groups
+
+
+def needs_moves(reward: object) -> bool:
+    """Whether it is a function of the next state too, which needs a model without hidden states."""
+    return callable(reward) and not is_sympy(reward) and _argument_count(reward) in (2, 3)
 
 
 def select_reward(model: Model, reward: Any) -> Reward:
@@ -54,9 +84,7 @@ def _selected_reward(model: Model, reward: Any) -> Reward:
     if isinstance(reward, Mapping):
         for state in reward:
             if state not in model.numbers and state not in model.unreached:
-                raise InputError(
-                    f"a reward names the unknown state {mention(state)}{suggestion(state, model.states)}"
-                )
+                raise _unknown_state(model, "reward", state, model.shown_states)
         if not hasattr(reward, "__missing__"):
             amounts = {model.numbers[s]: _amount(reward[s], s) for s in reward if s in model.numbers}
             return Reward(by_state=_without_zeros(amounts))
@@ -66,26 +94,47 @@ def _selected_reward(model: Model, reward: Any) -> Reward:
     return _called_reward(model, reward)
 
 
+def _unknown_state(model: Model, role: str, state: State, known: Iterable[State]) -> InputError:
+    hint = suggestion(state, known)
+    if model.is_explored and "did you mean" not in hint:
+        hint = f", which is never reached{hint}; leave it out, or pass the mapping's .get"
+    return InputError(f"a {role} names the unknown state {mention(state)}{hint}")
+
+
 def _warn_of_a_payoff(model: Model, reward: Reward, written: object) -> None:
     """Model checkers often pay every state, so a file's ending counts only if nothing else earns."""
-    paid = sorted(model.endings.intersection(reward.by_state))
+    paid = sorted(filter(reward.by_state.__contains__, model.endings)) if reward.by_state else []
     is_idle = len(paid) == len(reward.by_state) and not (
         reward.by_move or reward.by_choice or reward.each_step
     )
     advice = f"for what an ending pays, use {'payoff=' if model.choosers else 'expected_payoff'} or --payoff"
     if paid and (is_idle or isinstance(written, Mapping)):
         cause = f"the reward of the ending {mention(model.states[paid[0]])} is never earned"
-    elif is_idle and callable(written) and 0 < len(model.endings) < len(model.states):
-        if model.choosers and _argument_count(written) == 2:
+    elif not is_idle or not callable(written):
+        return
+    elif needs_moves(written):
+        states = range(model.shown if model.choosers and _argument_count(written) == 2 else 0)
+        named = ((model.states[s], model.choice_names[c]) for s in states for c in model.choices(s))
+        if _ever_pays(written, (pair for pair in named if pair[1] is not None)):
             warn(
                 "the reward function is 0 for every step; its two arguments are the state and the next "
                 "state, so for the choice take three: the state, the choice and the next state"
             )
-            return
+        return
+    elif _ever_pays(written, ((model.states[ending],) for ending in sorted(model.endings))):
         cause = "the reward function is 0 for every step, and is not asked about the endings"
     else:
         return
     warn(f"{cause}, since no step leaves an ending; {advice}")
+
+
+def _ever_pays(reward: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> bool:
+    """Whether a reward that earns nothing was meant for other arguments. It need not accept them."""
+    for arguments in islice(calls, _MOST_PROBED):
+        with suppress(Exception):
+            if read_exact(reward(*arguments)):
+                return True
+    return False
 
 
 def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> dict[int, Exact]:
@@ -111,7 +160,7 @@ def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> dict[i
 def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozenset[int]:
     if key not in model.numbers and key not in model.labels and key not in model.unreached:
         known = chain(model.labels, (model.states[ending] for ending in endings))
-        raise InputError(f"a payoff names the unknown state {mention(key)}{suggestion(key, known)}")
+        raise _unknown_state(model, "payoff", key, known)
     states = select_targets(model, key)
     states -= {state for state in states if state in model.done_endings and state not in endings}
     if (moving := min(states.difference(endings), default=None)) is not None:
@@ -125,7 +174,7 @@ def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozens
 def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
     """A function of the state; of it and the next; or, in a game, of the state, the choice and the next."""
     states, count = model.states, _argument_count(reward)
-    moving = (state for state in range(len(states)) if state not in model.endings)
+    moving = (state for state in range(model.shown) if state not in model.endings)
     read = lru_cache(maxsize=1024, typed=True)(read_exact)
 
     def paid(state: State, *rest: Hashable) -> Exact:
@@ -139,6 +188,7 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
         )
     if count not in (2, 3):
         return Reward(by_state=_without_zeros({state: paid(states[state]) for state in moving}))
+    assert not model.has_hidden
     by_move = {}
     for state in moving:
         for choice in model.choices(state):
@@ -151,6 +201,8 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
 
 def named_reward(model: Model, name: str | None) -> Reward:
     """The reward of that name, or the only one."""
+    if name is None and model.default_reward is not None:
+        return model.default_reward
     if not model.rewards:
         raise InputError(
             "the chain has no rewards; give a file a reward column, or pass the rewards in Python"
