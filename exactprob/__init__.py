@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from exactprob.formats.writing import write_chain
     from exactprob.games.dice.game import Dice
     from exactprob.games.roulette.game import Roulette
+    from exactprob.model.moves import Between, weighted
     from exactprob.model.turns import Max, Min
     from exactprob.play.game import Game
     from exactprob.questions.chain import Chain
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 __all__ = [
+    "Between",
     "Chain",
     "Dice",
     "ExactProbError",
@@ -50,6 +52,7 @@ __all__ = [
     "simulate",
     "sweep",
     "to_sympy",
+    "weighted",
     "write_chain",
 ]
 
@@ -66,6 +69,7 @@ _HOMES = {
     "formats.writing": ("write_chain",),
     "games.dice.game": ("Dice",),
     "games.roulette.game": ("Roulette",),
+    "model.moves": ("Between", "weighted"),
     "model.turns": ("Max", "Min"),
     "play.game": ("Game",),
     "questions.chain": ("Chain",),

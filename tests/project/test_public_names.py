@@ -38,6 +38,8 @@ CALLS = {
     "Game.from_distribution": "starts step * max_states",
     "Game.solve": "target * reward payoff",
     "Game.chain": "strategy",
+    "Between": "low high",
+    "weighted": "outcomes",
     "Max": "choices",
     "Min": "choices",
     "Roulette": "players chambers passes * hit",
