@@ -2,17 +2,19 @@
 
 import math
 import operator
+from collections.abc import Mapping, Sequence
 from functools import cmp_to_key, lru_cache, partial, reduce
 from typing import Any
 
 import sympy
 from gmpy2 import mpq
+from sympy.core.function import AppliedUndef
 
-from exactprob.arithmetic.expressions import Expression, written
+from exactprob.arithmetic.expressions import Expression, equal, written
 from exactprob.arithmetic.factored import Term, factor
 from exactprob.arithmetic.formulas import Exact, Formula, simplest
 from exactprob.arithmetic.grammar import checked_power
-from exactprob.errors import InputError, quoted
+from exactprob.errors import ExactProbError, InputError, quoted
 
 _OPERATIONS: dict[str, Any] = {
     "+": operator.add,
@@ -21,6 +23,15 @@ _OPERATIONS: dict[str, Any] = {
     "/": operator.truediv,
     "^": operator.pow,
     "=": partial(sympy.Eq, evaluate=False),
+}
+
+# By a function's name and the number of its arguments.
+_TEMPLATES = {
+    ("harmonic", 1): "H_{%s}",
+    ("harmonic", 2): "H_{%s}^{(%s)}",
+    ("factorial", 1): "%s!",
+    ("binomial", 2): r"\binom{%s}{%s}",
+    ("fibonacci", 1): "F_{%s}",
 }
 
 
@@ -32,27 +43,93 @@ def from_sympy(expression: Any) -> Exact:
 
 
 def written_form(expression: Any) -> Exact | Expression | float:
-    """Like `from_sympy`, but for showing: infinities and symbolic exponents pass too."""
+    """Like `from_sympy`, but for showing: infinities, symbolic exponents and guessed formulas pass too."""
     if expression in (sympy.oo, -sympy.oo):
         return float(expression)
-    if all(power.exp.is_number for power in expression.atoms(sympy.Pow)):
+    if isinstance(expression, sympy.Eq):
+        return equal(*map(written_form, expression.args))
+    if _is_rational(expression):
         return from_sympy(expression)
-    if isinstance(expression, sympy.Pow):
-        return Expression("^", tuple(map(written_form, expression.args)))
+    if isinstance(expression, sympy.Function):
+        return _written_function(expression)
     if isinstance(expression, sympy.Add):
-        first, *terms = sorted(expression.args, key=lambda term: term.could_extract_minus_sign())
-        total = written(written_form(first))
-        for term in terms:
-            total = (
-                total - written_form(-term) if term.could_extract_minus_sign() else total + written_form(term)
-            )
-        return total
-    if not isinstance(expression, sympy.Mul):
+        return _written_sum(expression)
+    if isinstance(expression, sympy.Mul):
+        return _written_product(expression)
+    if not isinstance(expression, sympy.Pow):
         return from_sympy(expression)
-    numerator, denominator = sympy.fraction(expression)
-    if denominator == 1:
-        return Expression("*", tuple(map(written_form, expression.args)))
-    return written(written_form(numerator)) / written_form(denominator)
+    if expression.exp.is_Integer and expression.exp < 0:
+        return 1 / written(written_form(1 / expression))
+    base = expression.base
+    is_plain_sum = isinstance(base, sympy.Add) and 1 in base.args  # keep 1 + 1/n
+    return written(_written_sum(base) if is_plain_sum else written_form(base)) ** written_form(expression.exp)
+
+
+def _is_rational(expression: Any) -> bool:
+    return not expression.has(sympy.Function) and all(
+        each.exp.is_number for each in expression.atoms(sympy.Pow)
+    )
+
+
+def _written_sum(expression: Any) -> Expression:
+    first, *terms = sorted(expression.args, key=lambda term: term.could_extract_minus_sign())
+    total = written(written_form(first))
+    for term in terms:
+        total = total - written_form(-term) if term.could_extract_minus_sign() else total + written_form(term)
+    return total
+
+
+def _written_product(expression: Any) -> Expression:
+    """A rational coefficient comes first. A factor that is tall already stays beside the fraction."""
+    tall = [each for each in expression.args if _is_tall(each)]
+    parts = sympy.fraction(sympy.Mul(*(each for each in expression.args if each not in tall)))
+    above, below = (_written_factors(part) for part in parts)
+    flat = (
+        above
+        if parts[1] == 1
+        else [Expression("*", tuple(above or [mpq(1)])) / Expression("*", tuple(below))]
+    )
+    factors = [*flat, *map(written_form, tall)]
+    return Expression("*", tuple(factors))
+
+
+def _written_factors(product: Any) -> list[Any]:
+    factors = sympy.Mul.make_args(product)
+    rational = sympy.Mul(*filter(_is_rational, factors))
+    others = [written_form(each) for each in factors if not _is_rational(each)]
+    return [from_sympy(rational)] * (rational != 1) + others
+
+
+def _is_tall(factor: Any) -> bool:
+    if isinstance(factor, sympy.Pow):
+        return not factor.exp.is_number and sympy.denom(sympy.together(factor.base)) != 1
+    return isinstance(factor, sympy.binomial | AppliedUndef)
+
+
+def _written_function(function: Any) -> Exact | Expression:
+    name, arguments = type(function).__name__, function.args
+    if isinstance(function, AppliedUndef) and name == "a":
+        return Expression("call", (name, written_form(arguments[0])))
+    if isinstance(function, sympy.Piecewise):
+        return _written_cases(function)
+    tex = _TEMPLATES.get((name, len(arguments)))
+    if tex is None:
+        return from_sympy(function)
+    if name == "factorial" and not arguments[0].is_Atom:
+        tex = "(%s)!"
+    return Expression("template", (str(function), tex, *map(written_form, arguments)))
+
+
+def _written_cases(cases: Any) -> Exact | Expression:
+    *others, (usual, always) = cases.args
+    if always != sympy.true or not all(
+        isinstance(when, sympy.Eq) and when.lhs.func is sympy.Mod for _, when in others
+    ):
+        return from_sympy(cases)
+    parts = [part for case, when in others for part in (case, when.lhs.args[0], when.rhs, when.lhs.args[1])]
+    lines = r"\displaystyle %s & \text{if } %s \equiv %s \pmod{%s} \\[2ex] " * len(others)
+    tex = rf"\begin{{cases}} {lines}\displaystyle %s & \text{{otherwise}} \end{{cases}}"
+    return Expression("template", (str(cases), tex, *map(written_form, [*parts, usual])))
 
 
 def as_sympy(value: Exact | Expression | float) -> Any:
@@ -69,6 +146,52 @@ def as_sympy(value: Exact | Expression | float) -> Any:
     powers = [*form.numerator, *((terms, -power) for terms, power in form.denominator)]
     factors = [_polynomial(terms, symbols) ** power for terms, power in powers]
     return sympy.Mul(as_sympy(form.constant), *factors)
+
+
+def integer_symbol(name: str) -> Any:
+    return sympy.Symbol(name, integer=True)
+
+
+def call(name: str, *arguments: Any) -> Any:
+    """One of SymPy's own functions, such as `harmonic`."""
+    return getattr(sympy, name)(*arguments)
+
+
+def term_of_sequence(index: Any) -> Any:
+    return sympy.Function("a")(index)
+
+
+def equation(left: Any, right: Any) -> Any:
+    return sympy.Eq(left, right, evaluate=False)
+
+
+def by_remainder(size: Any, modulus: int, cases: Mapping[int, Any]) -> Any:
+    """A formula for each remainder. The commonest comes last, as the one that holds otherwise."""
+    usual = max(reversed(list(cases.values())), key=list(cases.values()).count)
+    others = [(case, sympy.Eq(size % modulus, rest)) for rest, case in cases.items() if case != usual]
+    return sympy.Piecewise(*others, (usual, True))
+
+
+def alternates(formula: Any) -> bool:
+    """Whether it has cases, or a power of a negative number."""
+    return formula.has(sympy.Piecewise) or any(power.base.is_negative for power in formula.atoms(sympy.Pow))
+
+
+def value_at(formula: Any, symbols: Sequence[Any], sizes: Sequence[int]) -> Exact | None:
+    """SymPy's own value at these sizes, or None where that is no rational function."""
+    try:
+        return from_sympy(formula.xreplace(dict(zip(symbols, map(sympy.Integer, sizes), strict=True))))
+    except ExactProbError:
+        return None
+
+
+def linear_parts(recurrence: Any, size: Any) -> tuple[dict[int, Exact], Exact]:
+    """With all on one side: the coefficient of a(size + shift) by shift, and the rest."""
+    total = recurrence.lhs - recurrence.rhs
+    zeros = dict.fromkeys(total.atoms(AppliedUndef), sympy.S.Zero)
+    rest = from_sympy(total.xreplace(zeros))
+    ones = {int(term.args[0] - size): total.xreplace(zeros | {term: sympy.S.One}) for term in zeros}
+    return {shift: from_sympy(each) - rest for shift, each in ones.items()}, rest
 
 
 def _built(expression: Expression) -> Any:

@@ -1,0 +1,1 @@
+"""Guessing a formula in a size from exact values. Nothing here is a proof."""
