@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from exactprob.formats.writing import write_chain
     from exactprob.games.dice.game import Dice
     from exactprob.games.roulette.game import Roulette
+    from exactprob.guesses.guess import Guess
+    from exactprob.guesses.search import guess_formula
     from exactprob.model.moves import Between, weighted
     from exactprob.model.turns import Max, Min
     from exactprob.play.game import Game
@@ -33,6 +35,7 @@ __all__ = [
     "ExactProbError",
     "ExactProbWarning",
     "Game",
+    "Guess",
     "InputError",
     "LimitError",
     "Max",
@@ -43,6 +46,7 @@ __all__ = [
     "check",
     "decimal",
     "explain",
+    "guess_formula",
     "latex",
     "plot",
     "read_chain",
@@ -70,6 +74,8 @@ _HOMES = {
     "games.dice.game": ("Dice",),
     "games.roulette.game": ("Roulette",),
     "model.moves": ("Between", "weighted"),
+    "guesses.guess": ("Guess",),
+    "guesses.search": ("guess_formula",),
     "model.turns": ("Max", "Min"),
     "play.game": ("Game",),
     "questions.chain": ("Chain",),

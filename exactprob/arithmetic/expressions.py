@@ -11,6 +11,7 @@ Kind: TypeAlias = Literal[
     "sum",  # term, index, first, last
     "limit",  # term, the symbol that goes to infinity
     "e",
+    "template",  # its plain text, its TeX with %s for each further part, and those parts
 ]  # fmt: skip
 
 

@@ -3,7 +3,7 @@
 import ast
 
 LAYERS = [
-    *("arithmetic", "model", "linear", "questions", "simulation", "play"),
+    *("arithmetic", "guesses", "model", "linear", "questions", "simulation", "play"),
     *("games", "audits", "reports", "formats", "render", "api", "cli"),
 ]
 ABOVE_ALL = {"__init__", "__main__"}

@@ -53,6 +53,7 @@ CALLS = {
     "check": "answer exact * tolerance",
     "decimal": "value digits",
     "explain": "game about * digits mod title diagram fractions statement options",
+    "guess_formula": "values * first up_to where seconds",
     "latex": "subject * standalone title answers",
     "plot": "subject path",
     "read_chain": "source * start values snap normalize by_columns columns sheet max_states",
@@ -144,7 +145,8 @@ def arguments_of(function):
 
 def test_exports():
     assert set(exactprob.__all__) == {name for name in CALLS if "." not in name} | ERRORS | {
-        "ExactProbWarning"
+        "ExactProbWarning",
+        "Guess",
     }
     assert all(issubclass(getattr(exactprob, name), exactprob.ExactProbError) for name in ERRORS)
     members = {
@@ -192,6 +194,8 @@ def test_fields_of_results():
         "low",
         "high",
     ]
+    fields = [name for name in vars(exactprob.guess_formula([1] * 7)) if name[0] != "_"]
+    assert fields == ["formula", "recurrence", "holds_from", "values"]
     assert exactprob.Roulette(2, "c").best_seats_by_chambers()[0]._fields == ("first", "last", "seats")
 
 
