@@ -1,6 +1,7 @@
 """The options for reading a chain or a game from a file."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from exactprob import limits
@@ -57,6 +58,7 @@ def read_file(options: Namespace) -> "Chain | Game":
         options.max_states,
         has_flags=True,
     )
+    wishes = replace(wishes, is_discounted=getattr(options, "discount", None) is not None)
     model = read_model(options.file, _start(options.start or []), wishes)
     if not model.choosers:
         return chain_of(model)

@@ -45,6 +45,9 @@ def _arrows(export: Export, state: int) -> Iterator[str]:
             own = []
         for target, text in export.moves(choice):
             paid = _paid(export, (reward.by_move.get((choice, target)) for reward in rewards))
+            for called, reward in export.model.rewards.items():
+                for chance, amount in reward.lotteries.get((choice, target), ()):
+                    paid.append(f"({called}: {export.text(amount)} with {export.text(chance)})")
             yield f"  {origin} -> s{target} [label={_label([text, *own, *paid])}];"
 
 

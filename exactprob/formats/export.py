@@ -77,6 +77,35 @@ class Export:
                 "but not those given a target, nor a score's distribution"
             )
 
+    def note_merged_moves(self, format_name: str) -> None:
+        """Only a table can repeat a move, or mark it as done."""
+        model = self.model
+        for name in (name for name, reward in model.rewards.items() if reward.lotteries):
+            self.notes.append(
+                f"{format_name} cannot keep the rewards of a repeated move apart, so {quoted(name)} pays "
+                "their mean; that changes a score's variance and distribution, which CSV keeps"
+            )
+        if model.done_endings:
+            state, ending = (quoted(self.names[each]) for each in next(iter(model.done_endings.items())))
+            self.notes.append(
+                f"{format_name} cannot mark a move as done, so the target {state} "
+                f"no longer means {ending} too"
+            )
+
+    def note_paying_loops(self, format_name: str) -> None:
+        """For the model checkers, whose total would be infinite."""
+        model = self.model
+        for name, reward in model.rewards.items():
+            for state in sorted(model.endings):
+                choices = [choice for choice in model.choices(state) if model.successors(choice)]
+                if any(self.state_reward(reward, state) + self.mean_reward(reward, each) for each in choices):
+                    self.notes.append(
+                        f"in {format_name} an ending would earn forever, so {quoted(name)} pays nothing in "
+                        f"{quoted(self.names[state])}; CSV and JSON keep that reward, "
+                        "which counts under a discount"
+                    )
+                    break
+
     def start_states(self, format_name: str) -> list[int]:
         """For formats with no chances of the start, which cannot be dropped without changing answers."""
         if any(len(start) > 1 for start in self.model.starts):

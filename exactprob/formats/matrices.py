@@ -1,6 +1,6 @@
 """Matrices and graphs that a Python program hands over. Their libraries are recognised, never imported."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -33,12 +33,18 @@ def matrix_model(
 ) -> Model:
     """The model behind `Chain.from_matrix`."""
     options = ReadOptions(mending=mending_of(snap, normalize, False), by_columns=by_columns, has_flags=False)
-    names = None if states is None else _distinct(states, "states")
+    names = None if states is None else distinct_list(states, "states")
     if isinstance(matrix, Iterable) and iter(matrix) is matrix:  # advice is tried by reading again
         matrix = list(matrix)
-    model, notes = with_tried_advice(partial(_read, matrix, names), options)
+    return finished_model(partial(_read, matrix, names), options, start, _SOURCE.name)
+
+
+def finished_model(
+    read: Callable[[ReadOptions], Loaded], options: ReadOptions, start: Any, place: str
+) -> Model:
+    model, notes = with_tried_advice(read, options)
     if start is not None:
-        model = replace(model, starts=[started(model, start, _SOURCE.name, lambda state: state)])
+        model = replace(model, starts=[started(model, start, place, lambda state: state)])
     for note in notes:
         warn(note)
     return model
@@ -61,7 +67,7 @@ def _best(matrix: Any, states: list[State] | None, options: ReadOptions) -> Load
     def drafted(content: Any, as_weights: bool = False) -> MatrixDraft:
         drafts.append(draft := MatrixDraft(_SOURCE, options))
         draft.kind = "weights" if as_weights else "matrix"
-        _fill(draft, content, states)
+        fill_from_matrix(draft, content, states)
         return draft
 
     readings = [Reading(None, partial(drafted, matrix))]
@@ -82,7 +88,7 @@ def _best(matrix: Any, states: list[State] | None, options: ReadOptions) -> Load
     return Loaded(replace(model, states=drafts[-1].states), skipped + notes)
 
 
-def _fill(draft: MatrixDraft, matrix: Any, states: list[State] | None) -> None:
+def fill_from_matrix(draft: MatrixDraft, matrix: Any, states: list[State] | None) -> None:
     if _is_graph(matrix):
         _fill_from_graph(draft, matrix, states)
     elif hasattr(matrix, "columns") and hasattr(matrix, "index"):
@@ -113,23 +119,23 @@ def _number_states(draft: MatrixDraft, shape: Sequence[int], states: list[State]
 def _fill_from_lists(draft: MatrixDraft, matrix: Any, states: list[State] | None) -> None:
     if hasattr(matrix, "tolist"):
         matrix = matrix.tolist()
-    if not _is_list(matrix):
+    if not is_list(matrix):
         advice = (
             "; read_chain reads a file" if isinstance(matrix, str) or hasattr(matrix, "__fspath__") else ""
         )
         raise InputError(f"expected a matrix, a dict of dicts or a graph, not {a_type(matrix)}{advice}")
     _number_states(draft, (len(matrix), len(matrix)), states)
     for row, values in enumerate(matrix):
-        if not _is_list(values) or len(values) != len(matrix):
+        if not is_list(values) or len(values) != len(matrix):
             found = f"is {a_type(values)}"
-            if _is_list(values):
+            if is_list(values):
                 found = f"has {amount_of(len(values), 'entry', 'entries')}"
             raise InputError(f"the matrix must be square, but row {row} of its {len(matrix):,} {found}")
         for column, value in enumerate(values):
             draft.add_entry(row, column, value)
 
 
-def _is_list(content: Any) -> bool:
+def is_list(content: Any) -> bool:
     is_sequence = isinstance(content, Sequence) and not isinstance(content, (str, bytes))
     return is_sequence or getattr(content, "ndim", 0) == 1
 
@@ -148,7 +154,7 @@ def _fill_from_dicts(draft: MatrixDraft, matrix: Mapping[Any, Any], states: list
 
 
 def _fill_from_frame(draft: MatrixDraft, frame: Any, states: list[State] | None) -> None:
-    left, top = _distinct(frame.index, "the index"), _distinct(frame.columns, "the columns")
+    left, top = distinct_list(frame.index, "the index"), distinct_list(frame.columns, "the columns")
     if left and top and set(left) != set(top):
         texts = [list(map(str, side)) for side in (left, top)]
         pairing = paired(*texts)
@@ -200,7 +206,7 @@ def _place_states(draft: MatrixDraft, own: Iterable[State], states: list[State] 
     return numbers
 
 
-def _distinct(states: Any, what: str) -> list[State]:
+def distinct_list(states: Any, what: str) -> list[State]:
     if not isinstance(states, Iterable) or isinstance(states, (set, frozenset)):
         raise InputError(f"{what} must be a list of names in order, not {a_type(states)}")
     listed = list(states.tolist() if hasattr(states, "tolist") else states)

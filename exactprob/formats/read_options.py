@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
-from exactprob.errors import InputError, printable
+from exactprob.errors import InputError, printable, quoted
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
 
 Mending: TypeAlias = Literal["long decimals", "snap", "normalize"]
@@ -28,6 +28,7 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     sheet: str | None = None
     max_states: int = limits.MAX_STATES
+    is_discounted: bool = False  # whether the command was given --discount
     has_flags: bool = True  # False where there is no command, so that messages name Python's keywords
 
     def flag(self, keyword: str) -> str:
@@ -63,3 +64,9 @@ def mending_of(snap: bool, normalize: bool, has_flags: bool = True) -> Mending:
         flag = ReadOptions(has_flags=has_flags).flag
         raise InputError(f"choose either {flag('snap')} or {flag('normalize')}")
     return "snap" if snap else "normalize" if normalize else "long decimals"
+
+
+def player_of(goal: object) -> int:
+    if not (isinstance(goal, str) and goal.lower() in PLAYERS):
+        raise InputError(f'the goal is "max" or "min", not {quoted(str(goal))}')
+    return PLAYERS[goal.lower()]

@@ -15,7 +15,7 @@ from exactprob.formats.guessing import Loaded, Reading, best_reading, with_tried
 from exactprob.formats.json.dumps import read_json
 from exactprob.formats.json.parsed_json import is_json
 from exactprob.formats.prism.reader import is_prism, read_prism
-from exactprob.formats.read_options import PLAYERS, ReadOptions, mending_of
+from exactprob.formats.read_options import ReadOptions, mending_of, player_of
 from exactprob.formats.sources import Readable, Source, Workbook, load_text_or_workbook
 from exactprob.formats.starts import started
 from exactprob.formats.tables.headings import named_headings
@@ -93,13 +93,11 @@ def read_options(
     max_states: int,
     has_flags: bool = False,
 ) -> ReadOptions:
-    if goal is not None and not (isinstance(goal, str) and goal.lower() in PLAYERS):
-        raise InputError(f'the goal is "max" or "min", not {quoted(str(goal))}')
     if values is not None and not isinstance(values, Mapping):
         raise InputError(f'values is a mapping such as {{"p": "3/5"}}, not {a_type(values)}')
     return ReadOptions(
         wanted=wanted,
-        goal=PLAYERS[goal.lower()] if goal else NOBODY,
+        goal=NOBODY if goal is None else player_of(goal),
         values={str(name): _value(name, value) for name, value in (values or {}).items()},
         mending=mending_of(snap, normalize, has_flags),
         by_columns=by_columns,

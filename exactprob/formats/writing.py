@@ -16,6 +16,7 @@ from exactprob.formats.saving import check_writable, write_together
 from exactprob.formats.tables.edge_list_writer import edge_list_text
 from exactprob.memory import paused_collector
 from exactprob.model.model import Model
+from exactprob.model.ranges import expanded
 from exactprob.questions.chain import Chain, model_of
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def write_chain(chain: "Chain | Game", path: str | os.PathLike[str], *, format: 
     chosen = output_format(name, format)
     check_writable(name)
     with paused_collector():
-        export = Export(_model(chain))
+        export = Export(expanded(_model(chain)))
         content = _WRITERS[chosen](export).encode(errors="backslashreplace")
         others = files_beside(export, name) if chosen == "tra" else {}
     if any(word.lower().endswith(_PACKED) for word in (name, format or "")):

@@ -7,6 +7,7 @@ import pytest
 import sympy
 
 from exactprob import Chain, read_chain, read_game, write_chain
+from exactprob.errors import ExactProbWarning
 from tests.formats.helpers import DRN, MODEL, moves, named_stream, quietly
 
 stormpy = pytest.importorskip("stormpy")
@@ -42,7 +43,8 @@ def test_storm_gets_our_values_for_random_games(tmp_path, goal):
 
 def test_an_ending_earns_nothing_in_storm_either(tmp_path):
     chain = read_chain(named_stream("from,to,probability,reward\na,win,1,2\nwin,win,1,5\n"))
-    write_chain(chain, tmp_path / "game.drn")
+    with pytest.warns(ExactProbWarning, match="pays nothing in"):
+        write_chain(chain, tmp_path / "game.drn")
     assert storm_value(tmp_path / "game.drn", "R=? [C<=3]") == 2
 
 

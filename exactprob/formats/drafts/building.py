@@ -3,19 +3,26 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import count
+from typing import TypeVar
 
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, simplest
+from exactprob.errors import quoted
 from exactprob.formats.drafts.choosers import add_choosers, is_game
+from exactprob.formats.drafts.done_moves import end_after_done_moves
 from exactprob.formats.drafts.draft import Draft, RewardDraft
 from exactprob.formats.drafts.grouping import Grouped
 from exactprob.formats.drafts.mending import Chances, Mender, Texts
 from exactprob.formats.picking import picked
 from exactprob.model.builder import ZERO_ID, ModelBuilder
 from exactprob.model.model import Distribution, Model, Reward
+
+Key = TypeVar("Key")
+_ZERO = mpq(0)
 
 
 def build(draft: Draft, layout: str | None = None) -> Model:
@@ -33,6 +40,9 @@ def build(draft: Draft, layout: str | None = None) -> Model:
 
     mender = Mender(draft, [*distinct, tuple(draft.start_chances.values())], first_choice_with)
     rows = list(map(mender.chances, distinct))
+    if draft.done_moves:  # only now, so that the rows that it drops are checked too
+        end_after_done_moves(draft, mender.parsed)
+        return build(draft, layout)
     builder = ModelBuilder()
     _add_moves(builder, grouped, rows, row_of)
     if as_game := is_game(draft, grouped):
@@ -44,7 +54,7 @@ def build(draft: Draft, layout: str | None = None) -> Model:
     }
     draft.notes += mender.notes()
     labels = {label: frozenset(states) for label, states in draft.labels.items()}
-    return builder.build(
+    model = builder.build(
         draft.names,
         starts,
         labels=labels,
@@ -52,6 +62,7 @@ def build(draft: Draft, layout: str | None = None) -> Model:
         reward_aliases=draft.reward_aliases,
         layout=layout,
     )
+    return replace(model, done_endings=draft.done_endings) if draft.done_endings else model
 
 
 def _add_moves(builder: ModelBuilder, grouped: Grouped, rows: list[Chances], row_of: Sequence[int]) -> None:
@@ -74,9 +85,9 @@ def _starts(draft: Draft, mender: Mender) -> list[Distribution]:
     return [_totals(zip(draft.start_chances, chances, strict=True))]
 
 
-def _totals(amounts: Iterable[tuple[int, Exact]]) -> dict[int, Exact]:
+def _totals(amounts: Iterable[tuple[Key, Exact]]) -> dict[Key, Exact]:
     """The total for each key, without zeros."""
-    totals: dict[int, Exact] = {}
+    totals: dict[Key, Exact] = {}
     for key, amount in amounts:
         totals[key] = simplest(totals[key] + amount) if key in totals else amount
     return {key: total for key, total in totals.items() if total}
@@ -92,28 +103,47 @@ def _reward(
 ) -> Reward:
     amount = cache(mender.amount)
     first_choice = grouped.first_choice
-    by_state = [
-        (state, amount(text)) for state, text in reward.by_state.items() if rows[row_of[first_choice[state]]]
-    ]
+    by_state = [(state, amount(text)) for state, text in reward.by_state.items()]
+    if stuck := [state for state, paid in by_state if paid and not rows[row_of[first_choice[state]]]]:
+        by_state = [(state, paid) for state, paid in by_state if rows[row_of[first_choice[state]]]]
+        _note_unearned(mender.draft, stuck[0])
     by_choice = [(grouped.position(choice), amount(text)) for choice, text in reward.by_choice.items()]
-    by_move = {}
+    by_move: dict[tuple[int, int], Exact] = {}
+    lotteries = {}
     if reward.by_move:
-        paid, unpaid = {move: amount(text) for move, text in reward.by_move.items()}, mpq(0)
-        amounts = [paid.get(move, unpaid) for move in grouped.moves]
-        choices = zip(grouped.by_choice(grouped.targets), row_of, grouped.by_choice(amounts), strict=True)
+        texts = list(map(reward.by_move.get, grouped.moves))
+        choices = zip(grouped.by_choice(grouped.targets), row_of, grouped.by_choice(texts), strict=True)
         for choice, (targets, row, earned) in enumerate(choices):
-            for target, mean in _means(targets, rows[row], earned).items():
-                by_move[choice, target] = mean
+            if not any(earned):
+                continue
+            amounts = [amount(text) if text else _ZERO for text in earned]
+            # A matrix's row of zeros has no chances.
+            moves = [move for move in zip(targets, rows[row], amounts, strict=False) if move[1]]
+            if len(set(targets)) == len(targets):
+                by_move.update(((choice, target), paid) for target, _, paid in moves if paid)
+                continue
+            for target, lottery in _lotteries(moves).items():
+                if mean := simplest(sum((chance * paid for chance, paid in lottery), _ZERO)):
+                    by_move[choice, target] = mean
+                if len(lottery) > 1:
+                    lotteries[choice, target] = lottery
     if as_game:
-        return Reward(_totals(by_state), by_move, _totals(by_choice))
-    return Reward(_totals(by_state + by_choice), by_move)
+        return Reward(_totals(by_state), by_move, _totals(by_choice), lotteries=lotteries)
+    return Reward(_totals(by_state + by_choice), by_move, lotteries=lotteries)
 
 
-def _means(targets: Sequence[int], row: Chances, amounts: Sequence[Exact]) -> dict[int, Exact]:
-    """What each move pays. Repeated moves pay the mean of their rewards, weighted by their chances."""
-    moves = list(zip(targets, row, amounts, strict=False))  # a matrix's row of zeros has no chances
-    if len(set(targets)) == len(targets):
-        return {target: amount for target, chance, amount in moves if chance and amount}
-    earned = _totals((target, chance * amount) for target, chance, amount in moves)
+def _lotteries(moves: list[tuple[int, Exact, Exact]]) -> dict[int, list[tuple[Exact, Exact]]]:
+    """From triples (target, chance, amount): each target's distinct amounts, after their chances given it."""
     chances = _totals((target, chance) for target, chance, _ in moves)
-    return {target: simplest(earned[target] / chances[target]) for target in earned if target in chances}
+    lotteries: dict[int, list[tuple[Exact, Exact]]] = {target: [] for target in chances}
+    for (target, paid), chance in _totals(((target, paid), chance) for target, chance, paid in moves).items():
+        if target in chances:
+            lotteries[target].append((simplest(chance / chances[target]), paid))
+    return lotteries
+
+
+def _note_unearned(draft: Draft, state: int) -> None:
+    draft.notes.append(
+        f"{draft.source.name}: the reward of {quoted(draft.names[state])} is never earned, since it has no "
+        f"move; for what an ending pays, use {draft.options.option('payoff')}"
+    )

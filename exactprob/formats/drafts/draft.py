@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, compress, count, islice
@@ -72,6 +72,8 @@ class Draft:
         self.labels: dict[str, list[int]] = {}
         self.rewards: dict[str, RewardDraft] = {}
         self.reward_aliases: dict[str, str] = {}
+        self.done_moves: list[int] = []  # nothing is earned after these
+        self.done_endings: dict[int, int] = {}  # from a state to the ending that its done moves enter instead
         self.notes: list[str] = []
 
     @cached_property
@@ -149,13 +151,17 @@ class Draft:
             place = self.amount_places[text] = Place(text, source or self.source, line, state)
         return place.text
 
+    def runs(self) -> Iterator[tuple[int, range]]:
+        """The choice and the moves of each run."""
+        ends = [*self.run_starts[1:], len(self.targets)]
+        return zip(self.run_choices, map(range, self.run_starts, ends), strict=True)
+
     @cached_property
     def moves_by_choice(self) -> Mapping[int, list[int]]:
         """For the choices that have moves. Ask only once all moves are in."""
         moves: dict[int, list[int]] = {}
-        ends = [*self.run_starts[1:], len(self.targets)]
-        for choice, start, end in zip(self.run_choices, self.run_starts, ends, strict=False):
-            moves.setdefault(choice, []).extend(range(start, end))
+        for choice, run in self.runs():
+            moves.setdefault(choice, []).extend(run)
         return moves
 
     def moves_by_target(self, choice: int) -> dict[int, list[int]]:

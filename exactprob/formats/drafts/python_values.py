@@ -1,7 +1,7 @@
 """A draft that is filled with Python values, so that floats follow the files' rule for decimals."""
 
+import math
 import numbers
-from array import array
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -16,12 +16,39 @@ from exactprob.model.written_chances import key_of
 
 
 class MatrixDraft(Draft):
-    """Entries are given by row and column, and turned round here if the matrix is by columns."""
+    """Entries are given by row and column, and turned round here if the matrix is by columns.
+
+    In a game, set `choice` before each matrix. A state gets that choice unless its row holds only zeros.
+    """
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
         self.states: Sequence[State] = ()
+        self.choice: str | None = None
+        self.choices: dict[tuple[int, str], int] = {}
         self._texts: dict[Hashable, str] = {}
+        self._amounts: dict[Hashable, str] = {}
+
+    def choice_of(self, state: int) -> int:
+        """The number of the state's present choice, which is added if it is new."""
+        if self.choice is None:
+            return state
+        if (state, self.choice) not in self.choices:
+            self.choices[state, self.choice] = self.add_choice(state, self.choice)
+        return self.choices[state, self.choice]
+
+    def reward_text(self, value: Any, state: int) -> str:
+        """Enter a reward. A float is read as typed, since no sum shows that it was rounded."""
+        key = key_of(value)
+        if is_hashable(key) and key in self._amounts:
+            return self._amounts[key]
+        try:
+            if is_float(value) and not math.isfinite(value):
+                raise InputError(f"the reward is {float(value)}, which is no finite number")
+            text = self._amounts[key] = self._exact_text(str(value) if is_float(value) else value)
+        except (InputError, LimitError) as error:
+            raise self.placed(Place("", self.source, None, state), error) from None
+        return self.amount(text, state, None)
 
     def set_states(self, states: Sequence[State]) -> None:
         self.check_size(len(states))
@@ -30,8 +57,8 @@ class MatrixDraft(Draft):
 
     def add_entry(self, row: int, column: int, value: Any) -> None:
         origin, target = (column, row) if self.options.by_columns else (row, column)
-        if (text := self._text(value, origin)) not in ("0", "0.0"):
-            self.add_move(origin, target, text)
+        if (text := self.chance_text(value, origin)) not in ("0", "0.0"):
+            self.add_move(self.choice_of(origin), target, text)
 
     def add_frame(self, frame: Any, rows: list[int], columns: list[int]) -> None:
         """A gap, as a pivot leaves, is a chance of 0."""
@@ -53,7 +80,7 @@ class MatrixDraft(Draft):
             dense = np.asarray(matrix.filled(0) if hasattr(matrix, "filled") else matrix)
             rows, columns = np.nonzero(dense if dense.dtype.kind in "biuf" else np.ones(dense.shape, bool))
             values = dense[rows, columns]
-        self.check_size(len(self.states), len(values))
+        self.check_size(len(self.states), len(self.targets) + len(values))
         if row_states is not None:
             rows, columns = row_states[rows], column_states[columns]
         if values.dtype.kind not in "biuf":
@@ -61,21 +88,25 @@ class MatrixDraft(Draft):
                 self.add_entry(row, column, value)
             return
         origins, targets = (columns, rows) if self.options.by_columns else (rows, columns)
-        order = np.argsort(origins, kind="stable")
+        order = np.flatnonzero(values)  # a sparse matrix may store zeros
+        order = order[np.argsort(origins[order], kind="stable")]
         origins, targets, values = origins[order], targets[order], values[order]
         distinct, firsts, kinds = np.unique(values, return_index=True, return_inverse=True)
         owners = origins[firsts].tolist()
-        texts = [self._text(value, state) for value, state in zip(distinct, owners, strict=True)]
+        texts = [self.chance_text(value, state) for value, state in zip(distinct, owners, strict=True)]
         for text, state in zip(texts, owners, strict=True):
-            self.chance_places[text] = Place(text, self.source, None, state)
+            self.chance_places.setdefault(text, Place(text, self.source, None, state))
         starts = np.flatnonzero(np.diff(origins, prepend=-1))
-        self.run_choices, self.run_starts, self.run_lines, self.targets = (
-            array("i", part.astype(np.intc).tobytes())
-            for part in (origins[starts], starts, 0 * starts, targets)
-        )
-        self.chances = np.array(texts, object)[kinds].tolist()
+        self.run_choices.extend(map(self.choice_of, origins[starts].tolist()))
+        for field, part in (
+            (self.run_starts, starts + len(self.targets)),
+            (self.run_lines, 0 * starts),
+            (self.targets, targets),
+        ):
+            field.frombytes(part.astype(np.intc).tobytes())
+        self.chances += np.array(texts, object)[kinds].tolist()
 
-    def _text(self, value: Any, state: int) -> str:
+    def chance_text(self, value: Any, state: int) -> str:
         key = key_of(value)
         if is_hashable(key) and key in self._texts:
             return self._texts[key]
@@ -92,12 +123,18 @@ class MatrixDraft(Draft):
         if kind == "f" and value.dtype.itemsize == 4:
             self.has_singles = True
             return str(value)
-        if isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational):
-            return repr(float(value))
-        exact = read_exact(int(value) if kind == "b" else value)
+        return repr(float(value)) if is_float(value) else self._exact_text(value)
+
+    def _exact_text(self, value: Any) -> str:
+        is_bool = getattr(getattr(value, "dtype", None), "kind", None) == "b"
+        exact = read_exact(int(value) if is_bool else value)
         if not exact:
             return "0"
         # A key that no user's text equals, since SymPy's symbols must keep their assumptions.
         text = f"\0{len(self.known_values)}" if isinstance(exact, Formula) else str(exact)
         self.known_values[text] = exact
         return text
+
+
+def is_float(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational)

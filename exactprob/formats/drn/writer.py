@@ -20,6 +20,8 @@ def drn_text(export: Export) -> str:
     export.check_one_player("DRN")
     labels = export.labels_for("DRN", lambda name: name and name.isprintable() and '"' not in name)
     rewards = _rewards(export)
+    export.note_merged_moves("DRN")
+    export.note_paying_loops("DRN")
     formulas = [*model.formulas, *(amount for reward in rewards.values() for amount in reward.formulas)]
     parameters = sorted({name for formula in formulas for name in formula.degrees()})
     if parameters:

@@ -6,7 +6,8 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any
 
-from exactprob.errors import InputError
+from exactprob.errors import InputError, quoted
+from exactprob.formats.discounts import discount_notes, is_discount
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.drafts.lookalikes import note_lookalikes
 from exactprob.formats.guessing import FALLBACK, Loaded, Reading, best_reading
@@ -20,6 +21,7 @@ from exactprob.formats.tables.splitting import SplitTable, listed_table
 from exactprob.model.model import Model
 
 _RECORD_KEYS = ("data", "edges", "links", "transitions", "records")
+_LIBRARY_KEYS = ("columns", "index", "schema", "directed", "multigraph", "graph", "nodes")
 _BY_ORIGINS, _BY_TARGETS = "a dict of dicts by rows", "a dict of dicts by columns"
 _ZERO = re.compile(r"0(\.0*)?|NaN")  # pandas has NaN for a gap
 
@@ -27,7 +29,9 @@ _ZERO = re.compile(r"0(\.0*)?|NaN")  # pandas has NaN for a gap
 def read_json(source: Source, options: ReadOptions) -> Loaded:
     document = JsonDocument(source)
     if table := _as_table(document, options):
-        return read_table([table], options)
+        loaded = read_table([table], options)
+        loaded.notes.extend(_notes_on_other_keys(document, options))
+        return loaded
     if _is_nested(document.top):
         return _read_nested(document, options)
     try:
@@ -44,6 +48,24 @@ def read_json(source: Source, options: ReadOptions) -> Loaded:
             if len(rows) != len(rows[0]) > 2:  # these cannot be the rows of a matrix
                 raise
             raise error from None
+
+
+def _notes_on_other_keys(document: JsonDocument, options: ReadOptions) -> list[str]:
+    """A key beside a list of moves, such as a discount or the terminal states, may change the answer."""
+    fields = dict(document.top) if type(document.top) is tuple else {}
+    listed = [
+        key for key in _RECORD_KEYS if _all_are(fields.get(key), tuple) or _all_are(fields.get(key), list)
+    ]
+    if not listed:
+        return []
+    keys = [key for key in fields if key not in (*listed, *_LIBRARY_KEYS)]
+    inner = [key for value in fields.values() if type(value) is tuple for key, _ in value]
+    notes = [
+        f"{document.source.name}: ignored the unknown key {quoted(key)}"
+        for key in keys
+        if not is_discount(key)
+    ]
+    return discount_notes(document.source, options, keys + inner) + notes
 
 
 def _as_table(document: JsonDocument, options: ReadOptions) -> SplitTable | None:

@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from exactprob.errors import quoted
+from exactprob.formats.discounts import discount_notes, is_discount
 from exactprob.formats.drafts.choosers import distinct_choice_names
 from exactprob.formats.drafts.draft import Draft, Place, RewardDraft
 from exactprob.formats.drafts.lookalikes import note_lookalikes
@@ -81,8 +82,9 @@ class _Reader:
 
     def check_keys(self, fields: dict[str, Any]) -> None:
         keys = (*CHAIN_KEYS, "players") if self.is_game else CHAIN_KEYS
+        self.draft.notes += discount_notes(self.draft.source, self.draft.options, fields)
         for key in fields:
-            if key not in keys:
+            if key not in keys and not is_discount(key):
                 hint = suggestion(key, [known for known in keys if known not in fields])
                 if "did you mean" in hint:
                     raise self.error((key,), f"the key {quoted(key)} is unknown{hint}")

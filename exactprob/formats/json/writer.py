@@ -1,4 +1,4 @@
-"""Writing our JSON, which holds all of a chain or a game."""
+"""Writing a chain or a game as our JSON."""
 
 import json
 from collections.abc import Callable
@@ -15,6 +15,7 @@ _ONE_ENTRY_A_LINE = ("players", "transitions", "labels", "rewards")
 
 def json_text(export: Export) -> str:
     model, names = export.model, export.names
+    export.note_merged_moves("JSON")
     document = {"format_version": GAME_VERSION if export.is_game else CHAIN_VERSION, **_start(export)}
     if export.is_game:
         turns = zip(names, model.choosers, strict=True)

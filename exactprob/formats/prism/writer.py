@@ -60,6 +60,8 @@ def files_beside(export: Export, path: str) -> dict[str, str]:
         why = "labels and rewards need a path ending in .tra"
         export.leave_out(why, [*export.labels_beyond_start(), *model.rewards])
         return {}
+    export.note_merged_moves("PRISM")
+    export.note_paying_loops("PRISM")
     files = {stem + ".lab": _labels_text(export, export.labels_for("PRISM", _IDENTIFIER.fullmatch))}
     for number, (name, reward) in enumerate(model.rewards.items(), 1):
         own_stem = f"{stem}{number}" if len(model.rewards) > 1 else stem

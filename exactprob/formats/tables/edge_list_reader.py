@@ -14,6 +14,24 @@ from exactprob.formats.tables.spreadsheet_names import ERROR_VALUE, cell_to_name
 
 _TOTALS = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _FRACTION = re.compile(r"[0-9]+/[0-9]+")
+# Spreadsheets save truth values in their own language.
+_YES = (
+    "true",
+    "1",
+    "1.0",
+    "1,0",
+    "yes",
+    "y",
+    "t",
+    "x",
+    "wahr",
+    "vrai",
+    "verdadero",
+    "verdadeiro",
+    "vero",
+    "waar",
+)
+_NO = ("false", "0", "0.0", "0,0", "no", "n", "f", "", "-", "falsch", "faux", "falso", "onwaar")
 _NO_PLAYER = ("", "-", "chance", "nobody", "none")
 
 
@@ -30,6 +48,7 @@ def read_edges(draft: Draft, rows: Iterable[TableRow], columns: Columns, header:
     has_choices = columns.choice is not None or columns.player is not None
     chance_heading = header[chance].lower() if header else None
     last_origin, state = None, -1
+    marks: list[tuple[int, str]] = []  # the line and the cell "done" of each move
     for line, cells in rows:
         if len(cells) < full_width:
             cells += [""] * (full_width - len(cells))
@@ -48,8 +67,28 @@ def read_edges(draft: Draft, rows: Iterable[TableRow], columns: Columns, header:
         choice = _choice(draft, line, cells, columns, state, choices) if has_choices else state
         if reward is not None and cells[reward] not in ("", "0"):
             paid.by_move[len(draft.targets)] = draft.amount(cells[reward], state, line)
+        if columns.done is not None:
+            marks.append((line, cells[columns.done]))
         draft.add_move(choice, _state(draft, line, cells[target]), text, line)
     _check_states(draft, comments)
+    if header and columns.done is not None:
+        _read_done_marks(draft, header[columns.done], marks)
+
+
+def _read_done_marks(draft: Draft, heading: str, marks: list[tuple[int, str]]) -> None:
+    """A column with no truth value at all is something else, such as an airport's terminals."""
+    draft.done_moves = [move for move, (_, cell) in enumerate(marks) if cell.lower() in _YES]
+    lines = {cell: line for line, cell in reversed(marks)}
+    odd = sorted((cell for cell in lines if cell.lower() not in _YES + _NO), key=lines.__getitem__)
+    if not odd:
+        return
+    cause = f"the column {quoted(heading)} holds {quoted(odd[0])}, not true or false"
+    if UNCALCULATED in odd:
+        raise draft.source.error(lines[UNCALCULATED], UNCALCULATED_CAUSE, UNCALCULATED)
+    if "done" in draft.options.columns or any(cell and cell not in odd for cell in lines):
+        advice = "; if it does not mark the moves that end the game, rename it"
+        raise draft.source.error(lines[odd[0]], cause + advice, odd[0])
+    draft.notes.append(f"{draft.source.place(lines[odd[0]], odd[0])}: {cause}, so it is ignored")
 
 
 def _state(draft: Draft, line: int, cell: str) -> int:

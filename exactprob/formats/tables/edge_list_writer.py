@@ -30,21 +30,31 @@ def _rows(export: Export, start: int) -> Iterator[list[str]]:
     model, reward = export.model, _one_reward(export)
     cells = [name_to_cell(name) for name in export.names]
     entered = set(model.targets)
+    # An ending NAME (done) is written as it was read, unless a row must name it.
+    done = {ending: state for state, ending in model.done_endings.items() if ending != start}
     turn = ["player", "choice"] if export.is_game else []
-    yield ["from", *turn, "to", "probability", *([DEFAULT_REWARD] if reward else [])]
+    yield ["from", *turn, "to", "probability", *[DEFAULT_REWARD] * bool(reward), *["done"] * bool(done)]
     # The first row names the start.
     for state in (start, *range(start), *range(start + 1, len(cells))):
         for choice, name in export.choices(state):
             if export.is_game:
                 turn = ["", ""] if name is None else [PLAYER_NAMES[export.chooser(state)], name_to_cell(name)]
-            for target, chance in export.moves(choice):
-                row = [cells[state], *turn, cells[target], chance]
-                if reward:
-                    earned = export.state_reward(reward, state) + reward.by_choice.get(choice, ZERO)
-                    row.append(export.text(simplest(earned + reward.by_move.get((choice, target), ZERO))))
-                yield row
+            moves = _paid_moves(export, reward, state, choice) if reward else export.moves(choice)
+            for target, *numbers in moves:
+                mark = [str(target in done)] if done else []
+                yield [cells[state], *turn, cells[done.get(target, target)], *numbers, *mark]
             if (state == start or state not in entered) and not model.successors(choice):
-                yield [cells[state], *turn, cells[state], "1", *(["0"] if reward else [])]
+                yield [cells[state], *turn, cells[state], "1", *["0"] * bool(reward), *["True"] * bool(done)]
+
+
+def _paid_moves(export: Export, reward: Reward, state: int, choice: int) -> Iterator[tuple[int, str, str]]:
+    """The target, chance and reward of each row. A move has a row for each amount that it may pay."""
+    shared = export.state_reward(reward, state) + reward.by_choice.get(choice, ZERO)
+    for (target, text), (_, chance) in zip(export.moves(choice), export.model.moves(choice), strict=True):
+        lottery = reward.lottery(choice, target)
+        for share, amount in lottery:
+            part = text if len(lottery) == 1 else export.text(simplest(chance * share))
+            yield target, part, export.text(simplest(shared + amount))
 
 
 def _one_reward(export: Export) -> Reward | None:

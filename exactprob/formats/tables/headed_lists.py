@@ -8,6 +8,7 @@ from itertools import islice, product
 
 from exactprob.arithmetic.formulas import Formula
 from exactprob.errors import InputError, LimitError, quoted
+from exactprob.formats.discounts import discount_notes
 from exactprob.formats.drafts.choosers import ChooserError
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.guessing import Loaded, Reading, best_reading
@@ -135,6 +136,10 @@ def _draft(table: SplitTable, position: int, options: ReadOptions, with_choices:
             raise table.source.placed(line, error) from None
         raise unknown_header(table, options, line, str(error)) from None
     draft = Draft(table.source, options)
+    titles = (cell for _, cells in table.head[:position] for cell in cells)
+    taken = found_places(header, options.columns, with_choices).values()
+    ignored = (heading for place, heading in enumerate(header) if place not in taken)
+    draft.notes += discount_notes(table.source, options, (*titles, *ignored))
     read_edges(draft, rows, columns, header)
     respell(draft, table.delimiter)
     return draft
@@ -163,6 +168,8 @@ def _guessed_columns(header: list[str], rows: list[list[str]]) -> Iterator[dict[
     There is no guess where another unknown column, such as that of the choices, would fit as well.
     """
     roles = {heading: glued_role_of(heading) for heading in header if heading}
+    # In initial,terminal,p the second column holds states.
+    roles |= {heading: None for heading in roles if roles[heading] == "done" and "to" not in roles.values()}
     numeric = [
         heading
         for place, heading in enumerate(header)

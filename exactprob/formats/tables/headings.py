@@ -15,6 +15,7 @@ _SYNONYMS = {
     "reward": "reward rewards payoff payout cost",
     "choice": "choice action",
     "player": "player",
+    "done": "done terminal terminated",
 }
 # These, and any synonym among other words, count only for a column that is not found otherwise.
 _LOOSE_SYNONYMS = {
@@ -24,10 +25,12 @@ _LOOSE_SYNONYMS = {
     "weight": "counts frequencies",
 }
 _ROLES = {word: role for role, words in _SYNONYMS.items() for word in words.split()}
-_LOOSE_ROLES = _ROLES | {word: role for role, words in _LOOSE_SYNONYMS.items() for word in words.split()}
+_LOOSE_ROLES = {word: role for word, role in _ROLES.items() if role != "done"} | {
+    word: role for role, words in _LOOSE_SYNONYMS.items() for word in words.split()
+}
 _AMOUNTS = ("probability", "weight")
 _GAME_ROLES = ("choice", "player")
-_FILLERS = {"state", "node", "id", "name", "transition", "edge", "move", "of", "in"}
+_FILLERS = {"state", "node", "id", "name", "transition", "edge", "move", "of", "in", "is"}
 _GLUED_FILLERS = re.compile("^(?:id|state|node)+|(?:id|state|node)+$")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
 _UNIT = re.compile(r"\(.*\)$|\[.*\]$")
@@ -46,6 +49,7 @@ class Columns(NamedTuple):
     is_percent: bool = False
     choice: int | None = None
     player: int | None = None
+    done: int | None = None
 
 
 def named_headings(columns: Mapping[str, str] | str | None, option: str) -> dict[str, str]:
@@ -171,4 +175,5 @@ def named_columns(header: list[str], named: Mapping[str, str], with_choices: boo
         is_percent=not is_weight and bool(re.search("%|percent|pct", header[chance], re.IGNORECASE)),
         choice=places.get("choice") if with_choices else None,
         player=places.get("player") if with_choices else None,
+        done=places.get("done"),
     )

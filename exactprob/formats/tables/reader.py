@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from exactprob.errors import InputError, quoted
+from exactprob.formats.discounts import discount_notes
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.guessing import FALLBACK, LAST_RESORT, PLAIN, Loaded, Reading, best_reading
 from exactprob.formats.read_options import ReadOptions
@@ -90,6 +91,8 @@ class _Headerless:
         rows = [row for row in table.rows() if not is_comment(row[1])]
         self.body = _below_title(rows)
         self.notes = _doubtful_titles(self.source, rows[: len(rows) - len(self.body)])
+        remarks = (cells[0] for _, cells in table.head if width(cells) == 1)
+        self.notes += discount_notes(self.source, options, remarks)
         self.rows = [row for row in self.body if any(row[1])]
         if not self.rows:
             raise self.source.error(None, "the file holds no table, JSON, DRN or PRISM chain")

@@ -1,0 +1,165 @@
+"""What ends the earning in a file, and the rewards of repeated moves."""
+
+import json
+import random
+from collections import Counter
+from fractions import Fraction
+
+import pytest
+
+from exactprob.cli.main import main
+from exactprob.formats.reading import read_chain, read_game
+from exactprob.formats.writing import write_chain
+from exactprob.play.game import model_of_game
+from exactprob.questions.chain import model_of
+from tests.formats.helpers import fraction, moves, named_stream, read, refusal, with_warnings
+
+DONE = """\
+state,action,next_state,probability,reward,done
+0,go,1,1,-1,False
+0,wait,0,1,-1,False
+1,go,2,0.5,10,True
+1,go,0,0.5,-1,False
+2,go,0,1,-1,False
+2,wait,2,1,-1,False
+"""
+PAYING_LOOP = "from,choice,to,probability,reward\na,safe,end,1,1\na,greedy,pit,1,10\npit,stay,pit,1,-1\n"
+REPEATED = "from,to,probability,reward\na,b,1/4,-3\na,b,1/4,3\na,c,1/4,1\na,c,1/4,1\n"
+
+
+def game(text):
+    return read_game(named_stream(text), "max")
+
+
+@pytest.mark.parametrize("heading", ["done", "Terminal", "terminated", "is_done"])
+@pytest.mark.parametrize(("yes", "no"), [("True", "False"), ("1", "0"), ("WAHR", "FALSCH"), ("x", "")])
+def test_nothing_is_earned_after_a_done_move(heading, yes, no):
+    text = DONE.replace("done", heading).replace("True", yes).replace("False", no)
+    assert game(text).solve(reward="reward").value() == 7
+
+
+def test_a_target_or_a_payoff_means_the_done_ending_too():
+    assert game(DONE).states == ("0", "1", "2", "2 (done)")
+    assert game(DONE).solve("2").value() == 1
+    assert game(DONE).solve(payoff={"2": 5}).value() == 5
+    chain = read("from,to,p,done\na,b,1/4,1\na,b,1/4,0\na,c,1/2,1\nb,c,1,0\nc,c,1,1\n")
+    assert (chain.probability("b"), chain.probability("b (done)")) == (Fraction(1, 2), Fraction(1, 4))
+    assert chain.endings() == {"c": Fraction(3, 4), "b (done)": Fraction(1, 4)}
+
+
+def test_a_done_ending_takes_no_name_that_is_in_use():
+    chain = read("from,to,p,done\na,a,1/2,1\na,a (done),1/2,0\n")
+    assert chain.probability("a (done)") == Fraction(1, 2)
+
+
+def test_a_column_that_holds_no_truth_values():
+    assert 'line 4: the column "done" holds "Ture", not true or false' in refusal(
+        DONE.replace("True", "Ture"), reader=read_game, goal="max"
+    )
+    chain, notes = with_warnings(read, "from,to,p,terminal\na,b,1,T2\nb,c,1,T5\n")
+    assert (chain.expected_steps(), "so it is ignored" in notes[0]) == (2, True)
+    assert "'to': 'terminal'" in refusal("initial,terminal,probability\na,b,1\n")
+
+
+def totals_of_rows(rows, state, steps):
+    """The chance of each total within the steps, by the rows as they are written."""
+    totals = Counter()
+    for _, to, chance, paid, is_done in [row for row in rows if row[0] == state and steps]:
+        for rest, share in ({0: 1} if is_done else totals_of_rows(rows, to, steps - 1)).items():
+            totals[paid + rest] += chance * share
+    return +totals or {0: 1}
+
+
+def rows_of_model(model):
+    reward = model.rewards["reward"]
+    return [
+        (name, model.states[to], fraction(chance * share), fraction(paid), False)
+        for state, name in enumerate(model.states)
+        for to, chance in model.moves(state)
+        for share, paid in reward.lottery(state, to)
+    ]
+
+
+def test_random_tables_keep_every_total_also_when_written(tmp_path):
+    dice = random.Random(1)
+    for _ in range(150):
+        rows = [
+            (
+                state,
+                dice.choice([state, dice.choice("abcd")]),
+                chance,
+                dice.choice([0, 0, 2, -2]),
+                dice.random() < 0.3,
+            )
+            for state in "abc"
+            for chance in dice.choice([[1], [1, 0], [Fraction(1, 6), Fraction(1, 3), Fraction(1, 2)]])
+        ]
+        rows[1:] = dice.sample(rows[1:], len(rows) - 1)
+        chain = read("from,to,p,reward,done\n" + "".join(",".join(map(str, row)) + "\n" for row in rows))
+        write_chain(chain, tmp_path / "game.csv")
+        back = read_chain(tmp_path / "game.csv")
+        for each in (chain, back):
+            assert totals_of_rows(rows_of_model(model_of(each)), "a", 4) == totals_of_rows(rows, "a", 4)
+        assert all(back.probability(name) == chain.probability(name) for name in "abc")
+
+
+def test_repeated_moves_with_symbols_stay_apart():
+    model = model_of(read("from,to,p,reward\na,b,p/2,x\na,b,1/2,1\na,b,(1-p)/2,x\n"))
+    assert [str(chance) for chance, _ in model.rewards["reward"].lottery(0, 1)] == ["1/2", "1/2"]
+
+
+@pytest.mark.parametrize("suffix", ["json", "drn", "tra"])
+def test_formats_that_merge_moves_say_so(tmp_path, suffix):
+    path = tmp_path / f"game.{suffix}"
+    assert "cannot keep the rewards of a repeated move apart" in str(
+        with_warnings(write_chain, read(REPEATED), path)[1]
+    )
+    assert read_chain(path).expected_reward() == Fraction(1, 2)
+    assert 'the target "2" no longer means "2 (done)" too' in str(
+        with_warnings(write_chain, game(DONE), path)[1]
+    )
+
+
+def test_a_picture_shows_the_rewards_of_a_repeated_move(tmp_path):
+    write_chain(read(REPEATED), tmp_path / "game.dot")
+    assert r"(reward: -3 with 1/2)\n(reward: 3 with 1/2)" in (tmp_path / "game.dot").read_text()
+
+
+@pytest.mark.parametrize(("suffix", "kept"), [("csv", -1), ("json", -1), ("drn", 0), ("tra", 0)])
+def test_an_endings_paying_loop_is_kept_or_named(tmp_path, suffix, kept):
+    _, notes = with_warnings(write_chain, game(PAYING_LOOP), tmp_path / f"game.{suffix}")
+    model = model_of_game(read_game(tmp_path / f"game.{suffix}", "max"))
+    pit = model.numbers["pit"]
+    assert model.rewards["reward"].lottery(model.first_choice[pit], pit) == [(1, kept)]
+    assert ['pays nothing in "pit"' in note for note in notes] == [True] * (not kept)
+
+
+def test_a_reward_on_a_state_without_moves_is_pointed_out():
+    document = {"transitions": {"a": {"b": 1}}, "rewards": {"cost": {"states": {"a": 1, "b": 9}}}}
+    assert 'the reward of "b" is never earned' in with_warnings(read, json.dumps(document))[1][0]
+
+
+RECORDS = [{"from": "a", "to": "b", "p": 1, "reward": 4}]
+DISCOUNTED = [
+    json.dumps({"discount": 0.5, "transitions": RECORDS}),
+    json.dumps({"gamma": 0.5, "transitions": {"a": {"b": 1}}}),
+    json.dumps({"discount_factor": 0.5, "transitions": [[0, 1], [0, 0]], "states": ["a", "b"]}),
+    json.dumps({"directed": True, "graph": {"gamma": 0.5}, "nodes": [], "edges": RECORDS}),
+    "from,to,p,gamma\na,b,1,0.5\n",
+    "# Discount: 0.5\nfrom,to,p\na,b,1\n",
+    "# gamma = 0.5\n,a,b\na,0,1\nb,0,0\n",
+]
+
+
+@pytest.mark.parametrize("text", DISCOUNTED)
+def test_a_files_discount_is_pointed_out(tmp_path, capsys, text):
+    chain, (note,) = with_warnings(read, text)
+    assert (moves(chain), note.endswith("solve with discount=")) == ({"a": {"b": "1"}}, True)
+    (tmp_path / "game").write_text(text)
+    assert main(["solve", str(tmp_path / "game")]) == 0
+    assert "is not applied; to discount the rewards, solve with --discount" in capsys.readouterr().err
+
+
+def test_other_keys_beside_a_list_of_moves_are_pointed_out():
+    _, notes = with_warnings(read, json.dumps({"terminal_states": ["a"], "transitions": RECORDS}))
+    assert notes == ['game: ignored the unknown key "terminal_states"']
