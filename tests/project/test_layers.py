@@ -7,8 +7,11 @@ LAYERS = [
     *("games", "audits", "reports", "formats", "render", "api", "cli"),
 ]
 ABOVE_ALL = {"__init__", "__main__"}
-# Chain.from_matrix reads as files are read, and imports that reader only when it is called.
-EXCEPTIONS = {("questions/chain.py", "exactprob.formats.matrices.matrix_model")}
+# The two from_matrix read as files are read, and import their readers only when they are called.
+EXCEPTIONS = {
+    ("play/game.py", "exactprob.formats.game_matrices.game_model"),
+    ("questions/chain.py", "exactprob.formats.matrices.matrix_model"),
+}
 
 
 def imported_parts(path):
