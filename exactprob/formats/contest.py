@@ -38,13 +38,13 @@ def read_contest(source: Readable) -> list[Case]:
     file = load(source)
     with cells_of_any_length(file):
         lines, titles, order = _content(file)
-    numbers = [(_whole(file, line.number, word), line.number) for line in lines for word in line.words]
+    numbers = [(_integer(file, line.number, word), line.number) for line in lines for word in line.words]
     if not numbers:
         raise file.error(titles[0].number if titles else None, "expected the number of cases, then n c k")
     if len(lines[0].words) == 1 or (len(lines) == 1 and len(numbers) % 3 == 1):
         _check_count(file, numbers.pop(0)[0], lines, len(numbers))
     else:
-        _check_whole_cases(file, lines)
+        _check_complete_cases(file, lines)
         if titles:  # with no count to confirm it, a title may be a mistyped case
             cause = f"skipped {quoted(' '.join(titles[-1].words))} as a title"
             warn(f"{file.place(titles[-1].number)}: {cause}")
@@ -110,7 +110,7 @@ def _is_title(words: list[str]) -> bool:
     return words[0][0].isalpha() and 2 * sum(word[0].isalpha() for word in words) >= len(words)
 
 
-def _whole(file: Source, line: int, word: str) -> int:
+def _integer(file: Source, line: int, word: str) -> int:
     try:
         if _WHOLE.fullmatch(word) and (number := read_rational(word, "a count")).denominator == 1:
             return int(number)
@@ -124,12 +124,12 @@ def _check_count(file: Source, count: int, lines: list[_Line], numbers: int) -> 
     if numbers == 3 * count:
         return
     if numbers % 3:
-        _check_whole_cases(file, lines[1:])
+        _check_complete_cases(file, lines[1:])
     found = f"{numbers // 3} case{'' if numbers == 3 else 's'}"
     raise file.error(lines[0].number, f"the count says {brief(count)}, but the file has {found}")
 
 
-def _check_whole_cases(file: Source, lines: list[_Line]) -> None:
+def _check_complete_cases(file: Source, lines: list[_Line]) -> None:
     for number, words in lines:
         if len(words) % 3:
             raise file.error(number, f"a case is three numbers n c k, not {quoted(' '.join(words))}")

@@ -16,18 +16,18 @@ class Trimmed(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        """As in a file, "Total" on one side only is no state."""
+        """Whether the name stands on one side only, so that it cannot be a state."""
         return self.had_row != self.had_column and bool(TOTALS.fullmatch(self.name))
 
 
 def without_margins(matrix: Any, states: Sequence[Any] | None) -> Trimmed | None:
-    """What `states` names is a state."""
+    """The matrix less its totals, if it has any. A name in `states` is never taken for them."""
     if is_frame := hasattr(matrix, "columns") and hasattr(matrix, "iloc"):
         left, top = list(matrix.index), list(matrix.columns)
     elif isinstance(matrix, Mapping) and all(isinstance(row, Mapping) for row in matrix.values()):
         left, top = list(matrix), list(next(iter(matrix.values()), ()))
         if not all(len(row) == len(top) and list(row) == top for row in matrix.values()):
-            return None  # no frame was dumped
+            return None  # this is no frame's to_dict()
     else:
         return None
     row, column = (_margin(side, states or ()) for side in (left, top))

@@ -25,7 +25,7 @@ class _Names(NamedTuple):
 
 
 def check_cells(matrix: Any, states: Sequence[Any] | None, has_sums: bool) -> None:
-    """Refuse headings and edge lists. With sums to go by, ask only once they have failed."""
+    """Refuse headings among the cells, and edge lists. With `has_sums`, call it only after a bad row sum."""
     if hasattr(matrix, "columns") and hasattr(matrix, "index"):
         columns = [
             column.tolist() if place == 0 or column.dtype.kind not in "biuf" else [1] * len(column)
@@ -43,7 +43,7 @@ def check_cells(matrix: Any, states: Sequence[Any] | None, has_sums: bool) -> No
 
 
 def _rows(matrix: Any) -> list[list[Any]]:
-    """No rows for a kind of matrix that cannot hold text."""
+    """The cells, or an empty list for a kind of matrix that cannot hold text."""
     if getattr(getattr(matrix, "dtype", None), "kind", None) in ("O", "U", "T"):
         matrix = matrix.tolist()
     if not isinstance(matrix, (list, tuple)):
@@ -160,7 +160,7 @@ def _is_word(cell: Any, words: set[str]) -> bool:
 
 
 def _are_words(line: list[Any], words: set[str]) -> bool:
-    """The first cell may be a corner."""
+    """Whether the line holds names, except perhaps in its first cell, the corner."""
     return all(_is_word(cell, words) for cell in (line[1:] if _is_blank(line[0]) and line[2:] else line))
 
 

@@ -53,6 +53,10 @@ def read_chain(
     its sum. With `by_columns`, a matrix's columns hold the chances out of a state. `columns` gives an edge
     list's headings, as in `{"from": "A", "to": "B", "weight": "C"}`, and `sheet` names a workbook's sheet.
     Whatever was mended is reported as an `ExactProbWarning`.
+
+    >>> import io
+    >>> read_chain(io.StringIO("from,to,probability\\na,win,1/4\\na,lose,3/4")).probability("win")
+    mpq(1,4)
     """
     options = read_options("chain", None, values, snap, normalize, by_columns, columns, sheet, max_states)
     return chain_of(read_model(source, start, options))
@@ -74,6 +78,11 @@ def read_game(
     """The game with choices in an edge list, JSON, DRN or a PRISM .tra. Its states and choices are text.
 
     `goal`, "max" or "min", says who chooses where the file does not. The rest is as for `read_chain`.
+
+    >>> import io
+    >>> table = "from,choice,to,probability\\na,stop,lose,1\\na,go,win,1/4\\na,go,lose,3/4"
+    >>> read_game(io.StringIO(table), "max").solve("win").strategy()
+    {'a': 'go'}
     """
     from exactprob.play.game import game_of
 

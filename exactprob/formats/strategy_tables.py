@@ -1,4 +1,4 @@
-"""A strategy as a table."""
+"""A strategy (a policy) as a table."""
 
 import csv
 import io

@@ -40,6 +40,11 @@ def write_chain(chain: "Chain | Game", path: str | os.PathLike[str], *, format: 
 
     `format` is csv, tsv, json, drn, tra or dot, and by default the path's suffix. A further .gz packs the
     file. Whatever the format cannot hold is reported as an `ExactProbWarning`.
+
+    >>> write_chain(Chain("a", {"a": {"win": "1/4", "lose": "3/4"}}.get), "-", format="csv")
+    from,to,probability
+    a,win,1/4
+    a,lose,3/4
     """
     if not isinstance(path, (str, os.PathLike)):
         raise InputError(f"expected a path to write to, not {a_type(path)}")

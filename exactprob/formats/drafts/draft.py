@@ -47,7 +47,7 @@ class Draft:
     target. Unless `add_choice` is used, each state has one choice, which has the state's number.
 
     Readers enter every text in `chance_places` or `amount_places` (rewards and weights), so that it is
-    parsed once and a fault is shown where it first stands. In a matrix, a row of zeros is an ending.
+    parsed once and a fault is shown where it first stands. In a matrix, a row of zeros is absorbing.
     """
 
     def __init__(self, source: Source, options: ReadOptions) -> None:

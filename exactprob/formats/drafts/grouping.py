@@ -24,7 +24,7 @@ class Grouped:
         self.moves: Sequence[int] = range(len(draft.targets))
         self.first_move = draft.run_starts + array("i", [len(draft.targets)])
         self.targets, self.chances = draft.targets, draft.chances
-        self._has_endings = False  # choices without moves
+        self._has_empty_choices = False
         runs = draft.run_choices
         if not isinstance(self._positions, range):
             runs = array("i", map(self._positions.__getitem__, runs))
@@ -45,7 +45,7 @@ class Grouped:
         """Most programs write a choice's targets in rising order, which is quick to confirm."""
         targets = self.targets.tolist()
         falls = b"\0" + bytes(map(ge, targets, islice(targets, 1, None))) + b"\0"
-        bounds = list(dict.fromkeys(self._bounds)) if self._has_endings else self._bounds
+        bounds = list(dict.fromkeys(self._bounds)) if self._has_empty_choices else self._bounds
         if falls.count(1) == picked(falls, bounds).count(1):
             return False
         return sum(map(len, map(set, self.by_choice(targets)))) < len(targets)
@@ -55,7 +55,7 @@ class Grouped:
         for state in draft.choice_states:
             counts[state] += 1
         for state, choices in enumerate(counts if 0 in counts else ()):
-            if not choices:  # an ending has one choice, without moves
+            if not choices:  # an absorbing state has one choice, without moves
                 draft.add_choice(state, "")
                 counts[state] = 1
         self.first_choice = array("i", accumulate(counts, initial=0))
@@ -71,7 +71,7 @@ class Grouped:
         for choice, start, end in zip(runs, starts, ends, strict=False):
             counts[choice] += end - start
         self.first_move = array("i", accumulate(counts, initial=0))
-        self._has_endings = 0 in counts
+        self._has_empty_choices = 0 in counts
         if _is_sorted(runs):
             return
         free = self.first_move[:]

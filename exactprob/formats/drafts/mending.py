@@ -59,7 +59,7 @@ class Mender:
         return row
 
     def amount(self, text: str) -> Exact:
-        """A reward or a weight. No sum can confirm its fraction, so it must speak for itself."""
+        """A reward or a weight. No row sum can confirm a fraction here, so it must be clearly shorter."""
         decimal = self.decimals.get(text) if self.snaps else None
         if decimal and decimal.looks_rounded and (self.mending == "snap" or decimal.digits >= LONG_PLACES):
             return self.changed.setdefault(text, decimal.fraction)

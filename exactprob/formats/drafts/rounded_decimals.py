@@ -39,7 +39,7 @@ class TypedDecimal:
 
     @property
     def is_double(self) -> bool:
-        """Past 17 digits, as NumPy prints, the digits must be those of a double."""
+        """Whether it is a double printed in full. Past 17 digits, it must match one digit for digit."""
         if self.digits <= _DOUBLE_DIGITS[-1] or not mpq(1, 10**300) < abs(self.value) < 10**300:
             return self.digits in _DOUBLE_DIGITS
         double = mpq(*(int(self.value.numerator) / int(self.value.denominator)).as_integer_ratio())
@@ -75,10 +75,10 @@ class FileDecimals(dict[str, TypedDecimal]):
         self.parsed = parsed
         for text, value in parsed.items():
             if value and (match := _DECIMAL.fullmatch(spellings.get(text, text))):
-                whole, places, exponent, percent = match.groups()
+                integer, places, exponent, percent = match.groups()
                 count = len(places) - int(exponent or 0) + 2 * len(percent)
-                self[text] = TypedDecimal(value, count, len((whole + places).lstrip("0")), are_singles)
-        # 0 if the file has no long decimal.
+                self[text] = TypedDecimal(value, count, len((integer + places).lstrip("0")), are_singles)
+        # The most places among the long decimals, or 0 if there are none.
         self.finest_places = max(
             (each.places for each in self.values() if each.length == LONG_PLACES), default=0
         )
@@ -108,6 +108,7 @@ class FileDecimals(dict[str, TypedDecimal]):
         return self._padded(texts) or self._longest_first(texts, 1)
 
     def miss(self, texts: Sequence[str]) -> Exact:
+        """The row's sum less 1."""
         return simplest(sum(map(self.parsed.__getitem__, texts), mpq(-1)))
 
     def _longest_first(self, texts: Sequence[str], least_places: int) -> list[Exact] | None:
@@ -139,14 +140,10 @@ class FileDecimals(dict[str, TypedDecimal]):
 
 def simplest_between(low: mpq, high: mpq) -> mpq:
     """The fraction of smallest denominator in [low, high], for 0 < low <= high, by continued fractions."""
-    above, below, last_above, last_below = mpz(1), mpz(0), mpz(0), mpz(1)
-    while (whole := -(-low.numerator // low.denominator)) > high:
-        whole -= 1
-        above, below, last_above, last_below = (
-            whole * above + last_above,
-            whole * below + last_below,
-            above,
-            below,
-        )
-        low, high = 1 / (high - whole), 1 / (low - whole)
-    return mpq(whole * above + last_above, whole * below + last_below)
+    numerator, denominator, last_numerator, last_denominator = mpz(1), mpz(0), mpz(0), mpz(1)
+    while (term := -(-low.numerator // low.denominator)) > high:
+        term -= 1
+        numerator, last_numerator = term * numerator + last_numerator, numerator
+        denominator, last_denominator = term * denominator + last_denominator, denominator
+        low, high = 1 / (high - term), 1 / (low - term)
+    return mpq(term * numerator + last_numerator, term * denominator + last_denominator)

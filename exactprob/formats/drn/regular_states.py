@@ -21,7 +21,8 @@ _NUMBER = re.compile(r"\n\t\t([0-9]{1,9}+)")
 _PIECE = re.compile(r"(?: : ([^\s/](?:(?!//).)*)|((?: [^:].*)?)(?=\n))(?:\n\taction (.*))?")
 _COMMENT = re.compile(r"\n\t*//(?! exactprob ).*")
 _BLOCK = re.compile(r"(?s:.{1,65536}.*?)(?=\nstate |\Z)")
-_TESTS = [bytes(kind >> bit & 1 for kind in range(256)) for bit in range(5)]
+# For each bit of `_Reader.kinds`, a table for bytes.translate that picks it out.
+_BIT_TABLES = [bytes(kind >> bit & 1 for kind in range(256)) for bit in range(5)]
 
 
 class _IrregularError(Exception):
@@ -71,7 +72,7 @@ class _Reader:
         ids = picked(self.ids, pieces)
         self.parse_new(pieces, ids)
         kinds = bytes(picked(self.kinds, ids))
-        is_move, is_state, has_action, has_marks, pays = map(kinds.translate, _TESTS)
+        is_move, is_state, has_action, has_marks, pays = map(kinds.translate, _BIT_TABLES)
         names = list(compress(numbers, is_state))
         targets = json.loads(f"[{','.join(compress(numbers, is_move))}]")  # twice as fast as int
         expected = map(repr, range(first_state, first_state + len(names)))

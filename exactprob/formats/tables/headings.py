@@ -74,13 +74,13 @@ def named_headings(columns: Mapping[str, str] | str | None, option: str) -> dict
 
 def role_of(cell: str) -> str | None:
     """The meaning of a heading such as `From State`, `to_node` or `Prob. (%)`."""
-    telling = _telling_words(cell)
-    return _ROLES.get(telling[0]) if len(telling) == 1 else None
+    words = _significant_words(cell)
+    return _ROLES.get(words[0]) if len(words) == 1 else None
 
 
 def loose_role_of(cell: str) -> str | None:
     """The meaning of a heading such as `source_page` or `old state`."""
-    roles = {_LOOSE_ROLES.get(word) for word in _telling_words(cell) if word != "p"} - {None}
+    roles = {_LOOSE_ROLES.get(word) for word in _significant_words(cell) if word != "p"} - {None}
     return role_of(cell) or (roles.pop() if len(roles) == 1 else None)
 
 
@@ -95,7 +95,7 @@ def spellings_of(heading: str) -> set[str]:
     return {name for text in (heading, bare) for name in (text, text.lower()) if name[:1].isalpha()}
 
 
-def _telling_words(cell: str) -> list[str]:
+def _significant_words(cell: str) -> list[str]:
     words = [word.lower() for word in _WORD.findall(_UNIT.sub("", cell[:60]))]
     return [word for word in words if word not in _FILLERS] or words
 

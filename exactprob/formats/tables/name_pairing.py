@@ -76,7 +76,7 @@ def _cuts(names: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
         for back in [len(first) - edge for edge in reversed(edges) if len(first) - edge <= suffix][:8]:
             cut = [name[front : len(name) - back] for name in names]
             is_whole = all(cut) and _open_brackets(cut[0]) == _open_brackets(first)
-            if is_whole and not _has_glue(cut, 0, front) and not _has_glue(cut, -1, back):
+            if is_whole and not _keeps_separator(cut, 0, front) and not _keeps_separator(cut, -1, back):
                 yield f"{first[:front]} {first[len(first) - back :]}", cut
 
 
@@ -84,7 +84,7 @@ def _open_brackets(name: str) -> int:
     return sum(map(name.count, "([")) - sum(map(name.count, ")]"))
 
 
-def _has_glue(names: list[str], end: int, taken: int) -> bool:
+def _keeps_separator(names: list[str], end: int, taken: int) -> bool:
     """Whether the cut left the `_` of `to_dry` on the names."""
     return taken > 0 and all(name[end] in " _.,:-=>" for name in names)
 
@@ -107,14 +107,14 @@ def _check_leftovers(rows: list[str], columns: list[str]) -> None:
             break
     else:  # the sides line up but for these
         if len(rows) == len(columns) or rows[0] != columns[0] or len(lone_rows) > 1:
-            raise _doubt(lone_rows[0], lone_columns[0])
+            raise _mistyped_error(lone_rows[0], lone_columns[0])
     for row in lone_rows[:_MOST_COMPARED]:
         for column in lone_columns[:_MOST_COMPARED]:
             if _nearness(row, column) >= _NEAR:
-                raise _doubt(row, column)
+                raise _mistyped_error(row, column)
 
 
-def _doubt(row: str, column: str) -> InputError:
+def _mistyped_error(row: str, column: str) -> InputError:
     return InputError(
         f"the matrix has a column for {quoted(column)}, but no row, and a row for {quoted(row)}, but no "
         "column; spell them alike if they are one state, or else add an empty row for the first"

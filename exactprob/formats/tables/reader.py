@@ -87,7 +87,7 @@ class _Headerless:
 
     def __init__(self, table: SplitTable, options: ReadOptions) -> None:
         self.table, self.source, self.options = table, table.source, options
-        self.has_sums = options.mending != "normalize"  # else no sum can refute a reading
+        self.has_sums = options.mending != "normalize"  # whether row sums can refute a reading
         rows = [row for row in table.rows() if not is_comment(row[1])]
         self.body = _below_title(rows)
         self.notes = _doubtful_titles(self.source, rows[: len(rows) - len(self.body)])

@@ -38,7 +38,7 @@ def is_date(text: str) -> bool:
 def respell(draft: Draft, delimiter: str) -> None:
     """Give the draft a spelling that the grammar reads for each of its texts."""
     places = draft.chance_places | draft.amount_places
-    plain = {text: _undressed(text) for text in places if not _PLAIN.fullmatch(text)}
+    plain = {text: _without_formatting(text) for text in places if not _PLAIN.fullmatch(text)}
     marks = _decimal_marks(plain.values(), delimiter)
     for text, spelling in plain.items():
         try:
@@ -47,7 +47,7 @@ def respell(draft: Draft, delimiter: str) -> None:
             raise draft.placed(places[text], error) from None
 
 
-def _undressed(text: str) -> str:
+def _without_formatting(text: str) -> str:
     if _ONE_CHARACTER_FRACTION.fullmatch(text):
         text = unicodedata.normalize("NFKC", text)
     text = text.translate(_SIGNS)
@@ -85,8 +85,10 @@ def _with_points(text: str, marks: dict[str, bool], is_amount: bool) -> str:
             if is_whole_chance or marks.get(either[1]):
                 return number.replace(",", ".")
             if either[1] not in marks:
-                whole = number.replace(either[1], "")
-                raise InputError(f"{quoted(number)} is ambiguous; write {whole}, or {number}0 for a decimal")
+                integer = number.replace(either[1], "")
+                raise InputError(
+                    f"{quoted(number)} is ambiguous; write {integer}, or {number}0 for a decimal"
+                )
         if grouped := _GROUPED.fullmatch(number):
             number = number.replace(grouped[1], "")
         return number.replace(",", ".")
