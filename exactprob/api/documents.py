@@ -9,9 +9,11 @@ from exactprob.audits.roulette.case import AuditCase, AuditReport
 from exactprob.audits.roulette.sweep import SweepResult
 from exactprob.audits.tolerance import Check
 from exactprob.errors import ExactProbError
+from exactprob.guesses.guess import Guess
 from exactprob.render.audits import audit_document, case_table, sweep_document
 from exactprob.render.blocks import Document
 from exactprob.render.checks import check_document
+from exactprob.render.guesses import guess_document
 from exactprob.render.notebook import as_mathjax, notebook_outputs
 from exactprob.render.pages import framed
 from exactprob.render.play_audits import play_audit_document
@@ -29,6 +31,7 @@ _DOCUMENTS: dict[type, Callable[[Any], Document]] = {
     AuditReport: audit_document,
     SweepResult: sweep_document,
     Check: check_document,
+    Guess: guess_document,
     Simulation: simulation_document,
 }
 

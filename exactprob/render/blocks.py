@@ -69,7 +69,8 @@ class Picture(NamedTuple):
 
     tikz: str
     svg: str
-    height: float  # points
+    size: complex  # width + height * 1j, in points
+    least_share: float  # of that size, at which it is still legible
     caption: Paragraph
     title: str | None
 

@@ -1,6 +1,8 @@
 """Documents as LaTeX that fits the article class's line. It needs amsmath and booktabs, and TikZ to draw."""
 
+import math
 from collections.abc import Sequence
+from string import Template
 from typing import Any
 
 from exactprob.render.blocks import (
@@ -23,9 +25,10 @@ from exactprob.render.tex_math import LINE, TYPEWRITER, Atom, Typesetter, digits
 from exactprob.render.tex_names import roman_text, typewriter_letters
 
 _PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage{booktabs}\n"
+# The two lengths keep fractions on neighbouring lines apart.
+_OPENING = "\\par\\begingroup\\raggedright\\lineskip=4pt\\lineskiplimit=1pt\n"
 _TIKZ = "\\usepackage{tikz}\n"
-_LINES_PER_TABLE = 36  # a tabular cannot break across pages
-_TALLEST_FIXED_PICTURE = 170  # points, under a third of the page
+_LINES_PER_TABLE = 16  # a tabular cannot break across pages, so a long one would leave a gap
 _NAME_PIECE = 20
 _WORD_LETTER = 5.2
 _WIDEST_INLINE = LINE / 2
@@ -35,15 +38,26 @@ _TABLE_STYLES = (
     (r"\footnotesize\setlength{\tabcolsep}{3pt}", 0.86, 6),
     (r"\scriptsize\setlength{\tabcolsep}{2pt}", 0.83, 4),
 )
+# A picture shrinks to the column, and while it stays legible to what is left of the page, less its caption.
+# Failing that it starts the next page. Where that would leave half a page blank, it floats to a page of
+# its own, under its title, and the text goes on.
+_PICTURE = r"""\par\medskip\penalty0
+\begingroup\dimen0=\dimexpr\pagegoal-\pagetotal-45pt\relax \dimen2=$width
+\ifdim\dimen2>\linewidth \dimen2=\linewidth\fi
+\ifdim\dimen0>\textheight \dimen0=\textheight\fi
+\ifdim\dimen0>$least \ifdim\dimexpr\dimen2/32>$aspect\dimexpr\dimen0/32\relax \dimen2=$aspect\dimen0 \fi\fi
+\edef\diagramwidth{\the\dimen2}%
+\setbox2=\vbox{\centerline{\resizebox{\diagramwidth}{!}{%
+$tikz}}\smallskip
+\footnotesize\noindent $caption\par}%
+\ifdim\ifdim\dimen0>$least 0pt\else\dimen0\fi>0.41\textheight
+\begin{figure}[p]\textbf{$title}\par\box2\end{figure}\else\box2\fi\endgroup
+"""
 _WHERE = Atom(r"\,,\text{ where}", 34, True)
 
 
 def as_latex(document: Document, *, standalone: bool = False) -> str:
-    body = (
-        "\\par\\begingroup\\raggedright\n"
-        + _blocks(list(flattened(document, draws=True)))
-        + "\\par\\endgroup\n"
-    )
+    body = f"{_OPENING}{_blocks(list(flattened(document, draws=True)))}\\par\\endgroup\n"
     if standalone:
         return _standalone(body)
     return f"% This needs {_TIKZ}{body}" if _draws(body) else body
@@ -116,14 +130,15 @@ def _block(block: Written | Picture) -> str:
 
 
 def _picture(picture: Picture) -> str:
-    """A tall one floats, so that the text fills the page before it. Its caption then names the problem."""
-    floats = picture.height > _TALLEST_FIXED_PICTURE
-    owner = rf"\textbf{{{roman_text(picture.title)}}}\quad " if floats and picture.title else ""
-    body = (
-        f"{{\\centering\n{picture.tikz}\\par}}\\nopagebreak\\smallskip\n"
-        f"{{\\footnotesize {owner}{_running(picture.caption.pieces)}\\par}}\n"
+    size = picture.size
+    return Template(_PICTURE).substitute(
+        width=f"{size.real:.1f}pt",
+        aspect=f"{size.real / size.imag:.3f}",
+        least=f"{size.imag * picture.least_share:.1f}pt",
+        tikz=picture.tikz,
+        caption=_running(picture.caption.pieces),
+        title=roman_text(picture.title or ""),
     )
-    return f"\\par\\begin{{figure}}[!ht]\n{body}\\end{{figure}}\n" if floats else f"\\par\\medskip{body}"
 
 
 def _running(pieces: Sequence[Any], bold: bool = False) -> str:
@@ -180,7 +195,7 @@ def _table(table: Table) -> str:
         return whole
     # Rows with a second label come in groups of growing width, and the first groups may still fit.
     start, count = "", 0
-    for end in range(1, min(len(rows), _LINES_PER_TABLE)) if table.labels > 1 else ():
+    for end in range(1, min(len(rows), 2 * _LINES_PER_TABLE)) if table.labels > 1 else ():
         if rows[end][0].tex != rows[end - 1][0].tex and (fitted := _fitted(headers, rows[:end])):
             start, count = fitted, end
     return start + "".join(_stacked(headers, row, table.labels) for row in rows[count:])
@@ -192,19 +207,26 @@ def _fitted(headers: list[_Piece], rows: list[list[_Piece]]) -> str | None:
     for style, scale, between in _TABLE_STYLES:
         scale = 1 if any(piece.lines > 1 for row in rows for piece in row) else scale  # a box does not shrink
         if max(widths) <= LINE and scale * sum(widths) + between * (len(widths) - 1) <= LINE:
-            each = max(1, _LINES_PER_TABLE // max([2, *(piece.lines for row in rows for piece in row)]))
-            chunks = (rows[at : at + each] for at in range(0, len(rows), each))
-            return "".join(_tabular(headers, chunk, style) for chunk in chunks)
+            abreast = int(LINE // (scale * sum(widths) + between * len(widths) + 12))
+            return _tabulars(headers, rows, style, abreast)
     return None
 
 
-def _tabular(headers: list[_Piece], rows: list[list[_Piece]], style: str) -> str:
+def _tabulars(headers: list[_Piece], rows: list[list[_Piece]], style: str, abreast: int) -> str:
+    """A long table goes in even parts, side by side where they are narrow."""
+    is_tall = any(r"\frac" in piece.tex for row in rows for piece in row)
+    most = max(1, _LINES_PER_TABLE // max([1 + is_tall / 2, *(piece.lines for row in rows for piece in row)]))
+    abreast = max(1, min(abreast, math.ceil(len(rows) / most)))
+    each = math.ceil(len(rows) / (abreast * math.ceil(len(rows) / (abreast * most)))) if rows else 1
     head, *lines = (" & ".join(piece.in_table() for piece in row) + r" \\" for row in (headers, *rows))
-    body = (" \\addlinespace\n" if any(r"\frac" in line for line in lines) else "\n").join(lines)
-    return (
-        f"\\par\\medskip{{{style}\\begin{{tabular}}{{@{{}}{'l' * len(headers)}@{{}}}}\n"
-        f"\\toprule\n{head}\n\\midrule\n{body}\n\\bottomrule\n\\end{{tabular}}}}\\par\n"
-    )
+    between = " \\addlinespace[6pt]\n" if is_tall else "\n"
+    parts = [
+        f"{{{style}\\begin{{tabular}}[t]{{@{{}}{'l' * len(headers)}@{{}}}}\n\\toprule\n{head}\n\\midrule\n"
+        f"{between.join(lines[at : at + each])}\n\\bottomrule\n\\end{{tabular}}}}"
+        for at in range(0, len(lines), each)
+    ]
+    bands = (r"\hspace{24pt}".join(parts[at : at + abreast]) for at in range(0, len(parts), abreast))
+    return "".join(f"\\par\\noindent{band}\\par\\smallskip\n" for band in bands)
 
 
 def _stacked(headers: list[_Piece], row: list[_Piece], labels: int) -> str:
@@ -213,6 +235,8 @@ def _stacked(headers: list[_Piece], row: list[_Piece], labels: int) -> str:
         " ".join(piece.in_running_text(bold=True) for piece in pair if piece.tex) for pair in pairs[:labels]
     )
     cells = pairs[labels:]
+    if len(cells) == 1:
+        return f"\\par\\smallskip {title}, {cells[0][0].tex}:\\nopagebreak\n{cells[0][1].in_running_text()}\n"
     lines = (
         f"\\par\\smallskip {header.tex}: {cell.in_running_text()}\n" for header, cell in cells if cell.tex
     )

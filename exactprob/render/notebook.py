@@ -44,7 +44,7 @@ def as_mathjax(document: Document) -> str | None:
                     return None
     except _TooLongError:
         return None
-    return "$$\\begin{array}{l}\n" + " \\\\[1ex]\n".join(lines) + "\n\\end{array}$$"
+    return "$$\\begin{array}{l}\n" + " \\\\[2ex]\n".join(lines) + "\n\\end{array}$$"
 
 
 def notebook_outputs(document: Document) -> list[dict[str, str]]:
@@ -77,7 +77,7 @@ def _lines(block: Written) -> Iterator[str]:
         yield r"\quad " + _piece(block.mathematics)
     elif isinstance(block, Table):
         head, *rows = (" & ".join(map(_piece, row)) for row in (block.headers, *block.rows))
-        body = r" \\[1ex] ".join(rows)
+        body = (r" \\[2ex] " if any(r"\frac" in row for row in rows) else r" \\ ").join(rows)
         yield rf"\begin{{array}}{{{'l' * len(block.headers)}}} {head} \\ \hline {body} \end{{array}}"
     else:
         font = r"\textbf" if isinstance(block, Heading) else r"\text"

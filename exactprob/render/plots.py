@@ -98,10 +98,3 @@ _DRAWERS: dict[type, Callable[[Any, Any], None]] = {
     BestChoices: draw_best_choices,
     SweepResult: _draw_gaps,
 }
-
-
-def chain_picture(question: Any, picture_format: str) -> bytes:
-    from exactprob.render.picture_formats import picture_of
-    from exactprob.reports.chain_charts import question_chart
-
-    return picture_of(question_chart(question), picture_format)

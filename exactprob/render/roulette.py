@@ -43,9 +43,10 @@ def series_document(reports: Sequence[RouletteReport]) -> Document:
         for report in reports
         for seat, value in report.seats.items()
     ]
+    table = value_table("seat", "chance", rows, is_one_game=False)
     blocks: Document = [
         heading("Roulette: ", first.players, " to ", *roulette_heading(last).pieces[1:]),
-        _by_players(value_table("seat", "chance", rows), reports, [len(report.seats) for report in reports]),
+        _by_players(table, reports, [len(report.seats) for report in reports]),
         *simulation_note(reports[0].simulation),
     ]
     if last.is_symbolic:
@@ -84,7 +85,10 @@ def _by_players(table: Table, reports: Sequence[RouletteReport], row_counts: Seq
         report.rules.players for report, count in zip(reports, row_counts, strict=True) for _ in range(count)
     )
     rows = [(each, *row) for each, row in zip(players, table.rows, strict=True)]
-    return Table(("players", *table.headers), rows, labels=2)
+    sequel = [
+        _by_players(part, reports, row_counts) if isinstance(part, Table) else part for part in table.sequel
+    ]
+    return Table(("players", *table.headers), rows, labels=2, sequel=sequel)
 
 
 def range_table(ranges: Sequence[SeatRange]) -> Table:

@@ -76,6 +76,8 @@ def spelled(value: Any, spell_exact: Callable[[Any], str], power: str = "^") -> 
             for part, is_bracketed in bracketed_parts(value)
         ]
         return {"^": power, "*": "*", "/": "/"}.get(kind, f" {kind} ").join(texts)
+    if kind == "template":
+        return printable(parts[0])
     if kind == "call":
         return f"{parts[0]}({spell(parts[1])})"
     if kind == "indexed":

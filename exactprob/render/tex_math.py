@@ -70,19 +70,22 @@ class Typesetter:
         if isinstance(value, Formula):
             form = factor(value)
             constant = form.constant
-            above = self._product(abs(constant.numerator), form.numerator, form.names, constant < 0)
-            below = self._product(constant.denominator, form.denominator, form.names, False)
+            numerator = self._product(abs(constant.numerator), form.numerator, form.names, constant < 0)
+            denominator = self._product(constant.denominator, form.denominator, form.names, False)
         else:
             constant = mpq(value)
-            above, below = ([digits(str(abs(part)))] for part in (constant.numerator, constant.denominator))
-        body = above if below == [digits("1")] else [self._fraction(above, below)]
+            numerator, denominator = (
+                [digits(str(abs(part)))] for part in (constant.numerator, constant.denominator)
+            )
+        body = numerator if denominator == [digits("1")] else [self._fraction(numerator, denominator)]
         return [Atom("-", 7.8), *_glued(body)] if constant < 0 else body
 
-    def _fraction(self, above: list[Atom], below: list[Atom]) -> Atom:
-        if max(width_of(above), width_of(below)) > self.widest:
-            above, below = self._deferred("N", above), self._deferred("D", below)
+    def _fraction(self, numerator: list[Atom], denominator: list[Atom]) -> Atom:
+        if max(width_of(numerator), width_of(denominator)) > self.widest:
+            numerator, denominator = self._deferred("N", numerator), self._deferred("D", denominator)
         return Atom(
-            rf"\frac{{{tex_of(above)}}}{{{tex_of(below)}}}", max(width_of(above), width_of(below)) + 2.5
+            rf"\frac{{{tex_of(numerator)}}}{{{tex_of(denominator)}}}",
+            max(width_of(numerator), width_of(denominator)) + 2.5,
         )
 
     def _deferred(self, letter: str, atoms: list[Atom]) -> list[Atom]:
@@ -131,6 +134,8 @@ class Typesetter:
             exponent = self.atoms(parts[1])
             exponent = self._deferred("E", exponent) if width_of(exponent) > self.widest / 2 else exponent
             return [*self._grouped(*bracketed_parts(expression)[0]), _script("^", exponent)]
+        if kind == "template":
+            return self._template(parts[1], list(map(self.atoms, parts[2:])))
         if kind == "call":
             return [Atom(f"{parts[0]}(", 10), *_glued(self.atoms(parts[1])), Atom(")", 3.9, True)]
         if kind == "indexed":
@@ -139,6 +144,11 @@ class Typesetter:
             shown = Atom(self.name(text), TYPEWRITER * len(typewriter_letters(text)))
             return [Atom(letter, 7.5), _script("_", [shown if isinstance(index, str) else digits(text)])]
         return self._operator(kind, [self.atoms(part) for part in parts], parts)
+
+    def _template(self, tex: str, parts: list[list[Atom]]) -> list[Atom]:
+        if tex == "%s":  # only the plain text differs, so lines may still break inside
+            return parts[0]
+        return [Atom(tex % tuple(map(tex_of, parts)), 15 + sum(map(width_of, parts)))]
 
     def _operator(self, kind: str, set_parts: list[list[Atom]], parts: Sequence[Any]) -> list[Atom]:
         if kind == "e":
@@ -156,7 +166,7 @@ class Typesetter:
         atoms: list[Atom] = []
         for part, needs_brackets in bracketed_parts(expression):
             body = self._grouped(part, needs_brackets)
-            is_number = not needs_brackets and (binding(part) == QUOTIENT or not isinstance(part, Expression))
+            is_number = not needs_brackets and (binding(part) == QUOTIENT or not _is_built(part))
             sign = _THIN_SPACE if expression.kind == "*" and not is_number else _SIGNS[expression.kind]
             atoms += [sign, *_glued(body)] if atoms else body
         return atoms
@@ -166,13 +176,18 @@ class Typesetter:
         if not needs_brackets:
             return atoms
         # Unlike \left and \right, these may end up on different lines.
-        size = r"\bigg" if any(r"\frac" in atom.tex for atom in atoms) else ""
+        size = r"\bigg" if any(r"\frac" in atom.tex or r"\binom" in atom.tex for atom in atoms) else ""
         opening, closing = (f"{size}l(", f"{size}r)") if size else "()"
         return [
             Atom(opening, 7.4 if size else 3.9),
             *_glued(atoms),
             Atom(closing, 7.4 if size else 3.9, True),
         ]
+
+
+def _is_built(part: Any) -> bool:
+    """Whether it is more than a number or formula, which `written` may wrap."""
+    return isinstance(part, Expression) and (part.kind != "+" or len(part.parts) > 1)
 
 
 def _glued(atoms: list[Atom], count: int = 1) -> list[Atom]:

@@ -5,15 +5,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.arithmetic.decimals import is_exact
+from exactprob.arithmetic.decimals import is_exact, scientific
 from exactprob.arithmetic.expressions import Expression, equal
+from exactprob.arithmetic.formulas import Formula, simplest
+from exactprob.arithmetic.rationals import digit_count
 from exactprob.arithmetic.values import Value
 from exactprob.render.blocks import Decimal, Display, Document, Table, counted, paragraph
+from exactprob.render.ordering import in_natural_order
 
 if TYPE_CHECKING:
     from exactprob.simulation.estimates import Estimate, Simulation
 
 _LONGEST_NAMED_PRIME = 10**20
+# In characters: a denominator that nobody takes in at a glance, and one that leaves no room beside it.
+_LONG, _VERY_LONG = 12, 36
 
 
 class ValueRow(NamedTuple):
@@ -22,27 +27,69 @@ class ValueRow(NamedTuple):
     estimate: "Estimate | None" = None
 
 
-def value_table(label: str, subject: str, rows: Sequence[ValueRow]) -> Table:
-    prime = next((row.value.modulus for row in rows if row.value.modulus), 0)
-    headers = [
-        label,
-        subject,
-        "decimal",
-        f"mod {prime}" if prime < _LONGEST_NAMED_PRIME else "residue",
-        "simulated",
+def value_table(label: str, subject: str, rows: Sequence[ValueRow], *, is_one_game: bool = True) -> Table:
+    """Long fractions stand after their decimals, and very long ones in a table of their own.
+
+    There, the answers of one game show a denominator that they share only once.
+    """
+    rows = in_natural_order(rows)
+    values = [row.value for row in rows]
+    prime = next((value.modulus for value in values if value.modulus), 0)
+    names = (label, [row.label for row in rows])
+    exact = (subject, ["" if value.exact is None else value.exact for value in values])
+    is_rounded = subject != "exact" and all(value.exact is None for value in values)
+    decimals = (subject if is_rounded else "decimal", list(map(_decimal, values)))
+    others: list[tuple[str, list[Any]]] = [
+        (f"mod {prime}" if prime < _LONGEST_NAMED_PRIME else "residue", list(map(_residue, values))),
+        ("simulated", [_estimate(row.estimate) for row in rows]),
     ]
-    cells = [
-        [
-            row.label,
-            "" if row.value.exact is None else row.value.exact,
-            _decimal(row.value),
-            "" if not row.value.modulus else "none" if row.value.residue is None else row.value.residue,
-            _estimate(row.estimate),
-        ]
-        for row in rows
-    ]
-    kept = [column for column in range(len(headers)) if any(_is_filled(row[column]) for row in cells)]
-    return Table([headers[column] for column in kept], [[row[column] for column in kept] for row in cells])
+    longest = max((_length(_denominator(cell)) for cell in exact[1]), default=0)
+    if longest <= _LONG:
+        return _table(names, exact, decimals, *others)
+    if longest <= _VERY_LONG or len(rows) == 1:
+        return _table(names, decimals, exact, *others)
+    common = _common_denominator(exact[1], longest) if is_one_game else None
+    over: Document = [] if common is None else [Display(common)]
+    if over:
+        exact = ("numerator", [simplest(cell * common) for cell in exact[1]])
+    if not any(isinstance(cell, Formula) for cell in (*exact[1], common)):
+        sequel = [paragraph("Exactly, over the common denominator" if over else "Exactly:"), *over]
+        return _table(names, decimals, *others)._replace(sequel=[*sequel, _table(names, exact)])
+    # Formulas have no decimals to lead with.
+    sequel = [paragraph(f"Each {subject.replace('exact', 'answer')} is its numerator over"), *over]
+    return _table(names, exact, *([] if over else [decimals]))._replace(sequel=sequel if over else ())
+
+
+def _table(*columns: tuple[str, list[Any]]) -> Table:
+    """Of those that hold anything."""
+    kept = [column for column in columns if any(map(_is_filled, column[1]))]
+    return Table([header for header, _ in kept], list(zip(*(cells for _, cells in kept), strict=True)))
+
+
+def _denominator(cell: Any) -> Any:
+    if isinstance(cell, Formula):
+        return simplest(Formula(cell.ring, cell.denominator, cell.ring.context.constant(1)))
+    return mpq(cell.denominator) if isinstance(cell, mpq) else mpq(1)
+
+
+def _length(denominator: Any) -> int:
+    """A formula is measured multiplied out, which about doubles it."""
+    if isinstance(denominator, Formula):
+        return len(str(denominator.numerator)) // 2
+    return digit_count(denominator.numerator)
+
+
+def _common_denominator(cells: Sequence[Any], longest: int) -> Any:
+    """The least one, if most cells share nearly all of it."""
+    sharing = sum(2 * _length(_denominator(cell)) > longest for cell in cells)
+    if sharing < max(2, len(cells) / 2) or not all(isinstance(cell, (mpq, Formula)) for cell in cells):
+        return None
+    common = mpq(1)
+    for cell in cells:
+        common = simplest(common * _denominator(cell * common))
+        if _length(common) > 1.25 * longest:
+            return None
+    return common
 
 
 def simulation_note(simulation: "Simulation | None") -> Document:
@@ -62,11 +109,11 @@ def conclusion(words: Sequence[Any], value: Value, route: Sequence[Expression] =
         return blocks
     if value.residue is None:
         return [*blocks, paragraph("It has no residue modulo ", prime, ", which divides its denominator.")]
-    above, inverse = exact.numerator % prime, pow(exact.denominator, -1, prime)
+    numerator, inverse = exact.numerator % prime, pow(exact.denominator, -1, prime)
     return [
         *blocks,
         paragraph("Its residue is the numerator times the inverse of the denominator:"),
-        Display(Expression("modulo", (Expression("*", (above, inverse)), value.residue, prime))),
+        Display(Expression("modulo", (Expression("*", (numerator, inverse)), value.residue, prime))),
     ]
 
 
@@ -77,8 +124,14 @@ def _is_filled(cell: Any) -> bool:
 def _decimal(value: Value) -> Decimal | str:
     if value.decimal is None:
         return ""
+    if isinstance(value.exact, mpq) and value.exact and not value.decimal.strip("0."):
+        return Decimal(scientific(value.exact, 2), is_exact=False)
     places = len(value.decimal.partition(".")[2])
     return Decimal(value.decimal, isinstance(value.exact, mpq) and is_exact(value.exact, places))
+
+
+def _residue(value: Value) -> int | str:
+    return "" if not value.modulus else "none" if value.residue is None else value.residue
 
 
 def _estimate(estimate: "Estimate | None") -> str:

@@ -87,5 +87,5 @@ def dice_chart(sides: int | Formula) -> Chart:
 
 def strategy_chart(solution: "Solution") -> Chart:
     model = solution.model
-    best = ((state, solution.best_choices(number)) for number, state in enumerate(model.states))
+    best = ((state, solution.best_choices(number)) for number, state in enumerate(model.shown_states))
     return [BestChoices({state: tuple(model.choice_names[at] for at in own) for state, own in best if own})]

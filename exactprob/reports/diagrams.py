@@ -10,9 +10,10 @@ from exactprob.arithmetic.rationals import brief
 from exactprob.games.dice.game import Dice, chances_of
 from exactprob.games.roulette.game import Roulette
 from exactprob.model.model import NOBODY, Model
+from exactprob.model.ranges import expanded
 from exactprob.model.states import distinct_names
 from exactprob.play.solution import Solution
-from exactprob.questions.chain import Chain, process_of
+from exactprob.questions.chain import process_of
 from exactprob.questions.conditioned_model import written_out
 from exactprob.questions.process import Process
 
@@ -44,7 +45,9 @@ class StateDiagram:
 
 def chain_diagram(process: Process) -> StateDiagram:
     # The size is checked first, since writing out a condition takes fractions.
-    shown = _too_many_states(process.present.count(1)) or _diagram(written_out(process))
+    shown = _too_many_states(process.present[: process.model.shown].count(1)) or _diagram(
+        written_out(process)
+    )
     if process.parent is None:
         return shown
     plain = chain_diagram(process.parent)
@@ -60,14 +63,6 @@ def play_diagram(solution: Solution) -> StateDiagram:
         for state in shown.states
     ]
     return replace(shown, unsolved=replace(shown, states=unmarked))
-
-
-def diagram_of(subject: object, **view: object) -> StateDiagram:
-    from importlib import import_module
-
-    if isinstance(subject, Chain):
-        return chain_diagram(process_of(subject))
-    return import_module("exactprob.api.kinds.table").kind_of(subject).diagram(subject, view)  # type: ignore
 
 
 def roulette_diagram(game: Roulette, seat: int | None) -> StateDiagram:
@@ -96,8 +91,9 @@ def dice_diagram(game: Dice, to_beat: object) -> StateDiagram:
 
 
 def _diagram(model: Model, solution: Solution | None = None) -> StateDiagram:
-    if absent := _too_many_states(len(model.states)):
+    if absent := _too_many_states(model.shown):
         return absent
+    model = expanded(model)
     states = [
         _shown(model, state, name, solution) for state, name in enumerate(distinct_names(list(model.states)))
     ]

@@ -60,8 +60,8 @@ def points_of(curve):
 
 def assert_nothing_is_hidden(subject):
     """No text lies on other text, no arrow runs through a state's name, and each joins its own two ends."""
-    sketch = sketch_of(diagram_of(subject))
-    placed = layout.lay_out(sketch)
+    placed = layout.lay_out(sketch_of(diagram_of(subject)))
+    sketch = placed.sketch
     nodes = list(zip(placed.places, sketch.nodes, strict=True))
     names = [(place, node.label.size) for place, node in nodes if node.label]
     arrows = list(zip(sketch.arrows, placed.routes, strict=True))
@@ -82,7 +82,7 @@ def test_nothing_is_hidden_in_a_random_game(seed):
 def test_nothing_is_hidden_in_the_usual_shapes(root):
     for subject in (
         Chain(5, lambda k: {k + 1: "p", k - 1: "1-p"} if 0 < k < 12 else None),
-        Chain(0, lambda k: {(k + 1) % 12: 1}),
+        Chain(0, lambda k: {(k + 1) % 30: 1}),
         Chain(0, lambda k: dict.fromkeys(range(5), "1/5")),
         read_chain(root / "examples" / "craps.csv"),
         Roulette(4, "c"),

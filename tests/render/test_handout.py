@@ -35,7 +35,7 @@ def five_problems(root):
 def test_five_problems(root, compiled):
     document = latex(five_problems(root), standalone=True, title="Week 3: games & chance")
     pages = compiled(document)
-    assert re.findall(r"^(\d)\. \w", pages, re.MULTILINE) == list("12345")
+    assert re.findall(r"^\f?(\d)\. \w", pages, re.MULTILINE) == list("12345")
     assert "A $1 bet on craps: 100% fair?" in pages
     assert document.count(r"\begin{tikzpicture}") == 3
     # The last is by hand: a first roll of 1 is taken again for 2 on average, so the mean is (2 + 2 + 3)/3.

@@ -172,7 +172,7 @@ def test_answers_by_start_are_a_matrix(compiled):
     walk = Chain(2, lambda place: {place - 1: "1/2", place + 1: "1/2"} if 0 < place < 4 else None)
     visits = walk.from_states([1, 2, 3]).expected_visits()
     # The drunkard's walk: from the middle, two visits to it and one to each neighbour.
-    assert "2 2 1 1" in compiled(latex(visits, standalone=True)).splitlines()
+    assert "2 1 2 1" in compiled(latex(visits, standalone=True)).splitlines()
     compiled(latex(walk.from_states().lengths(up_to=30), standalone=True))
     assert "seat" not in latex(walk.lengths(up_to=2))
     assert "seat" in latex(Roulette(3, 3).probabilities())

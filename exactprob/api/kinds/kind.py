@@ -6,9 +6,6 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 from exactprob.display import Report
 from exactprob.render.blocks import Document
-from exactprob.render.chains import chain_document
-from exactprob.reports.chain_charts import chain_chart, question_chart
-from exactprob.reports.chains import ChainReport
 from exactprob.reports.charts import Chart
 from exactprob.reports.diagrams import StateDiagram
 from exactprob.reports.request import Request
@@ -31,8 +28,8 @@ class Kind(Generic[Subject]):
     report: Callable[[Subject, Keywords, Request], Report]
     simulate: Callable[[Subject, Keywords, Trial], Simulation]
     diagram: Callable[[Subject, Keywords], StateDiagram]
-    report_type: type[Report] = ChainReport
-    document: Callable[[Any], Document] = chain_document
-    chart: Callable[[Any], Chart] = chain_chart
-    report_chart: Callable[[Any], Chart] = lambda report: question_chart(report.question)
+    report_type: type[Report]
+    document: Callable[[Any], Document]
+    chart: Callable[[Subject], Chart]
+    report_chart: Callable[[Any], Chart]
     is_light: Callable[[Subject], bool] = lambda _: True

@@ -18,26 +18,33 @@ def diagram_blocks(diagram: StateDiagram, title: str | None = None) -> Document:
 
 
 def _drawn(diagram: StateDiagram, title: str | None) -> list[Block | Picture]:
-    from exactprob.render.diagrams.layout import lay_out
+    from exactprob.render.diagrams.layout import SMALLEST_SCALE, lay_out
     from exactprob.render.diagrams.sketch import sketch_of
     from exactprob.render.diagrams.svg import as_svg
     from exactprob.render.diagrams.tikz import as_tikz
 
-    sketch = sketch_of(diagram)
-    if (layout := lay_out(sketch)) is None:
+    if (layout := lay_out(sketch_of(diagram))) is None:
         return [paragraph(_TOO_LARGE)]
-    key = [paragraph(short, " stands for ", meaning) for short, meaning in sketch.abbreviations]
-    caption, height = paragraph(" ".join(_legend(diagram))), layout.size.imag * layout.scale
-    return [Picture(as_tikz(sketch, layout), as_svg(sketch, layout), height, caption, title), *key]
+    key = [paragraph(short, " stands for ", meaning) for short, meaning in layout.sketch.abbreviations]
+    pictures, caption = (
+        (as_tikz(layout), as_svg(layout)),
+        paragraph(" ".join(_legend(diagram, layout.sketch.repeats_endings))),
+    )
+    return [
+        Picture(*pictures, layout.size * layout.scale, min(1, SMALLEST_SCALE / layout.scale), caption, title),
+        *key,
+    ]
 
 
-def _legend(diagram: StateDiagram) -> Iterator[str]:
+def _legend(diagram: StateDiagram, repeats_endings: bool) -> Iterator[str]:
     states = diagram.states
     choosers = {state.chooser for state in states}
     choices = [choice for state in states for choice in state.choices if choice.name is not None]
     yield f"An arrow from outside marks {'the' if len(diagram.starts) == 1 else 'a'} start" + (
         "." if all(state.choices for state in states) else ", and a double line an ending."
     )
+    if repeats_endings:
+        yield "An ending is drawn again for each arrow where that saves crossings."
     if choosers >= {MAXIMIZER, MINIMIZER}:
         yield "Max chooses in a white box, and Min in a grey one."
     elif choices:

@@ -1,4 +1,4 @@
-"""Places for a sketch, from Graphviz's `dot`.
+"""Places for a sketch, from Graphviz.
 
 Graphviz sees only numbers and sizes, and never users' text. So a layout depends on no font either.
 A point is a complex number in TeX's points, with the imaginary part upwards.
@@ -6,22 +6,30 @@ A point is a complex number in TeX's points, with the imaginary part upwards.
 
 import json
 import math
-from typing import NamedTuple
+from itertools import combinations, filterfalse
+from typing import Any, NamedTuple
 
+import numpy as np
 import pygraphviz
 
 from exactprob.render.diagrams.sketch import Sketch
 from exactprob.render.tex_math import LINE
 
-_PAGE = complex(LINE, 450)  # the rest is for a heading and the caption
-_SMALLEST_SCALE = 0.6  # of 8 pt type
+_PAGE = complex(LINE, 420)  # the rest is for a heading and the caption
+SMALLEST_SCALE = 0.6  # of 8 pt type
 _INCH = 72
-# The direction, and the points between ranks and within one.
-_STYLES = (("LR", 14, 16), ("TB", 14, 20), ("LR", 4, 8), ("TB", 8, 6))
+# Layers across and down, roomy and tight. Springs serve where the layers are too many, as in a long ring.
+_LAYERS = [
+    {"rankdir": way, "ranksep": gap, "nodesep": gap, "mclimit": 4}
+    for gap in (0.25, 0.1, 0.5)
+    for way in ("LR", "TB")
+]
+_SPRINGS = [{"layout": "neato", "splines": True, "len": length} for length in (0.6, 0.9)]
 _BLANK = (
     '<<TABLE BORDER="0" CELLPADDING="0" CELLSPACING="0" FIXEDSIZE="TRUE" WIDTH="{}" HEIGHT="{}">'
     "<TR><TD></TD></TR></TABLE>>"
 )
+_ENOUGH_ROOM = 4  # between a label and anything else
 
 
 class Route(NamedTuple):
@@ -29,13 +37,17 @@ class Route(NamedTuple):
 
     curve: list[complex]
     tip: complex
-    label_place: complex
+    label_place: complex = 0
 
 
 class Layout(NamedTuple):
+    """`covering` counts the labels that cover an arrow or an outline."""
+
+    sketch: Sketch
     size: complex
     places: list[complex]
     routes: list[Route]
+    covering: int = 0
 
     @property
     def scale(self) -> float:
@@ -43,44 +55,98 @@ class Layout(NamedTuple):
 
 
 def lay_out(sketch: Sketch) -> Layout | None:
-    """Across or down, whichever keeps the type large and the page free. None if neither would be legible."""
-    layouts = (_by_dot(sketch, *style) for style in _STYLES)
-    costs = [
-        (50 * (1 - each.scale) + each.scale * each.size.imag / 45 + 5 * (number > 1), each)
-        for number, each in enumerate(layouts)
-        if each.scale >= _SMALLEST_SCALE
-    ]
-    return min(costs, key=lambda pair: pair[0])[1] if costs else None
+    """The tidiest that fits a page in legible type, if any does."""
+    repeated = sketch.with_endings_repeated()
+
+    def fitting(styles: list[dict[str, Any]], sketches: list[Sketch]) -> list[Layout]:
+        layouts = (_by_graphviz(each, style) for each in sketches for style in styles)
+        labelled = (_labelled(layout) for layout in layouts if layout.scale >= SMALLEST_SCALE)
+        return list(filterfalse(_hides_text, labelled))
+
+    found = fitting(_LAYERS, [sketch, repeated][: 1 + repeated.repeats_endings])
+    found = found or [layout for layout in fitting(_SPRINGS, [sketch]) if not layout.covering]
+    return min(found, key=_untidiness, default=None)
 
 
-def _by_dot(sketch: Sketch, direction: str, between: float, within: float) -> Layout:
-    graph = pygraphviz.AGraph(
-        directed=True, strict=False, rankdir=direction, ranksep=between / _INCH, nodesep=within / _INCH
+def _hides_text(layout: Layout) -> bool:
+    places = [*layout.places, *(route.label_place for route in layout.routes)]
+    labels = [*(node.label for node in layout.sketch.nodes), *(arrow.label for arrow in layout.sketch.arrows)]
+    texts = [(place, label.size / 2) for place, label in zip(places, labels, strict=True) if label]
+    return any(
+        abs((first - second).real) < (half + other).real and abs((first - second).imag) < (half + other).imag
+        for (first, half), (second, other) in combinations(texts, 2)
     )
+
+
+def _untidiness(layout: Layout) -> float:
+    """Covered parts, small type, height on the page, and crossings."""
+    ends = [(number, _along(route.curve)[::5]) for number, route in enumerate(layout.routes)]
+    owners = np.concatenate([[number] * (len(points) - 1) for number, points in ends])
+    tails = np.concatenate([points[:-1] for _, points in ends])
+    ways = np.concatenate([np.diff(points) for _, points in ends])
+    to_tail = (ways.conj()[:, None] * (tails - tails[:, None])).imag
+    is_across = to_tail * (to_tail + (ways.conj()[:, None] * ways).imag) < 0
+    crossings = int((is_across & is_across.T & (owners < owners[:, None])).sum())
+    bulk = 40 * (1 - layout.scale) + layout.scale * layout.size.imag / 25
+    return crossings + bulk + 8 * layout.covering + 6 * layout.sketch.repeats_endings
+
+
+def _by_graphviz(sketch: Sketch, style: dict[str, Any]) -> Layout:
+    graph = pygraphviz.AGraph(directed=True, strict=False, **style)
+    graph.node_attr.update(label="", fixedsize=True)
+    graph.edge_attr.update(arrowsize=0.5, len=style.get("len", 1))
     for number, node in enumerate(sketch.nodes):
-        width, height = node.size.real / _INCH, node.size.imag / _INCH
-        graph.add_node(
-            number,
-            label="",
-            shape="box" if node.is_box else "ellipse",
-            fixedsize=True,
-            width=width,
-            height=height,
-        )
+        shape = "box" if node.is_box else "ellipse"
+        graph.add_node(number, shape=shape, width=node.size.real / _INCH, height=node.size.imag / _INCH)
     for number, (source, target, label, _) in enumerate(sketch.arrows):
         if source is None:
             graph.add_node(f"start{number}", shape="point", width=0.01)
-        room = _BLANK.format(math.ceil(label.size.real) + 5, math.ceil(label.size.imag) + 4) if label else ""
-        graph.add_edge(
-            f"start{number}" if source is None else source, target, id=number, label=room, arrowsize=0.5
-        )
-    found = json.loads(graph.draw(format="json0", prog="dot"))
+        room = _BLANK.format(math.ceil(label.size.real) + 4, math.ceil(label.size.imag) + 2) if label else ""
+        graph.add_edge(f"start{number}" if source is None else source, target, id=number, label=room)
+    found = json.loads(graph.draw(format="json0", prog=style.get("layout", "dot")))
     routes = []
     for edge in sorted(found["edges"], key=lambda edge: int(edge["id"])):
         tip, *curve = map(_point, edge["pos"].split())
         routes.append(Route(curve, tip, _point(edge.get("lp", "0,0"))))
     places = [_point(node["pos"]) for node in found["objects"][: len(sketch.nodes)]]
-    return Layout(_point(found["bb"]), places, routes)
+    return Layout(sketch, _point(found["bb"]), places, routes)
+
+
+def _labelled(layout: Layout) -> Layout:
+    """Graphviz sets a label beside its arrow. If any then may seem another's, all move onto their own."""
+    paths = [_along(route.curve) for route in layout.routes]
+    for is_beside in (True, False):
+        boxes = [(place, node.size) for place, node in zip(layout.places, layout.sketch.nodes, strict=True)]
+        boxes += [(route.tip, 4 + 4j) for route in layout.routes]
+        routes, rooms = list(layout.routes), []
+        for number, (source, target, label, _) in enumerate(layout.sketch.arrows):
+            if label is None:
+                continue
+            places = (
+                np.array([routes[number].label_place]) if is_beside or source == target else paths[number]
+            )
+            others = np.concatenate([*paths[:number], *paths[number + 1 :], [place for place, _ in boxes]])
+            sizes = np.pad([size for _, size in boxes], (len(others) - len(boxes), 0)) + label.size
+            apart = places[:, None] - others
+            room = np.maximum(abs(apart.real) - sizes.real / 2, abs(apart.imag) - sizes.imag / 2).min(axis=1)
+            best = int(np.argmax(np.minimum(room, _ENOUGH_ROOM) - abs(np.linspace(-1, 1, len(places)))))
+            routes[number] = routes[number]._replace(label_place=complex(places[best]))
+            boxes.append((routes[number].label_place, label.size))
+            rooms.append(room[best] if source != target else room[best] + _ENOUGH_ROOM * is_beside)
+        if min(rooms, default=_ENOUGH_ROOM) >= _ENOUGH_ROOM - 1:
+            break
+    return layout._replace(routes=routes, covering=sum(bool(room < 0) for room in rooms))
+
+
+def _along(curve: list[complex]) -> Any:
+    """Points of the curve, about two points of length apart."""
+    t = np.linspace(0, 1, 20)
+    pieces = (curve[start : start + 4] for start in range(0, len(curve) - 1, 3))
+    points = np.concatenate(
+        [(1 - t) ** 3 * a + 3 * t * (1 - t) * ((1 - t) * b + t * c) + t**3 * d for a, b, c, d in pieces]
+    )
+    lengths = np.cumsum(abs(np.diff(points, prepend=points[0])))
+    return np.interp(np.linspace(0, lengths[-1], 5 * int(lengths[-1] / 10) + 6), lengths, points)
 
 
 def _point(text: str) -> complex:

@@ -5,6 +5,7 @@ Sizes are in points for 8 pt type, written as width + height * 1j.
 
 import math
 import textwrap
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -28,6 +29,7 @@ _SMALLER = 0.88  # mathematics at 8 pt against 10 pt
 _LETTERS_PER_LINE = 14
 _MOST_LINES = 3
 _WIDEST_CHANCE = 62
+_MOST_ARROWS_TO_AN_ENDING = 3
 _DOT = 4.4 + 4.4j
 _INNER_LINE = 1.8 + 1.8j
 
@@ -69,6 +71,19 @@ class Sketch:
     nodes: list[Node] = field(default_factory=list)
     arrows: list[Arrow] = field(default_factory=list)
     abbreviations: list[tuple[Expression, Name | Exact]] = field(default_factory=list)
+    repeats_endings: bool = False
+
+    def with_endings_repeated(self) -> "Sketch":
+        """Each arrow to an ending that many reach gets a copy of its own."""
+        reached = Counter(arrow.target for arrow in self.arrows if self.nodes[arrow.target].is_ending)
+        nodes, arrows, seen = list(self.nodes), [], set()
+        for arrow in self.arrows:
+            if arrow.target in seen and reached[arrow.target] > _MOST_ARROWS_TO_AN_ENDING:
+                nodes.append(nodes[arrow.target])
+                arrow = arrow._replace(target=len(nodes) - 1)
+            seen.add(arrow.target)
+            arrows.append(arrow)
+        return Sketch(nodes, arrows, self.abbreviations, len(nodes) > len(self.nodes))
 
 
 def sketch_of(diagram: StateDiagram) -> Sketch:

@@ -3,32 +3,30 @@
 from collections.abc import Iterator
 
 from exactprob.render.diagrams.layout import Layout
-from exactprob.render.diagrams.sketch import Label, Node, Sketch
+from exactprob.render.diagrams.sketch import Label, Node
 
 _OPTIONS = (
     "x=1pt, y=1pt, >=stealth, line width=0.5pt,\n"
-    r"  every node/.style={font=\fontsize{8}{9}\selectfont, inner sep=0pt, align=center}"
+    r"  every node/.style={font=\fontsize{8}{9}\selectfont, inner sep=1.5pt, align=center}"
 )
 _BEST = "line width=1.5pt, blue!65!black"
 
 
-def as_tikz(sketch: Sketch, layout: Layout) -> str:
-    """It shrinks further in a column narrower than the article class's."""
-    width = f"{layout.size.real * layout.scale:.1f}pt"
+def as_tikz(layout: Layout) -> str:
     lines = [
-        rf"\resizebox{{\ifdim{width}>\linewidth\linewidth\else{width}\fi}}{{!}}{{%",
         rf"\begin{{tikzpicture}}[{_OPTIONS}]",
         rf"\useasboundingbox (0,0) rectangle {_point(layout.size)};",
     ]
-    for node, place in zip(sketch.nodes, layout.places, strict=True):
+    for node, place in zip(layout.sketch.nodes, layout.places, strict=True):
         lines += _node(node, place)
-    for arrow, (curve, tip, label_place) in zip(sketch.arrows, layout.routes, strict=True):
+    for arrow, (curve, tip, _) in zip(layout.sketch.arrows, layout.routes, strict=True):
         path = ("{}" + " .. controls {} and {} .. {}" * (len(curve) // 3)).format(*map(_point, curve))
         style = f"->, {_BEST}" if arrow.is_best else "->"
         lines.append(rf"\draw[{style}] {path} -- {_point(tip)};")
+    for arrow, route in zip(layout.sketch.arrows, layout.routes, strict=True):
         if arrow.label:
-            lines.append(_text(arrow.label, label_place))
-    return "\n".join([*lines, r"\end{tikzpicture}}"])
+            lines.append(_text(arrow.label, route.label_place, "[fill=white]"))
+    return "\n".join([*lines, r"\end{tikzpicture}"])
 
 
 def _node(node: Node, place: complex) -> Iterator[str]:
@@ -42,8 +40,8 @@ def _node(node: Node, place: complex) -> Iterator[str]:
         yield _text(node.label, place)
 
 
-def _text(label: Label, place: complex) -> str:
-    return rf"\node at {_point(place)} {{{label.tex}}};"
+def _text(label: Label, place: complex, style: str = "") -> str:
+    return rf"\node{style} at {_point(place)} {{{label.tex}}};"
 
 
 def _point(point: complex) -> str:
