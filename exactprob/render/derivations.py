@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from exactprob import limits
 from exactprob.arithmetic.expressions import Expression, equal, written
 from exactprob.arithmetic.factored import exact_text
 from exactprob.arithmetic.formulas import Exact, Formula, simplest
+from exactprob.arithmetic.rationals import brief
 from exactprob.arithmetic.values import Value
 from exactprob.linear.derivation import CHANCE, CONDITION, Equation, Method, SolvedSystem, Stage
 from exactprob.model.model import Distribution
@@ -22,6 +24,7 @@ from exactprob.reports.request import Derivation
 
 _LONGEST_INDEX = 16
 _LONGEST_FOLLOWED_CYCLE = 8
+_LONGEST_PUT_IN = 40  # characters
 _WIDEST_MATRIX = 80  # characters
 _ONE_MATRIX = "The matrix P has the chance of a step from each row's state to each column's:"
 _TWO_MATRICES = (
@@ -140,12 +143,15 @@ def _system(
             "Let ", Formula.symbol(letter), f" be, for each state, {words}", *goals, *_with_symbols(ending)
         )
     ]
+    values = {equation.state: equation.value for stage in system.stages for equation in stage.equations}
     was_simple = True
     for stage in system.stages:
         is_simple = len(stage.equations) == 1 and not stage.lap
         if is_simple and not was_simple:
             blocks.append(paragraph("By substitution:"))
-        blocks += [_substituted(stage.equations[0], unknown)] if is_simple else _together(stage, unknown)
+        blocks += (
+            [_substituted(stage.equations[0], unknown, values)] if is_simple else _together(stage, unknown)
+        )
         was_simple = is_simple
     return blocks if system.stages else []
 
@@ -160,8 +166,16 @@ def _summary(system: SolvedSystem, meaning: str) -> Paragraph:
     )
 
 
-def _substituted(equation: Equation, unknown: Callable[[int], Expression]) -> Display:
+def _substituted(
+    equation: Equation, unknown: Callable[[int], Expression], values: Mapping[int, Exact]
+) -> Display:
+    """The known values are put in, where they are short and that says more than the result."""
     steps = [_right_side(equation, unknown)] if equation.terms else []
+    terms = tuple((chance, state) for chance, state in equation.terms if values.get(state, 1))
+    numbers = [values.get(state) for _, state in terms]
+    size = sum(len(brief(number)) if isinstance(number, mpq) else _LONGEST_PUT_IN for number in numbers)
+    if terms and len(terms) + bool(equation.gain) > 1 and size < _LONGEST_PUT_IN:
+        steps.append(_right_side(replace(equation, terms=terms), lambda state: written(values[state])))
     return Display(equal(unknown(equation.state), *steps, equation.value))
 
 

@@ -36,7 +36,7 @@ def value_table(label: str, subject: str, rows: Sequence[ValueRow], *, is_one_ga
     values = [row.value for row in rows]
     prime = next((value.modulus for value in values if value.modulus), 0)
     names = (label, [row.label for row in rows])
-    exact = (subject, ["" if value.exact is None else value.exact for value in values])
+    exact: tuple[str, list[Any]] = (subject, ["" if value.exact is None else value.exact for value in values])
     is_rounded = subject != "exact" and all(value.exact is None for value in values)
     decimals = (subject if is_rounded else "decimal", list(map(_decimal, values)))
     others: list[tuple[str, list[Any]]] = [
