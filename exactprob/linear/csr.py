@@ -21,8 +21,13 @@ class Csr(NamedTuple):
         return len(self.first) - 1
 
     @property
+    def weight(self) -> int:
+        """The rows and the entries together, by which methods are chosen."""
+        return len(self.first) + len(self.columns)
+
+    @property
     def is_large(self) -> bool:
-        return len(self.first) + len(self.columns) > _MOST_SMALL
+        return self.weight > _MOST_SMALL
 
     def successors(self, row: int) -> Sequence[int]:
         return self.columns[self.first[row] : self.first[row + 1]]

@@ -16,6 +16,7 @@ from exactprob.arithmetic.formulas import Exact, simplest
 from exactprob.arithmetic.rationals import DIGITS_PER_BIT
 from exactprob.arithmetic.residues import p_adic_precisions, reduce_modulo
 from exactprob.errors import InputError, LimitError
+from exactprob.linear import graphs
 from exactprob.linear.derivation import SolvedSystem
 from exactprob.linear.domains.base import Domain
 from exactprob.linear.domains.bounds import Bounds
@@ -114,19 +115,25 @@ def decide(
 
 
 def enclosures(compute: Computation, bits: int, pause: int) -> Iterator[Nested[Interval] | None]:
-    """Bounds at ever higher precision. A None after `pause` tries, or the last, is the time for fractions."""
-    extra, tries = 0, 0
+    """Bounds at ever higher precision. After `pause` tries, or the last, a None says to try fractions."""
+    extra, tries, keeps_tiny = 0, 0, False
     while extra <= limits.MAX_BOUND_BITS:
         if tries == pause:
             yield None
-        tries += 1
+        domain = Bounds(bits + extra, starts_exactly=extra > 0, keeps_tiny=keeps_tiny)
         try:
-            yield _run(compute, Bounds(bits + extra, starts_exactly=extra > 0))
+            yield _run(compute, domain)
         except ZeroDivisionError:
-            pause += 1  # a tiny divisor needs more bits, and says nothing of a boundary
+            if domain.has_dropped_tiny:
+                keeps_tiny, pause = True, pause - (tries == pause)
+                continue
+            pause += tries < pause  # a tiny divisor needs more bits, and says nothing of a boundary
         except UndecidedError:
+            tries += 1
             break
-        extra = 4 * extra or 64
+        else:
+            pause += tries < pause and domain.may_magnify
+        tries, extra = tries + 1, 4 * extra or 64
     if tries <= pause:
         yield None
 
@@ -149,7 +156,7 @@ def finish(value: Exact, form: Form) -> Finished:
 
 
 def _run(compute: Computation, domain: Domain[Scalar]) -> Nested[Scalar]:
-    with paused_collector():
+    with paused_collector(), graphs.kernels_past(graphs.MOST_PLAIN if domain.uses_kernels else None):
         return compute(domain)
 
 

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gmpy2 import mpq
-from scipy.sparse import csgraph, csr_array
+from scipy.sparse import csr_array
 
 from exactprob.arrays import Array, indices, marks, row_of_entries
 from exactprob.linear import small_graphs
 from exactprob.linear.csr import Components, Csr, IntegerRows, Renumbered
 from exactprob.linear.masks import Mask
 from exactprob.model.model import Indices
+from exactprob.model.tables import Ratios
 
 _WORD_BITS = 62
 
@@ -38,6 +39,8 @@ def transposed(rows: Csr) -> Csr:
 
 
 def reachable(rows: Csr, roots: Mask) -> Mask:
+    from scipy.sparse import csgraph
+
     # One more state, which leads to every root, makes it one search.
     columns = np.concatenate([rows.columns, np.flatnonzero(marks(roots))], dtype=np.int32)
     graph = _graph(np.append(rows.first, np.int32(len(columns))), columns)
@@ -48,6 +51,8 @@ def reachable(rows: Csr, roots: Mask) -> Mask:
 
 def components(rows: Csr, kept: Mask) -> Components:
     """A component's states keep their order, which after exploring is that of a breadth-first search."""
+    from scipy.sparse import csgraph
+
     inner = restricted(rows, kept, kept) if 0 in kept else rows
     first, columns = np.asarray(inner.first), np.asarray(inner.columns)
     labels = csgraph.connected_components(_graph(first, columns), connection="strong")[1]
@@ -80,27 +85,33 @@ def integer_rows(rows: Csr, loops: Indices, coefficients: Sequence[mpq]) -> Inte
 
 
 def integer_arrays(rows: Csr, loops: Indices, coefficients: Sequence[mpq]) -> IntegerArrays:
-    above = np.array([int(coefficient.numerator) for coefficient in coefficients], object)
-    below = np.array([int(coefficient.denominator) for coefficient in coefficients], object)
+    if isinstance(coefficients, Ratios):
+        parts = [np.asarray(coefficients.numerators), np.asarray(coefficients.denominators)]
+    else:
+        parts = [
+            np.array([int(getattr(coefficient, name)) for coefficient in coefficients], object)
+            for name in ("numerator", "denominator")
+        ]
     ids, loop_ids, first = np.asarray(rows.ids), np.asarray(loops), np.asarray(rows.first)
     owners, filled = row_of_entries(first), np.diff(first) > 0
 
-    def scaled(above: Array, below: Array) -> IntegerArrays | None:
-        scales, divisors = below[loop_ids], below[ids]
+    def scaled(kind: type) -> IntegerArrays | None:
+        numerators: Array = parts[0].astype(kind, copy=False)
+        denominators: Array = parts[1].astype(kind, copy=False)
+        scales, divisors = denominators[loop_ids], denominators[ids]
         if len(ids):
             scales[filled] = np.lcm(scales[filled], np.lcm.reduceat(divisors, first[:-1][filled]))
         multiples, remainders = scales[owners] // divisors, scales[owners] % divisors
         # After an overflow the scales are no common multiples. Any that are will do.
-        if np.any(scales <= 0) or np.any(remainders) or np.any(scales % below[loop_ids]):
+        if np.any(scales <= 0) or np.any(remainders) or np.any(scales % denominators[loop_ids]):
             return None
-        return IntegerArrays(
-            scales - scales // below[loop_ids] * above[loop_ids], scales, multiples * above[ids]
-        )
+        pivots = scales - scales // denominators[loop_ids] * numerators[loop_ids]
+        return IntegerArrays(pivots, scales, multiples * numerators[ids])
 
-    fits = np.all((above >= 0) & (above <= below)) and below.max().bit_length() <= _WORD_BITS
-    whole = (scaled(above.astype(np.int64), below.astype(np.int64)) if fits else None) or scaled(above, below)
-    assert whole is not None
-    return whole
+    fits = np.all((parts[0] >= 0) & (parts[0] <= parts[1])) and parts[1].max() < 2**_WORD_BITS
+    integers = (scaled(np.int64) if fits else None) or scaled(object)
+    assert integers is not None
+    return integers
 
 
 def picked(entries: "bytes | Indices", states: Indices) -> Indices:

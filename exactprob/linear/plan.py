@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 from exactprob.arithmetic.formulas import Exact
-from exactprob.linear.csr import Components, Csr, IntegerRows
-from exactprob.linear.graphs import routines_for
+from exactprob.linear.csr import Components, Csr, IntegerRows, Renumbered
+from exactprob.linear.graphs import Graph, routines_for
 from exactprob.linear.masks import Mask
 from exactprob.model.model import Indices
 
@@ -17,15 +17,46 @@ class Plan:
     """Row r is the state `states[r]`, and state s the row `positions[s]`, or -1 if it is left out.
 
     A row refers only to earlier rows and to those of its own component. The components of several rows are
-    `begins[i]` to `ends[i]`. A row's entry for itself is not in `rows` but in `loops`.
+    `begins[i]` to `ends[i]`. A row's entry for itself is not in `rows` but in `loops`. All of that is
+    made on first use, since substitution needs only the graph and the `kept` states.
     """
 
-    def __init__(self, rows: Csr, coefficients: Sequence[Exact], kept: Mask, found: Components) -> None:
-        self.coefficients, self.kept = coefficients, kept
-        self.states, self.begins, self.ends = found
-        self.rows, self.loops, self.positions = routines_for(rows).renumbered(rows, self.states)
-        self.size = len(self.states)
+    def __init__(self, graph: Graph, coefficients: Sequence[Exact], kept: Mask) -> None:
+        self.graph, self.coefficients, self.kept, self.size = graph, coefficients, kept, kept.count(1)
+        self.vain_efforts = [-1, -1]  # with which substitution has failed, in each of its orders
         self._derived: dict[object, object] = {}
+
+    @cached_property
+    def _components(self) -> Components:
+        return routines_for(self.graph.rows).components(self.graph.rows, self.kept)
+
+    @cached_property
+    def _renumbered(self) -> Renumbered:
+        return routines_for(self.graph.rows).renumbered(self.graph.rows, self.states)
+
+    @cached_property
+    def states(self) -> Indices:
+        return self._components.order
+
+    @cached_property
+    def begins(self) -> Indices:
+        return self._components.begins
+
+    @cached_property
+    def ends(self) -> Indices:
+        return self._components.ends
+
+    @cached_property
+    def rows(self) -> Csr:
+        return self._renumbered.rows
+
+    @cached_property
+    def loops(self) -> Indices:
+        return self._renumbered.loops
+
+    @cached_property
+    def positions(self) -> Indices:
+        return self._renumbered.positions
 
     @cached_property
     def largest(self) -> int:

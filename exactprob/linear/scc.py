@@ -17,19 +17,19 @@ class Sccs(NamedTuple):
     ends: Indices
 
 
-def scc(first: Indices, columns: Indices, kept: Mask, is_large: bool) -> Sccs:
+def scc(first: Indices, columns: Indices, kept: Mask, is_large: bool, from_last: bool = False) -> Sccs:
     """Among the kept states, where state s leads to `columns[first[s]:first[s + 1]]`.
 
-    The search starts at state 0, 1, ... in turn, and a component's states are in its postorder.
+    The search starts at each state in turn, from the first or the last. A component is in its postorder.
     """
     count = kept.count(1)
-    order, ends, index, stack, lowlinks = map(zeros, (count, count, len(kept), count, count))
-    del ends[prepared(_tarjan, is_large)(first, columns, kept, order, ends, index, stack, lowlinks) :]
+    order, ends, *work = map(zeros, (count, count, len(kept), count, count))
+    del ends[prepared(_tarjan, is_large)(first, columns, kept, from_last, order, ends, *work) :]
     return Sccs(order, ends)
 
 
 def _tarjan(  # noqa: C901
-    first: Indices, columns: Indices, kept: Mask,
+    first: Indices, columns: Indices, kept: Mask, from_last: bool,
     order: Indices, ends: Indices, index: Indices, stack: Indices, lowlinks: Indices,
 ) -> int:  # fmt: skip
     """Gives the number of components.
@@ -40,15 +40,16 @@ def _tarjan(  # noqa: C901
     size = top = len(order)
     finished = size + 1
     seen = placed = count = 0
-    for root in range(len(kept)):
+    for turn in range(len(kept)):
+        root = len(kept) - 1 - turn if from_last else turn
         if index[root] or not kept[root]:
             continue
         seen += 1
         index[root] = lowlink = seen
-        state, entry, depth = root, int(first[root]), 0
+        state, entry, depth = root, first[root], 0
         while depth >= 0:
             if entry < first[state + 1]:
-                target = int(columns[entry])
+                target = columns[entry]
                 entry += 1
                 if index[target]:
                     if index[target] < lowlink:
@@ -57,7 +58,7 @@ def _tarjan(  # noqa: C901
                     stack[depth], lowlinks[depth], ends[size - 1 - depth] = state, lowlink, entry
                     seen += 1
                     index[target] = lowlink = seen
-                    state, entry, depth = target, int(first[target]), depth + 1
+                    state, entry, depth = target, first[target], depth + 1
                 continue
             top -= 1
             stack[top] = state
@@ -72,7 +73,7 @@ def _tarjan(  # noqa: C901
                 count += 1
             depth -= 1
             if depth >= 0:
-                state, entry = int(stack[depth]), int(ends[size - 1 - depth])
+                state, entry = stack[depth], ends[size - 1 - depth]
                 if lowlinks[depth] < lowlink:
                     lowlink = lowlinks[depth]
     return count

@@ -9,7 +9,7 @@ from itertools import accumulate, compress, pairwise
 from gmpy2 import mpq
 
 from exactprob.linear.csr import Components, Csr, IntegerRows, Renumbered
-from exactprob.linear.masks import Mask, members
+from exactprob.linear.masks import Mask
 from exactprob.linear.scc import scc
 from exactprob.model.model import Indices
 
@@ -33,20 +33,9 @@ def transposed(rows: Csr) -> Csr:
     )
 
 
-def reachable(rows: Csr, roots: Mask) -> Mask:
-    first, columns, _ = rows
-    found, queue = bytearray(roots), list(members(roots))
-    for state in queue:
-        for target in columns[first[state] : first[state + 1]]:
-            if not found[target]:
-                found[target] = 1
-                queue.append(target)
-    return bytes(found)
-
-
 def components(rows: Csr, kept: Mask) -> Components:
     """A component's states are in reverse postorder, which follows its moves."""
-    order, ends = scc(rows.first, rows.columns, kept, rows.is_large)
+    order, ends = scc(rows.first, rows.columns, kept, False)
     found = Components(order, array("i"), array("i"))
     for begin, end in pairwise([0, *ends]):
         if end - begin > 1:
@@ -76,15 +65,15 @@ def integer_rows(rows: Csr, loops: Indices, coefficients: Sequence[mpq]) -> Inte
     @cache
     def scaled(*ids: int) -> tuple[int, list[int]]:
         ratios = [(int(coefficients[id_].numerator), int(coefficients[id_].denominator)) for id_ in ids]
-        scale = math.lcm(*[below for _, below in ratios])
-        return scale, [scale // below * above for above, below in ratios]
+        scale = math.lcm(*[denominator for _, denominator in ratios])
+        return scale, [scale // denominator * numerator for numerator, denominator in ratios]
 
     pivots, scales, weights = [], [], []
     for loop, (begin, end) in zip(loops, pairwise(rows.first), strict=True):
-        scale, whole = scaled(loop, *rows.ids[begin:end])
+        scale, integers = scaled(loop, *rows.ids[begin:end])
         scales.append(scale)
-        pivots.append(scale - whole[0])
-        weights += whole[1:]
+        pivots.append(scale - integers[0])
+        weights += integers[1:]
     return IntegerRows(pivots, scales, weights)
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from exactprob.arithmetic.formulas import Exact
 from exactprob.linear.csr import Csr
-from exactprob.linear.graphs import routines_for
+from exactprob.linear.graphs import Graph, routines_for
 from exactprob.linear.masks import Mask, everything, intersection
 from exactprob.linear.plan import Plan
 from exactprob.model.model import Indices
@@ -23,29 +23,31 @@ class System:
 
     def __init__(self, first: Indices, columns: Indices, ids: Indices, coefficients: Sequence[Exact]) -> None:
         self.rows, self.coefficients, self.size = Csr(first, columns, ids), coefficients, len(first) - 1
-        self._routines = routines_for(self.rows)
+        self._graph = Graph(self.rows)
         self._plans: dict[tuple[Mask, Mask], Plan] = {}
 
     @cached_property
     def transposed(self) -> "System":
         """The system in which each state depends on its predecessors."""
-        return System(*self._routines.transposed(self.rows), self.coefficients)
+        return System(*routines_for(self.rows).transposed(self.rows), self.coefficients)
 
     def moves(self, state: int) -> Iterator[tuple[int, Exact]]:
         return ((column, self.coefficients[number]) for column, number in self.rows.entries(state))
 
     def restricted(self, sources: Mask, targets: Mask | None = None) -> "System":
         """Only the entries of the marked rows, and of those only the ones in the marked columns."""
-        rows = self._routines.restricted(self.rows, sources, targets or everything(self.size))
+        rows = routines_for(self.rows).restricted(self.rows, sources, targets or everything(self.size))
         return System(*rows, self.coefficients)
 
     def reachable(self, roots: Mask) -> Mask:
         """The roots and all that they lead to."""
-        return self._routines.reachable(self.rows, roots) if 0 in roots and 1 in roots else roots
+        return self._graph.reachable(roots) if 0 in roots and 1 in roots else roots
 
     def leading_to(self, goals: Mask) -> Mask:
         """The goals and all that lead to one."""
-        return self.transposed.reachable(goals) if 0 in goals and 1 in goals else goals
+        if 0 not in goals or 1 not in goals:
+            return goals
+        return self._graph.leading_to(goals) if self._graph.has_sccs else self.transposed.reachable(goals)
 
     def plan(self, wanted: Mask, sources: Mask) -> Plan:
         """For the wanted states, where only `sources` have gains. All that leads to no source is 0."""
@@ -54,14 +56,14 @@ class System:
             plan = next((plan for plan in self._plans.values() if plan.kept == kept), None)
             if len(self._plans) == _MOST_KEPT_PLANS:
                 del self._plans[next(iter(self._plans))]
-            self._plans[wanted, sources] = plan or Plan(
-                self.rows, self.coefficients, kept, self._routines.components(self.rows, kept)
-            )
+            self._plans[wanted, sources] = plan or Plan(self._graph, self.coefficients, kept)
         return self._plans[wanted, sources]
 
     def closed_classes(self, among: Mask) -> list[list[int]]:
         """The components that nothing leaves, each in rising order. Nothing may lead out of `among`."""
-        order, begins, ends = self._routines.components(self.rows, among)
+        if 1 not in among:
+            return []
+        order, begins, ends = routines_for(self.rows).components(self.rows, among)
         end_of, closed, begin = dict(zip(begins, ends, strict=True)), [], 0
         while begin < len(order):
             states = set(order[begin : end_of.get(begin, begin + 1)])

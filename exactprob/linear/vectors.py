@@ -11,6 +11,7 @@ from gmpy2 import mpq
 from exactprob.arithmetic.formulas import Exact
 from exactprob.linear.masks import Mask, intersection, mask_of
 from exactprob.model.model import Indices
+from exactprob.model.tables import StateAmounts
 
 T = TypeVar("T")
 
@@ -30,6 +31,8 @@ class Amounts(NamedTuple):
 
     @staticmethod
     def of(size: int, amounts: Mapping[int, Exact]) -> "Amounts":
+        if isinstance(amounts, StateAmounts) and len(amounts.support) == size:
+            return Amounts(amounts.ids, amounts.table, amounts.support)
         ids, table, support = array("i", bytes(4 * size)), [mpq(0)], bytearray(size)
         known: dict[int, int] = {}  # by identity, since hashing a fraction is slow
         for state, amount in amounts.items():
@@ -72,3 +75,17 @@ class Computed(Values[T]):
 
     def __getitem__(self, state: int) -> T:
         return self._value(state) if self.support[state] else self._zero
+
+
+class Combination(Computed[T]):
+    """A sum of amounts times values, whose `terms` a solver may work on by array."""
+
+    def __init__(
+        self,
+        support: Mask,
+        value: Callable[[int], T],
+        zero: T,
+        terms: Sequence[tuple[Amounts, Values[T] | None]],
+    ) -> None:
+        super().__init__(support, value, zero)
+        self.terms = terms

@@ -14,17 +14,16 @@ from exactprob.linear.methods.enclosure import Encloser
 from exactprob.linear.walks.rounded import FixedPoint
 from exactprob.questions.catalog import read_question
 from exactprob.questions.chain import Chain, process_of
-from exactprob.questions.question import Options
 from tests.oracles import chains as oracle
 from tests.random_chains import ROUTES, TINY, check, force, one_component
 
 ENDS = {"win", "lose"}
 CASES = {
-    "probability": (Options("win"), lambda table: oracle.probability(table, 0, {"win"})),
-    "steps": (Options(), lambda table: oracle.mean_and_variance(table, 0, ENDS)[0]),
-    "variance": (Options(), lambda table: oracle.mean_and_variance(table, 0, ENDS)[1]),
+    "probability": ({"target": "win"}, lambda table: oracle.probability(table, 0, {"win"})),
+    "steps": ({}, lambda table: oracle.mean_and_variance(table, 0, ENDS)[0]),
+    "variance": ({}, lambda table: oracle.mean_and_variance(table, 0, ENDS)[1]),
     "reward": (
-        Options(reward=-7, within=12),
+        {"reward": -7, "within": 12},
         lambda table: oracle.reward_within(table, 0, ENDS, lambda *_: -7, 12),
     ),
 }
@@ -43,12 +42,12 @@ def escapes(ask, route, monkeypatch):
             found = [question.compute(Bounds(bits))[0][ask] for bits in (1, 30, 200)]
         except UndecidedError:
             continue
-        assert found[-1].high - found[-1].low < Fraction(1, 2**100)
+        assert found[-1].high - found[-1].low < Fraction(max(1, abs(exact)), 2**100)
         outside.append(any(not each.low <= exact <= each.high for each in found))
     return len(outside), sum(outside)
 
 
-@pytest.mark.parametrize("route", ["bounds", "kernels"])
+@pytest.mark.parametrize("route", ["bounds", "substitution", "kernels", "factors"])
 @pytest.mark.parametrize("ask", CASES)
 def test_bounds_hold_the_exact_value(ask, route, monkeypatch):
     bounded, outside = escapes(ask, route, monkeypatch)
@@ -64,7 +63,7 @@ def test_too_small_a_bound_on_a_solve_is_noticed(monkeypatch):
         return found._replace(slack=found.slack / 100)
 
     monkeypatch.setattr(Encloser, "enclose", too_tight)
-    assert escapes("steps", "kernels", monkeypatch)[1] > 0
+    assert escapes("steps", "factors", monkeypatch)[1] > 0
 
 
 def test_too_small_a_bound_on_a_walk_is_noticed(monkeypatch):
@@ -102,9 +101,8 @@ def test_a_boundary_past_the_limits_is_refused_with_advice_that_works(monkeypatc
 
 
 @pytest.mark.parametrize("depth", [20, 60, 300])
-def test_a_chain_that_defeats_doubles(depth, monkeypatch):
+def test_a_chain_that_defeats_doubles(depth, route):
     """Haddad and Monmege's: either arm falls back to the middle at each step, so the first choice decides."""
-    force(monkeypatch, ROUTES["kernels"])
 
     def step(at):
         if at == 0:

@@ -15,7 +15,7 @@ from exactprob.linear.methods.field_components import Observer, solve_plan
 from exactprob.linear.plan import Plan
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.system import System
-from exactprob.linear.vectors import Amounts, Computed, Values
+from exactprob.linear.vectors import Amounts, Combination, Computed, Values
 from exactprob.linear.walks.spec import Position, Walk, WalkSpec
 from exactprob.progress import progress
 
@@ -26,6 +26,8 @@ _MOVES_PER_CALL = 5_000_000  # between looks at Ctrl-C and the progress
 
 class Domain(ABC, Generic[Scalar]):
     """Any method may raise ZeroDivisionError, which asks for a domain with more precision."""
+
+    uses_kernels = False  # whether its large solves need Numba, and no SciPy
 
     def __init__(self) -> None:
         self.zero, self.one = self.embed(mpq(0)), self.embed(mpq(1))
@@ -51,7 +53,7 @@ class Domain(ABC, Generic[Scalar]):
                 if support[state]
             )
 
-        return Computed(reduce(masks.union, supports), value, self.zero)
+        return Combination(reduce(masks.union, supports), value, self.zero, terms)
 
     def solve(
         self, system: System, gains: Gains[Scalar], wanted: Mask, unknown: Unknown = Unknown.REWARD

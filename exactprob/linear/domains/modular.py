@@ -1,27 +1,31 @@
 """The domains that give a residue and no fraction: residues, and p-adic numbers if a divisor vanishes."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from gmpy2 import mpz
+from gmpy2 import mpq, mpz
 
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.long_residues import LongResidue
 from exactprob.arithmetic.padic import PAdic
 from exactprob.linear.domains.base import Domain, Gains, WalkingDomain
 from exactprob.linear.domains.exact import Fractions
+from exactprob.linear.graphs import kernels_past
 from exactprob.linear.intervals import UndecidedError
 from exactprob.linear.masks import Mask
+from exactprob.linear.methods.arithmetics import Modulo
+from exactprob.linear.methods.substitution import PLAIN_EFFORT, Substituted, UnsuitedError, substituted
 from exactprob.linear.plan import Plan
 from exactprob.linear.vectors import Amounts, Computed, Values
 from exactprob.linear.walks import modular
 from exactprob.linear.walks.spec import Position, Walk, WalkSpec
 
 if TYPE_CHECKING:
+    from exactprob.arrays import Array
     from exactprob.linear.methods.modular import ModularFactors
 
 _LARGEST_PLAIN_COMPONENT = 60  # states; up to here, eliminating in Python beats loading the kernels
-_MOST_PLAIN_ENTRIES = 6_000
 
 
 def has_kernels(prime: int) -> bool:
@@ -30,6 +34,8 @@ def has_kernels(prime: int) -> bool:
 
 class Residues(WalkingDomain[LongResidue]):
     """With `may_decline`, a large component that no kernel can take raises UndecidedError."""
+
+    uses_kernels = True
 
     def __init__(self, prime: int, may_decline: bool = False) -> None:
         self.prime, self._long_prime, self.may_decline = prime, mpz(prime), may_decline
@@ -53,11 +59,47 @@ class Residues(WalkingDomain[LongResidue]):
         return (modular.CompiledModularWalk if is_heavy else modular.SparseModularWalk)(spec, self.prime)
 
     def _solve(self, plan: Plan, gains: Gains[LongResidue], wanted: Mask) -> Values[LongResidue]:
-        is_small = plan.size + len(plan.rows.columns) <= _MOST_PLAIN_ENTRIES
-        if self.may_decline and not has_kernels(self.prime) and plan.largest > _LARGEST_PLAIN_COMPONENT:
-            raise UndecidedError
-        if not has_kernels(self.prime) or (is_small and plan.largest <= _LARGEST_PLAIN_COMPONENT):
+        if not plan.graph.rows.is_large and plan.largest <= _LARGEST_PLAIN_COMPONENT:
             return super()._solve(plan, gains, wanted)
+        with suppress(UnsuitedError):
+            return self._substituted(plan, gains)
+        if not has_kernels(self.prime):
+            if self.may_decline and plan.largest > _LARGEST_PLAIN_COMPONENT:
+                raise UndecidedError
+            return super()._solve(plan, gains, wanted)
+        vector = self._factored_solution(plan, gains)
+        return Computed(plan.kept, lambda state: LongResidue(vector.item(state), self._long_prime), self.zero)
+
+    def in_array(self, plan: Plan, gains: Amounts) -> "Array":
+        """The solution by state, for a prime that has kernels."""
+        from exactprob.linear.methods.compiled_arithmetics import CompiledModulo
+
+        arithmetic = CompiledModulo(self.prime)
+        try:
+            return arithmetic.as_array(substituted(plan, gains, [arithmetic])[arithmetic, 0])
+        except UnsuitedError:
+            return self._factored_solution(plan, gains)
+
+    def _substituted(self, plan: Plan, gains: Gains[LongResidue]) -> Values[LongResidue]:
+        def solved(arithmetic: Modulo, most_effort: int | None = None) -> Values[LongResidue]:
+            parts = substituted(plan, gains, [arithmetic], lambda number, *_: mpq(number.value), most_effort)
+
+            def value(state: int) -> LongResidue:
+                return LongResidue(arithmetic.read(parts[arithmetic, 0], state)[0], self._long_prime)
+
+            return Substituted(plan.kept, value, self.zero, parts)
+
+        if not has_kernels(self.prime):
+            return solved(Modulo(self.prime))
+        if not plan.graph.is_compiled:
+            with suppress(UnsuitedError):
+                return solved(Modulo(self.prime), PLAIN_EFFORT)
+        from exactprob.linear.methods.compiled_arithmetics import CompiledModulo
+
+        return solved(CompiledModulo(self.prime))
+
+    @kernels_past(None)
+    def _factored_solution(self, plan: Plan, gains: Gains[LongResidue]) -> "Array":
         import numpy as np
 
         from exactprob.linear.methods.elimination_order import blocks_of_plan
@@ -68,16 +110,13 @@ class Residues(WalkingDomain[LongResidue]):
             loops = residues_of(plan.coefficients, np.asarray(plan.loops)[blocks.rows], prime)
             weights = residues_of(plan.coefficients, np.asarray(plan.rows.ids)[blocks.entries], prime)
             self._factored = plan, ModularFactors(blocks, (1 - loops) % prime, weights, prime)
+        states, found = np.asarray(plan.states)[blocks.rows], np.zeros(len(plan.kept), np.int64)
         if isinstance(gains, Amounts):
-            vector = residues_of(gains.table, np.asarray(plan.by_row(gains.ids)), prime)
+            vector = residues_of(gains.table, np.asarray(memoryview(gains.ids))[states], prime)
         else:
-            vector = np.array([int(gains[state]) for state in plan.states], np.int64)
-        vector[blocks.rows] = self._factored[1].solve(vector[blocks.rows])
-        return Computed(
-            plan.kept,
-            lambda state: LongResidue(vector.item(plan.positions[state]), self._long_prime),
-            self.zero,
-        )
+            vector = np.array([int(gains[state]) for state in states.tolist()], np.int64)
+        found[states] = self._factored[1].solve(vector)
+        return found
 
 
 class PAdics(Domain[PAdic]):

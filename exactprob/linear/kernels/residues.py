@@ -4,6 +4,7 @@ Products are Montgomery's: `_times(_ready(a), b)` is a * b. Under 2^31 the long 
 by keeping sums in [0, prime^2) and never reducing a product.
 """
 
+import operator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -145,6 +146,35 @@ def follow(
         if not is_alive:
             break
     return is_alive
+
+
+@compiled
+def quotients(numerators: Words, denominators: Words, modulus: Modulus, found: Words) -> bool:
+    """Fill `found` with the fractions, made ready, by one inversion. False if a denominator is 0."""
+    prime, product = modulus[0], _ready(1, modulus)
+    for place in range(len(found)):
+        found[place] = _times(product, _ready(numerators[place] % prime, modulus), modulus)
+        product = _times(product, _ready(denominators[place] % prime, modulus), modulus)
+    inverse = _inverse(product, modulus)
+    for place in range(len(found) - 1, -1, -1):
+        found[place] = _times(found[place], inverse, modulus)
+        inverse = _times(inverse, _ready(denominators[place] % prime, modulus), modulus)
+    return bool(product != 0)
+
+
+# The operations of `substitution`, on ready values.
+load, store, is_zero = operator.getitem, operator.setitem, operator.not_
+
+
+@helper
+def fma(first: int, second: int, addend: int, modulus: Modulus) -> Any:
+    return _plus(_times(first, second, modulus), addend, modulus[0])
+
+
+@helper
+def geometric_sum(ratio: int, modulus: Modulus) -> Any:
+    rest = _ready(1, modulus) - ratio
+    return _inverse(rest + (rest >> 63 & modulus[0]), modulus)
 
 
 @helper
