@@ -3,7 +3,7 @@
 import gzip
 import json
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -63,6 +63,28 @@ def race(goal: int) -> Rules:
         return Max(choices)
 
     return Rules((goal, goal, False), step)
+
+
+def lake(rows: Sequence[str]) -> Rules:
+    """Gymnasium's slippery FrozenLake. A move goes as meant or to either side, and H and G end the game."""
+    last = len(rows) - 1
+
+    def step(state: Any) -> Any:
+        row, column = state
+        if rows[row][column] in "HG":
+            return None
+        left, right = (row, max(column - 1, 0)), (row, min(column + 1, last))
+        up, down = (max(row - 1, 0), column), (min(row + 1, last), column)
+        return Max(
+            {
+                "left": [(up, "1/3"), (left, "1/3"), (down, "1/3")],
+                "down": [(left, "1/3"), (down, "1/3"), (right, "1/3")],
+                "right": [(down, "1/3"), (right, "1/3"), (up, "1/3")],
+                "up": [(right, "1/3"), (up, "1/3"), (left, "1/3")],
+            }
+        )
+
+    return Rules((0, 0), step)
 
 
 def race_by_hand(clock: Clock, goal: int) -> mpq:

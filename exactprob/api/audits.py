@@ -37,8 +37,14 @@ def audit(
 ) -> AuditCase | PlayAudit:
     """Whether floats choose rightly, and by what lead: in every decision of a `Play`, or a roulette's seat.
 
-    `floats` is your own float solution of a play, as a mapping or function from state to value. Without it,
-    value iteration in doubles is audited.
+    `floats` is your own float solution of a play, as a mapping or function from state to value, or as a
+    vector where the states are 0 to n - 1. Without it, value iteration in doubles is audited.
+
+    >>> from exactprob import Game, Max, audit
+    >>> coins = Max({"fair": {"win": "1/2", "lose": "1/2"}, "bent": {"win": "2/3", "lose": "1/3"}})
+    >>> found = audit(Game("toss", {"toss": coins}.get).solve("win"))
+    >>> found.verdict, found.gap
+    ('safe', '1.667e-01')
     """
     if isinstance(players, Play):
         if (chambers, passes) != (None, 1):

@@ -21,7 +21,8 @@ from exactprob.linear.ladder import Computation, Nested, decide
 from exactprob.linear.scalars import Scalar
 from exactprob.memory import paused_collector
 from exactprob.model.states import State
-from exactprob.play.kernels.running import Doubles
+from exactprob.play.doubles import Doubles
+from exactprob.play.improvement import written_out
 from exactprob.play.solution import Solution
 
 Found = TypeVar("Found")
@@ -60,6 +61,7 @@ class _Closest(NamedTuple):
 
 
 def audit_play(solution: Solution, margin: mpq, floats: object = None) -> PlayAudit:
+    solution = written_out(solution)  # the floats under audit add up every move
     states, names = solution.model.states, solution.model.choice_names
     values = float_values(solution, floats)
     picks = float_picks(solution, values)

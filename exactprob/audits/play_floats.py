@@ -4,15 +4,17 @@ import math
 from array import array
 from collections.abc import Mapping, MutableSequence, Sequence
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
+from typing import Any
 
 from exactprob.arithmetic.contexts import in_own_context
 from exactprob.errors import InputError, a_type
 from exactprob.linear import masks
+from exactprob.linear.kernels.running import prepared
 from exactprob.model.model import MINIMIZER, Indices
 from exactprob.model.selection import call
 from exactprob.model.states import State, mention
-from exactprob.play.kernels.running import Doubles, prepared
+from exactprob.play.doubles import Doubles
 from exactprob.play.solution import Solution
 from exactprob.progress import progress
 
@@ -101,7 +103,7 @@ def _iterate_until_steady(solution: Solution, values: Doubles) -> None:
 def _read_floats(solution: Solution, floats: object, values: Doubles) -> None:
     """Only the states that go on and have a finite value must be covered. The others keep theirs."""
     if not isinstance(floats, Mapping) and not callable(floats):
-        raise InputError(f"floats is a mapping or a function from state to value, not {a_type(floats)}")
+        floats = _by_state(solution, floats)
     needed = masks.intersection(solution.objective.moving, solution.finite)
     for number in masks.members(masks.complement(solution.regions.valueless)):
         state = solution.model.states[number]
@@ -118,6 +120,28 @@ def _read_floats(solution: Solution, floats: object, values: Doubles) -> None:
                 continue
         if given is not None or needed[number]:
             values[number] = given if type(given) is float else _as_float(given, state)
+
+
+def _by_state(solution: Solution, vector: Any) -> Mapping[State, object]:
+    """A toolbox's values: one for each of the states 0 to n - 1."""
+    if (
+        isinstance(vector, (str, bytes))
+        or not hasattr(vector, "__len__")
+        or not hasattr(vector, "__getitem__")
+    ):
+        raise InputError(f"floats is a mapping or a function from state to value, not {a_type(vector)}")
+    if solution.objective.base is not None:
+        raise InputError("under within, floats is a mapping or a function from (state, steps_left) to value")
+    done = set(solution.model.done_endings.values())
+    states = [state for number, state in enumerate(solution.model.states) if number not in done]
+    places = {str(place): place for place in range(len(vector))}  # a file's states are text
+    for state in states:
+        if not isinstance(state, (Integral, str)) or str(state) not in places:
+            raise InputError(
+                f"floats is a vector of {len(vector):,} values, with none for the state {mention(state)}; "
+                "give a mapping or a function from state to value"
+            )
+    return {state: vector[places[str(state)]] for state in states}
 
 
 def _as_float(given: object, state: State) -> float:

@@ -7,8 +7,8 @@ from exactprob.arrays import Array, marks
 from exactprob.linear.intervals import Interval
 from exactprob.linear.masks import Mask
 from exactprob.play import screening
+from exactprob.play.doubles import Doubles
 from exactprob.play.evaluation import Evaluation
-from exactprob.play.kernels.running import Doubles
 from exactprob.simulation.estimates import as_float
 
 _BITS = 96  # enough for four digits of an error in a double's last place
@@ -17,12 +17,14 @@ _GRID_BITS = 160  # below the largest number; differences are taken between inte
 
 def closest_choices(
     evaluation: Evaluation, estimate: screening.FloatBounds, usable: Mask
-) -> tuple[list[int], list[Interval]]:
+) -> tuple[list[int], list[Interval] | None]:
     """The rivals that may lose least, with bounds on their advantages."""
     rivals = screening.rivals(usable, evaluation.policy)
-    screen = screening.screened(evaluation.arena, evaluation.objective, estimate, rivals)
-    kept = _may_be_largest(screen.middles, screen.radii)
-    return rivals[kept].tolist(), _intervals(screen.middles[kept], screen.radii[kept])
+    middles, radii = _in_plain_doubles(screening.screened(evaluation, estimate, rivals))
+    if not np.isfinite(radii).all():
+        return rivals.tolist(), None
+    kept = _may_be_largest(middles, radii)
+    return rivals[kept].tolist(), _intervals(middles[kept], radii[kept])
 
 
 def farthest_states(
@@ -36,7 +38,9 @@ def farthest_states(
     if found is None or evaluation.estimate is None:
         return None
     given = np.asarray(floats)[states]
-    largest = max(abs(given).max(), abs(evaluation.estimate.values).max(), 1e-140)
+    largest = max(
+        abs(given).max(), *(abs(part).max() for part in _in_plain_doubles(evaluation.estimate)), 1e-140
+    )
     if largest > 1e140:
         return None
     shift = _GRID_BITS - int(np.frexp(largest)[1])
@@ -49,6 +53,13 @@ def farthest_states(
     radii = 2 * found.durations[states] * as_float(found.slack) + 2.0 ** (2 - shift) + abs(middles) * 2.0**-51
     kept = _may_be_largest(abs(middles), radii)
     return states[kept].tolist(), _intervals(middles[kept], radii[kept])
+
+
+def _in_plain_doubles(bounds: screening.FloatBounds) -> tuple[Array, Array]:
+    """The radius covers what underflows, and is infinite where anything overflows."""
+    with np.errstate(all="ignore"):
+        middles, radii = (np.ldexp(part, bounds.exponents.clip(-2000, 2000)) for part in bounds[:2])
+        return middles, np.where(abs(middles) + radii < 1e300, radii + 1e-320, np.inf)
 
 
 def _may_be_largest(middles: Array, radii: Array) -> Array:

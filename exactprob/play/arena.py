@@ -3,12 +3,19 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from gmpy2 import mpq
+
 from exactprob.linear import masks
 from exactprob.linear.csr import Csr
+from exactprob.linear.kernels.running import Arguments, Result, prepared, zeros
 from exactprob.linear.masks import Mask
+from exactprob.linear.scc import Sccs, scc
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY, Indices, Model
+from exactprob.model.tables import longest_denominator
+from exactprob.play.doubles import Doubles, as_doubles
 from exactprob.play.kernels import graphs
-from exactprob.play.kernels.running import Arguments, Doubles, Result, as_doubles, prepared, zeros
+from exactprob.questions.discounts import discounted
+from exactprob.simulation.estimates import as_float
 
 # Up to these, fractions and plain Python mostly take under a tenth of a second, and load nothing.
 _MOST_PLAIN_STATES = 1_500
@@ -21,13 +28,20 @@ def opponent(player: int) -> int:
 
 
 class Arena:
-    """A policy is an array with the number of a choice for each state. `usable` is a mask of choices."""
+    """A policy is an array with the number of a choice for each state. `usable` is a mask of choices.
 
-    def __init__(self, model: Model) -> None:
+    With a discount, the chances out of the `discounted` states add up to that, and `leak` is the rest.
+    """
+
+    def __init__(self, model: Model, discount: mpq | None = None) -> None:
+        self.discounted, self.leak = bytes(len(model.states)), 0.0
+        if discount is not None:
+            self.discounted, self.leak = model.shown_mask, as_float(1 - discount)
+            model = discounted(model, discount)
         self.model, self.size, self.choice_count = model, len(model.states), len(model.first_move) - 1
         self.choosers = model.choosers or bytes([NOBODY]) * self.size
         self.everywhere = masks.everything(self.size)
-        self.fraction_bits = self.size * max(int(chance.denominator.bit_length()) for chance in model.chances)
+        self.fraction_bits = self.size * longest_denominator(model.chances)
         self.is_large = (
             self.size > _MOST_PLAIN_STATES
             or len(model.targets) > _MOST_PLAIN_MOVES
@@ -36,8 +50,7 @@ class Arena:
         self._rounds = 1
         self.graph = model.first_choice, model.first_move, model.targets
         self.owners = zeros(self.choice_count)
-        self._arrivals = zeros(self.size + 1), zeros(len(model.targets))
-        self.kernel(graphs.fill_predecessors)(*self.graph, self.owners, *self._arrivals)
+        self.kernel(graphs.fill_owners)(model.first_choice, self.owners)
 
     def kernel(self, function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         return prepared(function, self.is_large)
@@ -54,6 +67,12 @@ class Arena:
     @cached_property
     def float_chances(self) -> Doubles:
         return as_doubles(self.model.chances)
+
+    @cached_property
+    def _arrivals(self) -> tuple[Indices, Indices]:
+        arrivals = zeros(self.size + 1), zeros(len(self.model.targets))
+        self.kernel(graphs.fill_predecessors)(*self.graph[1:], *arrivals)
+        return arrivals
 
     def first_choices(self) -> Indices:
         return self.model.first_choice[:-1]
@@ -114,9 +133,8 @@ class Arena:
         self.kernel(graphs.fix_policy)(self.owners, self.choosers, player, policy, left)
         return bytes(left)
 
-    def rows(self, policy: Indices, moving: Mask) -> Csr:
-        """The chain of the policy, in which all other states are endings."""
-        model = self.model
+    def rows(self, policy: Indices, moving: Mask, model: Model) -> Csr:
+        """The policy's chain in the model, which may be the undiscounted one. Other states are endings."""
         rows = Csr(zeros(self.size + 1), zeros(len(model.targets)), zeros(len(model.targets)))
         self.kernel(graphs.gather_moves)(
             model.first_move, model.targets, model.chance_ids, policy, moving, *rows
@@ -124,8 +142,8 @@ class Arena:
         del rows.columns[rows.first[-1] :], rows.ids[rows.first[-1] :]
         return rows
 
-    def components(self, kept: Mask) -> tuple[Indices, Indices]:
-        """The kept states in the order of their strongly connected components, and the end of each."""
-        order, ends = zeros(kept.count(1)), zeros(self.size)
-        work = zeros(self.size), zeros(self.size), zeros(self.size), zeros(self.size)
-        return order, ends[: self.kernel(graphs.order_components)(*self.graph, kept, order, ends, *work)]
+    def components(self, kept: Mask) -> Sccs:
+        """The strongly connected components of the kept states, under all choices."""
+        model, first = self.model, zeros(self.size + 1)
+        self.kernel(graphs.gather_first_moves)(model.first_choice, model.first_move, first)
+        return scc(first, model.targets, kept, self.is_large)

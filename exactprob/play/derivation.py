@@ -8,15 +8,19 @@ from gmpy2 import mpq
 
 from exactprob import limits
 from exactprob.linear import masks
-from exactprob.linear.derivation import SolvedSystem, Unknown
+from exactprob.linear.derivation import CHANCE, SolvedSystem, Unknown
 from exactprob.linear.domains.exact import Fractions
 from exactprob.play.evaluation import Evaluation
 from exactprob.play.objective import Aim
 from exactprob.play.solution import Solution
+from exactprob.questions.payoff import MEAN_PAYOFF
+from exactprob.questions.reward import MEAN_REWARD
+from exactprob.questions.steps import STEPS
 
 MOST_EXPLAINED_CHOICES = 4 * limits.MAX_EXPLAINED_STATES
 
-_UNKNOWNS = {"probability": Unknown.CHANCE, "steps": Unknown.STEPS, "reward": Unknown.REWARD}
+_DISCOUNTED = Unknown("v", "the discounted value")
+_UNKNOWNS = {"probability": CHANCE, "steps": STEPS, "reward": MEAN_REWARD}
 
 
 class Worth(NamedTuple):
@@ -35,16 +39,23 @@ class PlayDerivation(NamedTuple):
     decisions: dict[int, list[Worth]]
 
 
+def is_explainable(solution: Solution) -> bool:
+    shown, first = solution.model.shown, solution.model.first_choice
+    return shown <= limits.MAX_EXPLAINED_STATES and first[shown] <= MOST_EXPLAINED_CHOICES
+
+
 def derive(solution: Solution) -> PlayDerivation | None:
     """None for a game past the limits. The equations also cover the states that the graph settles."""
-    arena, objective, model = solution.arena, solution.objective, solution.model
-    if arena.size > limits.MAX_EXPLAINED_STATES or arena.choice_count > MOST_EXPLAINED_CHOICES:
+    arena, objective, model = solution.arena, solution.objective, solution.arena.model
+    if not is_explainable(solution):
         return None
     moving = masks.intersection(objective.moving, solution.finite)
     regions = replace(solution.regions, open=moving, settled_ids=objective.payoff_ids)
     evaluation, systems = Evaluation(arena, objective, regions, solution.policy), list[SolvedSystem]()
     is_mixed = objective.aim is Aim.TOTAL and objective.reward is not None and objective.has_payoff
-    unknown = Unknown.REWARD if is_mixed else _UNKNOWNS.get(objective.key, Unknown.PAYOFF)
+    unknown = MEAN_REWARD if is_mixed else _UNKNOWNS.get(objective.key, MEAN_PAYOFF)
+    if objective.horizon.discount is not None:
+        unknown = _DISCOUNTED
     values = Fractions(systems).solve(evaluation.system, evaluation.gains, solution.finite, unknown)
 
     def worth(choice: int) -> Worth:

@@ -1,7 +1,7 @@
 """Proved bounds of any precision on all of a policy's values at once, held in arrays of integers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gmpy2 import mpq, mpz
@@ -14,21 +14,14 @@ from exactprob.linear.methods.enclosure import Encloser, Enclosure
 from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts
 from exactprob.model.model import MINIMIZER, Model
-from exactprob.play.arena import Arena
-from exactprob.play.objective import Objective
+
+if TYPE_CHECKING:
+    from exactprob.play.evaluation import Evaluation
 
 _SHORT_BITS = 32
 
 
-class Screen(NamedTuple):
-    """The advantage of `choices[i]` is within `radii[i]` of `middles[i]`."""
-
-    choices: Array
-    middles: Array
-    radii: Array
-
-
-def largest_gain(gains: Amounts) -> mpq:
+def _largest_gain(gains: Amounts) -> mpq:
     """The size that bits are counted from. It is 1 if there is no gain."""
     amounts: Sequence[mpq] = gains.table
     return max(map(abs, amounts)) or mpq(1)
@@ -40,7 +33,7 @@ def enclosed(system: System, gains: Amounts, bits: int) -> Enclosure | None:
     plan = system.plan(masks.everything(system.size), gains.support)
     if not plan.size:
         return Enclosure(middles, mpq(1), durations, mpq(0))
-    integers, radius, scale = _as_integers(gains.table, largest_gain(gains), 2 * bits)
+    integers, radius, scale = _as_integers(gains.table, _largest_gain(gains), 2 * bits)
     longest = max(map(abs, integers)).bit_length()
     by_row = np.array(integers, np.int64 if longest < 62 else object)[np.asarray(plan.by_row(gains.ids))]
     try:
@@ -60,10 +53,10 @@ def moves_of(model: Model, choices: Array) -> tuple[Array, Array]:
 
 
 def integer_advantages(
-    arena: Arena, objective: Objective, found: Enclosure, undecided: Sequence[int], bits: int
-) -> tuple[Screen, mpq]:
-    """In integers, and their unit."""
-    model, choices = arena.model, np.array(undecided)
+    evaluation: "Evaluation", found: Enclosure, choices: Array, bits: int
+) -> tuple[Array, Array, mpq]:
+    """Their middles and radii in integers, and the unit of both."""
+    arena, objective, model = evaluation.arena, evaluation.objective, evaluation.arena.model
     owners = np.asarray(arena.owners)[choices]
     moves, begins = moves_of(model, choices)
     targets, ids = np.asarray(model.targets)[moves], np.asarray(model.chance_ids)[moves]
@@ -78,7 +71,7 @@ def integer_advantages(
     radii = durations.astype(object) * (int(found.slack / unit) + 1) + (
         np.diff(begins, append=len(moves)) + 1
     )
-    return Screen(choices, totals, radii), unit
+    return totals, radii, unit
 
 
 def _as_integers(amounts: Sequence[mpq], largest: mpq, bits: int) -> tuple[list[int], int, mpq]:

@@ -30,16 +30,18 @@ if TYPE_CHECKING:
     from exactprob.linear.methods.enclosure import Enclosure
     from exactprob.play.screening import FloatBounds
 
+FINGERPRINT_PRIME = 2**50 - 27
+
 _MOST_NARROW_SOLVES = 2  # in one domain; a caller who asks for more states will probably ask for all
 _MOST_KEPT_DOMAINS = 4
 
 
 class Evaluation:
-    """The policy must surely leave the open states. States with no finite value count as 0."""
+    """The policy must be proper. States with no finite value count as 0."""
 
     def __init__(self, arena: Arena, objective: Objective, regions: Regions, policy: Indices) -> None:
         self.arena, self.objective, self.regions, self.policy = arena, objective, regions, policy
-        self.system = System(*arena.rows(policy, regions.open), arena.model.chances)
+        self.system = System(*arena.rows(policy, regions.open, arena.model), arena.model.chances)
         ids, paid = regions.settled_ids[:], bytearray(arena.size)
         arena.kernel(graphs.gather_gains)(objective.gain_ids, policy, regions.open, ids, paid)
         self.gains = Amounts(ids, objective.amounts, bytes(paid))
@@ -59,13 +61,14 @@ class Evaluation:
             return None
         from exactprob.play.screening import estimated
 
-        return estimated(self.enclosure, self.gains)
+        return estimated(self)
 
     @cached_property
     def fingerprints(self) -> "Array | None":
-        from exactprob.play.fingerprints import fingerprints
+        """All values modulo a prime, or None if it divides a divisor."""
+        from exactprob.play.by_state import residues_by_state
 
-        return fingerprints(self.system, self.gains)
+        return residues_by_state(self.system, self.gains, FINGERPRINT_PRIME)
 
     def enclosure(self, bits: int) -> "Enclosure | None":
         """Bounds on all values, to at least that many bits below the largest gain."""

@@ -1,44 +1,28 @@
 """A policy's values modulo one long prime. Equal residues suggest equal values, and prove nothing."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from exactprob.arithmetic.residues import reduce_modulo
 from exactprob.arrays import Array
-from exactprob.linear import masks
-from exactprob.linear.methods.elimination_order import blocks_of_plan
-from exactprob.linear.methods.modular import ModularFactors, residues_of
-from exactprob.linear.system import System
-from exactprob.linear.vectors import Amounts
-from exactprob.play.arena import Arena
-from exactprob.play.objective import Objective
-
-_PRIME = 2**62 - 57
+from exactprob.linear.methods.modular import residues_of
+from exactprob.play.enclosing import moves_of
+from exactprob.play.evaluation import FINGERPRINT_PRIME as _PRIME
+from exactprob.play.evaluation import Evaluation
 
 
-def fingerprints(system: System, gains: Amounts) -> Array | None:
-    """By state. None if the prime divides a divisor."""
-    found, plan = np.zeros(system.size, np.int64), system.plan(masks.everything(system.size), gains.support)
-    if not plan.size:
-        return found
-    blocks = plan.once(blocks_of_plan)
-    ids = np.asarray(plan.loops)[blocks.rows], np.asarray(plan.rows.ids)[blocks.entries]
+def seem_tied(evaluation: Evaluation, choices: Array) -> Array:
+    """For each choice, whether the residue of its advantage is 0. False where there are no residues."""
+    if not len(choices) or (prints := evaluation.fingerprints) is None:
+        return np.zeros(len(choices), bool)
+    arena, objective = evaluation.arena, evaluation.objective
+    moves, begins = moves_of(arena.model, choices)
     try:
-        loops, weights = (residues_of(plan.coefficients, part, _PRIME) for part in ids)
-        states = np.asarray(plan.states)[blocks.rows]
-        factors = ModularFactors(blocks, (1 - loops) % _PRIME, weights, _PRIME)
-        found[states] = factors.solve(residues_of(gains.table, np.asarray(gains.ids)[states], _PRIME))
+        chances = residues_of(arena.model.chances, np.asarray(arena.model.chance_ids)[moves], _PRIME)
+        gains = residues_of(objective.amounts, np.asarray(objective.gain_ids)[choices], _PRIME)
     except ZeroDivisionError:
-        return None
-    return found
-
-
-def seem_tied(arena: Arena, objective: Objective, prints: Array, choices: Iterable[int]) -> bool:
-    """Whether each of the choices has an advantage whose residue is 0."""
-    for choice in choices:
-        terms = (chance * prints.item(target) for target, chance in arena.model.moves(choice))
-        gain = objective.amounts[objective.gain_ids[choice]]
-        if reduce_modulo(sum(terms, gain) - prints.item(arena.owners[choice]), _PRIME) != 0:
-            return False
-    return True
+        return np.zeros(len(choices), bool)
+    values = prints[np.asarray(arena.model.targets)[moves]]
+    # A double has the quotient to within 1, so the remainder is small although both products wrap around.
+    terms = chances * values - np.rint(chances / _PRIME * values).astype(np.int64) * _PRIME
+    totals = gains + np.add.reduceat(terms, begins) - prints[np.asarray(arena.owners)[choices]]
+    is_zero: Array = totals % _PRIME == 0
+    return is_zero

@@ -1,9 +1,11 @@
 """What the players raise and lower, read from the arguments of `Game.solve`."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
+from itertools import compress
 
 from gmpy2 import mpq, to_binary
 
@@ -11,37 +13,60 @@ from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.inputs import described
 from exactprob.errors import InputError
 from exactprob.linear import masks
+from exactprob.linear.kernels.running import prepared, zeros
 from exactprob.linear.masks import Mask
-from exactprob.model.model import Indices, Model, Reward
-from exactprob.model.selection import select_payoff, select_reward, select_targets
+from exactprob.linear.vectors import Amounts
+from exactprob.model.model import NOBODY, Indices, Model, Reward
+from exactprob.model.ranges import expanded
+from exactprob.model.selection import needs_moves, select_payoff, select_reward, select_targets
 from exactprob.model.states import mention
-from exactprob.play.kernels.running import Doubles, as_doubles, zeros
+from exactprob.model.tables import StateAmounts
+from exactprob.play.doubles import Doubles, as_doubles
+from exactprob.play.horizon import Horizon
+from exactprob.play.kernels import graphs
+from exactprob.questions.discounts import with_loops_played
 
+_MOST_PLAIN_CHOICES = 50_000
 _NO_ORDER = "a symbol, and symbols have no order to choose by; give it a value"
 
 
 class Aim(Enum):
     REACH = auto()  # the chance of reaching a target
     COST = auto()  # the total until a target
-    TOTAL = auto()  # the total until an ending, and its payoff
+    TOTAL = (
+        auto()
+    )  # the total until an ending, a discount or a step limit stops the play, and the payoff there
 
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """Choice c earns `amounts[gain_ids[c]]` on average, and stopping in state s `amounts[payoff_ids[s]]`."""
+    """Choice c earns `amounts[gain_ids[c]]` on average, and stopping in state s `amounts[payoff_ids[s]]`.
 
+    Under a step limit, `base` is the objective as it was read, and the rewards are in its numbers.
+    """
+
+    model: Model
     aim: Aim
-    targets: Mask  # for a TOTAL, the endings
+    horizon: Horizon
+    targets: Mask  # with no target named, the endings
     moving: Mask  # the states that are neither targets nor endings
     amounts: list[mpq]  # the first is 0
     gain_ids: Indices
     payoff_ids: Indices
     reward: Reward | None
+    earned: Reward | None  # the reward, and the payoffs of the endings whose loops are played
+    has_target: bool
     has_payoff: bool
+    base: "Objective | None" = None
 
     @cached_property
     def float_amounts(self) -> Doubles:
         return as_doubles(self.amounts)
+
+    @cached_property
+    def players(self) -> list[int]:
+        """Those who have a turn."""
+        return sorted(set(compress(self.model.choosers, self.moving)) - {NOBODY})
 
     @property
     def key(self) -> str:
@@ -51,35 +76,57 @@ class Objective:
         return "steps" if self.reward == Reward(each_step=mpq(1)) else "reward"
 
 
-def read_objective(model: Model, target: object, reward: object, payoff: object) -> Objective:
-    if target is None and reward is None and payoff is None:
-        raise InputError("give a target, a reward or a payoff, to say what the players are after")
-    if target is not None and payoff is not None:
-        raise InputError("give either a target or a payoff; a payoff is what each ending is worth")
-    aim = Aim.TOTAL if target is None else Aim.REACH if reward is None else Aim.COST
-    size, table = len(model.states), _Table()
+def read_objective(
+    model: Model, target: object, reward: object, payoff: object, horizon: Horizon
+) -> Objective:
+    aim = _aim(model, target, reward, payoff, horizon)
+    model = expanded(model) if needs_moves(reward) else model
+    endings, size, table = model.endings, len(model.states), _Table()
+    model = with_loops_played(model) if horizon.is_limited else model
     targets = model.endings if target is None else select_targets(model, target)
     moving = masks.complement(masks.mask_of(size, targets | model.endings))
+    payable = endings | targets if horizon.within is None else range(model.shown)
+    paid = {} if payoff is None else select_payoff(model, payoff, payable)
     payoff_ids = zeros(size)
-    paid = {} if payoff is None else select_payoff(model, payoff, targets)
     for state, amount in (dict.fromkeys(targets, mpq(1)) if aim is Aim.REACH else paid).items():
         if isinstance(amount, Formula):
             raise InputError(f"the payoff of {mention(model.states[state])} holds {_NO_ORDER}")
         payoff_ids[state] = table.number(amount)
-    earned = None if reward is None else select_reward(model, reward)
-    if earned is None:
-        gain_ids = zeros(len(model.first_move) - 1)
-    else:
-        _check_reward(model, earned, moving, aim)
-        gain_ids = _gain_ids(model, earned, moving, table)
-    stops = masks.mask_of(size, targets)
-    return Objective(aim, stops, moving, table.amounts, gain_ids, payoff_ids, earned, payoff is not None)
+    earned = selected = None
+    if reward is not None or (target is None and payoff is None):
+        earned = selected = select_reward(model, reward)
+        _check_reward(model, selected, moving, aim)
+    if horizon.leak and (looping := [state for state in endings.intersection(paid) if moving[state]]):
+        earned = _with_instalments(selected or Reward(), {s: paid[s] * horizon.leak for s in looping})
+    gain_ids = _gain_ids(model, earned or Reward(), moving, table)
+    return Objective(
+        *(model, aim, horizon, masks.mask_of(size, targets), moving, table.amounts, gain_ids, payoff_ids),
+        *(selected, earned, target is not None, payoff is not None),
+    )
+
+
+def _aim(model: Model, target: object, reward: object, payoff: object, horizon: Horizon) -> Aim:
+    if target is None and reward is None and payoff is None and not (horizon.is_limited and model.rewards):
+        raise InputError("give a target, a reward or a payoff, to say what the players are after")
+    if target is not None and reward is None and payoff is None:
+        return Aim.REACH
+    if target is None or horizon.is_limited:
+        return Aim.TOTAL
+    if payoff is not None:
+        raise InputError("give either a target or a payoff; a payoff is what each ending is worth")
+    return Aim.COST
+
+
+def _with_instalments(reward: Reward, instalments: Mapping[int, Exact]) -> Reward:
+    """Under the discount g, earning (1 - g) x at every step of a loop is worth as much as x at once."""
+    sums = {state: reward.by_state.get(state, 0) + amount for state, amount in instalments.items()}
+    return replace(reward, by_state={**reward.by_state, **sums})
 
 
 def check_numeric(model: Model) -> None:
     if not model.formulas:
         return
-    for state, name in enumerate(model.states):
+    for state, name in enumerate(model.shown_states):
         if any(
             isinstance(chance, Formula) for each in model.choices(state) for _, chance in model.moves(each)
         ):
@@ -105,18 +152,15 @@ def _gain_ids(model: Model, reward: Reward, moving: Mask, table: _Table) -> Indi
     first, number, each_step = model.first_choice, table.number, reward.each_step
     if isinstance(each_step, Formula):  # no state moves, or it would have been refused
         return zeros(first[-1])
-    ids = zeros(1)
-    ids[0] = number(each_step)
-    ids *= first[-1]
-    last, gain = None, 0
-    for state, amount in reward.by_state.items():
-        if moving[state]:
-            if amount is not last:
-                last, gain = amount, number(each_step + amount)
-            for choice in range(first[state], first[state + 1]):
-                ids[choice] = gain
+    by_state = Amounts.of(len(moving), reward.by_state)
+    # As above, only a stopped state can still have a symbol.
+    numbers = [0 if isinstance(each, Formula) else number(each_step + each) for each in by_state.table]
+    ids, spread = zeros(first[-1]), prepared(graphs.spread_over_choices, first[-1] > _MOST_PLAIN_CHOICES)
+    spread(
+        first, moving[: model.shown], by_state.ids, array("i", numbers), ids
+    )  # a hidden state takes no step
     for choice, amount in _choice_means(model, reward).items():
-        if not isinstance(amount, Formula):  # as above, only a stopped state can still have a symbol
+        if not isinstance(amount, Formula):
             ids[choice] = number(table.amounts[ids[choice]] + amount if ids[choice] else amount)
     return ids
 
@@ -133,10 +177,11 @@ def _choice_means(model: Model, reward: Reward) -> Mapping[int, Exact]:
 
 def _check_reward(model: Model, reward: Reward, moving: Mask, aim: Aim) -> None:
     parts: tuple[Iterable[mpq], ...] = (
-        reward.by_state.values(),
+        reward.by_state.table if isinstance(reward.by_state, StateAmounts) else reward.by_state.values(),
         reward.by_choice.values(),
         reward.by_move.values(),
         [reward.each_step],
+        [amount for lottery in reward.lotteries.values() for _, amount in lottery],
     )
     if not reward.formulas and (aim is Aim.TOTAL or all(min(part, default=0) >= 0 for part in parts)):
         return
@@ -151,8 +196,9 @@ def _check_reward(model: Model, reward: Reward, moving: Mask, aim: Aim) -> None:
 
 
 def _amounts_by_move(model: Model, reward: Reward, moving: Mask) -> Iterator[tuple[int, list[mpq]]]:
-    for state in masks.members(moving):
+    for state in masks.members(moving[: model.shown]):
         for choice in model.choices(state):
             shared = [reward.each_step, reward.by_state.get(state, 0), reward.by_choice.get(choice, 0)]
             for target in model.successors(choice):
-                yield state, [*shared, reward.by_move.get((choice, target), 0)]
+                for _, amount in reward.lottery(choice, target):
+                    yield state, [*shared, amount]

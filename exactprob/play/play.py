@@ -1,17 +1,22 @@
 """The public face of a solved game."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from enum import Enum
+from itertools import compress
 from typing import Any
 
 from gmpy2 import mpq
 
+from exactprob.display import Typeset
 from exactprob.errors import InputError, a_type
 from exactprob.linear import masks
+from exactprob.memory import paused_collector
 from exactprob.model.model import NOBODY
 from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.play.solution import Solution
 from exactprob.play.strategies import chain_of_all
+from exactprob.play.unrolling import in_each_copy, labelled
 from exactprob.questions.chain import Chain, chain_of
 from exactprob.questions.finishing import as_python, read_form
 
@@ -22,11 +27,19 @@ class _Default(Enum):
     START = "the start"
 
 
-class Play:
+class Play(Typeset):
     """A game under best play, from `Game.solve`. Where a state is left out, the start is meant.
 
     Values are `gmpy2.mpq`; `int` with `mod=` a prime; the correctly rounded decimal as text with `digits=`;
     or an infinite float.
+
+    >>> from exactprob import Game, Max
+    >>> coins = Max({"fair": {"win": "1/2", "lose": "1/2"}, "bent": {"win": "2/3", "lose": "1/3"}})
+    >>> play = Game("toss", {"toss": coins}.get).solve("win")
+    >>> play.value(), play.value(digits=3), play.strategy()
+    (mpq(2,3), '0.667', {'toss': 'bent'})
+    >>> play.choice_values()
+    {'fair': mpq(1,2), 'bent': mpq(2,3)}
     """
 
     __slots__ = ("_solution",)
@@ -66,23 +79,24 @@ class Play:
         solution, model = self._solution, self._solution.model
         solution.check_attained(masks.members(solution.arena.start_mask))
         choosing = masks.difference(solution.attained, solution.arena.states_of(NOBODY))
-        states, names, strategy = model.states, model.choice_names, solution.policy
-        return {states[state]: names[strategy[state]] for state in masks.members(choosing)}
+        names = map(model.choice_names.__getitem__, compress(solution.policy, choosing))
+        with paused_collector():
+            return dict(zip(compress(model.states, choosing), names, strict=True))
 
     def chain(self) -> Chain:
         """The chain of `strategy`, with the rewards of its moves. It ends at the target too."""
-        solution = self._solution
+        solution, objective = self._solution, self._solution.objective
         solution.check_attained(masks.members(solution.arena.start_mask))
-        rewards, objective = dict(solution.model.rewards), solution.objective
-        is_own = objective.reward is not None and all(
-            objective.reward is not each for each in rewards.values()
-        )
-        if objective.reward is not None and is_own and not (rewards and objective.key == "steps"):
-            rewards["reward"] = objective.reward
-        return chain_of(chain_of_all(solution.arena, solution.policy, objective.moving, rewards))
+        model, known = labelled(objective), (objective.base or objective).model.rewards
+        if objective.reward is not None:
+            own, rewards = in_each_copy(objective, objective.reward), model.rewards
+            if all(objective.reward is not each for each in known.values()):
+                rewards = rewards if rewards and objective.key == "steps" else {**rewards, "reward": own}
+            model = replace(model, rewards=rewards, default_reward=own)
+        return chain_of(chain_of_all(model, solution))
 
     def __repr__(self) -> str:
-        return f"<Play of {self._solution.arena.size:,} states>"
+        return f"<Play of {self._solution.model.shown:,} states>"
 
     def _number(self, state: State) -> int:
         model = self._solution.model
@@ -96,7 +110,12 @@ class Play:
             return model.numbers[state]
         if isinstance(state, str) and len(model.labels.get(state, ())) == 1:
             return min(model.labels[state])
-        raise InputError(f"unknown state {mention(state)}{suggestion(state, model.states)}")
+        if (steps := self._solution.objective.horizon.within) is not None:
+            raise InputError(
+                f"unknown state {mention(state)}; under within, a state is a pair of the game's state and "
+                f"the steps left, from 0 to {steps:,}, such as {mention(model.states[0])}"
+            )
+        raise InputError(f"unknown state {mention(state)}{suggestion(state, model.numbers)}")
 
 
 def number_of(play: Play, state: State) -> int:

@@ -6,6 +6,7 @@ ones, since the system has one solution. Symmetric choices then tie with no frac
 
 from array import array
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +15,14 @@ from gmpy2 import mpq
 from exactprob.arrays import Array, indices, marks
 from exactprob.linear import masks
 from exactprob.linear.domains.exact import Fractions
+from exactprob.linear.scc import scc
 from exactprob.linear.system import System
-from exactprob.linear.vectors import Amounts, Values
+from exactprob.linear.vectors import Amounts
 from exactprob.model.builder import ModelBuilder
 from exactprob.model.model import MINIMIZER
 from exactprob.play.enclosing import moves_of
 from exactprob.play.evaluation import Evaluation
 from exactprob.play.repeats import first_alike, paired
-
-_LEAST_GAIN = 1.3  # states for each class
 
 
 class _Equation(NamedTuple):
@@ -34,15 +34,16 @@ class _Equation(NamedTuple):
 
 
 def lumped_advantages(evaluation: Evaluation, choices: Sequence[int]) -> list[mpq] | None:
-    """None where the classes are too many to pay, or turn out wrong."""
+    """None where the classes turn out wrong."""
+    if (prints := evaluation.fingerprints) is None:
+        return None
     arena, rivals = evaluation.arena, np.array(choices)
     owners = np.asarray(arena.owners)[rivals]
     roots = np.zeros(arena.size, bool)
     roots[owners] = roots[np.asarray(arena.model.targets)[moves_of(arena.model, rivals)[0]]] = True
-    needed = evaluation.system.reachable(roots.tobytes())
-    if (classes := _classes(evaluation, needed)) is None:
+    quotient = _Quotient(evaluation, evaluation.system.reachable(roots.tobytes()), prints)
+    if not quotient.has_one_solution():
         return None
-    quotient = _Quotient(evaluation, needed, classes)
     is_nontrivial = quotient.are_nontrivial(rivals)
     equations, places = quotient.equations(rivals[is_nontrivial])
     if (gains := quotient.surpluses(equations)) is None:
@@ -54,107 +55,106 @@ def lumped_advantages(evaluation: Evaluation, choices: Sequence[int]) -> list[mp
     return list(advantages.tolist())
 
 
-def _classes(evaluation: Evaluation, needed: masks.Mask) -> Array | None:
-    """Open states by their residue, and settled ones by their amount."""
-    if (prints := evaluation.fingerprints) is None:
-        return None
-    regions = evaluation.regions
-    keys = np.where(marks(regions.open), prints, -1 - np.asarray(regions.settled_ids))
-    classes = np.zeros(len(keys), np.int32)
-    distinct, classes[marks(needed)] = np.unique(keys[marks(needed)], return_inverse=True)
-    return classes if len(distinct) * _LEAST_GAIN <= needed.count(1) else None
-
-
 class _Quotient:
-    """`defining` has one equation for each class, and `others` the further ones that its states bring."""
+    """The equation of `representatives[c]` defines class c. Those of the `others` must then hold too."""
 
-    def __init__(self, evaluation: Evaluation, needed: masks.Mask, classes: Array) -> None:
-        self.evaluation, self.classes, self.builder = evaluation, classes, ModelBuilder()
-        self._own_ids = list(map(self.builder.chance_id, evaluation.arena.model.chances))
-        regions, self.size = evaluation.regions, int(classes.max()) + 1
-        settled = np.flatnonzero(marks(masks.difference(needed, regions.open)))
-        paid = zip(classes[settled].tolist(), np.asarray(regions.settled_ids)[settled].tolist(), strict=True)
-        self.defining = {own: _Equation(own, gain, ()) for own, gain in set(paid)}
-        self.settled = masks.mask_of(self.size, self.defining)
+    def __init__(self, evaluation: Evaluation, needed: masks.Mask, prints: Array) -> None:
+        self.evaluation, self.arena, self.builder = evaluation, evaluation.arena, ModelBuilder()
+        self.policy, self.is_open = np.asarray(evaluation.policy), marks(evaluation.regions.open)
+        chances, chance_id = self.arena.model.chances, self.builder.chance_id
+        self._own_id = cache(lambda number: chance_id(chances[number]))
+        self.classes = np.zeros(len(needed), np.int32)
+        distinct, self.classes[marks(needed)] = np.unique(prints[marks(needed)], return_inverse=True)
+        self.size, self._class_of = len(distinct), indices(self.classes)
         # In the order of solving, a class's first state is the likeliest to lead on without a new cycle.
-        plan = evaluation.system.plan(evaluation.arena.everywhere, evaluation.gains.support)
-        states = np.flatnonzero(marks(masks.intersection(needed, regions.open)))
-        chosen = np.asarray(evaluation.policy)[states[np.argsort(np.asarray(plan.positions)[states])]]
-        found = self.equations(chosen[self.are_nontrivial(chosen)])[0]
-        self.others = {each for each in found if self.defining.setdefault(each.own, each) != each}
+        order = np.asarray(scc(*evaluation.system.rows[:2], needed, True).order)
+        moving = order[self.is_open[order]]
+        states = np.append(order[~self.is_open[order]], moving[self.are_nontrivial(self.policy[moving])])
+        firsts = np.unique(self.classes[states], return_index=True)[1]
+        self.representatives, self.others = states[firsts], np.delete(states, firsts)
+
+    def has_one_solution(self) -> bool:
+        """Whether every class has a defining equation, and leads to one whose chances add up to under 1."""
+        if len(self.representatives) < self.size:
+            return False
+        model, moves_on = self.arena.model, self.is_open[self.representatives]
+        moves_on &= ~marks(self.arena.discounted)[self.representatives]
+        moves, begins = moves_of(model, self.policy[self.representatives[moves_on]])
+        first = np.zeros(self.size + 1, np.int32)
+        first[1:][moves_on] = np.diff(begins, append=len(moves))
+        columns = indices(self.classes[np.asarray(model.targets)[moves]])
+        graph = System(indices(np.cumsum(first)), columns, columns, ())
+        return 0 not in graph.leading_to((~moves_on).tobytes())
 
     def are_nontrivial(self, choices: Array) -> Array:
-        """A choice that earns nothing and stays in its class says only x = x."""
-        arena = self.evaluation.arena
-        moves, begins = moves_of(arena.model, choices)
-        reached, own = (
-            self.classes[np.asarray(arena.model.targets)[moves]],
-            self.classes[np.asarray(arena.owners)[choices]],
-        )
+        """A choice that earns nothing, is not discounted and stays in its class says only x = x."""
+        model, owners = self.arena.model, np.asarray(self.arena.owners)[choices]
+        moves, begins = moves_of(model, choices)
+        reached, own = self.classes[np.asarray(model.targets)[moves]], self.classes[owners]
         leaves = (np.minimum.reduceat(reached, begins) != own) | (np.maximum.reduceat(reached, begins) != own)
-        nontrivial: Array = leaves | (np.asarray(self.evaluation.objective.gain_ids)[choices] != 0)
+        earns = np.asarray(self.evaluation.objective.gain_ids)[choices] != 0
+        nontrivial: Array = leaves | earns | marks(self.arena.discounted)[owners]
         return nontrivial
 
     def equations(self, choices: Array) -> tuple[list[_Equation], Array]:
-        """Those of the choices with few repeats, in the order of meeting, and the place of each choice's."""
-        arena, model = self.evaluation.arena, self.evaluation.arena.model
+        """Those of the choices with few repeats, and the place of each choice's."""
+        model, gain_ids = self.arena.model, np.asarray(self.evaluation.objective.gain_ids)
         moves, begins = moves_of(model, choices)
-        reached, ids = self.classes[np.asarray(model.targets)[moves]], np.asarray(model.chance_ids)[moves]
-        own, gains = (
-            self.classes[np.asarray(arena.owners)[choices]],
-            np.asarray(self.evaluation.objective.gain_ids)[choices],
-        )
-        kept, places = np.unique(
-            first_alike(paired(own, gains), paired(reached, ids), begins), return_inverse=True
-        )
-        ends = np.append(begins[1:], len(moves))[kept].tolist()
-        rows = zip(
-            own[kept].tolist(), gains[kept].tolist(), map(slice, begins[kept].tolist(), ends), strict=True
-        )
-        classes, chances = indices(reached), indices(ids)
-        return [
-            _Equation(own, gain, self._merged(classes[row], chances[row])) for own, gain, row in rows
-        ], places
+        heads = paired(self.classes[np.asarray(self.arena.owners)[choices]], gain_ids[choices])
+        entries = paired(self.classes[np.asarray(model.targets)[moves]], np.asarray(model.chance_ids)[moves])
+        kept, places = np.unique(first_alike(heads, entries, begins), return_inverse=True)
+        return list(map(self._equation, choices[kept].tolist())), places
 
     def surpluses(self, equations: Sequence[_Equation]) -> list[mpq] | None:
         """By how much each right side exceeds its class's value. None if the classes are wrong."""
-        defining, zero = self.defining, mpq(0)
-        fresh = {each for each in equations if each != defining.get(each.own)} | self.others
-        if (values := self._solved(fresh)) is None:
-            return None
+        is_open, zero = self.is_open[self.others], mpq(0)
+        settled = self.others[~is_open]
+        paid = zip(self.classes[settled].tolist(), self._settled_ids[settled].tolist(), strict=True)
+        others = {_Equation(own, gain, ()) for own, gain in set(paid)}
+        others.update(self.equations(self.policy[self.others[is_open]])[0])
+        fresh = [each for each in others.union(equations) if each != self._defining(each.own)]
+        values = self._solved(to for each in fresh for to in (each.own, *dict(each.terms)))
         amounts, chances = self.evaluation.objective.amounts, self.builder.chances
         found = {
             each: sum((chances[chance] * values[to] for to, chance in each.terms), amounts[each.gain])
             - values[each.own]
             for each in fresh
         }
-        return (
-            None
-            if any(map(found.__getitem__, self.others))
-            else [found.get(each, zero) for each in equations]
-        )
+        return None if any(map(found.get, others)) else [found.get(each, zero) for each in equations]
 
-    def _solved(self, equations: Iterable[_Equation]) -> Values[mpq] | None:
-        """The values that the equations mention. None unless the defining equations have one solution."""
-        if len(self.defining) < self.size:
-            return None
-        builder, rows = self.builder, [self.defining[own] for own in range(self.size)]
-        for row in rows:
-            builder.add_choice([to for to, _ in row.terms], [chance for _, chance in row.terms])
+    @property
+    def _settled_ids(self) -> Array:
+        return np.asarray(self.evaluation.regions.settled_ids)
+
+    def _solved(self, classes: Iterable[int]) -> dict[int, mpq]:
+        """The values of those classes. Only the equations that they lead to are written out."""
+        order, builder, ids = list(dict.fromkeys(classes)), self.builder, array("i")
+        rows, wanted = {own: row for row, own in enumerate(order)}, len(order)
+        for own in order:
+            _, gain, terms = self._defining(own)
+            for to, _ in terms:
+                if rows.setdefault(to, len(order)) == len(order):
+                    order.append(to)
+            builder.add_choice([rows[to] for to, _ in terms], [chance for _, chance in terms])
+            ids.append(gain)
         system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
-        if 0 in system.leading_to(self.settled):
-            return None
-        mentioned = (to for each in equations for to in (each.own, *dict(each.terms)))
-        ids = array("i", [row.gain for row in rows])
         gains = Amounts(ids, self.evaluation.objective.amounts, bytes(map(bool, ids)))
-        return Fractions().solve(system, gains, masks.mask_of(self.size, mentioned))
+        values = Fractions().solve(system, gains, masks.mask_of(len(order), range(wanted)))
+        return {own: values[row] for row, own in enumerate(order[:wanted])}
 
-    def _merged(self, classes: Sequence[int], chance_ids: Sequence[int]) -> tuple[tuple[int, int], ...]:
-        """The terms of one choice's moves. Chances into one class add up."""
-        terms, own_ids, builder = dict[int, int](), self._own_ids, self.builder
-        for to, chance in zip(classes, chance_ids, strict=True):
+    def _defining(self, own: int) -> _Equation:
+        state, evaluation = self.representatives.item(own), self.evaluation
+        if evaluation.regions.open[state]:
+            return self._equation(evaluation.policy[state])
+        return _Equation(own, evaluation.regions.settled_ids[state], ())
+
+    def _equation(self, choice: int) -> _Equation:
+        """Chances into one class add up."""
+        model, builder, terms = self.arena.model, self.builder, dict[int, int]()
+        for move in range(model.first_move[choice], model.first_move[choice + 1]):
+            to, chance = self._class_of[model.targets[move]], self._own_id(model.chance_ids[move])
             if to in terms:
-                terms[to] = builder.chance_id(builder.chances[terms[to]] + builder.chances[own_ids[chance]])
-            else:
-                terms[to] = own_ids[chance]
-        return tuple(sorted(terms.items()))
+                chance = builder.chance_id(builder.chances[terms[to]] + builder.chances[chance])
+            terms[to] = chance
+        own = self._class_of[self.arena.owners[choice]]
+        return _Equation(own, self.evaluation.objective.gain_ids[choice], tuple(sorted(terms.items())))

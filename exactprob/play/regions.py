@@ -31,14 +31,17 @@ class Regions:
     infinite: Mask
     valueless: Mask
     infinity: Infinity = Infinity.PLUS
+    is_transient: bool = False  # whether every policy is proper
 
 
 def find_regions(arena: Arena, objective: Objective) -> Regions:
+    if objective.horizon.is_limited:
+        moving, nowhere = objective.moving, bytes(arena.size)
+        settled = objective.payoff_ids, arena.first_choices(), nowhere, nowhere
+        return Regions(MAXIMIZER, moving, arena.choices(moving), *settled, is_transient=True)
     if objective.aim is Aim.REACH:
         return _for_reaching(arena, objective)
-    players = [
-        each for each in (MAXIMIZER, MINIMIZER) if 1 in intersection(arena.states_of(each), objective.moving)
-    ]
+    players = objective.players
     valueless = _endless_for_two(arena, objective) if len(players) == 2 else bytes(arena.size)
     if objective.aim is Aim.COST:
         return _for_cost(arena, objective, valueless)
@@ -47,6 +50,8 @@ def find_regions(arena: Arena, objective: Objective) -> Regions:
 
 def improper_states(arena: Arena, regions: Regions, policy: Indices, usable: Mask) -> Mask:
     """The open states in which the reach player's policy lets the opponent keep the play forever."""
+    if regions.is_transient:
+        return bytes(arena.size)
     left = arena.fix_policy(regions.reach_player, policy, usable)
     return complement(arena.attractor(complement(regions.open), regions.reach_player, left))
 
@@ -136,7 +141,7 @@ def _endless_for_two(arena: Arena, objective: Objective) -> Mask:
         queue += sorted(filter(endless.__getitem__, fresh))
     arena.pick_first(arena.choices(loops, loops), way)
     walked = set()
-    while state not in walked:
+    while state not in walked or state >= model.shown:
         walked.add(state)
         state = model.successors(way[state])[0]
     raise InputError(

@@ -17,12 +17,12 @@ from exactprob.play.regions import check_proper, make_proper
 
 
 class Solution:
-    """No choice improves the evaluated policy, and `tied` are all the others that do as well."""
+    """No choice improves the evaluated policy, and `tied` marks all the others that do as well."""
 
     def __init__(self, evaluation: Evaluation, tied: Sequence[int]) -> None:
-        self.evaluation, self.tied = evaluation, frozenset(tied)
+        self.evaluation, self.tied = evaluation, masks.mask_of(evaluation.arena.choice_count, tied)
         self.arena, self.objective, self.regions = evaluation.arena, evaluation.objective, evaluation.regions
-        self.model = self.arena.model
+        self.model = self.objective.model
 
     def has_turn(self, state: int) -> bool:
         """Whether a player chooses there. Nobody does at a target or an ending."""
@@ -34,7 +34,7 @@ class Solution:
             return []
         choices, regions = self.model.choices(state), self.regions
         if regions.open[state]:
-            return [each for each in choices if each == self.evaluation.policy[state] or each in self.tied]
+            return [each for each in choices if each == self.evaluation.policy[state] or self.tied[each]]
         if regions.infinite[state]:
             return [each for each in choices if self.infinity_of(each) is regions.infinity]
         # The value is 0 or 1, so a mean equals it only if every term does.
@@ -58,10 +58,9 @@ class Solution:
     def policy(self) -> Indices:
         """The first of tied choices, except where that would not attain the value."""
         arena, regions, policy = self.arena, self.regions, self.evaluation.policy[:]
-        if self.tied:
-            best = masks.intersection(
-                masks.mask_of(arena.choice_count, [*policy, *self.tied]), regions.usable
-            )
+        if 1 in self.tied:
+            best = masks.union(masks.mask_of(arena.choice_count, policy), self.tied)
+            best = masks.intersection(best, regions.usable)
             arena.pick_first(best, policy)
             replies = arena.choices(masks.difference(regions.open, arena.states_of(regions.reach_player)))
             make_proper(arena, regions, policy, masks.union(best, replies))
@@ -92,7 +91,7 @@ class Solution:
         """The states with several best choices."""
         settled = masks.members(masks.difference(self.decisions, self.regions.open))
         tied = {state for state in settled if len(self.best_choices(state)) > 1}
-        return sorted(tied.union(map(self.arena.owners.__getitem__, self.tied)))
+        return sorted(tied.union(map(self.arena.owners.__getitem__, masks.members(self.tied))))
 
     def check_attained(self, states: Iterable[int]) -> None:
         for state in filter(

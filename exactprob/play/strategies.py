@@ -3,30 +3,41 @@
 from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import compress
+from typing import TypeVar
 
-from exactprob.errors import InputError, a_type
-from exactprob.linear.masks import Mask
+from exactprob.errors import InputError, a_type, warn
+from exactprob.linear import masks
 from exactprob.model.builder import ModelBuilder
-from exactprob.model.model import NOBODY, Indices, Model, Reward
+from exactprob.model.model import NOBODY, Hidden, Model, Reward
 from exactprob.model.selection import call
 from exactprob.model.states import State, is_hashable, mention, suggestion
-from exactprob.play.arena import Arena
+from exactprob.play.solution import Solution
+
+Value = TypeVar("Value")
 
 
-def chain_of_all(arena: Arena, strategy: Indices, moving: Mask, rewards: Mapping[str, Reward]) -> Model:
-    """With all the game's states. Those that are not moving become endings."""
-    first, targets, chance_ids = arena.rows(strategy, moving)
-    taken = {choice: state for state, choice in enumerate(strategy) if moving[state]} if rewards else {}
-    same = dict(enumerate(range(arena.size))) if rewards else {}
+def chain_of_all(model: Model, solution: Solution) -> Model:
+    """The solution's policy in its model, with all the states. Those that are not moving become endings."""
+    arena, policy, moving = solution.arena, solution.policy, solution.objective.moving
+    first, targets, chance_ids = arena.rows(policy, moving, model)
+    has_rewards = model.rewards or model.default_reward
+    taken = dict(zip(compress(policy, moving), masks.members(moving), strict=True)) if has_rewards else {}
+    default = model.default_reward and _chosen_reward(model.default_reward, taken)
     return replace(
-        arena.model,
+        model,
         first_choice=array("i", range(arena.size + 1)),
         first_move=first,
         targets=targets,
         chance_ids=chance_ids,
         choosers=b"",
         choice_names=(),
-        rewards={name: _chosen_reward(reward, taken, same) for name, reward in rewards.items()},
+        rewards={
+            name: default if default and reward is model.default_reward else _chosen_reward(reward, taken)
+            for name, reward in model.rewards.items()
+        },
+        default_reward=default,
     )
 
 
@@ -34,19 +45,23 @@ def chain_of_reached(model: Model, strategy: object) -> Model:
     """With the states that a user's strategy reaches. It is asked about no others."""
     choose, builder = _chooser(model, strategy), ModelBuilder()
     order = list(dict.fromkeys(state for start in model.starts for state in start))
-    numbers, taken = {state: number for number, state in enumerate(order)}, {}
-    ids = [builder.chance_id(chance) for chance in model.chances]
-    for number, state in enumerate(order):
-        choice = choose(state)
-        for target in model.successors(choice):
-            if numbers.setdefault(target, len(order)) == len(order):
+    met, policy = set(order), {}
+    for state in order:
+        policy[state] = choose(state)
+        for target in model.successors(policy[state]):
+            if target not in met:
+                met.add(target)
                 order.append(target)
-        taken[choice] = number
+    order.sort(key=model.shown.__le__)  # hidden states stay last
+    numbers = {state: number for number, state in enumerate(order)}
+    taken, own_id = (
+        {policy[state]: numbers[state] for state in order},
+        cache(lambda number: builder.chance_id(model.chances[number])),
+    )
+    for choice in taken:
         chances = model.chance_ids[model.first_move[choice] : model.first_move[choice + 1]]
-        builder.add_choice(
-            [numbers[each] for each in model.successors(choice)], [ids[each] for each in chances]
-        )
-    return builder.build(
+        builder.add_choice([numbers[each] for each in model.successors(choice)], list(map(own_id, chances)))
+    chain = builder.build(
         [model.states[state] for state in order],
         [{numbers[state]: chance for state, chance in start.items()} for start in model.starts],
         labels={
@@ -56,9 +71,23 @@ def chain_of_reached(model: Model, strategy: object) -> Model:
         rewards={name: _chosen_reward(reward, taken, numbers) for name, reward in model.rewards.items()},
         reward_aliases=model.reward_aliases,
         unreached=model.unreached.union(
-            name for state, name in enumerate(model.states) if state not in numbers
+            name for state, name in enumerate(model.shown_states) if state not in numbers
         ),
     )
+    done = {numbers[name]: numbers[end] for name, end in model.done_endings.items() if {name, end} <= met}
+    hidden = _reached_hidden(model, chain, numbers)
+    return replace(chain, done_endings=done, is_explored=model.is_explored, hidden=hidden)
+
+
+def _reached_hidden(model: Model, chain: Model, numbers: Mapping[int, int]) -> Hidden | None:
+    """A member that is not reached lies in no range that is."""
+    kept = [state - model.shown for state in numbers if state >= model.shown]
+    if not kept or model.hidden is None:
+        return None
+    _, members, *spans, max_moves = model.hidden
+    begins, widths = (array("i", map(each.__getitem__, kept)) for each in spans)
+    renumbered = array("i", [numbers.get(state, 0) for state in members])
+    return Hidden(chain.states[: -len(kept)], renumbered, begins, widths, max_moves)
 
 
 def _chooser(model: Model, strategy: object) -> Callable[[int], int]:
@@ -79,8 +108,17 @@ def _chooser(model: Model, strategy: object) -> Callable[[int], int]:
 
     def choose(state: int) -> int:
         choices = model.choices(state)
-        if len(choices) == 1 or model.choosers[state] == NOBODY or state in model.endings:
+        if len(choices) == 1 or model.choosers[state] == NOBODY:
             return choices.start
+        if state not in model.endings:
+            return asked(state, choices)
+        try:
+            return asked(state, choices) if _loops_differ(model, state) else choices.start
+        except InputError as error:
+            warn(f"{error}; at that ending only a discount tells the choices apart, so the first is taken")
+            return choices.start
+
+    def asked(state: int, choices: range) -> int:
         names = model.choice_names[choices.start : choices.stop]
         name = named(model.states[state], names)
         if not is_hashable(name) or name not in names:
@@ -93,16 +131,41 @@ def _chooser(model: Model, strategy: object) -> Callable[[int], int]:
     return choose
 
 
-def _chosen_reward(reward: Reward, taken: Mapping[int, int], numbers: Mapping[int, int]) -> Reward:
-    """`taken` has the chain's state for each choice that is taken, and `numbers` that for each state."""
-    by_state = {numbers[state]: amount for state, amount in reward.by_state.items() if state in numbers}
-    for choice, amount in reward.by_choice.items():
-        if choice in taken:
-            by_state[taken[choice]] = by_state.get(taken[choice], 0) + amount
-    by_move = {
-        (taken[choice], numbers[target]): amount
-        for (choice, target), amount in reward.by_move.items()
-        if choice in taken and target in numbers
-    }
-    by_state = {state: amount for state, amount in by_state.items() if amount}
-    return Reward(by_state, by_move, each_step=reward.each_step)
+def _loops_differ(model: Model, state: int) -> bool:
+    """Whether it matters, under a discount, which of an ending's loops is played."""
+    return any(
+        len(
+            {(each.by_choice.get(choice, 0), *each.lottery(choice, state)) for choice in model.choices(state)}
+        )
+        > 1
+        for each in model.rewards.values()
+    )
+
+
+def _chosen_reward(
+    reward: Reward, taken: Mapping[int, int], numbers: Mapping[int, int] | None = None
+) -> Reward:
+    """`taken` has the chain's state for each choice that is taken, and `numbers` any new state numbers."""
+
+    def by_move(amounts: Mapping[tuple[int, int], Value]) -> dict[tuple[int, int], Value]:
+        return {
+            (taken[choice], target if numbers is None else numbers[target]): amount
+            for (choice, target), amount in amounts.items()
+            if choice in taken and (numbers is None or target in numbers)
+        }
+
+    by_state = reward.by_state
+    if numbers is not None:
+        by_state = {numbers[state]: amount for state, amount in by_state.items() if state in numbers}
+    if reward.by_choice:
+        sums = dict(by_state)
+        for choice in reward.by_choice.keys() & taken.keys():
+            sums[taken[choice]] = sums.get(taken[choice], 0) + reward.by_choice[choice]
+        by_state = {state: amount for state, amount in sums.items() if amount}
+    return replace(
+        reward,
+        by_state=by_state,
+        by_move=by_move(reward.by_move),
+        by_choice={},
+        lotteries=by_move(reward.lotteries),
+    )

@@ -7,7 +7,7 @@ from exactprob.arithmetic.values import Value
 from exactprob.linear import masks
 from exactprob.model.model import MAXIMIZER, MINIMIZER, Distribution
 from exactprob.model.states import distinct_names
-from exactprob.play.objective import Aim
+from exactprob.play.objective import Aim, Objective
 from exactprob.play.play import solution_of
 from exactprob.play.solution import Solution
 from exactprob.render.blocks import Document, Name, counted, heading, joined, paragraph
@@ -32,9 +32,10 @@ def play_document(report: PlayReport) -> Document:
     is_alone = len(report.starts) == 1
     start = [", from ", *joined(_names(solution, report.starts[0]), " or ")] if is_alone else []
     blocks: Document = [
-        heading("Game of ", *counted(solution.arena.size, "state"), *start),
+        heading("Game of ", *counted(_game(solution).model.shown, "state"), *start),
         *layout_note(solution.model),
         paragraph(*_setting(solution, label)),
+        *_horizon_note(solution, report),
     ]
     if is_alone:
         played = report.simulation.estimates[report.key] if report.simulation else None
@@ -79,16 +80,14 @@ def play_json(report: PlayReport) -> JsonObject:
 
 def _label(report: PlayReport) -> str:
     objective = solution_of(report.play).objective
-    return "expected total" if objective.has_payoff and objective.reward is not None else _LABELS[report.key]
+    label = "expected total" if objective.has_payoff and objective.reward is not None else _LABELS[report.key]
+    return label if objective.horizon.discount is None else f"discounted {label.removeprefix('expected ')}"
 
 
 def _setting(solution: Solution, label: str) -> list[Any]:
     """Such as "Target: win. One player raises the probability, and the other lowers it."""
-    objective = solution.objective
-    raises, lowers = (
-        1 in masks.intersection(solution.arena.states_of(player), objective.moving)
-        for player in (MAXIMIZER, MINIMIZER)
-    )
+    objective = _game(solution)
+    raises, lowers = (player in objective.players for player in (MAXIMIZER, MINIMIZER))
     if raises and lowers:
         aim = f"One player raises the {label}, and the other lowers it."
     else:
@@ -97,10 +96,21 @@ def _setting(solution: Solution, label: str) -> list[Any]:
             if raises or lowers
             else "Nobody chooses."
         )
-    if objective.aim is Aim.TOTAL:
+    if not objective.has_target:
         return [aim]
     targets = joined(_names(solution, masks.members(objective.targets)), " or ")
     return ["Target: ", *(targets or ["no state"]), f". {aim}"]
+
+
+def _horizon_note(solution: Solution, report: PlayReport) -> Document:
+    discount, within = solution.objective.horizon
+    words: list[Any] = (
+        [] if discount is None else ["Each step discounts all that follows by ", discount, ". "]
+    )
+    if within is not None:
+        left = within - min(report.starts[0]) // _game(solution).model.shown
+        words += ["Play stops after ", *counted(left, "step"), " at the latest. "]
+    return [paragraph(*words[:-1], words[-1].rstrip())] if words else []
 
 
 def _best_at_starts(solution: Solution, report: PlayReport) -> Document:
@@ -143,4 +153,10 @@ def _best(solution: Solution, state: int) -> list[Name]:
 
 
 def _names(solution: Solution, states: Iterable[int]) -> list[Name]:
-    return list(map(Name, distinct_names([solution.model.states[state] for state in states])))
+    """Without the steps left, which are the same for all of a report's starts."""
+    model = _game(solution).model
+    return list(map(Name, distinct_names([model.states[state % model.shown] for state in states])))
+
+
+def _game(solution: Solution) -> Objective:
+    return solution.objective.base or solution.objective

@@ -10,30 +10,27 @@ from exactprob.linear import masks
 from exactprob.model.model import MINIMIZER, Model
 from exactprob.model.states import distinct_names
 from exactprob.play.derivation import MOST_EXPLAINED_CHOICES, PlayDerivation, Worth
-from exactprob.play.objective import Aim
+from exactprob.play.objective import Aim, Objective
 from exactprob.play.solution import Solution
 from exactprob.render.blocks import Document, Name, Table, counted, joined, paragraph
 from exactprob.render.derivations import derivation_blocks
+from exactprob.render.ordering import in_natural_order
 from exactprob.reports.request import Derivation
 
 _WORTH = (
-    "Suppose that a player makes one choice freely, and the strategy is followed afterwards. That choice is "
-    "worth {}the mean of the values where it leads:"
+    "Suppose that {} player makes one choice freely, and the strategy is followed afterwards. That choice is "
+    "worth {}{}the mean of the values where it leads:"
 )
-_NO_GAIN = "No choice does better than the strategy's own. "
+_NO_GAIN = (
+    "No choice does better than the strategy's own. So a player who chooses otherwise, however often, "
+    "gains nothing"
+)
 _ENOUGH = {
-    Aim.REACH: (
-        "So a player who chooses otherwise, however often, gains nothing. Endless play does not upset this: "
-        "it misses the target, which is worth 0, and wherever Min can force it, the strategy does."
-    ),
+    Aim.REACH: ". Endless play does not upset this: it misses the target, which is worth 0",
     Aim.COST: (
-        "So a player who chooses otherwise, however often, gains nothing in play that surely reaches the "
-        "target, as the strategy's does. Any other play is worth infinity."
+        " in play that surely reaches the target, as the strategy's does. Any other play is worth infinity"
     ),
-    Aim.TOTAL: (
-        "So a player who chooses otherwise, however often, gains nothing in play that surely ends, as the "
-        "strategy's does. No other play counts."
-    ),
+    Aim.TOTAL: " in play that surely ends, as the strategy's does. No other play counts",
 }
 _INFINITE = {
     Aim.COST: "The value is infinite at {}, where best play may miss the target.",
@@ -47,15 +44,21 @@ def play_derivation_blocks(solution: Solution, derivation: PlayDerivation | None
     if derivation is None:
         return _summary(solution)
     model, objective = solution.model, solution.objective
-    names = list(map(Name, distinct_names(model.states)))
+    names, is_for_two = list(map(Name, distinct_names(model.states))), len(objective.players) == 2
     blocks = _without_finite_value(solution, names)
     if derivation.decisions:
         rows = [
             (names[state], _player(model, state), choice_names(model, state)[solution.policy[state]])
             for state in derivation.decisions
         ]
-        blocks += [paragraph("Take this strategy:"), Table(("state", "player", "choice"), rows)]
+        table = [("state", "player", "choice"), *in_natural_order(rows)]
+        headings, *body = table if is_for_two else [row[::2] for row in table]
+        blocks += [paragraph("Take this strategy:"), Table(headings, body)]
         blocks.append(paragraph("It turns the game into a chain, whose values come first."))
+    if objective.horizon.within is not None:
+        blocks.append(paragraph("A state is paired with the number of steps left."))
+    if (discount := objective.horizon.discount) is not None:
+        blocks.append(paragraph("Every chance below is multiplied by the discount ", discount, "."))
     if objective.has_payoff and objective.reward is not None:
         blocks.append(paragraph("The payoff of an ending counts as its reward."))
     blocks += derivation_blocks(Derivation(model.states, derivation.systems))
@@ -64,12 +67,26 @@ def play_derivation_blocks(solution: Solution, derivation: PlayDerivation | None
             *blocks,
             paragraph("No state of finite value has several choices, so there is none to compare."),
         ]
+    reward = "" if objective.earned is None else "its mean reward plus "
     return [
         *blocks,
-        paragraph(_WORTH.format("" if objective.reward is None else "its mean reward plus ")),
+        paragraph(
+            _WORTH.format("a" if is_for_two else "the", reward, "the discount times " * bool(discount))
+        ),
         _comparison(solution, derivation, names),
-        paragraph(_NO_GAIN + _ENOUGH[objective.aim]),
+        paragraph(_NO_GAIN, _why_enough(objective), "."),
     ]
+
+
+def _why_enough(objective: Objective) -> str:
+    if objective.horizon.within is not None:
+        return ", as follows by counting back from the last step"
+    if objective.horizon.discount is not None:
+        return ", since the discount leaves ever less to the steps far ahead"
+    if objective.aim is Aim.REACH and MINIMIZER in objective.players:
+        player = "Min" if len(objective.players) == 2 else "the player"
+        return f"{_ENOUGH[Aim.REACH]}, and wherever {player} can force it, the strategy does"
+    return _ENOUGH[objective.aim]
 
 
 def choice_names(model: Model, state: int) -> dict[int, Name]:
@@ -86,7 +103,7 @@ def _comparison(solution: Solution, derivation: PlayDerivation, names: list[Name
             is_taken = worth.choice == solution.policy[state]
             verdict = "taken" if is_taken else "ties" if worth.choice in best else "worse"
             rows.append((names[state], choices[worth.choice], _calculation(worth), verdict))
-    return Table(("state", "choice", "worth", ""), rows, labels=2)
+    return Table(("state", "choice", "worth", ""), in_natural_order(rows), labels=2)
 
 
 def _calculation(worth: Worth) -> Any:

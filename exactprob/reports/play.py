@@ -8,7 +8,8 @@ from exactprob.arithmetic.values import Value
 from exactprob.audits.play import PlayAudit
 from exactprob.display import Report
 from exactprob.model.model import Distribution
-from exactprob.play.derivation import PlayDerivation, derive
+from exactprob.play.derivation import PlayDerivation, derive, is_explainable
+from exactprob.play.improvement import written_out
 from exactprob.play.play import Play, solution_of
 from exactprob.reports.request import Request
 from exactprob.reports.values import values_for
@@ -36,6 +37,8 @@ class PlayReport(Report):
 
 
 def play_report(play: Play, key: str, starts: Sequence[Distribution], request: Request) -> PlayReport:
+    if request.explain and is_explainable(solution_of(play)):
+        play = Play(written_out(solution_of(play)))
     solution, choices = solution_of(play), {}
     simulation = None if request.trial is None else simulated(play, key, starts, request.trial)
     if len(starts) == 1 and len(starts[0]) == 1:

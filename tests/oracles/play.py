@@ -134,3 +134,54 @@ def value_iteration(game, target=None, reward=None, payoff=None, sweeps=2000):
         if values == before:
             break
     return values, strategy
+
+
+def playing_states(game, target=None):
+    """Under a discount or a step limit, a written loop is played too."""
+    return [state for state, turn in game.items() if turn and state != target]
+
+
+def worth(game, state, choice, values, discount, reward, payoff):
+    """An ending whose loop is played has been paid on arrival, and its `values` include that."""
+    paid = payoff.get(state, 0) if state not in moving_states(game) else 0
+    moves = game[state][1][choice]
+    return paid + sum(
+        chance * (reward(state, choice, to) + discount * (values[to] - paid)) for to, chance in moves.items()
+    )
+
+
+def discounted_values(game, discount, target, reward, payoff):
+    """By trying every strategy. `payoff` is a dict for the endings and the target."""
+    playing, moving = playing_states(game, target), moving_states(game, target)
+
+    def values(strategy):
+        chances = {state: game[state][1][choice] for state, choice in strategy.items()}
+        moves = {s: {to: discount * chance for to, chance in chances[s].items()} for s in playing}
+        gains = dict.fromkeys(game, Fraction(0)) | {
+            s: sum(chance * reward(s, strategy[s], to) for to, chance in chances[s].items()) for s in playing
+        }
+        earned = solved(moves, gains, list(game))
+        paid = solved(
+            {s: moves[s] for s in moving}, {s: Fraction(payoff.get(s, 0)) for s in game}, list(game)
+        )
+        return {state: earned[state] + paid[state] for state in game}
+
+    mine, theirs = ([state for state in playing if game[state][0] == sign] for sign in (1, -1))
+    table = [
+        [values(first | second) for second in strategies(game, theirs)] for first in strategies(game, mine)
+    ]
+    return {state: max(min(each[state] for each in row) for row in table) for state in game}
+
+
+def limited_values(game, steps, discount, target, reward, payoff):
+    """By backward induction: the values by state with 0, 1, ... steps left."""
+    layers = [{state: Fraction(payoff.get(state, 0)) for state in game}]
+    for _ in range(steps):
+        best = {
+            state: (max if game[state][0] > 0 else min)(
+                worth(game, state, choice, layers[-1], discount, reward, payoff) for choice in game[state][1]
+            )
+            for state in playing_states(game, target)
+        }
+        layers.append(layers[0] | best)
+    return layers

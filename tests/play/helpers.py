@@ -38,6 +38,10 @@ def random_table(seed, signs):
     return {state: (rng.choice(signs), choices()) for state in moving} | {"T": None, "L": None}
 
 
+def residue(value, prime):
+    return value.numerator * pow(value.denominator, -1, prime) % prime
+
+
 def random_reward(seed, amounts):
     return lambda state, choice, to: random.Random(
         f"{seed} {state} {choice} {to if seed % 2 else ''}"

@@ -148,8 +148,8 @@ def test_amounts_past_the_range_of_doubles(scale, either_size):
 
 @pytest.mark.parametrize("edge", [TINY**2, TINY**40])
 def test_a_gain_that_doubles_cannot_see_travels_far_in_few_rounds(edge, either_size, monkeypatch):
-    rounds, compare = [], improvement.comparisons
-    monkeypatch.setattr(improvement, "comparisons", lambda each: rounds.append(each) or compare(each))
+    rounds, compare = [], improvement.Comparison
+    monkeypatch.setattr(improvement, "Comparison", lambda each: rounds.append(each) or compare(each))
     table = {n: (1, {"stop": EVEN, "on": {n + 1: 1}}) for n in range(30)}
     table |= {30: (1, {"on": {"T": HALF + edge, "L": HALF - edge}}), "T": None, "L": None}
     assert game_from(table, 0).solve("T").value() == HALF + edge
@@ -226,3 +226,33 @@ def test_a_state_that_is_left_with_a_tiny_chance(turn, digits):
     play = Game(0, step).solve(reward=1)
     assert play.value() == (199 + 1 / (2 * tiny)) * (2 if turn is Max else 1)
     assert audit(play).gap == ("1.000e+00" if turn is Max else "5.000e-01")
+
+
+@pytest.mark.parametrize(
+    ("reward", "value"),
+    [(1, 2), ("2/3", Fraction(4, 3)), ({"b": 5}, 5), (lambda s, t: 7, 14), ("reward", 30)],
+)
+def test_the_chain_of_a_files_game_earns_what_it_was_solved_with(reward, value):
+    table = "from,choice,to,probability,reward\na,go,b,1,10\nb,go,c,1,20\n"
+    play = read_game(io.StringIO(table), "min").solve(reward=reward)
+    assert play.chain().expected_reward() == play.value() == value
+
+
+def test_the_chain_keeps_all_of_a_files_rewards(tmp_path):
+    lines = [
+        "@type: MDP",
+        "@parameters",
+        "",
+        "@reward_models",
+        "time cost",
+        "@nr_states",
+        "2",
+        "@nr_choices",
+        "2",
+    ]
+    lines += ["@model", "state 0 [3, 4] init", "\taction a [0, 0]", "\t\t1 : 1"]
+    lines += ["state 1 [0, 0]", "\taction a [0, 0]", "\t\t1 : 1"]
+    (tmp_path / "game.drn").write_text("\n".join(lines), encoding="utf-8")
+    for reward, value in (("cost", 4), (1, 1)):
+        chain = read_game(tmp_path / "game.drn", "max").solve(reward=reward).chain()
+        assert [chain.expected_reward(name) for name in (None, "time", "cost")] == [value, 3, 4]

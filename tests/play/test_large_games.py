@@ -8,7 +8,8 @@ import pytest
 
 from exactprob import Game, InputError, Max, Min, audit
 from exactprob.linear.methods.shared_denominators import SharedDenominators
-from exactprob.play import fingerprints, improvement, repeats
+from exactprob.play import improvement, repeats
+from exactprob.play.evaluation import Evaluation
 from tests.play.helpers import HALF, TINY, game_from
 
 
@@ -64,7 +65,7 @@ def test_bounds_and_classes_agree_with_fractions(signs, fault, monkeypatch):
     assert sum(not isinstance(each, str) for each in expected.values()) > 9
     monkeypatch.setattr("exactprob.play.arena._MOST_PLAIN_MOVES", -1)
     if fault == "colliding residues":
-        monkeypatch.setattr(fingerprints, "fingerprints", lambda system, _: np.arange(system.size) % 2)
+        monkeypatch.setattr(Evaluation, "fingerprints", property(lambda self: np.arange(self.arena.size) % 2))
     if fault == "no suggestions":
         monkeypatch.setattr(improvement, "_MOST_SUGGESTIONS", 0)
         monkeypatch.setattr(improvement.Suggester, "first", lambda self, _: self.regions.policy[:])

@@ -26,7 +26,7 @@ def words(page):
 def test_a_derivation_shows_the_strategy_its_values_and_every_other_choice():
     text = words(explain(game_from(ROADS, 0).solve("T", reward=toll)))
     assert "Best choices, which tie, at 0: dear, wait" in text
-    assert "0 Min dear" in text
+    assert "state choice 0 dear" in text
     assert "r[0] = 5 + r[T] = 5" in text
     assert "0 cheap inf worse 0 dear 5 + 0 = 5 taken 0 wait 5 ties" in text
 
@@ -121,7 +121,10 @@ def test_verdicts_set_the_exit_code(run, options, status, shown):
     ("options", "message"),
     [
         ("", "say what the players are after"),
-        ("--target rich --within 0", "--within is for a chain"),
+        ("--target rich --after 1", "--after is for a chain"),
+        ("--target rich --discount 1", "above 0 and below 1"),
+        ("--target rich --within -1", "within"),
+        ("--discount 0.5", "no rewards"),
         ("--target rich --every-start", "--every-start is for a chain"),
         ("--ask variance", "--ask variance is for a chain"),
         ("--ask probability", "needs --target"),

@@ -1,4 +1,4 @@
 """Loops over flat arrays, written once: Python runs them for a small game, and Numba for a large one.
 
-So a kernel imports nothing, calls no helper, and writes its results into arrays that the caller passes.
+So a kernel calls no helper, and writes its results into arrays that the caller passes.
 """

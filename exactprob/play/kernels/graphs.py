@@ -3,21 +3,25 @@
 from exactprob.model.model import Indices
 
 
+def fill_owners(first_choice: Indices, owners: Indices) -> None:
+    """The state of each choice."""
+    for state in range(len(first_choice) - 1):
+        for choice in range(first_choice[state], first_choice[state + 1]):
+            owners[choice] = state
+
+
 def fill_predecessors(
-    first_choice: Indices, first_move: Indices, targets: Indices,
-    owners: Indices, first_arrival: Indices, arrivals: Indices,
-) -> None:  # fmt: skip
-    """The state of each choice, and for each state the choices that may lead to it."""
+    first_move: Indices, targets: Indices, first_arrival: Indices, arrivals: Indices
+) -> None:
+    """For each state, the choices that may lead to it."""
     for target in targets:
         first_arrival[target] += 1
     for state in range(1, len(first_arrival)):
         first_arrival[state] += first_arrival[state - 1]
-    for state in range(len(first_choice) - 2, -1, -1):
-        for choice in range(first_choice[state + 1] - 1, first_choice[state] - 1, -1):
-            owners[choice] = state
-            for move in range(first_move[choice], first_move[choice + 1]):
-                first_arrival[targets[move]] -= 1
-                arrivals[first_arrival[targets[move]]] = choice
+    for choice in range(len(first_move) - 2, -1, -1):
+        for move in range(first_move[choice], first_move[choice + 1]):
+            first_arrival[targets[move]] -= 1
+            arrivals[first_arrival[targets[move]]] = choice
 
 
 def attract(
@@ -111,47 +115,28 @@ def gather_gains(gain_ids: Indices, policy: Indices, moving: bytes, ids: Indices
         paid[state] = ids[state] != 0
 
 
-def order_components(
-    first_choice: Indices, first_move: Indices, targets: Indices, kept: bytes,
-    order: Indices, ends: Indices, rank: Indices, low: Indices, next_move: Indices, stack: Indices,
-) -> int:  # fmt: skip
-    """Tarjan's components of the kept states, successors first. Returns how many `ends` it wrote.
+def spread_over_choices(
+    first_choice: Indices, sources: bytes, ids: "bytes | Indices", numbers: Indices, by_choice: Indices
+) -> None:
+    """Give every choice of a source the number that its state's id stands for."""
+    for state in range(len(sources)):
+        if sources[state]:
+            for choice in range(first_choice[state], first_choice[state + 1]):
+                by_choice[choice] = numbers[ids[state]]
 
-    Within one, states are in the order that the search left them, which lets values travel far in a sweep.
-    The path of the search grows from the bottom of `stack`, and the states left by it from the top.
-    """
-    size = len(kept)
-    seen = placed = count = depth = 0
-    top = size
-    for root in range(size):
-        if kept[root] and not rank[root]:
-            stack[0], depth = root, 1
-        while depth:
-            state = stack[depth - 1]
-            if not rank[state]:
-                seen += 1
-                rank[state] = low[state] = seen
-                next_move[state] = first_move[first_choice[state]]
-            move, last = next_move[state], first_move[first_choice[state + 1]]
-            while move < last and (rank[targets[move]] or not kept[targets[move]]):
-                if kept[targets[move]]:
-                    low[state] = min(low[state], low[targets[move]])
-                move += 1
-            next_move[state] = move
-            if move < last:
-                stack[depth] = targets[move]
-                depth += 1
-                continue
-            depth -= 1
-            top -= 1
-            stack[top] = state
-            if low[state] == rank[state]:
-                bottom = top
-                while bottom < size and rank[stack[bottom]] >= rank[state]:
-                    bottom += 1
-                for place in range(bottom - 1, top - 1, -1):
-                    order[placed], low[stack[place]] = stack[place], size + 1
-                    placed += 1
-                top, ends[count] = bottom, placed
-                count += 1
-    return count
+
+def gather_first_moves(first_choice: Indices, first_move: Indices, first: Indices) -> None:
+    """Where the moves of each state begin, whichever choice they belong to."""
+    for state in range(len(first)):
+        first[state] = first_move[first_choice[state]]
+
+
+def tile(
+    part: Indices, count: int, start: int, stride: int,
+    split: int, high_start: int, high_stride: int, copies: Indices,
+) -> None:  # fmt: skip
+    """Copies of some numbers, each raised by one more stride. Those from `split` on have their own."""
+    for copy in range(count):
+        low, high, begin = start + copy * stride, high_start + copy * high_stride, copy * len(part)
+        for place in range(len(part)):
+            copies[begin + place] = part[place] + (low if part[place] < split else high)

@@ -1,5 +1,6 @@
 """Bellman's equations in doubles: sweeps that suggest a policy, and comparisons with proved errors."""
 
+import math
 from collections.abc import MutableSequence, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,19 +11,22 @@ if TYPE_CHECKING:
 
 _WIDE = 1_024  # states; a larger component seldom settles by sweeps, and is left to the linear solver
 _ROUNDING = 2.0**-52  # twice the relative error of one operation
-_UNDERFLOW = 1e-150  # above all that underflows can lose while no number is past 1e150
+_UNDERFLOW = 1e-150  # above all that underflows can lose while no number is past 1
+_LEAST_GAIN = 2.0**-400  # in this scale, even a gain that underflowed errs by less than that
+LEAST_EXPONENT = -(2**60)
 
 
 def sweep(  # noqa: C901
     first_choice: Indices, first_move: Indices, targets: Indices, chance_ids: Indices,
     chances: Sequence[float], gain_ids: Indices, gains: Sequence[float], are_advantages: bool,
-    choosers: bytes, usable: bytes,
+    choosers: bytes, usable: bytes, leak: float,
     order: Indices, ends: Indices, most_sweeps: int, noise: float,
     values: MutableSequence[float], policy: Indices,
 ) -> None:  # fmt: skip
     """Gauss-Seidel value iteration, a component at a time. A choice's move to its own state is closed.
 
     The policy changes only for a relative gain past `noise`, since a tie may be an endless loop.
+    `leak` is what a discount takes off each choice's chances.
     """
     begin = 0
     for end in ends:
@@ -35,7 +39,7 @@ def sweep(  # noqa: C901
                 for choice in range(first_choice[state], first_choice[state + 1]):
                     if not usable[choice]:
                         continue
-                    total, leaving, has_loop = gains[gain_ids[choice]], 0.0, False
+                    total, leaving, has_loop = gains[gain_ids[choice]], leak, False
                     if are_advantages:  # those count for the chooser, and values for the maximizer
                         total *= sign
                     for move in range(first_move[choice], first_move[choice + 1]):
@@ -60,24 +64,59 @@ def sweep(  # noqa: C901
         begin = end
 
 
-def bound_advantages(
+def enclose_advantages(
     first_move: Indices, targets: Indices, chance_ids: Indices, chances: Sequence[float],
     gain_ids: Indices, gains: Sequence[float], choosers: bytes, owners: Indices, choices: "Array",
-    values: "Array", errors: "Array", middles: "Array", radii: "Array",
+    values: "Array", errors: "Array", scales: "Array", middles: "Array", radii: "Array", exponents: "Array",
 ) -> None:  # fmt: skip
     """How much its chooser gains by taking each choice once, to within a proved radius.
 
-    The true values are within `errors` of `values`. docs/exactness-of-play.md derives the radius.
+    The true values over 2^scales are within `errors` of `values`. Each choice is worked out in the scale
+    of its largest term. docs/exactness-of-play.md derives the radius.
     """
     for place in range(len(choices)):
         choice = choices[place]
         state, gain = owners[choice], gains[gain_ids[choice]]
-        total, size, error = gain - values[state], abs(gain) + abs(values[state]), errors[state]
+        top = scales[state]
+        if gain_ids[choice]:
+            top = max(top, math.frexp(max(abs(gain), _LEAST_GAIN))[1])
         for move in range(first_move[choice], first_move[choice + 1]):
-            chance = chances[chance_ids[move]]
-            total += chance * values[targets[move]]
-            size += chance * abs(values[targets[move]])
-            error += chance * errors[targets[move]]
+            top = max(top, scales[targets[move]])
+        gain = math.ldexp(gain, -top) if gain else 0.0
+        weight = math.ldexp(1.0, max(scales[state] - top, -1100))
+        total, size = gain - weight * values[state], abs(gain) + weight * abs(values[state])
+        error = weight * errors[state]
+        for move in range(first_move[choice], first_move[choice + 1]):
+            target = targets[move]
+            weight = chances[chance_ids[move]] * math.ldexp(1.0, max(scales[target] - top, -1100))
+            total += weight * values[target]
+            size += weight * abs(values[target])
+            error += weight * errors[target]
         terms = first_move[choice + 1] - first_move[choice] + 4
         middles[place] = -total if choosers[state] == MINIMIZER else total
-        radii[place] = 2 * error + terms * _ROUNDING * size + _UNDERFLOW
+        radii[place], exponents[place] = 2 * error + terms * _ROUNDING * size + _UNDERFLOW, top
+
+
+def switch(
+    first_choice: Indices, choosers: bytes, resting: int,
+    mantissas: Sequence[float], exponents: Sequence[int], policy: Indices,
+) -> int:  # fmt: skip
+    """Take each state's largest advantage above 0, except for the resting player. Gives the top exponent."""
+    top = LEAST_EXPONENT
+    for state in range(len(policy)):
+        best = (LEAST_EXPONENT, 0.0)
+        for choice in range(first_choice[state], first_choice[state + 1]):
+            if mantissas[choice] > 0 and choosers[state] != resting:
+                own = (exponents[choice], mantissas[choice])
+                if own > best:
+                    best, policy[state] = own, choice
+        top = max(top, best[0])
+    return top
+
+
+def rescale(
+    mantissas: Sequence[float], exponents: Sequence[int], shift: int, scaled: MutableSequence[float]
+) -> None:
+    """Plain doubles, 2^shift times as large, and none so large that sums would overflow."""
+    for choice in range(len(scaled)):
+        scaled[choice] = math.ldexp(mantissas[choice], min(max(exponents[choice] + shift, -1100), 900))
