@@ -240,3 +240,8 @@ def _read(expression: Any) -> Exact:
         typed = repr(float(expression))  # without the quotes, Rational would take the binary value
         raise InputError(f'the SymPy float {typed} is not exact; write sympy.Rational("{typed}")')
     raise InputError(f"{quoted(str(expression))} is not a rational function")
+
+
+def as_sympy_matrix(size: int, entries: Mapping[tuple[int, int], Exact]) -> Any:
+    """A square matrix, with 0 where no entry is given."""
+    return sympy.Matrix(sympy.SparseMatrix(size, size, {at: as_sympy(each) for at, each in entries.items()}))
