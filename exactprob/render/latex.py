@@ -25,10 +25,12 @@ from exactprob.render.tex_math import LINE, TYPEWRITER, Atom, Typesetter, digits
 from exactprob.render.tex_names import roman_text, typewriter_letters
 
 _PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage{booktabs}\n"
-# The two lengths keep fractions on neighbouring lines apart.
-_OPENING = "\\par\\begingroup\\raggedright\\lineskip=4pt\\lineskiplimit=1pt\n"
+# Fractions on neighbouring lines stay apart, and no line of a paragraph stands alone on a page.
+_OPENING = r"""\par\begingroup\raggedright\lineskip=4pt\lineskiplimit=1pt
+\clubpenalty=10000 \widowpenalty=10000
+"""
 _TIKZ = "\\usepackage{tikz}\n"
-_LINES_PER_TABLE = 16  # a tabular cannot break across pages, so a long one would leave a gap
+_LINES_PER_TABLE = 20  # a tabular cannot break across pages, so a long one would leave a gap
 _NAME_PIECE = 20
 _WORD_LETTER = 5.2
 _WIDEST_INLINE = LINE / 2
@@ -215,18 +217,18 @@ def _fitted(headers: list[_Piece], rows: list[list[_Piece]]) -> str | None:
 def _tabulars(headers: list[_Piece], rows: list[list[_Piece]], style: str, abreast: int) -> str:
     """A long table goes in even parts, side by side where they are narrow."""
     is_tall = any(r"\frac" in piece.tex for row in rows for piece in row)
-    most = max(1, _LINES_PER_TABLE // max([1 + is_tall / 2, *(piece.lines for row in rows for piece in row)]))
+    most = max(1, _LINES_PER_TABLE // max([1 + is_tall, *(piece.lines for row in rows for piece in row)]))
     abreast = max(1, min(abreast, math.ceil(len(rows) / most)))
     each = math.ceil(len(rows) / (abreast * math.ceil(len(rows) / (abreast * most)))) if rows else 1
     head, *lines = (" & ".join(piece.in_table() for piece in row) + r" \\" for row in (headers, *rows))
-    between = " \\addlinespace[6pt]\n" if is_tall else "\n"
+    between = " \\addlinespace[7pt]\n" if is_tall else "\n"
     parts = [
         f"{{{style}\\begin{{tabular}}[t]{{@{{}}{'l' * len(headers)}@{{}}}}\n\\toprule\n{head}\n\\midrule\n"
         f"{between.join(lines[at : at + each])}\n\\bottomrule\n\\end{{tabular}}}}"
         for at in range(0, len(lines), each)
     ]
     bands = (r"\hspace{24pt}".join(parts[at : at + abreast]) for at in range(0, len(parts), abreast))
-    return "".join(f"\\par\\noindent{band}\\par\\smallskip\n" for band in bands)
+    return "".join(f"\\par\\smallskip\\noindent{band}\\par\\medskip\n" for band in bands)
 
 
 def _stacked(headers: list[_Piece], row: list[_Piece], labels: int) -> str:

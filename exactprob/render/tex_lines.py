@@ -1,6 +1,6 @@
 """Breaking mathematics into lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from exactprob.render.tex_math import DIGIT, DIGITS_PER_LINE, LINE, Atom, digits, tex_of, width_of
 
@@ -11,7 +11,7 @@ def broken(atoms: Sequence[Atom]) -> Iterator[str]:
     """The TeX of each line. A run of digits too long for one goes on in the next, 64 to a line."""
     line: list[Atom] = []
     used = 0.0
-    for group in _glued_groups(atoms):
+    for group in _groups(atoms):
         fits_a_line = width_of(group) <= _ROOM
         for unit in [group] if fits_a_line else ([atom] for atom in group):
             width = width_of(unit)
@@ -29,10 +29,16 @@ def broken(atoms: Sequence[Atom]) -> Iterator[str]:
     yield tex_of(line)
 
 
-def _glued_groups(atoms: Sequence[Atom]) -> Iterator[list[Atom]]:
+def _groups(atoms: Sequence[Atom]) -> Iterator[list[Atom]]:
+    """What should stay on one line: a whole side of an equation if it fits, and else the glued atoms."""
+    for side in _split(atoms, lambda atom: atom.tex == " = "):
+        yield from [side] if width_of(side) <= _ROOM else _split(side, lambda atom: not atom.glued)
+
+
+def _split(atoms: Sequence[Atom], is_first: Callable[[Atom], bool]) -> Iterator[list[Atom]]:
     group: list[Atom] = []
     for atom in atoms:
-        if group and not atom.glued:
+        if group and is_first(atom):
             yield group
             group = []
         group.append(atom)

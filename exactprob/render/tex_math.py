@@ -168,7 +168,7 @@ class Typesetter:
             body = self._grouped(part, needs_brackets)
             is_number = not needs_brackets and (binding(part) == QUOTIENT or not _is_built(part))
             sign = _THIN_SPACE if expression.kind == "*" and not is_number else _SIGNS[expression.kind]
-            atoms += [sign, *_glued(body)] if atoms else body
+            atoms += [sign._replace(glued=expression.kind == "*"), *_glued(body)] if atoms else body
         return atoms
 
     def _grouped(self, value: Any, needs_brackets: bool) -> list[Atom]:

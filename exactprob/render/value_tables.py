@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from exactprob.simulation.estimates import Estimate, Simulation
 
 _LONGEST_NAMED_PRIME = 10**20
-# In characters: a denominator that nobody takes in at a glance, and one that leaves no room beside it.
-_LONG, _VERY_LONG = 12, 36
+# The digits of a denominator that follows its decimal, that is shown only once, and that leaves the table.
+_LONG, _SHARED, _VERY_LONG = 12, 18, 36
 
 
 class ValueRow(NamedTuple):
@@ -30,34 +30,34 @@ class ValueRow(NamedTuple):
 def value_table(label: str, subject: str, rows: Sequence[ValueRow], *, is_one_game: bool = True) -> Table:
     """Long fractions stand after their decimals, and very long ones in a table of their own.
 
-    There, the answers of one game show a denominator that they share only once.
+    The answers of one game show a denominator that they share only once.
     """
     rows = in_natural_order(rows)
     values = [row.value for row in rows]
     prime = next((value.modulus for value in values if value.modulus), 0)
     names = (label, [row.label for row in rows])
     exact: tuple[str, list[Any]] = (subject, ["" if value.exact is None else value.exact for value in values])
-    is_rounded = subject != "exact" and all(value.exact is None for value in values)
-    decimals = (subject if is_rounded else "decimal", list(map(_decimal, values)))
+    decimals = ("decimal", list(map(_decimal, values)))
     others: list[tuple[str, list[Any]]] = [
         (f"mod {prime}" if prime < _LONGEST_NAMED_PRIME else "residue", list(map(_residue, values))),
         ("simulated", [_estimate(row.estimate) for row in rows]),
     ]
-    longest = max((_length(_denominator(cell)) for cell in exact[1]), default=0)
+    alone = (
+        decimals if subject == "exact" else (subject, decimals[1])
+    )  # with no fractions to name the subject
+    if not any(map(_is_filled, exact[1])):
+        return _table(names, alone, *others)
+    longest = max(_length(_denominator(cell)) for cell in exact[1])
     if longest <= _LONG:
         return _table(names, exact, decimals, *others)
-    if longest <= _VERY_LONG or len(rows) == 1:
-        return _table(names, decimals, exact, *others)
-    common = _common_denominator(exact[1], longest) if is_one_game else None
-    over: Document = [] if common is None else [Display(common)]
-    if over:
+    over: Document = []
+    if longest > _SHARED and is_one_game and label and (common := _common_denominator(exact[1], longest)):
         exact = ("numerator", [simplest(cell * common) for cell in exact[1]])
-    if not any(isinstance(cell, Formula) for cell in (*exact[1], common)):
-        sequel = [paragraph("Exactly, over the common denominator" if over else "Exactly:"), *over]
-        return _table(names, decimals, *others)._replace(sequel=[*sequel, _table(names, exact)])
-    # Formulas have no decimals to lead with.
-    sequel = [paragraph(f"Each {subject.replace('exact', 'answer')} is its numerator over"), *over]
-    return _table(names, exact, *([] if over else [decimals]))._replace(sequel=sequel if over else ())
+        over = [paragraph(f"Exactly, each {subject} is its numerator over"), Display(common)]
+    if longest <= _VERY_LONG or len(rows) == 1 or not all(map(_is_filled, decimals[1])):
+        return _table(names, decimals, exact, *others)._replace(sequel=over)
+    sequel = [*(over or [paragraph("Exactly:")]), _table(names, exact)]
+    return _table(names, alone, *others)._replace(sequel=sequel)
 
 
 def _table(*columns: tuple[str, list[Any]]) -> Table:

@@ -8,6 +8,7 @@ from exactprob.render.ordering import in_natural_order
 from exactprob.reports.diagrams import ShownState, StateDiagram
 
 _PLAYERS = {NOBODY: "", MAXIMIZER: "Max", MINIMIZER: "Min"}
+_EASY_SCALE = 0.7  # of 8 pt type; a diagram shrinks no further just to stay on its page
 _TOO_LARGE = "There is no diagram: across or down, it is too large for a page in legible type."
 
 
@@ -18,7 +19,7 @@ def diagram_blocks(diagram: StateDiagram, title: str | None = None) -> Document:
 
 
 def _drawn(diagram: StateDiagram, title: str | None) -> list[Block | Picture]:
-    from exactprob.render.diagrams.layout import SMALLEST_SCALE, lay_out
+    from exactprob.render.diagrams.layout import lay_out
     from exactprob.render.diagrams.sketch import sketch_of
     from exactprob.render.diagrams.svg import as_svg
     from exactprob.render.diagrams.tikz import as_tikz
@@ -31,7 +32,7 @@ def _drawn(diagram: StateDiagram, title: str | None) -> list[Block | Picture]:
         paragraph(" ".join(_legend(diagram, layout.sketch.repeats_endings))),
     )
     return [
-        Picture(*pictures, layout.size * layout.scale, min(1, SMALLEST_SCALE / layout.scale), caption, title),
+        Picture(*pictures, layout.size * layout.scale, min(1, _EASY_SCALE / layout.scale), caption, title),
         *key,
     ]
 

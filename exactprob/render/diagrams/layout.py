@@ -16,7 +16,7 @@ from exactprob.render.diagrams.sketch import Sketch
 from exactprob.render.tex_math import LINE
 
 _PAGE = complex(LINE, 420)  # the rest is for a heading and the caption
-SMALLEST_SCALE = 0.6  # of 8 pt type
+_SMALLEST_SCALE = 0.6  # of 8 pt type
 _INCH = 72
 # Layers across and down, roomy and tight. Springs serve where the layers are too many, as in a long ring.
 _LAYERS = [
@@ -60,7 +60,7 @@ def lay_out(sketch: Sketch) -> Layout | None:
 
     def fitting(styles: list[dict[str, Any]], sketches: list[Sketch]) -> list[Layout]:
         layouts = (_by_graphviz(each, style) for each in sketches for style in styles)
-        labelled = (_labelled(layout) for layout in layouts if layout.scale >= SMALLEST_SCALE)
+        labelled = (_labelled(layout) for layout in layouts if layout.scale >= _SMALLEST_SCALE)
         return list(filterfalse(_hides_text, labelled))
 
     found = fitting(_LAYERS, [sketch, repeated][: 1 + repeated.repeats_endings])
