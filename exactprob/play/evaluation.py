@@ -66,7 +66,7 @@ class Evaluation:
     @cached_property
     def fingerprints(self) -> "Array | None":
         """All values modulo a prime, or None if it divides a divisor."""
-        from exactprob.play.by_state import residues_by_state
+        from exactprob.linear.by_state import residues_by_state
 
         return residues_by_state(self.system, self.gains, FINGERPRINT_PRIME)
 

@@ -6,10 +6,10 @@ import numpy as np
 from gmpy2 import mpq
 
 from exactprob.arrays import Array, indices, marks
+from exactprob.linear.by_state import floating_bounds
 from exactprob.linear.masks import Mask
 from exactprob.linear.vectors import Amounts
 from exactprob.model.model import Indices
-from exactprob.play.by_state import floating_bounds
 from exactprob.play.doubles import split
 from exactprob.play.evaluation import Evaluation
 from exactprob.play.kernels import bellman
