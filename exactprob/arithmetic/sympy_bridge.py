@@ -79,18 +79,17 @@ def _written_sum(expression: Any) -> Expression:
     return total
 
 
-def _written_product(expression: Any) -> Expression:
+def _written_product(expression: Any) -> Exact | Expression:
     """A rational coefficient comes first. A factor that is tall already stays beside the fraction."""
     tall = [each for each in expression.args if _is_tall(each)]
-    parts = sympy.fraction(sympy.Mul(*(each for each in expression.args if each not in tall)))
-    above, below = (_written_factors(part) for part in parts)
-    flat = (
-        above
-        if parts[1] == 1
-        else [Expression("*", tuple(above or [mpq(1)])) / Expression("*", tuple(below))]
-    )
-    factors = [*flat, *map(written_form, tall)]
-    return Expression("*", tuple(factors))
+    flat = sympy.Mul(*(each for each in expression.args if each not in tall))
+    above, below = map(_written_factors, sympy.fraction(flat))
+    factors = [written(_times(above)) / _times(below)] if below else above
+    return _times([*factors, *map(written_form, tall)])
+
+
+def _times(factors: list[Any]) -> Exact | Expression:
+    return Expression("*", tuple(factors)) if len(factors) > 1 else next(iter(factors), mpq(1))
 
 
 def _written_factors(product: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 from gmpy2 import gcd, lcm, mpq, mpz
 
 from exactprob.arithmetic.formulas import Exact, Formula, simplest
-from exactprob.guesses.algebra import irreducible_factors, names_in, substituted
+from exactprob.guesses.algebra import irreducible_factors, substituted
 from exactprob.guesses.recurrences import recurrences
 from exactprob.guesses.series import Series
 
@@ -33,16 +33,13 @@ def characteristic_roots(series: Series) -> tuple[list[Exact], list[Exact]]:
 
 
 def denominator_bases(series: Series) -> list[Exact]:
-    """For forms like 1/(c^n - 1). They have no recurrence, though their reciprocals may."""
-    reciprocals = {point: simplest(1 / value) for point, value in series.values.items() if value}
-    found = characteristic_roots(Series(series.sizes, reciprocals))[0]
+    """Forms like 1/(c^n - 1) have no recurrence, but their reciprocals or those of their differences may."""
+    found = []
+    for values in (series.values, series.differences(series.steps[0])):
+        reciprocals = {point: simplest(1 / value) for point, value in values.items() if value}
+        found += characteristic_roots(Series(series.sizes, reciprocals))[0]
     if series.chances:
-        formula = next(value for value in series.values.values() if isinstance(value, Formula))
-        ring = formula.ring
-        chances = [Formula.symbol(*each) for each in zip(ring.names, ring.symbols, strict=True)]
-        found += [
-            base for p in chances if names_in(p) <= set(series.chances) for base in ((1 - p) / p, p, 1 - p)
-        ]
+        found += [base for p in series.chances for base in ((1 - p) / p, p, 1 - p)]
     else:
         found += _dividing_bases(series)
     return [1 / base if isinstance(base, mpq) and abs(base) < 1 else base for base in found]

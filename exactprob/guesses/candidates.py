@@ -1,6 +1,7 @@
 """Every suggestion for some values, in the order in which users would like them."""
 
 from collections.abc import Iterator
+from itertools import tee
 from typing import Any
 
 from exactprob.arithmetic import sympy_bridge
@@ -18,12 +19,15 @@ _LONGEST_PERIOD = 6
 def candidates(series: Series, symbol: Any, values: Values) -> Iterator[Candidate]:
     """For one size: formulas, then formulas by cases, then recurrences."""
     yield from formulas(series)
-    for period in range(2, min(_LONGEST_PERIOD, len(series.points) // (SPARE + 1)) + 1):
+    found, again = tee(recurrences(series))
+    # Longer periods cost more to try, and their formulas mostly come with a recurrence.
+    longest = _LONGEST_PERIOD if next(again, None) else 2
+    for period in range(2, min(longest, len(series.points) // (SPARE + 1)) + 1):
         if cases := _by_cases(series, symbol, values, period):
             yield cases
-    for found in recurrences(series):
-        period = min(len(found.coefficients), _LONGEST_PERIOD)
-        yield Candidate(Writer(series).recurrence(found), found.unknowns, period, is_recurrence=True)
+    for each in found:
+        period = min(len(each.coefficients), _LONGEST_PERIOD)
+        yield Candidate(Writer(series).recurrence(each), each.unknowns, period, is_recurrence=True)
 
 
 def formulas(series: Series) -> Iterator[Candidate]:

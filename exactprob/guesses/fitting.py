@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import count, islice, product
+from functools import cache, lru_cache, partial
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 from gmpy2 import mpq
@@ -11,9 +11,10 @@ from gmpy2 import mpq
 from exactprob.arithmetic.formulas import Exact, simplest
 from exactprob.guesses.algebra import PRIME
 from exactprob.guesses.atoms import ONE, Atom, exact_value
-from exactprob.guesses.relations import Relation, exact_weights, relations, widths
+from exactprob.guesses.relations import SPARE, Relation, exact_weights, relations, widths
 from exactprob.guesses.series import Residues, Series, times
 
+_HIGHEST_DEGREE = 8  # of a polynomial beside an atom
 _NARROW = 12  # a fit of up to so many columns is also tried with a constant denominator, which saves unknowns
 
 
@@ -62,23 +63,23 @@ class _Block:
 
 def fits(series: Series, shapes: Sequence[Shape]) -> Iterator[Fit]:
     """Those that suit the last values, roughly the simplest first. They are still to be checked."""
-    block = cache(lambda atom, is_below: _Block(series, atom, is_below))
+    block = cache(partial(_Block, series))
     blocks = [
-        [
-            *(block(atom, False) for atom in shape.numerator),
-            *(block(atom, True) for atom in shape.denominator),
-        ]
+        [block(atom, False) for atom in shape.numerator] + [block(atom, True) for atom in shape.denominator]
         for shape in shapes
     ]
-    seen = set()
-    for width in widths(len(series.points)):
+    usable = len(series.points)
+    if len(series.sizes) == 2:  # an atom that is 0 on half of the pairs could interpolate the other half
+        usable = min(usable, max(usable // 2, _NARROW) + SPARE)
+    seen, done = set(), set()
+    for width in widths(usable):
         found = []
-        for shape, usable in zip(shapes, blocks, strict=True):
-            for columns in _layouts(
-                [each for each in usable if each.defined > width], len(series.sizes), width
-            ):
-                if relation := _relation(columns):
-                    found.append((relation.unknowns + shape.learned, relation, columns))
+        for place, shape in enumerate(shapes):
+            for columns in _layouts(blocks[place], len(series.sizes), width):
+                if (place, len(columns), columns[-1]) not in done:
+                    done.add((place, len(columns), columns[-1]))
+                    if relation := _relation(series, columns):
+                        found.append((relation.unknowns + shape.learned, relation, columns))
         for unknowns, relation, columns in sorted(found, key=lambda each: (len(each[1].weights), each[0])):
             if (used := frozenset(columns[place] for place in relation.weights)) not in seen:
                 seen.add(used)
@@ -88,36 +89,32 @@ def fits(series: Series, shapes: Sequence[Shape]) -> Iterator[Fit]:
 
 def _layouts(blocks: list[_Block], sizes: int, width: int) -> Iterator[list[_Column]]:
     """Columns by rising degree, so that the first relation among them has the least."""
+    blocks = [block for block in blocks if block.defined > width]
     above = [block for block in blocks if not block.is_below]
     if above and len(above) < len(blocks) <= width:
         constant = [_Column(block, (0,) * sizes) for block in blocks]
+        degrees = range(1, _HIGHEST_DEGREE + 1 if any(block.atom for block in blocks) else width)
         for rising in (above, blocks) if width <= _NARROW else (blocks,):
-            higher = (
-                _Column(block, powers)
-                for degree in count(1)
-                for powers in _powers(sizes, degree)
-                for block in rising
-            )
+            monomials = (powers for degree in degrees for powers in _powers(sizes, degree))
+            higher = (_Column(block, powers) for powers in monomials for block in rising)
             yield [*constant, *islice(higher, width - len(constant))]
 
 
-def _relation(columns: list[_Column]) -> Relation | None:
+def _relation(series: Series, columns: list[_Column]) -> Relation | None:
     """The first whose denominator vanishes at none of the points that were fitted."""
     rows = range(-len(columns) - 1, 0)
     for relation in relations([block.column(powers)[rows.start :] for block, powers in columns]):
         below = [
-            (columns[place], weight)
-            for place, weight in relation.weights.items()
-            if columns[place].block.is_below
+            (*columns[at], weight) for at, weight in relation.weights.items() if columns[at].block.is_below
         ]
-        if below and all(
+        denominators = (
             sum(
-                weight * block.plain[row] * math.prod(map(pow, block._points[row], powers))
-                for (block, powers), weight in below
+                weight * block.plain[row] * _monomial(series.points[row], powers)
+                for block, powers, weight in below
             )
-            % PRIME
             for row in rows
-        ):
+        )
+        if all(denominator % PRIME for denominator in denominators):
             return relation
     return None
 
@@ -132,12 +129,14 @@ def _solved(series: Series, relation: Relation, columns: list[_Column], unknowns
             * (-series.values[point] if block.is_below else 1)
             for block in {column.block for column in used}
         }
-        return [entries[block] * math.prod(map(pow, point, powers)) for block, powers in used]
+        return [entries[block] * _monomial(point, powers) for block, powers in used]
 
     # The smallest points have the shortest values.
     points = sorted(
         point for place, point in enumerate(series.points) if relation.total(residues, place) == 0
     )
+    if len(series.sizes) == 2 and not set(filter(series.is_interior, series.points)) <= set(points):
+        return None
     if (weights := exact_weights(map(row, points), len(used))) is None:
         return None
     sides: tuple[dict[Atom, Exact], ...] = ({}, {})
@@ -152,6 +151,10 @@ def _powers(sizes: int, degree: int) -> list[tuple[int, ...]]:
     return [powers for powers in product(range(degree + 1), repeat=sizes) if sum(powers) == degree]
 
 
-@cache
+def _monomial(point: tuple[int, ...], powers: tuple[int, ...]) -> int:
+    return math.prod(map(pow, point, powers))
+
+
+@lru_cache(maxsize=256)
 def _monomial_residues(points: tuple[tuple[int, ...], ...], powers: tuple[int, ...]) -> list[int]:
-    return [math.prod(map(pow, point, powers)) % PRIME for point in points]
+    return [_monomial(point, powers) % PRIME for point in points]

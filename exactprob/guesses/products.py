@@ -17,7 +17,7 @@ from exactprob.guesses.algebra import PRIME, residue
 from exactprob.guesses.atoms import ONE, Atom, Factor, call, exact_value, power, raised
 from exactprob.guesses.guess import Point
 from exactprob.guesses.relations import relations
-from exactprob.guesses.series import Series
+from exactprob.guesses.series import Series, moved
 
 _LARGEST_EXPONENT = 12
 _SHIFTS = (0, 1, -1, 2, -2)
@@ -25,28 +25,12 @@ _SHIFTS = (0, 1, -1, 2, -2)
 
 def product_atoms(series: Series) -> list[Atom]:
     """For the values, their complements to 1, and their differences along each size."""
-    values = series.values
-    variants = [values, {point: 1 - value for point, value in values.items()}]
-    for step in _steps(series):
-        variants.append(
-            {
-                point: values[_moved(point, step)] - value
-                for point, value in values.items()
-                if _moved(point, step) in values
-            }
-        )
+    complements = {point: 1 - value for point, value in series.values.items()}
+    variants = [series.values, complements, *map(series.differences, series.steps)]
     trials = list(_trial_factors(series))
     logarithms = [_logarithms(series, factor) for factor in trials]
     atoms = (_product_atom(series, variant, trials, logarithms) for variant in variants)
     return list(dict.fromkeys(filter(None, atoms)))
-
-
-def _steps(series: Series) -> list[Point]:
-    return [(series.stride,)] if len(series.sizes) == 1 else [(1, 0), (0, 1)]
-
-
-def _moved(point: Point, step: Point) -> Point:
-    return tuple(size + more for size, more in zip(point, step, strict=True))
 
 
 def _trial_factors(series: Series) -> Iterator[Factor]:
@@ -65,7 +49,7 @@ def _trial_factors(series: Series) -> Iterator[Factor]:
             power(form + shift, mpq(1))[0] for form in linear if form in bases or shift % 2 or form == 3 * n
         )
         yield from (power(base + shift, exponent)[0] for base in bases for exponent in exponents)
-    yield from (power(2 * n + shift, n)[0] for shift in (1, -1))
+    yield from (power(base, n)[0] for base in (2 * n + 1, 2 * n - 1, n - 3, n + 3))
     yield from (power(form, mpq(1))[0] for form in (n + 3, 2 * n + 3, 2 * n - 3, n + 4))
 
 
@@ -124,13 +108,13 @@ def _geometric_part(series: Series, values: Mapping[Point, Any], product: Atom) 
     """What the product leaves is c^n, so two neighbours give c."""
     atom = ONE
     for step, index in zip(
-        _steps(series), series.sizes if len(series.sizes) == 2 else [series.index], strict=True
+        series.steps, series.sizes if len(series.sizes) == 2 else [series.index], strict=True
     ):
-        if point := next((point for point in reversed(list(values)) if _moved(point, step) in values), None):
+        if point := next((point for point in reversed(list(values)) if moved(point, step) in values), None):
             try:
                 here, there = (
                     values[each] / exact_value(product, series.at(each))
-                    for each in (point, _moved(point, step))
+                    for each in (point, moved(point, step))
                 )
             except ArithmeticError:
                 return ONE
@@ -152,7 +136,11 @@ def _with_binomials(atom: Atom) -> Atom:
             ):
                 for form, change in ((top, -sign), (bottom, sign), (rest, sign)):
                     powers[form] += change
-                binomial = call("binomial", top, min(bottom, rest, key=lambda form: len(form.numerator)))
+                binomial = call(
+                    "binomial",
+                    top,
+                    min(bottom, rest, key=lambda form: sum(map(abs, form.numerator.coeffs()))),
+                )
                 binomials[binomial] = binomials.get(binomial, 0) + sign
     parts = binomials | {call("factorial", form): exponent for form, exponent in powers.items() if exponent}
     others = tuple(factor for factor in atom if factor.name != "factorial")

@@ -26,7 +26,7 @@ class Recurrence(NamedTuple):
 
 
 def recurrences(series: Series) -> Iterator[Recurrence]:
-    """Those that suit the last values, the fewest unknowns first. They are still to be checked."""
+    """Those that suit the last values, constant ones and short ones first. They are still to be checked."""
     total = _run(series)
     residues, sizes = series.residues[-total:], [point[0] for point in series.points[-total:]]
     cache: dict[_Column, list[int]] = {}
@@ -52,8 +52,17 @@ def recurrences(series: Series) -> Iterator[Recurrence]:
                 table = [entries(column, order) for column in columns]
                 for relation in islice(relations([each[-width - 1 :] for each in table]), 1):
                     if {0, order} <= {columns[place][0] for place in relation.weights}:
-                        found.append((relation.unknowns + order, order, relation, columns, table))
-        for _, order, relation, columns, table in sorted(found, key=lambda each: each[:2]):
+                        found.append(
+                            (
+                                columns[max(relation.weights)][1] > 0,
+                                relation.unknowns + order,
+                                order,
+                                relation,
+                                columns,
+                                table,
+                            )
+                        )
+        for _, _, order, relation, columns, table in sorted(found, key=lambda each: each[:3]):
             holding = [size for row, size in enumerate(sizes[:-order]) if relation.total(table, row) == 0]
             if recurrence := _solved(series, order, relation, columns, holding):
                 yield recurrence

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from flint import nmod_mat
+from flint import fmpz_mat, nmod_mat
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, simplest
@@ -12,7 +12,7 @@ from exactprob.guesses.algebra import PRIME
 SPARE = 6  # a guess agrees with so many more values than it has unknowns
 
 # A fit reads only the last values, so that the first may be exceptions. Narrow fits are tried first.
-_WIDTHS = (3, 7, 12, 19, 27, 38, 56, 76, 100)
+_WIDTHS = (3, 7, 12, 22, 35, 60, 100)
 
 
 class Relation(NamedTuple):
@@ -38,7 +38,7 @@ def widths(count: int) -> list[int]:
 
 def relations(columns: Sequence[Sequence[Any]]) -> Iterator[Relation]:
     """One for each column that depends on those before it, modulo the prime."""
-    matrix = nmod_mat(columns, PRIME)
+    matrix = nmod_mat(fmpz_mat(columns), PRIME)  # twice as fast as from the lists themselves
     if matrix.rank() == len(columns):
         return
     reduced, rank = matrix.transpose().rref()

@@ -1,7 +1,7 @@
 """`guess_formula`: compute values, look for a pattern in the small ones, and test it on all."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import groupby, islice
 
 from exactprob.arithmetic import sympy_bridge
 from exactprob.arithmetic.formulas import Formula
@@ -89,15 +89,10 @@ class _Search:
         values = self._values()
         points = sorted(values, key=max)
         for count in _EARLY[len(self.symbols)]:
-            series = self._series(near[:count])
-            for candidate in islice(formulas(series), 3):
+            for candidate in islice(formulas(self._series(near[:count])), 3):
                 right = [agrees(candidate.expression, self.symbols, point, values[point]) for point in points]
-                if len(self.symbols) == 1:  # exceptions at the start are not what broke it
-                    start = right.index(True) if True in right else 0
-                    agreeing = len(list(takewhile(bool, right[start:])))
-                else:
-                    start, agreeing = 0, sum(right)
-                if agreeing >= candidate.unknowns + SPARE and False in right[start:]:
+                start, agreeing = _longest_run(right) if len(self.symbols) == 1 else (0, sum(right))
+                if agreeing >= candidate.unknowns * len(self.symbols) ** 2 + SPARE and False in right[start:]:
                     return BrokenPattern(candidate.expression, agreeing, points[right.index(False, start)])
         return None
 
@@ -112,6 +107,12 @@ class _Search:
 
     def _values(self) -> Values:
         return {point: self.samples.finite.get(point) for point in self.samples.answers}
+
+
+def _longest_run(right: list[bool]) -> tuple[int, int]:
+    """Its start and its length. Exceptions before it are not what broke the pattern."""
+    runs = [list(run) for is_right, run in groupby(range(len(right)), right.__getitem__) if is_right]
+    return max(((run[0], len(run)) for run in runs), key=lambda run: run[1], default=(0, 0))
 
 
 def _why_stopped(samples: Samples) -> str:

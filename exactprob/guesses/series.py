@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from exactprob.arithmetic.formulas import Exact, Formula
-from exactprob.guesses.algebra import PRIME, names_in, residue, substituted
+from exactprob.guesses.algebra import PRIME, residue, substituted
 from exactprob.guesses.atoms import Atom, Factor
 from exactprob.guesses.guess import Point
 
@@ -27,8 +27,15 @@ class Series:
         if len(sizes) == 2:
             random.Random(0).shuffle(self.points)  # points on a few lines would fit too much
             self.points.sort(key=self.is_interior)
-        self.chances = sorted(set().union(*map(names_in, values.values())))
-        self._chances = {name: _ANY_CHANCE * 31**place + place for place, name in enumerate(self.chances)}
+        symbols = {
+            name: symbol
+            for value in values.values()
+            if isinstance(value, Formula)
+            for name, symbol in zip(value.ring.names, value.ring.symbols, strict=True)
+            if name in value.degrees()
+        }
+        self.chances = list(map(Formula.symbol, symbols, symbols.values()))
+        self._chances = {name: _ANY_CHANCE * 31**place + place for place, name in enumerate(sorted(symbols))}
         self._numbers: dict[Exact, list[Any]] = {}
         self._factors: dict[Factor, Residues] = {}
 
@@ -45,6 +52,15 @@ class Series:
     def index(self) -> Any:
         """The one size in steps of the stride, such as (n - 1)/2."""
         return (self.sizes[0] - self.points[0][0] % self.stride) / self.stride
+
+    @cached_property
+    def steps(self) -> list[Point]:
+        """To the next point along each size."""
+        return [(self.stride,)] if len(self.sizes) == 1 else [(1, 0), (0, 1)]
+
+    def differences(self, step: Point) -> dict[Point, Exact]:
+        pairs = ((point, moved(point, step)) for point in self.values)
+        return {here: self.values[there] - self.values[here] for here, there in pairs if there in self.values}
 
     @cached_property
     def numbers(self) -> list[Any]:
@@ -73,6 +89,10 @@ class Series:
                 self._factors[factor] = [_if_defined(factor.residue, *each) for each in arguments]
             product = times(product, self._factors[factor])
         return product
+
+
+def moved(point: Point, step: Point) -> Point:
+    return tuple(size + more for size, more in zip(point, step, strict=True))
 
 
 def times(first: Sequence[int | None], second: Sequence[int | None]) -> Residues:

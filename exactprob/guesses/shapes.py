@@ -64,6 +64,8 @@ def _one_size(series: Series) -> Iterator[Shape]:
     ):
         yield Shape([ONE, *some])
     yield from _compound_powers(n, n)
+    for chance in series.chances:
+        yield from (Shape([ONE, power(1 + sign * chance / n, n)]) for sign in (-1, 1))
 
 
 def _two_sizes(series: Series) -> Iterator[Shape]:

@@ -18,7 +18,8 @@ from exactprob.guesses.recurrences import Recurrence
 from exactprob.guesses.series import Series
 
 _Terms = dict[Atom, Any]  # the rational function before each atom
-_SHIFT_COST = 2  # of writing n + 1 for n, in the bits that `_cost` counts
+# What it costs to write n + 1 for n, in the bits that `_cost` counts.
+_SHIFT_COSTS = {"power": 2, "factorial": 2, "harmonic": 2, "binomial": 4}
 
 
 class Writer:
@@ -74,11 +75,12 @@ class Writer:
         return common, {atom: simplest(each / common) for atom, each in terms.items()}
 
     def _sum(self, terms: _Terms) -> Any:
-        terms = _shifted({self._regrouped(atom): each for atom, each in terms.items()})
-        if len(terms) > 1:
-            common, rest = self._primitive(terms)
-            if names_in(common) and not any(map(names_in, rest.values())):
-                return self._product(common, self._sum(rest))
+        terms = {self._regrouped(atom): each for atom, each in terms.items()}
+        for form in (terms, terms := _shifted(terms)):
+            if len(form) > 1:
+                common, rest = self._primitive(form)
+                if names_in(common) and not any(map(names_in, rest.values())):
+                    return self._product(common, self._sum(rest))
         return sum(
             (self._product(each, *map(self._factor, atom)) for atom, each in terms.items()), as_sympy(mpq(0))
         )
@@ -161,7 +163,12 @@ def _shifted(terms: _Terms) -> _Terms:
                 coefficient, rational = terms[atom] * ratio, terms.get(ONE, mpq(0)) + terms[atom] * rest
                 if moved not in terms:
                     trials.append(
-                        (_cost(coefficient) + _cost(rational) + _SHIFT_COST, moved, coefficient, rational)
+                        (
+                            _cost(coefficient) + _cost(rational) + _SHIFT_COSTS[factor.name],
+                            moved,
+                            coefficient,
+                            rational,
+                        )
                     )
             _, moved, coefficient, rational = min(trials, key=lambda trial: trial[0])
             terms = {key: each for key, each in terms.items() if key != atom} | {
@@ -207,12 +214,15 @@ def _cost(value: Any) -> float:
     """Roughly the bits that it takes to write a rational function."""
     if not value:
         return 0
-    if isinstance(value, Formula):
-        terms = [
-            (abs(int(c)), int(sum(powers)))
-            for part in (value.numerator, value.denominator)
-            for powers, c in part.terms()
-        ]
-    else:
-        terms = [(abs(int(value.numerator)), 0), (int(value.denominator), 0)]
-    return 3 * (len(terms) - 2) + sum(2 * (c > 1) + math.log2(c) + 4 * degree for c, degree in terms)
+    if not isinstance(value, Formula):
+        return _bits(value.numerator) + _bits(value.denominator)
+    cost = 0.0
+    for constant, polynomial in (value.numerator.primitive(), value.denominator.primitive()):
+        cost += (
+            _bits(constant) + sum(3 + _bits(c) + 4 * int(sum(powers)) for powers, c in polynomial.terms()) - 3
+        )
+    return cost
+
+
+def _bits(integer: Any) -> float:
+    return 0 if abs(integer) == 1 else 2 + math.log2(abs(int(integer)))

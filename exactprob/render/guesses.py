@@ -8,12 +8,12 @@ from gmpy2 import mpq
 from exactprob.arithmetic.decimals import DEFAULT_PLACES
 from exactprob.arithmetic.expressions import Expression, equal
 from exactprob.arithmetic.inputs import read_exact
-from exactprob.arithmetic.values import value_of
+from exactprob.arithmetic.values import Value, value_of
 from exactprob.guesses.guess import Guess
 from exactprob.render.blocks import Display, Document, Drawing, Name, Prose, heading, joined, paragraph
 from exactprob.render.value_tables import ValueRow, value_table
 
-_FIRST_VALUES = 8
+_FIRST_VALUES = 6
 _LONGEST_INLINE = 88  # characters; a longer formula would be wrapped
 
 
@@ -40,7 +40,11 @@ def guess_document(guess: Guess) -> Document:
 def _nothing_found(guess: Guess) -> Document:
     checked = _sizes(guess, list(guess.values))
     blocks: Document = [
-        paragraph("No guess, and so nothing is proved: no formula was found for ", *checked, ".")
+        paragraph(
+            "No guess. A formula was not found, and is not proved impossible, for the exact values at ",
+            *checked,
+            ".",
+        )
     ]
     if broken := guess._broken:
         place = _place(guess, broken.fails_at)
@@ -100,26 +104,29 @@ def _place(guess: Guess, point: Sequence[int]) -> list[Any]:
 
 
 def _first_values(guess: Guess) -> Document:
-    """Enough to pass the exceptions, and to start a recurrence."""
-    sizes = sorted(guess.values, key=lambda size: max(size) if isinstance(size, tuple) else size)
-    needed = 0
-    if guess.recurrence is not None:
-        from exactprob.arithmetic.sympy_bridge import linear_parts
+    """For a recurrence they go on until they can start it."""
+    from exactprob.arithmetic.sympy_bridge import linear_parts
 
-        end = guess.holds_from + max(linear_parts(guess.recurrence, guess._symbols[0])[0])  # type: ignore[operator]
-        needed = sum(size < end for size in sizes)
-    rows = []
-    for size in sizes[: max(_FIRST_VALUES, needed)]:
-        value = guess.values[size]
-        exact = value if isinstance(value, float) else read_exact(value)
-        is_whole = all(isinstance(each, mpq) and each.denominator == 1 for each in guess.values.values())
-        label = "{}, {}".format(*size) if isinstance(size, tuple) else size
-        shown = value_of(exact, DEFAULT_PLACES, None)
-        rows.append(ValueRow(label, type(shown)(exact) if is_whole else shown))
+    sizes = sorted(guess.values, key=lambda size: max(size) if isinstance(size, tuple) else size)
+    count = _FIRST_VALUES
+    if guess.recurrence is not None and guess.holds_from is not None:
+        end = guess.holds_from + max(linear_parts(guess.recurrence, guess._symbols[0])[0])
+        count = max(count, sum(size < end for size in sizes))
+    values = [
+        each if isinstance(each := guess.values[size], float) else read_exact(each) for size in sizes[:count]
+    ]
+    has_fractions = any(isinstance(value, mpq) and value.denominator > 1 for value in values)
+    rows = [
+        ValueRow(
+            "{}, {}".format(*size) if isinstance(size, tuple) else size,
+            value_of(value, DEFAULT_PLACES, None) if has_fractions else Value(value),
+        )
+        for size, value in zip(sizes, values, strict=False)
+    ]
     names = [symbol.name for symbol in guess._symbols]
-    label = _shown(guess._symbols[0]) if len(names) == 1 else Name(", ".join(names))
-    subject = "exact value" if guess.recurrence is None else Expression("call", ("a", label))
-    return [paragraph("The first values:"), value_table(label, subject, rows)]  # type: ignore[arg-type]
+    label: Any = _shown(guess._symbols[0]) if len(names) == 1 else Name(", ".join(names))
+    subject: Any = "exact value" if guess.recurrence is None else Expression("call", ("a", label))
+    return [paragraph("The first values:"), value_table(label, subject, rows)]
 
 
 def _legend(found: Any) -> list[Any]:
