@@ -10,6 +10,7 @@ from contextlib import suppress
 from exactprob.errors import InputError, file_errors, printable
 
 _STANDARD_OUTPUT = "-"
+_OLD = ".old"
 _OPEN_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
@@ -58,13 +59,33 @@ def write_together(files: Mapping[str, str | bytes]) -> None:
         for name in streams:
             with file_errors(f"write {_described(name)}"):
                 _write_stream(name, files[name])
-        for name, temporary in temporaries.items():
-            with file_errors(f"write {_described(name)}"):
-                os.replace(temporary, targets[name])
+        _replace_all(temporaries, targets)
     finally:
         for temporary in temporaries.values():
+            for leftover in (temporary, temporary + _OLD):
+                with suppress(OSError):
+                    os.unlink(leftover)
+
+
+def _replace_all(temporaries: Mapping[str, str], targets: Mapping[str, str]) -> None:
+    """If a file cannot be replaced, as one that a spreadsheet holds open, the others are put back."""
+    replaced = []
+    try:
+        for name, temporary in temporaries.items():
+            is_new = not os.path.exists(targets[name])
+            with suppress(OSError):  # not every file system has hard links
+                os.link(targets[name], temporary + _OLD)
+            with file_errors(f"write {_described(name)}"):
+                os.replace(temporary, targets[name])
+            replaced.append((name, is_new))
+    except BaseException:
+        for name, is_new in replaced:
             with suppress(OSError):
-                os.unlink(temporary)
+                if is_new:
+                    os.unlink(targets[name])
+                else:
+                    os.replace(temporaries[name] + _OLD, targets[name])
+        raise
 
 
 def _encoded(data: str | bytes, encoding: str | None = None) -> bytes:

@@ -5,9 +5,10 @@ import stat
 
 import pytest
 
+from exactprob.cli.main import main
 from exactprob.errors import InputError
 from exactprob.formats.reading import read_game
-from exactprob.formats.saving import check_writable, write_atomically
+from exactprob.formats.saving import check_writable, write_atomically, write_together
 from exactprob.formats.writing import write_chain
 from tests.formats.helpers import named_stream
 
@@ -87,3 +88,29 @@ def fill_the_disk_after(files, monkeypatch):
             raise OSError(errno.ENOSPC, "No space left")
 
     monkeypatch.setattr(os, "fsync", fsync)
+
+
+def test_files_are_put_back_if_a_later_one_is_locked(old, monkeypatch):
+    replace = os.replace
+
+    def unless_locked(source, target):
+        if target.endswith("locked"):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", unless_locked)
+    with pytest.raises(InputError, match="locked: permission denied"):
+        write_together({str(old.with_name(name)): "new" for name in (old.name, "fresh", "locked")})
+    assert (old.read_text(), os.listdir(old.parent)) == ("old", ["result.txt"])
+
+
+@pytest.mark.parametrize("failing", range(3))
+def test_a_report_its_plot_and_its_strategy_are_written_together(tmp_path, monkeypatch, failing):
+    monkeypatch.chdir(tmp_path)
+    outputs = {"--output": "report.txt", "--plot": "plot.svg", "--strategy": "best.csv"}
+    before = {"game.csv": GAME.format(1) + "a,wait,c,1,2\n", **dict.fromkeys(outputs.values(), "old")}
+    for name, text in before.items():
+        (tmp_path / name).write_text(text)
+    fill_the_disk_after(failing, monkeypatch)
+    assert main(["solve", "game.csv", "--max", "--target", "b", *itertools.chain(*outputs.items())]) == 2
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == before

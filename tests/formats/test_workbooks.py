@@ -164,3 +164,9 @@ def test_a_percent_sign_that_is_only_shown_scales_nothing(shown_as):
 
     rows = [["from", "to", "percent", "reward"], ["a", "b", 25, 8], ["a", "c", 75, 0]]
     assert read(workbook(show, game=rows)).expected_reward() == 2
+
+
+def test_merged_choices_that_were_saved_as_csv_are_pointed_out():
+    text = "from,action,to,count\na,safe,win,1\na,,lose,3\n"
+    _, (note,) = with_warnings(read_game, named_stream(text), "max")
+    assert note.startswith('game, line 3: the rows of "a" with an empty choice are read as one more choice')

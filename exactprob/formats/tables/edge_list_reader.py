@@ -143,6 +143,21 @@ def _check_states(draft: Draft, comments: dict[str, int]) -> None:
         # Here no sum shows that a mistyped name took some of a state's rows.
         doubtful += set(range(len(draft.names))).difference(draft.targets)
     note_lookalikes(draft, doubtful)
+    if draft.kind == "weights" or draft.options.mending == "normalize":
+        _note_empty_choices(draft)
+
+
+def _note_empty_choices(draft: Draft) -> None:
+    """Merged cells are saved to CSV as empty ones, and with weights no sum shows that they split a choice."""
+    named = {state for state, name in zip(draft.choice_states, draft.choice_names, strict=True) if name}
+    for choice, (state, name) in enumerate(zip(draft.choice_states, draft.choice_names, strict=True)):
+        if not name and state in named:
+            draft.notes.append(
+                f"{draft.source.place(draft.line_of(choice))}: the rows of {quoted(draft.names[state])} "
+                "with an empty choice are read as one more choice; "
+                "if they continue the choice above, fill in its name"
+            )
+            return
 
 
 def _starts_with_headings(draft: Draft, has_row: bytearray) -> bool:
