@@ -1,8 +1,8 @@
 """Rational functions in named symbols, on FLINT's polynomials."""
 
 import math
-from collections.abc import Callable
-from functools import cache, wraps
+from collections.abc import Callable, Iterable
+from functools import cache, reduce, wraps
 from typing import Any, TypeAlias, Union
 
 from gmpy2 import mpq, mpz
@@ -56,9 +56,7 @@ def _in_one_ring(operation: Callable[["Formula", "Formula"], Any]) -> Callable[[
                 return operation(self._moved_to(ring), other._moved_to(ring))
             return operation(self, other)
         if isinstance(other, (mpq, mpz, int)):
-            constant = self.ring.context.constant
-            numerator, denominator = constant(int(other.numerator)), constant(int(other.denominator))
-            return operation(self, Formula(self.ring, numerator, denominator))
+            return operation(self, _constant(self.ring, other))
         return NotImplemented
 
     return aligned
@@ -92,6 +90,8 @@ class Formula:
     @_in_one_ring
     def __add__(self, other: "Formula") -> "Formula":
         # Henrici: only a factor of both denominators can cancel.
+        if self.denominator.is_one() and other.denominator.is_one():
+            return Formula(self.ring, self.numerator + other.numerator, self.denominator)
         shared = self.denominator.gcd(other.denominator)
         mine, theirs = self.denominator / shared, other.denominator / shared
         numerator = _product(self.numerator, theirs) + _product(other.numerator, mine)
@@ -100,6 +100,8 @@ class Formula:
 
     @_in_one_ring
     def __mul__(self, other: "Formula") -> "Formula":
+        if self.denominator.is_one() and other.denominator.is_one():
+            return Formula(self.ring, _product(self.numerator, other.numerator), self.denominator)
         first, second = self.numerator.gcd(other.denominator), other.numerator.gcd(self.denominator)
         numerator = _product(self.numerator / first, other.numerator / second)
         return Formula(self.ring, numerator, _product(self.denominator / second, other.denominator / first))
@@ -147,7 +149,7 @@ class Formula:
 
     def __reduce__(self) -> tuple[object, ...]:
         # FLINT's polynomials cannot be pickled, so their terms go as plain integers.
-        return _from_terms, (self.ring, _plain_terms(self.numerator), _plain_terms(self.denominator))
+        return _from_terms, (self.ring, plain_terms(self.numerator), plain_terms(self.denominator))
 
     def _inverse(self) -> "Formula":
         if not self:
@@ -175,7 +177,34 @@ def simplest(value: Exact) -> Exact:
     return value
 
 
-def _plain_terms(polynomial: Polynomial) -> Terms:
+def common_ring(values: Iterable[Exact]) -> Ring:
+    """One that holds all the values. It has a symbol even if they have none."""
+    rings = {value.ring for value in values if isinstance(value, Formula)}
+    return reduce(_common_ring, rings) if rings else _ring(("x",), (None,))
+
+
+def over_one_denominator(values: Iterable[Exact], ring: Ring) -> tuple[list[Polynomial], Polynomial]:
+    """The numerators, and their least common denominator."""
+    formulas = [
+        each._moved_to(ring) if isinstance(each, Formula) else _constant(ring, each) for each in values
+    ]
+    common = ring.context.constant(1)
+    for formula in formulas:
+        common = _product(common, formula.denominator / common.gcd(formula.denominator))
+    return [_product(formula.numerator, common / formula.denominator) for formula in formulas], common
+
+
+def quotient(ring: Ring, numerator: Polynomial, denominator: Polynomial) -> Formula:
+    """In lowest terms."""
+    shared = numerator.gcd(denominator) * (1 if denominator.leading_coefficient() > 0 else -1)
+    return Formula(ring, numerator / shared, denominator / shared)
+
+
+def _constant(ring: Ring, value: mpq) -> Formula:
+    return Formula(ring, *(ring.context.constant(int(part)) for part in (value.numerator, value.denominator)))
+
+
+def plain_terms(polynomial: Polynomial) -> Terms:
     return {tuple(map(int, powers)): int(coefficient) for powers, coefficient in polynomial.terms()}
 
 
@@ -184,6 +213,8 @@ def _from_terms(ring: Ring, numerator: Terms, denominator: Terms) -> Formula:
 
 
 def _product(first: Polynomial, second: Polynomial) -> Polynomial:
+    if first.is_one() or second.is_one():
+        return second if first.is_one() else first
     if len(first) * len(second) > limits.MAX_FORMULA_TERMS:
         degrees = zip(first.degrees(), second.degrees(), strict=True)
         if math.prod(int(left + right) + 1 for left, right in degrees) > limits.MAX_FORMULA_TERMS:

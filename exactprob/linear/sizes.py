@@ -10,6 +10,7 @@ from exactprob.errors import LimitError
 from exactprob.linear.plan import Plan
 
 _WAY_OUT = "ask for a decimal or work modulo a prime, with --no-fraction, digits=D or mod=P"
+_DIGITS_PER_TERM = 10  # for its sign and powers
 
 
 class LongFractionError(LimitError):
@@ -57,12 +58,36 @@ def predicted_degree(plan: Plan) -> int:
     return max(degrees, default=0)
 
 
+def symbol_count(values: Iterable[Exact]) -> int:
+    return len({name for value in values if isinstance(value, Formula) for name in value.degrees()})
+
+
+def predicted_digits(degree: int, symbols: int) -> int:
+    # Past two symbols formulas are mostly sparse, and the limit on terms watches them as they grow.
+    return math.comb(degree + min(2, symbols), degree) * degree * 3 // 10
+
+
+def digits_of(value: Exact) -> int:
+    """About the real length of a formula's longer part, from its terms and a few of their coefficients."""
+    if not isinstance(value, Formula):
+        return 0
+    part = max(value.numerator, value.denominator, key=len)
+    count = len(part)
+    bits = sum(part.coefficient(count * sixth // 6).bit_length() for sixth in (1, 3, 5)) if value else 0
+    return count * (_DIGITS_PER_TERM + int(bits) // 10)
+
+
+def check_total_formula_digits(digits: int) -> None:
+    if digits > limits.MAX_TOTAL_DIGITS:
+        raise LimitError(
+            f"the formulas need about {about(digits)} digits in all, "
+            f"over the limit of {about(limits.MAX_TOTAL_DIGITS)}; give their symbols values, as with --set"
+        )
+
+
 def check_formula_degree(degree: int, coefficients: Iterable[Exact], count: int = 1) -> None:
     """For `count` formulas of that degree."""
-    names = {name for value in coefficients if isinstance(value, Formula) for name in value.degrees()}
-    # Past two symbols formulas are mostly sparse, and the limit on terms watches them as they grow.
-    symbols = min(2, len(names))
-    digits = math.comb(degree + symbols, symbols) * degree * 3 // 10
+    digits = predicted_digits(degree, symbol_count(coefficients))
     if digits > limits.MAX_FORMULA_DIGITS or count * digits > limits.MAX_TOTAL_DIGITS:
         raise LongFormulaError(degree, digits)
 

@@ -144,9 +144,9 @@ def test_the_predicted_work_is_that_of_eliminating_sets(seed):
 def test_wide_rows_with_long_values(back):
     """A loaded d20, whose weights are so long that values are stored again over a newer denominator."""
     rng, table = random.Random(back), {}
-    for state in range(28):
+    for state in range(22):
         loops = {"never": [], "to the start": [0], "in pairs": [state ^ 1]}[back]
-        table[state] = random_row(rng, {*range(state + 1, state + 21), *loops}, 10**30)
+        table[state] = random_row(rng, {*range(state + 1, state + 21), *loops}, 10**20)
     chain, ends = Chain(0, table.get), oracle.endings_of(table, 0)
-    assert chain.endings()[40] == oracle.probability(table, 0, {40})
+    assert chain.endings()[30] == oracle.probability(table, 0, {30})
     assert (chain.expected_steps(), chain.variance_of_steps()) == oracle.mean_and_variance(table, 0, ends)

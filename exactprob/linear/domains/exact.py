@@ -1,9 +1,11 @@
 """The exact domains, fractions and formulas. They can write down their work for a derivation."""
 
+from abc import abstractmethod
 from array import array
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import compress
+from typing import NamedTuple
 
 from gmpy2 import mpq, mpz
 
@@ -14,13 +16,16 @@ from exactprob.linear.closure import one_lap
 from exactprob.linear.derivation import Equation, Method, SolvedSystem, Stage, Unknown
 from exactprob.linear.domains.base import Gains, WalkingDomain
 from exactprob.linear.masks import Mask, everything, mask_of
-from exactprob.linear.methods.field_components import Cycle
+from exactprob.linear.methods.field_components import Cycle, solve_plan
+from exactprob.linear.methods.formula_components import FormulaSolver
 from exactprob.linear.methods.shared_denominators import SharedDenominators
 from exactprob.linear.plan import Plan
 from exactprob.linear.system import System
-from exactprob.linear.vectors import Amounts, Values
+from exactprob.linear.vectors import Amounts, Computed, Values
 from exactprob.linear.walks.sparse import FormulaWalk, FractionWalk, whole_numbers
 from exactprob.linear.walks.spec import Position, Walk, WalkSpec
+
+_LEAST_LUMPED_FORMULAS = 40  # rows; fewer are solved sooner than NumPy loads
 
 
 class ExactDomain(WalkingDomain[Exact]):
@@ -46,11 +51,11 @@ class ExactDomain(WalkingDomain[Exact]):
         solved.largest = plan.largest
         return self._counted(plan, gains, wanted, solved.components)
 
+    @abstractmethod
     def _counted(
-        self, plan: Plan, gains: Gains[Exact], wanted: Mask, methods: Counter[Method]
+        self, plan: Plan, gains: Gains[Exact], wanted: Mask, methods: Counter[Method] | None = None
     ) -> Values[Exact]:
-        values = self._gains_by_row(plan, gains)
-        return self._solve_in_field(plan, values, wanted, lambda _, method, __: methods.update([method]))
+        """Solve without lumping, and add each component's method to `methods`."""
 
     def _explained(
         self, system: System, gains: Gains[Exact], wanted: Mask, solved: SolvedSystem
@@ -85,14 +90,22 @@ class Formulas(ExactDomain):
         sizes.check_formula_degree(sizes.predicted_degree(plan), plan.coefficients)
 
     def _solve(self, plan: Plan, gains: Gains[Exact], wanted: Mask) -> Values[Exact]:
-        self._check(plan)
-        return super()._solve(plan, gains, wanted)
+        if plan.size < _LEAST_LUMPED_FORMULAS:
+            return self._counted(plan, gains, wanted)
+        if isinstance(gains, Values):
+            gains = Amounts.of(len(wanted), {state: gains[state] for state in plan.states})
+        if not (found := _lumped(plan, gains, wanted)):
+            return self._counted(plan, gains, wanted)
+        values = self._counted(found.plan, found.gains, found.wanted)
+        return Computed(plan.kept, lambda state: values[found.class_of(state)], self.zero)
 
     def _counted(
-        self, plan: Plan, gains: Gains[Exact], wanted: Mask, methods: Counter[Method]
+        self, plan: Plan, gains: Gains[Exact], wanted: Mask, methods: Counter[Method] | None = None
     ) -> Values[Exact]:
-        self._check(plan)
-        return super()._counted(plan, gains, wanted, methods)
+        values = self._gains_by_row(plan, gains)
+        observe = None if methods is None else lambda _, method, __: methods.update([method])
+        solve_plan(plan, plan.coefficients, values, plan.by_row(wanted), observe, FormulaSolver(plan))
+        return Computed(plan.kept, lambda state: values[plan.positions[state]] or self.zero, self.zero)
 
     def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Exact]]:
         sizes.check_formula_degree(_degree_after(spec), spec.coefficients.values(), spec.steps * len(groups))
@@ -105,27 +118,18 @@ class Formulas(ExactDomain):
 
 class Fractions(ExactDomain):
     def _solve(self, plan: Plan, gains: Gains[mpq], wanted: Mask) -> Values[mpq]:
-        return self._lumped(plan, gains, wanted) or self._counted(plan, gains, wanted, Counter())
+        may_pay = plan.begins and plan.rows.is_large
+        if may_pay and isinstance(gains, Amounts) and (found := _lumped(plan, gains, wanted)):
+            return self._counted(found.plan, found.gains, found.wanted).shared_by(plan.kept, found.class_of)
+        return self._counted(plan, gains, wanted)
 
-    def _lumped(self, plan: Plan, gains: Gains[mpq], wanted: Mask) -> Values[mpq] | None:
-        if not (plan.begins and plan.rows.is_large and isinstance(gains, Amounts)):
-            return None
-        from exactprob.linear.methods.lumping import lumped
-
-        gain_ids = plan.by_row(gains.ids)
-        if (found := lumped(plan, gain_ids)) is None:
-            return None
-        system, classes = found.system, found.classes
-        ids = array("i", map(gain_ids.__getitem__, found.members.tolist()))
-        own_gains = Amounts(ids, gains.table, bytes(map(bool, ids)))
-        own_wanted = mask_of(system.size, compress(classes.tolist(), plan.by_row(wanted)))
-        values = self._counted(system.plan(own_wanted, own_gains.support), own_gains, own_wanted, Counter())
-        return values.shared_by(plan.kept, lambda state: classes.item(plan.positions[state]))
-
-    def _counted(self, plan: Plan, gains: Gains[mpq], wanted: Mask, methods: Counter[Method]) -> "_Unreduced":
+    def _counted(
+        self, plan: Plan, gains: Gains[mpq], wanted: Mask, methods: Counter[Method] | None = None
+    ) -> "_Unreduced":
         solver = SharedDenominators(plan, *_quotients(plan, gains))
         solver.solve(plan.by_row(wanted))
-        methods += solver.methods
+        if methods is not None:
+            methods += solver.methods
         return _Unreduced(plan.kept, plan.positions.__getitem__, solver.numerators, solver.denominators)
 
     def advance(self, spec: WalkSpec) -> Position[mpq]:
@@ -178,6 +182,29 @@ class _Unreduced(Values[mpq]):
         )
 
 
+class _LumpedPlan(NamedTuple):
+    """What is to be solved, with a state for each class of bisimilar states."""
+
+    plan: Plan
+    gains: Amounts
+    wanted: Mask
+    class_of: Callable[[int], int]
+
+
+def _lumped(plan: Plan, gains: Amounts, wanted: Mask) -> _LumpedPlan | None:
+    from exactprob.linear.methods.lumping import lumped
+
+    gain_ids = plan.by_row(gains.ids)
+    if (found := lumped(plan, gain_ids)) is None:
+        return None
+    system, classes = found.system, found.classes
+    ids = array("i", map(gain_ids.__getitem__, found.members.tolist()))
+    own_gains = Amounts(ids, gains.table, bytes(map(bool, ids)))
+    own_wanted = mask_of(system.size, compress(classes.tolist(), plan.by_row(wanted)))
+    own_plan = system.plan(own_wanted, own_gains.support)
+    return _LumpedPlan(own_plan, own_gains, own_wanted, lambda state: classes.item(plan.positions[state]))
+
+
 def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple[mpz, mpz]]]:
     """The id of each row's gain, and the gains as numerators and denominators."""
     if isinstance(gains, Amounts):
@@ -193,7 +220,8 @@ def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple
 
 
 def _degree_after(spec: WalkSpec) -> int:
-    return spec.steps * max(map(sizes.degree_of, spec.coefficients.values()), default=0)
+    steps = min(spec.steps, len(spec.states)) if spec.is_acyclic else spec.steps
+    return steps * max(map(sizes.degree_of, spec.coefficients.values()), default=0)
 
 
 def _by_squaring(spec: WalkSpec) -> Position[mpq]:

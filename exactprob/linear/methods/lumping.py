@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from gmpy2 import mpq
 
 from exactprob.arrays import Array, indices, row_of_entries
 from exactprob.linear.plan import Plan
@@ -40,7 +39,7 @@ def lumped(plan: Plan, gain_ids: Sequence[int]) -> Lumped | None:
         return None
 
     builder, targets = ModelBuilder(), indices(classes[columns])
-    new_ids = {number: builder.chance_id(mpq(plan.coefficients[number])) for number in _used(ids, loops)}
+    new_ids = {number: builder.chance_id(plan.coefficients[number]) for number in _used(ids, loops)}
     for state, row in enumerate(members.tolist()):
         own = slice(plan.rows.first[row], plan.rows.first[row + 1])
         chances = [new_ids[number] for number in (*plan.rows.ids[own], plan.loops[row])]

@@ -14,6 +14,7 @@ from gmpy2 import mpq, mpz
 from exactprob.linear.derivation import Method
 from exactprob.linear.methods.elimination import IntegerMatrix
 from exactprob.linear.methods.feedback import WIDE
+from exactprob.linear.methods.field_components import last_uses
 from exactprob.linear.methods.integer_components import Sparsity, solve_component
 from exactprob.linear.plan import Plan
 from exactprob.linear.sizes import check_fraction_bits, check_total_bits
@@ -49,7 +50,9 @@ class SharedDenominators:
         segments = list(self.plan.segments(_SEGMENT))
         held = since_check = 0
         with progress("solving", self.plan.size) as advance:
-            for (rows, is_cyclic), expiring in zip(segments, self._expiring(segments, wanted), strict=True):
+            for (rows, is_cyclic), expiring in zip(
+                segments, last_uses(self.plan, segments, wanted), strict=True
+            ):
                 if is_cyclic:
                     self._solve_together(rows, expiring)
                 else:
@@ -63,15 +66,6 @@ class SharedDenominators:
                 for row in expiring:
                     self.numerators[row], self.denominators[row] = _ZERO, _ONE
                 advance(len(rows))
-
-    def _expiring(self, segments: list[tuple[range, bool]], wanted: Sequence[int]) -> list[set[int]]:
-        """For each segment, the rows that it is the last to use."""
-        needed = {row for row, mark in enumerate(wanted) if mark}
-        expiring = []
-        for rows, _ in reversed(segments):
-            expiring.append(set(self.columns[self.first[rows.start] : self.first[rows.stop]]) - needed)
-            needed |= expiring[-1]
-        return expiring[::-1]
 
     def _substitute(self, rows: Iterable[int]) -> None:
         numerators, denominators, gain_ids = self.numerators, self.denominators, self.gain_ids
