@@ -33,7 +33,8 @@ def select_targets(model: Model, target: Any, role: str = "target") -> frozenset
             return frozenset()
     if callable(target) and not is_sympy(target):
         states = enumerate(model.shown_states)
-        return frozenset(number for number, state in states if call(role, target, state))
+        found = frozenset(number for number, state in states if call(role, target, state))
+        return found.union(ending for state, ending in model.done_endings.items() if state in found)
     if isinstance(target, Iterable) and not isinstance(target, (str, bytes, tuple)):
         return frozenset().union(*(select_targets(model, each, role) for each in target))
     hint = suggestion(target, chain(model.labels, model.shown_states))
@@ -70,7 +71,14 @@ def needs_moves(reward: object) -> bool:
 def select_reward(model: Model, reward: Any) -> Reward:
     """A file's reward by name, an amount for every step, a mapping from states, or a function."""
     selected = _selected_reward(model, reward)
-    _warn_of_a_payoff(model, selected, reward)
+    if (state := _paying_loop(model, selected)) is not None:
+        warn(
+            f"the ending {mention(model.states[state])} has a move to itself with a reward, which counts "
+            "only under --discount or discount=; "
+            f"for what an ending pays once, use {_payoff_option(model)}"
+        )
+    else:
+        _warn_of_a_payoff(model, selected, reward)
     return selected
 
 
@@ -101,13 +109,32 @@ def _unknown_state(model: Model, role: str, state: State, known: Iterable[State]
     return InputError(f"a {role} names the unknown state {mention(state)}{hint}")
 
 
+def _paying_loop(model: Model, reward: Reward) -> int | None:
+    """An ending that a file or a matrix pays for its written loop. One amount for all states is a clock."""
+    if all(reward is not own for own in model.rewards.values()):
+        return None
+    by_state = reward.by_state
+    is_clock = len(by_state) == len(model.states) and len(set(by_state.values())) == 1
+    for state in sorted(model.endings):
+        for choice in filter(model.successors, model.choices(state)):
+            move = choice, state
+            is_paid = move in reward.by_move or move in reward.lotteries or choice in reward.by_choice
+            if is_paid or (state in by_state and not is_clock):
+                return state
+    return None
+
+
+def _payoff_option(model: Model) -> str:
+    return f"{'payoff=' if model.choosers else 'expected_payoff'} or --payoff"
+
+
 def _warn_of_a_payoff(model: Model, reward: Reward, written: object) -> None:
     """Model checkers often pay every state, so a file's ending counts only if nothing else earns."""
     paid = sorted(filter(reward.by_state.__contains__, model.endings)) if reward.by_state else []
     is_idle = len(paid) == len(reward.by_state) and not (
         reward.by_move or reward.by_choice or reward.each_step
     )
-    advice = f"for what an ending pays, use {'payoff=' if model.choosers else 'expected_payoff'} or --payoff"
+    advice = f"for what an ending pays, use {_payoff_option(model)}"
     if paid and (is_idle or isinstance(written, Mapping)):
         cause = f"the reward of the ending {mention(model.states[paid[0]])} is never earned"
     elif not is_idle or not callable(written):
