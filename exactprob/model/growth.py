@@ -15,7 +15,6 @@ from exactprob.errors import LimitError
 
 _SAMPLE = 4
 _MOST_IN_BATCH = 1024
-_NESTED_BYTES = 64
 _MOVE_BYTES = 200  # what a listed move takes besides its own objects
 _NUMBERS = (int, mpz, mpq)
 
@@ -44,20 +43,21 @@ class Scale:
         self.total += self._weight(sample[_SAMPLE:]) * (len(items) - _SAMPLE) // _SAMPLE
 
     def _weight(self, level: Sequence[object]) -> int:
-        """Hashing takes time too, so long numbers and deep tuples count for more than their bytes."""
-        seen, total = self._seen, 0
+        """Hashing takes time too, so long numbers and long or deep tuples count for more than their bytes."""
+        seen, total, depth = self._seen, 0, 0
         while level:
             opened: list[object] = []
             for key, each in dict(zip(map(id, level), level, strict=True)).items():
                 if key in seen:
                     if isinstance(each, tuple) and any(isinstance(item, tuple) for item in each):
-                        total += _NESTED_BYTES
+                        total += 2 * depth
                         opened.append(each)
                 elif not isinstance(each, (type, ModuleType, FunctionType)):
                     seen[key], size = each, sys.getsizeof(each)
-                    total += size + size * size // 256 if isinstance(each, _NUMBERS) else size
+                    power = 3 if isinstance(each, _NUMBERS) else 2 if isinstance(each, tuple) else 0
+                    total += size + (size**power >> 14)
                     opened.append(each)
-            level = gc.get_referents(*opened)
+            level, depth = gc.get_referents(*opened), depth + 1
         return total
 
 
