@@ -1,18 +1,15 @@
 """Where the game is after a number of steps. An ending holds it."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
-from gmpy2 import mpq
-
 from exactprob.arithmetic.rationals import read_integer
 from exactprob.linear import masks
-from exactprob.linear.domains.base import Domain
 from exactprob.linear.ladder import Nested
 from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
+from exactprob.linear.vectors import Amounts
 from exactprob.linear.walks.spec import WalkSpec
 from exactprob.model.model import Distribution
 from exactprob.questions.h_transform import HTransform
@@ -56,11 +53,13 @@ class After(Question):
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         process = self.process
-        if process.parent is None and 2 * len(self.groups) < len(process.starts):
-            by_group = {key: self._into(group, transform.domain) for key, group in self.groups.items()}
-            return self.keyed(
-                {key: each[start] for key, each in by_group.items()} for (start,) in process.starts
-            )
+        if process.parent is None and 0 < 2 * len(self.groups) < len(process.starts):
+            stops, system = process.mask(process.endings), process.system
+            by_group = [
+                transform.means_after(system, Amounts.on(process.mask(group)), self.steps, stops)
+                for group in self.groups.values()
+            ]
+            return self.keyed(dict(zip(self.groups, own, strict=True)) for own in zip(*by_group, strict=True))
         shown = process.mask(state for group in self.groups.values() for state in group)
         held = masks.intersection(shown, process.mask(process.endings))
         return self.keyed(self._from(start, shown, held, transform) for start in process.starts)
@@ -68,15 +67,6 @@ class After(Question):
     def estimate(self, sampler: Sampler) -> Estimates:
         games = sampler.play(self.process, self.process.mask(self.process.endings), self.steps)
         return {"after": played_shares(sampler, self.groups, Counter(game.last for game in games))}
-
-    def _into(self, group: Sequence[int], domain: Domain[Scalar]) -> dict[int, Scalar]:
-        """By start, from walks against the moves. The group's endings also keep what came earlier."""
-        process, wanted = self.process, self.process.start_mask
-        backwards, one, zero = process.system.transposed, mpq(1), domain.zero
-        now = domain.advance(WalkSpec(backwards, dict.fromkeys(group, one), self.steps, wanted)).spread
-        held = dict.fromkeys(filter(process.endings.__contains__, group), one)
-        earlier = domain.advance(WalkSpec(backwards, held, self.steps, wanted, wanted)).totals
-        return {state: now.get(state, zero) + earlier.get(state, zero) for state in masks.members(wanted)}
 
     def _from(
         self, start: Distribution, shown: Mask, held: Mask, transform: HTransform[Scalar]

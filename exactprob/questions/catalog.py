@@ -18,6 +18,7 @@ from exactprob.questions.quantile import Quantile
 from exactprob.questions.question import Question
 from exactprob.questions.returns import Return
 from exactprob.questions.reward import TotalReward
+from exactprob.questions.score_question import ScoreQuestion
 from exactprob.questions.stationary import Stationary
 from exactprob.questions.steps import Steps, Variance
 from exactprob.questions.summary import Summary
@@ -27,7 +28,7 @@ QUESTIONS: dict[str, type[Question]] = {
     kind.name: kind
     for kind in (
         *(Probability, Endings, Likeliest, Steps, Variance, TotalReward, Stationary),
-        *(After, Lengths, Quantile, Generating, Visits, Return, Payoff),
+        *(After, Lengths, Quantile, Generating, Visits, Return, Payoff, ScoreQuestion),
     )
 }
 OPTIONS = {option.name: option for kind in QUESTIONS.values() for option in kind.takes}

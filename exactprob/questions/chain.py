@@ -6,10 +6,9 @@ from typing import Any, Self, TypeAlias
 
 from gmpy2 import mpq
 
-from exactprob import limits
 from exactprob.errors import InputError
 from exactprob.linear import masks
-from exactprob.model.exploration import Step, explore, sure_start
+from exactprob.model.exploration import Step, explore, explore_each, sure_start
 from exactprob.model.model import Model
 from exactprob.model.selection import select_targets
 from exactprob.model.states import State, is_hashable, mention
@@ -17,10 +16,11 @@ from exactprob.model.turns import Moves
 from exactprob.questions.after import After
 from exactprob.questions.conditioned_model import written_out
 from exactprob.questions.endings import Endings, Never
-from exactprob.questions.finishing import as_python, read_form
+from exactprob.questions.finishing import as_python, by_start, read_form
 from exactprob.questions.generating import Generating
 from exactprob.questions.lengths import Lengths
 from exactprob.questions.likeliest import Likeliest
+from exactprob.questions.matrix import transition_matrix
 from exactprob.questions.payoff import Payoff
 from exactprob.questions.probability import Probability
 from exactprob.questions.process import Process
@@ -28,6 +28,8 @@ from exactprob.questions.quantile import Quantile
 from exactprob.questions.question import Question
 from exactprob.questions.returns import Return
 from exactprob.questions.reward import TotalReward
+from exactprob.questions.score import Score
+from exactprob.questions.score_question import ScoreQuestion
 from exactprob.questions.stationary import Stationary
 from exactprob.questions.steps import Steps, Variance
 from exactprob.questions.visits import Visits
@@ -36,7 +38,7 @@ By: TypeAlias = Callable[[Any], Hashable] | None
 
 
 class Chain:
-    """A game of chance with finitely many states.
+    """A game of chance with finitely many states: a Markov chain, whose absorbing states are its endings.
 
     `step(state)` gives the next states and their chances, as a mapping or as pairs, and nothing at an
     ending. States are any hashable values. Chances are int, Fraction, mpq, Decimal, text or SymPy
@@ -46,18 +48,47 @@ class Chain:
     SymPy expressions when the input has symbols; and `math.inf` for an infinite mean. A target is a state, a
     file's label, a predicate on states, or a list or set of those. `by` is a function of the state, and adds
     up the states of each of its values. A chain with several starts answers with a dict keyed by them.
+
+    >>> ruin = Chain(2, lambda purse: {purse + 1: "1/3", purse - 1: "2/3"} if 0 < purse < 4 else None)
+    >>> ruin.probability(4), ruin.probability(4, mod=7), ruin.expected_steps(digits=3)
+    (mpq(1,5), 3, '3.600')
+    >>> ruin.endings()
+    {4: mpq(1,5), 0: mpq(4,5)}
     """
 
     __slots__ = ("_process",)
     _process: Process
 
-    def __init__(self, start: State, step: Step, *, max_states: int = limits.MAX_STATES) -> None:
-        self._process = Process.of(explore(sure_start(start), step, max_states))
+    def __init__(
+        self, start: State, step: Step, *, max_states: int | None = None, compiled: bool | None = None
+    ) -> None:
+        self._process = Process.of(explore(sure_start(start), step, max_states, compiled=compiled))
 
     @classmethod
-    def from_distribution(cls, starts: Moves, step: Step, *, max_states: int = limits.MAX_STATES) -> Self:
+    def from_distribution(
+        cls, starts: Moves, step: Step, *, max_states: int | None = None, compiled: bool | None = None
+    ) -> Self:
         """A chain whose first state is drawn from `{state: chance}`. The draw is not a step."""
-        return cls._of(Process.of(explore(starts, step, max_states)))
+        return cls._of(Process.of(explore(starts, step, max_states, compiled=compiled)))
+
+    @classmethod
+    def from_starts(
+        cls,
+        states: Iterable[State],
+        step: Step,
+        *,
+        max_states: int | None = None,
+        compiled: bool | None = None,
+    ) -> Self:
+        """A chain explored from each of the states. Its answers are dicts by start.
+
+        >>> def step(left):
+        ...     return {left - 1: "1/2", left: "1/2"} if left else None
+        >>> Chain.from_starts([1, 3], step).expected_steps()
+        {1: mpq(2,1), 3: mpq(6,1)}
+        """
+        model = explore_each(states, step, max_states, compiled=compiled)
+        return cls._of(Process(model, model.starts, is_by_start=True))
 
     @classmethod
     def from_matrix(
@@ -74,6 +105,9 @@ class Chain:
 
         A row holds the chances out of one state, or with `by_columns` a column does. The start is by
         default the first state. Floats are read as a file's decimals are.
+
+        >>> Chain.from_matrix([[0.9, 0.1], [0.3, 0.7]], ["dry", "wet"]).stationary()
+        {'dry': mpq(3,4), 'wet': mpq(1,4)}
         """
         from exactprob.formats.matrices import matrix_model
 
@@ -84,20 +118,43 @@ class Chain:
 
     @property
     def states(self) -> tuple[State, ...]:
-        return tuple(compress(self._process.model.states, self._process.present))
+        return tuple(compress(self._process.model.shown_states, self._process.present))
+
+    def matrix(self, states: Iterable[State] | None = None) -> Any:
+        """The transition matrix in SymPy, in the order of `states`. An ending stays put.
+
+        Fewer than all the states give their rows and columns alone.
+
+        >>> Chain("roll", {"roll": {"six": "1/6", "roll": "5/6"}}.get).matrix().tolist()
+        [[5/6, 1/6], [0, 1]]
+        """
+        return transition_matrix(self._process, states)
 
     def given(self, target: object) -> Self:
-        """The chain of those games that reach the target. It ends there."""
+        """The chain of those games that reach the target. It ends there.
+
+        >>> die = Chain("roll", {"roll": {"roll": "2/6", "six": "1/6", "odd": "3/6"}}.get)
+        >>> die.given("six").expected_steps()
+        mpq(3,2)
+        """
         return self._of(self._process.given(select_targets(self._process.model, target)))
 
     def from_states(self, states: object = None) -> Self:
-        """The same chain with each of these states, by default all, as a start. Name them as targets."""
+        """The same chain with each of these states, by default all, as a start. Name them as targets.
+
+        >>> Chain(2, {2: {1: 1}, 1: {0: "1/2", 1: "1/2"}}.get).from_states().expected_steps()
+        {2: mpq(3,1), 1: mpq(2,1), 0: mpq(0,1)}
+        """
         return self._of(started_from(self._process, states))
 
     def probability(
         self, target: object, *, within: int | None = None, mod: int | None = None, digits: int | None = None
     ) -> Any:
-        """The chance of ever reaching the target, or of doing so in at most `within` steps."""
+        """The chance of ever reaching the target, or of doing so in at most `within` steps.
+
+        >>> Chain("roll", {"roll": {"six": "1/6", "roll": "5/6"}}.get).probability("six", within=4)
+        mpq(671,1296)
+        """
         return self._ask(Probability, mod, digits, target=target, within=within)
 
     def endings(self, *, mod: int | None = None, digits: int | None = None, by: By = None) -> Any:
@@ -139,6 +196,10 @@ class Chain:
         Each step earns `reward`: an amount, a mapping or function of the state that it leaves, a function
         of that state and the next, or the name of a file's reward. An ending takes no step and earns nothing.
         With a `discount` g, what step t earns counts g^t times, and a written loop goes on earning.
+
+        >>> coin = Chain("toss", {"toss": {"heads": "1/2", "toss": "1/2"}}.get)
+        >>> coin.expected_reward(3), coin.expected_reward(3, discount=0.5)
+        (mpq(6,1), mpq(4,1))
         """
         return self._ask(
             TotalReward, mod, digits, reward=reward, target=target, within=within, discount=discount
@@ -147,6 +208,25 @@ class Chain:
     def expected_payoff(self, payoff: object, *, mod: int | None = None, digits: int | None = None) -> Any:
         """The mean of a mapping or function of the ending. Endless play pays 0."""
         return self._ask(Payoff, mod, digits, payoff=payoff)
+
+    def score(
+        self,
+        *,
+        reward: object = None,
+        payoff: object = None,
+        target: object = None,
+        within: int | None = None,
+    ) -> Score:
+        """The total reward until the game stops, plus the payoff of the state that it stops in.
+
+        It stops at an ending, at the target, or after `within` steps, when any state may be paid.
+
+        >>> die = Chain("roll", {"roll": {"six": "1/6", "roll": "5/6"}}.get)
+        >>> die.score(reward=2, payoff={"six": -1}).distribution(up_to=3)
+        {1: mpq(1,6), 3: mpq(5,36)}
+        """
+        options = {"reward": reward, "payoff": payoff, "target": target, "within": within}
+        return Score(ScoreQuestion.ask(self._process, options))
 
     def stationary(self, *, mod: int | None = None, digits: int | None = None, by: By = None) -> Any:
         """The long-run share of time in each state, from the start. It is a time average."""
@@ -193,7 +273,7 @@ class Chain:
         return self._ask(Return, mod, digits, target=state)
 
     def __repr__(self) -> str:
-        return f"<Chain of {self._process.present.count(1):,} states>"
+        return f"<Chain of {self._process.shown.count(1):,} states>"
 
     @classmethod
     def _of(cls, process: Process) -> Self:
@@ -205,12 +285,8 @@ class Chain:
         process, form = self._process, read_form(mod, digits)
         question = kind.ask(process, options)
         is_symbolic = question.cost.is_symbolic
-        answers = [as_python(answer[kind.name], form, is_symbolic) for answer in question.answers(form)]
-        return (
-            dict(zip(map(process.start_state, process.starts), answers, strict=True))
-            if process.is_by_start
-            else answers[0]
-        )
+        answers = [answer[kind.name] for answer in question.answers(form)]
+        return by_start(process, [as_python(each, form, is_symbolic) for each in answers])
 
 
 def chain_of(model: Model) -> Chain:
@@ -230,10 +306,10 @@ def started_from(process: Process, states: object) -> Process:
     """The starts keep the order in which they were named."""
     model = process.model
     if states is None:
-        return process.from_states(masks.members(process.present))
+        return process.from_states(masks.members(process.shown))
     is_one = isinstance(states, (str, bytes)) or (is_hashable(states) and states in model.numbers)
     named = states if isinstance(states, Iterable) and not is_one else [states]
-    starts = dict.fromkeys(state for each in named for state in sorted(select_targets(model, each)))
+    starts = dict.fromkeys(state for each in named for state in sorted(select_targets(model, each, "start")))
     possible = list(filter(process.possible.__getitem__, starts))
     if not possible:
         cause = (

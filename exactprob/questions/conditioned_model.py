@@ -1,5 +1,6 @@
 """A process as a model of its own, with the conditioned chances written out, for files and diagrams."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from gmpy2 import mpq
@@ -9,11 +10,12 @@ from exactprob.linear import masks
 from exactprob.linear.domains.exact import Formulas, Fractions
 from exactprob.model.builder import ModelBuilder
 from exactprob.model.model import Model, Reward
-from exactprob.questions.h_transform import HTransform
+from exactprob.questions.h_transform import Entry, HTransform
 from exactprob.questions.process import Process
 
 
 def written_out(process: Process) -> Model:
+    process = process.expanded
     model = process.model
     weights = HTransform(process, Formulas() if model.formulas else Fractions()).chances
     if weights is None:
@@ -32,19 +34,20 @@ def written_out(process: Process) -> Model:
         total = sum((chance * chances[state] for state, chance in start.items()), mpq(0))
         starts.append({numbers[state]: simplest(start[state] * chances[state] / total) for state in start})
 
+    moving = numbers.keys() - process.endings
+
+    def by_move(entries: Mapping[tuple[int, int], Entry]) -> dict[tuple[int, int], Entry]:
+        return {
+            (numbers[s], numbers[t]): each for (s, t), each in entries.items() if s in moving and t in numbers
+        }
+
     def renumbered(reward: Reward) -> Reward:
-        moving = numbers.keys() - process.endings
-        return Reward(
-            {numbers[state]: amount for state, amount in reward.by_state.items() if state in moving},
-            {
-                (numbers[s], numbers[t]): amount
-                for (s, t), amount in reward.by_move.items()
-                if s in moving and t in numbers
-            },
-            each_step=reward.each_step,
+        by_state = {numbers[state]: amount for state, amount in reward.by_state.items() if state in moving}
+        return replace(
+            reward, by_state=by_state, by_move=by_move(reward.by_move), lotteries=by_move(reward.lotteries)
         )
 
-    return builder.build(
+    written = builder.build(
         [model.states[state] for state in chances],
         starts,
         labels={
@@ -52,4 +55,11 @@ def written_out(process: Process) -> Model:
             for name, states in model.labels.items()
         },
         rewards={name: renumbered(reward) for name, reward in model.rewards.items()},
+    )
+    return replace(
+        written,
+        default_reward=model.default_reward and renumbered(model.default_reward),
+        done_endings={
+            numbers[s]: numbers[t] for s, t in model.done_endings.items() if numbers.keys() >= {s, t}
+        },
     )

@@ -35,7 +35,15 @@ def with_loops_played(model: Model) -> Model:
 
 def discounted(model: Model, discount: mpq) -> Model:
     """Its rows add up to the discount. A step's mean reward is still that of the original chances."""
-    return _changed(model, chances=[chance * discount for chance in model.chances])
+    chances = [chance * discount for chance in model.chances]
+    if not model.has_hidden:
+        return _changed(model, chances=chances)
+    import numpy as np
+
+    # A hidden state takes no step, so its moves keep their chances.
+    ids = model.chance_ids[:]
+    np.asarray(ids)[model.first_move[model.first_choice[model.shown]] :] += len(chances) - 1
+    return _changed(model, chances=[*chances, *model.chances[1:]], chance_ids=ids)
 
 
 def _changed(model: Model, **fields: object) -> Model:

@@ -24,6 +24,7 @@ class Endings(Question):
     name = "endings"
     takes = (TARGET, BY)
     labels: ClassVar = {"endings": ("ending", "chance"), "never": ("never ends",)}
+    skips_hidden = True
     stops_at_endings = True
     method = "A chance that is not derived here is what the others leave of 1."
 
@@ -68,6 +69,7 @@ class Endings(Question):
 class Never(Question):
     name = "never"
     labels: ClassVar = {"never": ("never ends",)}
+    skips_hidden = True
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         system = self.process.system

@@ -1,6 +1,6 @@
 """Answers in the types that Python users get."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from exactprob.arithmetic.decimals import RoundedText, check_places
@@ -9,6 +9,7 @@ from exactprob.arithmetic.residues import check_prime
 from exactprob.errors import InputError, NoResidueError
 from exactprob.linear.ladder import Finished, Form, Infinity, Missing, Nested
 from exactprob.model.states import mention
+from exactprob.questions.process import Process
 
 
 def read_form(mod: object, digits: object) -> Form:
@@ -32,3 +33,10 @@ def as_python(
     if isinstance(answer, str):
         return RoundedText(answer)
     return answer if isinstance(answer, int) else as_mpq_or_sympy(answer, is_symbolic)
+
+
+def by_start(process: Process, answers: Sequence[object]) -> Any:
+    """The one answer, or with several starts a dict of them."""
+    if not process.is_by_start:
+        return answers[0]
+    return dict(zip(map(process.start_state, process.starts), answers, strict=True))

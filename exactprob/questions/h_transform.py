@@ -22,6 +22,7 @@ from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts, Computed, Values
 from exactprob.linear.walks.spec import WalkSpec
 from exactprob.model.model import Distribution
+from exactprob.questions.amounts import as_dict
 from exactprob.questions.process import Process
 
 Entry = TypeVar("Entry")
@@ -51,14 +52,9 @@ class HTransform(Generic[Scalar]):
         """The amounts, each times its state's h."""
         if self.chances is None:
             return amounts
-        support, embed = masks.intersection(amounts.support, self.process.present), self.domain.embed
-        if list(amounts.table) == [0, 1]:
-            return self.chances.only(support)
-        return Computed(
-            support,
-            lambda state: self.weighted(state, embed(amounts.table[amounts.ids[state]])),
-            self.domain.zero,
-        )
+        if len(amounts.table) == 2 and amounts.table[1] == 1:
+            return self.chances.only(masks.intersection(amounts.support, self.process.present))
+        return self.domain.combination([(amounts, self.chances.only(self.process.present))])
 
     def scaled(self, start: Distribution, number: Scalar) -> Scalar:
         """A weighted sum over the games from a start, divided by that start's h."""
@@ -93,6 +89,33 @@ class HTransform(Generic[Scalar]):
             )
             means.append(self.scaled(start, domain.total(earned)))
         return means
+
+    def means_after(self, system: System, amounts: Amounts, steps: int, stops: Mask) -> list[Scalar]:
+        """For each start, the mean amount of the state after that many steps. The stops hold the game."""
+        domain, starts, held = self.domain, self.process.starts, masks.intersection(stops, amounts.support)
+        if self.chances is None and len(starts) > 1:
+            wanted, means = self.process.start_mask, [domain.zero] * len(starts)
+            for factor, shares in _as_shares(amounts):
+                now = domain.advance(WalkSpec(system.transposed, shares, steps, wanted)).spread
+                stopped = {state: share for state, share in shares.items() if held[state]}
+                earlier = domain.advance(WalkSpec(system.transposed, stopped, steps, wanted, wanted)).totals
+                for place, (state,) in enumerate(starts):
+                    share = now.get(state, domain.zero) + earlier.get(state, domain.zero)
+                    means[place] += domain.embed(factor) * share
+            return means
+        paid = {
+            state: self.weighted(state, domain.embed(amount)) for state, amount in as_dict(amounts).items()
+        }
+        walks = (self.settled(WalkSpec(system, start, steps, amounts.support, held)) for start in starts)
+        return [
+            self.scaled(start, domain.total(amount * paid[s] for s, amount in walk.items() if s in paid))
+            for start, walk in zip(starts, walks, strict=True)
+        ]
+
+    def settled(self, spec: WalkSpec) -> dict[int, Scalar]:
+        """Where a walk stands in the end, if its totalled states are absorbing and keep what reaches them."""
+        spread, totals = self.domain.advance(spec)
+        return {**spread, **{s: total + spread[s] if s in spread else total for s, total in totals.items()}}
 
     def arrivals(self, stops: frozenset[int], steps: int) -> Iterator[Sequence[Scalar]]:
         """For step 0, 1, ..., `steps`, each start's chance of first being at a stop then."""
@@ -143,7 +166,7 @@ class HTransform(Generic[Scalar]):
 
 def _as_shares(amounts: Amounts) -> Iterator[tuple[Exact, Mapping[int, Exact]]]:
     """The amounts as a sum of multiples of vectors whose numbers are from 0 to 1, as a walk needs them."""
-    by_state = {state: amounts.table[amounts.ids[state]] for state in masks.members(amounts.support)}
+    by_state = as_dict(amounts)
     if any(isinstance(amount, Formula) for amount in amounts.table):
         yield mpq(1), by_state
         return

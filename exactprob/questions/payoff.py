@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar, Self
 
 from gmpy2 import mpq
@@ -12,6 +13,8 @@ from exactprob.linear.derivation import Unknown
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.vectors import Amounts
 from exactprob.model.selection import select_payoff
+from exactprob.model.tables import formulas_in
+from exactprob.questions.amounts import amounts_on
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.options import TARGET, Option, Options
 from exactprob.questions.process import Process
@@ -28,6 +31,7 @@ class Payoff(Question):
     takes = (TARGET, PAYOFF)
     needs = PAYOFF, "a payoff needs what the endings pay, as in --payoff win=10"
     labels: ClassVar = {"payoff": ("expected payoff",)}
+    skips_hidden = True
     stops_at_endings = is_for_games = True
 
     amounts: Mapping[int, Exact] = field(default_factory=dict)
@@ -35,24 +39,30 @@ class Payoff(Question):
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         targets = read_targets(process, options)
-        stops = frozenset(filter(process.present.__getitem__, process.endings | process.stops(targets)))
-        # A mapping may also name the endings that a condition has ruled out.
-        named = (
-            stops | process.model.endings | process.condition
-            if isinstance(options.get("payoff"), Mapping)
-            else stops
-        )
-        amounts = select_payoff(process.model, options.get("payoff"), named)
-        return cls(process, targets, {state: amounts[state] for state in stops.intersection(amounts)})
+        stops = process.endings | process.stops(targets)
+        return cls(process, targets, read_payoff(process, options.get("payoff"), stops))
 
     @property
     def formulas(self) -> list[Formula]:
-        return [amount for amount in self.amounts.values() if isinstance(amount, Formula)]
+        return formulas_in(self._gains.table)
+
+    @cached_property
+    def _gains(self) -> Amounts:
+        return amounts_on(self.amounts, self.process.present)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        system, amounts = self.process.stopped_at(self.stops), Amounts.of(self.process.size, self.amounts)
-        return self.keyed(transform.means(system, amounts, MEAN_PAYOFF))
+        return self.keyed(transform.means(self.process.stopped_at(self.stops), self._gains, MEAN_PAYOFF))
 
     def estimate(self, sampler: Sampler) -> Estimates:
         paid = (as_float(self.amounts.get(game.last, mpq(0))) for game in self.played(sampler))
         return {"payoff": sampler.mean(Counter(paid))}
+
+
+def read_payoff(process: Process, payoff: object, stops: frozenset[int]) -> Mapping[int, Exact]:
+    """What each of the stops pays, without zeros."""
+    paid = frozenset(filter(process.present.__getitem__, stops))
+    if not isinstance(payoff, Mapping):
+        return select_payoff(process.model, payoff, paid)
+    # A mapping may also name the endings that a condition has ruled out.
+    amounts = select_payoff(process.model, payoff, stops | process.model.endings | process.condition)
+    return {state: amounts[state] for state in paid.intersection(amounts)}

@@ -20,6 +20,7 @@ class Probability(Question):
     takes = (TARGET, WITHIN)
     needs = TARGET, "a probability needs a target"
     labels: ClassVar = {"probability": ("probability",)}
+    skips_hidden = True
     is_for_games = True
 
     within: int | None = None

@@ -13,7 +13,9 @@ from exactprob.linear.ladder import CostEstimate
 from exactprob.linear.masks import Mask
 from exactprob.linear.system import System
 from exactprob.model.model import Distribution, Model
+from exactprob.model.ranges import expanded
 from exactprob.model.states import State, mention
+from exactprob.model.tables import longest_denominator
 
 # Up to these, even a fraction takes only milliseconds.
 _LIGHT_MOVES = 1_500
@@ -60,6 +62,18 @@ class Process:
         return self.possible if self.parent is None else self.system.reachable(self.start_mask)
 
     @cached_property
+    def shown(self) -> Mask:
+        """Those present that are not the hidden states of a `Between`. Only these take a step."""
+        return (
+            masks.intersection(self.present, self.model.shown_mask) if self.model.has_hidden else self.present
+        )
+
+    @property
+    def expanded(self) -> "Process":
+        """With each `Between` written out. The shown states keep their numbers."""
+        return self._expanded if self.model.has_hidden else self
+
+    @cached_property
     def endings(self) -> frozenset[int]:
         if self.parent is None:
             return self.model.endings
@@ -77,7 +91,7 @@ class Process:
 
     @cached_property
     def trapped(self) -> Mask:
-        """The states that lead to no ending."""
+        """The states that lead to no absorbing state."""
         return masks.difference(self.present, self.system.leading_to(self.mask(self.endings)))
 
     @cached_property
@@ -86,6 +100,10 @@ class Process:
 
     def mask(self, states: Iterable[int]) -> Mask:
         return masks.mask_of(self.size, states)
+
+    def moving(self, stops: frozenset[int]) -> Mask:
+        """The states that take a step before the stops."""
+        return masks.difference(self.shown, self.mask(stops))
 
     def stops(self, targets: frozenset[int] | None) -> frozenset[int]:
         """The targets that can count, or with none the endings."""
@@ -123,12 +141,19 @@ class Process:
         return self.model.states[next(iter(start))]
 
     def cost(
-        self, steps: int = 0, formulas: Sequence[Formula] = (), discount: mpq | None = None
+        self,
+        steps: int = 0,
+        formulas: Sequence[Formula] = (),
+        discount: mpq | None = None,
+        unfolded: tuple[int, int] | None = None,
     ) -> CostEstimate:
-        """For a question that takes that many steps, and has those formulas of its own."""
-        moves, bits = len(self.model.targets), self._longest_chance
-        bits += 0 if discount is None else discount.denominator.bit_length()
-        fraction_bits = (self.size + steps * min(len(self.model.chances), 64)) * bits
+        """For a question that takes that many steps, and has those formulas of its own.
+
+        `unfolded` counts the states and moves of a system that it solves in place of the chain's.
+        """
+        size, moves = unfolded or (self.size, len(self.model.targets))
+        bits = self._longest_chance + (0 if discount is None else discount.denominator.bit_length())
+        fraction_bits = (size + steps * min(len(self.model.chances), 64)) * bits
         is_light = moves <= _LIGHT_MOVES and fraction_bits <= _LIGHT_BITS and steps * moves <= _LIGHT_STEPPING
         return CostEstimate(is_light, fraction_bits, bool(self.model.formulas or formulas))
 
@@ -139,14 +164,16 @@ class Process:
         return started
 
     @cached_property
+    def _expanded(self) -> "Process":
+        return replace(self, model=expanded(self.model), parent=self.parent and self.parent.expanded)
+
+    @cached_property
     def _stopped(self) -> dict[frozenset[int], System]:
         return {}
 
     @cached_property
     def _longest_chance(self) -> int:
-        return max(
-            int(chance.denominator.bit_length()) for chance in self.model.chances if type(chance) is mpq
-        )
+        return longest_denominator(self.model.chances)
 
 
 def scaled(system: System, factor: Exact) -> System:

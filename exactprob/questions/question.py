@@ -45,10 +45,15 @@ class Question(ABC):
     method: ClassVar[str] = ""  # what a derivation adds to the equations
     stops_at_endings: ClassVar[bool] = False  # even where there is a target
     is_formula: ClassVar[bool] = False  # even where the chain has no symbol
+    skips_hidden: ClassVar[bool] = False  # whether `solve` lets the hidden states of a Between take no step
     is_for_games: ClassVar[bool] = False  # whether best play has such an objective
 
     process: Process
     targets: frozenset[int] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.skips_hidden or self.horizon is not None:
+            object.__setattr__(self, "process", self.process.expanded)
 
     @classmethod
     def ask(cls, process: Process, options: Options) -> Self:
@@ -108,8 +113,8 @@ class Question(ABC):
         self.check_places(form.places)
         return self._answers(form, record)
 
-    def check_places(self, places: int | None) -> None:
-        count = self.width * len(self.process.starts)
+    def check_places(self, places: int | None, width: int = 1) -> None:
+        count = max(width, self.width) * len(self.process.starts)
         if places and count * places > limits.MAX_TOTAL_DIGITS:
             raise LimitError(
                 f"{count:,} numbers of {places:,} places are over the limit of "
@@ -131,7 +136,7 @@ class Question(ABC):
         """The recurrent classes that a game may enter and then never stop."""
         process, system = self.process, self.process.stopped_at(self.stops)
         stopping = system.leading_to(process.mask(self.stops | process.endings))
-        trapped = masks.difference(system.reachable(process.start_mask), stopping)
+        trapped = masks.difference(system.reachable(process.start_mask), stopping) if 0 in stopping else b""
         return system.closed_classes(trapped) if 1 in trapped else []
 
     def played(self, sampler: Sampler, counts_visits: bool = False) -> Iterator[Played]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from exactprob.errors import InputError
-from exactprob.linear import masks
 from exactprob.linear.ladder import Infinity, Nested
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.vectors import Amounts
@@ -23,6 +22,7 @@ class Return(Question):
     name = "return"
     needs = TARGET, "a return needs its state as the target, as in --target dry"
     labels: ClassVar = {"return": ("mean return time",)}
+    skips_hidden = True
     method = "The return takes one step, and then the mean number of steps left from where that leads."
 
     @classmethod
@@ -55,5 +55,5 @@ class Return(Question):
         # Under a condition every game ends, so this also covers all that would need weights.
         if any(map(may_miss(process, system, self.stops).__getitem__, following)):
             return Infinity.PLUS
-        each_step = Amounts.on(masks.complement(process.mask(self.stops)))
+        each_step = Amounts.on(process.moving(self.stops))
         return transform.mean(following, domain.solve(system, each_step, process.mask(following), STEPS)) + 1

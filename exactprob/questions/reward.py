@@ -16,10 +16,12 @@ from exactprob.linear.domains.exact import Formulas, Fractions
 from exactprob.linear.ladder import CostEstimate, Infinity
 from exactprob.linear.masks import Mask
 from exactprob.linear.scalars import Scalar
+from exactprob.linear.system import System
 from exactprob.linear.vectors import Amounts, Listed
 from exactprob.model.model import Reward
-from exactprob.model.selection import select_reward
+from exactprob.model.selection import needs_moves, select_reward
 from exactprob.model.states import mention
+from exactprob.questions.amounts import as_dict, earned_by_state
 from exactprob.questions.discounts import read_discount, with_loops_played
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.options import TARGET, WITHIN, Option, Options
@@ -40,6 +42,7 @@ class TotalReward(Question):
     name = "reward"
     takes = (TARGET, REWARD, WITHIN, DISCOUNT)
     labels: ClassVar = {"reward": ("expected reward",)}
+    skips_hidden = True
     stops_at_endings = is_for_games = True
 
     reward: Reward = field(default_factory=Reward)
@@ -49,6 +52,8 @@ class TotalReward(Question):
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         discount = read_discount(options.get("discount"))
+        if discount is not None or needs_moves(options.get("reward")):
+            process = process.expanded
         if discount is not None and process.parent is None:
             process = replace(process, model=with_loops_played(process.model))
         targets, reward = read_targets(process, options), select_reward(process.model, options.get("reward"))
@@ -70,16 +75,17 @@ class TotalReward(Question):
         return super().settings() + [("discount ", self.discount)] * (self.discount is not None)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        process, system = self.process, self.process.stopped_at(self.stops)
-        gains = self._gains(transform)
-        if self.discount is not None:
-            system = scaled(system, self.discount)
         if self.within is not None:
-            return self.keyed(transform.means_within(system, gains, self.within))
+            return self.keyed(self.means(transform))
+        process, system, gains = self.process, self._system, self._gains(transform)
         totals = list(zip(process.starts, self._infinities, strict=True))
         wanted = process.mask(state for start, infinity in totals if infinity is None for state in start)
         values = transform.domain.solve(system, gains, wanted, MEAN_REWARD)
         return self.keyed(infinity or transform.mean(start, values) for start, infinity in totals)
+
+    def means(self, transform: HTransform[Scalar]) -> list[Scalar]:
+        """For each start, within the steps."""
+        return transform.means_within(self._system, self._gains(transform), self.within or 0)
 
     def estimate(self, sampler: Sampler) -> Estimates:
         final = [*self.stops]
@@ -98,24 +104,31 @@ class TotalReward(Question):
     def _earns(self, states: list[int]) -> bool:
         reward, successors = self.reward, self.process.system.rows.successors
         return any(
-            reward.each_step + reward.by_state.get(state, 0) + reward.by_move.get((state, target), 0)
+            reward.each_step + reward.by_state.get(state, 0) + amount
             for state in states
             for target in successors(state)
+            for _, amount in reward.lottery(state, target)
+            if self._moving[state]
         )
 
     @cached_property
+    def _system(self) -> System:
+        system = self.process.stopped_at(self.stops)
+        return system if self.discount is None else scaled(system, self.discount)
+
+    @cached_property
     def _moving(self) -> Mask:
-        return masks.difference(self.process.present, self.process.mask(self.stops))
+        return self.process.moving(self.stops)
 
     @cached_property
     def _earned(self) -> Amounts:
         """The mean of one step from each state. Under a condition, `_gains` adds the moves' rewards."""
         reward, moving = self.reward, self._moving
-        if reward.each_step:
-            return Amounts.on(moving, reward.each_step)
-        earned = {state: amount for state, amount in reward.by_state.items() if moving[state]}
-        for state in self._paid_moves if self.process.parent is None else ():
-            paid = (chance * amount for _, chance, amount in self._paid_moves[state])
+        if self.process.parent is not None or not self._paid_moves:
+            return earned_by_state(reward, moving)
+        earned = as_dict(earned_by_state(reward, moving))
+        for state, moves in self._paid_moves.items():
+            paid = (chance * amount for _, chance, amount in moves)
             earned[state] = simplest(sum(paid, earned.get(state, mpq(0))))
         return Amounts.of(len(moving), earned)
 

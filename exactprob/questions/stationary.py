@@ -28,6 +28,7 @@ class Stationary(Question):
     name = "stationary"
     takes = (TARGET, BY)
     labels: ClassVar = {"stationary": ("state", "long-run share")}
+    skips_hidden = True
     method = "A state's share is its part of its closed class's visits, times the chance of that class."
 
     groups: Groups = field(default_factory=dict)
@@ -55,6 +56,7 @@ class Stationary(Question):
                 state: chance * within[state] if len(states) > 1 else chance
                 for states, chance in zip(classes, chances, strict=True)
                 for state in states
+                if state < process.model.shown
             }
             answers.append(
                 {
@@ -69,7 +71,7 @@ def shown_groups(process: Process, options: Options) -> Groups:
     """All the chain's states, or those that the target picks."""
     targets = read_targets(process, options)
     return read_groups(
-        process, masks.members(process.present) if targets is None else sorted(targets), options.get("by")
+        process, masks.members(process.shown) if targets is None else sorted(targets), options.get("by")
     )
 
 
@@ -85,7 +87,7 @@ def shares_within(
     visits = domain.solve(arrivals, Amounts.on(anchors), inside, VISITS_PER_RETURN)
     shares = {}
     for states in classes:
-        counts = [visits[state] for state in states]
+        counts = [visits[state] if state < process.model.shown else domain.zero for state in states]
         scale = 1 / domain.total(counts)
         shares.update({state: count * scale for state, count in zip(states, counts, strict=True)})
     return shares

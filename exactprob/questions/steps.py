@@ -23,6 +23,7 @@ SUMMED_STEPS = Unknown("u", "the mean sum of the steps left, counted afresh befo
 class Steps(Question):
     name = "steps"
     labels: ClassVar = {"steps": ("mean length",)}
+    skips_hidden = True
     is_for_games = True
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
@@ -36,6 +37,7 @@ class Steps(Question):
 class Variance(Question):
     name = "variance"
     labels: ClassVar = {"variance": ("variance of the length",)}
+    skips_hidden = True
     method = "At the start the mean square of the steps is 2u - t, and the variance is that less t squared."
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
@@ -55,10 +57,11 @@ def moments(
     wanted = process.mask(
         state for start, ends in zip(process.starts, finite, strict=True) if ends for state in start
     )
-    each_step = transform.gains(Amounts.on(masks.complement(process.mask(stops))))
+    each_step = transform.gains(Amounts.on(process.moving(stops)))
     steps = domain.solve(system, each_step, system.reachable(wanted) if with_variance else wanted, STEPS)
     # A game of T steps has T, T - 1, ..., 1 steps left on the way, which add up to (T^2 + T) / 2.
-    summed = domain.solve(system, steps, wanted, SUMMED_STEPS) if with_variance else None
+    left = steps.only(process.shown) if process.model.has_hidden else steps
+    summed = domain.solve(system, left, wanted, SUMMED_STEPS) if with_variance else None
     answers: list[Answer[Scalar]] = []
     for start, ends in zip(process.starts, finite, strict=True):
         if not ends:

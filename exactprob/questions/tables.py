@@ -1,14 +1,13 @@
 """The rows of an answer that is a table: single states, or groups of them."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import TypeAlias, cast
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 from exactprob import limits
 from exactprob.arithmetic.rationals import about
-from exactprob.errors import InputError, LimitError, a_type
-from exactprob.model.selection import call
-from exactprob.model.states import is_hashable, mention
+from exactprob.errors import LimitError
+from exactprob.model.selection import group_states
 from exactprob.questions.process import Process
 from exactprob.questions.sampling import Sampler
 
@@ -18,20 +17,11 @@ Groups: TypeAlias = Mapping[Hashable, Sequence[int]]
 def read_groups(process: Process, states: Iterable[int], by: object) -> Groups:
     """Each state alone, or those that `by` maps to the same value together."""
     named = process.model.states
-    if by is None:
-        return {named[state]: (state,) for state in states}
-    if not callable(by):
-        raise InputError(f"by must be a function of the state, not {a_type(by)}")
-    groups: dict[Hashable, list[int]] = {}
-    for state in states:
-        group = call("by", cast(Callable[..., object], by), named[state])
-        if not is_hashable(group):
-            raise InputError(
-                f"by must give hashable values, such as tuples, not {a_type(group)} "
-                f"at state {mention(named[state])}"
-            )
-        groups.setdefault(group, []).append(state)
-    return groups
+    return (
+        {named[state]: (state,) for state in states}
+        if by is None
+        else group_states(process.model, states, by)
+    )
 
 
 def check_rows(process: Process, rows: int) -> None:

@@ -24,6 +24,7 @@ class Visits(Question):
     name = "visits"
     takes = (TARGET, BY)
     labels: ClassVar = {"visits": ("state", "mean visits")}
+    skips_hidden = True
     stops_at_endings = True
 
     groups: Groups = field(default_factory=dict)
@@ -31,7 +32,7 @@ class Visits(Question):
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         targets = read_targets(process, options)
-        moving = masks.difference(process.present, process.mask(process.endings | process.stops(targets)))
+        moving = process.moving(process.endings | process.stops(targets))
         return cls(process, targets, read_groups(process, masks.members(moving), options.get("by")))
 
     @property
@@ -59,7 +60,13 @@ class Visits(Question):
             counts[key][0] = sampler.games - counts[key].total()
         for states in self.endless_classes():
             if not lasts.isdisjoint(states):
-                counts.update({group_of[state]: Counter({math.inf: sampler.games}) for state in states})
+                counts.update(
+                    {
+                        group_of[state]: Counter({math.inf: sampler.games})
+                        for state in states
+                        if state in group_of
+                    }
+                )
         return {"visits": {key: sampler.mean(counts[key]) for key in self.groups}}
 
     def _from(self, start: Distribution, recurrent: Mask, transform: HTransform[Scalar]) -> Nested[Scalar]:

@@ -1,15 +1,18 @@
 """A chain's report as a document and as JSON. The question's own `labels` and `method` give the words."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
+
+from gmpy2 import mpq
 
 from exactprob.arithmetic.values import Value
 from exactprob.model.model import Model
 from exactprob.model.states import distinct_names
 from exactprob.questions.process import Process
 from exactprob.questions.question import Question
-from exactprob.render.blocks import Document, Name, counted, heading, joined, paragraph
+from exactprob.render.blocks import Document, Name, Table, counted, heading, joined, paragraph
 from exactprob.render.derivations import conditioned_quotient, derivation_blocks
 from exactprob.render.infinities import miss_paragraph
 from exactprob.render.json import JsonObject, notes_json, simulation_json
@@ -19,6 +22,8 @@ from exactprob.reports.values import values_in
 
 VALIDITY = "wherever every chance of the chain that holds a symbol is above 0"
 
+_BESIDE = "at_least"  # a column beside the chances, which JSON leaves out
+_SHORT = 10**8
 _STEPPING = (
     "The chances of the states are followed one step at a time. "
     "A bounded number of steps has no cycle to close."
@@ -31,7 +36,7 @@ def chain_document(report: ChainReport) -> Document:
     process = report.question.process
     alone = [] if process.is_by_start else [", from ", *_either(process, process.starts[0])]
     blocks: Document = [
-        heading("Chain of ", *counted(process.present.count(1), "state"), *alone),
+        heading("Chain of ", *counted(process.shown.count(1), "state"), *alone),
         *layout_note(process.model),
         *_conditions(process),
     ]
@@ -146,23 +151,45 @@ def _setting(question: Question) -> Document:
 def _tables(
     labels: Mapping[str, tuple[str, ...]], answer: ReportedAnswer, estimates: Mapping[str, Any]
 ) -> Document:
-    blocks: Document = []
+    """A part that the answer lacks is left out, and a caption says why."""
+    tables: list[Any] = []
     numbers = []
     for key, words in labels.items():
-        entry, played = answer[key], estimates.get(key)
+        entry, played = _at(answer, key), _at(estimates, key)
         if isinstance(entry, Value):
             numbers.append(ValueRow(words[0], entry, played))
-        elif not entry:
-            blocks.append(paragraph(f"The game reaches no {words[0].split()[-1]}."))
-        else:
+        elif entry and key.endswith(_BESIDE):
+            tables[-1] = _beside(tables[-1], words[1], _rows(entry, {}))
+        elif entry:
             # Simulated games cannot tell which endings are the likeliest, so they estimate all.
-            values, guesses = _by_key(entry), _by_key(played or estimates.get("endings", {}))
-            names = _names(values) if isinstance(entry, dict) else list(values)
-            rows = [
-                ValueRow(name, values[at], guesses.get(at)) for at, name in zip(values, names, strict=True)
-            ]
-            blocks.append(value_table(words[0], words[1], rows))
-    return [*blocks, value_table("", "exact", numbers)] if numbers else blocks
+            rows = _rows(entry, played or estimates.get("endings", {}))
+            tables.append(value_table(words[0], words[1], rows))
+        elif entry is not None and not key.endswith(_BESIDE):
+            tables.append(paragraph(f"The game reaches no {words[0].split()[-1]}."))
+    single = [value_table("", "exact", numbers)] if numbers else []
+    return single + tables if len(next(iter(labels.values()))) == 1 else tables + single
+
+
+def _rows(entry: Any, played: Any) -> list[ValueRow]:
+    values, guesses = _by_key(entry), _by_key(played)
+    names = _names(values) if isinstance(entry, dict) else list(values)
+    return [ValueRow(name, values[at], guesses.get(at)) for at, name in zip(values, names, strict=True)]
+
+
+def _at(answer: Any, key: str) -> Any:
+    """A key with dots leads into a nested answer."""
+    for part in key.split("."):
+        answer = None if answer is None else answer.get(part)
+    return answer
+
+
+def _beside(table: Table, subject: str, rows: Sequence[ValueRow]) -> Table:
+    """The table with further columns. Long fractions would crowd it, so those give only their decimals."""
+    if any(isinstance(value.exact, mpq) and value.exact.denominator > _SHORT for _, value, _ in rows):
+        rows = [row._replace(value=replace(row.value, exact=None)) for row in rows]
+    added = value_table("", subject, rows, is_one_game=False)
+    cells = [[*left, *right[1:]] for left, right in zip(table.rows, added.rows, strict=True)]
+    return table._replace(headers=[*table.headers, *added.headers[1:]], rows=cells)
 
 
 def _estimates(report: ChainReport) -> list[Mapping[str, Any]]:
@@ -189,6 +216,8 @@ def _by_key(table: Any) -> Mapping[Hashable, Any]:
 def _named(entry: object) -> object:
     if not isinstance(entry, Mapping):
         return entry
+    if any(isinstance(part, Mapping) for part in entry.values()):
+        return {key: _named(part) for key, part in entry.items() if key != _BESIDE}
     return dict(zip(distinct_names(list(entry)), entry.values(), strict=True))
 
 

@@ -48,6 +48,8 @@ def narrowed(chain: Chain, given: object, every_start: bool) -> Chain:
 
 
 def chain_report(questions: Sequence[Question], request: Request) -> ChainReport:
+    if request.explain:
+        questions = [replace(question, process=question.process.expanded) for question in questions]
     for question in questions:
         question.check_places(request.places if request.decimal else None)
         if request.prime and question.cost.is_symbolic:

@@ -13,6 +13,7 @@ from exactprob import limits
 from exactprob.linear import masks
 from exactprob.linear.masks import Mask
 from exactprob.model.model import Distribution, Reward
+from exactprob.questions.amounts import scored_moves
 from exactprob.questions.process import Process
 from exactprob.questions.sampling import CUT_OFF, Played
 from exactprob.simulation.costs import mean_steps
@@ -32,6 +33,7 @@ class Walker:
         self, process: Process, trial: Trial, reward: Reward | None = None, discount: mpq | None = None
     ) -> None:
         self._process, self._trial, self._reward, self._discount = process, trial, reward, discount
+        self._shown = process.model.shown
         self._rows: dict[int, _Row] = {}
         self._marks: dict[bytes, list[float]] = {}
         self._steps_left, self._finished = limits.MAX_SIMULATED_STEPS, 0
@@ -88,6 +90,8 @@ class Walker:
         rows, draw, length, total = self._rows, self._trial.random.random, 0, 0.0
         visits: Counter[int] = Counter() if counts_visits else _NO_VISITS
         most = self._steps_left + 1 if within is None else min(within, self._steps_left + 1)
+        shown = self._shown
+        state = state if state < shown else self._member(state)
         while not final[state] and length < most:
             successors, marks, amounts = rows.get(state) or self._row(state)
             move = bisect(marks, draw())
@@ -96,27 +100,35 @@ class Walker:
             if counts_visits:
                 visits[state] += 1
             state, length = successors[move], length + 1
+            if state >= shown:
+                state = self._member(state)
         self._steps_left -= length
         if self._steps_left < 0:
             raise self._trial.overrun(self._finished)
         return Played(state, length, total, visits)
 
+    def _member(self, state: int) -> int:
+        """A draw from the range that a hidden state stands for."""
+        hidden, number = self._process.model.hidden, state - self._shown
+        assert hidden is not None
+        return hidden.members[hidden.begins[number] + self._trial.random.randrange(hidden.widths[number])]
+
     def _row(self, state: int) -> _Row:
-        model, reward = self._process.model, self._reward
+        model = self._process.model
+        if self._reward is not None:
+            successors, chances, amounts = zip(
+                *scored_moves(model.moves(state), state, self._reward), strict=True
+            )
+            self._rows[state] = (successors, _marks(chances), list(map(as_float, amounts)))
+            return self._rows[state]
         ids = model.chance_ids[model.first_move[state] : model.first_move[state + 1]]
         if (key := ids.tobytes()) not in self._marks:
             self._marks[key] = _marks(model.chances[number] for number in ids)
-        successors = model.successors(state)
-        amounts = None if reward is None else [as_float(earned(reward, state, to)) for to in successors]
-        self._rows[state] = row = (successors, self._marks[key], amounts)
+        self._rows[state] = row = (model.successors(state), self._marks[key], None)
         return row
 
 
 _NO_VISITS: Counter[int] = Counter()
-
-
-def earned(reward: Reward, state: int, target: int) -> mpq:
-    return reward.each_step + reward.by_state.get(state, 0) + reward.by_move.get((state, target), 0)
 
 
 def _marks(chances: Iterable[mpq]) -> list[float]:

@@ -221,6 +221,7 @@ NEEDED = {
     "lengths": {"within": 3},
     "quantile": {"quantile": "1/2"},
     "payoff": {"payoff": {4: 2}},
+    "score": {"reward": 1, "up_to": 4},
 }
 
 
@@ -230,7 +231,7 @@ def test_every_question_is_explained_in_text_and_in_a_notebook(ask, narrowing):
     page = explain(ruin(), ask=ask, **NEEDED.get(ask, {}), **narrowing)
     answers, _, derivation = str(page).partition("\nDerivation\n")
     assert answers.strip() == str(report(ruin(), ask=ask, **NEEDED.get(ask, {}), **narrowing))
-    assert QUESTIONS[ask].labels[ask][-1] in answers
+    assert next(iter(QUESTIONS[ask].labels.values()))[-1] in answers
     assert derivation.strip()
     assert page._repr_latex_().startswith("$$")
 

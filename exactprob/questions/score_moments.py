@@ -1,0 +1,222 @@
+"""The moments of a score S, with no distribution.
+
+They come from its binomial moments, the means of C(S, j). By Vandermonde's identity, a step that earns r
+turns those of the rest of the game into the sums of C(r, i) C(rest, j - i), which is linear. For a small
+whole r nearly all of these terms are 0, so even a high moment is cheap.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import pairwise, product
+from typing import Generic
+
+from gmpy2 import mpq, mpz
+
+from exactprob.arithmetic.formulas import Exact, Formula, simplest
+from exactprob.linear import masks
+from exactprob.linear.derivation import Unknown
+from exactprob.linear.domains.base import Gains
+from exactprob.linear.domains.bounds import Bounds
+from exactprob.linear.scalars import Scalar
+from exactprob.linear.system import System
+from exactprob.linear.vectors import Amounts, Listed, Values
+from exactprob.linear.walks.spec import WalkSpec
+from exactprob.model.builder import ModelBuilder
+from exactprob.questions.amounts import amounts_on, as_dict, changed, earned_by_state
+from exactprob.questions.h_transform import HTransform
+from exactprob.questions.reward import TotalReward
+from exactprob.questions.scoring import Scoring, check_scored_moves
+
+_HIGHEST_BY_STATE = 8  # that form has a term for every lower moment, but needs no loop over the moves
+
+
+def moments(scoring: Scoring, transform: HTransform[Scalar], orders: Sequence[int]) -> list[list[Scalar]]:
+    """For each start, the mean of S^k for each k of the orders, which are at least 1."""
+    domain, highest = transform.domain, max(orders)
+    if not scoring.has_reward:
+        by_order = [_payoff_moment(scoring, transform, order) for order in orders]
+        return [list(own) for own in zip(*by_order, strict=True)]
+    if scoring.within is None or _surely_stops_in_time(scoring):
+        binomial = _solved(scoring, transform, highest)
+    elif highest == 1:
+        total = TotalReward(scoring.process, scoring.targets, scoring.reward, scoring.within)
+        parts = zip(total.means(transform), _payoff_moment(scoring, transform, 1), strict=True)
+        return [[earned + paid] for earned, paid in parts]
+    else:
+        binomial = _walked(scoring, transform, highest)
+    weights = [[domain.embed(mpq(count)) for count in _surjections(order)] for order in orders]
+    return [
+        [domain.total(w * b for w, b in zip(row, own, strict=False)) for row in weights] for own in binomial
+    ]
+
+
+def mean_and_variance(scoring: Scoring, transform: HTransform[Scalar]) -> list[tuple[Scalar, Scalar]]:
+    return [(mean, square - mean * mean) for mean, square in moments(scoring, transform, (1, 2))]
+
+
+def _payoff_moment(scoring: Scoring, transform: HTransform[Scalar], order: int) -> list[Scalar]:
+    powers = changed(scoring.paid, lambda amount: amount**order)
+    if scoring.within is None:
+        letter, words = ("y", "") if order == 1 else (f"y{order}", f" to the power {order}")
+        return transform.means(scoring.system, powers, Unknown(letter, f"the mean of the payoff{words}"))
+    return transform.means_after(scoring.system, powers, scoring.within, scoring.stopping)
+
+
+def _surely_stops_in_time(scoring: Scoring) -> bool:
+    plan = scoring.system.plan(scoring.process.start_mask, masks.everything(scoring.process.size))
+    return plan.is_acyclic and plan.size <= (scoring.within or 0)
+
+
+def _solved(scoring: Scoring, transform: HTransform[Scalar], highest: int) -> list[list[Scalar]]:
+    """The binomial moments from 1 on, by one solve each. Their gains hold the lower ones."""
+    process, domain = scoring.process, transform.domain
+    paid = amounts_on(scoring.payoff, masks.intersection(scoring.stopping, scoring.reached))
+    is_by_state = not scoring.depends_on_moves and highest <= _HIGHEST_BY_STATE
+    gains_of = (_GainsByState if is_by_state else _GainsByMove)(scoring, transform, paid, highest)
+    lower: list[Values[Scalar]] = []
+    for order in range(1, highest + 1):
+        wanted = scoring.reached if order < highest else process.start_mask
+        lower.append(domain.solve(scoring.system, gains_of(lower), wanted, _unknown(order)))
+    return [[transform.mean(start, values) for values in lower] for start in process.starts]
+
+
+def _unknown(order: int) -> Unknown:
+    if order == 1:
+        return Unknown("m", "the mean of the score S that is still to come")
+    return (
+        Unknown("b", "the mean of S(S - 1)/2, so that the mean square is 2b + m")
+        if order == 2
+        else Unknown(f"b{order}", f"the mean of C(S, {order})")
+    )
+
+
+class _GainsByState(Generic[Scalar]):
+    """C(rest, j) is the sum of C(-r, i) C(S, j - i), so a state's gain needs only its own lower moments."""
+
+    def __init__(self, scoring: Scoring, transform: HTransform[Scalar], paid: Amounts, highest: int) -> None:
+        moving = masks.intersection(scoring.process.moving(scoring.stops), scoring.reached)
+        self._transform, self._paid, self._highest = transform, paid, highest
+        self._earned = earned_by_state(scoring.reward, moving)
+
+    def __call__(self, lower: Sequence[Values[Scalar]]) -> Gains[Scalar]:
+        order, transform = len(lower) + 1, self._transform
+        if order == 1 and 1 not in self._paid.support:
+            return transform.gains(self._earned)
+        weights = transform.chances and transform.chances.only(transform.process.present)
+        terms = [(changed(self._paid, partial(_binomial, order)), weights)] * (1 in self._paid.support)
+        for step, values in enumerate([*reversed(lower), weights], 1):
+            terms.append((changed(self._earned, partial(_undone, step)), values))
+        return transform.domain.combination(terms)
+
+
+class _GainsByMove(Generic[Scalar]):
+    def __init__(self, scoring: Scoring, transform: HTransform[Scalar], paid: Amounts, highest: int) -> None:
+        self._transform, embed = transform, transform.domain.embed
+        binomials = cache(partial(_binomials, highest))
+        # For each i, the terms (state, target, chance times C(r, i)).
+        self._terms: list[list[tuple[int, int, Scalar]]] = [[] for _ in range(highest)]
+        for state in masks.members(scoring.reached):
+            for target, chance, amount in scoring.moves(state):
+                for terms, binomial in zip(self._terms, binomials(amount)[1:], strict=False):
+                    terms.append((state, target, embed(chance * binomial)))
+        self._paid = {state: binomials(amount) for state, amount in as_dict(paid).items()}
+
+    def __call__(self, lower: Sequence[Values[Scalar]]) -> Gains[Scalar]:
+        order, transform, domain = len(lower) + 1, self._transform, self._transform.domain
+        gains = {
+            state: transform.weighted(state, domain.embed(binomials[order]))
+            for state, binomials in self._paid.items()
+            if order < len(binomials)
+        }
+        for terms, values in zip(self._terms, [*reversed(lower), transform.chances], strict=False):
+            for state, target, factor in terms:
+                term = factor if values is None else factor * values[target]
+                gains[state] = gains[state] + term if state in gains else term
+        return Listed(transform.process.size, gains, domain.zero)
+
+
+def _walked(scoring: Scoring, transform: HTransform[Scalar], highest: int) -> list[list[Scalar]]:
+    """The same within K steps, by one walk over triples of a state, an order and a sign."""
+    process, domain, steps = scoring.process, transform.domain, scoring.within or 0
+    binomials, levels = cache(partial(_binomials, highest)), highest + 1
+    system, unit = _lifted(scoring, binomials, levels, isinstance(domain, Bounds))
+    answers = []
+    for start in process.starts:
+        initial = {2 * levels * state: chance for state, chance in start.items()}
+        spread = domain.advance(WalkSpec(system, initial, steps, masks.everything(system.size))).spread
+        terms: list[list[Scalar]] = [[] for _ in range(levels)]
+        for node, amount in spread.items():
+            state, order = divmod(node // 2, levels)
+            weighted = transform.weighted(state, amount) * domain.embed((-1) ** (node % 2) / unit**order)
+            for own, binomial in zip(
+                terms[order:], binomials(scoring.payoff.get(state, mpq(0))), strict=False
+            ):
+                own.append(weighted * domain.embed(binomial))
+        # Order 0 is the start's h, times all that the rows were scaled down by.
+        scale, *sums = map(domain.total, terms)
+        answers.append([each / scale for each in sums])
+    return answers
+
+
+def _lifted(
+    scoring: Scoring, binomials: Callable[[Exact], Sequence[Exact]], levels: int, is_bounded: bool
+) -> tuple[System, mpq]:
+    """Node 2 (levels * state + j) holds the positive terms of C(S, j), and the next the negative ones.
+
+    Bounds need rows that add up to at most 1. So for them order j is held times a small `unit` to the j,
+    and all rows are divided by the largest sum, which over all the steps costs only a few bits.
+    """
+    unit = mpq(1)
+    if is_bounded:
+        largest = max((abs(mpq(move[2])) for row in scoring.rows.values() for move in row), default=0)
+        unit /= 2 ** int(2 + 2 * largest * (scoring.within or 0)).bit_length()
+    merged: dict[int, dict[tuple[int, int], Exact]] = {}
+    for state, row in scoring.rows.items():
+        own = merged[state] = {}
+        for target, chance, amount in row or [(state, mpq(1), mpq(0))]:
+            for rise, binomial in enumerate(binomials(amount)):
+                own[target, rise] = own.get((target, rise), 0) + chance * binomial * unit**rise
+    count = sum(levels - rise for own in merged.values() for _, rise in own)
+    check_scored_moves(count, "this moment", "ask for a lower one, or write the steps into the state")
+    divisor = (
+        max(sum(abs(mpq(each)) for each in own.values()) for own in merged.values()) if is_bounded else 1
+    )
+    builder = ModelBuilder()
+    for state in range(scoring.process.size):
+        entries = []
+        for (target, rise), weight in merged.get(state, {}).items():
+            is_negative = not isinstance(weight := simplest(weight), Formula) and weight < 0
+            number = builder.chance_id((-weight if is_negative else weight) / divisor)
+            entries.append((2 * (levels * target + rise), rise, is_negative, number))
+        for order, sign in product(range(levels), (False, True)):
+            kept = [entry for entry in entries if order + entry[1] < levels]
+            targets = [node + 2 * order + (sign != flips) for node, _, flips, _ in kept]
+            builder.add_choice(targets, [entry[3] for entry in kept])
+    return System(builder.first_move, builder.targets, builder.chance_ids, builder.chances), unit
+
+
+def _binomials(highest: int, amount: Exact) -> list[Exact]:
+    """C(amount, i) from i = 0, up to the highest or to the last that is not 0."""
+    found: list[Exact] = [mpq(1)]
+    while len(found) <= highest and (
+        following := simplest(found[-1] * (amount - len(found) + 1) / len(found))
+    ):
+        found.append(following)
+    return found
+
+
+def _binomial(order: int, amount: Exact) -> Exact:
+    found = _binomials(order, amount)
+    return found[order] if order < len(found) else mpq(0)
+
+
+def _undone(order: int, amount: Exact) -> Exact:
+    return -_binomial(order, -amount)
+
+
+def _surjections(order: int) -> list[mpz]:
+    """S^k is the sum over j from 1 of C(S, j) times the number of maps from k things onto j."""
+    counts = [mpz(1)]
+    for _ in range(order - 1):
+        counts = [j * (fewer + same) for j, (fewer, same) in enumerate(pairwise([0, *counts, 0]), 1)]
+    return counts
