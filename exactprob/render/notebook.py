@@ -38,10 +38,9 @@ def as_mathjax(document: Document) -> str | None:
     lines, size = [], 0
     try:
         for block in without_drawings(document):
-            for line in _lines(block):
-                lines.append(line)
-                if (size := size + len(line)) > _LONGEST:
-                    return None
+            lines.append(" \\\\\n".join(_lines(block)))
+            if (size := size + len(lines[-1])) > _LONGEST:
+                return None
     except _TooLongError:
         return None
     return "$$\\begin{array}{l}\n" + " \\\\[2ex]\n".join(lines) + "\n\\end{array}$$"

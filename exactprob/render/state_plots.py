@@ -28,7 +28,8 @@ def draw_distribution(axes: Any, panel: Distribution) -> None:
         axes.set(xlabel=panel.subject, ylabel=panel.measure, ylim=(0, None))
     elif _covers(pairs, heights) and len(pairs) > 1:
         shades = [heights[state] for state in pairs]
-        image, _ = draw_map(axes, list(pairs.values()), shades, next(iter(pairs)), cmap="viridis_r", vmin=0)
+        image, _ = draw_map(axes, list(pairs.values()), shades, next(iter(pairs)), cmap="Blues", vmin=0)
+        axes.set_facecolor("0.85")  # where there is no state
         axes.figure.colorbar(image, ax=axes, label=panel.measure)
         for name, height in _named(heights, pairs) + never:
             draw_mark(axes, Mark(f"{legible(name)}: {height:.3g}", None))

@@ -30,6 +30,8 @@ def draw_best_choices(axes: Any, panel: BestChoices) -> None:
         _draw_on_a_line(axes, best)
     else:
         _draw_as_map(axes, best, next(iter(panel.by_state)))
+    if panel.is_timed:
+        axes.set(xlabel="state", ylabel="steps left")
 
 
 def _by_place(by_state: Mapping[Hashable, _Choices]) -> _ByPlace:

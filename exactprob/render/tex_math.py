@@ -166,7 +166,7 @@ class Typesetter:
         atoms: list[Atom] = []
         for part, needs_brackets in bracketed_parts(expression):
             body = self._grouped(part, needs_brackets)
-            is_number = not needs_brackets and (binding(part) == QUOTIENT or not _is_built(part))
+            is_number = not needs_brackets and (binding(part) == QUOTIENT or _starts_with_a_value(part))
             sign = _THIN_SPACE if expression.kind == "*" and not is_number else _SIGNS[expression.kind]
             atoms += [sign._replace(glued=expression.kind == "*"), *_glued(body)] if atoms else body
         return atoms
@@ -185,9 +185,9 @@ class Typesetter:
         ]
 
 
-def _is_built(part: Any) -> bool:
-    """Whether it is more than a number or formula, which `written` may wrap."""
-    return isinstance(part, Expression) and (part.kind != "+" or len(part.parts) > 1)
+def _starts_with_a_value(part: Any) -> bool:
+    """Whether a factor starts with a number or formula, and so needs a dot before it."""
+    return not isinstance(part, Expression) or (part.kind in "+*" and _starts_with_a_value(part.parts[0]))
 
 
 def _glued(atoms: list[Atom], count: int = 1) -> list[Atom]:

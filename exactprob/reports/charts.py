@@ -58,6 +58,7 @@ class DiceCurve(NamedTuple):
 
 class BestChoices(NamedTuple):
     by_state: Mapping[Hashable, tuple[Hashable, ...]]
+    is_timed: bool  # whether the states are pairs of a state and the steps left
 
 
 # Its panels, from left to right.
@@ -88,4 +89,5 @@ def dice_chart(sides: int | Formula) -> Chart:
 def strategy_chart(solution: "Solution") -> Chart:
     model = solution.model
     best = ((state, solution.best_choices(number)) for number, state in enumerate(model.shown_states))
-    return [BestChoices({state: tuple(model.choice_names[at] for at in own) for state, own in best if own})]
+    named = {state: tuple(model.choice_names[at] for at in own) for state, own in best if own}
+    return [BestChoices(named, solution.objective.base is not None)]

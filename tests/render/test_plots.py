@@ -55,6 +55,42 @@ def test_the_distribution_after_some_steps():
     assert heights == pytest.approx([math.comb(4, k) / 16 for k in range(7)])
 
 
+def heights(axes):
+    return {round(bar.get_center()[0], 9): bar.get_height() for bar in axes.patches}
+
+
+@pytest.mark.parametrize("name", [int, str, lambda k: Fraction(k, 4)])
+def test_numbers_go_on_a_line_and_one_length_needs_no_panel(name):
+    chain = Chain("s", {"s": {name(k): Fraction(k, 465) for k in range(30, 0, -1)}}.get)
+    (axes,) = plot(chain).axes
+    assert heights(axes) == pytest.approx({float(name(k)): k / 465 for k in range(1, 31)})
+
+
+def test_a_few_names_stand_beside_the_numbers():
+    (axes,) = plot(Chain("s", {"s": {21: "1/6", "bust": "1/2", 20: "1/3"}}.get)).axes
+    labels = [label.get_text() for label in axes.get_xticklabels()]
+    shown = dict(zip(labels, map(heights(axes).get, axes.get_xticks()), strict=True))
+    assert shown == pytest.approx({"20": 1 / 3, "21": 1 / 6, "bust": 1 / 2})
+
+
+def test_pairs_make_a_heat_map():
+    chain = Chain("s", {"s": {(0, 0): "1/10", (1, 0): "2/10", (0, 1): "3/10", "out": "4/10"}}.get)
+    figure = plot(chain)
+    cells = figure.axes[0].images[0].get_array().filled(-1)
+    assert cells.ravel().tolist() == pytest.approx([0.1, 0.2, 0.3, -1])
+    assert legend(figure) == ["out: 0.4"]
+
+
+def test_a_strategy_over_single_numbers():
+    def bets(n):
+        stakes = {stake: {n + stake: "2/5", n - stake: "3/5"} for stake in range(1, min(n, 8 - n) + 1)}
+        return Max(stakes) if stakes else None
+
+    # Bold play is best against the odds. At 3 and 5, so is bold play for the nearer half.
+    dots = plot(Game(3, bets).solve(8)).axes[0].lines[0].get_xydata().tolist()
+    assert sorted(dots) == sorted([[n, min(n, 8 - n)] for n in range(1, 8)] + [[3, 1], [5, 1]])
+
+
 def test_a_picture_needs_no_fraction(run, tmp_path):
     line = f"solve examples/craps.csv --after 10^15 --no-fraction --plot {tmp_path / 'after.png'}"
     assert run(line).status == 0

@@ -3,6 +3,7 @@
 from exactprob.api.kinds.kind import Keywords, Kind
 from exactprob.display import Report
 from exactprob.games.dice.game import Dice, chances_of
+from exactprob.games.parameters import require_numbers
 from exactprob.games.playing import play_dice
 from exactprob.render.dice import dice_document
 from exactprob.reports.charts import dice_chart
@@ -13,6 +14,9 @@ from exactprob.simulation.estimates import Simulation, Trial
 
 
 def _report(game: Dice, options: Keywords, request: Request) -> Report:
+    require_numbers(
+        not request.fraction and chances_of(game, options.get("to_beat"))[0].is_symbolic, "a decimal"
+    )
     return dice_report(game, options.get("to_beat"), request)
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from exactprob.api.kinds.kind import Keywords, Kind
 from exactprob.display import Report
+from exactprob.games.parameters import require_numbers
 from exactprob.games.playing import play_roulette
 from exactprob.games.roulette.game import Roulette
 from exactprob.render.roulette import roulette_document
@@ -15,6 +16,7 @@ from exactprob.simulation.estimates import Simulation, Trial
 
 
 def _report(game: Roulette, options: Keywords, request: Request) -> Report:
+    require_numbers(not request.fraction and game.rules.is_symbolic, "a decimal")
     seats = _seats(game, options) or (None if request.explain else range(game.players))
     return roulette_report(game, seats, request)
 
