@@ -29,6 +29,11 @@ class Export:
         self.names = distinct_file_names(model.states)
         self._note_renamed("states", model.states, self.names)
         self.spell_with(file_text)
+        if model.rewards and model.default_reward not in (None, *model.rewards.values()):
+            self.notes.append(
+                "the game's own rewards are written, "
+                "and the reward that this play was solved with is left out"
+            )
 
     def spell_with(self, spelling: Callable[[Exact], str]) -> None:
         self.text = cache(spelling)

@@ -163,3 +163,51 @@ def test_a_files_discount_is_pointed_out(tmp_path, capsys, text):
 def test_other_keys_beside_a_list_of_moves_are_pointed_out():
     _, notes = with_warnings(read, json.dumps({"terminal_states": ["a"], "transitions": RECORDS}))
     assert notes == ['game: ignored the unknown key "terminal_states"']
+
+
+def solved(tmp_path, capsys, text, *flags):
+    (tmp_path / "game").write_text(text)
+    assert main(["solve", str(tmp_path / "game"), "--ask", "reward", "--format", "json", *flags]) == 0
+    printed = capsys.readouterr()
+    return json.loads(printed.out)["reward"]["exact"], printed.err
+
+
+def test_the_warnings_name_the_flag_that_ends_them(tmp_path, capsys):
+    chain = "from,to,probability,reward\na,pit,1,10\npit,pit,1,-1\n"
+    stated = json.dumps(
+        {"discount": 0.5, "transitions": [*RECORDS, {"from": "b", "to": "c", "p": 1, "reward": 4}]}
+    )
+    for text, flags, plain, discount, discounted in (
+        (PAYING_LOOP, ["--max"], "10", "0.99", "1"),
+        (chain, [], "10", "0.5", "9"),
+        (stated, [], "8", "0.5", "6"),
+    ):
+        value, warning = solved(tmp_path, capsys, text, *flags)
+        assert (value, warning.count("warning:"), "--discount" in warning) == (plain, 1, True)
+        assert solved(tmp_path, capsys, text, *flags, "--discount", discount) == (discounted, "")
+
+
+def test_a_paying_loop_is_pointed_out_only_where_its_reward_is_used():
+    loop = game(PAYING_LOOP)
+    assert (loop.solve("pit").value(), loop.solve(reward=1).value()) == (1, 1)
+    by_state = {
+        "transitions": {"a": {"b": 1}, "b": {"b": 1}},
+        "rewards": {"gain": {"states": {"a": 1, "b": 9}}, "time": {"states": {"a": 1, "b": 1}}},
+    }
+    chain = read(json.dumps(by_state))
+    assert chain.expected_reward("time") == 1
+    assert 'the ending "b" has a move to itself' in with_warnings(chain.expected_reward, "gain")[1][0]
+
+
+def test_a_predicate_on_a_state_takes_in_its_done_ending():
+    assert game(DONE).solve(lambda state: state == "2").value() == 1
+
+
+def test_a_plays_own_reward_is_not_left_out_in_silence(tmp_path):
+    steps, own = (
+        game("from,choice,to,p,reward\na,go,b,1,7\n").solve(reward=each).chain() for each in (1, "reward")
+    )
+    write_chain(own, tmp_path / "game.csv")
+    assert read_chain(tmp_path / "game.csv").expected_reward() == 7
+    (note,) = with_warnings(write_chain, steps, tmp_path / "game.csv")[1]
+    assert "the reward that this play was solved with is left out" in note

@@ -105,12 +105,14 @@ def test_files_are_put_back_if_a_later_one_is_locked(old, monkeypatch):
 
 
 @pytest.mark.parametrize("failing", range(3))
-def test_a_report_its_plot_and_its_strategy_are_written_together(tmp_path, monkeypatch, failing):
+def test_a_report_its_plot_and_its_strategy_are_written_together(tmp_path, monkeypatch, capsys, failing):
     monkeypatch.chdir(tmp_path)
     outputs = {"--output": "report.txt", "--plot": "plot.svg", "--strategy": "best.csv"}
-    before = {"game.csv": GAME.format(1) + "a,wait,c,1,2\n", **dict.fromkeys(outputs.values(), "old")}
+    game = 'from,choice,to,p\n"(0, 0)",go,b,1\n"(0, 0)",wait,c,1\n'
+    before = {"game.csv": game, **dict.fromkeys(outputs.values(), "old")}
     for name, text in before.items():
         (tmp_path / name).write_text(text)
     fill_the_disk_after(failing, monkeypatch)
     assert main(["solve", "game.csv", "--max", "--target", "b", *itertools.chain(*outputs.items())]) == 2
+    assert "no space left" in capsys.readouterr().err
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == before
