@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from exactprob.model.turns import Max, Min
     from exactprob.play.game import Game
     from exactprob.questions.chain import Chain
+    from exactprob.questions.score import Score
 
 __version__ = "0.2.0"
 
@@ -42,6 +43,7 @@ __all__ = [
     "Min",
     "NoResidueError",
     "Roulette",
+    "Score",
     "audit",
     "check",
     "decimal",
@@ -79,6 +81,7 @@ _HOMES = {
     "model.turns": ("Max", "Min"),
     "play.game": ("Game",),
     "questions.chain": ("Chain",),
+    "questions.score": ("Score",),
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

@@ -9,9 +9,12 @@ import exactprob
 from exactprob.cli.main import COMMANDS, command_parser
 
 CALLS = {
-    "Chain": "start step * max_states",
-    "Chain.from_distribution": "starts step * max_states",
+    "Chain": "start step * max_states compiled",
+    "Chain.from_distribution": "starts step * max_states compiled",
     "Chain.from_matrix": "matrix states * start by_columns snap normalize",
+    "Chain.from_starts": "states step * max_states compiled",
+    "Chain.matrix": "states",
+    "Chain.score": "* reward payoff target within",
     "Chain.from_states": "states",
     "Chain.given": "target",
     "Chain.probability": "target * within mod digits",
@@ -20,7 +23,7 @@ CALLS = {
     "Chain.likeliest_endings": "* mod digits by",
     "Chain.expected_steps": "target * mod digits",
     "Chain.variance_of_steps": "target * mod digits",
-    "Chain.expected_reward": "reward target * within mod digits",
+    "Chain.expected_reward": "reward target * within discount mod digits",
     "Chain.expected_payoff": "payoff * mod digits",
     "Chain.expected_visits": "* mod digits by",
     "Chain.expected_return": "state * mod digits",
@@ -34,9 +37,10 @@ CALLS = {
     "Dice.probabilities": "* mod",
     "Dice.decimal": "to_beat digits",
     "Dice.chain": "to_beat",
-    "Game": "start step * max_states",
-    "Game.from_distribution": "starts step * max_states",
-    "Game.solve": "target * reward payoff",
+    "Game": "start step * max_states compiled",
+    "Game.from_distribution": "starts step * max_states compiled",
+    "Game.from_matrix": "transitions rewards * goal start states choices snap normalize",
+    "Game.solve": "target * reward payoff discount within",
     "Game.chain": "strategy",
     "Between": "low high",
     "weighted": "outcomes",
@@ -65,6 +69,14 @@ CALLS = {
     "to_sympy": "value",
     "write_chain": "chain path * format",
 }
+SCORE_CALLS = {
+    "mean": "* mod digits",
+    "variance": "* mod digits",
+    "moment": "k * mod digits",
+    "distribution": "up_to * mod digits",
+    "at_least": "x * mod digits",
+    "quantile": "share * mod digits",
+}
 PLAY_CALLS = {
     "value": "state * mod digits",
     "best_choices": "state",
@@ -88,7 +100,9 @@ REQUEST = (
     f"--standalone --title --statement --plot {OUTPUT}"
 )
 READING = "--start --set --snap --normalize --max-states --by-columns --columns --sheet --max --min"
-QUESTION = "--target --ask --within --reward --after --quantile --payoff --given --every-start"
+QUESTION = (
+    "--target --ask --within --reward --after --quantile --payoff --given --every-start --discount --up-to"
+)
 FLAGS = {
     "roulette": f"-n --players -c --chambers -k --passes --hit --seat --all {REQUEST}",
     "dice": f"--to-beat {REQUEST}",
@@ -126,6 +140,8 @@ KEYS = {
     "solve --ask generating": "generating exact",
     "solve --ask visits": "visits s exact decimal",
     "solve --ask return --target w": "return exact decimal",
+    "solve --ask score": "score mean variance distribution 2 exact decimal",
+    "solve --ask steps --ask variance": "steps variance exact decimal",
     "solve --payoff w=1": "payoff exact decimal",
     "solve --max --target w --audit": (
         "probability best_choices choice_values go stay exact decimal "
@@ -147,6 +163,7 @@ def test_exports():
     assert set(exactprob.__all__) == {name for name in CALLS if "." not in name} | ERRORS | {
         "ExactProbWarning",
         "Guess",
+        "Score",
     }
     assert all(issubclass(getattr(exactprob, name), exactprob.ExactProbError) for name in ERRORS)
     members = {
@@ -164,6 +181,12 @@ def test_arguments(name):
     owner, _, member = name.partition(".")
     function = getattr(getattr(exactprob, owner), member) if member else getattr(exactprob, owner)
     assert arguments_of(function) == CALLS[name]
+
+
+def test_score():
+    score = exactprob.Chain(0, {0: {1: 1}}.get).score(reward=1)
+    assert isinstance(score, exactprob.Score)
+    assert {name: arguments_of(getattr(score, name)) for name in dir(score) if name[0] != "_"} == SCORE_CALLS
 
 
 def test_best_play_and_its_audit():
