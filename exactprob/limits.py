@@ -31,6 +31,7 @@ MAX_EXPLAINED_SIDES = 12
 # Chains. MAX_STATES is the default of `max_states`.
 MAX_STATES = 2_000_000
 MAX_COMPILED_STATES = 30_000_000  # the default while a step function runs compiled
+MAX_COMPILED_MOVES = 250_000_000  # likewise
 MAX_MOVES_PER_STATE = 25  # on average, as a multiple of `max_states`
 MAX_BYTES_PER_STATE = 500  # likewise, for states and chances that grow; never under that of MAX_STATES
 MAX_FACTOR_ENTRIES = 500_000_000  # of an LU factorisation modulo a prime
