@@ -6,6 +6,7 @@ from functools import partial
 from benchmarks import chains, games, peers, roulette
 from benchmarks.contender import Work, given
 from benchmarks.engine import engine_works, question_works, twin_works
+from benchmarks.formulas import formula_works
 from benchmarks.play import play_works
 from benchmarks.reading import reading_works
 
@@ -16,6 +17,7 @@ def works(quick: bool) -> list[Work]:
         *(*_roulette(quick), *_formulas(quick), *_chains(quick), *engine_works(quick)),
         *(() if quick else twin_works()),
         *(*question_works(quick), *_files(quick), *play_works(quick)),
+        *formula_works(quick),
         *(*reading_works(quick), *_growth(quick)),
     ]
 
