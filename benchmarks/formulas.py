@@ -61,15 +61,16 @@ def formula_works(quick: bool) -> Iterator[Work]:
 
 
 def _our_grid(clock: Clock, side: int, symbols: int) -> mpq:
-    """The time includes factoring and building the SymPy expression."""
+    """The time includes factoring and building the SymPy expression, with their caches emptied."""
     from sympy.core.cache import clear_cache
 
     from exactprob.arithmetic import factored, sympy_bridge
 
     exactprob.Chain(0, {0: {1: "p", 2: "1-p"}}.get).probability(1)
     clear_cache()
-    for cached in (factored._split, sympy_bridge._polynomial, sympy_bridge._monomial):
-        cached.cache_clear()
+    for cached in (*vars(factored).values(), *vars(sympy_bridge).values()):
+        if hasattr(cached, "cache_clear"):
+            cached.cache_clear()
     chain = grid(side, symbols)
     with clock:
         formula = chain.probability("target")

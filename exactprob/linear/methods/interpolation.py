@@ -75,7 +75,7 @@ class Cramer:
             return math.inf
         terms = sum(map(len, chain(self.right, *map(dict.values, self.rows))))
         primes = coefficient.bit_length() // _PRIME_BITS + 1
-        solving = (points + 64) * (self.multiplications + terms + 50 * len(self.rows)) // 2
+        solving = max(points, 64) * (self.multiplications + terms + 50 * len(self.rows)) // 2
         return primes * (solving + points * outputs * (sum(degrees) + 2 * primes + 100) + 100 * terms)
 
     def solve(self) -> dict[int, Exact] | None:
