@@ -28,33 +28,14 @@ class Unknown:
     words: str = "the value"
     conditioned: str = ", given the condition, times h"
 
-    CHANCE: ClassVar["Unknown"]
-    STEPS: ClassVar["Unknown"]
-    SUMMED_STEPS: ClassVar["Unknown"]
     REWARD: ClassVar["Unknown"]
-    PAYOFF: ClassVar["Unknown"]
-    VISITS: ClassVar["Unknown"]
-    VISITS_PER_RETURN: ClassVar["Unknown"]
-    GENERATING: ClassVar["Unknown"]
-    CONDITION: ClassVar["Unknown"]
 
 
 # A derivation ends the words of these two with the states that are reached.
 CHANCE = Unknown("x", "the chance of reaching ")
 CONDITION = Unknown("h", CHANCE.words, " and meeting the conditions before it")
 
-Unknown.CHANCE, Unknown.CONDITION = CHANCE, CONDITION
-Unknown.STEPS = Unknown("t", "the mean number of steps left")
-Unknown.SUMMED_STEPS = Unknown("u", "the mean sum of the steps left, counted afresh before every step")
-Unknown.REWARD = Unknown("r", "the expected reward still to come")
-Unknown.PAYOFF = Unknown("y", "the expected payoff of the game's ending")
-Unknown.GENERATING = Unknown("g", "the generating function of the number of steps left")
-Unknown.VISITS = Unknown(
-    "v", "the expected number of visits", ". Given the condition, it is multiplied by the state's h"
-)
-Unknown.VISITS_PER_RETURN = Unknown(
-    "w", "the expected number of visits between two returns to a state of value 1"
-)
+VALUE = Unknown.REWARD = Unknown()
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,10 @@ class Interval:
 
     @staticmethod
     def of(value: "Interval | mpq | int") -> "Interval":
-        return value if isinstance(value, Interval) else Interval(mpq(value), mpq(value))
+        if isinstance(value, Interval):
+            return value
+        exact = mpq(value)
+        return Interval(exact, exact)
 
     def __add__(self, other: "Interval | int") -> "Interval":
         other = Interval.of(other)
@@ -32,6 +35,8 @@ class Interval:
 
     def __mul__(self, other: "Interval | int") -> "Interval":
         other = Interval.of(other)
+        if self.low is self.high and self.low == 1:
+            return other
         if self.low >= 0 and other.low >= 0:
             return Interval(self.low * other.low, self.high * other.high)
         products = [mine * theirs for mine in (self.low, self.high) for theirs in (other.low, other.high)]

@@ -195,6 +195,8 @@ def _rounded(compute: Computation, places: int, cost: CostEstimate) -> Nested[Fi
         return low
 
     def texts(bounds: Nested[Interval]) -> Nested[Finished] | None:
+        if places > _MOST_REFINED_PLACES:
+            _check_digits(bounds, places)
         try:
             with progress("rounding", None, unit="numbers") as advance:
                 return map_numbers(bounds, partial(text, advance))
@@ -209,3 +211,13 @@ def _rounded(compute: Computation, places: int, cost: CostEstimate) -> Nested[Fi
             f"try other digits, such as {places + 1:,}, or a residue"
         )
     return found
+
+
+def _check_digits(numbers: Nested[Interval], places: int) -> None:
+    found: list[Interval] = []
+    map_numbers(numbers, found.append)
+    if len(found) * places > limits.MAX_TOTAL_DIGITS:
+        raise LimitError(
+            f"{len(found):,} numbers of {places:,} places are over the limit of "
+            f"{limits.MAX_TOTAL_DIGITS:,} digits in all; ask for fewer places or fewer states"
+        )

@@ -9,7 +9,7 @@ from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact
 from exactprob.linear import masks
-from exactprob.linear.derivation import Unknown
+from exactprob.linear.derivation import VALUE, Unknown
 from exactprob.linear.masks import Mask
 from exactprob.linear.methods.field_components import Observer, solve_plan
 from exactprob.linear.plan import Plan
@@ -36,7 +36,8 @@ class Domain(ABC, Generic[Scalar]):
     def embed(self, value: Exact) -> Scalar: ...
 
     def total(self, numbers: Iterable[Scalar]) -> Scalar:
-        return sum(numbers, self.zero)
+        terms = iter(numbers)
+        return sum(terms, next(terms, self.zero))
 
     def combination(self, terms: Sequence[tuple[Amounts, Values[Scalar] | None]]) -> Values[Scalar]:
         """For each state, the sum of its amounts times its values. None stands for values of 1."""
@@ -56,7 +57,7 @@ class Domain(ABC, Generic[Scalar]):
         return Combination(reduce(masks.union, supports), value, self.zero, terms)
 
     def solve(
-        self, system: System, gains: Gains[Scalar], wanted: Mask, unknown: Unknown = Unknown.REWARD
+        self, system: System, gains: Gains[Scalar], wanted: Mask, unknown: Unknown = VALUE
     ) -> Values[Scalar]:
         """The least solution of the system, at the wanted states. `unknown` names it in a derivation.
 

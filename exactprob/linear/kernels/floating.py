@@ -58,15 +58,21 @@ def quotients(numerators: Array, denominators: Array, up: bool, found: Array) ->
 
 @helper
 def _inverse(number: Number, up: bool) -> Any:
-    """Or 0, if there is none. For any z, 1 / x = z (1 + e + e^2 + ...) with e = 1 - x z, which is checked."""
-    zero, one = _scaled(0, 0, number), _scaled(1, 0, number)
+    """Or 0, if there is none. A double suggests it, a little too low."""
     if is_zero(number):
-        return zero
+        return number
     guess = _scaled(np.int64(2.0**123 / number[-1]) - 2**11, BIAS - number[0] - 61, number)
+    return proved_inverse(number, guess, up)
+
+
+@helper
+def proved_inverse(number: Number, guess: Number, up: bool) -> Any:
+    """For any z, 1 / x = z (1 + e + e^2 + ...) with e = 1 - x z. Gives 0 unless 0 < e <= 1/2."""
+    zero, one = _scaled(0, 0, number), _scaled(1, 0, number)
     error = _one_minus(_fma(number, guess, zero, not up), up)
     if not 0 < error[0] < BIAS:
         return zero
-    series = _scaled(1 + up, 0, number)  # since e is above 0 and at most 1/2, the sum is from 1 to 2
+    series = _scaled(1 + up, 0, number)  # the whole sum is from 1 to 2
     for _ in range(3 * (len(number) - 1) // 2):
         series = _fma(error, series, one, up)
     return _fma(guess, series, zero, up)

@@ -3,10 +3,10 @@
 That covers systems with no cycle, single cycles, narrow bands, and components with a few feedback states.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
@@ -41,6 +41,15 @@ class Substituted(Computed[Scalar]):
         self.parts = parts
 
 
+class _Term(NamedTuple):
+    """The marked states gain their amounts times their factors. With a stride of 0, all share one factor."""
+
+    states: masks.Mask
+    amounts: Amounts
+    factors: Parts
+    stride: int
+
+
 class UnsuitedError(Exception):
     """The components fill in too much, or some number, which may not be in use, has no residue."""
 
@@ -57,12 +66,11 @@ def substituted(
     `part_of` gives a part of one number, for gains that are a domain's values.
     """
     effort = min(_EFFORT_PER_ENTRY, (most_effort or 2**62) // plan.graph.weight)
-    parts: dict[tuple[Arithmetic, int], Numbers | None] = {}
-    for arithmetic in arithmetics:
-        for sign in arithmetic.signs:
-            start = partial(_gains, plan, gains, arithmetic, sign, part_of)
-            parts[arithmetic, sign] = _in_some_order(plan, start, arithmetic, effort)
-    return parts
+    if effort <= min(plan.vain_efforts):
+        raise UnsuitedError
+    keys = [(arithmetic, sign) for arithmetic in arithmetics for sign in arithmetic.signs]
+    terms = list(_terms(gains, masks.intersection(plan.kept, gains.support), keys, part_of))
+    return {key: _in_some_order(plan, partial(_gains, terms, *key), key[0], effort) for key in keys}
 
 
 def _in_some_order(
@@ -102,52 +110,45 @@ def _solve(plan: Plan, order: Indices, values: Numbers, arithmetic: Arithmetic, 
     return True
 
 
-def _gains(
-    plan: Plan,
+def _terms(
     gains: Amounts | Values[Scalar],
-    arithmetic: Arithmetic,
-    sign: int,
+    kept: masks.Mask,
+    keys: Sequence[tuple[Arithmetic, int]],
     part_of: PartOf[Scalar] | None,
-) -> Numbers | None:
-    """That part of the kept states' gains. A product is positive where its factors have the same sign."""
-    terms: Sequence[tuple[Amounts, Values[Scalar] | None]]
+) -> Iterator[_Term]:
+    products: Sequence[tuple[Amounts, Values[Scalar] | None]]
     if isinstance(gains, Combination):
-        terms = gains.terms
+        products = gains.terms
     else:
-        terms = [(gains, None) if isinstance(gains, Amounts) else (Amounts.on(gains.support), gains)]
-    sums, kept = None, masks.intersection(plan.kept, gains.support)
-    for (amounts, values), own_sign in product(terms, arithmetic.signs):
-        if (table := _embedded(arithmetic, amounts.table, sign * own_sign)) is None:
-            continue
+        products = [(gains, None) if isinstance(gains, Amounts) else (Amounts.on(gains.support), gains)]
+    for amounts, values in products:
         states = masks.intersection(kept, amounts.support)
         if values is None:
-            factors = arithmetic.embedded([mpq(1)], own_sign)
-        else:
-            states = masks.intersection(states, values.support)
-            factors = _part(values, states, arithmetic, own_sign, part_of)
-        if factors is not None:
-            sums = arithmetic.zeros(len(kept)) if sums is None else sums
-            stride = int(values is not None)
-            arithmetic.kernels.add_products(
-                states, amounts.ids, table, factors, stride, sums, arithmetic.setting
-            )
+            yield _Term(states, amounts, {(way, sign): way.embedded([mpq(1)], sign) for way, sign in keys}, 0)
+            continue
+        states = masks.intersection(states, values.support)
+        if isinstance(values, Substituted) and keys[0] in values.parts:
+            yield _Term(states, amounts, values.parts, 1)
+            continue
+        assert part_of is not None
+        numbers, zero = [values[state] if mark else None for state, mark in enumerate(states)], mpq(0)
+        parts = {
+            (way, sign): way.embedded([zero if x is None else part_of(x, way, sign) for x in numbers], sign)
+            for way, sign in keys
+        }
+        yield _Term(states, amounts, parts, 1)
+
+
+def _gains(terms: Sequence[_Term], arithmetic: Arithmetic, sign: int) -> Numbers | None:
+    """That part of the gains. A product is positive where its factors have the same sign."""
+    sums = None
+    for (states, amounts, parts, stride), own_sign in product(terms, arithmetic.signs):
+        factors = parts[arithmetic, own_sign]
+        if factors is None or (table := _embedded(arithmetic, amounts.table, sign * own_sign)) is None:
+            continue
+        sums = arithmetic.zeros(len(states)) if sums is None else sums
+        arithmetic.kernels.add_products(states, amounts.ids, table, factors, stride, sums, arithmetic.setting)
     return sums
-
-
-def _part(
-    values: Values[Scalar],
-    states: masks.Mask,
-    arithmetic: Arithmetic,
-    sign: int,
-    part_of: PartOf[Scalar] | None,
-) -> Numbers | None:
-    if isinstance(values, Substituted) and (arithmetic, sign) in values.parts:
-        return values.parts[arithmetic, sign]
-    assert part_of is not None
-    table = [mpq(0)] * len(states)
-    for state in masks.members(states):
-        table[state] = part_of(values[state], arithmetic, sign)
-    return arithmetic.embedded(table, sign)
 
 
 def _embedded(arithmetic: Arithmetic, table: Sequence[mpq], sign: int) -> Numbers | None:

@@ -5,7 +5,7 @@ docs/exactness.md has the proof.
 """
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gmpy2 import mpq, mpz
 
@@ -13,6 +13,9 @@ from exactprob.arithmetic.formulas import Exact
 from exactprob.linear.intervals import Interval
 from exactprob.linear.walks.sparse import SparseWalk
 from exactprob.linear.walks.spec import Position, Walk, WalkSpec
+
+if TYPE_CHECKING:
+    from exactprob.arrays import Array
 
 
 class FixedPoint:
@@ -24,14 +27,14 @@ class FixedPoint:
         self.spread_error = (spec.steps + 1) * loss
         self.total_error = (spec.steps + 1) * self.spread_error
         self.bits = accuracy + (self.total_error if 1 in spec.totalled else self.spread_error).bit_length()
+        self._one = mpz(1) << self.bits
 
     def rounded(self, values: Mapping[int, Exact], extra_bits: int = 0) -> dict[int, int]:
         bits = self.bits + extra_bits
         return {key: int((value.numerator << bits) // value.denominator) for key, value in values.items()}
 
     def interval(self, units: int, error: int) -> Interval:
-        one = mpz(1) << self.bits
-        return Interval(mpq(units, one), mpq(units + error, one))
+        return Interval(mpq(units, self._one), mpq(units + error, self._one))
 
     def position(self, spread: Mapping[int, int], totals: Mapping[int, int]) -> Position[Interval]:
         """A state that holds no unit may still hold something."""
@@ -93,17 +96,18 @@ class CompiledRoundedWalk(Walk[Interval]):
         self._follow(*self._matrix, self.spread, self.totals, steps)
 
     def position(self) -> Position[Interval]:
-        spread, totals = (
-            {state: self._units(part[state].tolist()) for state in part.any(axis=1).nonzero()[0].tolist()}
-            for part in (self.spread, self.totals)
-        )
-        return self.fixed.position(spread, totals)
+        return self.fixed.position(self._by_state(self.spread), self._by_state(self.totals))
 
     def sum_over(self, states: Collection[int]) -> Interval:
         units = self._units(self.spread[list(states)].sum(axis=0).tolist())
         return self.fixed.interval(units, len(states) * self.fixed.spread_error)
 
-    def _units(self, limbs: list[int]) -> int:
+    def _by_state(self, numbers: "Array") -> dict[int, int]:
+        states = numbers.any(axis=1).nonzero()[0]
+        return dict(zip(states.tolist(), self._units(numbers[states].T.astype(object)).tolist(), strict=True))
+
+    def _units(self, limbs: Any) -> Any:
+        """Of one number's limbs, or of an array for each limb."""
         number = 0
         for limb in limbs:
             number = (number << self._limb_bits) + limb

@@ -11,12 +11,15 @@ from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.rationals import about, brief
 from exactprob.errors import LimitError
+from exactprob.linear.graphs import routines_for
 from exactprob.linear.masks import Mask, mask_of, union
 from exactprob.linear.methods.elimination import common_multiple
+from exactprob.linear.plan import Plan
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.system import System
 
 _COMPILED_WORK = 1_000_000  # moves to follow; past this, a kernel repays its loading
+_LEAST_REPEATED_STEPS = 8  # fewer reach so few states that plain Python is quicker
 _MOVES_PER_PRODUCT = 100  # multiplications in FLINT's matrices that count as one move
 
 
@@ -34,7 +37,8 @@ class WalkSpec:
     """A step takes the row vector v to v A, from `initial`, for up to `steps` steps.
 
     No entry may ever be negative or above 1. The results are right for the states in `read`, and totals
-    are kept for those in `totalled`. States that matter to neither are left out.
+    are kept for those in `totalled`. States that matter to neither are left out. `repeats` says how
+    many such walks the caller takes, which together may repay loading a kernel.
     """
 
     def __init__(
@@ -44,10 +48,11 @@ class WalkSpec:
         steps: int,
         read: Mask,
         totalled: Mask | None = None,
+        repeats: int = 1,
     ) -> None:
-        self.totalled = totalled or bytes(system.size)
+        self.totalled, self.repeats = totalled or bytes(system.size), repeats
         plan = system.plan(mask_of(system.size, initial), union(read, self.totalled))
-        self.system = system.restricted(plan.kept, plan.kept) if 0 in plan.kept else system
+        self.system = plan.once(_restricted) if 0 in plan.kept else system
         self.states, self.is_acyclic = plan.states, plan.is_acyclic
         self.initial = {state: amount for state, amount in initial.items() if plan.kept[state]}
         self.moves = len(self.system.rows.columns)
@@ -77,7 +82,8 @@ class WalkSpec:
     def suits_a_kernel(self) -> bool:
         """A kernel looks at every state in every step, which a long path cannot afford."""
         looks = self.steps * self.system.size
-        return self.stepping_work > _COMPILED_WORK and looks <= 4 * limits.MAX_STEPPING_WORK
+        repeats = self.repeats if self.steps >= _LEAST_REPEATED_STEPS else 1
+        return self.stepping_work * repeats > _COMPILED_WORK and looks <= 4 * limits.MAX_STEPPING_WORK
 
     def check_work(self, work: int) -> None:
         # With no cycle, most states are passed once and not at every step.
@@ -86,6 +92,11 @@ class WalkSpec:
                 f"{brief(self.steps)} steps take about {about(work)} operations, "
                 f"over the limit of {about(limits.MAX_STEPPING_WORK)}"
             )
+
+
+def _restricted(plan: Plan) -> System:
+    rows = plan.graph.rows
+    return System(*routines_for(rows).restricted(rows, plan.kept, plan.kept), plan.coefficients)
 
 
 class Walk(ABC, Generic[Scalar]):
