@@ -211,3 +211,8 @@ def test_a_plays_own_reward_is_not_left_out_in_silence(tmp_path):
     assert read_chain(tmp_path / "game.csv").expected_reward() == 7
     (note,) = with_warnings(write_chain, steps, tmp_path / "game.csv")[1]
     assert "the reward that this play was solved with is left out" in note
+
+
+def test_a_repeated_move_has_the_variance_of_its_rows():
+    score = read(REPEATED).score()
+    assert (score.variance(), list(score.distribution())) == (Fraction(19, 4), [-3, 1, 3])

@@ -38,7 +38,9 @@ def test_storm_gets_our_values_for_random_games(tmp_path, goal):
         )
         quietly(write_chain, game, path)
         assert storm_value(path, f'P{goal}=? [F "win"]') == game.solve("win").value()
-        assert storm_value(path, f'R{goal}=? [F ("win" | "lose")]') == game.solve(reward="reward").value()
+        with pytest.warns(ExactProbWarning, match='the ending "win" has a move to itself'):
+            total = game.solve(reward="reward").value()
+        assert storm_value(path, f'R{goal}=? [F ("win" | "lose")]') == total
 
 
 def test_an_ending_earns_nothing_in_storm_either(tmp_path):

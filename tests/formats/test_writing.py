@@ -12,6 +12,7 @@ import sympy
 from exactprob.errors import InputError
 from exactprob.formats.reading import read_chain
 from exactprob.formats.writing import output_format, write_chain
+from exactprob.model.moves import Between
 from exactprob.questions.chain import Chain
 from tests.formats.helpers import DRN, HEADER, moves, read, starts, with_warnings
 from tests.oracles import chains as oracle
@@ -208,3 +209,12 @@ def test_storm_reads_our_drn_and_gets_our_answer(tmp_path):
             environment=stormpy.environments.exact(),
         )
         assert Fraction(str(result.get_value(model.initial_states[0]))) == ours
+
+
+@pytest.mark.parametrize("suffix", READ_BACK)
+def test_a_range_of_states_is_written_out(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr("exactprob.model.ranges._MOST_WRITTEN_OUT", 0)
+    chain = Chain(0, {0: {Between(1, 5): 1}}.get)
+    assert without_loops(round_trip(chain, tmp_path / f"game.{suffix}")) == {
+        "0": dict.fromkeys("12345", "1/5")
+    }
