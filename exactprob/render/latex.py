@@ -218,10 +218,11 @@ def _tabulars(headers: list[_Piece], rows: list[list[_Piece]], style: str, abrea
     """A long table goes in even parts, side by side where they are narrow."""
     is_tall = any(r"\frac" in piece.tex for row in rows for piece in row)
     most = max(1, _LINES_PER_TABLE // max([1 + is_tall, *(piece.lines for row in rows for piece in row)]))
+    most = max(1, most * 2 // 3) if len(rows) > most and abreast < 2 else most  # to fill the pages
     abreast = max(1, min(abreast, math.ceil(len(rows) / most)))
     each = math.ceil(len(rows) / (abreast * math.ceil(len(rows) / (abreast * most)))) if rows else 1
     head, *lines = (" & ".join(piece.in_table() for piece in row) + r" \\" for row in (headers, *rows))
-    between = " \\addlinespace[7pt]\n" if is_tall else "\n"
+    between = " \\addlinespace[8pt]\n" if is_tall else "\n"
     parts = [
         f"{{{style}\\begin{{tabular}}[t]{{@{{}}{'l' * len(headers)}@{{}}}}\n\\toprule\n{head}\n\\midrule\n"
         f"{between.join(lines[at : at + each])}\n\\bottomrule\n\\end{{tabular}}}}"

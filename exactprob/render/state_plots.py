@@ -26,6 +26,7 @@ def draw_distribution(axes: Any, panel: Distribution) -> None:
         bars = {at: heights[state] for state, at in numbers.items()}
         _draw_on_a_line(axes, bars, _named(heights, numbers) + never)
         axes.set(xlabel=panel.subject, ylabel=panel.measure, ylim=(0, None))
+        draw_mark(axes, panel.mark)
     elif _covers(pairs, heights) and len(pairs) > 1:
         shades = [heights[state] for state in pairs]
         image, _ = draw_map(axes, list(pairs.values()), shades, next(iter(pairs)), cmap="Blues", vmin=0)
@@ -36,7 +37,6 @@ def draw_distribution(axes: Any, panel: Distribution) -> None:
     else:
         _draw_names(axes, _named(heights, {}), never)
         axes.set(xlabel=panel.measure, xlim=(0, None))
-    draw_mark(axes, panel.mark)
 
 
 def _covers(places: Mapping[Hashable, Any], heights: Mapping[Hashable, float]) -> bool:

@@ -12,12 +12,15 @@ from exactprob.questions.after import After
 from exactprob.questions.chain import Chain, process_of
 from exactprob.questions.endings import Endings
 from exactprob.questions.lengths import Lengths
+from exactprob.questions.options import Options
 from exactprob.questions.probability import Probability
 from exactprob.questions.process import Process
 from exactprob.questions.quantile import Quantile
-from exactprob.questions.question import Answer, Options, Question, read_groups
+from exactprob.questions.question import Answer, Question
 from exactprob.questions.returns import Return
+from exactprob.questions.score_question import ScoreQuestion
 from exactprob.questions.stationary import Stationary
+from exactprob.questions.tables import read_groups
 from exactprob.reports.charts import PLACES, Chart, Distribution, Histogram, Mark
 from exactprob.simulation.estimates import as_float
 
@@ -53,6 +56,8 @@ def question_chart(question: Question) -> Chart:
             return [_listed_lengths(process, question.stops, question.within)]
         case Quantile():
             return [_quantile(question)]
+        case ScoreQuestion():
+            return [_scores(question)]
     endings = _endings_of(question)
     found, lengths = _heights(endings), _likely_lengths(process, endings.stops)
     chances, never = cast(dict[Hashable, float], found["endings"]), cast(float, found["never"])
@@ -78,6 +83,14 @@ def _table(question: Question) -> dict[Hashable, float]:
 
 def _steps(count: int) -> str:
     return f"{brief(count, 24)} step{'s' * (count != 1)}"
+
+
+def _scores(question: ScoreQuestion) -> Distribution:
+    chances, mean = question.histogram()
+    shown = sum(chances.values())
+    title = "Score" if shown > 1 - 1e-6 else f"Score ({min(shown, _SHOWN_SHARE):.1%} of games shown)"
+    heights = cast(dict[Hashable, float], chances)
+    return Distribution(title, heights, subject="score", mark=Mark(f"mean {mean:.6g}", mean))
 
 
 def _quantile(question: Quantile) -> Histogram:

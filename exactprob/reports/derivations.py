@@ -14,8 +14,11 @@ _MOST_MATRIX_STATES = 10
 def derivation_of(question: Question, systems: Sequence[SolvedSystem]) -> Derivation:
     """A small chain also has its moves, for the matrices Q and R. Under a condition they would mislead."""
     process, moves = question.process, {}
-    is_plain = process.parent is None and not process.model.has_hidden
-    if process.size <= _MOST_MATRIX_STATES and is_plain and (systems or isinstance(question, After)):
+    if (
+        process.size <= _MOST_MATRIX_STATES
+        and process.parent is None
+        and (systems or isinstance(question, After))
+    ):
         stops = process.endings | question.stops
         moving = (state for state in masks.members(process.present) if state not in stops)
         moves = {state: dict(process.system.moves(state)) for state in moving}

@@ -4,15 +4,16 @@ import random
 import re
 from fractions import Fraction
 from itertools import combinations
+from xml.etree import ElementTree
 
 import pytest
 
-from exactprob import Chain, Dice, Game, Max, Min, Roulette, latex, read_chain, report
+from exactprob import Between, Chain, Dice, Game, Max, Min, Roulette, explain, latex, read_chain, report
 from exactprob.api.kinds.table import kind_of
 from exactprob.render.diagrams import diagram_blocks, layout
 from exactprob.render.diagrams.sketch import sketch_of
 from exactprob.render.latex import as_latex
-from exactprob.render.notebook import as_mathjax
+from exactprob.render.notebook import as_mathjax, notebook_outputs
 from exactprob.render.text import as_text
 
 COIN = {"T": "1/2", "L": "1/2"}
@@ -68,7 +69,7 @@ def assert_nothing_is_hidden(subject):
     labels = [(route.label_place, arrow.label.size) for arrow, route in arrows if arrow.label]
     for (first, size), (second, other) in combinations([*names, *labels], 2):
         assert not is_inside(first, second, size + other)
-    for arrow, (curve, tip, _) in arrows:
+    for arrow, (curve, tip, *_) in arrows:
         assert not any(is_inside(point, *box) for point in points_of(curve) for box in names)
         for node, end in ((arrow.source, curve[0]), (arrow.target, tip)):
             assert node is None or is_inside(end, placed.places[node], sketch.nodes[node].size + 5 + 5j)
@@ -141,6 +142,49 @@ def test_hostile_names_and_long_chances_stay_text(compiled):
     pages = compiled(drawn(chain)) + compiled(drawn(game))
     assert all(text in pages for text in (r"\input{/nowhere}", "& 50% {x}", "}$\\", r"a\nb", "waiting for"))
     assert "w" * 300 in pages.replace("\n", "")
+
+
+def test_users_text_stays_text_in_svg():
+    names = ["<script>&", '"];x->y[', "\\N \\l", "a\x01b"]
+    chain = Chain("s", {"s": dict.fromkeys(names, "1/4")}.get)
+    (svg,) = filter(
+        None, (each.get("image/svg+xml") for each in notebook_outputs(diagram_blocks(diagram_of(chain))))
+    )
+    texts = [text.text for text in ElementTree.fromstring(svg).findall("{*}text")]
+    assert sorted(texts) == sorted(["s", *names[:3], r"a\x01b", *["1/4"] * 4])
+
+
+def test_repeated_endings_keep_every_move(root):
+    sketch = sketch_of(diagram_of(read_chain(root / "examples" / "craps.csv")))
+    repeated = sketch.with_endings_repeated()
+    assert len(repeated.nodes) == len(sketch.nodes) + 12
+    moves = [
+        [(source, each.nodes[target], label) for source, target, label, _ in each.arrows]
+        for each in (sketch, repeated)
+    ]
+    assert moves[0] == moves[1]
+
+
+def test_the_hidden_states_of_a_range_never_show(monkeypatch):
+    def roll(state):
+        return {Between(1, 6): "1/2", 0: "1/2"} if state == 0 else None
+
+    def shown():
+        play = Game(0, lambda state: None if state else Max({"go": roll(state)})).solve(6)
+        return [str(explain(subject, diagram=True)) for subject in (Chain(0, roll), play)]
+
+    written_out = shown()
+    monkeypatch.setattr("exactprob.model.ranges._MOST_WRITTEN_OUT", 0)
+    assert shown() == written_out
+
+
+@pytest.mark.parametrize("lines", range(0, 45, 8))
+def test_no_page_is_left_half_blank(lines, compiled, tmp_path, root):
+    tall = drawn(read_chain(root / "examples" / "tennis.csv"))
+    filler = "\\noindent line\\par\n"
+    document = tall.replace(r"\begin{document}", r"\begin{document}" + filler * lines)
+    first = compiled(document.replace(r"\end{document}", filler * 60 + r"\end{document}")).split("\f")[0]
+    assert "deuce" in first or first.count("line") > 23  # of a page's 46
 
 
 def test_a_diagram_shrinks_to_a_narrow_column(compiled):

@@ -1,47 +1,64 @@
-"""A handout of five problems compiles, fits its pages and holds the known answers."""
+"""Both sheets of a handout compile and fit their pages. One holds the known answers, and the other none."""
 
 import re
 import runpy
 from fractions import Fraction
 
-from exactprob import Chain, Game, Max, Roulette, explain, latex, read_chain, report
+import pytest
+
+from exactprob import Chain, Dice, InputError, Roulette, audit, explain, latex, report
+
+ANSWERS = [
+    r"\frac{5}{11}",  # 5/6 * 1/6 for each lap of 25/36
+    r"\frac{21}{25}",  # 9/10 * 9/10 + 1/10 * 3/10
+    r"\frac{1}{5}",  # (2^2 - 1)/(2^4 - 1)
+    r"\frac{160}{589}",  # bold play: p(p + qp)/(1 - (pq)^2)
+    r"\frac{15869}{1296}",
+    "not proved",
+]
 
 
-def reroll(state):
-    rolls_left, face = state
-    if rolls_left:
-        return Max({"stop": {(0, face): 1}, "roll": {(rolls_left - 1, new): "1/3" for new in (1, 2, 3)}})
-    return None
+def test_six_problems(root, compiled, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(root / "examples" / "handout.py"))
+    questions, answers = ((tmp_path / f"{name}.tex").read_text() for name in ("questions", "answers"))
+    for sheet in (questions, answers):
+        pages = compiled(sheet)
+        assert re.findall(r"^\f?(\d)\. \w", pages, re.MULTILINE) == list("123456")
+        assert "You have $2, and bet $1" in pages
+        assert sheet.count(r"\begin{tikzpicture}") == 4
+    problems = re.split(r"\\Large\\bfseries", answers)[1:]
+    assert all(answer in problem for answer, problem in zip(ANSWERS, problems, strict=True))
+    assert all(mark in answers and mark not in questions for mark in (*ANSWERS, "blue", "Thick", "tabular"))
 
 
-def mossel(state):
-    return {"rolling": "2/6", "six": "1/6", "odd": "3/6"} if state == "rolling" else None
+def test_a_question_sheet_gives_nothing_away():
+    die = Chain("on", {"on": {"on": "2/6", "six": "1/6", "odd": "3/6"}}.get)
+    given, roulette = report(die, given="six", diagram=True), explain(Roulette(2, 6), diagram=True)
+    assert "$2/3$" in latex(given)
+    assert "$2/3$" not in latex(given, answers=False)
+    assert "from seat 1" in latex(roulette)
+    assert "seat 1" not in latex(roulette, answers=False)
+    bare = latex([Dice(6), audit(3, 3)], answers=False)
+    assert re.findall("sides|Problem\n2|frac|safe", bare) == ["sides", "Problem\n2"]
+    with pytest.raises(InputError, match="entry 1 is a Fraction"):
+        latex([Fraction(1, 2)], answers=False)
 
 
-def five_problems(root):
-    craps = read_chain(root / "examples" / "craps.csv")
-    tennis = read_chain(root / "examples" / "tennis.csv")
-    return [
-        explain(Roulette(2, hit="1/6"), seat=0, diagram=True, title="1. A duel with a six-shooter"),
-        report(tennis, "server", diagram=True, title="2. A game of tennis"),
-        explain(
-            Chain("rolling", mossel).given("six"), ask="steps", title="3. Until a 6, if all rolls are even"
-        ),
-        explain(craps, payoff={"win": 1, "lose": -1}, title="4. A $1 bet on craps: 100% fair?"),
-        explain(Game((2, 0), reroll).solve(payoff=lambda end: end[1]), diagram=True, title="5. Roll & stop"),
-    ]
+def test_a_statement_is_text_in_paragraphs(compiled, run):
+    statement = "Pay $5 & win\r\n50%.\r\n \r\n\\input{/nowhere} a_b"
+    page = report(Dice(6), title="T", statement=statement)
+    assert str(page).startswith("T\n=\n\nPay $5 & win 50%.\n\n\\input{/nowhere} a_b\n\nDice duel")
+    assert "Pay $5 & win 50%.\n\\input{/nowhere} a" in compiled(latex(page, standalone=True))
+    assert run("dice 6 --title T --statement 'Who wins?'").out.startswith("T\n=\n\nWho wins?\n\nDice duel")
+    with pytest.raises(InputError, match="statement must be text"):
+        report(Dice(6), statement=3)
 
 
-def test_five_problems(root, compiled):
-    document = latex(five_problems(root), standalone=True, title="Week 3: games & chance")
-    pages = compiled(document)
-    assert re.findall(r"^\f?(\d)\. \w", pages, re.MULTILINE) == list("12345")
-    assert "A $1 bet on craps: 100% fair?" in pages
-    assert document.count(r"\begin{tikzpicture}") == 3
-    # The last is by hand: a first roll of 1 is taken again for 2 on average, so the mean is (2 + 2 + 3)/3.
-    answers = (r"\frac{5}{11}", r"\frac{3}{2}", r"-\frac{7}{495}", r"\frac{7}{3}")
-    problems = re.split(r"\\Large\\bfseries", document)[1:]
-    assert all(answer in problems[place] for answer, place in zip(answers, (0, 2, 3, 4), strict=True))
+def test_a_finished_result_takes_only_words():
+    assert str(report(audit(3, 3), title="T")) == f"T\n=\n\n{audit(3, 3)}"
+    with pytest.raises(InputError, match="solved already"):
+        report(audit(3, 3), digits=3)
 
 
 def test_the_problem_setters_editorial(root, compiled, capsys):

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import pytest
 
-from exactprob import Chain, Dice, Game, InputError, Max, Roulette, plot, report, sweep
+from exactprob import Between, Chain, Dice, Game, InputError, Max, Roulette, plot, report, sweep
 
 matplotlib = pytest.importorskip("matplotlib")
 
@@ -71,6 +71,24 @@ def test_a_few_names_stand_beside_the_numbers():
     labels = [label.get_text() for label in axes.get_xticklabels()]
     shown = dict(zip(labels, map(heights(axes).get, axes.get_xticks()), strict=True))
     assert shown == pytest.approx({"20": 1 / 3, "21": 1 / 6, "bust": 1 / 2})
+
+
+def test_a_score_is_a_histogram_with_its_mean():
+    flips = Chain("on", {"on": {"on": "1/2", "off": "1/2"}}.get).score(reward=2)
+    figure = plot(flips)
+    assert heights(figure.axes[0]) == pytest.approx(
+        {2 * k: 0.5**k for k in range(1, len(figure.axes[0].patches) + 1)}
+    )
+    assert "99.9% of games" in figure.axes[0].get_title()
+    assert legend(figure) == ["mean 4"]
+    assert heights(plot(report(flips, up_to=4)).axes[0]) == pytest.approx({2: 1 / 2, 4: 1 / 4})
+
+
+def test_the_hidden_states_of_a_range_take_no_step(monkeypatch):
+    monkeypatch.setattr("exactprob.model.ranges._MOST_WRITTEN_OUT", 0)
+    endings, lengths = plot(Chain(0, {0: {Between(1, 6): "1/2", 0: "1/2"}}.get)).axes
+    assert heights(endings) == pytest.approx(dict.fromkeys(range(1, 7), 1 / 6))
+    assert list(lengths.patches[0].get_data().values[:4]) == pytest.approx([0, 1 / 2, 1 / 4, 1 / 8])
 
 
 def test_pairs_make_a_heat_map():

@@ -7,10 +7,11 @@ from exactprob.api.kinds.dice import DICE
 from exactprob.api.kinds.kind import Kind
 from exactprob.api.kinds.play import PLAY
 from exactprob.api.kinds.roulette import ROULETTE
+from exactprob.api.kinds.score import SCORE
 from exactprob.errors import InputError, a_type
 from exactprob.play.game import Game
 
-KINDS: tuple[Kind[Any], ...] = (ROULETTE, DICE, CHAIN, PLAY)
+KINDS: tuple[Kind[Any], ...] = (ROULETTE, DICE, CHAIN, SCORE, PLAY)
 
 
 def is_game(subject: object) -> bool:

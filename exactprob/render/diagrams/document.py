@@ -49,7 +49,7 @@ def _legend(diagram: StateDiagram, repeats_endings: bool) -> Iterator[str]:
     if choosers >= {MAXIMIZER, MINIMIZER}:
         yield "Max chooses in a white box, and Min in a grey one."
     elif choices:
-        yield f"{_PLAYERS[max(choosers)]} chooses in a box."
+        yield "The player chooses in a box."
     if any(len(choice.moves) > 1 for choice in choices):
         yield "At a dot, chance decides."
     if any(choice.is_best for choice in choices):

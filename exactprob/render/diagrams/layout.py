@@ -18,10 +18,11 @@ from exactprob.render.tex_math import LINE
 _PAGE = complex(LINE, 420)  # the rest is for a heading and the caption
 _SMALLEST_SCALE = 0.6  # of 8 pt type
 _INCH = 72
+_TIGHT = 0.12  # inches, which leave a loop little room
 # Layers across and down, roomy and tight. Springs serve where the layers are too many, as in a long ring.
 _LAYERS = [
     {"rankdir": way, "ranksep": gap, "nodesep": gap, "mclimit": 4}
-    for gap in (0.25, 0.1, 0.5)
+    for gap in (0.3, _TIGHT, 0.55)
     for way in ("LR", "TB")
 ]
 _SPRINGS = [{"layout": "neato", "splines": True, "len": length} for length in (0.6, 0.9)]
@@ -37,7 +38,8 @@ class Route(NamedTuple):
 
     curve: list[complex]
     tip: complex
-    label_place: complex = 0
+    label_place: complex
+    is_labelled_on_curve: bool = False
 
 
 class Layout(NamedTuple):
@@ -47,6 +49,7 @@ class Layout(NamedTuple):
     size: complex
     places: list[complex]
     routes: list[Route]
+    is_tight: bool
     covering: int = 0
 
     @property
@@ -79,7 +82,7 @@ def _hides_text(layout: Layout) -> bool:
 
 
 def _untidiness(layout: Layout) -> float:
-    """Covered parts, small type, height on the page, and crossings."""
+    """In crossings: those, small type, height on the page, covered parts, repeated endings and tightness."""
     ends = [(number, _along(route.curve)[::5]) for number, route in enumerate(layout.routes)]
     owners = np.concatenate([[number] * (len(points) - 1) for number, points in ends])
     tails = np.concatenate([points[:-1] for _, points in ends])
@@ -88,7 +91,7 @@ def _untidiness(layout: Layout) -> float:
     is_across = to_tail * (to_tail + (ways.conj()[:, None] * ways).imag) < 0
     crossings = int((is_across & is_across.T & (owners < owners[:, None])).sum())
     bulk = 40 * (1 - layout.scale) + layout.scale * layout.size.imag / 25
-    return crossings + bulk + 8 * layout.covering + 6 * layout.sketch.repeats_endings
+    return crossings + bulk + 8 * layout.covering + 6 * layout.sketch.repeats_endings + 3 * layout.is_tight
 
 
 def _by_graphviz(sketch: Sketch, style: dict[str, Any]) -> Layout:
@@ -109,7 +112,7 @@ def _by_graphviz(sketch: Sketch, style: dict[str, Any]) -> Layout:
         tip, *curve = map(_point, edge["pos"].split())
         routes.append(Route(curve, tip, _point(edge.get("lp", "0,0"))))
     places = [_point(node["pos"]) for node in found["objects"][: len(sketch.nodes)]]
-    return Layout(sketch, _point(found["bb"]), places, routes)
+    return Layout(sketch, _point(found["bb"]), places, routes, style.get("nodesep") == _TIGHT)
 
 
 def _labelled(layout: Layout) -> Layout:
@@ -130,7 +133,9 @@ def _labelled(layout: Layout) -> Layout:
             apart = places[:, None] - others
             room = np.maximum(abs(apart.real) - sizes.real / 2, abs(apart.imag) - sizes.imag / 2).min(axis=1)
             best = int(np.argmax(np.minimum(room, _ENOUGH_ROOM) - abs(np.linspace(-1, 1, len(places)))))
-            routes[number] = routes[number]._replace(label_place=complex(places[best]))
+            routes[number] = routes[number]._replace(
+                label_place=complex(places[best]), is_labelled_on_curve=len(places) > 1
+            )
             boxes.append((routes[number].label_place, label.size))
             rooms.append(room[best] if source != target else room[best] + _ENOUGH_ROOM * is_beside)
         if min(rooms, default=_ENOUGH_ROOM) >= _ENOUGH_ROOM - 1:

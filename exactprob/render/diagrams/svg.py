@@ -25,7 +25,7 @@ def as_svg(layout: Layout) -> str:
             rounding = "" if node.is_box else f' rx="{half.real:g}" ry="{half.imag:g}"'
             lines.append(_box(place, half, f'fill="{fill}" stroke="black"{rounding}'))
         lines += _text(node.label, place)
-    for arrow, (curve, tip, _) in zip(layout.sketch.arrows, layout.routes, strict=True):
+    for arrow, (curve, tip, *_) in zip(layout.sketch.arrows, layout.routes, strict=True):
         colour, thickness = ("#0000a6", 1.5) if arrow.is_best else ("black", 0.5)
         wing = (tip - curve[-1]) * (0.25 + thickness / 5) * 1j
         lines += [
@@ -33,12 +33,10 @@ def as_svg(layout: Layout) -> str:
             f'stroke-width="{thickness}"/>',
             f'<polygon points="{_points(tip, curve[-1] + wing, curve[-1] - wing)}" fill="{colour}"/>',
         ]
-    for arrow, (_, _, place) in zip(layout.sketch.arrows, layout.routes, strict=True):
+    for arrow, (_, _, place, is_on_curve) in zip(layout.sketch.arrows, layout.routes, strict=True):
         if arrow.label:
-            lines += [
-                _box(place, arrow.label.size / 2 + 1.5 + 1j, 'fill="white"'),
-                *_text(arrow.label, place),
-            ]
+            ground = _box(place, arrow.label.size / 2 + 1.5 + 1j, 'fill="white"')
+            lines += [ground] * is_on_curve + _text(arrow.label, place)
     return "\n".join([*lines, "</svg>"])
 
 

@@ -19,13 +19,13 @@ def as_tikz(layout: Layout) -> str:
     ]
     for node, place in zip(layout.sketch.nodes, layout.places, strict=True):
         lines += _node(node, place)
-    for arrow, (curve, tip, _) in zip(layout.sketch.arrows, layout.routes, strict=True):
+    for arrow, (curve, tip, *_) in zip(layout.sketch.arrows, layout.routes, strict=True):
         path = ("{}" + " .. controls {} and {} .. {}" * (len(curve) // 3)).format(*map(_point, curve))
         style = f"->, {_BEST}" if arrow.is_best else "->"
         lines.append(rf"\draw[{style}] {path} -- {_point(tip)};")
     for arrow, route in zip(layout.sketch.arrows, layout.routes, strict=True):
         if arrow.label:
-            lines.append(_text(arrow.label, route.label_place, "[fill=white]"))
+            lines.append(_text(arrow.label, route.label_place, "[fill=white]" * route.is_labelled_on_curve))
     return "\n".join([*lines, r"\end{tikzpicture}"])
 
 
