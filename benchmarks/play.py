@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -87,6 +88,26 @@ def lake(rows: Sequence[str]) -> Rules:
     return Rules((0, 0), step)
 
 
+def random_lake(side: int) -> Rules:
+    """One square in twenty is a hole, and the goal is in the far corner."""
+    rng = random.Random(1)
+    squares = "S" + "".join(rng.choices("FH", (19, 1), k=side * side - 2)) + "G"
+    return lake([squares[begin : begin + side] for begin in range(0, side * side, side)])
+
+
+def bets(size: int, turn: Callable[[Any], Any]) -> Rules:
+    """Two bets that are both unfavourable, so the chance of the top is far below the smallest double."""
+
+    def step(purse: int) -> Any:
+        if not 0 < purse < size:
+            return None
+        return turn(
+            {"a": {purse + 1: "18/37", purse - 1: "19/37"}, "b": {purse + 1: "9/19", purse - 1: "10/19"}}
+        )
+
+    return Rules(size // 2, step)
+
+
 def race_by_hand(clock: Clock, goal: int) -> mpq:
     """`ahead[first][second]` is the second player's chance on their turn. Two misses are a loop."""
     with clock:
@@ -107,11 +128,83 @@ def exploring(clock: Clock, rules: Rules) -> int:
     return len(game.states)
 
 
-def decimal_and_choices(clock: Clock, rules: Rules) -> tuple[str, int]:
+def decimal_and_choices(clock: Clock, rules: Rules, **aim: Any) -> tuple[str, int]:
     game = Game(*rules)
     with clock:
-        play = game.solve("win")
+        play = game.solve(**aim or {"target": "win"})
         return play.value(digits=20), len(play.strategy())
+
+
+def from_the_rules(clock: Clock, rules: Rules) -> tuple[str, int]:
+    with clock:
+        play = Game(*rules).solve("win")
+        return play.value(digits=20), len(play.strategy())
+
+
+def storm_pig(clock: Clock, goal: int) -> float:
+    """Built and checked in doubles. Storm has one player, who makes the choices of both."""
+    import stormpy
+
+    lines = ["mdp", f"module pig mover:[0..3]; mine:[0..{goal}]; theirs:[0..{goal}]; total:[0..{goal}];"]
+    for mover in (0, 1):
+        passing = f"(mover'={1 - mover})&(mine'=theirs)&(total'=0)&(theirs'=mine"
+        rolls = [f"1/6:{passing})"]
+        for face in range(2, 7):
+            goes_on = f"mine+total+{face}<{goal}"
+            after = {"mover": f"{mover}:{mover + 2}", "mine": "mine:0", "theirs": "theirs:0"}
+            after["total"] = f"total+{face}:0"
+            rolls.append("1/6:" + "&".join(f"({name}'={goes_on}?{value})" for name, value in after.items()))
+        lines += [
+            f"[] mover={mover} -> {' + '.join(rolls)};",
+            f"[] mover={mover}&total>0 -> {passing}+total);",
+        ]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "pig.prism")
+        path.write_text("\n".join([*lines, "[] mover>1 -> true; endmodule"]), encoding="utf-8")
+        program = stormpy.parse_prism_program(str(path))
+    with clock:
+        questions = stormpy.parse_properties("Pmax=? [F mover=2]", program)
+        model = stormpy.build_model(program, questions)
+        return float(stormpy.model_checking(model, questions[0]).get_value(model.initial_states[0]))
+
+
+def value_iteration(clock: Clock, side: int, discount: float) -> float:
+    """The discounted chance of a lake's goal, on SciPy's sparse matrices until no value moves by 1e-12."""
+    import numpy as np
+    from scipy.sparse import csr_array
+
+    size, step, cells = side * side, random_lake(side).step, []
+    for state in range(size):
+        turn = step(divmod(state, side))
+        for choice, moves in enumerate(turn._choices.values() if turn else ()):
+            cells += [(choice * size + state, row * side + column) for (row, column), _ in moves]
+    matrix = csr_array((np.full(len(cells), discount / 3), np.array(cells).T), (4 * size, size))
+    with clock:
+        values, change = np.zeros(size), 1.0
+        while change > 1e-12:
+            best = (matrix @ values).reshape(4, size).max(axis=0)
+            best[-1] = 1
+            values, change = best, abs(best - values).max()
+        return float(values[0])
+
+
+def lake_within(clock: Clock, side: int, steps: int) -> str:
+    with clock:
+        return str(Game(*random_lake(side)).solve((side - 1, side - 1), within=steps).value(digits=20))
+
+
+def lake_with_a_clock(clock: Clock, side: int, steps: int) -> str:
+    start, step = random_lake(side)
+
+    def timed(state: Any) -> Any:
+        square, left = state
+        turn = left and step(square)
+        moves = turn._choices.items() if turn else ()
+        return Max({name: [((to, left - 1), p) for to, p in each] for name, each in moves}) if turn else None
+
+    with clock:
+        play = Game((start, steps), timed).solve(lambda state: state[0] == (side - 1, side - 1))
+        return str(play.value(digits=20))
 
 
 def auditing(clock: Clock, rules: Rules) -> str | None:
@@ -155,6 +248,8 @@ def play_works(quick: bool) -> Iterator[Work]:
     work, rules, name = partial(Work, "play", is_race=False, timeout=300), pig(goal), f"Pig to {goal}"
     every_move = pig(goal, (_all_moves, _all_moves))
     bare = {"bare loop": given(yardsticks.exploring, *every_move)}
+    storm = {"Storm, doubles": given(storm_pig, goal)}
+    yield work(f"{name}: from the rules to the decimal and best choices", given(from_the_rules, rules), storm)
     yield work(f"{name}: exploring", given(exploring, rules), bare)
     yield work(f"{name}: decimal and best choices", given(decimal_and_choices, rules), bare)
     yield work(f"{name}: fraction", given(fraction, rules), bare)
@@ -163,6 +258,8 @@ def play_works(quick: bool) -> Iterator[Work]:
     )
     ours = given(fraction, race(goal), with_exploring=True)
     yield work(f"The Race to {goal}: exploring and fraction", ours, {"`mpq` loop": given(race_by_hand, goal)})
+    yield from _horizon_works(quick)
+    yield from _stall_works(quick)
     for file in _QVBS_FILES[: 1 if quick else None]:
         others = {
             "Storm": given(storm_qvbs, file, is_tuned=False),
@@ -171,6 +268,32 @@ def play_works(quick: bool) -> Iterator[Work]:
         yield Work(
             "qvbs-mdp", f"Solve {file.partition('.drn')[0]}", given(our_qvbs, file), others, timeout=15
         )
+
+
+def _horizon_works(quick: bool) -> Iterator[Work]:
+    side = 10 if quick else 100
+    ours = partial(given, decimal_and_choices, random_lake(side), target=(side - 1, side - 1))
+    for discount, others in (
+        (0.99, {"value iteration, doubles": given(value_iteration, side, 0.99)}),
+        (0.999999, {"at 0.99": ours(discount=0.99)}),
+    ):
+        name = f"Lake {side}x{side} at discount {discount}: decimal and best choices"
+        yield Work("play", name, ours(discount=discount), others, is_race=False)
+    case = (6, 20) if quick else (30, 1000)
+    name = "Lake {0}x{0} within {1} steps: decimal".format(*case)
+    yield Work(
+        "play", name, given(lake_within, *case), {"0.2.0": given(lake_with_a_clock, *case)}, timeout=120
+    )
+
+
+def _stall_works(quick: bool) -> Iterator[Work]:
+    size = 100 if quick else 30_000
+    aims = {"the chance of the top": {"target": size}, "a payoff of 1 and -1": {"payoff": {0: -1, size: 1}}}
+    for turn in (Max, Min):
+        ours = partial(given, decimal_and_choices, bets(size, turn))
+        for words, aim in aims.items():
+            name = f"{turn.__name__} between two bets on a line of {size:,}: {words}"
+            yield Work("play", name, ours(**aim), {"mean steps": ours(reward=1)}, is_race=False)
 
 
 def _all_moves(choices: dict[str, list[Any]]) -> list[Any]:

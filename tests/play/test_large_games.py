@@ -6,11 +6,13 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from benchmarks.play import bets
 from exactprob import Game, InputError, Max, Min, audit
 from exactprob.linear.methods.shared_denominators import SharedDenominators
 from exactprob.play import improvement, repeats
 from exactprob.play.evaluation import Evaluation
 from tests.play.helpers import HALF, TINY, game_from
+from tests.random_chains import ROUTES, force
 
 
 def mirrored_table(seed, signs):
@@ -56,7 +58,7 @@ def answers(table, seed):
     return {s: (play.value(s), play.best_choices(s)) for s in table}, found.gap, found.ties, found.float_error
 
 
-@pytest.mark.parametrize("fault", ["none", "colliding residues", "no suggestions"])
+@pytest.mark.parametrize("fault", ["none", "colliding residues", "no suggestions", "wide components"])
 @pytest.mark.parametrize("signs", [(1,), (-1,), (1, -1)])
 def test_bounds_and_classes_agree_with_fractions(signs, fault, monkeypatch):
     tables = {seed: mirrored_table(seed, signs) for seed in range(18)}
@@ -66,6 +68,8 @@ def test_bounds_and_classes_agree_with_fractions(signs, fault, monkeypatch):
     monkeypatch.setattr("exactprob.play.arena._MOST_PLAIN_MOVES", -1)
     if fault == "colliding residues":
         monkeypatch.setattr(Evaluation, "fingerprints", property(lambda self: np.arange(self.arena.size) % 2))
+    if fault == "wide components":
+        force(monkeypatch, ROUTES["factors"])
     if fault == "no suggestions":
         monkeypatch.setattr(improvement, "_MOST_SUGGESTIONS", 0)
         monkeypatch.setattr(improvement.Suggester, "first", lambda self, _: self.regions.policy[:])
@@ -110,3 +114,13 @@ def test_rows_whose_hashes_collide_stay_apart(monkeypatch):
     monkeypatch.setattr(repeats, "_stirred", np.zeros_like)
     heads, entries = np.array([1, 1, 2, 1, 1], np.uint64), np.array([5, 6, 5, 6, 5, 6, 5, 7, 5], np.uint64)
     assert repeats.first_alike(heads, entries, np.array([0, 2, 4, 6, 8])).tolist() == [0, 0, 2, 3, 4]
+
+
+@pytest.mark.parametrize("aim", [{"target": 20_000}, {"target": 0}, {"payoff": {0: -1, 20_000: 1}}])
+@pytest.mark.parametrize("turn", [Max, Min])
+def test_values_within_1e_400_of_a_payoff_need_no_long_numbers(turn, aim, monkeypatch):
+    monkeypatch.setattr(Evaluation, "enclosure", lambda *_: pytest.fail("long bounds were tried"))
+    monkeypatch.setattr(SharedDenominators, "solve", lambda *_: pytest.fail("a fraction was built"))
+    play = Game(*bets(20_000, turn)).solve(**aim)
+    wants_the_top = (turn is Max) == (aim.get("target") != 0)
+    assert set(play.strategy().values()) == {"a" if wants_the_top else "b"}

@@ -220,7 +220,7 @@ def test_gains_that_are_rounded_to_integers_widen_the_bounds():
 
 def test_a_discount_allows_no_shift_of_the_payoffs(no_suggestions):
     """With 1 taken off the payoffs, the slower way would seem better."""
-    table = {0: (1, {"slow": {1: 1}, "quick": EVEN}), 1: (1, {"on": EVEN})} | ENDS
+    table = {0: (1, {"slow": {1: 1}, "quick": coin(1 - TINY**2)}), 1: (1, {"on": {"T": 1}})} | ENDS
     assert game_from(table, 0).solve("T", discount=1 - TINY).best_choices() == ("quick",)
 
 

@@ -1,5 +1,6 @@
 """Reports, derivations, simulations and the solve command, for games with choices."""
 
+import errno
 import json
 import math
 from fractions import Fraction
@@ -153,3 +154,30 @@ def test_a_drawn_start_has_its_best_choices_by_state(run):
 def test_flags_that_would_mislead_are_refused(run, flags, cause):
     status, out, err = run(f"solve examples/stakes.csv --max {flags}")
     assert (status, out, cause in err) == (2, "", True)
+
+
+def test_a_report_that_cannot_be_written_leaves_the_strategy_as_it_was(run, tmp_path, monkeypatch):
+    def fsync(descriptor):
+        synced.append(descriptor)
+        if len(synced) == 2:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    synced, paths = [], [tmp_path / "best.csv", tmp_path / "report.txt"]
+    for path in paths:
+        path.write_text("old", encoding="utf-8")
+    monkeypatch.setattr("os.fsync", fsync)
+    status, _, err = run(f"{STAKES} --target rich --strategy {paths[0]} --output {paths[1]}")
+    assert (status, "cannot write" in err) == (2, True)
+    assert [path.read_text(encoding="utf-8") for path in sorted(tmp_path.iterdir())] == ["old", "old"]
+
+
+@pytest.mark.parametrize(("sign", "absent"), [(1, "Min"), (-1, "Max")])
+def test_a_proof_for_one_player_does_not_mention_the_other(sign, absent):
+    table = ROADS | {0: (sign, ROADS[0][1])}
+    for aim in ({"target": "T"}, {"target": "T", "reward": toll}, {"payoff": {"T": 1}}):
+        assert absent not in str(explain(game_from(table, 0).solve(**aim)))
+
+
+def test_a_notebook_shows_a_solved_game_as_its_report():
+    play = game_from(ROADS, 0).solve("T", reward=toll)
+    assert "expected reward" in play._repr_latex_()
