@@ -10,7 +10,7 @@ PUBLISHED = {
     "closed_forms.py": ["c**2/(3*c**2 - 6*c + 4)", "seat 2 is best from 10 chambers to infinity"],
     "contest_file.py": ["2 661538468 from 33/65", "1 1 from 1", "2 348111662 from 250/609"],
     "craps.py": ["244/495", "-7/495", "9858/3355"],
-    "handout.py": [r"\frac{5}{11}", r"\end{document}"],
+    "handout.py": ["questions.tex", "answers.tex"],
     "modulo_998244353.py": ["665496236", "264077814"],
     "pig.py": ["7776/10961", "0.54615084416678797451"],
     "problem_setter.py": ["499122184, from 15/2", "wrongly for n = ", r"\begin{tikzpicture}"],
@@ -25,7 +25,9 @@ def test_no_example_is_left_out(root):
 
 
 @pytest.mark.parametrize("name", PUBLISHED)
-def test_example(root, name, capsys):
+def test_example(root, name, capsys, tmp_path, monkeypatch):
+    if name == "handout.py":  # it writes its sheets, which tests/render/test_handout.py reads
+        monkeypatch.chdir(tmp_path)
     runpy.run_path(str(root / "examples" / name))
     printed = capsys.readouterr().out
     assert [answer for answer in PUBLISHED[name] if answer not in printed] == []
