@@ -72,12 +72,17 @@ class After(Question):
         self, start: Distribution, shown: Mask, held: Mask, transform: HTransform[Scalar]
     ) -> Nested[Scalar]:
         process, domain = self.process, transform.domain
-        spread, totals = domain.advance(WalkSpec(process.system, start, self.steps, shown, held))
-        scale = transform.scaled(start, domain.one)
+        found = transform.settled(
+            WalkSpec(process.system, start, self.steps, shown, held, len(process.starts))
+        )
+        if transform.chances is not None:
+            scale = transform.scaled(start, domain.one)
+            found = {
+                state: scale * transform.weighted(state, found[state]) for state in found if shown[state]
+            }
         return {
-            key: scale
-            * domain.total(
-                transform.weighted(s, part[s]) for part in (spread, totals) for s in group if s in part
-            )
+            key: found.get(group[0], domain.zero)
+            if len(group) == 1
+            else domain.total(found[state] for state in group if state in found)
             for key, group in self.groups.items()
         }

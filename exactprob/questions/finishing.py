@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from gmpy2 import mpq
+
 from exactprob.arithmetic.decimals import RoundedText, check_places
 from exactprob.arithmetic.python_answers import as_mpq_or_sympy
 from exactprob.arithmetic.residues import check_prime
@@ -22,6 +24,10 @@ def as_python(
     answer: Nested[Finished], form: Form, is_symbolic: bool, keys: tuple[Hashable, ...] = ()
 ) -> Any:
     """Raises NoResidueError where a residue is missing. `keys` lead to this part of the whole answer."""
+    if isinstance(answer, str):  # the commonest leaves come first, since a table may have millions
+        return RoundedText(answer)
+    if isinstance(answer, int) or (type(answer) is mpq and not is_symbolic):
+        return answer
     if isinstance(answer, dict):
         return {key: as_python(entry, form, is_symbolic, (key,)) for key, entry in answer.items()}
     if isinstance(answer, list):
@@ -30,9 +36,7 @@ def as_python(
         return answer.value
     if isinstance(answer, Missing):
         raise NoResidueError(form.prime or 0, f"the answer for {mention(keys[0])}" if keys else "the answer")
-    if isinstance(answer, str):
-        return RoundedText(answer)
-    return answer if isinstance(answer, int) else as_mpq_or_sympy(answer, is_symbolic)
+    return as_mpq_or_sympy(answer, is_symbolic)
 
 
 def by_start(process: Process, answers: Sequence[object]) -> Any:

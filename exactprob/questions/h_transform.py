@@ -81,7 +81,9 @@ class HTransform(Generic[Scalar]):
             return self._within_backwards(system, gains, steps)
         means = []
         for start in process.starts:
-            totals = domain.advance(WalkSpec(system, start, steps, gains.support, gains.support)).totals
+            totals = domain.advance(
+                WalkSpec(system, start, steps, gains.support, gains.support, len(process.starts))
+            ).totals
             earned = (
                 total
                 * (gains[state] if isinstance(gains, Values) else domain.embed(gains.table[gains.ids[state]]))
@@ -106,7 +108,10 @@ class HTransform(Generic[Scalar]):
         paid = {
             state: self.weighted(state, domain.embed(amount)) for state, amount in as_dict(amounts).items()
         }
-        walks = (self.settled(WalkSpec(system, start, steps, amounts.support, held)) for start in starts)
+        walks = (
+            self.settled(WalkSpec(system, start, steps, amounts.support, held, len(starts)))
+            for start in starts
+        )
         return [
             self.scaled(start, domain.total(amount * paid[s] for s, amount in walk.items() if s in paid))
             for start, walk in zip(starts, walks, strict=True)
@@ -136,7 +141,7 @@ class HTransform(Generic[Scalar]):
         self, start: Distribution, system: System, stops: frozenset[int], steps: int
     ) -> Iterator[Scalar]:
         domain, weights = self.domain, self.chances
-        spec = WalkSpec(system, start, steps, self.process.mask(stops))
+        spec = WalkSpec(system, start, steps, self.process.mask(stops), repeats=len(self.process.starts))
         reached = list(stops.intersection(spec.states))
         if weights is None:
             return (arrived for (arrived,) in domain.trace(spec, [reached]))

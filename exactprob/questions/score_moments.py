@@ -143,7 +143,9 @@ def _walked(scoring: Scoring, transform: HTransform[Scalar], highest: int) -> li
     answers = []
     for start in process.starts:
         initial = {2 * levels * state: chance for state, chance in start.items()}
-        spread = domain.advance(WalkSpec(system, initial, steps, masks.everything(system.size))).spread
+        spread = domain.advance(
+            WalkSpec(system, initial, steps, masks.everything(system.size), None, len(process.starts))
+        ).spread
         terms: list[list[Scalar]] = [[] for _ in range(levels)]
         for node, amount in spread.items():
             state, order = divmod(node // 2, levels)
