@@ -42,8 +42,6 @@ def lumped_advantages(evaluation: Evaluation, choices: Sequence[int]) -> list[mp
     roots = np.zeros(arena.size, bool)
     roots[owners] = roots[np.asarray(arena.model.targets)[moves_of(arena.model, rivals)[0]]] = True
     quotient = _Quotient(evaluation, evaluation.system.reachable(roots.tobytes()), prints)
-    if not quotient.has_one_solution():
-        return None
     is_nontrivial = quotient.are_nontrivial(rivals)
     equations, places = quotient.equations(rivals[is_nontrivial])
     if (gains := quotient.surpluses(equations)) is None:
@@ -56,7 +54,11 @@ def lumped_advantages(evaluation: Evaluation, choices: Sequence[int]) -> list[mp
 
 
 class _Quotient:
-    """The equation of `representatives[c]` defines class c. Those of the `others` must then hold too."""
+    """The equation of `representatives[c]` defines class c. Those of the `others` must then hold too.
+
+    A proper policy leaves any set of open classes. So each class has an equation that is not trivial. And if
+    the defining ones never leave some set, one of the others does, which makes `_solved` meet that set.
+    """
 
     def __init__(self, evaluation: Evaluation, needed: masks.Mask, prints: Array) -> None:
         self.evaluation, self.arena, self.builder = evaluation, evaluation.arena, ModelBuilder()
@@ -64,27 +66,14 @@ class _Quotient:
         chances, chance_id = self.arena.model.chances, self.builder.chance_id
         self._own_id = cache(lambda number: chance_id(chances[number]))
         self.classes = np.zeros(len(needed), np.int32)
-        distinct, self.classes[marks(needed)] = np.unique(prints[marks(needed)], return_inverse=True)
-        self.size, self._class_of = len(distinct), indices(self.classes)
+        self.classes[marks(needed)] = np.unique(prints[marks(needed)], return_inverse=True)[1]
+        self._class_of = indices(self.classes)
         # In the order of solving, a class's first state is the likeliest to lead on without a new cycle.
         order = np.asarray(scc(*evaluation.system.rows[:2], needed, True).order)
         moving = order[self.is_open[order]]
         states = np.append(order[~self.is_open[order]], moving[self.are_nontrivial(self.policy[moving])])
         firsts = np.unique(self.classes[states], return_index=True)[1]
         self.representatives, self.others = states[firsts], np.delete(states, firsts)
-
-    def has_one_solution(self) -> bool:
-        """Whether every class has a defining equation, and leads to one whose chances add up to under 1."""
-        if len(self.representatives) < self.size:
-            return False
-        model, moves_on = self.arena.model, self.is_open[self.representatives]
-        moves_on &= ~marks(self.arena.discounted)[self.representatives]
-        moves, begins = moves_of(model, self.policy[self.representatives[moves_on]])
-        first = np.zeros(self.size + 1, np.int32)
-        first[1:][moves_on] = np.diff(begins, append=len(moves))
-        columns = indices(self.classes[np.asarray(model.targets)[moves]])
-        graph = System(indices(np.cumsum(first)), columns, columns, ())
-        return 0 not in graph.leading_to((~moves_on).tobytes())
 
     def are_nontrivial(self, choices: Array) -> Array:
         """A choice that earns nothing, is not discounted and stays in its class says only x = x."""
@@ -114,6 +103,8 @@ class _Quotient:
         others.update(self.equations(self.policy[self.others[is_open]])[0])
         fresh = [each for each in others.union(equations) if each != self._defining(each.own)]
         values = self._solved(to for each in fresh for to in (each.own, *dict(each.terms)))
+        if values is None:
+            return None
         amounts, chances = self.evaluation.objective.amounts, self.builder.chances
         found = {
             each: sum((chances[chance] * values[to] for to, chance in each.terms), amounts[each.gain])
@@ -126,8 +117,8 @@ class _Quotient:
     def _settled_ids(self) -> Array:
         return np.asarray(self.evaluation.regions.settled_ids)
 
-    def _solved(self, classes: Iterable[int]) -> dict[int, mpq]:
-        """The values of those classes. Only the equations that they lead to are written out."""
+    def _solved(self, classes: Iterable[int]) -> dict[int, mpq] | None:
+        """From only the equations that those classes lead to. None unless these have one solution."""
         order, builder, ids = list(dict.fromkeys(classes)), self.builder, array("i")
         rows, wanted = {own: row for row, own in enumerate(order)}, len(order)
         for own in order:
@@ -138,6 +129,9 @@ class _Quotient:
             builder.add_choice([rows[to] for to, _ in terms], [chance for _, chance in terms])
             ids.append(gain)
         system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
+        states = self.representatives[order]
+        if 0 in system.leading_to((~self.is_open[states] | marks(self.arena.discounted)[states]).tobytes()):
+            return None
         gains = Amounts(ids, self.evaluation.objective.amounts, bytes(map(bool, ids)))
         values = Fractions().solve(system, gains, masks.mask_of(len(order), range(wanted)))
         return {own: values[row] for row, own in enumerate(order[:wanted])}

@@ -241,15 +241,16 @@ WRONG_CLASSES = {
         {"payoff": {"T": -1}, "discount": HALF},
         [],
     ),
-    "equations with no single solution": (
+    "equations with no solution": (
         {
-            0: (1, {"a": {1: 1}, "b": {3: 1}}),
-            1: (1, {"on": {2: 1}}),
-            2: (1, {"on": {0: HALF, "T": HALF}}),
-            3: (1, {"on": {"L": 1}}),
+            0: (1, {"a": {1: 1}, "b": {"L": 1}}),
+            1: (1, {"go": {2: HALF, "T": HALF}}),
+            2: (1, {"go": {3: 1}}),
+            3: (1, {"go": {4: 1}}),
+            4: (1, {"go": {1: 1}}),
         },
-        {"payoff": {"T": 1, "L": 2}},
-        [{0, 2}],
+        {"reward": going_costs, "payoff": {"L": 99}},
+        [{1, 3}],
     ),
 }
 
