@@ -13,7 +13,7 @@ from exactprob import limits
 from exactprob.arithmetic.formulas import Exact, simplest
 from exactprob.linear import sizes
 from exactprob.linear.closure import one_lap
-from exactprob.linear.derivation import Equation, Method, SolvedSystem, Stage, Unknown
+from exactprob.linear.derivation import VALUE, Equation, Method, SolvedSystem, Stage, Unknown
 from exactprob.linear.domains.base import Gains, WalkingDomain
 from exactprob.linear.masks import Mask, everything, mask_of
 from exactprob.linear.methods.field_components import Cycle, solve_plan
@@ -39,7 +39,7 @@ class ExactDomain(WalkingDomain[Exact]):
         return value
 
     def solve(
-        self, system: System, gains: Gains[Exact], wanted: Mask, unknown: Unknown = Unknown.REWARD
+        self, system: System, gains: Gains[Exact], wanted: Mask, unknown: Unknown = VALUE
     ) -> Values[Exact]:
         if self.record is None:
             return super().solve(system, gains, wanted)
