@@ -9,6 +9,7 @@ from benchmarks.engine import engine_works, question_works, twin_works
 from benchmarks.formulas import formula_works
 from benchmarks.play import play_works
 from benchmarks.reading import reading_works
+from benchmarks.scores import score_works
 
 
 def works(quick: bool) -> list[Work]:
@@ -18,6 +19,7 @@ def works(quick: bool) -> list[Work]:
         *(() if quick else twin_works()),
         *(*question_works(quick), *_files(quick), *play_works(quick)),
         *formula_works(quick),
+        *score_works(quick),
         *(*reading_works(quick), *_growth(quick)),
     ]
 
