@@ -1,6 +1,7 @@
 """From a step function to a checked model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -19,6 +20,7 @@ from exactprob.progress import progress
 
 __all__ = ["Step", "explore", "explore_each", "sure_start"]
 
+_LEAST_COMPILED = 150_000  # states and moves; Python takes about as long over them as loading Numba does
 _MOST_UNREACHED_MEMBERS = 100_000
 
 
@@ -74,20 +76,38 @@ def _explorer(step: Step, max_states: int | None, with_choices: bool, compiled: 
 def _explored(
     explorer: Explorer, starts: Sequence[Distribution], max_states: int | None, compiled: bool | None
 ) -> Model:
-    max_moves, done = explorer.max_moves, 0
-    waiting = iter(explorer.states)  # the list grows on the way
     with progress("exploring", None, unit="states") as advance:
-        while done < len(explorer.states):
-            count = explorer.expand(islice(waiting, batch_after(done)))
-            done += count
-            advance(count)
-            if done < len(explorer.states):
-                explorer.weigh()
-    unreached = (state for state in _members(explorer.named) if state not in explorer.numbers)
-    model = explorer.builder.build(explorer.states, starts, unreached=unreached, is_checked=True)
-    model = explorer.log.resolved(replace(model, is_explored=True), max_moves)
-    vars(model)["numbers"] = explorer.numbers  # fills the cached property
-    return model
+        finisher = _expand_all(explorer, max_states is not None, compiled, advance)
+    model = finisher.model(starts)
+    unreached = frozenset(state for state in _members(finisher.named) if state not in model.numbers)
+    whole = finisher.log.resolved(replace(model, unreached=unreached, is_explored=True), explorer.max_moves)
+    vars(whole)["numbers"] = model.numbers  # fills the cached property
+    return whole
+
+
+def _expand_all(
+    explorer: Explorer, has_own_limit: bool, compiled: bool | None, advance: Callable[[int], None]
+) -> Explorer:
+    """In Python, until the game has proved large and its step function compiles. Returns who finished."""
+    due = _LEAST_COMPILED if compiled is None else 0 if compiled else math.inf
+    waiting, done = iter(explorer.states), 0  # the list grows on the way
+    while done < len(explorer.states):
+        if (work := len(explorer.builder.targets) + len(explorer.states)) >= due:
+            from exactprob.model.compiler.attempts import compiled_rest
+            from exactprob.model.compiler.path import DeclinedError
+
+            try:
+                if finisher := compiled_rest(explorer, done, has_own_limit, bool(compiled), advance):
+                    return finisher
+                due = 2 * work
+            except DeclinedError:
+                due = math.inf
+        count = explorer.expand(islice(waiting, batch_after(done)))
+        done += count
+        advance(count)
+        if done < len(explorer.states):
+            explorer.weigh()
+    return explorer
 
 
 def _members(named: Iterable[State]) -> Iterator[State]:

@@ -14,7 +14,7 @@ from exactprob.arithmetic.inputs import read_exact
 from exactprob.errors import ExactProbError, InputError, LimitError, printable
 from exactprob.model.builder import ModelBuilder, check_row
 from exactprob.model.growth import Scale, in_batches
-from exactprob.model.model import Distribution
+from exactprob.model.model import Distribution, Model
 from exactprob.model.moves import Spread, range_count
 from exactprob.model.ranges import RangeLog
 from exactprob.model.states import State, mention
@@ -105,6 +105,12 @@ class Explorer:
                 raise self.too_large()
         return count
 
+    def model(self, starts: Sequence[Distribution]) -> Model:
+        """With ranges still as the log has them."""
+        model = self.builder.build(self.states, starts, is_checked=True)
+        vars(model)["numbers"] = self.numbers
+        return model
+
     def weigh(self) -> None:
         """Refuse a game whose states or chances keep growing."""
         scale, chances = self._scale, self.builder.chances[self._weighed_chances :]
@@ -112,12 +118,16 @@ class Explorer:
         scale.total += 2 * sum(map(sys.getsizeof, chances[::7])) * len(chances) // (len(chances[::7]) or 1)
         self._weighed_states, self._weighed_chances = len(self._listed), len(self.builder.chances)
         if scale.total > scale.limit:
-            raise LimitError(
-                f"the game keeps growing, and after {len(self.states):,} states is over the limit of "
-                f"{scale.limit // 10**6:,} MB, the latest state being {mention(self.states[-1])}; "
-                "make it finite and keep in a state only what the future depends on, "
-                f"or raise max_states above {scale.limit // limits.MAX_BYTES_PER_STATE:,}"
-            )
+            raise self.too_heavy()
+
+    def too_heavy(self) -> LimitError:
+        scale = self._scale
+        return LimitError(
+            f"the game keeps growing, and after {len(self.states):,} states is over the limit of "
+            f"{scale.limit // 10**6:,} MB, the latest state being {mention(self.states[-1])}; "
+            "make it finite and keep in a state only what the future depends on, "
+            f"or raise max_states above {scale.limit // limits.MAX_BYTES_PER_STATE:,}"
+        )
 
     def too_large(self) -> LimitError:
         by_moves = len(self.states) <= self.max_states

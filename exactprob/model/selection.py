@@ -8,13 +8,16 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
+from gmpy2 import mpq
+
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.grammar import is_name
 from exactprob.arithmetic.inputs import is_sympy, read_exact
 from exactprob.errors import InputError, a_type, warn
-from exactprob.model.explorer import failure
+from exactprob.model import calling
+from exactprob.model.calling import call as call
 from exactprob.model.model import Model, Reward
-from exactprob.model.states import State, is_hashable, mention, suggestion
+from exactprob.model.states import State, is_hashable, mention, states_at, suggestion
 
 _MOST_PROBED = 1_000
 
@@ -32,9 +35,13 @@ def select_targets(model: Model, target: Any, role: str = "target") -> frozenset
         if target in model.unreached:
             return frozenset()
     if callable(target) and not is_sympy(target):
-        states = enumerate(model.shown_states)
-        found = frozenset(number for number, state in states if call(role, target, state))
-        return found.union(ending for state, ending in model.done_endings.items() if state in found)
+        found = calling.compiled_targets(model, target) if calling.may_compile(model, model.shown) else None
+        if found is None:
+            found = frozenset(
+                number for number, state in enumerate(model.shown_states) if call(role, target, state)
+            )
+        done = [ending for state, ending in model.done_endings.items() if state in found]
+        return found.union(done) if done else found
     if isinstance(target, Iterable) and not isinstance(target, (str, bytes, tuple)):
         return frozenset().union(*(select_targets(model, each, role) for each in target))
     hint = suggestion(target, chain(model.labels, model.shown_states))
@@ -52,9 +59,12 @@ def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashab
     """The states by what the function makes of them, in the order of meeting."""
     if not callable(by):
         raise InputError(f"by must be a function of the state, not {a_type(by)}")
+    numbers = list(states)
+    if calling.may_compile(model, len(numbers)) and (found := calling.compiled_groups(model, by, numbers)):
+        return found
     groups: dict[Hashable, list[int]] = {}
-    for number in states:
-        group = call("by", by, state := model.states[number])
+    for number, state in zip(numbers, states_at(model.shown_states, numbers), strict=True):
+        group = call("by", by, state)
         if not is_hashable(group):
             raise InputError(
                 f"by must give hashable values, such as tuples, not {a_type(group)} at state {mention(state)}"
@@ -164,7 +174,7 @@ def _ever_pays(reward: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> 
     return False
 
 
-def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> dict[int, Exact]:
+def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mapping[int, Exact]:
     """What each ending pays, without zeros: from a mapping of endings or labels, or a function of them."""
     if isinstance(payoff, Mapping):
         amounts: dict[int, Exact] = {}
@@ -178,7 +188,11 @@ def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> dict[i
         payoff = copy.copy(payoff).__getitem__
     if not callable(payoff) or is_sympy(payoff):
         raise InputError(f"a payoff is a mapping or a function of the ending, not {a_type(payoff)}")
-    named = ((ending, model.states[ending]) for ending in sorted(endings))
+    paid = sorted(endings)
+    may_compile = calling.may_compile(model, len(paid))
+    if may_compile and (found := calling.compiled_amounts(model, payoff, paid, _read_amount)) is not None:
+        return found
+    named = zip(paid, states_at(model.shown_states, paid), strict=True)
     return _without_zeros(
         {ending: _amount(call("payoff", payoff, state), state, "payoff") for ending, state in named}
     )
@@ -200,8 +214,10 @@ def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozens
 
 def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
     """A function of the state; of it and the next; or, in a game, of the state, the choice and the next."""
-    states, count = model.states, _argument_count(reward)
-    moving = (state for state in range(model.shown) if state not in model.endings)
+    count, may_compile = _argument_count(reward), calling.may_compile(model, model.shown - len(model.endings))
+    moving = (
+        (number, state) for number, state in enumerate(model.shown_states) if number not in model.endings
+    )
     read = lru_cache(maxsize=1024, typed=True)(read_exact)
 
     def paid(state: State, *rest: Hashable) -> Exact:
@@ -214,14 +230,20 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
             "look the choice up in your strategy"
         )
     if count not in (2, 3):
-        return Reward(by_state=_without_zeros({state: paid(states[state]) for state in moving}))
+        amounts = calling.compiled_amounts(model, reward, None, _read_amount) if may_compile else None
+        return Reward(
+            _without_zeros({number: paid(state) for number, state in moving}) if amounts is None else amounts
+        )
     assert not model.has_hidden
-    by_move = {}
-    for state in moving:
-        for choice in model.choices(state):
+    by_move = calling.compiled_move_amounts(model, reward, count == 3, _read_amount) if may_compile else None
+    if by_move is not None:
+        return Reward(by_move=by_move)
+    by_move, states = {}, list(model.states)
+    for number, state in moving:
+        for choice in model.choices(number):
             named = (model.choice_names[choice],) if count == 3 else ()
             for target in model.successors(choice):
-                if amount := paid(states[state], *named, states[target]):
+                if amount := paid(state, *named, states[target]):
                     by_move[choice, target] = amount
     return Reward(by_move=by_move)
 
@@ -246,14 +268,6 @@ def named_reward(model: Model, name: str | None) -> Reward:
     return model.rewards[name]
 
 
-def call(role: str, function: Callable[..., Any], *states: State) -> Any:
-    """Call a user's function. If it fails, the error names its role and the first state."""
-    try:
-        return function(*states)
-    except Exception as error:
-        raise failure(role, states[0], error) from error
-
-
 def _argument_count(function: Callable[..., Any]) -> int:
     try:
         parameters = inspect.signature(function).parameters.values()
@@ -265,9 +279,13 @@ def _argument_count(function: Callable[..., Any]) -> int:
     return sum(each.default is each.empty for each in positional)
 
 
+def _read_amount(value: Any) -> Exact:
+    return mpq(value) if type(value) is int else read_exact(0 if value is None else value)
+
+
 def _amount(value: Any, state: Hashable, role: str = "reward") -> Exact:
     try:
-        return read_exact(0 if value is None else value)
+        return _read_amount(value)
     except InputError as error:
         raise InputError(f"in the {role} of {mention(state)}, {error}") from None
 

@@ -23,6 +23,14 @@ class IndexedStates(Sequence[State]):
     def find(self, state: State) -> int | None:
         """The number of the state that equals this one."""
 
+    def take(self, numbers: Sequence[int]) -> Iterator[State]:
+        return map(self.__getitem__, numbers)
+
+
+def states_at(states: Sequence[State], numbers: Sequence[int]) -> Iterator[State]:
+    """Packed states are much quicker to make in bulk."""
+    return states.take(numbers) if isinstance(states, IndexedStates) else map(states.__getitem__, numbers)
+
 
 class StateNumbers(Mapping[State, int]):
     def __init__(self, states: IndexedStates) -> None:
