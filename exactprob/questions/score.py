@@ -25,7 +25,6 @@ class Score(Typeset):
     Its answers have the types of a chain's, and with several starts they are dicts by start. `distribution`,
     `at_least` and `quantile` need scores that are numbers, and finitely many of them or no negative reward.
 
-    >>> from exactprob import Chain, weighted
     >>> rolls = Chain(0, lambda last: weighted(range(1, 7)))
     >>> two_dice = rolls.score(reward=lambda last, roll: roll, within=2)
     >>> two_dice.mean(), two_dice.variance(), two_dice.at_least(10), two_dice.quantile("1/2")

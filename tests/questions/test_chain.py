@@ -219,3 +219,31 @@ def test_fractions_past_the_limits_are_refused_and_residues_are_not(monkeypatch)
         with pytest.raises(LimitError, match="mod=P"):
             chain.probability(target)
     assert path.probability(3000, mod=101) == oracle.residue(Fraction(2, 3) ** 3000, 101)
+
+
+def test_several_starts_are_each_explored():
+    def step(left):
+        return {left - 2: "1/2", left: "1/2"} if left > 1 else None
+
+    assert Chain.from_starts([4, 7, 4], step).endings() == {4: {0: 1, 1: 0}, 7: {0: 0, 1: 1}}
+    assert Chain.from_starts([7], step).expected_steps() == {7: 6}
+    with pytest.raises(InputError, match=r"unknown start 7.*Chain\.from_starts"):
+        Chain(4, step).from_states([7])
+    with pytest.raises(InputError, match="the start function failed at state 0"):
+        Chain(4, step).from_states(lambda left: 1 // left)
+
+
+def test_the_matrix():
+    p = sympy.Symbol("p", positive=True)
+    chain = Chain(1, {1: {2: p, 0: 1 - p}, 2: {3: "1/3", 1: "2/3"}, 3: {3: 1}}.get)
+    third = sympy.Rational(1, 3)
+    rows = [[1, 0, 0, 0], [1 - p, 0, p, 0], [0, 2 * third, 0, third], [0, 0, 0, 1]]
+    assert chain.matrix(range(4)) == sympy.Matrix(rows)
+    assert chain.matrix() == chain.matrix(chain.states)
+    assert chain.matrix([2, 1]).tolist() == [[0, 2 * third], [p, 0]]
+    assert chain.given(3).matrix([1, 2, 3])[0, :].tolist() == [[0, 1, 0]]
+    for states, message in (([1, 9], "unknown state 9"), ([1, 1], "listed twice"), (3, "list of states")):
+        with pytest.raises(InputError, match=message):
+            chain.matrix(states)
+    with pytest.raises(LimitError, match="name fewer states"):
+        Chain(0, lambda at: {at + 1: 1} if at < 4000 else None).matrix()

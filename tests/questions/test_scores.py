@@ -10,8 +10,7 @@ from itertools import product
 
 import pytest
 
-from exactprob import Chain, Game, InputError, LimitError, Max, limits, read_chain
-from exactprob.model.moves import weighted
+from exactprob import Chain, Game, InputError, LimitError, Max, limits, read_chain, weighted
 
 PRIME = 998244353
 # A step pays 0 or 10 and may end the game, so its mean alone would hide most of the variance.
@@ -200,3 +199,10 @@ def test_a_simulated_score(run):
     assert float(played["variance"]["low"]) < 18.5 < float(played["variance"]["high"])
     shares = {score: float(each["mean"]) for score, each in played["distribution"].items()}
     assert shares == pytest.approx({"-1": 0.25, "0": 0.25, "3": 0.25}, abs=0.03)
+
+
+def test_a_pool_of_icepools_dice_feeds_a_chain():
+    damage = pytest.importorskip("icepool").d6.highest(4, 2)
+    fight = Chain(12, lambda health: weighted(health - damage) if health > 0 else None)
+    two_sixes = sum(rolls.count(6) >= 2 for rolls in product(range(1, 7), repeat=4))
+    assert fight.lengths(up_to=1) == [0, Fraction(two_sixes, 6**4)]
