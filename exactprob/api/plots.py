@@ -21,6 +21,9 @@ def plot(subject: object, path: str | os.PathLike[str] | None = None) -> "Figure
 
     A chain's report draws what it asks, as with `quantile` or `after`. A solved game whose turns are numbers,
     or pairs of them, gives its best choices. A `path` ends in .png, .svg or .pdf.
+
+    >>> plot(Dice(6)).axes[0].get_title()
+    'Dice duel'
     """
     require_matplotlib()
     from exactprob.render.figures import as_picture

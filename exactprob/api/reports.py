@@ -30,8 +30,9 @@ def report(
     """The game's answers as a page: `print` it, pass it to `latex`, or let a notebook show it.
 
     A roulette takes `seat` and shows every seat without it. A duel takes `to_beat`. A chain takes `target`,
-    `ask`, `within`, `reward`, `after`, `quantile`, `payoff`, `given` and `every_start`, as the solve command
-    does, and `by` and `symbol`. The first option of each may be given by position.
+    `ask` (one question or a list), `within`, `discount`, `reward`, `after`, `quantile`, `payoff`, `given` and
+    `every_start`, as the solve command does, and `by` and `symbol`. A score takes `up_to`, and a solved game
+    `state`. The first option of each may be given by position.
 
     `statement` is the problem in words, and `fractions=False` leaves the proved decimals alone. In place of a
     game may stand a finished result, such as a guess or an audit, to give it a title and a statement.
@@ -66,7 +67,14 @@ def explain(
     statement: str | None = None,
     **options: object,
 ) -> Report:
-    """`report` with the worked derivation. Without a `seat`, a roulette's is for its best one."""
+    """`report` with the worked derivation. Without a `seat`, a roulette's is for its best one.
+
+    >>> print(explain(Roulette(2, hit="1/6"), seat=0))
+    Roulette: 2 players, hit chance 1/6, 1 pass
+    ...
+        x[(1, 0)] = (5/36)/(1 - 25/36) = 5/11
+    ...
+    """
     title, statement = read_text(title, "title"), read_text(statement, "statement")
     request = _request(fractions, digits, mod, explain=True)
     return _report(game, _checked(game, about, options), request, title, statement, diagram)
@@ -77,6 +85,10 @@ def simulate(game: object, games: int = 10_000, *, seed: int | None = None, **op
 
     Their keys are the seats; "first" and "second", or "mover"; or those of a chain's question in JSON.
     The options are those of `report`.
+
+    >>> first = simulate(Dice(6), 1000, seed=1).estimates["first"]
+    >>> first.low < 0.38512 < first.high
+    True
     """
     return kind_of(game).simulate(game, _checked(game, None, options), Trial(games, seed))
 

@@ -91,11 +91,11 @@ def _places(numbers: Sequence[Any]) -> dict[Any, int]:
 
 def _name_ticks(axis: Any, places: Mapping[Any, int]) -> None:
     names = {place: number for number, place in places.items()}
-    use_whole_ticks(axis)
+    use_integer_ticks(axis)
     axis.set_major_formatter(lambda place, _: legible(state_name(names[place]), 12) if place in names else "")
 
 
-def use_whole_ticks(axis: Any) -> None:
+def use_integer_ticks(axis: Any) -> None:
     axis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
 
 

@@ -82,9 +82,9 @@ def mathematics(piece: Any, setter: Typesetter) -> list[Atom]:
     if isinstance(piece, Decimal) and "e" in piece.digits:
         return [Atom(r"{}\approx ", 13.4), *mathematics(Scientific(piece.digits), setter)]
     if isinstance(piece, Decimal):
-        whole, point, places = piece.digits.removeprefix("-").partition(".")
+        integer, point, places = piece.digits.removeprefix("-").partition(".")
         sign = ("{}= " if piece.is_exact else r"{}\approx ") + "-" * piece.digits.startswith("-")
-        number = [digits(whole), Atom(point, 2.8), digits(places)]
+        number = [digits(integer), Atom(point, 2.8), digits(places)]
         return [Atom(sign, 21.2 if sign.endswith("-") else 13.4), *(a._replace(glued=True) for a in number)]
     if isinstance(piece, Scientific):
         mantissa, _, exponent = piece.text.partition("e")
@@ -193,8 +193,8 @@ def _displayed(atoms: Sequence[Atom], setter: Typesetter) -> str:
 
 def _table(table: Table) -> str:
     headers, *rows = ([_Piece(cell) for cell in row] for row in (table.headers, *table.rows))
-    if (whole := _fitted(headers, rows)) is not None:
-        return whole
+    if (fitted := _fitted(headers, rows)) is not None:
+        return fitted
     # Rows with a second label come in groups of growing width, and the first groups may still fit.
     start, count = "", 0
     for end in range(1, min(len(rows), 2 * _LINES_PER_TABLE)) if table.labels > 1 else ():

@@ -16,7 +16,7 @@ from exactprob.render.figures import (
     add_title,
     draw_mark,
     new_plot,
-    use_whole_ticks,
+    use_integer_ticks,
 )
 from exactprob.render.roulette import roulette_heading
 from exactprob.render.state_plots import draw_distribution
@@ -45,7 +45,7 @@ def _draw_lengths(axes: Any, lengths: Histogram) -> None:
     axes.set_title(f"Length ({sum(chances):.1%} of games shown)", **AS_TEXT)
     measure = "chance" if edges[1] == 1 else f"chance, averaged over {brief(edges[1], 24)} lengths"
     axes.set(xlabel="steps", ylabel=measure, ylim=(0, max(heights) * 1.05 or 1))
-    use_whole_ticks(axes.xaxis)
+    use_integer_ticks(axes.xaxis)
     draw_mark(axes, mark)
 
 
@@ -61,7 +61,7 @@ def _draw_seats(axes: Any, panel: Seats) -> None:
         axes.plot(best, tops, "o", color=MARKED, label=label)
     title = as_text([roulette_heading(rules)]).partition("\n")[0]
     axes.set(title=title, xlabel="seat", ylabel="chance of winning")
-    use_whole_ticks(axes.xaxis)
+    use_integer_ticks(axes.xaxis)
 
 
 def _draw_dice(axes: Any, curve: DiceCurve) -> None:
@@ -74,7 +74,7 @@ def _draw_dice(axes: Any, curve: DiceCurve) -> None:
     if max(chances) > _MOST_BARS:
         axes.set_xscale("log")
     else:
-        use_whole_ticks(axes.xaxis)
+        use_integer_ticks(axes.xaxis)
 
 
 def _draw_gaps(axes: Any, result: SweepResult) -> None:

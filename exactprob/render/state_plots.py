@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 from exactprob.model.states import distinct_names
-from exactprob.render.figures import AS_TEXT, PLAIN, draw_map, draw_mark, legible, use_whole_ticks
+from exactprob.render.figures import AS_TEXT, PLAIN, draw_map, draw_mark, legible, use_integer_ticks
 from exactprob.render.ordering import numbers_in, on_a_line
 from exactprob.reports.charts import Distribution, Mark
 
@@ -60,7 +60,7 @@ def _draw_on_a_line(axes: Any, bars: Mapping[float, float], beside: _Named) -> N
     else:
         axes.vlines(places, 0, [bars[at] for at in places], color=PLAIN)
     if all(at.is_integer() for at in places):
-        use_whole_ticks(axes.xaxis)
+        use_integer_ticks(axes.xaxis)
     ticks = places
     if len(places) > _MOST_TICKS or span > 2 * _MOST_TICKS * gap:
         ticks = [at for at in axes.get_xticks() if places[0] - gap <= at <= places[-1] + gap]

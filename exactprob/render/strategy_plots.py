@@ -9,7 +9,7 @@ from matplotlib.colors import ListedColormap
 
 from exactprob.errors import InputError
 from exactprob.model.states import distinct_names, mention
-from exactprob.render.figures import AS_TEXT, PLAIN, as_label, draw_map, legible, use_whole_ticks
+from exactprob.render.figures import AS_TEXT, PLAIN, as_label, draw_map, legible, use_integer_ticks
 from exactprob.render.ordering import numbers_in, on_a_line
 from exactprob.reports.charts import BestChoices
 
@@ -62,14 +62,14 @@ def _draw_on_a_line(axes: Any, best: _ByPlace) -> None:
         axes.set_yticks(range(0, len(choices), every), names, **AS_TEXT)
         axes.set_ylim(-0.5, len(choices) - 0.5)
     else:
-        use_whole_ticks(axes.yaxis)
+        use_integer_ticks(axes.yaxis)
     dots = [(float(state), rows[name]) for (state,), own in best.items() for name in own]
     axes.plot(
         *zip(*dots, strict=True), "o", color=PLAIN, markersize=max(1.5, min(7, _AXES_WIDTH / len(best)))
     )
     axes.set(xlabel="state", ylabel="best choice")
     axes.grid(alpha=0.25)
-    use_whole_ticks(axes.xaxis)
+    use_integer_ticks(axes.xaxis)
 
 
 def _draw_as_map(axes: Any, best: _ByPlace, state: Hashable) -> None:
@@ -111,10 +111,3 @@ def _colours(kinds: Counter[_Choices]) -> tuple[dict[_Choices, int], list[str]]:
         for kind in shown
     ] + ["other choices"] * (len(kinds) > len(shown))
     return dict.fromkeys(kinds, len(shown)) | {kind: place for place, kind in enumerate(shown)}, labels
-
-
-def strategy_plot(solution: Any) -> Any:
-    from exactprob.render.plots import figure_of
-    from exactprob.reports.charts import strategy_chart
-
-    return figure_of(strategy_chart(solution))

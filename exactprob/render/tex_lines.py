@@ -32,7 +32,9 @@ def broken(atoms: Sequence[Atom]) -> Iterator[str]:
 def _groups(atoms: Sequence[Atom]) -> Iterator[list[Atom]]:
     """What should stay on one line: a whole side of an equation if it fits, and else the glued atoms."""
     for side in _split(atoms, lambda atom: atom.tex == " = "):
-        yield from [side] if width_of(side) <= _ROOM else _split(side, lambda atom: not atom.glued)
+        yield from (
+            [side] if len(side) > 2 and width_of(side) <= _ROOM else _split(side, lambda atom: not atom.glued)
+        )
 
 
 def _split(atoms: Sequence[Atom], is_first: Callable[[Atom], bool]) -> Iterator[list[Atom]]:

@@ -178,13 +178,15 @@ def test_the_hidden_states_of_a_range_never_show(monkeypatch):
     assert shown() == written_out
 
 
-@pytest.mark.parametrize("lines", range(0, 45, 8))
-def test_no_page_is_left_half_blank(lines, compiled, tmp_path, root):
+@pytest.mark.parametrize(("lines", "stays"), [(0, True), (17, True), (22, False), (30, False), (45, False)])
+def test_no_page_is_left_half_blank(lines, stays, compiled, root):
+    """The diagram is about 33 lines tall. After 17 it shrinks, and after 22 it floats."""
     tall = drawn(read_chain(root / "examples" / "tennis.csv"))
     filler = "\\noindent line\\par\n"
     document = tall.replace(r"\begin{document}", r"\begin{document}" + filler * lines)
-    first = compiled(document.replace(r"\end{document}", filler * 60 + r"\end{document}")).split("\f")[0]
-    assert "deuce" in first or first.count("line") > 23  # of a page's 46
+    pages = compiled(document.replace(r"\end{document}", filler * 60 + r"\end{document}")).split("\f")
+    assert ["deuce" in page for page in pages].index(True) == (0 if stays else 1)
+    assert stays or pages[0].count("line") > 23  # of a page's 46
 
 
 def test_a_diagram_shrinks_to_a_narrow_column(compiled):

@@ -13,7 +13,7 @@ from exactprob import *
 die = Chain(0, {0: weighted(range(1, 7))}.get)
 choices = {"safe": {"win": "1/3", "lose": "2/3"}, "<bold>": {"win": "2/5", "lose": "3/5"}}
 play = Game("a", {"a": Max(choices)}.get).solve("win")
-climb = lambda k: Max({1: weighted([k + 1, 0, -1])}) if 0 <= k < 9000 else None
+climb = lambda k: Max({1: weighted([k + 1, 0, -1])}) if 0 <= k < 700 else None
 """,
     "play": "play",
     "score": "die.score(payoff=lambda face: face)",
@@ -43,12 +43,17 @@ def shown(tmp_path_factory, pytestconfig):
         ("play", [r"\frac{2}{5}", "Best choice"]),
         ("score", [r"\frac{7}{2}", r"\frac{35}{12}"]),
         ("simulation", ["Simulation of", "estimate"]),
-        ("large", [r"\approx 3"]),
     ],
 )
 def test_it_shows_as_its_report(shown, cell, parts):
     (output,) = shown[cell]
     assert all(part in output["text/latex"] for part in parts)
+
+
+def test_a_large_game_shows_decimals_alone(shown):
+    (output,) = shown["large"]
+    assert r"\approx 3" in output["text/latex"]
+    assert r"\frac" not in output["text/latex"]
 
 
 def test_the_diagram_stands_between_the_answers_and_their_derivation(shown):
