@@ -20,7 +20,7 @@ from exactprob.progress import progress
 
 __all__ = ["Step", "explore", "explore_each", "sure_start"]
 
-_LEAST_COMPILED = 150_000  # states and moves; Python takes about as long over them as loading Numba does
+_LEAST_COMPILED = 80_000  # states and moves; Python takes nearly as long over them as loading Numba does
 _MOST_UNREACHED_MEMBERS = 100_000
 
 

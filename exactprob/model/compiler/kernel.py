@@ -39,34 +39,45 @@ def _borrowed(typing_context: Any, arrays: Any) -> Any:
 
 
 @helper
-def _hash(key: Array, width: int) -> int:
-    mixed = _u(key[0] >> SHAPE_BITS)
-    for column in range(1, width):
-        mixed = (mixed ^ (mixed >> _u(29))) * _u(0x9E3779B97F4A7C15) + _u(key[_u(column)])
-    mixed = (mixed ^ (mixed >> _u(29))) * _u(0xD6E8FEB86659FD93)
-    return int(np.int64(((mixed ^ (mixed >> _u(32))) * _u(0x9E3779B97F4A7C15)) >> _u(32)))
+def _mix(mixed: Any, field: int) -> Any:
+    return (mixed ^ (mixed >> _u(29))) * _u(0x9E3779B97F4A7C15) + _u(field)
 
 
 @helper
-def _number(key: Array, rows: Array, table: Array, count: int) -> int:
+def _hash(key: Array, width: int) -> Any:
+    mixed = _u(key[0] >> SHAPE_BITS)
+    for column in range(1, width):
+        mixed = _mix(mixed, key[_u(column)])
+    return mixed
+
+
+@helper
+def _top(mixed: Any) -> int:
+    """32 bits that depend on all the fields."""
+    return int(np.int64(_mix(mixed, 0) >> _u(32)))
+
+
+@helper
+def _number(key: Array, mixed: Any, rows: Array, table: Array, count: int) -> int:
     """The key's row. A new key becomes row `count`, or gives FULL if there is no such row."""
-    width, mask = rows.shape[1], len(table) - 1
-    hashed = _hash(key, width)
+    width, mask, hashed = rows.shape[1], len(table) - 1, _top(mixed)
     slot = hashed & mask
     while table[_u(slot)]:
         entry = np.int64(table[_u(slot)])
         if (entry ^ hashed) <= mask:
-            row = _u((entry & mask) - 1)
-            differs = (rows[row, 0] ^ key[0]) >> SHAPE_BITS
-            for column in range(1, width):
-                differs |= rows[row, _u(column)] ^ key[_u(column)]
-            if not differs:
+            row, column = _u((entry & mask) - 1), 1
+            while column < width and rows[row, _u(column)] == key[_u(column)]:
+                column += 1
+            if column == width and not (rows[row, 0] ^ key[0]) >> SHAPE_BITS:
                 return int(entry & mask) - 1
         slot = (slot + 1) & mask
     if count >= len(rows):
         return FULL
     for column in range(width):
-        rows[_u(count), _u(column)] = key[_u(column)]
+        if key[
+            _u(column)
+        ]:  # unused rows hold zeros, and the test keeps so short a loop from being vectorised
+            rows[_u(count), _u(column)] = key[_u(column)]
     table[_u(slot)] = hashed & ~mask | count + 1
     return count
 
@@ -77,7 +88,7 @@ def index_rows(rows: Array, count: int, table: Array) -> None:
     rows, table = _borrowed((rows, table))
     mask = len(table) - 1
     for row in range(count):
-        hashed = _hash(rows[row], rows.shape[1])
+        hashed = _top(_hash(rows[row], rows.shape[1]))
         slot = hashed & mask
         while table[_u(slot)]:
             slot = (slot + 1) & mask
@@ -86,7 +97,7 @@ def index_rows(rows: Array, count: int, table: Array) -> None:
 
 @compiled
 def number_row(key: Array, rows: Array, table: Array, count: int) -> int:
-    return int(_number(key, rows, table, count))
+    return int(_number(key, _hash(key, len(key)), rows, table, count))
 
 
 @helper
@@ -159,14 +170,15 @@ def _term(leaves: Array, at: int, registers: Array) -> int:
 
 
 @helper
-def _fill(key: Array, leaves: Array, at: int, registers: Array) -> int:
-    """Put the row that the leaf describes here into the key. The result is as long as its longest field."""
-    key[0], size, longest = leaves[_u(at)], leaves[_u(at + 1)], 0
+def _fill(key: Array, leaves: Array, at: int, registers: Array) -> tuple[Any, int]:
+    """Put the row that the leaf has here into the key. Returns its hash, and a size as long as any field's."""
+    tag, size, longest = leaves[_u(at)], leaves[_u(at + 1)], 0
+    key[0], mixed = tag, _u(tag >> SHAPE_BITS)
     for column in range(1, len(key)):
         field = _term(leaves, at + 2 * column, registers) if column <= size else 0
-        key[_u(column)] = field
+        key[_u(column)], mixed = field, _mix(mixed, field)
         longest |= abs(field)
-    return longest
+    return mixed, longest
 
 
 @helper
@@ -199,7 +211,7 @@ def _cover(key: Array, column: int, field: int, stop: int, store: tuple[Array, .
     for is_known in range(2):
         key[column], state = low, -1
         while True:
-            following = _number(key, rows, table, counts[STATES])
+            following = _number(key, _hash(key, len(key)), rows, table, counts[STATES])
             if following == FULL or counts[LINKS] == len(links):
                 return FULL
             counts[STATES] += following == counts[STATES]
@@ -237,7 +249,7 @@ def expand(  # noqa: C901
     choosers, choice_ends, names, move_ends, targets, ids, ranges, named = _borrowed(buffers)
     counts, key, chance, numerators, denominators = _borrowed(scratch)
     last, max_states, max_moves, bound, first_range = limits
-    no_row, room = len(rows), len(numerators)
+    room, previous = len(numerators), 0  # where the previous choice begins, whose chances are tried first
     while counts[EXPANDED] < min(last, counts[STATES]):
         choice, move, spread = counts[CHOICES], counts[MOVES], counts[RANGES]
         if max(choice, move, counts[NAMED]) + room > len(targets):
@@ -255,25 +267,26 @@ def expand(  # noqa: C901
             for _ in range(move_count):
                 numerator, denominator = _term(leaves, at, registers), _term(leaves, at + 2, registers)
                 stop, field, column = _term(leaves, at + 4, registers), leaves[_u(at + 6)], leaves[_u(at + 7)]
-                longest = _fill(key, leaves, at + 8, registers) | (abs(stop) if column else 0)
+                mixed, longest = _fill(key, leaves, at + 8, registers)
                 at += 10 + 2 * leaves[_u(at + 9)]
-                if longest >= bound:
+                if longest | abs(stop) >= bound:
                     return CALL if bound == _LARGE else NARROW
                 if not 0 <= numerator <= denominator or not 0 < denominator < _LARGE:
                     return CALL
                 width = stop - key[_u(column)] if column else 1
-                if not numerator:
-                    if width > 1:
+                if numerator:
+                    total, unit = _sum(total, unit, numerator, denominator)
+                    if not unit or total > unit or not 0 < width <= max_states:
                         return CALL
-                    if width == 1 and _number(key, rows, table, no_row) == FULL:
+                elif width > 1:
+                    return CALL
+                target = _number(key, mixed, rows, table, counts[STATES] if numerator else len(rows))
+                if not numerator:
+                    if target == FULL and width == 1:
                         for place in range(len(key)):
                             named[counts[NAMED], place] = key[place]
                         counts[NAMED] += 1
                     continue
-                total, unit = _sum(total, unit, numerator, denominator)
-                if not unit or total > unit or not 0 < width <= max_states:
-                    return CALL
-                target = _number(key, rows, table, counts[STATES])
                 if target == FULL:
                     return FULL
                 counts[STATES] += target == counts[STATES]
@@ -299,12 +312,21 @@ def expand(  # noqa: C901
             if total != unit and (move_count or chooser):
                 return CALL
             for place in range(size):
-                chance[1], chance[2] = numerators[_u(place)], denominators[_u(place)]
-                row = _number(chance, chances, chance_table, counts[CHANCES])
-                if row == FULL:
-                    return FULL
-                counts[CHANCES] += row == counts[CHANCES]
+                numerator, denominator = numerators[_u(place)], denominators[_u(place)]
+                row = ~np.int64(ids[_u(previous + place)]) if previous + place < move else 0
+                if (
+                    row >= counts[CHANCES]
+                    or chances[_u(row), 1] != numerator
+                    or chances[_u(row), 2] != denominator
+                ):
+                    chance[1], chance[2] = numerator, denominator
+                    mixed = _mix(_mix(_u(0), numerator), denominator)
+                    row = _number(chance, mixed, chances, chance_table, counts[CHANCES])
+                    if row == FULL:
+                        return FULL
+                    counts[CHANCES] += row == counts[CHANCES]
                 ids[_u(move + place)] = ~row
+            previous = move
             move += size
             move_ends[_u(choice)] = move
             choice += 1
@@ -335,9 +357,10 @@ def evaluate(
         at = _follow(code, registers, roots[_u(calls[call, 0])])
         if at < 0:
             return int(at)
-        if _fill(key, leaves, at, registers) >= _LARGE:
+        mixed, longest = _fill(key, leaves, at, registers)
+        if longest >= _LARGE:
             return CALL
-        row = _number(key, values, table, counts[1])
+        row = _number(key, mixed, values, table, counts[1])
         if row == FULL:
             return FULL
         counts[1] += row == counts[1]

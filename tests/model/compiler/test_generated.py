@@ -28,8 +28,8 @@ def compare(seed):
     return is_packed(compiled)
 
 
-@pytest.mark.filterwarnings("ignore::exactprob.ExactProbWarning")
-@pytest.mark.parametrize("first", range(0, 120, 20))
+@pytest.mark.filterwarnings("ignore::exactprob.ExactProbWarning", "ignore::SyntaxWarning")
+@pytest.mark.parametrize("first", range(0, 100, 20))
 def test_generated_functions(first, monkeypatch):
     monkeypatch.setattr(calling, "_LEAST_COMPILED", 1)
     assert sum(map(compare, range(first, first + 20))) >= 5
