@@ -171,7 +171,7 @@ def _term(leaves: Array, at: int, registers: Array) -> int:
 
 @helper
 def _fill(key: Array, leaves: Array, at: int, registers: Array) -> tuple[Any, int]:
-    """Put the row that the leaf has here into the key. Returns its hash, and a size as long as any field's."""
+    """Put the leaf's row into the key. Returns its hash, and the OR of the fields' sizes."""
     tag, size, longest = leaves[_u(at)], leaves[_u(at + 1)], 0
     key[0], mixed = tag, _u(tag >> SHAPE_BITS)
     for column in range(1, len(key)):
