@@ -10,12 +10,8 @@ PUBLISHED = {
     "closed_forms.py": ["c**2/(3*c**2 - 6*c + 4)", "seat 2 is best from 10 chambers to infinity"],
     "contest_file.py": ["2 661538468 from 33/65", "1 1 from 1", "2 348111662 from 250/609"],
     "craps.py": ["244/495", "-7/495", "9858/3355"],
-<<<<<<< ours
-    "handout.py": ["questions.tex", "answers.tex"],
-=======
     "frozen_lake.py": ["0.5420259", "at 6 argmax says left of left right"],
-    "handout.py": [r"\frac{5}{11}", r"\end{document}"],
->>>>>>> theirs
+    "handout.py": ["questions.tex", "answers.tex"],
     "modulo_998244353.py": ["665496236", "264077814"],
     "pig.py": ["7776/10961", "0.54615084416678797451"],
     "problem_setter.py": ["499122184, from 15/2", "wrongly for n = ", r"\begin{tikzpicture}"],
