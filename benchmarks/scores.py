@@ -27,7 +27,9 @@ def icepool_flips(icepool: Any, count: int) -> Any:
         last, score = state
         return side, score + _FLIPS.get(last + side, 0)
 
-    return icepool.map(step, icepool.Die([("T", 0)]), icepool.Die(["H", "T"]), star=False, repeat=count).marginals[1]
+    return icepool.map(
+        step, icepool.Die([("T", 0)]), icepool.Die(["H", "T"]), star=False, repeat=count
+    ).marginals[1]
 
 
 def icepool_sum(icepool: Any, count: int) -> Any:

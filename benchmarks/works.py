@@ -7,6 +7,8 @@ from benchmarks import chains, games, peers, roulette
 from benchmarks.contender import Work, given
 from benchmarks.engine import engine_works, question_works, twin_works
 from benchmarks.formulas import formula_works
+from benchmarks.guesses import guess_works
+from benchmarks.large_games import large_game_works
 from benchmarks.play import play_works
 from benchmarks.reading import reading_works
 from benchmarks.scores import score_works
@@ -15,10 +17,11 @@ from benchmarks.scores import score_works
 def works(quick: bool) -> list[Work]:
     """Quick mode has the same kinds of work at small sizes."""
     return [
+        *large_game_works(quick),
         *(*_roulette(quick), *_formulas(quick), *_chains(quick), *engine_works(quick)),
         *(() if quick else twin_works()),
         *(*question_works(quick), *_files(quick), *play_works(quick)),
-        *formula_works(quick),
+        *(*formula_works(quick), *guess_works(quick)),
         *score_works(quick),
         *(*reading_works(quick), *_growth(quick)),
     ]

@@ -1,10 +1,14 @@
 """Seeded random chains as tables, and a check of one answer in every form."""
 
+from array import array
 from fractions import Fraction
+from itertools import accumulate
 
 import pytest
+from gmpy2 import mpq
 
 from exactprob.errors import NoResidueError
+from exactprob.linear.system import System
 from tests.oracles import chains as oracle
 
 PRIMES = (2, 3, 7, 998244353, 2**61 - 1, 2**89 - 1)
@@ -59,6 +63,16 @@ def one_component(rng, size, extra, heaviest, has_tiny=False):
         targets = [(state + 1) % size, *rng.sample(range(size), extra), *["win", "lose"] * (state % 7 == 3)]
         table[state] = random_row(rng, targets, heaviest, has_tiny)
     return table
+
+
+def system_of(rows):
+    """From a dict of chances by column for each row."""
+    first = array("i", accumulate(map(len, rows), initial=0))
+    columns, chances = (
+        array("i", [to for row in rows for to in row]),
+        [p for row in rows for p in row.values()],
+    )
+    return System(first, columns, array("i", range(1, len(columns) + 1)), list(map(mpq, [0, *chances])))
 
 
 def each(nested, change):

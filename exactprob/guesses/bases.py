@@ -50,7 +50,7 @@ def _dividing_bases(series: Series) -> Iterator[mpq]:
 
     For a prime m their prime factors are large and mostly their own, so little is shared by accident.
     """
-    steps = [int(index) for index in series.numbers_of(series.index)]
+    steps = [int(index) for index in series.numbers_of(series.indices[0])]
     primes = [m for m in steps[:-2] if 7 <= m <= 200 and mpz(m).is_prime()]
     if primes:
         m = primes[-1]

@@ -30,30 +30,33 @@ def agrees(formula: Any, symbols: Sequence[Any], point: Point, value: Exact | No
     return value is not None and sympy_bridge.value_at(formula, symbols, point) == value
 
 
-def holds_from(candidate: Candidate, symbol: Any, values: Values) -> int | None:
-    """The least size from which it gives every value, if that is evidence enough."""
+def first_agreeing(candidate: Candidate, symbols: Sequence[Any], values: Values) -> Point | None:
+    """The least point from which it gives every value, or None if it is no guess."""
+    if len(symbols) == 2:
+        return min(values) if _holds_for_pairs(candidate, symbols, values) else None
     points = sorted(values)
     if candidate.is_recurrence:
-        count = _following_recurrence(candidate.expression, symbol, values)
+        count = _following_recurrence(candidate.expression, symbols[0], values)
     else:
         wrong = (
-            not agrees(candidate.expression, [symbol], point, values[point]) for point in reversed(points)
+            not agrees(candidate.expression, symbols, point, values[point]) for point in reversed(points)
         )
         count = next((place for place, is_wrong in enumerate(wrong) if is_wrong), len(points))
     if count < candidate.unknowns + SPARE:
         return None
     (first,), (start,), (last,) = points[0], points[-count], points[-1]
     is_late = len(points) - count > _FEW_EXCEPTIONS and start - first > _SHARE_OF_EXCEPTIONS * (last - first)
-    return None if is_late else start
+    return None if is_late else (start,)
 
 
-def holds_for_pairs(
-    candidate: Candidate, symbols: Sequence[Any], values: Values, near: Sequence[Point]
-) -> bool:
-    """Only infinite values may be exceptions. Far out they may mark a change, so it must give no number."""
+def _holds_for_pairs(candidate: Candidate, symbols: Sequence[Any], values: Values) -> bool:
+    """Only infinite values may be exceptions. At the largest size they may mark a change, and count."""
     if sum(value is not None for value in values.values()) < candidate.unknowns + SPARE:
         return False
-    checked = (point for point in reversed(list(values)) if values[point] is not None or point not in near)
+    largest = max(map(max, values))
+    checked = (
+        point for point in reversed(list(values)) if values[point] is not None or max(point) == largest
+    )
     return all(
         sympy_bridge.value_at(candidate.expression, symbols, point) == values[point] for point in checked
     )

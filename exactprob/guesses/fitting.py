@@ -14,7 +14,7 @@ from exactprob.guesses.atoms import ONE, Atom, exact_value
 from exactprob.guesses.relations import SPARE, Relation, exact_weights, relations, widths
 from exactprob.guesses.series import Residues, Series, times
 
-_HIGHEST_DEGREE = 8  # of a polynomial beside an atom
+_HIGHEST_DEGREES = {1: 8, 2: 3}  # of a polynomial beside an atom, by the number of sizes
 _NARROW = 12  # a fit of up to so many columns is also tried with a constant denominator, which saves unknowns
 
 
@@ -93,7 +93,7 @@ def _layouts(blocks: list[_Block], sizes: int, width: int) -> Iterator[list[_Col
     above = [block for block in blocks if not block.is_below]
     if above and len(above) < len(blocks) <= width:
         constant = [_Column(block, (0,) * sizes) for block in blocks]
-        degrees = range(1, _HIGHEST_DEGREE + 1 if any(block.atom for block in blocks) else width)
+        degrees = range(1, _HIGHEST_DEGREES[sizes] + 1 if any(block.atom for block in blocks) else width)
         for rising in (above, blocks) if width <= _NARROW else (blocks,):
             monomials = (powers for degree in degrees for powers in _powers(sizes, degree))
             higher = (_Column(block, powers) for powers in monomials for block in rising)
@@ -135,7 +135,9 @@ def _solved(series: Series, relation: Relation, columns: list[_Column], unknowns
     points = sorted(
         point for place, point in enumerate(series.points) if relation.total(residues, place) == 0
     )
-    if len(series.sizes) == 2 and not set(filter(series.is_interior, series.points)) <= set(points):
+    if len(series.sizes) == 2 and not set(
+        list(filter(series.is_interior, series.points)) or series.points
+    ) <= set(points):
         return None
     if (weights := exact_weights(map(row, points), len(used))) is None:
         return None

@@ -36,10 +36,10 @@ def product_atoms(series: Series) -> list[Atom]:
 def _trial_factors(series: Series) -> Iterator[Factor]:
     """The likeliest first, since few values can fit only few of them."""
     if len(series.sizes) == 1:
-        n = series.index
+        (n,) = series.indices
         exponents, bases, linear, factorials = [n], [n], [n, 2 * n, 3 * n], [n, 2 * n, 3 * n, 4 * n]
     else:
-        n, k = series.sizes
+        n, k = series.indices
         exponents, bases = [n, k], [n, k, n - k, n + k]
         linear = [*bases, 2 * n, 2 * k, 2 * n - k, 2 * k - n, 2 * (n - k)]
         factorials = [*linear, k - n, 2 * (k - n), 2 * (n + k), n - 2 * k, n + 2 * k, 2 * n + k, n * k]
@@ -107,9 +107,7 @@ def _product_atom(
 def _geometric_part(series: Series, values: Mapping[Point, Any], product: Atom) -> Atom:
     """What the product leaves is c^n, so two neighbours give c."""
     atom = ONE
-    for step, index in zip(
-        series.steps, series.sizes if len(series.sizes) == 2 else [series.index], strict=True
-    ):
+    for step, index in zip(series.steps, series.indices, strict=True):
         if point := next((point for point in reversed(list(values)) if moved(point, step) in values), None):
             try:
                 here, there = (

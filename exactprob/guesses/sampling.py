@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from typing import Any
 
+from exactprob.arithmetic.decimals import RoundedText
 from exactprob.arithmetic.formulas import Exact, simplest
 from exactprob.arithmetic.inputs import is_sympy, read_exact
 from exactprob.arithmetic.python_answers import as_mpq_or_sympy
@@ -63,7 +64,7 @@ class Samples:
     def take_each_class(self, period: int) -> bool:
         """A formula with cases needs a far value for each. Tells whether there are new values."""
         count = len(self.answers)
-        if period > 1:
+        if period > 1 and len(self.names) == 1:
             self._take(self._downwards(max(self.answers)[0], period))
         return len(self.answers) > count
 
@@ -110,7 +111,9 @@ class Samples:
         for size in self._far_sizes(near):
             shells = (list(self._pairs([larger])) for larger in range(size, max(map(max, near)), -1))
             if shell := next(filter(None, shells), None):
-                far += [shell[(len(shell) - 1) * part // (_FAR_PAIRS - 1)] for part in range(_FAR_PAIRS)]
+                places = ((len(shell) - 1) * part // (_FAR_PAIRS - 1) for part in range(_FAR_PAIRS))
+                # Even and odd places take turns, so that both parities of n + k are checked.
+                far += [shell[max(0, place - (place - part) % 2)] for part, place in enumerate(places)]
         return far
 
     def _take(self, points: list[Point]) -> None:
@@ -134,7 +137,9 @@ class Samples:
         if (isinstance(answer, float) or is_sympy(answer)) and answer in (math.inf, -math.inf):
             self.answers[point] = float(answer)
             return
-        if isinstance(answer, str | decimal.Decimal) and re.search(r"\.|\d[eE]-", str(answer)):
+        if isinstance(answer, RoundedText) or (
+            isinstance(answer, str | decimal.Decimal) and re.search(r"\.|\d[eE]-", str(answer))
+        ):
             raise InputError(
                 f"the decimal {quoted(str(answer))} may be rounded; give a fraction, without digits="
             )

@@ -7,7 +7,7 @@ from exactprob.arithmetic import sympy_bridge
 from exactprob.arithmetic.formulas import Formula
 from exactprob.errors import InputError, LimitError
 from exactprob.guesses.candidates import candidates, formulas
-from exactprob.guesses.checking import Candidate, Values, agrees, holds_for_pairs, holds_from
+from exactprob.guesses.checking import Candidate, Values, agrees, first_agreeing
 from exactprob.guesses.guess import BrokenPattern, Guess, Point
 from exactprob.guesses.relations import SPARE
 from exactprob.guesses.sampling import NEAR, NEAR_PAIRS, Samples
@@ -42,11 +42,11 @@ def guess_formula(
     near = samples.take_near_and_far()
     _check_count(samples)
     search = _Search(samples)
-    found, start = search.one_size(near) if len(samples.names) == 1 else (search.two_sizes(near), None)
+    found, start = search.best(near)
     return Guess(
         formula=found.expression if found and not found.is_recurrence else None,
         recurrence=found.expression if found and found.is_recurrence else None,
-        holds_from=start,
+        holds_from=start[0] if start and len(start) == 1 else None,
         values={
             point if len(point) == 2 else point[0]: each for point, each in sorted(samples.answers.items())
         },
@@ -62,27 +62,16 @@ class _Search:
         self.symbols = tuple(map(sympy_bridge.integer_symbol, samples.names))
         self.sizes = list(map(Formula.symbol, samples.names, self.symbols))
 
-    def one_size(self, near: list[Point]) -> tuple[Candidate | None, int | None]:
-        (symbol,) = self.symbols
+    def best(self, near: list[Point]) -> tuple[Candidate, Point] | tuple[None, None]:
+        """The first candidate that passes, and the point from which it holds."""
         for points in self._rounds(near):
-            for candidate in candidates(self._series(points), symbol, self._values()):
-                start = holds_from(candidate, symbol, self._values())
-                if start is not None and self.samples.take_each_class(candidate.period):
-                    start = holds_from(candidate, symbol, self._values())
-                if start is not None:
+            for candidate in candidates(self._series(points), self.symbols, self._values()):
+                start = first_agreeing(candidate, self.symbols, self._values())
+                if start and self.samples.take_each_class(candidate.period):
+                    start = first_agreeing(candidate, self.symbols, self._values())
+                if start:
                     return candidate, start
         return None, None
-
-    def two_sizes(self, near: list[Point]) -> Candidate | None:
-        values = self._values()
-        return next(
-            (
-                each
-                for each in formulas(self._series(near))
-                if holds_for_pairs(each, self.symbols, values, near)
-            ),
-            None,
-        )
 
     def broken_pattern(self, near: list[Point]) -> BrokenPattern | None:
         """A formula that the first values would have led one to believe."""
@@ -98,7 +87,7 @@ class _Search:
 
     def _rounds(self, near: list[Point]) -> Iterator[list[Point]]:
         yield near
-        if len(more := self.samples.take_more()) > len(near):
+        if len(self.symbols) == 1 and len(more := self.samples.take_more()) > len(near):
             yield more
 
     def _series(self, points: list[Point]) -> Series:

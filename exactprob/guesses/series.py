@@ -24,6 +24,8 @@ class Series:
     def __init__(self, sizes: Sequence[Formula], values: Mapping[Point, Exact]) -> None:
         self.sizes, self.values = sizes, values
         self.points = sorted(values)
+        self.steps, self.indices = _lattice(sizes, self.points)
+        self.stride = self.steps[0][0]
         if len(sizes) == 2:
             random.Random(0).shuffle(self.points)  # points on a few lines would fit too much
             self.points.sort(key=self.is_interior)
@@ -40,23 +42,7 @@ class Series:
         self._factors: dict[Factor, Residues] = {}
 
     def is_interior(self, point: Point) -> bool:
-        n, k = point
-        return all(each in self.values for each in ((n - 1, k), (n + 1, k), (n, k - 1), (n, k + 1)))
-
-    @cached_property
-    def stride(self) -> int:
-        """The step between sizes, such as 2 if all are odd."""
-        return math.gcd(*(point[0] - self.points[0][0] for point in self.points)) or 1
-
-    @cached_property
-    def index(self) -> Any:
-        """The one size in steps of the stride, such as (n - 1)/2."""
-        return (self.sizes[0] - self.points[0][0] % self.stride) / self.stride
-
-    @cached_property
-    def steps(self) -> list[Point]:
-        """To the next point along each size."""
-        return [(self.stride,)] if len(self.sizes) == 1 else [(1, 0), (0, 1)]
+        return all(moved(point, step, sign) in self.values for step in self.steps for sign in (1, -1))
 
     def differences(self, step: Point) -> dict[Point, Exact]:
         pairs = ((point, moved(point, step)) for point in self.values)
@@ -91,8 +77,24 @@ class Series:
         return product
 
 
-def moved(point: Point, step: Point) -> Point:
-    return tuple(size + more for size, more in zip(point, step, strict=True))
+def moved(point: Point, step: Point, count: int = 1) -> Point:
+    return tuple(size + count * more for size, more in zip(point, step, strict=True))
+
+
+def _lattice(sizes: Sequence[Formula], points: Sequence[Point]) -> tuple[list[Point], list[Any]]:
+    """The steps between neighbouring points, and the forms that count them.
+
+    For odd n they are 2 and (n - 1)/2. Where n + k is even, as in a walk, they are diagonal.
+    """
+    first = points[0] if points else (0,) * len(sizes)
+    strides = [math.gcd(*(point[axis] - start for point in points)) or 1 for axis, start in enumerate(first)]
+    if strides == [1, 1] and len({sum(point) % 2 for point in points}) == 1:
+        (n, k), parity = sizes, sum(first) % 2
+        return [(1, 1), (1, -1)], [(n + k - parity) / 2, (n - k - parity) / 2]
+    indices = [
+        (size - start % stride) / stride for size, start, stride in zip(sizes, first, strides, strict=True)
+    ]
+    return [(strides[0],)] if len(sizes) == 1 else [(strides[0], 0), (0, strides[1])], indices
 
 
 def times(first: Sequence[int | None], second: Sequence[int | None]) -> Residues:

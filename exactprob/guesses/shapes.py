@@ -23,7 +23,7 @@ def shape_groups(series: Series) -> Iterator[list[Shape]]:
 
 
 def _one_size(series: Series) -> Iterator[Shape]:
-    n = series.index
+    (n,) = series.indices
     roots, scales = characteristic_roots(series)
     powers = [power(root, n) for root in roots]
     yield from _sums(powers, learned=len(roots)) if roots else ()
@@ -38,16 +38,8 @@ def _one_size(series: Series) -> Iterator[Shape]:
     harmonic, double, second, third = (
         call("harmonic", *each) for each in ((n, 1), (2 * n, 1), (n, 2), (n, 3))
     )
-    central = call("binomial", 2 * n, n) + power(mpq(1, 4), n)
-    factorial = call("factorial", n)
-    specials = [
-        harmonic,
-        central,
-        raised(central, -1),
-        factorial,
-        raised(factorial, -1),
-        factorial + power(n, -n),
-    ]
+    specials = [harmonic, *_factorial_atoms(n)]
+    central = _central(n)
     for atom in specials:
         yield from (*_sums([atom]), *_ratios(atom), *_sums([atom, raised(atom, 2)]))
         for geometric in powers:
@@ -69,7 +61,7 @@ def _one_size(series: Series) -> Iterator[Shape]:
 
 
 def _two_sizes(series: Series) -> Iterator[Shape]:
-    n, k = series.sizes
+    n, k = series.indices
     forms = [n, k, n - k, k - n, n + k]
     lines = list(_longest_lines(series))
     roots = [root for line in lines for root in characteristic_roots(line)[0]]
@@ -96,7 +88,18 @@ def _two_sizes(series: Series) -> Iterator[Shape]:
         binomial = call("binomial", top, bottom)
         for atom in (binomial, raised(binomial, -1), binomial + power(mpq(1, 2), top)):
             yield from _sums([atom])
+    yield from (Shape([ONE, atom]) for form in (n, k, n - k, n + k) for atom in _factorial_atoms(form))
     yield from (*_compound_powers(n, k), *_compound_powers(k, n))
+
+
+def _central(n: Any) -> Atom:
+    """Over 4^n its characteristic root is 1, so the roots that were found are its bases."""
+    return call("binomial", 2 * n, n) + power(mpq(1, 4), n)
+
+
+def _factorial_atoms(n: Any) -> list[Atom]:
+    central, factorial = _central(n), call("factorial", n)
+    return [central, raised(central, -1), factorial, raised(factorial, -1), factorial + power(n, -n)]
 
 
 def _sums(atoms: list[Atom], learned: int = 0) -> list[Shape]:

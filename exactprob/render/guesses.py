@@ -18,7 +18,7 @@ _LONGEST_INLINE = 88  # characters; a longer formula would be wrapped
 
 
 def guess_document(guess: Guess) -> Document:
-    stopped = [paragraph("No more sizes were tried: ", Prose(guess._stopped), ".")] if guess._stopped else []
+    stopped = [paragraph(Prose(f"No more sizes were tried: {guess._stopped}."))] if guess._stopped else []
     if guess.formula is None and guess.recurrence is None:
         return [*_nothing_found(guess), *stopped]
     found = guess.recurrence if guess.formula is None else guess.formula
@@ -39,13 +39,8 @@ def guess_document(guess: Guess) -> Document:
 
 def _nothing_found(guess: Guess) -> Document:
     checked = _sizes(guess, list(guess.values))
-    blocks: Document = [
-        paragraph(
-            "No guess. A formula was not found, and is not proved impossible, for the exact values at ",
-            *checked,
-            ".",
-        )
-    ]
+    words = ["No guess: no formula was found for ", *checked, ". It is not proved that there is none."]
+    blocks: Document = [paragraph(*words)]
     if broken := guess._broken:
         place = _place(guess, broken.fails_at)
         blocks += [

@@ -10,6 +10,7 @@ PUBLISHED = {
     "closed_forms.py": ["c**2/(3*c**2 - 6*c + 4)", "seat 2 is best from 10 chambers to infinity"],
     "contest_file.py": ["2 661538468 from 33/65", "1 1 from 1", "2 348111662 from 250/609"],
     "craps.py": ["244/495", "-7/495", "9858/3355"],
+    "dice_duel_formula.py": ["Guess, not proved", "Its limit: exp(-1)"],
     "frozen_lake.py": ["0.5420259", "at 6 argmax says left of left right"],
     "handout.py": ["questions.tex", "answers.tex"],
     "modulo_998244353.py": ["665496236", "264077814"],
@@ -27,7 +28,7 @@ def test_no_example_is_left_out(root):
 
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_example(root, name, capsys, tmp_path, monkeypatch):
-    if name == "handout.py":  # it writes its sheets, which tests/render/test_handout.py reads
+    if name in ("dice_duel_formula.py", "handout.py"):  # they write pages
         monkeypatch.chdir(tmp_path)
     runpy.run_path(str(root / "examples" / name))
     printed = capsys.readouterr().out

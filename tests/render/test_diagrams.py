@@ -84,6 +84,7 @@ def test_nothing_is_hidden_in_the_usual_shapes(root):
     for subject in (
         Chain(5, lambda k: {k + 1: "p", k - 1: "1-p"} if 0 < k < 12 else None),
         Chain(0, lambda k: {(k + 1) % 30: 1}),
+        Chain(3, lambda k: {k + 1: "p", k - 1: "1-p"} if 0 < k < 28 else None),
         Chain(0, lambda k: dict.fromkeys(range(5), "1/5")),
         read_chain(root / "examples" / "craps.csv"),
         Roulette(4, "c"),

@@ -13,7 +13,7 @@ from exactprob import *
 die = Chain(0, {0: weighted(range(1, 7))}.get)
 choices = {"safe": {"win": "1/3", "lose": "2/3"}, "<bold>": {"win": "2/5", "lose": "3/5"}}
 play = Game("a", {"a": Max(choices)}.get).solve("win")
-climb = lambda k: Max({1: weighted([k + 1, 0, -1])}) if 0 <= k < 700 else None
+climb = lambda k: Max({1: weighted([k + 1, 0, -1])}) if 0 <= k < 2000 else None
 """,
     "play": "play",
     "score": "die.score(payoff=lambda face: face)",

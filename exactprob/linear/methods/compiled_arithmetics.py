@@ -99,7 +99,7 @@ class CompiledRounding(Rounding):
 
     def read(self, numbers: Numbers, place: int) -> tuple[int, int]:
         packed = int.from_bytes(numbers[place].tobytes(), "little")
-        return packed >> 64, (packed & 2**64 - 1) - floating.BIAS - self.bits
+        return packed >> 64, packed and (packed & 2**64 - 1) - floating.BIAS - self.bits
 
     def _packed(self, number: mpfr) -> bytes:
         mantissa, power = number.as_mantissa_exp()

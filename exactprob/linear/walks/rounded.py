@@ -103,7 +103,7 @@ class CompiledRoundedWalk(Walk[Interval]):
         return self.fixed.interval(units, len(states) * self.fixed.spread_error)
 
     def _by_state(self, numbers: "Array") -> dict[int, int]:
-        states = numbers.any(axis=1).nonzero()[0]
+        states = (numbers != 0).sum(axis=1).nonzero()[0]
         return dict(zip(states.tolist(), self._units(numbers[states].T.astype(object)).tolist(), strict=True))
 
     def _units(self, limbs: Any) -> Any:

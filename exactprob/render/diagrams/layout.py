@@ -6,26 +6,33 @@ A point is a complex number in TeX's points, with the imaginary part upwards.
 
 import json
 import math
-from itertools import combinations, filterfalse
+from itertools import combinations, count, filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
 import pygraphviz
 
+from exactprob.render.blocks import Name
 from exactprob.render.diagrams.sketch import Sketch
+from exactprob.render.ordering import in_natural_order
 from exactprob.render.tex_math import LINE
 
 _PAGE = complex(LINE, 420)  # the rest is for a heading and the caption
 _SMALLEST_SCALE = 0.6  # of 8 pt type
 _INCH = 72
 _TIGHT = 0.12  # inches, which leave a loop little room
-# Layers across and down, roomy and tight. Springs serve where the layers are too many, as in a long ring.
+# Layers across and down, roomy and tight. Where they are too many, the states wind in rows.
 _LAYERS = [
     {"rankdir": way, "ranksep": gap, "nodesep": gap, "mclimit": 4}
     for gap in (0.3, _TIGHT, 0.55)
     for way in ("LR", "TB")
 ]
-_SPRINGS = [{"layout": "neato", "splines": True, "len": length} for length in (0.6, 0.9)]
+_ROWS = [
+    {"layout": "neato", "splines": way, "nodesep": 0.4, "esep": "+8", "sep": "+10"}
+    for way in ("true", "curved")
+]
+_COLUMNS = 5
+_ROW_GAP = 1.05  # inches
 _BLANK = (
     '<<TABLE BORDER="0" CELLPADDING="0" CELLSPACING="0" FIXEDSIZE="TRUE" WIDTH="{}" HEIGHT="{}">'
     "<TR><TD></TD></TR></TABLE>>"
@@ -67,11 +74,16 @@ def lay_out(sketch: Sketch) -> Layout | None:
         return list(filterfalse(_hides_text, labelled))
 
     found = fitting(_LAYERS, [sketch, repeated][: 1 + repeated.repeats_endings])
-    found = found or [layout for layout in fitting(_SPRINGS, [sketch]) if not layout.covering]
+    found = found or [layout for layout in fitting(_ROWS, [sketch]) if not layout.covering]
     return min(found, key=_untidiness, default=None)
 
 
 def _hides_text(layout: Layout) -> bool:
+    """Whether an arrow runs through the middle of a state, or one text lies on another."""
+    drawn = np.concatenate([_along(route.curve) for route in layout.routes])
+    names = [place for place, node in zip(layout.places, layout.sketch.nodes, strict=True) if node.label]
+    if abs(drawn[:, None] - names).min() < _ENOUGH_ROOM:
+        return True
     places = [*layout.places, *(route.label_place for route in layout.routes)]
     labels = [*(node.label for node in layout.sketch.nodes), *(arrow.label for arrow in layout.sketch.arrows)]
     texts = [(place, label.size / 2) for place, label in zip(places, labels, strict=True) if label]
@@ -97,13 +109,22 @@ def _untidiness(layout: Layout) -> float:
 def _by_graphviz(sketch: Sketch, style: dict[str, Any]) -> Layout:
     graph = pygraphviz.AGraph(directed=True, strict=False, **style)
     graph.node_attr.update(label="", fixedsize=True)
-    graph.edge_attr.update(arrowsize=0.5, len=style.get("len", 1))
+    graph.edge_attr.update(arrowsize=0.5)
     for number, node in enumerate(sketch.nodes):
         shape = "box" if node.is_box else "ellipse"
         graph.add_node(number, shape=shape, width=node.size.real / _INCH, height=node.size.imag / _INCH)
+    if style in _ROWS:
+        names = (Name(" ".join(node.label.lines) if node.label else "") for node in sketch.nodes)
+        for place, (_, number) in enumerate(in_natural_order(zip(names, count(), strict=False))):
+            row, column = divmod(place, _COLUMNS)
+            across = _COLUMNS - 1 - column if row % 2 else column
+            graph.add_node(number, pos=f"{across * _ROW_GAP},{-row * _ROW_GAP}!")
     for number, (source, target, label, _) in enumerate(sketch.arrows):
         if source is None:
             graph.add_node(f"start{number}", shape="point", width=0.01)
+            if style in _ROWS:
+                corner = _point(graph.get_node(target).attr["pos"].rstrip("!")) - 0.35 + 0.35j
+                graph.add_node(f"start{number}", pos=f"{corner.real},{corner.imag}!")
         room = _BLANK.format(math.ceil(label.size.real) + 4, math.ceil(label.size.imag) + 2) if label else ""
         graph.add_edge(f"start{number}" if source is None else source, target, id=number, label=room)
     found = json.loads(graph.draw(format="json0", prog=style.get("layout", "dot")))

@@ -1,0 +1,150 @@
+"""Each check that a proof in docs/exactness.md rests on, fed with a wrong suggestion."""
+
+import random
+from array import array
+from fractions import Fraction
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from gmpy2 import mpq
+from scipy.sparse import csgraph
+
+from exactprob.linear import large_graphs
+from exactprob.linear.csr import Csr
+from exactprob.linear.domains.bounds import Bounds
+from exactprob.linear.domains.modular import Residues
+from exactprob.linear.intervals import Interval, UndecidedError
+from exactprob.linear.ladder import CostEstimate, Form, evaluate
+from exactprob.linear.masks import everything
+from exactprob.linear.methods.enclosure import Encloser
+from exactprob.linear.vectors import Amounts, Listed
+from exactprob.linear.walks import modular
+from exactprob.linear.walks.spec import WalkSpec
+from tests.oracles import chains as oracle
+from tests.random_chains import ROUTES, force, system_of
+
+HALF = Fraction(1, 2)
+SIZE = 39
+EVERY = everything(SIZE)
+
+
+def fair_line():
+    """From the middle, it lasts for 20 * 20 steps."""
+    return system_of([{to: HALF for to in (at - 1, at + 1) if 0 <= to < SIZE} for at in range(SIZE)])
+
+
+def misled(monkeypatch, change):
+    solved = Encloser._solved
+    monkeypatch.setattr(Encloser, "_solved", lambda self, gains: change(solved(self, gains)))
+
+
+def test_durations_that_are_suggested_too_short_are_refused(monkeypatch):
+    misled(monkeypatch, lambda guess: guess / 2.01)
+    with pytest.raises(UndecidedError):
+        Encloser(fair_line().plan(EVERY, EVERY))
+
+
+@pytest.mark.parametrize("factor", [0.9, 1.1])
+def test_a_solution_that_is_suggested_badly_is_mended_by_its_residual(factor, monkeypatch):
+    force(monkeypatch, ROUTES["factors"])
+    misled(monkeypatch, lambda guess: guess * factor)
+    found = Bounds(20).solve(fair_line(), Amounts.on(EVERY), EVERY)
+    for at in range(SIZE):
+        assert found[at].low <= (at + 1) * (SIZE - at) <= found[at].high < found[at].low + mpq(1, 2**18)
+
+
+@pytest.mark.timeout(20)
+def test_a_residual_that_does_not_shrink_ends_the_refining(monkeypatch):
+    encloser = Encloser(fair_line().plan(EVERY, EVERY))
+    misled(monkeypatch, lambda guess: guess * 2.5)
+    with pytest.raises(UndecidedError):
+        encloser.enclose(np.ones(SIZE, np.int64), 0, np.arange(SIZE), 30)
+
+
+@pytest.mark.parametrize(("low", "high"), [(1, 2), (-2, -1), (-1, 3)])
+def test_the_gains_own_widths_widen_the_bounds(low, high, route):
+    gains = Listed(SIZE, dict.fromkeys(range(SIZE), Interval(mpq(low), mpq(high))), Interval.of(0))
+    found = Bounds(30).solve(fair_line(), gains, EVERY)[SIZE // 2]
+    assert found.low <= 400 * low
+    assert 400 * high <= found.high
+
+
+def test_a_common_denominator_that_overflows_is_not_used():
+    chances = [mpq(0), *(mpq(1, prime) for prime in (2**31 - 1, 2**31 - 19, 1_000_003))]
+    rows = Csr(*(array("i", part) for part in ([0, 3, 3, 3, 3], [1, 2, 3], [1, 2, 3])))
+    _, scales, weights = large_graphs.integer_rows(rows, array("i", [0] * 4), chances)
+    assert [mpq(weight, scales[0]) for weight in weights] == chances[1:]
+
+
+def test_components_that_scipy_numbers_in_another_order_are_not_trusted(monkeypatch):
+    monkeypatch.setattr(csgraph, "connected_components", lambda *_, **__: (3, np.arange(3)))
+    assert list(large_graphs.components(system_of([{1: 1}, {2: 1}, {}]).rows, everything(3)).order) == [
+        2,
+        1,
+        0,
+    ]
+
+
+def test_a_decimal_waits_until_both_ends_round_alike():
+    value = mpq(1, 8) + mpq(1, 2**60)
+
+    def compute(domain):
+        if not isinstance(domain, Bounds):
+            return value
+        return Interval(value - mpq(1, 2**domain.bits), value + mpq(1, 2**domain.bits))
+
+    assert evaluate(compute, Form(places=2), CostEstimate(False, 0)) == "0.13"
+
+
+def test_bounds_do_not_divide_by_what_may_be_zero():
+    with pytest.raises(ZeroDivisionError):
+        1 / Interval(mpq(-1), mpq(1))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{0: Fraction(1, 4)}],
+        [{1: HALF}, {0: HALF}],
+        [{1: Fraction(1, 3)}, {}],
+    ],
+    ids=["a loop", "a cycle", "a chance"],
+)
+def test_a_divisor_that_vanishes_gives_no_residue(rows, route):
+    each = everything(len(rows))
+    with pytest.raises(ZeroDivisionError):
+        Residues(3).solve(system_of(rows), Amounts.on(each), each)
+
+
+def test_a_recurrence_that_the_projection_gets_wrong_is_not_used(monkeypatch):
+    """The first projection adds up the chances, and so suggests that nothing ever changes."""
+    draws = iter([1, 1, 1, 1, 2, 5])
+    monkeypatch.setattr(
+        modular, "random", SimpleNamespace(Random=lambda _: SimpleNamespace(randrange=lambda _: next(draws)))
+    )
+    spec = WalkSpec(system_of([{1: 1}, {2: 1}, {0: 1}]), {0: mpq(1)}, 10**18, everything(3))
+    assert {state: int(part) for state, part in Residues(7).advance(spec).spread.items()} == {
+        0: 0,
+        1: 1,
+        2: 0,
+    }
+
+
+@pytest.mark.parametrize("way", ["plain", "kernel", "squaring"])
+@pytest.mark.parametrize("is_backward", [False, True])
+def test_a_walk_loses_no_more_than_its_bound(way, is_backward, monkeypatch):
+    """All states fall back to the first, so the rows of the backward walk add up to far more than 1."""
+    monkeypatch.setattr(WalkSpec, "suits_a_kernel", way == "kernel")
+    monkeypatch.setattr(WalkSpec, "stepping_work", 10**7 if way == "squaring" else 1)
+    rng, steps, each = random.Random(0), 300, everything(6)
+    backs = [Fraction(rng.randint(70, 96), 97) for _ in range(6)]
+    table = {at: {0: back, at % 5 + 1: 1 - back} for at, back in enumerate(backs)}
+    system = system_of(list(table.values()))
+    spec = WalkSpec(system.transposed if is_backward else system, {0: mpq(1)}, steps, each, each)
+    spread, totals = Bounds(10).advance(spec)
+    for state in table:
+        start, goal = (state, 0) if is_backward else (0, state)
+        total = oracle.reward_within(table, start, set(), lambda at, _, goal=goal: at == goal, steps)
+        assert spread[state].low <= oracle.after(table, start, steps)[goal] <= spread[state].high
+        assert totals[state].low <= total <= totals[state].high

@@ -1,0 +1,186 @@
+"""Solving on a system's own arrays: its arithmetics, its orders, and values too tiny for a double."""
+
+import random
+import subprocess
+import sys
+from fractions import Fraction
+
+import numba
+import pytest
+from gmpy2 import mpq
+
+from exactprob import limits
+from exactprob.linear.by_state import floating_bounds, residues_by_state
+from exactprob.linear.domains.bounds import Bounds
+from exactprob.linear.domains.modular import Residues
+from exactprob.linear.graphs import kernels_past
+from exactprob.linear.kernels import floating
+from exactprob.linear.masks import everything
+from exactprob.linear.methods.arithmetics import Rounding
+from exactprob.linear.methods.compiled_arithmetics import CompiledRounding
+from exactprob.linear.methods.substitution import Substituted, substituted
+from exactprob.linear.vectors import Amounts
+from exactprob.questions.chain import Chain
+from tests.oracles import chains as oracle
+from tests.random_chains import random_row, system_of
+
+PRIME = 998244353
+SHAPES = {
+    "no cycle": lambda at, rng: [at, at + 1, at + rng.randint(2, 9)],
+    "a cycle": lambda at, _: [(at + 1) % 30],
+    "small cycles": lambda at, _: [at // 3 * 3 + (at + 1) % 3, at + 3],
+    "restarts": lambda at, _: [0, at, at + 1],
+    "a band": lambda at, _: [at + 2, at - 2, at + 1, at - 1],
+    "a tangle": lambda _, rng: rng.sample(range(30), 3),
+}
+
+
+@pytest.fixture(params=[10**9, 0], ids=["plain", "compiled"])
+def either_way(request):
+    with kernels_past(request.param):
+        yield
+
+
+def random_rows(shape, rng, size=30):
+    heaviest = rng.choice((3, 1000, 10**25))
+    rows = [random_row(rng, [*SHAPES[shape](at, rng), -1], heaviest) for at in range(size)]
+    return [{to: chance for to, chance in row.items() if 0 <= to < size} for row in rows]
+
+
+def solution(rows, gains):
+    matrix = [[Fraction(at == to) - row.get(to, 0) for to in range(len(rows))] for at, row in enumerate(rows)]
+    return oracle.gauss(matrix, list(gains))
+
+
+def amounts_of(numbers):
+    return Amounts.of(len(numbers), dict(enumerate(map(mpq, numbers))))
+
+
+def exact(arithmetic, numbers, place):
+    mantissa, power = arithmetic.read(numbers, place)
+    return mantissa * mpq(2) ** power
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_shape_with_gains_of_both_signs_and_a_second_solve_on_the_first(shape):
+    rng = random.Random(shape)
+    rows = random_rows(shape, rng)
+    gains, factors = ([Fraction(rng.randint(-9, 9), 7) for _ in rows] for _ in range(2))
+    first = solution(rows, gains)
+    second = solution(rows, [a * x + b for a, x, b in zip(factors, first, gains, strict=True)])
+    system, each = system_of(rows), everything(len(rows))
+    for domain in (Bounds(90), Bounds(200), Bounds(600), Residues(PRIME), Residues(2**63 - 25)):
+        values = domain.solve(system, amounts_of(gains), each)
+        mixed = domain.combination([(amounts_of(factors), values), (amounts_of(gains), None)])
+        for found, expected in ((values, first), (domain.solve(system, mixed, each), second)):
+            for state, value in enumerate(expected):
+                if isinstance(domain, Bounds):
+                    assert found[state].low <= value <= found[state].high
+                    assert found[state].high - found[state].low < mpq(1, 2**domain.bits)
+                else:
+                    assert int(found[state]) == oracle.residue(value, domain.prime)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_whole_solutions_in_arrays(shape):
+    rng = random.Random(shape)
+    rows = random_rows(shape, rng)
+    gains = [Fraction(rng.randint(-3, 9), 10**400) for _ in rows]
+    system, amounts, expected = system_of(rows), amounts_of(gains), solution(rows, gains)
+    assert residues_by_state(system, amounts, PRIME).tolist() == [oracle.residue(x, PRIME) for x in expected]
+    for value, error, exponent, true in zip(*floating_bounds(system, amounts), expected, strict=True):
+        assert abs(Fraction(value) - true / Fraction(2) ** int(exponent)) <= error < 2**-45
+
+
+@pytest.mark.parametrize("kind", [Rounding, CompiledRounding])
+@pytest.mark.parametrize("seed", range(3))
+def test_single_operations_round_the_right_way(kind, seed):
+    """x = a + b y and y = c / (1 - s), with numbers that sit on and beside powers of 2."""
+    rng = random.Random(seed)
+
+    def number():
+        edge = mpq(2 ** rng.randint(1, 61) + rng.randint(-1, 1), 2 ** rng.choice((62, 62, 130, 3000)))
+        return rng.choice((edge, edge, mpq(rng.randint(1, 999), 1000), 1 - mpq(1, rng.randint(2, 2**61))))
+
+    for _ in range(150):
+        a, b, c, s = (number() for _ in range(4))
+        system, ways = system_of([{1: b}, {1: s}]), (kind(126, False), kind(126, True))
+        with kernels_past(10**9):
+            parts = substituted(system.plan(b"\1\1", b"\1\1"), amounts_of([a, c]), ways)
+        for state, value in enumerate((a + b * c / (1 - s), c / (1 - s))):
+            low, high = (exact(way, parts[way, 1], state) for way in ways)
+            assert low <= value <= high <= low * (1 + mpq(1, 2**118) / (1 - s))
+
+
+@pytest.mark.parametrize("kind", [Rounding, CompiledRounding])
+@pytest.mark.parametrize(
+    "rows", [[{0: 1 - mpq(1, 2**200)}], [{1: 1 - mpq(1, 2**200)}, {0: 1 - mpq(1, 2**200)}]]
+)
+def test_a_return_whose_chance_rounds_up_to_one_gives_no_bound(kind, rows):
+    each = everything(len(rows))
+    with kernels_past(10**9), pytest.raises(ZeroDivisionError):
+        substituted(system_of(rows).plan(each, each), Amounts.on(each), [kind(126, True)])
+
+
+def test_an_inverse_is_checked_and_not_taken_from_its_guess():
+    @numba.njit
+    def invert(numbers, up):
+        floating.store(
+            numbers, 1, floating.proved_inverse(floating.load(numbers, 1), floating.load(numbers, 2), up)
+        )
+
+    for guess, is_usable in ((mpq(1, 4), True), (mpq(1, 100), False), (mpq(1, 2), False)):
+        found = []
+        for way in (CompiledRounding(126, False), CompiledRounding(126, True)):
+            numbers = way.embedded([mpq(0), mpq(3), guess], 1)
+            invert(numbers, way.up)
+            found.append(exact(way, numbers, 1))
+        assert 0 < found[0] < mpq(1, 3) < found[1] if is_usable else found == [0, 0]
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize(("moves", "is_narrow"), [((2, -2, 1, -1), True), ((1, -1, 60, -60), False)])
+def test_a_long_band_is_substituted_and_a_grid_is_not(moves, is_narrow):
+    size = 3_600
+    rows = [{at + by: Fraction(1, 5) for by in moves if 0 <= at + by < size} for at in range(size)]
+    # Each state gains what it loses, so every value is 1.
+    gains = amounts_of([1 - sum(row.values()) for row in rows])
+    found = Residues(PRIME).solve(system_of(rows), gains, everything(size))
+    assert isinstance(found, Substituted) == is_narrow
+    assert {int(found[at]) for at in range(size)} == {1}
+
+
+@pytest.mark.parametrize("most_plain", [10**9, 0])
+def test_a_condition_far_below_the_smallest_double_needs_no_more_bits(most_plain, monkeypatch):
+    """Given the top, the ruin's bias is reversed: each step then gains 4/5 on average."""
+    monkeypatch.setattr("exactprob.linear.graphs.MOST_PLAIN", most_plain)
+    monkeypatch.setattr(limits, "MAX_FRACTION_DIGITS", 10)
+    monkeypatch.setattr(limits, "MAX_BOUND_BITS", 0)
+    chain = Chain(1000, lambda at: {at + 1: "1/10", at - 1: "9/10"} if 0 < at < 3000 else None)
+    assert chain.given(3000).expected_steps(digits=6) == "2500.000000"
+    assert chain.probability(3000, digits=6) == "0.000000"
+
+
+def test_a_walk_under_a_tiny_condition_gets_the_bits_that_it_needs(monkeypatch):
+    monkeypatch.setattr("exactprob.questions.process._LIGHT_MOVES", -1)
+    monkeypatch.setattr("exactprob.linear.ladder.exactly", lambda *_: pytest.fail("needed the fractions"))
+    chain = Chain(100, lambda at: {at + 1: "1/10", at - 1: "9/10"} if 0 < at < 250 else None)
+    spread = chain.given(250).after(2, digits=4)
+    assert {state: text for state, text in spread.items() if float(text)} == {
+        98: "0.0100",
+        100: "0.1800",
+        102: "0.8100",
+    }
+
+
+def test_a_few_thousand_states_load_no_large_library():
+    program = """
+import sys, exactprob
+line = exactprob.Chain(0, lambda at: {at: "1/2", at + 1: "1/4", at + 2: "1/4"} if at < 2900 else None)
+print(line.expected_steps(digits=2), line.probability({2900, 2901}, mod=7))
+print(*{"numba", "scipy"} & set(sys.modules))
+"""
+    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    # By Wald's identity, the steps are the mean sum 2900 + 1/3 over the mean step of 3/4.
+    assert printed.stdout.split() == ["3867.11", "1"]
