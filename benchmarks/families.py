@@ -115,7 +115,7 @@ def no_own_hat(n: int) -> Any:
 
 def secretary(n: int) -> Any:
     """With the best cutoff, which changes about every e sizes."""
-    return max(mpq(1, n), *(mpq(r, n) * sum(mpq(1, i) for i in range(r, n)) for r in range(n)))
+    return max([mpq(1, n), *(mpq(r, n) * sum(mpq(1, i) for i in range(r, n)) for r in range(1, n))])
 
 
 def _inside(n: int, k: int) -> bool:

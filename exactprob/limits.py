@@ -25,7 +25,7 @@ MAX_SWEEP_CHAMBERS = 20_000
 # The dice duel. Its chain has sides^2 moves.
 MAX_SIDES_DIGITS = 1_000
 MAX_POWER_WORK = 10**9  # bits of a decimal times bits of the exponent
-MAX_CHAIN_SIDES = 2_000
+MAX_CHAIN_SIDES = 1_000_000
 MAX_EXPLAINED_SIDES = 12
 
 # Chains. MAX_STATES is the default of `max_states`.

@@ -34,9 +34,10 @@ def first_agreeing(candidate: Candidate, symbols: Sequence[Any], values: Values)
     """The least point from which it gives every value, or None if it is no guess."""
     if len(symbols) == 2:
         return min(values) if _holds_for_pairs(candidate, symbols, values) else None
-    points = sorted(values)
+    points, span = sorted(values), 0
     if candidate.is_recurrence:
         count = _following_recurrence(candidate.expression, symbols[0], values)
+        span = max(sympy_bridge.linear_parts(candidate.expression, symbols[0])[0])
     else:
         wrong = (
             not agrees(candidate.expression, symbols, point, values[point]) for point in reversed(points)
@@ -45,7 +46,8 @@ def first_agreeing(candidate: Candidate, symbols: Sequence[Any], values: Values)
     if count < candidate.unknowns + SPARE:
         return None
     (first,), (start,), (last,) = points[0], points[-count], points[-1]
-    is_late = len(points) - count > _FEW_EXCEPTIONS and start - first > _SHARE_OF_EXCEPTIONS * (last - first)
+    unexplained = start + span - first  # a recurrence takes its first values as they come
+    is_late = len(points) - count > _FEW_EXCEPTIONS and unexplained > _SHARE_OF_EXCEPTIONS * (last - first)
     return None if is_late else (start,)
 
 

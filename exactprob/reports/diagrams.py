@@ -80,9 +80,7 @@ def dice_diagram(game: Dice, to_beat: object) -> StateDiagram:
     chance = chances_of(game, to_beat)[0]
     if chance.is_symbolic:
         return _absent("its states depend on a symbol")
-    if chance.sides > limits.MAX_DIAGRAM_STATES and (
-        to_beat is None or chance.sides > limits.MAX_CHAIN_SIDES
-    ):
+    if (chance.to_beat or chance.sides) > limits.MAX_DIAGRAM_STATES or chance.sides > limits.MAX_CHAIN_SIDES:
         return _absent(f"a die of {brief(chance.sides)} sides is too large to draw")
     remark = "A state is (whose turn, number to beat), and the endings are the first player's."
     return _explained(chain_diagram(process_of(game.chain(chance.to_beat))), remark)

@@ -7,7 +7,7 @@ import mpmath
 import pytest
 import sympy
 
-from exactprob import Dice, InputError, LimitError, NoResidueError, simulate
+from exactprob import Chain, Dice, InputError, LimitError, NoResidueError, simulate
 from exactprob.arithmetic.formulas import Formula
 from exactprob.arithmetic.sympy_bridge import as_sympy
 from exactprob.games.dice.derivation import derive
@@ -39,6 +39,31 @@ def test_the_formula_the_recurrence_and_the_chain_agree(sides):
     for roll, chance in enumerate(movers[:13], 1):
         assert game.probability(to_beat=roll) == game.chain(roll).probability("win") == chance
         assert Dice(n).probability(roll).subs(n, sides) == game.probability(t).subs(t, roll) == chance
+
+
+@pytest.mark.parametrize(("sides", "to_beat"), [(2, None), (5, None), (70, None), (9, 1), (9, 6), (70, 66)])
+def test_the_chain_lists_its_states_as_if_each_roll_were_written_out(sides, to_beat):
+    def step(state):
+        face = Fraction(1, sides)
+        if isinstance(state, str):
+            return {("second", roll): face for roll in range(1, sides + 1)} if state == "start" else None
+        mover, last = state
+        other, ending = ("second", "win") if mover == "first" else ("first", "lose")
+        return {ending: (sides - last) * face, state: face} | {(other, roll): face for roll in range(1, last)}
+
+    written = Chain("start" if to_beat is None else ("first", to_beat), step)
+    assert list(Dice(sides).chain(to_beat).states) == list(written.states)
+
+
+def test_the_chain_of_a_large_die():
+    sides, prime = 30_000, 10**9 + 9
+    first = Fraction(1, sides) + Fraction(sides - 1, sides) * pow(
+        (sides - 2) * pow(sides - 1, -1, prime), sides, prime
+    )
+    assert (
+        Dice(sides).chain().probability("win", mod=prime)
+        == first.numerator * pow(first.denominator, -1, prime) % prime
+    )
 
 
 @pytest.mark.parametrize("sides", [*range(2, 30), 49, 50, 51, 300])

@@ -52,7 +52,7 @@ def test_equal_residues_are_not_enough():
 def test_a_formula_in_a_chance_is_checked_for_every_chance():
     """The search gives the chance this very value, at which the last term vanishes."""
     p = sympy.Symbol("p")
-    assert is_nothing(guess_formula([n * p + (p - 1_000_003) * (n == 12) for n in range(1, 13)]))
+    assert is_nothing(guess_formula([n * p + (p - 1_000_003) * int(n == 12) for n in range(1, 13)]))
 
 
 @pytest.mark.usefixtures("only_rational")

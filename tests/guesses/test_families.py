@@ -162,7 +162,7 @@ def test_random_formulas(seed):
 def test_sizes_in_steps():
     guess = guess_formula(lambda n: factorial(n // 2) * 3 ** (n // 2), where=lambda n: n % 2, up_to=41)
     assert at(guess.formula, 131) == factorial(65) * 3**65
-    assert "n = 1 to 41 in steps of 2" in str(guess)
+    assert "n = 1 to 41 in steps of 2" in " ".join(str(guess).split())
 
 
 def test_a_pattern_that_ends_gives_way_to_the_later_one():

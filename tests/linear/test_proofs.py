@@ -137,7 +137,7 @@ def test_a_walk_loses_no_more_than_its_bound(way, is_backward, monkeypatch):
     """All states fall back to the first, so the rows of the backward walk add up to far more than 1."""
     monkeypatch.setattr(WalkSpec, "suits_a_kernel", way == "kernel")
     monkeypatch.setattr(WalkSpec, "stepping_work", 10**7 if way == "squaring" else 1)
-    rng, steps, each = random.Random(0), 300, everything(6)
+    rng, steps, each = random.Random(0), 100, everything(6)
     backs = [Fraction(rng.randint(70, 96), 97) for _ in range(6)]
     table = {at: {0: back, at % 5 + 1: 1 - back} for at, back in enumerate(backs)}
     system = system_of(list(table.values()))

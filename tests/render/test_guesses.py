@@ -49,7 +49,7 @@ def test_every_form_says_that_it_is_not_proved_and_where_it_was_checked(name):
         ("dice duel", r"\frac{1}{n} + \frac{n - 1}{n}\,\biggl(\frac{n - 2}{n - 1}\biggr)^{n}"),
         ("past n with a dn", r"\biggl(1 + \frac{1}{n}\biggr)^{n}"),
         ("all days differ", r"\frac{n!}{n^{n}}"),
-        ("first passage", r"\frac{1}{2\,(n + 1)\,4^{n}}\,\binom{2n}{n}"),
+        ("first passage", r"\frac{1}{2\,(n + 1)\,4^{n}}\,\binom{2\,n}{n}"),
         ("biased ruin", r"\frac{2^{k} - 1}{2^{n} - 1}"),
     ],
 )

@@ -62,6 +62,7 @@ class Dice:
         The players are "first" and "second", and the endings are the first player's. With `to_beat`,
         the game starts with the first player having to beat that roll.
         """
+        from exactprob.model.moves import Between
         from exactprob.questions.chain import Chain
 
         chance = _numeric(chances_of(self, to_beat)[0], "a chain")
@@ -74,11 +75,11 @@ class Dice:
 
         def step(state: Any) -> dict[Any, mpq] | None:
             if isinstance(state, str):
-                return {("second", roll): face for roll in range(1, sides + 1)} if state == "start" else None
+                return {("second", Between(1, sides)): mpq(1)} if state == "start" else None
             mover, last = state
             other, ending, loss = ("second", "win", "lose") if mover == "first" else ("first", "lose", "win")
-            lower: dict[Any, mpq] = {(other, roll): face for roll in range(1, last)}
-            return {ending: (sides - last) * face, state: face, **lower, loss: mpq(0)}
+            lower = other, Between(1, last - 1)
+            return {ending: (sides - last) * face, state: face, lower: (last - 1) * face, loss: mpq(0)}
 
         return Chain("start" if to_beat is None else ("first", chance.to_beat), step)
 
