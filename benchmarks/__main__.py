@@ -36,7 +36,8 @@ def main() -> int:
 
 
 def _table(group: str, members: list[Work], quick: bool) -> int:
-    headers = _RACE if members[0].is_race else _COST
+    is_race = all(work.is_race for work in members)
+    headers = _RACE if is_race else _COST
     print(f"\n{group}\n")
     _row(*headers)
     _row(*["---"] * len(headers))
@@ -49,7 +50,8 @@ def _table(group: str, members: list[Work], quick: bool) -> int:
         ratio = verdict = ""
         if ours.seconds and fastest:
             pairs.append((ours.seconds, fastest))
-            ratio = _lead(ours.seconds, fastest) if work.is_race else f"{ours.seconds / fastest:.1f}x"
+            costs = "; ".join(_times(ours.seconds / other.seconds) for other in finished)
+            ratio = _lead(ours.seconds, fastest) if is_race else costs
             verdict = "agree" if all(other.digest == ours.digest for other in finished) else "DIFFER"
         failed |= ours.failure in ("failed", "timeout") or (work.is_race and verdict == "DIFFER")
         listed = "; ".join(
@@ -65,7 +67,11 @@ def _table(group: str, members: list[Work], quick: bool) -> int:
 
 def _lead(ours: float, theirs: float) -> str:
     ratio = theirs / ours
-    return f"**{ratio:.2f}x, a loss**" if ratio < 1 else f"{ratio:,.{1 if ratio < 10 else 0}f}x"
+    return f"**{_times(ratio)}, a loss**" if ratio < 1 else _times(ratio)
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:,.{(ratio < 1) + (ratio < 10)}f}x"
 
 
 def _time(result: Measure, work: Work) -> str:

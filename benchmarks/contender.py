@@ -24,7 +24,7 @@ BENCHMARK_FILES = Path(os.environ.get("EXACTPROB_BENCHMARK_FILES", ROOT.parent /
 # A contender of such a name runs on that release's package, taken from git.
 RELEASES = {"0.2.0": "84ad8f8"}
 
-_MOST_BYTES = 10 * 2**30
+_MOST_BYTES = 18 * 2**30
 _MOST_RUNS = 5
 _SECONDS_FOR_SHORT_WORK = 1.5  # five short runs could all fall into one slow moment
 _SECONDS_FOR_REPEATS = 8

@@ -32,12 +32,6 @@ def exploring(clock: Clock, rules: games.Rules) -> int:
     return len(chain.states)
 
 
-def decimal_and_residue(clock: Clock, rules: games.Rules) -> tuple[str, int]:
-    with clock:
-        chain = exactprob.Chain(*rules, max_states=10**7)
-        return chain.expected_steps(digits=20), chain.expected_steps(mod=_PRIME)
-
-
 def engine_works(quick: bool) -> Iterator[Work]:
     work = partial(Work, "engine", is_race=False, timeout=300)
     plates, side, length = (20, 30, 10**4) if quick else (100, 300, 10**6)
@@ -74,9 +68,6 @@ def engine_works(quick: bool) -> Iterator[Work]:
     tangle = games.tangle(200)
     fewer = {"1,000 lengths": asking(tangle, "lengths", up_to=1000, digits=20)}
     yield work("10,000 lengths as decimals", asking(tangle, "lengths", up_to=10_000, digits=20), fewer)
-    yield work(
-        "Sushi, 300 plates: exploring, decimal and residue", given(decimal_and_residue, games.sushi(300))
-    )
 
 
 def twin_works() -> Iterator[Work]:
@@ -95,6 +86,18 @@ def twin_works() -> Iterator[Work]:
     tangle = games.weighted_tangle(90)
     half = {"`within=140`": win(tangle, within=140)}
     yield work("90 states of three-digit weights; `within=280`", win(tangle, within=280), half)
+    top, bottom = (
+        solving(games.ruin(40_000), lambda chain, end=end: chain.given(end).expected_steps(digits=6))
+        for end in ("win", "lose")
+    )
+    yield work("Ruin of 40,000 states, given the top; decimal", top, {"given the bottom": bottom})
+    visits = partial(asking, games.climb(40_000), "expected_visits")
+    yield work(
+        "A climb of 40,000 states; every mean of visits", visits(digits=12), {"residues": visits(mod=_PRIME)}
+    )
+    every_start = solving(games.grid(30), lambda chain: len(chain.from_states().after(50, digits=12)))
+    as_many = {"`decimal` of as many fractions": given(_rounding, 30)}
+    yield work("A 30x30 grid after 50 steps, from every start; decimals", every_start, as_many)
 
 
 def question_works(quick: bool) -> Iterator[Work]:
@@ -111,6 +114,13 @@ def question_works(quick: bool) -> Iterator[Work]:
 
 def _lu(rules: games.Rules, *orders: str) -> dict[str, Contender]:
     return {f"`splu`, {order}": given(yardsticks.sparse_lu, *rules, order) for order in orders}
+
+
+def _rounding(clock: Clock, side: int) -> int:
+    spreads = exactprob.Chain(*games.grid(side)).from_states().after(50)
+    chances = [chance for spread in spreads.values() for chance in spread.values()]
+    with clock:
+        return len([exactprob.decimal(chance, 12) for chance in chances])
 
 
 def _vanishing_roulette(clock: Clock, mod: int | None = None) -> Any:

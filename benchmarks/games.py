@@ -96,6 +96,16 @@ def leaking_line(size: int) -> Rules:
     )
 
 
+def climb(size: int) -> Rules:
+    """State i climbs with chance i/(i + 2), or else starts again or ends the game."""
+
+    def moves(at: int) -> list[tuple[Any, Fraction]]:
+        fall = Fraction(1, at + 2)
+        return [(at + 1 if at < size else "win", at * fall), (1, fall), ("lose", fall)]
+
+    return _merged(1, moves)
+
+
 def star(size: int) -> Rules:
     """One state moves to all the others, each of which returns or ends the game."""
     spokes = [(state, Fraction(1, size)) for state in range(1, size + 1)]

@@ -114,13 +114,13 @@ def mean_steps(clock: Clock, rules: Rules, **form: int) -> Any:
         return exactprob.Chain(*rules).expected_steps(**form)
 
 
-def as_a_process(clock: Clock, plates: int) -> str:
+def as_a_process(clock: Clock, plates: int, *, is_first: bool = False) -> str:
+    """The first process after installing has no compiled kernels."""
     program = "import exactprob; from benchmarks.games import sushi; "
-    return clock.command(
-        sys.executable,
-        "-c",
-        f"{program}print(exactprob.Chain(*sushi({plates})).expected_steps(mod={_PRIME}))",
-    )
+    program += f"print(exactprob.Chain(*sushi({plates})).expected_steps(mod={_PRIME}))"
+    with tempfile.TemporaryDirectory() as empty:
+        cache = ["env", f"NUMBA_CACHE_DIR={empty}"] if is_first else []
+        return clock.command(*cache, sys.executable, "-c", program)
 
 
 def storm(clock: Clock, name: str, n: int) -> float:
@@ -241,9 +241,8 @@ def large_game_works(quick: bool) -> Iterator[Work]:
     }
     for name, (key, n, rules) in named.items():
         peers = {"Storm, doubles": given(storm, key, n), "C++ in doubles": given(contestant, key, n)}
-        yield work(f"{name}: from the rules to the residue", given(mean_steps, rules, mod=_PRIME), peers)
-        residue = {"the residue": given(mean_steps, rules, mod=_PRIME)}
-        yield work(f"{name}: from the rules to the decimal", given(mean_steps, rules, digits=20), residue)
+        yield work(f"{name}: residue", given(mean_steps, rules, mod=_PRIME), peers)
+        yield work(f"{name}: decimal", given(mean_steps, rules, digits=20), peers)
     explored = {name: rules for name, (_, _, rules) in named.items()} | {f"A {side}x{side} grid": grid(side)}
     for name, rules in explored.items():
         yield work(
@@ -264,6 +263,12 @@ def large_game_works(quick: bool) -> Iterator[Work]:
     never = {"`compiled=False`": given(exploring, rules, compiled=False)}
     yield work("A step function that cannot be compiled", given(exploring, rules), never)
     yield work("Sushi 30: residue, process", given(as_a_process, 30), {"4 states": given(as_a_process, 1)})
+    if not quick:
+        yield work(
+            "Sushi 100: residue, first process after installing",
+            given(as_a_process, 100, is_first=True),
+            {"a later one": given(as_a_process, 100)},
+        )
     yield from _wide_roll_works(quick)
 
 

@@ -249,10 +249,11 @@ def play_works(quick: bool) -> Iterator[Work]:
     every_move = pig(goal, (_all_moves, _all_moves))
     bare = {"bare loop": given(yardsticks.exploring, *every_move)}
     storm = {"Storm, doubles": given(storm_pig, goal)}
-    yield work(f"{name}: from the rules to the decimal and best choices", given(from_the_rules, rules), storm)
-    yield work(f"{name}: exploring", given(exploring, rules), bare)
-    yield work(f"{name}: decimal and best choices", given(decimal_and_choices, rules), bare)
-    yield work(f"{name}: fraction", given(fraction, rules), bare)
+    whole = given(from_the_rules, rules)
+    yield Work("rules", f"{name}: decimal and best choices", whole, storm, is_race=False)
+    yield Work("rules", f"{name}: exploring", given(exploring, rules), bare, is_race=False)
+    yield work(f"{name}: solving, decimal and best choices", given(decimal_and_choices, rules), bare)
+    yield work(f"{name}: solving, fraction", given(fraction, rules), bare)
     yield work(
         f"{name}: solving and audit", given(auditing, rules), {"decimal": given(decimal_and_choices, rules)}
     )
@@ -293,7 +294,7 @@ def _stall_works(quick: bool) -> Iterator[Work]:
         ours = partial(given, decimal_and_choices, bets(size, turn))
         for words, aim in aims.items():
             name = f"{turn.__name__} between two bets on a line of {size:,}: {words}"
-            yield Work("play", name, ours(**aim), {"mean steps": ours(reward=1)}, is_race=False)
+            yield Work("twins", name, ours(**aim), {"mean steps": ours(reward=1)}, is_race=False)
 
 
 def _all_moves(choices: dict[str, list[Any]]) -> list[Any]:

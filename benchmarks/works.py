@@ -15,8 +15,8 @@ from benchmarks.scores import score_works
 
 
 def works(quick: bool) -> list[Work]:
-    """Quick mode has the same kinds of work at small sizes."""
-    return [
+    """In the order of their groups. Quick mode has the same kinds of work at small sizes."""
+    listed = [
         *large_game_works(quick),
         *(*_roulette(quick), *_formulas(quick), *_chains(quick), *engine_works(quick)),
         *(() if quick else twin_works()),
@@ -25,6 +25,8 @@ def works(quick: bool) -> list[Work]:
         *score_works(quick),
         *(*reading_works(quick), *_growth(quick)),
     ]
+    groups = [work.group for work in listed]
+    return sorted(listed, key=lambda work: groups.index(work.group))
 
 
 def _roulette(quick: bool) -> Iterator[Work]:

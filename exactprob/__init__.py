@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from exactprob.questions.chain import Chain
     from exactprob.questions.score import Score
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Between",

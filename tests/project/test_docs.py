@@ -57,6 +57,14 @@ def test_links():
     assert set(PAGES[1:]) <= set(targets)
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_sections(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text(encoding="utf-8")):
+        text = (page.parent / (name or page.name)).read_text(encoding="utf-8")
+        headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
 def test_every_limit_is_stated():
     page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
     stated = {

@@ -88,5 +88,6 @@ print("numba" in sys.modules, "scipy.linalg" in sys.modules)
 import numba, numpy
 print(numba.njit(lambda vector: vector @ vector)(numpy.ones(3)))
 """
-    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
-    assert printed.stdout.split() == ["True", "False", "3.0"]
+    for _ in range(2):  # the first run may compile, which needs all of Numba
+        printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == ["True", "False", "3.0"]
