@@ -123,4 +123,4 @@ def _members(named: Iterable[State]) -> Iterator[State]:
             continue
         if spread.width <= room:
             room -= spread.width
-            yield from map(spread.member, range(spread.width))
+            yield from spread.members()

@@ -83,8 +83,7 @@ class Explorer:
     def start_numbers(self, state: State) -> list[int]:
         if not range_count(state):
             return [self.number(state)]
-        spread = self._spread(state, _START, _NO_CHOICE)
-        return list(map(self.number, map(spread.member, range(spread.width))))
+        return list(map(self.number, self._spread(state, _START, _NO_CHOICE).members()))
 
     def expand(self, states: Iterable[State]) -> int:
         """Returns how many there were."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sized
+from itertools import repeat
 from typing import Any
 
 from gmpy2 import mpq
@@ -113,3 +114,10 @@ class Spread:
             return self.low + index
         member: State = tuple.__new__(type(state), (*state[:field], self.low + index, *state[field + 1 :]))
         return member
+
+    def members(self) -> Iterable[State]:
+        numbers = range(self.low, self.low + self.width)
+        if type(self.state) is Between:
+            return numbers
+        columns = (numbers if type(each) is Between else repeat(each) for each in self.state)
+        return map(tuple.__new__, repeat(type(self.state)), zip(*columns, strict=False))

@@ -7,7 +7,7 @@ where a path stops and divide by h at its start. The conditioned chances are nev
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, islice, repeat
+from itertools import chain, groupby, islice, repeat
 from typing import Generic, TypeVar
 
 from gmpy2 import mpq
@@ -162,11 +162,11 @@ class HTransform(Generic[Scalar]):
         return means
 
     def _drawn(self, start: Distribution, values: Values[Scalar]) -> Scalar:
-        terms = [
-            values[state] if chance == 1 else self.domain.embed(chance) * values[state]
-            for state, chance in start.items()
-        ]
-        return terms[0] if len(terms) == 1 else self.domain.total(terms)
+        terms = []
+        for chance, states in groupby(start, start.__getitem__):  # the members of a Between share one
+            total = self.domain.total(map(values.__getitem__, states))
+            terms.append(total if chance == 1 else self.domain.embed(chance) * total)
+        return self.domain.total(terms)
 
 
 def _as_shares(amounts: Amounts) -> Iterator[tuple[Exact, Mapping[int, Exact]]]:

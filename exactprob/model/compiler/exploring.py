@@ -50,7 +50,7 @@ class CompiledExplorer(Explorer):
         done: int,
         tracer: Tracer,
         shapes: Shapes,
-        rows: list[list[int]],
+        rows: list[tuple[int, ...]],
         has_own_limit: bool,
     ) -> None:
         most = explorer.max_states if has_own_limit else limits.MAX_COMPILED_STATES

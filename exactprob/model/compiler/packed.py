@@ -72,13 +72,12 @@ class RowSet:
 
 
 class PackedStates(IndexedStates):
-    def __init__(self, shapes: Shapes, rows: list[list[int]]) -> None:
+    def __init__(self, shapes: Shapes, rows: list[tuple[int, ...]]) -> None:
         """From distinct states that `shapes` has packed."""
         self.shapes, self.set = shapes, RowSet(1, is_narrow=True)
         width = shapes.most_fields + 1
-        matrix = np.array(
-            [row if len(row) == width else row + [0] * (width - len(row)) for row in rows], np.int64
-        )
+        padded = (row + (0,) * (width - len(row)) for row in rows)
+        matrix = np.fromiter(chain.from_iterable(padded), np.int64).reshape(-1, width)
         self.set.reserve(len(rows), width, int(np.abs(matrix).max()))
         self.set.rows[: len(rows)], self.set.count = matrix, len(rows)
 
