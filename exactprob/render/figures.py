@@ -72,13 +72,17 @@ def draw_map(
     grid = np.full((top - bottom + 1, right - left + 1), np.nan, np.float32)
     grid[cells[:, 1] - bottom, cells[:, 0] - left] = shades
     extent = (left - 0.5, right + 0.5, bottom - 0.5, top + 0.5)
-    fields = getattr(state, "_fields", ("first number of the state", "second number"))
-    axes.set(xlabel=legible(fields[0], 40), ylabel=legible(fields[1], 40))
+    axes.set(xlabel=field_names(state)[0], ylabel=field_names(state)[1])
     axes.figure.set_figheight(5)
     image = axes.imshow(grid, origin="lower", extent=extent, aspect="auto", interpolation="nearest", **style)
     _name_ticks(axes.xaxis, columns)
     _name_ticks(axes.yaxis, rows)
     return image, cells
+
+
+def field_names(pair: object) -> list[str]:
+    fields = getattr(pair, "_fields", ("first number of the state", "second number of the state"))
+    return [legible(field, 40) for field in fields]
 
 
 def _places(numbers: Sequence[Any]) -> dict[Any, int]:

@@ -5,7 +5,15 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 from exactprob.model.states import distinct_names
-from exactprob.render.figures import AS_TEXT, PLAIN, draw_map, draw_mark, legible, use_integer_ticks
+from exactprob.render.figures import (
+    AS_TEXT,
+    PLAIN,
+    draw_map,
+    draw_mark,
+    field_names,
+    legible,
+    use_integer_ticks,
+)
 from exactprob.render.ordering import numbers_in, on_a_line
 from exactprob.reports.charts import Distribution, Mark
 
@@ -22,10 +30,16 @@ def draw_distribution(axes: Any, panel: Distribution) -> None:
     axes.set_title(panel.title, **AS_TEXT)
     numbers = {state: at for state in heights if (at := on_a_line(state)) is not None}
     pairs = {state: pair for state in heights if len(pair := numbers_in(state) or ()) == 2}
+    subject = panel.subject
+    for side in (0, 1) if not numbers else ():
+        # Endings such as (rolls, total) differ in one number, and their map would have one column.
+        if len({pair[1 - side] for pair in pairs.values()}) == 1 < len(pairs):
+            line = {state: at for state in pairs if (at := on_a_line(pairs[state][side])) is not None}
+            numbers, subject = line, field_names(next(iter(pairs)))[side]
     if _covers(numbers, heights):
         bars = {at: heights[state] for state, at in numbers.items()}
         _draw_on_a_line(axes, bars, _named(heights, numbers) + never)
-        axes.set(xlabel=panel.subject, ylabel=panel.measure, ylim=(0, None))
+        axes.set(xlabel=subject, ylabel=panel.measure, ylim=(0, None))
         draw_mark(axes, panel.mark)
     elif _covers(pairs, heights) and len(pairs) > 1:
         shades = [heights[state] for state in pairs]

@@ -99,6 +99,12 @@ def test_pairs_make_a_heat_map():
     assert legend(figure) == ["out: 0.4"]
 
 
+def test_pairs_that_differ_in_one_number_go_on_a_number_line():
+    axes = plot(Chain("s", {"s": {(3, 4): "1/4", (3, 6): "3/4"}}.get)).axes[0]
+    assert heights(axes) == pytest.approx({4: 1 / 4, 6: 3 / 4})
+    assert axes.get_xlabel() == "second number of the state"
+
+
 def test_a_strategy_over_single_numbers():
     def bets(n):
         stakes = {stake: {n + stake: "2/5", n - stake: "3/5"} for stake in range(1, min(n, 8 - n) + 1)}
