@@ -12,7 +12,9 @@ from exactprob.progress import show_status
 
 # Inside a kernel these take and give Numba's types, which no annotation can describe.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
-helper: Callable[[Callable[..., Any]], Any] = extending.register_jitable(forceinline=True)
+helper: Callable[[Callable[..., Any]], Any] = extending.register_jitable(
+    forceinline=True, no_cfunc_wrapper=True
+)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -21,7 +23,7 @@ def compiled(function: Callable[..., Any]) -> Any:
     The machine code is cached on disk where something is writable. The cache goes stale only with the
     kernel's own file and the values in its closure, so a kernel must not call helpers from another file.
     """
-    kernel = numba.njit(nogil=True, error_model="numpy")(function)
+    kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError, OSError):  # no folder is writable
         try:
             kernel._cache = _forgiving_cache(function)

@@ -1,5 +1,7 @@
 """The checks that the roulette's proofs rest on, each on an input that needs it."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from gmpy2 import mpq
@@ -30,9 +32,10 @@ def test_wide_bounds_that_favour_the_wrong_seat_and_digit_decide_nothing():
 
 @pytest.mark.parametrize("bits", range(4, 16))
 def test_few_bits_still_give_lower_bounds(bits):
-    for chambers in range(2, 60):
-        bounds = precise_bounds(Case(2, chambers, 1).rules, bits)
-        for seat, chance in enumerate(oracle.roulette(2, chambers, 1, number=mpq)):
+    """With 8 chambers and 2 passes, the rounded divisor lifts a chance above the truth."""
+    for case in product((2, 3, 4), range(4, 30), (1, 2)):
+        bounds = precise_bounds(Case(*case).rules, bits)
+        for seat, chance in enumerate(oracle.roulette(*case, number=mpq)):
             assert bounds.interval(seat).low <= chance <= bounds.interval(seat).high
 
 
