@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from exactprob.play.screening import FloatBounds
 
 _FIRST_BITS = 160
+_CLEAR_GAIN = 2**12  # times its radius
 _MOST_BOUND_BITS = 5 * 10**9  # in the bounds on all states
 
 
@@ -41,7 +42,7 @@ class Comparison:
         self.mantissas = zero_doubles(self.arena.choice_count)
         self.exponents: Exponents = array("q", [0]) * self.arena.choice_count
         self.tied: list[int] = []
-        self.has_better = False
+        self.has_better = self._has_clear_gain = False
 
     def stages(self) -> Iterator[Sequence[int]]:
         """Make ever dearer comparisons, and give the undecided choices after each. The last leaves none."""
@@ -69,7 +70,9 @@ class Comparison:
         evaluation, arena = self.evaluation, self.arena
         close = screening.rivals(evaluation.regions.usable, evaluation.policy)
         close = self._in_doubles(evaluation.estimate, close)
-        yield indices(close)
+        # Gains that barely show have many more hidden below them, and would take a round for each layer.
+        if not (is_faint := self.has_better and not self._has_clear_gain):
+            yield indices(close)
         # No bounds can decide a tie, so they are not tried where residues suggest one.
         seem_tied = fingerprints.seem_tied(evaluation, close)
         ties, close = close[seem_tied], close[~seem_tied]
@@ -84,6 +87,8 @@ class Comparison:
             is_decided = abs(middles) > radii
             self._record(close[is_decided].tolist(), middles[is_decided] * unit)
             close, bits = close[~is_decided], 4 * bits
+            yield indices(np.append(ties, close))
+        if is_faint:
             yield indices(np.append(ties, close))
         return list(np.append(ties, close).tolist())
 
@@ -103,6 +108,7 @@ class Comparison:
             exponents + shifts,
         )
         self.has_better |= bool(np.any(mantissas > 0))
+        self._has_clear_gain |= bool(np.any(middles > _CLEAR_GAIN * radii))
         undecided: Array = choices[~is_decided]
         return undecided
 
