@@ -17,7 +17,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         "python -m benchmarks", description=__doc__, epilog="example: python -m benchmarks --quick"
     )
-    parser.add_argument("--quick", action="store_true", help="small sizes only, in about a minute")
+    parser.add_argument("--quick", action="store_true", help="small sizes only, in a few minutes")
     parser.add_argument(
         "--only", default="", metavar="TEXT", help="the work whose group or name holds this text"
     )
