@@ -116,9 +116,10 @@ class ModelBuilder:
         )
 
     def _check_by_row(self, size: int) -> None:
-        spans, targets = list(pairwise(self.first_move)), self.targets
+        targets = self.targets.tolist()
+        spans = [(begin, end) for begin, end in pairwise(self.first_move) if end - begin != 1]
         _require(all(len(set(targets[begin:end])) == end - begin for begin, end in spans), _DISTINCT)
-        _require(all(0 <= target < size for target in set(targets)), _KNOWN)
+        _require(min(targets, default=0) >= 0 and max(targets, default=-1) < size, _KNOWN)
         self._check_distinct_rows()
 
     def _check_by_array(self, size: int) -> None:
@@ -154,12 +155,12 @@ class ModelBuilder:
         return unit
 
     def _check_distinct_rows(self) -> None:
-        ids, chances, used = self.chance_ids, self.chances, set(self.chance_ids)
+        ids, chances, used = tuple(self.chance_ids), self.chances, set(self.chance_ids)
         _require(all(ZERO_ID < each < len(chances) for each in used), _POSITIVE)
         _require(
             all(isinstance(each, Formula) or each > 0 for each in map(chances.__getitem__, used)), _POSITIVE
         )
-        rows = {tuple(ids[begin:end]) for begin, end in pairwise(self.first_move) if begin < end}
+        rows = {ids[begin:end] for begin, end in pairwise(self.first_move) if begin < end}
         _require(all(simplest(sum(map(chances.__getitem__, row), mpq(0))) == 1 for row in rows), _STOCHASTIC)
 
     def _sum_id(self, first: int, second: int) -> int:

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from gmpy2 import mpq
@@ -132,7 +133,10 @@ class Model:
     @cached_property
     def endings(self) -> frozenset[int]:
         if len(self.first_move) <= _MOST_SCANNED_CHOICES:
-            return frozenset(filter(self.is_ending, range(len(self.states))))
+            spans, targets = pairwise(map(self.first_move.__getitem__, self.first_choice)), self.targets
+            # Its first move rules out nearly every other state.
+            likely = [at for at, (begin, end) in enumerate(spans) if begin == end or targets[begin] == at]
+            return frozenset(filter(self.is_ending, likely))
         import numpy as np
 
         first = np.asarray(self.first_move)
@@ -159,5 +163,5 @@ class Model:
             yield self.targets[move], self.chances[self.chance_ids[move]]
 
     def is_ending(self, state: int) -> bool:
-        first, last = (self.first_move[self.first_choice[each]] for each in (state, state + 1))
+        first, last = self.first_move[self.first_choice[state]], self.first_move[self.first_choice[state + 1]]
         return self.targets[first:last].count(state) == last - first
