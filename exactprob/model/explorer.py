@@ -24,6 +24,7 @@ from exactprob.model.written_chances import key_of
 Step: TypeAlias = Callable[[Any], Moves | Turn | None]
 
 _MOST_REMEMBERED_ROWS = 20_000
+_ZERO, _ONE = mpq(0), mpq(1)  # gmpy2 is slower to mix with `int`
 _NO_CHOICE = object()
 _START = object()
 
@@ -182,13 +183,17 @@ class Explorer:
         """The hot loop, which takes a call only for what it meets for the first time."""
         is_mapping = type(moves) is dict or (type(moves) is not list and isinstance(moves, Mapping))
         pairs = moves.items() if is_mapping else moves if type(moves) is list else self.listed(state, moves)
-        numbers, ids, builder = self.numbers, self._ids, self.builder
+        numbers, ids, builder, chances = self.numbers, self._ids, self.builder, self.builder.chances
         targets, row = [], []
         try:
             for target, written in pairs:
                 kind = type(written)
-                if kind is mpq:
-                    chance = builder.ids.get(to_binary(written))
+                if kind is mpq:  # as `builder.chance_id`, since every state may have new ones
+                    chance: int | None = builder.ids.setdefault(to_binary(written), len(chances))
+                    if chance == len(chances):
+                        chances.append(written)
+                        if written < _ZERO:
+                            self._unusual.add(chance)
                 elif kind is Fraction:
                     chance = ids.get(written.as_integer_ratio())
                 else:
@@ -237,10 +242,7 @@ class Explorer:
         return spread
 
     def _chance_id(self, written: Any, state: State, name: Hashable) -> int:
-        kind = type(written)
-        if kind is mpq:
-            chance, number = written, self.builder.chance_id(written)
-        elif kind is Fraction:
+        if type(written) is Fraction:
             ratio = written.as_integer_ratio()
             chance = mpq(*ratio)
             number = self._ids[ratio] = self.builder.chance_id(chance)
@@ -258,7 +260,7 @@ class Explorer:
     def _check(self, row: tuple[int, ...], state: State, name: Hashable) -> None:
         chances = self.builder.chances
         is_usual = not self._unusual or self._unusual.isdisjoint(row)
-        if not is_usual or sum(map(chances.__getitem__, row)) != 1:
+        if not is_usual or sum(map(chances.__getitem__, row), _ZERO) != _ONE:
             check_row([chances[chance] for chance in row], _subject(state, name), in_python=True)
         if len(self._checked_rows) < _MOST_REMEMBERED_ROWS:
             self._checked_rows.add(row)
