@@ -31,7 +31,7 @@ def compiled_rest(
             tracer.step_at(explorer.states[done], shapes, explorer.with_choices)
         elif not _paths_repeat(explorer, done, tracer, shapes):
             return None
-        rows = list(map(tuple, map(shapes.packed, explorer.states)))  # lists would keep the collector busy
+        rows = list(shapes.all_packed(explorer.states))
         from exactprob.model.compiler.exploring import CompiledExplorer
 
         tracer.budget += _FREE_WORK

@@ -6,7 +6,7 @@ of its fields; a text, None or a long integer for itself; or an `Opaque`.
 
 import sys
 from collections import namedtuple
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from types import FunctionType
@@ -24,11 +24,13 @@ from exactprob.model.compiler.path import (
     Ratio,
     Value,
 )
+from exactprob.model.states import State
 
 Shape: TypeAlias = Any
 
 SHAPE_BITS = 15  # the kernel is compiled with this number in it
 _LONGEST_CONSTANT = 1_000  # bytes; Python's explorer knows how to refuse states that keep growing
+_PACKED_AT_ONCE = 512
 _NAMED = dict(vars(namedtuple("Named", "")))
 
 
@@ -86,6 +88,19 @@ def split(value: Value, fields: list[Integer], widest: int = LARGE) -> Shape:
         fields += (int(value.numerator), int(value.denominator))
         return kind
     return Opaque(value)
+
+
+def _columns(states: Sequence[Any]) -> list[Sequence[int]] | None:
+    """The fields that `split` finds in each. None unless all have one shape."""
+    first = states[0]
+    if len(set(map(type, states))) > 1:
+        return None
+    if type(first) in (int, bool):
+        return [states] if min(states) > -LARGE and max(states) < LARGE else None
+    if not is_tuple(first) or len(set(map(len, states))) > 1:
+        return [] if states.count(first) == len(states) else None
+    parts = list(map(_columns, zip(*states, strict=True)))
+    return None if None in parts else [column for part in parts for column in part or ()]
 
 
 def join(shape: Shape, fields: Iterator[Integer]) -> Value:
@@ -150,6 +165,15 @@ class Shapes:
             self.most_fields = max(self.most_fields, len(row) - 1)
         row[0] = tag
         return row
+
+    def all_packed(self, states: Sequence[State]) -> Iterator[tuple[int, ...]]:
+        """As `packed`, and by column where many in a row have one shape."""
+        for begin in range(0, len(states), _PACKED_AT_ONCE):
+            batch = states[begin : begin + _PACKED_AT_ONCE]
+            tags, columns = [self.packed(batch[0])[0]] * len(batch), _columns(batch)
+            yield from (
+                map(tuple, map(self.packed, batch)) if columns is None else zip(tags, *columns, strict=True)
+            )
 
     def of(self, tag: int) -> Shape:
         return self.listed[tag % (1 << SHAPE_BITS)]
