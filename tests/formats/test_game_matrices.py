@@ -63,7 +63,7 @@ def test_random_arrays_with_each_shape_of_rewards(form):
                 tenths[choice, state, dice.randrange(size)] += 1
         for shape, place in (((size,), "s"), ((size, count), "sc"), ((count, size, size), "cst")):
             cents = np.reshape([dice.choice([0, 10, -333, 7]) for _ in range(np.prod(shape))], shape)
-            as_form = FORMS[form] if len(shape) == 3 or "sparse" not in form else sparse.csr_array
+            as_form = FORMS[form] if len(shape) == 3 or "sparse" not in form else sparse.coo_array
             model = game_model(FORMS[form]((tenths / 10).tolist()), as_form((cents / 100).tolist()))
             assert paid_moves(model) == {
                 (s, c, t): (

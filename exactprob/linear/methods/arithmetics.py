@@ -68,7 +68,8 @@ class Modulo(Arithmetic):
 
 def _geometric_bound(ratio: mpfr, contexts: tuple[Any, Any]) -> mpfr | int:
     own, opposite = contexts
-    return own.div(1, opposite.sub(1, ratio)) if ratio < 1 else 0
+    with own:  # `own.div` would ignore its context in gmpy2 2.2
+        return 1 / opposite.sub(1, ratio) if ratio < 1 else 0
 
 
 @dataclass(frozen=True)

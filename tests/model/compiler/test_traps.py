@@ -171,8 +171,9 @@ def test_a_large_game_compiles_unasked_and_passes_the_limit_on_python_objects(mo
         Chain((0, 0), coins(401), compiled=False)
     monkeypatch.setattr(PackedStates, "__iter__", lambda _: map(pytest.fail, ["decoded every state"]))
     assert chain.probability((401, 401)) == mpq(1, 2**401)
-    assert chain.probability(lambda at: at[0] == 401 and at[1] > 200, digits=3) == "0.500"
-    assert chain.expected_reward(lambda at, to: to[1] - at[1], mod=7) == 401 * 4 % 7
+    more_heads = chain.probability(lambda at: at[0] == 401 and at[1] > 200, digits=3)
+    heads = chain.expected_reward(lambda at, to: to[1] - at[1], mod=7)
+    assert (more_heads, heads) == ("0.500", 401 * 4 % 7)
     assert chain.expected_payoff(lambda at: at[1], digits=1) == "200.5"
 
 
