@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from exactprob.arithmetic import sympy_bridge
@@ -44,6 +45,10 @@ def first_agreeing(candidate: Candidate, symbols: Sequence[Any], values: Values)
         )
         count = next((place for place, is_wrong in enumerate(wrong) if is_wrong), len(points))
     if count < candidate.unknowns + SPARE:
+        return None
+    # A long recurrence can fit the few steps of a staircase, and the flat runs between then confirm nothing.
+    changes = sum(values[left] != values[right] for left, right in pairwise(points[-count:]))
+    if candidate.is_recurrence and changes < SPARE:
         return None
     (first,), (start,), (last,) = points[0], points[-count], points[-1]
     unexplained = start + span - first  # a recurrence takes its first values as they come

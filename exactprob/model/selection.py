@@ -17,6 +17,7 @@ from exactprob.errors import InputError, a_type, warn
 from exactprob.model import calling
 from exactprob.model.calling import call as call
 from exactprob.model.model import Model, Reward
+from exactprob.model.moves import range_count
 from exactprob.model.states import State, is_hashable, mention, states_at, suggestion
 
 _MOST_PROBED = 1_000
@@ -44,6 +45,8 @@ def select_targets(model: Model, target: Any, role: str = "target") -> frozenset
         return found.union(done) if done else found
     if isinstance(target, Iterable) and not isinstance(target, (str, bytes, tuple)):
         return frozenset().union(*(select_targets(model, each, role) for each in target))
+    if range_count(target):
+        raise InputError(f"the {role} {mention(target)} holds a Between; pass a list or a range of states")
     hint = suggestion(target, chain(model.labels, model.shown_states))
     if not model.is_explored or "did you mean" in hint or not is_hashable(target):
         raise InputError(f"unknown {role} {mention(target)}{hint}")

@@ -22,7 +22,7 @@ from exactprob.render.blocks import (
 )
 from exactprob.render.tex_lines import broken
 from exactprob.render.tex_math import LINE, TYPEWRITER, Atom, Typesetter, digits, tex_of, width_of
-from exactprob.render.tex_names import roman_text, typewriter_letters
+from exactprob.render.tex_names import plain_words, roman_text, typewriter_letters
 
 _PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage{booktabs}\n"
 # Fractions on neighbouring lines stay apart, and no line of a paragraph stands alone on a page.
@@ -151,7 +151,7 @@ class _Piece:
     def __init__(self, piece: Any) -> None:
         self.setter, self.atoms, self.lines = Typesetter(), [], 1
         if isinstance(piece, str):
-            self.tex, self.width = piece.replace("%", r"\%"), _WORD_LETTER * len(piece)
+            self.tex, self.width = plain_words(piece), _WORD_LETTER * len(piece)
         elif isinstance(piece, Prose):
             self.tex, self.width = roman_text(piece.text), _WORD_LETTER * len(piece.text)
         elif isinstance(piece, Name):

@@ -101,7 +101,7 @@ def _wrapped(pieces: Sequence[Any]) -> Iterator[list[Any]]:
 
 def _piece(piece: Any, font: str = r"\text") -> str:
     if isinstance(piece, str):
-        return r"\%".join(f"{font}{{{part}}}" for part in piece.split("%"))
+        return mathjax_prose(piece, font)
     if isinstance(piece, Name):
         return mathjax_name(piece.text)
     tex = tex_of(mathematics(piece, Typesetter(mathjax_name, math.inf)))

@@ -49,6 +49,11 @@ def roman_text(text: str) -> str:
     )
 
 
+def plain_words(text: str) -> str:
+    """Our own words, spaced as they are. They may quote a flag or a state."""
+    return re.sub(r"--|[^A-Za-z0-9 .,:;()'/=+-]", lambda sign: roman_text(sign[0]), text)
+
+
 def mathjax_name(text: str) -> str:
     """MathJax and KaTeX know no text-mode escapes, so the name is set as mathematics."""
     letters = (
@@ -60,11 +65,11 @@ def mathjax_name(text: str) -> str:
     return rf"\mathtt{{{''.join(letters)}}}"
 
 
-def mathjax_prose(text: str) -> str:
+def mathjax_prose(text: str, font: str = r"\text") -> str:
     """Words and plain punctuation in the running font, and any other sign as in a name."""
     parts = re.split(r"([_\\{}$%&#^~<>`]+)", printable(text))
     return "".join(
-        mathjax_name(part) if place % 2 else rf"\text{{{part}}}" for place, part in enumerate(parts) if part
+        mathjax_name(part) if place % 2 else f"{font}{{{part}}}" for place, part in enumerate(parts) if part
     )
 
 

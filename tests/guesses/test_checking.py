@@ -87,6 +87,10 @@ def test_a_recurrence_counts_its_first_values_as_unknown():
     assert is_nothing(guess_formula(list(map(tribonacci, range(12)))))
 
 
+def test_the_few_steps_of_a_staircase_give_no_recurrence():
+    assert is_nothing(guess_formula(lambda n: 1 + sum(n >= step for step in (3, 7, 21, 57, 157))))
+
+
 def test_six_pairs_to_spare():
     values = {(n, k): mpq(n * k) for n in range(1, 4) for k in range(1, 5)}
     assert first_agreeing(Candidate(N * K, 6), (N, K), values)

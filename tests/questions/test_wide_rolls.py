@@ -110,3 +110,8 @@ def test_only_some_questions_write_the_moves_out():
     for ask in (lambda: chain.after(1), lambda: chain.expected_reward(lambda a, b: b), chain.matrix):
         with pytest.raises(LimitError, match="each Between written out"):
             ask()
+
+
+def test_a_between_is_not_taken_for_a_target_that_is_never_reached():
+    with pytest.raises(InputError, match="pass a list or a range of states"):
+        Chain(0, {0: {Between(1, 6): 1}}.get).probability(Between(1, 2))

@@ -107,6 +107,16 @@ def test_names_stay_text(compiled):
     assert "50%" in compiled(latex(explain(Chain("50%", {"50%": {"#_{": 1}}.get)), standalone=True))
 
 
+def test_a_remark_that_quotes_a_state_and_a_flag_stays_text(compiled):
+    name = r"\input{x} $_#"
+    page = report(Chain(name, {name: {name: "1/2", "end": "1/2"}}.get).score(reward=1))
+    assert r"\input" not in latex(page) + page._repr_latex_()
+    assert "up_to" not in latex(page) + page._repr_latex_()
+    text = " ".join(compiled(latex(page, standalone=True)).split())
+    assert "cycle through state" in text
+    assert "--up-to" in text
+
+
 def test_notebooks_get_mathematics_unless_it_is_huge():
     shown = explain(Chain("$a_}", {"$a_}": {"$a_}": "1/3", "end": "2/3"}}.get))._repr_latex_()
     assert shown.startswith(r"$$\begin{array}")
