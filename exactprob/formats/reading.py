@@ -121,7 +121,7 @@ def read_model(source: Readable, start: Start, options: ReadOptions) -> Model:
     file = load_text_or_workbook(source)
     model, notes = with_tried_advice(partial(_read, file), options)
     if start is not None:
-        model = replace(model, starts=[started(model, start, file.name, state_name)])
+        model = replace(model, starts=[started(model, start, file.name, state_name)], is_start_assumed=False)
     for note in notes:
         warn(note)
     return model

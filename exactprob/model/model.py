@@ -100,6 +100,8 @@ class Model:
     default_reward: Reward | None = None  # what a play was solved with; it goes before a file's rewards
     is_explored: bool = False  # from a step function, so that it lacks the states that play never reaches
     hidden: Hidden | None = None
+    discount: Exact | None = None  # the default of its totals, from a file or a play
+    is_start_assumed: bool = False  # nobody named a start, so `starts` holds the first state
 
     @property
     def has_hidden(self) -> bool:

@@ -62,7 +62,10 @@ def build(draft: Draft, layout: str | None = None) -> Model:
         reward_aliases=draft.reward_aliases,
         layout=layout,
     )
-    return replace(model, done_endings=draft.done_endings) if draft.done_endings else model
+    is_assumed = not (draft.starts or draft.start_chances)
+    return replace(
+        model, done_endings=draft.done_endings, discount=draft.discount, is_start_assumed=is_assumed
+    )
 
 
 def _add_moves(builder: ModelBuilder, grouped: Grouped, rows: list[Chances], row_of: Sequence[int]) -> None:

@@ -74,6 +74,7 @@ class Draft:
         self.reward_aliases: dict[str, str] = {}
         self.done_moves: list[int] = []  # nothing is earned after these
         self.done_endings: dict[int, int] = {}  # from a state to the ending that its done moves enter instead
+        self.discount: Exact | None = None
         self.notes: list[str] = []
 
     @cached_property
