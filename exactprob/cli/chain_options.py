@@ -58,7 +58,11 @@ def read_file(options: Namespace) -> "Chain | Game":
         options.max_states,
         has_flags=True,
     )
-    wishes = replace(wishes, is_discounted=getattr(options, "discount", None) is not None)
+    wishes = replace(
+        wishes,
+        is_discounted=getattr(options, "discount", None) is not None,
+        has_step_limit=getattr(options, "within", None) is not None,
+    )
     model = read_model(options.file, _start(options.start or []), wishes)
     if not model.choosers:
         return chain_of(model)

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from exactprob import limits
 from exactprob.arithmetic.formulas import Exact
@@ -29,6 +29,7 @@ class ReadOptions:
     sheet: str | None = None
     max_states: int = limits.MAX_STATES
     is_discounted: bool = False  # whether the command was given --discount
+    has_step_limit: bool = False  # whether it was given --within
     has_flags: bool = True  # False where there is no command, so that messages name Python's keywords
 
     def flag(self, keyword: str) -> str:
@@ -43,6 +44,17 @@ class ReadOptions:
             return printable(f"columns={dict(columns)!r}")
         settings = ",".join(f"{role}={heading}" for role, heading in columns.items())
         return printable(f"--columns {shlex.quote(settings)}")
+
+
+class Unsettled(str):
+    """A note that refuses the file's questions, unless they are given `option`: "discount" or "within"."""
+
+    option: str
+
+    def __new__(cls, message: str, option: str) -> Self:
+        note = super().__new__(cls, message)
+        note.option = option
+        return note
 
 
 class Advice(NamedTuple):

@@ -15,7 +15,7 @@ from exactprob.formats.guessing import Loaded, Reading, best_reading, with_tried
 from exactprob.formats.json.dumps import read_json
 from exactprob.formats.json.parsed_json import is_json
 from exactprob.formats.prism.reader import is_prism, read_prism
-from exactprob.formats.read_options import ReadOptions, mending_of, player_of
+from exactprob.formats.read_options import ReadOptions, Unsettled, mending_of, player_of
 from exactprob.formats.sources import Readable, Source, Workbook, load_text_or_workbook
 from exactprob.formats.starts import started
 from exactprob.formats.tables.headings import named_headings
@@ -122,6 +122,9 @@ def read_model(source: Readable, start: Start, options: ReadOptions) -> Model:
     model, notes = with_tried_advice(partial(_read, file), options)
     if start is not None:
         model = replace(model, starts=[started(model, start, file.name, state_name)], is_start_assumed=False)
+    for note in notes:
+        if isinstance(note, Unsettled):
+            raise InputError(str(note))
     for note in notes:
         warn(note)
     return model
