@@ -21,12 +21,13 @@ def journal(tmp_path):
     return tmp_path / "journal.jsonl"
 
 
-def test_a_stored_journal_of_the_first_format_resumes_with_no_work(journal, monkeypatch):
-    expected = sweep(40, margin="1e-5")
-    shutil.copy(SAMPLE, journal)
+@pytest.mark.parametrize(("sample", "chambers"), [(SAMPLE, 40), (SAMPLE.with_name("sweep-v0.3.jsonl"), 30)])
+def test_a_stored_journal_resumes_with_no_work(journal, monkeypatch, sample, chambers):
+    expected = sweep(chambers, margin="1e-5")
+    shutil.copy(sample, journal)
     monkeypatch.delattr(screening, "audit_block")
-    assert sweep(40, margin="1e-5", journal=journal) == expected
-    assert journal.read_bytes() == SAMPLE.read_bytes()
+    assert sweep(chambers, margin="1e-5", journal=journal) == expected
+    assert journal.read_bytes() == sample.read_bytes()
 
 
 def test_a_journal_cut_anywhere_resumes_to_the_same_result(journal):
