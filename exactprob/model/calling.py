@@ -1,12 +1,13 @@
 """Calling a user's function on many states: in Python, or compiled where the states are packed."""
 
+import inspect
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact
-from exactprob.errors import ExactProbError
+from exactprob.errors import ExactProbError, InputError
 from exactprob.model.explorer import failure
 from exactprob.model.model import Model
 from exactprob.model.states import State
@@ -25,6 +26,28 @@ def call(role: str, function: Callable[..., Any], *states: State) -> Any:
         return function(*states)
     except Exception as error:
         raise failure(role, states[0], error) from error
+
+
+def required_parameters(function: Callable[..., Any]) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # some built-ins have no signature
+        return ["state"]
+    positional = (
+        each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
+    )
+    return [each.name for each in positional if each.default is each.empty]
+
+
+def check_no_choice(reward: Callable[..., Any]) -> None:
+    """A reward function's last argument is a state, so its name must not ask for the choice."""
+    *others, last = required_parameters(reward) or [""]
+    is_short = last.lower() == "a" and len(others) == 1
+    if is_short or last.lower() in ("act", "action", "choice"):
+        raise InputError(
+            f"the reward function's parameter {last} would get the {'next ' * bool(others)}state; for a "
+            f"game's choice take three, as in lambda state, {last}, next_state: ..., or else rename it"
+        )
 
 
 def may_compile(model: Model, calls: int) -> bool:
