@@ -14,6 +14,17 @@ class InputError(ExactProbError, ValueError):
     """The input is wrong or ambiguous."""
 
 
+class UnsettledError(InputError):
+    """An option would settle it. The message names Python's keywords, and the command says `with_flags`."""
+
+    def __init__(self, cause: str, keywords: str, flags: str) -> None:
+        super().__init__(cause, keywords, flags)
+        self.with_flags = f"{cause}; {flags}"
+
+    def __str__(self) -> str:
+        return "; ".join(self.args[:2])
+
+
 class LimitError(ExactProbError):
     """The job is past a limit of `exactprob.limits`."""
 

@@ -20,7 +20,7 @@ from exactprob.cli.expectation import (
 )
 from exactprob.cli.options import add_output, add_request, read_payoff, read_request, whole
 from exactprob.cli.output import Output, warn_of_missing_residues
-from exactprob.errors import InputError
+from exactprob.errors import InputError, UnsettledError
 from exactprob.linear.ladder import Finished
 from exactprob.model.selection import named_reward
 from exactprob.model.states import mention
@@ -69,6 +69,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    try:
+        return _solve(options)
+    except UnsettledError as error:
+        raise InputError(error.with_flags) from None
+
+
+def _solve(options: Namespace) -> int:
     request, output = read_request(options, is_symbolic=False), Output(options, [options.file])
     if not request.fraction and request.explain:
         raise InputError("--explain needs the fractions; leave out --no-fraction")

@@ -28,7 +28,7 @@ class Reward:
 
     A move is (choice, target). In a chain a state's one choice has the state's number, and `by_choice`
     is empty. An ending takes no step and earns nothing, whatever stands here. Only under a discount, or
-    a game's step limit, does an ending with written moves to itself go on earning.
+    a step limit, does an ending with written moves to itself go on earning.
 
     A file may repeat a move with different rewards. `by_move` then holds their mean, which serves every
     expected value, and `lotteries` holds them apart as pairs (chance given the move, amount).
@@ -43,6 +43,12 @@ class Reward:
     def lottery(self, choice: int, target: int) -> Sequence[tuple[Exact, Exact]]:
         """What the move itself may pay, as pairs (chance, amount). The chances add up to 1."""
         return self.lotteries.get((choice, target)) or [(mpq(1), self.by_move.get((choice, target), mpq(0)))]
+
+    def is_clock(self, model: "Model") -> bool:
+        """Whether all states have one amount, the endings too. That is how model checkers count steps."""
+        by_state = self.by_state
+        is_by_state = not (self.by_move or self.by_choice or self.lotteries)
+        return is_by_state and len(by_state) == model.shown and len(set(by_state.values())) == 1
 
     @cached_property
     def formulas(self) -> list[Formula]:

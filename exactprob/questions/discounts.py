@@ -12,18 +12,18 @@ from exactprob.errors import InputError
 from exactprob.model.model import Model
 
 
-def read_discount(discount: object) -> mpq | None:
-    """A float is read as it was typed, so 0.9 is 9/10."""
-    if discount is None:
+def read_discount(discount: object, default: object = None) -> mpq | None:
+    """None for no discount, which is also what 1 means. A float is read as it was typed, so 0.9 is 9/10."""
+    if (discount := default if discount is None else discount) is None:
         return None
     if isinstance(discount, numbers.Real) and not isinstance(discount, numbers.Rational):
         if not math.isfinite(discount):
             raise _out_of_range(str(discount))
         discount = str(discount)
     factor = read_rational(discount, "the discount")
-    if not 0 < factor < 1:
-        raise _out_of_range(brief(factor) + "; for no discount, leave it out" * (factor == 1))
-    return factor
+    if not 0 < factor <= 1:
+        raise _out_of_range(brief(factor))
+    return None if factor == 1 else factor
 
 
 def with_loops_played(model: Model) -> Model:
@@ -54,4 +54,4 @@ def _changed(model: Model, **fields: object) -> Model:
 
 
 def _out_of_range(written: str) -> InputError:
-    return InputError(f"the discount must be above 0 and below 1, such as 0.9, not {written}")
+    return InputError(f"the discount must be above 0 and at most 1, such as 0.9, not {written}")
