@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, Formula
+from exactprob.errors import InputError
 from exactprob.model.states import IndexedStates, State, StateNumbers
 from exactprob.model.tables import StateAmounts, formulas_in
 
@@ -108,6 +109,9 @@ class Model:
     hidden: Hidden | None = None
     discount: Exact | None = None  # the default of its totals, from a file or a play
     is_start_assumed: bool = False  # nobody named a start, so `starts` holds the first state
+    start_refusal: str | None = None  # why a question about the start is refused, whatever the moves
+    reward_refusal: str | None = None  # why it has no default reward
+    unsettled: Mapping[str, str] = field(default_factory=dict)  # by option: why a question must give it
 
     @property
     def has_hidden(self) -> bool:
@@ -158,6 +162,12 @@ class Model:
         return frozenset(
             np.delete(states, owners[states[owners] != np.asarray(self.targets)[moves]]).tolist()
         )
+
+    def check_settled(self, **given: object) -> None:
+        """Refuse a question that lacks an option which its file calls for, as a horizon does `within`."""
+        for option, value in given.items():
+            if value is None and option in self.unsettled:
+                raise InputError(self.unsettled[option])
 
     def choices(self, state: int) -> range:
         return range(self.first_choice[state], self.first_choice[state + 1])

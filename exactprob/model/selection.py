@@ -253,6 +253,8 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
 
 def named_reward(model: Model, name: str | None) -> Reward:
     """The reward of that name, or the only one."""
+    if name is None and model.reward_refusal:
+        raise InputError(model.reward_refusal)
     if name is None and model.default_reward is not None:
         return model.default_reward
     if not model.rewards:

@@ -34,7 +34,6 @@ QUESTIONS: dict[str, type[Question]] = {
 OPTIONS = {option.name: option for kind in QUESTIONS.values() for option in kind.takes}
 
 _FOR_GAMES = [name for name, kind in QUESTIONS.items() if kind.is_for_games]
-_NARROWING = ("given", "every_start")  # these change the chain, whatever the question
 
 
 def read_question(process: Process, ask: object, options: Options) -> Question:
@@ -66,7 +65,7 @@ def question_of_a_game(flags: Mapping[str, object]) -> str:
     foreign = [
         option.name for option in given if not any(option in QUESTIONS[name].takes for name in _FOR_GAMES)
     ]
-    for name in [*foreign, *filter(flags.get, _NARROWING)]:
+    for name in [*foreign, *filter(flags.get, ["given"])]:
         raise InputError(f"{flag_of(name)} is for a chain, and this file is a game with choices")
     if len(kinds) > 1:
         raise InputError("the players of a game with choices have one aim; give --ask once")

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Collection
 
-from exactprob.errors import UnsettledError
+from exactprob.errors import InputError, UnsettledError
 from exactprob.linear import masks
 from exactprob.linear.graphs import Graph
 from exactprob.linear.masks import Mask
@@ -14,6 +14,8 @@ from exactprob.model.states import mention
 
 def check_start(model: Model) -> None:
     """Refuse a start that nobody named, if it is an ending, or cannot reach a state that reaches all."""
+    if model.start_refusal:
+        raise InputError(model.start_refusal)
     if not model.is_start_assumed or (size := len(model.states)) == 1:
         return
     (first,), system = model.starts[0], _moves(model)
