@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from exactprob import display
+from exactprob.arithmetic import sympy_hook
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -98,6 +99,7 @@ def _renderer(name: str) -> "Callable[[display.Typeset], str | None]":
     return lambda result: getattr(import_module(f"{__name__}.api.documents"), name)(result)
 
 
+sympy_hook.install()
 display.renderers.update(
     {
         "text": _renderer("text_of"),

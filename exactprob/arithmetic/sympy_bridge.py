@@ -1,4 +1,4 @@
-"""The one bridge to SymPy. Numbers cross it as Python ints, since SymPy turns an mpq into a float."""
+"""The one bridge to SymPy."""
 
 import math
 import operator
