@@ -1,15 +1,17 @@
 """Which atoms are tried together. Each rule stands for a kind of formula, never for one game."""
 
-from collections.abc import Iterator
-from itertools import combinations, permutations
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import combinations, permutations, product
 from typing import Any
 
-from gmpy2 import mpq
+from gmpy2 import gcd, mpq
 
 from exactprob.arithmetic.formulas import Exact
-from exactprob.guesses.atoms import ONE, Atom, call, power, raised
+from exactprob.guesses.atoms import ONE, Atom, call, exact_value, power, raised
 from exactprob.guesses.bases import characteristic_roots, denominator_bases
 from exactprob.guesses.fitting import Shape
+from exactprob.guesses.guess import Point
 from exactprob.guesses.products import product_atoms
 from exactprob.guesses.series import Series
 
@@ -20,11 +22,44 @@ def shape_groups(series: Series) -> Iterator[list[Shape]]:
     """A later group is worked out only if the earlier ones gave no guess."""
     yield [Shape([ONE])]
     yield list(_one_size(series) if len(series.sizes) == 1 else _two_sizes(series))
+    yield from _beside_factorials(series)
 
 
-def _one_size(series: Series) -> Iterator[Shape]:
+def _beside_factorials(series: Series) -> Iterator[list[Shape]]:
+    """Forms like (2^n - 1)/n!, whose bases show only without the factorial. Differences lose a constant."""
+    n, k = series.indices[0], series.indices[-1]
+    forms = [(n, 1), (n, 2), (2 * n, 1)] if n is k else [(form, 1) for form in (n, k, n - k, k - n, n + k)]
+    variants = (series.values, ()), (series.differences(series.steps[0]), (ONE,))
+    for (values, constant), (form, exponent), sign in product(variants, forms, (-1, 1)):
+        weight = raised(call("factorial", form), sign * exponent)
+        if rest := _without(weight, series, values):
+            shapes = (
+                _powers_in_one_size(rest, *characteristic_roots(rest))
+                if n is k
+                else _powers_in_two_sizes(rest)
+            )
+            yield [
+                shape._replace(numerator=[*constant, *(weight + atom for atom in shape.numerator)])
+                for shape in shapes
+            ]
+
+
+def _without(weight: Atom, series: Series, values: Mapping[Point, Exact]) -> Series | None:
+    """The values over a power of a factorial, if much of it cancels. That test only saves time."""
+    quotients, cancelled, whole = {}, 0, 0
+    part = Series(series.sizes, values)
+    for point, number in zip(part.points, part.numbers, strict=True):
+        with suppress(ArithmeticError):
+            divisor: Any = exact_value(weight, series.at(point))
+            quotients[point] = values[point] / divisor
+            shared = gcd(number.numerator, divisor.numerator) * gcd(number.denominator, divisor.denominator)
+            cancelled += shared.bit_length()
+            whole += (divisor.numerator * divisor.denominator).bit_length()
+    return Series(series.sizes, quotients) if 3 * cancelled > whole else None
+
+
+def _powers_in_one_size(series: Series, roots: list[Exact], scales: list[Exact]) -> Iterator[Shape]:
     (n,) = series.indices
-    roots, scales = characteristic_roots(series)
     powers = [power(root, n) for root in roots]
     yield from _sums(powers, learned=len(roots)) if roots else ()
     for scale in scales:
@@ -33,7 +68,13 @@ def _one_size(series: Series) -> Iterator[Shape]:
             yield from _sums([*powers, *some], learned=len(roots) + 1)
     for base in _distinct([mpq(2), *denominator_bases(series)]):
         yield from _ratios(power(base, n), learned=1)
-    yield from _products(series)
+
+
+def _one_size(series: Series) -> Iterator[Shape]:
+    (n,) = series.indices
+    roots, scales = characteristic_roots(series)
+    powers = [power(root, n) for root in roots]
+    yield from (*_powers_in_one_size(series, roots, scales), *_products(series))
 
     harmonic, double, second, third = (
         call("harmonic", *each) for each in ((n, 1), (2 * n, 1), (n, 2), (n, 3))
@@ -60,7 +101,7 @@ def _one_size(series: Series) -> Iterator[Shape]:
         yield from (Shape([ONE, power(1 + sign * chance / n, n)]) for sign in (-1, 1))
 
 
-def _two_sizes(series: Series) -> Iterator[Shape]:
+def _powers_in_two_sizes(series: Series) -> Iterator[Shape]:
     n, k = series.indices
     forms = [n, k, n - k, k - n, n + k]
     lines = list(_longest_lines(series))
@@ -79,7 +120,12 @@ def _two_sizes(series: Series) -> Iterator[Shape]:
                 yield Shape(
                     [ONE, *(power(base, form) for form in {above: 0, below: 0})], [ONE, power(base, below)], 1
                 )
-    yield from _products(series)
+
+
+def _two_sizes(series: Series) -> Iterator[Shape]:
+    n, k = series.indices
+    forms = [n, k, n - k, k - n, n + k]
+    yield from (*_powers_in_two_sizes(series), *_products(series))
 
     harmonic = [call("harmonic", form, 1) for form in forms]
     yield from (Shape([ONE, *some]) for size in (1, 2, 5) for some in combinations(harmonic, size))

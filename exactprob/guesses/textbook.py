@@ -75,6 +75,16 @@ class Writer:
         return common, {atom: simplest(each / common) for atom, each in terms.items()}
 
     def _sum(self, terms: _Terms) -> Any:
+        """Terms that share their factorials are collected, as in (2^n - 1)/n!."""
+        groups: dict[Atom, _Terms] = {}
+        for atom, each in terms.items():
+            shared = _factorials(atom)
+            groups.setdefault(shared, {})[tuple(factor for factor in atom if factor not in shared)] = each
+        for shared, group in groups.items():
+            if shared and len(group) > 1:
+                common, rest = self._primitive(group)
+                others = {atom: each for atom, each in terms.items() if _factorials(atom) != shared}
+                return self._sum({shared: common}) * self._sum(rest) + self._sum(others)
         terms = {self._regrouped(atom): each for atom, each in terms.items()}
         for form in (terms, terms := _shifted(terms)):
             if len(form) > 1:
@@ -144,6 +154,10 @@ class Writer:
                 else power(base, shared * exponent)
             )
         return (*(factor for factor in atom if factor.name != "power"), *powers)
+
+
+def _factorials(atom: Atom) -> Atom:
+    return tuple(factor for factor in atom if factor.name == "factorial")
 
 
 def _prime_factors(number: mpq) -> Iterator[tuple[mpq, int]]:

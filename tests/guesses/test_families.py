@@ -68,6 +68,29 @@ def test_reads_as_in_a_textbook(name, text):
     assert str(guess_formula(family.values, first=family.first, up_to=18, where=family.where).formula) == text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(2**n - 1)/factorial(n)",
+        "(2**n - 1)*factorial(n)",
+        "(2**n - n - 1)/factorial(n)",
+        "(-2**(n + 1) + 3**n + 1)/factorial(n + 1)",
+        "(6**(-n) + 5**(-n))*factorial(n)",
+        "(2**n - 1)/factorial(2*n + 1)",
+        "(2**n + 1)/factorial(n)**2",
+        "(n**3 + n + 7)*factorial(n)",
+        "n + (2**n - 1)/factorial(n)",
+        "factorial(n)/(2**n - 1)",
+        "(1 - p**n)/factorial(n)",
+        "(2**n - 1)/factorial(k)",
+    ],
+)
+def test_beside_a_factorial(text):
+    known = sympy.sympify(text, {"n": N, "k": K, "p": P})
+    values = (lambda n, k: known.subs({N: n, K: k})) if known.has(K) else lambda n: known.subs(N, n)
+    assert str(guess_formula(values, first=0 if text.startswith("(") else 1, up_to=40).formula) == text
+
+
 def occupied(boxes, balls):
     return fair((balls, 0), lambda x: x[0] and {(x[0] - 1, x[1]): x[1], (x[0] - 1, x[1] + 1): boxes - x[1]})
 
