@@ -46,9 +46,10 @@ def audit(
     >>> found.verdict, found.gap
     ('safe', '1.667e-01')
     """
+    if isinstance(players, Play | Roulette) and (chambers, passes) != (None, 1):
+        keywords = "keywords margin and floats" if isinstance(players, Play) else "keyword margin"
+        raise InputError(f"the audit of {a_type(players)} takes only the {keywords}")
     if isinstance(players, Play):
-        if (chambers, passes) != (None, 1):
-            raise InputError("the audit of a Play takes only the keywords margin and floats")
         return audit_play(solution_of(players), read_margin(margin), floats)
     if isinstance(players, Game):
         raise InputError("a Game is audited once it is solved, as in audit(game.solve(target))")

@@ -86,5 +86,8 @@ def test_the_edges_of_the_range():
 def test_refusals():
     with pytest.raises(InputError, match="whole number of chambers"):
         audit(Roulette(3, hit="1/2"))
+    for unused in ({"passes": 2}, {"chambers": 4}):
+        with pytest.raises(InputError, match="a Roulette takes only the keyword margin"):
+            audit(Roulette(3, 5), **unused)
     with pytest.raises(InputError, match="negative"):
         audit(3, 3, margin=-1e-3)
