@@ -27,14 +27,11 @@ def decimal(value: Any, digits: int = DEFAULT_PLACES) -> str:
     '0.5077'
     """
     places = check_places(digits)
-    return str(value) if is_infinite(value) else RoundedText(fixed(read_rational(value, "the value"), places))
+    return RoundedText(value if is_infinite(value) else fixed(read_rational(value, "the value"), places))
 
 
 def to_sympy(value: Any) -> Any:
-    """An answer, or a list or dict of answers, as exact SymPy objects.
-
-    Use this before mixing an answer with SymPy, which may silently turn an mpq into a float.
-    """
+    """An answer, or a list or dict of answers, as exact SymPy objects."""
     if isinstance(value, Mapping):
         return {key: to_sympy(entry) for key, entry in value.items()}
     if isinstance(value, (list, tuple)):

@@ -105,7 +105,7 @@ def _listed(entries: Sequence[Any]) -> Document:
 
 def _typeset(value: Any) -> Any:
     if isinstance(value, RoundedText):
-        return Decimal(value, is_exact=False)
+        return float(value) if value.endswith("inf") else Decimal(str(value), is_exact=False)
     if is_sympy(value):
         from exactprob.arithmetic.sympy_bridge import written_form
 

@@ -4,8 +4,9 @@ import decimal
 import math
 import numbers
 import operator
+import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from gmpy2 import mpfr, mpq, mpz
 
@@ -14,6 +15,8 @@ from exactprob.arithmetic.rationals import brief, digit_count, read_integer
 from exactprob.errors import LimitError
 
 DEFAULT_PLACES = 10
+
+_TEXT_FORMAT = re.compile(r"(.?[<>^])?([1-9]\d*)?|.*s", re.DOTALL)  # it only pads, or asks for text
 
 
 def _by_value(compare: Callable[[Any, Any], bool]) -> Callable[[str, object], bool]:
@@ -25,11 +28,38 @@ def _by_value(compare: Callable[[Any, Any], bool]) -> Callable[[str, object], bo
 
 
 class RoundedText(str):
-    """The answer to `digits=`. It is ordered by its value, and `latex` shows it as rounded."""
+    """The answer to `digits=`. Its order, truth and formats go by value, and `latex` shows it as rounded."""
 
     __slots__ = ()
     __lt__, __le__ = _by_value(operator.lt), _by_value(operator.le)
     __gt__, __ge__ = _by_value(operator.gt), _by_value(operator.ge)
+
+    def __bool__(self) -> bool:
+        return bool(_value(self))
+
+    def __format__(self, spec: str) -> str:
+        if _TEXT_FORMAT.fullmatch(spec):
+            return super().__format__(spec)
+        with decimal.localcontext(rounding=decimal.ROUND_HALF_EVEN):
+            return format(decimal.Decimal(self), spec)
+
+    def __add__(self, other: object) -> str:
+        return str(self) + self._joinable(other)
+
+    def __radd__(self, other: object) -> str:
+        # pandas sums text from "", so that must not make it plain.
+        return text + str(self) if (text := self._joinable(other)) else self
+
+    def _joinable(self, other: object) -> str:
+        return other if isinstance(other, str) and not isinstance(other, RoundedText) else self._refuse(other)
+
+    def _refuse(self, _other: object) -> NoReturn:
+        raise TypeError(
+            "an answer of digits= is rounded text: calculate without digits= and round the result with "
+            "exactprob.decimal, or convert it with float()"
+        )
+
+    __mul__ = __rmul__ = _refuse
 
 
 def _value(number: object) -> mpq | float | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from gmpy2 import mpfr, mpq
 
+from exactprob.arithmetic.decimals import RoundedText
 from exactprob.arithmetic.factored import exact_text
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.arithmetic.grammar import parse_exact
@@ -19,6 +20,11 @@ def read_exact(value: Any) -> Exact:
     """An int, Fraction, mpq, Decimal, text or SymPy expression as a rational or a formula."""
     if isinstance(value, (mpq, Formula)):
         return value
+    if isinstance(value, RoundedText):
+        raise InputError(
+            f"the decimal {quoted(str(value))} may be rounded; give the answer without digits=, "
+            "or str() of it to mean just these digits"
+        )
     if isinstance(value, (str, decimal.Decimal)):
         return parse_exact(str(value))
     if is_sympy(value):

@@ -65,8 +65,8 @@ def read_answer(value: object, name: str = "the answer") -> mpq | float:
             raise
         except (OverflowError, ValueError):  # an infinity or nan
             return float(value)
-    if isinstance(value, (str, decimal.Decimal)) and _NOT_FINITE.fullmatch(str(value)):
-        return float(value)
+    if isinstance(value, (str, decimal.Decimal)):  # str() lets an answer of digits= be checked
+        return float(value) if _NOT_FINITE.fullmatch(str(value)) else _number(str(value), name)
     return _number(value, name)
 
 

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from typing import Any
 
-from exactprob.arithmetic.decimals import RoundedText
 from exactprob.arithmetic.formulas import Exact, simplest
 from exactprob.arithmetic.inputs import is_sympy, read_exact
 from exactprob.arithmetic.python_answers import as_mpq_or_sympy
@@ -137,9 +136,7 @@ class Samples:
         if (isinstance(answer, float) or is_sympy(answer)) and answer in (math.inf, -math.inf):
             self.answers[point] = float(answer)
             return
-        if isinstance(answer, RoundedText) or (
-            isinstance(answer, str | decimal.Decimal) and re.search(r"\.|\d[eE]-", str(answer))
-        ):
+        if isinstance(answer, str | decimal.Decimal) and re.search(r"\.|\d[eE]-", str(answer)):
             raise InputError(
                 f"the decimal {quoted(str(answer))} may be rounded; give a fraction, without digits="
             )

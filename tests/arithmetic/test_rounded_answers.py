@@ -1,18 +1,19 @@
-"""Rounded answers are text, and are ordered by their value."""
+"""Rounded answers are text, and never give a wrong number as text would."""
 
 import math
 import operator
 import pickle
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal, localcontext
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from gmpy2 import mpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exactprob import Chain, Dice, Game, Max, Roulette, decimal, latex
+from exactprob import Chain, Dice, Game, InputError, Max, Roulette, check, decimal, latex, residue, to_sympy
 
 ORDERS = [operator.lt, operator.le, operator.gt, operator.ge]
 
@@ -59,3 +60,70 @@ def test_they_stay_text():
     assert not steps(9) < math.nan
     with pytest.raises(TypeError):
         operator.lt(steps(9), None)
+
+
+@pytest.mark.parametrize(
+    "calculation",
+    [
+        operator.add,
+        operator.iadd,
+        lambda first, second: sum([first, second]),
+        lambda first, second: pd.Series([first, second]).sum(),
+        lambda first, _: first + 1,
+        lambda first, _: first * 2,
+        lambda first, _: 2 * first,
+        lambda first, _: mpq(1, 2) * first,
+    ],
+)
+@pytest.mark.parametrize("answers", [(steps(1), steps(2)), (decimal(math.inf), decimal(math.inf))])
+def test_arithmetic_is_refused(calculation, answers):
+    with pytest.raises(TypeError, match="without digits="):
+        calculation(*answers)
+
+
+def test_joining_with_text():
+    assert "from " + steps(1) + " to " + steps(2) == "from 1.00 to 2.00"
+    assert steps(1) + "/" + steps(2) == "1.00/2.00"
+
+
+@pytest.mark.parametrize(
+    ("spec", "text"),
+    [
+        *(("", "0.8250"), ("8", "0.8250  "), ("*>8", "**0.8250"), ("^8s", " 0.8250 ")),
+        *((".1", "0.8"), (".2f", "0.82"), (".1%", "82.5%"), ("+", "+0.8250"), ("08", "000.8250")),
+    ],
+)
+def test_formats(spec, text):
+    with localcontext(rounding=ROUND_UP, prec=1):
+        assert format(decimal("33/40", 4), spec) == text
+
+
+def test_a_long_format_passes_through_no_float():
+    assert f"{decimal('2/3', 50):.40f}" == "0." + "6" * 39 + "7"
+
+
+def test_truth():
+    assert [bool(decimal(value, 2)) for value in (0, "1/100", -1, math.inf)] == [False, True, True, True]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        residue,
+        to_sympy,
+        decimal,
+        lambda answer: check(0.33, answer).accepted,
+        lambda answer: Roulette(2, hit=answer).probability(0),
+        lambda answer: Chain(0, {0: {1: answer, 2: "0.67"}}.get).probability(1),
+        lambda answer: Chain(0, {0: {1: 1}}.get).expected_reward(answer),
+    ],
+)
+def test_they_are_never_taken_as_exact(use):
+    with pytest.raises(InputError, match="may be rounded"):
+        use(decimal("1/3", 2))
+    assert use(str(decimal("1/3", 2))) == use("33/100")
+
+
+def test_they_can_be_checked_and_typeset():
+    assert check(decimal("1/3", 2), "1/3").absolute_error == mpq(1, 300)
+    assert latex(decimal(-math.inf)) == r"-\infty"
