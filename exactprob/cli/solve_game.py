@@ -4,6 +4,8 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import cast
 
+from gmpy2 import mpq
+
 from exactprob.audits.play import audit_play
 from exactprob.audits.roulette.case import DEFAULT_MARGIN, read_margin
 from exactprob.cli.expectation import not_one_number, read_expectation
@@ -15,8 +17,9 @@ from exactprob.linear.ladder import Finished
 from exactprob.model.model import Model
 from exactprob.model.selection import named_reward
 from exactprob.model.states import mention
-from exactprob.play.game import Game, model_of_game
+from exactprob.play.game import Game, game_of, model_of_game
 from exactprob.play.play import solution_of
+from exactprob.questions.defaults import check_start
 from exactprob.render.picture_formats import picture_of
 from exactprob.render.play import play_document, play_json
 from exactprob.reports.charts import strategy_chart
@@ -26,13 +29,19 @@ from exactprob.reports.request import Request
 
 def run(options: Namespace, game: Game, request: Request, output: Output) -> int:
     model = model_of_game(game)
+    if options.every_start:
+        starts = [{state: mpq(1)} for state in range(model.shown)]
+        model = replace(model, starts=starts, is_start_assumed=False)
     key, expectation = options.ask, read_expectation(options)
     _check_flags(options)
     margin = read_margin(DEFAULT_MARGIN if options.margin is None else options.margin)
     if expectation and len(model.starts) > 1:
         raise not_one_number("one for each start", "choose one with --start")
     reward, payoff = _reward(options, model), read_payoff(options)
-    play = game.solve(
+    check_start(model)
+    if key == "steps":  # they are no total of the file's
+        model = replace(model, discount=None)
+    play = game_of(model).solve(
         options.target, reward=reward, payoff=payoff, discount=options.discount, within=options.within
     )
     solution = solution_of(play)

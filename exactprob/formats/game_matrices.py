@@ -1,24 +1,32 @@
 """A decision process as the arrays of an MDP toolbox, or as Gymnasium's table."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from typing import Any
 
+from exactprob.arithmetic.inputs import read_exact
 from exactprob.errors import InputError, a_type
 from exactprob.formats.drafts.building import build
 from exactprob.formats.drafts.draft import DEFAULT_REWARD, RewardDraft
 from exactprob.formats.drafts.python_values import MatrixDraft
+from exactprob.formats.environments import is_environment, table_and_start
 from exactprob.formats.guessing import Loaded
 from exactprob.formats.matrices import distinct_list, fill_from_matrix, finished_model, is_list
 from exactprob.formats.plurals import amount_of
 from exactprob.formats.read_options import ReadOptions, mending_of, player_of
 from exactprob.formats.sources import Source
-from exactprob.model.model import Model
+from exactprob.model.model import MAXIMIZER, Model
 from exactprob.model.states import State, distinct_names, is_hashable, mention
 
 _SOURCE = Source("the game", "")
 _TABLE = "{state: {choice: [(chance, next, reward, done), ...]}}"
+_NO_START = (
+    "a bare table has no start; name the state, as in play.value(0), or give from_matrix start= or the "
+    "environment itself"
+)
 
 Names = list[Hashable] | None
 
@@ -40,15 +48,49 @@ def game_model(
     )
     state_names = None if states is None else distinct_list(states, "states")
     choice_names = None if choices is None else distinct_list(choices, "choices")
-    read = partial(_read, transitions, rewards, state_names, choice_names)
-    return finished_model(read, options, start, _SOURCE.name)
+    transitions, drawn = table_and_start(transitions) if is_environment(transitions) else (transitions, None)
+    read = partial(_read_one_way, state_names, choice_names, drawn if start is None else None)
+    return finished_model(partial(_read, read, transitions, rewards), options, start, _SOURCE.name)
 
 
-def _read(transitions: Any, rewards: Any, states: Names, choices: Names, options: ReadOptions) -> Loaded:
+def _read(read: Callable[..., Loaded], transitions: Any, rewards: Any, options: ReadOptions) -> Loaded:
+    """An array with as many choices as states may be by state, and then no shape shows it."""
+    loaded, shape = read(transitions, rewards, options), tuple(getattr(transitions, "shape", ()))
+    if len(shape) != 3 or shape[0] != shape[1]:
+        return loaded
+    import numpy as np
+
+    turns = len(_shape(rewards, "rewards")) == 3 and not hasattr(rewards[0], "tocoo")
+    turned = list(zip(*rewards, strict=True)) if turns else rewards
+    try:
+        by_state = read(np.transpose(transitions, (1, 0, 2)), turned, options)
+    except InputError:
+        return loaded
+    if _rules(by_state.model) == _rules(loaded.model):
+        return loaded
+    raise InputError(
+        f"the transitions of shape {shape} are one game as [choice][state][next] and another as "
+        "[state][choice][next]; pass list(transitions) for the first, or list(transitions.swapaxes(0, 1)) "
+        f"for the second{', with the rewards turned likewise' * turns}"
+    )
+
+
+def _rules(model: Model) -> tuple[object, ...]:
+    chances = [model.chances[number] for number in model.chance_ids]
+    return model.first_choice, model.choice_names, model.first_move, model.targets, chances, model.rewards
+
+
+def _read_one_way(
+    states: Names, choices: Names, drawn: Any, transitions: Any, rewards: Any, options: ReadOptions
+) -> Loaded:
     draft = MatrixDraft(_SOURCE, options)
-    fill = _fill_from_table if isinstance(transitions, Mapping) else _fill_from_arrays
-    named = fill(draft, transitions, rewards, states, choices)
+    if is_table := isinstance(transitions, Mapping):
+        named = _fill_from_table(draft, transitions, rewards, states, choices, drawn)
+    else:
+        named = _fill_from_arrays(draft, transitions, rewards, states, choices)
     model = build(draft)
+    if is_table and drawn is None:
+        model = replace(model, start_refusal=_NO_START)
     all_states = [*draft.states, *draft.names[len(draft.states) :]]  # and the endings NAME (done)
     by_text: Mapping[Any, Hashable] = named
     choice_names = list(map(by_text.get, model.choice_names))
@@ -71,11 +113,57 @@ def _fill_from_arrays(
                 f"the transitions of shape {(count, size, size)} have {amount_of(number, what)}, but {found}"
             )
     named = _by_text(choices or range(count))
-    for draft.choice, matrix in zip(named, transitions, strict=True):
+    forbidden = _forbidden(transitions, rewards, count, size, _worst(draft))
+    for draft.choice, matrix, draft.lacking in zip(named, transitions, forbidden, strict=True):
         fill_from_matrix(draft, matrix, states)
+    _check_choices_left(draft, set().union(*forbidden))
     if rewards is not None:
         _pay(draft, rewards, list(named))
     return named
+
+
+def _worst(draft: MatrixDraft) -> float:
+    """The reward that marks a choice which its state lacks."""
+    return -math.inf if draft.options.goal == MAXIMIZER else math.inf
+
+
+def _forbidden(transitions: Any, rewards: Any, count: int, size: int, worst: float) -> list[set[int]]:
+    """For each choice, the states in which it has a move that earns the worst reward."""
+    import numpy as np
+
+    def marked(matrix: Any, shape: Sequence[int]) -> Any:
+        places, values = _entries(matrix, shape)
+        return places[values == worst]
+
+    shape, forbidden = _shape(rewards, "rewards"), [set[int]() for _ in range(count)]
+    if shape == (size, count):
+        rows, columns = np.divmod(marked(rewards, shape), count)
+        marks = [rows[columns == choice] for choice in range(count)]
+    elif shape == (count, size, size):
+        marks = [marked(matrix, (size, size)) for matrix in rewards]
+    else:
+        return forbidden
+    for states, matrix, marks_of_choice in zip(forbidden, transitions, marks, strict=True):
+        if len(marks_of_choice):
+            places, values = _entries(matrix, (size, size))
+            is_marked = np.isin(places if len(shape) == 3 else places // size, marks_of_choice)
+            moves = zip(places[is_marked].tolist(), values[is_marked], strict=True)
+            states.update(place // size for place, chance in moves if _is_possible(chance))
+    return forbidden
+
+
+def _is_possible(chance: Any) -> bool:
+    return bool(read_exact(chance.strip() or 0) if isinstance(chance, str) else chance)
+
+
+def _check_choices_left(draft: MatrixDraft, lacking: set[int]) -> None:
+    """Such a state would pass for an ending, which is worth 0."""
+    for state in sorted(lacking.difference(draft.choice_states)):
+        raise _SOURCE.error(
+            None,
+            f"every choice of state {mention(draft.states[state])} has the reward {_worst(draft)}; "
+            "allow one, or for an ending give it no moves",
+        )
 
 
 def _checked_shape(transitions: Any) -> tuple[int, int]:
@@ -84,9 +172,7 @@ def _checked_shape(transitions: Any) -> tuple[int, int]:
     if len(shape) == 3 and shape[1] == shape[2] and all(shape):
         return shape[0], shape[1]
     if not shape:
-        advice = "; an environment's table is env.unwrapped.P" if hasattr(transitions, "unwrapped") else ""
-        if isinstance(transitions, str) or hasattr(transitions, "__fspath__"):
-            advice = "; read_game reads a file"
+        advice = "; read_game reads a file" * isinstance(transitions, (str, PathLike))
         raise InputError(
             f"expected a matrix for each choice or a table {_TABLE}, not {a_type(transitions)}{advice}"
         )
@@ -125,11 +211,11 @@ def _pay(draft: MatrixDraft, rewards: Any, choices: list[str]) -> None:
         paid.by_state = {state: text for state, _, text in _amounts(draft, rewards, (size, 1))}
     elif shape == (size, count):
         moving = set(draft.choice_states)
-        for state, column, text in _amounts(draft, rewards, shape):
+        for state, column, text in _amounts(draft, rewards, shape, skipped=_worst(draft)):
             if (choice := draft.choices.get((state, choices[column]))) is not None:
                 paid.by_choice[choice] = text
             elif state not in moving:
-                paid.by_state[state] = text  # for the warning that it is never earned
+                paid.by_state[state] = text  # to be refused, since it is never earned
     elif shape == (count, size, size):
         _pay_moves(draft, rewards, choices, paid)
     else:
@@ -163,10 +249,8 @@ def _pay_moves(draft: MatrixDraft, rewards: Any, choices: list[str], paid: Rewar
         }
 
 
-def _amounts(
-    draft: MatrixDraft, matrix: Any, shape: Sequence[int], wanted: Any = None
-) -> Iterator[tuple[int, int, str]]:
-    """The row, column and text of each reward but 0. `wanted` narrows them to places in the flat matrix."""
+def _entries(matrix: Any, shape: Sequence[int]) -> tuple[Any, Any]:
+    """The places in the flat matrix of the entries but 0, and those entries."""
     import numpy as np
 
     if hasattr(matrix, "tocoo"):
@@ -180,16 +264,27 @@ def _amounts(
         flat = np.asarray(matrix, None if hasattr(matrix, "dtype") else object).ravel()
         places = np.flatnonzero(flat != 0)
         values = flat[places]
+    return places, values
+
+
+def _amounts(
+    draft: MatrixDraft, matrix: Any, shape: Sequence[int], wanted: Any = None, skipped: float = 0
+) -> Iterator[tuple[int, int, str]]:
+    """The row, column and text of each reward but 0. `wanted` narrows them to places in the flat matrix."""
+    import numpy as np
+
+    places, values = _entries(matrix, shape)
     if wanted is not None:
         is_kept = np.isin(places, wanted) | (values != values)  # nan is a fault wherever it stands
         places, values = places[is_kept], values[is_kept]
     for place, value in zip(places.tolist(), values, strict=True):
         row, column = divmod(place, shape[1])
-        yield row, column, draft.reward_text(value, row)
+        if value != skipped:
+            yield row, column, draft.reward_text(value, row)
 
 
 def _fill_from_table(
-    draft: MatrixDraft, table: Mapping[Any, Any], rewards: Any, states: Names, choices: Names
+    draft: MatrixDraft, table: Mapping[Any, Any], rewards: Any, states: Names, choices: Names, drawn: Any
 ) -> dict[str, Hashable]:
     if rewards is not None:
         raise InputError(f"a table {_TABLE} holds its own rewards, so give no others")
@@ -201,7 +296,11 @@ def _fill_from_table(
     texts = list(named)
     draft.set_states(all_states)
     paid = draft.rewards[DEFAULT_REWARD] = RewardDraft()
+    lacking = set()
     for state, choice, moves in rows:
+        if any(reward == _worst(draft) and _is_possible(chance) for chance, _, reward, _ in moves):
+            lacking.add(numbers[state])
+            continue
         origin, draft.choice = numbers[state], texts[positions[choice]]
         number = draft.choice_of(origin) if moves else 0
         for chance, target, reward, is_done in moves:
@@ -211,6 +310,11 @@ def _fill_from_table(
                 paid.by_move[move] = text
             if is_done:
                 draft.done_moves.append(move)
+    _check_choices_left(draft, lacking)
+    if drawn is not None:
+        if len(drawn) != len(table) or not all(map(table.__contains__, range(len(drawn)))):
+            raise InputError("the environment's initial_state_distrib does not fit its table; give start=")
+        draft.set_start({numbers[state]: chance for state, chance in enumerate(drawn)})
     return named
 
 

@@ -44,7 +44,8 @@ def finished_model(
 ) -> Model:
     model, notes = with_tried_advice(read, options)
     if start is not None:
-        model = replace(model, starts=[started(model, start, place, lambda state: state)])
+        starts = [started(model, start, place, lambda state: state)]
+        model = replace(model, starts=starts, is_start_assumed=False, start_refusal=None)
     for note in notes:
         warn(note)
     return model

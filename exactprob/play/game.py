@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Self
 
+from exactprob.errors import InputError
 from exactprob.model.exploration import Step, explore, sure_start
 from exactprob.model.model import Model
 from exactprob.model.states import State
@@ -14,6 +15,7 @@ from exactprob.play.play import Play
 from exactprob.play.strategies import chain_of_reached
 from exactprob.play.unrolling import check_size, unrolled
 from exactprob.questions.chain import Chain, chain_of
+from exactprob.questions.defaults import check_start
 
 
 class Game:
@@ -63,9 +65,10 @@ class Game:
     ) -> Self:
         """A Markov decision process from `transitions[choice][state][next]`, dense or sparse.
 
-        `rewards` go by state, by (state, choice) or by (choice, state, next). Gymnasium's table
-        `{state: {choice: [(chance, next, reward, done), ...]}}` may stand for both. Floats are read as in
-        `Chain.from_matrix`, and a float reward as typed.
+        `rewards` go by state, by (state, choice) or by (choice, state, next). A Gymnasium environment,
+        or its table `{state: {choice: [(chance, next, reward, done), ...]}}`, may stand for both. `start` is
+        a state, or a mapping or an array of chances. Floats are read as in `Chain.from_matrix`, and a float
+        reward as typed.
 
         >>> safe, bold = [[0, 1], [0, 0]], [[0.5, 0.5], [0, 0]]
         >>> Game.from_matrix([safe, bold], [[3, 2], [0, 0]]).solve(reward="reward").value()
@@ -111,6 +114,7 @@ class Game:
         With a `discount` g, what is earned or reached after t steps counts g^t times. With `within`, play
         stops after that many steps, and the play's states are pairs `(state, steps_left)`. Under either,
         play need not end, missing a target costs nothing, and a state whose moves lead to itself earns on.
+        A file's discount is the default of a total, and a discount of 1 means none.
 
         >>> from exactprob import Game, Max
         >>> game = Game("on", lambda state: Max({"rest": {"on": 1}, "work": {"on": 1}}))
@@ -119,14 +123,23 @@ class Game:
         >>> game.solve(reward=2, within=5).value(("on", 3))
         mpq(6,1)
         """
-        check_numeric(self._model)
-        horizon = Horizon.read(discount, within)
-        check_size(self._model, horizon.within or 0)
-        objective = read_objective(self._model, target, reward, payoff, horizon)
-        return Play(solve(objective if horizon.within is None else unrolled(objective, horizon.within)))
+        model, names_no_total = self._model, reward is None and payoff is None
+        model.check_settled(discount=discount, within=within)
+        check_numeric(model)
+        is_chance = names_no_total and target is not None
+        horizon = Horizon.read(discount, within, None if is_chance else model.discount)
+        means_own_reward = model.rewards and (horizon.is_limited or discount is not None)
+        if names_no_total and target is None and not means_own_reward:
+            raise InputError("give a target, a reward or a payoff, to say what the players are after")
+        check_size(model, horizon.within or 0)
+        objective = read_objective(model, target, reward, payoff, horizon)
+        solution = solve(objective if horizon.within is None else unrolled(objective, horizon.within))
+        solution.check_not_missed(objective.moving if objective.start_refusal else objective.start_mask)
+        return Play(solution)
 
     def chain(self, strategy: object) -> Chain:
         """The chain of a strategy of one's own: a mapping or a function from state to choice."""
+        check_start(self._model)
         return chain_of(chain_of_reached(self._model, strategy))
 
     def __repr__(self) -> str:

@@ -15,9 +15,9 @@ class Horizon(NamedTuple):
     within: int | None = None
 
     @staticmethod
-    def read(discount: object, within: object) -> "Horizon":
+    def read(discount: object, within: object, default_discount: object = None) -> "Horizon":
         steps = None if within is None else read_integer(within, "within", least=0)
-        return Horizon(read_discount(discount), steps)
+        return Horizon(read_discount(discount, default_discount), steps)
 
     @property
     def is_limited(self) -> bool:

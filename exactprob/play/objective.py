@@ -1,7 +1,7 @@
 """What the players raise and lower, read from the arguments of `Game.solve`."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -10,13 +10,14 @@ from itertools import compress
 from gmpy2 import mpq, to_binary
 
 from exactprob.arithmetic.formulas import Exact, Formula
-from exactprob.arithmetic.inputs import described
+from exactprob.arithmetic.inputs import described, is_sympy
 from exactprob.errors import InputError
 from exactprob.linear import masks
 from exactprob.linear.kernels.running import prepared, zeros
 from exactprob.linear.masks import Mask
 from exactprob.linear.vectors import Amounts
-from exactprob.model.model import NOBODY, Indices, Model, Reward
+from exactprob.model.calling import check_no_choice
+from exactprob.model.model import NOBODY, Distribution, Indices, Model, Reward
 from exactprob.model.ranges import expanded
 from exactprob.model.selection import needs_moves, select_payoff, select_reward, select_targets
 from exactprob.model.states import mention
@@ -24,6 +25,7 @@ from exactprob.model.tables import StateAmounts
 from exactprob.play.doubles import Doubles, as_doubles
 from exactprob.play.horizon import Horizon
 from exactprob.play.kernels import graphs
+from exactprob.questions.defaults import check_loops, check_start, paying_loops
 from exactprob.questions.discounts import with_loops_played
 
 _MOST_PLAIN_CHOICES = 50_000
@@ -57,6 +59,7 @@ class Objective:
     earned: Reward | None  # the reward, and the payoffs of the endings whose loops are played
     has_target: bool
     has_payoff: bool
+    start_refusal: str | None  # why the model's start is not to be trusted
     base: "Objective | None" = None
 
     @cached_property
@@ -67,6 +70,39 @@ class Objective:
     def players(self) -> list[int]:
         """Those who have a turn."""
         return sorted(set(compress(self.model.choosers, self.moving)) - {NOBODY})
+
+    @cached_property
+    def start_mask(self) -> Mask:
+        """Empty if the start is not to be trusted."""
+        starts = () if self.start_refusal else self.model.starts
+        return masks.mask_of(len(self.moving), (state for start in starts for state in start))
+
+    @property
+    def starts(self) -> Sequence[Distribution]:
+        """For a question about the start."""
+        if self.start_refusal:
+            raise InputError(self.start_refusal)
+        return self.model.starts
+
+    @cached_property
+    def paying_loops(self) -> list[int]:
+        """The endings that would earn forever, with nothing to stop the total there."""
+        if self.reward is None or self.horizon.is_limited or self.reward.is_clock(self.model):
+            return []
+        loops = paying_loops(self.model, self.reward)
+        return [state for state in loops if not (self.has_target and self.targets[state])]
+
+    def check_loops(self, starts: Mask) -> None:
+        if self.reward is not None and self.paying_loops:
+            targets = frozenset(masks.members(self.targets) if self.has_target else ())
+            check_loops(self.model, self.reward, targets, starts)
+
+    @property
+    def counts_steps(self) -> bool:
+        reward = self.reward or Reward()
+        if reward.is_clock(self.model) or (reward.each_step and reward == Reward(each_step=reward.each_step)):
+            return True
+        return all(sum(amounts) == 1 for _, amounts in _amounts_by_move(self.model, reward, self.moving))
 
     @property
     def key(self) -> str:
@@ -79,7 +115,9 @@ class Objective:
 def read_objective(
     model: Model, target: object, reward: object, payoff: object, horizon: Horizon
 ) -> Objective:
-    aim = _aim(model, target, reward, payoff, horizon)
+    aim, start_refusal = _aim(target, reward, payoff, horizon), _start_refusal(model)
+    if callable(reward) and not is_sympy(reward):
+        check_no_choice(reward)
     model = expanded(model) if needs_moves(reward) else model
     endings, size, table = model.endings, len(model.states), _Table()
     model = with_loops_played(model) if horizon.is_limited else model
@@ -101,13 +139,19 @@ def read_objective(
     gain_ids = _gain_ids(model, earned or Reward(), moving, table)
     return Objective(
         *(model, aim, horizon, masks.mask_of(size, targets), moving, table.amounts, gain_ids, payoff_ids),
-        *(selected, earned, target is not None, payoff is not None),
+        *(selected, earned, target is not None, payoff is not None, start_refusal),
     )
 
 
-def _aim(model: Model, target: object, reward: object, payoff: object, horizon: Horizon) -> Aim:
-    if target is None and reward is None and payoff is None and not (horizon.is_limited and model.rewards):
-        raise InputError("give a target, a reward or a payoff, to say what the players are after")
+def _start_refusal(model: Model) -> str | None:
+    try:
+        check_start(model)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _aim(target: object, reward: object, payoff: object, horizon: Horizon) -> Aim:
     if target is not None and reward is None and payoff is None:
         return Aim.REACH
     if target is None or horizon.is_limited:

@@ -1,7 +1,6 @@
 """The public face of a solved game."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from enum import Enum
 from itertools import compress
 from typing import Any
@@ -15,8 +14,7 @@ from exactprob.memory import paused_collector
 from exactprob.model.model import NOBODY
 from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.play.solution import Solution
-from exactprob.play.strategies import chain_of_all
-from exactprob.play.unrolling import in_each_copy, labelled
+from exactprob.play.strategies import chain_of_play
 from exactprob.questions.chain import Chain, chain_of
 from exactprob.questions.finishing import as_python, read_form
 
@@ -52,7 +50,9 @@ class Play(Typeset):
     ) -> Any:
         """The value with best play. A game with several starts answers with a dict keyed by them."""
         model, form = self._solution.model, read_form(mod, digits)
-        starts = model.starts if state is _Default.START else [{self._number(state): mpq(1)}]
+        starts = (
+            self._solution.objective.starts if state is _Default.START else [{self._number(state): mpq(1)}]
+        )
         values = [as_python(value, form, False) for value in self._solution.values(starts, form)]
         if len(starts) == 1:
             return values[0]
@@ -77,23 +77,16 @@ class Play(Typeset):
     def strategy(self) -> dict[State, Hashable]:
         """One best choice for each state in which a player chooses. Together they attain the value."""
         solution, model = self._solution, self._solution.model
-        solution.check_attained(masks.members(solution.arena.start_mask))
+        solution.check_attained(masks.members(solution.objective.start_mask))
         choosing = masks.difference(solution.attained, solution.arena.states_of(NOBODY))
         names = map(model.choice_names.__getitem__, compress(solution.policy, choosing))
         with paused_collector():
             return dict(zip(compress(model.states, choosing), names, strict=True))
 
     def chain(self) -> Chain:
-        """The chain of `strategy`, with the rewards of its moves. It ends at the target too."""
-        solution, objective = self._solution, self._solution.objective
-        solution.check_attained(masks.members(solution.arena.start_mask))
-        model, known = labelled(objective), (objective.base or objective).model.rewards
-        if objective.reward is not None:
-            own, rewards = in_each_copy(objective, objective.reward), model.rewards
-            if all(objective.reward is not each for each in known.values()):
-                rewards = rewards if rewards and objective.key == "steps" else {**rewards, "reward": own}
-            model = replace(model, rewards=rewards, default_reward=own)
-        return chain_of(chain_of_all(model, solution))
+        """The chain of `strategy`, which ends at the target too. Its default total is the play's."""
+        self._solution.check_attained(masks.members(self._solution.objective.start_mask))
+        return chain_of(chain_of_play(self._solution))
 
     def __repr__(self) -> str:
         return f"<Play of {self._solution.model.shown:,} states>"
@@ -101,9 +94,10 @@ class Play(Typeset):
     def _number(self, state: State) -> int:
         model = self._solution.model
         if state is _Default.START:
-            if len(model.starts) > 1 or len(model.starts[0]) > 1:
+            start, *others = self._solution.objective.starts
+            if others or len(start) > 1:
                 raise InputError("the game has several starts; name the state")
-            return min(model.starts[0])
+            return min(start)
         if not is_hashable(state):
             raise InputError(f"a state must be hashable, such as a tuple, not {a_type(state)}")
         if state in model.numbers:

@@ -42,7 +42,11 @@ def find_regions(arena: Arena, objective: Objective) -> Regions:
     if objective.aim is Aim.REACH:
         return _for_reaching(arena, objective)
     players = objective.players
+    objective.check_loops(objective.start_mask)
     valueless = _endless_for_two(arena, objective) if len(players) == 2 else bytes(arena.size)
+    if objective.paying_loops:
+        loops = masks.mask_of(arena.size, objective.paying_loops)
+        valueless = masks.union(valueless, arena.leading_to(loops, arena.choices(objective.moving)))
     if objective.aim is Aim.COST:
         return _for_cost(arena, objective, valueless)
     return _for_total(arena, objective, players[0] if players else MAXIMIZER, valueless)
@@ -109,7 +113,7 @@ def _for_total(arena: Arena, objective: Objective, player: int, valueless: Mask)
     ending = arena.sure_attractor(objective.targets, player, objective.moving, policy)
     assert ending is not None
     ending = difference(ending, valueless)
-    if (start := difference(arena.start_mask, ending).find(1)) >= 0:
+    if (start := difference(objective.start_mask, ending).find(1)) >= 0:
         raise InputError(
             f"no strategy surely ends the game from {mention(arena.model.states[start])}, so it has no total"
         )
@@ -129,7 +133,7 @@ def _endless_for_two(arena: Arena, objective: Objective) -> Mask:
     if 1 not in loops:
         return loops
     endless = arena.leading_to(loops, every_choice)
-    if (start := intersection(endless, arena.start_mask).find(1)) < 0:
+    if (start := intersection(endless, objective.start_mask).find(1)) < 0:
         return endless
     # The message names a state that the start leads to, and to which the play can keep returning.
     model, met, queue = arena.model, {start}, [start]

@@ -12,6 +12,7 @@ from exactprob.linear.scalars import Scalar
 from exactprob.model.model import MINIMIZER, NOBODY, Distribution, Indices
 from exactprob.model.states import mention
 from exactprob.play.evaluation import Evaluation
+from exactprob.play.missing import infinite_by_missing, refuse_missing
 from exactprob.play.objective import Aim
 from exactprob.play.regions import check_proper, make_proper
 
@@ -139,8 +140,22 @@ class Solution:
         assert isinstance(found, dict)
         return found
 
+    @cached_property
+    def _missed(self) -> masks.Mask:
+        return infinite_by_missing(self.arena, self.objective, self.regions.infinite)
+
+    def check_not_missed(self, states: masks.Mask) -> None:
+        if (
+            self.objective.aim is Aim.COST
+            and (state := masks.intersection(states, self._missed).find(1)) >= 0
+        ):
+            refuse_missing(self.objective, state)
+
     def check_valued(self, states: Sequence[int]) -> None:
+        for state in filter(self._missed.__getitem__, states):
+            refuse_missing(self.objective, state)
         for state in filter(self.regions.valueless.__getitem__, states):
+            self.objective.check_loops(masks.mask_of(self.arena.size, [state]))
             raise InputError(
                 f"state {mention(self.model.states[state])} has no value: from there the game may never end"
             )

@@ -1,19 +1,24 @@
 """The chain that a game becomes when the players follow a strategy."""
 
+import math
 from array import array
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import compress
 from typing import TypeVar
 
-from exactprob.errors import InputError, a_type, warn
+from exactprob.errors import InputError, a_type
 from exactprob.linear import masks
 from exactprob.model.builder import ModelBuilder
 from exactprob.model.model import NOBODY, Hidden, Model, Reward
 from exactprob.model.selection import call
 from exactprob.model.states import State, is_hashable, mention, suggestion
+from exactprob.play.objective import Aim, Objective
 from exactprob.play.solution import Solution
+from exactprob.play.unrolling import in_each_copy, labelled
+from exactprob.questions.chain import chain_of
 
 Value = TypeVar("Value")
 
@@ -39,6 +44,59 @@ def chain_of_all(model: Model, solution: Solution) -> Model:
         },
         default_reward=default,
     )
+
+
+def chain_of_play(solution: Solution) -> Model:
+    """Where the play's value is a total, that is the total of the chain's default reward."""
+    objective, refusal = solution.objective, solution.objective.start_refusal
+    model, game = labelled(objective), (objective.base or objective).model
+    if objective.reward is not None:
+        own, rewards = in_each_copy(objective, objective.reward), model.rewards
+        if all(objective.reward is not each for each in game.rewards.values()):
+            rewards = rewards if rewards and objective.key == "steps" else {**rewards, "reward": own}
+        model = replace(model, rewards=rewards, default_reward=own)
+    if objective.earned is not None and objective.earned is not objective.reward:
+        model = replace(model, default_reward=in_each_copy(objective, objective.earned))
+    is_open = objective.aim is Aim.REACH and objective.horizon.discount is None
+    chain = replace(
+        chain_of_all(model, solution),
+        discount=game.discount if is_open else objective.horizon.discount,
+        is_start_assumed=False,
+        start_refusal=refusal and f"{refusal}; a chain answers from every state with from_states()",
+        unsettled={},
+    )
+    if objective.has_payoff:
+        return _with_payoffs(chain, objective)
+    asked = objective.moving if refusal else objective.start_mask
+    if objective.aim is Aim.COST and 1 in masks.intersection(asked, solution.regions.infinite):
+        with suppress(InputError):
+            if chain_of(chain).expected_reward(digits=1) == math.inf:
+                return chain
+        cause = (
+            "the play's total is infinite, since it may miss the target, but a chain's stops at any ending"
+        )
+        return replace(chain, reward_refusal=f"{cause}; for that total, pass the reward")
+    return chain
+
+
+def _with_payoffs(chain: Model, objective: Objective) -> Model:
+    """The step that reaches a payoff earns it, discounted once."""
+    factor = 1 - objective.horizon.leak
+    stops = masks.members(masks.complement(objective.moving))
+    paid = {state: factor * objective.amounts[at] for state in stops if (at := objective.payoff_ids[state])}
+    # No step reaches the start, and a reward by move needs those of a `Between` written out.
+    if any(map(objective.start_mask.__getitem__, paid)) or (paid and chain.has_hidden):
+        cause = "the chain's steps cannot earn the play's payoffs"
+        return replace(chain, reward_refusal=f"{cause}; ask expected_payoff, and pass any reward")
+    reward = chain.default_reward or Reward()
+    by_move, lotteries = dict(reward.by_move), dict(reward.lotteries)
+    for state in range(chain.shown):
+        for target in filter(paid.__contains__, chain.successors(state)):
+            if total := by_move.pop((state, target), 0) + paid[target]:
+                by_move[state, target] = total
+            if lottery := lotteries.get((state, target)):
+                lotteries[state, target] = [(chance, amount + paid[target]) for chance, amount in lottery]
+    return replace(chain, default_reward=replace(reward, by_move=by_move, lotteries=lotteries))
 
 
 def chain_of_reached(model: Model, strategy: object) -> Model:
@@ -76,6 +134,7 @@ def chain_of_reached(model: Model, strategy: object) -> Model:
     )
     done = {numbers[name]: numbers[end] for name, end in model.done_endings.items() if {name, end} <= met}
     hidden = _reached_hidden(model, chain, numbers)
+    chain = replace(chain, discount=model.discount, unsettled=model.unsettled)
     return replace(chain, done_endings=done, is_explored=model.is_explored, hidden=hidden)
 
 
@@ -110,13 +169,8 @@ def _chooser(model: Model, strategy: object) -> Callable[[int], int]:
         choices = model.choices(state)
         if len(choices) == 1 or model.choosers[state] == NOBODY:
             return choices.start
-        if state not in model.endings:
-            return asked(state, choices)
-        try:
-            return asked(state, choices) if _loops_differ(model, state) else choices.start
-        except InputError as error:
-            warn(f"{error}; at that ending only a discount tells the choices apart, so the first is taken")
-            return choices.start
+        matters = state not in model.endings or _loops_differ(model, state)
+        return asked(state, choices) if matters else choices.start
 
     def asked(state: int, choices: range) -> int:
         names = model.choice_names[choices.start : choices.stop]
@@ -132,7 +186,7 @@ def _chooser(model: Model, strategy: object) -> Callable[[int], int]:
 
 
 def _loops_differ(model: Model, state: int) -> bool:
-    """Whether it matters, under a discount, which of an ending's loops is played."""
+    """Whether it matters, under a discount or a step limit, which of an ending's loops is played."""
     return any(
         len(
             {(each.by_choice.get(choice, 0), *each.lottery(choice, state)) for choice in model.choices(state)}

@@ -26,7 +26,7 @@ def _simulate(game: Play, options: Keywords, trial: Trial) -> Simulation:
 
 def _starts(game: Play, options: Keywords) -> Sequence[Distribution]:
     state = options.get("state")
-    return solution_of(game).model.starts if state is None else [{number_of(game, state): mpq(1)}]
+    return solution_of(game).objective.starts if state is None else [{number_of(game, state): mpq(1)}]
 
 
 PLAY = Kind(

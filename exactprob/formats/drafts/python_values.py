@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from exactprob.arithmetic.formulas import Formula
@@ -18,7 +18,8 @@ from exactprob.model.written_chances import key_of
 class MatrixDraft(Draft):
     """Entries are given by row and column, and turned round here if the matrix is by columns.
 
-    In a game, set `choice` before each matrix. A state gets that choice unless its row holds only zeros.
+    In a game, set `choice` before each matrix. A state gets that choice unless its row holds only zeros, or
+    is among the `lacking`.
     """
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
@@ -26,6 +27,7 @@ class MatrixDraft(Draft):
         self.states: Sequence[State] = ()
         self.choice: str | None = None
         self.choices: dict[tuple[int, str], int] = {}
+        self.lacking: set[int] = set()
         self._texts: dict[Hashable, str] = {}
         self._amounts: dict[Hashable, str] = {}
 
@@ -55,9 +57,14 @@ class MatrixDraft(Draft):
         self.states = list(states)
         self.rename(list(map(str if isinstance(states, range) else state_name, states)))
 
+    def set_start(self, chances: Mapping[int, Any]) -> None:
+        for state, chance in chances.items():
+            text = self.start_chances[state] = self.chance_text(chance, state)
+            self.chance_places.setdefault(text, Place(text, self.source, None, state))
+
     def add_entry(self, row: int, column: int, value: Any) -> None:
         origin, target = (column, row) if self.options.by_columns else (row, column)
-        if (text := self.chance_text(value, origin)) not in ("0", "0.0"):
+        if origin not in self.lacking and (text := self.chance_text(value, origin)) not in ("0", "0.0"):
             self.add_move(self.choice_of(origin), target, text)
 
     def add_frame(self, frame: Any, rows: list[int], columns: list[int]) -> None:
@@ -89,6 +96,7 @@ class MatrixDraft(Draft):
             return
         origins, targets = (columns, rows) if self.options.by_columns else (rows, columns)
         order = np.flatnonzero(values)  # a sparse matrix may store zeros
+        order = order[~np.isin(origins[order], list(self.lacking))] if self.lacking else order
         order = order[np.argsort(origins[order], kind="stable")]
         origins, targets, values = origins[order], targets[order], values[order]
         distinct, firsts, kinds = np.unique(values, return_index=True, return_inverse=True)
