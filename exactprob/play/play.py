@@ -84,7 +84,7 @@ class Play(Typeset):
             return dict(zip(compress(model.states, choosing), names, strict=True))
 
     def chain(self) -> Chain:
-        """The chain of `strategy`, which ends at the target too. Its default total is the play's."""
+        """The chain of `strategy`, with the play's reward and discount. It ends at the target too."""
         self._solution.check_attained(masks.members(self._solution.objective.start_mask))
         return chain_of(chain_of_play(self._solution))
 

@@ -15,7 +15,7 @@ from exactprob.model.builder import ModelBuilder
 from exactprob.model.model import NOBODY, Hidden, Model, Reward
 from exactprob.model.selection import call
 from exactprob.model.states import State, is_hashable, mention, suggestion
-from exactprob.play.objective import Aim, Objective
+from exactprob.play.objective import Aim
 from exactprob.play.solution import Solution
 from exactprob.play.unrolling import in_each_copy, labelled
 from exactprob.questions.chain import chain_of
@@ -47,7 +47,7 @@ def chain_of_all(model: Model, solution: Solution) -> Model:
 
 
 def chain_of_play(solution: Solution) -> Model:
-    """Where the play's value is a total, that is the total of the chain's default reward."""
+    """The play's reward and discount are the chain's defaults."""
     objective, refusal = solution.objective, solution.objective.start_refusal
     model, game = labelled(objective), (objective.base or objective).model
     if objective.reward is not None:
@@ -55,18 +55,14 @@ def chain_of_play(solution: Solution) -> Model:
         if all(objective.reward is not each for each in game.rewards.values()):
             rewards = rewards if rewards and objective.key == "steps" else {**rewards, "reward": own}
         model = replace(model, rewards=rewards, default_reward=own)
-    if objective.earned is not None and objective.earned is not objective.reward:
-        model = replace(model, default_reward=in_each_copy(objective, objective.earned))
-    is_open = objective.aim is Aim.REACH and objective.horizon.discount is None
+    is_plain_chance = objective.aim is Aim.REACH and objective.horizon.discount is None
     chain = replace(
         chain_of_all(model, solution),
-        discount=game.discount if is_open else objective.horizon.discount,
+        discount=game.discount if is_plain_chance else objective.horizon.discount,
         is_start_assumed=False,
         start_refusal=refusal and f"{refusal}; a chain answers from every state with from_states()",
         unsettled={},
     )
-    if objective.has_payoff:
-        return _with_payoffs(chain, objective)
     asked = objective.moving if refusal else objective.start_mask
     if objective.aim is Aim.COST and 1 in masks.intersection(asked, solution.regions.infinite):
         with suppress(InputError):
@@ -77,26 +73,6 @@ def chain_of_play(solution: Solution) -> Model:
         )
         return replace(chain, reward_refusal=f"{cause}; for that total, pass the reward")
     return chain
-
-
-def _with_payoffs(chain: Model, objective: Objective) -> Model:
-    """The step that reaches a payoff earns it, discounted once."""
-    factor = 1 - objective.horizon.leak
-    stops = masks.members(masks.complement(objective.moving))
-    paid = {state: factor * objective.amounts[at] for state in stops if (at := objective.payoff_ids[state])}
-    # No step reaches the start, and a reward by move needs those of a `Between` written out.
-    if any(map(objective.start_mask.__getitem__, paid)) or (paid and chain.has_hidden):
-        cause = "the chain's steps cannot earn the play's payoffs"
-        return replace(chain, reward_refusal=f"{cause}; ask expected_payoff, and pass any reward")
-    reward = chain.default_reward or Reward()
-    by_move, lotteries = dict(reward.by_move), dict(reward.lotteries)
-    for state in range(chain.shown):
-        for target in filter(paid.__contains__, chain.successors(state)):
-            if total := by_move.pop((state, target), 0) + paid[target]:
-                by_move[state, target] = total
-            if lottery := lotteries.get((state, target)):
-                lotteries[state, target] = [(chance, amount + paid[target]) for chance, amount in lottery]
-    return replace(chain, default_reward=replace(reward, by_move=by_move, lotteries=lotteries))
 
 
 def chain_of_reached(model: Model, strategy: object) -> Model:

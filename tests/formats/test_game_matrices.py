@@ -64,7 +64,8 @@ def test_random_arrays_with_each_shape_of_rewards(form):
         for shape, place in (((size,), "s"), ((size, count), "sc"), ((count, size, size), "cst")):
             cents = np.reshape([dice.choice([0, 10, -333, 7]) for _ in range(np.prod(shape))], shape)
             as_form = FORMS[form] if len(shape) == 3 or "sparse" not in form else sparse.coo_array
-            model = game_model(FORMS[form]((tenths / 10).tolist()), as_form((cents / 100).tolist()))
+            moves = FORMS[form]((tenths / 10).tolist())
+            model = game_model(list(moves) if size == count else moves, as_form((cents / 100).tolist()))
             assert paid_moves(model) == {
                 (s, c, t): (
                     Fraction(int(tenths[c, s, t]), 10),
@@ -121,7 +122,7 @@ def test_frozen_lake():
     assert list(model.states) == list(range(16))
     assert [len(model.successors(choice)) for choice in model.choices(15)] == [0]
     play = game_of(model).solve(15)
-    assert (play.value(), play.strategy()[14]) == (Fraction(14, 17), "D")
+    assert (play.value(0), play.strategy()[14]) == (Fraction(14, 17), "D")
 
 
 def test_cliff_walking_goes_on_from_its_goal_but_earns_nothing_more():
@@ -165,7 +166,7 @@ MOVE = (1.0, 0, 0, False)
         ((FOREST, np.transpose(FOREST_REWARDS)), {}, "not (2, 3); turn them with numpy.transpose(rewards)"),
         ((FOREST, {0: 1}), {}, "rewards is a dict"),
         ((FOREST, [0, NAN, 0]), {}, 'in state "1", the reward is nan'),
-        ((FOREST, np.full((3, 2), -np.inf)), {}, 'in state "0", the reward is -inf'),
+        ((FOREST, np.full((3, 2), -np.inf)), {}, "every choice of state 0 has the reward -inf"),
         ((FOREST, np.where(np.array(FOREST), 0, NAN)), {}, 'in state "0", the reward is nan'),
         (([[[NAN]]],), {}, 'in state "0", "nan"'),
         (([FOREST[0], np.eye(3) / 2],), {}, 'the chances of "1" out of "0" add up to 1/2'),

@@ -1,9 +1,11 @@
 """Games in the oracle's notation, as ours."""
 
+import math
 import random
 from fractions import Fraction
 
 from exactprob import Game, Max, Min
+from tests.oracles import play as oracle
 
 TINY = Fraction(1, 10**18)
 HALF = Fraction(1, 2)
@@ -46,3 +48,30 @@ def random_reward(seed, amounts):
     return lambda state, choice, to: random.Random(
         f"{seed} {state} {choice} {to if seed % 2 else ''}"
     ).choice(amounts)
+
+
+def infinite_by_missing(table, target, reward, values):
+    """The infinite states from which Max has no strategy that may earn forever, by trying all of them."""
+    moving = oracle.moving_states(table, target)
+    steps = [(s, name, to) for s in moving for name, moves in table[s][1].items() for to in moves]
+    sides = [[state for state in moving if table[state][0] == sign] for sign in (1, -1)]
+    if not sides[0] or all(reward(*step) == 1 for step in steps):
+        return set()
+
+    def may_earn_forever(start, strategy):
+        ahead = {state: set(table[state][1][strategy[state]]) for state in moving}
+        return any(
+            all(state in oracle.reached(ahead, other) for other in oracle.reached(ahead, state))
+            and any(reward(state, strategy[state], to) for to in ahead[state])
+            for state in set(oracle.reached(ahead, start)).intersection(moving)
+        )
+
+    return {
+        state
+        for state, value in values.items()
+        if value == math.inf
+        and not any(
+            all(may_earn_forever(state, own | reply) for reply in oracle.strategies(table, sides[1]))
+            for own in oracle.strategies(table, sides[0])
+        )
+    }

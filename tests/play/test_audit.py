@@ -11,7 +11,7 @@ import pytest
 from benchmarks.play import pig
 from exactprob import Game, InputError, audit
 from tests.oracles import play as oracle
-from tests.play.helpers import HALF, TINY, game_from, random_reward, random_table
+from tests.play.helpers import HALF, TINY, game_from, infinite_by_missing, random_reward, random_table
 
 ENDS = {"T": None, "L": None}
 
@@ -158,10 +158,11 @@ def test_random_totals_with_infinite_values_and_floats_that_are_far_off(sign, ta
         table, rng = random_table(seed, (sign,)), random.Random(seed)
         reward = random_reward(2 * seed, [0, 1, 9] if target else [0, sign, -sign, 9 * sign])
         exact, floats = oracle.best_values(table, target, reward), {s: rng.random() for s in table}
-        if None in exact.values():
+        start = 0 if target else None  # from an ending, Max could only miss the target
+        if None in exact.values() or (target and 0 in infinite_by_missing(table, target, reward, exact)):
             continue
-        wrong = []
-        for state in oracle.moving_states(table, target):
+        wrong, game = [], game_from(table, start)
+        for state in filter(game.states.__contains__, oracle.moving_states(table, target)):
             worths, guesses = (
                 [
                     sign
@@ -172,5 +173,6 @@ def test_random_totals_with_infinite_values_and_floats_that_are_far_off(sign, ta
             )
             wrong += [state] * (worths[guesses.index(max(guesses))] != max(worths))
         infinite += any(math.isinf(exact[state]) for state in wrong)
-        assert list(audit(game_from(table).solve(target, reward=reward), floats=floats).wrong) == wrong
+        play = game.solve(target and (lambda state: state == target), reward=reward)
+        assert sorted(audit(play, floats={state: floats[state] for state in game.states}).wrong) == wrong
     assert infinite or (target and sign < 0)

@@ -12,7 +12,6 @@ import pytest
 import exactprob
 from exactprob import (
     Chain,
-    ExactProbWarning,
     Game,
     InputError,
     LimitError,
@@ -184,11 +183,11 @@ def test_a_loop_of_two_players_that_no_start_reaches_only_has_no_value(tmp_path)
 
 @pytest.mark.parametrize(
     ("reward", "advice"),
-    [({"T": 10, "L": -1}, "use payoff="), (lambda state, choice: int(choice == "go"), "take three")],
+    [({"T": 10, "L": -1}, "payoff"), (lambda state, choice: int(choice == "go"), "take three")],
 )
-def test_a_reward_that_is_never_earned_gets_a_warning(reward, advice):
-    with pytest.warns(ExactProbWarning, match=advice):
-        assert one_turn(Max({"go": EVEN})).solve(reward=reward).value() == 0
+def test_a_reward_that_is_never_earned_is_refused(reward, advice):
+    with pytest.raises(InputError, match=advice):
+        one_turn(Max({"go": EVEN})).solve(reward=reward)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ import pytest
 
 from benchmarks.play import lake
 from exactprob import (
-    ExactProbWarning,
     Game,
     InputError,
     LimitError,
@@ -182,12 +181,11 @@ def test_the_command(run, tmp_path):
     assert len(rows) == 7
 
 
-@pytest.mark.filterwarnings("ignore:.*--discount")
 def test_ones_own_strategy_picks_among_an_endings_loops(tmp_path):
     (tmp_path / "game.csv").write_text(PAYING_LOOP, encoding="utf-8")
     game = read_game(tmp_path / "game.csv", "max")
     assert [game.chain({"b": name}).expected_reward(discount=0.5) for name in ("low", "high")] == [11, 13]
-    with pytest.warns(ExactProbWarning, match="the first is taken"):
+    with pytest.raises(InputError, match='no choice for "b"'):
         game.chain({})
     assert game.solve("b", within=3).chain().probability("b") == 1
 

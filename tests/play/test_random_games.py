@@ -7,7 +7,7 @@ import pytest
 
 from exactprob import InputError, decimal
 from tests.oracles import play as oracle
-from tests.play.helpers import TINY, game_from, random_reward, random_table
+from tests.play.helpers import TINY, game_from, infinite_by_missing, random_reward, random_table
 
 PLAYERS = {"max": (1,), "min": (-1,), "both": (1, -1)}
 GAMES = 60
@@ -93,6 +93,11 @@ def test_values_choices_and_strategies_equal_the_oracles(name, players, either_s
             with pytest.raises(InputError, match=r"never end|surely ends"):
                 game_from(table, 0).solve(**objective)
             continue
+        missed = infinite_by_missing(table, **objective, values=expected) if name == "cost" else ()
+        if 0 in missed:
+            with pytest.raises(InputError, match="Max can miss the target"):
+                game_from(table, 0).solve(**objective)
+            continue
         play, solved = game_from(table, 0).solve(**objective), solved + 1
         for state in table:
             if is_refused(table, state, objective, expected):
@@ -100,7 +105,11 @@ def test_values_choices_and_strategies_equal_the_oracles(name, players, either_s
                 with pytest.raises(InputError, match="has no value"):
                     play.value(state)
         for state in expected:
-            check_state(play, table, state, objective, dict.fromkeys(table) | expected)
+            if state in missed:
+                with pytest.raises(InputError, match="Max can miss the target"):
+                    play.value(state)
+            else:
+                check_state(play, table, state, objective, dict.fromkeys(table) | expected)
         if name == "total" and math.isinf(expected[0]):
             with pytest.raises(InputError, match="no strategy attains"):
                 play.strategy()
