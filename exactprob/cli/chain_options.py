@@ -9,6 +9,7 @@ from exactprob.arithmetic.grammar import is_name
 from exactprob.cli.options import whole
 from exactprob.errors import InputError, quoted
 from exactprob.formats.reading import read_model, read_options
+from exactprob.formats.sources import normal
 from exactprob.questions.chain import Chain, chain_of
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ def _start(starts: list[str]) -> Any:
 def _values(settings: list[str]) -> dict[str, str]:
     values = {}
     for setting in settings:
-        name, sign, value = (part.strip() for part in setting.partition("="))
+        name, sign, value = (part.strip() for part in normal(setting).partition("="))
         if not sign or not is_name(name):
             raise InputError(f"--set takes NAME=VALUE, such as p=3/5, not {quoted(setting)}")
         if name in values:

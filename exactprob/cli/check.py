@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from exactprob.audits.roulette.judge import first_mistake
 from exactprob.audits.tolerance import DEFAULT_TOLERANCE, read_tolerance
-from exactprob.errors import InputError, warn
+from exactprob.errors import InputError
 from exactprob.formats.contest import read_answers, read_contest
 from exactprob.formats.saving import write_atomically
 
@@ -23,9 +23,9 @@ def run(options: Namespace) -> int:
     tolerance = read_tolerance(DEFAULT_TOLERANCE if options.tolerance is None else options.tolerance)
     if options.cases == options.output == "-":
         raise InputError("the cases and the output cannot both be standard input")
-    cases = read_contest(options.cases)
     if options.tolerance is not None and not options.easy:
-        warn("--tolerance counts only with --easy; without it, the chances must be residues")
+        raise InputError("--tolerance is for decimals; give --easy too, or leave it out to judge residues")
+    cases = read_contest(options.cases)
     mistake = first_mistake(
         cases, read_answers(options.output, len(cases)), tolerance if options.easy else None
     )

@@ -1,6 +1,5 @@
 """The contest's input: the number of cases, then `n c k` for each. Also a contestant's output."""
 
-import codecs
 import csv
 import re
 import sys
@@ -11,8 +10,8 @@ from typing import NamedTuple
 from exactprob import limits
 from exactprob.arithmetic.inputs import read_rational
 from exactprob.arithmetic.rationals import brief
-from exactprob.errors import InputError, LimitError, file_errors, printable, quoted, warn
-from exactprob.formats.sources import Readable, Source, load
+from exactprob.errors import InputError, LimitError, file_errors, printable, quoted
+from exactprob.formats.sources import Readable, Source, decoded, load
 from exactprob.formats.tables.splitting import cells_of_any_length, filled, is_rule
 from exactprob.formats.tables.spreadsheet_names import ERROR_VALUE
 from exactprob.games.roulette.rules import Case, read_rules
@@ -45,9 +44,10 @@ def read_contest(source: Readable) -> list[Case]:
         _check_count(file, numbers.pop(0)[0], lines, len(numbers))
     else:
         _check_complete_cases(file, lines)
-        if titles:  # with no count to confirm it, a title may be a mistyped case
-            cause = f"skipped {quoted(' '.join(titles[-1].words))} as a title"
-            warn(f"{file.place(titles[-1].number)}: {cause}")
+        for number, words in titles:  # with no count to confirm it, a title may be a mistyped case
+            if len(words) == 3 and any(word.isdigit() or len(word) == 1 for word in words):
+                cause = f"{quoted(' '.join(words))} is not three numbers; if it is a title, start it with #"
+                raise file.error(number, cause)
     return [
         _case(file, numbers[first][1], Case(*(numbers[first + column][0] for column in order)))
         for first in range(0, len(numbers), 3)
@@ -63,8 +63,7 @@ def read_answers(path: str, cases: int) -> list[str]:
         with stream as file:
             content = file.read(limits.MAX_FILE_BYTES)
     if isinstance(content, bytes):
-        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell redirects
-        content = content.decode("utf-16" if is_wide else "utf-8-sig", "replace")
+        content = decoded(content, "replace")
     return content.split(maxsplit=2 * cases + 1)[: 2 * cases + 1]
 
 

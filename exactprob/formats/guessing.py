@@ -7,7 +7,7 @@ from typing import NamedTuple
 from exactprob.errors import InputError, LimitError
 from exactprob.formats.drafts.building import build
 from exactprob.formats.drafts.draft import Draft
-from exactprob.formats.read_options import AdvisedError, ReadOptions
+from exactprob.formats.read_options import AdvisedError, ReadOptions, Refusal
 from exactprob.formats.sources import Source
 from exactprob.memory import paused_collector
 from exactprob.model.model import Model
@@ -56,7 +56,7 @@ def with_tried_advice(read: Callable[[ReadOptions], Loaded], options: ReadOption
     """Read. A fault gets the first of its advice that does make the file readable."""
     with paused_collector():
         try:
-            return read(options)
+            loaded = read(options)
         except AdvisedError as error:
             working = (
                 text
@@ -64,6 +64,10 @@ def with_tried_advice(read: Callable[[ReadOptions], Loaded], options: ReadOption
                 if not changes or _works(read, replace(options, **changes))
             )
             raise InputError(f"{error}{next(working, '')}") from None
+    for note in loaded.notes:
+        if isinstance(note, Refusal):
+            raise InputError(str(note))
+    return loaded
 
 
 def _works(read: Callable[[ReadOptions], Loaded], options: ReadOptions) -> bool:

@@ -30,6 +30,7 @@ class ReadOptions:
     max_states: int = limits.MAX_STATES
     is_discounted: bool = False  # whether the command was given --discount
     has_step_limit: bool = False  # whether it was given --within
+    is_model_checkers: bool = False  # whether the file is Storm's or PRISM's, and has their meaning
     has_flags: bool = True  # False where there is no command, so that messages name Python's keywords
 
     def flag(self, keyword: str) -> str:
@@ -44,6 +45,10 @@ class ReadOptions:
             return printable(f"columns={dict(columns)!r}")
         settings = ",".join(f"{role}={heading}" for role, heading in columns.items())
         return printable(f"--columns {shlex.quote(settings)}")
+
+
+class Refusal(str):
+    """A note that refuses the file once its reading is chosen. An error would let another reading win."""
 
 
 class Unsettled(str):

@@ -16,7 +16,7 @@ from exactprob.formats.json.dumps import read_json
 from exactprob.formats.json.parsed_json import is_json
 from exactprob.formats.prism.reader import is_prism, read_prism
 from exactprob.formats.read_options import ReadOptions, Unsettled, mending_of, player_of
-from exactprob.formats.sources import Readable, Source, Workbook, load_text_or_workbook
+from exactprob.formats.sources import Readable, Source, Workbook, load_text_or_workbook, normal
 from exactprob.formats.starts import started
 from exactprob.formats.tables.headings import named_headings
 from exactprob.formats.tables.printed_matrices import printed_table
@@ -24,7 +24,7 @@ from exactprob.formats.tables.reader import read_table
 from exactprob.formats.tables.splitting import cells_of_any_length, splittings
 from exactprob.formats.tables.workbooks import read_workbook
 from exactprob.model.model import NOBODY, Model
-from exactprob.model.states import state_name
+from exactprob.model.states import State, state_name
 from exactprob.questions.chain import Chain, chain_of
 
 if TYPE_CHECKING:
@@ -107,11 +107,11 @@ def read_options(
     return ReadOptions(
         wanted=wanted,
         goal=NOBODY if goal is None else player_of(goal),
-        values={str(name): _value(name, value) for name, value in (values or {}).items()},
+        values={normal(str(name)): _value(name, value) for name, value in (values or {}).items()},
         mending=mending_of(snap, normalize, has_flags),
         by_columns=by_columns,
         columns=named_headings(columns, ReadOptions(has_flags=has_flags).option("columns")),
-        sheet=None if sheet is None else str(sheet),
+        sheet=None if sheet is None else normal(str(sheet)),
         max_states=read_integer(max_states, "max_states", least=1),
         has_flags=has_flags,
     )
@@ -121,18 +121,27 @@ def read_model(source: Readable, start: Start, options: ReadOptions) -> Model:
     file = load_text_or_workbook(source)
     model, notes = with_tried_advice(partial(_read, file), options)
     if start is not None:
-        model = replace(model, starts=[started(model, start, file.name, state_name)], is_start_assumed=False)
+        chances = started(model, start, file.name, partial(_spelled_as_in, model))
+        model = replace(model, starts=[chances], is_start_assumed=False)
+    # The command for a chain takes a discount only with a total, so there too the question is refused.
+    unsettled = {note.option: str(note) for note in reversed(notes) if isinstance(note, Unsettled)}
+    for option, message in unsettled.items():
+        if options.has_flags and (model.choosers or option != "discount"):
+            raise InputError(message)
     for note in notes:
-        if isinstance(note, Unsettled):
-            raise InputError(str(note))
-    for note in notes:
-        warn(note)
-    return model
+        if not isinstance(note, Unsettled):
+            warn(note)
+    return replace(model, unsettled=unsettled) if unsettled else model
+
+
+def _spelled_as_in(model: Model, state: State) -> str:
+    name = state_name(state)
+    return name if name in model.numbers else normal(name)
 
 
 def _value(name: str, value: Any) -> Exact:
     try:
-        return read_exact(value)
+        return read_exact(normal(value) if isinstance(value, str) else value)
     except (InputError, LimitError) as error:
         raise type(error)(f"the value of {quoted(str(name))}: {error}") from None
 
@@ -151,6 +160,7 @@ def _read(file: Source | Workbook, options: ReadOptions) -> Loaded:
             if options.by_columns or options.columns:
                 flag = options.flag("by_columns") if options.by_columns else options.option("columns")
                 raise file.error(None, f"this is a model checker's file and no table, so leave out {flag}")
+            options = replace(options, is_model_checkers=True)
             return best_reading(file, [Reading(None, partial(read, file, options))])
     with cells_of_any_length(file):
         return read_table(splittings(file), options)

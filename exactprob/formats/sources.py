@@ -1,10 +1,10 @@
 """The text of a file, however it was packed and encoded, and errors that point into it."""
 
-import codecs
 import io
 import os
 import re
 import sys
+import unicodedata
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from itertools import chain
@@ -20,12 +20,9 @@ _FIRST_BLOCK = 256  # often only a header is wanted
 _BLOCK = re.compile(r"(?s:.{0,65535})(?:(?<=\n)\Z|.*\n)")
 _PACKING_MARKS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma"}
 _PACKING_NAMES = {"gzip": "gzip", "lzma": "xz"}
-_ENCODING_MARKS = {  # UTF-32 first, since one of its marks starts like UTF-16's
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-}
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_STORED_ROW = re.compile(r'^    (".*?"): \{', re.MULTILINE)
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_AS_WINDOWS_1252 = "exactprob.windows-1252"
 
 
 class Source(NamedTuple):
@@ -94,7 +91,10 @@ def load_text_or_workbook(readable: Readable) -> Source | Workbook:
         content = _unpacked(content, name)
         if content.startswith(_WORKBOOK_MARKS):
             return Workbook(name, content)
-        content = _decode(content, name)
+        try:
+            content = decoded(content)
+        except UnicodeDecodeError:
+            raise InputError(f"{name}: this is not text, or it is truncated or damaged") from None
     return Source(name, _tidy(content, name), path)
 
 
@@ -163,33 +163,16 @@ def _only_member(content: bytes, name: str) -> bytes:
         raise InputError(f"{name}: the tar archive is truncated or damaged") from None
 
 
-def _decode(content: bytes, name: str) -> str:
-    encoding = _encoding(content)
-    try:
-        return content.decode(encoding, _AS_WINDOWS_1252 if encoding == "utf-8" else "strict")
-    except UnicodeDecodeError:
-        raise InputError(f"{name}: this is not text, or it is truncated or damaged") from None
+def decoded(content: bytes, errors: str = "strict") -> str:
+    import chardet
+
+    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)
+    return content.decode(found["encoding"] or "utf-8", errors)
 
 
-def _encoding(content: bytes) -> str:
-    for marks, encoding in _ENCODING_MARKS.items():
-        if content.startswith(marks):
-            return encoding
-    # Without a mark, UTF-16 shows by the zero byte beside each Latin letter.
-    head = content[:4096]
-    for offset, encoding in enumerate(("utf-16-be", "utf-16-le")):
-        if head[offset::2].count(0) > len(head) / 4:
-            return encoding
-    return "utf-8"
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Mend only the bytes that are not UTF-8, so that a name agrees across a file pasted from both."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252"), error.end
-
-
-codecs.register_error(_AS_WINDOWS_1252, _as_windows_1252)
+def normal(text: str) -> str:
+    """An accent is the same whether it is stored with its letter or after it."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _tidy(text: str, name: str) -> str:
@@ -203,4 +186,11 @@ def _tidy(text: str, name: str) -> str:
         text = text[text.index("\n") :].rstrip().removesuffix("```")
     if not text or text.isspace():
         raise InputError(f"{name}: the file is empty")
-    return text if text.endswith("\n") else text + "\n"
+    text = text if text.endswith("\n") else text + "\n"
+    return text if unicodedata.is_normalized("NFC", text) or _stores_both_forms(text) else normal(text)
+
+
+def _stores_both_forms(text: str) -> bool:
+    """Whether this is JSON that we wrote, with two states that the normal form would join."""
+    names = set(_STORED_ROW.findall(text)) if text.startswith('{\n  "format_version"') else set()
+    return len(set(map(normal, names))) < len(names)

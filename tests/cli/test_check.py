@@ -63,6 +63,11 @@ def test_the_boundary_is_exact(judged, case):
     assert judged(output, f"--easy --tolerance {error - Fraction(1, 10**60)}", cases).status == 1
 
 
+def test_a_tolerance_needs_decimals(judged):
+    status, out, err = judged("2 0.5077 2 0.4105", "--tolerance 0.001")
+    assert (status, out, "give --easy too" in err) == (2, "", True)
+
+
 def test_any_tied_seat_is_accepted(monkeypatch):
     monkeypatch.setattr("exactprob.games.roulette.chances.Chances.best", lambda self, seats: (2, 0))
     assert judge.first_mistake([Case(3, 3, 1)], ["0", "0.5076923077"], mpq(1, 10**9)) is None

@@ -2,7 +2,7 @@ import pytest
 
 from exactprob.errors import LimitError
 from exactprob.formats.contest import read_contest
-from tests.formats.helpers import named_stream, refusal, with_warnings
+from tests.formats.helpers import named_stream, refusal
 
 CLEAN = "3\n\n3 3 1\n\n2 2 2\n\n4 1000 3\n"
 CASES = [(3, 3, 1), (2, 2, 2), (4, 1000, 3)]
@@ -37,9 +37,9 @@ def test_ordinary_files_give_the_clean_cases(kind):
     assert read_contest(named_stream(ORDINARY[kind])) == CASES
 
 
-def test_a_title_that_no_count_confirms_is_reported():
-    cases, notes = with_warnings(read_contest, named_stream("l l 1\n2 2 2\n"))
-    assert (cases, notes) == ([(2, 2, 2)], ['game, line 1: skipped "l l 1" as a title'])
+def test_a_title_that_may_be_a_mistyped_case_is_refused():
+    assert 'line 1: "l l 1" is not three numbers' in refusal("l l 1\n2 2 2\n", reader=read_contest)
+    assert read_contest(named_stream("The final round\n2 2 2\n")) == [(2, 2, 2)]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 from exactprob.errors import InputError
 from exactprob.formats.reading import read_chain
-from tests.formats.helpers import HEADER, moves, read, refusal, starts, with_warnings
+from tests.formats.helpers import HEADER, moves, read, refusal, starts
 from tests.oracles import chains as oracle
 
 BODY = "café,mid game,0.25\ncafé,lose,0.75\nmid game,café,0.125\nmid game,win,0.5\nmid game,lose,0.375\n"
@@ -56,7 +56,6 @@ ORDINARY = {
     "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
     "UTF-32": CLEAN.encode("utf-32"),
     "Windows-1252": CLEAN.encode("cp1252"),
-    "two encodings": CLEAN.encode().replace("é".encode(), b"\xe9", 1),
     "gzip": gzip.compress(CLEAN.encode()),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -161,22 +160,23 @@ def test_rewards_are_earned_on_moves(header):
         ("12", "\uff11\uff12"),
     ],
 )
-def test_a_respelled_name_that_becomes_an_ending_is_reported(name, respelled):
-    _, notes = with_warnings(read, f"{HEADER}a,{respelled},1\n{name},b,1\n")
-    assert notes == [f'game: "{respelled}" and "{name}" look alike, but are read as two states']
+def test_a_respelled_name_that_becomes_an_ending_is_refused(name, respelled):
+    text = f"{HEADER}a,{respelled},1\n{name},b,1\n"
+    assert f'game: "{respelled}" and "{name}" look alike' in refusal(text)
+    assert read(f"{text}{respelled},{respelled},1\n").endings()[respelled] == 1
 
 
-def test_a_respelled_name_that_takes_some_weights_is_reported():
-    _, notes = with_warnings(read, "from,to,weight\nHOME,buy,1\nhome,leave,3\n")
-    assert notes == ['game: "HOME" and "home" look alike, but are read as two states']
+def test_a_respelled_name_that_takes_some_weights_is_refused():
+    assert '"HOME" and "home" look alike' in refusal("from,to,weight\nHOME,buy,1\nhome,leave,3\n")
 
 
 def test_like_names_that_both_have_moves_are_meant():
     assert moves(read(HEADER + "a,A,1\nA,b,1\n")) == {"a": {"A": "1"}, "A": {"b": "1"}}
 
 
-def test_a_title_that_may_be_a_move_is_reported():
-    assert with_warnings(read, "a b 1\nb,c,1\nc,d,1\n")[1] == ['game, line 1: skipped "a b 1" as a title']
+def test_a_title_that_may_be_a_move_is_refused():
+    assert 'line 1: "a b 1" may be a move or a title' in refusal("a b 1\nb,c,1\nc,d,1\n")
+    assert read("Rules of 2024\nb,c,1\nc,d,1\n").expected_steps() == 2
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 from exactprob import Chain, Game, InputError, Max, Min, read_chain, read_game, write_chain
 from exactprob.cli.main import main
 from exactprob.formats.strategy_tables import strategy_csv
-from tests.formats.helpers import moves, named_stream, quietly, read, refusal, turns, with_warnings
+from tests.formats.helpers import moves, named_stream, quietly, read, refusal, turns
 
 SAMPLE = Path(__file__).parent / "samples" / "choices-v2.json"
 TABLE = """\
@@ -126,16 +126,14 @@ def test_the_files_players_win_over_the_goal():
         "a": "max",
         "b": "min",
     }
-    _, notes = with_warnings(game, text.replace("b,,", "b,max,"), "min")
-    assert notes == ['game: the file says who chooses in every state, so the goal "min" changes nothing']
+    with pytest.raises(InputError, match='the goal "min" contradicts the file'):
+        game(text.replace("b,,", "b,max,"), "min")
 
 
 def test_a_table_that_reads_as_a_chain_still_does():
     assert moves(read("from,action,to,p\na,heads,b,1/2\na,tails,c,1/2\n")) == {"a": {"b": "1/2", "c": "1/2"}}
     assert moves(read("from,player,to,p\na,Ann,b,1\n")) == {"a": {"b": "1"}}
-    chain, notes = with_warnings(read, "from,action,to,weight\na,x,b,1\na,y,c,3\n")
-    assert moves(chain) == {"a": {"b": "1/4", "c": "3/4"}}
-    assert "--max, --min or read_game reads it as a game" in notes[0]
+    assert "read it with read_game" in refusal("from,action,to,weight\na,x,b,1\na,y,c,3\n")
 
 
 @pytest.mark.parametrize(

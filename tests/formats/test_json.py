@@ -64,9 +64,9 @@ def test_an_unknown_key_is_reported():
     assert with_warnings(read, document(author="x"))[1] == ['game: ignored the unknown key "author"']
 
 
-def test_a_respelled_name_is_reported_unless_it_has_a_row():
+def test_a_respelled_name_is_refused_unless_it_has_a_row():
     text = '{"transitions": {"a": {"B": 1}, "b": {"c": 1}}}'
-    assert with_warnings(read, text)[1] == ['game: "b" and "B" look alike, but are read as two states']
+    assert 'game: "B" and "b" look alike' in refusal(text)
     assert with_warnings(read, text.replace('"b":', '"B": {}, "b":'))[1] == []
 
 

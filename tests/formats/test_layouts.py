@@ -117,24 +117,19 @@ def test_endings_need_no_row_and_the_start_no_column():
     assert (starts(chain), chain.expected_steps()) == ([{"in": "1"}], Fraction(18, 7))
     assert read(",a,win,lose\na,1/2,1/8,3/8\n").endings() == {"win": Fraction(1, 4), "lose": Fraction(3, 4)}
     counts = pd.crosstab(pd.Series(["start", "mid", "mid"]), pd.Series(["mid", "mid", "done"])).to_csv()
-    chain, notes = with_warnings(read, counts, normalize=True)
-    assert (chain.expected_steps(), notes) == (
-        3,
-        ['game: "start" has no column, so it is the matrix\'s start'],
-    )
+    assert read(counts, normalize=True).expected_steps() == 3
 
 
-def test_different_names_are_paired_by_position_only_with_a_warning():
-    for text in (matrix(",S,N", "sun", "snow").replace(",S,N", ",A,B"), matrix(",sun,snow", "0", "1")):
-        chain, notes = with_warnings(read, text)
-        assert moves(chain) == weather()
-        assert "paired in order" in notes[0]
+def test_different_names_are_paired_by_position_only_if_numbered_or_shortened():
+    for text in (matrix(",su,sn", "sun", "snow"), matrix(",sun,snow", "0", "1")):
+        assert moves(read(text)) == weather()
+    assert 'differ, as "win" and "sun" do' in refusal(matrix(",win,lose", "sun", "snow"))
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (matrix(",Snowy,Sunny", "sun", "snow"), '"sun" looks like "Sunny", which stands elsewhere'),
+        (matrix(",Snowy,Sunny", "sun", "snow"), 'differ, as "Snowy" and "sun" do'),
         (matrix(",sun,ice", "sun", "snow"), 'a column for "ice", but no row, and a row for "snow"'),
         (matrix(",snow,sunn", "sun", "snow"), 'a column for "sunn", but no row'),
         (
@@ -209,17 +204,12 @@ def test_pandas_json_is_by_targets():
     }
 
 
-def test_normalizing_warns_where_the_columns_add_up():
+def test_normalizing_is_refused_where_the_columns_add_up():
     for text in ("0.75,0.4\n0.25,0.6\n", "0.333,0.5\n0.666,0.5\n", "[[0.75, 0.4], [0.25, 0.6]]"):
-        assert (
-            "the columns add up to 1, so give by_columns=True"
-            in with_warnings(read, text, normalize=True)[1][0]
-        )
-    assert (
-        "leave out by_columns=True"
-        in with_warnings(read, "0.75,0.25\n0.4,0.6\n", normalize=True, by_columns=True)[1][0]
-    )
-    assert "swapped" in with_warnings(read, "to,from,p\n" + BODY, normalize=True)[1][0]
+        assert "the columns add up to 1, so give by_columns=True" in refusal(text, normalize=True)
+    assert "add up to 100, so give by_columns=True" in refusal("75,40\n25,60\n", normalize=True)
+    assert "leave out by_columns=True" in refusal("0.75,0.25\n0.4,0.6\n", normalize=True, by_columns=True)
+    assert 'swap "from" and "to"' in refusal("to,from,p\n" + BODY, normalize=True)
     assert moves(read("3,1\n2,3\n", normalize=True)) == weather("0", "1")
 
 
@@ -293,11 +283,9 @@ def test_random_fractions_come_back_from_doubles(save):
 CHOICE_ROWS = "\n0,1,2,0.25,0\n0,1,3,0.75,0\n0,2,2,0.5,0\n0,2,3,0.5,0\n"
 
 
-def test_the_advice_for_glued_headings_keeps_the_choices_apart():
+def test_glued_headings_keep_the_choices_apart():
     text = "idstatefrom,idaction,idstateto,probability,reward" + CHOICE_ROWS
-    columns = {"from": "idstatefrom", "to": "idstateto", "probability": "probability", "choice": "idaction"}
-    assert refusal(text, reader=read_game, goal="min").endswith(f"give columns={columns}")
-    assert read_game(named_stream(text), "min", columns=columns).solve("2").value() == Fraction(1, 4)
+    assert read_game(named_stream(text), "min").solve("2").value() == Fraction(1, 4)
 
 
 @pytest.mark.parametrize("header", ["s,a,s2,probability,reward", "s,a,s2,x,y", "from,to,kind,x,y"])

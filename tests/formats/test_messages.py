@@ -14,12 +14,12 @@ CHANCES = "from,move,to,p\na,safe,win,1/2\na,safe,lose,1/2\na,risk,win,3/4\na,ri
 COSTS = "from,to,p,Cost ($)\na,win,1/2,2\na,lose,1/2,4\n"
 
 
-@pytest.mark.parametrize(("text", "status"), [(MOVES, 0), (CHANCES, 2)])
-def test_an_ignored_column_of_choices_is_pointed_out(tmp_path, capsys, text, status):
+@pytest.mark.parametrize("text", [MOVES, CHANCES])
+def test_an_ignored_column_of_choices_is_pointed_out(tmp_path, capsys, text):
     (tmp_path / "game").write_text(text)
     command = ["solve", str(tmp_path / "game"), "--max", "--target", "win"]
-    assert main(command) == status
-    assert "give --columns choice=move\n" in capsys.readouterr().err
+    assert main(command) == 2
+    assert "give --columns choice=move" in capsys.readouterr().err
     assert not main([*command, "--columns", "choice=move"])
     out, err = capsys.readouterr()
     assert ("3/4" in out, err) == (True, "")
@@ -27,8 +27,8 @@ def test_an_ignored_column_of_choices_is_pointed_out(tmp_path, capsys, text, sta
 
 def test_advice_on_choices_keeps_the_given_columns_and_asks_for_a_goal():
     text, columns = MOVES.replace("weight", "n"), {"weight": "n", "choice": "move"}
-    _, notes = with_warnings(read_game, named_stream(text), columns={"weight": "n"})
-    assert notes[0].endswith(f'give columns={columns} and the goal "max" or "min"')
+    message = refusal(text, reader=read_game, columns={"weight": "n"})
+    assert f'give columns={columns} and the goal "max" or "min"' in message
     assert list(turns(read_game(named_stream(text), "max", columns=columns))["a"][1]) == ["safe", "risk"]
 
 

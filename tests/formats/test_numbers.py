@@ -54,9 +54,8 @@ def test_bad_values_are_refused(text, values, message):
 
 def test_decimals_that_add_up_are_used_as_typed():
     assert chances_of(read(HEADER + row("0.33", "0.67"))) == ["33/100", "67/100"]
-    chain, notes = with_warnings(read, HEADER + row("0.333333333", "0.666666667"))
-    assert chances_of(chain) == ["333333333/1000000000", "666666667/1000000000"]
-    assert "line 2: 0.333333333 is used as typed, but looks like 1/3 rounded; snap=True" in notes[0]
+    typed = read(HEADER + row("0.123456789", "0.876543211"))
+    assert chances_of(typed) == ["123456789/1000000000", "876543211/1000000000"]
 
 
 @pytest.mark.parametrize("sixth", ["0.166666667", "0.1666666666666667", "16.6666667%", "1.66666667E-01"])

@@ -56,8 +56,7 @@ def test_a_column_that_holds_no_truth_values():
     assert 'line 4: the column "done" holds "Ture", not true or false' in refusal(
         DONE.replace("True", "Ture"), reader=read_game, goal="max"
     )
-    chain, notes = with_warnings(read, "from,to,p,terminal\na,b,1,T2\nb,c,1,T5\n")
-    assert (chain.expected_steps(), "so it is ignored" in notes[0]) == (2, True)
+    assert 'holds "T2", not true or false' in refusal("from,to,p,terminal\na,b,1,T2\nb,c,1,T5\n")
     assert "'to': 'terminal'" in refusal("initial,terminal,probability\na,b,1\n")
 
 
@@ -134,9 +133,12 @@ def test_an_endings_paying_loop_is_kept_or_named(tmp_path, suffix, kept):
     assert ['pays nothing in "pit"' in note for note in notes] == [True] * (not kept)
 
 
-def test_a_reward_on_a_state_without_moves_is_pointed_out():
+def test_a_reward_on_a_state_without_moves_is_refused_when_it_is_used():
     document = {"transitions": {"a": {"b": 1}}, "rewards": {"cost": {"states": {"a": 1, "b": 9}}}}
-    assert 'the reward of "b" is never earned' in with_warnings(read, json.dumps(document))[1][0]
+    chain = read(json.dumps(document))
+    assert chain.expected_steps() == 1
+    with pytest.raises(ValueError, match=r'the ending "b".*--payoff'):
+        chain.expected_reward()
 
 
 RECORDS = [{"from": "a", "to": "b", "p": 1, "reward": 4}]

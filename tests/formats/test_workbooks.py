@@ -9,7 +9,7 @@ import pytest
 from exactprob import limits
 from exactprob.errors import LimitError
 from exactprob.formats.reading import read_game
-from tests.formats.helpers import moves, named_stream, read, refusal, with_warnings
+from tests.formats.helpers import moves, named_stream, read, refusal
 
 MATRIX = [[None, "a", "b"], ["a", 0.75, 0.25], ["b", "1/3", "2/3"]]
 CHAIN = {"a": {"a": "3/4", "b": "1/4"}, "b": {"a": "1/3", "b": "2/3"}}
@@ -58,8 +58,12 @@ def test_the_sheet_is_the_only_chain_or_is_named():
     assert 'the sheets "first", "second" each hold a chain; choose one with sheet=' in refusal(two)
     assert moves(read(two, sheet="Second")) == {"x": {"y": "1"}}
     assert 'there is no sheet "secnd"; did you mean "second"' in refusal(two, sheet="secnd")
-    chain, notes = with_warnings(read, workbook(notes=[["Read me"]], game=MATRIX))
-    assert (moves(chain), 'read the sheet "game"' in notes[0]) == (CHAIN, True)
+    assert moves(read(workbook(notes=[["Read me"]], game=MATRIX))) == CHAIN
+    broken = [HEADER, ["x", "y", 1.1]]
+    assert 'sheet "new", row 2: the chances out of "x" add up to 11/10' in refusal(
+        workbook(new=broken, old=MATRIX)
+    )
+    assert moves(read(workbook(new=MATRIX, old=broken))) == CHAIN
     assert "leave out sheet=" in refusal("a,b,1\n", sheet="first")
 
 
@@ -166,7 +170,6 @@ def test_a_percent_sign_that_is_only_shown_scales_nothing(shown_as):
     assert read(workbook(show, game=rows)).expected_reward() == 2
 
 
-def test_merged_choices_that_were_saved_as_csv_are_pointed_out():
+def test_merged_choices_that_were_saved_as_csv_are_refused():
     text = "from,action,to,count\na,safe,win,1\na,,lose,3\n"
-    _, (note,) = with_warnings(read_game, named_stream(text), "max")
-    assert note.startswith('game, line 3: the rows of "a" with an empty choice are read as one more choice')
+    assert 'line 3: this row of "a" has an empty choice' in refusal(text, reader=read_game, goal="max")

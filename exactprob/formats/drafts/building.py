@@ -11,7 +11,6 @@ from typing import TypeVar
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, simplest
-from exactprob.errors import quoted
 from exactprob.formats.drafts.choosers import add_choosers, is_game
 from exactprob.formats.drafts.done_moves import end_after_done_moves
 from exactprob.formats.drafts.draft import Draft, RewardDraft
@@ -107,9 +106,8 @@ def _reward(
     amount = cache(mender.amount)
     first_choice = grouped.first_choice
     by_state = [(state, amount(text)) for state, text in reward.by_state.items()]
-    if stuck := [state for state, paid in by_state if paid and not rows[row_of[first_choice[state]]]]:
+    if mender.draft.options.is_model_checkers:  # elsewhere a question refuses the reward of an ending
         by_state = [(state, paid) for state, paid in by_state if rows[row_of[first_choice[state]]]]
-        _note_unearned(mender.draft, stuck[0])
     by_choice = [(grouped.position(choice), amount(text)) for choice, text in reward.by_choice.items()]
     by_move: dict[tuple[int, int], Exact] = {}
     lotteries = {}
@@ -143,10 +141,3 @@ def _lotteries(moves: list[tuple[int, Exact, Exact]]) -> dict[int, list[tuple[Ex
         if target in chances:
             lotteries[target].append((simplest(chance / chances[target]), paid))
     return lotteries
-
-
-def _note_unearned(draft: Draft, state: int) -> None:
-    draft.notes.append(
-        f"{draft.source.name}: the reward of {quoted(draft.names[state])} is never earned, since it has no "
-        f"move; for what an ending pays, use {draft.options.option('payoff')}"
-    )

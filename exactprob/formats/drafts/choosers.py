@@ -9,7 +9,7 @@ from itertools import pairwise
 from exactprob.errors import InputError, quoted
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.drafts.grouping import Grouped
-from exactprob.formats.read_options import PLAYER_NAMES
+from exactprob.formats.read_options import PLAYER_NAMES, Refusal
 from exactprob.model.builder import ModelBuilder
 from exactprob.model.model import NOBODY
 
@@ -46,8 +46,11 @@ def add_choosers(builder: ModelBuilder, draft: Draft, grouped: Grouped) -> None:
     builder.first_choice = array("i", grouped.first_choice)
     if goal and players and not is_goal_used and goal not in players.values():
         asked = f"--{PLAYER_NAMES[goal]}" if draft.options.has_flags else f'the goal "{PLAYER_NAMES[goal]}"'
-        cause = f"the file says who chooses in every state, so {asked} changes nothing"
-        draft.notes.append(f"{draft.source.name}: {cause}")
+        other = PLAYER_NAMES[next(iter(players.values()))]
+        cause = f"{asked} contradicts the file, in which {other} makes every choice"
+        draft.notes.append(
+            Refusal(f"{draft.source.name}: {cause}; leave it out, or change the file's players")
+        )
 
 
 def distinct_choice_names(names: Sequence[str]) -> list[str]:

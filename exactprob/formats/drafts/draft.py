@@ -54,6 +54,7 @@ class Draft:
         self.source, self.options = source, options
         self.kind: Literal["chances", "weights", "matrix"] = "chances"
         self.names: list[str] = []
+        self.guarded_names: set[str] = set()  # written after an apostrophe, so spelled so on purpose
         self.choice_states = array("i")
         self.choice_names: list[str] = []  # empty where the file gives none
         self.players: dict[int, int] = {}

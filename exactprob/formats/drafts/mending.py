@@ -45,22 +45,28 @@ class Mender:
 
     def chances(self, texts: Texts) -> Chances:
         """One chance for each text, or none at all for an ending."""
-        row = [self.parsed[text] for text in texts]
-        if not texts or (self.draft.kind == "matrix" and not any(row)):
+        if not texts or (self.draft.kind == "matrix" and not any(map(self.parsed.__getitem__, texts))):
             return ()
-        if self.divides:
-            row = self._divided(texts, [self.amount(text) for text in texts])
-        elif self.snaps:
-            row = self._snapped(texts, row)
+        remainders = () if self.draft.kind == "weights" else self.decimals.remainders(texts)
+        kept = tuple(text for text in texts if text not in remainders) if remainders else texts
+        row = [self.parsed[text] for text in kept]
         try:
+            if self.divides:
+                row = _divided([self.amount(text) for text in kept])
+            elif self.snaps or remainders or not self.decimals.evident.isdisjoint(kept):
+                row = self._snapped(kept, row)
             check_row(row, "")
         except InputError as error:
             raise self._fault(texts, str(error)) from None
-        return row
+        if not remainders:
+            return row
+        self.changed.update(dict.fromkeys(remainders, mpq(0)))
+        rest = iter(row)
+        return [mpq(0) if text in remainders else next(rest) for text in texts]
 
     def amount(self, text: str) -> Exact:
         """A reward or a weight. No row sum can confirm a fraction here, so it must be clearly shorter."""
-        decimal = self.decimals.get(text) if self.snaps else None
+        decimal = self.decimals.get(text) if self.snaps or text in self.decimals.evident else None
         if decimal and decimal.looks_rounded and (self.mending == "snap" or decimal.digits >= LONG_PLACES):
             return self.changed.setdefault(text, decimal.fraction)
         return self.parsed[text]
@@ -71,31 +77,11 @@ class Mender:
             text, value = next(iter(self.changed.items()))
             more = f", and {len(self.changed) - 1:,} more likewise" if len(self.changed) > 1 else ""
             yield f"{self._place(text)}: read the rounded decimal {text} as {described(value)}{more}"
-        elif self.mending == "long decimals" and (doubtful := self._doubtful_text()):
-            yield (
-                f"{self._place(doubtful)}: {doubtful} is used as typed, but looks like "
-                f"{described(self.decimals[doubtful].fraction)} rounded; "
-                f"{self.draft.options.flag('snap')} reads it as that"
-            )
         if self.misses:
             miss = float(max(self.misses.values()))
             yield f"{self.draft.source.name}: scaled rows that miss 1 by rounding, by at most {miss:.1e}"
-        if self.mending == "normalize":
+        if self.mending == "normalize" and self.draft.kind != "weights":
             yield from orientation_notes(self.draft, self.decimals, self.rows)
-
-    def _doubtful_text(self) -> str | None:
-        """A long decimal that --snap would change."""
-        doubtful = {
-            text
-            for text, decimal in self.decimals.items()
-            if max(decimal.places, decimal.digits) >= LONG_PLACES and decimal.looks_rounded
-        }
-        for texts in self.rows if doubtful and not self.divides else ():
-            if not doubtful.isdisjoint(texts) and (mended := self.decimals.snapped(texts, on_request=True)):
-                for text, chance in zip(texts, mended, strict=True):
-                    if text in doubtful and chance == self.decimals[text].fraction:
-                        return text
-        return next((text for text in self.draft.amount_places if text in doubtful), None)
 
     def _snapped(self, texts: Texts, row: list[Exact]) -> list[Exact]:
         if mended := self.decimals.snapped(texts, on_request=self.mending == "snap"):
@@ -105,16 +91,8 @@ class Mender:
             return mended
         if self.decimals.misses_by_rounding(texts, LONG_PLACES):  # fitted numbers, which were never fractions
             self.misses[texts] = abs(mpq(self.decimals.miss(texts)))
-            return self._divided(texts, row)
+            return _divided(row)
         return row
-
-    def _divided(self, texts: Texts, weights: list[Exact]) -> list[Exact]:
-        for weight in weights:
-            if not isinstance(weight, Formula) and weight < 0:
-                raise self._fault(texts, f" include the negative {described(weight)}")
-        if not (total := sum(weights, mpq(0))):
-            raise self._fault(texts, " add up to 0")
-        return [simplest(weight / total) for weight in weights]
 
     def _fault(self, texts: Texts, cause: str) -> AdvisedError:
         draft, choice = self.draft, self.first_choice_with(texts)
@@ -132,3 +110,12 @@ class Mender:
 
     def _place(self, text: str) -> str:
         return self.draft.place_name(self.draft.chance_places.get(text) or self.draft.amount_places[text])
+
+
+def _divided(weights: list[Exact]) -> list[Exact]:
+    for weight in weights:
+        if not isinstance(weight, Formula) and weight < 0:
+            raise InputError(f" include the negative {described(weight)}")
+    if not (total := sum(weights, mpq(0))):
+        raise InputError(" add up to 0")
+    return [simplest(weight / total) for weight in weights]

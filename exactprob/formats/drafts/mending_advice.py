@@ -1,13 +1,13 @@
 """What to suggest for chances that do not add up to 1."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.drafts.rounded_decimals import FileDecimals
-from exactprob.formats.read_options import Advice
+from exactprob.formats.read_options import Advice, Refusal
 
 _DATE_SERIALS = range(36_526, 73_051)  # how spreadsheets count the days of this century
 
@@ -17,7 +17,7 @@ def advice_for(draft: Draft, decimals: FileDecimals, texts: Sequence[str]) -> It
     options, row = draft.options, [decimals.parsed[text] for text in texts]
     if draft.kind == "weights" or options.mending == "normalize":
         return
-    if draft.kind == "matrix" and not decimals.adds_up(texts) and _columns_add_up(draft, decimals):
+    if draft.kind == "matrix" and not decimals.adds_up(texts) and all(map(decimals.adds_up, _columns(draft))):
         turned = {"by_columns": not options.by_columns}
         yield Advice(f"; {_turning(draft)}", turned)
         for mending in ("snap", "normalize") if options.mending == "long decimals" else ():
@@ -40,33 +40,43 @@ def advice_for(draft: Draft, decimals: FileDecimals, texts: Sequence[str]) -> It
         yield Advice(f"; for weights or percentages, {dividing}", {"mending": "normalize"})
 
 
-def orientation_notes(draft: Draft, decimals: FileDecimals, rows: Iterable[Sequence[str]]) -> Iterator[str]:
+def orientation_notes(draft: Draft, decimals: FileDecimals, rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """Dividing rows by their sums would hide that the table is the wrong way round."""
-    is_matrix = draft.kind == "matrix"
-    if all(map(decimals.adds_up, rows)) or not _columns_add_up(draft, decimals):
-        return
+
+    def is_in_percent(texts: Sequence[str]) -> bool:
+        miss = decimals.miss(texts)
+        slack = sum(decimals[text].slack for text in texts if text in decimals)
+        return not isinstance(miss, Formula) and (miss == -1 or abs(miss - 99) <= slack)
+
+    name, columns = draft.source.name, _columns(draft)
+    is_full_matrix = draft.kind == "matrix" and len(set(draft.targets)) == len(draft.names) > 1
     has_fractions = any(not text.isdigit() for text in draft.chance_places)  # else these may be counts
-    if is_matrix and (has_fractions or len(set(draft.targets)) == len(draft.names)):
-        yield f"{draft.source.name}: the sums were not 1 and are scaled, but {_turning(draft)}"
-    elif has_fractions:
-        yield (
-            f"{draft.source.name}: the chances into each state add up to 1, and those out of it are scaled; "
-            'are "from" and "to" swapped?'
-        )
+    if all(map(decimals.adds_up, rows)) or all(map(is_in_percent, rows)):
+        return
+    if is_full_matrix and all(map(is_in_percent, columns)):
+        turning = _turning(draft, 100)
+    elif not (is_full_matrix or has_fractions) or not all(map(decimals.adds_up, columns)):
+        return
+    elif draft.kind == "matrix":
+        turning = _turning(draft)
+    else:
+        turning = 'those into each state do, so swap "from" and "to"'
+    way_out = "if they are weights as they stand, list the moves under the header from,to,weight"
+    yield Refusal(f"{name}: the chances out of a state do not add up to 1, but {turning}; {way_out}")
 
 
-def _turning(draft: Draft) -> str:
+def _turning(draft: Draft, total: int = 1) -> str:
     flag = draft.options.flag("by_columns")
     if draft.options.by_columns:
-        return f"the rows add up to 1, so leave out {flag}"
-    return f"the columns add up to 1, so give {flag}"
+        return f"the rows add up to {total}, so leave out {flag}"
+    return f"the columns add up to {total}, so give {flag}"
 
 
-def _columns_add_up(draft: Draft, decimals: FileDecimals) -> bool:
+def _columns(draft: Draft) -> set[tuple[str, ...]]:
     columns: dict[int, list[str]] = {}
     for target, text in zip(draft.targets, draft.chances, strict=True):
         columns.setdefault(target, []).append(text)
-    return all(map(decimals.adds_up, set(map(tuple, columns.values()))))
+    return set(map(tuple, columns.values()))
 
 
 def _is_date_serial(value: Exact) -> bool:

@@ -14,6 +14,7 @@ LONG_PLACES = 9
 _DECIMAL = re.compile(r"[+-]?([0-9]{0,20})\.([0-9]{1,400})(?:[eE]([+-]?[0-9]{1,3}))?\s*(%?)")
 _DOUBLE_DIGITS = range(15, 18)
 _LONG_SINGLE_DIGITS = 6
+_SINGLE_EPSILON, _DOUBLE_EPSILON = mpq(1, 2**23), mpq(1, 2**52)
 _SPARE_DIGITS_OF_A_FRACTION = 3  # about one decimal in a thousand has as many by accident
 
 
@@ -64,6 +65,22 @@ class TypedDecimal:
         return LONG_PLACES if is_long_single else min(self.places, LONG_PLACES)
 
     @property
+    def is_long(self) -> bool:
+        return max(self.length, self.digits) >= LONG_PLACES
+
+    @property
+    def epsilon(self) -> mpq:
+        """The gap between floats near 1."""
+        return _SINGLE_EPSILON if self.is_single else _DOUBLE_EPSILON
+
+    @property
+    def has_few_bits(self) -> bool:
+        """Whether a tiny number is a multiple of the gap between floats of ordinary size."""
+        gap = self.epsilon / 2**10
+        miss = abs(self.value - round(self.value / gap) * gap)
+        return self.digits >= _LONG_SINGLE_DIGITS and bool(miss <= self.slack)
+
+    @property
     def looks_rounded(self) -> bool:
         return self.fraction != self.value and self.spare_digits >= _SPARE_DIGITS_OF_A_FRACTION
 
@@ -81,6 +98,42 @@ class FileDecimals(dict[str, TypedDecimal]):
         # The most places among the long decimals, or 0 if there are none.
         self.finest_places = max(
             (each.places for each in self.values() if each.length == LONG_PLACES), default=0
+        )
+
+    @cached_property
+    def evident(self) -> frozenset[str]:
+        """The long decimals that are rounded fractions, even where no sum shows it.
+
+        Among many that are shorter than a double, a few look so by accident, so those count all or none.
+        """
+        long = {text: each for text, each in self.items() if each.is_long}
+        are_all = all(each.looks_rounded or each.fraction == each.value for each in long.values())
+        return frozenset(
+            text for text, each in long.items() if (are_all or each.is_double) and each.looks_rounded
+        )
+
+    @cached_property
+    def _tiny(self) -> frozenset[str]:
+        return frozenset(text for text, each in self.items() if abs(each.value) <= 16 * each.epsilon)
+
+    def remainders(self, texts: Sequence[str]) -> frozenset[str]:
+        """What floats leave of a 0, as in 1 - 0.9 - 0.1.
+
+        A positive one could be a rare move. So it must have the few bits of a difference, and the others
+        must add up to 1 without it, as fractions that floats cannot hold.
+        """
+        if not (tiny := self._tiny and self._tiny.intersection(texts)) or any("/" in text for text in texts):
+            return frozenset()
+        others = [
+            self[t].fraction if t in self and self[t].looks_rounded else self.parsed[t]
+            for t in texts
+            if t not in tiny
+        ]
+        is_full = sum(others, mpq(0)) == 1 and any(
+            not isinstance(other, Formula) and mpz(other.denominator).bit_count() > 1 for other in others
+        )
+        return frozenset(
+            text for text in tiny if self[text].value < 0 or (is_full and self[text].has_few_bits)
         )
 
     def adds_up(self, texts: Sequence[str]) -> bool:

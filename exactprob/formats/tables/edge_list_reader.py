@@ -7,15 +7,15 @@ from exactprob.errors import quoted
 from exactprob.formats.drafts.draft import DEFAULT_REWARD, Draft, RewardDraft
 from exactprob.formats.drafts.lookalikes import note_lookalikes
 from exactprob.formats.drafts.parsed_texts import UNCALCULATED, UNCALCULATED_CAUSE
-from exactprob.formats.read_options import PLAYERS
+from exactprob.formats.read_options import PLAYERS, Refusal
 from exactprob.formats.tables.headings import Columns, spellings_of
-from exactprob.formats.tables.splitting import TableRow, is_comment, is_rule, is_words, width
+from exactprob.formats.tables.splitting import TableRow, filled, is_comment, is_rule, is_words, width
 from exactprob.formats.tables.spreadsheet_names import ERROR_VALUE, cell_to_name
 
 _TOTALS = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _FRACTION = re.compile(r"[0-9]+/[0-9]+")
 # Spreadsheets save truth values in their own language.
-_YES = (
+YES = (
     "true",
     "1",
     "1.0",
@@ -31,12 +31,14 @@ _YES = (
     "vero",
     "waar",
 )
-_NO = ("false", "0", "0.0", "0,0", "no", "n", "f", "", "-", "falsch", "faux", "falso", "onwaar")
+NO = ("false", "0", "0.0", "0,0", "no", "n", "f", "", "-", "falsch", "faux", "falso", "onwaar")
 _NO_PLAYER = ("", "-", "chance", "nobody", "none")
 
 
-def read_edges(draft: Draft, rows: Iterable[TableRow], columns: Columns, header: list[str] | None) -> None:
-    """Fill the draft from the rows below the header."""
+def read_edges(
+    draft: Draft, rows: Iterable[TableRow], columns: Columns, header: list[str] | None
+) -> list[str]:
+    """Fill the draft from the rows below the header, and return the comments among them."""
     draft.kind = "weights" if columns.is_weight else "chances"
     origin, target, chance, reward, full_width = columns[:5]
     paid = RewardDraft()
@@ -44,6 +46,7 @@ def read_edges(draft: Draft, rows: Iterable[TableRow], columns: Columns, header:
         draft.rewards[DEFAULT_REWARD] = paid
         draft.reward_aliases = dict.fromkeys(spellings_of(header[reward]) if header else (), DEFAULT_REWARD)
     comments: dict[str, int] = {}
+    remarks = []
     choices: dict[tuple[int, str], int] = {}
     has_choices = columns.choice is not None or columns.player is not None
     chance_heading = header[chance].lower() if header else None
@@ -57,6 +60,7 @@ def read_edges(draft: Draft, rows: Iterable[TableRow], columns: Columns, header:
         if not is_plain or text.lower() == chance_heading or any(cells[full_width:]):
             if is_comment(cells):
                 comments.setdefault(cells[0], line)
+                remarks.append(" ".join(filled(cells)))
                 continue
             if not _is_move(draft, line, cells, columns, header):
                 continue
@@ -73,22 +77,20 @@ def read_edges(draft: Draft, rows: Iterable[TableRow], columns: Columns, header:
     _check_states(draft, comments)
     if header and columns.done is not None:
         _read_done_marks(draft, header[columns.done], marks)
+    return remarks
 
 
 def _read_done_marks(draft: Draft, heading: str, marks: list[tuple[int, str]]) -> None:
-    """A column with no truth value at all is something else, such as an airport's terminals."""
-    draft.done_moves = [move for move, (_, cell) in enumerate(marks) if cell.lower() in _YES]
+    draft.done_moves = [move for move, (_, cell) in enumerate(marks) if cell.lower() in YES]
     lines = {cell: line for line, cell in reversed(marks)}
-    odd = sorted((cell for cell in lines if cell.lower() not in _YES + _NO), key=lines.__getitem__)
+    odd = sorted((cell for cell in lines if cell.lower() not in YES + NO), key=lines.__getitem__)
     if not odd:
         return
     cause = f"the column {quoted(heading)} holds {quoted(odd[0])}, not true or false"
     if UNCALCULATED in odd:
         raise draft.source.error(lines[UNCALCULATED], UNCALCULATED_CAUSE, UNCALCULATED)
-    if "done" in draft.options.columns or any(cell and cell not in odd for cell in lines):
-        advice = "; if it does not mark the moves that end the game, rename it"
-        raise draft.source.error(lines[odd[0]], cause + advice, odd[0])
-    draft.notes.append(f"{draft.source.place(lines[odd[0]], odd[0])}: {cause}, so it is ignored")
+    advice = "; if it does not mark the moves that end the game, rename it"
+    raise draft.source.error(lines[odd[0]], cause + advice, odd[0])
 
 
 def _state(draft: Draft, line: int, cell: str) -> int:
@@ -99,7 +101,10 @@ def _name(draft: Draft, line: int, cell: str) -> str:
     if ERROR_VALUE.fullmatch(cell):
         cause = f"{quoted(cell)} is a spreadsheet's error, not a state"
         raise draft.source.error(line, UNCALCULATED_CAUSE if cell == UNCALCULATED else cause, cell)
-    return cell_to_name(cell)
+    name = cell_to_name(cell)
+    if cell.startswith("'") and name != cell:
+        draft.guarded_names.add(name)
+    return name
 
 
 def _choice(
@@ -138,12 +143,12 @@ def _check_states(draft: Draft, comments: dict[str, int]) -> None:
         raise draft.source.error(
             draft.run_lines[0], "this row holds headings or units, and no move; delete it"
         )
-    doubtful = [state for state, has in enumerate(has_row) if not has]
-    if draft.kind == "weights" or draft.options.mending == "normalize" or draft.choice_states:
-        # Here no sum shows that a mistyped name took some of a state's rows.
-        doubtful += set(range(len(draft.names))).difference(draft.targets)
-    note_lookalikes(draft, doubtful)
-    if draft.kind == "weights" or draft.options.mending == "normalize":
+    note_lookalikes(draft, (state for state, has in enumerate(has_row) if not has))
+    is_divided = draft.kind == "weights" or draft.options.mending == "normalize"
+    if is_divided or draft.choice_states:  # no sum shows that a mistyped name took some of a state's rows
+        unentered = sorted(set(range(len(draft.names))).difference(draft.targets))
+        note_lookalikes(draft, unentered, "rename {}, which no move enters")
+    if is_divided:
         _note_empty_choices(draft)
 
 
@@ -152,10 +157,9 @@ def _note_empty_choices(draft: Draft) -> None:
     named = {state for state, name in zip(draft.choice_states, draft.choice_names, strict=True) if name}
     for choice, (state, name) in enumerate(zip(draft.choice_states, draft.choice_names, strict=True)):
         if not name and state in named:
+            cause = f"this row of {quoted(draft.names[state])} has an empty choice, unlike its others"
             draft.notes.append(
-                f"{draft.source.place(draft.line_of(choice))}: the rows of {quoted(draft.names[state])} "
-                "with an empty choice are read as one more choice; "
-                "if they continue the choice above, fill in its name"
+                Refusal(f"{draft.source.place(draft.line_of(choice))}: {cause}; fill in the name")
             )
             return
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice, product
+from typing import TypeAlias
 
 from exactprob.arithmetic.formulas import Formula
 from exactprob.errors import InputError, LimitError, quoted
@@ -12,12 +13,14 @@ from exactprob.formats.discounts import discount_notes
 from exactprob.formats.drafts.choosers import ChooserError
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.guessing import Loaded, Reading, best_reading
-from exactprob.formats.read_options import Advice, AdvisedError, ReadOptions
-from exactprob.formats.tables.edge_list_reader import read_edges
-from exactprob.formats.tables.headings import found_places, glued_role_of, named_columns, role_of
+from exactprob.formats.read_options import Advice, AdvisedError, ReadOptions, Refusal
+from exactprob.formats.tables.edge_list_reader import NO, YES, read_edges
+from exactprob.formats.tables.headings import found_places, hints_at, loose_role_of, named_columns, role_of
 from exactprob.formats.tables.splitting import SPACES, SplitTable, TableRow, filled, is_number, width
 from exactprob.formats.tables.spreadsheet_numbers import respell
 from exactprob.model.model import MAXIMIZER
+
+_Read: TypeAlias = Callable[[ReadOptions, bool], Loaded]  # with or without the columns of a game
 
 _MOST_GUESSES = 4
 _MOST_LISTED = 8
@@ -41,7 +44,7 @@ def header_position(head: list[TableRow], is_header: Callable[[list[str]], bool]
 
 
 def read_headed_list(table: SplitTable, position: int, options: ReadOptions) -> Loaded:
-    """The columns of choices count only if a game is wanted, or if the table fails as a chain."""
+    """A column of choices counts, unless it only labels moves, whose chances add up to 1 in each state."""
     if options.by_columns:
         flag = options.flag("by_columns")
         raise table.source.error(None, f"this is an edge list and no matrix, so leave out {flag}")
@@ -50,13 +53,19 @@ def read_headed_list(table: SplitTable, position: int, options: ReadOptions) -> 
         draft = partial(_draft, table, position, wishes, with_choices)
         return best_reading(table.source, [Reading(None, draft)])
 
-    has_choices = "choice" in map(role_of, table.head[position][1])
-    if options.wanted == "game" and "choice" not in options.columns and not has_choices:
-        return _with_choice_advice(table, position, options, partial(read, with_choices=True))
-    if options.wanted == "game" or "choice" in options.columns or not has_choices:
-        return read(options, options.wanted == "game" or "choice" in options.columns)
+    header, places = _header(table, position), {}
+    with suppress(InputError):  # reading says what is wrong
+        places = found_places(header, options.columns, True)
+    is_divided = "weight" in places or options.mending == "normalize"  # then no sum shows pooled choices
+    if "choice" not in places and "choice" not in options.columns and "choice" not in map(role_of, header):
+        ignored = [
+            heading for place, heading in enumerate(header) if heading and place not in places.values()
+        ]
+        return _read_without_choices(table, ignored if places else [], options, read, is_divided)
+    if options.wanted == "game" or "choice" in options.columns or is_divided:
+        return read(options, True)
     try:
-        chain = read(options, False)
+        return read(options, False)
     except InputError as error:
         try:
             return read(options, True)
@@ -64,58 +73,56 @@ def read_headed_list(table: SplitTable, position: int, options: ReadOptions) -> 
             raise (
                 game_error if isinstance(game_error, ChooserError) or _spans_choices(error) else error
             ) from None
-    try:
-        game = read(replace(options, wanted="game", goal=MAXIMIZER), True).model
-    except InputError:
-        return chain
-    if len(game.choice_names) > len(game.states):
-        cause = "read as a chain, without its column of choices; --max, --min or read_game reads it as a game"
-        chain.notes.append(f"{table.source.name}: {cause}")
-    return chain
 
 
-def _with_choice_advice(
-    table: SplitTable, position: int, options: ReadOptions, read: Callable[[ReadOptions], Loaded]
+def _header(table: SplitTable, position: int) -> list[str]:
+    header = table.head[position][1]
+    return header[1:] if table.delimiter == SPACES and header[0] == "#" else header
+
+
+def _read_without_choices(
+    table: SplitTable, ignored: list[str], options: ReadOptions, read: _Read, is_divided: bool
 ) -> Loaded:
-    """A game without a column of choices may have them under a heading that we do not know."""
+    """A table without a column of choices may have them under a heading that we do not know."""
+    is_game = options.wanted == "game"
     try:
-        loaded = read(options)
+        loaded = read(options, is_game)
     except AdvisedError as error:
-        if error.total is not None and (advice := _choice_advice(table, position, options, read)):
+        if error.total is not None and (advice := _choice_advice(ignored, options, read)):
             error.advice = [Advice(f"; {advice}")]
         raise
-    if advice := _choice_advice(table, position, options, read):
-        loaded.notes.append(f"{table.source.name}: no state has a choice to make; {advice}")
+    suspects = [heading for heading in ignored if is_divided and (is_game or hints_at("choice", heading))]
+    if advice := _choice_advice(suspects, options, read):
+        way_out = "read the table as a chain" if is_game else "delete that column"
+        cause = f"no state has a choice to make; {advice}; if not, {way_out}"
+        loaded.notes.append(Refusal(f"{table.source.name}: {cause}"))
     return loaded
 
 
-def _choice_advice(
-    table: SplitTable, position: int, options: ReadOptions, read: Callable[[ReadOptions], Loaded]
-) -> str | None:
+def _choice_advice(ignored: list[str], options: ReadOptions, read: _Read) -> str | None:
     """Of the ignored columns that make a game, the one with fewest choices. Remarks differ in every row."""
-    header = table.head[position][1]
-    header = header[1:] if table.delimiter == SPACES and header[0] == "#" else header
-    taken = found_places(header, options.columns, True).values()
     games = []
-    for place, heading in enumerate(header):
-        if heading and place not in taken:
-            columns = {**options.columns, "choice": heading}
-            with suppress(InputError, LimitError):
-                game = read(replace(options, columns=columns, goal=options.goal or MAXIMIZER)).model
-                if len(game.choice_names) > len(game.states):
-                    is_numeric = all(is_number(str(name)) for name in game.choice_names if name)
-                    games.append((is_numeric, len(game.choice_names), place, columns))
+    for place, heading in enumerate(ignored):
+        columns = {**options.columns, "choice": heading}
+        with suppress(InputError, LimitError):
+            game = read(replace(options, wanted="game", columns=columns, goal=MAXIMIZER), True).model
+            if len(game.choice_names) > len(game.states):
+                is_numeric = all(is_number(str(name)) for name in game.choice_names if name)
+                games.append(
+                    (not hints_at("choice", heading), is_numeric, len(game.choice_names), place, columns)
+                )
     if not games:
         return None
     columns = min(games)[-1]
     goal = ""
     if not options.goal:
         try:
-            read(replace(options, columns=columns))
+            read(replace(options, wanted="game", columns=columns), True)
         except ChooserError:
-            goal = ' and the goal "max" or "min"'
+            goal = " and --max or --min" if options.has_flags else ' and the goal "max" or "min"'
+    reader = " to read_game" * (options.wanted == "chain")
     typed = options.typed_columns(columns)
-    return f"if the ignored column {quoted(columns['choice'])} holds the choices, give {typed}{goal}"
+    return f"if the ignored column {quoted(columns['choice'])} holds the choices, give {typed}{goal}{reader}"
 
 
 def _spans_choices(error: InputError) -> bool:
@@ -126,9 +133,7 @@ def _spans_choices(error: InputError) -> bool:
 
 def _draft(table: SplitTable, position: int, options: ReadOptions, with_choices: bool) -> Draft:
     rows = table.rows()
-    line, header = next(islice(rows, position, None))
-    if table.delimiter == SPACES and header[0] == "#":
-        del header[0]
+    line, header = next(islice(rows, position, None))[0], _header(table, position)
     try:
         columns = named_columns(header, options.columns, with_choices)
     except InputError as error:
@@ -136,11 +141,17 @@ def _draft(table: SplitTable, position: int, options: ReadOptions, with_choices:
             raise table.source.placed(line, error) from None
         raise unknown_header(table, options, line, str(error)) from None
     draft = Draft(table.source, options)
-    titles = (cell for _, cells in table.head[:position] for cell in cells)
+    comments = read_edges(draft, rows, columns, header)
+    titles = (" ".join(filled(cells)) for _, cells in table.head[:position])
+    headings = (heading for heading in header if heading not in options.columns.values())
+    draft.notes += discount_notes(table.source, options, (*titles, *headings, *comments))
     taken = found_places(header, options.columns, with_choices).values()
-    ignored = (heading for place, heading in enumerate(header) if place not in taken)
-    draft.notes += discount_notes(table.source, options, (*titles, *ignored))
-    read_edges(draft, rows, columns, header)
+    for place, heading in enumerate(header if columns.done is None else ()):
+        marks = (cells[place].lower() for _, cells in table.head[position + 1 :] if place < len(cells))
+        if place not in taken and hints_at("done", heading) and set(marks) <= {*YES, *NO}:
+            typed = options.typed_columns({**options.columns, "done": heading})
+            cause = f"if the column {quoted(heading)} marks the moves that end the game, give {typed}"
+            draft.notes.append(Refusal(f"{table.source.place(line)}: {cause}; if not, delete it"))
     respell(draft, table.delimiter)
     return draft
 
@@ -167,7 +178,7 @@ def _guessed_columns(header: list[str], rows: list[list[str]]) -> Iterator[dict[
 
     There is no guess where another unknown column, such as that of the choices, would fit as well.
     """
-    roles = {heading: glued_role_of(heading) for heading in header if heading}
+    roles = {heading: loose_role_of(heading) for heading in header if heading}
     # In initial,terminal,p the second column holds states.
     roles |= {heading: None for heading in roles if roles[heading] == "done" and "to" not in roles.values()}
     numeric = [
@@ -188,6 +199,9 @@ def _guessed_columns(header: list[str], rows: list[list[str]]) -> Iterator[dict[
         guessed_kinds = {end in numeric for end in (origin, target) if end in free}
         if amount in (origin, target) or any((other in numeric) in guessed_kinds for other in spare):
             continue
-        for role in ("weight",) if roles[amount] == "weight" else ("probability", "weight"):
-            if role == "probability" or roles[amount] or not spare:  # no sum confirms a guessed weight
-                yield {"from": origin, "to": target, role: amount, **others}
+        cells = (cell for row in rows for cell in row[header.index(amount) :][:1] if cell)
+        if roles[amount] != "weight":
+            yield {"from": origin, "to": target, "probability": amount, **others}
+        # No sum confirms a guessed weight, which would also hide a mistyped chance or pool choices.
+        if roles[amount] == "weight" or (not roles[amount] and not spare and all(map(str.isdigit, cells))):
+            yield {"from": origin, "to": target, "weight": amount, **others}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from exactprob.errors import InputError, quoted
+from exactprob.formats.sources import normal
 from exactprob.model.states import suggestion
 
 _SYNONYMS = {
@@ -13,9 +14,9 @@ _SYNONYMS = {
     "probability": "probability probabilities prob pr p chance likelihood percent percentage",
     "weight": "weight weights count frequency freq",
     "reward": "reward rewards payoff payout cost",
-    "choice": "choice action",
+    "choice": "choice action decision",
     "player": "player",
-    "done": "done terminal terminated",
+    "done": "done dones terminal terminated",
 }
 # These, and any synonym among other words, count only for a column that is not found otherwise.
 _LOOSE_SYNONYMS = {
@@ -24,6 +25,7 @@ _LOOSE_SYNONYMS = {
     "probability": "proba probs chances pct",
     "weight": "counts frequencies",
 }
+_HINTS = {"choice": "move act option strategy policy control", "done": "finished ended over final"}
 _ROLES = {word: role for role, words in _SYNONYMS.items() for word in words.split()}
 _LOOSE_ROLES = {word: role for word, role in _ROLES.items() if role != "done"} | {
     word: role for role, words in _LOOSE_SYNONYMS.items() for word in words.split()
@@ -64,6 +66,7 @@ def named_headings(columns: Mapping[str, str] | str | None, option: str) -> dict
             raise InputError(f"{option} takes the form from=A,to=B,weight=C, not {quoted(str(columns))}")
         if not (role := _ROLES.get(word.strip().lower())):
             raise InputError(f"{option} has no role {quoted(word)}; the roles are {', '.join(_SYNONYMS)}")
+        heading = normal(heading)
         if role in named or heading.strip() in named.values():
             raise InputError(f"{option} names {quoted(role if role in named else heading)} twice")
         named[role] = heading.strip()
@@ -79,14 +82,16 @@ def role_of(cell: str) -> str | None:
 
 
 def loose_role_of(cell: str) -> str | None:
-    """The meaning of a heading such as `source_page` or `old state`."""
-    roles = {_LOOSE_ROLES.get(word) for word in _significant_words(cell) if word != "p"} - {None}
+    """The meaning of a heading such as `source_page`, `old state` or `idstatefrom`."""
+    words = (_GLUED_FILLERS.sub("", word) for word in _significant_words(cell))
+    roles = {_LOOSE_ROLES.get(word) for word in words if word != "p"} - {None}
     return role_of(cell) or (roles.pop() if len(roles) == 1 else None)
 
 
-def glued_role_of(cell: str) -> str | None:
-    """The likely meaning of a heading such as `idstatefrom`. It serves only for advice."""
-    return loose_role_of(cell) or _ROLES.get(_GLUED_FILLERS.sub("", cell.lower()))
+def hints_at(role: str, cell: str) -> bool:
+    """Whether a heading that has no role, such as `move` or `episode_done`, may be meant to have this one."""
+    words = [_GLUED_FILLERS.sub("", word.lower()) for word in _WORD.findall(cell[:60])]
+    return any(word.removesuffix("s") in f"{_SYNONYMS[role]} {_HINTS[role]}".split() for word in words)
 
 
 def spellings_of(heading: str) -> set[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from exactprob.errors import InputError, quoted
 from exactprob.formats.drafts.draft import Draft, Place
+from exactprob.formats.drafts.lookalikes import note_lookalikes
 from exactprob.formats.plurals import amount_of
 from exactprob.formats.tables.name_pairing import Pairing, paired
 from exactprob.formats.tables.splitting import TableRow, width
@@ -57,6 +58,6 @@ def add_paired_states(draft: Draft, pairing: Pairing, by_columns: bool) -> tuple
     unentered = set(origins).difference(targets)
     if len(unentered) == 1 and (start := unentered.pop()) != origins[0]:
         draft.starts = [draft.numbers[start]]
-        cause = f"{quoted(start)} has no {'row' if by_columns else 'column'}, so it is the matrix's start"
-        draft.notes.append(f"{draft.source.name}: {cause}")
+    rowless = sorted(map(draft.numbers.__getitem__, set(targets).difference(origins)))
+    note_lookalikes(draft, rowless, f"give {{}} a {'column' if by_columns else 'row'} of zeros")
     return [draft.numbers[name] for name in pairing.left], [draft.numbers[name] for name in pairing.top]

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from exactprob.errors import InputError, quoted
-from exactprob.formats.drafts.lookalikes import likeness
+from exactprob.formats.drafts.lookalikes import are_genotypes, likeness
 from exactprob.formats.tables.headings import loose_role_of
 
 _BOUNDARY = re.compile(r"(?<=[\W_])|(?=[\W_])|(?<=[^\W\d])(?=\d)|(?<=[a-z])(?=[A-Z])")
@@ -38,7 +38,8 @@ def paired(left: Sequence[str], top: Sequence[str]) -> Pairing:
     own = set(rows)
     alike = {_key(name): name for name in rows}
     if len(alike) == len(rows):
-        columns = [name if name in own else alike.get(_key(name), name) for name in columns]
+        likes = ((name, alike.get(_key(name), name)) for name in columns)
+        columns = [name if name in own or are_genotypes(name, like) else like for name, like in likes]
     _check_leftovers(rows, columns)
     return Pairing(rows, columns, is_by_columns=is_by_columns)
 
@@ -146,14 +147,13 @@ def _by_position(left: list[str], top: list[str]) -> Pairing:
     names, others = (top, left) if _is_counter(left) and not _is_counter(top) else (left, top)
     if others[0].startswith("["):  # R's mark for a side that has no names
         return Pairing(names, names)
-    for position, name in enumerate(names[:_MOST_COMPARED] if not _is_counter(others) else ()):
-        nearness = [_nearness(name, other) for other in others[:_MOST_COMPARED]]
-        if max(nearness) >= _NEAR and max(nearness) > nearness[position]:
-            like = others[nearness.index(max(nearness))]
-            cause = f"{quoted(name)} looks like {quoted(like)}, which stands elsewhere"
+    for position, name in enumerate(names if not _is_counter(others) else ()):
+        nearness = _nearness(name, others[position])
+        rivals = others[:_MOST_COMPARED] if position < _MOST_COMPARED else ()
+        if nearness < _NEAR or any(_nearness(name, other) > nearness for other in rivals):
+            both = f"{quoted(others[position])} and {quoted(name)}"
             raise InputError(
-                f"the names along the top and the left differ, and {cause}; spell both sides alike"
+                f"the names along the top and the left differ, as {both} do; "
+                "spell both sides alike, or add an empty row for each column that is an ending"
             )
-    example = f"{quoted(others[0])} is {quoted(names[0])}"
-    note = f"the names along the top and the left differ, so they are paired in order: {example}"
-    return Pairing(names, names, note)
+    return Pairing(names, names)

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from exactprob.errors import InputError, quoted
 from exactprob.formats.discounts import discount_notes
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.guessing import FALLBACK, LAST_RESORT, PLAIN, Loaded, Reading, best_reading
-from exactprob.formats.read_options import ReadOptions
-from exactprob.formats.sources import Source
+from exactprob.formats.read_options import ReadOptions, Refusal
 from exactprob.formats.tables import matrix_layouts
 from exactprob.formats.tables.edge_list_reader import read_edges
 from exactprob.formats.tables.headed_lists import header_position, read_headed_list, unknown_header
@@ -27,7 +27,7 @@ from exactprob.formats.tables.splitting import (
 )
 from exactprob.formats.tables.spreadsheet_numbers import respell
 
-_WORD_GAP = re.compile(r"[\s,;|]+")
+_SEPARATOR = re.compile(r"[\t,;|]")
 
 
 def read_table(splittings: Sequence[SplitTable], options: ReadOptions) -> Loaded:
@@ -36,10 +36,17 @@ def read_table(splittings: Sequence[SplitTable], options: ReadOptions) -> Loaded
         return read_headed_list(*_named_header(splittings, options), options)
     loose = _first_header(splittings, names_both_ends)
     if found := _first_header(splittings, is_header):
-        # Split at its spaces, "Old state<tab>New state" would have known headings too.
-        return read_headed_list(
-            *(loose if loose and found[0].delimiter == SPACES != loose[0].delimiter else found), options
-        )
+        table, position = found
+        line = table.head[position][0]
+        if table.delimiter != SPACES or not any(
+            width(dict(other.head).get(line, [])) > 2 for other in splittings if other is not table
+        ):
+            return read_headed_list(table, position, options)
+        # Split at its spaces, "From state,To dry,To wet" has known headings too.
+        if not (loose and loose[0].delimiter != SPACES):
+            with suppress(InputError):
+                return read_headed_list(table, position, options)
+        return read_table([other for other in splittings if other is not table], options)
     table = next((each for each in splittings if _is_split(each.head)), splittings[-1])
     try:
         return best_reading(table.source, _Headerless(table, options).readings())
@@ -88,11 +95,11 @@ class _Headerless:
     def __init__(self, table: SplitTable, options: ReadOptions) -> None:
         self.table, self.source, self.options = table, table.source, options
         self.has_sums = options.mending != "normalize"  # whether row sums can refute a reading
-        rows = [row for row in table.rows() if not is_comment(row[1])]
+        rows = list(table.rows())
+        self.comments = [" ".join(filled(cells)) for _, cells in rows if is_comment(cells)]
+        rows = [row for row in rows if not is_comment(row[1])]
         self.body = _below_title(rows)
-        self.notes = _doubtful_titles(self.source, rows[: len(rows) - len(self.body)])
-        remarks = (cells[0] for _, cells in table.head if width(cells) == 1)
-        self.notes += discount_notes(self.source, options, remarks)
+        self.titles = rows[: len(rows) - len(self.body)]
         self.rows = [row for row in self.body if any(row[1])]
         if not self.rows:
             raise self.source.error(None, "the file holds no table, JSON, DRN or PRISM chain")
@@ -163,12 +170,19 @@ class _Headerless:
 
     def matrix(self, layout: MatrixLayout, rank: int) -> Reading:
         description = "a matrix by columns" if self.options.by_columns else layout.description
-        return self.reading(description, partial(read_matrix, layout=layout), rank)
+        first = layout.top_line or layout.rows[0][0]
+        above = [cell for line, cells in self.body if line <= first for cell in cells]
+        used = {*layout.top, *layout.left, *layout.rows[0][1]}
+        remarks = [cell for cell in above if cell not in used]
+        return self.reading(description, partial(read_matrix, layout=layout), rank, remarks)
 
-    def reading(self, description: str, fill: Callable[[Draft], None], rank: int) -> Reading:
+    def reading(
+        self, description: str, fill: Callable[[Draft], None], rank: int, remarks: Sequence[str] = ()
+    ) -> Reading:
         def drafted() -> Draft:
             draft = Draft(self.source, self.options)
-            draft.notes += self.notes
+            titles = (" ".join(filled(cells)) for _, cells in self.titles)
+            draft.notes += discount_notes(self.source, self.options, (*titles, *remarks, *self.comments))
             fill(draft)
             respell(draft, self.table.delimiter)
             return draft
@@ -188,6 +202,7 @@ class _Headerless:
         has_rewards = any(width(cells) > 3 for _, cells in self.rows)
         columns = Columns(0, 1, 2, 3, 4) if has_rewards else Columns(0, 1, 2, None, 3)
         read_edges(draft, ((line, list(cells)) for line, cells in self.rows), columns, None)
+        _note_doubtful_titles(draft, self.titles)
 
 
 def _below_title(table: list[TableRow]) -> list[TableRow]:
@@ -201,14 +216,17 @@ def _below_title(table: list[TableRow]) -> list[TableRow]:
     return []
 
 
-def _doubtful_titles(source: Source, titles: list[TableRow]) -> list[str]:
+def _note_doubtful_titles(draft: Draft, titles: list[TableRow]) -> None:
     """With no header below it, a title may be a move with the wrong separator."""
-    texts = ((line, " ".join(filled(cells))) for line, cells in titles)
-    return [
-        f"{source.place(line)}: skipped {quoted(text)} as a title"
-        for line, text in texts
-        if len(words := _WORD_GAP.split(text)) >= 3 and is_number(words[-1])
-    ]
+    for line, cells in titles:
+        text = " ".join(filled(cells))
+        parts = [part.strip() for part in _SEPARATOR.split(text)]
+        words = parts if len(parts) > 2 else _SEPARATOR.sub(" ", text).split()
+        has_state = any(word in draft.numbers for word in words[:2])
+        if len(words) > 2 and (has_state or len(parts) > 2) and any(map(is_number, words[2:])):
+            advice = 'separate it like the rows below, or start it with "# "'
+            cause = f"{quoted(text)} may be a move or a title; {advice}"
+            draft.notes.append(Refusal(f"{draft.source.place(line)}: {cause}"))
 
 
 def _could_be_edges(rows: list[TableRow]) -> bool:

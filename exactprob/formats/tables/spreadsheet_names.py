@@ -36,8 +36,7 @@ def cell_to_name(cell: str) -> str:
     """The name in a cell without padding. An apostrophe that guards nothing is part of the name."""
     if cell.isascii() and not cell.startswith("'"):
         return cell
-    # An accent is the same however the system stores it, and so is a space copied from a web page.
-    cell = unicodedata.normalize("NFC", cell).translate(_UNBROKEN_SPACES)
+    cell = unicodedata.normalize("NFC", cell).translate(_UNBROKEN_SPACES)  # as copied from a web page
     if cell.startswith("'\""):
         try:
             name: str = json.loads(cell[1:])

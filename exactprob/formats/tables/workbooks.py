@@ -12,12 +12,14 @@ from typing import Any
 
 from exactprob import limits
 from exactprob.errors import ExactProbError, InputError, LimitError, quoted
+from exactprob.formats.discounts import discount_notes
 from exactprob.formats.drafts.parsed_texts import UNCALCULATED
 from exactprob.formats.guessing import Loaded
 from exactprob.formats.read_options import ReadOptions
-from exactprob.formats.sources import Source, Workbook, check_size
+from exactprob.formats.sources import Source, Workbook, check_size, normal
+from exactprob.formats.tables.headings import names_both_ends
 from exactprob.formats.tables.reader import read_table
-from exactprob.formats.tables.splitting import SplitTable, listed_table, width
+from exactprob.formats.tables.splitting import SplitTable, filled, is_number, listed_table, width
 from exactprob.model.states import suggestion
 
 _FORMULA = "f"
@@ -30,26 +32,43 @@ _FORMAT_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # shown beside a nu
 
 def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
     """The named sheet, or else the only one that holds a chain."""
-    found, faults, option = {}, [], options.option("sheet")
-    for title, rows in _sheets(workbook, options.sheet).items():
+    found, faults, option = {}, {}, options.option("sheet")
+    sheets, open_title = _sheets(workbook, options.sheet)
+    tables = {
+        title: _table(f"{workbook.name}, sheet {quoted(title)}", rows) for title, rows in sheets.items()
+    }
+    for title, table in tables.items():
         try:
-            found[title] = read_table([_table(f"{workbook.name}, sheet {quoted(title)}", rows)], options)
+            found[title] = read_table([table], options)
         except InputError as error:
-            faults.append((len(rows) * len(rows[0]), title, error))
+            faults[title] = error
     if len(found) > 1:
         titles = ", ".join(map(quoted, list(found)[:6]))
         raise InputError(f"{workbook.name}: the sheets {titles} each hold a chain; choose one with {option}")
-    if not found:
-        if not faults:
-            raise InputError(
-                f"{workbook.name}: the {'workbook' if options.sheet is None else 'sheet'} is empty"
-            )
-        raise max(faults, key=lambda fault: fault[0])[2]
-    ((title, loaded),) = found.items()
-    if faults:
-        cause = f"read the sheet {quoted(title)}, since no other holds a chain; {option} names one"
-        loaded.notes.append(f"{workbook.name}: {cause}")
+    if not sheets:
+        raise InputError(f"{workbook.name}: the {'workbook' if options.sheet is None else 'sheet'} is empty")
+    broken = [title for title in faults if _may_be_a_chain(tables[title])]
+    if not found or (broken and open_title not in found):
+        title = max(
+            broken or faults, key=lambda each: (each == open_title, len(sheets[each]) * len(sheets[each][0]))
+        )
+        if not found:
+            raise faults[title]
+        raise InputError(
+            f"{faults[title]}; if the sheet {quoted(next(iter(found)))} is meant, name it with {option}"
+        )
+    (loaded,) = found.values()
+    for title in faults:  # a sheet of settings may hold the discount
+        remarks = (" ".join(filled(cells)) for _, cells in tables[title].head if title not in broken)
+        loaded.notes.extend(discount_notes(tables[title].source, options, remarks))
     return loaded
+
+
+def _may_be_a_chain(table: SplitTable) -> bool:
+    """Unlike a sheet of notes, or of settings with a name and a value in each row."""
+    rows = [filled(cells) for _, cells in table.head]
+    moves = sum(sum(map(is_number, cells)) > (len(cells) < 3) for cells in rows)
+    return moves > 1 or any(map(names_both_ends, rows))
 
 
 def _table(name: str, rows: list[list[str]]) -> SplitTable:
@@ -67,12 +86,12 @@ def _locate(rows: list[list[str]], number: int, text: str | None) -> str:
     return f"row {number}"
 
 
-def _sheets(workbook: Workbook, wanted: str | None) -> dict[str, list[list[str]]]:
-    """The cells of each sheet in question that has any, in rows of one length."""
+def _sheets(workbook: Workbook, wanted: str | None) -> tuple[dict[str, list[list[str]]], str | None]:
+    """The cells of each sheet in question that has any, in rows of one length, and the open sheet."""
     with _faults_of(workbook):
         _check_archive(workbook)
         with closing(_opened(workbook, with_values=False)) as book:
-            titles = _titles(workbook, book, wanted)
+            titles, open_title = _titles(workbook, book, wanted), getattr(book.active, "title", None)
             sheets = {title: _cells(workbook, book[title]) for title in titles}
             merged = {title: _merged_ranges(book[title]) for title in titles}
         if with_formulas := [title for title in titles if any(UNCALCULATED in row for row in sheets[title])]:
@@ -80,7 +99,8 @@ def _sheets(workbook: Workbook, wanted: str | None) -> dict[str, list[list[str]]
             with closing(_opened(workbook, with_values=True)) as book:
                 for title in with_formulas:
                     _enter_stored_values(sheets[title], book[title], doubts_zeros)
-    return {title: _unmerged(rows, merged[title]) for title, rows in sheets.items() if any(map(any, rows))}
+    tidy = {title: _unmerged(rows, merged[title]) for title, rows in sheets.items() if any(map(any, rows))}
+    return tidy, open_title
 
 
 @contextmanager
@@ -125,7 +145,9 @@ def _titles(workbook: Workbook, book: Any, wanted: str | None) -> list[str]:
     if wanted is None:
         return [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
     titles = [sheet.title for sheet in book.worksheets]
-    if not (named := [title for title in titles if title.casefold().strip() == wanted.casefold().strip()]):
+    if not (
+        named := [title for title in titles if normal(title).casefold().strip() == wanted.casefold().strip()]
+    ):
         raise InputError(f"{workbook.name}: there is no sheet {quoted(wanted)}{suggestion(wanted, titles)}")
     return [wanted] if wanted in named else named[:1]
 
@@ -184,4 +206,4 @@ def _text(cell: Any) -> str:
         return f"{Decimal((sign, digits, int(exponent) + 2)):f}%"
     if type(value) is float and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
-    return "" if value is None else str(value).strip()
+    return "" if value is None else normal(str(value).strip())
