@@ -87,6 +87,9 @@ class Model:
     The states from `shown` on are hidden. They stand for a `Between`, and have one choice with two moves.
     They take no step and earn nothing, are never a start, a target or an ending, and must never show.
     `ranges.expanded` gives the model without them.
+
+    With an `original` of n states, state s is a copy of its s % n, and has the same name. Labels and
+    rewards then stay in the original's numbers, and `selection` finds their copies.
     """
 
     states: Sequence[State]
@@ -107,6 +110,7 @@ class Model:
     default_reward: Reward | None = None  # what a play was solved with; it goes before a file's rewards
     is_explored: bool = False  # from a step function, so that it lacks the states that play never reaches
     hidden: Hidden | None = None
+    original: "Model | None" = None
     discount: Exact | None = None  # the default of its totals, from a file or a play
     is_start_assumed: bool = False  # nobody named a start, so `starts` holds the first state
     start_refusal: str | None = None  # why a question about the start is refused, whatever the moves
@@ -125,13 +129,16 @@ class Model:
     def shown(self) -> int:
         return len(self.shown_states)
 
+    def original_of(self, state: int) -> int:
+        return state if self.original is None else state % len(self.original.states)
+
     @cached_property
     def shown_mask(self) -> bytes:
         return (b"\1" * self.shown).ljust(len(self.states), b"\0")
 
     @cached_property
     def numbers(self) -> Mapping[State, int]:
-        states = self.shown_states
+        states = (self.original or self).shown_states
         if isinstance(states, IndexedStates):
             return StateNumbers(states)
         return dict(zip(states, range(len(states)), strict=True))
@@ -179,6 +186,9 @@ class Model:
         """The targets and their chances. In a chain, pass the state."""
         for move in range(self.first_move[choice], self.first_move[choice + 1]):
             yield self.targets[move], self.chances[self.chance_ids[move]]
+
+    def has_moves(self, state: int) -> bool:
+        return self.first_move[self.first_choice[state]] < self.first_move[self.first_choice[state + 1]]
 
     def is_ending(self, state: int) -> bool:
         first, last = self.first_move[self.first_choice[state]], self.first_move[self.first_choice[state + 1]]

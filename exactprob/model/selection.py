@@ -1,8 +1,8 @@
 """Targets, rewards and payoffs, from the ways that users name them."""
 
 import copy
-import inspect
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+import unicodedata
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
@@ -13,9 +13,10 @@ from gmpy2 import mpq
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.grammar import is_name
 from exactprob.arithmetic.inputs import is_sympy, read_exact
-from exactprob.errors import InputError, a_type, warn
+from exactprob.errors import InputError, UnsettledError, a_type
 from exactprob.model import calling
 from exactprob.model.calling import call as call
+from exactprob.model.copies import amounts_in_copies, reward_in_copies, states_in_copies
 from exactprob.model.model import Model, Reward
 from exactprob.model.moves import range_count
 from exactprob.model.states import State, is_hashable, mention, states_at, suggestion
@@ -23,11 +24,23 @@ from exactprob.model.states import State, is_hashable, mention, states_at, sugge
 _MOST_PROBED = 1_000
 
 
+def as_known(name: Any, *known: Container[Any]) -> Any:
+    """A name as it is, or else with its accents composed, as the names in files are."""
+    if not isinstance(name, str) or any(name in each for each in known):
+        return name
+    return unicodedata.normalize("NFC", name)
+
+
 def select_targets(model: Model, target: Any, role: str = "target") -> frozenset[int]:
     """A state, a label, a predicate on states, or a list, set or range of those. Errors name the role."""
+    if model.original is not None:
+        return states_in_copies(model, select_targets(model.original, target, role))
+    target = as_known(target, model.labels, model.numbers, model.unreached)
     if isinstance(target, str) and target in model.labels:
-        if target.isdigit() and target in model.numbers:
-            raise InputError(f"the {role} {mention(target)} is both a state and a label")
+        if target in model.numbers and (
+            target.isdigit() or model.numbers[target] not in model.labels[target]
+        ):
+            raise InputError(f"the {role} {mention(target)} is both a state and a label; rename one")
         return model.labels[target]
     if is_hashable(target):
         if target in model.numbers:
@@ -83,36 +96,30 @@ def needs_moves(reward: object) -> bool:
 
 def select_reward(model: Model, reward: Any) -> Reward:
     """A file's reward by name, an amount for every step, a mapping from states, or a function."""
-    selected = _selected_reward(model, reward)
-    if (state := _paying_loop(model, selected)) is not None:
-        warn(
-            f"the ending {mention(model.states[state])} has a move to itself with a reward, which counts "
-            "only under --discount or discount=; "
-            f"for what an ending pays once, use {_payoff_option(model)}"
-        )
-    else:
-        _warn_of_a_payoff(model, selected, reward)
-    return selected
-
-
-def _selected_reward(model: Model, reward: Any) -> Reward:
+    if model.original is not None:
+        return reward_in_copies(model, select_reward(model.original, reward))
+    reward = as_known(reward, model.rewards, model.reward_aliases)
     if reward is None or (
         isinstance(reward, str)
         and model.rewards
         and (reward in {*model.rewards, *model.reward_aliases} or is_name(reward))
     ):
-        return named_reward(model, reward)
+        return _earnable(model, named_reward(model, reward))
     if isinstance(reward, Mapping):
-        for state in reward:
+        keys = {as_known(key, model.numbers, model.unreached): key for key in reward}
+        for state in keys:
             if state not in model.numbers and state not in model.unreached:
                 raise _unknown_state(model, "reward", state, model.shown_states)
         if not hasattr(reward, "__missing__"):
-            amounts = {model.numbers[s]: _amount(reward[s], s) for s in reward if s in model.numbers}
-            return Reward(by_state=_without_zeros(amounts))
+            amounts = {model.numbers[s]: _amount(reward[keys[s]], s) for s in keys if s in model.numbers}
+            return _earnable(model, Reward(by_state=_without_zeros(amounts)))
         reward = copy.copy(reward).__getitem__  # a defaultdict has an amount for every state
     if not callable(reward) or is_sympy(reward):
         return Reward(each_step=read_exact(reward))
-    return _called_reward(model, reward)
+    selected = _called_reward(model, reward)
+    if not (selected.by_state or selected.by_move) and len(model.endings) < model.shown:
+        _check_arguments(model, reward)
+    return selected
 
 
 def _unknown_state(model: Model, role: str, state: State, known: Iterable[State]) -> InputError:
@@ -122,50 +129,38 @@ def _unknown_state(model: Model, role: str, state: State, known: Iterable[State]
     return InputError(f"a {role} names the unknown state {mention(state)}{hint}")
 
 
-def _paying_loop(model: Model, reward: Reward) -> int | None:
-    """An ending that a file or a matrix pays for its written loop. One amount for all states is a clock."""
-    if all(reward is not own for own in model.rewards.values()):
-        return None
-    by_state = reward.by_state
-    is_clock = len(by_state) == len(model.states) and len(set(by_state.values())) == 1
-    for state in sorted(model.endings):
-        for choice in filter(model.successors, model.choices(state)):
-            move = choice, state
-            is_paid = move in reward.by_move or move in reward.lotteries or choice in reward.by_choice
-            if is_paid or (state in by_state and not is_clock):
-                return state
-    return None
+def _earnable(model: Model, reward: Reward) -> Reward:
+    """Refuse an amount on a state with no move. A play's own reward was checked in its game."""
+    if reward.by_state and reward is not model.default_reward:
+        for state in sorted(filter(reward.by_state.__contains__, model.endings)):
+            if not model.has_moves(state):
+                raise _unearned(model, f"the reward of the ending {mention(model.states[state])}")
+    return reward
 
 
-def _payoff_option(model: Model) -> str:
-    return f"{'payoff=' if model.choosers else 'expected_payoff'} or --payoff"
-
-
-def _warn_of_a_payoff(model: Model, reward: Reward, written: object) -> None:
-    """Model checkers often pay every state, so a file's ending counts only if nothing else earns."""
-    paid = sorted(filter(reward.by_state.__contains__, model.endings)) if reward.by_state else []
-    is_idle = len(paid) == len(reward.by_state) and not (
-        reward.by_move or reward.by_choice or reward.each_step
+def _unearned(model: Model, subject: str) -> InputError:
+    return UnsettledError(
+        f"{subject} is never earned, since no step leaves an ending",
+        f"make it 0, and give what an ending pays as payoff= to {'solve' if model.choosers else 'score'}"
+        + ", or to expected_payoff" * (not model.choosers),
+        "make it 0, and give what an ending pays with --payoff",
     )
-    advice = f"for what an ending pays, use {_payoff_option(model)}"
-    if paid and (is_idle or isinstance(written, Mapping)):
-        cause = f"the reward of the ending {mention(model.states[paid[0]])} is never earned"
-    elif not is_idle or not callable(written):
-        return
-    elif needs_moves(written):
-        states = range(model.shown if model.choosers and _argument_count(written) == 2 else 0)
-        named = ((model.states[s], model.choice_names[c]) for s in states for c in model.choices(s))
-        if _ever_pays(written, (pair for pair in named if pair[1] is not None)):
-            warn(
+
+
+def _check_arguments(model: Model, reward: Callable[..., Any]) -> None:
+    """Refuse a function that is 0 for every step, but pays an ending or a choice."""
+    if not needs_moves(reward):
+        if _ever_pays(reward, ((model.states[ending],) for ending in sorted(model.endings))):
+            raise _unearned(model, "the reward, which pays only at endings,")
+    elif model.choosers and _argument_count(reward) == 2:
+        named = (
+            (model.states[s], model.choice_names[c]) for s in range(model.shown) for c in model.choices(s)
+        )
+        if _ever_pays(reward, (pair for pair in named if pair[1] is not None)):
+            raise InputError(
                 "the reward function is 0 for every step; its two arguments are the state and the next "
                 "state, so for the choice take three: the state, the choice and the next state"
             )
-        return
-    elif _ever_pays(written, ((model.states[ending],) for ending in sorted(model.endings))):
-        cause = "the reward function is 0 for every step, and is not asked about the endings"
-    else:
-        return
-    warn(f"{cause}, since no step leaves an ending; {advice}")
 
 
 def _ever_pays(reward: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> bool:
@@ -179,6 +174,9 @@ def _ever_pays(reward: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> 
 
 def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mapping[int, Exact]:
     """What each ending pays, without zeros: from a mapping of endings or labels, or a function of them."""
+    if model.original is not None:
+        originals = set(map(model.original_of, endings))
+        return amounts_in_copies(model, select_payoff(model.original, payoff, originals))
     if isinstance(payoff, Mapping):
         amounts: dict[int, Exact] = {}
         for key, amount in payoff.items():
@@ -202,6 +200,7 @@ def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mappin
 
 
 def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozenset[int]:
+    key = as_known(key, model.numbers, model.labels, model.unreached)
     if key not in model.numbers and key not in model.labels and key not in model.unreached:
         known = chain(model.labels, (model.states[ending] for ending in endings))
         raise _unknown_state(model, "payoff", key, known)
@@ -232,6 +231,8 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
             "a chain has no choices, so its reward is a function of the state, or of it and the next state; "
             "look the choice up in your strategy"
         )
+    if count == 2 and calling.required_parameters(reward)[1] != "a":  # in a chain, a may stand for after
+        calling.check_no_choice(reward)
     if count not in (2, 3):
         amounts = calling.compiled_amounts(model, reward, None, _read_amount) if may_compile else None
         return Reward(
@@ -267,6 +268,7 @@ def named_reward(model: Model, name: str | None) -> Reward:
                 f"the chain has several rewards; name one of {', '.join(map(mention, model.rewards))}"
             )
         return next(iter(model.rewards.values()))
+    name = as_known(name, model.rewards, model.reward_aliases)
     name = model.reward_aliases.get(name, name)
     if name not in model.rewards:
         raise InputError(f"unknown reward {mention(name)}{suggestion(name, model.rewards)}")
@@ -274,14 +276,7 @@ def named_reward(model: Model, name: str | None) -> Reward:
 
 
 def _argument_count(function: Callable[..., Any]) -> int:
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except ValueError:  # some built-ins have no signature
-        return 1
-    positional = (
-        each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
-    )
-    return sum(each.default is each.empty for each in positional)
+    return len(calling.required_parameters(function))
 
 
 def _read_amount(value: Any) -> Exact:

@@ -104,7 +104,7 @@ class Chain:
         """From lists, dicts, a NumPy, SciPy or SymPy matrix, a pandas frame or a NetworkX graph.
 
         A row holds the chances out of one state, or with `by_columns` a column does. The start is by
-        default the first state. Floats are read as a file's decimals are.
+        default the first state, unless that is in doubt. Floats are read as a file's decimals are.
 
         >>> Chain.from_matrix([[0.9, 0.1], [0.3, 0.7]], ["dry", "wet"]).stationary()
         {'dry': mpq(3,4), 'wet': mpq(1,4)}
@@ -118,7 +118,7 @@ class Chain:
 
     @property
     def states(self) -> tuple[State, ...]:
-        return tuple(compress(self._process.model.shown_states, self._process.present))
+        return tuple(compress(self._process.model.shown_states, self._process.originals))
 
     def matrix(self, states: Iterable[State] | None = None) -> Any:
         """The transition matrix in SymPy, in the order of `states`. An ending stays put.
@@ -131,7 +131,7 @@ class Chain:
         return transition_matrix(self._process, states)
 
     def given(self, target: object) -> Self:
-        """The chain of those games that reach the target. It ends there.
+        """The chain of those games that reach the target. They are played to their end.
 
         >>> die = Chain("roll", {"roll": {"roll": "2/6", "six": "1/6", "odd": "3/6"}}.get)
         >>> die.given("six").expected_steps()
@@ -195,7 +195,8 @@ class Chain:
 
         Each step earns `reward`: an amount, a mapping or function of the state that it leaves, a function
         of that state and the next, or the name of a file's reward. An ending takes no step and earns nothing.
-        With a `discount` g, what step t earns counts g^t times, and a written loop goes on earning.
+        With a `discount` g, by default a file's or a play's, what step t earns counts g^t times. Under that
+        or `within`, a written loop goes on earning.
 
         >>> coin = Chain("toss", {"toss": {"heads": "1/2", "toss": "1/2"}}.get)
         >>> coin.expected_reward(3), coin.expected_reward(3, discount=0.5)
@@ -205,9 +206,11 @@ class Chain:
             TotalReward, mod, digits, reward=reward, target=target, within=within, discount=discount
         )
 
-    def expected_payoff(self, payoff: object, *, mod: int | None = None, digits: int | None = None) -> Any:
-        """The mean of a mapping or function of the ending. Endless play pays 0."""
-        return self._ask(Payoff, mod, digits, payoff=payoff)
+    def expected_payoff(
+        self, payoff: object, *, discount: object = None, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """The mean of a mapping or function of the ending. Endless play pays 0. It takes a discount too."""
+        return self._ask(Payoff, mod, digits, payoff=payoff, discount=discount)
 
     def score(
         self,
@@ -216,17 +219,19 @@ class Chain:
         payoff: object = None,
         target: object = None,
         within: int | None = None,
+        discount: object = None,
     ) -> Score:
         """The total reward until the game stops, plus the payoff of the state that it stops in.
 
         It stops at an ending, at the target, or after `within` steps, when any state may be paid.
+        It takes no discount, so a chain that has one needs `discount=1`.
 
         >>> die = Chain("roll", {"roll": {"six": "1/6", "roll": "5/6"}}.get)
         >>> die.score(reward=2, payoff={"six": -1}).distribution(up_to=3)
         {1: mpq(1,6), 3: mpq(5,36)}
         """
         options = {"reward": reward, "payoff": payoff, "target": target, "within": within}
-        return Score(ScoreQuestion.ask(self._process, options))
+        return Score(ScoreQuestion.ask(self._process, options | {"discount": discount}))
 
     def stationary(self, *, mod: int | None = None, digits: int | None = None, by: By = None) -> Any:
         """The long-run share of time in each state, from the start. It is a time average."""
@@ -273,7 +278,7 @@ class Chain:
         return self._ask(Return, mod, digits, target=state)
 
     def __repr__(self) -> str:
-        return f"<Chain of {self._process.shown.count(1):,} states>"
+        return f"<Chain of {self._process.originals.count(1):,} states>"
 
     @classmethod
     def _of(cls, process: Process) -> Self:
@@ -304,19 +309,20 @@ def model_of(chain: Chain) -> Model:
 
 def started_from(process: Process, states: object) -> Process:
     """The starts keep the order in which they were named."""
-    model = process.model
+    model = process.model.original or process.model
     if states is None:
-        return process.from_states(masks.members(process.shown))
-    is_one = isinstance(states, (str, bytes)) or (is_hashable(states) and states in model.numbers)
-    named = states if isinstance(states, Iterable) and not is_one else [states]
-    starts = dict.fromkeys(state for each in named for state in sorted(select_targets(model, each, "start")))
-    possible = list(filter(process.possible.__getitem__, starts))
-    if not possible:
-        cause = (
-            f"{mention(model.states[next(iter(starts))])} cannot meet the condition"
-            if starts
-            else "none is named"
+        if process.parent is not None:  # its states are those that its start reaches
+            process.check_start()
+        starts = list(masks.members(process.originals))
+    else:
+        is_one = isinstance(states, (str, bytes)) or (is_hashable(states) and states in model.numbers)
+        named = states if isinstance(states, Iterable) and not is_one else [states]
+        starts = list(
+            dict.fromkeys(s for each in named for s in sorted(select_targets(model, each, "start")))
         )
+    possible = list(filter(process.possible.__getitem__, map(process.entered, starts)))
+    if not possible:
+        cause = f"{mention(model.states[starts[0]])} cannot meet the condition" if starts else "none is named"
         raise InputError(f"the chain needs at least one start, but {cause}")
     return process.from_states(possible)
 

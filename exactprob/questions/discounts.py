@@ -28,9 +28,8 @@ def read_discount(discount: object, default: object = None) -> mpq | None:
 
 def with_loops_played(model: Model) -> Model:
     """Only a state with no move is an ending. One whose moves lead to itself goes on earning."""
-    first = model.first_move
-    idle = (s for s in model.endings if first[model.first_choice[s]] == first[model.first_choice[s + 1]])
-    return _changed(model, endings=frozenset(idle))
+    idle = frozenset(state for state in model.endings if not model.has_moves(state))
+    return _changed(model, endings=idle, original=model.original and with_loops_played(model.original))
 
 
 def discounted(model: Model, discount: mpq) -> Model:

@@ -39,11 +39,11 @@ class HTransform(Generic[Scalar]):
     @cached_property
     def chances(self) -> Values[Scalar] | None:
         """h, or None with no condition."""
-        process, parent = self.process, self.process.parent
-        if parent is None:
+        process = self.process
+        if process.parent is None:
             return None
-        met = HTransform(parent, self.domain).gains(Amounts.on(process.mask(process.endings)))
-        return self.domain.solve(process.system, met, process.present, CONDITION)
+        met = Amounts.on(process.mask(process.met))
+        return self.domain.solve(process.stopped_at(process.met), met, process.present, CONDITION)
 
     def weighted(self, state: int, number: Scalar) -> Scalar:
         return number if self.chances is None else number * self.chances[state]

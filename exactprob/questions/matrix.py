@@ -10,6 +10,7 @@ from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.rationals import about
 from exactprob.errors import InputError, LimitError, a_type
 from exactprob.model.model import Model
+from exactprob.model.selection import as_known
 from exactprob.model.states import is_hashable, mention, suggestion
 from exactprob.questions.conditioned_model import written_out
 from exactprob.questions.process import Process
@@ -34,7 +35,7 @@ def _places(model: Model, states: object) -> dict[int, int]:
     if isinstance(states, (str, bytes)) or not isinstance(states, Iterable):
         raise InputError(f"the matrix takes a list of states, not {a_type(states)}")
     places: dict[int, int] = {}
-    for state in states:
+    for state in (as_known(each, model.numbers) for each in states):
         if not is_hashable(state) or state not in model.numbers:
             raise InputError(f"unknown state {mention(state)}{suggestion(state, model.states)}")
         if model.numbers[state] in places:

@@ -22,6 +22,7 @@ class Option(NamedTuple):
 
 TARGET = Option("target", "probability", "NAME", "a state or a label", is_repeated=True)
 WITHIN = Option("within", "probability", "K", "count only the first K steps", is_integer=True)
+DISCOUNT = Option("discount", "reward", "G", "what step t earns counts G^t times, as with 0.9; 1 is none")
 BY = Option("by")
 
 

@@ -10,15 +10,17 @@ from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact, Formula
 from exactprob.linear.derivation import Unknown
+from exactprob.linear.ladder import CostEstimate
 from exactprob.linear.scalars import Scalar
 from exactprob.linear.vectors import Amounts
 from exactprob.model.selection import select_payoff
 from exactprob.model.tables import formulas_in
 from exactprob.questions.amounts import amounts_on
+from exactprob.questions.discounts import read_discount
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.options import TARGET, Option, Options
-from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Question, read_targets
+from exactprob.questions.options import DISCOUNT, TARGET, Option, Options
+from exactprob.questions.process import Process, scaled
+from exactprob.questions.question import Answer, Phrase, Question, discount_setting, read_targets
 from exactprob.questions.sampling import Estimates, Sampler, as_float
 
 PAYOFF = Option("payoff", "payoff", "NAME=VALUE", "what an ending pays", is_repeated=True)
@@ -28,19 +30,29 @@ MEAN_PAYOFF = Unknown("y", "the expected payoff of the game's ending")
 @dataclass(frozen=True)
 class Payoff(Question):
     name = "payoff"
-    takes = (TARGET, PAYOFF)
+    takes = (TARGET, PAYOFF, DISCOUNT)
     needs = PAYOFF, "a payoff needs what the endings pay, as in --payoff win=10"
     labels: ClassVar = {"payoff": ("expected payoff",)}
     skips_hidden = True
     stops_at_endings = is_for_games = True
 
     amounts: Mapping[int, Exact] = field(default_factory=dict)
+    discount: mpq | None = None
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
+        discount = read_discount(options.get("discount"), process.model.discount)
+        process = process if discount is None else process.expanded
         targets = read_targets(process, options)
         stops = process.endings | process.stops(targets)
-        return cls(process, targets, read_payoff(process, options.get("payoff"), stops))
+        return cls(process, targets, read_payoff(process, options.get("payoff"), stops), discount)
+
+    @property
+    def cost(self) -> CostEstimate:
+        return self.process.cost(0, self.formulas, self.discount)
+
+    def settings(self) -> list[Phrase]:
+        return discount_setting(self.process, self.discount)
 
     @property
     def formulas(self) -> list[Formula]:
@@ -51,10 +63,13 @@ class Payoff(Question):
         return amounts_on(self.amounts, self.process.present)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        return self.keyed(transform.means(self.process.stopped_at(self.stops), self._gains, MEAN_PAYOFF))
+        system = self.process.stopped_at(self.stops)
+        system = system if self.discount is None else scaled(system, self.discount)
+        return self.keyed(transform.means(system, self._gains, MEAN_PAYOFF))
 
     def estimate(self, sampler: Sampler) -> Estimates:
-        paid = (as_float(self.amounts.get(game.last, mpq(0))) for game in self.played(sampler))
+        games = self.played(sampler, discount=self.discount)
+        paid = (as_float(self.amounts.get(game.last, mpq(0))) for game in games)
         return {"payoff": sampler.mean(Counter(paid))}
 
 
@@ -64,5 +79,5 @@ def read_payoff(process: Process, payoff: object, stops: frozenset[int]) -> Mapp
     if not isinstance(payoff, Mapping):
         return select_payoff(process.model, payoff, paid)
     # A mapping may also name the endings that a condition has ruled out.
-    amounts = select_payoff(process.model, payoff, stops | process.model.endings | process.condition)
+    amounts = select_payoff(process.model, payoff, stops | process.model.endings)
     return {state: amounts[state] for state in paid.intersection(amounts)}

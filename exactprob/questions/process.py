@@ -12,10 +12,12 @@ from exactprob.linear import masks
 from exactprob.linear.ladder import CostEstimate
 from exactprob.linear.masks import Mask
 from exactprob.linear.system import System
+from exactprob.model.copies import doubled
 from exactprob.model.model import Distribution, Model
 from exactprob.model.ranges import expanded
-from exactprob.model.states import State, mention
+from exactprob.model.states import State, mention, state_name
 from exactprob.model.tables import longest_denominator
+from exactprob.questions.defaults import check_start
 
 # Up to these, even a fraction takes only milliseconds.
 _LIGHT_MOVES = 1_500
@@ -26,7 +28,10 @@ _MOST_KEPT_SYSTEMS = 2
 
 @dataclass(frozen=True, eq=False)
 class Process:
-    """With a `condition`, only those games of `parent` count that reach it, and they end there.
+    """With a `condition`, only those games of `parent` count that reach it. They are played to their end.
+
+    `met` has the states in which every condition is met, and no move leaves them. Unless the condition
+    is on endings, that takes a second copy of the parent's states.
 
     The chances stay those of the model, less the moves that miss the condition. `HTransform` makes up for it.
     """
@@ -35,14 +40,15 @@ class Process:
     starts: Sequence[Distribution]
     is_by_start: bool  # whether answers are keyed by their start, which is then a single state
     parent: "Process | None" = None
-    condition: frozenset[int] = frozenset()
+    condition: frozenset[int] = frozenset()  # in the parent's numbers
+    met: frozenset[int] = frozenset()
 
     @staticmethod
     def of(model: Model) -> "Process":
         return Process(model, model.starts, len(model.starts) > 1)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Process, (self.model, self.starts, self.is_by_start, self.parent, self.condition)
+        return Process, (self.model, self.starts, self.is_by_start, self.parent, self.condition, self.met)
 
     @property
     def size(self) -> int:
@@ -53,8 +59,7 @@ class Process:
         """The states from which every condition can still be met."""
         if self.parent is None:
             return masks.everything(self.size)
-        met = masks.intersection(self.mask(self.condition), self.parent.possible)
-        return self.parent.stopped_at(self.condition).leading_to(met)
+        return self._whole.leading_to(self.mask(self.met))
 
     @cached_property
     def present(self) -> Mask:
@@ -68,6 +73,28 @@ class Process:
             masks.intersection(self.present, self.model.shown_mask) if self.model.has_hidden else self.present
         )
 
+    @cached_property
+    def originals(self) -> Mask:
+        """The shown states, each once however many of its copies are."""
+        if self.model.original is None:
+            return self.shown
+        return self.mask(map(self.model.original_of, masks.members(self.shown)))
+
+    @property
+    def names(self) -> Sequence[State]:
+        """The states, under names that tell their copies apart."""
+        if self.parent is None or self.model.original is None:
+            return self.model.states
+        names = self.parent.names
+        if self.size == self.parent.size:
+            return names
+        after = " or ".join(dict.fromkeys(state_name(self.model.states[s]) for s in sorted(self.condition)))
+        later = (
+            name if state in self.condition else f"{state_name(name)} (after {after})"
+            for state, name in enumerate(names)
+        )
+        return [*names, *later]
+
     @property
     def expanded(self) -> "Process":
         """With each `Between` written out. The shown states keep their numbers."""
@@ -75,19 +102,12 @@ class Process:
 
     @cached_property
     def endings(self) -> frozenset[int]:
-        if self.parent is None:
-            return self.model.endings
-        return frozenset(state for state in self.condition if self.possible[state])
+        return self.model.endings if self.parent is None else self.model.endings & self.met
 
     @cached_property
     def system(self) -> System:
         """The moves, without those of an ending to itself."""
-        if self.parent is not None:
-            return self.parent.stopped_at(self.condition).restricted(self.possible, self.possible)
-        model = self.model
-        whole = System(model.first_move, model.targets, model.chance_ids, model.chances)
-        has_loops = any(map(model.successors, model.endings))
-        return whole.restricted(masks.complement(self.mask(model.endings))) if has_loops else whole
+        return self._whole if self.parent is None else self._whole.restricted(self.possible, self.possible)
 
     @cached_property
     def trapped(self) -> Mask:
@@ -123,12 +143,34 @@ class Process:
         return kept[moving]
 
     def given(self, targets: frozenset[int]) -> "Process":
-        possible = Process(self.model, self.starts, self.is_by_start, self, targets).possible
-        starts = [{state: start[state] for state in start if possible[state]} for start in self.starts]
+        if targets <= self.model.endings:
+            met = targets if self.parent is None else targets & self.met
+            given = Process(self.model, self.starts, self.is_by_start, self, targets, met)
+            vars(given).update(_whole=self._whole)
+        else:
+            parent = self.expanded
+            model, size = doubled(parent.model, self.starts, targets), parent.size
+            met = frozenset(map(size.__add__, range(size) if self.parent is None else self.met))
+            given = Process(model, model.starts, self.is_by_start, parent, targets, met)
+        starts = [{state: start[state] for state in start if given.possible[state]} for start in given.starts]
         if not any(starts):
-            named = " or ".join(mention(self.model.states[state]) for state in sorted(targets)[:3])
+            self.check_start()
+            named = " or ".join(
+                list(dict.fromkeys(mention(self.model.states[s]) for s in sorted(targets)))[:3]
+            )
             raise InputError(f"cannot condition on {named or 'that target'}, which the game never reaches")
-        return Process(self.model, list(filter(None, starts)), self.is_by_start, self, targets)
+        return given._started(list(filter(None, starts)), self.is_by_start, given.parent)
+
+    def entered(self, state: int) -> int:
+        """The copy of an original state in which a game starts."""
+        if self.parent is None or self.model.original is None:
+            return state
+        state = self.parent.entered(state)
+        return state + self.parent.size if self.size > self.parent.size and state in self.condition else state
+
+    def check_start(self) -> None:
+        if not self.is_by_start:
+            check_start(self.model.original or self.model)
 
     def from_states(self, states: Iterable[int]) -> "Process":
         one = mpq(1)
@@ -157,11 +199,26 @@ class Process:
         is_light = moves <= _LIGHT_MOVES and fraction_bits <= _LIGHT_BITS and steps * moves <= _LIGHT_STEPPING
         return CostEstimate(is_light, fraction_bits, bool(self.model.formulas or formulas))
 
-    def _started(self, starts: Sequence[Distribution], is_by_start: bool) -> "Process":
-        parent = self.parent and self.parent._started(starts, is_by_start)
+    def _started(
+        self, starts: Sequence[Distribution], is_by_start: bool, parent: "Process | None" = None
+    ) -> "Process":
+        if parent is None and self.parent is not None:
+            size = self.parent.size
+            own = [{state % size: chance for state, chance in start.items()} for start in starts]
+            parent = self.parent._started(own, is_by_start)
         started = replace(self, starts=starts, is_by_start=is_by_start, parent=parent)
-        vars(started).update(system=self.system, possible=self.possible, _stopped=self._stopped)
+        vars(started).update(
+            _whole=self._whole, system=self.system, possible=self.possible, _stopped=self._stopped
+        )
         return started
+
+    @cached_property
+    def _whole(self) -> System:
+        """The same with no condition."""
+        model = self.model
+        whole = System(model.first_move, model.targets, model.chance_ids, model.chances)
+        has_loops = any(map(model.successors, model.endings))
+        return whole.restricted(masks.complement(self.mask(model.endings))) if has_loops else whole
 
     @cached_property
     def _expanded(self) -> "Process":

@@ -7,6 +7,8 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self, TypeAlias, cast
 
+from gmpy2 import mpq
+
 from exactprob import limits
 from exactprob.arithmetic.formulas import Formula
 from exactprob.arithmetic.rationals import about, read_integer
@@ -18,7 +20,7 @@ from exactprob.linear.ladder import CostEstimate, Finished, Form, Leaf, Nested, 
 from exactprob.linear.scalars import Scalar
 from exactprob.model.selection import select_targets
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.options import TARGET, Option
+from exactprob.questions.options import DISCOUNT, TARGET, Option
 from exactprob.questions.options import Options as Options
 from exactprob.questions.process import Process
 from exactprob.questions.sampling import Estimates, Played, Sampler
@@ -57,7 +59,13 @@ class Question(ABC):
 
     @classmethod
     def ask(cls, process: Process, options: Options) -> Self:
-        question = cls.read(process, {option.name: options.get(option.name) for option in cls.takes})
+        own = {option.name: options.get(option.name) for option in cls.takes}
+        process.model.check_settled(within=own.get("within", own.get("after")))
+        if DISCOUNT in cls.takes:
+            process.model.check_settled(discount=options.get("discount"))
+        question = cls.read(process, own)
+        if question.depends_on_start:
+            process.check_start()
         check_rows(process, question.width)
         return question
 
@@ -74,6 +82,10 @@ class Question(ABC):
     def horizon(self) -> int | None:
         """The number of steps that are followed, if that is bounded."""
         return None
+
+    @property
+    def depends_on_start(self) -> bool:
+        return True
 
     @property
     def formulas(self) -> Sequence[Formula]:
@@ -139,11 +151,13 @@ class Question(ABC):
         trapped = masks.difference(system.reachable(process.start_mask), stopping) if 0 in stopping else b""
         return system.closed_classes(trapped) if 1 in trapped else []
 
-    def played(self, sampler: Sampler, counts_visits: bool = False) -> Iterator[Played]:
+    def played(
+        self, sampler: Sampler, counts_visits: bool = False, discount: mpq | None = None
+    ) -> Iterator[Played]:
         """Games up to a stop or the horizon. One that can no longer end is cut off."""
         endless = (state for states in self.endless_classes() for state in states)
         final = self.process.mask([*self.stops, *self.process.endings, *endless])
-        return sampler.play(self.process, final, self.horizon, counts_visits=counts_visits)
+        return sampler.play(self.process, final, self.horizon, discount=discount, counts_visits=counts_visits)
 
     def played_lengths(self, sampler: Sampler) -> Counter[float]:
         """How often each length came. A game that does not stop is infinitely long."""
@@ -157,6 +171,12 @@ def read_targets(process: Process, options: Options) -> frozenset[int] | None:
 
 def read_within(options: Options) -> int | None:
     return None if (steps := options.get("within")) is None else read_integer(steps, "within", least=0)
+
+
+def discount_setting(process: Process, discount: mpq | None) -> list[Phrase]:
+    if discount is None:
+        return [("no discount",)] * (process.model.discount is not None)
+    return [("discount ", discount)]
 
 
 def counted_steps(count: int) -> Phrase:

@@ -27,19 +27,30 @@ class Return(Question):
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        targets = select_targets(process.model, options.get("target"))
-        if len(targets) != 1:
-            raise InputError(f"a return is to one state, and the target names {len(targets):,}")
-        if not process.stops(targets):
-            state = mention(process.model.states[min(targets)])
-            raise InputError(f"the state {state} is in no game that meets the condition")
+        model = process.model
+        targets = select_targets(model, options.get("target"))
+        if (count := len(set(map(model.original_of, targets)))) != 1:
+            raise InputError(f"a return is to one state, and the target names {count:,}")
+        if not any(map(process.present.__getitem__, targets)):
+            raise InputError(
+                f"the state {mention(model.states[min(targets)])} is in no game that meets the condition"
+            )
         return cls(process, targets)
+
+    @property
+    def depends_on_start(self) -> bool:
+        return self.process.parent is not None
+
+    @property
+    def state(self) -> int:
+        """Where games pass it both before and after meeting a condition, the one before."""
+        return min(filter(self.process.present.__getitem__, self.stops))
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         return self.keyed([self._mean(transform)] * len(self.process.starts))
 
     def estimate(self, sampler: Sampler) -> Estimates:
-        (state,), process = self.stops, self.process
+        state, process = self.state, self.process
         if state in process.endings:
             return {"return": sampler.mean({1: sampler.games})}
         away = Steps(process.from_start(dict(process.system.moves(state))), self.stops).played_lengths(
@@ -48,12 +59,11 @@ class Return(Question):
         return {"return": sampler.mean({steps + 1: count for steps, count in away.items()})}
 
     def _mean(self, transform: HTransform[Scalar]) -> Nested[Scalar]:
-        (state,), process, domain = self.stops, self.process, transform.domain
+        state, process, domain = self.state, self.process, transform.domain
         if state in process.endings:
             return domain.one
         system, following = process.stopped_at(self.stops), dict(process.system.moves(state))
-        # Under a condition every game ends, so this also covers all that would need weights.
         if any(map(may_miss(process, system, self.stops).__getitem__, following)):
             return Infinity.PLUS
-        each_step = Amounts.on(process.moving(self.stops))
+        each_step = transform.gains(Amounts.on(process.moving(self.stops)))
         return transform.mean(following, domain.solve(system, each_step, process.mask(following), STEPS)) + 1

@@ -22,22 +22,22 @@ from exactprob.model.model import Reward
 from exactprob.model.selection import needs_moves, select_reward
 from exactprob.model.states import mention
 from exactprob.questions.amounts import as_dict, earned_by_state
+from exactprob.questions.defaults import check_loops, paying_loops
 from exactprob.questions.discounts import read_discount, with_loops_played
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.options import TARGET, WITHIN, Option, Options
+from exactprob.questions.options import DISCOUNT, TARGET, WITHIN, Option, Options
 from exactprob.questions.process import Process, scaled
-from exactprob.questions.question import Answer, Phrase, Question, read_targets, read_within
+from exactprob.questions.question import Answer, Phrase, Question, discount_setting, read_targets, read_within
 from exactprob.questions.sampling import Estimates, Sampler
 from exactprob.questions.stationary import shares_within
 
 REWARD = Option("reward", "reward", "NAME", "which of the file's rewards to add up")
-DISCOUNT = Option("discount", "reward", "G", "what step t earns counts G^t times, as with 0.9")
 MEAN_REWARD = Unknown("r", "the expected reward still to come")
 
 
 @dataclass(frozen=True)
 class TotalReward(Question):
-    """Any ending stops the total, and so does a target. Under a discount, a written loop is no ending."""
+    """Any ending stops the total, and so does a target. Under a limit, a written loop is no ending."""
 
     name = "reward"
     takes = (TARGET, REWARD, WITHIN, DISCOUNT)
@@ -51,13 +51,10 @@ class TotalReward(Question):
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        discount = read_discount(options.get("discount"))
-        if discount is not None or needs_moves(options.get("reward")):
-            process = process.expanded
-        if discount is not None and process.parent is None:
-            process = replace(process, model=with_loops_played(process.model))
-        targets, reward = read_targets(process, options), select_reward(process.model, options.get("reward"))
-        return cls(process, targets, reward, read_within(options), discount)
+        discount = read_discount(options.get("discount"), process.model.discount)
+        within, targets = read_within(options), read_targets(process, options)
+        process, reward = read_reward(process, options.get("reward"), targets, within, discount)
+        return cls(process, targets, reward, within, discount)
 
     @property
     def horizon(self) -> int | None:
@@ -72,7 +69,7 @@ class TotalReward(Question):
         return self.process.cost(self.within or 0, self.formulas, self.discount)
 
     def settings(self) -> list[Phrase]:
-        return super().settings() + [("discount ", self.discount)] * (self.discount is not None)
+        return super().settings() + discount_setting(self.process, self.discount)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         if self.within is not None:
@@ -123,14 +120,19 @@ class TotalReward(Question):
     @cached_property
     def _earned(self) -> Amounts:
         """The mean of one step from each state. Under a condition, `_gains` adds the moves' rewards."""
-        reward, moving = self.reward, self._moving
-        if self.process.parent is not None or not self._paid_moves:
-            return earned_by_state(reward, moving)
-        earned = as_dict(earned_by_state(reward, moving))
+        return self._step_means if self.process.parent is None else earned_by_state(self.reward, self._moving)
+
+    @cached_property
+    def _step_means(self) -> Amounts:
+        """By the model's own chances, which also hold once every condition is met."""
+        by_state = earned_by_state(self.reward, self._moving)
+        if not self._paid_moves:
+            return by_state
+        earned = as_dict(by_state)
         for state, moves in self._paid_moves.items():
             paid = (chance * amount for _, chance, amount in moves)
             earned[state] = simplest(sum(paid, earned.get(state, mpq(0))))
-        return Amounts.of(len(moving), earned)
+        return Amounts.of(len(self._moving), earned)
 
     @cached_property
     def _paid_moves(self) -> dict[int, list[tuple[int, Exact, Exact]]]:
@@ -179,7 +181,7 @@ class TotalReward(Question):
 
     def _drift_sign(self, states: list[int]) -> int:
         """The sign of the long-run reward for a step in a closed class; 0 also when symbols leave it open."""
-        amounts: list[mpq] = [self._earned.table[self._earned.ids[state]] for state in states]
+        amounts: list[mpq] = [self._step_means.table[self._step_means.ids[state]] for state in states]
         if any(isinstance(amount, Formula) for amount in amounts):
             return 0
         if len(signs := {1 if amount > 0 else -1 for amount in amounts if amount}) == 1:
@@ -190,3 +192,25 @@ class TotalReward(Question):
             domain.total(shares[state] * amount for state, amount in zip(states, amounts, strict=True))
         )
         return 0 if isinstance(drift, Formula) else (drift > 0) - (drift < 0)
+
+
+def read_reward(
+    process: Process,
+    written: object,
+    targets: frozenset[int] | None,
+    within: int | None,
+    discount: mpq | None = None,
+) -> tuple[Process, Reward]:
+    """Also the process that earns it. Under a step limit or a discount, that plays the loops that pay.
+
+    One amount for every step is written on no loop. It counts the game's steps, unless they are discounted.
+    """
+    is_limited = discount is not None or within is not None
+    process = process.expanded if needs_moves(written) or is_limited else process
+    model = with_loops_played(process.model) if is_limited else process.model
+    reward = select_reward(model, written)
+    if not is_limited:
+        check_loops(model, reward, targets or (), process.start_mask, process.system)
+    elif paying_loops(process.model, reward) or (discount is not None and reward.each_step):
+        process = replace(process, model=model)
+    return process, reward

@@ -86,7 +86,7 @@ class Score(Typeset):
         return by_start(question.process, list(map(finished, scores)))
 
     def __repr__(self) -> str:
-        return f"<Score of a chain of {self._question.process.shown.count(1):,} states>"
+        return f"<Score of a chain of {self._question.process.originals.count(1):,} states>"
 
     def _solved(
         self, solve: Callable[[HTransform[Any]], list[Any]], mod: int | None, digits: int | None

@@ -13,20 +13,21 @@ from gmpy2 import mpq
 
 from exactprob.arithmetic.formulas import Exact
 from exactprob.arithmetic.inputs import read_rational
-from exactprob.errors import InputError
+from exactprob.arithmetic.rationals import brief
+from exactprob.errors import InputError, UnsettledError
 from exactprob.linear.derivation import SolvedSystem
 from exactprob.linear.domains.base import Domain
 from exactprob.linear.ladder import Finished, Form, Nested
 from exactprob.linear.scalars import Scalar
 from exactprob.model.model import Reward
-from exactprob.model.selection import needs_moves, select_reward
 from exactprob.model.states import mention
+from exactprob.questions.discounts import read_discount
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.options import TARGET, WITHIN, Option, Options
+from exactprob.questions.options import DISCOUNT, TARGET, WITHIN, Option, Options
 from exactprob.questions.payoff import PAYOFF, read_payoff
 from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Phrase, read_targets, read_within
-from exactprob.questions.reward import REWARD
+from exactprob.questions.question import Answer, Phrase, discount_setting, read_targets, read_within
+from exactprob.questions.reward import REWARD, read_reward
 from exactprob.questions.sampling import Estimates, Sampler, as_float
 from exactprob.questions.score_distribution import Scores
 from exactprob.questions.score_moments import mean_and_variance
@@ -42,7 +43,7 @@ _DRAWN = Form(places=15)
 @dataclass(frozen=True)
 class ScoreQuestion(Scoring):
     name = "score"
-    takes = (TARGET, REWARD, PAYOFF, WITHIN, UP_TO)
+    takes = (TARGET, REWARD, PAYOFF, WITHIN, UP_TO, DISCOUNT)
     labels: ClassVar = {
         "score.mean": ("mean score",),
         "score.variance": ("variance of the score",),
@@ -61,10 +62,16 @@ class ScoreQuestion(Scoring):
         written, payoff, within = options.get("reward"), options.get("payoff"), read_within(options)
         if written is None and payoff is None and not (process.model.rewards or process.model.default_reward):
             raise InputError("a score needs a reward or a payoff, and the chain has no rewards of its own")
-        if within is not None or needs_moves(written):
-            process = process.expanded
-        targets = read_targets(process, options)
-        reward = Reward() if written is None and payoff is not None else select_reward(process.model, written)
+        if (discount := read_discount(options.get("discount"), process.model.discount)) is not None:
+            raise UnsettledError(
+                f"a score cannot apply the discount {brief(discount)}",
+                "pass discount=1 for the score with none, or ask for expected_reward or expected_payoff",
+                "give --discount 1 for the score with none, or ask for the reward or the payoff",
+            )
+        process = process if within is None else process.expanded
+        targets, reward = read_targets(process, options), Reward()
+        if written is not None or payoff is None:
+            process, reward = read_reward(process, written, targets, within)
         paid: Mapping[int, Exact] = {}
         if payoff is not None:
             stops = process.endings | process.stops(targets)
@@ -73,7 +80,7 @@ class ScoreQuestion(Scoring):
         for states in question.endless_classes() if within is None else ():
             raise InputError(
                 f"the game may never stop, as through state {mention(process.model.states[states[0]])}, "
-                "so it has no score; count only the games that stop, with given or --given, "
+                "so it has no score; count only the games that reach an ending, with given or --given, "
                 "or limit the steps with within"
             )
         return question
@@ -83,7 +90,8 @@ class ScoreQuestion(Scoring):
         return Scores(self)
 
     def settings(self) -> list[Phrase]:
-        return super().settings() + [("scores up to ", self.up_to)] * (self.up_to is not None)
+        listed = [("scores up to ", self.up_to)] * (self.up_to is not None)
+        return [*super().settings(), *discount_setting(self.process, None), *listed]
 
     def captions(self) -> list[Phrase]:
         obstacle = self.scores.obstacle(is_cut=self.up_to is not None)

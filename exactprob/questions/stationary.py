@@ -37,6 +37,14 @@ class Stationary(Question):
     def read(cls, process: Process, options: Options) -> Self:
         return cls(process, None, shown_groups(process, options))
 
+    @property
+    def depends_on_start(self) -> bool:
+        """With one closed class, every game settles there."""
+        process = self.process
+        if process.parent is not None or not (process.model.is_start_assumed or process.model.start_refusal):
+            return True
+        return len(process.endings) + len(process.system.closed_classes(process.trapped)) > 1
+
     def estimate(self, sampler: Sampler) -> Estimates:
         raise InputError("long-run shares cannot be simulated as games, which never end")
 

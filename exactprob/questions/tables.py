@@ -16,11 +16,11 @@ Groups: TypeAlias = Mapping[Hashable, Sequence[int]]
 
 def read_groups(process: Process, states: Iterable[int], by: object) -> Groups:
     """Each state alone, or those that `by` maps to the same value together."""
-    named = process.model.states
+    model = process.model
+    if model.original is not None:
+        return group_states(model, sorted(states, key=model.original_of), (lambda s: s) if by is None else by)
     return (
-        {named[state]: (state,) for state in states}
-        if by is None
-        else group_states(process.model, states, by)
+        {model.states[state]: (state,) for state in states} if by is None else group_states(model, states, by)
     )
 
 

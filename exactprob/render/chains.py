@@ -36,7 +36,7 @@ def chain_document(report: ChainReport) -> Document:
     process = report.question.process
     alone = [] if process.is_by_start else [", from ", *_either(process, process.starts[0])]
     blocks: Document = [
-        heading("Chain of ", *counted(process.shown.count(1), "state"), *alone),
+        heading("Chain of ", *counted(process.originals.count(1), "state"), *alone),
         *layout_note(process.model),
         *_conditions(process),
     ]
@@ -226,7 +226,7 @@ def _start_names(process: Process) -> list[Name]:
 
 
 def _either(process: Process, states: Iterable[int]) -> list[Any]:
-    return joined(_names(process.model.states[state] for state in states), " or ")
+    return joined(_names(dict.fromkeys(process.model.states[state] for state in states)), " or ")
 
 
 def _names(states: Iterable[Hashable]) -> list[Name]:

@@ -35,7 +35,7 @@ _WIDEST_AXIS = 10**300
 
 
 def chain_chart(chain: Chain) -> Chart:
-    return question_chart(Endings.read(process_of(chain), Options()))
+    return question_chart(Endings.ask(process_of(chain), Options()))
 
 
 def question_chart(question: Question) -> Chart:
@@ -72,7 +72,7 @@ def _endings_of(question: Question) -> Endings:
     if isinstance(question, Endings):
         return Endings(process, question.targets, question.groups)
     if isinstance(question, Return):
-        return Endings.read(process, Options())
+        return Endings.ask(process, Options())
     stops = filter(process.present.__getitem__, sorted(process.endings | question.stops))
     return Endings(process, question.targets, read_groups(process, stops, None))
 

@@ -22,4 +22,4 @@ def derivation_of(question: Question, systems: Sequence[SolvedSystem]) -> Deriva
         stops = process.endings | question.stops
         moving = (state for state in masks.members(process.present) if state not in stops)
         moves = {state: dict(process.system.moves(state)) for state in moving}
-    return Derivation(process.model.states, systems, moves)
+    return Derivation(process.names, systems, moves)

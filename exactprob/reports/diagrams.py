@@ -45,7 +45,7 @@ class StateDiagram:
 
 def chain_diagram(process: Process) -> StateDiagram:
     # The size is checked first, since writing out a condition takes fractions.
-    shown = _too_many_states(process.shown.count(1)) or _diagram(written_out(process))
+    shown = _too_many_states(process.shown.count(1)) or _diagram(written_out(process, may_split=True))
     if process.parent is None:
         return shown
     plain = chain_diagram(process.parent)

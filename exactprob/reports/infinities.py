@@ -49,7 +49,7 @@ def miss_behind(question: Question, start: Distribution, request: Request) -> Mi
 
 @miss_behind.register(Return)
 def _missed_return(question: Return, start: Distribution, request: Request) -> Miss:
-    (state,), process = question.stops, question.process
+    state, process = question.state, question.process
     after_one_step = process.from_start(dict(process.system.moves(state)))
     return _miss(start, Goal.RETURN, after_one_step, question.stops, request)
 

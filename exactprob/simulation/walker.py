@@ -37,12 +37,9 @@ class Walker:
         self._rows: dict[int, _Row] = {}
         self._marks: dict[bytes, list[float]] = {}
         self._steps_left, self._finished = limits.MAX_SIMULATED_STEPS, 0
-        # For each condition, the last first: where it is met or lost, and where it is not lost.
-        self._conditions: list[tuple[Mask, Mask]] = []
-        while process.parent is not None:
-            decided = masks.union(process.mask(process.endings), masks.complement(process.possible))
-            self._conditions.append((decided, process.possible))
-            process = process.parent
+        self._is_conditioned = process.parent is not None
+        self._lost = masks.complement(process.possible)
+        self._decided = masks.union(process.mask(process.met), self._lost)
 
     def games(
         self, start: Distribution, final: Mask, within: int | None = None, counts_visits: bool = False
@@ -50,20 +47,20 @@ class Walker:
         """The trial's games, each up to a final state or for `within` steps."""
         process, total = self._process, sum(start.values(), mpq(0))
         start = {state: chance / total for state, chance in start.items()}
-        if self._conditions:
-            final = masks.union(final, self._conditions[0][0])
-            # Every game goes on until its first condition is decided.
-            each = mean_steps(process, start, self._conditions[-1][0], None)
-        else:
-            lifetime = None if self._discount is None else int(1 / (1 - self._discount))
-            each = mean_steps(process, start, final, _sooner(within, lifetime))
+        lifetime = None if self._discount is None else int(1 / (1 - self._discount))
+        final = masks.union(final, self._lost)
+        each = mean_steps(process, start, final, _sooner(within, lifetime))
+        if self._is_conditioned:  # every game also goes on until the condition is decided
+            each = max(each or 1, mean_steps(process, start, self._decided, None) or 1)
         self._trial.check_steps(each or 1)
-        review = _PILOT_STEPS if each is None or self._conditions else math.inf
+        review = _PILOT_STEPS if each is None or self._is_conditioned else math.inf
         firsts, marks, draw = list(start), _marks(start.values()), self._trial.random.random
         for _ in self._trial.rounds():
             most = within if (lifetime := self._lifetime()) is None else _sooner(within, lifetime)
             played = self._walk(firsts[bisect(marks, draw())], final, most, counts_visits)
-            while self._conditions and not self._meets_conditions(played.last):
+            while (
+                self._is_conditioned and self._lost[self._walk(played.last, self._decided, None, False).last]
+            ):
                 self._steps_left -= not played.length
                 played = self._walk(firsts[bisect(marks, draw())], final, most, counts_visits)
             self._finished += 1
@@ -77,14 +74,6 @@ class Walker:
         if self._discount is None or (leak := as_float(1 - self._discount)) < 1e-100:
             return None
         return 1 if leak == 1 else 1 + int(math.log1p(-self._trial.random.random()) / math.log1p(-leak))
-
-    def _meets_conditions(self, state: int) -> bool:
-        for decided, possible in self._conditions:
-            if not decided[state]:
-                state = self._walk(state, decided, None, False).last
-            if not possible[state]:
-                return False
-        return True
 
     def _walk(self, state: int, final: Mask, within: int | None, counts_visits: bool) -> Played:
         rows, draw, length, total = self._rows, self._trial.random.random, 0, 0.0

@@ -169,14 +169,29 @@ def discounted(table, start, stops, pay, discount):
     return total(faded, live, gains.get).get(start, Fraction(0))
 
 
+def ended_at(table, targets):
+    return table | {target: {} for target in targets}
+
+
+def passing(table, start, conditions):
+    """The games that reach each of the sets, and their start. A state is paired with which are met."""
+
+    def entered(state, met):
+        return state, tuple(was or state in each for was, each in zip(met, conditions, strict=True))
+
+    pairs, rows = [entered(start, [False] * len(conditions))], {}
+    for state, met in pairs:
+        rows[state, met] = {entered(to, met): chance for to, chance in table.get(state, {}).items()}
+        pairs += [pair for pair in rows[state, met] if pair not in pairs]
+    return conditioned(rows, {pair for pair in pairs if all(pair[1])}), pairs[0]
+
+
 def conditioned(table, targets):
-    """By Bayes' rule, for each state that can reach a target."""
+    """By Bayes' rule, for each state that can reach a target. No move may lead out of the targets."""
     states = {*table, *(target for row in table.values() for target in row)}
     met = {state: probability(table, state, targets) for state in states}
     return {
-        state: {}
-        if state in targets
-        else {to: chance * met[to] / met[state] for to, chance in table[state].items() if met[to]}
+        state: {to: chance * met[to] / met[state] for to, chance in table.get(state, {}).items() if met[to]}
         for state in states
         if met[state]
     }

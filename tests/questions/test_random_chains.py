@@ -57,7 +57,7 @@ def expectations(table, start, states, targets, steps):
         yield "expected_steps", [target], {}, mean
         yield "variance_of_steps", [target], {}, variance
         yield "lengths", [target], {"up_to": steps}, oracle.lengths(table, start, stops, steps)
-        earned = oracle.reward_within(table, start, stops | endings, pay, steps)
+        earned = oracle.reward_within(table, start, target or set(), pay, steps)
         yield "expected_reward", [pay, target], {"within": steps}, earned
         is_finite = oracle.probability(table, start, stops | endings) == 1
         total = oracle.reward(table, start, stops | endings, pay) if is_finite else None
@@ -102,13 +102,16 @@ def test_every_start(rng):
     check_all(rng, chain.from_states(starts), table, starts)
 
 
-def test_conditions(rng):
-    table = any_table(rng, has_tiny=rng.random() < 0.3)
+def ended_somewhere(table):
+    """The table with the last state that it reaches made an ending, and that as a target."""
+    targets = {Chain(0, table.get).states[-1]}
+    return oracle.ended_at(table, targets), targets
+
+
+def test_conditions_on_endings(rng):
+    table, first = ended_somewhere(any_table(rng, has_tiny=rng.random() < 0.3))
     chain = Chain(0, table.get)
-    for _ in range(2):
-        targets = set(
-            rng.sample(chain.states[1:] or [0], min(len(chain.states[1:] or [0]), rng.randint(1, 2)))
-        )
+    for targets in (oracle.endings_of(table, 0), first):
         chain, table = chain.given(targets), oracle.conditioned(table, targets)
         assert set(chain.states) == oracle.reachable(table, 0)
         check_all(rng, chain, table, 0)
@@ -117,9 +120,8 @@ def test_conditions(rng):
 
 
 def test_quantiles(rng):
-    table = any_table(rng)
+    table, targets = ended_somewhere(any_table(rng))
     chain = Chain(0, table.get)
-    targets = {chain.states[-1]}
     for chain, table in ((chain, table), (chain.given(targets), oracle.conditioned(table, targets))):  # noqa: B020
         ever, met = (
             oracle.probability(table, 0, targets),
@@ -135,8 +137,9 @@ def test_quantiles(rng):
 def test_a_drawn_start_is_a_first_step_that_does_not_count(rng):
     table = any_table(rng)
     starts = random_row(rng, rng.sample(sorted(table), min(3, len(table))))
+    targets = {Chain.from_distribution(starts, table.get).states[-1]}
+    table = oracle.ended_at(table, targets)
     chain, table = Chain.from_distribution(starts, table.get), table | {"draw": starts}
-    targets = {chain.states[-1]}
     for each, rows in ((chain, table), (chain.given(targets), oracle.conditioned(table, targets))):
         shares, spread = oracle.stationary(rows, "draw"), oracle.after(rows, "draw", 4)
         mean, variance = oracle.mean_and_variance(rows, "draw", targets)
@@ -151,7 +154,7 @@ def test_a_drawn_start_is_a_first_step_that_does_not_count(rng):
 @pytest.mark.parametrize("seed", range(16))
 def test_formulas_agree_with_the_oracle_at_a_point(seed):
     rng = random.Random(seed)
-    first = any_table(rng)
+    first, targets = ended_somewhere(any_table(rng)) if seed % 2 else (any_table(rng), None)
     second = {state: random_row(rng, row) for state, row in first.items()}
     p, at = sympy.Symbol("p", positive=True), Fraction(rng.randint(1, 10), 11)
 
@@ -166,7 +169,7 @@ def test_formulas_agree_with_the_oracle_at_a_point(seed):
         return answer if isinstance(answer, mpq) or answer == math.inf else answer.subs(p, at)
 
     table, chain = blend(at), Chain(0, blend(p).get)
-    targets = {chain.states[-1]}
+    targets = targets or {chain.states[-1]}
     if seed % 2:
         chain, table = chain.given(targets), oracle.conditioned(table, targets)
     for name, arguments, options, expected in expectations(table, 0, chain.states, targets, 2):

@@ -47,7 +47,9 @@ def narrowed(rng, chain, table, must_stop):
     stops = target | oracle.endings_of(table, 0)
     if rng.random() < 0.3 or (must_stop and oracle.probability(table, 0, stops) < 1):
         met = {chain.states[-1]}
-        chain, table = chain.given(met), oracle.conditioned(table, met)
+        table = oracle.ended_at(table, met)
+        target &= oracle.reachable(table, 0)
+        chain, table = Chain(0, table.get).given(met), oracle.conditioned(table, met)
     starts = [0]
     if rng.random() < 0.3:
         stopping = [
@@ -59,8 +61,8 @@ def narrowed(rng, chain, table, must_stop):
     return chain, table, target, starts, lambda answers: answers[0]
 
 
-def rules(table, target, pay, start):
-    stops = target | oracle.endings_of(table, start)
+def rules(table, target, pay, start, plays_loops=False):
+    stops = target | {s for s in oracle.endings_of(table, start) if not (plays_loops and table.get(s))}
     moving = oracle.reachable(table, start, stops) - stops
     return {s: [(t, chance, pay(s, t)) for t, chance in table[s].items()] for s in moving}, {start: 1}
 
@@ -99,7 +101,10 @@ def test_within_a_number_of_steps(rng):
         chain, table, target, starts, keyed = narrowed(rng, Chain(0, table.get), table, must_stop=False)
         (reward, pay), steps = any_reward(rng, amounts), rng.randint(0, 9)
         score = chain.score(reward=reward, payoff=payoff, target=target or None, within=steps)
-        listed = [scores.within(*rules(table, target, pay, start), payoff, steps) for start in starts]
+        listed = [
+            scores.within(*rules(table, target, pay, start, callable(reward)), payoff, steps)
+            for start in starts
+        ]
         check_listed(rng, score, keyed, listed)
         check_moments(
             rng,
@@ -138,7 +143,11 @@ def test_a_drawn_start(rng):
     table = any_table(rng)
     starts = random_row(rng, rng.sample(sorted(table), min(3, len(table))))
     reward, pay = any_reward(rng, (-1, 0, 3))
-    moves = {s: [(t, p, pay(s, t)) for t, p in row.items()] for s, row in table.items() if set(row) - {s}}
+    moves = {
+        s: [(t, p, pay(s, t)) for t, p in row.items()]
+        for s, row in table.items()
+        if callable(reward) or set(row) - {s}
+    }
     listed = scores.within(moves, starts, payoff, 4)
     score = Chain.from_distribution(starts, table.get).score(reward=reward, payoff=payoff, within=4)
     check_listed(rng, score, lambda answers: answers[0], [listed])

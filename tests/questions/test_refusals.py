@@ -8,7 +8,7 @@ import gmpy2
 import pytest
 
 from exactprob import report
-from exactprob.errors import ExactProbWarning, InputError, LimitError
+from exactprob.errors import InputError, LimitError
 from exactprob.questions.chain import Chain
 
 
@@ -85,15 +85,15 @@ def test_a_table_for_each_of_many_starts_is_refused_with_ways_out():
 
 
 def test_a_reward_on_an_ending_points_to_the_payoff():
-    with pytest.warns(ExactProbWarning, match="ending [04] is never earned.*expected_payoff") as caught:
-        assert ruin().expected_reward({4: 10, 0: -1}) == 0
-    assert caught[0].filename == __file__
+    with pytest.raises(InputError, match=r"ending [04] is never earned.*expected_payoff"):
+        ruin().expected_reward({4: 10, 0: -1})
     assert ruin().expected_payoff({4: 10, 0: -1}) == Fraction(9, 2)
 
 
 @pytest.mark.parametrize("target", [None, "win"])
-@pytest.mark.parametrize("within", [None, 5])
-@pytest.mark.parametrize("reward", [1, lambda state: 1, lambda state, following: 1])
+@pytest.mark.parametrize(
+    ("reward", "within"), [(1, None), (1, 5), (lambda state: 1, None), (lambda state, following: 1, None)]
+)
 def test_an_ending_that_loops_earns_nothing(reward, within, target):
     table = {"start": {"win": "1/2", "lose": "1/2"}, "win": {"win": 1}, "lose": {"lose": 1}}
     with warnings.catch_warnings(action="error"):

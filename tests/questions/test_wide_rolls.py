@@ -46,7 +46,8 @@ def test_every_question_agrees_with_the_game_written_out(seed, monkeypatch):
     assert process_of(chain).model.has_hidden
     if seed % 3 == 1:
         met = {max(table)}
-        chain, table = chain.given(met), oracle.conditioned(table, met)
+        chain = Chain(0, oracle.ended_at(wide, met).get).given(met)
+        table = oracle.conditioned(oracle.ended_at(table, met), met)
     if seed % 3 == 2:
         chain = chain.from_states(starts := [0, 2])
     assert set(chain.states) == oracle.reachable(table, 0)
