@@ -18,7 +18,7 @@ from exactprob.model.states import State, is_hashable, mention, suggestion
 
 def started(model: Model, start: Any, place: str, as_state: Callable[[Any], State]) -> Distribution:
     """From a state, a mapping of states to chances, or an array with a chance for each state."""
-    if hasattr(start, "items"):
+    if callable(getattr(start, "items", None)):  # a mapping, or a series
         given = [(_number(model, as_state(state), place), chance) for state, chance in start.items()]
     elif isinstance(start, list) or getattr(start, "ndim", 0):
         given = list(enumerate(_in_order(model, start, place)))
