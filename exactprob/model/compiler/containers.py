@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from exactprob.model.compiler import path as ops
 from exactprob.model.compiler.arithmetic import INTEGERS, LISTS, MAPPINGS, SETS, Arithmetic, kind_of
-from exactprob.model.compiler.path import LARGE, Column, DeclinedError, Int, Integer, Symbolic, Value, witness
+from exactprob.model.compiler.path import LARGE, Column, DeclinedError, Int, Integer, Value, witness
 from exactprob.model.compiler.shapes import Shape, is_tuple, join, kin_of, split
 from exactprob.model.compiler.values import MISSING, OwnDict, OwnList, Span, Stream
 
@@ -40,7 +40,6 @@ class Containers(Arithmetic):
         super().__init__()
         self._columns: dict[tuple[int, ...], Column] = {}
         self._derived: dict[tuple[int, Hashable], tuple[Any, object]] = {}
-        self._frozen: dict[int, object] = {}
 
     def call(self, function: Value, /, *arguments: Value, **keywords: Value) -> Value:
         raise NotImplementedError
@@ -138,23 +137,9 @@ class Containers(Arithmetic):
             container.values[place] = value
 
     def writable(self, container: Value) -> Value:
-        if type(container) not in (OwnList, OwnDict) or id(container) in self._frozen:
+        if type(container) not in (OwnList, OwnDict):
             raise DeclinedError("a change to something outside the function")
         return container
-
-    def freeze(self, value: Value) -> None:
-        """A cache keeps the value, so a change to it would outlast the call."""
-        if type(value) is OwnDict and value.kind is not defaultdict:
-            items = [*value.keys, *value.values, *value.unmerged]
-        elif type(value) is OwnList or is_tuple(value):
-            items = value
-        else:
-            if issubclass(type(value), Symbolic) and kind_of(value) is defaultdict:
-                raise DeclinedError("a defaultdict in a cache")
-            return
-        self._frozen[id(value)] = value
-        for each in items:
-            self.freeze(each)
 
     def merged(self, own: OwnDict) -> OwnDict:
         pairs, own.unmerged = own.unmerged, []
@@ -200,7 +185,7 @@ class Containers(Arithmetic):
         return self._columns.setdefault(entries, Column(entries))
 
     def _table(self, items: Sequence[Value]) -> _Table | None:
-        """None if the entries themselves depend on the state."""
+        """None if the entries themselves depend on the state, or do not fit the kernel."""
 
         def make() -> _Table | None:
             self.spend(len(items) // 256)
@@ -211,7 +196,7 @@ class Containers(Arithmetic):
             shapes: dict[Shape, int] = {}
             pairs = zip(items, rows, strict=True)
             kinds = [shapes.setdefault(split(each, row, _WIDEST_ENTRY), len(shapes)) for each, row in pairs]
-            if any(Int in map(type, row) for row in rows):
+            if any(type(each) is Int or abs(each) >= LARGE for row in rows for each in row):
                 return None
             columns = zip_longest(*rows, fillvalue=0)
             return _Table(list(shapes), self._column(kinds), list(map(self._column, columns)))
@@ -240,7 +225,7 @@ class Containers(Arithmetic):
             entries = {}
             for key in container:
                 fields: list[Any] = []
-                if (other := _kin(split(key, fields))) is MISSING:
+                if (other := _kin(split(key, fields))) is MISSING or _has_long_integer(other):
                     return None
                 if other == kin:
                     entries[tuple(fields)] = container[key] if type(container) in MAPPINGS else None
@@ -270,6 +255,11 @@ class Containers(Arithmetic):
 def is_mapping(value: Value) -> bool:
     """A defaultdict from outside is none here, since reading changes it."""
     return type(value) in MAPPINGS or (type(value) is OwnDict and value.kind is not set)
+
+
+def _has_long_integer(kin: Hashable) -> bool:
+    """It is no field, and yet a field plus a constant may equal it."""
+    return type(kin) is int or (type(kin) is tuple and any(map(_has_long_integer, kin)))
 
 
 def _kin(shape: Shape) -> Any:

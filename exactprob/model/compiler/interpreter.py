@@ -1,6 +1,7 @@
 """An interpreter for a fixed list of Python's constructs, which records its path and changes nothing."""
 
 import ast
+import gc
 import inspect
 import operator
 import re
@@ -20,7 +21,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 from exactprob.model.compiler.arithmetic import LISTS, MAPPINGS, SCALARS, SETS, kind_of
 from exactprob.model.compiler.library import Library
-from exactprob.model.compiler.path import DeclinedError, Int, Integer, RatioText, Step, Symbolic, Value
+from exactprob.model.compiler.path import (
+    CostlyError,
+    DeclinedError,
+    Int,
+    Integer,
+    RatioText,
+    Step,
+    Symbolic,
+    Value,
+)
 from exactprob.model.compiler.shapes import is_tuple
 from exactprob.model.compiler.source import Definition, definition_of
 from exactprob.model.compiler.syntax import KNOWN, outline_of, stored_names
@@ -98,14 +108,28 @@ class Interpreter(Library):
         if kind is partial:
             return self.call(function.func, *function.args, *arguments, **function.keywords | keywords)
         if kind is _CACHED:
-            self.freeze(result := self.call(function.__wrapped__, *arguments, **keywords))
-            return result
+            return self._cached(function, arguments, keywords)
         if kind is BuiltinFunctionType and type(function.__self__) in (dict, list, tuple):
             if function.__name__ == "__getitem__":
                 return self.item(function.__self__, *arguments)
             return self.method(function.__self__, function.__name__, *arguments, **keywords)
         name = function.__name__ if kind is BuiltinFunctionType or issubclass(kind, type) else kind.__name__
         raise DeclinedError(f"the call of {name}")
+
+    def _cached(self, function: Any, arguments: Sequence[Value], keywords: dict[str, Value]) -> Value:
+        """The real cache answers, since it may hold anything. Tracing shows that a miss is harmless."""
+
+        def real(value: Value) -> Value:
+            return self.concrete(value) if issubclass(type(value), (Symbolic, tuple, list)) else value
+
+        inner = function.__wrapped__  # `functools.wraps` may have put another function here
+        if not self._remembered(function, "inner", lambda: id(inner) in map(id, gc.get_referents(function))):
+            raise DeclinedError("a cache that is named after another function")
+        arguments, keywords = list(map(real, arguments)), {key: real(keywords[key]) for key in keywords}
+        self.call(inner, *arguments, **keywords)
+        if (info := function.cache_info()).currsize == info.maxsize:  # what it drops depends on every call
+            raise CostlyError("a full cache")
+        return function(*arguments, **keywords)
 
     def _closure(self, function: FunctionType) -> Closure:
         if function not in self._closures:

@@ -4,7 +4,7 @@ import itertools
 import math
 import operator
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial, reduce
 from typing import Any
@@ -163,13 +163,15 @@ class Library(Containers):
             function(*iterables, *others, **{key: self.concrete(keywords[key]) for key in keywords})
         )
 
-    def _unordered(self, items: Value) -> list[Value]:
+    def _unordered(self, items: Value) -> Iterator[Value]:
         """Where the order cannot matter, a set of integers may be gone through too."""
         if type(items) is OwnDict and items.kind is set and all(kind_of(each) is int for each in items.keys):
-            return list(items.keys)
-        return list(self.iterate(items))
+            return iter(items.keys)
+        return self.iterate(items)
 
     def _fold(self, function: Callable[[Any, Any], Any], items: Value, start: Value) -> Value:
+        if type(start) in LISTS:  # each is added before a generator can change it
+            return reduce(partial(self.binary, function), self.iterate(items), start)
         listed = [start, *self._unordered(items)]
         if float in map(type, listed):  # Python adds floats with more care than by `+`
             return self.native(sum if function is operator.add else math.prod, tuple(listed))
@@ -191,12 +193,14 @@ class Library(Containers):
     def _extreme(self, function: Any, /, *arguments: Value, key: Value = None, **default: Value) -> Value:
         items: Value = arguments[0] if len(arguments) == 1 else arguments
         items = self._unordered(items) if key is None else self.iterate(items)
-        if key is None and _are_integers(items):
+        first = list(itertools.islice(items, 1))  # lists are compared before a generator can change them
+        items = itertools.chain(first, items)
+        if key is None and _are_integers(first) and _are_integers(items := list(items)):
             return reduce(partial(self.path.compute, ops.MIN if function is min else ops.MAX), items)
         return function(items, key=self._order(key), **default)
 
     def _sorted(self, items: Value, *, key: Value = None, reverse: Value = False) -> OwnList:
-        listed = self._unordered(items) if key is None else list(self.iterate(items))
+        listed = list(self._unordered(items) if key is None else self.iterate(items))
         is_falling = self.truth(reverse)
         if key is not None or not _are_integers(listed) or len(listed) > _MOST_SORTED_WITHOUT_GUARDS:
             return OwnList(sorted(listed, key=self._order(key), reverse=is_falling))
@@ -209,6 +213,8 @@ class Library(Containers):
         return OwnList(listed[::-1] if is_falling else listed)
 
     def _reversed(self, items: Value) -> Stream:
+        if type(items) is Stream:  # a dict's values may change on the way
+            raise DeclinedError("this call of reversed")
         is_live = type(items) in LISTS  # a list may change on the way
         return Stream.of(reversed(items if is_live else list(self.iterate(items))))
 

@@ -121,9 +121,9 @@ class Tracer(Interpreter):
             return pairs.unmerged
         if is_mapping(pairs):
             return list(self.pairs(pairs))
-        return (
-            [] if pairs is None else [(key, value) for key, value in map(self.iterate, self.iterate(pairs))]
-        )
+        # As in `Explorer`, a generator ends before any pair is read, since it may change one that it gave.
+        listed = [] if pairs is None else list(self.iterate(pairs))
+        return [(key, value) for key, value in map(self.iterate, listed)]
 
     def _move(self, target: Value, chance: Value, shapes: Shapes) -> Move | None:
         fields, spread = list(target) if is_tuple(target) else [target], None
