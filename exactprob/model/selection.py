@@ -139,11 +139,12 @@ def _earnable(model: Model, reward: Reward) -> Reward:
 
 
 def _unearned(model: Model, subject: str) -> InputError:
+    method, ask = ("solve", "") if model.choosers else ("score", "--ask score ")
     return UnsettledError(
         f"{subject} is never earned, since no step leaves an ending",
-        f"make it 0, and give what an ending pays as payoff= to {'solve' if model.choosers else 'score'}"
-        + ", or to expected_payoff" * (not model.choosers),
-        "make it 0, and give what an ending pays with --payoff",
+        f"make it 0 and give it as a payoff, with {method}(reward=..., payoff=...)"
+        + ", or alone with expected_payoff" * (not model.choosers),
+        f"make it 0 and give it as a payoff, with {ask}--reward NAME --payoff ENDING=VALUE",
     )
 
 

@@ -20,11 +20,15 @@ def check_start(model: Model) -> None:
         return
     (first,), system = model.starts[0], _moves(model)
     own, is_ending = masks.mask_of(size, [first]), model.is_ending(first)
-    if not is_ending and 1 not in masks.difference(system.leading_to(own), system.reachable(own)):
+    reached, done = system.reachable(own), model.done_endings.items()
+    # A done move reaches the state that it names, although the game ends there.
+    while named := [state for state, ending in done if reached[ending] and not reached[state]]:
+        reached = system.reachable(masks.union(reached, masks.mask_of(size, named)))
+    if not is_ending and 1 not in masks.difference(system.leading_to(own), reached):
         return
     source = Graph(system.rows).sccs.order[-1]  # if any state reaches all, one of the last component does
     causes = ["is an ending"] * is_ending
-    if 0 not in system.reachable(masks.mask_of(size, [source])):
+    if not reached[source] and 0 not in system.reachable(masks.mask_of(size, [source])):
         causes.append(f"cannot reach {mention(model.states[source])}, which reaches every state")
     if causes:
         cause = f"no start is named, and the first state, {mention(model.states[first])}, "

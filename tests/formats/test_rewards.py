@@ -99,6 +99,7 @@ def test_random_tables_keep_every_total_also_when_written(tmp_path):
         back = read_chain(tmp_path / "game.csv")
         for each in (chain, back):
             assert totals_of_rows(rows_of_model(model_of(each)), "a", 4) == totals_of_rows(rows, "a", 4)
+        back, chain = back.from_states("a"), chain.from_states("a")
         assert all(back.probability(name) == chain.probability(name) for name in "abc")
 
 
@@ -137,7 +138,7 @@ def test_a_reward_on_a_state_without_moves_is_refused_when_it_is_used():
     document = {"transitions": {"a": {"b": 1}}, "rewards": {"cost": {"states": {"a": 1, "b": 9}}}}
     chain = read(json.dumps(document))
     assert chain.expected_steps() == 1
-    with pytest.raises(ValueError, match=r'the ending "b".*--payoff'):
+    with pytest.raises(ValueError, match=r'the ending "b".*payoff='):
         chain.expected_reward()
 
 
@@ -174,22 +175,23 @@ def solved(tmp_path, capsys, text, *flags):
     return json.loads(printed.out)["reward"]["exact"], printed.err
 
 
-def test_the_warnings_name_the_flag_that_ends_them(tmp_path, capsys):
+def test_a_paying_loop_is_refused_with_the_flag_that_settles_it(tmp_path, capsys):
     chain = "from,to,probability,reward\na,pit,1,10\npit,pit,1,-1\n"
+    for text, flags, discount, discounted in ((PAYING_LOOP, ["--max"], "0.99", "1"), (chain, [], "0.5", "9")):
+        assert solved(tmp_path, capsys, text, *flags, "--discount", discount) == (discounted, "")
+        assert main(["solve", str(tmp_path / "game"), "--ask", "reward", *flags]) == 2
+        assert "--discount" in capsys.readouterr().err
+
+
+def test_a_discount_beside_records_is_the_default(tmp_path, capsys):
     stated = json.dumps(
         {"discount": 0.5, "transitions": [*RECORDS, {"from": "b", "to": "c", "p": 1, "reward": 4}]}
     )
-    for text, flags, plain, discount, discounted in (
-        (PAYING_LOOP, ["--max"], "10", "0.99", "1"),
-        (chain, [], "10", "0.5", "9"),
-        (stated, [], "8", "0.5", "6"),
-    ):
-        value, warning = solved(tmp_path, capsys, text, *flags)
-        assert (value, warning.count("warning:"), "--discount" in warning) == (plain, 1, True)
-        assert solved(tmp_path, capsys, text, *flags, "--discount", discount) == (discounted, "")
+    assert solved(tmp_path, capsys, stated) == ("6", "")
+    assert solved(tmp_path, capsys, stated, "--discount", "1") == ("8", "")
 
 
-def test_a_paying_loop_is_pointed_out_only_where_its_reward_is_used():
+def test_a_paying_loop_is_refused_only_where_its_reward_is_used():
     loop = game(PAYING_LOOP)
     assert (loop.solve("pit").value(), loop.solve(reward=1).value()) == (1, 1)
     by_state = {
@@ -198,7 +200,8 @@ def test_a_paying_loop_is_pointed_out_only_where_its_reward_is_used():
     }
     chain = read(json.dumps(by_state))
     assert chain.expected_reward("time") == 1
-    assert 'the ending "b" has a move to itself' in with_warnings(chain.expected_reward, "gain")[1][0]
+    with pytest.raises(ValueError, match='"b" has a reward on its loop'):
+        chain.expected_reward("gain")
 
 
 def test_a_predicate_on_a_state_takes_in_its_done_ending():

@@ -12,7 +12,7 @@ from functools import partial
 import pytest
 import sympy
 
-from exactprob import Between, Chain, Game, InputError, LimitError, Max, read_chain, report, simulate
+from exactprob import Between, Chain, Game, InputError, LimitError, Max, explain, read_chain, report, simulate
 from tests.oracles import chains as oracle
 from tests.oracles import scores
 from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, force
@@ -135,7 +135,7 @@ def test_a_game_plays_on_after_its_condition(run):
 
 def test_a_state_before_and_after_the_condition():
     chain = ruin().given(3)  # from 3, the top comes with the chance 7/15
-    page = str(report(chain, 2, ask="steps", explain=True, diagram=True))
+    page = str(explain(chain, 2, ask="steps", diagram=True))
     assert "Chain of 5 states" in page
     assert "Target: 2\n" in page
     assert "2 (after 3)" in page
