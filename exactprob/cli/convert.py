@@ -13,10 +13,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the chain or game; - is standard input")
     parser.add_argument("output", metavar="OUTPUT", help="the file to write; - is standard output")
     parser.add_argument("--format", choices=FORMATS, help="default: what OUTPUT's suffix says")
+    parser.add_argument("--lossy", action="store_true", help="write a format that answers differently")
     add_reading(parser)
 
 
 def run(options: Namespace) -> None:
     output_format(options.output, options.format, "--format")
     check_outputs([options.output], [options.file])
-    write_chain(read_file(options), options.output, format=options.format)
+    if options.lossy:  # a horizon or a discount that the file only mentions is left out
+        options.within = options.discount = True
+    write_chain(read_file(options), options.output, format=options.format, lossy=options.lossy)

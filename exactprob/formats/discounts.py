@@ -1,24 +1,36 @@
-"""A discount that a file states. It belongs to the question, so it is pointed out and never applied."""
+"""A discount or a horizon that a file mentions where it cannot be applied, so that the question must."""
 
 import re
 from collections.abc import Iterable
 
 from exactprob.errors import quoted
-from exactprob.formats.read_options import ReadOptions
+from exactprob.formats.read_options import ReadOptions, Unsettled
 from exactprob.formats.sources import Source
 
 _DISCOUNT = re.compile(
     r"(?<![a-z])(discount(?!ed)|gamma(?![a-z])|\N{GREEK SMALL LETTER GAMMA})", re.IGNORECASE
 )
-
-
-def is_discount(text: str) -> bool:
-    return bool(_DISCOUNT.search(text))
+_HORIZON = re.compile(
+    r"(?<![a-z])(?<!infinite.)(horizon|max(imum)?.?(episode.?)?steps|(step|time).?limit)(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 def discount_notes(source: Source, options: ReadOptions, ignored: Iterable[str]) -> list[str]:
     """`ignored` has the keys, headings and titles that the reader passes over."""
-    if options.is_discounted or not (text := next(filter(is_discount, ignored), None)):
+    texts = list(ignored)
+    return [
+        note
+        for option, pattern in (("discount", _DISCOUNT), ("within", _HORIZON))
+        if (text := next(filter(pattern.search, texts), None))
+        for note in unsettled(source, options, text, option)
+    ]
+
+
+def unsettled(source: Source, options: ReadOptions, text: str, option: str) -> list[str]:
+    """The note that asks for the option "discount" or "within", unless the command has it."""
+    if options.is_discounted if option == "discount" else options.has_step_limit:
         return []
-    advice = f"to discount the rewards, solve with {options.option('discount')}"
-    return [f"{source.name}: {quoted(text)} is not applied; {advice}"]
+    wanted = "the discount, or 1 for none," if option == "discount" else "the number of steps"
+    cause = f"{quoted(text)} could change the answer; give {wanted} as {options.option(option)}"
+    return [Unsettled(f"{source.name}: {cause}, or delete it from the file", option)]

@@ -1,7 +1,8 @@
 """A model on its way into a file: what every writer needs of it."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, cached_property
 
 from gmpy2 import mpq
 
@@ -9,31 +10,33 @@ from exactprob.arithmetic.factored import exact_text
 from exactprob.arithmetic.formulas import Exact, Formula, simplest
 from exactprob.arithmetic.grammar import is_name
 from exactprob.errors import InputError, quoted
-from exactprob.formats.drafts.draft import START_LABEL
+from exactprob.formats.drafts.draft import DEFAULT_REWARD, START_LABEL
 from exactprob.formats.drafts.parsed_texts import is_placeholder
 from exactprob.formats.tables.spreadsheet_numbers import is_date
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY, Model, Reward
 from exactprob.model.states import state_name
+from exactprob.questions.defaults import check_start
 
 ZERO = mpq(0)
 _MOST_NAME_LABELS = 1_000  # Storm keeps a bit for every pair of a label and a state
 
 
 class Export:
-    """`names` are distinct. Writers add to `notes` whatever their format cannot hold."""
+    """`names` are distinct. Writers add to `losses` what could change an answer, and to `notes` the rest."""
 
     def __init__(self, model: Model) -> None:
+        own, rewards = model.default_reward, model.rewards
+        self.default_reward = next((name for name in rewards if rewards[name] == own), None)
+        if own is not None and self.default_reward is None:  # what a play was solved with
+            self.default_reward = distinct_file_names([*rewards, DEFAULT_REWARD])[-1]
+            model = replace(model, rewards={**rewards, self.default_reward: own})
         self.model = model
+        self.losses: list[str] = []
         self.is_game = any(model.choosers)
         self.notes: list[str] = []
         self.names = distinct_file_names(model.states)
         self._note_renamed("states", model.states, self.names)
         self.spell_with(file_text)
-        if model.rewards and model.default_reward not in (None, *model.rewards.values()):
-            self.notes.append(
-                "the game's own rewards are written, "
-                "and the reward that this play was solved with is left out"
-            )
 
     def spell_with(self, spelling: Callable[[Exact], str]) -> None:
         self.text = cache(spelling)
@@ -76,40 +79,47 @@ class Export:
             len({reward.by_move.get((choice, target), ZERO) for target in self.model.successors(choice)}) > 1
             for choice in {choice for choice, _ in reward.by_move}
         ):
-            self.notes.append(
-                f"{format_name} has no rewards for single moves, so {quoted(name)} pays their mean in each "
-                f"{'choice' if self.is_game else 'state'}; expected rewards stay the same, "
+            self.losses.append(
+                f"{format_name} has no rewards for single moves, so {quoted(name)} would pay their mean in "
+                f"each {'choice' if self.is_game else 'state'}, which keeps expected rewards, "
                 "but not those given a target, nor a score's distribution"
             )
 
-    def note_merged_moves(self, format_name: str) -> None:
-        """Only a table can repeat a move, or mark it as done."""
+    def note_common_losses(self, format_name: str) -> None:
+        """What only JSON holds."""
+        if self.model.discount not in (None, 1):
+            self.losses.append(f"{format_name} holds no discount")
+        rewards = self.model.rewards.values()
+        paid = [state for state in self.idle_states if any(state in each.by_state for each in rewards)]
+        if paid:
+            self.losses.append(f"{format_name} holds no reward of the ending {quoted(self.names[paid[0]])}")
+
+    def note_checkers_losses(self, format_name: str) -> None:
+        """What neither model checker's files hold."""
         model = self.model
+        self.note_common_losses(format_name)
         for name in (name for name, reward in model.rewards.items() if reward.lotteries):
-            self.notes.append(
-                f"{format_name} cannot keep the rewards of a repeated move apart, so {quoted(name)} pays "
-                "their mean; that changes a score's variance and distribution, which CSV keeps"
+            self.losses.append(
+                f"{format_name} cannot keep the rewards of a repeated move apart, so {quoted(name)} would "
+                "pay their mean, which changes a score's variance and distribution"
             )
         if model.done_endings:
             state, ending = (quoted(self.names[each]) for each in next(iter(model.done_endings.items())))
-            self.notes.append(
-                f"{format_name} cannot mark a move as done, so the target {state} "
-                f"no longer means {ending} too"
+            self.losses.append(
+                f"{format_name} cannot mark a move as done, so the target {state} would not mean {ending} too"
             )
+        if is_start_refused(model):
+            self.note_unnamed_start(format_name)
 
-    def note_paying_loops(self, format_name: str) -> None:
-        """For the model checkers, whose total would be infinite."""
+    def note_unnamed_start(self, format_name: str) -> None:
+        first = quoted(self.names[self.start_states(format_name)[0]])
+        self.losses.append(f"no start is named (--start or start=), and {format_name} would start in {first}")
+
+    @cached_property
+    def idle_states(self) -> list[int]:
+        """The endings without a move. Model checkers need a loop there, which reading takes out again."""
         model = self.model
-        for name, reward in model.rewards.items():
-            for state in sorted(model.endings):
-                choices = [choice for choice in model.choices(state) if model.successors(choice)]
-                if any(self.state_reward(reward, state) + self.mean_reward(reward, each) for each in choices):
-                    self.notes.append(
-                        f"in {format_name} an ending would earn forever, so {quoted(name)} pays nothing in "
-                        f"{quoted(self.names[state])}; CSV and JSON keep that reward, "
-                        "which counts under a discount"
-                    )
-                    break
+        return [state for state in sorted(model.endings) if not model.successors(model.first_choice[state])]
 
     def start_states(self, format_name: str) -> list[int]:
         """For formats with no chances of the start, which cannot be dropped without changing answers."""
@@ -135,7 +145,7 @@ class Export:
             for name in own
             if name != START_LABEL and is_label(name) and model.labels[name]
         }
-        self.leave_out(
+        self.leave_out_labels(
             f"a {format_name} label needs a state and a plain name other than init",
             [name for name in own if name == START_LABEL or name not in labels],
         )
@@ -150,10 +160,25 @@ class Export:
     def has_names(self) -> bool:
         return any(name != str(state) for state, name in enumerate(self.names))
 
+    def leave_out_labels(self, why: str, labels: list[str]) -> None:
+        """PRISM declares `deadlock` even if no state has it, and nothing is lost with such a label."""
+        self.leave_out(why, [name for name in labels if self.model.labels[name]])
+        self.notes += _left_out(why, [name for name in labels if not self.model.labels[name]])
+
     def leave_out(self, why: str, names: list[str]) -> None:
-        if names:
-            shown = ", ".join(map(quoted, names[:5])) + (", ..." if len(names) > 5 else "")
-            self.notes.append(f"{why}, so {shown} {'is' if len(names) == 1 else 'are'} left out")
+        self.losses += _left_out(why, names)
+
+    def reward_words(self, format_name: str, as_word: Callable[[str], str]) -> dict[str, str]:
+        """The rewards' names, by the distinct words that stand for them in the file."""
+        words: dict[str, str] = {}
+        for name in self.model.rewards:
+            word = as_word(name)
+            while word in words or (word != name and word in self.model.rewards):
+                word += "_"
+            if word != name:
+                self.notes.append(f"in {format_name}, the reward {quoted(name)} becomes {quoted(word)}")
+            words[word] = name
+        return words
 
     def _note_renamed(self, what: str, values: Sequence[Hashable], names: list[str]) -> None:
         renamed = [pair for pair in zip(values, names, strict=True) if state_name(pair[0]) != pair[1]]
@@ -162,6 +187,19 @@ class Export:
             value, name = renamed[0]
             more = f", and {len(renamed) - 1:,} more likewise" if len(renamed) > 1 else ""
             self.notes.append(f"{opening}, so the {type(value).__name__} is written as {quoted(name)}{more}")
+
+
+def is_start_refused(model: Model) -> bool:
+    try:
+        check_start(model)
+    except InputError:
+        return True
+    return False
+
+
+def _left_out(why: str, names: list[str]) -> list[str]:
+    shown = ", ".join(map(quoted, names[:5])) + (", ..." if len(names) > 5 else "")
+    return [f"{why}, so {shown} {'is' if len(names) == 1 else 'are'} left out"] if names else []
 
 
 def distinct_file_names(values: Sequence[Hashable]) -> list[str]:

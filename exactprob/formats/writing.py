@@ -32,14 +32,18 @@ _WRITERS: dict[str, Callable[[Export], str]] = {
     "gv": dot_text,
 }
 FORMATS = tuple(_WRITERS)
+_PICTURES = ("dot", "gv")
 _PACKED = ".gz"
 
 
-def write_chain(chain: "Chain | Game", path: str | os.PathLike[str], *, format: str | None = None) -> None:
+def write_chain(
+    chain: "Chain | Game", path: str | os.PathLike[str], *, format: str | None = None, lossy: bool = False
+) -> None:
     """Write a chain or a game exactly, and all its files whole or not at all. "-" is standard output.
 
     `format` is csv, tsv, json, drn, tra or dot, and by default the path's suffix. A further .gz packs the
-    file. Whatever the format cannot hold is reported as an `ExactProbWarning`.
+    file. JSON keeps everything. A format that would answer differently is refused, unless `lossy` is true;
+    then each loss is reported as an `ExactProbWarning`.
 
     >>> write_chain(Chain("a", {"a": {"win": "1/4", "lose": "3/4"}}.get), "-", format="csv")
     from,to,probability
@@ -49,18 +53,27 @@ def write_chain(chain: "Chain | Game", path: str | os.PathLike[str], *, format: 
     if not isinstance(path, (str, os.PathLike)):
         raise InputError(f"expected a path to write to, not {a_type(path)}")
     name = os.fspath(path)
-    chosen = output_format(name, format)
+    chosen, place = output_format(name, format), "standard output" if name == "-" else printable(name)
     check_writable(name)
     with paused_collector():
         export = Export(expanded(_model(chain)))
         content = _WRITERS[chosen](export).encode(errors="backslashreplace")
         others = files_beside(export, name) if chosen == "tra" else {}
+    if chosen not in _PICTURES:
+        asked = (
+            f"the file that was read calls for {option}=, which is not written"
+            for option in export.model.unsettled
+        )
+        export.losses += asked
+    if export.losses and not lossy:
+        advice = "give" if chosen == "json" else "write JSON, which keeps it, or give"
+        raise InputError(f"{place}: {export.losses[0]}; {advice} --lossy or lossy=True")
     if any(word.lower().endswith(_PACKED) for word in (name, format or "")):
         content = gzip.compress(content, compresslevel=6, mtime=0)
     for other in others:
         check_writable(other)
-    for note in export.notes:  # first, so that a warning made an error leaves no file
-        warn(f"{'standard output' if name == '-' else printable(name)}: {note}")
+    for note in export.losses + export.notes:  # first, so that a warning made an error leaves no file
+        warn(f"{place}: {note}")
     write_together({name: content, **others})
 
 

@@ -60,10 +60,6 @@ def test_starts_labels_and_rewards():
     assert read(document(rewards=rewards)).expected_reward("cost") == Fraction(5, 2)
 
 
-def test_an_unknown_key_is_reported():
-    assert with_warnings(read, document(author="x"))[1] == ['game: ignored the unknown key "author"']
-
-
 def test_a_respelled_name_is_refused_unless_it_has_a_row():
     text = '{"transitions": {"a": {"B": 1}, "b": {"c": 1}}}'
     assert 'game: "B" and "b" look alike' in refusal(text)
@@ -83,9 +79,9 @@ def test_a_respelled_name_is_refused_unless_it_has_a_row():
         ("// a game\n" + CLEAN, "line 1: this is not valid JSON: JSON has no comments"),
         (CLEAN[:-5], "is it truncated?"),
         (CLEAN[: CLEAN.index("/10")], "is it truncated?"),
-        (CLEAN.replace(": 1,", ": 3,"), 'line 2: format_version is "3"'),
+        (CLEAN.replace(": 1,", ": 4,"), 'line 2: format_version is "4"'),
         (CLEAN.replace('"start": "é"', '"start": "WIN"'), 'line 3: there is no state "WIN"; did you mean'),
-        (CLEAN.replace('"start"', '"Start"'), 'line 3: the key "Start" is unknown; did you mean "start"'),
+        (CLEAN.replace('"start"', '"stat"'), 'line 3: the key "stat" is unknown; did you mean "start"'),
         ('{"start": "a"}', 'the key "transitions" is missing'),
         ('{"transitions": {}}', "it has no states"),
         ("[[1, 0],\n [1]]", "line 2: the matrix is not square"),

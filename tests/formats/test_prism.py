@@ -56,8 +56,8 @@ def test_the_label_init_is_the_start(tmp_path):
     assert read_files(tmp_path, {"tra": TRA, "lab": '0="init"\n2: 0\n'}).probability("2") == 1
 
 
-def test_a_file_without_counts_that_may_be_cut_is_reported():
-    assert "is the file truncated?" in with_warnings(read, STORM["tra"].removesuffix("2 2 1\n"))[1][0]
+def test_a_file_without_counts_that_may_be_cut_is_refused():
+    assert "is the file truncated?" in refusal(STORM["tra"].removesuffix("2 2 1\n"))
 
 
 @pytest.mark.parametrize(
@@ -98,11 +98,13 @@ def test_a_fault_beside_names_its_own_file(tmp_path, suffix, text, message):
 
 
 @pytest.mark.parametrize(
-    ("rewards", "mean"), [("2 1\n0 1 4\n", 1), ("2 2\n0 1 4\n0 1 8\n", 7), ("2 2\n0 4:1 8:1\n", 7)]
+    ("rewards", "mean"), [("2 2\n0 1 4\n0 1 0\n", 1), ("2 2\n0 1 4\n0 1 8\n", 7), ("2 2\n0 4:1 8:1\n", 7)]
 )
 def test_the_rewards_of_two_actions_to_one_state_pay_its_lines_in_order(tmp_path, rewards, mean):
     files = {"tra": "2 3\n0 1 0.25 a\n0 1 0.75 b\n1 1 1\n", "trew": rewards}
     assert read_files(tmp_path, files).expected_reward() == mean
+    with pytest.raises(InputError, match=r"line 2: the \.tra repeats the move 0 1; give each a reward"):
+        read_files(tmp_path, files | {"trew": "2 1\n0 1 4\n"})
     with pytest.raises(InputError, match="line 3 already has a reward for 0 1"):
         read_files(tmp_path, files | {"trew": "2 3\n0 1 4\n0 1 8\n0 1 9\n"})
 
@@ -140,12 +142,11 @@ def test_names_that_release_0_2_wrote_as_json_still_read():
     assert (play.value(), play.strategy()) == (2, {'my "turn"': "go on"})
 
 
-def test_names_come_back_from_comments_without_a_double_quote(tmp_path):
+def test_names_come_back_from_the_side_file(tmp_path):
     names = ['say "hi"', "", "a,b", "[1]", "%41", " x ", "a\nb", "é\ud800", "(1, 2)", "win"]
     game = Game(names[0], {names[0]: Max({name: {name: "1/2", "end": "1/2"} for name in names})}.get)
     write_chain(game, tmp_path / "model.tra")
-    assert '"' not in (tmp_path / "model.tra").read_text()
-    assert '"' not in (tmp_path / "model.lab").read_text().splitlines()[0]
+    assert "#" not in (tmp_path / "model.tra").read_text() + (tmp_path / "model.lab").read_text()
     back = read_game(tmp_path / "model.tra", "max")
     assert back.states == game.states
     assert list(turns(back)[names[0]][1]) == [name or "#1" for name in names]
@@ -162,14 +163,16 @@ def test_prisms_keywords_name_no_action_and_no_reward(tmp_path):
 
 def test_each_move_of_a_choice_gets_its_mean_reward(tmp_path):
     table = "from,choice,to,probability,reward\na,pass,lose,1,3\na,bet,win,0.25,8\na,bet,lose,0.75,0\n"
-    _, notes = with_warnings(write_chain, read_game(named_stream(table), "max"), tmp_path / "model.tra")
+    _, notes = with_warnings(
+        write_chain, read_game(named_stream(table), "max"), tmp_path / "model.tra", lossy=True
+    )
     assert (tmp_path / "model.trew").read_text().splitlines()[2:] == [
         "3 4 3",
         "0 0 1 3",
         "0 1 1 2",
         "0 1 2 2",
     ]
-    assert "pays their mean in each choice" in notes[0]
+    assert "pay their mean in each choice" in notes[0]
 
 
 COMBINED = f"""# Transitions (DTMC)

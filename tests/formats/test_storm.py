@@ -7,7 +7,6 @@ import pytest
 import sympy
 
 from exactprob import Chain, read_chain, read_game, write_chain
-from exactprob.errors import ExactProbWarning
 from tests.formats.helpers import DRN, MODEL, moves, named_stream, quietly
 
 stormpy = pytest.importorskip("stormpy")
@@ -34,20 +33,20 @@ def test_storm_gets_our_values_for_random_games(tmp_path, goal):
                 targets = [dice.choice(["win", "lose"]), *dice.sample("abcd", 2)]
                 rows += [f"{state},{choice},{to},{dice.randint(1, 9)},{dice.randint(0, 5)}" for to in targets]
         game = read_game(
-            named_stream("\n".join([*rows, "a,last,win,1,0", "a,last,lose,1,0", "win,,win,1,7"])), goal
+            named_stream("\n".join([*rows, "a,last,win,1,0", "a,last,lose,1,0", "win,,win,1,7"])),
+            goal,
+            start="a",
         )
-        quietly(write_chain, game, path)
+        quietly(write_chain, game, path, lossy=True)
         assert storm_value(path, f'P{goal}=? [F "win"]') == game.solve("win").value()
-        with pytest.warns(ExactProbWarning, match='the ending "win" has a move to itself'):
-            total = game.solve(reward="reward").value()
+        total = game.solve(["win", "lose"], reward="reward").value()
         assert storm_value(path, f'R{goal}=? [F ("win" | "lose")]') == total
 
 
-def test_an_ending_earns_nothing_in_storm_either(tmp_path):
+def test_a_loop_earns_the_same_in_storm(tmp_path):
     chain = read_chain(named_stream("from,to,probability,reward\na,win,1,2\nwin,win,1,5\n"))
-    with pytest.warns(ExactProbWarning, match="pays nothing in"):
-        write_chain(chain, tmp_path / "game.drn")
-    assert storm_value(tmp_path / "game.drn", "R=? [C<=3]") == 2
+    write_chain(chain, tmp_path / "game.drn")
+    assert storm_value(tmp_path / "game.drn", "R=? [C<=3]") == chain.expected_reward(within=3) == 12
 
 
 def random_formula(dice, depth):

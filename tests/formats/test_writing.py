@@ -38,7 +38,7 @@ AWKWARD = [
         "#REF!",
     ),
     *("from", "to", "Total", "---", "init", "// x", "[1]", "@model", "@type: DTMC", "nan", "sep=;", "```"),
-    *("é", "e\u0301", "a\xa0b", "a b", "\ufeff", "\u200bx", "\0", "\ud800", "名前", "🎲", "x" * 200_000),
+    *("é", "a\xa0b", "a b", "\ufeff", "\u200bx", "\0", "\ud800", "名前", "🎲", "x" * 200_000),
 ]
 # The chain of the stored samples.
 GAME = {
@@ -53,14 +53,9 @@ def game():
     return read("from,to,probability,reward\n" + "".join(rows))
 
 
-def round_trip(chain, path, **options):
-    write_chain(chain, path)
+def round_trip(chain, path, lossy=False, **options):
+    write_chain(chain, path, lossy=lossy)
     return read_chain(path, **options)
-
-
-def without_loops(chain):
-    """An ending may come back as a state that moves to itself."""
-    return {state: row for state, row in moves(chain).items() if row != {state: "1"}}
 
 
 def assert_is_game(chain):
@@ -93,7 +88,7 @@ def test_random_chains_with_awkward_names_come_back(tmp_path, suffix):
             weights = {to: dice.randint(1, 10**30) for to in (following, dice.choice(names))}
             table[name] = {to: Fraction(weight, sum(weights.values())) for to, weight in weights.items()}
         chain, _ = with_warnings(round_trip, Chain(start, table.get), tmp_path / f"game.{suffix}")
-        assert without_loops(chain) == {at: {to: str(x) for to, x in table[at].items()} for at in table}
+        assert moves(chain) == {at: {to: str(x) for to, x in table[at].items()} for at in table}
         assert starts(chain) == [{start: "1"}]
 
 
@@ -107,7 +102,13 @@ def test_formulas_long_fractions_and_lone_states_come_back(tmp_path, suffix):
     tiny = Fraction(1, 7**6000)
     assert round_trip(Chain("a", {"a": {"b": tiny, "c": 1 - tiny}}.get), path).probability("b") == tiny
     assert round_trip(Chain("a", {}.get), path).endings() == {"a": 1}
-    assert starts(round_trip(read(HEADER + "a,b,1\nb,c,1\n", start="b"), path)) == [{"b": "1"}]
+    assert starts(round_trip(read(HEADER + "a,b,1\nb,a,1\n", start="b"), path)) == [{"b": "1"}]
+
+
+@pytest.mark.parametrize("suffix", [*READ_BACK, "tra"])
+def test_states_that_differ_only_in_how_an_accent_is_stored_stay_apart(tmp_path, suffix):
+    chain = Chain("é", {"é": {"e\u0301": 1}, "e\u0301": {"end": 1}}.get)
+    assert round_trip(chain, tmp_path / f"game.{suffix}").expected_steps() == 2
 
 
 def test_a_spreadsheet_sees_names_as_text(tmp_path):
@@ -139,19 +140,22 @@ def test_json_loses_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("suffix", "losses"),
     [
-        ("csv", ["a table has one start", '"done", "none" are left out', '"my cost", "time" are left out']),
-        ("drn", ['"none" is left out', '"my cost" becomes "my_cost"', "pays their mean in each state"]),
+        (
+            "csv",
+            ["a table has one start", '"done" is left', '"my cost", "time" are left out', '"none" is left'],
+        ),
+        ("drn", ["pay their mean in each state", '"none" is left out', '"my cost" becomes "my_cost"']),
     ],
 )
 def test_what_a_format_cannot_hold_is_reported(tmp_path, suffix, losses):
-    _, notes = with_warnings(write_chain, read(json.dumps(RICH)), tmp_path / f"game.{suffix}")
+    _, notes = with_warnings(write_chain, read(json.dumps(RICH)), tmp_path / f"game.{suffix}", lossy=True)
     for note, loss in zip(notes, losses, strict=True):
         assert f"game.{suffix}: " in note
         assert loss in note
 
 
 def test_drn_keeps_starts_labels_and_expected_rewards(tmp_path):
-    chain, _ = with_warnings(round_trip, read(json.dumps(RICH)), tmp_path / "game.drn")
+    chain, _ = with_warnings(round_trip, read(json.dumps(RICH)), tmp_path / "game.drn", lossy=True)
     assert chain.expected_reward("my_cost", "done") == {"a": Fraction(5, 2), "b": 6}
     assert round_trip(read(DRN), tmp_path / "game.drn").probability("two words") == Fraction(1, 3)
 
@@ -215,6 +219,4 @@ def test_storm_reads_our_drn_and_gets_our_answer(tmp_path):
 def test_a_range_of_states_is_written_out(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr("exactprob.model.ranges._MOST_WRITTEN_OUT", 0)
     chain = Chain(0, {0: {Between(1, 5): 1}}.get)
-    assert without_loops(round_trip(chain, tmp_path / f"game.{suffix}")) == {
-        "0": dict.fromkeys("12345", "1/5")
-    }
+    assert moves(round_trip(chain, tmp_path / f"game.{suffix}")) == {"0": dict.fromkeys("12345", "1/5")}

@@ -11,6 +11,7 @@ from exactprob.formats.sources import Source
 NAME_COMMENT = "// exactprob name: "
 CHOICE_COMMENT = "// exactprob choice: "
 ADDED_LABELS_COMMENT = "// exactprob added labels: "
+ADDED_LOOPS_COMMENT = "// exactprob added loops: "
 NO_ACTION_NAME = "__NOLABEL__"
 
 _INLINE_KEYS = ("@type", "@value_type")
@@ -25,6 +26,7 @@ class Header:
         self.source = source
         self.entries: dict[str, list[tuple[int, str]]] = {}  # the line of each key, then of its values
         self.added_labels: list[str] = []
+        self.added_loops: list[str] = []
         self.last_line = 0
         self._read(lines)
         self.is_mdp = is_mdp(source, *self.value("@type"))
@@ -76,6 +78,8 @@ class Header:
         for number, line in lines:
             if line.startswith(ADDED_LABELS_COMMENT):
                 self.added_labels = own_comment(self.source, number, line, ADDED_LABELS_COMMENT, list)
+            if line.startswith(ADDED_LOOPS_COMMENT):
+                self.added_loops = own_comment(self.source, number, line, ADDED_LOOPS_COMMENT, list)
             text = line.partition("//")[0]
             if text.strip() == "@model":
                 self.last_line = number

@@ -12,7 +12,13 @@ from exactprob.formats.drafts.draft import START_LABEL, Draft, Place
 from exactprob.formats.drn.header import CHOICE_COMMENT, NAME_COMMENT, Header
 from exactprob.formats.drn.line_parts import LineParts
 from exactprob.formats.drn.regular_states import read_regular_states
-from exactprob.formats.model_checkers import check_count, own_comment, read_state
+from exactprob.formats.model_checkers import (
+    check_count,
+    drop_added_loops,
+    normal_names,
+    own_comment,
+    read_state,
+)
 from exactprob.formats.packing import packed
 from exactprob.formats.plurals import amount_of
 from exactprob.formats.read_options import ReadOptions
@@ -38,6 +44,7 @@ def read_drn(source: Source, options: ReadOptions) -> Draft:
         reader = _Reader(Draft(source, options), header)
         reader.read_lines(lines)
     reader.check_counts()
+    drop_added_loops(reader.draft, header.added_loops)
     reader.restore_names()
     return reader.draft
 
@@ -166,7 +173,7 @@ class _Reader:
         for choice, name in self.choice_names.items():
             draft.choice_names[choice] = name
         if self.state_names:
-            draft.rename(list(map(self.state_names.get, range(self.stated), draft.names)))
+            draft.rename(normal_names(list(map(self.state_names.get, range(self.stated), draft.names))))
             if len(set(draft.names)) < len(draft.names):
                 state = next(state for state, name in enumerate(draft.names) if draft.numbers[name] != state)
                 raise self.source.error(None, f"two states are named {quoted(draft.names[state])}")

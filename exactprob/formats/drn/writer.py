@@ -5,8 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from exactprob.arithmetic.formulas import Exact
-from exactprob.errors import quoted
-from exactprob.formats.drn.header import ADDED_LABELS_COMMENT, CHOICE_COMMENT, NAME_COMMENT, NO_ACTION_NAME
+from exactprob.formats.drn.header import (
+    ADDED_LABELS_COMMENT,
+    ADDED_LOOPS_COMMENT,
+    CHOICE_COMMENT,
+    NAME_COMMENT,
+    NO_ACTION_NAME,
+)
 from exactprob.formats.export import Export, file_text
 from exactprob.model.model import Reward
 
@@ -19,16 +24,20 @@ def drn_text(export: Export) -> str:
     model = export.model
     export.check_one_player("DRN")
     labels = export.labels_for("DRN", lambda name: name and name.isprintable() and '"' not in name)
-    rewards = _rewards(export)
-    export.note_merged_moves("DRN")
-    export.note_paying_loops("DRN")
+    words = export.reward_words("DRN", lambda name: re.sub(r"\W", "_", name) or "_")
+    rewards = {word: model.rewards[name] for word, name in words.items()}
+    export.note_checkers_losses("DRN")
+    for name in model.rewards:
+        export.note_means("DRN", name)
     formulas = [*model.formulas, *(amount for reward in rewards.values() for amount in reward.formulas)]
     parameters = sorted({name for formula in formulas for name in formula.degrees()})
     if parameters:
         export.spell_with(_parametric_text)
     added = [label for label in labels if label not in model.labels]
+    loops = list(map(str, export.idle_states))
     header = [
         *([ADDED_LABELS_COMMENT + json.dumps(added)] if added else []),
+        *([ADDED_LOOPS_COMMENT + json.dumps(loops)] if loops else []),
         f"@type: {'MDP' if export.is_game else 'DTMC'}",
         f"@value_type: {'parametric' if parameters else 'rational'}",
         *("@parameters", " ".join(parameters)),
@@ -46,7 +55,7 @@ def _parametric_text(value: Exact) -> str:
 
 
 def _states(export: Export, labels: Mapping[str, Iterable[int]], rewards: list[Reward]) -> Iterator[str]:
-    model = export.model
+    idle = set(export.idle_states)
     marks: dict[int, list[str]] = {}
     for label, states in labels.items():
         for state in states:
@@ -55,8 +64,8 @@ def _states(export: Export, labels: Mapping[str, Iterable[int]], rewards: list[R
     def bracketed(state: int, amounts: Iterable[Exact]) -> str:
         if not rewards:
             return ""
-        # Storm would let an ending earn forever.
-        return f" [{', '.join('0' if state in model.endings else export.text(each) for each in amounts)}]"
+        # An added loop must earn nothing.
+        return f" [{', '.join('0' if state in idle else export.text(each) for each in amounts)}]"
 
     for state, name in enumerate(export.names):
         paid = bracketed(state, (export.state_reward(reward, state) for reward in rewards))
@@ -71,19 +80,3 @@ def _states(export: Export, labels: Mapping[str, Iterable[int]], rewards: list[R
                 yield CHOICE_COMMENT + json.dumps(called)
             for target, chance in sorted(export.moves(choice)) or [(state, "1")]:
                 yield f"\t\t{target} : {chance}"
-
-
-def _rewards(export: Export) -> dict[str, Reward]:
-    model = export.model
-    rewards: dict[str, Reward] = {}
-    for name, reward in model.rewards.items():
-        word = re.sub(r"\W", "_", name) or "_"
-        while word in rewards or (word != name and word in model.rewards):
-            word += "_"
-        if word != name:
-            export.notes.append(
-                f"a DRN reward is named by one word, so {quoted(name)} becomes {quoted(word)}"
-            )
-        export.note_means("DRN", name)
-        rewards[word] = reward
-    return rewards

@@ -2,26 +2,28 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 from typing import Any
 
 from exactprob.errors import InputError, quoted
-from exactprob.formats.discounts import discount_notes, is_discount
 from exactprob.formats.drafts.draft import Draft
 from exactprob.formats.drafts.lookalikes import note_lookalikes
 from exactprob.formats.guessing import FALLBACK, Loaded, Reading, best_reading
 from exactprob.formats.json.parsed_json import JsonDocument
 from exactprob.formats.json.reader import read_own_json
+from exactprob.formats.json.settings import is_start_by_chance, read_settings
 from exactprob.formats.read_options import ReadOptions
 from exactprob.formats.sources import Source
+from exactprob.formats.starts import started
 from exactprob.formats.tables.headings import names_both_ends
 from exactprob.formats.tables.reader import read_table
 from exactprob.formats.tables.splitting import SplitTable, listed_table
 from exactprob.model.model import Model
 
 _RECORD_KEYS = ("data", "edges", "links", "transitions", "records")
-_LIBRARY_KEYS = ("columns", "index", "schema", "directed", "multigraph", "graph", "nodes")
+_LIBRARY_KEYS = ("columns", "index", "schema", "directed", "multigraph", "graph", "nodes", "states")
 _BY_ORIGINS, _BY_TARGETS = "a dict of dicts by rows", "a dict of dicts by columns"
 _ZERO = re.compile(r"0(\.0*)?|NaN")  # pandas has NaN for a gap
 
@@ -29,15 +31,13 @@ _ZERO = re.compile(r"0(\.0*)?|NaN")  # pandas has NaN for a gap
 def read_json(source: Source, options: ReadOptions) -> Loaded:
     document = JsonDocument(source)
     if table := _as_table(document, options):
-        loaded = read_table([table], options)
-        loaded.notes.extend(_notes_on_other_keys(document, options))
-        return loaded
+        return _with_settings(document, options, read_table([table], options))
     if _is_nested(document.top):
         return _read_nested(document, options)
     try:
         if options.columns:
             raise source.error(None, f"this is no edge list, so leave out {options.option('columns')}")
-        return best_reading(source, [Reading(None, partial(read_own_json, document, options))])
+        return read_own_json(document, options)
     except InputError as error:
         rows = document.top
         if not (_all_are(rows, list) and len(set(map(len, rows))) == 1):
@@ -50,22 +50,25 @@ def read_json(source: Source, options: ReadOptions) -> Loaded:
             raise error from None
 
 
-def _notes_on_other_keys(document: JsonDocument, options: ReadOptions) -> list[str]:
-    """A key beside a list of moves, such as a discount or the terminal states, may change the answer."""
+def _with_settings(document: JsonDocument, options: ReadOptions, loaded: Loaded) -> Loaded:
+    """Apply the keys beside a list of moves."""
     fields = dict(document.top) if type(document.top) is tuple else {}
-    listed = [
-        key for key in _RECORD_KEYS if _all_are(fields.get(key), tuple) or _all_are(fields.get(key), list)
-    ]
-    if not listed:
-        return []
-    keys = [key for key in fields if key not in (*listed, *_LIBRARY_KEYS)]
-    inner = [key for value in fields.values() if type(value) is tuple for key, _ in value]
-    notes = [
-        f"{document.source.name}: ignored the unknown key {quoted(key)}"
-        for key in keys
-        if not is_discount(key)
-    ]
-    return discount_notes(document.source, options, keys + inner) + notes
+    listed = [key for key in _RECORD_KEYS if _all_are(fields.get(key), tuple)]
+    if not listed and not _all_are(fields.get("data"), list):
+        return loaded
+    known = (*(listed or ["data"]), *_LIBRARY_KEYS)
+    start, discount, notes = read_settings(document, options, fields, known)
+    model = replace(loaded.model, discount=discount or loaded.model.discount)
+    if start:
+        path, named = start
+        if type(named) is not str and type(named) is not tuple:
+            raise document.error(path, f"{quoted(str(path[-1]))} takes a state, or states with their chances")
+        if type(named) is tuple:
+            chances = document.mapping(named, path).items()
+            named = {name: document.expect(chance, str, (*path, name)) for name, chance in chances}
+        place = document.source.place(document.line(path))
+        model = replace(model, starts=[started(model, named, place, str)], is_start_assumed=False)
+    return Loaded(model, loaded.notes + notes)
 
 
 def _as_table(document: JsonDocument, options: ReadOptions) -> SplitTable | None:
@@ -85,7 +88,7 @@ def _as_table(document: JsonDocument, options: ReadOptions) -> SplitTable | None
         rows = [[name, *row] for name, row in zip(index, fields["data"], strict=False)]
         return _table(document.source, [["", *header], *rows]) if len(index) == len(fields["data"]) else None
     listed = [key for key in _RECORD_KEYS if _all_are(fields.get(key), tuple)]
-    if len(listed) == 1 and fields.keys().isdisjoint(("start", "starts", "labels", "rewards")):
+    if len(listed) == 1 and fields.keys().isdisjoint(("labels", "rewards")):
         if fields.get("directed") is False:
             raise document.error(("directed",), "the graph is undirected; save graph.to_directed() instead")
         return _records_table(document, fields[listed[0]])
@@ -137,7 +140,7 @@ def _is_nested(top: Any) -> bool:
     """Whether this is an object of objects of chances."""
     if type(top) is not tuple or not any(row for _, row in top):
         return False
-    if any(key == "transitions" and not row for key, row in top):
+    if any((key == "transitions" and not row) or is_start_by_chance(key) for key, row in top):
         return False
     return all(
         row is None or (type(row) is tuple and all(cell is None or type(cell) is str for _, cell in row))
@@ -153,17 +156,27 @@ def _read_nested(document: JsonDocument, options: ReadOptions) -> Loaded:
     if options.by_columns:
         return best_reading(source, [by_targets])
     loaded = best_reading(source, [by_origins, by_targets])
+    is_full = len({frozenset(key for key, _ in row or ()) for _, row in document.top}) == 1  # as from pandas
+    as_pandas = "{to: {from: chance}}, as pandas writes"
     if loaded.model.layout == _BY_TARGETS:
-        cause = "only {to: {from: chance}}, as pandas writes, adds up to 1, so the file is read that way"
-        loaded.notes.append(f"{source.name}: {cause}")
+        if not is_full:
+            cause = f"the chances add up to 1 only as {as_pandas}; mend them, or give"
+            raise source.error(None, f"{cause} {options.flag('by_columns')}")
+        loaded.notes.append(f"{source.name}: only {as_pandas}, adds up to 1, so the file is read that way")
         return loaded
+    if options.mending == "normalize" and not is_full:  # any dict would pass
+        unmended = replace(options, mending="long decimals")
+        by_targets = Reading(_BY_TARGETS, partial(_nested_draft, document, unmended, True))
     try:
         other = best_reading(source, [by_targets]).model
     except InputError:
         return loaded
     if _named_moves(other) != _named_moves(loaded.model):
-        cause = "read as {from: {to: chance}}; for {to: {from: chance}}, as pandas writes"
-        loaded.notes.append(f"{source.name}: {cause}, give {options.flag('by_columns')}")
+        raise source.error(
+            None,
+            'it can be read in two ways: for {from: {to: chance}}, put it inside {"transitions": ...}; '
+            f"for {as_pandas}, give {options.flag('by_columns')}",
+        )
     return loaded
 
 

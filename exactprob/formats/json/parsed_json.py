@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 from exactprob import limits
 from exactprob.errors import InputError, LimitError, quoted
-from exactprob.formats.sources import Source
+from exactprob.formats.sources import Source, normal
 
 KeyPath: TypeAlias = tuple[str | int, ...]
 
 _OPENING = re.compile(r'\s*(?://.*\s*)*+(?:\{\s*["\'}/]|\{\s*\w+\s*:|\[\s*[\[\]{]|[\[{]\s*$)')
+_TEXT = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _GAP = re.compile(r"[\s,:]*")
 # Numbers stay text, and objects stay tuples of pairs so that a repeated key is seen.
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str)
@@ -36,6 +37,21 @@ class JsonDocument:
             raise LimitError(
                 f"{source.name}: it is nested deeper than the limit of {limits.MAX_NESTING}"
             ) from None
+        if "\\u" in source.text:
+            self._join_accents()
+
+    def _join_accents(self) -> None:
+        """Those that escapes hid from `Source`. Two rows whose names differ only so stay apart."""
+        text = self.source.text
+        spelled = {each: json.loads(each) for each in set(_TEXT.findall(text)) if "\\u" in each}
+        joined = {each: json.dumps(normal(name)) for each, name in spelled.items() if normal(name) != name}
+        rows = dict(self.top).get("transitions") if type(self.top) is tuple else None
+        names = {name for name, _ in rows} if joined and type(rows) is tuple else set()
+        if joined and len(set(map(normal, names))) == len(names):
+            self.source = self.source._replace(
+                text=_TEXT.sub(lambda each: joined.get(each[0], each[0]), text)
+            )
+            self.top = _DECODER.decode(self.source.text)
 
     def texts(self, content: Any, path: KeyPath) -> list[str]:
         items = self.expect(content, list, path)

@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from exactprob.errors import quoted
+from exactprob.errors import printable, quoted
 from exactprob.formats.drafts.draft import START_LABEL, Draft
 from exactprob.formats.model_checkers import (
     check_count,
+    drop_added_loops,
     is_count,
     is_mdp,
+    normal_names,
     read_count,
     read_state,
 )
 from exactprob.formats.prism.reward_reader import ChoiceNumbers, read_rewards, rewards_beside, rewards_within
+from exactprob.formats.prism.side_file import SUFFIX, moves_check, read_side_file
 from exactprob.formats.prism.words import (
     ADDED_LABELS_COMMENT,
     CHOICES_COMMENT,
@@ -58,16 +61,21 @@ def read_prism(source: Source, options: ReadOptions) -> Draft:
     line, header = next(lines, (1, []))
     has_counts = len(header) != 1
     choices = (_read_counted if has_counts else _read_uncounted)(draft, line, header, lines)
+    side: dict[str, Any] = {}
     if parts:
         for suffix, part in parts:
             if suffix == ".lab":
                 _read_labels(draft, part)
         read_rewards(draft, rewards_within(parts), choices, has_counts)
     elif (stem := stem_of(source.path)) is not None:
+        side = read_side_file(stem)
+        if "moves_check" in side and side["moves_check"] != moves_check(draft.targets):
+            cause = f"the names in {printable(stem + SUFFIX)} were written for other moves; delete that file"
+            raise source.error(None, f'{cause}, or only its line "moves_check" if they still hold')
         if labels := path_beside(stem, ".lab"):
             _read_labels(draft, load(labels))
         read_rewards(draft, rewards_beside(stem), choices, has_counts)
-    _restore_names(draft)
+    _restore(draft, side)
     return draft
 
 
@@ -96,9 +104,8 @@ def _read_uncounted(draft: Draft, line: int, header: list[str], lines: Lines) ->
     choices = _read_choices(draft, lines) if has_choices else _read_moves(draft, lines)
     # With no counts, this is the only sign of a lost end.
     if idle := set(range(len(draft.names))).difference(map(draft.state_of, draft.run_choices)):
-        draft.notes.append(
-            f'{source.name}: state "{min(idle)}" has no moves and is an ending; is the file truncated?'
-        )
+        cause = "has no moves; is the file truncated? An ending moves to itself"
+        raise source.error(None, f'state "{min(idle)}" {cause}')
     return choices
 
 
@@ -170,13 +177,18 @@ def _read_labels(draft: Draft, source: Source) -> None:
         draft.labels.pop(added, None)
 
 
-def _restore_names(draft: Draft) -> None:
+def _restore(draft: Draft, side: dict[str, Any]) -> None:
     source = draft.source
-    states, choices = listed_names(source, NAMES_COMMENT), listed_names(source, CHOICES_COMMENT)
+    states = side.get("states") or listed_names(source, NAMES_COMMENT)
+    choices = side.get("choices") or listed_names(source, CHOICES_COMMENT)
+    for added in side.get("added_labels", ()):
+        draft.labels.pop(added, None)
+    drop_added_loops(draft, side.get("added_loops", []))
     if (states and not len(states) == len(set(states)) == len(draft.names)) or (
         choices and len(choices) != len(draft.choice_names)
     ):
-        raise source.error(None, "the names in exactprob's comments do not fit the model; delete those lines")
+        place = f"the {SUFFIX} beside it" if side else "exactprob's comments"
+        raise source.error(None, f"the names in {place} do not fit the model; mend or delete them")
     if states:
-        draft.rename(states)
+        draft.rename(normal_names(states))
     draft.choice_names = choices or draft.choice_names

@@ -166,3 +166,7 @@ def _pay_moves(draft: Draft, source: Source, entries: Iterator[_MoveReward], rew
             )
         last_lines[choice, target] = line
         reward.by_move[unpaid[choice][target].pop(0)] = draft.amount(amount, state, line, source)
+    for (choice, target), line in last_lines.items():
+        if unpaid[choice][target]:  # PRISM leaves out a reward of 0, so it is not known which line is meant
+            move = f"{draft.state_of(choice)} {target}"
+            raise source.error(line, f"the .tra repeats the move {move}; give each a reward, if only 0")

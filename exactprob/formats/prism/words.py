@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import count, pairwise, takewhile
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from exactprob.errors import quoted
 from exactprob.formats.model_checkers import DAMAGED_COMMENT, own_comment
@@ -13,7 +13,7 @@ from exactprob.formats.sources import Source
 TRA_SUFFIX = re.compile(r"\.tra(\.gz)?$", re.IGNORECASE)
 REWARD_SUFFIXES = (".srew", ".trew")
 
-# Comments that PRISM skips and that make our own files come back unchanged.
+# Releases 0.2.0 and 0.3.0 kept in comments what is now in the side file.
 NAMES_COMMENT = "# exactprob names: "
 CHOICES_COMMENT = "# exactprob choices: "
 ADDED_LABELS_COMMENT = "# exactprob added labels: "
@@ -25,13 +25,8 @@ _SECTION_SUFFIXES = {"States": ".sta", "Labels": ".lab", "State": ".srew", "Tran
 _FIRST_DATA = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
 
 
-def list_comment(opening: str, names: Iterable[str]) -> str:
-    """Percent-encoded, since PRISM parses even a comment as fields and refuses a double quote in one."""
-    return opening + ",".join(quote(name, safe="()'+/:=", errors="surrogatepass") for name in names)
-
-
 def listed_names(source: Source, opening: str) -> list[str] | None:
-    """From a comment at the top. Release 0.2.0 wrote the list as JSON."""
+    """From a comment at the top. Release 0.2.0 wrote the list as JSON, and 0.3.0 percent-encoded."""
     for number, line in enumerate(source.lines(), 1):
         if line.startswith(opening + "["):
             return list(own_comment(source, number, line, opening, list))

@@ -1,0 +1,60 @@
+"""Our file beside a .tra. It holds what PRISM's own files cannot, since they allow no comment."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from exactprob.errors import InputError, file_errors, printable
+from exactprob.formats.prism.words import ADDED_LABELS_COMMENT
+from exactprob.formats.sources import load
+
+SUFFIX = ".exactprob.json"
+_HEADER = {"format": "exactprob names", "format_version": 1}
+_LISTS = ("states", "choices", "added_labels", "added_loops")
+
+
+def side_text(lists: Mapping[str, list[str]], targets: Iterable[int], files: Mapping[str, str]) -> str:
+    """The checksums tell later whether the moves, and the other files, are still those that we wrote."""
+    written = [_checksum(text.encode(errors="backslashreplace")) for text in files.values()]
+    fields = {**_HEADER, **lists, "moves_check": moves_check(targets), "file_checks": written}
+    return "{\n" + ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in fields.items()) + "\n}\n"
+
+
+def read_side_file(stem: str) -> dict[str, Any]:
+    """Empty if there is none."""
+    if not os.path.exists(stem + SUFFIX):
+        return {}
+    source = load(stem + SUFFIX)
+    try:
+        fields = json.loads(source.text)
+        lists = [fields[key] for key in (*_LISTS, "file_checks")]
+        if _HEADER.items() <= fields.items() and all(
+            type(each) is list and all(type(item) is str for item in each) for each in lists
+        ):
+            return dict(fields)
+    except (ValueError, RecursionError, LookupError, TypeError):
+        pass
+    raise source.error(None, "this exactprob did not write it, or it is damaged; mend it or move it away")
+
+
+def check_ours(stem: str, files: Mapping[str, str]) -> None:
+    """Refuse to replace a file that somebody else wrote or changed."""
+    written = read_side_file(stem).get("file_checks", ())
+    for path, text in files.items():
+        if os.path.isfile(path):
+            with file_errors(f"read {printable(path)}"), open(path, "rb") as file:
+                old = file.read()
+            is_ours = _checksum(old) in written or old.startswith(ADDED_LABELS_COMMENT.encode())
+            if not is_ours and old not in (b"", text.encode(errors="backslashreplace")):
+                cause = "would be replaced, but is not as exactprob wrote it"
+                raise InputError(f"{printable(path)} {cause}; delete it, or choose another name")
+
+
+def moves_check(targets: Iterable[int]) -> str:
+    return _checksum(" ".join(map(str, targets)).encode())
+
+
+def _checksum(content: bytes) -> str:
+    return f"{zlib.crc32(content):08x}"
