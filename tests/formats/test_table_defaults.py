@@ -28,6 +28,11 @@ def test_a_matrix_whose_headings_have_spaces(corner, separator):
     assert "add up to 5/4" in refusal(text.replace("3/4", "1").replace(",", separator))
 
 
+def test_a_matrix_whose_states_are_named_like_headings():
+    for text in ("state,play,end\nplay,1/2,1/2\n", "STATE,END,PLAY\nplay,1/2,1/2\nend,1,0\n"):
+        assert read(text).expected_steps() == 2
+
+
 @pytest.mark.parametrize(("written", "asked"), [("café", APART), (APART, "café")])
 def test_an_accent_is_the_same_in_a_file_and_in_an_option(written, asked):
     table = f"{written},to,probability\nhome,win,1\n{written},win,1/4\n{asked},lose,3/4\n"

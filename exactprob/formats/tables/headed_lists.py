@@ -33,6 +33,9 @@ def header_position(head: list[TableRow], is_header: Callable[[list[str]], bool]
             below = [row for _, row in head[position + 1 :] if any(row)]
             corner_and_names = cells[1 : width(cells)]
             is_matrix = [row[0] for row in below] == corner_and_names
+            if {"probability", "weight"}.isdisjoint(map(loose_role_of, cells)):  # as in state,play,end
+                names = set(map(str.casefold, filled(cells[1:])))
+                is_matrix |= any(row[0].casefold() in names for row in below)
             # In start,end,p above start,lose,1-p the words are states.
             is_move = cells[2:3] == ["p"] and any(
                 cell in row[:2] for row in below if row != cells for cell in cells[:2]
