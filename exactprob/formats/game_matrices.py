@@ -14,7 +14,7 @@ from exactprob.formats.drafts.draft import DEFAULT_REWARD, RewardDraft
 from exactprob.formats.drafts.python_values import MatrixDraft
 from exactprob.formats.environments import is_environment, table_and_start
 from exactprob.formats.guessing import Loaded
-from exactprob.formats.matrices import distinct_list, fill_from_matrix, finished_model, is_list
+from exactprob.formats.matrices import check_endings, distinct_list, fill_from_matrix, finished_model, is_list
 from exactprob.formats.plurals import amount_of
 from exactprob.formats.read_options import ReadOptions, mending_of, player_of
 from exactprob.formats.sources import Source
@@ -295,6 +295,7 @@ def _fill_from_table(
     named = _by_text(all_choices)
     texts = list(named)
     draft.set_states(all_states)
+    check_endings(draft, (state for state in dict.fromkeys(own_states) if state not in table), numbers)
     paid = draft.rewards[DEFAULT_REWARD] = RewardDraft()
     lacking = set()
     for state, choice, moves in rows:

@@ -1,11 +1,12 @@
 """Matrices and graphs that a Python program hands over. Their libraries are recognised, never imported."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from exactprob.errors import InputError, a_type, quoted, warn
+from exactprob.formats.drafts.lookalikes import note_lookalikes
 from exactprob.formats.drafts.python_values import MatrixDraft
 from exactprob.formats.guessing import FALLBACK, Loaded, Reading, best_reading, with_tried_advice
 from exactprob.formats.margins import without_margins
@@ -148,7 +149,8 @@ def _fill_from_dicts(draft: MatrixDraft, matrix: Mapping[Any, Any], states: list
             raise InputError(f"the row of {mention(state)} {cause}")
     rows = {state: {} if row is None else dict(row.items()) for state, row in matrix.items()}
     inner = [state for row in rows.values() for state in row]
-    numbers = _place_states(draft, [*inner, *rows] if draft.options.by_columns else [*rows, *inner], states)
+    origins, targets = (inner, rows) if draft.options.by_columns else (rows, inner)
+    numbers = _place_states(draft, origins, targets, states)
     for state, row in rows.items():
         for other, value in row.items():
             draft.add_entry(numbers[state], numbers[other], value)
@@ -161,8 +163,6 @@ def _fill_from_frame(draft: MatrixDraft, frame: Any, states: list[State] | None)
         pairing = paired(*texts)
         labels = dict(zip(texts[1] + texts[0], top + left, strict=True))
         left, top = ([labels.get(name, name) for name in side] for side in (pairing.left, pairing.top))
-        if pairing.note:
-            draft.notes.append(f"{draft.source.name}: {pairing.note}")
         if pairing.is_by_columns:
             draft.options = replace(draft.options, by_columns=True)
     origins, targets = (top, left) if draft.options.by_columns else (left, top)
@@ -171,7 +171,7 @@ def _fill_from_frame(draft: MatrixDraft, frame: Any, states: list[State] | None)
         numbers = dict(zip(own, range(len(own)), strict=True))
         draft.set_states(states)
     else:
-        numbers = _place_states(draft, own, states)
+        numbers = _place_states(draft, origins, targets, states)
     draft.add_frame(frame, [numbers[name] for name in left], [numbers[name] for name in top])
 
 
@@ -184,7 +184,8 @@ def _edge_key(graph: Any) -> str:
 
 
 def _fill_from_graph(draft: MatrixDraft, graph: Any, states: list[State] | None) -> None:
-    numbers, key = _place_states(draft, graph.nodes, states), _edge_key(graph)
+    numbers, key = _place_states(draft, graph.nodes, (), states), _edge_key(graph)
+    check_endings(draft, (node for node in graph.nodes if not graph[node]), numbers)
     for origin, target, data in graph.edges(data=True):
         if key not in data:
             lacking = '"probability"' if key == "probability" else '"probability" or "weight"'
@@ -194,9 +195,11 @@ def _fill_from_graph(draft: MatrixDraft, graph: Any, states: list[State] | None)
             draft.add_entry(numbers[target], numbers[origin], data[key])
 
 
-def _place_states(draft: MatrixDraft, own: Iterable[State], states: list[State] | None) -> dict[State, int]:
+def _place_states(
+    draft: MatrixDraft, origins: Collection[State], targets: Iterable[State], states: list[State] | None
+) -> dict[State, int]:
     """For a matrix with names of its own, `states` gives their order."""
-    named = list(dict.fromkeys(own))
+    named = list(dict.fromkeys([*origins, *targets]))
     draft.set_states(named if states is None else states)
     numbers = {state: number for number, state in enumerate(draft.states)}
     for state in named:
@@ -204,7 +207,13 @@ def _place_states(draft: MatrixDraft, own: Iterable[State], states: list[State] 
             raise InputError(
                 f"the matrix has the state {mention(state)}, which is not among the states named"
             )
+    check_endings(draft, named[len(set(origins)) :], numbers)
     return numbers
+
+
+def check_endings(draft: MatrixDraft, rowless: Iterable[State], numbers: Mapping[State, int]) -> None:
+    """A mistyped name would pass for an ending."""
+    note_lookalikes(draft, (numbers[state] for state in rowless if isinstance(state, str)))
 
 
 def distinct_list(states: Any, what: str) -> list[State]:

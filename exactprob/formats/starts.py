@@ -20,7 +20,7 @@ def started(model: Model, start: Any, place: str, as_state: Callable[[Any], Stat
     """From a state, a mapping of states to chances, or an array with a chance for each state."""
     if callable(getattr(start, "items", None)):  # a mapping, or a series
         given = [(_number(model, as_state(state), place), chance) for state, chance in start.items()]
-    elif isinstance(start, list) or getattr(start, "ndim", 0):
+    elif isinstance(start, list) or getattr(start, "ndim", 0) > 0:
         given = list(enumerate(_in_order(model, start, place)))
     else:
         given = [(_number(model, as_state(start), place), 1)]

@@ -12,6 +12,7 @@ from exactprob.errors import InputError, a_type
 from exactprob.linear import masks
 from exactprob.memory import paused_collector
 from exactprob.model.model import NOBODY
+from exactprob.model.selection import as_known
 from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.play.solution import Solution
 from exactprob.play.strategies import chain_of_play
@@ -100,6 +101,9 @@ class Play(Typeset):
             return min(start)
         if not is_hashable(state):
             raise InputError(f"a state must be hashable, such as a tuple, not {a_type(state)}")
+        if self._solution.objective.base and isinstance(state, tuple) and state:
+            state = as_known(state[0], self._solution.objective.base.model.numbers), *state[1:]
+        state = as_known(state, model.numbers, model.labels)
         if state in model.numbers:
             return model.numbers[state]
         if isinstance(state, str) and len(model.labels.get(state, ())) == 1:

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -13,23 +13,33 @@ from exactprob.errors import InputError, a_type
 from exactprob.linear import masks
 from exactprob.model.builder import ModelBuilder
 from exactprob.model.model import NOBODY, Hidden, Model, Reward
-from exactprob.model.selection import call
+from exactprob.model.selection import as_known, call
 from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.play.objective import Aim
 from exactprob.play.solution import Solution
 from exactprob.play.unrolling import in_each_copy, labelled
 from exactprob.questions.chain import chain_of
+from exactprob.questions.defaults import paying_loops
 
 Value = TypeVar("Value")
 
 
-def chain_of_all(model: Model, solution: Solution) -> Model:
-    """The solution's policy in its model, with all the states. Those that are not moving become endings."""
-    arena, policy, moving = solution.arena, solution.policy, solution.objective.moving
+def chain_of_all(model: Model, solution: Solution, looping: Iterable[int] = ()) -> Model:
+    """The solution's policy in its model, with all the states. Only the moving and looping keep moves."""
+    arena, policy = solution.arena, solution.policy
+    moving = masks.union(solution.objective.moving, masks.mask_of(arena.size, looping))
     first, targets, chance_ids = arena.rows(policy, moving, model)
     has_rewards = model.rewards or model.default_reward
     taken = dict(zip(compress(policy, moving), masks.members(moving), strict=True)) if has_rewards else {}
-    default = model.default_reward and _chosen_reward(model.default_reward, taken)
+    stopped = set(filter(model.has_moves, masks.members(masks.complement(moving)))) if has_rewards else set()
+
+    def chosen(reward: Reward) -> Reward:
+        if any(map(reward.by_state.__contains__, stopped)):
+            kept = {state: amount for state, amount in reward.by_state.items() if state not in stopped}
+            reward = replace(reward, by_state=kept)
+        return _chosen_reward(reward, taken)
+
+    default = model.default_reward and chosen(model.default_reward)
     return replace(
         model,
         first_choice=array("i", range(arena.size + 1)),
@@ -39,7 +49,7 @@ def chain_of_all(model: Model, solution: Solution) -> Model:
         choosers=b"",
         choice_names=(),
         rewards={
-            name: default if default and reward is model.default_reward else _chosen_reward(reward, taken)
+            name: default if default and reward is model.default_reward else chosen(reward)
             for name, reward in model.rewards.items()
         },
         default_reward=default,
@@ -56,8 +66,11 @@ def chain_of_play(solution: Solution) -> Model:
             rewards = rewards if rewards and objective.key == "steps" else {**rewards, "reward": own}
         model = replace(model, rewards=rewards, default_reward=own)
     is_plain_chance = objective.aim is Aim.REACH and objective.horizon.discount is None
+    # A loop that pays must stay, or the chain's totals would pass it over.
+    paying = (paying_loops(model, reward) for reward in model.rewards.values() if not reward.is_clock(model))
+    looping = [s for loops in paying for s in loops if not (objective.has_target and objective.targets[s])]
     chain = replace(
-        chain_of_all(model, solution),
+        chain_of_all(model, solution, looping),
         discount=game.discount if is_plain_chance else objective.horizon.discount,
         is_start_assumed=False,
         start_refusal=refusal and f"{refusal}; a chain answers from every state with from_states()",
@@ -150,7 +163,7 @@ def _chooser(model: Model, strategy: object) -> Callable[[int], int]:
 
     def asked(state: int, choices: range) -> int:
         names = model.choice_names[choices.start : choices.stop]
-        name = named(model.states[state], names)
+        name = as_known(named(model.states[state], names), names)
         if not is_hashable(name) or name not in names:
             raise InputError(
                 f"the strategy picks the unknown choice {mention(name)} at {mention(model.states[state])}"

@@ -89,9 +89,9 @@ def test_rounded_chances_are_mended_but_a_reward_is_read_as_typed():
 
 
 @pytest.mark.parametrize("rewards", [[0, 5], [[0], [5]]])
-def test_the_reward_of_a_state_without_moves_is_pointed_out(rewards):
-    _, notes = with_warnings(game_model, [[[0, 1], [0, 0]]], rewards)
-    assert 'the reward of "1" is never earned' in notes[0]
+def test_the_reward_of_a_state_without_moves_is_refused(rewards):
+    with pytest.raises(InputError, match="the ending 1 is never earned"):
+        game_of(game_model([[[0, 1], [0, 0]]], rewards)).solve(reward="reward")
 
 
 def grid_table(rows, slips, step):

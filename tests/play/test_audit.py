@@ -149,7 +149,6 @@ def test_a_pick_that_misses_an_infinite_value_is_wrong(sign, either_size):
     assert (found.verdict, found.wrong) == ("wrong", ("start",))
 
 
-@pytest.mark.filterwarnings("ignore:the reward function is 0")
 @pytest.mark.parametrize("target", [None, "T"])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_random_totals_with_infinite_values_and_floats_that_are_far_off(sign, target):

@@ -8,8 +8,6 @@ import pytest
 from exactprob import Between, Game, InputError, Max, Min, audit, explain, report, simulate
 from exactprob.play.game import model_of_game
 
-pytestmark = pytest.mark.filterwarnings("ignore:the reward function is 0")
-
 SIZE = 9
 AIMS = [
     {"target": SIZE},

@@ -6,7 +6,9 @@ import math
 from fractions import Fraction
 from types import SimpleNamespace
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -188,6 +190,10 @@ def test_a_paying_loop(run, tmp_path):
         with pytest.raises(InputError, match=r'"retired".*within='):
             game.solve(target, reward="reward")
     assert "--within" in solved(run, tmp_path, RETIRING, "--max --ask reward")
+    chain = game.solve("end").chain()
+    assert chain.expected_reward(within=3) == 11
+    with pytest.raises(InputError, match='"retired"'):
+        chain.expected_reward()
     aside = game_in(RETIRING, start="odd").solve(reward="reward")
     assert (aside.value(), aside.strategy(), audit(aside).verdict) == (2, {"odd": "go"}, "safe")
     with pytest.raises(InputError, match='"retired"'):
@@ -222,3 +228,25 @@ def test_a_parameter_named_for_the_choice_never_gets_a_state(reward):
     with pytest.raises(InputError, match="take three"):
         shop.solve(reward=reward)
     assert shop.solve(reward=lambda s, a, to: a).value() == 8
+
+
+def test_a_mistyped_name_is_no_ending():
+    rows = {"a": {"win": 0.5, "Win": 0.5}, "win": {"win": 1}}
+    graph = nx.DiGraph([(state, to, {"weight": 1}) for state in rows for to in rows[state]])
+    for matrix in (rows, pd.DataFrame(rows).T, graph):
+        with pytest.raises(InputError, match="look alike"):
+            Chain.from_matrix(matrix)
+    with pytest.raises(InputError, match="look alike"):
+        Game.from_matrix({"win": {0: [(1, "Win", 0, False)]}})
+    assert Chain.from_matrix(rows | {"Win": {"Win": 1}}).probability("win") == 0.5
+
+
+def test_a_target_earns_nothing_in_the_chain_of_best_play():
+    play = Game.from_matrix([[[0, 1, 0], [0, 0, 1], [0, 0, 1]]], [2, 7, 0]).solve(1)
+    assert play.chain().expected_reward("reward") == 2
+
+
+def test_an_accent_typed_as_two_characters():
+    game = game_in(HEAD + "caf\u00e9,th\u00e9,end,1,2\ncaf\u00e9,eau,end,1,1\n")
+    assert game.solve(discount=1).value("cafe\u0301") == game.solve(within=1).value(("cafe\u0301", 1)) == 2
+    assert game.chain(lambda state: "the\u0301").expected_reward() == 2

@@ -25,8 +25,6 @@ from exactprob.linear.domains.exact import Fractions
 from tests.oracles import play as oracle
 from tests.play.helpers import HALF, TINY, game_from, random_reward, random_table, residue
 
-pytestmark = pytest.mark.filterwarnings("ignore:the reward function is 0")
-
 PRIME = 998244353
 DISCOUNTS = [HALF, Fraction(9, 10), 1 - Fraction(1, 10**12), TINY]
 FOREST = {
@@ -193,9 +191,9 @@ def test_ones_own_strategy_picks_among_an_endings_loops(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"reward": 1, "discount": 1}, InputError, "above 0 and below 1"),
-        ({"reward": 1, "discount": -0.5}, InputError, "above 0 and below 1"),
-        ({"reward": 1, "discount": float("nan")}, InputError, "above 0 and below 1"),
+        ({"reward": 1, "discount": 2}, InputError, "above 0 and at most 1"),
+        ({"reward": 1, "discount": -0.5}, InputError, "above 0 and at most 1"),
+        ({"reward": 1, "discount": float("nan")}, InputError, "above 0 and at most 1"),
         ({"reward": 1, "discount": "g"}, InputError, "discount"),
         ({"reward": 1, "within": -1}, InputError, "within"),
         ({"reward": 1, "within": 2.5}, InputError, "within"),

@@ -123,10 +123,10 @@ def test_verdicts_set_the_exit_code(run, options, status, shown):
     [
         ("", "say what the players are after"),
         ("--target rich --after 1", "--after is for a chain"),
-        ("--target rich --discount 1", "above 0 and below 1"),
+        ("--target rich --discount 2", "above 0 and at most 1"),
         ("--target rich --within -1", "within"),
         ("--discount 0.5", "no rewards"),
-        ("--target rich --every-start", "--every-start is for a chain"),
+        ("--target rich --given rich", "--given is for a chain"),
         ("--ask variance", "--ask variance is for a chain"),
         ("--ask probability", "needs --target"),
         ("--ask payoff", "needs --payoff"),
@@ -174,7 +174,7 @@ def test_a_report_that_cannot_be_written_leaves_the_strategy_as_it_was(run, tmp_
 @pytest.mark.parametrize(("sign", "absent"), [(1, "Min"), (-1, "Max")])
 def test_a_proof_for_one_player_does_not_mention_the_other(sign, absent):
     table = ROADS | {0: (sign, ROADS[0][1])}
-    for aim in ({"target": "T"}, {"target": "T", "reward": toll}, {"payoff": {"T": 1}}):
+    for aim in ({"target": "T"}, {"target": ["T", "L"], "reward": toll}, {"payoff": {"T": 1}}):
         assert absent not in str(explain(game_from(table, 0).solve(**aim)))
 
 
