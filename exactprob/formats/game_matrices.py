@@ -60,18 +60,22 @@ def _read(read: Callable[..., Loaded], transitions: Any, rewards: Any, options: 
         return loaded
     import numpy as np
 
-    turns = len(_shape(rewards, "rewards")) == 3 and not hasattr(rewards[0], "tocoo")
-    turned = list(zip(*rewards, strict=True)) if turns else rewards
+    axes, turned = len(_shape(rewards, "rewards")), rewards
+    if axes == 2 or (axes == 3 and not hasattr(rewards[0], "tocoo")):
+        turned = rewards.T if hasattr(rewards, "tocoo") else list(zip(*rewards, strict=True))
+    # Square rewards leave their order open too, so it must not matter either.
+    tried = [rewards, turned] if axes == 2 else [turned]
+    by_state, own = np.transpose(transitions, (1, 0, 2)), _rules(loaded.model)
     try:
-        by_state = read(np.transpose(transitions, (1, 0, 2)), turned, options)
+        if all(_rules(read(by_state, each, options).model) == own for each in tried):
+            return loaded
     except InputError:
         return loaded
-    if _rules(by_state.model) == _rules(loaded.model):
-        return loaded
+    advice = {2: "; the rewards are [state][choice] in both", 3: ", with the rewards turned likewise"}
     raise InputError(
-        f"the transitions of shape {shape} are one game as [choice][state][next] and another as "
-        "[state][choice][next]; pass list(transitions) for the first, or list(transitions.swapaxes(0, 1)) "
-        f"for the second{', with the rewards turned likewise' * turns}"
+        f"the transitions of shape {shape} may be [choice][state][next] or [state][choice][next]; pass "
+        "list(transitions) for the first, or list(transitions.swapaxes(0, 1)) for the second"
+        + advice.get(axes, "")
     )
 
 

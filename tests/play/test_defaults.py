@@ -131,6 +131,8 @@ def test_an_array_that_is_a_game_in_both_orders():
     assert Game.from_matrix(list(cube.swapaxes(0, 1)), rewards).solve(discount=0.5).value() == Fraction(38, 3)
     alike = np.full((2, 2, 2), 0.5)
     assert Game.from_matrix(alike, [1, 1]).solve(discount=0.5).value() == 2
+    with pytest.raises(InputError, match=r"rewards are \[state\]\[choice\]"):
+        Game.from_matrix(alike, rewards)
     with pytest.raises(InputError, match="rewards turned likewise"):
         Game.from_matrix(alike, np.arange(8).reshape(2, 2, 2))
 
