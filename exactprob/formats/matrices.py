@@ -162,7 +162,8 @@ def _fill_from_frame(draft: MatrixDraft, frame: Any, states: list[State] | None)
         texts = [list(map(str, side)) for side in (left, top)]
         pairing = paired(*texts)
         labels = dict(zip(texts[1] + texts[0], top + left, strict=True))
-        left, top = ([labels.get(name, name) for name in side] for side in (pairing.left, pairing.top))
+        if len(set(pairing.top)) == len(top):  # else two columns would pass for one
+            left, top = ([labels.get(name, name) for name in side] for side in (pairing.left, pairing.top))
         if pairing.is_by_columns:
             draft.options = replace(draft.options, by_columns=True)
     origins, targets = (top, left) if draft.options.by_columns else (left, top)
