@@ -122,7 +122,7 @@ def read_model(source: Readable, start: Start, options: ReadOptions) -> Model:
     model, notes = with_tried_advice(partial(_read, file), options)
     if start is not None:
         chances = started(model, start, file.name, partial(_spelled_as_in, model))
-        model = replace(model, starts=[chances], is_start_assumed=False)
+        model = replace(model, starts=[chances], is_start_assumed=False, start_refusal=None)
     # The command for a chain takes a discount only with a total, so there too the question is refused.
     unsettled = {note.option: str(note) for note in reversed(notes) if isinstance(note, Unsettled)}
     for option, message in unsettled.items():

@@ -195,8 +195,7 @@ def test_pandas_json_is_by_targets():
     assert (moves(chain), len(notes)) == (weather(), 1)
     assert moves(read(FRAME.to_json(), by_columns=True)) == weather()
     cycle = json.dumps({"a": {"b": 1}, "b": {"c": 1}, "c": {"a": 1}})
-    chain, notes = with_warnings(read, cycle)
-    assert (moves(chain)["a"], "by_columns=True" in notes[0]) == ({"b": "1"}, True)
+    assert "by_columns=True" in refusal(cycle)
     assert moves(read(cycle, by_columns=True))["a"] == {"c": "1"}
     assert moves(read('{"a": {"a": 0.5, "b": 0.5}, "b": {"a": 0.5, "b": 0.5}}'))["a"] == {
         "a": "1/2",

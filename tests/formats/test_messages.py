@@ -67,7 +67,7 @@ def test_the_command_takes_the_heading_and_writes_reward(tmp_path, capsys):
 
 
 def test_the_mean_of_move_rewards_differs_under_given(tmp_path):
-    _, notes = with_warnings(write_chain, chain := read(COSTS), tmp_path / "out.drn")
+    _, notes = with_warnings(write_chain, chain := read(COSTS), tmp_path / "out.drn", lossy=True)
     assert "but not those given a target" in notes[0]
     means = [each.given("win").expected_reward() for each in (chain, read_chain(tmp_path / "out.drn"))]
     assert means == [Fraction(2), Fraction(3)]

@@ -28,6 +28,16 @@ def test_a_matrix_whose_headings_have_spaces(corner, separator):
     assert "add up to 5/4" in refusal(text.replace("3/4", "1").replace(",", separator))
 
 
+@pytest.mark.parametrize("header", ["From State   To State   Transition Probability", "State  Next State  P"])
+def test_headings_with_spaces_between_spaces(header):
+    assert moves(read(f"{header}\na   b   1/4\na   c   3/4\n")) == {"a": {"b": "1/4", "c": "3/4"}}
+
+
+def test_a_mistyped_choice_takes_no_weights():
+    text = "from,choice,to,weight\na,safe,win,1\na,Safe,lose,1\n"
+    assert 'line 3: this row of "a" has the choice "Safe"' in refusal(text, reader=read_game, goal="max")
+
+
 def test_a_matrix_whose_states_are_named_like_headings():
     for text in ("state,play,end\nplay,1/2,1/2\n", "STATE,END,PLAY\nplay,1/2,1/2\nend,1,0\n"):
         assert read(text).expected_steps() == 2

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from exactprob.errors import quoted
 from exactprob.formats.drafts.draft import DEFAULT_REWARD, Draft, RewardDraft
-from exactprob.formats.drafts.lookalikes import note_lookalikes
+from exactprob.formats.drafts.lookalikes import are_genotypes, likeness, note_lookalikes
 from exactprob.formats.drafts.parsed_texts import UNCALCULATED, UNCALCULATED_CAUSE
 from exactprob.formats.read_options import PLAYERS, Refusal
 from exactprob.formats.tables.headings import Columns, spellings_of
@@ -149,19 +149,24 @@ def _check_states(draft: Draft, comments: dict[str, int]) -> None:
         unentered = sorted(set(range(len(draft.names))).difference(draft.targets))
         note_lookalikes(draft, unentered, "rename {}, which no move enters")
     if is_divided:
-        _note_empty_choices(draft)
+        _note_split_choices(draft)
 
 
-def _note_empty_choices(draft: Draft) -> None:
-    """Merged cells are saved to CSV as empty ones, and with weights no sum shows that they split a choice."""
+def _note_split_choices(draft: Draft) -> None:
+    """No sum of weights shows that a mistyped name, or a merged cell saved as empty, split a choice."""
     named = {state for state, name in zip(draft.choice_states, draft.choice_names, strict=True) if name}
+    firsts: dict[tuple[int, str], str] = {}
     for choice, (state, name) in enumerate(zip(draft.choice_states, draft.choice_names, strict=True)):
+        first = firsts.setdefault((state, likeness(name)), name)
         if not name and state in named:
-            cause = f"this row of {quoted(draft.names[state])} has an empty choice, unlike its others"
-            draft.notes.append(
-                Refusal(f"{draft.source.place(draft.line_of(choice))}: {cause}; fill in the name")
-            )
-            return
+            cause = "an empty choice, unlike its others; fill in the name"
+        elif first != name and not are_genotypes(first, name):
+            cause = f"the choice {quoted(name)}, like {quoted(first)}; spell them alike, or rename one"
+        else:
+            continue
+        place = draft.source.place(draft.line_of(choice))
+        draft.notes.append(Refusal(f"{place}: this row of {quoted(draft.names[state])} has {cause}"))
+        return
 
 
 def _starts_with_headings(draft: Draft, has_row: bytearray) -> bool:

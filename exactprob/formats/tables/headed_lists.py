@@ -1,5 +1,6 @@
 """Edge lists that have a header: finding it, and reading the rows below as a chain or as a game."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +17,15 @@ from exactprob.formats.guessing import Loaded, Reading, best_reading
 from exactprob.formats.read_options import Advice, AdvisedError, ReadOptions, Refusal
 from exactprob.formats.tables.edge_list_reader import NO, YES, read_edges
 from exactprob.formats.tables.headings import found_places, hints_at, loose_role_of, named_columns, role_of
-from exactprob.formats.tables.splitting import SPACES, SplitTable, TableRow, filled, is_number, width
+from exactprob.formats.tables.splitting import (
+    SPACES,
+    SplitTable,
+    TableRow,
+    filled,
+    is_comment,
+    is_number,
+    width,
+)
 from exactprob.formats.tables.spreadsheet_numbers import respell
 from exactprob.model.model import MAXIMIZER
 
@@ -24,6 +33,8 @@ _Read: TypeAlias = Callable[[ReadOptions, bool], Loaded]  # with or without the 
 
 _MOST_GUESSES = 4
 _MOST_LISTED = 8
+# Where spaces separate the cells, they also split headings such as "From State".
+_SPACED_HEADING = re.compile(r"(?:transition\t)?[^\t]+(?:\t(?:state|node)\b)?", re.IGNORECASE)
 _OPTIONAL_ROLES = ("choice", "player", "reward", "done")
 
 
@@ -80,7 +91,12 @@ def read_headed_list(table: SplitTable, position: int, options: ReadOptions) -> 
 
 def _header(table: SplitTable, position: int) -> list[str]:
     header = table.head[position][1]
-    return header[1:] if table.delimiter == SPACES and header[0] == "#" else header
+    if table.delimiter != SPACES:
+        return header
+    header = header[header[0] == "#" :]
+    joined = _SPACED_HEADING.findall("\t".join(header))
+    widths = {width(cells) for _, cells in table.head[position + 1 :] if not is_comment(cells)}
+    return [cell.replace("\t", " ") for cell in joined] if widths == {len(joined)} else header
 
 
 def _read_without_choices(

@@ -53,8 +53,6 @@ def add_paired_states(draft: Draft, pairing: Pairing, by_columns: bool) -> tuple
         raise InputError("two columns of the matrix have the same name")
     for name in (*origins, *targets):
         draft.state(name)
-    if pairing.note:
-        draft.notes.append(f"{draft.source.name}: {pairing.note}")
     unentered = set(origins).difference(targets)
     if len(unentered) == 1 and (start := unentered.pop()) != origins[0]:
         draft.starts = [draft.numbers[start]]

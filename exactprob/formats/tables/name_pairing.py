@@ -20,7 +20,6 @@ class Pairing(NamedTuple):
 
     left: list[str]
     top: list[str]
-    note: str | None = None
     is_by_columns: bool = False  # the top says "from", and the left "to"
 
 
@@ -32,7 +31,7 @@ def are_related(left: Sequence[str], top: Sequence[str]) -> bool:
 
 def paired(left: Sequence[str], top: Sequence[str]) -> Pairing:
     """Names pair up by their text, less any prefix or suffix of one side. Only then does position count."""
-    rows, columns, _, is_by_columns = _without_affixes(left, top)
+    rows, columns, is_by_columns = _without_affixes(left, top)
     if not _shared(rows, columns):
         return _by_position(list(left), list(top))
     own = set(rows)
