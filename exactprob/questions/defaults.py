@@ -70,8 +70,8 @@ def check_loops(
     if (state := min(filter(reached.__getitem__, loops), default=None)) is not None:
         raise UnsettledError(
             f"{mention(model.states[state])} has a reward on its loop to itself, so the total never stops",
-            "give within= or discount=, or stop there by making it a target",
-            "give --within or --discount, or stop there with --target",
+            "give within= or discount=, or stop there by making it a target; a single prize is a payoff",
+            "give --within or --discount, or stop there with --target; a single prize is a --payoff",
         )
 
 

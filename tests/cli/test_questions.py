@@ -122,12 +122,12 @@ def test_a_missing_residue_is_null_with_a_warning(run):
     )
 
 
-def test_a_reward_on_an_ending_gets_one_warning(run, tmp_path):
+def test_a_reward_on_an_ending_is_refused_in_one_line(run, tmp_path):
     path = tmp_path / "game.drn"
     states = "state 0 [0] init\naction 0\n1 : 1\nstate 1 [5]\naction 0\n1 : 1\n"
     path.write_text(f"@type: DTMC\n@parameters\n\n@reward_models\nprize\n@nr_states\n2\n@model\n{states}")
     status, _, err = run(f"solve {path} --ask reward")
-    assert (status, err.count("\n")) == (0, 1)
+    assert (status, err.count("\n")) == (2, 1)
     assert "--payoff" in err
     assert json.loads(run(f"solve {path} --payoff 1=5 --format json").out)["payoff"]["exact"] == "5"
 

@@ -108,15 +108,15 @@ def test_repeated_moves_with_symbols_stay_apart():
     assert [str(chance) for chance, _ in model.rewards["reward"].lottery(0, 1)] == ["1/2", "1/2"]
 
 
-@pytest.mark.parametrize("suffix", ["json", "drn", "tra"])
+@pytest.mark.parametrize("suffix", ["drn", "tra"])
 def test_formats_that_merge_moves_say_so(tmp_path, suffix):
     path = tmp_path / f"game.{suffix}"
     assert "cannot keep the rewards of a repeated move apart" in str(
-        with_warnings(write_chain, read(REPEATED), path)[1]
+        with_warnings(write_chain, read(REPEATED), path, lossy=True)[1]
     )
     assert read_chain(path).expected_reward() == Fraction(1, 2)
-    assert 'the target "2" no longer means "2 (done)" too' in str(
-        with_warnings(write_chain, game(DONE), path)[1]
+    assert 'the target "2" would not mean "2 (done)" too' in str(
+        with_warnings(write_chain, game(DONE), path, lossy=True)[1]
     )
 
 
@@ -125,13 +125,11 @@ def test_a_picture_shows_the_rewards_of_a_repeated_move(tmp_path):
     assert r"(reward: -3 with 1/2)\n(reward: 3 with 1/2)" in (tmp_path / "game.dot").read_text()
 
 
-@pytest.mark.parametrize(("suffix", "kept"), [("csv", -1), ("json", -1), ("drn", 0), ("tra", 0)])
-def test_an_endings_paying_loop_is_kept_or_named(tmp_path, suffix, kept):
-    _, notes = with_warnings(write_chain, game(PAYING_LOOP), tmp_path / f"game.{suffix}")
-    model = model_of_game(read_game(tmp_path / f"game.{suffix}", "max"))
-    pit = model.numbers["pit"]
-    assert model.rewards["reward"].lottery(model.first_choice[pit], pit) == [(1, kept)]
-    assert ['pays nothing in "pit"' in note for note in notes] == [True] * (not kept)
+@pytest.mark.parametrize("suffix", ["csv", "json", "drn", "tra"])
+def test_an_endings_paying_loop_is_kept(tmp_path, suffix):
+    write_chain(game(PAYING_LOOP), tmp_path / f"game.{suffix}")
+    back = read_game(tmp_path / f"game.{suffix}", "max")
+    assert back.solve(reward="reward", discount="1/2").value() == 9  # 10 - 1/2 - 1/4 - ...
 
 
 def test_a_reward_on_a_state_without_moves_is_refused_when_it_is_used():
@@ -148,6 +146,8 @@ DISCOUNTED = [
     json.dumps({"gamma": 0.5, "transitions": {"a": {"b": 1}}}),
     json.dumps({"discount_factor": 0.5, "transitions": [[0, 1], [0, 0]], "states": ["a", "b"]}),
     json.dumps({"directed": True, "graph": {"gamma": 0.5}, "nodes": [], "edges": RECORDS}),
+]
+MENTIONED = [
     "from,to,p,gamma\na,b,1,0.5\n",
     "# Discount: 0.5\nfrom,to,p\na,b,1\n",
     "# gamma = 0.5\n,a,b\na,0,1\nb,0,0\n",
@@ -155,17 +155,15 @@ DISCOUNTED = [
 
 
 @pytest.mark.parametrize("text", DISCOUNTED)
-def test_a_files_discount_is_pointed_out(tmp_path, capsys, text):
-    chain, (note,) = with_warnings(read, text)
-    assert (moves(chain), note.endswith("solve with discount=")) == ({"a": {"b": "1"}}, True)
-    (tmp_path / "game").write_text(text)
-    assert main(["solve", str(tmp_path / "game")]) == 0
-    assert "is not applied; to discount the rewards, solve with --discount" in capsys.readouterr().err
+def test_a_files_discount_is_read(text):
+    assert (moves(read(text)), model_of(read(text)).discount) == ({"a": {"b": "1"}}, Fraction(1, 2))
 
 
-def test_other_keys_beside_a_list_of_moves_are_pointed_out():
-    _, notes = with_warnings(read, json.dumps({"terminal_states": ["a"], "transitions": RECORDS}))
-    assert notes == ['game: ignored the unknown key "terminal_states"']
+@pytest.mark.parametrize("text", MENTIONED)
+def test_a_discount_that_a_table_mentions_must_be_given(text):
+    with pytest.raises(ValueError, match=r"could change the answer.*discount="):
+        read(text).expected_reward(1)
+    assert read(text).expected_reward(1, discount="1/2") == 1
 
 
 def solved(tmp_path, capsys, text, *flags):
@@ -214,8 +212,8 @@ def test_a_plays_own_reward_is_not_left_out_in_silence(tmp_path):
     )
     write_chain(own, tmp_path / "game.csv")
     assert read_chain(tmp_path / "game.csv").expected_reward() == 7
-    (note,) = with_warnings(write_chain, steps, tmp_path / "game.csv")[1]
-    assert "the reward that this play was solved with is left out" in note
+    write_chain(steps, tmp_path / "game.csv")
+    assert read_chain(tmp_path / "game.csv").expected_reward() == 1
 
 
 def test_a_repeated_move_has_the_variance_of_its_rows():

@@ -67,7 +67,7 @@ CALLS = {
     "simulate": "game games * seed options",
     "sweep": "max_chambers * margin journal executor",
     "to_sympy": "value",
-    "write_chain": "chain path * format",
+    "write_chain": "chain path * format lossy",
 }
 SCORE_CALLS = {
     "mean": "* mod digits",

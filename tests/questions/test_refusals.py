@@ -1,4 +1,4 @@
-"""What has no answer gets one line, and what is likely a slip gets a warning."""
+"""What has no answer, or is likely a slip, gets one line."""
 
 import pickle
 import warnings
@@ -44,7 +44,7 @@ def ruin(up="1/2", size=4):
         (lambda: ruin("1/1000").lengths(up_to=900_000), LimitError, "digits=D"),
         (lambda: ruin(size=5000).generating_function(), LimitError, "ask for the lengths instead"),
         (lambda: ruin().after(10**18), LimitError, "digits=D"),
-        (lambda: ruin().expected_reward(1, discount=1), InputError, "below 1.* not 1; for no discount"),
+        (lambda: ruin().expected_reward(1, discount=2), InputError, "at most 1.* not 2"),
         (lambda: ruin().expected_reward(1, discount=-0.5), InputError, "above 0.* not -1/2"),
         (lambda: ruin().expected_reward(1, discount=float("nan")), InputError, "not nan"),
         (lambda: ruin().expected_reward(1, discount="g"), InputError, "discount must be a number"),
