@@ -174,7 +174,7 @@ def test_a_report_that_cannot_be_written_leaves_the_strategy_as_it_was(run, tmp_
 @pytest.mark.parametrize(("sign", "absent"), [(1, "Min"), (-1, "Max")])
 def test_a_proof_for_one_player_does_not_mention_the_other(sign, absent):
     table = ROADS | {0: (sign, ROADS[0][1])}
-    for aim in ({"target": "T"}, {"target": ["T", "L"], "reward": toll}, {"payoff": {"T": 1}}):
+    for aim in ({"target": "T"}, {"target": "T", "reward": 1}, {"payoff": {"T": 1}}):
         assert absent not in str(explain(game_from(table, 0).solve(**aim)))
 
 
