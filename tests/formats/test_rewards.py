@@ -10,7 +10,6 @@ import pytest
 from exactprob.cli.main import main
 from exactprob.formats.reading import read_chain, read_game
 from exactprob.formats.writing import write_chain
-from exactprob.play.game import model_of_game
 from exactprob.questions.chain import model_of
 from tests.formats.helpers import fraction, moves, named_stream, read, refusal, with_warnings
 
