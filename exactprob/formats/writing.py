@@ -65,8 +65,12 @@ def write_chain(
             for option in export.model.unsettled
         )
         export.losses += asked
+        if export.model.reward_refusal:
+            export.losses.append("the play's total is infinite, but a file's total would stop at any ending")
     if export.losses and not lossy:
-        advice = "give" if chosen == "json" else "write JSON, which keeps it, or give"
+        advice = (
+            "give" if chosen == "json" or export.model.unsettled else "write JSON, which keeps it, or give"
+        )
         raise InputError(f"{place}: {export.losses[0]}; {advice} --lossy or lossy=True")
     if any(word.lower().endswith(_PACKED) for word in (name, format or "")):
         content = gzip.compress(content, compresslevel=6, mtime=0)

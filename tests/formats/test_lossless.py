@@ -85,6 +85,11 @@ def test_the_stored_sample_of_version_3_reads_and_is_still_written(tmp_path):
     assert (tmp_path / "out.json").read_text() == FULL.read_text()
 
 
+def test_sorting_the_keys_does_not_move_a_start_that_nobody_named(tmp_path):
+    write_chain(read(HEADER + "b,a,1\na,b,1/2\na,end,1/2\n"), path := tmp_path / "out.json")
+    assert read(json.dumps(json.loads(path.read_text()), sort_keys=True)).expected_steps() == 4
+
+
 def test_a_file_without_a_start_stays_so(tmp_path):
     write_chain(read(json.dumps(LOOP | {"start": None})), tmp_path / "out.json")
     with pytest.raises(InputError, match="has no start"):
@@ -119,6 +124,22 @@ def test_names_are_not_given_to_other_moves(tmp_path):
     path.write_text(path.read_text().replace("1 1 1", "1 2 1"))
     with pytest.raises(InputError, match="written for other moves"):
         read_chain(path)
+
+
+@pytest.mark.parametrize("suffix", ["lab", "srew"])
+def test_an_empty_or_lost_side_file_is_refused(tmp_path, suffix):
+    write_chain(read(json.dumps(LOOP)), path := tmp_path / "model.tra")
+    path.with_suffix(f".{suffix}").write_text("")
+    with pytest.raises(InputError, match=f"{suffix}: the file is empty"):
+        read_chain(path)
+    path.with_suffix(f".{suffix}").unlink()
+    with pytest.raises(InputError, match=f"{suffix} is missing"):
+        read_chain(path)
+
+
+def test_the_stored_side_file_still_reads():
+    play = read_game(FULL.with_name("side-v1.tra"), "max").solve(reward="prize")
+    assert (play.value(), play.strategy()) == (2, {'my "turn", é': "double"})
 
 
 def test_prisms_files_hold_only_what_its_releases_read(tmp_path):

@@ -82,7 +82,7 @@ def _start(export: Export) -> dict[str, Any]:
     if export.model.start_refusal:
         return {"start": None}
     if export.model.is_start_assumed and 0 in first:
-        return {}
+        return {"states": export.names}  # so that a tool which sorts keys leaves the first state first
     if len(first) > 1:
         return {"start": {export.names[state]: export.text(chance) for state, chance in first.items()}}
     names = [export.names[state] for state in export.start_states("JSON")]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, TypeAlias
 
-from exactprob.errors import printable, quoted
+from exactprob.errors import quoted
 from exactprob.formats.drafts.draft import START_LABEL, Draft
 from exactprob.formats.model_checkers import (
     check_count,
@@ -17,7 +17,7 @@ from exactprob.formats.model_checkers import (
     read_state,
 )
 from exactprob.formats.prism.reward_reader import ChoiceNumbers, read_rewards, rewards_beside, rewards_within
-from exactprob.formats.prism.side_file import SUFFIX, moves_check, read_side_file
+from exactprob.formats.prism.side_file import SUFFIX, check_whole, read_side_file
 from exactprob.formats.prism.words import (
     ADDED_LABELS_COMMENT,
     CHOICES_COMMENT,
@@ -69,9 +69,7 @@ def read_prism(source: Source, options: ReadOptions) -> Draft:
         read_rewards(draft, rewards_within(parts), choices, has_counts)
     elif (stem := stem_of(source.path)) is not None:
         side = read_side_file(stem)
-        if "moves_check" in side and side["moves_check"] != moves_check(draft.targets):
-            cause = f"the names in {printable(stem + SUFFIX)} were written for other moves; delete that file"
-            raise source.error(None, f'{cause}, or only its line "moves_check" if they still hold')
+        check_whole(source, stem, side, draft.targets)
         if labels := path_beside(stem, ".lab"):
             _read_labels(draft, load(labels))
         read_rewards(draft, rewards_beside(stem), choices, has_counts)

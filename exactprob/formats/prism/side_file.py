@@ -7,18 +7,23 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from exactprob.errors import InputError, file_errors, printable
-from exactprob.formats.prism.words import ADDED_LABELS_COMMENT
-from exactprob.formats.sources import load
+from exactprob.formats.prism.words import ADDED_LABELS_COMMENT, path_beside
+from exactprob.formats.sources import Source, load
 
 SUFFIX = ".exactprob.json"
 _HEADER = {"format": "exactprob names", "format_version": 1}
 _LISTS = ("states", "choices", "added_labels", "added_loops")
 
 
-def side_text(lists: Mapping[str, list[str]], targets: Iterable[int], files: Mapping[str, str]) -> str:
+def side_text(
+    stem: str, lists: Mapping[str, list[str]], targets: Iterable[int], files: Mapping[str, str]
+) -> str:
     """The checksums tell later whether the moves, and the other files, are still those that we wrote."""
-    written = [_checksum(text.encode(errors="backslashreplace")) for text in files.values()]
-    fields = {**_HEADER, **lists, "moves_check": moves_check(targets), "file_checks": written}
+    written = {
+        path.removeprefix(stem): _checksum(text.encode(errors="backslashreplace"))
+        for path, text in files.items()
+    }
+    fields = {**_HEADER, **lists, "moves_check": _moves_check(targets), "files": written}
     return "{\n" + ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in fields.items()) + "\n}\n"
 
 
@@ -29,9 +34,11 @@ def read_side_file(stem: str) -> dict[str, Any]:
     source = load(stem + SUFFIX)
     try:
         fields = json.loads(source.text)
-        lists = [fields[key] for key in (*_LISTS, "file_checks")]
-        if _HEADER.items() <= fields.items() and all(
-            type(each) is list and all(type(item) is str for item in each) for each in lists
+        lists = [fields[key] for key in _LISTS]
+        if (
+            _HEADER.items() <= fields.items()
+            and type(fields["files"]) is dict
+            and all(type(each) is list and all(type(item) is str for item in each) for each in lists)
         ):
             return dict(fields)
     except (ValueError, RecursionError, LookupError, TypeError):
@@ -41,7 +48,7 @@ def read_side_file(stem: str) -> dict[str, Any]:
 
 def check_ours(stem: str, files: Mapping[str, str]) -> None:
     """Refuse to replace a file that somebody else wrote or changed."""
-    written = read_side_file(stem).get("file_checks", ())
+    written = read_side_file(stem).get("files", {}).values()
     for path, text in files.items():
         if os.path.isfile(path):
             with file_errors(f"read {printable(path)}"), open(path, "rb") as file:
@@ -52,7 +59,18 @@ def check_ours(stem: str, files: Mapping[str, str]) -> None:
                 raise InputError(f"{printable(path)} {cause}; delete it, or choose another name")
 
 
-def moves_check(targets: Iterable[int]) -> str:
+def check_whole(source: Source, stem: str, side: Mapping[str, Any], targets: Iterable[int]) -> None:
+    """Refuse a .tra whose side file was written for other moves, or that has lost its labels or rewards."""
+    name = printable(stem + SUFFIX)
+    if "moves_check" in side and side["moves_check"] != _moves_check(targets):
+        cause = f"the names in {name} were written for other moves; delete that file"
+        raise source.error(None, f'{cause}, or only its line "moves_check" if they still hold')
+    for suffix in side.get("files", ()):
+        if not path_beside(stem, suffix):
+            raise source.error(None, f"{printable(stem + suffix)} is missing, though {name} lists it")
+
+
+def _moves_check(targets: Iterable[int]) -> str:
     return _checksum(" ".join(map(str, targets)).encode())
 
 

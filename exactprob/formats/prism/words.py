@@ -79,7 +79,7 @@ def stem_of(path: str | None) -> str | None:
 
 def path_beside(stem: str, suffix: str) -> str | None:
     paths = (stem + ending for ending in (suffix, suffix.upper(), suffix + ".gz"))
-    return next((path for path in paths if os.path.exists(path) and os.path.getsize(path)), None)
+    return next((path for path in paths if os.path.exists(path)), None)
 
 
 def has_rewards(stem: str) -> bool:

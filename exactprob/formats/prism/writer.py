@@ -74,7 +74,7 @@ def files_beside(export: Export, path: str) -> dict[str, str]:
         "added_loops": list(map(str, export.idle_states)),
     }
     rows = (sorted(model.successors(choice)) or [state] for state, _, choice, _ in _choices(export))
-    return files | {stem + SUFFIX: side_text(lists, chain.from_iterable(rows), files)}
+    return files | {stem + SUFFIX: side_text(stem, lists, chain.from_iterable(rows), files)}
 
 
 def _reward_word(name: str) -> str:
