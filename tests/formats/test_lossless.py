@@ -137,6 +137,13 @@ def test_an_empty_or_lost_side_file_is_refused(tmp_path, suffix):
         read_chain(path)
 
 
+def test_labels_that_do_not_fit_the_side_file_are_refused(tmp_path):
+    write_chain(read(HEADER + "a,b,1\n"), path := tmp_path / "model.tra")
+    path.with_suffix(".lab").write_text('0="init"\n0: 0\n')
+    with pytest.raises(InputError, match='lists "a", which is no label'):
+        read_chain(path)
+
+
 def test_the_stored_side_file_still_reads():
     play = read_game(FULL.with_name("side-v1.tra"), "max").solve(reward="prize")
     assert (play.value(), play.strategy()) == (2, {'my "turn", é': "double"})

@@ -111,7 +111,7 @@ FLAGS = {
     "audit": f"-n --players -c --chambers -k --passes --margin --standalone --title --statement {OUTPUT}",
     "sweep": f"--margin --journal --scheduler --standalone --title --statement --plot {OUTPUT}",
     "solve": f"{QUESTION} --expect --tolerance --strategy --audit --margin {READING} {REQUEST}",
-    "convert": f"--format {READING}",
+    "convert": f"--format --lossy {READING}",
 }
 
 CASE = "players chambers passes best_seats runner_up gap float_seat float_error verdict"

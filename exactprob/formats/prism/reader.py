@@ -180,7 +180,8 @@ def _restore(draft: Draft, side: dict[str, Any]) -> None:
     states = side.get("states") or listed_names(source, NAMES_COMMENT)
     choices = side.get("choices") or listed_names(source, CHOICES_COMMENT)
     for added in side.get("added_labels", ()):
-        draft.labels.pop(added, None)
+        if draft.labels.pop(added, None) is None:
+            raise source.error(None, f"the {SUFFIX} beside it lists {quoted(added)}, which is no label")
     drop_added_loops(draft, side.get("added_loops", []))
     if (states and not len(states) == len(set(states)) == len(draft.names)) or (
         choices and len(choices) != len(draft.choice_names)
