@@ -10,7 +10,7 @@ from fractions import Fraction
 import pytest
 
 from exactprob import Chain, Game, Max, limits
-from exactprob.errors import ExactProbWarning, InputError, LimitError
+from exactprob.errors import InputError, LimitError
 from exactprob.model.moves import weighted
 from exactprob.model.selection import select_targets
 from exactprob.questions.chain import model_of
@@ -63,10 +63,10 @@ def test_a_reward_that_is_rightly_zero_gets_no_warning(reward):
         assert game.solve(reward=reward).value() == 0
 
 
-def test_a_reward_meant_for_endings_or_choices_is_still_warned_of():
-    with pytest.warns(ExactProbWarning, match="use expected_payoff"):
+def test_a_reward_meant_for_endings_or_choices_is_refused():
+    with pytest.raises(InputError, match="expected_payoff"):
         walk().expected_reward(lambda at: at == 10)
-    with pytest.warns(ExactProbWarning, match="for the choice take three"):
+    with pytest.raises(InputError, match="take three"):
         Game(0, {0: Max({"on": {1: 1}})}.get).solve(reward=lambda at, choice: choice == "on")
 
 
