@@ -1,7 +1,9 @@
 import io
 import os
+import re
 import shlex
 import sys
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +26,17 @@ def pytest_addoption(parser):
         "--fail-skipped", action="store_true", help="fail a test that skips, unless for benchmark files"
     )
     parser.addoption("--list-skipped", type=Path, help="write the skipped tests to this file, for @FILE")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not uses_internals(item.path):
+            item.add_marker(pytest.mark.public)
+
+
+@cache
+def uses_internals(path):
+    return bool(re.search(r"""(from |import |")exactprob\.[a-z]+\b""", path.read_text(encoding="utf-8")))
 
 
 def pytest_terminal_summary(terminalreporter, config):

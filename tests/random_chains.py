@@ -7,7 +7,7 @@ from itertools import accumulate
 import pytest
 from gmpy2 import mpq
 
-from exactprob.errors import NoResidueError
+from exactprob import NoResidueError
 from exactprob.linear.system import System
 from tests.oracles import chains as oracle
 

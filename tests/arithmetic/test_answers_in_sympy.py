@@ -34,5 +34,6 @@ print(answer * n)
         "import exactprob; exactprob.to_sympy(1)",
     ],
 )
+@pytest.mark.slow
 def test_any_order_of_imports(imports):
     assert subprocess.check_output([sys.executable, "-c", imports + USES], text=True) == "n/5\n"

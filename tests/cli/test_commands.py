@@ -185,6 +185,7 @@ def test_convert(run, record, tmp_path):
         ("solve", TRAP.replace("goal", r"$\bad{$"), "never ends"),
     ],
 )
+@pytest.mark.slow
 def test_plots(run, tmp_path, line, stdin, words):
     pytest.importorskip("matplotlib")
     for suffix, mark in ((".png", b"\x89PNG"), (".pdf", b"%PDF"), (".svg", words.encode())):

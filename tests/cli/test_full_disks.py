@@ -53,6 +53,7 @@ def test_a_journal_that_cannot_grow_resumes_later(shell, run, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.slow
 def test_a_cache_file_that_is_cut_short(shell, tmp_path, suffix):
     (tmp_path / "kernel.py").write_text(KERNEL.format(1))
     shell(f"{PYTHON} kernel.py")
@@ -62,6 +63,7 @@ def test_a_cache_file_that_is_cut_short(shell, tmp_path, suffix):
     assert file.stat().st_size > 40
 
 
+@pytest.mark.slow
 def test_a_cache_that_is_half_written_never_gives_older_code(shell, tmp_path):
     (tmp_path / "kernel.py").write_text(KERNEL.format(1))
     shell(f"{PYTHON} kernel.py")

@@ -9,4 +9,4 @@ def pytest_collection_modifyitems(items):
     """A warning is part of a reader's answer, so no test here may pass one over."""
     for item in items:
         if HERE in item.path.parents:
-            item.add_marker(pytest.mark.filterwarnings("error::exactprob.errors.ExactProbWarning"))
+            item.add_marker(pytest.mark.filterwarnings("error::exactprob.ExactProbWarning"))

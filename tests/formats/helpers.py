@@ -7,8 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from exactprob.errors import InputError
-from exactprob.formats.reading import read_chain
+from exactprob import InputError, read_chain
 from exactprob.play.game import model_of_game
 from exactprob.questions.chain import model_of
 

@@ -1,6 +1,6 @@
 import pytest
 
-from exactprob.errors import LimitError
+from exactprob import LimitError
 from exactprob.formats.contest import read_contest
 from tests.formats.helpers import named_stream, refusal
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import pytest
 
-from exactprob.formats.reading import read_game
+from exactprob import read_game
 from exactprob.play.game import model_of_game
 from tests.formats.helpers import DRN, MODEL, moves, named_stream, read, refusal, with_warnings
 

@@ -6,8 +6,7 @@ from fractions import Fraction
 
 import pytest
 
-from exactprob.errors import InputError
-from exactprob.formats.reading import read_chain
+from exactprob import InputError, read_chain
 from tests.formats.helpers import HEADER, moves, read, refusal, starts
 from tests.oracles import chains as oracle
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from exactprob.errors import InputError
+from exactprob import InputError
 from exactprob.formats.game_matrices import game_model
 from exactprob.play.game import game_of
 from tests.formats.helpers import fraction, turns, with_warnings

@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from exactprob import InputError, read_game
 from exactprob.cli.main import main
-from exactprob.errors import InputError
-from exactprob.formats.reading import read_game
 from exactprob.questions.chain import model_of
 from tests.formats.helpers import (
     as_moves,
@@ -271,6 +270,7 @@ def saved_as_workbook(frame):
     [saved_by_numpy, saved_as_workbook, pd.DataFrame.to_csv, lambda frame: frame.to_json(orient="index")],
     ids=["savetxt", "to_excel", "to_csv", "to_json"],
 )
+@pytest.mark.slow
 def test_random_fractions_come_back_from_doubles(save):
     dice = random.Random(1)
     for _ in range(25 if save is saved_as_workbook else 150):

@@ -8,10 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from exactprob.errors import InputError, LimitError
+from exactprob import InputError, LimitError, read_chain, read_game, write_chain
 from exactprob.formats.contest import read_contest
-from exactprob.formats.reading import read_chain, read_game
-from exactprob.formats.writing import write_chain
 from exactprob.questions.chain import model_of
 from tests.formats.helpers import DRN, HEADER, TRA, named_stream, with_warnings
 

@@ -6,9 +6,7 @@ from fractions import Fraction
 import pytest
 import sympy
 
-from exactprob import limits
-from exactprob.errors import LimitError
-from exactprob.formats.reading import read_chain
+from exactprob import LimitError, limits, read_chain
 from tests.formats.helpers import DRN, HEADER, TRA, moves, read, refusal, with_warnings
 
 # Two points in a row win and two lose, as from deuce.
@@ -68,6 +66,7 @@ def test_long_decimals_that_miss_become_fractions_in_the_whole_file(sixth):
     assert notes == [f"game, line 2: read the rounded decimal {sixth} as 1/6, and 2 more likewise"]
 
 
+@pytest.mark.slow
 def test_every_small_fraction_comes_back_from_ten_places():
     parts = {f"{n}/{d}": (n, 1, d - n - 1) for d in range(3, 40) for n in range(1, d - 1)}
     rows = (row(*(f"{part / sum(each):.10f}" for part in each), state=name) for name, each in parts.items())

@@ -4,11 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from exactprob.errors import InputError
-from exactprob.formats.reading import read_chain, read_game
-from exactprob.formats.writing import write_chain
-from exactprob.model.turns import Max
-from exactprob.play.game import Game
+from exactprob import Game, InputError, Max, read_chain, read_game, write_chain
 from tests.formats.helpers import MODEL, TRA, moves, named_stream, read, refusal, turns, with_warnings
 
 PRISM = {

@@ -7,9 +7,8 @@ from fractions import Fraction
 
 import pytest
 
+from exactprob import read_chain, read_game, write_chain
 from exactprob.cli.main import main
-from exactprob.formats.reading import read_chain, read_game
-from exactprob.formats.writing import write_chain
 from exactprob.questions.chain import model_of
 from tests.formats.helpers import fraction, moves, named_stream, read, refusal, with_warnings
 

@@ -5,11 +5,9 @@ import stat
 
 import pytest
 
+from exactprob import InputError, read_game, write_chain
 from exactprob.cli.main import main
-from exactprob.errors import InputError
-from exactprob.formats.reading import read_game
 from exactprob.formats.saving import check_writable, write_atomically, write_together
-from exactprob.formats.writing import write_chain
 from tests.formats.helpers import named_stream
 
 

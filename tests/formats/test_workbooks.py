@@ -6,9 +6,7 @@ from fractions import Fraction
 import openpyxl
 import pytest
 
-from exactprob import limits
-from exactprob.errors import LimitError
-from exactprob.formats.reading import read_game
+from exactprob import LimitError, limits, read_game
 from tests.formats.helpers import moves, named_stream, read, refusal
 
 MATRIX = [[None, "a", "b"], ["a", 0.75, 0.25], ["b", "1/3", "2/3"]]

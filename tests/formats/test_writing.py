@@ -9,11 +9,8 @@ from pathlib import Path
 import pytest
 import sympy
 
-from exactprob.errors import InputError
-from exactprob.formats.reading import read_chain
-from exactprob.formats.writing import output_format, write_chain
-from exactprob.model.moves import Between
-from exactprob.questions.chain import Chain
+from exactprob import Between, Chain, InputError, read_chain, write_chain
+from exactprob.formats.writing import output_format
 from tests.formats.helpers import DRN, HEADER, moves, read, starts, with_warnings
 from tests.oracles import chains as oracle
 
@@ -79,6 +76,7 @@ def test_rewards_come_back(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("suffix", READ_BACK)
+@pytest.mark.slow
 def test_random_chains_with_awkward_names_come_back(tmp_path, suffix):
     dice = random.Random(suffix)
     for start in AWKWARD * 3:

@@ -58,6 +58,7 @@ def test_ranges_find_what_sampling_would_miss():
 
 
 @pytest.mark.parametrize("ground_types", ["python", "gmpy", "flint"])
+@pytest.mark.slow
 def test_every_ground_type_of_sympy_stays_exact(ground_types):
     script = (
         "import sympy; from exactprob import *; c = sympy.Symbol('c');"

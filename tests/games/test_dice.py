@@ -55,6 +55,7 @@ def test_the_chain_lists_its_states_as_if_each_roll_were_written_out(sides, to_b
     assert list(Dice(sides).chain(to_beat).states) == list(written.states)
 
 
+@pytest.mark.slow
 def test_the_chain_of_a_large_die():
     sides, prime = 30_000, 10**9 + 9
     first = Fraction(1, sides) + Fraction(sides - 1, sides) * pow(

@@ -82,6 +82,7 @@ def test_the_extra_prime_catches_a_wrong_numerator(monkeypatch):
         multimodular.exact_bounds(Case(20, 30, 3).rules, [0])
 
 
+@pytest.mark.slow
 def test_a_large_game_chooses_its_own_path():
     expected, game = oracle.roulette(110, 200, 7, number=mpq), Roulette(110, 200, 7)
     assert game.best_seats() == oracle.best_seats(expected)

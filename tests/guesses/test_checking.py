@@ -87,6 +87,7 @@ def test_a_recurrence_counts_its_first_values_as_unknown():
     assert is_nothing(guess_formula(list(map(tribonacci, range(12)))))
 
 
+@pytest.mark.slow
 def test_the_few_steps_of_a_staircase_give_no_recurrence():
     assert is_nothing(guess_formula(lambda n: 1 + sum(n >= step for step in (3, 7, 21, 57, 157))))
 

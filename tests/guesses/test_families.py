@@ -161,6 +161,7 @@ OTHER_KINDS = {
 
 
 @pytest.mark.parametrize("name", OTHER_KINDS)
+@pytest.mark.slow
 def test_other_kinds(name):
     values, known = OTHER_KINDS[name]
     options = {"where": lambda n, k: k < n, "up_to": 21} if K in known.free_symbols else {"up_to": 32}
@@ -196,6 +197,7 @@ def test_a_pattern_that_ends_gives_way_to_the_later_one():
 @pytest.mark.parametrize(
     ("name", "broke"), [("past n with a d50", 51), ("snake at 40", 40), ("secretary", None)]
 )
+@pytest.mark.slow
 def test_traps(name, broke):
     guess = guess_formula(TRAPS[name])
     assert (guess.formula, guess.recurrence, guess.holds_from) == (None, None, None)

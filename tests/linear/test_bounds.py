@@ -6,14 +6,13 @@ from functools import partial
 
 import pytest
 
-from exactprob import limits
-from exactprob.errors import LimitError
+from exactprob import Chain, LimitError, limits
 from exactprob.linear.domains.bounds import Bounds
 from exactprob.linear.intervals import UndecidedError
 from exactprob.linear.methods.enclosure import Encloser
 from exactprob.linear.walks.rounded import FixedPoint
 from exactprob.questions.catalog import read_question
-from exactprob.questions.chain import Chain, process_of
+from exactprob.questions.chain import process_of
 from tests.oracles import chains as oracle
 from tests.random_chains import ROUTES, TINY, check, force, one_component
 

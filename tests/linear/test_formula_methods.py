@@ -76,6 +76,7 @@ def answers(table):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_each_method_equals_plain_elimination(seed, monkeypatch):
     table = random_table(random.Random(seed), SHARES[seed % 3])
     monkeypatch.setattr("exactprob.arithmetic.sympy_bridge.as_sympy", lambda value: value)

@@ -40,6 +40,7 @@ print(sorted(hidden))
     assert printed("-c", program) == "[]\n"
 
 
+@pytest.mark.slow
 def test_the_public_cache_serves_where_the_private_classes_are_missing(tmp_path, root, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(root))
     script = tmp_path / "kernel.py"
@@ -49,6 +50,7 @@ def test_the_public_cache_serves_where_the_private_classes_are_missing(tmp_path,
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
 @pytest.mark.parametrize(("module", "call"), [("enclosure", "splu"), ("elimination_order", "spilu")])
+@pytest.mark.slow
 def test_ctrl_c_ends_the_wait_for_superlu(module, call):
     """In place of the call, SuperLU factors a cube of side 45 in its natural order, which takes minutes."""
     program = f"""

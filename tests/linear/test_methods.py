@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 import pytest
 
+from exactprob import Chain
 from exactprob.linear.derivation import Method
 from exactprob.linear.kernels.fill import multiplications
 from exactprob.linear.ladder import Form
-from exactprob.questions.chain import Chain, process_of
+from exactprob.questions.chain import process_of
 from exactprob.questions.steps import Steps
 from tests.oracles import chains as oracle
 from tests.random_chains import ROUTES, check, force, one_component, random_row
@@ -37,6 +38,7 @@ def methods_used(chain):
 
 @pytest.mark.parametrize(("heaviest", "has_tiny"), [(1, False), (6, False), (10**15, False), (6, True)])
 @pytest.mark.parametrize("method", CROSSOVERS)
+@pytest.mark.slow
 def test_every_method(method, heaviest, has_tiny, monkeypatch):
     choose(monkeypatch, method)
     rng = random.Random(heaviest)
@@ -100,6 +102,7 @@ def test_lifting_changes_prime_when_a_pivot_vanishes(monkeypatch):
 
 
 @pytest.mark.parametrize("extra", [0, 1, 3, 20])
+@pytest.mark.slow
 def test_large_components_satisfy_their_equations(extra):
     """Rows fill up here, which the kernels store in another way."""
     table = one_component(random.Random(extra), 330, extra, 6)

@@ -133,6 +133,7 @@ def test_a_recurrence_that_the_projection_gets_wrong_is_not_used(monkeypatch):
 
 @pytest.mark.parametrize("way", ["plain", "kernel", "squaring"])
 @pytest.mark.parametrize("is_backward", [False, True])
+@pytest.mark.slow
 def test_a_walk_loses_no_more_than_its_bound(way, is_backward, monkeypatch):
     """All states fall back to the first, so the rows of the backward walk add up to far more than 1."""
     monkeypatch.setattr(WalkSpec, "suits_a_kernel", way == "kernel")

@@ -9,7 +9,7 @@ import numba
 import pytest
 from gmpy2 import mpq
 
-from exactprob import limits
+from exactprob import Chain, limits
 from exactprob.linear.by_state import floating_bounds, residues_by_state
 from exactprob.linear.domains.bounds import Bounds
 from exactprob.linear.domains.modular import Residues
@@ -20,7 +20,6 @@ from exactprob.linear.methods.arithmetics import Rounding
 from exactprob.linear.methods.compiled_arithmetics import CompiledRounding
 from exactprob.linear.methods.substitution import Substituted, substituted
 from exactprob.linear.vectors import Amounts
-from exactprob.questions.chain import Chain
 from tests.oracles import chains as oracle
 from tests.random_chains import random_row, system_of
 

@@ -5,8 +5,7 @@ from fractions import Fraction
 
 import pytest
 
-from exactprob import Chain, Max
-from exactprob.errors import InputError
+from exactprob import Chain, InputError, Max
 
 
 @pytest.mark.parametrize("is_enabled", [True, False])

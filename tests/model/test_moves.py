@@ -7,11 +7,9 @@ from functools import cache
 
 import pytest
 
-from exactprob import Chain, Max
-from exactprob.errors import InputError, LimitError
+from exactprob import Between, Chain, InputError, LimitError, Max, weighted
 from exactprob.model import ranges
 from exactprob.model.exploration import explore, explore_each, sure_start
-from exactprob.model.moves import Between, weighted
 
 Place = namedtuple("Place", "x y")
 

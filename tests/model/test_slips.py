@@ -9,9 +9,7 @@ from fractions import Fraction
 
 import pytest
 
-from exactprob import Chain, Game, Max, limits
-from exactprob.errors import InputError, LimitError
-from exactprob.model.moves import weighted
+from exactprob import Chain, Game, InputError, LimitError, Max, limits, weighted
 from exactprob.model.selection import select_targets
 from exactprob.questions.chain import model_of
 
@@ -128,6 +126,7 @@ def test_what_states_share_counts_once(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+@pytest.mark.slow
 def test_the_real_limit_holds_in_two_gigabytes():
     program = (
         "import resource, exactprob; resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30));"

@@ -29,6 +29,7 @@ def has_four_digits(text, exact):
 
 
 @pytest.mark.parametrize("signs", [(1,), (-1,), (1, -1)])
+@pytest.mark.slow
 def test_random_games_with_a_users_floats(signs, either_size):
     verdicts = set()
     for seed in range(60):

@@ -71,6 +71,7 @@ def check_state(play, key, table, state, value, later, discount, target, reward,
 
 
 @pytest.mark.parametrize("signs", [(1,), (-1,), (1, -1)])
+@pytest.mark.slow
 def test_a_discount_against_trying_every_strategy(signs, either_size):
     for seed in range(40) if either_size == "plain" else range(40, 80):
         (table, arguments, aims), discount = random_case(seed, signs, False), DISCOUNTS[seed // 2 % 4]

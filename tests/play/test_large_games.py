@@ -60,6 +60,7 @@ def answers(table, seed):
 
 @pytest.mark.parametrize("fault", ["none", "colliding residues", "no suggestions", "wide components"])
 @pytest.mark.parametrize("signs", [(1,), (-1,), (1, -1)])
+@pytest.mark.slow
 def test_bounds_and_classes_agree_with_fractions(signs, fault, monkeypatch):
     tables = {seed: mirrored_table(seed, signs) for seed in range(18)}
     monkeypatch.setattr("exactprob.play.arena._MOST_PLAIN_MOVES", 10**9)

@@ -79,6 +79,7 @@ def check_strategy(play, table, objective, expected):
 
 @pytest.mark.parametrize("players", PLAYERS)
 @pytest.mark.parametrize("name", ["reach", "cost", "total"])
+@pytest.mark.slow
 def test_values_choices_and_strategies_equal_the_oracles(name, players, either_size):
     solved = 0
     for seed in range(GAMES) if either_size == "plain" else range(GAMES, 2 * GAMES):

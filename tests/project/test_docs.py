@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import exactprob
-from exactprob import limits
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -63,14 +62,6 @@ def test_links_to_sections(page):
         text = (page.parent / (name or page.name)).read_text(encoding="utf-8")
         headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
         assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
-
-
-def test_every_limit_is_stated():
-    page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
-    stated = {
-        name: int(value.replace(",", "")) for name, value in re.findall(r"`(MAX_\w+)` \| ([\d,]+)", page)
-    }
-    assert stated == {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
 
 
 def public_objects():

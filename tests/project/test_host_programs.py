@@ -80,6 +80,7 @@ def test_printing_where_the_output_lacks_letters(encoding, monkeypatch):
     assert rb"\u65e5" in stream.buffer.getvalue()
 
 
+@pytest.mark.slow
 def test_the_roulettes_kernels_load_no_blas_and_leave_it_to_the_host():
     program = """
 import sys, exactprob

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from gmpy2 import mpq
 
-from exactprob.formats.reading import read_chain
+from exactprob import read_chain
 
 CASES = Path(__file__).parent / "cases"
 
-pytestmark = pytest.mark.filterwarnings("error::exactprob.errors.ExactProbWarning")
+pytestmark = pytest.mark.filterwarnings("error::exactprob.ExactProbWarning")
 
 
 def entry(folder, position):

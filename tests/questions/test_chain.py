@@ -9,9 +9,7 @@ import pytest
 import sympy
 from gmpy2 import mpq
 
-from exactprob import limits
-from exactprob.errors import InputError, LimitError, NoResidueError
-from exactprob.questions.chain import Chain
+from exactprob import Chain, InputError, LimitError, NoResidueError, limits
 from tests.oracles import chains as oracle
 
 HALF = Fraction(1, 2)
@@ -192,6 +190,7 @@ def test_a_float_is_refused_after_an_equal_fraction():
         Chain(0, {0: {1: HALF, 2: HALF}, 1: {3: 0.5, 4: 0.5}}.get)
 
 
+@pytest.mark.slow
 def test_other_refusals():
     chain = Chain("start", {"start": {"win": "p", "lose": "1 - p"}}.get)
     with pytest.raises(InputError, match='unknown target "wim"; did you mean "win"'):

@@ -17,7 +17,7 @@ from tests.oracles import chains as oracle
 from tests.oracles import scores
 from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, force
 
-pytestmark = pytest.mark.filterwarnings("error::exactprob.errors.ExactProbWarning")
+pytestmark = pytest.mark.filterwarnings("error::exactprob.ExactProbWarning")
 
 VIA = """from,to,probability,reward
 home,bridge,1/4,1

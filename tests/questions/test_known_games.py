@@ -6,7 +6,7 @@ from fractions import Fraction
 import sympy
 
 from benchmarks import games
-from exactprob.questions.chain import Chain
+from exactprob import Chain
 
 TWO_DICE = {total: Fraction(6 - abs(total - 7), 36) for total in range(2, 13)}
 

@@ -9,7 +9,8 @@ import pytest
 import sympy
 from gmpy2 import mpq
 
-from exactprob.questions.chain import Chain, chain_of, model_of
+from exactprob import Chain
+from exactprob.questions.chain import chain_of, model_of
 from tests.oracles import chains as oracle
 from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, force, random_row
 
@@ -108,6 +109,7 @@ def ended_somewhere(table):
     return oracle.ended_at(table, targets), targets
 
 
+@pytest.mark.slow
 def test_conditions_on_endings(rng):
     table, first = ended_somewhere(any_table(rng, has_tiny=rng.random() < 0.3))
     chain = Chain(0, table.get)
@@ -150,7 +152,7 @@ def test_a_drawn_start_is_a_first_step_that_does_not_count(rng):
         check(partial(each.variance_of_steps, targets), variance)
 
 
-@pytest.mark.filterwarnings("ignore::exactprob.errors.ExactProbWarning")
+@pytest.mark.filterwarnings("ignore::exactprob.ExactProbWarning")
 @pytest.mark.parametrize("seed", range(16))
 def test_formulas_agree_with_the_oracle_at_a_point(seed):
     rng = random.Random(seed)

@@ -14,7 +14,7 @@ from tests.oracles import chains as oracle
 from tests.oracles import scores
 from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, force, random_row
 
-pytestmark = pytest.mark.filterwarnings("ignore::exactprob.errors.ExactProbWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::exactprob.ExactProbWarning")
 
 
 @pytest.fixture(params=range(12))

@@ -7,9 +7,7 @@ from fractions import Fraction
 import gmpy2
 import pytest
 
-from exactprob import report
-from exactprob.errors import InputError, LimitError
-from exactprob.questions.chain import Chain
+from exactprob import Chain, InputError, LimitError, report
 
 
 def ruin(up="1/2", size=4):
@@ -50,6 +48,7 @@ def ruin(up="1/2", size=4):
         (lambda: ruin().expected_reward(1, discount="g"), InputError, "discount must be a number"),
     ],
 )
+@pytest.mark.slow
 def test_refusals(ask, error, message):
     with pytest.raises(error, match=message) as caught:
         ask()

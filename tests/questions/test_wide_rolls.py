@@ -6,14 +6,13 @@ from functools import partial
 
 import pytest
 
-from exactprob import Chain, InputError, LimitError, explain, report, simulate
-from exactprob.model.moves import Between
+from exactprob import Between, Chain, InputError, LimitError, explain, report, simulate
 from exactprob.questions.chain import process_of
 from tests.oracles import chains as oracle
 from tests.questions.test_random_chains import check_all
 from tests.random_chains import ROUTES, check, force, random_row
 
-pytestmark = pytest.mark.filterwarnings("ignore::exactprob.errors.ExactProbWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::exactprob.ExactProbWarning")
 
 
 @pytest.fixture(autouse=True)

@@ -180,6 +180,7 @@ def test_the_hidden_states_of_a_range_never_show(monkeypatch):
 
 
 @pytest.mark.parametrize(("lines", "stays"), [(0, True), (17, True), (22, False), (30, False), (45, False)])
+@pytest.mark.slow
 def test_no_page_is_left_half_blank(lines, stays, compiled, root):
     """The diagram is about 33 lines tall. After 17 it shrinks, and after 22 it floats."""
     tall = drawn(read_chain(root / "examples" / "tennis.csv"))

@@ -44,6 +44,7 @@ def test_short_values_are_bare_mathematics():
 
 
 @pytest.mark.parametrize("digits", [2, 63, 64, 65, 70, 128, 3000, 7000, 1_000_000])
+@pytest.mark.slow
 def test_fractions_of_any_length_compile_and_read_back(digits, compiled):
     value = fraction_of(digits)
     document = latex(value, standalone=True)

@@ -45,6 +45,7 @@ def shown(tmp_path_factory, pytestconfig):
         ("simulation", ["Simulation of", "estimate"]),
     ],
 )
+@pytest.mark.slow
 def test_it_shows_as_its_report(shown, cell, parts):
     (output,) = shown[cell]
     assert all(part in output["text/latex"] for part in parts)

@@ -24,6 +24,7 @@ def four_digits(value):
         ((642, 694, 631), 600, 599, "2.62e-16"),
     ],
 )
+@pytest.mark.slow
 def test_known_close_cases_need_no_fraction(case, best, runner_up, gap, monkeypatch):
     monkeypatch.delattr(Chances, "_exact_bounds")
     found = audit(*case)
@@ -46,6 +47,7 @@ def test_the_smallest_wrong_pick_that_the_manual_names():
 
 @pytest.mark.usefixtures("either_path")
 @pytest.mark.parametrize("case", [(2, 2, 2), (3, 3, 1), (3, 9, 6), (9, 10**7, 4), (25, 31, 12), (40, 40, 40)])
+@pytest.mark.slow
 def test_every_figure_against_fractions(case):
     chances, floats = oracle.roulette(*case), oracle.roulette(*case, number=float)
     best, second = sorted(range(case[0]), key=lambda seat: -chances[seat])[:2]

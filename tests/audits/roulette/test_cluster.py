@@ -41,6 +41,7 @@ def scheduler(distributed, tmp_path):
                 worker.wait()
 
 
+@pytest.mark.slow
 def test_losing_a_worker_midway_changes_nothing(scheduler, run, tmp_path):
     (address, workers), journal = scheduler, tmp_path / "journal.jsonl"
     expected = sweep(450)
@@ -71,6 +72,7 @@ def test_a_scheduler_that_is_not_there(run, monkeypatch):
 
 
 @pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_scheduler_that_dies_midway_gets_one_line(tmp_path, death):
     contact, journal = tmp_path / "scheduler.json", tmp_path / "journal.jsonl"
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

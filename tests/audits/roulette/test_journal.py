@@ -77,6 +77,7 @@ def test_a_journal_serves_one_sweep_at_a_time(journal):
 @pytest.mark.parametrize(
     ("stop", "status", "said"), [(signal.SIGINT, 130, "interrupted\n"), (signal.SIGKILL, -9, "")]
 )
+@pytest.mark.slow
 def test_a_stopped_process_resumes(journal, stop, status, said):
     expected = sweep(450)
     command = [sys.executable, "-m", "exactprob", "sweep", "450", "--jobs", "1", "--journal", journal]

@@ -3,7 +3,7 @@
 import linecache
 from itertools import count
 
-from exactprob.errors import ExactProbError
+from exactprob import ExactProbError
 from exactprob.model.exploration import explore, sure_start
 from exactprob.model.ranges import expanded
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from exactprob.errors import ExactProbError
+from exactprob import ExactProbError
 from exactprob.model import calling
 from exactprob.model.compiler import exploring
 from exactprob.model.compiler.path import GUARD, Path, Step
@@ -30,6 +30,7 @@ def compare(seed):
 
 @pytest.mark.filterwarnings("ignore::exactprob.ExactProbWarning", "ignore::SyntaxWarning")
 @pytest.mark.parametrize("first", range(0, 100, 20))
+@pytest.mark.slow
 def test_generated_functions(first, monkeypatch):
     monkeypatch.setattr(calling, "_LEAST_COMPILED", 1)
     assert sum(map(compare, range(first, first + 20))) >= 5
