@@ -64,11 +64,11 @@ def _our_grid(clock: Clock, side: int, symbols: int) -> mpq:
     """The time includes factoring and building the SymPy expression, with their caches emptied."""
     from sympy.core.cache import clear_cache
 
-    from exactprob.arithmetic import factored, sympy_bridge
+    from exactprob.numbers import formulas, sympy_bridge
 
     exactprob.Chain(0, {0: {1: "p", 2: "1-p"}}.get).probability(1)
     clear_cache()
-    for cached in (*vars(factored).values(), *vars(sympy_bridge).values()):
+    for cached in (*vars(formulas).values(), *vars(sympy_bridge).values()):
         if hasattr(cached, "cache_clear"):
             cached.cache_clear()
     chain = grid(side, symbols)
@@ -80,15 +80,15 @@ def _our_grid(clock: Clock, side: int, symbols: int) -> mpq:
 
 def _our_file(clock: Clock, file: str) -> mpq:
     """The time is that before conversion to SymPy."""
-    from exactprob.arithmetic.factored import exact_text
-    from exactprob.arithmetic.grammar import parse_exact
+    from exactprob.numbers.formulas import exact_text
+    from exactprob.numbers.parsing import parse_exact
 
     published = mpq(qvbs_instance(file)["published"])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "chain.drn")
         path.write_text(with_symbols(QVBS / file), encoding="utf-8")
         chain = exactprob.read_chain(path)
-    with patch("exactprob.arithmetic.sympy_bridge.as_sympy", lambda value: value), clock:
+    with patch("exactprob.numbers.sympy_bridge.as_sympy", lambda value: value), clock:
         formula = chain.probability("target")
     point = dict(zip("pq", map(mpq, CHANCES[file]), strict=True))
     value = parse_exact(exact_text(formula), point)

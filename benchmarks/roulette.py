@@ -14,7 +14,7 @@ from gmpy2 import mpq, mpz
 
 import exactprob
 from benchmarks.contender import ROOT, AbsentError, Clock
-from exactprob.arithmetic.factored import _split
+from exactprob.numbers.formulas import _split
 
 OURS = (sys.executable, "-m", "exactprob")
 
@@ -119,7 +119,7 @@ def _at_point(formula: Any, symbol: Any) -> mpq:
 def our_formulas(clock: Clock, players: int, passes: int) -> list[Any]:
     import sympy
 
-    from exactprob.arithmetic.sympy_bridge import _monomial, _polynomial
+    from exactprob.numbers.sympy_bridge import _monomial, _polynomial
 
     c = sympy.Symbol("c")
     sympy.core.cache.clear_cache()

@@ -3,30 +3,25 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from exactprob import display
-from exactprob.arithmetic import sympy_hook
+from exactprob.base import display
+from exactprob.numbers import sympy_hook
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from exactprob.api.audits import audit, check
+    from exactprob.api.chain import Chain, Score
+    from exactprob.api.functions import audit, check, explain, latex, plot, report, simulate
+    from exactprob.api.game import Game
     from exactprob.api.numbers import decimal, residue, to_sympy
-    from exactprob.api.plots import plot
-    from exactprob.api.reports import explain, report, simulate
-    from exactprob.api.typesetting import latex
-    from exactprob.audits.roulette.sweep import sweep
-    from exactprob.errors import ExactProbError, ExactProbWarning, InputError, LimitError, NoResidueError
+    from exactprob.base.errors import ExactProbError, ExactProbWarning, InputError, LimitError, NoResidueError
     from exactprob.formats.reading import read_chain, read_game
     from exactprob.formats.writing import write_chain
-    from exactprob.games.dice.game import Dice
+    from exactprob.games.dice import Dice
     from exactprob.games.roulette.game import Roulette
-    from exactprob.guesses.guess import Guess
-    from exactprob.guesses.search import guess_formula
-    from exactprob.model.moves import Between, weighted
-    from exactprob.model.turns import Max, Min
-    from exactprob.play.game import Game
-    from exactprob.questions.chain import Chain
-    from exactprob.questions.score import Score
+    from exactprob.games.roulette.sweep import sweep
+    from exactprob.model.moves import Between, Max, Min, weighted
+    from exactprob.proofs.guess import Guess
+    from exactprob.proofs.guessing import guess_formula
 
 __version__ = "0.3.0"
 
@@ -65,24 +60,19 @@ __all__ = [
 
 # Each name is imported on first use, so that a small command starts fast.
 _HOMES = {
+    "api.chain": ("Chain", "Score"),
+    "api.functions": ("audit", "check", "plot", "explain", "report", "simulate", "latex"),
+    "api.game": ("Game",),
     "api.numbers": ("decimal", "residue", "to_sympy"),
-    "api.audits": ("audit", "check"),
-    "api.plots": ("plot",),
-    "api.reports": ("explain", "report", "simulate"),
-    "api.typesetting": ("latex",),
-    "audits.roulette.sweep": ("sweep",),
-    "errors": ("ExactProbError", "ExactProbWarning", "InputError", "LimitError", "NoResidueError"),
+    "base.errors": ("ExactProbError", "ExactProbWarning", "InputError", "LimitError", "NoResidueError"),
     "formats.reading": ("read_chain", "read_game"),
     "formats.writing": ("write_chain",),
-    "games.dice.game": ("Dice",),
+    "games.dice": ("Dice",),
     "games.roulette.game": ("Roulette",),
-    "model.moves": ("Between", "weighted"),
-    "guesses.guess": ("Guess",),
-    "guesses.search": ("guess_formula",),
-    "model.turns": ("Max", "Min"),
-    "play.game": ("Game",),
-    "questions.chain": ("Chain",),
-    "questions.score": ("Score",),
+    "games.roulette.sweep": ("sweep",),
+    "model.moves": ("Between", "weighted", "Max", "Min"),
+    "proofs.guess": ("Guess",),
+    "proofs.guessing": ("guess_formula",),
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name
@@ -96,7 +86,7 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
 
 
 def _renderer(name: str) -> "Callable[[display.Typeset], str | None]":
-    return lambda result: getattr(import_module(f"{__name__}.api.documents"), name)(result)
+    return lambda result: getattr(import_module(f"{__name__}.api.functions"), name)(result)
 
 
 sympy_hook.install()

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings
 
 from exactprob.cli.main import main
-from exactprob.games.roulette import costs
+from exactprob.games.roulette import rules
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -98,5 +98,5 @@ def run(capsys, monkeypatch, root):
 @pytest.fixture(params=["plain", "kernels"])
 def either_path(request, monkeypatch):
     """Force the roulette onto plain Python, and then onto the compiled kernels."""
-    monkeypatch.setattr(costs, "kernels_pay", lambda saved: request.param == "kernels")
+    monkeypatch.setattr(rules, "kernels_pay", lambda saved: request.param == "kernels")
     monkeypatch.setattr("exactprob.games.roulette.chances._SMALL_GAME_SECONDS", 0)

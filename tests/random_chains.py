@@ -17,11 +17,11 @@ TINY = Fraction(1, 10**17)
 
 # Small inputs take plain Python. These send them through what large ones take.
 _NOT_LIGHT = {"questions.process._LIGHT_MOVES": -1}
-_NOT_SMALL = {**_NOT_LIGHT, "linear.csr._MOST_SMALL": 0, "linear.domains.bounds._MOST_PLAIN_ROWS": 0}
+_NOT_SMALL = {**_NOT_LIGHT, "linear.small_graphs._MOST_SMALL": 0, "linear.short_domains._MOST_PLAIN_ROWS": 0}
 _COMPILED = {
     **_NOT_SMALL,
     "linear.graphs.MOST_PLAIN": 0,
-    "linear.walks.spec._COMPILED_WORK": 0,
+    "linear.walks._COMPILED_WORK": 0,
     "model.model._MOST_SCANNED_CHOICES": 0,
 }
 ROUTES = {
@@ -29,7 +29,7 @@ ROUTES = {
     "bounds": _NOT_LIGHT,
     "substitution": _NOT_SMALL,
     "kernels": {**_COMPILED, "linear.graphs._MOST_FOR_SCIPY": 0},
-    "factors": {**_COMPILED, "linear.methods.substitution._EFFORT_PER_ENTRY": -1},
+    "factors": {**_COMPILED, "linear.substitution._EFFORT_PER_ENTRY": -1},
     "p-adic": {"linear.ladder._MODERATE_BITS": 0},
 }
 

@@ -1,1 +1,1 @@
-"""The public functions, which check what Python programs pass and join solving to rendering."""
+"""`Chain`, `Game` and the public functions."""

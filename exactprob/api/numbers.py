@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from exactprob.arithmetic.decimals import DEFAULT_PLACES, RoundedText, check_places, fixed
-from exactprob.arithmetic.inputs import is_sympy, read_exact, read_rational
-from exactprob.arithmetic.python_answers import as_mpq_or_sympy, residue_or_raise
-from exactprob.arithmetic.residues import CONTEST_PRIME, check_prime, reduce_modulo
+from exactprob.numbers.answers import as_mpq_or_sympy, residue_or_raise
+from exactprob.numbers.parsing import is_sympy, read_exact, read_rational
+from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, check_places, fixed
+from exactprob.numbers.residues import CONTEST_PRIME, check_prime, reduce_modulo
 
 
 def residue(value: Any, mod: int = CONTEST_PRIME) -> int:
@@ -37,7 +37,7 @@ def to_sympy(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return [to_sympy(entry) for entry in value]
     if is_infinite(value):
-        from exactprob.arithmetic.sympy_bridge import as_sympy
+        from exactprob.numbers.sympy_bridge import as_sympy
 
         return as_sympy(value)
     return value if is_sympy(value) else as_mpq_or_sympy(read_exact(value), symbolic=True)

@@ -1,1 +1,1 @@
-"""The command line: one module for each command."""
+"""The command line. It parses arguments, and calls what Python calls."""

@@ -2,13 +2,18 @@
 
 from argparse import ArgumentParser, Namespace
 
-from exactprob.audits.roulette.case import DEFAULT_MARGIN, audit_cases, read_margin
+from exactprob.base.errors import InputError
 from exactprob.cli.options import add_game, add_margin, add_output
 from exactprob.cli.output import Output
-from exactprob.errors import InputError
-from exactprob.formats.contest import read_contest
+from exactprob.games.roulette.audit import (
+    DEFAULT_MARGIN,
+    audit_cases,
+    audit_document,
+    audit_json,
+    read_margin,
+)
+from exactprob.games.roulette.contest import read_contest
 from exactprob.games.roulette.rules import Case, read_case
-from exactprob.render.audits import audit_document, audit_json
 
 EXAMPLE = "exactprob audit -n 111 -c 136 -k 102"
 

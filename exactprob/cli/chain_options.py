@@ -4,16 +4,16 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from exactprob import limits
-from exactprob.arithmetic.grammar import is_name
+from exactprob.api.chain import Chain, chain_of
+from exactprob.base import limits
+from exactprob.base.errors import InputError, quoted
 from exactprob.cli.options import whole
-from exactprob.errors import InputError, quoted
 from exactprob.formats.reading import read_model, read_options
 from exactprob.formats.sources import normal
-from exactprob.questions.chain import Chain, chain_of
+from exactprob.numbers.parsing import is_name
 
 if TYPE_CHECKING:
-    from exactprob.play.game import Game
+    from exactprob.api.game import Game
 
 
 def add_reading(parser: ArgumentParser) -> None:
@@ -67,7 +67,7 @@ def read_file(options: Namespace) -> "Chain | Game":
     model = read_model(options.file, _start(options.start or []), wishes)
     if not model.choosers:
         return chain_of(model)
-    from exactprob.play.game import game_of
+    from exactprob.api.game import game_of
 
     return game_of(model)
 

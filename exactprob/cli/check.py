@@ -2,11 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from exactprob.audits.roulette.judge import first_mistake
-from exactprob.audits.tolerance import DEFAULT_TOLERANCE, read_tolerance
-from exactprob.errors import InputError
-from exactprob.formats.contest import read_answers, read_contest
+from exactprob.base.errors import InputError
 from exactprob.formats.saving import write_atomically
+from exactprob.games.roulette.contest import first_mistake, read_answers, read_contest
+from exactprob.reports.checks import DEFAULT_TOLERANCE, read_tolerance
 
 EXAMPLE = "exactprob check examples/contest.txt examples/contest_output.txt --easy"
 

@@ -2,14 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
-from exactprob.arithmetic.residues import CONTEST_PRIME
+from exactprob.base.errors import warn
 from exactprob.cli.options import add_numbers, add_output, read_places, read_prime
 from exactprob.cli.output import Output, warn_of_missing_residues
-from exactprob.errors import warn
-from exactprob.formats.contest import read_contest
-from exactprob.games.roulette.contest import answer_text, solve_contest
-from exactprob.render.contest import contest_json
-from exactprob.render.json import as_json
+from exactprob.games.roulette.contest import answer_text, contest_json, read_contest, solve_contest
+from exactprob.numbers.residues import CONTEST_PRIME
+from exactprob.pages.text import as_json
 
 EXAMPLE = "exactprob contest examples/contest.txt"
 

@@ -2,12 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from exactprob.arithmetic.residues import CONTEST_PRIME
 from exactprob.cli.options import add_output, add_request, read_request
 from exactprob.cli.output import Output, warn_of_missing_residues
-from exactprob.games.dice.game import Dice, chances_of
-from exactprob.render.dice import dice_document, dice_json
-from exactprob.reports.dice import DiceReport, dice_report
+from exactprob.games.dice import Dice, chances_of
+from exactprob.games.dice_report import DiceReport, dice_document, dice_json, dice_report
+from exactprob.numbers.residues import CONTEST_PRIME
 
 EXAMPLE = "exactprob dice 6"
 
@@ -37,7 +36,7 @@ def run(options: Namespace) -> None:
 
 
 def _picture(report: DiceReport, output: Output) -> bytes:
-    from exactprob.render.picture_formats import picture_of
+    from exactprob.pages.charts import picture_of
     from exactprob.reports.charts import dice_chart
 
     return picture_of(dice_chart(report.sides), output.picture_format)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.arithmetic.values import Value
-from exactprob.audits.tolerance import (
+from exactprob.base.errors import InputError
+from exactprob.linear.ladder import Finished, Form, Infinity
+from exactprob.numbers.answers import Value
+from exactprob.reports.checks import (
     DEFAULT_TOLERANCE,
     Check,
     compare,
@@ -15,8 +17,6 @@ from exactprob.audits.tolerance import (
     read_answer,
     read_tolerance,
 )
-from exactprob.errors import InputError
-from exactprob.linear.ladder import Finished, Form, Infinity
 
 _PLACES = (30, 300)  # of the decimals tried before the fraction
 

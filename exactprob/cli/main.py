@@ -8,9 +8,9 @@ from importlib import import_module
 from typing import TextIO
 
 from exactprob import __version__
+from exactprob.base.errors import ExactProbError, ExactProbWarning, LimitError, printable
+from exactprob.base.running import using_cores
 from exactprob.cli.parsing import Parser
-from exactprob.cores import using_cores
-from exactprob.errors import ExactProbError, ExactProbWarning, LimitError, printable
 
 COMMANDS = {
     "roulette": "the best seat of the roulette, and each seat's chance",

@@ -4,11 +4,11 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 
-from exactprob.arithmetic.decimals import DEFAULT_PLACES, check_places
-from exactprob.arithmetic.formulas import Formula
-from exactprob.arithmetic.grammar import parse_exact
-from exactprob.arithmetic.residues import check_prime
-from exactprob.errors import InputError, quoted
+from exactprob.base.errors import InputError, quoted
+from exactprob.numbers.formulas import Formula
+from exactprob.numbers.parsing import parse_exact
+from exactprob.numbers.rationals import DEFAULT_PLACES, check_places
+from exactprob.numbers.residues import check_prime
 from exactprob.reports.request import Request
 
 
@@ -103,7 +103,7 @@ def read_request(options: Namespace, is_symbolic: bool) -> Request:
     if is_symbolic and prime:
         raise InputError("a formula has no residue; give numbers for the symbols, or leave out --mod")
     if options.simulate is not None:
-        from exactprob.simulation.estimates import Trial
+        from exactprob.questions.estimates import Trial
 
         trial = Trial(options.simulate, options.seed)
     elif options.seed is not None:

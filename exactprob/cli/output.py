@@ -5,19 +5,17 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from exactprob.arithmetic.values import Value
-from exactprob.errors import InputError, NoResidueError, printable, warn
+from exactprob.base.errors import InputError, NoResidueError, printable, warn
 from exactprob.formats.saving import check_writable, write_together
-from exactprob.render.blocks import Document
-from exactprob.render.checks import check_document, check_json
-from exactprob.render.json import JsonObject, as_json
-from exactprob.render.pages import framed
-from exactprob.render.picture_formats import PICTURE_FORMATS, picture_format
-from exactprob.render.text import as_printable_text, as_text
-from exactprob.reports.pages import read_text
+from exactprob.numbers.answers import Value
+from exactprob.pages.blocks import Document
+from exactprob.pages.charts import PICTURE_FORMATS, picture_format
+from exactprob.pages.text import JsonObject, as_json, as_printable_text, as_text
+from exactprob.reports.checks import check_document, check_json
+from exactprob.reports.request import framed, read_text
 
 if TYPE_CHECKING:
-    from exactprob.audits.tolerance import Check
+    from exactprob.reports.checks import Check
 
 Result = TypeVar("Result")
 
@@ -71,7 +69,7 @@ class Output:
         else:
             diagram = None
             if self.diagram:
-                from exactprob.api.kinds.table import kind_of
+                from exactprob.api.kinds import kind_of
 
                 diagram = kind_of(drawn).diagram(drawn, view)
             document = framed(document_of(result), self.title, self.statement, diagram)
@@ -87,7 +85,7 @@ class Output:
 
     def _typeset(self, document: Document) -> str:
         if self.format == "latex":
-            from exactprob.render.latex import as_latex
+            from exactprob.pages.latex import as_latex
 
             return as_latex(document, standalone=self.standalone)
         return as_printable_text(document) if self.path is None else as_text(document, whole=True)

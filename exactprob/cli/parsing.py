@@ -4,7 +4,7 @@ import argparse
 import re
 from typing import NoReturn
 
-from exactprob.errors import InputError
+from exactprob.base.errors import InputError
 from exactprob.formats.saving import write_atomically
 
 _LONGEST_MESSAGE = 300

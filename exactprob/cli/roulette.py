@@ -3,19 +3,20 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
-from exactprob.arithmetic.residues import CONTEST_PRIME
+from exactprob.base.errors import InputError, quoted
 from exactprob.cli.options import add_game, add_output, add_request, read_request, whole
 from exactprob.cli.output import Output, warn_of_missing_residues
-from exactprob.errors import InputError, quoted
 from exactprob.games.parameters import require_numbers
 from exactprob.games.roulette.game import Roulette
-from exactprob.render.roulette import (
+from exactprob.games.roulette.report import (
+    RouletteReport,
     roulette_document,
     roulette_json,
+    roulette_report,
     series_document,
     series_json,
 )
-from exactprob.reports.roulette import RouletteReport, roulette_report
+from exactprob.numbers.residues import CONTEST_PRIME
 
 EXAMPLE = "exactprob roulette -n 4 -c 5 -k 3 --all"
 
@@ -95,7 +96,7 @@ def _seats(options: Namespace, game: Roulette) -> Sequence[int] | None:
 
 
 def _picture(report: RouletteReport, output: Output) -> bytes:
-    from exactprob.render.picture_formats import picture_of
+    from exactprob.pages.charts import picture_of
     from exactprob.reports.charts import roulette_chart
 
     return picture_of(roulette_chart(report.rules, report.best_seats), output.picture_format)

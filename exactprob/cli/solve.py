@@ -8,8 +8,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import cast
 
-from exactprob.arithmetic.values import Value
-from exactprob.audits.tolerance import Check
+from exactprob.api.chain import Chain, process_of
+from exactprob.base.errors import InputError, UnsettledError
 from exactprob.cli.chain_options import add_reading, read_file
 from exactprob.cli.expectation import (
     Expectation,
@@ -20,19 +20,23 @@ from exactprob.cli.expectation import (
 )
 from exactprob.cli.options import add_output, add_request, read_payoff, read_request, whole
 from exactprob.cli.output import Output, warn_of_missing_residues
-from exactprob.errors import InputError, UnsettledError
 from exactprob.linear.ladder import Finished
-from exactprob.model.selection import named_reward
 from exactprob.model.states import mention
+from exactprob.numbers.answers import Value
+from exactprob.pages.charts import picture_of
 from exactprob.questions.catalog import OPTIONS, QUESTIONS, question_of_a_game, read_questions
-from exactprob.questions.chain import Chain, process_of
-from exactprob.questions.options import flag_of
-from exactprob.questions.question import Question
-from exactprob.render.chains import chain_document, chain_json, sole_number
-from exactprob.render.picture_formats import picture_of
-from exactprob.reports.chains import ChainReport, chain_report, narrowed
-from exactprob.reports.request import Request
-from exactprob.reports.values import values_in
+from exactprob.questions.question import Question, flag_of
+from exactprob.questions.selection import named_reward
+from exactprob.reports.chains import (
+    ChainReport,
+    chain_document,
+    chain_json,
+    chain_report,
+    narrowed,
+    sole_number,
+)
+from exactprob.reports.checks import Check
+from exactprob.reports.request import Request, values_in
 
 EXAMPLE = "exactprob solve examples/craps.csv --target win"
 

@@ -6,24 +6,22 @@ from typing import cast
 
 from gmpy2 import mpq
 
-from exactprob.audits.play import audit_play
-from exactprob.audits.roulette.case import DEFAULT_MARGIN, read_margin
+from exactprob.api.game import Game, game_of, model_of_game, solution_of
+from exactprob.base.errors import InputError
 from exactprob.cli.expectation import not_one_number, read_expectation
 from exactprob.cli.options import read_payoff
 from exactprob.cli.output import Output, check_outputs, warn_of_missing_residues
-from exactprob.errors import InputError
-from exactprob.formats.strategy_tables import strategy_csv
+from exactprob.formats.writing import strategy_csv
+from exactprob.games.roulette.audit import DEFAULT_MARGIN, read_margin
 from exactprob.linear.ladder import Finished
 from exactprob.model.model import Model
-from exactprob.model.selection import named_reward
 from exactprob.model.states import mention
-from exactprob.play.game import Game, game_of, model_of_game
-from exactprob.play.play import solution_of
-from exactprob.questions.defaults import check_start
-from exactprob.render.picture_formats import picture_of
-from exactprob.render.play import play_document, play_json
+from exactprob.pages.charts import picture_of
+from exactprob.play.audit import audit_play
+from exactprob.questions.process import check_start
+from exactprob.questions.selection import named_reward
 from exactprob.reports.charts import strategy_chart
-from exactprob.reports.play import play_report
+from exactprob.reports.play import play_document, play_json, play_report
 from exactprob.reports.request import Request
 
 

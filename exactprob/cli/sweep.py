@@ -3,13 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 
-from exactprob.audits.roulette.case import DEFAULT_MARGIN, read_margin
-from exactprob.audits.roulette.cluster import dask_executor
-from exactprob.audits.roulette.sweep import check_max_chambers, sweep
 from exactprob.cli.options import add_margin, add_output, whole
 from exactprob.cli.output import Output
-from exactprob.render.audits import sweep_document, sweep_json
-from exactprob.render.picture_formats import picture_of
+from exactprob.games.roulette.audit import DEFAULT_MARGIN, read_margin, sweep_document, sweep_json
+from exactprob.games.roulette.sweep import check_max_chambers, dask_executor, sweep
+from exactprob.pages.charts import picture_of
 
 EXAMPLE = "exactprob sweep 200 --journal sweep.jsonl"
 

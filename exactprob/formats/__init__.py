@@ -1,1 +1,1 @@
-"""Files in and out."""
+"""Readers and writers. A reader fills a draft, which is mended, checked and built."""

@@ -6,16 +6,14 @@ from functools import cache, cached_property
 
 from gmpy2 import mpq
 
-from exactprob.arithmetic.factored import exact_text
-from exactprob.arithmetic.formulas import Exact, Formula, simplest
-from exactprob.arithmetic.grammar import is_name
-from exactprob.errors import InputError, quoted
-from exactprob.formats.drafts.draft import DEFAULT_REWARD, START_LABEL
-from exactprob.formats.drafts.parsed_texts import is_placeholder
-from exactprob.formats.tables.spreadsheet_numbers import is_date
+from exactprob.base.errors import InputError, quoted
+from exactprob.formats.cells import is_date
+from exactprob.formats.drafts import DEFAULT_REWARD, START_LABEL, is_placeholder
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY, Model, Reward
 from exactprob.model.states import state_name
-from exactprob.questions.defaults import check_start
+from exactprob.numbers.formulas import Exact, Formula, exact_text, simplest
+from exactprob.numbers.parsing import is_name
+from exactprob.questions.process import check_start
 
 ZERO = mpq(0)
 _MOST_NAME_LABELS = 1_000  # Storm keeps a bit for every pair of a label and a state

@@ -7,19 +7,54 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
-from exactprob.arithmetic.inputs import read_exact
-from exactprob.errors import InputError, a_type
-from exactprob.formats.drafts.building import build
-from exactprob.formats.drafts.draft import DEFAULT_REWARD, RewardDraft
-from exactprob.formats.drafts.python_values import MatrixDraft
-from exactprob.formats.environments import is_environment, table_and_start
-from exactprob.formats.guessing import Loaded
-from exactprob.formats.matrices import check_endings, distinct_list, fill_from_matrix, finished_model, is_list
-from exactprob.formats.plurals import amount_of
-from exactprob.formats.read_options import ReadOptions, mending_of, player_of
-from exactprob.formats.sources import Source
+from exactprob.base.errors import InputError, a_type, amount_of
+from exactprob.formats.building import Loaded, build
+from exactprob.formats.drafts import DEFAULT_REWARD, RewardDraft
+from exactprob.formats.matrices import (
+    MatrixDraft,
+    check_endings,
+    distinct_list,
+    fill_from_matrix,
+    finished_model,
+    is_list,
+)
+from exactprob.formats.sources import ReadOptions, Source, mending_of, player_of
 from exactprob.model.model import MAXIMIZER, Model
 from exactprob.model.states import State, distinct_names, is_hashable, mention
+from exactprob.numbers.parsing import read_exact
+
+# The rules and the start of a Gymnasium environment. The library is recognised, never imported.
+
+
+# The classes whose `step` and `reset` keep the rules. A time limit only truncates an episode.
+_KEEPING_THE_RULES = {
+    *("Wrapper", "ObservationWrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
+    *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
+}
+
+
+def is_environment(content: Any) -> bool:
+    return hasattr(content, "unwrapped") or hasattr(content, "initial_state_distrib")
+
+
+def table_and_start(environment: Any) -> tuple[Mapping[Any, Any], Any]:
+    """The start is None, or a chance for each state by its number."""
+    bare = getattr(environment, "unwrapped", environment)
+    while environment is not bare and environment is not None:
+        for method in ("step", "reset"):
+            owner = next((kind for kind in type(environment).__mro__ if method in vars(kind)), None)
+            if owner and owner.__name__ not in _KEEPING_THE_RULES:
+                raise InputError(
+                    f"the wrapper {type(environment).__name__} may change the rules, which the table P does "
+                    "not show; for the game without it, pass env.unwrapped"
+                )
+        environment = getattr(environment, "env", None)
+    if not isinstance(table := getattr(bare, "P", None), Mapping):
+        raise InputError("the environment has no table P of its moves; state its rules as a step function")
+    if getattr(bare, "fickle_passenger", False):
+        raise InputError("the table P does not show a fickle passenger; make it with fickle_passenger=False")
+    return table, getattr(bare, "initial_state_distrib", getattr(bare, "isd", None))
+
 
 _SOURCE = Source("the game", "")
 _TABLE = "{state: {choice: [(chance, next, reward, done), ...]}}"

@@ -1,24 +1,438 @@
 """Matrices and graphs that a Python program hands over. Their libraries are recognised, never imported."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import math
+import numbers
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from numbers import Integral
+from typing import Any, NamedTuple
 
-from exactprob.errors import InputError, a_type, quoted, warn
-from exactprob.formats.drafts.lookalikes import note_lookalikes
-from exactprob.formats.drafts.python_values import MatrixDraft
-from exactprob.formats.guessing import FALLBACK, Loaded, Reading, best_reading, with_tried_advice
-from exactprob.formats.margins import without_margins
-from exactprob.formats.names_in_cells import check_cells
-from exactprob.formats.plurals import amount_of
-from exactprob.formats.read_options import ReadOptions, mending_of
-from exactprob.formats.sources import Source
-from exactprob.formats.starts import started
-from exactprob.formats.tables.matrix_layouts import STATE_OR_TOTALS
-from exactprob.formats.tables.name_pairing import paired
-from exactprob.model.model import Model
-from exactprob.model.states import State, is_hashable, mention
+from exactprob.base.errors import InputError, LimitError, a_type, amount_of, quoted, warn
+from exactprob.formats.building import FALLBACK, Loaded, Reading, best_reading, build, with_tried_advice
+from exactprob.formats.cells import is_number, is_words
+from exactprob.formats.drafts import Draft, Place, is_placeholder, note_lookalikes
+from exactprob.formats.edge_lists import names_both_ends
+from exactprob.formats.matrix_tables import MARGINS, STATE_OR_TOTALS, TOTALS, are_related, paired
+from exactprob.formats.sources import ReadOptions, Source, mending_of
+from exactprob.model.model import Distribution, Model, check_row
+from exactprob.model.states import State, is_hashable, mention, state_name, suggestion
+from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.parsing import key_of, read_exact
+
+# A draft that is filled with Python values, so that floats follow the files' rule for decimals.
+
+
+class MatrixDraft(Draft):
+    """Entries are given by row and column, and turned round here if the matrix is by columns.
+
+    In a game, set `choice` before each matrix. A state gets that choice unless its row holds only zeros, or
+    is among the `lacking`.
+    """
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        super().__init__(source, options)
+        self.states: Sequence[State] = ()
+        self.choice: str | None = None
+        self.choices: dict[tuple[int, str], int] = {}
+        self.lacking: set[int] = set()
+        self._texts: dict[Hashable, str] = {}
+        self._amounts: dict[Hashable, str] = {}
+
+    def choice_of(self, state: int) -> int:
+        """The number of the state's present choice, which is added if it is new."""
+        if self.choice is None:
+            return state
+        if (state, self.choice) not in self.choices:
+            self.choices[state, self.choice] = self.add_choice(state, self.choice)
+        return self.choices[state, self.choice]
+
+    def reward_text(self, value: Any, state: int) -> str:
+        """Enter a reward. A float is read as typed, since no sum shows that it was rounded."""
+        key = key_of(value)
+        if is_hashable(key) and key in self._amounts:
+            return self._amounts[key]
+        try:
+            if is_float(value) and not math.isfinite(value):
+                raise InputError(f"the reward is {float(value)}, which is no finite number")
+            text = self._amounts[key] = self._exact_text(str(value) if is_float(value) else value)
+        except (InputError, LimitError) as error:
+            raise self.placed(Place("", self.source, None, state), error) from None
+        return self.amount(text, state, None)
+
+    def set_states(self, states: Sequence[State]) -> None:
+        self.check_size(len(states))
+        self.states = list(states)
+        self.rename(list(map(str if isinstance(states, range) else state_name, states)))
+
+    def set_start(self, chances: Mapping[int, Any]) -> None:
+        for state, chance in chances.items():
+            text = self.start_chances[state] = self.chance_text(chance, state)
+            self.chance_places.setdefault(text, Place(text, self.source, None, state))
+
+    def add_entry(self, row: int, column: int, value: Any) -> None:
+        origin, target = (column, row) if self.options.by_columns else (row, column)
+        if origin not in self.lacking and (text := self.chance_text(value, origin)) not in ("0", "0.0"):
+            self.add_move(self.choice_of(origin), target, text)
+
+    def add_frame(self, frame: Any, rows: list[int], columns: list[int]) -> None:
+        """A gap, as a pivot leaves, is a chance of 0."""
+        import numpy as np
+
+        is_uniform = len(set(frame.dtypes)) == 1  # else large integers would pass through floats
+        values = frame.to_numpy(copy=True) if is_uniform else frame.astype(object).to_numpy(copy=True)
+        values[np.asarray(frame.isna(), bool)] = 0
+        self.add_array(values, np.array(rows), np.array(columns))
+
+    def add_array(self, matrix: Any, row_states: Any, column_states: Any) -> None:
+        """From NumPy or SciPy, with no work for the zeros of a sparse matrix and little for each entry."""
+        import numpy as np
+
+        if hasattr(matrix, "tocoo"):
+            entries = matrix.tocoo()  # repeated entries stay apart, so that they are added exactly
+            rows, columns, values = entries.row, entries.col, entries.data
+        else:
+            dense = np.asarray(matrix.filled(0) if hasattr(matrix, "filled") else matrix)
+            rows, columns = np.nonzero(dense if dense.dtype.kind in "biuf" else np.ones(dense.shape, bool))
+            values = dense[rows, columns]
+        self.check_size(len(self.states), len(self.targets) + len(values))
+        if row_states is not None:
+            rows, columns = row_states[rows], column_states[columns]
+        if values.dtype.kind not in "biuf":
+            for row, column, value in zip(rows.tolist(), columns.tolist(), values.tolist(), strict=True):
+                self.add_entry(row, column, value)
+            return
+        origins, targets = (columns, rows) if self.options.by_columns else (rows, columns)
+        order = np.flatnonzero(values)  # a sparse matrix may store zeros
+        order = order[~np.isin(origins[order], list(self.lacking))] if self.lacking else order
+        order = order[np.argsort(origins[order], kind="stable")]
+        origins, targets, values = origins[order], targets[order], values[order]
+        distinct, firsts, kinds = np.unique(values, return_index=True, return_inverse=True)
+        owners = origins[firsts].tolist()
+        texts = [self.chance_text(value, state) for value, state in zip(distinct, owners, strict=True)]
+        for text, state in zip(texts, owners, strict=True):
+            self.chance_places.setdefault(text, Place(text, self.source, None, state))
+        starts = np.flatnonzero(np.diff(origins, prepend=-1))
+        self.run_choices.extend(map(self.choice_of, origins[starts].tolist()))
+        for field, part in (
+            (self.run_starts, starts + len(self.targets)),
+            (self.run_lines, 0 * starts),
+            (self.targets, targets),
+        ):
+            field.frombytes(part.astype(np.intc).tobytes())
+        self.chances += np.array(texts, object)[kinds].tolist()
+
+    def chance_text(self, value: Any, state: int) -> str:
+        key = key_of(value)
+        if is_hashable(key) and key in self._texts:
+            return self._texts[key]
+        try:
+            text = self._texts[key] = self._new_text(value)
+        except (InputError, LimitError) as error:
+            raise self.placed(Place("", self.source, None, state), error) from None
+        return text
+
+    def _new_text(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value.strip() or "0"
+        kind = getattr(getattr(value, "dtype", None), "kind", None)
+        if kind == "f" and value.dtype.itemsize == 4:
+            self.has_singles = True
+            return str(value)
+        return repr(float(value)) if is_float(value) else self._exact_text(value)
+
+    def _exact_text(self, value: Any) -> str:
+        is_bool = getattr(getattr(value, "dtype", None), "kind", None) == "b"
+        exact = read_exact(int(value) if is_bool else value)
+        if not exact:
+            return "0"
+        # A key that no user's text equals, since SymPy's symbols must keep their assumptions.
+        text = f"\0{len(self.known_values)}" if isinstance(exact, Formula) else str(exact)
+        self.known_values[text] = exact
+        return text
+
+
+def is_float(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational)
+
+
+# The start that a user gives in place of a file's or a matrix's own.
+
+
+def started(model: Model, start: Any, place: str, as_state: Callable[[Any], State]) -> Distribution:
+    """From a state, a mapping of states to chances, or an array with a chance for each state."""
+    if callable(getattr(start, "items", None)):  # a mapping, or a series
+        given = [(_number(model, as_state(state), place), chance) for state, chance in start.items()]
+    elif isinstance(start, list) or getattr(start, "ndim", 0) > 0:
+        given = list(enumerate(_in_order(model, start, place)))
+    else:
+        given = [(_number(model, as_state(start), place), 1)]
+    if any(is_float(chance) for _, chance in given):
+        given = _mended(model, [pair for pair in given if pair[1] != 0], place)
+    chances: dict[int, Exact] = {}
+    for number, chance in given:
+        chances[number] = simplest(chances.get(number, 0) + read_exact(chance))
+    check_row(list(chances.values()), "the chances of the start")
+    return {state: chance for state, chance in chances.items() if chance}
+
+
+def _number(model: Model, state: State, place: str) -> int:
+    if not is_hashable(state) or (number := model.numbers.get(state)) is None:
+        hint = suggestion(state, model.states)
+        raise InputError(f"{place}: there is no state {mention(state)} to start in{hint}")
+    return number
+
+
+def _in_order(model: Model, start: Any, place: str) -> Iterable[Any]:
+    import numpy as np
+
+    start = start.toarray() if hasattr(start, "toarray") else start
+    chances = np.asarray(start, None if hasattr(start, "dtype") else object)
+    size = len(model.states) - len(model.done_endings)
+    if chances.shape not in ((size,), (1, size), (size, 1)):
+        raise InputError(
+            f"{place}: an array as the start has a chance for each of {amount_of(size, 'state')}, "
+            f"but its shape is {chances.shape}"
+        )
+    names = list(map(str, model.states[:size]))
+    if all(map(str.isdecimal, names)) and names != sorted(names, key=int):
+        raise InputError(f"{place}: its numbered states are out of order, so give the start as a mapping")
+    return list(chances.ravel())
+
+
+def _mended(model: Model, given: list[tuple[int, Any]], place: str) -> list[tuple[int, Exact]]:
+    """Floats are read as in a row of a matrix."""
+    if not given:
+        return []
+    draft = MatrixDraft(Source(place, ""), ReadOptions(has_flags=False))
+    draft.set_states([model.states[number] for number, _ in given])
+    draft.set_start({position: chance for position, (_, chance) in enumerate(given)})
+    (start,) = build(draft).starts
+    for note in draft.notes:
+        warn(note)
+    return [(given[position][0], chance) for position, chance in start.items()]
+
+
+# The totals of a frame or a dict of dicts, as `crosstab(margins=True)` adds them.
+
+
+class Trimmed(NamedTuple):
+    """A matrix less a last row or column that is named like totals."""
+
+    matrix: Any
+    name: str
+    had_row: bool
+    had_column: bool
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the name stands on one side only, so that it cannot be a state."""
+        return self.had_row != self.had_column and bool(TOTALS.fullmatch(self.name))
+
+
+def without_margins(matrix: Any, states: Sequence[Any] | None) -> Trimmed | None:
+    """The matrix less its totals, if it has any. A name in `states` is never taken for them."""
+    if is_frame := hasattr(matrix, "columns") and hasattr(matrix, "iloc"):
+        left, top = list(matrix.index), list(matrix.columns)
+    elif isinstance(matrix, Mapping) and all(isinstance(row, Mapping) for row in matrix.values()):
+        left, top = list(matrix), list(next(iter(matrix.values()), ()))
+        if not all(len(row) == len(top) and list(row) == top for row in matrix.values()):
+            return None  # this is no frame's to_dict()
+    else:
+        return None
+    row, column = (_margin(side, states or ()) for side in (left, top))
+    if not (row and column):  # a name on both sides is a state, if it is not the last of both
+        row, column = (
+            (None if left[-1:] and left[-1] in top else row),
+            (None if top[-1:] and top[-1] in left else column),
+        )
+    if not (name := row or column):
+        return None
+    left, top = left[: -1 if row else None], top[: -1 if column else None]
+    if is_frame:
+        rest = matrix.iloc[: len(left), : len(top)]
+    else:
+        rest = {state: {other: matrix[state][other] for other in top} for state in left}
+    return Trimmed(rest, name, bool(row), bool(column))
+
+
+def _margin(side: list[Any], states: Sequence[Any]) -> str | None:
+    if len(side) < 2 or side[-1] in states:
+        return None
+    label = side[-1]
+    if isinstance(label, tuple) and set(label[1:]) == {""}:  # of an index with several levels
+        label = label[0]
+    return label if isinstance(label, str) and MARGINS.fullmatch(label) else None
+
+
+# Telling names from symbols in a matrix from Python. The grammar would make a formula of any heading.
+
+
+_NAME = re.compile(r"[^\W\d]\w*")
+_LONGEST_SYMBOL = 2
+_AS_EDGES = "for an edge list, give {from: {to: chance}}, or save it as CSV for read_chain"
+_AS_INDEX = "make that column the index, with set_index or with index_col=0 in read_csv"
+_AS_STATES = "leave the names out of the matrix, and give them as states=[...]"
+
+
+class _Names(NamedTuple):
+    example: Any
+    advice: str
+    is_sure: bool = True
+
+
+def check_cells(matrix: Any, states: Sequence[Any] | None, has_sums: bool) -> None:
+    """Refuse headings among the cells, and edge lists. With `has_sums`, call it only after a bad row sum."""
+    if hasattr(matrix, "columns") and hasattr(matrix, "index"):
+        columns = [
+            column.tolist() if place == 0 or column.dtype.kind not in "biuf" else [1] * len(column)
+            for place, (_, column) in enumerate(matrix.items())
+        ]
+        found = _in_frame(list(matrix.index), list(matrix.columns), columns)
+    elif isinstance(matrix, Mapping):
+        found = _in_dumped_frame(matrix)
+    else:
+        found = _in_rows(_rows(matrix), states)
+    if found and (found.is_sure or not has_sums):
+        symbols = "" if found.is_sure else "; if they are symbols, give them as SymPy's"
+        cause = f"its cells hold names, such as {quoted(str(found.example))}, where chances should be"
+        raise InputError(f"the matrix: {cause}; {found.advice}{symbols}") from None
+
+
+def _rows(matrix: Any) -> list[list[Any]]:
+    """The cells, or an empty list for a kind of matrix that cannot hold text."""
+    if getattr(getattr(matrix, "dtype", None), "kind", None) in ("O", "U", "T"):
+        matrix = matrix.tolist()
+    if not isinstance(matrix, (list, tuple)):
+        return []
+    rows = [row.tolist() if hasattr(row, "tolist") else row for row in matrix]
+    are_rows = all(isinstance(row, (list, tuple)) and row for row in rows)
+    return list(map(list, rows)) if are_rows else []
+
+
+def _in_rows(rows: list[list[Any]], states: Sequence[Any] | None) -> _Names | None:
+    if not any(isinstance(cell, str) or cell is None for row in rows for cell in row):
+        return None
+    columns = [list(column) for column in zip(*rows, strict=False)]
+    (corner, *top), left = rows[0], columns[0][1:]
+    words = _free_words(rows)
+    if len(top) > 1 and names_both_ends(list(map(str, rows[0]))) and str(top[0]) not in map(str, left):
+        return _Names(corner, _AS_EDGES) if _are_words(rows[0], words) else None
+    if top and left and _is_corner(corner, top, left, words):
+        return _Names(top[0], _AS_STATES)
+    is_square = all(len(row) == len(rows) for row in rows)
+    if is_square and states is not None and len(states) == len(rows) and words.isdisjoint(states):
+        return None  # the states have other names
+    if len(columns) > 2 and (name := _edge_end(columns, words)):
+        return _Names(name, _AS_EDGES, not is_square or _is_long(name))
+    if is_square and not any(_is_amount(cell) for row in rows for cell in row):
+        return None
+    for line in (rows[0], *columns):
+        if len(line) > 1 and _are_words(line, words):
+            name = max((cell for cell in line if isinstance(cell, str)), key=_is_long)
+            return _Names(name, _AS_STATES, not is_square)
+    return None
+
+
+def _is_corner(corner: Any, top: list[Any], left: list[Any], words: set[str]) -> bool:
+    """Whether the first row and column name the states, be it by numbers."""
+    if not (_is_blank(corner) or (_is_word(corner, words) and _is_long(corner))):
+        return False
+    if _is_blank(corner) and _are_words(top + left, words):
+        return True
+    if not all(isinstance(cell, (str, Integral)) and not _is_blank(cell) for cell in top + left):
+        return False
+    names = set(map(str, top))
+    return len(names) == len(top) > 1 and names == set(map(str, left)) and not any("/" in n for n in names)
+
+
+def _edge_end(columns: list[list[Any]], words: set[str]) -> str | None:
+    """A state's name, if the first two columns look like the ends of moves."""
+    ends, chances = columns[0] + columns[1], columns[2]
+    names = [cell for cell in ends if _is_word(cell, words)]
+    known = set(names)
+    if len(columns) > 4 or not names or any(_is_word(cell, known) for cell in chances):
+        return None
+    if len(names) == len(ends):
+        fits = len(known) < len(names) or all(map(_is_amount, chances))
+    else:  # some states are numbers
+        is_whole = all(str(cell).isdigit() or _is_word(cell, known) for cell in ends)
+        has_weights = all(_is_amount(cell) and str(cell) != "0" for cell in chances)
+        fits = (
+            is_whole and has_weights and any(_is_word(cell, known) and _is_long(cell) for cell in columns[1])
+        )
+    return max(names, key=_is_long) if fits else None
+
+
+def _in_dumped_frame(matrix: Mapping[Any, Any]) -> _Names | None:
+    """`to_dict` gives {heading: {number of the row: cell}}."""
+    columns = list(matrix.values())
+    if not columns or not all(isinstance(key, str) for key in matrix):
+        return None
+    if not all(isinstance(each, Mapping) and list(each) == list(range(len(columns[0]))) for each in columns):
+        return None
+    return _in_frame(list(columns[0]), list(matrix), [list(each.values()) for each in columns])
+
+
+def _in_frame(index: list[Any], headings: list[Any], columns: list[list[Any]]) -> _Names | None:
+    if not index or not headings:
+        return None
+    if index == headings == list(range(len(index))):
+        return _in_rows([list(row) for row in zip(*columns, strict=True)], None)
+    left, top, first = (list(map(str, side)) for side in (index, headings, columns[0]))
+    words, is_numbered = _free_words(columns), all(isinstance(label, Integral) for label in index)
+    if is_numbered and names_both_ends(top) and len(top) > 2:
+        return _Names(first[0], _AS_EDGES)
+    if set(left) == set(top) or (not is_numbered and are_related(left, top)):
+        return None
+    is_square = len(left) == len(top)
+    if len(columns) > 2 and (name := _edge_end(columns, words)):
+        return _Names(name, _AS_EDGES, not is_square or _is_long(name))
+    if is_numbered and len(top) > 1:
+        is_repeated = len(first) > 1 and set(first) <= set(top[1:]) and len(set(first)) == len(first)
+        if (top[0] == "Unnamed: 0" and not is_square) or (is_repeated and not is_number(top[0])):
+            return _Names(first[0], _AS_INDEX)
+    if not is_numbered and not is_square:
+        return None  # the columns are endings
+    has_numbers = any(_is_amount(cell) for column in columns for cell in column)
+    for column in columns:
+        names = [cell for cell in column if _is_word(cell, words)]
+        if names and (not is_square or (has_numbers and _are_words(column, words))):
+            is_header = all(_is_word(each[0], words) for each in columns[1:]) and len(columns) > 1
+            advice = "give the names as the frame's index and columns" if is_header else _AS_INDEX
+            return _Names(names[0], advice, not is_square or any(map(_is_long, names)))
+    return None
+
+
+def _free_words(lines: list[list[Any]]) -> set[str]:
+    """The texts that could be names. The p of 1-p is a symbol wherever it stands."""
+    texts = {cell for line in lines for cell in line if isinstance(cell, str)}
+    words = {text for text in texts if is_words(text.strip()) and not is_placeholder(text)}
+    symbols = {name for text in texts - words if not text.isalnum() for name in _NAME.findall(text)}
+    return {word for word in words if not symbols.issuperset(_NAME.findall(word))}
+
+
+def _is_word(cell: Any, words: set[str]) -> bool:
+    return isinstance(cell, str) and cell in words
+
+
+def _are_words(line: list[Any], words: set[str]) -> bool:
+    """Whether the line holds names, except perhaps in its first cell, the corner."""
+    return all(_is_word(cell, words) for cell in (line[1:] if _is_blank(line[0]) and line[2:] else line))
+
+
+def _is_long(word: str) -> bool:
+    return any(len(name) > _LONGEST_SYMBOL for name in _NAME.findall(word))
+
+
+def _is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, (str, float)) and str(cell).strip() in ("", "nan"))
+
+
+def _is_amount(cell: Any) -> bool:
+    return is_number(cell) if isinstance(cell, str) else hasattr(cell, "__float__")
+
 
 _SOURCE = Source("the matrix", "")
 

@@ -5,30 +5,37 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from exactprob import limits
-from exactprob.arithmetic.formulas import Exact
-from exactprob.arithmetic.inputs import read_exact
-from exactprob.arithmetic.rationals import read_integer
-from exactprob.errors import InputError, LimitError, a_type, quoted, warn
-from exactprob.formats.drn.reader import is_drn, read_drn
-from exactprob.formats.guessing import Loaded, Reading, best_reading, with_tried_advice
-from exactprob.formats.json.dumps import read_json
-from exactprob.formats.json.parsed_json import is_json
-from exactprob.formats.prism.reader import is_prism, read_prism
-from exactprob.formats.read_options import ReadOptions, Unsettled, mending_of, player_of
-from exactprob.formats.sources import Readable, Source, Workbook, load_text_or_workbook, normal
-from exactprob.formats.starts import started
-from exactprob.formats.tables.headings import named_headings
-from exactprob.formats.tables.printed_matrices import printed_table
-from exactprob.formats.tables.reader import read_table
-from exactprob.formats.tables.splitting import cells_of_any_length, splittings
-from exactprob.formats.tables.workbooks import read_workbook
+from exactprob.api.chain import Chain, chain_of
+from exactprob.base import limits
+from exactprob.base.errors import InputError, LimitError, a_type, quoted, warn
+from exactprob.formats.building import Loaded, Reading, best_reading, with_tried_advice
+from exactprob.formats.cells import cells_of_any_length, printed_table, splittings
+from exactprob.formats.drn import is_drn, read_drn
+from exactprob.formats.edge_lists import named_headings
+from exactprob.formats.json import is_json
+from exactprob.formats.json_dumps import read_json
+from exactprob.formats.matrices import started
+from exactprob.formats.prism import is_prism, read_prism
+from exactprob.formats.sources import (
+    Readable,
+    ReadOptions,
+    Source,
+    Unsettled,
+    Workbook,
+    load_text_or_workbook,
+    mending_of,
+    normal,
+    player_of,
+)
+from exactprob.formats.tables import read_table, read_workbook
 from exactprob.model.model import NOBODY, Model
 from exactprob.model.states import State, state_name
-from exactprob.questions.chain import Chain, chain_of
+from exactprob.numbers.formulas import Exact
+from exactprob.numbers.parsing import read_exact
+from exactprob.numbers.rationals import read_integer
 
 if TYPE_CHECKING:
-    from exactprob.play.game import Game
+    from exactprob.api.game import Game
 
 Start: TypeAlias = str | int | Mapping[Any, Any] | None
 
@@ -84,7 +91,7 @@ def read_game(
     >>> read_game(io.StringIO(table), "max").solve("win").strategy()
     {'a': 'go'}
     """
-    from exactprob.play.game import game_of
+    from exactprob.api.game import game_of
 
     options = read_options("game", goal, values, snap, normalize, by_columns, columns, sheet, max_states)
     return game_of(read_model(source, start, options))

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 
-from exactprob.errors import InputError, file_errors, printable
+from exactprob.base.errors import InputError, file_errors, printable
 
 _STANDARD_OUTPUT = "-"
 _OLD = ".old"

@@ -1,1 +1,1 @@
-"""The two built-in games."""
+"""The built-in games, each whole with its report."""

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from exactprob.arithmetic.formulas import Formula
-from exactprob.arithmetic.inputs import described, is_sympy, read_exact
-from exactprob.arithmetic.rationals import read_integer
-from exactprob.errors import InputError
+from exactprob.base.errors import InputError
+from exactprob.numbers.formulas import Formula
+from exactprob.numbers.parsing import described, is_sympy, read_exact
+from exactprob.numbers.rationals import read_integer
 
 NO_FRACTION_ADVICE = "use --no-fraction, or in Python the game's decimal() or probability(mod=...)"
 

@@ -4,10 +4,10 @@ from collections import Counter
 
 from gmpy2 import mpq
 
-from exactprob.games.dice.closed_form import Chance
+from exactprob.games.dice import Chance
 from exactprob.games.parameters import require_numbers
 from exactprob.games.roulette.rules import Rules
-from exactprob.simulation.estimates import Simulation, Trial
+from exactprob.questions.estimates import Simulation, Trial
 
 _ROLLS_EACH = 4  # no die needs more on average
 

@@ -1,1 +1,1 @@
-"""The equations x = gain + A x: their structure, the methods that solve them, and the domains to solve in."""
+"""Sparse systems, the domains that they are solved in, and the methods."""

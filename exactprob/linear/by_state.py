@@ -4,15 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactprob.arrays import Array
-from exactprob.linear import masks
-from exactprob.linear.domains.modular import Residues
+from exactprob.base.arrays import Array
+from exactprob.linear.compiled_arithmetics import CompiledRounding
 from exactprob.linear.graphs import kernels_past
-from exactprob.linear.kernels.floating import BIAS
-from exactprob.linear.methods.compiled_arithmetics import CompiledRounding
-from exactprob.linear.methods.substitution import UnsuitedError, substituted
-from exactprob.linear.system import System
-from exactprob.linear.vectors import Amounts
+from exactprob.linear.kernels.rounded import BIAS
+from exactprob.linear.short_domains import Residues
+from exactprob.linear.substitution import UnsuitedError, substituted
+from exactprob.linear.system import Amounts, System
+from exactprob.model import masks
 
 _BITS = 126
 _ROUNDING = 2.0**-50  # above what four conversions and the sums of numbers up to 1 can lose

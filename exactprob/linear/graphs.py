@@ -10,12 +10,11 @@ from typing import Protocol
 
 from gmpy2 import mpq
 
+from exactprob.base.running import prepared, zeros
 from exactprob.linear import small_graphs
-from exactprob.linear.csr import Components, Csr, IntegerRows, Renumbered
-from exactprob.linear.kernels import searches
-from exactprob.linear.kernels.running import prepared, zeros
-from exactprob.linear.masks import Mask, everything
-from exactprob.linear.scc import Sccs, scc
+from exactprob.linear import small_graphs as searches
+from exactprob.linear.small_graphs import Components, Csr, IntegerRows, Renumbered, Sccs, scc
+from exactprob.model.masks import Mask, everything
 from exactprob.model.model import Indices
 
 # In rows and entries. Loading Numba and its kernels takes as long as plain Python does on the first.

@@ -10,23 +10,17 @@ from enum import Enum
 from functools import partial
 from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
-from exactprob import limits
-from exactprob.arithmetic.decimals import fixed
-from exactprob.arithmetic.formulas import Exact, simplest
-from exactprob.arithmetic.rationals import DIGITS_PER_BIT
-from exactprob.arithmetic.residues import p_adic_precisions, reduce_modulo
-from exactprob.errors import InputError, LimitError
+from exactprob.base import limits
+from exactprob.base.errors import InputError, LimitError
+from exactprob.base.running import paused_collector, progress
 from exactprob.linear import graphs
-from exactprob.linear.derivation import SolvedSystem
-from exactprob.linear.domains.base import Domain
-from exactprob.linear.domains.bounds import Bounds
-from exactprob.linear.domains.exact import Formulas, Fractions
-from exactprob.linear.domains.modular import PAdics, Residues
-from exactprob.linear.intervals import Interval, UndecidedError
-from exactprob.linear.scalars import Scalar
-from exactprob.linear.sizes import LongFractionError
-from exactprob.memory import paused_collector
-from exactprob.progress import progress
+from exactprob.linear.domains import Domain, Formulas, Fractions
+from exactprob.linear.short_domains import Bounds, PAdics, Residues
+from exactprob.linear.system import LongFractionError, SolvedSystem
+from exactprob.numbers.fields import Interval, Scalar, UndecidedError
+from exactprob.numbers.formulas import Exact, simplest
+from exactprob.numbers.rationals import DIGITS_PER_BIT, fixed
+from exactprob.numbers.residues import p_adic_precisions, reduce_modulo
 
 _SPARE_BITS = 24  # so that hardly any value is too near a rounding boundary for the first try
 _TRIES_BEFORE_FRACTIONS = 3

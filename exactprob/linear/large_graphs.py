@@ -7,12 +7,12 @@ import numpy as np
 from gmpy2 import mpq
 from scipy.sparse import csr_array
 
-from exactprob.arrays import Array, indices, marks, row_of_entries
+from exactprob.base.arrays import Array, indices, marks, row_of_entries
 from exactprob.linear import small_graphs
-from exactprob.linear.csr import Components, Csr, IntegerRows, Renumbered
-from exactprob.linear.masks import Mask
+from exactprob.linear.small_graphs import Components, Csr, IntegerRows, Renumbered
+from exactprob.model.columns import Ratios
+from exactprob.model.masks import Mask
 from exactprob.model.model import Indices
-from exactprob.model.tables import Ratios
 
 _WORD_BITS = 62
 

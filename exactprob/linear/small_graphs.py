@@ -1,17 +1,190 @@
-"""The graph routines in plain Python, which load nothing. `large_graphs` has the same on arrays."""
+"""The graph routines in plain Python, which load nothing."""
 
 import math
 from array import array
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import accumulate, compress, pairwise
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.linear.csr import Components, Csr, IntegerRows, Renumbered
-from exactprob.linear.masks import Mask
-from exactprob.linear.scc import scc
+from exactprob.base.running import prepared, zeros
+from exactprob.model.masks import Mask
 from exactprob.model.model import Indices
+
+# The sparse matrices that the graph routines take and give.
+
+
+# Up to this many rows and entries, plain Python takes milliseconds and NumPy is not loaded.
+_MOST_SMALL = 6_000
+
+
+class Csr(NamedTuple):
+    """Row r has the entries `first[r]` to `first[r + 1]`, each with a column and its coefficient's id."""
+
+    first: Indices
+    columns: Indices
+    ids: Indices
+
+    @property
+    def size(self) -> int:
+        return len(self.first) - 1
+
+    @property
+    def weight(self) -> int:
+        """The rows and the entries together, by which methods are chosen."""
+        return len(self.first) + len(self.columns)
+
+    @property
+    def is_large(self) -> bool:
+        return self.weight > _MOST_SMALL
+
+    def successors(self, row: int) -> Sequence[int]:
+        return self.columns[self.first[row] : self.first[row + 1]]
+
+    def entries(self, row: int) -> "zip[tuple[int, int]]":
+        return zip(self.successors(row), self.ids[self.first[row] : self.first[row + 1]], strict=True)
+
+
+class Components(NamedTuple):
+    """`order` lists the states, each component after all that it leads to.
+
+    Those of more than one state are `order[begins[i]:ends[i]]`.
+    """
+
+    order: Indices
+    begins: Indices
+    ends: Indices
+
+
+class Renumbered(NamedTuple):
+    """Some states as rows 0, 1, ... with their entries among themselves, but for those on the diagonal.
+
+    `loops` has the ids of the diagonal, and `positions` the row of each state, or -1.
+    """
+
+    rows: Csr
+    loops: Indices
+    positions: Indices
+
+
+class IntegerRows(NamedTuple):
+    """The equations in integers: pivots[r] * x[r] = scales[r] * gain[r] + the sum of weight * x[column]."""
+
+    pivots: Sequence[int]
+    scales: Sequence[int]
+    weights: Sequence[int]
+
+
+# Searches of a graph in compressed rows, which run as plain Python or compiled.
+
+
+def reach(first: Indices, columns: Indices, found: bytearray, queue: Indices) -> None:
+    """Mark all that the marked states lead to, breadth first."""
+    done = count = 0
+    for state in range(len(found)):
+        if found[state]:
+            queue[count] = state
+            count += 1
+    while done < count:
+        state, done = queue[done], done + 1
+        for entry in range(first[state], first[state + 1]):
+            if not found[columns[entry]]:
+                found[columns[entry]], queue[count] = 1, columns[entry]
+                count += 1
+
+
+def reach_back(first: Indices, columns: Indices, order: Indices, ends: Indices, found: bytearray) -> None:
+    """Mark all that leads to a marked state. With the components in order, that needs no transposing."""
+    begin = 0
+    for end in ends:
+        leads, place = False, begin
+        while place < end and not leads:
+            state, place = order[place], place + 1
+            leads = found[state] != 0
+            for entry in range(first[state], first[state + 1]):
+                if found[columns[entry]]:
+                    leads = True
+                    break
+        if leads:
+            for place in range(begin, end):
+                found[order[place]] = 1
+        begin = end
+
+
+# Strongly connected components, by Tarjan's algorithm without recursion.
+#
+# R. Tarjan, "Depth-first search and linear graph algorithms", SIAM Journal on Computing 1 (1972).
+
+
+class Sccs(NamedTuple):
+    """`order` lists the states, each component after all that it leads to. Component i stops at `ends[i]`."""
+
+    order: Indices
+    ends: Indices
+
+
+def scc(first: Indices, columns: Indices, kept: Mask, is_large: bool, from_last: bool = False) -> Sccs:
+    """Among the kept states, where state s leads to `columns[first[s]:first[s + 1]]`.
+
+    The search starts at each state in turn, from the first or the last. A component is in its postorder.
+    """
+    count = kept.count(1)
+    order, ends, *work = map(zeros, (count, count, len(kept), count, count))
+    del ends[prepared(_tarjan, is_large)(first, columns, kept, from_last, order, ends, *work) :]
+    return Sccs(order, ends)
+
+
+def _tarjan(  # noqa: C901
+    first: Indices, columns: Indices, kept: Mask, from_last: bool,
+    order: Indices, ends: Indices, index: Indices, stack: Indices, lowlinks: Indices,
+) -> int:  # fmt: skip
+    """Gives the number of components.
+
+    The path of the search grows from the bottom of `stack`, and the states that it has left from the top.
+    A state on the path keeps its next entry in the unused top of `ends`.
+    """
+    size = top = len(order)
+    finished = size + 1
+    seen = placed = count = 0
+    for turn in range(len(kept)):
+        root = len(kept) - 1 - turn if from_last else turn
+        if index[root] or not kept[root]:
+            continue
+        seen += 1
+        index[root] = lowlink = seen
+        state, entry, depth = root, first[root], 0
+        while depth >= 0:
+            if entry < first[state + 1]:
+                target = columns[entry]
+                entry += 1
+                if index[target]:
+                    if index[target] < lowlink:
+                        lowlink = index[target]
+                elif kept[target]:
+                    stack[depth], lowlinks[depth], ends[size - 1 - depth] = state, lowlink, entry
+                    seen += 1
+                    index[target] = lowlink = seen
+                    state, entry, depth = target, first[target], depth + 1
+                continue
+            top -= 1
+            stack[top] = state
+            if lowlink == index[state]:
+                bottom = top + 1
+                while bottom < size and index[stack[bottom]] > lowlink:
+                    bottom += 1
+                for place in range(bottom - 1, top - 1, -1):
+                    order[placed], index[stack[place]] = stack[place], finished
+                    placed += 1
+                top, ends[count] = bottom, placed
+                count += 1
+            depth -= 1
+            if depth >= 0:
+                state, entry = stack[depth], ends[size - 1 - depth]
+                if lowlinks[depth] < lowlink:
+                    lowlink = lowlinks[depth]
+    return count
 
 
 def restricted(rows: Csr, sources: Mask, targets: Mask) -> Csr:

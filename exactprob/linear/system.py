@@ -1,14 +1,115 @@
-"""The sparse structure of the equations that every question comes down to."""
+"""The sparse equations that every question comes down to, their plan, and the size of their answers."""
 
-from collections.abc import Iterator, Sequence
+import copy
+import math
+from abc import ABC, abstractmethod
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
+from typing import ClassVar, Generic, NamedTuple, TypeVar, cast
 
-from exactprob.arithmetic.formulas import Exact
-from exactprob.linear.csr import Csr
+from gmpy2 import mpq
+
+from exactprob.base import limits
+from exactprob.base.errors import LimitError
 from exactprob.linear.graphs import Graph, routines_for
-from exactprob.linear.masks import Mask, everything, intersection
-from exactprob.linear.plan import Plan
+from exactprob.linear.small_graphs import Components, Csr, IntegerRows, Renumbered
+from exactprob.model.columns import StateAmounts
+from exactprob.model.masks import Mask, everything, intersection, mask_of
 from exactprob.model.model import Indices
+from exactprob.numbers.formulas import Exact, Formula
+from exactprob.numbers.rationals import DIGITS_PER_BIT, about
+
+# The part of a system that one solve needs, renumbered in the order of solving.
+
+
+Derived = TypeVar("Derived")
+
+
+class Plan:
+    """Row r is the state `states[r]`, and state s the row `positions[s]`, or -1 if it is left out.
+
+    A row refers only to earlier rows and to those of its own component. The components of several rows are
+    `begins[i]` to `ends[i]`. A row's entry for itself is not in `rows` but in `loops`. All of that is
+    made on first use, since substitution needs only the graph and the `kept` states.
+    """
+
+    def __init__(self, graph: Graph, coefficients: Sequence[Exact], kept: Mask) -> None:
+        self.graph, self.coefficients, self.kept, self.size = graph, coefficients, kept, kept.count(1)
+        self.vain_efforts = [-1, -1]  # with which substitution has failed, in each of its orders
+        self._derived: dict[object, object] = {}
+
+    @cached_property
+    def _components(self) -> Components:
+        return routines_for(self.graph.rows).components(self.graph.rows, self.kept)
+
+    @cached_property
+    def _renumbered(self) -> Renumbered:
+        return routines_for(self.graph.rows).renumbered(self.graph.rows, self.states)
+
+    @cached_property
+    def states(self) -> Indices:
+        return self._components.order
+
+    @cached_property
+    def begins(self) -> Indices:
+        return self._components.begins
+
+    @cached_property
+    def ends(self) -> Indices:
+        return self._components.ends
+
+    @cached_property
+    def rows(self) -> Csr:
+        return self._renumbered.rows
+
+    @cached_property
+    def loops(self) -> Indices:
+        return self._renumbered.loops
+
+    @cached_property
+    def positions(self) -> Indices:
+        return self._renumbered.positions
+
+    @cached_property
+    def largest(self) -> int:
+        """The size of the largest component."""
+        return max(map(int.__sub__, self.ends, self.begins), default=1)
+
+    @cached_property
+    def is_acyclic(self) -> bool:
+        return not self.begins and self.loops.count(0) == self.size
+
+    @cached_property
+    def integer_rows(self) -> IntegerRows:
+        return routines_for(self.rows).integer_rows(self.rows, self.loops, self.coefficients)
+
+    def by_row(self, entries: "bytes | Indices") -> Indices:
+        """Entries by state, put in the order of the rows."""
+        return routines_for(self.rows).picked(entries, self.states)
+
+    def segments(self, longest: int) -> Iterator[tuple[range, bool]]:
+        """All rows in order: each component of several with True, and runs of the others with False."""
+        done = 0
+        for begin, end in zip([*self.begins, self.size], [*self.ends, self.size], strict=True):
+            for first in range(done, begin, longest):
+                yield range(first, min(first + longest, begin)), False
+            if begin < end:
+                yield range(begin, end), True
+            done = end
+
+    def once(self, derive: Callable[["Plan"], Derived]) -> Derived:
+        """`derive(self)`, such as an order of elimination, kept for later gains and other domains."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return cast(Derived, self._derived[derive])
+
+
+# The sparse structure of the equations that every question comes down to.
+
 
 _MOST_KEPT_PLANS = 2
 
@@ -71,3 +172,247 @@ class System:
                 closed.append(sorted(states))
             begin += len(states)
         return closed
+
+
+# What goes into a system and what comes out: a number for each state.
+
+
+T = TypeVar("T")
+
+
+class Amounts(NamedTuple):
+    """State s has the exact amount `table[ids[s]]`. The id 0 stands for 0, and `support` marks the others."""
+
+    ids: "bytes | Indices"
+    table: Sequence[Exact]
+    support: Mask
+
+    @staticmethod
+    def on(mask: Mask, amount: Exact | int = 1) -> "Amounts":
+        """One amount for all the marked states."""
+        marked = mask if amount else bytes(len(mask))
+        return Amounts(marked, [mpq(0), mpq(0) + amount], marked)
+
+    @staticmethod
+    def of(size: int, amounts: Mapping[int, Exact]) -> "Amounts":
+        if isinstance(amounts, StateAmounts) and len(amounts.support) == size:
+            return Amounts(amounts.ids, amounts.table, amounts.support)
+        ids, table, support = array("i", bytes(4 * size)), [mpq(0)], bytearray(size)
+        known: dict[int, int] = {}  # by identity, since hashing a fraction is slow
+        for state, amount in amounts.items():
+            if amount:
+                ids[state] = number = known.setdefault(id(amount), len(table))
+                support[state] = 1
+                if number == len(table):
+                    table.append(amount)
+        return Amounts(ids, table, bytes(support))
+
+
+class Values(ABC, Generic[T]):
+    """Numbers of one domain. Those outside `support` are 0; of the others, only the wanted ones are kept."""
+
+    support: Mask
+
+    @abstractmethod
+    def __getitem__(self, state: int) -> T: ...
+
+    def only(self, mask: Mask) -> "Values[T]":
+        """With 0 outside the mask."""
+        narrowed = copy.copy(self)
+        narrowed.support = intersection(self.support, mask)
+        return narrowed
+
+
+class Listed(Values[T]):
+    def __init__(self, size: int, entries: Mapping[int, T], zero: T) -> None:
+        self.support, self._entries, self._zero = mask_of(size, entries), entries, zero
+
+    def __getitem__(self, state: int) -> T:
+        return self._entries[state] if self.support[state] else self._zero
+
+
+class Computed(Values[T]):
+    """Each number is made when it is asked for."""
+
+    def __init__(self, support: Mask, value: Callable[[int], T], zero: T) -> None:
+        self.support, self._value, self._zero = support, value, zero
+
+    def __getitem__(self, state: int) -> T:
+        return self._value(state) if self.support[state] else self._zero
+
+
+class Combination(Computed[T]):
+    """A sum of amounts times values, whose `terms` a solver may work on by array."""
+
+    def __init__(
+        self,
+        support: Mask,
+        value: Callable[[int], T],
+        zero: T,
+        terms: Sequence[tuple[Amounts, Values[T] | None]],
+    ) -> None:
+        super().__init__(support, value, zero)
+        self.terms = terms
+
+
+# Refusing answers that are too long, before GMP or FLINT run out of memory.
+
+
+_WAY_OUT = "ask for a decimal or work modulo a prime, with --no-fraction, digits=D or mod=P"
+_DIGITS_PER_TERM = 10  # for its sign and powers
+
+
+class LongFractionError(LimitError):
+    """The fraction is past a limit, but a decimal or a residue need not be."""
+
+
+def check_fraction_bits(bits: int) -> None:
+    if bits > limits.MAX_FRACTION_DIGITS / DIGITS_PER_BIT:
+        raise LongFractionError(
+            f"the fraction may have {about(bits * 3 // 10)} digits, "
+            f"over the limit of {about(limits.MAX_FRACTION_DIGITS)}; {_WAY_OUT}"
+        )
+
+
+def check_total_bits(bits: int) -> None:
+    if bits > limits.MAX_TOTAL_DIGITS / DIGITS_PER_BIT:
+        raise LongFractionError(
+            f"the fractions need about {about(bits * 3 // 10)} digits in all, "
+            f"over the limit of {about(limits.MAX_TOTAL_DIGITS)}; {_WAY_OUT}"
+        )
+
+
+def check_fill(entries: int) -> None:
+    if entries > limits.MAX_FACTOR_ENTRIES:
+        raise LimitError(
+            f"the states are so interlinked that eliminating them takes more than the limit of "
+            f"{about(limits.MAX_FACTOR_ENTRIES)} numbers"
+        )
+
+
+def degree_of(value: Exact) -> int:
+    return sum(value.degrees().values()) if isinstance(value, Formula) else 0
+
+
+def predicted_degree(plan: Plan) -> int:
+    """The rows' degrees summed along the longest way through the components."""
+    by_id, rows = list(map(degree_of, plan.coefficients)), plan.rows
+    degrees = [0] * plan.size
+    for component, _ in plan.segments(1):
+        behind = max((degrees[other] for row in component for other in rows.successors(row)), default=0)
+        own = (
+            max([by_id[plan.loops[row]], *(by_id[id_] for _, id_ in rows.entries(row))]) for row in component
+        )
+        degrees[component.start : component.stop] = [behind + sum(own)] * len(component)
+    return max(degrees, default=0)
+
+
+def symbol_count(values: Iterable[Exact]) -> int:
+    return len({name for value in values if isinstance(value, Formula) for name in value.degrees()})
+
+
+def predicted_digits(degree: int, symbols: int) -> int:
+    # Past two symbols formulas are mostly sparse, and the limit on terms watches them as they grow.
+    return math.comb(degree + min(2, symbols), degree) * degree * 3 // 10
+
+
+def digits_of(value: Exact) -> int:
+    """About the real length of a formula's longer part, from its terms and a few of their coefficients."""
+    if not isinstance(value, Formula):
+        return 0
+    part = max(value.numerator, value.denominator, key=len)
+    count = len(part)
+    bits = sum(part.coefficient(count * sixth // 6).bit_length() for sixth in (1, 3, 5)) if value else 0
+    return count * (_DIGITS_PER_TERM + int(bits) // 10)
+
+
+def check_total_formula_digits(digits: int) -> None:
+    if digits > limits.MAX_TOTAL_DIGITS:
+        raise LimitError(
+            f"the formulas need about {about(digits)} digits in all, "
+            f"over the limit of {about(limits.MAX_TOTAL_DIGITS)}; give their symbols values, as with --set"
+        )
+
+
+def check_formula_degree(degree: int, coefficients: Iterable[Exact], count: int = 1) -> None:
+    """For `count` formulas of that degree."""
+    digits = predicted_digits(degree, symbol_count(coefficients))
+    if digits > limits.MAX_FORMULA_DIGITS or count * digits > limits.MAX_TOTAL_DIGITS:
+        raise LongFormulaError(degree, digits)
+
+
+class LongFormulaError(LimitError):
+    def __init__(self, degree: int, digits: int) -> None:
+        super().__init__(degree, digits)
+
+    def __str__(self) -> str:
+        return f"the formula {self.size}; give its symbols values, as with --set"
+
+    @property
+    def size(self) -> str:
+        degree, digits = self.args
+        limit = about(limits.MAX_FORMULA_DIGITS)
+        return f"may have degree {about(degree)} and {about(digits)} digits, over the limit of {limit}"
+
+
+# What the solver did, as data.
+
+
+class Method(StrEnum):
+    SUBSTITUTION = "substitution"
+    CLOSURE = "cycle closure"
+    ELIMINATION = "elimination"
+    DENSE = "dense solving"
+    LIFTING = "p-adic lifting"
+    INTERPOLATION = "interpolation"
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """What a derivation calls a system's unknowns: "Let `letter` be, for each state, `words`".
+
+    `conditioned` is added to the words under a condition. Each question declares its own unknowns.
+    """
+
+    letter: str = "x"
+    words: str = "the value"
+    conditioned: str = ", given the condition, times h"
+
+    REWARD: ClassVar["Unknown"]
+
+
+# A derivation ends the words of these two with the states that are reached.
+CHANCE = Unknown("x", "the chance of reaching ")
+CONDITION = Unknown("h", CHANCE.words, " and meeting the conditions before it")
+
+VALUE = Unknown.REWARD = Unknown()
+
+
+@dataclass(frozen=True)
+class Equation:
+    """x[state] = gain + the sum of coefficient * x[other], which comes to `value`."""
+
+    state: int
+    gain: Exact
+    terms: tuple[tuple[Exact, int], ...]
+    value: Exact
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One component. A cycle is in its order, and `lap` is (g, s) in x = g + s x for its first state."""
+
+    method: Method
+    equations: tuple[Equation, ...]
+    lap: tuple[Exact, Exact] | None = None
+
+
+@dataclass
+class SolvedSystem:
+    """Past the limit of explained states it has the counts of components and no stages."""
+
+    unknown: Unknown
+    state_count: int
+    stages: list[Stage] = field(default_factory=list)
+    components: Counter[Method] = field(default_factory=Counter)
+    largest: int = 1

@@ -1,1 +1,1 @@
-"""A game as flat arrays: building it, exploring a step function, and selecting its states."""
+"""A finite game in flat arrays."""

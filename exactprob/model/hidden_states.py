@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.arrays import Array, indices
-from exactprob.errors import LimitError
+from exactprob.base.arrays import Array, indices
+from exactprob.base.errors import LimitError
+from exactprob.model.columns import distinct_pairs, extended
 from exactprob.model.model import Hidden, Indices, Model
 from exactprob.model.states import State
-from exactprob.model.tables import distinct_pairs, extended
 
 _MOST_STATES_PER_SHARER = 4
 

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TypeAlias
 
-from exactprob.arithmetic.rationals import brief, number_text
-from exactprob.errors import printable, quoted
+from exactprob.base.errors import printable, quoted
+from exactprob.numbers.rationals import brief, number_text
 
 State: TypeAlias = Hashable
 

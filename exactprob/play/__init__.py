@@ -1,1 +1,1 @@
-"""Games with choices: what the graph settles, a suggested strategy, and its proof."""
+"""Best play in games with choices, and its audit."""

@@ -1,21 +1,29 @@
-"""A game's graph: where a player can force the play to go, whatever the chances are."""
+"""What a game's graph alone settles, whatever the chances are."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
+from typing import NoReturn
 
 from gmpy2 import mpq
 
-from exactprob.linear import masks
-from exactprob.linear.csr import Csr
-from exactprob.linear.kernels.running import Arguments, Result, prepared, zeros
-from exactprob.linear.masks import Mask
-from exactprob.linear.scc import Sccs, scc
+from exactprob.base.errors import InputError, UnsettledError
+from exactprob.base.running import Arguments, Result, prepared, zeros
+from exactprob.linear.ladder import Infinity
+from exactprob.linear.small_graphs import Csr, Sccs, scc
+from exactprob.model import masks
+from exactprob.model.columns import longest_denominator
+from exactprob.model.masks import Mask, complement, difference, intersection, mask_of, members, union
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY, Indices, Model
-from exactprob.model.tables import longest_denominator
-from exactprob.play.doubles import Doubles, as_doubles
-from exactprob.play.kernels import graphs
-from exactprob.questions.discounts import discounted
-from exactprob.simulation.estimates import as_float
+from exactprob.model.states import mention
+from exactprob.play import kernels
+from exactprob.play.objective import Aim, Doubles, Objective, as_doubles
+from exactprob.questions.estimates import as_float
+from exactprob.questions.process import discounted
+
+# A game's graph: where a player can force the play to go, whatever the chances are.
+
 
 # Up to these, fractions and plain Python mostly take under a tenth of a second, and load nothing.
 _MOST_PLAIN_STATES = 1_500
@@ -50,7 +58,7 @@ class Arena:
         self._rounds = 1
         self.graph = model.first_choice, model.first_move, model.targets
         self.owners = zeros(self.choice_count)
-        self.kernel(graphs.fill_owners)(model.first_choice, self.owners)
+        self.kernel(kernels.fill_owners)(model.first_choice, self.owners)
 
     def kernel(self, function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         return prepared(function, self.is_large)
@@ -71,7 +79,7 @@ class Arena:
     @cached_property
     def _arrivals(self) -> tuple[Indices, Indices]:
         arrivals = zeros(self.size + 1), zeros(len(self.model.targets))
-        self.kernel(graphs.fill_predecessors)(*self.graph[1:], *arrivals)
+        self.kernel(kernels.fill_predecessors)(*self.graph[1:], *arrivals)
         return arrivals
 
     def first_choices(self) -> Indices:
@@ -83,11 +91,11 @@ class Arena:
     def choices(self, sources: Mask, region: Mask | None = None) -> Mask:
         """The choices of the sources, or with a region those that surely lead into it."""
         marks = bytearray(self.choice_count)
-        self.kernel(graphs.mark_choices)(*self.graph, sources, region or self.everywhere, marks)
+        self.kernel(kernels.mark_choices)(*self.graph, sources, region or self.everywhere, marks)
         return bytes(marks)
 
     def pick_first(self, usable: Mask, policy: Indices) -> None:
-        self.kernel(graphs.pick_first)(self.model.first_choice, usable, policy)
+        self.kernel(kernels.pick_first)(self.model.first_choice, usable, policy)
 
     def attractor(self, goals: Mask, player: int, usable: Mask, policy: "Indices | None" = None) -> Mask:
         """The states from which the player can reach a goal with a chance above 0, against any opponent.
@@ -95,7 +103,7 @@ class Arena:
         The player's way there is written into `policy`. For NOBODY, they are those where no play avoids it.
         """
         inside, work = bytearray(goals), (zeros(self.size), zeros(self.size))
-        self.kernel(graphs.attract)(
+        self.kernel(kernels.attract)(
             self.owners, *self._arrivals, self.choosers, player,
             bytearray(usable), inside, policy or zeros(self.size), *work,
         )  # fmt: skip
@@ -104,7 +112,7 @@ class Arena:
     def leading_to(self, goals: Mask, usable: Mask, policy: "Indices | None" = None) -> Mask:
         """The states from which some play may reach a goal. A way there is written into `policy`."""
         inside, work = bytearray(goals), (zeros(self.size), zeros(self.size))
-        self.kernel(graphs.attract)(
+        self.kernel(kernels.attract)(
             self.owners, *self._arrivals, bytes(self.size), NOBODY,
             bytearray(usable), inside, policy or zeros(self.size), *work,
         )  # fmt: skip
@@ -117,7 +125,7 @@ class Arena:
         region, every_choice = self.everywhere, self.choices(moving)
         # Waiting in place saves nobody, and would hold back the opponent's attractor for a round each time.
         idle = bytearray(self.choice_count)
-        self.kernel(graphs.mark_idle)(self.owners, *self.graph[1:], idle)
+        self.kernel(kernels.mark_idle)(self.owners, *self.graph[1:], idle)
         usable, leaving = every_choice, masks.difference(every_choice, bytes(idle))
         for _ in range(most_rounds or self.size + 1):
             hopeful = self.attractor(goals, player, usable, policy)
@@ -130,13 +138,13 @@ class Arena:
     def fix_policy(self, player: int, policy: Indices, usable: Mask) -> Mask:
         """The usable choices that are left when the player follows the policy."""
         left = bytearray(usable)
-        self.kernel(graphs.fix_policy)(self.owners, self.choosers, player, policy, left)
+        self.kernel(kernels.fix_policy)(self.owners, self.choosers, player, policy, left)
         return bytes(left)
 
     def rows(self, policy: Indices, moving: Mask, model: Model) -> Csr:
         """The policy's chain in the model, which may be the undiscounted one. Other states are endings."""
         rows = Csr(zeros(self.size + 1), zeros(len(model.targets)), zeros(len(model.targets)))
-        self.kernel(graphs.gather_moves)(
+        self.kernel(kernels.gather_moves)(
             model.first_move, model.targets, model.chance_ids, policy, moving, *rows
         )
         del rows.columns[rows.first[-1] :], rows.ids[rows.first[-1] :]
@@ -145,5 +153,200 @@ class Arena:
     def components(self, kept: Mask) -> Sccs:
         """The strongly connected components of the kept states, under all choices."""
         model, first = self.model, zeros(self.size + 1)
-        self.kernel(graphs.gather_first_moves)(model.first_choice, model.first_move, first)
+        self.kernel(kernels.gather_first_moves)(model.first_choice, model.first_move, first)
         return scc(first, model.targets, kept, self.is_large)
+
+
+# What the graph alone settles: values of 0, 1 and infinity, and who must see to it that the play ends.
+#
+# Bellman's equations have wrong solutions where a player can stay in a loop. On the states left open here,
+# a solution is right if the policy is proper: the reach player's choices make play leave them with chance 1,
+# whatever the opponent does. docs/exactness-of-play.md has the proof.
+
+
+_MOST_ROUNDS_FOR_ONES = 30  # finding the sure wins only saves work, and may take a round for each state
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """A state is open, infinite, without a value, or else worth `amounts[settled_ids[state]]`."""
+
+    reach_player: int  # the player who loses by endless play among the open states
+    open: Mask
+    usable: Mask  # the choices of open states that lead to finite values only
+    settled_ids: Indices
+    policy: Indices  # best in the settled states; in the open ones, proper
+    infinite: Mask
+    valueless: Mask
+    infinity: Infinity = Infinity.PLUS
+    is_transient: bool = False  # whether every policy is proper
+
+
+def find_regions(arena: Arena, objective: Objective) -> Regions:
+    if objective.horizon.is_limited:
+        moving, nowhere = objective.moving, bytes(arena.size)
+        settled = objective.payoff_ids, arena.first_choices(), nowhere, nowhere
+        return Regions(MAXIMIZER, moving, arena.choices(moving), *settled, is_transient=True)
+    if objective.aim is Aim.REACH:
+        return _for_reaching(arena, objective)
+    players = objective.players
+    objective.check_loops(objective.start_mask)
+    valueless = _endless_for_two(arena, objective) if len(players) == 2 else bytes(arena.size)
+    if objective.paying_loops:
+        loops = masks.mask_of(arena.size, objective.paying_loops)
+        valueless = masks.union(valueless, arena.leading_to(loops, arena.choices(objective.moving)))
+    if objective.aim is Aim.COST:
+        return _for_cost(arena, objective, valueless)
+    return _for_total(arena, objective, players[0] if players else MAXIMIZER, valueless)
+
+
+def improper_states(arena: Arena, regions: Regions, policy: Indices, usable: Mask) -> Mask:
+    """The open states in which the reach player's policy lets the opponent keep the play forever."""
+    if regions.is_transient:
+        return bytes(arena.size)
+    left = arena.fix_policy(regions.reach_player, policy, usable)
+    return complement(arena.attractor(complement(regions.open), regions.reach_player, left))
+
+
+def check_proper(arena: Arena, regions: Regions, policy: Indices) -> None:
+    """The certificate's first condition, which no part of the search is trusted to have kept."""
+    if 1 in improper_states(arena, regions, policy, regions.usable):
+        raise AssertionError("the policy that was found may keep the play among the open states")
+
+
+def make_proper(arena: Arena, regions: Regions, policy: Indices, usable: Mask) -> None:
+    """Where the policy is improper, give the reach player usable choices that leave."""
+    if 1 in (trapped := improper_states(arena, regions, policy, usable)):
+        arena.attractor(complement(trapped), regions.reach_player, usable, policy)
+
+
+def with_unbounded(arena: Arena, regions: Regions, loops: Mask, policy: Indices) -> Regions:
+    """The policy gains without bound in those loops. Wherever they can be reached, it is turned to them."""
+    infinite = arena.leading_to(loops, regions.usable, policy)
+    still_open = difference(regions.open, infinite)
+    usable = intersection(regions.usable, arena.choices(still_open))
+    return replace(regions, open=still_open, usable=usable, infinite=masks.union(regions.infinite, infinite))
+
+
+def _for_reaching(arena: Arena, objective: Objective) -> Regions:
+    moving, policy, nowhere = objective.moving, arena.first_choices(), bytes(arena.size)
+    hopeful = arena.attractor(objective.targets, MAXIMIZER, arena.choices(moving), policy)
+    hopeless = complement(hopeful)
+    arena.pick_first(arena.choices(intersection(hopeless, moving), hopeless), policy)
+    winning, settled_ids = policy[:], objective.payoff_ids[:]
+    sure = arena.sure_attractor(objective.targets, MAXIMIZER, moving, winning, _MOST_ROUNDS_FOR_ONES)
+    for state in masks.members(intersection(sure or nowhere, moving)):
+        policy[state], settled_ids[state] = winning[state], objective.amounts.index(1)
+    still_open = difference(intersection(hopeful, moving), sure or nowhere)
+    return Regions(MAXIMIZER, still_open, arena.choices(still_open), settled_ids, policy, nowhere, nowhere)
+
+
+def _for_cost(arena: Arena, objective: Objective, valueless: Mask) -> Regions:
+    moving, policy = objective.moving, arena.first_choices()
+    finite = arena.sure_attractor(objective.targets, MINIMIZER, moving, policy)
+    assert finite is not None
+    if 0 in finite:
+        # The maximizer attains infinity by heading for where the target can be avoided for good.
+        every_choice = arena.choices(moving)
+        avoiding = complement(arena.attractor(objective.targets, MINIMIZER, every_choice))
+        arena.pick_first(arena.choices(intersection(avoiding, moving), avoiding), policy)
+        arena.attractor(avoiding, MAXIMIZER, every_choice, policy)
+    still_open = difference(intersection(finite, moving), valueless)
+    usable, infinite = arena.choices(still_open, finite), difference(complement(finite), valueless)
+    return Regions(MINIMIZER, still_open, usable, objective.payoff_ids, policy, infinite, valueless)
+
+
+def _for_total(arena: Arena, objective: Objective, player: int, valueless: Mask) -> Regions:
+    policy = arena.first_choices()
+    ending = arena.sure_attractor(objective.targets, player, objective.moving, policy)
+    assert ending is not None
+    ending = difference(ending, valueless)
+    if (start := difference(objective.start_mask, ending).find(1)) >= 0:
+        raise InputError(
+            f"no strategy surely ends the game from {mention(arena.model.states[start])}, so it has no total"
+        )
+    still_open, infinity = intersection(ending, objective.moving), Infinity.PLUS
+    if player == MINIMIZER:
+        infinity = Infinity.MINUS
+    usable, nowhere = arena.choices(still_open, ending), bytes(arena.size)
+    return Regions(
+        player, still_open, usable, objective.payoff_ids, policy, nowhere, complement(ending), infinity
+    )
+
+
+def _endless_for_two(arena: Arena, objective: Objective) -> Mask:
+    """The states from which two players could play forever. It is an error if a start is one."""
+    every_choice, way = arena.choices(objective.moving), arena.first_choices()
+    loops = complement(arena.attractor(complement(objective.moving), NOBODY, every_choice))
+    if 1 not in loops:
+        return loops
+    endless = arena.leading_to(loops, every_choice)
+    if (start := intersection(endless, objective.start_mask).find(1)) < 0:
+        return endless
+    # The message names a state that the start leads to, and to which the play can keep returning.
+    model, met, queue = arena.model, {start}, [start]
+    for state in queue:
+        if loops[state]:
+            break
+        fresh = {target for choice in model.choices(state) for target in model.successors(choice)} - met
+        met |= fresh
+        queue += sorted(filter(endless.__getitem__, fresh))
+    arena.pick_first(arena.choices(loops, loops), way)
+    walked = set()
+    while state not in walked or state >= model.shown:
+        walked.add(state)
+        state = model.successors(way[state])[0]
+    raise InputError(
+        f"the game may never end, since play can keep to a loop through {mention(model.states[state])}; "
+        "a total for two players needs a game that ends however they play"
+    )
+
+
+# Refusing a total until a target that is infinite only because Max can miss the target.
+
+
+def infinite_by_missing(arena: Arena, objective: Objective, infinite: Mask) -> Mask:
+    """Missing takes infinitely many steps, but a reward that Max collects may well stay small."""
+    is_maximized = objective.aim is Aim.COST and MAXIMIZER in objective.players
+    if not is_maximized or 1 not in infinite or objective.counts_steps:
+        return bytes(arena.size)
+    return difference(infinite, _earning_forever(arena, objective))
+
+
+def refuse_missing(objective: Objective, state: int) -> NoReturn:
+    model, moving, targets = objective.model, objective.moving, objective.targets
+    met, queue = {state}, [state]
+    for origin in filter(moving.__getitem__, queue):
+        fresh = {to for choice in model.choices(origin) for to in model.successors(choice)} - met
+        met |= fresh
+        queue += sorted(fresh)
+    ending = next((each for each in queue if not moving[each] and not targets[each]), None)
+    way = "by playing forever" if ending is None else f"by ending at {mention(model.states[ending])}"
+    keywords, flags = "give within= or discount=", "give --within or --discount"
+    if model.endings.issuperset(members(targets)):
+        keywords = flags = "for the total until any ending, leave the target out"
+    elif ending is not None:
+        keywords = flags = "to stop there too, make it a target"
+    raise UnsettledError(
+        f"the total from {mention(model.states[state])} would be infinite only because Max can miss the "
+        f"target, {way}",
+        keywords,
+        flags,
+    )
+
+
+def _earning_forever(arena: Arena, objective: Objective) -> Mask:
+    """States from which Max can, with a chance above 0, take choices that earn again and again."""
+    every_choice, is_paid = arena.choices(objective.moving), bytes(map(bool, objective.gain_ids))
+
+    def owners(choices: Mask) -> Mask:
+        return mask_of(arena.size, compress(arena.owners, choices))
+
+    region, hopeful = None, objective.moving
+    while hopeful != region:
+        region = complement(arena.attractor(complement(hopeful), MINIMIZER, every_choice))
+        staying = arena.choices(region, region)
+        unpaid = difference(staying, is_paid)
+        chosen = intersection(owners(intersection(staying, is_paid)), arena.states_of(MAXIMIZER))
+        hopeful = arena.attractor(union(chosen, difference(region, owners(unpaid))), MAXIMIZER, unpaid)
+    return arena.attractor(hopeful, MAXIMIZER, every_choice)

@@ -1,25 +1,37 @@
-"""The chain that a game becomes when the players follow a strategy."""
+"""Following a strategy: as a chain, at random, and as the proof that it is best."""
 
 import math
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import compress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from exactprob.errors import InputError, a_type
-from exactprob.linear import masks
-from exactprob.model.builder import ModelBuilder
-from exactprob.model.model import NOBODY, Hidden, Model, Reward
-from exactprob.model.selection import as_known, call
+from gmpy2 import mpq
+
+from exactprob.api.chain import chain_of
+from exactprob.base import limits
+from exactprob.base.errors import InputError, a_type
+from exactprob.linear.domains import Fractions
+from exactprob.linear.system import CHANCE, SolvedSystem, Unknown
+from exactprob.model import masks
+from exactprob.model.model import NOBODY, Distribution, Hidden, Model, ModelBuilder, Reward
 from exactprob.model.states import State, is_hashable, mention, suggestion
-from exactprob.play.objective import Aim
-from exactprob.play.solution import Solution
-from exactprob.play.unrolling import in_each_copy, labelled
-from exactprob.questions.chain import chain_of
-from exactprob.questions.defaults import paying_loops
+from exactprob.play.evaluation import Evaluation, Solution
+from exactprob.play.objective import Aim, in_each_copy, labelled
+from exactprob.questions.endings import MEAN_PAYOFF
+from exactprob.questions.estimates import Estimate, Trial
+from exactprob.questions.lengths import STEPS
+from exactprob.questions.occupancy import MEAN_REWARD
+from exactprob.questions.process import Process, paying_loops
+from exactprob.questions.selection import as_known, call
+from exactprob.questions.simulation import Walker
+
+# The chain that a game becomes when the players follow a strategy.
+
 
 Value = TypeVar("Value")
 
@@ -212,3 +224,92 @@ def _chosen_reward(
         by_choice={},
         lotteries=by_move(reward.lotteries),
     )
+
+
+# Playing a best strategy at random.
+
+
+def estimate_value(solution: Solution, start: Distribution, trial: Trial) -> Estimate:
+    """A game that can no longer reach its goal is cut off, and a discount cuts games off at random."""
+    objective = solution.objective
+    solution.check_valued(list(start))
+    solution.check_attained(start)
+    reward = objective.earned and in_each_copy(objective, objective.earned)
+    process = Process.of(chain_of_all(replace(objective.model, rewards={}, default_reward=reward), solution))
+    stops = final = masks.complement(objective.moving)
+    if objective.aim is Aim.REACH or not objective.horizon.is_limited:
+        stops = objective.targets
+        final = masks.union(stops, masks.complement(process.system.leading_to(stops)))
+    walker = Walker(process, trial, process.model.default_reward, discount=objective.horizon.discount)
+    if objective.aim is Aim.REACH:
+        return trial.share(sum(game.last >= 0 and stops[game.last] for game in walker.games(start, final)))
+
+    def payoff(last: int) -> float:
+        if last < 0:
+            return 0
+        return objective.float_amounts[objective.payoff_ids[last]] if stops[last] else math.inf
+
+    return trial.mean(Counter(game.total + payoff(game.last) for game in walker.games(start, final)))
+
+
+def sole_start(starts: Sequence[Distribution]) -> Distribution:
+    if len(starts) > 1:
+        raise InputError(
+            "a simulation needs one start, and this game has several; choose one with --start or state="
+        )
+    return starts[0]
+
+
+# The proof of best play for a small game, as data: the policy's equations, and every choice's worth.
+
+
+MOST_EXPLAINED_CHOICES = 4 * limits.MAX_EXPLAINED_STATES
+
+_DISCOUNTED = Unknown("v", "the discounted value")
+_UNKNOWNS = {"probability": CHANCE, "steps": STEPS, "reward": MEAN_REWARD}
+
+
+class Worth(NamedTuple):
+    """A choice is worth its gain plus the sum of chance times value over its terms, or an infinity."""
+
+    choice: int
+    gain: mpq
+    terms: Sequence[tuple[mpq, mpq]]
+    total: mpq | float
+
+
+class PlayDerivation(NamedTuple):
+    """`decisions` has the states with several choices and a finite value, each with its choices' worths."""
+
+    systems: Sequence[SolvedSystem]
+    decisions: dict[int, list[Worth]]
+
+
+def is_explainable(solution: Solution) -> bool:
+    shown, first = solution.model.shown, solution.model.first_choice
+    return shown <= limits.MAX_EXPLAINED_STATES and first[shown] <= MOST_EXPLAINED_CHOICES
+
+
+def derive(solution: Solution) -> PlayDerivation | None:
+    """None for a game past the limits. The equations also cover the states that the graph settles."""
+    arena, objective, model = solution.arena, solution.objective, solution.arena.model
+    if not is_explainable(solution):
+        return None
+    moving = masks.intersection(objective.moving, solution.finite)
+    regions = replace(solution.regions, open=moving, settled_ids=objective.payoff_ids)
+    evaluation, systems = Evaluation(arena, objective, regions, solution.policy), list[SolvedSystem]()
+    is_mixed = objective.aim is Aim.TOTAL and objective.reward is not None and objective.has_payoff
+    unknown = MEAN_REWARD if is_mixed else _UNKNOWNS.get(objective.key, MEAN_PAYOFF)
+    if objective.horizon.discount is not None:
+        unknown = _DISCOUNTED
+    values = Fractions(systems).solve(evaluation.system, evaluation.gains, solution.finite, unknown)
+
+    def worth(choice: int) -> Worth:
+        gain = objective.amounts[objective.gain_ids[choice]]
+        if infinity := solution.infinity_of(choice):
+            return Worth(choice, gain, (), infinity.value)
+        terms = [(chance, values[target]) for target, chance in model.moves(choice)]
+        return Worth(choice, gain, terms, sum((chance * value for chance, value in terms), gain))
+
+    deciding = (state for state in masks.members(moving) if len(model.choices(state)) > 1)
+    return PlayDerivation(systems, {state: list(map(worth, model.choices(state))) for state in deciding})

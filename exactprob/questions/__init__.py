@@ -1,1 +1,1 @@
-"""The questions that a chain answers, one class for each. `catalog` lists them and `chain` offers them."""
+"""A class for each question about a chain, and its simulation."""

@@ -3,26 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from exactprob.errors import InputError, quoted
+from exactprob.base.errors import InputError, quoted
 from exactprob.model.states import suggestion
-from exactprob.questions.after import After
-from exactprob.questions.endings import Endings
-from exactprob.questions.generating import Generating
-from exactprob.questions.lengths import Lengths
-from exactprob.questions.likeliest import Likeliest
-from exactprob.questions.options import TARGET, WITHIN, Option, Options, flag_of
-from exactprob.questions.payoff import Payoff
-from exactprob.questions.probability import Probability
+from exactprob.questions.endings import Endings, Likeliest, Payoff, Probability
+from exactprob.questions.lengths import Generating, Lengths, Quantile, Return, Steps, Summary, Variance
+from exactprob.questions.occupancy import After, Stationary, TotalReward, Visits
 from exactprob.questions.process import Process
-from exactprob.questions.quantile import Quantile
-from exactprob.questions.question import Question
-from exactprob.questions.returns import Return
-from exactprob.questions.reward import TotalReward
-from exactprob.questions.score_question import ScoreQuestion
-from exactprob.questions.stationary import Stationary
-from exactprob.questions.steps import Steps, Variance
-from exactprob.questions.summary import Summary
-from exactprob.questions.visits import Visits
+from exactprob.questions.question import TARGET, WITHIN, Option, Options, Question, flag_of
+from exactprob.questions.scores import ScoreQuestion
 
 QUESTIONS: dict[str, type[Question]] = {
     kind.name: kind

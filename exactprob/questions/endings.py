@@ -1,22 +1,88 @@
-"""The chance of each ending, and of playing forever. A target ends the game too."""
+"""Where a game ends: the chance of a target or of each ending, the likeliest, and what they pay."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar, Self
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar, Self, cast
 
-from exactprob.linear import masks
-from exactprob.linear.derivation import CHANCE
-from exactprob.linear.scalars import Scalar
-from exactprob.linear.system import System
-from exactprob.linear.vectors import Amounts
+from gmpy2 import mpq
+
+from exactprob.base.errors import InputError
+from exactprob.linear.ladder import (
+    CostEstimate,
+    Finished,
+    Form,
+    Nested,
+    check_form,
+    enclosures,
+    evaluate,
+    finish,
+)
+from exactprob.linear.system import CHANCE, Amounts, SolvedSystem, System, Unknown
+from exactprob.model import masks
+from exactprob.model.columns import formulas_in
+from exactprob.numbers.fields import Interval, Scalar
+from exactprob.numbers.formulas import Exact, Formula
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.options import BY, TARGET, Options
-from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Question, read_targets
-from exactprob.questions.sampling import Estimates, Sampler
-from exactprob.questions.tables import Groups, played_shares, read_groups
+from exactprob.questions.process import Process, amounts_on, read_discount, scaled
+from exactprob.questions.question import (
+    BY,
+    DISCOUNT,
+    TARGET,
+    WITHIN,
+    Answer,
+    Estimates,
+    Groups,
+    Option,
+    Options,
+    Phrase,
+    Question,
+    Sampler,
+    as_float,
+    discount_setting,
+    played_shares,
+    read_groups,
+    read_targets,
+    read_within,
+)
+from exactprob.questions.selection import select_payoff, select_targets
+
+# The chance of reaching a target, ever or within a number of steps.
+
+
+@dataclass(frozen=True)
+class Probability(Question):
+    name = "probability"
+    takes = (TARGET, WITHIN)
+    needs = TARGET, "a probability needs a target"
+    labels: ClassVar = {"probability": ("probability",)}
+    skips_hidden = True
+    is_for_games = True
+
+    within: int | None = None
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        return cls(process, select_targets(process.model, options.get("target")), read_within(options))
+
+    @property
+    def horizon(self) -> int | None:
+        return self.within
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        system, reached = self.process.stopped_at(self.stops), Amounts.on(self.process.mask(self.stops))
+        if self.within is None:
+            return self.keyed(transform.means(system, reached, CHANCE))
+        return self.keyed(transform.means_within(system, transform.gains(reached), self.within + 1))
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        stops = self.stops
+        return {"probability": sampler.share(sum(game.last in stops for game in self.played(sampler)))}
+
+
+# The chance of each ending, and of playing forever. A target ends the game too.
 
 
 @dataclass(frozen=True)
@@ -111,3 +177,128 @@ def entry_chances(
 
 def _endless(process: Process, system: System, stops: frozenset[int]) -> list[int]:
     return list(masks.members(masks.difference(process.present, system.leading_to(process.mask(stops)))))
+
+
+# Every ending of the largest chance. Bounds rule endings out, and fractions compare those that are left.
+
+
+_BITS = 64
+_TRIES = 2
+
+
+@dataclass(frozen=True)
+class Likeliest(Endings):
+    name = "likeliest"
+    labels: ClassVar = {"likeliest": ("likeliest ending", "chance")}
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        """The chance of each of `groups`, which may be only some of the endings."""
+        system, groups = self.process.stopped_at(self.stops), list(self.groups.values())
+        is_complete = sum(map(len, groups)) == len(self.stops) and 1 not in self.process.trapped
+        by_start = entry_chances(transform, system, groups, is_complete)
+        return [dict(zip(self.groups, chances, strict=True)) for chances in by_start]
+
+    def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
+        cost = self.cost
+        check_form(form, cost.is_symbolic)
+        is_plain = cost.is_light or cost.is_symbolic or record is not None
+        leaders = None if is_plain else self._leaders()
+        if leaders is not None and all(len(keys) <= 1 for keys in leaders):
+            found = cast(list[Answer[Finished]], evaluate(self._among(leaders).compute, form, cost))
+            return self.keyed(
+                {key: own[key] for key in keys} for keys, own in zip(leaders, found, strict=True)
+            )
+        rivals = self if leaders is None else self._among(leaders)
+        exact = cast(list[dict[Hashable, mpq]], evaluate(rivals.compute, Form(), cost, record))
+        return self.keyed(_largest(chances, form) for chances in exact)
+
+    def _leaders(self) -> list[list[Hashable]] | None:
+        """For each start, the groups that bounds cannot rule out, if they show that it may end."""
+        leaders = None
+        for bounds in enclosures(self.compute, _BITS, _TRIES):
+            if bounds is None:
+                break
+            by_start = cast(list[dict[Hashable, Interval]], bounds)
+            floors = [max((chance.low for chance in own.values()), default=0) for own in by_start]
+            if min(floors) > 0:
+                pairs = zip(by_start, floors, strict=True)
+                leaders = [[key for key in own if own[key].high >= floor] for own, floor in pairs]
+                if all(len(keys) == 1 for keys in leaders):
+                    break
+        return leaders
+
+    def _among(self, leaders: Sequence[Sequence[Hashable]]) -> "Likeliest":
+        kept = {key for keys in leaders for key in keys}
+        return replace(self, groups={key: group for key, group in self.groups.items() if key in kept})
+
+
+def _largest(chances: dict[Hashable, mpq], form: Form) -> Nested[Finished]:
+    if Formula in map(type, chances.values()):
+        raise InputError(
+            "the likeliest ending depends on the symbols; give them values, or ask for all endings"
+        )
+    top = max(chances.values(), default=0)
+    return {key: finish(chance, form) for key, chance in chances.items() if chance == top and top}
+
+
+# The mean of what the endings pay. Endless play pays 0, and a target ends the game too.
+
+
+PAYOFF = Option("payoff", "payoff", "NAME=VALUE", "what an ending pays", is_repeated=True)
+MEAN_PAYOFF = Unknown("y", "the expected payoff of the game's ending")
+
+
+@dataclass(frozen=True)
+class Payoff(Question):
+    name = "payoff"
+    takes = (TARGET, PAYOFF, DISCOUNT)
+    needs = PAYOFF, "a payoff needs what the endings pay, as in --payoff win=10"
+    labels: ClassVar = {"payoff": ("expected payoff",)}
+    skips_hidden = True
+    stops_at_endings = is_for_games = True
+
+    amounts: Mapping[int, Exact] = field(default_factory=dict)
+    discount: mpq | None = None
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        discount = read_discount(options.get("discount"), process.model.discount)
+        process = process if discount is None else process.expanded
+        targets = read_targets(process, options)
+        stops = process.endings | process.stops(targets)
+        return cls(process, targets, read_payoff(process, options.get("payoff"), stops), discount)
+
+    @property
+    def cost(self) -> CostEstimate:
+        return self.process.cost(0, self.formulas, self.discount)
+
+    def settings(self) -> list[Phrase]:
+        return discount_setting(self.process, self.discount)
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return formulas_in(self._gains.table)
+
+    @cached_property
+    def _gains(self) -> Amounts:
+        return amounts_on(self.amounts, self.process.present)
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        system = self.process.stopped_at(self.stops)
+        system = system if self.discount is None else scaled(system, self.discount)
+        return self.keyed(transform.means(system, self._gains, MEAN_PAYOFF))
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        games = self.played(sampler, discount=self.discount)
+        paid = (as_float(self.amounts.get(game.last, mpq(0))) for game in games)
+        return {"payoff": sampler.mean(Counter(paid))}
+
+
+def read_payoff(process: Process, payoff: object, stops: frozenset[int]) -> Mapping[int, Exact]:
+    """What each of the stops pays, without zeros."""
+    paid = frozenset(filter(process.present.__getitem__, stops))
+    if not isinstance(payoff, Mapping):
+        return select_payoff(process.model, payoff, paid)
+    # A mapping may also name the endings that a condition has ruled out.
+    amounts = select_payoff(process.model, payoff, stops | process.model.endings)
+    return {state: amounts[state] for state in paid.intersection(amounts)}

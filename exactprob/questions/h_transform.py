@@ -5,25 +5,29 @@ has the chance P(s, t) h(t) / h(s). Those factors cancel along any path, so it i
 where a path stops and divide by h at its start. The conditioned chances are never built.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, groupby, islice, repeat
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from gmpy2 import mpq
 
-from exactprob.arithmetic.formulas import Exact, Formula
-from exactprob.linear import masks
-from exactprob.linear.derivation import CONDITION, Unknown
-from exactprob.linear.domains.base import Domain, Gains
-from exactprob.linear.masks import Mask
-from exactprob.linear.scalars import Scalar
-from exactprob.linear.system import System
-from exactprob.linear.vectors import Amounts, Computed, Values
-from exactprob.linear.walks.spec import WalkSpec
-from exactprob.model.model import Distribution
-from exactprob.questions.amounts import as_dict
-from exactprob.questions.process import Process
+from exactprob.base import limits
+from exactprob.base.errors import InputError, LimitError, a_type
+from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
+from exactprob.linear.system import CONDITION, Amounts, Computed, System, Unknown, Values
+from exactprob.linear.walks import WalkSpec
+from exactprob.model import masks
+from exactprob.model.masks import Mask
+from exactprob.model.model import Distribution, Model, ModelBuilder, Reward
+from exactprob.model.states import is_hashable, mention, suggestion
+from exactprob.numbers.fields import Scalar
+from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.rationals import about
+from exactprob.questions.process import Process, as_dict, reward_in_copies, states_in_copies
+from exactprob.questions.selection import as_known
 
 Entry = TypeVar("Entry")
 
@@ -178,3 +182,112 @@ def _as_shares(amounts: Amounts) -> Iterator[tuple[Exact, Mapping[int, Exact]]]:
     numbers: Sequence[mpq] = amounts.table
     for extreme in filter(None, (max(numbers), min(numbers))):
         yield extreme, {state: amount / extreme for state, amount in by_state.items() if amount * extreme > 0}
+
+
+# A process as a model of its own, with the conditioned chances written out, for files and diagrams.
+
+
+def written_out(process: Process, may_split: bool = False) -> Model:
+    """With `may_split`, a state that comes both before and after a condition is met stands twice."""
+    process = process.expanded
+    model = process.model
+    if process.parent is None and process.starts is model.starts:
+        return model
+    if process.parent is None:
+        return replace(model, starts=process.starts, is_start_assumed=False, start_refusal=None)
+    process.check_start()
+    copies = Counter(map(model.original_of, masks.members(process.present)))
+    twice = [state for state, count in copies.items() if count > 1]
+    if twice and not may_split:
+        raise InputError(
+            f"the state {mention(model.states[twice[0]])} comes both before and after the condition is met, "
+            "so no one row holds its chances; take the chain without the condition"
+        )
+    names = process.names if twice else model.states
+    weights = HTransform(process, Formulas() if model.formulas else Fractions()).chances
+    assert weights is not None
+    chances = {state: weights[state] for state in masks.members(process.present)}
+    numbers = {state: number for number, state in enumerate(chances)}
+    builder = ModelBuilder()
+    for state in chances:
+        moves = dict(model.moves(state) if state in process.endings else process.system.moves(state))
+        ids = [
+            builder.chance_id(chance * chances[target] / chances[state]) for target, chance in moves.items()
+        ]
+        builder.add_choice([numbers[target] for target in moves], ids)
+    starts = []
+    for start in process.starts:
+        total = sum((chance * chances[state] for state, chance in start.items()), mpq(0))
+        starts.append({numbers[state]: simplest(start[state] * chances[state] / total) for state in start})
+
+    moving = set(filter(model.has_moves, numbers))
+
+    def by_move(entries: Mapping[tuple[int, int], Entry]) -> dict[tuple[int, int], Entry]:
+        return {
+            (numbers[s], numbers[t]): each for (s, t), each in entries.items() if s in moving and t in numbers
+        }
+
+    def renumbered(reward: Reward) -> Reward:
+        reward = reward_in_copies(model, reward)
+        by_state = {numbers[state]: amount for state, amount in reward.by_state.items() if state in moving}
+        return replace(
+            reward, by_state=by_state, by_move=by_move(reward.by_move), lotteries=by_move(reward.lotteries)
+        )
+
+    written = builder.build(
+        [names[state] for state in chances],
+        starts,
+        labels={
+            name: frozenset(numbers[s] for s in states_in_copies(model, states) if s in numbers)
+            for name, states in model.labels.items()
+        },
+        rewards={name: renumbered(reward) for name, reward in model.rewards.items()},
+    )
+    once = {model.original_of(state): number for state, number in numbers.items()}
+    return replace(
+        written,
+        default_reward=model.default_reward and renumbered(model.default_reward),
+        done_endings={once[s]: once[t] for s, t in model.done_endings.items() if once.keys() >= {s, t}},
+        discount=model.discount,
+        reward_refusal=model.reward_refusal,
+        unsettled=model.unsettled,
+    )
+
+
+# A chain's transition matrix, for SymPy.
+
+
+def transition_matrix(process: Process, states: object) -> Any:
+    from exactprob.numbers.sympy_bridge import as_sympy_matrix
+
+    if states is None:
+        _check_size(process.shown.count(1))
+    model = written_out(process)
+    places = {state: state for state in range(model.shown)} if states is None else _places(model, states)
+    _check_size(len(places))
+    entries: dict[tuple[int, int], Exact] = {}
+    for state, row in places.items():
+        moves = dict(model.moves(state)) or {state: mpq(1)}
+        entries |= {(row, places[target]): chance for target, chance in moves.items() if target in places}
+    return as_sympy_matrix(len(places), entries)
+
+
+def _places(model: Model, states: object) -> dict[int, int]:
+    if isinstance(states, (str, bytes)) or not isinstance(states, Iterable):
+        raise InputError(f"the matrix takes a list of states, not {a_type(states)}")
+    places: dict[int, int] = {}
+    for state in (as_known(each, model.numbers) for each in states):
+        if not is_hashable(state) or state not in model.numbers:
+            raise InputError(f"unknown state {mention(state)}{suggestion(state, model.states)}")
+        if model.numbers[state] in places:
+            raise InputError(f"the state {mention(state)} is listed twice")
+        places[model.numbers[state]] = len(places)
+    return places
+
+
+def _check_size(size: int) -> None:
+    if size**2 > limits.MAX_TABLE_ENTRIES:
+        raise LimitError(
+            f"a matrix of {size:,} states is over the limit of {about(limits.MAX_TABLE_ENTRIES)} entries; "
+            "name fewer states, or save the moves with write_chain"
+        )

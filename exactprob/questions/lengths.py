@@ -1,17 +1,107 @@
-"""The chance of stopping at each step, up to some number of them."""
+"""How long a game lasts: its mean, its distribution, its quantiles, and the time to return."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple, Self, cast
 
-from exactprob import limits
-from exactprob.arithmetic.rationals import brief, read_integer
-from exactprob.errors import LimitError
-from exactprob.linear.scalars import Scalar
+from gmpy2 import mpq
+
+from exactprob.base import limits
+from exactprob.base.errors import InputError, LimitError, quoted
+from exactprob.linear.domains import Domain
+from exactprob.linear.ladder import Finished, Form, Infinity, Nested, decide, finish
+from exactprob.linear.system import Amounts, LongFormulaError, SolvedSystem, System, Unknown
+from exactprob.model import masks
+from exactprob.model.masks import Mask
+from exactprob.model.states import mention
+from exactprob.numbers.fields import Interval, Scalar
+from exactprob.numbers.formulas import Formula
+from exactprob.numbers.parsing import described, read_exact, read_rational
+from exactprob.numbers.rationals import brief, read_integer
+from exactprob.questions.endings import Endings, Probability
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.options import TARGET, WITHIN, Options
-from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Question, read_targets
-from exactprob.questions.sampling import Estimates, Sampler
+from exactprob.questions.process import Process, scaled
+from exactprob.questions.question import (
+    TARGET,
+    WITHIN,
+    Answer,
+    Estimates,
+    Option,
+    Options,
+    Phrase,
+    Question,
+    Sampler,
+    read_targets,
+)
+from exactprob.questions.selection import select_targets
+
+# The mean and the variance of the number of steps. Both are infinite if the stop may never come.
+
+
+STEPS = Unknown("t", "the mean number of steps left")
+SUMMED_STEPS = Unknown("u", "the mean sum of the steps left, counted afresh before every step")
+
+
+@dataclass(frozen=True)
+class Steps(Question):
+    name = "steps"
+    labels: ClassVar = {"steps": ("mean length",)}
+    skips_hidden = True
+    is_for_games = True
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        return moments(transform, self.stops, with_variance=False)
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        return {"steps": sampler.mean(self.played_lengths(sampler))}
+
+
+@dataclass(frozen=True)
+class Variance(Question):
+    name = "variance"
+    labels: ClassVar = {"variance": ("variance of the length",)}
+    skips_hidden = True
+    method = "At the start the mean square of the steps is 2u - t, and the variance is that less t squared."
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        return self.keyed(each["variance"] for each in moments(transform, self.stops, with_variance=True))
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        return {"variance": sampler.variance(self.played_lengths(sampler))}
+
+
+def moments(
+    transform: HTransform[Scalar], stops: frozenset[int], with_variance: bool
+) -> list[Answer[Scalar]]:
+    process, domain = transform.process, transform.domain
+    system = process.stopped_at(stops)
+    doubtful = may_miss(process, system, stops)
+    finite = [not any(map(doubtful.__getitem__, start)) for start in process.starts]
+    wanted = process.mask(
+        state for start, ends in zip(process.starts, finite, strict=True) if ends for state in start
+    )
+    each_step = transform.gains(Amounts.on(process.moving(stops)))
+    steps = domain.solve(system, each_step, system.reachable(wanted) if with_variance else wanted, STEPS)
+    # A game of T steps has T, T - 1, ..., 1 steps left on the way, which add up to (T^2 + T) / 2.
+    left = steps.only(process.shown) if process.model.has_hidden else steps
+    summed = domain.solve(system, left, wanted, SUMMED_STEPS) if with_variance else None
+    answers: list[Answer[Scalar]] = []
+    for start, ends in zip(process.starts, finite, strict=True):
+        if not ends:
+            answers.append(dict.fromkeys(("steps", "variance")[: 1 + with_variance], Infinity.PLUS))
+            continue
+        mean = transform.mean(start, steps)
+        answers.append({"steps": mean})
+        if summed is not None:
+            answers[-1]["variance"] = transform.mean(start, summed) * 2 - mean - mean * mean
+    return answers
+
+
+def may_miss(process: Process, system: System, stops: frozenset[int]) -> Mask:
+    """The states from which the stops may never come."""
+    return system.leading_to(masks.complement(system.leading_to(process.mask(stops))))
+
+
+# The chance of stopping at each step, up to some number of them.
 
 
 @dataclass(frozen=True)
@@ -48,3 +138,272 @@ class Lengths(Question):
     def estimate(self, sampler: Sampler) -> Estimates:
         counts = self.played_lengths(sampler)
         return {"lengths": [sampler.share(counts[length]) for length in range(self.within + 1)]}
+
+
+# The generating function of the length: the sum of P(length = k) z^k.
+
+
+SYMBOL = Option("symbol", "generating")
+GENERATING = Unknown("g", "the generating function of the number of steps left")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Generating(Question):
+    name = "generating"
+    takes = (TARGET, SYMBOL)
+    labels: ClassVar = {"generating": ("generating function",)}
+    is_formula = True
+
+    symbol: Formula
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        symbol = read_exact("z" if options.get("symbol") is None else options.get("symbol"))
+        names = list(symbol.degrees()) if isinstance(symbol, Formula) else []
+        if len(names) != 1 or symbol != Formula.symbol(names[0]):
+            raise InputError(f'the symbol must be a name, such as "z", not {described(symbol)}')
+        if any(names[0] in formula.degrees() for formula in process.model.formulas):
+            raise InputError(
+                f"the chain's chances already hold the symbol {quoted(names[0])}; "
+                "rename it with --set, or pass another symbol"
+            )
+        return cls(process, read_targets(process, options), symbol=symbol)
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return [self.symbol]
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        counted = scaled(self.process.stopped_at(self.stops), self.symbol)
+        return self.keyed(transform.means(counted, Amounts.on(self.process.mask(self.stops)), GENERATING))
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        raise InputError("a generating function is a formula, and cannot be simulated; the lengths can")
+
+    def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
+        if form != Form():
+            raise InputError(
+                "a generating function is a formula, and has no residue or decimal; the lengths do"
+            )
+        try:
+            return super()._answers(form, record)
+        except LongFormulaError as error:
+            raise LimitError(f"the generating function {error.size}; ask for the lengths instead") from None
+
+
+# The least number of steps within which the game has stopped with some chance.
+#
+# Bounds place it, and fractions decide where that chance is met exactly.
+
+
+QUANTILE = Option(
+    "quantile", "quantile", "SHARE", "the fewest steps that stop the game with that chance, as 9/10"
+)
+
+_BITS = 48
+_QUICK_WORK = 200_000  # moves that plain Python follows in less time than a kernel takes to load
+
+
+class _Bracket(NamedTuple):
+    too_few: int
+    enough: int | None
+
+
+@dataclass(frozen=True)
+class Quantile(Question):
+    name = "quantile"
+    takes = (TARGET, QUANTILE)
+    needs = QUANTILE, "a quantile needs its share, as in --quantile 9/10"
+    labels: ClassVar = {"quantile": ("quantile of the length",)}
+    method = "The chance of having stopped is followed step by step, and compared with the share exactly."
+
+    share: mpq = field(default_factory=mpq)
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        share = read_share(options.get("quantile"))
+        if process.model.formulas:
+            raise InputError("a quantile depends on the symbols; give them values, or ask for the lengths")
+        return cls(process, read_targets(process, options), share)
+
+    def captions(self) -> list[Phrase]:
+        return [("The fewest steps within which the game stops with a chance of at least ", self.share)]
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        return {"quantile": sampler.quantile(self.played_lengths(sampler), self.share)}
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        embed = transform.domain.embed
+        return self.keyed(
+            Infinity.PLUS if least is None else embed(mpq(least)) for least in self.least_steps()
+        )
+
+    def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
+        return self.keyed(
+            Infinity.PLUS if least is None else finish(mpq(least), form) for least in self.least_steps()
+        )
+
+    def least_steps(self) -> list[int | None]:
+        """For each start; None where no number of steps will do."""
+        starts = self.process.starts
+        least: list[int | None] = [None if self.share else 0] * len(starts)
+        unsettled = (
+            [place for place, is_met in enumerate(self._is_ever_met()) if is_met] if self.share else []
+        )
+        brackets = dict.fromkeys(unsettled, _Bracket(-1, None))
+        for horizon in self._horizons():
+            if unsettled:
+                brackets.update(zip(unsettled, self._followed(self._from(unsettled), horizon), strict=True))
+                unsettled = [place for place in unsettled if brackets[place].enough is None]
+        for place, bracket in brackets.items():
+            least[place] = self._bisected(place, *bracket)
+        return least
+
+    def _horizons(self) -> list[int]:
+        """How far to follow the game: for an instant, without a kernel, and until squaring is cheaper."""
+        moves = max(1, len(self.process.model.targets))
+        longest = min(limits.MAX_STEPPING_WORK // moves, max(4096, self.process.size**3 // moves), 10**6)
+        return sorted({min(steps, longest) for steps in (16, _QUICK_WORK // moves, longest)})
+
+    def _from(self, places: list[int]) -> Process:
+        process = self.process
+        if len(places) == len(process.starts):
+            return process
+        return process.from_states(state for place in places for state in process.starts[place])
+
+    def _is_ever_met(self) -> list[bool]:
+        process, system = self.process, self.process.stopped_at(self.stops)
+        doubtful = may_miss(process, system, self.stops)
+        if any(doubtful[state] for start in process.starts for state in start):
+            signs = self._compared(process, None)
+        else:
+            signs = [int(self.share < 1)] * len(process.starts)
+        # The chance of ever stopping is reached only if no cycle can delay the stop.
+        return [
+            sign > 0 or (sign == 0 and system.plan(process.mask(start), process.mask(self.stops)).is_acyclic)
+            for start, sign in zip(process.starts, signs, strict=True)
+        ]
+
+    def _followed(self, process: Process, horizon: int) -> list[_Bracket]:
+        """For each start, what bounds on the first steps show."""
+        brackets = [_Bracket(-1, None)] * len(process.starts)
+
+        def follow(domain: Domain[Scalar]) -> Nested[Scalar]:
+            stopped = dict.fromkeys(range(len(brackets)), domain.zero)
+            for steps, arrived in enumerate(HTransform(process, domain).arrivals(self.stops, horizon)):
+                for place in list(stopped):
+                    stopped[place] += arrived[place]
+                    chance = Interval.of(stopped[place])
+                    if chance.high < self.share:
+                        brackets[place] = _Bracket(steps, None)
+                    elif chance.low >= self.share:
+                        brackets[place] = _Bracket(brackets[place].too_few, steps)
+                        del stopped[place]
+                if not stopped:
+                    break
+            return []
+
+        bits = _BITS + horizon.bit_length() + min(self.share.denominator.bit_length(), 256)
+        decide(follow, lambda _: True, process.cost(horizon), bits)
+        return brackets
+
+    def _bisected(self, place: int, too_few: int, enough: int | None) -> int:
+        while enough is None or enough - too_few > 1:
+            steps = 2 * too_few + 2 if enough is None else (too_few + enough) // 2
+            is_short = self._compared(self._from([place]), steps)[0] < 0
+            too_few, enough = (steps, enough) if is_short else (too_few, steps)
+        return enough
+
+    def _compared(self, process: Process, steps: int | None) -> list[int]:
+        """For each start, the sign of the chance of stopping within the steps, less the share."""
+
+        def verdict(bounds: Nested[Interval]) -> list[int] | None:
+            chances = [own["probability"] for own in cast(list[dict[str, Interval]], bounds)]
+            if any(each.low <= self.share <= each.high and each.low < each.high for each in chances):
+                return None
+            return [(each.low > self.share) - (each.high < self.share) for each in chances]
+
+        question = Probability(process, self.stops, steps)
+        found = decide(question.compute, verdict, question.cost, _BITS + (steps or 0).bit_length())
+        if found is None:
+            raise LimitError(
+                f"bounds cannot tell the chance of having stopped from {brief(self.share)}, "
+                "and its fraction is past the limits; try a slightly different share"
+            )
+        return found
+
+
+def read_share(written: object) -> mpq:
+    share = read_rational(written, "the share")
+    if not 0 <= share <= 1:
+        raise InputError(f"the share must be from 0 to 1, such as 9/10 or 90%, not {brief(share)}")
+    return share
+
+
+# The mean number of steps from a state back to it. It is the same whatever the start.
+
+
+@dataclass(frozen=True)
+class Return(Question):
+    name = "return"
+    needs = TARGET, "a return needs its state as the target, as in --target dry"
+    labels: ClassVar = {"return": ("mean return time",)}
+    skips_hidden = True
+    method = "The return takes one step, and then the mean number of steps left from where that leads."
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        model = process.model
+        targets = select_targets(model, options.get("target"))
+        if (count := len(set(map(model.original_of, targets)))) != 1:
+            raise InputError(f"a return is to one state, and the target names {count:,}")
+        if not any(map(process.present.__getitem__, targets)):
+            raise InputError(
+                f"the state {mention(model.states[min(targets)])} is in no game that meets the condition"
+            )
+        return cls(process, targets)
+
+    @property
+    def depends_on_start(self) -> bool:
+        return self.process.parent is not None
+
+    @property
+    def state(self) -> int:
+        """Where games pass it both before and after meeting a condition, the one before."""
+        return min(filter(self.process.present.__getitem__, self.stops))
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        return self.keyed([self._mean(transform)] * len(self.process.starts))
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        state, process = self.state, self.process
+        if state in process.endings:
+            return {"return": sampler.mean({1: sampler.games})}
+        away = Steps(process.from_start(dict(process.system.moves(state))), self.stops).played_lengths(
+            sampler
+        )
+        return {"return": sampler.mean({steps + 1: count for steps, count in away.items()})}
+
+    def _mean(self, transform: HTransform[Scalar]) -> Nested[Scalar]:
+        state, process, domain = self.state, self.process, transform.domain
+        if state in process.endings:
+            return domain.one
+        system, following = process.stopped_at(self.stops), dict(process.system.moves(state))
+        if any(map(may_miss(process, system, self.stops).__getitem__, following)):
+            return Infinity.PLUS
+        each_step = transform.gains(Amounts.on(process.moving(self.stops)))
+        return transform.mean(following, domain.solve(system, each_step, process.mask(following), STEPS)) + 1
+
+
+# What is reported when no question is asked: the endings and the length of the game.
+
+
+@dataclass(frozen=True)
+class Summary(Endings):
+    name = "report"
+    labels: ClassVar = {**Endings.labels, **Steps.labels, **Variance.labels}
+    method = f"{Endings.method} {Variance.method}"
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        endings, lengths = super().solve(transform), moments(transform, self.stops, with_variance=True)
+        return [first | second for first, second in zip(endings, lengths, strict=True)]

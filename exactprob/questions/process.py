@@ -1,23 +1,164 @@
-"""A chain as its questions see it: a model with its starts, and perhaps conditioned on reaching targets."""
+"""A chain as its questions see it: a model with its starts, perhaps conditioned on reaching a target."""
 
-from collections.abc import Iterable, Sequence
+import copy
+import math
+import numbers
+from array import array
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias, TypeVar
 
 from gmpy2 import mpq
 
-from exactprob.arithmetic.formulas import Exact, Formula
-from exactprob.errors import InputError
-from exactprob.linear import masks
+from exactprob.base import limits
+from exactprob.base.errors import InputError, LimitError, UnsettledError
+from exactprob.linear.graphs import Graph
 from exactprob.linear.ladder import CostEstimate
-from exactprob.linear.masks import Mask
-from exactprob.linear.system import System
-from exactprob.model.copies import doubled
-from exactprob.model.model import Distribution, Model
-from exactprob.model.ranges import expanded
+from exactprob.linear.system import Amounts, System
+from exactprob.model import masks
+from exactprob.model.columns import StateAmounts, longest_denominator
+from exactprob.model.masks import Mask
+from exactprob.model.model import Distribution, Model, Reward
+from exactprob.model.moves import expanded
 from exactprob.model.states import State, mention, state_name
-from exactprob.model.tables import longest_denominator
-from exactprob.questions.defaults import check_start
+from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.parsing import read_rational
+from exactprob.numbers.rationals import brief
+
+# A chain in two copies, so that a game's state says whether it has been at a target yet.
+
+
+Entry = TypeVar("Entry")
+
+
+def doubled(model: Model, starts: Sequence[Distribution], targets: frozenset[int]) -> Model:
+    """Of n states, s + n is s after a target. A move to a target enters that copy, and none leaves it."""
+    size, moves = len(model.states), len(model.targets)
+    if 2 * size > limits.MAX_COMPILED_STATES or 2 * moves > limits.MAX_COMPILED_MOVES:
+        raise LimitError(
+            f"a condition on a state that is no ending doubles the chain's {size:,} states and {moves:,} "
+            "moves, which is over the limit; condition on endings, or use a smaller game"
+        )
+    entered = array("i", range(size))
+    for target in targets:
+        entered[target] += size
+    return replace(
+        model,
+        original=model.original or model,
+        states=list(model.states) * 2,
+        first_choice=array("i", range(2 * size + 1)),
+        first_move=model.first_move + array("i", map(moves.__add__, model.first_move[1:])),
+        targets=array("i", map(entered.__getitem__, model.targets))
+        + array("i", map(size.__add__, model.targets)),
+        chance_ids=model.chance_ids * 2,
+        starts=[{entered[state]: chance for state, chance in start.items()} for start in starts],
+    )
+
+
+def states_in_copies(model: Model, states: Iterable[int]) -> frozenset[int]:
+    """All the copies of those states of the original."""
+    size, step = len(model.states), len((model.original or model).states)
+    return frozenset(copy for state in states for copy in range(state, size, step))
+
+
+def amounts_in_copies(model: Model, amounts: Mapping[int, Entry]) -> dict[int, Entry]:
+    size, step = len(model.states), len((model.original or model).states)
+    return {copy: amount for state, amount in amounts.items() for copy in range(state, size, step)}
+
+
+def reward_in_copies(model: Model, reward: Reward) -> Reward:
+    if model.original is None:
+        return reward
+    step = len(model.original.states)
+
+    def by_move(entries: Mapping[tuple[int, int], Entry]) -> dict[tuple[int, int], Entry]:
+        return {
+            (state, target): entries[move]
+            for state in states_in_copies(model, {state for state, _ in entries})
+            for target in model.successors(state)
+            if (move := (state % step, target % step)) in entries
+        }
+
+    by_state = amounts_in_copies(model, reward.by_state)
+    return replace(
+        reward, by_state=by_state, by_move=by_move(reward.by_move), lotteries=by_move(reward.lotteries)
+    )
+
+
+# Refusing a question, about a chain or a game, whose answer would rest on a guess.
+
+
+def check_start(model: Model) -> None:
+    """Refuse a start that nobody named, if it is an ending, or cannot reach a state that reaches all."""
+    if model.start_refusal:
+        raise InputError(model.start_refusal)
+    if not model.is_start_assumed or (size := len(model.states)) == 1:
+        return
+    (first,), system = model.starts[0], _moves(model)
+    own, is_ending = masks.mask_of(size, [first]), model.is_ending(first)
+    reached, done = system.reachable(own), model.done_endings.items()
+    # A done move reaches the state that it names, although the game ends there.
+    while named := [state for state, ending in done if reached[ending] and not reached[state]]:
+        reached = system.reachable(masks.union(reached, masks.mask_of(size, named)))
+    if not is_ending and 1 not in masks.difference(system.leading_to(own), reached):
+        return
+    source = Graph(system.rows).sccs.order[-1]  # if any state reaches all, one of the last component does
+    causes = ["is an ending"] * is_ending
+    if not reached[source] and 0 not in system.reachable(masks.mask_of(size, [source])):
+        causes.append(f"cannot reach {mention(model.states[source])}, which reaches every state")
+    if causes:
+        cause = f"no start is named, and the first state, {mention(model.states[first])}, "
+        keywords, flags = (
+            (", or pass a state to the question", "")
+            if model.choosers
+            else (", or answer from every state with from_states()", ", or give --every-start")
+        )
+        raise UnsettledError(
+            cause + " and ".join(causes), f"name one with start={keywords}", f"name one with --start{flags}"
+        )
+
+
+def paying_loops(model: Model, reward: Reward) -> list[int]:
+    """The absorbing states whose written moves to themselves have a reward, besides that of every step."""
+    if not (reward.by_state or reward.by_move or reward.by_choice or reward.lotteries):
+        return []
+    return [
+        state
+        for state in model.endings
+        for choice in filter(model.successors, model.choices(state))
+        if state in reward.by_state
+        or choice in reward.by_choice
+        or any(amount for _, amount in reward.lottery(choice, state))
+    ]
+
+
+def check_loops(
+    model: Model, reward: Reward, targets: Collection[int], starts: Mask, system: System | None = None
+) -> None:
+    """Refuse a total with no step limit and no discount, if it can reach a paying loop short of a target.
+
+    `system` has the moves that count, if not all do.
+    """
+    if not (loops := set(paying_loops(model, reward)).difference(targets)) or reward.is_clock(model):
+        return
+    moving = masks.complement(masks.mask_of(len(starts), targets))
+    reached = (system or _moves(model)).restricted(moving).reachable(starts)
+    if (state := min(filter(reached.__getitem__, loops), default=None)) is not None:
+        raise UnsettledError(
+            f"{mention(model.states[state])} has a reward on its loop to itself, so the total never stops",
+            "give within= or discount=, or stop there by making it a target; a single prize is a payoff",
+            "give --within or --discount, or stop there with --target; a single prize is a --payoff",
+        )
+
+
+def _moves(model: Model) -> System:
+    """Those of all a state's choices together. Only its graph has a meaning."""
+    first = model.first_move
+    if model.choosers:
+        first = array("i", map(first.__getitem__, model.first_choice))
+    return System(first, model.targets, model.chance_ids, model.chances)
+
 
 # Up to these, even a fraction takes only milliseconds.
 _LIGHT_MOVES = 1_500
@@ -236,3 +377,114 @@ class Process:
 def scaled(system: System, factor: Exact) -> System:
     """With every step weighted by the factor."""
     return System(*system.rows, [chance * factor if chance else chance for chance in system.coefficients])
+
+
+# Rewards and payoffs as the solver takes them: by state in arrays, or move by move.
+
+
+# A target, the chance of going there with this reward, and the whole reward of that step.
+ScoredMove: TypeAlias = tuple[int, Exact, Exact]
+
+
+def amounts_on(by_state: Mapping[int, Exact], kept: Mask) -> Amounts:
+    """Those of the kept states alone."""
+    if not isinstance(by_state, StateAmounts):
+        return Amounts.of(len(kept), {state: amount for state, amount in by_state.items() if kept[state]})
+    # They may have been selected before the hidden states were written out.
+    support = masks.intersection(by_state.support[: len(kept)], kept)
+    return (
+        Amounts(by_state.ids, by_state.table, support)
+        if support == by_state.support
+        else _within(by_state, support)
+    )
+
+
+def changed(amounts: Amounts, change: Callable[[Exact], Exact]) -> Amounts:
+    """A function of each amount that is not 0."""
+    table = [simplest(change(amount)) if number else amount for number, amount in enumerate(amounts.table)]
+    if all(table[1:]):
+        return amounts._replace(table=table)
+    return Amounts.of(
+        len(amounts.support), {s: table[amounts.ids[s]] for s in masks.members(amounts.support)}
+    )
+
+
+def as_dict(amounts: Amounts) -> dict[int, Exact]:
+    return {state: amounts.table[amounts.ids[state]] for state in masks.members(amounts.support)}
+
+
+def earned_by_state(reward: Reward, moving: Mask) -> Amounts:
+    """What a step earns wherever it leads."""
+    if not reward.by_state:
+        return Amounts.on(moving, reward.each_step)
+    if not reward.each_step:
+        return amounts_on(reward.by_state, moving)
+    earned = {state: reward.each_step + reward.by_state.get(state, 0) for state in masks.members(moving)}
+    return Amounts.of(len(moving), earned)
+
+
+def scored_moves(moves: Iterable[tuple[int, Exact]], state: int, reward: Reward) -> list[ScoredMove]:
+    """A move that may pay several amounts stands once for each."""
+    base = reward.each_step + reward.by_state.get(state, 0)
+    if not reward.by_move and not reward.lotteries:
+        return [(target, chance, base) for target, chance in moves]
+    return [
+        (target, chance * share, base + amount)
+        for target, chance in moves
+        for share, amount in reward.lottery(state, target)
+    ]
+
+
+def _within(amounts: StateAmounts, support: Mask) -> Amounts:
+    import numpy as np
+
+    from exactprob.base.arrays import indices, marks
+
+    return Amounts(indices(np.asarray(amounts.ids)[: len(support)] * marks(support)), amounts.table, support)
+
+
+# A discount g, for chains and games: every chance is multiplied by g, so each step leaks 1 - g.
+
+
+def read_discount(discount: object, default: object = None) -> mpq | None:
+    """None for no discount, which is also what 1 means. A float is read as it was typed, so 0.9 is 9/10."""
+    if (discount := default if discount is None else discount) is None:
+        return None
+    if isinstance(discount, numbers.Real) and not isinstance(discount, numbers.Rational):
+        if not math.isfinite(discount):
+            raise _out_of_range(str(discount))
+        discount = str(discount)
+    factor = read_rational(discount, "the discount")
+    if not 0 < factor <= 1:
+        raise _out_of_range(brief(factor))
+    return None if factor == 1 else factor
+
+
+def with_loops_played(model: Model) -> Model:
+    """Only a state with no move is an ending. One whose moves lead to itself goes on earning."""
+    idle = frozenset(state for state in model.endings if not model.has_moves(state))
+    return _changed(model, endings=idle, original=model.original and with_loops_played(model.original))
+
+
+def discounted(model: Model, discount: mpq) -> Model:
+    """Its rows add up to the discount. A step's mean reward is still that of the original chances."""
+    chances = [chance * discount for chance in model.chances]
+    if not model.has_hidden:
+        return _changed(model, chances=chances)
+    import numpy as np
+
+    # A hidden state takes no step, so its moves keep their chances.
+    ids = model.chance_ids[:]
+    np.asarray(ids)[model.first_move[model.first_choice[model.shown]] :] += len(chances) - 1
+    return _changed(model, chances=[*chances, *model.chances[1:]], chance_ids=ids)
+
+
+def _changed(model: Model, **fields: object) -> Model:
+    """Unlike `dataclasses.replace`, this keeps what is cached, such as the endings."""
+    changed = copy.copy(model)
+    vars(changed).update(fields)
+    return changed
+
+
+def _out_of_range(written: str) -> InputError:
+    return InputError(f"the discount must be above 0 and at most 1, such as 0.9, not {written}")

@@ -1,31 +1,142 @@
-"""What every kind of question has."""
+"""What every kind of question has: its options, its table, its simulation and its answer's form."""
 
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeAlias, cast
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias, cast
 
 from gmpy2 import mpq
 
-from exactprob import limits
-from exactprob.arithmetic.formulas import Formula
-from exactprob.arithmetic.rationals import about, read_integer
-from exactprob.errors import InputError, LimitError
-from exactprob.linear import masks
-from exactprob.linear.derivation import SolvedSystem
-from exactprob.linear.domains.base import Domain
-from exactprob.linear.ladder import CostEstimate, Finished, Form, Leaf, Nested, evaluate
-from exactprob.linear.scalars import Scalar
-from exactprob.model.selection import select_targets
+from exactprob.base import limits
+from exactprob.base.errors import InputError, LimitError, NoResidueError
+from exactprob.linear.domains import Domain
+from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Leaf, Missing, Nested, evaluate
+from exactprob.linear.system import SolvedSystem
+from exactprob.model import masks
+from exactprob.model.masks import Mask
+from exactprob.model.model import Reward
+from exactprob.model.states import mention
+from exactprob.numbers.answers import as_mpq_or_sympy
+from exactprob.numbers.fields import Scalar
+from exactprob.numbers.formulas import Formula
+from exactprob.numbers.rationals import RoundedText, about, check_places, read_integer
+from exactprob.numbers.residues import check_prime
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.options import DISCOUNT, TARGET, Option
-from exactprob.questions.options import Options as Options
 from exactprob.questions.process import Process
-from exactprob.questions.sampling import Estimates, Played, Sampler
-from exactprob.questions.tables import check_rows
-from exactprob.questions.tables import read_groups as read_groups
+from exactprob.questions.selection import group_states, select_targets
+
+# What a user may pass with a question. A question lists those that it takes, and may declare its own.
+
+
+# By name, as the user wrote them. None is not given.
+Options: TypeAlias = dict[str, object]
+
+
+class Option(NamedTuple):
+    """A keyword of `report`, and with a `metavar` also a flag of the solve command.
+
+    `implies` names the question that it asks, where `ask` does not say.
+    """
+
+    name: str
+    implies: str = ""
+    metavar: str = ""
+    help: str = ""
+    is_integer: bool = False
+    is_repeated: bool = False
+
+
+TARGET = Option("target", "probability", "NAME", "a state or a label", is_repeated=True)
+WITHIN = Option("within", "probability", "K", "count only the first K steps", is_integer=True)
+DISCOUNT = Option("discount", "reward", "G", "what step t earns counts G^t times, as with 0.9; 1 is none")
+BY = Option("by")
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+# What a question may ask of a simulation, which plays the games and works out the intervals.
+
+
+# In the shape of the exact answer, with an estimate for each number.
+Estimates: TypeAlias = dict[str, object]
+
+CUT_OFF = -1  # the last state of a game that a discount stopped
+
+
+class Played(NamedTuple):
+    last: int
+    length: int
+    total: float
+    visits: Counter[int]  # of the states that a step left, if they were asked for
+
+
+class Sampler(Protocol):
+    """`counts` say how often each outcome came."""
+
+    games: int
+
+    def play(
+        self,
+        process: Process,
+        final: Mask,
+        within: int | None = None,
+        *,
+        reward: Reward | None = None,
+        discount: mpq | None = None,
+        counts_visits: bool = False,
+    ) -> Iterator[Played]:
+        """The games from the process's one start, each up to a final state or for `within` steps."""
+
+    def share(self, count: int) -> object: ...
+    def mean(self, counts: Mapping[float, int]) -> object: ...
+    def variance(self, counts: Mapping[float, int]) -> object: ...
+    def quantile(self, counts: Mapping[float, int], share: mpq) -> object: ...
+
+
+def as_float(number: mpq) -> float:
+    """The nearest double, whatever gmpy2's context, and an infinity past the largest."""
+    try:
+        return int(number.numerator) / int(number.denominator)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
+# The rows of an answer that is a table: single states, or groups of them.
+
+
+Groups: TypeAlias = Mapping[Hashable, Sequence[int]]
+
+
+def read_groups(process: Process, states: Iterable[int], by: object) -> Groups:
+    """Each state alone, or those that `by` maps to the same value together."""
+    model = process.model
+    if model.original is not None:
+        return group_states(model, sorted(states, key=model.original_of), (lambda s: s) if by is None else by)
+    return (
+        {model.states[state]: (state,) for state in states} if by is None else group_states(model, states, by)
+    )
+
+
+def check_rows(process: Process, rows: int) -> None:
+    """One start's table is no longer than the game, but those of many starts can be its square."""
+    starts = len(process.starts)
+    if starts > 1 and starts * rows > limits.MAX_TABLE_ENTRIES:
+        raise LimitError(
+            f"a table of {rows:,} rows for each of {starts:,} starts is over the limit of "
+            f"{about(limits.MAX_TABLE_ENTRIES)} rows in all; name fewer starts with from_states or --start"
+        )
+
+
+def played_shares(sampler: Sampler, groups: Groups, lasts: Counter[int]) -> dict[Hashable, object]:
+    return {key: sampler.share(sum(lasts[state] for state in group)) for key, group in groups.items()}
+
+
+# What every kind of question has.
+
 
 # From one start: each JSON key with a number, a table by state or group, or a list by length.
 Answer: TypeAlias = dict[Hashable, Nested[Leaf]]
@@ -181,3 +292,38 @@ def discount_setting(process: Process, discount: mpq | None) -> list[Phrase]:
 
 def counted_steps(count: int) -> Phrase:
     return count, " step" if count == 1 else " steps"
+
+
+# Answers in the types that Python users get.
+
+
+def read_form(mod: object, digits: object) -> Form:
+    if mod is not None and digits is not None:
+        raise InputError("give either mod or digits, not both")
+    return Form(None if mod is None else check_prime(mod), None if digits is None else check_places(digits))
+
+
+def as_python(
+    answer: Nested[Finished], form: Form, is_symbolic: bool, keys: tuple[Hashable, ...] = ()
+) -> Any:
+    """Raises NoResidueError where a residue is missing. `keys` lead to this part of the whole answer."""
+    if isinstance(answer, str):  # the commonest leaves come first, since a table may have millions
+        return RoundedText(answer)
+    if isinstance(answer, int) or (type(answer) is mpq and not is_symbolic):
+        return answer
+    if isinstance(answer, dict):
+        return {key: as_python(entry, form, is_symbolic, (key,)) for key, entry in answer.items()}
+    if isinstance(answer, list):
+        return [as_python(entry, form, is_symbolic, (place,)) for place, entry in enumerate(answer)]
+    if isinstance(answer, Infinity):
+        return answer.value
+    if isinstance(answer, Missing):
+        raise NoResidueError(form.prime or 0, f"the answer for {mention(keys[0])}" if keys else "the answer")
+    return as_mpq_or_sympy(answer, is_symbolic)
+
+
+def by_start(process: Process, answers: Sequence[object]) -> Any:
+    """The one answer, or with several starts a dict of them."""
+    if not process.is_by_start:
+        return answers[0]
+    return dict(zip(map(process.start_state, process.starts), answers, strict=True))

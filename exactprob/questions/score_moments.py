@@ -1,31 +1,113 @@
-"""The moments of a score S, with no distribution.
+"""The rules of a score, and its moments."""
 
-They come from its binomial moments, the means of C(S, j). By Vandermonde's identity, a step that earns r
-turns those of the rest of the game into the sums of C(r, i) C(rest, j - i), which is linear. For a small
-whole r nearly all of these terms are 0, so even a high moment is cheap.
-"""
-
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 from itertools import pairwise, product
 from typing import Generic
 
 from gmpy2 import mpq, mpz
 
-from exactprob.arithmetic.formulas import Exact, Formula, simplest
-from exactprob.linear import masks
-from exactprob.linear.derivation import Unknown
-from exactprob.linear.domains.base import Gains
-from exactprob.linear.domains.bounds import Bounds
-from exactprob.linear.scalars import Scalar
-from exactprob.linear.system import System
-from exactprob.linear.vectors import Amounts, Listed, Values
-from exactprob.linear.walks.spec import WalkSpec
-from exactprob.model.builder import ModelBuilder
-from exactprob.questions.amounts import amounts_on, as_dict, changed, earned_by_state
+from exactprob.base import limits
+from exactprob.base.errors import LimitError
+from exactprob.linear.domains import Gains
+from exactprob.linear.short_domains import Bounds
+from exactprob.linear.system import Amounts, Listed, System, Unknown, Values
+from exactprob.linear.walks import WalkSpec
+from exactprob.model import masks
+from exactprob.model.columns import formulas_in
+from exactprob.model.masks import Mask
+from exactprob.model.model import ModelBuilder, Reward
+from exactprob.numbers.fields import Scalar
+from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.rationals import about
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.reward import TotalReward
-from exactprob.questions.scoring import Scoring, check_scored_moves
+from exactprob.questions.occupancy import TotalReward
+from exactprob.questions.process import (
+    ScoredMove,
+    amounts_on,
+    as_dict,
+    changed,
+    earned_by_state,
+    scored_moves,
+)
+from exactprob.questions.question import Question
+
+# The rules of a score: what each step earns, where the game stops, and what it is paid there.
+
+
+@dataclass(frozen=True)
+class Scoring(Question):
+    """Without `within`, the game surely stops."""
+
+    stops_at_endings = skips_hidden = True
+
+    reward: Reward = field(default_factory=Reward)
+    payoff: Mapping[int, Exact] = field(default_factory=dict)
+    within: int | None = None
+
+    @property
+    def horizon(self) -> int | None:
+        return self.within
+
+    @cached_property
+    def formulas(self) -> list[Formula]:
+        return self.reward.formulas + formulas_in(self.paid.table)
+
+    @cached_property
+    def system(self) -> System:
+        return self.process.stopped_at(self.stops)
+
+    @cached_property
+    def reached(self) -> Mask:
+        return self.system.reachable(self.process.start_mask)
+
+    @cached_property
+    def stopping(self) -> Mask:
+        return self.process.mask(self.stops)
+
+    @cached_property
+    def paid(self) -> Amounts:
+        return amounts_on(self.payoff, self.reached)
+
+    @property
+    def has_reward(self) -> bool:
+        return self.depends_on_moves or bool(self.reward.each_step or self.reward.by_state)
+
+    @property
+    def depends_on_moves(self) -> bool:
+        return bool(self.reward.by_move or self.reward.lotteries)
+
+    def moves(self, state: int) -> list[ScoredMove]:
+        reward = self.reward if state < self.process.model.shown else _NOTHING
+        return scored_moves(self.system.moves(state), state, reward)
+
+    @cached_property
+    def rows(self) -> dict[int, list[ScoredMove]]:
+        """The moves of each state that a game may reach. A stop has none."""
+        check_scored_moves(
+            len(self.system.rows.columns), "the score", "ask for its mean, or for a smaller game"
+        )
+        return {state: self.moves(state) for state in masks.members(self.reached)}
+
+
+_NOTHING = Reward()
+
+
+def check_scored_moves(count: int, subject: str, way_out: str) -> None:
+    if count > limits.MAX_SCORED_MOVES:
+        raise LimitError(
+            f"{subject} needs more than the limit of {about(limits.MAX_SCORED_MOVES)} moves "
+            f"between pairs of a state and a score; {way_out}"
+        )
+
+
+# The moments of a score S, with no distribution.
+#
+# They come from its binomial moments, the means of C(S, j). By Vandermonde's identity, a step that earns r
+# turns those of the rest of the game into the sums of C(r, i) C(rest, j - i), which is linear. For a small
+# whole r nearly all of these terms are 0, so even a high moment is cheap.
+
 
 _HIGHEST_BY_STATE = 8  # that form has a term for every lower moment, but needs no loop over the moves
 

@@ -1,1 +1,1 @@
-"""Everything that one request asks for, solved into plain immutable results for the renderers."""
+"""One builder of a report for each subject."""

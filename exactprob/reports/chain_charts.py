@@ -4,25 +4,19 @@ from collections.abc import Hashable
 from itertools import accumulate, pairwise
 from typing import cast
 
-from exactprob.arithmetic.rationals import brief
-from exactprob.errors import InputError, LimitError
-from exactprob.linear.intervals import Interval
+from exactprob.api.chain import Chain, process_of
+from exactprob.base.errors import InputError, LimitError
 from exactprob.linear.ladder import Nested, decide, map_numbers
-from exactprob.questions.after import After
-from exactprob.questions.chain import Chain, process_of
-from exactprob.questions.endings import Endings
-from exactprob.questions.lengths import Lengths
-from exactprob.questions.options import Options
-from exactprob.questions.probability import Probability
+from exactprob.numbers.fields import Interval
+from exactprob.numbers.rationals import brief
+from exactprob.questions.endings import Endings, Probability
+from exactprob.questions.estimates import as_float
+from exactprob.questions.lengths import Lengths, Quantile, Return
+from exactprob.questions.occupancy import After, Stationary
 from exactprob.questions.process import Process
-from exactprob.questions.quantile import Quantile
-from exactprob.questions.question import Answer, Question
-from exactprob.questions.returns import Return
-from exactprob.questions.score_question import ScoreQuestion
-from exactprob.questions.stationary import Stationary
-from exactprob.questions.tables import read_groups
+from exactprob.questions.question import Answer, Options, Question, read_groups
+from exactprob.questions.scores import ScoreQuestion
 from exactprob.reports.charts import PLACES, Chart, Distribution, Histogram, Mark
-from exactprob.simulation.estimates import as_float
 
 _BITS = 48
 _SHOWN_SHARE = 0.999

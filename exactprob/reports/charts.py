@@ -3,16 +3,15 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from exactprob.arithmetic.formulas import Formula
-from exactprob.games.dice.closed_form import Chance
+from exactprob.games.dice import Chance
 from exactprob.games.parameters import require_numbers
-from exactprob.games.roulette.bounds import SeatBounds
 from exactprob.games.roulette.chances import Chances
-from exactprob.games.roulette.rules import Rules
+from exactprob.games.roulette.rules import Rules, SeatBounds
+from exactprob.numbers.formulas import Formula
 
 if TYPE_CHECKING:
-    from exactprob.audits.roulette.sweep import SweepResult
-    from exactprob.play.solution import Solution
+    from exactprob.games.roulette.sweep import SweepResult
+    from exactprob.play.evaluation import Solution
 
 PLACES = 12
 _EVERY_DIE_UP_TO = 30

@@ -1,12 +1,30 @@
-"""The derivation of a question about a chain."""
+"""The systems that the solver worked through, as a document."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
 
-from exactprob.linear import masks
-from exactprob.linear.derivation import SolvedSystem
-from exactprob.questions.after import After
+from gmpy2 import mpq
+
+from exactprob.base import limits
+from exactprob.linear.system import CHANCE, CONDITION, Equation, Method, SolvedSystem, Stage
+from exactprob.model import masks
+from exactprob.model.model import Distribution
+from exactprob.model.states import State, distinct_names
+from exactprob.numbers.answers import Value
+from exactprob.numbers.formulas import Exact, Expression, Formula, equal, exact_text, simplest, written
+from exactprob.numbers.rationals import brief
+from exactprob.pages.blocks import Display, Document, Name, Paragraph, Table, counted, joined, paragraph
+from exactprob.pages.tables import in_natural_order
+from exactprob.questions.occupancy import After
 from exactprob.questions.question import Question
 from exactprob.reports.request import Derivation
+
+# The derivation of a question about a chain.
+
 
 _MOST_MATRIX_STATES = 10
 
@@ -23,3 +41,220 @@ def derivation_of(question: Question, systems: Sequence[SolvedSystem]) -> Deriva
         moving = (state for state in masks.members(process.present) if state not in stops)
         moves = {state: dict(process.system.moves(state)) for state in moving}
     return Derivation(process.names, systems, moves)
+
+
+_LONGEST_INDEX = 16
+_LONGEST_FOLLOWED_CYCLE = 8
+_LONGEST_PUT_IN = 40  # characters
+_WIDEST_MATRIX = 80  # characters
+_ONE_MATRIX = "The matrix P has the chance of a step from each row's state to each column's:"
+_TWO_MATRICES = (
+    "The matrix Q has the chances of a step among the transient states, where play goes on, and R those of a "
+    "step from them to the absorbing states, where it stops:"
+)
+_CONDITIONING = (
+    "Given the condition, the chance of a move is multiplied by h where it leads, and divided by h where it "
+    "leaves. Along a game these factors cancel, so the equations keep the plain chances, less the moves that "
+    "miss the condition, and the result is divided by h at the start."
+)
+
+
+def derivation_blocks(derivation: Derivation) -> Document:
+    names, indices = _indexed(derivation)
+    blocks: Document = []
+    if indices != names:
+        rows = [(indices[state], Name(name)) for state, name in names.items()]
+        blocks += [paragraph("The states are numbered:"), Table(("number", "state"), rows)]
+    elif names:
+        blocks.append(
+            paragraph("The states are ", *joined([*map(Name, names.values())], most=len(names)), ".")
+        )
+    blocks += _matrices(derivation.moves or {}, indices)
+    is_conditioned = False
+    for system in derivation.systems:
+        blocks += _system(system, indices, derivation.states, is_conditioned)
+        if system.unknown is CONDITION and not is_conditioned:
+            blocks.append(paragraph(*_with_symbols(_CONDITIONING)))
+            is_conditioned = True
+    return blocks
+
+
+def conditioned_quotient(derivation: Derivation, start: Distribution, answer: Value) -> list[Expression]:
+    """The last unknown over h at the start, in letters and in numbers, if that is the answer."""
+    conditions = [system for system in derivation.systems if system.unknown is CONDITION]
+    if not conditions or len(start) > 1 or isinstance(answer.exact, float):
+        return []
+    (state,), pair = start, (derivation.systems[-1], conditions[-1])
+    weighted, chance = (_value_at(system, state) for system in pair)
+    if (
+        pair[0] is pair[1]
+        or weighted is None
+        or chance is None
+        or simplest(weighted / chance) != answer.exact
+    ):
+        return []
+    index = _indexed(derivation)[1][state]
+    letters = tuple(Expression("indexed", (system.unknown.letter, index)) for system in pair)
+    return [Expression("/", letters), Expression("/", (weighted, chance))]
+
+
+def _with_symbols(words: str) -> list[Any]:
+    """The words, with each lone h, P, Q or R set as mathematics."""
+    pieces = enumerate(re.split(r"\b([hPQR])\b", words))
+    return [Formula.symbol(piece) if place % 2 else piece for place, piece in pieces if piece]
+
+
+def _value_at(system: SolvedSystem, state: int) -> Exact | None:
+    equations = (equation for stage in system.stages for equation in stage.equations)
+    return next((equation.value for equation in equations if equation.state == state), None)
+
+
+def _indexed(derivation: Derivation) -> tuple[dict[int, str], Mapping[int, str | int]]:
+    """The name of each state that is shown, and its index: that name, or a number if any is unwieldy."""
+    stages = (stage for system in derivation.systems for stage in system.stages)
+    moved = (each for state, moves in (derivation.moves or {}).items() for each in (state, *moves))
+    shown = sorted({*(equation.state for stage in stages for equation in stage.equations), *moved})
+    rows = zip(map(Name, distinct_names([derivation.states[state] for state in shown])), shown, strict=True)
+    names = {state: name.text for name, state in in_natural_order(rows)}
+    if any(not name or len(name) > _LONGEST_INDEX or not name.isascii() for name in names.values()):
+        return names, {state: number for number, state in enumerate(names, 1)}
+    return names, names
+
+
+def _matrices(moves: Mapping[int, Distribution], indices: Mapping[int, str | int]) -> Document:
+    """The textbook's canonical form, unless it is too wide for a page."""
+    transient = [state for state in indices if state in moves]
+    absorbing = [state for state in indices if state not in moves]
+    names = {state: Name(index) if isinstance(index, str) else index for state, index in indices.items()}
+    tables: Document = []
+    for letter, columns in (("Q" if absorbing else "P", transient), ("R", absorbing)):
+        cells = [[moves[state].get(column, mpq(0)) for column in columns] for state in transient]
+        texts = [[str(indices[column]) for column in columns], *(map(exact_text, row) for row in cells)]
+        if (
+            not moves
+            or sum(max(map(len, column)) + 2 for column in zip(*texts, strict=True)) > _WIDEST_MATRIX
+        ):
+            return []
+        rows = [(names[state], *row) for state, row in zip(transient, cells, strict=True)]
+        tables.append(Table((Formula.symbol(letter), *map(names.get, columns)), rows))
+    if not absorbing:
+        return [paragraph(*_with_symbols(_ONE_MATRIX)), tables[0]]
+    return [paragraph(*_with_symbols(_TWO_MATRICES)), *tables]
+
+
+def _system(
+    system: SolvedSystem, indices: Mapping[int, str | int], states: Sequence[State], is_conditioned: bool
+) -> Document:
+    letter, words, conditioned = system.unknown.letter, system.unknown.words, system.unknown.conditioned
+    if system.state_count > limits.MAX_EXPLAINED_STATES:
+        goal = "the target" if system.unknown is CHANCE else "the condition, called h,"
+        return [_summary(system, words + goal * (words == CHANCE.words))]
+
+    def unknown(state: int) -> Expression:
+        return Expression("indexed", (letter, indices[state]))
+
+    goals: list[Any] = []
+    if words == CHANCE.words:
+        equations = (equation for stage in system.stages for equation in stage.equations)
+        reached = [states[equation.state] for equation in equations if equation.gain]
+        goals = joined([*map(Name, distinct_names(reached))], " or ") or ["the target"]
+    ending = f"{conditioned if is_conditioned else ''}."
+    blocks: Document = [
+        paragraph(
+            "Let ", Formula.symbol(letter), f" be, for each state, {words}", *goals, *_with_symbols(ending)
+        )
+    ]
+    values = {equation.state: equation.value for stage in system.stages for equation in stage.equations}
+    was_simple = True
+    for stage in system.stages:
+        is_simple = len(stage.equations) == 1 and not stage.lap
+        if is_simple and not was_simple:
+            blocks.append(paragraph("By substitution:"))
+        blocks += (
+            [_substituted(stage.equations[0], unknown, values)] if is_simple else _together(stage, unknown)
+        )
+        was_simple = is_simple
+    return blocks if system.stages else []
+
+
+def _summary(system: SolvedSystem, meaning: str) -> Paragraph:
+    methods = ", ".join(f"{count:,} by {method}" for method, count in system.components.most_common())
+    return paragraph(
+        f"The equations for {meaning} span {system.state_count:,} states, over the limit of "
+        f"{limits.MAX_EXPLAINED_STATES} for a full derivation, so this is a summary. They fall into ",
+        *counted(system.components.total(), "component"),
+        f" of up to {system.largest:,} states that depend on one another, solved in order: {methods}.",
+    )
+
+
+def _substituted(
+    equation: Equation, unknown: Callable[[int], Expression], values: Mapping[int, Exact]
+) -> Display:
+    """The known values are put in, where they are short and that says more than the result."""
+    steps = [_right_side(equation, unknown)] if equation.terms else []
+    terms = tuple((chance, state) for chance, state in equation.terms if values.get(state, 1))
+    numbers = [values.get(state) for _, state in terms]
+    size = sum(len(brief(number)) if isinstance(number, mpq) else _LONGEST_PUT_IN for number in numbers)
+    if terms and len(terms) + bool(equation.gain) > 1 and size < _LONGEST_PUT_IN:
+        steps.append(_right_side(replace(equation, terms=terms), lambda state: written(values[state])))
+    return Display(equal(unknown(equation.state), *steps, equation.value))
+
+
+def _together(stage: Stage, unknown: Callable[[int], Expression]) -> Document:
+    if stage.lap is not None:
+        return _cycle(stage.equations, simplest(stage.lap[0]), simplest(stage.lap[1]), unknown)
+    system = [Display(equal(unknown(each.state), _right_side(each, unknown))) for each in stage.equations]
+    values = [Display(equal(unknown(each.state), each.value)) for each in stage.equations]
+    is_idle = stage.method is Method.SUBSTITUTION
+    how = "Nothing is gained among them, so" if is_idle else f"Solving them by {stage.method} gives"
+    return [paragraph(f"These {len(system)} states depend on one another:"), *system, paragraph(how), *values]
+
+
+class _Step(NamedTuple):
+    """x = gain + stay times the unknown of the following equation."""
+
+    gain: Exact
+    stay: Exact
+    following: Equation
+
+    def of(self, value: Expression) -> Expression:
+        scaled = value if self.stay == 1 else self.stay * value
+        return self.gain + scaled if self.gain else scaled
+
+
+def _cycle(
+    equations: Sequence[Equation], gain: Exact, stay: Exact, unknown: Callable[[int], Expression]
+) -> Document:
+    """Each equation names the next state and some that are solved already. One lap is x = gain + stay x."""
+    head, steps, system = unknown(equations[0].state), [], []
+    for equation, following in zip(equations, [*equations[1:], equations[0]], strict=True):
+        chance = sum(chance for chance, state in equation.terms if state == following.state)
+        step = _Step(simplest(equation.value - chance * following.value), simplest(chance), following)
+        known = [step.of(unknown(following.state))] * (len(equation.terms) > 1)
+        system.append(Display(equal(unknown(equation.state), _right_side(equation, unknown), *known)))
+        steps.append(step)
+    closed = Display(equal(head, gain / (1 - written(stay)), equations[0].value))
+    if len(equations) == 1:
+        return [paragraph("This state leads back to itself, and its loop is closed:"), *system, closed]
+    laps, so_far = [], steps[0]
+    for step in steps[1:] if len(steps) <= _LONGEST_FOLLOWED_CYCLE else ():
+        reached, before = unknown(step.following.state), so_far
+        so_far = _Step(before.gain + before.stay * step.gain, before.stay * step.stay, step.following)
+        laps.append(Display(equal(head, before.of(step.of(reached)), so_far.of(reached))))
+    return [
+        paragraph(f"These {len(system)} states form a cycle:"),
+        *system,
+        paragraph("Substituting each in turn leads back to the first, which closes the cycle:"),
+        *(laps or [Display(equal(head, gain + stay * head))]),
+        closed,
+        paragraph("The others follow backwards:" if len(steps) > 2 else "The other follows:"),
+        *(
+            Display(equal(unknown(equation.state), step.of(written(step.following.value)), equation.value))
+            for equation, step in zip(equations[:0:-1], steps[:0:-1], strict=True)
+        ),
+    ]
+
+
+def _right_side(equation: Equation, unknown: Callable[[int], Expression]) -> Any:
+    terms = [unknown(state) if chance == 1 else chance * unknown(state) for chance, state in equation.terms]
+    return reduce(add, [equation.gain, *terms] if equation.gain else terms)

@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from exactprob import limits
-from exactprob.arithmetic.formulas import Exact
-from exactprob.arithmetic.rationals import brief
-from exactprob.games.dice.game import Dice, chances_of
+from exactprob.api.chain import process_of
+from exactprob.base import limits
+from exactprob.games.dice import Dice, chances_of
 from exactprob.games.roulette.game import Roulette
 from exactprob.model.model import NOBODY, Model
-from exactprob.model.ranges import expanded
+from exactprob.model.moves import expanded
 from exactprob.model.states import distinct_names
-from exactprob.play.solution import Solution
-from exactprob.questions.chain import process_of
-from exactprob.questions.conditioned_model import written_out
+from exactprob.numbers.formulas import Exact
+from exactprob.numbers.rationals import brief
+from exactprob.play.evaluation import Solution
+from exactprob.questions.h_transform import written_out
 from exactprob.questions.process import Process
 
 

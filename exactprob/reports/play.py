@@ -1,21 +1,38 @@
-"""The report on a game's best play."""
+"""The report on best play, with its proof and its audit, as a document and as JSON."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from functools import reduce
+from operator import add
+from typing import TYPE_CHECKING, Any, cast
 
-from exactprob.arithmetic.values import Value
-from exactprob.audits.play import PlayAudit
-from exactprob.display import Report
-from exactprob.model.model import Distribution
-from exactprob.play.derivation import PlayDerivation, derive, is_explainable
+from exactprob.api.game import Play, solution_of
+from exactprob.base import limits
+from exactprob.base.display import Report
+from exactprob.games.roulette.audit import shown_margin
+from exactprob.model import masks
+from exactprob.model.model import MAXIMIZER, MINIMIZER, Distribution, Model
+from exactprob.model.states import State, distinct_names, state_name
+from exactprob.numbers.answers import Value
+from exactprob.numbers.formulas import equal, written
+from exactprob.numbers.rationals import number_text
+from exactprob.pages.blocks import Document, Name, Scientific, Table, counted, heading, joined, paragraph
+from exactprob.pages.tables import ValueRow, conclusion, in_natural_order, simulation_note, value_table
+from exactprob.pages.text import JsonObject, notes_json, simulation_json
+from exactprob.play.audit import PlayAudit
+from exactprob.play.evaluation import Solution
 from exactprob.play.improvement import written_out
-from exactprob.play.play import Play, solution_of
-from exactprob.reports.request import Request
-from exactprob.reports.values import values_for
+from exactprob.play.objective import Aim, Objective
+from exactprob.play.strategies import MOST_EXPLAINED_CHOICES, PlayDerivation, Worth, derive, is_explainable
+from exactprob.reports.chains import layout_note
+from exactprob.reports.derivations import derivation_blocks
+from exactprob.reports.request import Derivation, Request, values_for
 
 if TYPE_CHECKING:
-    from exactprob.simulation.estimates import Simulation, Trial
+    from exactprob.questions.estimates import Simulation, Trial
+
+
+# The report on a game's best play.
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,6 +68,332 @@ def play_report(play: Play, key: str, starts: Sequence[Distribution], request: R
 
 
 def simulated(play: Play, key: str, starts: Sequence[Distribution], trial: "Trial") -> "Simulation":
-    from exactprob.play.simulating import estimate_value, sole_start
+    from exactprob.play.strategies import estimate_value, sole_start
 
     return trial.result({key: estimate_value(solution_of(play), sole_start(starts), trial)})
+
+
+# The audit of a game's best play as a document and as JSON.
+
+
+def play_audit_document(audit: PlayAudit) -> Document:
+    error = "infinite" if audit.float_error == "inf" else Scientific(audit.float_error)
+    blocks: Document = [
+        heading("Audit at the margin ", shown_margin(audit.margin), f": {audit.verdict}"),
+        paragraph("Floats choose wrongly in ", *_listed(audit.wrong)),
+    ]
+    if audit.wrong:
+        rows = [
+            (Name(state_name(state)), Name(state_name(pick)), Name(", ".join(distinct_names(best))))
+            for state, pick, best in audit._mistakes
+        ]
+        blocks.append(Table(("state", "float pick", "best"), rows))
+    blocks.append(paragraph("The best choices tie in ", *_listed(audit.ties)))
+    if audit.gap is not None:
+        state = Name(state_name(audit.state))
+        blocks.append(
+            paragraph("The closest decision is at ", state, ", with a gap of ", Scientific(audit.gap), ".")
+        )
+    return [*blocks, paragraph("The largest error of the floats is ", error, ".")]
+
+
+def play_audit_json(audit: PlayAudit) -> JsonObject:
+    return {
+        "audit": {
+            "verdict": audit.verdict,
+            "gap": audit.gap,
+            "state": None if audit.gap is None else state_name(audit.state),
+            "ties": distinct_names(audit.ties),
+            "wrong": distinct_names(audit.wrong),
+            "float_error": audit.float_error,
+            "margin": number_text(audit.margin),
+        }
+    }
+
+
+def _listed(states: Sequence[State]) -> list[Any]:
+    if not states:
+        return ["no state."]
+    return [*counted(len(states), "state"), ": ", *joined(list(map(Name, distinct_names(states)))), "."]
+
+
+# Why a strategy is best, as a document.
+
+
+_WORTH = (
+    "Suppose that {} player makes one choice freely, and the strategy is followed afterwards. That choice is "
+    "worth {}{}the mean of the values where it leads:"
+)
+_NO_GAIN = (
+    "No choice does better than the strategy's own. So a player who chooses otherwise, however often, "
+    "gains nothing"
+)
+_ENOUGH = {
+    Aim.REACH: ". Endless play does not upset this: it misses the target, which is worth 0",
+    Aim.COST: (
+        " in play that surely reaches the target, as the strategy's does. Any other play is worth infinity"
+    ),
+    Aim.TOTAL: " in play that surely ends, as the strategy's does. No other play counts",
+}
+_INFINITE = {
+    Aim.COST: "The value is infinite at {}, where best play may miss the target.",
+    Aim.TOTAL: "The value is infinite at {}, which can lead to a loop of favourable mean reward.",
+}
+_MOST_SHOWN_TERMS = 6
+_MOST_SHOWN_BITS = 120  # in all the terms of one sum
+
+
+def play_derivation_blocks(solution: Solution, derivation: PlayDerivation | None) -> Document:
+    if derivation is None:
+        return _summary(solution)
+    model, objective = solution.model, solution.objective
+    names, is_for_two = list(map(Name, distinct_names(model.states))), len(objective.players) == 2
+    blocks = _without_finite_value(solution, names)
+    if derivation.decisions:
+        rows = [
+            (names[state], _player(model, state), choice_names(model, state)[solution.policy[state]])
+            for state in derivation.decisions
+        ]
+        table = [("state", "player", "choice"), *in_natural_order(rows)]
+        headings, *body = table if is_for_two else [row[::2] for row in table]
+        blocks += [paragraph("Take this strategy:"), Table(headings, body)]
+        blocks.append(paragraph("It turns the game into a chain, whose values come first."))
+    if objective.horizon.within is not None:
+        blocks.append(paragraph("A state is paired with the number of steps left."))
+    if (discount := objective.horizon.discount) is not None:
+        blocks.append(paragraph("Every chance below is multiplied by the discount ", discount, "."))
+    if objective.has_payoff and objective.reward is not None:
+        blocks.append(paragraph("The payoff of an ending counts as its reward."))
+    blocks += derivation_blocks(Derivation(model.states, derivation.systems))
+    if not derivation.decisions:
+        return [
+            *blocks,
+            paragraph("No state of finite value has several choices, so there is none to compare."),
+        ]
+    reward = "" if objective.earned is None else "its mean reward plus "
+    return [
+        *blocks,
+        paragraph(
+            _WORTH.format("a" if is_for_two else "the", reward, "the discount times " * bool(discount))
+        ),
+        _comparison(solution, derivation, names),
+        paragraph(_NO_GAIN, _why_enough(objective), "."),
+    ]
+
+
+def _why_enough(objective: Objective) -> str:
+    if objective.horizon.within is not None:
+        return ", as follows by counting back from the last step"
+    if objective.horizon.discount is not None:
+        return ", since the discount leaves ever less to the steps far ahead"
+    if objective.aim is Aim.REACH and MINIMIZER in objective.players:
+        player = "Min" if len(objective.players) == 2 else "the player"
+        return f"{_ENOUGH[Aim.REACH]}, and wherever {player} can force it, the strategy does"
+    return _ENOUGH[objective.aim]
+
+
+def choice_names(model: Model, state: int) -> dict[int, Name]:
+    choices = model.choices(state)
+    names = distinct_names(model.choice_names[choices.start : choices.stop])
+    return dict(zip(choices, map(Name, names), strict=False))
+
+
+def _comparison(solution: Solution, derivation: PlayDerivation, names: list[Name]) -> Table:
+    rows = []
+    for state, worths in derivation.decisions.items():
+        choices, best = choice_names(solution.model, state), solution.best_choices(state)
+        for worth in worths:
+            is_taken = worth.choice == solution.policy[state]
+            verdict = "taken" if is_taken else "ties" if worth.choice in best else "worse"
+            rows.append((names[state], choices[worth.choice], _calculation(worth), verdict))
+    return Table(("state", "choice", "worth", ""), in_natural_order(rows), labels=2)
+
+
+def _calculation(worth: Worth) -> Any:
+    """With its sum written out, if that is short and says more than the result."""
+    numbers = [worth.gain, *(number for term in worth.terms for number in term)]
+    bits = sum(number.numerator.bit_length() + number.denominator.bit_length() for number in numbers)
+    if not worth.terms or len(worth.terms) > _MOST_SHOWN_TERMS or bits > _MOST_SHOWN_BITS:
+        return worth.total
+    terms = [written(value) if chance == 1 else written(chance) * value for chance, value in worth.terms]
+    parts = [written(worth.gain), *terms] if worth.gain else terms
+    return worth.total if len(parts) == 1 else equal(reduce(add, parts), worth.total)
+
+
+def _without_finite_value(solution: Solution, names: list[Name]) -> Document:
+    blocks: Document = []
+    sentences = (
+        (solution.regions.infinite, _INFINITE.get(solution.objective.aim, "")),
+        (solution.regions.valueless, "There is no value at {}, where the game may never end."),
+    )
+    for mask, sentence in sentences:
+        if 1 in mask:
+            before, after = sentence.split("{}")
+            blocks.append(paragraph(before, *joined([names[state] for state in masks.members(mask)]), after))
+    return blocks
+
+
+def _player(model: Model, state: int) -> str:
+    return "Min" if model.choosers[state] == MINIMIZER else "Max"
+
+
+def _summary(solution: Solution) -> Document:
+    limit = f"{limits.MAX_EXPLAINED_STATES} states and {MOST_EXPLAINED_CHOICES} choices"
+    return [
+        paragraph(
+            f"A full derivation is for games of up to {limit}, so this is a summary. ",
+            "One strategy was solved as a chain. A player has several choices in ",
+            *counted(solution.decisions.count(1), "state"),
+            ", and each was compared with the strategy's own: by its moves alone, by proved bounds or in "
+            "fractions. None does better, and the best choices tie in ",
+            *counted(len(solution.ties), "state"),
+            ".",
+        )
+    ]
+
+
+# The report on best play as a document and as JSON.
+
+
+_LABELS = {
+    "probability": "probability",
+    "steps": "expected steps",
+    "reward": "expected reward",
+    "payoff": "expected payoff",
+}
+_MOST_LISTED_STARTS = 12
+
+
+def play_document(report: PlayReport) -> Document:
+    solution, label = solution_of(report.play), _label(report)
+    is_alone = len(report.starts) == 1
+    start = [", from ", *joined(_names(solution, report.starts[0]), " or ")] if is_alone else []
+    blocks: Document = [
+        heading("Game of ", *counted(_game(solution).model.shown, "state"), *start),
+        *layout_note(solution.model),
+        paragraph(*_setting(solution, label)),
+        *_horizon_note(solution, report),
+    ]
+    if is_alone:
+        played = report.simulation.estimates[report.key] if report.simulation else None
+        blocks.append(value_table("", "exact", [ValueRow(label, report.values[0], played)]))
+    else:
+        rows = map(ValueRow, _names(solution, map(min, report.starts)), report.values)
+        blocks.append(value_table("start", label, list(rows)))
+    if report.choices:
+        names = map(Name, distinct_names(list(report.choices)))
+        blocks.append(value_table("choice", label, list(map(ValueRow, names, report.choices.values()))))
+    return [
+        *blocks,
+        *_best_at_starts(solution, report),
+        *_infinity_note(solution, [*report.values, *report.choices.values()]),
+        *simulation_note(report.simulation),
+        *_explanation(report),
+        *(play_audit_document(report.audit) if report.audit else []),
+    ]
+
+
+def play_json(report: PlayReport) -> JsonObject:
+    solution = solution_of(report.play)
+
+    def answer(start: Distribution, value: Value) -> JsonObject:
+        best = [[name.text for name in _best(solution, state)] for state in start]
+        by_state = dict(zip((name.text for name in _names(solution, start)), best, strict=True))
+        return {report.key: value, "best_choices": best[0] if len(start) == 1 else by_state}
+
+    answers = list(map(answer, report.starts, report.values))
+    names = (name.text for name in _names(solution, map(min, report.starts)))
+    content: JsonObject = (
+        answers[0] if len(answers) == 1 else {"starts": dict(zip(names, answers, strict=True))}
+    )
+    if report.choices:
+        choices = zip(distinct_names(list(report.choices)), report.choices.values(), strict=True)
+        content["choice_values"] = dict(choices)
+    content |= notes_json(report.values, [], _explanation(report))
+    if report.simulation:
+        content |= simulation_json(report.simulation, report.simulation.estimates)
+    return content | (play_audit_json(report.audit) if report.audit else {})
+
+
+def _label(report: PlayReport) -> str:
+    objective = solution_of(report.play).objective
+    label = "expected total" if objective.has_payoff and objective.reward is not None else _LABELS[report.key]
+    return label if objective.horizon.discount is None else f"discounted {label.removeprefix('expected ')}"
+
+
+def _setting(solution: Solution, label: str) -> list[Any]:
+    """Such as "Target: win. One player raises the probability, and the other lowers it."""
+    objective = _game(solution)
+    raises, lowers = (player in objective.players for player in (MAXIMIZER, MINIMIZER))
+    if raises and lowers:
+        aim = f"One player raises the {label}, and the other lowers it."
+    else:
+        aim = (
+            f"The player {'raises' if raises else 'lowers'} the {label}."
+            if raises or lowers
+            else "Nobody chooses."
+        )
+    if not objective.has_target:
+        return [aim]
+    targets = joined(_names(solution, masks.members(objective.targets)), " or ")
+    return ["Target: ", *(targets or ["no state"]), f". {aim}"]
+
+
+def _horizon_note(solution: Solution, report: PlayReport) -> Document:
+    discount, within = solution.objective.horizon
+    words: list[Any] = (
+        [] if discount is None else ["Each step discounts all that follows by ", discount, ". "]
+    )
+    if within is not None:
+        left = within - min(report.starts[0]) // _game(solution).model.shown
+        words += ["Play stops after ", *counted(left, "step"), " at the latest. "]
+    return [paragraph(*words[:-1], words[-1].rstrip())] if words else []
+
+
+def _best_at_starts(solution: Solution, report: PlayReport) -> Document:
+    states = [state for start in report.starts for state in start if solution.has_turn(state)]
+    blocks: Document = []
+    for state, name in zip(states[:_MOST_LISTED_STARTS], _names(solution, states), strict=False):
+        best = _best(solution, state)
+        words = "Best choices, which tie," if len(best) > 1 else "Best choice"
+        blocks.append(paragraph(f"{words} at ", name, ": ", *joined(best, most=len(best))))
+    if (more := len(states) - _MOST_LISTED_STARTS) > 0:
+        blocks.append(paragraph("The choices at ", *counted(more, "more start"), " are not shown."))
+    return blocks
+
+
+def _infinity_note(solution: Solution, values: Iterable[Value]) -> Document:
+    infinities = {value.exact for value in values if isinstance(value.exact, float)}
+    if solution.objective.aim is Aim.COST:
+        return [paragraph("Play that may miss the target is worth infinity.")] if infinities else []
+    notes = (
+        "The total has no bound where the player can keep to a favourable loop, and still end the game."
+        if infinity == solution.regions.infinity.value
+        else "A choice after which no strategy surely ends the game is worth the worst infinity."
+        for infinity in sorted(infinities)
+    )
+    return list(map(paragraph, notes))
+
+
+def _explanation(report: PlayReport) -> Document:
+    if not report.is_explained:
+        return []
+    blocks = [heading("Derivation"), *play_derivation_blocks(solution_of(report.play), report.derivation)]
+    if len(report.values) == 1:
+        blocks += conclusion([f"So with best play from the start, the {_label(report)} is"], report.values[0])
+    return blocks
+
+
+def _best(solution: Solution, state: int) -> list[Name]:
+    names = choice_names(solution.model, state)
+    return [names[choice] for choice in solution.best_choices(state)]
+
+
+def _names(solution: Solution, states: Iterable[int]) -> list[Name]:
+    """Without the steps left, which are the same for all of a report's starts."""
+    model = _game(solution).model
+    return list(map(Name, distinct_names([model.states[state % model.shown] for state in states])))
+
+
+def _game(solution: Solution) -> Objective:
+    return solution.objective.base or solution.objective

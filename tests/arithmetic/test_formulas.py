@@ -7,11 +7,10 @@ import pytest
 import sympy
 from gmpy2 import mpq
 
-from exactprob import InputError, limits, to_sympy
-from exactprob.arithmetic.factored import exact_text
-from exactprob.arithmetic.formulas import Formula
-from exactprob.arithmetic.grammar import parse_exact
-from exactprob.arithmetic.inputs import read_exact
+from exactprob import InputError, to_sympy
+from exactprob.base import limits
+from exactprob.numbers.formulas import Formula, exact_text
+from exactprob.numbers.parsing import parse_exact, read_exact
 
 POINT = {"a": Fraction(101, 7), "b": Fraction(-13, 103)}
 

@@ -12,10 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exactprob import InputError, LimitError, NoResidueError, decimal, residue, to_sympy
-from exactprob.arithmetic.decimals import scientific
-from exactprob.arithmetic.grammar import parse_exact
-from exactprob.arithmetic.rationals import digit_count, number_text
-from exactprob.arithmetic.residues import compute_modulo
+from exactprob.numbers.parsing import parse_exact
+from exactprob.numbers.rationals import digit_count, number_text, scientific
+from exactprob.numbers.residues import compute_modulo
 from tests.oracles import games as oracle
 
 PRIMES = st.sampled_from([2, 3, 5, 7, 998244353, 2**61 - 1, 2**127 - 1])

@@ -6,7 +6,8 @@ from fractions import Fraction
 import pytest
 import sympy
 
-from exactprob import Chain, Dice, Game, InputError, LimitError, Max, Roulette, decimal, latex, limits, report
+from exactprob import Chain, Dice, Game, InputError, LimitError, Max, Roulette, decimal, latex, report
+from exactprob.base import limits
 
 CRAPS, TENNIS = "solve examples/craps.csv", "solve examples/tennis.csv"
 

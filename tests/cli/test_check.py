@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 from gmpy2 import mpq
 
-from exactprob.audits.roulette import judge
+from exactprob.games.roulette import contest
 from exactprob.games.roulette.rules import Case
 from tests.oracles import games as oracle
 
@@ -70,8 +70,8 @@ def test_a_tolerance_needs_decimals(judged):
 
 def test_any_tied_seat_is_accepted(monkeypatch):
     monkeypatch.setattr("exactprob.games.roulette.chances.Chances.best", lambda self, seats: (2, 0))
-    assert judge.first_mistake([Case(3, 3, 1)], ["0", "0.5076923077"], mpq(1, 10**9)) is None
-    assert "seat 2 or 0" in judge.first_mistake([Case(3, 3, 1)], ["1", "661538468"], None)
+    assert contest.first_mistake([Case(3, 3, 1)], ["0", "0.5076923077"], mpq(1, 10**9)) is None
+    assert "seat 2 or 0" in contest.first_mistake([Case(3, 3, 1)], ["1", "661538468"], None)
 
 
 def test_the_jury_s_faults_are_not_the_contestant_s(judged, run):

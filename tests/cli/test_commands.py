@@ -6,8 +6,8 @@ from fractions import Fraction
 import pytest
 from gmpy2 import mpq
 
-from exactprob.arithmetic.grammar import parse_exact
 from exactprob.cli.main import COMMANDS
+from exactprob.numbers.parsing import parse_exact
 from tests.oracles import games as oracle
 
 SAMPLE = "3\n\n3 3 1\n\n2 2 2\n\n4 5 3\n"

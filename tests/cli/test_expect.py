@@ -7,8 +7,8 @@ from fractions import Fraction
 import pytest
 from gmpy2 import mpq
 
-from exactprob.audits.tolerance import compare_within
-from exactprob.linear.domains.exact import Fractions
+from exactprob.linear.domains import Fractions
+from exactprob.reports.checks import compare_within
 
 WIN = "solve examples/craps.csv --target win"
 QUARTER = "s,w,1/4\ns,l,3/4\n"

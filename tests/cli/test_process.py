@@ -71,7 +71,7 @@ def test_an_ascii_terminal_gets_ascii():
 
 def test_long_work_shows_progress_on_a_terminal_only():
     script = (
-        "import exactprob.progress as p; p._QUIET_SECONDS = 0\n"
+        "import exactprob.base.running as p; p._QUIET_SECONDS = 0\n"
         "from exactprob import Roulette; Roulette(20, 20).probabilities()"
     )
     assert not subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr

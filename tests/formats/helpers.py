@@ -8,8 +8,8 @@ from itertools import pairwise
 import pytest
 
 from exactprob import InputError, read_chain
-from exactprob.play.game import model_of_game
-from exactprob.questions.chain import model_of
+from exactprob.api.chain import model_of
+from exactprob.api.game import model_of_game
 
 HEADER = "from,to,probability\n"
 DRN = """\

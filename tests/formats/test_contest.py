@@ -1,7 +1,7 @@
 import pytest
 
 from exactprob import LimitError
-from exactprob.formats.contest import read_contest
+from exactprob.games.roulette.contest import read_contest
 from tests.formats.helpers import named_stream, refusal
 
 CLEAN = "3\n\n3 3 1\n\n2 2 2\n\n4 1000 3\n"

@@ -7,7 +7,7 @@ from fractions import Fraction
 import pytest
 
 from exactprob import read_game
-from exactprob.play.game import model_of_game
+from exactprob.api.game import model_of_game
 from tests.formats.helpers import DRN, MODEL, moves, named_stream, read, refusal, with_warnings
 
 ORDINARY = {

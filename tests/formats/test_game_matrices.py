@@ -7,8 +7,8 @@ import pytest
 from scipy import sparse
 
 from exactprob import InputError
+from exactprob.api.game import game_of
 from exactprob.formats.game_matrices import game_model
-from exactprob.play.game import game_of
 from tests.formats.helpers import fraction, turns, with_warnings
 
 # The toolboxes' forest: wait, or cut.

@@ -10,7 +10,7 @@ import pytest
 
 from exactprob import Chain, Game, InputError, Max, Min, read_chain, read_game, write_chain
 from exactprob.cli.main import main
-from exactprob.formats.strategy_tables import strategy_csv
+from exactprob.formats.writing import strategy_csv
 from tests.formats.helpers import moves, named_stream, quietly, read, refusal, turns
 
 SAMPLE = Path(__file__).parent / "samples" / "choices-v2.json"

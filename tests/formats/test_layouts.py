@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 from exactprob import InputError, read_game
+from exactprob.api.chain import model_of
 from exactprob.cli.main import main
-from exactprob.questions.chain import model_of
 from tests.formats.helpers import (
     as_moves,
     moves,

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from exactprob import InputError, LimitError, read_chain, read_game, write_chain
-from exactprob.formats.contest import read_contest
-from exactprob.questions.chain import model_of
+from exactprob.api.chain import model_of
+from exactprob.games.roulette.contest import read_contest
 from tests.formats.helpers import DRN, HEADER, TRA, named_stream, with_warnings
 
 SAMPLES = Path(__file__).parent / "samples"

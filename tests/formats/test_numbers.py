@@ -6,7 +6,8 @@ from fractions import Fraction
 import pytest
 import sympy
 
-from exactprob import LimitError, limits, read_chain
+from exactprob import LimitError, read_chain
+from exactprob.base import limits
 from tests.formats.helpers import DRN, HEADER, TRA, moves, read, refusal, with_warnings
 
 # Two points in a row win and two lose, as from deuce.

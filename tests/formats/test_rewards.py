@@ -8,8 +8,8 @@ from fractions import Fraction
 import pytest
 
 from exactprob import read_chain, read_game, write_chain
+from exactprob.api.chain import model_of
 from exactprob.cli.main import main
-from exactprob.questions.chain import model_of
 from tests.formats.helpers import fraction, moves, named_stream, read, refusal, with_warnings
 
 DONE = """\

@@ -6,7 +6,8 @@ from fractions import Fraction
 import openpyxl
 import pytest
 
-from exactprob import LimitError, limits, read_game
+from exactprob import LimitError, read_game
+from exactprob.base import limits
 from tests.formats.helpers import moves, named_stream, read, refusal
 
 MATRIX = [[None, "a", "b"], ["a", 0.75, 0.25], ["b", "1/3", "2/3"]]

@@ -10,8 +10,8 @@ import pytest
 import sympy
 
 from exactprob import InputError, Roulette
-from exactprob.arithmetic.grammar import parse_exact
-from exactprob.games.roulette.ranges import best_seat_ranges
+from exactprob.games.roulette.chances import best_seat_ranges
+from exactprob.numbers.parsing import parse_exact
 from tests.oracles import games as oracle
 
 c = sympy.Symbol("c", positive=True)

@@ -8,9 +8,9 @@ import pytest
 import sympy
 
 from exactprob import Chain, Dice, InputError, LimitError, NoResidueError, simulate
-from exactprob.arithmetic.formulas import Formula
-from exactprob.arithmetic.sympy_bridge import as_sympy
-from exactprob.games.dice.derivation import derive
+from exactprob.games.dice import derive
+from exactprob.numbers.formulas import Formula
+from exactprob.numbers.sympy_bridge import as_sympy
 from tests.oracles import games as oracle
 
 # The first player's wins in a published simulation, for 2 to 20 sides.

@@ -4,8 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactprob import limits
-from exactprob.games.roulette.kernels.error_bounds import LEAST_HIT_PER_PLAYER, kernel_error, write_up_error
+from exactprob.base import limits
+from exactprob.games.roulette.lanes import LEAST_HIT_PER_PLAYER, kernel_error, write_up_error
 
 
 def test_the_proof_covers_the_most_players(root):

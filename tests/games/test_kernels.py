@@ -7,15 +7,11 @@ import pytest
 from gmpy2 import mpq, prev_prime
 
 from exactprob import ExactProbError, Roulette
-from exactprob.audits.roulette.write_up import float_chances
-from exactprob.games.roulette.bounds import precise_bounds
-from exactprob.games.roulette.kernels import multimodular, runs
-from exactprob.games.roulette.kernels.doubles import double_bounds
-from exactprob.games.roulette.kernels.error_bounds import write_up_error
-from exactprob.games.roulette.kernels.lanes import PRIME_BITS
-from exactprob.games.roulette.kernels.residues import seat_residues
-from exactprob.games.roulette.kernels.wide import wide_bounds
-from exactprob.games.roulette.rules import Case
+from exactprob.games.roulette import kernels, lanes
+from exactprob.games.roulette.audit import float_chances
+from exactprob.games.roulette.kernels import double_bounds, seat_residues, wide_bounds
+from exactprob.games.roulette.lanes import PRIME_BITS, write_up_error
+from exactprob.games.roulette.rules import Case, precise_bounds
 from tests.oracles import games as oracle
 
 
@@ -28,11 +24,11 @@ def random_case(seed):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_kernels_and_bounds_agree_with_fractions(seed, monkeypatch):
-    monkeypatch.setattr(runs, "_STATES_PER_RUN", [50, 10**6][seed % 2])
+    monkeypatch.setattr(lanes, "_STATES_PER_RUN", [50, 10**6][seed % 2])
     case = random_case(seed)
     rules, expected = case.rules, oracle.roulette(*case, number=mpq)
     seats = range(case.players)
-    exact = multimodular.exact_bounds(rules, seats)
+    exact = kernels.exact_bounds(rules, seats)
     assert [exact.interval(seat) for seat in seats] == [(chance, chance) for chance in expected]
     for prime in (10**9 + 9, 2**31 - 19):
         assert seat_residues(rules, prime) == [oracle.residue(chance, prime) for chance in expected]
@@ -69,17 +65,15 @@ def test_the_write_ups_program_is_copied_bit_for_bit_and_stays_within_its_bound(
 
 def test_a_prime_that_divides_the_chambers_is_passed_over():
     case = Case(6, int(prev_prime(2**PRIME_BITS)) * int(prev_prime(2**31)), 2)
-    exact = multimodular.exact_bounds(case.rules, [4])
+    exact = kernels.exact_bounds(case.rules, [4])
     assert exact.interval(4).low == oracle.roulette(*case)[4]
 
 
 def test_the_extra_prime_catches_a_wrong_numerator(monkeypatch):
-    recover = multimodular.Remainders.recover
-    monkeypatch.setattr(
-        multimodular.Remainders, "recover", lambda self, residues: recover(self, residues) + 1
-    )
+    recover = kernels.Remainders.recover
+    monkeypatch.setattr(kernels.Remainders, "recover", lambda self, residues: recover(self, residues) + 1)
     with pytest.raises(ExactProbError, match="failed its check"):
-        multimodular.exact_bounds(Case(20, 30, 3).rules, [0])
+        kernels.exact_bounds(Case(20, 30, 3).rules, [0])
 
 
 @pytest.mark.slow

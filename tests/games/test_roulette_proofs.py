@@ -7,12 +7,11 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob import Roulette
-from exactprob.audits.roulette.screening import _screen
-from exactprob.audits.roulette.tallies import BINS
-from exactprob.games.roulette.bounds import SeatBounds, precise_bounds
 from exactprob.games.roulette.chances import Chances
-from exactprob.games.roulette.kernels.doubles import double_bounds
-from exactprob.games.roulette.rules import Case
+from exactprob.games.roulette.kernels import double_bounds
+from exactprob.games.roulette.lanes import _screen
+from exactprob.games.roulette.rules import Case, SeatBounds, precise_bounds
+from exactprob.games.roulette.sweep import BINS
 from tests.oracles import games as oracle
 
 

@@ -7,8 +7,8 @@ from fractions import Fraction
 import pytest
 
 from exactprob import Dice, NoResidueError, Roulette
-from exactprob.arithmetic import residues
-from exactprob.games.roulette import chances, costs
+from exactprob.games.roulette import chances, rules
+from exactprob.numbers import residues
 from tests.oracles import games as oracle
 
 PRIMES = [2, 3, 7, 10**9 + 9, 2**31 - 1, 2**61 - 1, 2**64 - 59, 2**64 + 13, 2**89 - 1, 2**521 - 1]
@@ -32,7 +32,7 @@ def awkward_hit(rng, prime):
 
 @pytest.mark.parametrize("seconds_for_attempts", [math.inf, -math.inf], ids=["p-adic", "fraction"])
 def test_roulette(prime, either_path, seconds_for_attempts, monkeypatch):
-    monkeypatch.setattr(costs, "LOADING_SECONDS", seconds_for_attempts, raising=False)
+    monkeypatch.setattr(rules, "LOADING_SECONDS", seconds_for_attempts, raising=False)
     rng = random.Random(prime)
     for _ in range(12):
         players, passes = rng.randint(2, 6), rng.randint(1, 7)
@@ -72,7 +72,7 @@ def test_the_prime_as_chambers_costs_no_extra_digits(prime, monkeypatch):
 
     monkeypatch.setattr(chances, "try_p_adically", recorded)
     monkeypatch.setattr(chances, "_SMALL_GAME_SECONDS", 0)
-    monkeypatch.setattr(costs, "LOADING_SECONDS", math.inf)
+    monkeypatch.setattr(rules, "LOADING_SECONDS", math.inf)
     found = Roulette(16, chambers, 7).probabilities(mod=prime)
     assert found == [oracle.residue(chance, prime) for chance in oracle.roulette(16, chambers, 7)]
     assert len(tried) == 1

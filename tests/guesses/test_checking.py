@@ -8,10 +8,10 @@ import sympy
 from gmpy2 import mpq
 
 from exactprob import guess_formula
-from exactprob.guesses import candidates
-from exactprob.guesses.algebra import PRIME
-from exactprob.guesses.checking import Candidate, first_agreeing
-from exactprob.guesses.textbook import Writer
+from exactprob.proofs import guessing
+from exactprob.proofs.guess import PRIME
+from exactprob.proofs.guessing import Candidate, first_agreeing
+from exactprob.proofs.textbook import Writer
 
 N, K = sympy.symbols("n k", integer=True)
 A = sympy.Function("a")
@@ -20,8 +20,8 @@ A = sympy.Function("a")
 @pytest.fixture
 def only_rational(monkeypatch):
     """Where nothing may be found, spare the time of the other shapes."""
-    groups = candidates.shape_groups
-    monkeypatch.setattr(candidates, "shape_groups", lambda series: [next(groups(series))])
+    groups = guessing.shape_groups
+    monkeypatch.setattr(guessing, "shape_groups", lambda series: [next(groups(series))])
 
 
 def is_nothing(guess):

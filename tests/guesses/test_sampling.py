@@ -10,8 +10,9 @@ from types import SimpleNamespace
 import pytest
 import sympy
 
-from exactprob import Dice, InputError, LimitError, guess_formula, progress
-from exactprob.guesses import sampling
+from exactprob import Dice, InputError, LimitError, guess_formula
+from exactprob.base import running
+from exactprob.proofs import guess as sampling
 
 
 def tried(error_from=math.inf, **options):
@@ -71,7 +72,7 @@ def test_progress_shows_on_a_terminal(monkeypatch):
     terminal = io.StringIO()
     terminal.isatty = lambda: True
     monkeypatch.setattr(sys, "stderr", terminal)
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(running, "_QUIET_SECONDS", -1)
     guess_formula(lambda n: n)
     assert "Computing exact values: 1 sizes" in terminal.getvalue()
 

@@ -6,12 +6,11 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob import Chain
-from exactprob.linear import masks
-from exactprob.linear.domains.bounds import Bounds
-from exactprob.linear.intervals import Interval
-from exactprob.linear.system import System
-from exactprob.linear.vectors import Listed
-from exactprob.model.builder import ModelBuilder
+from exactprob.linear.short_domains import Bounds
+from exactprob.linear.system import Listed, System
+from exactprob.model import masks
+from exactprob.model.model import ModelBuilder
+from exactprob.numbers.fields import Interval
 from exactprob.questions import process
 from tests.oracles import scores as oracle
 

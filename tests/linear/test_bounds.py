@@ -6,13 +6,14 @@ from functools import partial
 
 import pytest
 
-from exactprob import Chain, LimitError, limits
-from exactprob.linear.domains.bounds import Bounds
-from exactprob.linear.intervals import UndecidedError
-from exactprob.linear.methods.enclosure import Encloser
-from exactprob.linear.walks.rounded import FixedPoint
+from exactprob import Chain, LimitError
+from exactprob.api.chain import process_of
+from exactprob.base import limits
+from exactprob.linear.enclosure import Encloser
+from exactprob.linear.short_domains import Bounds
+from exactprob.linear.walks import FixedPoint
+from exactprob.numbers.fields import UndecidedError
 from exactprob.questions.catalog import read_question
-from exactprob.questions.chain import process_of
 from tests.oracles import chains as oracle
 from tests.random_chains import ROUTES, TINY, check, force, one_component
 

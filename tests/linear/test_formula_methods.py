@@ -10,24 +10,25 @@ import sympy
 from gmpy2 import mpq
 
 from benchmarks.formulas import CHANCES, grid, with_symbols
-from exactprob import Chain, LimitError, limits, read_chain
-from exactprob.arithmetic.formulas import simplest
-from exactprob.arithmetic.grammar import parse_exact
-from exactprob.linear.methods import interpolation, lumping
-from exactprob.linear.methods.interpolation import Cramer
-from exactprob.linear.methods.markowitz import markowitz_pivots
+from exactprob import Chain, LimitError, read_chain
+from exactprob.base import limits
+from exactprob.linear import interpolation, lumping
+from exactprob.linear.elimination import markowitz_pivots
+from exactprob.linear.interpolation import Cramer
+from exactprob.numbers.formulas import simplest
+from exactprob.numbers.parsing import parse_exact
 from tests.oracles import chains as oracle
 from tests.random_chains import force
 
 NEVER = 10**30
 PLAIN = {
-    "linear.domains.exact._LEAST_LUMPED_FORMULAS": NEVER,
-    "linear.methods.formula_components._CHEAP": NEVER,
+    "linear.domains._LEAST_LUMPED_FORMULAS": NEVER,
+    "linear.components._CHEAP": NEVER,
 }
-LUMPING = {"linear.domains.exact._LEAST_LUMPED_FORMULAS": 0}
+LUMPING = {"linear.domains._LEAST_LUMPED_FORMULAS": 0}
 INTERPOLATION = {
-    "linear.methods.formula_components._CHEAP": -1,
-    "linear.methods.formula_components._LONGEST_CYCLE": 1,
+    "linear.components._CHEAP": -1,
+    "linear.components._LONGEST_CYCLE": 1,
     "linear.methods.interpolation.Cramer.nanoseconds": lambda _: -1,
 }
 POINT = {"p": mpq(2, 7), "q": mpq(3, 11), "r": mpq(5, 13)}
@@ -79,7 +80,7 @@ def answers(table):
 @pytest.mark.slow
 def test_each_method_equals_plain_elimination(seed, monkeypatch):
     table = random_table(random.Random(seed), SHARES[seed % 3])
-    monkeypatch.setattr("exactprob.arithmetic.sympy_bridge.as_sympy", lambda value: value)
+    monkeypatch.setattr("exactprob.numbers.sympy_bridge.as_sympy", lambda value: value)
     lumped, interpolated = calls_of(monkeypatch, lumping, "lumped"), calls_of(monkeypatch, Cramer, "solve")
     found = []
     for settings in (PLAIN, LUMPING, INTERPOLATION, LUMPING | INTERPOLATION):
@@ -165,7 +166,7 @@ def test_elimination_takes_over_if_no_prime_serves(monkeypatch):
 
 
 def test_the_kernels_are_exact_at_the_largest_residues():
-    from exactprob.linear.kernels.determinants import LANES, monomials_at
+    from exactprob.linear.kernels.residues import LANES, monomials_at
 
     points = [FIRST_PRIME - 1 - 987 * lane for lane in range(LANES // 2)]
     points += [FIRST_PRIME // 2 - lane for lane in range(LANES // 2)]
@@ -232,7 +233,7 @@ def test_a_large_grid_is_refused(side, symbols):
 
 def test_only_the_formulas_that_are_still_needed_count_in_all(monkeypatch):
     monkeypatch.setattr(limits, "MAX_TOTAL_DIGITS", 100_000)
-    monkeypatch.setattr("exactprob.linear.methods.field_components._SEGMENT", 4)
+    monkeypatch.setattr("exactprob.linear.components._SEGMENT", 4)
     chain = streak(200, "1 - p")
     assert at(chain.probability(200)) == sympy.Rational(5, 7) ** 200
     with pytest.raises(LimitError, match=r"the formulas need about .* digits in all"):

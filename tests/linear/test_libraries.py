@@ -34,7 +34,7 @@ def watch(event, _):
     if event == "import":
         hidden.update(name for name, module in list(sys.modules.items()) if module is None)
 sys.addaudithook(watch)
-import exactprob.compiling
+import exactprob.base.compiling
 print(sorted(hidden))
 """
     assert printed("-c", program) == "[]\n"
@@ -49,7 +49,7 @@ def test_the_public_cache_serves_where_the_private_classes_are_missing(tmp_path,
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
-@pytest.mark.parametrize(("module", "call"), [("enclosure", "splu"), ("elimination_order", "spilu")])
+@pytest.mark.parametrize(("module", "call"), [("enclosure", "splu"), ("factorization", "spilu")])
 @pytest.mark.slow
 def test_ctrl_c_ends_the_wait_for_superlu(module, call):
     """In place of the call, SuperLU factors a cube of side 45 in its natural order, which takes minutes."""
@@ -57,7 +57,7 @@ def test_ctrl_c_ends_the_wait_for_superlu(module, call):
 import signal, exactprob
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import splu
-from exactprob.linear.methods import {module}
+from exactprob.linear import {module}
 
 def endless(*_, **__):
     offsets = [0, 1, -1, 45, -45, 45**2, -45**2]

@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 from gmpy2 import mpq, mpz
 
-from exactprob.linear.methods import lifting
+from exactprob.linear import factorization
 
 DIGITS = 8
 MODULUS = (2**31 - 1) ** DIGITS
@@ -13,10 +13,10 @@ MODULUS = (2**31 - 1) ** DIGITS
 
 def proved(corner, right, denominator):
     """What the proof makes of a suggested denominator for corner x - y = right and 2 y - x = 0."""
-    system = lifting._IntegerSystem([{0: corner, 1: -1}, {0: -1, 1: 2}])
+    system = factorization._IntegerSystem([{0: corner, 1: -1}, {0: -1, 1: 2}])
     assert system.prime**DIGITS == MODULUS
     digits = list(islice(system.digits([(right, 0)[unknown] for unknown in system.order]), DIGITS))
-    found = lifting._proved(digits, system, mpz(1), mpz(denominator), mpz(right))
+    found = factorization._proved(digits, system, mpz(1), mpz(denominator), mpz(right))
     return found and sorted(mpq(numerator, found[1]) for numerator in found[0])
 
 

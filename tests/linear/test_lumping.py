@@ -8,10 +8,10 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob import Chain
-from exactprob.linear.masks import everything
-from exactprob.linear.methods import lumping
+from exactprob.linear import lumping
 from exactprob.linear.system import System
-from exactprob.model.builder import ModelBuilder
+from exactprob.model.masks import everything
+from exactprob.model.model import ModelBuilder
 from tests.oracles import chains as oracle
 from tests.random_chains import ROUTES, force, one_component
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from exactprob import Chain
-from exactprob.linear.derivation import Method
-from exactprob.linear.kernels.fill import multiplications
+from exactprob.api.chain import process_of
+from exactprob.linear.kernels.ordering import multiplications
 from exactprob.linear.ladder import Form
-from exactprob.questions.chain import process_of
-from exactprob.questions.steps import Steps
+from exactprob.linear.system import Method
+from exactprob.questions.lengths import Steps
 from tests.oracles import chains as oracle
 from tests.random_chains import ROUTES, check, force, one_component, random_row
 
@@ -27,7 +27,7 @@ CROSSOVERS = {
 def choose(monkeypatch, method, route="kernels"):
     settings = {f"linear.methods.integer_components.{name}": to for name, to in CROSSOVERS[method].items()}
     force(monkeypatch, settings | ROUTES[route])
-    monkeypatch.setattr("exactprob.limits.MAX_EXPLAINED_STATES", 0)
+    monkeypatch.setattr("exactprob.base.limits.MAX_EXPLAINED_STATES", 0)
 
 
 def methods_used(chain):

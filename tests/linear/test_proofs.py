@@ -10,17 +10,15 @@ import pytest
 from gmpy2 import mpq
 from scipy.sparse import csgraph
 
-from exactprob.linear import large_graphs
-from exactprob.linear.csr import Csr
-from exactprob.linear.domains.bounds import Bounds
-from exactprob.linear.domains.modular import Residues
-from exactprob.linear.intervals import Interval, UndecidedError
+from exactprob.linear import large_graphs, walks
+from exactprob.linear.enclosure import Encloser
 from exactprob.linear.ladder import CostEstimate, Form, evaluate
-from exactprob.linear.masks import everything
-from exactprob.linear.methods.enclosure import Encloser
-from exactprob.linear.vectors import Amounts, Listed
-from exactprob.linear.walks import modular
-from exactprob.linear.walks.spec import WalkSpec
+from exactprob.linear.short_domains import Bounds, Residues
+from exactprob.linear.small_graphs import Csr
+from exactprob.linear.system import Amounts, Listed
+from exactprob.linear.walks import WalkSpec
+from exactprob.model.masks import everything
+from exactprob.numbers.fields import Interval, UndecidedError
 from tests.oracles import chains as oracle
 from tests.random_chains import ROUTES, force, system_of
 
@@ -121,7 +119,7 @@ def test_a_recurrence_that_the_projection_gets_wrong_is_not_used(monkeypatch):
     """The first projection adds up the chances, and so suggests that nothing ever changes."""
     draws = iter([1, 1, 1, 1, 2, 5])
     monkeypatch.setattr(
-        modular, "random", SimpleNamespace(Random=lambda _: SimpleNamespace(randrange=lambda _: next(draws)))
+        walks, "random", SimpleNamespace(Random=lambda _: SimpleNamespace(randrange=lambda _: next(draws)))
     )
     spec = WalkSpec(system_of([{1: 1}, {2: 1}, {0: 1}]), {0: mpq(1)}, 10**18, everything(3))
     assert {state: int(part) for state, part in Residues(7).advance(spec).spread.items()} == {

@@ -9,17 +9,16 @@ import numba
 import pytest
 from gmpy2 import mpq
 
-from exactprob import Chain, limits
+from exactprob import Chain
+from exactprob.base import limits
 from exactprob.linear.by_state import floating_bounds, residues_by_state
-from exactprob.linear.domains.bounds import Bounds
-from exactprob.linear.domains.modular import Residues
+from exactprob.linear.compiled_arithmetics import CompiledRounding
 from exactprob.linear.graphs import kernels_past
-from exactprob.linear.kernels import floating
-from exactprob.linear.masks import everything
-from exactprob.linear.methods.arithmetics import Rounding
-from exactprob.linear.methods.compiled_arithmetics import CompiledRounding
-from exactprob.linear.methods.substitution import Substituted, substituted
-from exactprob.linear.vectors import Amounts
+from exactprob.linear.kernels import rounded
+from exactprob.linear.short_domains import Bounds, Residues
+from exactprob.linear.substitution import Rounding, Substituted, substituted
+from exactprob.linear.system import Amounts
+from exactprob.model.masks import everything
 from tests.oracles import chains as oracle
 from tests.random_chains import random_row, system_of
 
@@ -125,8 +124,8 @@ def test_a_return_whose_chance_rounds_up_to_one_gives_no_bound(kind, rows):
 def test_an_inverse_is_checked_and_not_taken_from_its_guess():
     @numba.njit
     def invert(numbers, up):
-        floating.store(
-            numbers, 1, floating.proved_inverse(floating.load(numbers, 1), floating.load(numbers, 2), up)
+        rounded.store(
+            numbers, 1, rounded.proved_inverse(rounded.load(numbers, 1), rounded.load(numbers, 2), up)
         )
 
     for guess, is_usable in ((mpq(1, 4), True), (mpq(1, 100), False), (mpq(1, 2), False)):

@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from exactprob import Chain
-from exactprob.linear.walks.spec import WalkSpec
+from exactprob.linear.walks import WalkSpec
 from tests.oracles import chains as oracle
 from tests.random_chains import ROUTES, any_table, check, force, one_component
 

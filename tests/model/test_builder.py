@@ -3,8 +3,8 @@
 import pytest
 from gmpy2 import mpq
 
-from exactprob.arithmetic.inputs import read_exact
-from exactprob.model import builder as building
+from exactprob.model import model as building
+from exactprob.numbers.parsing import read_exact
 
 
 @pytest.fixture(params=[0, 1000], ids=["by array", "by row"], autouse=True)

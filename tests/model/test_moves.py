@@ -8,8 +8,8 @@ from functools import cache
 import pytest
 
 from exactprob import Between, Chain, InputError, LimitError, Max, weighted
-from exactprob.model import ranges
-from exactprob.model.exploration import explore, explore_each, sure_start
+from exactprob.explore.exploration import explore, explore_each, sure_start
+from exactprob.model import moves as ranges
 
 Place = namedtuple("Place", "x y")
 

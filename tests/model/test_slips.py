@@ -9,9 +9,10 @@ from fractions import Fraction
 
 import pytest
 
-from exactprob import Chain, Game, InputError, LimitError, Max, limits, weighted
-from exactprob.model.selection import select_targets
-from exactprob.questions.chain import model_of
+from exactprob import Chain, Game, InputError, LimitError, Max, weighted
+from exactprob.api.chain import model_of
+from exactprob.base import limits
+from exactprob.questions.selection import select_targets
 
 
 def walk():

@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 from exactprob import Between, Game, InputError, Max, Min, audit, explain, report, simulate
-from exactprob.play.game import model_of_game
+from exactprob.api.game import model_of_game
 
 SIZE = 9
 AIMS = [
@@ -23,7 +23,7 @@ AIMS = [
 
 @pytest.fixture(autouse=True)
 def hidden_states(monkeypatch):
-    monkeypatch.setattr("exactprob.model.ranges._MOST_WRITTEN_OUT", 0)
+    monkeypatch.setattr("exactprob.model.moves._MOST_WRITTEN_OUT", 0)
 
 
 def random_game(seed, is_written_out):

@@ -10,17 +10,7 @@ from fractions import Fraction
 import pytest
 
 import exactprob
-from exactprob import (
-    Chain,
-    Game,
-    InputError,
-    LimitError,
-    Max,
-    Min,
-    NoResidueError,
-    audit,
-    read_game,
-)
+from exactprob import Chain, Game, InputError, LimitError, Max, Min, NoResidueError, audit, read_game
 from exactprob.play import improvement
 from tests.play.helpers import HALF, TINY, game_from
 
@@ -82,7 +72,7 @@ def test_the_limits_hold(monkeypatch):
     line = Game(
         0, lambda n: Max({"on": {n + 1: "1/3", -1: "2/3"}, "off": {-1: 1}}) if 0 <= n < 5000 else None
     )
-    monkeypatch.setattr("exactprob.limits.MAX_FRACTION_DIGITS", 500)
+    monkeypatch.setattr("exactprob.base.limits.MAX_FRACTION_DIGITS", 500)
     play = line.solve(reward=1)
     with pytest.raises(LimitError, match="digits"):
         play.value()

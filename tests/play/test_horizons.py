@@ -10,18 +10,8 @@ import numpy as np
 import pytest
 
 from benchmarks.play import lake
-from exactprob import (
-    Game,
-    InputError,
-    LimitError,
-    audit,
-    decimal,
-    explain,
-    read_game,
-    report,
-    simulate,
-)
-from exactprob.linear.domains.exact import Fractions
+from exactprob import Game, InputError, LimitError, audit, decimal, explain, read_game, report, simulate
+from exactprob.linear.domains import Fractions
 from tests.oracles import play as oracle
 from tests.play.helpers import HALF, TINY, game_from, random_reward, random_table, residue
 
@@ -86,7 +76,7 @@ def test_a_discount_against_trying_every_strategy(signs, either_size):
 @pytest.mark.parametrize("signs", [(1,), (-1,), (1, -1)])
 def test_a_step_limit_against_backward_induction(signs, either_size, monkeypatch):
     monkeypatch.setattr(
-        "exactprob.play.unrolling._MOST_PLAIN_ENTRIES", 10**9 if either_size == "plain" else -1
+        "exactprob.play.objective._MOST_PLAIN_ENTRIES", 10**9 if either_size == "plain" else -1
     )
     for seed in range(25) if either_size == "plain" else range(25, 50):
         (table, arguments, aims), steps = random_case(seed, signs, True), seed % 5

@@ -9,7 +9,7 @@ from gmpy2 import mpq
 
 from benchmarks.play import pig, race
 from exactprob import Game, Max, Min, read_game
-from exactprob.linear.domains.exact import Fractions
+from exactprob.linear.domains import Fractions
 
 
 @pytest.fixture

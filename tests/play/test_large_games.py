@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.play import bets
 from exactprob import Game, InputError, Max, Min, audit
-from exactprob.linear.methods.shared_denominators import SharedDenominators
-from exactprob.play import improvement, repeats
+from exactprob.linear.fractions import SharedDenominators
+from exactprob.play import improvement, screening
 from exactprob.play.evaluation import Evaluation
 from tests.play.helpers import HALF, TINY, game_from
 from tests.random_chains import ROUTES, force
@@ -112,9 +112,9 @@ def test_a_system_that_doubles_cannot_solve(either_size):
 
 
 def test_rows_whose_hashes_collide_stay_apart(monkeypatch):
-    monkeypatch.setattr(repeats, "_stirred", np.zeros_like)
+    monkeypatch.setattr(screening, "_stirred", np.zeros_like)
     heads, entries = np.array([1, 1, 2, 1, 1], np.uint64), np.array([5, 6, 5, 6, 5, 6, 5, 7, 5], np.uint64)
-    assert repeats.first_alike(heads, entries, np.array([0, 2, 4, 6, 8])).tolist() == [0, 0, 2, 3, 4]
+    assert screening.first_alike(heads, entries, np.array([0, 2, 4, 6, 8])).tolist() == [0, 0, 2, 3, 4]
 
 
 @pytest.mark.parametrize("aim", [{"target": 20_000}, {"target": 0}, {"payoff": {0: -1, 20_000: 1}}])

@@ -9,13 +9,16 @@ import numpy as np
 import pytest
 from gmpy2 import mpq
 
-from exactprob.linear.methods.enclosure import Enclosure
+from exactprob.api.game import solution_of
+from exactprob.linear.enclosure import Enclosure
 from exactprob.model.model import MINIMIZER
-from exactprob.play import enclosing, fingerprints, improvement, quotient, screening, solution
-from exactprob.play.comparison import Comparison
+from exactprob.play import evaluation as solution
+from exactprob.play import improvement, screening
+from exactprob.play import screening as enclosing
+from exactprob.play import screening as fingerprints
+from exactprob.play import screening as quotient
 from exactprob.play.evaluation import Evaluation
-from exactprob.play.play import solution_of
-from exactprob.play.suggestion import Suggester
+from exactprob.play.improvement import Comparison, Suggester
 from tests.oracles import play as oracle
 from tests.play.helpers import HALF, TINY, game_from, random_table
 

@@ -1,20 +1,18 @@
-"""Imports run one way."""
+"""Imports run one way, and no file outgrows its topic."""
 
 import ast
+import graphlib
 
-LAYERS = [
-    *("arithmetic", "guesses", "model", "linear", "questions", "simulation", "play"),
-    *("games", "audits", "reports", "formats", "render", "api", "cli"),
+import pytest
+
+FOLDERS = [
+    *("base", "numbers", "pages", "model", "rules", "explore", "formats", "linear", "questions", "play"),
+    *("proofs", "reports", "api", "games", "cli"),
 ]
-ABOVE_ALL = {"__init__", "__main__"}
-# The two from_matrix read as files are read, and import their readers only when they are called.
-EXCEPTIONS = {
-    ("play/game.py", "exactprob.formats.game_matrices.game_model"),
-    ("questions/chain.py", "exactprob.formats.matrices.matrix_model"),
-}
 
 
 def imported_parts(path):
+    """Also those inside a function, or for the type checker alone."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}".split(".") for alias in node.names)
@@ -22,22 +20,41 @@ def imported_parts(path):
             yield from (alias.name.split(".") for alias in node.names)
 
 
-def rank(name):
-    return LAYERS.index(name) if name in LAYERS else -1
-
-
-def test_no_module_imports_from_a_later_layer(root):
-    edges = {
-        (path.relative_to(root / "exactprob").parts[0].removesuffix(".py"), parts[1])
-        for path in root.glob("exactprob/**/*.py")
-        for parts in imported_parts(path)
-        if parts[0] == "exactprob"
-        and (path.relative_to(root / "exactprob").as_posix(), ".".join(parts)) not in EXCEPTIONS
+@pytest.fixture
+def imports(root):
+    """For each module in a folder, the others that it imports."""
+    paths = {
+        path.relative_to(root).with_suffix("").parts[1:]: path for path in root.glob("exactprob/*/**/*.py")
     }
-    assert ("games", "arithmetic") in edges
-    assert {
-        (user, used) for user, used in edges if rank(used) > rank(user) and user not in ABOVE_ALL
-    } == set()
+    return {
+        module: {
+            tuple(parts[1:end])
+            for parts in imported_parts(path)
+            for end in range(2, len(parts) + 1)
+            if parts[0] == "exactprob" and tuple(parts[1:end]) in paths
+        }
+        for module, path in paths.items()
+    }
+
+
+def test_no_folder_imports_from_a_later_one(imports):
+    assert {module[0] for module in imports} == set(FOLDERS)
+    assert ("base", "errors") in imports["model", "model"]
+    assert [
+        f"{'.'.join(user)} imports {'.'.join(module)}"
+        for user, used in imports.items()
+        for module in used
+        if FOLDERS.index(module[0]) > FOLDERS.index(user[0])
+    ] == []
+
+
+def test_no_modules_import_each_other_in_a_circle(imports):
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
+
+
+def test_no_file_is_over_600_lines(root):
+    sizes = {path.name: path.read_bytes().count(b"\n") for path in root.glob("exactprob/**/*.py")}
+    assert {name: size for name, size in sizes.items() if size > 600} == {}
 
 
 def test_sympy_has_one_bridge(root):

@@ -2,7 +2,7 @@
 
 import re
 
-from exactprob import limits
+from exactprob.base import limits
 
 
 def test_every_limit_is_stated(root):

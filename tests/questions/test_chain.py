@@ -9,7 +9,8 @@ import pytest
 import sympy
 from gmpy2 import mpq
 
-from exactprob import Chain, InputError, LimitError, NoResidueError, limits
+from exactprob import Chain, InputError, LimitError, NoResidueError
+from exactprob.base import limits
 from tests.oracles import chains as oracle
 
 HALF = Fraction(1, 2)

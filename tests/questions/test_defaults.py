@@ -151,14 +151,14 @@ def test_endless_earnings_after_a_condition():
 
 
 def test_a_condition_inside_a_wide_roll(monkeypatch):
-    monkeypatch.setattr("exactprob.model.ranges._MOST_WRITTEN_OUT", 0)
+    monkeypatch.setattr("exactprob.model.moves._MOST_WRITTEN_OUT", 0)
     chain = Chain(0, lambda at: {Between(at + 1, at + 3): 1} if at < 3 else None)
     assert chain.given(2).endings() == dict.fromkeys((3, 4, 5), Fraction(1, 3))
     assert chain.given(4).given(2).expected_steps() == Fraction(9, 4)
 
 
 def test_the_copies_of_a_condition_are_limited(monkeypatch):
-    monkeypatch.setattr("exactprob.limits.MAX_COMPILED_STATES", 15)
+    monkeypatch.setattr("exactprob.base.limits.MAX_COMPILED_STATES", 15)
     with pytest.raises(LimitError, match="doubles the chain's 10 states"):
         ruin().given(3).given(1)
 

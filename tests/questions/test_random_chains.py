@@ -10,7 +10,7 @@ import sympy
 from gmpy2 import mpq
 
 from exactprob import Chain
-from exactprob.questions.chain import chain_of, model_of
+from exactprob.api.chain import chain_of, model_of
 from tests.oracles import chains as oracle
 from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, force, random_row
 

@@ -10,7 +10,8 @@ from itertools import product
 
 import pytest
 
-from exactprob import Chain, Game, InputError, LimitError, Max, limits, read_chain, weighted
+from exactprob import Chain, Game, InputError, LimitError, Max, read_chain, weighted
+from exactprob.base import limits
 
 PRIME = 998244353
 # A step pays 0 or 10 and may end the game, so its mean alone would hide most of the variance.

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from exactprob import Between, Chain, InputError, LimitError, explain, report, simulate
-from exactprob.questions.chain import process_of
+from exactprob.api.chain import process_of
 from tests.oracles import chains as oracle
 from tests.questions.test_random_chains import check_all
 from tests.random_chains import ROUTES, check, force, random_row
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::exactprob.ExactProbWarning")
 
 @pytest.fixture(autouse=True)
 def _hidden_states(monkeypatch):
-    monkeypatch.setattr("exactprob.model.ranges._MOST_WRITTEN_OUT", 0)
+    monkeypatch.setattr("exactprob.model.moves._MOST_WRITTEN_OUT", 0)
 
 
 def random_game(rng):

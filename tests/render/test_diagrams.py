@@ -9,12 +9,12 @@ from xml.etree import ElementTree
 import pytest
 
 from exactprob import Between, Chain, Dice, Game, Max, Min, Roulette, explain, latex, read_chain, report
-from exactprob.api.kinds.table import kind_of
-from exactprob.render.diagrams import diagram_blocks, layout
-from exactprob.render.diagrams.sketch import sketch_of
-from exactprob.render.latex import as_latex
-from exactprob.render.notebook import as_mathjax, notebook_outputs
-from exactprob.render.text import as_text
+from exactprob.api.kinds import kind_of
+from exactprob.pages import drawing
+from exactprob.pages.diagrams import diagram_blocks
+from exactprob.pages.drawing import sketch_of
+from exactprob.pages.latex import as_latex, as_mathjax, notebook_outputs
+from exactprob.pages.text import as_text
 
 COIN = {"T": "1/2", "L": "1/2"}
 WEATHER = Chain("dry", {"dry": {"dry": "9/10", "wet": "1/10"}, "wet": {"wet": "7/10", "dry": "3/10"}}.get)
@@ -61,7 +61,7 @@ def points_of(curve):
 
 def assert_nothing_is_hidden(subject):
     """No text lies on other text, no arrow runs through a state's name, and each joins its own two ends."""
-    placed = layout.lay_out(sketch_of(diagram_of(subject)))
+    placed = drawing.lay_out(sketch_of(diagram_of(subject)))
     sketch = placed.sketch
     nodes = list(zip(placed.places, sketch.nodes, strict=True))
     names = [(place, node.label.size) for place, node in nodes if node.label]
@@ -175,7 +175,7 @@ def test_the_hidden_states_of_a_range_never_show(monkeypatch):
         return [str(explain(subject, diagram=True)) for subject in (Chain(0, roll), play)]
 
     written_out = shown()
-    monkeypatch.setattr("exactprob.model.ranges._MOST_WRITTEN_OUT", 0)
+    monkeypatch.setattr("exactprob.model.moves._MOST_WRITTEN_OUT", 0)
     assert shown() == written_out
 
 
@@ -221,7 +221,7 @@ def test_a_larger_game_gets_a_line_that_says_why(subject, cause):
 
 
 def test_a_game_that_cannot_be_laid_out_gets_a_line(monkeypatch):
-    monkeypatch.setattr(layout, "_PAGE", 30 + 30j)
+    monkeypatch.setattr(drawing, "_PAGE", 30 + 30j)
     assert "too large for a page" in drawn(WEATHER)
     assert "tikz" not in drawn(WEATHER)
 

@@ -85,7 +85,7 @@ def test_a_score_is_a_histogram_with_its_mean():
 
 
 def test_the_hidden_states_of_a_range_take_no_step(monkeypatch):
-    monkeypatch.setattr("exactprob.model.ranges._MOST_WRITTEN_OUT", 0)
+    monkeypatch.setattr("exactprob.model.moves._MOST_WRITTEN_OUT", 0)
     endings, lengths = plot(Chain(0, {0: {Between(1, 6): "1/2", 0: "1/2"}}.get)).axes
     assert heights(endings) == pytest.approx(dict.fromkeys(range(1, 7), 1 / 6))
     assert list(lengths.patches[0].get_data().values[:4]) == pytest.approx([0, 1 / 2, 1 / 4, 1 / 8])

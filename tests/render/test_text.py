@@ -9,7 +9,7 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob import Chain, Dice, InputError, Roulette, explain, latex, report
-from exactprob.arithmetic.grammar import parse_exact
+from exactprob.numbers.parsing import parse_exact
 
 Place = namedtuple("Place", "x1 y")
 POINT = {"p": mpq(2, 7), "c": mpq(23)}

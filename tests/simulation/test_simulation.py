@@ -7,7 +7,8 @@ from fractions import Fraction
 
 import pytest
 
-from exactprob import Chain, InputError, LimitError, Roulette, limits, simulate
+from exactprob import Chain, InputError, LimitError, Roulette, simulate
+from exactprob.base import limits
 
 # The length is geometric with mean 4 and variance 12.
 GAME = Chain("on", {"on": {"on": "3/4", "win": "1/12", "lose": "1/6"}}.get)
@@ -140,7 +141,7 @@ def test_fewer_games_are_advised_only_where_they_would_do(monkeypatch):
         simulate(GAME, 10**9)
     line = Chain(0, lambda k: {k + 1: "1/2", k: "1/2"} if k < 1500 else None)
     monkeypatch.setattr(limits, "MAX_SIMULATED_STEPS", 20_000)
-    monkeypatch.setattr("exactprob.simulation.costs._MOST_BAND_ENTRIES", 0)  # watched, and not foretold
+    monkeypatch.setattr("exactprob.questions.simulation._MOST_BAND_ENTRIES", 0)  # watched, and not foretold
     with pytest.raises(LimitError, match="fewer games") as refusal:
         simulate(line, 100, seed=1)
     assert simulate(line, int(re.search(r"up to (\d+)", str(refusal.value))[1]), seed=1).games == 6
@@ -163,9 +164,9 @@ def test_the_length_of_games_on_a_long_line_is_foretold(size, games, message):
 
 
 def test_games_that_cannot_be_foretold_are_refused_by_the_pace_of_the_first(monkeypatch):
-    monkeypatch.setattr("exactprob.simulation.costs._MOST_STATES_FORETOLD", 0)
-    monkeypatch.setattr("exactprob.simulation.costs._MOST_BAND_ENTRIES", 0)
-    monkeypatch.setattr("exactprob.simulation.walker._PILOT_STEPS", 5000)
+    monkeypatch.setattr("exactprob.questions.simulation._MOST_STATES_FORETOLD", 0)
+    monkeypatch.setattr("exactprob.questions.simulation._MOST_BAND_ENTRIES", 0)
+    monkeypatch.setattr("exactprob.questions.simulation._PILOT_STEPS", 5000)
     monkeypatch.setattr(limits, "MAX_SIMULATED_STEPS", 200_000)
     with pytest.raises(LimitError, match=r"takes about .* fewer games, such as") as refusal:
         simulate(fair_line(20), 100_000, seed=1)

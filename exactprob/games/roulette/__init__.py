@@ -1,1 +1,1 @@
-"""The roulette of IPSC 2017."""
+"""The roulette of IPSC 2017, with its contest and its audit."""

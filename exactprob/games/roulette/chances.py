@@ -1,26 +1,33 @@
 """One game's chances, worked out only as far as the questions about them need."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from gmpy2 import mpq
 
-from exactprob.arithmetic.decimals import fixed
-from exactprob.arithmetic.rationals import DIGITS_PER_BIT
-from exactprob.arithmetic.residues import (
+from exactprob.base.running import progress
+from exactprob.games.roulette import rules as costs
+from exactprob.games.roulette import rules as sizes
+from exactprob.games.roulette.rules import (
+    Rules,
+    SeatBounds,
+    common_denominator,
+    precise_bounds,
+    scaled_chances,
+    seat_chances,
+)
+from exactprob.numbers.answers import Value, value_of
+from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.rationals import DIGITS_PER_BIT, fixed
+from exactprob.numbers.residues import (
     Embedding,
     p_adic_precisions,
     reduce_quotients,
     try_modulo,
     try_p_adically,
 )
-from exactprob.games.roulette import costs, sizes
-from exactprob.games.roulette.bounds import SeatBounds, precise_bounds
-from exactprob.games.roulette.recurrence import common_denominator, scaled_chances, seat_chances
-from exactprob.games.roulette.rules import Rules
-from exactprob.progress import progress
 
 Answer = TypeVar("Answer")
 
@@ -74,7 +81,7 @@ class Chances:
         """None for a seat whose reduced denominator is divisible by the prime."""
         rules = self.rules
         if prime < costs.WORD_PRIME_BOUND and costs.kernels_pay(costs.plain_pass_seconds(rules)):
-            from exactprob.games.roulette.kernels.residues import seat_residues
+            from exactprob.games.roulette.kernels import seat_residues
 
             if (residues := seat_residues(rules, prime)) is not None:
                 return [residues[seat] for seat in seats]
@@ -172,7 +179,7 @@ class Chances:
             return self._exact
         if not self._multimodular_pays(len(seats)):
             return self._plain_exact_bounds()
-        from exactprob.games.roulette.kernels.multimodular import exact_bounds
+        from exactprob.games.roulette.kernels import exact_bounds
 
         self._exact = exact_bounds(self.rules, seats)
         return self._exact
@@ -186,10 +193,139 @@ class Chances:
 
 def _compiled_bounds(rules: Rules, needed: int) -> tuple[int, SeatBounds]:
     if needed <= costs.DOUBLE_BITS:
-        from exactprob.games.roulette.kernels.doubles import double_bounds
+        from exactprob.games.roulette.kernels import double_bounds
 
         if (bounds := double_bounds(rules)) is not None:
             return costs.DOUBLE_BITS, bounds
-    from exactprob.games.roulette.kernels.wide import wide_bounds
+    from exactprob.games.roulette.kernels import wide_bounds
 
     return costs.WIDE_BITS, wide_bounds(rules)
+
+
+# What a roulette is asked for: best seats, and seats' chances in every form.
+
+
+def best_seats(rules: Rules) -> tuple[int, ...]:
+    """Every seat with the largest chance, in a game with no symbol."""
+    return Chances(rules).best(range(rules.players))
+
+
+def exact_chances(rules: Rules, seats: Sequence[int]) -> list[Exact]:
+    """The reduced fractions or formulas of some seats."""
+    if not rules.is_symbolic:
+        return Chances(rules).fractions(seats)
+    sizes.check_formulas(rules)
+    numerators, denominator = scaled_chances(rules), common_denominator(rules)
+    return [simplest(numerators[seat] / denominator) for seat in seats]
+
+
+def seat_values(
+    rules: Rules, seats: Sequence[int] | None, *, fraction: bool, places: int, prime: int
+) -> tuple[tuple[int, ...], dict[int, Value]]:
+    """For a game with no symbol: the best seats, and the values of `seats`, or else of the best."""
+    chances, count = Chances(rules), 1 if seats is None else len(seats)
+    chances.expect_decimals(places, count)
+    if fraction:
+        chances.expect_fractions(count)
+    best = chances.best(range(rules.players))
+    seats = best if seats is None else seats
+    if fraction:
+        values = [value_of(chance, places, prime) for chance in chances.fractions(seats)]
+    else:
+        forms = zip(chances.decimals(seats, places), chances.residues(seats, prime), strict=True)
+        values = [Value(None, decimal, prime, residue) for decimal, residue in forms]
+    return best, dict(zip(seats, values, strict=True))
+
+
+# The best seats for every number of chambers at once, proved by Descartes' rule of signs.
+
+
+_Polynomial = Any  # flint.fmpz_poly
+_SHORT_INTERVAL = 16  # evaluating this many points costs about as much as one test for roots
+
+
+class SeatRange(NamedTuple):
+    """`seats` are the best for `first <= chambers <= last`. A `last` of None is infinity."""
+
+    first: int
+    last: int | None
+    seats: tuple[int, ...]
+
+
+def best_seat_ranges(chances: Sequence[Exact], players: int) -> tuple[SeatRange, ...]:
+    """Split the integers from `players` up by their best seats, given each seat's chance as a formula."""
+    numerators = _over_one_denominator(chances)
+    ranges: list[SeatRange] = []
+    first: int | None = players
+    while first is not None:
+        values = [numerator(first) for numerator in numerators]
+        top = max(values)
+        seats = tuple(seat for seat, value in enumerate(values) if value == top)
+        leader = numerators[seats[0]]
+        if any(numerators[seat] != leader for seat in seats):
+            following: int | None = first + 1  # a tie at this point alone
+        else:
+            rivals = sorted(set(range(players)).difference(seats), key=values.__getitem__, reverse=True)
+            following = _first_loss((leader - numerators[rival] for rival in rivals), first)
+        start = ranges.pop().first if ranges and ranges[-1].seats == seats else first
+        ranges.append(SeatRange(start, None if following is None else following - 1, seats))
+        first = following
+    return tuple(ranges)
+
+
+def _over_one_denominator(chances: Sequence[Exact]) -> list[_Polynomial]:
+    """Numerators that compare as the chances do: no denominator has a root from `players` up."""
+    import flint
+
+    def in_one_variable(part: Any) -> _Polynomial:
+        terms = part.to_dict()
+        return flint.fmpz_poly([terms.get((power,), 0) for power in range(part.total_degree() + 1)])
+
+    pairs = [
+        (in_one_variable(chance.numerator), in_one_variable(chance.denominator))
+        if isinstance(chance, Formula)
+        else (flint.fmpz_poly([int(chance.numerator)]), flint.fmpz_poly([int(chance.denominator)]))
+        for chance in chances
+    ]
+    common = flint.fmpz_poly([1])
+    for _, denominator in pairs:
+        common *= denominator // common.gcd(denominator)
+    return [numerator * (common // denominator) for numerator, denominator in pairs]
+
+
+def _first_loss(leads: Iterable[_Polynomial], low: int) -> int | None:
+    """The least integer above `low` where some lead is gone. Each find shortens the later searches."""
+    found = None
+    for lead in leads:
+        found = _first_not_positive(lead, low) if found is None else _first_between(lead, low, found) or found
+    return found
+
+
+def _first_not_positive(lead: _Polynomial, low: int) -> int | None:
+    """The least integer from `low` up where the polynomial is 0 or less, if there is one."""
+    # The loop ends: past every root's real part, all coefficients have the sign of the leading one.
+    while not _is_positive_from_zero(_substituted(lead, low, 1)):
+        if (found := _first_between(lead, low, 2 * low)) is not None:
+            return found
+        low *= 2
+    return None
+
+
+def _first_between(lead: _Polynomial, low: int, high: int) -> int | None:
+    """The same among low < x <= high, given that the polynomial is positive at `low`."""
+    if high - low <= _SHORT_INTERVAL:
+        return next((point for point in range(low + 1, high + 1) if lead(point) <= 0), None)
+    # x -> low + (high - low) / (x + 1) maps [0, infinity) onto (low, high].
+    reversed_lead = type(lead)(_substituted(lead, low, high - low).coeffs()[::-1])
+    if _is_positive_from_zero(_substituted(reversed_lead, 1, 1)):
+        return None
+    middle = (low + high) // 2
+    return _first_between(lead, low, middle) or _first_between(lead, middle, high)
+
+
+def _substituted(polynomial: _Polynomial, offset: int, slope: int) -> _Polynomial:
+    return polynomial(type(polynomial)([offset, slope]))
+
+
+def _is_positive_from_zero(polynomial: _Polynomial) -> bool:
+    return polynomial[0] > 0 and all(coefficient >= 0 for coefficient in polynomial.coeffs())

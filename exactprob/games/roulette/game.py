@@ -4,20 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from exactprob.arithmetic.decimals import DEFAULT_PLACES, RoundedText, check_places
-from exactprob.arithmetic.formulas import Exact, Formula
-from exactprob.arithmetic.inputs import described
-from exactprob.arithmetic.python_answers import as_mpq_or_sympy, residue_or_raise
-from exactprob.arithmetic.rationals import brief
-from exactprob.arithmetic.residues import check_prime
-from exactprob.errors import InputError
+from exactprob.base.errors import InputError
 from exactprob.games.parameters import require_numbers
-from exactprob.games.roulette import answers
+from exactprob.games.roulette import chances
 from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Rules, read_rules
+from exactprob.numbers.answers import as_mpq_or_sympy, residue_or_raise
+from exactprob.numbers.formulas import Exact, Formula
+from exactprob.numbers.parsing import described
+from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, brief, check_places
+from exactprob.numbers.residues import check_prime
 
 if TYPE_CHECKING:
-    from exactprob.questions.chain import Chain
+    from exactprob.api.chain import Chain
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -54,15 +53,15 @@ class Roulette:
     def best_seats(self) -> tuple[int, ...]:
         """Every seat with the largest chance, ascending."""
         require_numbers(self.rules.is_symbolic, "a best seat")
-        return answers.best_seats(self.rules)
+        return chances.best_seats(self.rules)
 
     def best_seats_by_chambers(self) -> Any:
         """With symbolic chambers: the ranges of whole numbers of chambers, each with its best seats."""
-        from exactprob.games.roulette.ranges import best_seat_ranges
+        from exactprob.games.roulette.chances import best_seat_ranges
 
         if not isinstance(self.rules.chambers, Formula):
             raise InputError('best_seats_by_chambers() needs a symbol for the chambers, such as chambers="c"')
-        return best_seat_ranges(answers.exact_chances(self.rules, range(self.players)), self.players)
+        return best_seat_ranges(chances.exact_chances(self.rules, range(self.players)), self.players)
 
     def probability(self, seat: int, *, mod: int | None = None) -> Any:
         """The chance that a seat wins; with `mod`, its residue, found without building the fraction."""
@@ -83,7 +82,7 @@ class Roulette:
 
         Positions count clockwise from the seat itself, among the players still in.
         """
-        from exactprob.questions.chain import Chain
+        from exactprob.api.chain import Chain
 
         rules = self.rules
 
@@ -115,7 +114,7 @@ class Roulette:
         if mod is None:
             return [
                 as_mpq_or_sympy(chance, self.rules.is_symbolic)
-                for chance in answers.exact_chances(self.rules, seats)
+                for chance in chances.exact_chances(self.rules, seats)
             ]
         prime = check_prime(mod)
         require_numbers(self.rules.is_symbolic, "a residue")

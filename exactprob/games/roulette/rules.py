@@ -1,17 +1,27 @@
-"""The checked parameters of one roulette."""
+"""One roulette: its checked parameters, its recurrence, and proved bounds from it."""
 
+import math
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from gmpy2 import mpq
+import gmpy2
+from gmpy2 import mpq, mpz
 
-from exactprob import limits
-from exactprob.arithmetic.formulas import Exact, Formula
-from exactprob.arithmetic.inputs import described, is_sympy, read_exact
-from exactprob.arithmetic.rationals import brief, read_integer
-from exactprob.errors import ExactProbError, InputError, LimitError, printable
-from exactprob.games.parameters import count_or_symbol
+from exactprob.base import limits
+from exactprob.base.errors import ExactProbError, InputError, LimitError, printable
+from exactprob.base.running import Result, Task, map_on_cores, progress
+from exactprob.games.parameters import NO_FRACTION_ADVICE, count_or_symbol
+from exactprob.numbers.fields import close_cycle
+from exactprob.numbers.formulas import Exact, Formula
+from exactprob.numbers.parsing import described, is_sympy, read_exact
+from exactprob.numbers.rationals import DIGITS_PER_BIT, about, brief, read_integer
+from exactprob.numbers.residues import Embedding, PAdic
+
+# The checked parameters of one roulette.
 
 
 class Case(NamedTuple):
@@ -119,3 +129,265 @@ def _hit_from(function: Any, players_left: int) -> Exact:
     except Exception as error:
         cause = printable(f"{type(error).__name__}: {error}")
         raise InputError(f"the hit function failed with {players_left} players left: {cause}") from error
+
+
+# The roulette's recurrence, over any field.
+#
+# Layer i holds the chance of the player at position 0, with i others left, for each position j of the gun:
+#
+#     x[i][j] = hit * x[i-1][j mod i] + miss * x[i][(j + passes) mod (i+1)]
+#
+# where the first term is 0 at j = 0, because that hit is the player's own.
+
+
+def cycle_length(size: int, passes: int) -> int:
+    """The misses that bring the gun back to its holder among `size` players."""
+    return size // math.gcd(size, passes)
+
+
+def gun_cycles(size: int, passes: int) -> Iterator[list[int]]:
+    """The positions that misses take the gun through, each cycle from its lowest position."""
+    length, step = cycle_length(size, passes), passes % size
+    for start in range(size // length):
+        yield [(start + misses * step) % size for misses in range(length)]
+
+
+def seat_chances(rules: Rules, embed: Embedding) -> list[Any]:
+    """Every seat's chance in the field that `embed` maps to. Takes O(players^2) field operations."""
+    hits = map(rules.hit, range(1, rules.players))
+    return _by_seat(rules, ((embed(hit), embed(1 - hit)) for hit in hits), embed)
+
+
+def scaled_chances(rules: Rules) -> list[Exact]:
+    """Every seat's chance times `common_denominator`: whole numbers, or polynomials.
+
+    Scaling each layer by its factor of that denominator spares a long gcd in every step.
+    """
+    layers = zip(rules.hits, _layer_denominators(rules), strict=True)
+    return _by_seat(rules, ((hit * factor, 1 - hit) for hit, factor in layers), mpq)
+
+
+def common_denominator(rules: Rules) -> Exact:
+    factors = [mpq(1), *_layer_denominators(rules)]
+    while len(factors) > 1:  # in pairs, so that long numbers meet long numbers
+        factors = [math.prod(factors[place : place + 2]) for place in range(0, len(factors), 2)]
+    return factors[0]
+
+
+def _layer_denominators(rules: Rules) -> Iterator[Exact]:
+    """(b^l - (b-a)^l) / a for each layer's hit chance a/b and cycle length l: what closing it divides by."""
+    for size, hit in enumerate(rules.hits, start=2):
+        length, whole = cycle_length(size, rules.passes), _denominator(hit)
+        yield (whole**length - (whole - hit * whole) ** length) / (hit * whole)
+
+
+def _denominator(hit: Exact) -> Exact:
+    if isinstance(hit, Formula):
+        return Formula(hit.ring, hit.denominator, hit.ring.context.constant(1))
+    return mpq(hit.denominator)
+
+
+def _by_seat(rules: Rules, weights: Iterable[tuple[Any, Any]], embed: Embedding) -> list[Any]:
+    zero, layer = embed(mpq(0)), [embed(mpq(1))]
+    with progress("recurrence", rules.states) as advance:
+        for hit, miss in weights:
+            gains = [zero, *(hit * value for value in (*layer[1:], layer[0]))]
+            layer = _closed(gains, miss, rules.passes)
+            advance(len(layer))
+    return [layer[-seat] for seat in range(rules.players)]
+
+
+def _closed(gains: Sequence[Any], miss: Any, passes: int) -> list[Any]:
+    if isinstance(miss, PAdic) and miss.order < 0:
+        # With the prime in the denominator of `miss`, each step back along a cycle would cancel a digit.
+        # Solved for x[j + passes] instead, the same equations multiply by 1 / miss and cancel none.
+        miss, size = 1 / miss, len(gains)
+        factor, passes = -miss, -passes % size
+        gains = [factor * gains[(position + passes) % size] for position in range(size)]
+    layer = list(gains)
+    for cycle in gun_cycles(len(gains), passes):
+        values = close_cycle([gains[position] for position in cycle], [miss] * len(cycle))
+        for position, value in zip(cycle, values, strict=True):
+            layer[position] = value
+    return layer
+
+
+# Proved bounds on the seats' chances. docs/exactness.md has the proofs.
+
+
+class Interval(NamedTuple):
+    low: mpq
+    high: mpq
+
+
+class SeatBounds(NamedTuple):
+    """A seat's chance times `scale` is from its low to its low plus `width`. A width of 0 is exact."""
+
+    lows: Mapping[int, int]
+    width: int
+    scale: int
+
+    def interval(self, seat: int) -> Interval:
+        low = self.lows[seat]
+        return Interval(mpq(low, self.scale), mpq(low + self.width, self.scale))
+
+    def contenders(self, seats: Sequence[int]) -> list[int]:
+        """Those of the seats that are not proved to be worse than another of them."""
+        lows = self.lows
+        needed = max(lows[seat] for seat in seats) - self.width
+        return [seat for seat in seats if lows[seat] >= needed]
+
+
+def from_lower_bounds(lows: Sequence[int], scale: int) -> SeatBounds:
+    """The chances add up to 1, so no seat can be short of more than all of them are together."""
+    return SeatBounds(dict(enumerate(lows)), scale - sum(lows), scale)
+
+
+def precise_bounds(rules: Rules, bits: int) -> SeatBounds:
+    """Bounds from floats of any precision that round down."""
+    with gmpy2.context(precision=bits, round=gmpy2.RoundDown):
+        # Rounding a divisor down is the one step that errs upward, once in each layer.
+        scale = mpz(1) << bits
+        shrunk = scale - 2 * rules.players
+        return from_lower_bounds(
+            [mpz(gmpy2.floor(x * shrunk)) for x in seat_chances(rules, gmpy2.mpfr)], scale
+        )
+
+
+# How long a roulette's answers are, predicted before any work and held against the limits.
+
+
+def denominator_bits(rules: Rules) -> float:
+    """A little over the bits of the common denominator, whose factor for a layer is under l * b^(l-1)."""
+    lengths = [cycle_length(size, rules.passes) for size in range(2, rules.players + 1)]
+    if isinstance(rules.chambers, int):
+        # A hit chance i/c in lowest terms has the denominator c / gcd(i, c).
+        whole, chambers = math.log2(rules.chambers), rules.chambers
+        logs = [whole - math.log2(math.gcd(others, chambers)) for others in range(1, rules.players)]
+    else:
+        logs = [_bits(hit) for hit in rules.hits]
+    return sum((length - 1) * log + math.log2(length) for length, log in zip(lengths, logs, strict=True))
+
+
+def fractions_fit(bits: float, count: int) -> bool:
+    digits = bits * DIGITS_PER_BIT
+    return digits <= limits.MAX_FRACTION_DIGITS and digits * count <= limits.MAX_TOTAL_DIGITS
+
+
+def check_fractions(rules: Rules, bits: float, count: int, way_out: str = NO_FRACTION_ADVICE) -> None:
+    digits = bits * DIGITS_PER_BIT
+    if not fractions_fit(bits, 1):
+        raise LimitError(
+            f"the fraction for {rules.players:,} players has about {about(digits)} digits, "
+            f"over the limit of {about(limits.MAX_FRACTION_DIGITS)}; {way_out}"
+        )
+    check_total(digits * count, f"the fractions of {count:,} seats", f"ask for one seat, or {way_out}")
+
+
+def check_decimals(places: int, count: int) -> None:
+    check_total(places * count, f"the decimals of {count:,} seats", "ask for one seat or fewer digits")
+
+
+def check_total(digits: float, subject: str, way_out: str) -> None:
+    if digits > limits.MAX_TOTAL_DIGITS:
+        raise LimitError(
+            f"{subject} have about {about(digits)} digits in all, "
+            f"over the limit of {about(limits.MAX_TOTAL_DIGITS)}; {way_out}"
+        )
+
+
+def check_bounds(rules: Rules, bits: int) -> None:
+    most = min(limits.MAX_BOUND_WORK / rules.states, limits.MAX_TOTAL_DIGITS / DIGITS_PER_BIT / rules.players)
+    if bits > most:
+        raise LimitError(
+            f"proving this answer needs {about(bits)} bits of precision, over the limit of {about(most)} "
+            f"for {rules.players:,} players; ask for fewer digits, players or chambers"
+        )
+
+
+def check_formulas(rules: Rules) -> None:
+    way_out = "use fewer players, or a number in place of the symbol"
+    if rules.players > limits.MAX_SYMBOLIC_PLAYERS:
+        raise LimitError(
+            f"closed forms for {rules.players:,} players are over the limit of "
+            f"{limits.MAX_SYMBOLIC_PLAYERS} players; {way_out}"
+        )
+    degrees: Counter[str] = Counter()
+    for size, hit in enumerate(rules.hits, start=2):
+        for name, degree in hit.degrees().items() if isinstance(hit, Formula) else ():
+            degrees[name] += degree * (cycle_length(size, rules.passes) - 1)
+    terms = math.prod(degree + 1 for degree in degrees.values())
+    digits = denominator_bits(rules) * DIGITS_PER_BIT
+    for wording, predicted, limit in (
+        ("a degree of {}", max(degrees.values(), default=0), limits.MAX_FORMULA_DEGREE),
+        ("{} terms", terms, limits.MAX_FORMULA_TERMS),
+        ("coefficients of {} digits", digits, limits.MAX_FORMULA_DIGITS),
+        ("{} digits in all", terms * digits * rules.players, limits.MAX_TOTAL_DIGITS),
+    ):
+        if predicted > limit:
+            raise LimitError(
+                f"the closed forms may have {wording.format(about(predicted))}, "
+                f"over the limit of {about(limit)}; {way_out}"
+            )
+
+
+def _bits(hit: Exact) -> float:
+    if not isinstance(hit, Formula):
+        return math.log2(int(hit.denominator))
+    return math.log2(sum(abs(int(factor)) for factor in (*hit.numerator.coeffs(), *hit.denominator.coeffs())))
+
+
+# Predicted seconds for each method, and the choice between plain Python and the compiled kernels.
+#
+# The figures are rough, for one core of about 3 GHz. They only ever decide the speed of an answer.
+
+
+# What the kernels can take: the bits that each kind of bound starts with, and the primes for residues.
+DOUBLE_BITS = 53
+WIDE_BITS = 127
+WORD_PRIME_BOUND = 2**31
+
+LOADING_SECONDS = 0.5
+_KERNEL_CALL_SECONDS = 1e-4
+_LONGEST_THREADED_PASS = 20_000_000  # states
+
+_seconds_forgone = 0.0
+
+
+def kernels_pay(saved_seconds: float) -> bool:
+    """Whether to use a kernel that would save this much time.
+
+    Numba is loaded once the time that it would have saved, over all calls so far, exceeds the time to
+    load it. So one small game never loads it, and a long run of them loses at most that time again.
+    """
+    global _seconds_forgone
+    if saved_seconds <= _KERNEL_CALL_SECONDS:
+        return False
+    _seconds_forgone += saved_seconds
+    return _seconds_forgone > LOADING_SECONDS or "numba" in sys.modules
+
+
+def plain_pass_seconds(rules: Rules, bits: int = 0) -> float:
+    """For the generic recurrence on numbers of a fixed length."""
+    return rules.states * (1e-6 + 1e-11 * math.pow(bits, 1.5))
+
+
+def p_adic_pass_seconds(rules: Rules, bits: int) -> float:
+    """For the generic recurrence on p-adic numbers of that many bits."""
+    return 12 * plain_pass_seconds(rules, bits)
+
+
+def plain_exact_seconds(rules: Rules, bits: float) -> float:
+    """For the generic recurrence on fractions with a common denominator of that many bits."""
+    return rules.states * (1.5e-6 + 2e-11 * bits * (8 + math.sqrt(bits / rules.players)))
+
+
+def multimodular_seconds(rules: Rules, bits: float, seats: int) -> float:
+    limbs = bits / rules.states / 48
+    per_prime = 3.5e-10 * (rules.states + rules.players * (20 + limbs)) + 2e-5 + 4e-6 * seats
+    return 5e-4 + max(bits / 50, 64) * per_prime
+
+
+def map_passes(work: Callable[[Task], Result], tasks: Iterable[Task], states: int) -> Iterator[Result]:
+    """Run passes of up to that many states on all cores; very long ones where Ctrl-C can reach them."""
+    return map(work, tasks) if states > _LONGEST_THREADED_PASS else map_on_cores(work, tasks)

@@ -1,1 +1,1 @@
-"""Compiled loops. Importing one of these modules loads Numba."""
+"""Loops that Numba compiles. A kernel and its helpers share a file, for Numba's cache."""

@@ -7,8 +7,8 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob import InputError, Roulette, audit
-from exactprob.games.roulette.bounds import SeatBounds
 from exactprob.games.roulette.chances import Chances
+from exactprob.games.roulette.rules import SeatBounds
 from tests.oracles import games as oracle
 
 

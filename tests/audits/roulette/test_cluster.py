@@ -11,7 +11,7 @@ import time
 import pytest
 
 from exactprob import sweep
-from exactprob.audits.roulette import cluster
+from exactprob.games.roulette import sweep as cluster
 
 
 @pytest.fixture(autouse=True)

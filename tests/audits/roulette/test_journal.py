@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from exactprob import InputError, sweep
-from exactprob.audits.roulette import screening
-from exactprob.audits.roulette.journal import open_journal
+from exactprob.games.roulette import lanes
+from exactprob.games.roulette.sweep import open_journal
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "sweep-v1.jsonl"
 
@@ -25,7 +25,7 @@ def journal(tmp_path):
 def test_a_stored_journal_resumes_with_no_work(journal, monkeypatch, sample, chambers):
     expected = sweep(chambers, margin="1e-5")
     shutil.copy(sample, journal)
-    monkeypatch.delattr(screening, "audit_block")
+    monkeypatch.delattr(lanes, "audit_block")
     assert sweep(chambers, margin="1e-5", journal=journal) == expected
     assert journal.read_bytes() == sample.read_bytes()
 

@@ -8,7 +8,7 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob import InputError, LimitError, sweep
-from exactprob.audits.roulette.tallies import blocks_of
+from exactprob.games.roulette.sweep import blocks_of
 from tests.oracles import games as oracle
 
 
@@ -52,7 +52,7 @@ def test_counts_are_exact_at_the_margins_edge(rank, nudge):
 def test_a_wrong_pick_is_counted_listed_and_journalled(monkeypatch, tmp_path):
     # Real ones need too many chambers. A gap at the margin is audited alone, and that audit is misled.
     gap, *case = brute_force()[700]
-    monkeypatch.setattr("exactprob.audits.roulette.case.float_pick", lambda chances: -1)
+    monkeypatch.setattr("exactprob.games.roulette.audit.float_pick", lambda chances: -1)
     for _ in range(2):
         result = sweep(30, margin=gap, journal=tmp_path / "journal")
         assert (result.wrong, result.close) == (1, 700)

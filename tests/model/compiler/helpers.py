@@ -4,8 +4,8 @@ import linecache
 from itertools import count
 
 from exactprob import ExactProbError
-from exactprob.model.exploration import explore, sure_start
-from exactprob.model.ranges import expanded
+from exactprob.explore.exploration import explore, sure_start
+from exactprob.model.moves import expanded
 
 _FILES = count()
 PRELUDE = """

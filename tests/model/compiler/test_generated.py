@@ -3,10 +3,10 @@
 import pytest
 
 from exactprob import ExactProbError
-from exactprob.model import calling
-from exactprob.model.compiler import exploring
-from exactprob.model.compiler.path import GUARD, Path, Step
-from exactprob.model.selection import group_states, select_reward, select_targets
+from exactprob.explore import compiled as exploring
+from exactprob.explore import exploration
+from exactprob.questions.selection import group_states, select_reward, select_targets
+from exactprob.rules.values import GUARD, Path, Step
 from tests.model.compiler.generated import step_source
 from tests.model.compiler.helpers import defined, described, explored, is_packed
 
@@ -32,7 +32,7 @@ def compare(seed):
 @pytest.mark.parametrize("first", range(0, 100, 20))
 @pytest.mark.slow
 def test_generated_functions(first, monkeypatch):
-    monkeypatch.setattr(calling, "_LEAST_COMPILED", 1)
+    monkeypatch.setattr(exploration, "_LEAST_COMPILED_CALLS", 1)
     assert sum(map(compare, range(first, first + 20))) >= 5
 
 

@@ -4,8 +4,7 @@ from collections import namedtuple
 
 import pytest
 
-from exactprob.model.compiler.path import DeclinedError
-from exactprob.model.compiler.shapes import Shapes
+from exactprob.rules.values import DeclinedError, Shapes
 
 Pair = namedtuple("Pair", "left right")
 USUAL = [("a", (at, at % 2 == 0), None) for at in range(1500)]

@@ -6,9 +6,11 @@ import pickle
 import pytest
 from gmpy2 import mpq
 
-from exactprob import Chain, Game, InputError, LimitError, limits
-from exactprob.model import calling, exploration
-from exactprob.model.compiler.packed import PackedStates
+from exactprob import Chain, Game, InputError, LimitError
+from exactprob.base import limits
+from exactprob.explore import exploration
+from exactprob.explore import exploration as calling
+from exactprob.explore.packed import PackedStates
 from tests.model.compiler.helpers import defined, described, explored, is_packed
 
 
@@ -88,7 +90,7 @@ def eager(monkeypatch):
     """By default, a game is now compiled after its first few states."""
     monkeypatch.setattr(exploration, "_LEAST_COMPILED", 20)
     monkeypatch.setattr(exploration, "batch_after", lambda _: 1)
-    monkeypatch.setattr(calling, "_LEAST_COMPILED", 1)
+    monkeypatch.setattr(calling, "_LEAST_COMPILED_CALLS", 1)
 
 
 @pytest.mark.usefixtures("eager")

@@ -1,0 +1,418 @@
+"""The public faces of a Markov chain and of its score."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import compress
+from typing import Any, Self, TypeAlias
+
+from gmpy2 import mpq
+
+from exactprob.base import limits
+from exactprob.base.display import Typeset
+from exactprob.base.errors import InputError, LimitError
+from exactprob.explore.exploration import Step, explore, explore_each, sure_start
+from exactprob.linear.ladder import Form, evaluate, finish
+from exactprob.model import masks
+from exactprob.model.model import Model
+from exactprob.model.moves import Moves
+from exactprob.model.states import State, is_hashable, mention
+from exactprob.numbers.parsing import read_rational
+from exactprob.numbers.rationals import brief, read_integer
+from exactprob.questions.endings import Endings, Likeliest, Never, Payoff, Probability
+from exactprob.questions.h_transform import HTransform, transition_matrix, written_out
+from exactprob.questions.lengths import Generating, Lengths, Quantile, Return, Steps, Variance, read_share
+from exactprob.questions.occupancy import After, Stationary, TotalReward, Visits
+from exactprob.questions.process import Process
+from exactprob.questions.question import Question, as_python, by_start, read_form
+from exactprob.questions.score_moments import mean_and_variance, moments
+from exactprob.questions.scores import ScoreQuestion, read_up_to
+from exactprob.questions.selection import select_targets
+
+# The public face of a score.
+
+
+class Score(Typeset):
+    """What a game scores, as a random variable. `Chain.score` makes one.
+
+    Its answers have the types of a chain's, and with several starts they are dicts by start. `distribution`,
+    `at_least` and `quantile` need scores that are numbers, and finitely many of them or no negative reward.
+
+    >>> rolls = Chain(0, lambda last: weighted(range(1, 7)))
+    >>> two_dice = rolls.score(reward=lambda last, roll: roll, within=2)
+    >>> two_dice.mean(), two_dice.variance(), two_dice.at_least(10), two_dice.quantile("1/2")
+    (mpq(7,1), mpq(35,6), mpq(1,6), 7)
+    """
+
+    __slots__ = ("_question",)
+
+    def __init__(self, question: ScoreQuestion) -> None:
+        self._question = question
+
+    def mean(self, *, mod: int | None = None, digits: int | None = None) -> Any:
+        return self.moment(1, mod=mod, digits=digits)
+
+    def variance(self, *, mod: int | None = None, digits: int | None = None) -> Any:
+        return self._solved(
+            lambda transform: [pair[1] for pair in mean_and_variance(self._question, transform)], mod, digits
+        )
+
+    def moment(self, k: int, *, mod: int | None = None, digits: int | None = None) -> Any:
+        """The mean of the score's k-th power."""
+        order, question = read_integer(k, "the order of a moment", least=0), self._question
+        if order > limits.MAX_MOMENT:
+            raise LimitError(f"a moment of order {brief(order)} is over the limit of {limits.MAX_MOMENT:,}")
+        if not order:
+            return self._solved(
+                lambda transform: [transform.domain.one] * len(question.process.starts), mod, digits
+            )
+        return self._solved(
+            lambda transform: [own[0] for own in moments(question, transform, [order])], mod, digits
+        )
+
+    def distribution(self, up_to: object = None, *, mod: int | None = None, digits: int | None = None) -> Any:
+        """Each possible score, in rising order, with its chance. Infinitely many need `up_to`."""
+        form = read_form(mod, digits)
+        return self._finished(
+            self._question.scores.chances(form, read_up_to(up_to), lambda found, _: found), form
+        )
+
+    def at_least(self, x: object, *, mod: int | None = None, digits: int | None = None) -> Any:
+        """The chance of a score of x or more."""
+        form, least = read_form(mod, digits), read_rational(x, "the score")
+        found = self._question.scores.chances(
+            form, least, lambda chances, domain: 1 - domain.total(chances[s] for s in chances if s < least)
+        )
+        return self._finished(found, form)
+
+    def quantile(self, share: object, *, mod: int | None = None, digits: int | None = None) -> Any:
+        """The least score whose chance of not being exceeded is at least the share, compared exactly."""
+        question, form, exact = self._question, read_form(mod, digits), read_share(share)
+        question.check_places(form.places)
+
+        def finished(score: Any) -> Any:
+            if score is None or form == Form():
+                return math.inf if score is None else score
+            return as_python(finish(mpq(score), form), form, is_symbolic=False)
+
+        scores = [question.scores.quantile(start, exact) for start in question.process.starts]
+        return by_start(question.process, list(map(finished, scores)))
+
+    def __repr__(self) -> str:
+        return f"<Score of a chain of {self._question.process.originals.count(1):,} states>"
+
+    def _solved(
+        self, solve: Callable[[HTransform[Any]], list[Any]], mod: int | None, digits: int | None
+    ) -> Any:
+        question, form = self._question, read_form(mod, digits)
+        question.check_places(form.places)
+        found = evaluate(lambda domain: solve(HTransform(question.process, domain)), form, question.cost)
+        return self._finished(found, form)
+
+    def _finished(self, answers: Any, form: Form) -> Any:
+        question = self._question
+        is_symbolic = question.cost.is_symbolic
+        return by_start(question.process, [as_python(each, form, is_symbolic) for each in answers])
+
+
+def question_of_score(score: Score) -> ScoreQuestion:
+    return score._question
+
+
+# The public face of a Markov chain.
+
+
+By: TypeAlias = Callable[[Any], Hashable] | None
+
+
+class Chain:
+    """A game of chance with finitely many states: a Markov chain, whose absorbing states are its endings.
+
+    `step(state)` gives the next states and their chances, as a mapping or as pairs, and nothing at an
+    ending. States are any hashable values. Chances are int, Fraction, mpq, Decimal, text or SymPy
+    expressions, never floats.
+
+    Answers are `gmpy2.mpq`; `int` with `mod=` a prime; the correctly rounded decimal as text with `digits=`;
+    SymPy expressions when the input has symbols; and `math.inf` for an infinite mean. A target is a state, a
+    file's label, a predicate on states, or a list or set of those. `by` is a function of the state, and adds
+    up the states of each of its values. A chain with several starts answers with a dict keyed by them.
+
+    >>> ruin = Chain(2, lambda purse: {purse + 1: "1/3", purse - 1: "2/3"} if 0 < purse < 4 else None)
+    >>> ruin.probability(4), ruin.probability(4, mod=7), ruin.expected_steps(digits=3)
+    (mpq(1,5), 3, '3.600')
+    >>> ruin.endings()
+    {4: mpq(1,5), 0: mpq(4,5)}
+    """
+
+    __slots__ = ("_process",)
+    _process: Process
+
+    def __init__(
+        self, start: State, step: Step, *, max_states: int | None = None, compiled: bool | None = None
+    ) -> None:
+        self._process = Process.of(explore(sure_start(start), step, max_states, compiled=compiled))
+
+    @classmethod
+    def from_distribution(
+        cls, starts: Moves, step: Step, *, max_states: int | None = None, compiled: bool | None = None
+    ) -> Self:
+        """A chain whose first state is drawn from `{state: chance}`. The draw is not a step."""
+        return cls._of(Process.of(explore(starts, step, max_states, compiled=compiled)))
+
+    @classmethod
+    def from_starts(
+        cls,
+        states: Iterable[State],
+        step: Step,
+        *,
+        max_states: int | None = None,
+        compiled: bool | None = None,
+    ) -> Self:
+        """A chain explored from each of the states. Its answers are dicts by start.
+
+        >>> def step(left):
+        ...     return {left - 1: "1/2", left: "1/2"} if left else None
+        >>> Chain.from_starts([1, 3], step).expected_steps()
+        {1: mpq(2,1), 3: mpq(6,1)}
+        """
+        model = explore_each(states, step, max_states, compiled=compiled)
+        return cls._of(Process(model, model.starts, is_by_start=True))
+
+    @classmethod
+    def from_matrix(
+        cls,
+        matrix: object,
+        states: Sequence[State] | None = None,
+        *,
+        start: Any = None,
+        by_columns: bool = False,
+        snap: bool = False,
+        normalize: bool = False,
+    ) -> Self:
+        """From lists, dicts, a NumPy, SciPy or SymPy matrix, a pandas frame or a NetworkX graph.
+
+        A row holds the chances out of one state, or with `by_columns` a column does. The start is by
+        default the first state, unless that is in doubt. Floats are read as a file's decimals are.
+
+        >>> Chain.from_matrix([[0.9, 0.1], [0.3, 0.7]], ["dry", "wet"]).stationary()
+        {'dry': mpq(3,4), 'wet': mpq(1,4)}
+        """
+        from exactprob.formats.matrices import matrix_model
+
+        model = matrix_model(
+            matrix, states, start=start, by_columns=by_columns, snap=snap, normalize=normalize
+        )
+        return cls._of(Process.of(model))
+
+    @property
+    def states(self) -> tuple[State, ...]:
+        return tuple(compress(self._process.model.shown_states, self._process.originals))
+
+    def matrix(self, states: Iterable[State] | None = None) -> Any:
+        """The transition matrix in SymPy, in the order of `states`. An ending stays put.
+
+        Fewer than all the states give their rows and columns alone.
+
+        >>> Chain("roll", {"roll": {"six": "1/6", "roll": "5/6"}}.get).matrix().tolist()
+        [[5/6, 1/6], [0, 1]]
+        """
+        return transition_matrix(self._process, states)
+
+    def given(self, target: object) -> Self:
+        """The chain of those games that reach the target. They are played to their end.
+
+        >>> die = Chain("roll", {"roll": {"roll": "2/6", "six": "1/6", "odd": "3/6"}}.get)
+        >>> die.given("six").expected_steps()
+        mpq(3,2)
+        """
+        return self._of(self._process.given(select_targets(self._process.model, target)))
+
+    def from_states(self, states: object = None) -> Self:
+        """The same chain with each of these states, by default all, as a start. Name them as targets.
+
+        >>> Chain(2, {2: {1: 1}, 1: {0: "1/2", 1: "1/2"}}.get).from_states().expected_steps()
+        {2: mpq(3,1), 1: mpq(2,1), 0: mpq(0,1)}
+        """
+        return self._of(started_from(self._process, states))
+
+    def probability(
+        self, target: object, *, within: int | None = None, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """The chance of ever reaching the target, or of doing so in at most `within` steps.
+
+        >>> Chain("roll", {"roll": {"six": "1/6", "roll": "5/6"}}.get).probability("six", within=4)
+        mpq(671,1296)
+        """
+        return self._ask(Probability, mod, digits, target=target, within=within)
+
+    def endings(self, *, mod: int | None = None, digits: int | None = None, by: By = None) -> Any:
+        """The chance of each ending, by state. They add up to 1 less `never()`."""
+        return self._ask(Endings, mod, digits, by=by)
+
+    def never(self, *, mod: int | None = None, digits: int | None = None) -> Any:
+        """The chance of playing forever."""
+        return self._ask(Never, mod, digits)
+
+    def likeliest_endings(self, *, mod: int | None = None, digits: int | None = None, by: By = None) -> Any:
+        """Every ending of the largest chance, with that chance. They are compared exactly."""
+        return self._ask(Likeliest, mod, digits, by=by)
+
+    def expected_steps(
+        self, target: object = None, *, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """The mean number of steps until the target, or with no target until any ending."""
+        return self._ask(Steps, mod, digits, target=target)
+
+    def variance_of_steps(
+        self, target: object = None, *, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """The variance of the same number of steps."""
+        return self._ask(Variance, mod, digits, target=target)
+
+    def expected_reward(
+        self,
+        reward: object = None,
+        target: object = None,
+        *,
+        within: int | None = None,
+        discount: object = None,
+        mod: int | None = None,
+        digits: int | None = None,
+    ) -> Any:
+        """The expected total reward until the target or the end of the game, or of the first `within` steps.
+
+        Each step earns `reward`: an amount, a mapping or function of the state that it leaves, a function
+        of that state and the next, or the name of a file's reward. An ending takes no step and earns nothing.
+        With a `discount` g, by default a file's or a play's, what step t earns counts g^t times. Under that
+        or `within`, a written loop goes on earning.
+
+        >>> coin = Chain("toss", {"toss": {"heads": "1/2", "toss": "1/2"}}.get)
+        >>> coin.expected_reward(3), coin.expected_reward(3, discount=0.5)
+        (mpq(6,1), mpq(4,1))
+        """
+        return self._ask(
+            TotalReward, mod, digits, reward=reward, target=target, within=within, discount=discount
+        )
+
+    def expected_payoff(
+        self, payoff: object, *, discount: object = None, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """The mean of a mapping or function of the ending. Endless play pays 0. It takes a discount too."""
+        return self._ask(Payoff, mod, digits, payoff=payoff, discount=discount)
+
+    def score(
+        self,
+        *,
+        reward: object = None,
+        payoff: object = None,
+        target: object = None,
+        within: int | None = None,
+        discount: object = None,
+    ) -> Score:
+        """The total reward until the game stops, plus the payoff of the state that it stops in.
+
+        It stops at an ending, at the target, or after `within` steps, when any state may be paid.
+        It takes no discount, so a chain that has one needs `discount=1`.
+
+        >>> die = Chain("roll", {"roll": {"six": "1/6", "roll": "5/6"}}.get)
+        >>> die.score(reward=2, payoff={"six": -1}).distribution(up_to=3)
+        {1: mpq(1,6), 3: mpq(5,36)}
+        """
+        options = {"reward": reward, "payoff": payoff, "target": target, "within": within}
+        return Score(ScoreQuestion.ask(self._process, options | {"discount": discount}))
+
+    def stationary(self, *, mod: int | None = None, digits: int | None = None, by: By = None) -> Any:
+        """The long-run share of time in each state, from the start. It is a time average."""
+        return self._ask(Stationary, mod, digits, by=by)
+
+    def after(self, steps: int, *, mod: int | None = None, digits: int | None = None, by: By = None) -> Any:
+        """The chance of each state after exactly that many steps. An ending holds the game."""
+        return self._ask(After, mod, digits, after=steps, by=by)
+
+    def lengths(
+        self, target: object = None, *, up_to: int, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """The chance of stopping at step 0, 1, ..., `up_to`: at the target, or with none at any ending."""
+        return self._ask(Lengths, mod, digits, target=target, within=up_to)
+
+    def length_quantile(
+        self, share: object, target: object = None, *, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """The least number of steps whose chance of having stopped is at least the share, or infinity."""
+        found = self._ask(Quantile, mod, digits, quantile=share, target=target)
+        return (
+            {start: _whole(each) for start, each in found.items()}
+            if isinstance(found, dict)
+            else _whole(found)
+        )
+
+    def generating_function(
+        self,
+        target: object = None,
+        symbol: object = "z",
+        *,
+        mod: int | None = None,
+        digits: int | None = None,
+    ) -> Any:
+        """The sum of P(length = k) symbol^k, as a formula."""
+        return self._ask(Generating, mod, digits, target=target, symbol=symbol)
+
+    def expected_visits(self, *, mod: int | None = None, digits: int | None = None, by: By = None) -> Any:
+        """The mean number of visits to each state that is no ending, the start included."""
+        return self._ask(Visits, mod, digits, by=by)
+
+    def expected_return(self, state: State, *, mod: int | None = None, digits: int | None = None) -> Any:
+        """The mean steps from that state back to it: 1 for an ending, and infinite if it may not return."""
+        return self._ask(Return, mod, digits, target=state)
+
+    def __repr__(self) -> str:
+        return f"<Chain of {self._process.originals.count(1):,} states>"
+
+    @classmethod
+    def _of(cls, process: Process) -> Self:
+        chain = cls.__new__(cls)
+        chain._process = process
+        return chain
+
+    def _ask(self, kind: type[Question], mod: int | None, digits: int | None, **options: object) -> Any:
+        process, form = self._process, read_form(mod, digits)
+        question = kind.ask(process, options)
+        is_symbolic = question.cost.is_symbolic
+        answers = [answer[kind.name] for answer in question.answers(form)]
+        return by_start(process, [as_python(each, form, is_symbolic) for each in answers])
+
+
+def chain_of(model: Model) -> Chain:
+    return Chain._of(Process.of(model))
+
+
+def process_of(chain: Chain) -> Process:
+    return chain._process
+
+
+def model_of(chain: Chain) -> Model:
+    """With the chain's own starts, and any condition worked into the chances."""
+    return written_out(chain._process)
+
+
+def started_from(process: Process, states: object) -> Process:
+    """The starts keep the order in which they were named."""
+    model = process.model.original or process.model
+    if states is None:
+        if process.parent is not None:  # its states are those that its start reaches
+            process.check_start()
+        starts = list(masks.members(process.originals))
+    else:
+        is_one = isinstance(states, (str, bytes)) or (is_hashable(states) and states in model.numbers)
+        named = states if isinstance(states, Iterable) and not is_one else [states]
+        starts = list(
+            dict.fromkeys(s for each in named for s in sorted(select_targets(model, each, "start")))
+        )
+    possible = list(filter(process.possible.__getitem__, map(process.entered, starts)))
+    if not possible:
+        cause = f"{mention(model.states[starts[0]])} cannot meet the condition" if starts else "none is named"
+        raise InputError(f"the chain needs at least one start, but {cause}")
+    return process.from_states(possible)
+
+
+def _whole(answer: object) -> object:
+    return int(answer) if isinstance(answer, mpq) else answer

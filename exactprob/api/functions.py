@@ -1,0 +1,407 @@
+"""The public functions that report on, draw, play, audit and typeset any game."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, overload
+
+from exactprob.api.game import Game, Play, solution_of
+from exactprob.api.kind import Keywords
+from exactprob.api.kinds import KINDS, is_game, kind_of
+from exactprob.api.numbers import is_infinite
+from exactprob.base.display import Displayed, Report
+from exactprob.base.errors import ExactProbError, InputError, a_type
+from exactprob.formats.saving import check_writable, write_atomically
+from exactprob.games.roulette.audit import (
+    DEFAULT_MARGIN,
+    AuditCase,
+    Auditor,
+    AuditReport,
+    audit_document,
+    case_table,
+    read_margin,
+    sweep_document,
+)
+from exactprob.games.roulette.chances import SeatRange
+from exactprob.games.roulette.game import Roulette
+from exactprob.games.roulette.report import range_table
+from exactprob.games.roulette.rules import read_case
+from exactprob.games.roulette.sweep import SweepResult
+from exactprob.model.states import distinct_names
+from exactprob.numbers.parsing import is_sympy, read_exact
+from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, check_places
+from exactprob.numbers.residues import check_prime
+from exactprob.pages.blocks import Decimal, Display, Document, Name, Table, Title
+from exactprob.pages.charts import picture_format, require_matplotlib
+from exactprob.pages.latex import as_latex, as_mathjax, notebook_outputs, value_as_latex
+from exactprob.pages.tables import in_natural_order
+from exactprob.pages.text import as_printable_text
+from exactprob.play.audit import PlayAudit, audit_play
+from exactprob.proofs.guess import Guess
+from exactprob.questions.estimates import Simulation, Trial
+from exactprob.reports.charts import Chart
+from exactprob.reports.checks import (
+    DEFAULT_TOLERANCE,
+    Check,
+    check_document,
+    compare,
+    read_answer,
+    read_expected,
+    read_tolerance,
+    simulation_document,
+)
+from exactprob.reports.guesses import guess_document
+from exactprob.reports.play import play_audit_document
+from exactprob.reports.request import IllustratedPage, Page, Request, framed, read_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+# The document for any result.
+
+
+# Each kind's reports, and the results that are no game's.
+_DOCUMENTS: dict[type, Callable[[Any], Document]] = {
+    **{kind.report_type: kind.document for kind in KINDS},
+    PlayAudit: play_audit_document,
+    AuditCase: lambda case: [case_table([case])],
+    AuditReport: audit_document,
+    SweepResult: sweep_document,
+    Check: check_document,
+    Guess: guess_document,
+    Simulation: simulation_document,
+}
+
+
+def document_of(result: object) -> Document:
+    if isinstance(result, Page):
+        return framed(document_of(result.result), result.title, result.statement, result.diagram)
+    return _DOCUMENTS[type(result)](result)
+
+
+def is_result(subject: object) -> bool:
+    return isinstance(subject, Page) or type(subject) in _DOCUMENTS
+
+
+def text_of(result: object) -> str:
+    return as_printable_text(document_of(result)).rstrip("\n")
+
+
+def mathjax_of(subject: object) -> str | None:
+    """Anything but a result shows its report, or else its plain `repr`."""
+    if not is_result(subject):
+        kind = kind_of(subject)
+        try:
+            subject = kind.report(subject, {}, Request(fraction=kind.is_light(subject)))
+        except ExactProbError:
+            return None
+    return as_mathjax(document_of(subject))
+
+
+def show_in_notebook(result: object) -> None:
+    from IPython.display import display
+
+    display(*notebook_outputs(document_of(result)), raw=True)
+
+
+# Reports, derivations and simulations of any kind of game.
+
+
+def report(
+    game: object,
+    about: object = None,
+    /,
+    *,
+    digits: int = DEFAULT_PLACES,
+    mod: int | None = None,
+    title: str | None = None,
+    diagram: bool = False,
+    fractions: bool = True,
+    statement: str | None = None,
+    **options: object,
+) -> Report:
+    """The game's answers as a page: `print` it, pass it to `latex`, or let a notebook show it.
+
+    A roulette takes `seat` and shows every seat without it. A duel takes `to_beat`. A chain takes `target`,
+    `ask` (one question or a list), `within`, `discount`, `reward`, `after`, `quantile`, `payoff`, `given` and
+    `every_start`, as the solve command does, and `by` and `symbol`. A score takes `up_to`, and a solved game
+    `state`. The first option of each may be given by position.
+
+    `statement` is the problem in words, and `fractions=False` leaves the proved decimals alone. In place of a
+    game may stand a finished result, such as a guess or an audit, to give it a title and a statement.
+
+    >>> print(report(Dice(6), digits=3, fractions=False, title="One die"))
+    One die
+    =======
+    <BLANKLINE>
+    Dice duel: 6 sides
+    ...
+    """
+    title, statement = read_text(title, "title"), read_text(statement, "statement")
+    request = _request(fractions, digits, mod, explain=False)
+    if not is_result(game):
+        return _report(game, _checked(game, about, options), request, title, statement, diagram)
+    if about is not None or options or diagram or request != Request():
+        raise InputError(f"{a_type(game)} is solved already, and takes only a title and a statement")
+    page = game if isinstance(game, Page) else Page(game)
+    return replace(page, title=title or page.title, statement=statement or page.statement)
+
+
+def explain(
+    game: object,
+    about: object = None,
+    /,
+    *,
+    digits: int = DEFAULT_PLACES,
+    mod: int | None = None,
+    title: str | None = None,
+    diagram: bool = False,
+    fractions: bool = True,
+    statement: str | None = None,
+    **options: object,
+) -> Report:
+    """`report` with the worked derivation. Without a `seat`, a roulette's is for its best one.
+
+    >>> print(explain(Roulette(2, hit="1/6"), seat=0))
+    Roulette: 2 players, hit chance 1/6, 1 pass
+    ...
+        x[(1, 0)] = (5/36)/(1 - 25/36) = 5/11
+    ...
+    """
+    title, statement = read_text(title, "title"), read_text(statement, "statement")
+    request = _request(fractions, digits, mod, explain=True)
+    return _report(game, _checked(game, about, options), request, title, statement, diagram)
+
+
+def simulate(game: object, games: int = 10_000, *, seed: int | None = None, **options: object) -> Simulation:
+    """Play the literal rules. The result's `estimates` hold a (mean, low, high) at 95% for each answer.
+
+    Their keys are the seats; "first" and "second", or "mover"; or those of a chain's question in JSON.
+    The options are those of `report`.
+
+    >>> first = simulate(Dice(6), 1000, seed=1).estimates["first"]
+    >>> first.low < 0.38512 < first.high
+    True
+    """
+    return kind_of(game).simulate(game, _checked(game, None, options), Trial(games, seed))
+
+
+def _checked(game: object, about: object, options: Keywords) -> Keywords:
+    known = kind_of(game).options
+    for name in options:
+        if name not in known:
+            raise InputError(f"{a_type(game)} takes {', '.join(known)}, and not {name}")
+    if about is not None and known[0] in options:
+        raise InputError(f"{known[0]} is given twice")
+    return options if about is None else {known[0]: about, **options}
+
+
+def _request(fractions: bool, digits: int, mod: int | None, explain: bool) -> Request:
+    if explain and not fractions:
+        raise InputError("a derivation needs the fractions; leave out fractions=False, or use report")
+    return Request(bool(fractions), check_places(digits), None if mod is None else check_prime(mod), explain)
+
+
+def _report(
+    game: object, options: Keywords, request: Request, title: str | None, statement: str | None, diagram: bool
+) -> Report:
+    kind = kind_of(game)
+    solved = kind.report(game, options, request)
+    if diagram:
+        return IllustratedPage(solved, title, statement, kind.diagram(game, options))
+    return Page(solved, title, statement) if title or statement else solved
+
+
+# LaTeX for whatever the other public functions return.
+
+
+def latex(
+    subject: object, *, standalone: bool = False, title: str | None = None, answers: bool = True
+) -> str:
+    """LaTeX for a value, a game, a report, an audit or a sweep, a list of them, or a dict of values.
+
+    A value that fits a line is bare mathematics, unless it has a title; everything else goes outside math
+    mode. A fragment needs amsmath and booktabs, and `standalone` gives a whole document. With
+    `answers=False`, a list of problems gives its question sheet: the titles, statements and diagrams alone.
+
+    >>> print(latex("33/65"))
+    \\frac{33}{65}
+    """
+    title = read_text(title, "title")
+    if not answers:
+        problems = subject if isinstance(subject, (list, tuple)) else [subject]
+        document = [block for number, entry in enumerate(problems, 1) for block in _question(number, entry)]
+    elif _is_page(subject):
+        document = _page(subject)
+    elif isinstance(subject, Mapping):
+        document = [_by_state(subject)]
+    elif isinstance(subject, (list, tuple)):
+        document = _listed(subject)
+    elif title is None:
+        return value_as_latex(_typeset(subject), standalone=standalone)
+    else:
+        document = [Display(_typeset(subject))]
+    return as_latex(document if title is None else [Title(title, True), *document], standalone=standalone)
+
+
+def _is_page(subject: object) -> bool:
+    return is_result(subject) or is_game(subject)
+
+
+def _page(subject: object) -> Document:
+    return document_of(subject if is_result(subject) else report(subject))
+
+
+def _question(number: int, entry: object) -> Document:
+    """A problem with no words of its own gets the heading that names its game, or else its number."""
+    if not _is_page(entry):
+        raise InputError(f"entry {number} is {a_type(entry)}, and a question sheet takes games and reports")
+    page = entry if isinstance(entry, Page) else Page(entry)
+    diagram = page.diagram and (page.diagram.unsolved or page.diagram)
+    is_on_game = is_game(page.result) or any(isinstance(page.result, kind.report_type) for kind in KINDS)
+    named = _page(page.result)[:1] if is_on_game and not page.statement else []
+    return framed(named, page.title or (None if named else f"Problem {number}"), page.statement, diagram)
+
+
+def _by_state(answers: Mapping[Any, Any]) -> Table:
+    """Tables or lists by start, such as the fundamental matrix, get a row for each start."""
+    names = map(Name, distinct_names(list(answers)))
+    if not answers or not all(isinstance(each, (Mapping, list)) for each in answers.values()):
+        return Table(
+            ("state", "value"), in_natural_order(zip(names, map(_typeset, answers.values()), strict=True))
+        )
+    tables = [each if isinstance(each, Mapping) else dict(enumerate(each)) for each in answers.values()]
+    keys = list(dict.fromkeys(key for table in tables for key in table))
+    columns = in_natural_order(zip(map(Name, distinct_names(keys)), keys, strict=True))
+    rows = [
+        (name, *(_typeset(table[key]) if key in table else "" for _, key in columns))
+        for name, table in zip(names, tables, strict=True)
+    ]
+    return Table(("start", *(name for name, _ in columns)), in_natural_order(rows))
+
+
+def _listed(entries: Sequence[Any]) -> Document:
+    if entries and all(isinstance(entry, AuditCase) for entry in entries):
+        return [case_table(entries)]
+    if entries and all(isinstance(entry, SeatRange) for entry in entries):
+        return [range_table(entries)]
+    if not any(map(_is_page, entries)):
+        values = list(map(_typeset, entries))
+        # A bare list is a roulette's seats, or a chain's lengths, which begin with the 0 of no step at all.
+        is_lengths = values[:1] == [0] or any(isinstance(value, Decimal) for value in values)
+        return [Table(("index" if is_lengths else "seat", "chance"), list(enumerate(values)))]
+    for number, entry in enumerate(entries, 1):
+        if not _is_page(entry):
+            raise InputError(f"entry {number} is {a_type(entry)}, in a list of games and reports")
+    return [block for entry in entries for block in _page(entry)]
+
+
+def _typeset(value: Any) -> Any:
+    if isinstance(value, RoundedText):
+        return float(value) if value.endswith("inf") else Decimal(str(value), is_exact=False)
+    if is_sympy(value):
+        from exactprob.numbers.sympy_bridge import written_form
+
+        return written_form(value)
+    return value if is_infinite(value) else read_exact(value)
+
+
+# A matplotlib figure of a game or a result.
+
+
+def plot(subject: object, path: str | os.PathLike[str] | None = None) -> "Figure":
+    """Draw a Roulette, Dice, Chain, Score or solved Game, a report on one of them, or a sweep's result.
+
+    A chain's report draws what it asks, as with `quantile` or `after`. A solved game whose turns are numbers,
+    or pairs of them, gives its best choices. A `path` ends in .png, .svg or .pdf.
+
+    >>> plot(Dice(6)).axes[0].get_title()
+    'Dice duel'
+    """
+    require_matplotlib()
+    from exactprob.pages.plots import as_picture, figure_of
+
+    if path is not None:
+        if not isinstance(path, (str, os.PathLike)):
+            raise InputError(f"the path must be text or a Path, not {a_type(path)}")
+        path = os.fsdecode(path)
+        suffix = picture_format(path)
+        check_writable(path)
+    figure = figure_of(_chart(subject), subject.title if isinstance(subject, Page) else None)
+    if path is not None:
+        write_atomically(path, as_picture(figure, suffix))
+    return figure
+
+
+def _chart(subject: object) -> Chart:
+    if isinstance(subject, Page):
+        return _chart(subject.result)
+    for kind in KINDS:
+        if isinstance(subject, kind.game_type):
+            return kind.chart(subject)
+        if isinstance(subject, kind.report_type):
+            return kind.report_chart(subject)
+    if isinstance(subject, SweepResult):
+        return [subject]
+    if isinstance(subject, Game):
+        raise InputError("a Game has no strategy to draw until it is solved; plot game.solve(...)")
+    raise InputError(
+        "expected a Roulette, Dice, Chain, Score or solved Game, a report on one, or a sweep's result, "
+        f"not {a_type(subject)}"
+    )
+
+
+# Checking answers that were found with floats.
+
+
+@overload
+def audit(players: Play, *, margin: object = ..., floats: object = ...) -> PlayAudit: ...
+@overload
+def audit(
+    players: int | Roulette, chambers: int | None = ..., passes: int = ..., *, margin: object = ...
+) -> AuditCase: ...
+def audit(
+    players: int | Roulette | Play,
+    chambers: int | None = None,
+    passes: int = 1,
+    *,
+    margin: object = DEFAULT_MARGIN,
+    floats: object = None,
+) -> AuditCase | PlayAudit:
+    """Whether floats choose rightly, and by what lead: in every decision of a `Play`, or a roulette's seat.
+
+    `floats` is your own float solution of a play, as a mapping or function from state to value, or as a
+    vector where the states are 0 to n - 1. Without it, value iteration in doubles is audited.
+
+    >>> from exactprob import Game, Max, audit
+    >>> coins = Max({"fair": {"win": "1/2", "lose": "1/2"}, "bent": {"win": "2/3", "lose": "1/3"}})
+    >>> found = audit(Game("toss", {"toss": coins}.get).solve("win"))
+    >>> found.verdict, found.gap
+    ('safe', '1.667e-01')
+    """
+    if isinstance(players, Play | Roulette) and (chambers, passes) != (None, 1):
+        keywords = "keywords margin and floats" if isinstance(players, Play) else "keyword margin"
+        raise InputError(f"the audit of {a_type(players)} takes only the {keywords}")
+    if isinstance(players, Play):
+        return audit_play(solution_of(players), read_margin(margin), floats)
+    if isinstance(players, Game):
+        raise InputError("a Game is audited once it is solved, as in audit(game.solve(target))")
+    if not isinstance(players, Roulette) and (is_game(players) or isinstance(players, Displayed)):
+        raise InputError(f"an audit is of a solved Game or of a roulette, not {a_type(players)}")
+    if floats is not None:
+        raise InputError("floats goes only with a Play; a roulette's audit runs the recurrence in doubles")
+    if isinstance(players, Roulette):
+        case = read_case(players.players, players.rules.chambers, players.passes)
+    else:
+        case = read_case(players, chambers, passes)
+    limit = read_margin(margin)
+    return Auditor(case).audit(limit)
+
+
+def check(answer: object, exact: object, *, tolerance: object = DEFAULT_TOLERANCE) -> Check:
+    """Whether the absolute or the relative error of an answer is at most the tolerance, decided exactly.
+
+    A float `answer` counts at its exact binary value, and text as it is typed.
+    """
+    return compare(read_answer(answer), read_expected(exact), read_tolerance(tolerance))

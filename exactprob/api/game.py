@@ -1,0 +1,272 @@
+"""The public faces of a game with choices and of its best play."""
+
+from collections.abc import Hashable, Sequence
+from enum import Enum
+from itertools import compress
+from typing import Any, Self
+
+from gmpy2 import mpq
+
+from exactprob.api.chain import Chain, chain_of
+from exactprob.base.display import Typeset
+from exactprob.base.errors import InputError, a_type
+from exactprob.base.running import paused_collector
+from exactprob.explore.exploration import Step, explore, sure_start
+from exactprob.model import masks
+from exactprob.model.model import NOBODY, Model
+from exactprob.model.moves import Moves
+from exactprob.model.states import State, is_hashable, mention, suggestion
+from exactprob.play.evaluation import Solution
+from exactprob.play.improvement import solve
+from exactprob.play.objective import Horizon, check_numeric, check_size, read_objective, unrolled
+from exactprob.play.strategies import chain_of_play, chain_of_reached
+from exactprob.questions.process import check_start
+from exactprob.questions.question import as_python, read_form
+from exactprob.questions.selection import as_known
+
+# The public face of a solved game.
+
+
+class _Default(Enum):
+    """None may be a state, so it cannot stand for the start."""
+
+    START = "the start"
+
+
+class Play(Typeset):
+    """A game under best play, from `Game.solve`. Where a state is left out, the start is meant.
+
+    Values are `gmpy2.mpq`; `int` with `mod=` a prime; the correctly rounded decimal as text with `digits=`;
+    or an infinite float.
+
+    >>> from exactprob import Game, Max
+    >>> coins = Max({"fair": {"win": "1/2", "lose": "1/2"}, "bent": {"win": "2/3", "lose": "1/3"}})
+    >>> play = Game("toss", {"toss": coins}.get).solve("win")
+    >>> play.value(), play.value(digits=3), play.strategy()
+    (mpq(2,3), '0.667', {'toss': 'bent'})
+    >>> play.choice_values()
+    {'fair': mpq(1,2), 'bent': mpq(2,3)}
+    """
+
+    __slots__ = ("_solution",)
+
+    def __init__(self, solution: Solution) -> None:
+        self._solution = solution
+
+    def value(
+        self, state: State = _Default.START, *, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """The value with best play. A game with several starts answers with a dict keyed by them."""
+        model, form = self._solution.model, read_form(mod, digits)
+        starts = (
+            self._solution.objective.starts if state is _Default.START else [{self._number(state): mpq(1)}]
+        )
+        values = [as_python(value, form, False) for value in self._solution.values(starts, form)]
+        if len(starts) == 1:
+            return values[0]
+        return {model.states[next(iter(start))]: value for start, value in zip(starts, values, strict=True)}
+
+    def best_choices(self, state: State = _Default.START) -> tuple[Hashable, ...]:
+        """Every choice that is worth the state's value, in the order given; none where nobody chooses.
+
+        A choice that only waits may tie and yet never win. `strategy` avoids those.
+        """
+        solution, number = self._solution, self._number(state)
+        solution.check_valued([number])
+        return tuple(solution.model.choice_names[choice] for choice in solution.best_choices(number))
+
+    def choice_values(
+        self, state: State = _Default.START, *, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """By choice, the value of taking it once and playing best afterwards."""
+        form = read_form(mod, digits)
+        return as_python(self._solution.choice_values(self._number(state), form), form, False)
+
+    def strategy(self) -> dict[State, Hashable]:
+        """One best choice for each state in which a player chooses. Together they attain the value."""
+        solution, model = self._solution, self._solution.model
+        solution.check_attained(masks.members(solution.objective.start_mask))
+        choosing = masks.difference(solution.attained, solution.arena.states_of(NOBODY))
+        names = map(model.choice_names.__getitem__, compress(solution.policy, choosing))
+        with paused_collector():
+            return dict(zip(compress(model.states, choosing), names, strict=True))
+
+    def chain(self) -> Chain:
+        """The chain of `strategy`, with the play's reward and discount. It ends at the target too."""
+        self._solution.check_attained(masks.members(self._solution.objective.start_mask))
+        return chain_of(chain_of_play(self._solution))
+
+    def __repr__(self) -> str:
+        return f"<Play of {self._solution.model.shown:,} states>"
+
+    def _number(self, state: State) -> int:
+        model = self._solution.model
+        if state is _Default.START:
+            start, *others = self._solution.objective.starts
+            if others or len(start) > 1:
+                raise InputError("the game has several starts; name the state")
+            return min(start)
+        if not is_hashable(state):
+            raise InputError(f"a state must be hashable, such as a tuple, not {a_type(state)}")
+        if self._solution.objective.base and isinstance(state, tuple) and state:
+            state = as_known(state[0], self._solution.objective.base.model.numbers), *state[1:]
+        state = as_known(state, model.numbers, model.labels)
+        if state in model.numbers:
+            return model.numbers[state]
+        if isinstance(state, str) and len(model.labels.get(state, ())) == 1:
+            return min(model.labels[state])
+        if (steps := self._solution.objective.horizon.within) is not None:
+            raise InputError(
+                f"unknown state {mention(state)}; under within, a state is a pair of the game's state and "
+                f"the steps left, from 0 to {steps:,}, such as {mention(model.states[0])}"
+            )
+        raise InputError(f"unknown state {mention(state)}{suggestion(state, model.numbers)}")
+
+
+def number_of(play: Play, state: State) -> int:
+    return play._number(state)
+
+
+def solution_of(play: Play) -> Solution:
+    return play._solution
+
+
+# The public face of a game with choices.
+
+
+class Game:
+    """A game of chance with finitely many states, in which one player or two have choices.
+
+    `step(state)` is as for a `Chain`, but at a player's turn it returns `Max` or `Min` of
+    `{choice: {next state: chance}}`. `Max` raises the value and `Min` lowers it.
+
+    >>> from exactprob import Game, Max
+    >>> def bet(purse):
+    ...     if 0 < purse < 4:
+    ...         stakes = range(1, min(purse, 4 - purse) + 1)
+    ...         return Max({stake: {purse + stake: "2/5", purse - stake: "3/5"} for stake in stakes})
+    >>> Game(2, bet).solve(4).value()
+    mpq(2,5)
+    """
+
+    __slots__ = ("_model",)
+    _model: Model
+
+    def __init__(
+        self, start: State, step: Step, *, max_states: int | None = None, compiled: bool | None = None
+    ) -> None:
+        self._model = explore(sure_start(start), step, max_states, with_choices=True, compiled=compiled)
+
+    @classmethod
+    def from_distribution(
+        cls, starts: Moves, step: Step, *, max_states: int | None = None, compiled: bool | None = None
+    ) -> Self:
+        """A game whose first state is drawn from `{state: chance}`. The draw is not a step."""
+        game = cls.__new__(cls)
+        game._model = explore(starts, step, max_states, with_choices=True, compiled=compiled)
+        return game
+
+    @classmethod
+    def from_matrix(
+        cls,
+        transitions: object,
+        rewards: object = None,
+        *,
+        goal: str = "max",
+        start: object = None,
+        states: Sequence[State] | None = None,
+        choices: Sequence[Hashable] | None = None,
+        snap: bool = False,
+        normalize: bool = False,
+    ) -> Self:
+        """A Markov decision process from `transitions[choice][state][next]`, dense or sparse.
+
+        `rewards` go by state, by (state, choice) or by (choice, state, next). A Gymnasium environment,
+        or its table `{state: {choice: [(chance, next, reward, done), ...]}}`, may stand for both. `start` is
+        a state, or a mapping or an array of chances. Floats are read as in `Chain.from_matrix`, and a float
+        reward as typed.
+
+        >>> safe, bold = [[0, 1], [0, 0]], [[0.5, 0.5], [0, 0]]
+        >>> Game.from_matrix([safe, bold], [[3, 2], [0, 0]]).solve(reward="reward").value()
+        mpq(4,1)
+        """
+        from exactprob.formats.game_matrices import game_model
+
+        game = cls.__new__(cls)
+        game._model = game_model(
+            transitions,
+            rewards,
+            goal=goal,
+            start=start,
+            states=states,
+            choices=choices,
+            snap=snap,
+            normalize=normalize,
+        )
+        return game
+
+    @property
+    def states(self) -> tuple[State, ...]:
+        return tuple(self._model.shown_states)
+
+    def solve(
+        self,
+        target: object = None,
+        *,
+        reward: object = None,
+        payoff: object = None,
+        discount: object = None,
+        within: int | None = None,
+    ) -> Play:
+        """Find and prove best play, from every state.
+
+        With a target alone, the value is the chance of reaching it. With a target and a reward, it is the
+        total until the target, and infinite if the play may miss it. With no target, it is the total reward
+        until an ending plus that ending's payoff, over the strategies that surely end.
+
+        A target and a reward are as for a `Chain`. A reward may also be a function of the state, the choice
+        and the next state. A payoff is a mapping or a function of the ending.
+
+        With a `discount` g, what is earned or reached after t steps counts g^t times. With `within`, play
+        stops after that many steps, and the play's states are pairs `(state, steps_left)`. Under either,
+        play need not end, missing a target costs nothing, and a state whose moves lead to itself earns on.
+        A file's discount is the default of a total, and a discount of 1 means none.
+
+        >>> from exactprob import Game, Max
+        >>> game = Game("on", lambda state: Max({"rest": {"on": 1}, "work": {"on": 1}}))
+        >>> game.solve(reward=lambda state, choice, to: 3 if choice == "work" else 1, discount=0.9).value()
+        mpq(30,1)
+        >>> game.solve(reward=2, within=5).value(("on", 3))
+        mpq(6,1)
+        """
+        model, names_no_total = self._model, reward is None and payoff is None
+        model.check_settled(discount=discount, within=within)
+        check_numeric(model)
+        is_chance = names_no_total and target is not None
+        horizon = Horizon.read(discount, within, None if is_chance else model.discount)
+        means_own_reward = model.rewards and (horizon.is_limited or discount is not None)
+        if names_no_total and target is None and not means_own_reward:
+            raise InputError("give a target, a reward or a payoff, to say what the players are after")
+        check_size(model, horizon.within or 0)
+        objective = read_objective(model, target, reward, payoff, horizon)
+        solution = solve(objective if horizon.within is None else unrolled(objective, horizon.within))
+        solution.check_not_missed(objective.moving if objective.start_refusal else objective.start_mask)
+        return Play(solution)
+
+    def chain(self, strategy: object) -> Chain:
+        """The chain of a strategy of one's own: a mapping or a function from state to choice."""
+        check_start(self._model)
+        return chain_of(chain_of_reached(self._model, strategy))
+
+    def __repr__(self) -> str:
+        return f"<Game of {self._model.shown:,} states>"
+
+
+def game_of(model: Model) -> Game:
+    game = Game.__new__(Game)
+    game._model = model
+    return game
+
+
+def model_of_game(game: Game) -> Model:
+    return game._model

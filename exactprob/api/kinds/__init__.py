@@ -1,1 +1,0 @@
-"""The kinds of game that `report`, `explain`, `simulate` and `latex` take, with a file for each."""

@@ -1,1 +1,0 @@
-"""Exact numbers: reading, rounding, residues and rational functions."""

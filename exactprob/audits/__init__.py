@@ -1,1 +1,0 @@
-"""Proved checks of answers that were found with floats."""

@@ -1,0 +1,1 @@
+"""What every folder may use: errors, limits, progress and compiling."""

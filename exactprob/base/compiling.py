@@ -1,0 +1,68 @@
+"""Compiling kernels with Numba. Importing this module takes a good part of a second."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numba
+from numba import extending
+
+from exactprob.base.running import show_status
+
+# Inside a kernel these take and give Numba's types, which no annotation can describe.
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+helper: Callable[[Callable[..., Any]], Any] = extending.register_jitable(
+    forceinline=True, no_cfunc_wrapper=True
+)
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile on first call, to run without the GIL and to divide by zero as IEEE 754 does.
+
+    The machine code is cached on disk where something is writable. The cache goes stale only with the
+    kernel's own file and the values in its closure, so a kernel must not call helpers from another file.
+    """
+    kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError, OSError):  # no folder is writable
+        try:
+            kernel._cache = _forgiving_cache(function)
+        except (ImportError, AttributeError, TypeError):  # those classes are private to Numba
+            kernel.enable_caching()
+    return kernel
+
+
+def _forgiving_cache(function: Callable[..., Any]) -> Any:
+    """A cache whose faults only cost a compilation. Unpickling a damaged file can raise any exception."""
+    from numba.core.caching import FunctionCache
+    from numba.core.runtime import rtsys
+
+    cache = FunctionCache(function)
+    load, save, index = cache._load_overload, cache.save_overload, cache._cache_file._index_path
+
+    def drop_index() -> None:
+        with suppress(OSError):
+            os.unlink(index)
+
+    def load_overload(signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler, and SciPy's BLAS. Machine code needs only the runtime.
+        try:
+            rtsys.initialize(context)
+            code = load(signature, context)
+        except Exception:
+            drop_index()
+            code = None
+        if code is None:
+            show_status("compiling, once after installing")
+        return code
+
+    def save_overload(signature: Any, code: Any) -> None:
+        show_status("")
+        try:
+            save(signature, code)
+        except Exception:
+            # Numba writes the index first, so it may now name a file that holds an older kernel's code.
+            drop_index()
+
+    cache.load_overload, cache.save_overload = load_overload, save_overload
+    return cache

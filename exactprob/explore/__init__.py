@@ -1,0 +1,1 @@
+"""Running a game's rules, in Python or as machine code."""

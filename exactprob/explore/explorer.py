@@ -1,0 +1,284 @@
+"""Calling a step function state by state, and checking what it returns."""
+
+import sys
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from itertools import chain
+from typing import Any, TypeAlias
+
+from gmpy2 import mpq, to_binary
+
+from exactprob.base import limits
+from exactprob.base.errors import ExactProbError, InputError, LimitError, printable
+from exactprob.base.running import Scale, in_batches
+from exactprob.model.model import Distribution, Model, ModelBuilder, check_row
+from exactprob.model.moves import Moves, RangeLog, Spread, Turn, range_count
+from exactprob.model.states import State, mention
+from exactprob.numbers.formulas import Exact, simplest
+from exactprob.numbers.parsing import key_of, read_exact
+
+Step: TypeAlias = Callable[[Any], Moves | Turn | None]
+
+_MOST_REMEMBERED_ROWS = 20_000
+_ZERO, _ONE = mpq(0), mpq(1)  # gmpy2 is slower to mix with `int`
+_NO_CHOICE = object()
+_START = object()
+
+
+def failure(function: str, state: State, error: Exception) -> ExactProbError:
+    """The error for an exception inside a user's function."""
+    cause = str(error) if isinstance(error, ExactProbError) else f"{type(error).__name__}: {error}"
+    kind = LimitError if isinstance(error, LimitError) else InputError
+    return kind(f"the {function} function failed at state {mention(state)}: {printable(cause)}")
+
+
+class Explorer:
+    """Numbers states in the order of meeting them, and adds each expanded one's choices to the builder."""
+
+    def __init__(self, step: Step, max_states: int, with_choices: bool) -> None:
+        self.step, self.max_states, self.with_choices = step, max_states, with_choices
+        self.max_moves = min(max_states * limits.MAX_MOVES_PER_STATE, 2**31 - 2**20)
+        self.builder, self.log = ModelBuilder(), RangeLog()
+        self.numbers: dict[State, int] = {}
+        self._listed: list[State] = []
+        self.states: Sequence[State] = self._listed
+        self.named: set[State] = set()  # with chance 0
+        self._has_ranges = False
+        self._ids: dict[Hashable, int] = {}  # by the key of a chance as written
+        self._unusual: set[int] = set()  # the ids of negative chances and of formulas
+        self._checked_rows: set[tuple[int, ...]] = set()
+        self._scale, self._weighed_states, self._weighed_chances = Scale(max_states), 0, 0
+
+    def number(self, state: State) -> int:
+        number = self.numbers.setdefault(state, len(self._listed))
+        if number == len(self._listed):
+            self._listed.append(state)
+        return number
+
+    def read_start(self, starts: Moves) -> Distribution:
+        subject = _subject(_START, _NO_CHOICE)
+        totals: dict[State, Exact] = {}
+        try:
+            pairs = list(starts.items()) if isinstance(starts, Mapping) else self.listed(_START, starts)
+            chances = [self.builder.chances[self._chance_id(each, _START, _NO_CHOICE)] for _, each in pairs]
+            for (state, _), chance in zip(pairs, chances, strict=True):
+                totals[state] = simplest(totals.get(state, 0) + chance)
+        except (TypeError, ValueError) as error:
+            raise _malformed(subject, error, starts) from None
+        if not pairs:
+            raise InputError("the game needs at least one start")
+        check_row(chances, subject, in_python=True)
+        self.named.update(totals)
+        start: dict[int, Exact] = {}
+        for state, chance in totals.items():
+            numbers = self.start_numbers(state) if chance else []
+            share = simplest(chance / len(numbers)) if len(numbers) > 1 else chance
+            repeated = {number: simplest(start[number] + share) for number in numbers if number in start}
+            start |= dict.fromkeys(numbers, share) | repeated
+        return start
+
+    def start_numbers(self, state: State) -> list[int]:
+        if not range_count(state):
+            return [self.number(state)]
+        return list(map(self.number, self._spread(state, _START, _NO_CHOICE).members()))
+
+    def expand(self, states: Iterable[State]) -> int:
+        """Returns how many there were."""
+        step, add_choice, builder, count = self.step, self._add_choice, self.builder, 0
+        for state in states:
+            count += 1
+            try:
+                moves = step(state)
+            except Exception as error:
+                raise failure("step", state, error) from error
+            if isinstance(moves, Turn):
+                self._add_turn(state, moves)
+            else:
+                add_choice(state, moves, _NO_CHOICE)
+                if self.with_choices:
+                    builder.end_state()
+            if len(self.states) > self.max_states or len(builder.targets) > self.max_moves:
+                raise self.too_large()
+        return count
+
+    def model(self, starts: Sequence[Distribution]) -> Model:
+        """With ranges still as the log has them."""
+        model = self.builder.build(self.states, starts, is_checked=True)
+        vars(model)["numbers"] = self.numbers
+        return model
+
+    def weigh(self) -> None:
+        """Refuse a game whose states or chances keep growing."""
+        scale, chances = self._scale, self.builder.chances[self._weighed_chances :]
+        scale.add(self._listed[self._weighed_states :])
+        scale.total += 2 * sum(map(sys.getsizeof, chances[::7])) * len(chances) // (len(chances[::7]) or 1)
+        self._weighed_states, self._weighed_chances = len(self._listed), len(self.builder.chances)
+        if scale.total > scale.limit:
+            raise self.too_heavy()
+
+    def too_heavy(self) -> LimitError:
+        scale = self._scale
+        return LimitError(
+            f"the game keeps growing, and after {len(self.states):,} states is over the limit of "
+            f"{scale.limit // 10**6:,} MB, the latest state being {mention(self.states[-1])}; "
+            "make it finite and keep in a state only what the future depends on, "
+            f"or raise max_states above {scale.limit // limits.MAX_BYTES_PER_STATE:,}"
+        )
+
+    def too_large(self) -> LimitError:
+        by_moves = len(self.states) <= self.max_states
+        limit = f"{self.max_moves:,} moves" if by_moves else f"{self.max_states:,} states"
+        return LimitError(
+            f"the game has more than {limit}, the latest state being {mention(self.states[-1])}; "
+            "make it finite, or raise max_states"
+        )
+
+    def listed(self, state: State, items: Any) -> Any:
+        """A generator runs, and may fail, only now. The caller refuses what is no collection."""
+        if items is None or not isinstance(items, Iterable):
+            return [] if items is None and state is not _START else items
+        try:
+            if type(items) is tuple:
+                return items
+            advice = f"raise max_states above {max(self.max_states, limits.MAX_STATES):,}"
+            return list(chain.from_iterable(in_batches(items, self.max_states, advice)))
+        except Exception as error:
+            if state is _START:
+                raise
+            raise failure("step", state, error) from error
+
+    def range_target(self, spread: Spread) -> int:
+        return self.log.target(spread, self.number)
+
+    def _add_turn(self, state: State, turn: Turn) -> None:
+        choices: Any = turn._choices
+        if type(choices) is not dict or not choices or not self.with_choices:
+            choices = self._checked_choices(state, turn)
+        for name, moves in choices.items():
+            self._add_choice(state, moves, name)
+        self.builder.end_state(turn._chooser, choices)
+
+    def _checked_choices(self, state: State, turn: Turn) -> Mapping[Hashable, Moves]:
+        subject, choices = f"the {type(turn).__name__} at state {mention(state)}", turn._choices
+        if not self.with_choices:
+            raise InputError(f"{subject} is a choice, which a Chain cannot have; use Game in place of Chain")
+        pairs = list(choices.items()) if isinstance(choices, Mapping) else self.listed(state, choices)
+        try:
+            named = dict(pairs)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{subject} must hold a mapping from the choices' names to their moves"
+            ) from None
+        if not named:
+            raise InputError(f"{subject} has no choice; return None for an ending")
+        if len(named) < len(pairs):
+            raise InputError(f"{subject} has two choices of the same name")
+        return named
+
+    def _add_choice(self, state: State, moves: Any, name: Hashable) -> None:
+        """The hot loop, which takes a call only for what it meets for the first time."""
+        is_mapping = type(moves) is dict or (type(moves) is not list and isinstance(moves, Mapping))
+        pairs = moves.items() if is_mapping else moves if type(moves) is list else self.listed(state, moves)
+        numbers, ids, builder, chances = self.numbers, self._ids, self.builder, self.builder.chances
+        targets, row = [], []
+        try:
+            for target, written in pairs:
+                kind = type(written)
+                if kind is mpq:  # as `builder.chance_id`, since every state may have new ones
+                    chance: int | None = builder.ids.setdefault(to_binary(written), len(chances))
+                    if chance == len(chances):
+                        chances.append(written)
+                        if written < _ZERO:
+                            self._unusual.add(chance)
+                elif kind is Fraction:
+                    chance = ids.get(written.as_integer_ratio())
+                else:
+                    chance = ids.get(written if kind is str or kind is int else key_of(written))
+                if chance is None:
+                    chance = self._chance_id(written, state, name)
+                if not chance:
+                    self.named.add(target)
+                    continue
+                number = numbers.get(target)
+                if number is None:
+                    number = self._new_target(target, state, name)
+                targets.append(number)
+                row.append(chance)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise _malformed(_subject(state, name), error, moves) from None
+        if (key := tuple(row)) not in self._checked_rows and (pairs or name is not _NO_CHOICE):
+            self._check(key, state, name)
+        if (is_mapping and not self._has_ranges) or len(set(targets)) == len(targets):
+            builder.targets.fromlist(targets)
+            builder.chance_ids.fromlist(row)
+            builder.first_move.append(len(builder.targets))
+        else:
+            builder.add_choice(targets, row)
+
+    def _new_target(self, target: State, state: State, name: Hashable) -> int:
+        if type(target) is int or not range_count(target):
+            return self.number(target)
+        self._has_ranges = True
+        return self.range_target(self._spread(target, state, name))
+
+    def _spread(self, target: State, state: State, name: Hashable) -> Spread:
+        try:
+            spread = Spread(target)
+        except InputError as error:
+            raise InputError(f"in {_subject(state, name)}, {error}") from None
+        if not spread.width:
+            raise InputError(
+                f"in {_subject(state, name)}, {mention(target)} is empty but has a chance above 0"
+            )
+        if spread.width > self.max_states:
+            raise LimitError(
+                f"in {_subject(state, name)}, {mention(target)} has more than {self.max_states:,} states; "
+                "raise max_states"
+            )
+        return spread
+
+    def _chance_id(self, written: Any, state: State, name: Hashable) -> int:
+        if type(written) is Fraction:
+            ratio = written.as_integer_ratio()
+            chance = mpq(*ratio)
+            number = self._ids[ratio] = self.builder.chance_id(chance)
+        else:
+            try:
+                chance = simplest(read_exact(written))
+            except (InputError, LimitError) as error:
+                raise type(error)(f"in {_subject(state, name)}, {error}") from None
+            number = self.builder.chance_id(chance)
+            self._ids[key_of(written)] = number
+        if type(chance) is not mpq or chance < 0:
+            self._unusual.add(number)
+        return number
+
+    def _check(self, row: tuple[int, ...], state: State, name: Hashable) -> None:
+        chances = self.builder.chances
+        is_usual = not self._unusual or self._unusual.isdisjoint(row)
+        if not is_usual or sum(map(chances.__getitem__, row), _ZERO) != _ONE:
+            check_row([chances[chance] for chance in row], _subject(state, name), in_python=True)
+        if len(self._checked_rows) < _MOST_REMEMBERED_ROWS:
+            self._checked_rows.add(row)
+
+
+def _subject(state: State, name: Hashable) -> str:
+    choice = "" if name is _NO_CHOICE else f"of the choice {mention(name)} "
+    return "the starting chances" if state is _START else f"the chances {choice}out of {mention(state)}"
+
+
+def _malformed(subject: str, error: Exception, moves: object) -> Exception:
+    if isinstance(moves, Mapping) and any(isinstance(entry, (Mapping, list)) for entry in moves.values()):
+        return InputError(f"{subject} look like choices; return them in Max(...) or Min(...), in a Game")
+    if isinstance(error, ExactProbError):
+        return error
+    if isinstance(error, RecursionError):
+        return LimitError(f"{subject} lead to a state that is nested too deeply; make the game finite")
+    wanted = f"{subject} must be a mapping or (state, chance) pairs"
+    if type(moves).__name__ in ("bool", "bool_"):  # from `and` or `or`, and hardly meant as a state
+        return InputError(f"{wanted}, not {moves}; return None for an ending")
+    if isinstance(moves, (str, int)) or range_count(moves) == 1:
+        ending = "" if moves else ", or None for an ending"
+        return InputError(f"{wanted}, such as {{{mention(moves)}: 1}} for a sure move{ending}")
+    cause = "states must be hashable, such as tuples; " if "unhashable" in str(error) else ""
+    return InputError(f"{wanted} ({cause}{error})")

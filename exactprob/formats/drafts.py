@@ -1,0 +1,533 @@
+"""A game as a file states it: states are numbered, but chances and rewards are still unchecked text."""
+
+import json
+import re
+import struct
+import unicodedata
+from array import array
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from itertools import accumulate, compress, count, islice
+from operator import eq, ge, itemgetter, le
+from typing import Any, Literal, NamedTuple, TypeVar, cast
+
+from exactprob.base import limits
+from exactprob.base.errors import InputError, LimitError, amount_of, quoted
+from exactprob.formats.sources import ReadOptions, Refusal, Source, Unsettled, normal
+from exactprob.model.states import suggestion
+from exactprob.numbers.formulas import Exact
+from exactprob.numbers.parsing import is_name, parse_exact
+from exactprob.numbers.rationals import brief
+
+# Making arrays of many numbers at once.
+
+
+def packed(numbers: Sequence[int]) -> "array[int]":
+    """`array("i", numbers)`, which parses each number as an argument and takes twice as long."""
+    return array("i", struct.Struct(f"{len(numbers)}i").pack(*numbers))
+
+
+# Looking up many keys at once.
+
+
+T = TypeVar("T")
+
+
+def picked(table: Sequence[T] | Mapping[Any, T], keys: Sequence[Any]) -> tuple[T, ...]:
+    """`table[key]` for each key, about three times as fast as `map`."""
+    if len(keys) < 2:  # itemgetter gives no tuple then
+        return tuple(table[key] for key in keys)
+    found: tuple[T, ...] = itemgetter(*keys)(table)
+    return found
+
+
+DEFAULT_REWARD = "reward"
+START_LABEL = "init"
+
+
+class Place(NamedTuple):
+    """Where a text first stands. Without a line, the state's own line is shown."""
+
+    text: str
+    source: Source
+    line: int | None
+    state: int
+
+
+@dataclass
+class RewardDraft:
+    """The amounts, by the draft's numbers of states, choices and moves."""
+
+    by_state: dict[int, str] = field(default_factory=dict)
+    by_choice: dict[int, str] = field(default_factory=dict)
+    by_move: dict[int, str] = field(default_factory=dict)
+
+
+class Draft:
+    """Moves are numbered in the file's order. Move m leads to `targets[m]` with the chance `chances[m]`.
+
+    A run is a stretch of moves of one choice. A choice may have any number of runs, and may repeat a
+    target. Unless `add_choice` is used, each state has one choice, which has the state's number.
+
+    Readers enter every text in `chance_places` or `amount_places` (rewards and weights), so that it is
+    parsed once and a fault is shown where it first stands. In a matrix, a row of zeros is absorbing.
+    """
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self.source, self.options = source, options
+        self.kind: Literal["chances", "weights", "matrix"] = "chances"
+        self.names: list[str] = []
+        self.guarded_names: set[str] = set()  # written after an apostrophe, so spelled so on purpose
+        self.choice_states = array("i")
+        self.choice_names: list[str] = []  # empty where the file gives none
+        self.players: dict[int, int] = {}
+        self.run_choices, self.run_starts, self.run_lines = array("i"), array("i"), array("i")
+        self.targets = array("i")
+        self.chances: list[str] = []
+        # Where counting lines is costly, this finds that of a state, or of a text in it.
+        self.find_line: Callable[[int, str | None], int | None] | None = None
+        self.chance_places: dict[str, Place] = {}
+        self.amount_places: dict[str, Place] = {}
+        self.spellings: dict[str, str] = {}  # texts that the grammar should read in another form
+        self.known_values: dict[str, Exact] = {}  # texts that stand for a Python value
+        self.has_singles = False  # whether the decimals are floats of 32 bits
+        self.start_chances: dict[int, str] = {}
+        self.starts: list[int] = []
+        self.labels: dict[str, list[int]] = {}
+        self.rewards: dict[str, RewardDraft] = {}
+        self.reward_aliases: dict[str, str] = {}
+        self.done_moves: list[int] = []  # nothing is earned after these
+        self.done_endings: dict[int, int] = {}  # from a state to the ending that its done moves enter instead
+        self.discount: Exact | None = None
+        self.notes: list[str] = []
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
+    def state(self, name: str) -> int:
+        """The number of a state, which is added if it is new."""
+        count = len(self.names)
+        number = self.numbers.setdefault(name, count)
+        if number == count:
+            self.names.append(name)
+            if count >= self.options.max_states:
+                self.check_size(count + 1)
+        return number
+
+    def states_of(self, names: Sequence[str]) -> Sequence[int]:
+        """Like `state`, for many at once."""
+        numbers = defaultdict(count(len(self.names)).__next__, self.numbers)
+        states = picked(numbers, names)
+        self.check_size(len(numbers))
+        self.names += islice(numbers, len(self.names), None)
+        numbers.default_factory = None
+        self.numbers = numbers
+        return states
+
+    def add_numbered_states(self, count: int) -> None:
+        """Fill an empty draft with the states "0", "1", ..."""
+        self.check_size(count)
+        self.rename(list(map(str, range(count))))
+
+    def rename(self, names: list[str]) -> None:
+        self.names = names
+        vars(self).pop("numbers", None)
+
+    def add_choice(self, state: int, name: str) -> int:
+        self.choice_states.append(state)
+        self.choice_names.append(name)
+        return len(self.choice_names) - 1
+
+    def state_of(self, choice: int) -> int:
+        return self.choice_states[choice] if self.choice_states else choice
+
+    def begin_run(self, choice: int, line: int | None = None) -> None:
+        self.run_choices.append(choice)
+        self.run_starts.append(len(self.targets))
+        self.run_lines.append(line or 0)
+
+    def add_move(self, choice: int, target: int, chance: str, line: int | None = None) -> None:
+        if not self.run_choices or self.run_choices[-1] != choice:
+            self.begin_run(choice, line)
+        places = self.amount_places if self.kind == "weights" else self.chance_places
+        if not (place := places.get(chance)):
+            place = places[chance] = Place(chance, self.source, line, self.state_of(choice))
+        self.targets.append(target)
+        self.chances.append(place.text)  # one object for equal texts
+
+    def set_moves(
+        self, choices: Sequence[int], sizes: Sequence[int], targets: Sequence[int], chances: Sequence[str]
+    ) -> None:
+        """All moves at once. `sizes` says how many of them each of the choices has."""
+        self.run_choices = packed(list(compress(choices, sizes)))
+        self.run_starts = packed(list(compress(accumulate(sizes, initial=0), sizes)))
+        self.run_lines = array("i", [0]) * len(self.run_choices)
+        self.targets = packed(targets)
+        firsts: dict[str, int] = {}
+        self.chances = list(picked(chances, list(map(firsts.setdefault, chances, count()))))
+        for text, move in firsts.items():
+            state = self.state_of(self.run_choices[bisect_right(self.run_starts, move) - 1])
+            self.chance_places[text] = Place(text, self.source, None, state)
+
+    def amount(self, text: str, state: int, line: int | None, source: Source | None = None) -> str:
+        """Enter the text of a reward, and return it."""
+        if not (place := self.amount_places.get(text)):
+            place = self.amount_places[text] = Place(text, source or self.source, line, state)
+        return place.text
+
+    def runs(self) -> Iterator[tuple[int, range]]:
+        """The choice and the moves of each run."""
+        ends = [*self.run_starts[1:], len(self.targets)]
+        return zip(self.run_choices, map(range, self.run_starts, ends), strict=True)
+
+    @cached_property
+    def moves_by_choice(self) -> Mapping[int, list[int]]:
+        """For the choices that have moves. Ask only once all moves are in."""
+        moves: dict[int, list[int]] = {}
+        for choice, run in self.runs():
+            moves.setdefault(choice, []).extend(run)
+        return moves
+
+    def moves_by_target(self, choice: int) -> dict[int, list[int]]:
+        moves: dict[int, list[int]] = {}
+        for move in self.moves_by_choice.get(choice, ()):
+            moves.setdefault(self.targets[move], []).append(move)
+        return moves
+
+    def unpayable(self, choice: int, target: int) -> str:
+        move = f"from {quoted(self.names[self.state_of(choice)])} to {quoted(self.names[target])}"
+        return f"there is a reward for the move {move}, but no such move"
+
+    def check_size(self, states: int, moves: int = 0) -> None:
+        most_states = self.options.max_states
+        most_moves = most_states * limits.MAX_MOVES_PER_STATE
+        for size, most, what in ((states, most_states, "states"), (moves, most_moves, "moves")):
+            if size > most:
+                raise LimitError(f"{self.source.name}: {brief(size)} {what} are over the limit of {most:,}")
+
+    def line_of(self, choice: int) -> int | None:
+        if self.find_line:
+            return self.find_line(self.state_of(choice), None)
+        return self.run_lines[self.run_choices.index(choice)] or None if choice in self.run_choices else None
+
+    def place_name(self, place: Place) -> str:
+        line = place.line or (self.find_line(place.state, place.text) if self.find_line else None)
+        return place.source.place(line, place.text)
+
+    def placed(self, place: Place, error: InputError | LimitError) -> InputError | LimitError:
+        """An error about a text, with its file, line and state in front."""
+        return type(error)(f"{self.place_name(place)}: in state {quoted(self.names[place.state])}, {error}")
+
+
+# State names that were probably meant as one. A mistyped name becomes an ending, and no sum shows it.
+
+
+_RESPELLED_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,15}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})(?:e[+-]?[0-9]{1,2})?")
+# Such as Aa, AaBb, XAXa and AA x Aa: each gene has two letters.
+_GENOTYPE = re.compile(r"(?:(?:([a-z])\1|x[a-z](?:x[a-z]|y))(?:[\W_]*(?:x[\W_]*)?))+|\W+(?:([a-z])\2\W*)+")
+_LONGEST_GENOTYPE = 30
+
+
+def likeness(name: str) -> str:
+    """What is left of a name without its case, spacing, letter width, final stop and number format."""
+    if name.isascii() and (name.isdigit() or name.isidentifier()):  # 01 and 1 differ on purpose
+        return name.lower()
+    text = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".,;") or name
+    return f"{Decimal(text).normalize() + 0:f}" if _RESPELLED_NUMBER.fullmatch(text) else text
+
+
+def are_genotypes(first: str, second: str) -> bool:
+    """Whether the names differ only by the case of their alleles."""
+    name = first.lower()
+    return name == second.lower() and len(name) <= _LONGEST_GENOTYPE and bool(_GENOTYPE.fullmatch(name))
+
+
+def lookalikes(names: Sequence[str], doubtful_states: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """Each of these states whose name is like another's, with that other."""
+    if not (states := list(doubtful_states)):
+        return
+    likes = list(map(likeness, names))
+    if any(name[:1] == "0" != name for name in names) and any(
+        like.strip("01") for like in likes if like.isdigit()
+    ):
+        likes = [like.lstrip("0") or "0" if like.isdigit() else like for like in likes]  # no strings of bits
+    alike: dict[str, list[int]] = {likes[state]: [] for state in states}
+    for state, like in enumerate(likes):
+        if like in alike:
+            alike[like].append(state)
+    for state in states:
+        for other in alike[likes[state]]:
+            if other != state and not are_genotypes(names[state], names[other]):
+                yield state, other
+                break
+
+
+def note_lookalikes(
+    draft: Draft,
+    doubtful_states: Iterable[int],
+    way_out: str = "give {} a row of its own, with a move to itself",
+) -> None:
+    """Refuse the first of these states, such as those without a row, whose name is like another's."""
+    for pair in lookalikes(draft.names, doubtful_states):
+        if any(draft.names[state] in draft.guarded_names for state in pair):
+            continue
+        name, other = (quoted(draft.names[state]) for state in pair)
+        advice = f"spell them alike if they are one state, or else {way_out.format(name)}"
+        draft.notes.append(Refusal(f"{draft.source.name}: {name} and {other} look alike; {advice}"))
+        return
+
+
+# The value of each distinct text in a draft.
+
+
+# What stands for a workbook's formula that no program has calculated yet.
+UNCALCULATED = "#UNCALCULATED!"
+UNCALCULATED_CAUSE = (
+    "a formula has no stored value, as it was never calculated; "
+    "open the workbook in a spreadsheet, recalculate all cells and save it"
+)
+
+_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
+# The grammar would take each of these for a formula in some symbols.
+_NO_VALUE = re.compile(r"n/a|n\.a\.|na|null|none|nil|true|false|tbd|#.*", re.IGNORECASE)
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether the text is what people and programs put where a number is missing."""
+    return bool(_NO_VALUE.fullmatch(text))
+
+
+def parse_texts(draft: Draft) -> dict[str, Exact]:
+    places, values = draft.amount_places | draft.chance_places, draft.options.values
+    parsed = dict(draft.known_values)
+    for text, place in places.items():
+        if text in parsed:
+            continue
+        try:
+            if text == UNCALCULATED:
+                raise InputError(UNCALCULATED_CAUSE)
+            if is_placeholder(text):
+                raise InputError(f"{quoted(text)} stands where a number should be")
+            parsed[text] = parse_exact(draft.spellings.get(text, text), values)
+        except (InputError, LimitError) as error:
+            raise draft.placed(place, error) from None
+    if values:
+        _check_used(draft, values, [draft.spellings.get(text, text) for text in places])
+    return parsed
+
+
+def _check_used(draft: Draft, values: Mapping[str, Exact], texts: list[str]) -> None:
+    used = dict.fromkeys(name for text in texts for name in _NAME.findall(text) if is_name(name))
+    for name in values:
+        if name not in used:
+            others = suggestion(name, used) or "; it has only numbers"
+            raise draft.source.error(None, f"the file does not use the name {quoted(str(name))}{others}")
+
+
+# A draft's moves in the order of a model: by state, and within a state by choice.
+
+
+S = TypeVar("S", bound=Sequence[object])
+
+
+class Grouped:
+    """`choices` and `moves` hold the draft's numbers in the new order. All else counts in that order."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.choices: Sequence[int] = range(len(draft.names))
+        self._positions: Sequence[int] = self.choices
+        self.first_choice: Sequence[int] = range(len(draft.names) + 1)
+        if draft.choice_states:
+            self._group_choices(draft)
+        self.moves: Sequence[int] = range(len(draft.targets))
+        self.first_move = draft.run_starts + array("i", [len(draft.targets)])
+        self.targets, self.chances = draft.targets, draft.chances
+        self._has_empty_choices = False
+        runs = draft.run_choices
+        if not isinstance(self._positions, range):
+            runs = array("i", map(self._positions.__getitem__, runs))
+        if len(runs) != len(self.choices) or not all(map(eq, runs, count())):
+            self._group_moves(runs)
+        self._bounds = self.first_move.tolist()
+
+    def position(self, choice: int) -> int:
+        """The new number of a draft's choice."""
+        return self._positions[choice]
+
+    def by_choice(self, of_moves: S) -> Iterator[S]:
+        """A slice for each choice."""
+        bounds = self._bounds
+        return cast(Iterator[S], map(of_moves.__getitem__, map(slice, bounds, islice(bounds, 1, None))))
+
+    def repeats_a_target(self) -> bool:
+        """Most programs write a choice's targets in rising order, which is quick to confirm."""
+        targets = self.targets.tolist()
+        falls = b"\0" + bytes(map(ge, targets, islice(targets, 1, None))) + b"\0"
+        bounds = list(dict.fromkeys(self._bounds)) if self._has_empty_choices else self._bounds
+        if falls.count(1) == picked(falls, bounds).count(1):
+            return False
+        return sum(map(len, map(set, self.by_choice(targets)))) < len(targets)
+
+    def _group_choices(self, draft: Draft) -> None:
+        counts = [0] * len(draft.names)
+        for state in draft.choice_states:
+            counts[state] += 1
+        for state, choices in enumerate(counts if 0 in counts else ()):
+            if not choices:  # an absorbing state has one choice, without moves
+                draft.add_choice(state, "")
+                counts[state] = 1
+        self.first_choice = array("i", accumulate(counts, initial=0))
+        self.choices = self._positions = range(len(draft.choice_states))
+        if not _is_sorted(draft.choice_states):
+            self.choices = sorted(self.choices, key=draft.choice_states.__getitem__)
+            self._positions = sorted(self._positions, key=self.choices.__getitem__)
+
+    def _group_moves(self, runs: "array[int]") -> None:
+        """A counting sort, which keeps the file's order within a choice."""
+        starts, ends = self.first_move, self.first_move[1:]
+        counts = [0] * len(self.choices)
+        for choice, start, end in zip(runs, starts, ends, strict=False):
+            counts[choice] += end - start
+        self.first_move = array("i", accumulate(counts, initial=0))
+        self._has_empty_choices = 0 in counts
+        if _is_sorted(runs):
+            return
+        free = self.first_move[:]
+        moves, in_file = array("i", bytes(4 * len(self.targets))), array("i", self.moves)
+        targets, chances = moves[:], self.chances[:]
+        for choice, start, end in zip(runs, starts, ends, strict=False):
+            first = free[choice]
+            free[choice] = last = first + end - start
+            moves[first:last] = in_file[start:end]
+            targets[first:last] = self.targets[start:end]
+            chances[first:last] = self.chances[start:end]
+        self.moves, self.targets, self.chances = moves, targets, chances
+
+
+def _is_sorted(numbers: Sequence[int]) -> bool:
+    return all(map(le, numbers, islice(numbers, 1, None)))
+
+
+# A discount or a horizon that a file mentions where it cannot be applied, so that the question must.
+
+
+_DISCOUNT = re.compile(
+    r"(?<![a-z])(discount(?!ed)|gamma(?![a-z])|\N{GREEK SMALL LETTER GAMMA})", re.IGNORECASE
+)
+_HORIZON = re.compile(
+    r"(?<![a-z])(?<!infinite.)(horizon|max(imum)?.?(episode.?)?steps|(step|time).?limit)(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+def discount_notes(source: Source, options: ReadOptions, ignored: Iterable[str]) -> list[str]:
+    """`ignored` has the keys, headings and titles that the reader passes over."""
+    texts = list(ignored)
+    return [
+        note
+        for option, pattern in (("discount", _DISCOUNT), ("within", _HORIZON))
+        if (text := next(filter(pattern.search, texts), None))
+        for note in unsettled(source, options, text, option)
+    ]
+
+
+def unsettled(source: Source, options: ReadOptions, text: str, option: str) -> list[str]:
+    """The note that asks for the option "discount" or "within", unless the command has it."""
+    if options.is_discounted if option == "discount" else options.has_step_limit:
+        return []
+    wanted = "the discount, or 1 for none," if option == "discount" else "the number of steps"
+    cause = f"{quoted(text)} could change the answer; give {wanted} as {options.option(option)}"
+    return [Unsettled(f"{source.name}: {cause}, or delete it from the file", option)]
+
+
+# What the files of model checkers share: counts, numbered states, and our own comments.
+
+
+DAMAGED_COMMENT = "this comment of exactprob's is damaged; mend or delete it"
+_MOST_DIGITS = 100
+
+
+def is_count(word: str) -> bool:
+    return word.isascii() and word.isdigit() and len(word) <= _MOST_DIGITS
+
+
+def read_count(source: Source, line: int, word: str, what: str) -> int:
+    if not is_count(word):
+        raise source.error(line, f"expected {what}, not {quoted(word)}")
+    return int(word)
+
+
+def read_state(draft: Draft, source: Source, line: int, word: str) -> int:
+    if not is_count(word) or int(word) >= len(draft.names):
+        raise no_such_state(draft, source, line, word)
+    return int(word)
+
+
+def no_such_state(draft: Draft, source: Source, line: int, word: str) -> InputError:
+    last = len(draft.names) - 1
+    known = f"the states are 0 to {last}" if last > 0 else "there are none" if last else "the only one is 0"
+    return source.error(line, f"there is no state {quoted(word)}: {known}")
+
+
+def check_count(source: Source, line: int, stated: int, found: int, what: str) -> None:
+    if stated != found:
+        cut = "; is it truncated?" if found < stated else ""
+        raise source.error(
+            line, f"the header says {amount_of(stated, what)}, but the file has {found:,}{cut}"
+        )
+
+
+def is_mdp(source: Source, line: int, model_type: str) -> bool:
+    if model_type.upper() not in ("DTMC", "MDP"):
+        cause = "only the discrete-time DTMC and MDP are read"
+        raise source.error(line, f"the model type is {quoted(model_type.upper())}; {cause}")
+    return model_type.upper() == "MDP"
+
+
+def drop_added_loops(draft: Draft, states: list[str]) -> None:
+    """Take out the loops that we gave to endings, unless they were edited since. A loop would be played."""
+    if not states:
+        return
+    listed, is_kept = set(states), bytearray(b"\1" * len(draft.targets))
+    paid = [
+        reward for reward in draft.rewards.values() if reward.by_state or reward.by_choice or reward.by_move
+    ]
+    runs = Counter(map(draft.state_of, draft.run_choices))
+    for choice, moves in draft.runs():
+        state, move = draft.state_of(choice), moves.start
+        if str(state) in listed and runs[state] == len(moves) == 1 and draft.targets[move] == state:
+            earns = any(
+                state in each.by_state or choice in each.by_choice or move in each.by_move for each in paid
+            )
+            is_kept[move] = earns or draft.chances[move] != "1"
+    numbers = list(accumulate(is_kept, initial=0))
+    for reward in paid:
+        reward.by_move = {numbers[move]: amount for move, amount in reward.by_move.items()}
+    has_moves = [is_kept[start] for start in draft.run_starts]
+    draft.run_starts = array("i", (numbers[start] for start in compress(draft.run_starts, has_moves)))
+    draft.run_choices = array("i", compress(draft.run_choices, has_moves))
+    draft.run_lines = array("i", compress(draft.run_lines, has_moves))
+    draft.targets = array("i", compress(draft.targets, is_kept))
+    draft.chances = list(compress(draft.chances, is_kept))
+
+
+def normal_names(names: list[str]) -> list[str]:
+    """With their accents joined, as in every file, unless that would merge two."""
+    joined = list(map(normal, names))
+    return joined if joined == names or len(set(joined)) == len(names) else names
+
+
+def own_comment(source: Source, line: int, text: str, opening: str, kind: type[str] | type[list[str]]) -> Any:
+    """A text, or a list of texts, that we wrote as JSON."""
+    try:
+        content: Any = json.loads(text.removeprefix(opening))
+    except (ValueError, RecursionError):
+        content = None
+    if not isinstance(content, kind) or not all(isinstance(item, str) for item in content):
+        raise source.error(line, DAMAGED_COMMENT)
+    return content

@@ -1,1 +1,0 @@
-"""The DRN format of the model checker Storm."""

@@ -1,1 +1,0 @@
-"""Our own JSON, and the JSON that Python and pandas dump."""

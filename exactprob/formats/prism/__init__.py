@@ -1,1 +1,0 @@
-"""The explicit files of the model checker PRISM: a .tra, with labels and rewards beside it."""

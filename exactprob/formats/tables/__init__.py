@@ -1,1 +1,0 @@
-"""Edge lists and matrices, in text files and workbooks."""

@@ -1,0 +1,246 @@
+"""Whether doubles pick the best seat. Every figure rests on exact values or proved bounds."""
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+
+from gmpy2 import mpq
+
+from exactprob.base.display import Displayed
+from exactprob.base.running import progress
+from exactprob.games.roulette import rules
+from exactprob.games.roulette import rules as costs
+from exactprob.games.roulette.chances import Chances
+from exactprob.games.roulette.rules import Case, Interval, SeatBounds
+from exactprob.numbers.rationals import number_text, scientific
+from exactprob.pages.blocks import Document, Scientific, Table, counted, heading, paragraph
+from exactprob.pages.text import JsonObject
+from exactprob.reports.checks import read_tolerance
+
+if TYPE_CHECKING:
+    from exactprob.games.roulette.sweep import SweepResult
+
+
+# The program of the contest's write-up: the recurrence in doubles, in exactly its order of operations.
+
+
+_SECONDS_PER_STATE = 3e-7
+
+
+def float_chances(case: Case) -> list[float]:
+    """What the program finds for each seat. From 2^54 chambers it divides by zero."""
+    players, rules = case.players, case.rules
+    chambers = float(case.chambers) if case.chambers <= sys.float_info.max else math.inf
+    steps = [case.passes % size for size in range(1, players + 1)]
+    layer: Any = [1.0] + [0.0] * (players - 1)
+    if costs.kernels_pay(rules.states * _SECONDS_PER_STATE):
+        import numpy as np
+
+        from exactprob.games.roulette.lanes import layer_runs
+
+        layer, gun_steps = np.array(layer), np.array(steps)
+        for first, end in layer_runs(rules, "doubles"):
+            _compiled()(layer, first, end, chambers, gun_steps)
+    else:
+        _close_layers(layer, 1, players, chambers, steps)
+    return [float(layer[-seat]) for seat in range(players)]
+
+
+def float_pick(chances: list[float]) -> int:
+    """The first largest seat."""
+    return max(range(len(chances)), key=chances.__getitem__)
+
+
+@cache
+def _compiled() -> Any:
+    from exactprob.base.compiling import compiled
+
+    return compiled(_close_layers)
+
+
+def _close_layers(layer: Any, first: int, end: int, chambers: float, steps: Any) -> None:
+    for others in range(first, end):
+        size, step, hit = others + 1, steps[others], others / chambers
+        miss, cycles = 1 - hit, math.gcd(size, step)
+        layer[others], layer[0] = layer[0], 0.0
+        for start in range(cycles):
+            at, total, power = start, 0.0, 1.0
+            for _ in range(size // cycles):
+                total += hit * layer[at] * power
+                power *= miss
+                at += step if at + step < size else step - size
+            # Python raises where IEEE 754 divides by zero.
+            layer[start] = value = total / (1 - power) if power != 1 else total * math.inf
+            for _ in range(size // cycles - 1):
+                at += size - step if at < step else -step
+                layer[at] = value = hit * layer[at] + miss * value
+
+
+# Whether doubles pick the best seat of one case. Every figure rests on exact values or proved bounds.
+
+
+DEFAULT_MARGIN = "1e-10"
+
+Verdict: TypeAlias = Literal["wrong", "tie", "close", "safe"]
+
+
+@dataclass(frozen=True)
+class AuditCase(Displayed):
+    """`gap` is the lead over the runner-up, and `float_error` the largest error of doubles over the seats.
+
+    Both have four correct digits. In a tie the runner-up is the next best seat; a lone player has none.
+    """
+
+    players: int
+    chambers: int
+    passes: int
+    best_seats: tuple[int, ...]
+    runner_up: int | None
+    gap: str | None
+    float_seat: int
+    float_error: str
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class AuditReport(Displayed):
+    margin: mpq
+    cases: tuple[AuditCase, ...]
+
+
+def read_margin(value: object) -> mpq:
+    return read_tolerance(value, "the margin")
+
+
+def audit_cases(cases: Sequence[Case], margin: mpq) -> AuditReport:
+    distinct = list(dict.fromkeys(cases))
+    states = [case.rules.states for case in distinct]
+
+    def audit(case: Case) -> AuditCase:
+        return Auditor(case).audit(margin)
+
+    many = len(distinct) > 1 and rules.kernels_pay(sum(rules.plain_pass_seconds(c.rules) for c in distinct))
+    auditing = rules.map_passes(audit, distinct, max(states)) if many else map(audit, distinct)
+    audited = {}
+    with progress("cases", sum(states)) as advance:
+        for case, work, result in zip(distinct, states, auditing, strict=True):
+            audited[case] = result
+            advance(work)
+    return AuditReport(margin, tuple(audited[case] for case in cases))
+
+
+class Auditor:
+    def __init__(self, case: Case) -> None:
+        self.case, self.seats, self.chances = case, range(case.players), Chances(case.rules)
+        self.chances.tighten(self.seats, rules.DOUBLE_BITS + 1)  # doubles cannot measure doubles
+        self.best = self.chances.best(self.seats)
+        rest = self.best[1:2] or [seat for seat in self.seats if seat != self.best[0]]
+        self.runner_up = self.chances.best(rest)[0] if rest else None
+        self.floats = float_chances(case)
+
+    def audit(self, margin: mpq) -> AuditCase:
+        gap = None if self.runner_up is None else self.settle_gap(_four_digits)
+        pick = float_pick(self.floats)
+        return AuditCase(
+            *self.case, self.best, self.runner_up, gap, pick, self._error(), self.verdict(margin)
+        )
+
+    def verdict(self, margin: mpq) -> Verdict:
+        def judged(gap: Interval) -> Verdict | None:
+            return "close" if gap.high < margin else "safe" if gap.low >= margin else None
+
+        if float_pick(self.floats) not in self.best:
+            return "wrong"
+        return "tie" if len(self.best) > 1 else "safe" if self.runner_up is None else self.settle_gap(judged)
+
+    def settle_gap(self, decide: Callable[[Interval], Any]) -> Any:
+        """Narrow the gap until `decide` answers, which it must when the gap is exact."""
+        pair = self.best[0], self.runner_up or 0
+
+        def decided(bounds: SeatBounds) -> Any:
+            ahead, behind = map(bounds.interval, pair)
+            return decide(Interval(ahead.low - behind.high, ahead.high - behind.low))
+
+        return self.chances.settle(pair, decided)
+
+    def _error(self) -> str:
+        if not all(map(math.isfinite, self.floats)):
+            return "inf"
+
+        def decided(bounds: SeatBounds) -> str | None:
+            largest = max(
+                abs(mpq(self.floats[seat]) * bounds.scale - bounds.lows[seat]) for seat in self.seats
+            )
+            ends = (largest - bounds.width) / bounds.scale, (largest + bounds.width) / bounds.scale
+            return _four_digits(Interval(*ends))
+
+        return self.chances.settle(self.seats, decided)
+
+
+def _four_digits(interval: Interval) -> str | None:
+    text = scientific(interval.low)
+    return text if text == scientific(interval.high) else None
+
+
+# The roulette's audits and sweeps as documents and as JSON.
+
+
+_HEADERS = ("n", "c", "k", "best", "runner-up", "gap", "float pick", "float error", "verdict")
+
+
+def audit_document(report: AuditReport) -> Document:
+    counts = Counter(case.verdict for case in report.cases)
+    summary = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in get_args(Verdict) if counts[verdict])
+    title = heading(
+        "Audit of ", *counted(len(report.cases), "case"), " at the margin ", shown_margin(report.margin)
+    )
+    return [title, case_table(report.cases), paragraph(f"Verdicts: {summary or 'none'}.")]
+
+
+def sweep_document(result: "SweepResult") -> Document:
+    safe = result.cases - result.close - result.tie - result.wrong
+    counts = [f"{count:,}" for count in (result.cases, result.wrong, result.tie, result.close, safe)]
+    wrong: Document = [paragraph("The wrong picks with the fewest chambers:"), case_table(result.first_wrong)]
+    return [
+        heading("Sweep to ", result.max_chambers, " chambers at the margin ", shown_margin(result.margin)),
+        Table(("cases", *get_args(Verdict)), [counts]),
+        paragraph("The closest cases:"),
+        case_table(result.closest),
+        *(wrong if result.wrong else []),
+    ]
+
+
+def audit_json(report: AuditReport) -> JsonObject:
+    return {"margin": number_text(report.margin), "cases": list(map(asdict, report.cases))}
+
+
+def sweep_json(result: "SweepResult") -> JsonObject:
+    counts = {key: getattr(result, key) for key in ("cases", "close", "tie", "wrong")}
+    settings = {"max_chambers": result.max_chambers, "margin": number_text(result.margin)}
+    lists = {key: list(map(asdict, getattr(result, key))) for key in ("closest", "first_wrong")}
+    return {**settings, **counts, **lists}
+
+
+def case_table(cases: Sequence[AuditCase]) -> Table:
+    rows = [
+        (
+            *(case.players, case.chambers, case.passes, ", ".join(map(str, case.best_seats))),
+            "none" if case.runner_up is None else case.runner_up,
+            "none" if case.gap is None else Scientific(case.gap),
+            *(case.float_seat, Scientific(case.float_error), case.verdict),
+        )
+        for case in cases
+    ]
+    return Table(_HEADERS, rows)
+
+
+def shown_margin(margin: mpq) -> Any:
+    """In powers of ten only if that rounds nothing."""
+    mantissa, _, exponent = scientific(margin).partition("e")
+    if not margin or mpq(mantissa) * mpq(10) ** int(exponent) != margin:
+        return margin
+    return Scientific(f"{mantissa.rstrip('0').rstrip('.')}e{exponent}")

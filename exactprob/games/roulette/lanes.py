@@ -1,0 +1,431 @@
+"""Kernels that run many recurrences side by side, one in each lane of a vector of doubles.
+
+The gun's cycles depend only on the passes, so the lanes can differ in their prime or in their chambers.
+LLVM splits these vectors into whatever the processor has. Both kernels share this file with the vector
+type because Numba's cache would not notice a change in another.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from gmpy2 import mpq
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import models, register_model
+from numpy.typing import NDArray
+
+from exactprob.base.compiling import compiled, helper, intrinsic
+from exactprob.base.running import progress
+from exactprob.games.roulette.audit import Auditor
+from exactprob.games.roulette.rules import Case, Rules
+from exactprob.games.roulette.sweep import (
+    BINS,
+    BINS_PER_OCTAVE,
+    CLOSEST,
+    LEAST_BINNED_EXPONENT,
+    Candidate,
+    SweepBlock,
+    Tally,
+)
+
+# Cutting a pass over the layers into calls that are short enough for Ctrl-C and a progress bar.
+
+
+Array: TypeAlias = NDArray[Any]
+
+_STATES_PER_RUN = 4_000_000
+
+
+def layer_runs(rules: Rules, label: str) -> Iterator[tuple[int, int]]:
+    """Pairs (first, end): the layers of `first` to `end - 1` others."""
+    first = 1
+    with progress(label, rules.states) as advance:
+        while first < rules.players:
+            end = min(rules.players, math.isqrt(first**2 + 2 * _STATES_PER_RUN) + 1)
+            yield first, end
+            advance((end**2 - first**2) // 2)
+            first = end
+
+
+def gun_steps(rules: Rules) -> Array:
+    """`steps[i]` is how far a miss moves the gun among i + 1 players."""
+    if rules.passes < 2**63:
+        return rules.passes % np.arange(1, rules.players + 1, dtype=np.int64)
+    return np.array([rules.passes % size for size in range(1, rules.players + 1)], np.int64)
+
+
+def by_seat(layer: Array) -> Array:
+    """The last layer in the order of the seats: seat t has the gun at position -t."""
+    return np.concatenate((layer[:1], layer[:0:-1]))
+
+
+# How far the recurrence in doubles can be from the truth. docs/exactness.md has the proof.
+
+
+# The proof holds when every hit chance is at least the number of players times this.
+# It also needs few enough players, which `limits.MAX_PLAYERS` sees to.
+LEAST_HIT_PER_PLAYER = 2.0**-40
+
+_UNIT = 1.05 * 2.0**-53  # one rounding; the extra 5% covers products of errors
+_TAIL = 2.0**-64  # over e^-45, the weight of the terms past `lap_terms`
+_FAR_WEIGHT = 1 / 2900  # over e^-8
+
+
+class ErrorBound(NamedTuple):
+    """After each layer, a computed chance x is within `relative * x + absolute` of the true one."""
+
+    relative: Array
+    absolute: Array
+
+
+def lap_terms(hits: Array) -> Array:
+    """How many terms of a cycle's sum can matter."""
+    return _steps_to_decay(hits, 45).astype(np.int64) + 1
+
+
+def kernel_error(hits: Array) -> ErrorBound:
+    """For our kernels, which fuse each step and take a correctly rounded miss chance.
+
+    The last axis of `hits` runs over the layers, from 1 other left.
+    """
+    return _accumulate(hits, roundings_per_step=2, additions=0)
+
+
+def write_up_error(hits: Array) -> ErrorBound:
+    """For the write-up's program, whose miss chance is off by a rounding of 1 rather than of itself."""
+    return _accumulate(hits, 2 + 1 / (1 - hits), np.minimum(lap_terms(hits), _sizes(hits)))
+
+
+def _accumulate(hits: Array, roundings_per_step: Array | int, additions: Array | int) -> ErrorBound:
+    near, longest = np.floor(_steps_to_decay(hits, 8)), 2 * _sizes(hits)
+    relative = 8 + additions + 2 / hits + roundings_per_step * np.minimum(near, longest)
+    far = roundings_per_step * _FAR_WEIGHT / hits * (near < longest)
+    return ErrorBound(_UNIT * relative.cumsum(axis=-1), (_UNIT * far + _TAIL).cumsum(axis=-1))
+
+
+def _steps_to_decay(hits: Array, exponent: int) -> Array:
+    """An m with (1 - hit)^m <= e^-exponent, because -ln(1 - hit) >= 1 / (1/hit - 1/2)."""
+    return exponent * (1 / hits - 0.5)
+
+
+def _sizes(hits: Array) -> Array:
+    return np.arange(2, hits.shape[-1] + 2)
+
+
+# Enough lanes to hide the latency of one step, and few enough for a layer to stay in the cache.
+# Both must be powers of two, or LLVM pads the rows.
+PRIME_LANES = 64
+CHAMBER_LANES = 16
+
+PRIME_BITS = 50
+LIMB_BITS = 48
+
+_LIMB = 2.0**LIMB_BITS
+_ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number
+
+
+def rows(count: int, lanes: int) -> Array:
+    """Zeroed rows that start on cache lines."""
+    space = np.zeros(count * lanes + 8)
+    skipped = -space.ctypes.data % 64 // 8
+    return space[skipped : skipped + count * lanes].reshape(count, lanes)
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(f"vector{lanes}")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(ir.DoubleType(), vector.lanes))
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any, vector: _Vector) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(builder.bitcast(data, context.get_value_type(vector).as_pointer()), [arguments[1]])
+
+
+def _loader(vector: _Vector) -> Any:
+    def load(_: Any, array: Any, row: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.load(_row_pointer(context, builder, signature, arguments, vector), align=8)
+
+        return vector(array, types.intp), generate
+
+    return intrinsic(load)
+
+
+_load_primes, _load_chambers = _loader(_Vector(PRIME_LANES)), _loader(_Vector(CHAMBER_LANES))
+
+
+@intrinsic
+def _store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _row_pointer(context, builder, signature, arguments, value), align=8)
+
+    return types.void(array, types.intp, value), generate
+
+
+@intrinsic
+def _filled(_: Any, like: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(arguments[0], arguments[1], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), like.lanes)(None))
+
+    return like(like, types.float64), generate
+
+
+@intrinsic
+def _fused(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    """left * right + addend, rounded once."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(arguments[0].type, [argument.type for argument in arguments])
+        fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{left.lanes}f64")
+        return builder.call(fma, arguments)
+
+    return left(left, left, left), generate
+
+
+def _lane_by_lane(emit: Any) -> Any:
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return left(left, left), lambda context, builder, signature, arguments: emit(builder, *arguments)
+
+    return intrinsic(apply)
+
+
+_add = _lane_by_lane(ir.IRBuilder.fadd)
+_subtract = _lane_by_lane(ir.IRBuilder.fsub)
+_multiply = _lane_by_lane(ir.IRBuilder.fmul)
+_divide = _lane_by_lane(ir.IRBuilder.fdiv)
+_larger = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_smaller = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+@compiled
+def two_best(
+    layer: Array, hits: Array, misses: Array, terms: Array, passes: int, best: Array, second: Array
+) -> None:
+    """The two largest chances of every layer, in doubles, for one number of chambers in each lane.
+
+    Row i of each array is for i + 1 others left. The steps are those of the kernel in `doubles`.
+    """
+    zero = _filled(_load_chambers(hits, 0), 0)
+    one = _filled(zero, 1)
+    _store(layer, 0, one)
+    for row in range(len(terms)):
+        size, hit, miss = row + 2, _load_chambers(hits, row), _load_chambers(misses, row)
+        step = passes % size
+        cycles = math.gcd(size, step)
+        length = size // cycles
+        kept = min(length, terms[row])
+        _store(layer, size - 1, _load_chambers(layer, 0))
+        _store(layer, 0, zero)
+        largest = next_largest = zero
+        for start in range(cycles):
+            at, lap_gain, lap_miss = (start + kept * step) % size, zero, one
+            for _ in range(kept):
+                at += size - step if at < step else -step
+                lap_gain, lap_miss = (
+                    _fused(miss, lap_gain, _load_chambers(layer, at)),
+                    _multiply(lap_miss, miss),
+                )
+            value = _multiply(lap_gain, _divide(hit, _subtract(one, lap_miss)) if kept == length else hit)
+            for _ in range(length):
+                _store(layer, at, value)
+                next_largest = _larger(next_largest, _smaller(largest, value))
+                largest = _larger(largest, value)
+                at += size - step if at < step else -step
+                value = _fused(miss, value, _multiply(hit, _load_chambers(layer, at)))
+        _store(best, row, largest)
+        _store(second, row, next_largest)
+
+
+@helper
+def _modular_fused(left: Any, right: Any, addend: Any, field: Any) -> Any:
+    """left * right + addend modulo primes p under 2^50, for whole numbers of size at most 3p/4.
+
+    The rounded result `rough` is off by under p/14, and that error is recovered exactly. Its quotient by p
+    is off by under 1/2 + 1/14, so the result is again at most 3p/4 in size.
+    """
+    negated_primes, reciprocals, rounder = field
+    rough = _fused(left, right, addend)
+    quotient = _subtract(_fused(rough, reciprocals, rounder), rounder)
+    error = _add(_fused(left, right, _multiply(rough, _filled(rough, -1))), addend)
+    return _add(_fused(quotient, negated_primes, rough), error)
+
+
+@helper
+def _modular_product(left: Any, right: Any, field: Any) -> Any:
+    return _modular_fused(left, right, _filled(left, 0), field)
+
+
+@helper
+def _from_limbs(limbs: Array, row: int, field: Any) -> Any:
+    value = _filled(field[0], limbs[row, 0])
+    for place in range(1, limbs.shape[1]):
+        value = _modular_fused(value, _filled(value, _LIMB), _filled(value, limbs[row, place]), field)
+    return value
+
+
+@helper
+def _invert_rows(values: Array, scratch: Array, count: int, exponent_bits: Array, field: Any) -> Any:
+    """Invert the first rows in place with one Fermat power, and return the inverse of their product.
+
+    A lane that holds a 0 gets 0 everywhere.
+    """
+    one = product = _filled(field[0], 1)
+    for row in range(count):
+        _store(scratch, row, product)
+        product = _modular_product(product, _load_primes(values, row), field)
+    inverse = one
+    for bit in range(len(exponent_bits)):
+        factor = _fused(_load_primes(exponent_bits, bit), _subtract(product, one), one)
+        inverse = _modular_product(_modular_product(inverse, inverse, field), factor, field)
+    rest = inverse
+    for row in range(count - 1, -1, -1):
+        value = _load_primes(values, row)
+        _store(values, row, _modular_product(rest, _load_primes(scratch, row), field))
+        rest = _modular_product(rest, value, field)
+    return inverse
+
+
+@compiled
+def close_modulo_primes(
+    layer: Array, first: int, end: int, ratios: Any, steps: Array, moduli: Any, scratch: Any, scale: Array
+) -> None:
+    """Close some layers modulo one prime in each lane, gathering in `scale` a factor for the last layer.
+
+    `ratios` has the limbs of each hit chance's numerator and denominator, and `moduli` has the primes and
+    the bits of each less 2, all from the top. A prime that divides a denominator gets a scale of 0.
+    """
+    (numerators, denominators), (primes, exponent_bits), (misses, closures, products) = (
+        ratios,
+        moduli,
+        scratch,
+    )
+    zero = _filled(_load_primes(primes, 0), 0)
+    one, factor = _filled(zero, 1), _load_primes(scale, 0)
+    field = (
+        _subtract(zero, _load_primes(primes, 0)),
+        _divide(one, _load_primes(primes, 0)),
+        _filled(zero, _ROUNDER),
+    )
+    for row in range(end - first):
+        _store(misses, row, _from_limbs(denominators, first + row - 1, field))
+    _invert_rows(misses, products, end - first, exponent_bits, field)
+    for row in range(end - first):
+        hit = _modular_product(
+            _from_limbs(numerators, first + row - 1, field), _load_primes(misses, row), field
+        )
+        factor, square, lap_miss = _modular_product(factor, hit, field), _subtract(one, hit), one
+        _store(misses, row, square)
+        exponent = (first + row + 1) // math.gcd(first + row + 1, steps[first + row])
+        while exponent:
+            if exponent & 1:
+                lap_miss = _modular_product(lap_miss, square, field)
+            square, exponent = _modular_product(square, square, field), exponent >> 1
+        _store(closures, row, _subtract(one, lap_miss))
+    usable = _invert_rows(closures, products, end - first, exponent_bits, field)
+    _store(scale, 0, _multiply(factor, _smaller(one, _multiply(usable, usable))))
+    for others in range(first, end):
+        size, step, miss = others + 1, steps[others], _load_primes(misses, others - first)
+        cycles = math.gcd(size, step)
+        _store(layer, others, _load_primes(layer, 0))
+        _store(layer, 0, zero)
+        for start in range(cycles):
+            at, value = start, zero
+            for _ in range(size // cycles):
+                at += size - step if at < step else -step
+                value = _modular_fused(miss, value, _load_primes(layer, at), field)
+            value = _modular_product(value, _load_primes(closures, others - first), field)
+            for _ in range(size // cycles):
+                at += size - step if at < step else -step
+                value = _modular_fused(miss, value, _load_primes(layer, at), field)
+                _store(layer, at, value)
+    if end == len(layer):
+        for position in range(end):
+            _store(layer, position, _modular_product(_load_primes(layer, position), factor, field))
+
+
+# Auditing a block: doubles with a proved error clear nearly every case, and the rest are audited alone.
+
+
+_SLACK = 2.0**-50  # covers rounding the gap, the margin and the sums that compare them
+
+
+def audit_block(block: SweepBlock, margin: mpq) -> Tally:
+    layers = block.last_chambers - 1
+    chambers = np.minimum(block.first_chambers + np.arange(CHAMBER_LANES), block.last_chambers)[:, None]
+    # A lane runs on past its own last layer with a legal hit chance, and nothing reads the result.
+    loaded = np.minimum(np.arange(1, layers + 1), chambers - 1)
+    by_lane = loaded / chambers
+    errors = tuple(part.T.copy() for part in (*kernel_error(by_lane), *write_up_error(by_lane)))
+    terms = lap_terms(by_lane).max(axis=0)
+    layer, hits, misses, best, second = (rows(layers + 1, CHAMBER_LANES) for _ in range(5))
+    hits[:layers], misses[:layers] = by_lane.T, ((chambers - loaded) / chambers).T
+
+    tally, histogram = Tally(), np.zeros(BINS, np.int64)
+    least_highs, flagged = np.full(CLOSEST, 2.0), np.zeros((layers * CHAMBER_LANES, 5))
+    edge = float(min(margin, 2))
+    for passes in range(block.first_passes, block.last_passes + 1):
+        two_best(layer, hits, misses, terms, passes, best, second)
+        span = block.first_chambers, block.last_chambers, passes
+        close, count = _screen(best, second, errors, span, edge, least_highs, histogram, flagged)
+        tally.close += close
+        for players, size, low, high, undecided in flagged[:count].tolist():
+            case = Case(int(players), int(size), passes)
+            if low <= least_highs[-1]:
+                tally.candidates.append(Candidate(high, low, case))
+            if undecided:
+                verdict = Auditor(case).verdict(margin)
+                tally.close += verdict == "close"
+                tally.tie += verdict == "tie"
+                if verdict == "wrong":
+                    tally.wrong += 1
+                    tally.note_wrong([case])
+        tally.consider([])
+    tally.histogram = histogram.tolist()
+    tally.cases = sum(tally.histogram)
+    return tally
+
+
+@compiled
+def _screen(
+    best: Array,
+    second: Array,
+    errors: Any,
+    span: Any,
+    margin: float,
+    least_highs: Array,
+    histogram: Array,
+    flagged: Array,
+) -> tuple[int, int]:
+    """Count the cases proved close, and flag those that are undecided or may be among the closest."""
+    (relative, absolute, their_relative, their_absolute), (first, last, passes) = errors, span
+    close = count = 0
+    for row in range(max(passes, 2) - 2, last - 1):
+        for lane in range(max(row + 2 - first, 0), last - first + 1):
+            top = best[row, lane]
+            gap = top - second[row, lane]
+            error = 2 * (relative[row, lane] * top + absolute[row, lane]) + _SLACK * gap
+            low, high = gap - error, gap + error
+            may_mislead = low <= 2 * (their_relative[row, lane] * top + their_absolute[row, lane])
+            undecided = may_mislead or low < margin <= high
+            close += not undecided and high < margin
+            fraction, exponent = math.frexp(max(gap, 2.0**LEAST_BINNED_EXPONENT))
+            histogram[int(BINS_PER_OCTAVE * (exponent - 2 - LEAST_BINNED_EXPONENT + 2 * fraction))] += 1
+            if undecided or low <= least_highs[-1]:
+                flagged[count] = row + 2.0, float(first + lane), low, high, 1.0 * undecided
+                count += 1
+                place = len(least_highs) - 1
+                while place >= 0 and high < least_highs[place]:
+                    least_highs[place] = max(high, least_highs[place - 1]) if place else high
+                    place -= 1
+    return close, count

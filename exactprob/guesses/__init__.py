@@ -1,1 +1,0 @@
-"""Guessing a formula in a size from exact values. Nothing here is a proof."""

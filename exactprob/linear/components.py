@@ -1,0 +1,290 @@
+"""Solving a plan one component at a time in any field, and the choice of method for formulas."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+from typing import Generic, NamedTuple, TypeAlias
+
+from exactprob.base import limits
+from exactprob.base.running import progress
+from exactprob.linear import system
+from exactprob.linear.elimination import Pivot, markowitz_pivots, solve_in_field
+from exactprob.linear.system import Method, Plan
+from exactprob.numbers.fields import Scalar, close_cycle
+from exactprob.numbers.formulas import Exact
+
+_SEGMENT = 1024  # rows between reports of progress
+
+
+class Cycle(NamedTuple, Generic[Scalar]):
+    order: list[int]
+    gains: list[Scalar]
+    stays: list[Scalar]
+
+
+# Told of each solved component: its rows, its method, and its cycle if it is one.
+Observer: TypeAlias = Callable[[range, Method, "Cycle[Scalar] | None"], None]
+# A component's method, its cycle if it is one, and at least the wanted values.
+Solved: TypeAlias = tuple[Method, Cycle[Scalar] | None, dict[int, Scalar]]
+
+
+class FieldSolver(Generic[Scalar]):
+    """The methods that serve in any field."""
+
+    def watch(self, row: int, value: Scalar) -> None:
+        """Told of each value that is kept."""
+
+    def release(self, rows: Collection[int]) -> None:
+        """Told of the rows whose values are dropped."""
+
+    def solve_component(
+        self, rows: list[dict[int, Scalar]], gains: list[Scalar], zero: Scalar, wanted: Collection[int]
+    ) -> Solved[Scalar]:
+        """Solve x[i] = gains[i] + the sum of rows[i][j] * x[j]."""
+        return self.closed(rows, gains) or (
+            Method.ELIMINATION,
+            None,
+            solve_in_field(identity_minus(rows, zero), gains, markowitz_pivots(rows, wanted), wanted),
+        )
+
+    def closed(self, rows: list[dict[int, Scalar]], gains: list[Scalar]) -> Solved[Scalar] | None:
+        """The solution of a lone state or of one cycle."""
+        if not rows[0]:
+            return Method.SUBSTITUTION, None, {0: gains[0]}
+        if not (cycle := _as_cycle(rows, gains)):
+            return None
+        return (
+            Method.CLOSURE,
+            cycle,
+            dict(zip(cycle.order, close_cycle(cycle.gains, cycle.stays), strict=True)),
+        )
+
+
+def solve_plan(
+    plan: Plan,
+    coefficients: Sequence[Scalar],
+    values: list[Scalar | None],
+    wanted: Sequence[int],
+    observe: "Observer[Scalar] | None" = None,
+    solver: FieldSolver[Scalar] | None = None,
+) -> None:
+    """Turn the gains by row into the values, in place. None is a value that is 0 by the structure alone.
+
+    `coefficients` are the plan's, in the field. `wanted` has 1 for each row whose value is kept.
+    """
+    (first, columns, ids), solver = plan.rows, solver or FieldSolver()
+    segments = list(plan.segments(1 if observe else _SEGMENT))
+    with progress("solving", plan.size) as advance:
+        for (rows, is_cyclic), expiring in zip(segments, last_uses(plan, segments, wanted), strict=True):
+            if is_cyclic or observe:
+                method, cycle = _solve_together(plan, coefficients, values, rows, expiring, solver)
+                if observe:
+                    observe(rows, method, cycle)
+            else:
+                for row in rows:
+                    total = values[row]
+                    for entry in range(first[row], first[row + 1]):
+                        if (value := values[columns[entry]]) is not None:
+                            value = coefficients[ids[entry]] * value
+                            total = value if total is None else total + value
+                    if total is not None:
+                        loop = plan.loops[row]
+                        values[row] = total = total / (1 - coefficients[loop]) if loop else total
+                        solver.watch(row, total)
+            for row in expiring:
+                values[row] = None
+            solver.release(expiring)
+            advance(len(rows))
+
+
+def last_uses(plan: Plan, segments: list[tuple[range, bool]], wanted: Sequence[int]) -> list[set[int]]:
+    """For each segment, the rows that it is the last to use, and that are not wanted."""
+    first, columns = plan.rows[:2]
+    needed = {row for row, mark in enumerate(wanted) if mark}
+    expiring = []
+    for rows, _ in reversed(segments):
+        expiring.append(set(columns[first[rows.start] : first[rows.stop]]) - needed)
+        needed |= expiring[-1]
+    return expiring[::-1]
+
+
+def _solve_together(
+    plan: Plan,
+    coefficients: Sequence[Scalar],
+    values: list[Scalar | None],
+    rows: range,
+    expiring: set[int],
+    solver: FieldSolver[Scalar],
+) -> tuple[Method, Cycle[Scalar] | None]:
+    begin, zero = rows.start, coefficients[0]
+    inner: list[dict[int, Scalar]] = []
+    gains: list[Scalar] = []
+    has_gain = False
+    for row in rows:
+        gain = values[row]
+        entries = {row - begin: coefficients[plan.loops[row]]} if plan.loops[row] else {}
+        for column, number in plan.rows.entries(row):
+            if column >= begin:
+                entries[column - begin] = coefficients[number]
+            elif (value := values[column]) is not None:
+                gain = coefficients[number] * value if gain is None else gain + coefficients[number] * value
+        inner.append(entries)
+        gains.append(zero if gain is None else gain)
+        has_gain = has_gain or gain is not None
+    if not has_gain:
+        return Method.SUBSTITUTION, None
+    method, cycle, solved = solver.solve_component(
+        inner, gains, zero, {row - begin for row in rows if row not in expiring}
+    )
+    for unknown, solution in solved.items():
+        values[begin + unknown] = solution
+        solver.watch(begin + unknown, solution)
+    return method, cycle
+
+
+def identity_minus(rows: list[dict[int, Scalar]], zero: Scalar) -> list[dict[int, Scalar]]:
+    matrix = [{column: -value for column, value in row.items()} for row in rows]
+    for unknown, row in enumerate(rows):
+        matrix[unknown][unknown] = 1 - row.get(unknown, zero)
+    return matrix
+
+
+def _as_cycle(rows: list[dict[int, Scalar]], gains: list[Scalar]) -> Cycle[Scalar] | None:
+    """The component as one cycle, if it is one. A loop from a state to itself is divided out."""
+    if len(rows) == 1:
+        return Cycle([0], gains, [rows[0][0]])
+    if any(len(row) - (unknown in row) > 1 for unknown, row in enumerate(rows)):
+        return None
+    cycle: Cycle[Scalar] = Cycle([], [], [])
+    unknown = 0
+    for _ in rows:
+        row = rows[unknown]
+        following = next(column for column in row if column != unknown)
+        gain, stay = gains[unknown], row[following]
+        if unknown in row:
+            gain, stay = gain / (1 - row[unknown]), stay / (1 - row[unknown])
+        cycle.order.append(unknown)
+        cycle.gains.append(gain)
+        cycle.stays.append(stay)
+        unknown = following
+    return cycle
+
+
+# The one place that picks how a component of formulas is solved, and that watches their real size.
+#
+# What cancels cannot be known beforehand, so elimination is tried first. It is given up when it would cost
+# more than interpolation, whose cost is known. Where both are slow, the predicted size decides whether to go
+# on.
+
+
+# In nanoseconds, but estimated from the input alone.
+_PER_PRODUCT = 15_000  # of two short formulas, with its sum
+_PER_DIGIT = 300  # in one symbol; gcds in several cost four times as much
+_CHEAP = 200_000_000  # up to here, elimination beats loading the kernels
+_PATIENCE = 10_000_000_000  # with a formula that is predicted to be past the limit
+
+_LONGEST_CYCLE = 120  # states; a longer cycle is better halved by elimination
+_HOPELESS = 20  # times the limit; interpolation, which gains nothing from cancelling, is not considered
+_SCRATCH = 20  # FLINT's memory for a product or a gcd, as a multiple of the formula's
+
+
+class _TooSlowError(Exception):
+    """Elimination is given up."""
+
+
+class FormulaSolver(FieldSolver[Exact]):
+    """A formula is refused only if its predicted size is past the limit, and the work bears that out."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self._digits, self._held = plan, [0] * plan.size, 0
+
+    def watch(self, row: int, value: Exact) -> None:
+        self._digits[row] = self._checked_digits(value)
+        self._held += self._digits[row]
+        system.check_total_formula_digits(self._held)
+
+    def release(self, rows: Collection[int]) -> None:
+        self._held -= sum(map(self._digits.__getitem__, rows))
+
+    def solve_component(
+        self, rows: list[dict[int, Exact]], gains: list[Exact], zero: Exact, wanted: Collection[int]
+    ) -> Solved[Exact]:
+        degree = sum(max(map(system.degree_of, row.values()), default=0) for row in rows)
+        degree += max(map(system.degree_of, gains))
+        predicted = system.predicted_digits(degree, self._symbols)
+        refusal = self._refusal if predicted > limits.MAX_FORMULA_DIGITS else None
+        if len(rows) <= (1 if refusal else _LONGEST_CYCLE) and (closed := self.closed(rows, gains)):
+            return closed
+        pivots, products = [], 0
+        for pivot in markowitz_pivots(rows, wanted):
+            pivots.append(pivot)
+            products += pivot.cost
+            if refusal and products * _PER_PRODUCT > _PATIENCE:
+                raise refusal
+
+        def eliminated(budget: float) -> Solved[Exact]:
+            matrix, right = identity_minus(rows, zero), gains.copy()
+            watched = self._watched(matrix, right, pivots, len(wanted), budget)
+            return Method.ELIMINATION, None, solve_in_field(matrix, right, watched, wanted)
+
+        hopeless = refusal if predicted > _HOPELESS * limits.MAX_FORMULA_DIGITS else None
+        with suppress(_TooSlowError):
+            return eliminated(_PATIENCE if hopeless else _CHEAP)
+        if hopeless:
+            raise hopeless
+        from exactprob.linear.interpolation import Cramer
+
+        cramer = Cramer(identity_minus(rows, zero), gains, pivots, wanted)
+        cost, patience = cramer.nanoseconds(), _PATIENCE if refusal else math.inf
+        if cost > _CHEAP:
+            with suppress(_TooSlowError):
+                return eliminated(min(cost, patience))
+        if refusal and cost > patience:
+            raise refusal
+        values = cramer.solve()
+        return eliminated(math.inf) if values is None else (Method.INTERPOLATION, None, values)
+
+    def _watched(
+        self,
+        matrix: list[dict[int, Exact]],
+        right: list[Exact],
+        pivots: Sequence[Pivot],
+        wanted: int,
+        budget: float,
+    ) -> Iterator[Pivot]:
+        """The pivots of the elimination that changes `matrix` and `right`, while it may fit the budget."""
+        products, done, spent = sum(pivot.cost for pivot in pivots), 0, 0
+        per_digit = _PER_DIGIT * (4 if self._symbols > 1 else 1)
+        for pivot in pivots:
+            rows = (pivot.unknown, *pivot.users)
+            sample = chain((matrix[row][row] for row in rows), map(right.__getitem__, rows))
+            digits = max(map(self._checked_digits, sample))
+            done, spent = done + pivot.cost, spent + pivot.cost * (_PER_PRODUCT + per_digit * digits)
+            # The products that are left will cost no less. A few early ones say too little about them.
+            if spent * products > budget * max(done, products // 8):
+                raise _TooSlowError
+            yield pivot
+        digits = self._checked_digits(right[pivots[-1].unknown])
+        system.check_total_formula_digits(self._held + wanted * digits)
+        if spent + (wanted - 1) * per_digit * digits > budget:
+            raise _TooSlowError
+
+    def _checked_digits(self, value: Exact) -> int:
+        digits = system.digits_of(value)
+        if digits > limits.MAX_FORMULA_DIGITS:
+            if self._refusal:
+                raise self._refusal
+            system.check_total_formula_digits(_SCRATCH * digits)
+        return digits
+
+    @cached_property
+    def _symbols(self) -> int:
+        return system.symbol_count(self.plan.coefficients)
+
+    @cached_property
+    def _refusal(self) -> system.LongFormulaError | None:
+        degree = system.predicted_degree(self.plan)
+        digits = system.predicted_digits(degree, self._symbols)
+        return system.LongFormulaError(degree, digits) if digits > limits.MAX_FORMULA_DIGITS else None

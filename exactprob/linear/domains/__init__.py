@@ -1,1 +1,0 @@
-"""The arithmetics that a question can be answered in."""

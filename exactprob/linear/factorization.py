@@ -1,0 +1,320 @@
+"""A sparse LU factorisation modulo a prime in a fill-reducing order, and Dixon's lifting on it."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice, repeat
+from typing import Any, NamedTuple
+
+import gmpy2
+import numpy as np
+from gmpy2 import mpq, mpz
+from scipy.sparse import csr_array, diags_array
+from scipy.sparse.linalg import spilu
+
+from exactprob.base.arrays import Array
+from exactprob.base.running import interruptible, progress
+from exactprob.linear.elimination import IntegerMatrix, Quotients
+from exactprob.linear.kernels import ordering
+from exactprob.linear.kernels import residues as kernels
+from exactprob.linear.kernels.ordering import multiplications
+from exactprob.linear.system import Plan, check_fill, check_total_bits
+from exactprob.linear.walks import residue_of
+
+# A fill-reducing order within each component, for the compiled factorisations.
+
+
+_HUB_DEGREE = 10  # times the root of the size; the minimum degree order takes quadratic time on such states
+_HOPELESS = 10**12  # multiplications; counting further would only fill the memory
+
+
+class Blocks(NamedTuple):
+    """A block triangular matrix without its diagonal, in compressed rows, in the order of elimination.
+
+    Row r was row `rows[r]`, and entry e was `entries[e]`. Its block is `begins[r]` to `ends[r]`.
+    """
+
+    first: Array
+    columns: Array
+    begins: Array
+    ends: Array
+    rows: Array
+    entries: Array
+
+
+def blocks_of_plan(plan: Plan) -> Blocks:
+    first, columns, _ = map(np.asarray, plan.rows)
+    return ordered_blocks(first, columns, np.asarray(plan.begins), np.asarray(plan.ends))
+
+
+def ordered_blocks(first: Array, columns: Array, begins: Array, ends: Array) -> Blocks:
+    """`begins` and `ends` bound the components of several rows."""
+    size = len(first) - 1
+    order = np.arange(size, dtype=np.int32)
+    row_begins, row_ends = order.copy(), order + np.int32(1)
+    done = 0
+    with progress("ordering", int(np.sum(ends - begins))) as advance:
+        while done < len(begins):
+            reached, work = ordering.order_components(
+                first, columns, begins, ends, done, order, row_begins, row_ends
+            )
+            if work:
+                _improve(order, work, first, columns, int(begins[reached - 1]), int(ends[reached - 1]))
+            advance(int(np.sum(ends[done:reached] - begins[done:reached])))
+            done = reached
+    new_first, new_columns, entries = ordering.permuted(first, columns, order)
+    return Blocks(new_first, new_columns, row_begins, row_ends, order, entries)
+
+
+def _improve(order: Array, work: int, first: Array, columns: Array, begin: int, end: int) -> None:
+    """Replace a component's order, which takes that work or with -1 is none, by the cheapest one found.
+
+    No one order suits all games. That of A + A' is best where moves can be undone, as on a grid. That of
+    A'A may be five times cheaper where they mostly go one way, as in a race.
+    """
+    inner = columns[first[begin] : first[end]]
+    links = csr_array((np.ones(len(inner)), inner, first[begin : end + 1] - first[begin]), (end - begin, end))
+    links = links[:, begin:]
+    if 2 * links.multiply(links.T).nnz > links.nnz:
+        if work < 0:
+            order[begin:end] = begin + _minimum_degree_order(links, "MMD_AT_PLUS_A")
+        return
+    squaring_work = int(np.sum(np.diff(links.indptr).astype(np.int64) ** 2))
+    for method in ("MMD_AT_PLUS_A", "COLAMD") if work < 0 else ("COLAMD",):
+        if work < 0 or work > max(ordering.COSTLY, 10 * squaring_work):
+            found = _minimum_degree_order(links, method)
+            moved = links[found][:, found]
+            most = work if work >= 0 else _HOPELESS
+            own_work = interruptible(partial(multiplications, moved.indptr, moved.indices, most))
+            if work < 0 or own_work < work:
+                order[begin:end], work = begin + found, own_work
+
+
+def _minimum_degree_order(links: Any, method: str) -> Array:
+    degrees = links.sum(axis=0) + links.sum(axis=1)
+    is_hub = degrees > _HUB_DEGREE * np.sqrt(len(degrees))
+    others = np.flatnonzero(~is_hub)
+    if not len(others):
+        return np.arange(len(degrees))
+    if is_hub.any():
+        links = links[others][:, others]
+    # SciPy gives its order only with a factorisation, so this asks for one that drops everything.
+    matrix = (diags_array(1e6 * (degrees[others] + 1)) - links).tocsc()
+    order = interruptible(
+        lambda: np.argsort(spilu(matrix, 1e9, 1, permc_spec=method, options={"SymmetricMode": True}).perm_c)
+    )
+    return np.concatenate([others[order], np.flatnonzero(is_hub)])
+
+
+# A sparse LU factorisation modulo an odd prime under 2^63, in compiled loops.
+
+
+class ModularFactors:
+    """For `diagonal[r] * x[r] = gain[r] + the sum of weight * x[column]`, in the order of the blocks.
+
+    Raises ZeroDivisionError if a pivot vanishes.
+    """
+
+    def __init__(self, blocks: Blocks, diagonal: Array, weights: Array, prime: int) -> None:
+        size, self.modulus = len(diagonal), kernels.modulus_of(prime)
+        self.matrix = *blocks[:4], weights
+        self.inverses = diagonal.copy()
+        self.bounds = np.zeros(2 * size + 1, np.int64)
+        self.places = np.empty(0, np.uint32)
+        self.entries = np.empty(0, np.uint32 if prime < kernels.NARROW else np.int64)
+        work = np.zeros(size, np.int64), np.zeros(size, np.int32), np.zeros(size, np.int32)
+        row = 0 if kernels.invert_lone_pivots(blocks.begins, blocks.ends, self.inverses, self.modulus) else -1
+        with progress("solving", size) as advance:
+            while 0 <= row < size:
+                width = int(blocks.ends[row] - blocks.begins[row])
+                if self.bounds[2 * row] + width > len(self.places):
+                    check_fill(int(self.bounds[2 * row]))
+                    room = len(self.places) * 3 // 2 + 16 * width + 4096
+                    self.places.resize(room, refcheck=False)
+                    self.entries.resize(room, refcheck=False)
+                done, row = row, kernels.factor_rows(*self.matrix, *self._factors(), self.modulus, row, *work)
+                advance(max(0, row - done))
+        if row < 0:
+            raise ZeroDivisionError("a pivot vanishes modulo the prime")
+
+    def solve(self, vector: Array) -> Array:
+        """Turn the gains into the values, in place."""
+        kernels.solve_in_place(*self.matrix, *self._factors(), self.modulus, vector)
+        return vector
+
+    def _factors(self) -> tuple[Array, Array, Array, Array]:
+        return self.bounds, self.places, self.entries, self.inverses
+
+
+def residues_of(table: Sequence[mpq], ids: Array, prime: int) -> Array:
+    """The residue of each id's fraction. One that is not in use need not have any."""
+    used = np.zeros(len(table), bool)
+    used[ids] = True
+    residues = np.zeros(len(table), np.int64)
+    residues[used] = [residue_of(table[number], prime) for number in np.flatnonzero(used).tolist()]
+    by_id: Array = residues[ids]
+    return by_id
+
+
+# Dixon's p-adic lifting on one sparse factorisation modulo a prime.
+#
+# Each digit of the solution costs one pair of triangular solves. Digits are added until the fractions that
+# they suggest are proved, so short answers are found early.
+
+
+_PRIME_BITS = 31
+_SPARE_BITS = 20  # a random residue passes for a fraction once in 2^40
+
+
+def solve_by_lifting(matrix: IntegerMatrix, right: list[mpz], wanted: Collection[int]) -> Quotients:
+    system = _IntegerSystem(matrix)
+    order, prime = system.order.tolist(), mpz(system.prime)
+    vectors = system.digits([int(right[unknown]) for unknown in order])
+    # The denominator of a random sum of the values is nearly always that of them all.
+    mixture = np.random.default_rng(0).integers(1, 2**31 // len(order) + 2, len(order))
+    digits: list[Array] = []
+    mixed, modulus, largest = mpz(0), mpz(1), max(map(abs, right))
+    with progress("solving", None, unit="digits") as advance:
+        while True:
+            batch = 8 + len(digits) // 6
+            check_total_bits(len(order) * _PRIME_BITS * (len(digits) + batch))
+            for digit in islice(vectors, batch):
+                digits.append(digit.astype(np.uint32))
+                mixed += int(digit @ mixture) * modulus
+                modulus *= prime
+                advance(9)
+            guess = _reconstructed(mixed % modulus, modulus, largest // system.norm)
+            if guess and (proved := _proved(digits, system, *guess, largest)):
+                numerators, denominator = proved
+                pairs = zip(order, numerators, strict=True)
+                return {
+                    unknown: (numerator, denominator) for unknown, numerator in pairs if unknown in wanted
+                }
+
+
+class _IntegerSystem:
+    """The matrix in the order of elimination, with its factors. `norm` is its largest absolute row sum."""
+
+    def __init__(self, matrix: IntegerMatrix) -> None:
+        self.norm = max(sum(map(abs, row.values())) for row in matrix)
+        kind = np.int64 if self.norm < 2**_PRIME_BITS else object
+        diagonal = np.array([row.pop(unknown) for unknown, row in enumerate(matrix)], kind)
+        first = np.cumsum([0, *map(len, matrix)], dtype=np.int32)
+        columns = np.fromiter(chain.from_iterable(matrix), np.int32)
+        weights = -np.array([value for row in matrix for value in row.values()], kind)
+        self.blocks = ordered_blocks(first, columns, np.zeros(1, np.int32), np.array([len(matrix)], np.int32))
+        self.order = self.blocks.rows
+        self.diagonal, self.weights = diagonal[self.order], weights[self.blocks.entries]
+        self.prime = 2**_PRIME_BITS
+        while True:
+            self.prime = int(gmpy2.prev_prime(self.prime))
+            residues = ((part % self.prime).astype(np.int64) for part in (self.diagonal, self.weights))
+            try:
+                self.factors = ModularFactors(self.blocks, next(residues), next(residues), self.prime)
+                return
+            except ZeroDivisionError:
+                continue
+
+    def digits(self, right: list[int]) -> Iterator[Array]:
+        """The solution's digits in base `prime`, a vector at a time."""
+        first, columns = self.blocks[:2]
+        is_narrow = self.weights.dtype != object
+        links = csr_array((self.weights, columns, first), shape=(len(right),) * 2) if is_narrow else None
+        residual = np.zeros(len(right), self.weights.dtype)
+        for gain in _digits_of(right, self.prime):
+            residual = residual + gain
+            digit = self.factors.solve((residual % self.prime).astype(np.int64))
+            moved = (
+                np.add.reduceat(self.weights * digit[columns], first[:-1]) if links is None else links @ digit
+            )
+            residual = (residual - (self.diagonal * digit - moved)) // self.prime
+            yield digit
+
+
+def _digits_of(numbers: list[int], prime: int) -> Iterator[Array]:
+    """Vectors of short integers that give the numbers in base `prime`, and then zeros without end."""
+    rest = np.array(numbers, object)
+    for _ in range(max(map(abs, numbers)).bit_length() // (2 * prime.bit_length() - 2) + 1):
+        pairs = (rest % prime**2).astype(np.int64)
+        rest //= prime**2
+        yield from np.divmod(pairs, prime)[::-1]
+    yield rest.astype(np.int64)  # -1 for a negative number
+    yield from repeat(np.zeros(len(numbers), np.int64))
+
+
+def _proved(
+    digits: list[Array], system: _IntegerSystem, numerator: mpz, denominator: mpz, largest: mpz
+) -> tuple[list[mpz], mpz] | None:
+    """All the numerators and their denominator, if they are short enough to be right.
+
+    They satisfy matrix * numerators = denominator * right modulo a power of the prime. Where neither side
+    can reach half that power, they are equal. So about half of the digits suffice. `numerator` and
+    `denominator` are only suggestions, and `largest` is the largest absolute value on the right side.
+    """
+    bits = max(numerator * system.norm, denominator * largest).bit_length() + 4 * _PRIME_BITS
+    for count in sorted({min(len(digits), bits // (_PRIME_BITS - 1)), len(digits)}):
+        modulus = mpz(system.prime) ** count
+        expansions = _from_digits(np.array(digits[:count]), system.prime)
+        longest = modulus // (4 * system.norm << _SPARE_BITS)
+        numerators = _short_multiples(expansions, denominator, modulus, longest)
+        if isinstance(numerators, int):  # the sum has lost a factor of this value's denominator
+            full_modulus = mpz(system.prime) ** len(digits)
+            value = _from_digits(
+                np.array([digit[numerators : numerators + 1] for digit in digits]), system.prime
+            )
+            missing = _reconstructed(
+                value[0] * denominator % full_modulus, full_modulus, largest // system.norm
+            )
+            if missing and missing[1] > 1 and (denominator * missing[1]) ** 2 < full_modulus:
+                return _proved(digits, system, numerator * missing[1], denominator * missing[1], largest)
+        elif 4 * denominator * largest < modulus:
+            return numerators, denominator
+    return None
+
+
+def _short_multiples(expansions: list[mpz], factor: mpz, modulus: mpz, longest: mpz) -> list[mpz] | int:
+    """The residues of least size of the multiples, or the place of the first that is too long."""
+    multiples = []
+    for place, expansion in enumerate(expansions):
+        multiple = expansion * factor % modulus
+        if multiple > longest and (multiple := multiple - modulus) < -longest:
+            return place
+        multiples.append(multiple)
+    return multiples
+
+
+def _from_digits(digits: Array, prime: int) -> list[mpz]:
+    """The numbers whose digits are the rows, lowest first.
+
+    Each round joins neighbours within one long integer, in which every digit has a slot of its own.
+    """
+    count, size = digits.shape
+    slots = 1 << (count - 1).bit_length()
+    padded = np.zeros((size, slots), "<u4")
+    padded[:, :count] = digits.T
+    rounds = []
+    for level in range(slots.bit_length() - 1):
+        width = 4 << level
+        lows = mpz(int.from_bytes((b"\xff" * width + bytes(width)) * (slots >> level + 1), "little"))
+        rounds.append((lows, 8 * width, mpz(prime) ** (1 << level)))
+    numbers = []
+    for row in padded:
+        packed = mpz(int.from_bytes(row.tobytes(), "little"))
+        for lows, shift, base in rounds:
+            packed = (packed & lows) + (packed >> shift & lows) * base
+        numbers.append(packed)
+    return numbers
+
+
+def _reconstructed(residue: mpz, modulus: mpz, size: mpz) -> tuple[mpz, mpz] | None:
+    """A short fraction with that residue, as its numerator's size and its denominator.
+
+    This is Wang's rational reconstruction: Euclid's algorithm, stopped halfway. The fraction is expected to
+    be at least about `size`, so its numerator gets that much more of the room.
+    """
+    bits = (modulus.bit_length() - size.bit_length()) // 2 - _SPARE_BITS
+    previous, previous_factor, factor = modulus, mpz(0), mpz(1)
+    while bits > 0 and residue.bit_length() > bits + size.bit_length():
+        quotient, remainder = divmod(previous, residue)
+        previous, residue = residue, remainder
+        previous_factor, factor = factor, previous_factor - quotient * factor
+    return (residue, abs(factor)) if factor.bit_length() <= bits else None

@@ -1,1 +1,0 @@
-"""The ways to solve a plan or one of its components."""

@@ -1,0 +1,377 @@
+"""Solving x = gain + P x on a system's own arrays, a component at a time, in any arithmetic.
+
+The same source runs as plain Python and compiled. It uses two operations, a * b + c and 1 / (1 - s). Both
+rise with numbers that are not negative, so rounding them down, or up, gives a bound.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from heapq import heappop, heappush
+from itertools import product
+from operator import getitem, neg, not_, setitem
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import gmpy2
+from gmpy2 import mpfr, mpq
+
+from exactprob.base.running import progress, zeros
+from exactprob.linear.system import Amounts, Combination, Computed, Plan, Values
+from exactprob.linear.walks import residue_of
+from exactprob.model import masks
+from exactprob.model.masks import Mask
+from exactprob.model.model import Indices
+from exactprob.numbers.fields import Scalar
+
+# The types of an arithmetic, which are Numba's when compiled: a number, a vector, and a prime or a rounding.
+Number: TypeAlias = Any
+Numbers: TypeAlias = Any
+Setting: TypeAlias = Any
+
+NO_PIVOT, TOO_DENSE = -1, -2
+_ROWS_PER_CALL = 1_000_000
+
+
+class Kernels(NamedTuple):
+    solve: Callable[..., int]
+    add_products: Callable[..., None]
+
+
+def kernels_for(  # noqa: C901
+    load: Callable[[Numbers, int], Number],
+    store: Callable[[Numbers, int, Number], None],
+    fma: Callable[[Number, Number, Number, Setting], Number],
+    geometric_sum: Callable[[Number, Setting], Number],
+    is_zero: Callable[[Number], bool],
+    version: int = 0,
+) -> Kernels:
+    """`geometric_sum` is 1 / (1 - s), or 0 if it cannot be had. A new `version` makes Numba's cache stale."""
+
+    def solve(  # noqa: C901
+        first: Indices, columns: Indices, ids: Indices, kept: Mask, order: Indices, ends: Indices, done: int,
+        chances: Numbers, loop_sums: Numbers, values: Numbers, setting: Setting, effort_per_entry: int,
+        places: Indices, work: Numbers, stamps: Indices,
+        upper_first: Indices, upper_columns: Indices, upper: Numbers,
+    ) -> int:  # fmt: skip
+        """Turn gains into values from component `done` on, and give the first one not done, or a fault.
+
+        Within a component, each row is rewritten in terms of later rows alone, which `upper` keeps.
+        """
+        zero, heap, _ = load(chances, 0), [0], version
+        start = begin = ends[done - 1] + 0 if done else 0
+        heap.pop()
+        while done < len(ends) and begin - start < _ROWS_PER_CALL:
+            end, state = ends[done] + 0, order[begin]
+            if kept[state] and end == begin + 1:
+                total, loop = load(values, state), 0
+                for entry in range(first[state], first[state + 1]):
+                    if columns[entry] == state:
+                        loop = ids[entry]
+                    else:
+                        total = fma(load(chances, ids[entry]), load(values, columns[entry]), total, setting)
+                if loop:
+                    if is_zero(load(loop_sums, loop)):
+                        store(loop_sums, loop, geometric_sum(load(chances, loop), setting))
+                        if is_zero(load(loop_sums, loop)):
+                            return NO_PIVOT
+                    total = fma(load(loop_sums, loop), total, zero, setting)
+                store(values, state, total)
+            elif kept[state]:
+                for place in range(begin, end):
+                    places[order[place]] = place + 1
+                stored = credit = 0
+                for row in range(end - begin):
+                    state, stamp = order[begin + row], begin + row + 1
+                    total = load(values, state)
+                    for entry in range(first[state], first[state + 1]):
+                        column, credit = places[columns[entry]] - 1 - begin, credit + effort_per_entry
+                        if column < 0:
+                            total = fma(
+                                load(chances, ids[entry]), load(values, columns[entry]), total, setting
+                            )
+                        else:
+                            store(work, column, load(chances, ids[entry]))
+                            stamps[column] = stamp
+                            heappush(heap, column)
+                    while heap and heap[0] < row:
+                        earlier = heappop(heap)
+                        factor = load(work, earlier)
+                        total = fma(factor, load(values, order[begin + earlier]), total, setting)
+                        for at in range(upper_first[earlier], upper_first[earlier + 1]):
+                            column, credit = upper_columns[at] + 0, credit - 1  # signed, as the heap is
+                            if stamps[column] != stamp:
+                                store(work, column, zero)
+                                stamps[column] = stamp
+                                heappush(heap, column)
+                            store(work, column, fma(factor, load(upper, at), load(work, column), setting))
+                    if credit < 0 or stored + len(heap) > len(upper_columns):
+                        return TOO_DENSE
+                    has_loop, factor = stamps[row] == stamp, zero
+                    if has_loop:
+                        factor = geometric_sum(load(work, heappop(heap)), setting)
+                        if is_zero(factor):
+                            return NO_PIVOT
+                        total = fma(factor, total, zero, setting)
+                    store(values, state, total)
+                    while heap:
+                        upper_columns[stored] = column = heap.pop()
+                        weight = load(work, column)
+                        store(upper, stored, fma(factor, weight, zero, setting) if has_loop else weight)
+                        stored += 1
+                    upper_first[row + 1] = stored
+                for row in range(end - begin - 2, -1, -1):
+                    total = load(values, order[begin + row])
+                    for at in range(upper_first[row], upper_first[row + 1]):
+                        later = load(values, order[begin + upper_columns[at]])
+                        total = fma(load(upper, at), later, total, setting)
+                    store(values, order[begin + row], total)
+            begin, done = end, done + 1
+        return done
+
+    def add_products(
+        states: Mask, ids: Indices, table: Numbers, values: Numbers, stride: int,
+        sums: Numbers, setting: Setting
+    ) -> None:  # fmt: skip
+        """For the marked states, add amount times value. With a stride of 0, all share the first value."""
+        _ = version
+        for state in range(len(states)):
+            if states[state]:
+                amount, value = load(table, ids[state]), load(values, state * stride)
+                store(sums, state, fma(amount, value, load(sums, state), setting))
+
+    return Kernels(solve, add_products)
+
+
+# The arithmetics that `substitution` runs in, in plain Python. `compiled_arithmetics` has their twins.
+
+
+class Arithmetic(ABC):
+    """Residues have the one sign 0. Bounds hold x as two parts, max(x, 0) and max(-x, 0)."""
+
+    kernels: ClassVar[Kernels]
+    signs: ClassVar[tuple[int, ...]] = (0,)
+
+    @property
+    @abstractmethod
+    def setting(self) -> Setting: ...
+
+    @abstractmethod
+    def zeros(self, count: int) -> Numbers: ...
+
+    @abstractmethod
+    def embedded(self, table: Sequence[mpq], sign: int) -> Numbers | None:
+        """That part of each number. None if those are all 0."""
+
+    @abstractmethod
+    def read(self, numbers: Numbers, place: int) -> tuple[int, int]:
+        """An integer, and the power of 2 that multiplies it."""
+
+
+def _part_of(table: Sequence[mpq], sign: int) -> Sequence[mpq] | None:
+    part = [number if number > 0 else 0 for number in (table if sign > 0 else map(neg, table))]
+    return part if any(part) else None
+
+
+def _geometric_residue(ratio: int, prime: int) -> int:
+    return 0 if ratio == 1 else pow(1 - ratio, -1, prime)
+
+
+@dataclass(frozen=True)
+class Modulo(Arithmetic):
+    prime: int
+
+    kernels = kernels_for(
+        getitem, setitem, lambda a, b, c, prime: (a * b + c) % prime, _geometric_residue, not_
+    )
+
+    @property
+    def setting(self) -> Setting:
+        return self.prime
+
+    def zeros(self, count: int) -> Numbers:
+        return [0] * count
+
+    def embedded(self, table: Sequence[mpq], sign: int) -> Numbers | None:
+        return [residue_of(number, self.prime) for number in table]
+
+    def read(self, numbers: Numbers, place: int) -> tuple[int, int]:
+        return numbers[place], 0
+
+
+def _geometric_bound(ratio: mpfr, contexts: tuple[Any, Any]) -> mpfr | int:
+    own, opposite = contexts
+    with own:  # `own.div` would ignore its context in gmpy2 2.2
+        return 1 / opposite.sub(1, ratio) if ratio < 1 else 0
+
+
+@dataclass(frozen=True)
+class Rounding(Arithmetic):
+    """MPFR's numbers, whose exponents reach 2^30."""
+
+    bits: int
+    up: bool
+
+    signs = (1, -1)
+    kernels = kernels_for(
+        getitem, setitem, lambda a, b, c, contexts: contexts[0].fma(a, b, c), _geometric_bound, not_
+    )
+
+    @property
+    def setting(self) -> Setting:
+        ways = (gmpy2.RoundUp, gmpy2.RoundDown)[:: 1 if self.up else -1]
+        return tuple(gmpy2.context(precision=self.bits, round=way) for way in ways)
+
+    def zeros(self, count: int) -> Numbers:
+        return [mpfr(0)] * count
+
+    def embedded(self, table: Sequence[mpq], sign: int) -> Numbers | None:
+        context, part = self.setting[0], _part_of(table, sign)
+        return part and [mpfr(number, self.bits, context) for number in part]
+
+    def read(self, numbers: Numbers, place: int) -> tuple[int, int]:
+        mantissa, power = numbers[place].as_mantissa_exp()
+        return mantissa, int(power)
+
+
+# Solving on a system's own arrays where its components fill in little, with no renumbering and no factors.
+#
+# That covers systems with no cycle, single cycles, narrow bands, and components with a few feedback states.
+
+
+# By arithmetic and sign, a number for each state. A part that is all 0 is None.
+Parts: TypeAlias = Mapping[tuple[Arithmetic, int], Numbers]
+PartOf: TypeAlias = Callable[[Scalar, Arithmetic, int], mpq]
+
+PLAIN_EFFORT = 300_000  # multiplications in plain Python that take as long as loading the kernels
+
+_EFFORT_PER_ENTRY = 48  # multiplications; past this, a fill-reducing order repays its search
+_MOST_FILL_PER_ROW = 24
+_SPARE_FILL = 2**22  # numbers, beyond two for each row of the largest component
+
+
+class Substituted(Computed[Scalar]):
+    """Its parts serve as the gains of another solve, with no work in Python for each state."""
+
+    def __init__(
+        self, support: masks.Mask, value: Callable[[int], Scalar], zero: Scalar, parts: Parts
+    ) -> None:
+        super().__init__(support, value, zero)
+        self.parts = parts
+
+
+class _Term(NamedTuple):
+    """The marked states gain their amounts times their factors. With a stride of 0, all share one factor."""
+
+    states: masks.Mask
+    amounts: Amounts
+    factors: Parts
+    stride: int
+
+
+class UnsuitedError(Exception):
+    """The components fill in too much, or some number, which may not be in use, has no residue."""
+
+
+def substituted(
+    plan: Plan,
+    gains: Amounts | Values[Scalar],
+    arithmetics: Sequence[Arithmetic],
+    part_of: PartOf[Scalar] | None = None,
+    most_effort: int | None = None,
+) -> Parts:
+    """The solution in each arithmetic. Raises ZeroDivisionError if a pivot fails.
+
+    `part_of` gives a part of one number, for gains that are a domain's values.
+    """
+    effort = min(_EFFORT_PER_ENTRY, (most_effort or 2**62) // plan.graph.weight)
+    if effort <= min(plan.vain_efforts):
+        raise UnsuitedError
+    keys = [(arithmetic, sign) for arithmetic in arithmetics for sign in arithmetic.signs]
+    terms = list(_terms(gains, masks.intersection(plan.kept, gains.support), keys, part_of))
+    return {key: _in_some_order(plan, partial(_gains, terms, *key), key[0], effort) for key in keys}
+
+
+def _in_some_order(
+    plan: Plan, start: Callable[[], Numbers | None], arithmetic: Arithmetic, effort: int
+) -> Numbers | None:
+    """The search's postorder leaves few feedback states. Failing that, the states' own may show a band."""
+    for is_banded in (False, True):
+        if effort > plan.vain_efforts[is_banded]:
+            if (values := start()) is None:
+                return None
+            order = plan.graph.banded_order if is_banded else plan.graph.sccs.order
+            if _solve(plan, order, values, arithmetic, effort):
+                return values
+            plan.vain_efforts[is_banded] = effort
+    raise UnsuitedError
+
+
+def _solve(plan: Plan, order: Indices, values: Numbers, arithmetic: Arithmetic, effort: int) -> bool:
+    graph, table, done = plan.graph, plan.coefficients, 0
+    ends, largest, numbers = graph.sccs.ends, graph.largest, arithmetic.zeros
+    chances = _embedded(arithmetic, table, arithmetic.signs[0])
+    room = min(min(largest // 2, _MOST_FILL_PER_ROW) * largest, 2 * largest + _SPARE_FILL)
+    arguments = (
+        numbers(1) if chances is None else chances, numbers(len(table)), values, arithmetic.setting, effort,
+        zeros(len(order) * (largest > 1)), numbers(largest), zeros(largest),
+        zeros(largest + 1), zeros(room), numbers(room),
+    )  # fmt: skip
+    with progress("solving", len(ends)) as advance:
+        while done < len(ends):
+            reached = arithmetic.kernels.solve(*graph.rows, plan.kept, order, ends, done, *arguments)
+            if reached == NO_PIVOT:
+                raise ZeroDivisionError("a pivot may be 0")
+            if reached == TOO_DENSE:
+                return False
+            advance(reached - done)
+            done = reached
+    return True
+
+
+def _terms(
+    gains: Amounts | Values[Scalar],
+    kept: masks.Mask,
+    keys: Sequence[tuple[Arithmetic, int]],
+    part_of: PartOf[Scalar] | None,
+) -> Iterator[_Term]:
+    products: Sequence[tuple[Amounts, Values[Scalar] | None]]
+    if isinstance(gains, Combination):
+        products = gains.terms
+    else:
+        products = [(gains, None) if isinstance(gains, Amounts) else (Amounts.on(gains.support), gains)]
+    for amounts, values in products:
+        states = masks.intersection(kept, amounts.support)
+        if values is None:
+            yield _Term(states, amounts, {(way, sign): way.embedded([mpq(1)], sign) for way, sign in keys}, 0)
+            continue
+        states = masks.intersection(states, values.support)
+        if isinstance(values, Substituted) and keys[0] in values.parts:
+            yield _Term(states, amounts, values.parts, 1)
+            continue
+        assert part_of is not None
+        numbers, zero = [values[state] if mark else None for state, mark in enumerate(states)], mpq(0)
+        parts = {
+            (way, sign): way.embedded([zero if x is None else part_of(x, way, sign) for x in numbers], sign)
+            for way, sign in keys
+        }
+        yield _Term(states, amounts, parts, 1)
+
+
+def _gains(terms: Sequence[_Term], arithmetic: Arithmetic, sign: int) -> Numbers | None:
+    """That part of the gains. A product is positive where its factors have the same sign."""
+    sums = None
+    for (states, amounts, parts, stride), own_sign in product(terms, arithmetic.signs):
+        factors = parts[arithmetic, own_sign]
+        if factors is None or (table := _embedded(arithmetic, amounts.table, sign * own_sign)) is None:
+            continue
+        sums = arithmetic.zeros(len(states)) if sums is None else sums
+        arithmetic.kernels.add_products(states, amounts.ids, table, factors, stride, sums, arithmetic.setting)
+    return sums
+
+
+def _embedded(arithmetic: Arithmetic, table: Sequence[mpq], sign: int) -> Numbers | None:
+    try:
+        return arithmetic.embedded(table, sign)
+    except ZeroDivisionError:
+        raise UnsuitedError from None

@@ -1,1 +1,0 @@
-"""Following a distribution for a number of steps."""

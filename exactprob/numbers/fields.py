@@ -1,0 +1,113 @@
+"""What an algorithm may ask of its numbers, proved bounds on them, and cycle closure over any field."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, Self, TypeVar
+
+from gmpy2 import mpq
+
+
+class Number(Protocol):
+    """A rational, a residue, a p-adic number, a rational function or a rounded bound."""
+
+    def __add__(self, other: Any, /) -> Self: ...
+    def __mul__(self, other: Any, /) -> Self: ...
+    def __truediv__(self, other: Any, /) -> Self: ...
+    def __rsub__(self, other: Any, /) -> Self: ...
+
+
+F = TypeVar("F", bound=Number)
+
+
+# What the solvers and the questions may ask of a domain's numbers.
+
+
+class FieldNumber(Number, Protocol):
+    """Also mixes with whole numbers. Dividing by what may be 0 raises ZeroDivisionError."""
+
+    def __sub__(self, other: Self | int, /) -> Self: ...
+    def __neg__(self) -> Self: ...
+    def __rtruediv__(self, other: int, /) -> Self: ...
+
+
+Scalar = TypeVar("Scalar", bound=FieldNumber)
+
+
+# Proved bounds on a rational. The ends are exact, so no operation rounds.
+
+
+class UndecidedError(Exception):
+    """This domain cannot do the work at any precision, so fractions must. It never reaches a user."""
+
+
+class Interval:
+    __slots__ = ("high", "low")
+
+    def __init__(self, low: mpq, high: mpq) -> None:
+        self.low, self.high = low, high
+
+    @staticmethod
+    def of(value: "Interval | mpq | int") -> "Interval":
+        if isinstance(value, Interval):
+            return value
+        exact = mpq(value)
+        return Interval(exact, exact)
+
+    def __add__(self, other: "Interval | int") -> "Interval":
+        other = Interval.of(other)
+        return Interval(self.low + other.low, self.high + other.high)
+
+    def __neg__(self) -> "Interval":
+        return Interval(-self.high, -self.low)
+
+    def __sub__(self, other: "Interval | int") -> "Interval":
+        return self + -other
+
+    def __rsub__(self, other: int) -> "Interval":
+        return -self + other
+
+    def __mul__(self, other: "Interval | int") -> "Interval":
+        other = Interval.of(other)
+        if self.low is self.high and self.low == 1:
+            return other
+        if self.low >= 0 and other.low >= 0:
+            return Interval(self.low * other.low, self.high * other.high)
+        products = [mine * theirs for mine in (self.low, self.high) for theirs in (other.low, other.high)]
+        return Interval(min(products), max(products))
+
+    def __truediv__(self, other: "Interval | int") -> "Interval":
+        other = Interval.of(other)
+        if other.low <= 0 <= other.high:
+            raise ZeroDivisionError("the divisor may be 0")
+        return self * Interval(1 / other.high, 1 / other.low)
+
+    def __rtruediv__(self, other: int) -> "Interval":
+        return Interval.of(other) / self
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+
+# Cycle closure, over any field.
+
+
+def close_cycle(gains: Sequence[F], stays: Sequence[F]) -> list[F]:
+    """The x with x[t] = gains[t] + stays[t] * x[t + 1], where x[len(gains)] is x[0].
+
+    The stays must not multiply to 1. Takes O(len(gains)) field operations and one division. Every step
+    is increasing in values that are not negative, so numbers that round down give lower bounds.
+    """
+    lap_gain, lap_stay = one_lap(gains, stays)
+    following = lap_gain / (1 - lap_stay)
+    values = [following] * len(gains)
+    for t in range(len(gains) - 1, 0, -1):
+        values[t] = following = gains[t] + stays[t] * following
+    return values
+
+
+def one_lap(gains: Sequence[F], stays: Sequence[F]) -> tuple[F, F]:
+    """The gain and the stay in x[0] = gain + stay * x[0]."""
+    gain, stay = gains[-1], stays[-1]
+    for t in range(len(gains) - 2, -1, -1):
+        gain = gains[t] + stays[t] * gain
+        stay = stays[t] * stay
+    return gain, stay

@@ -1,0 +1,1 @@
+"""Formulas for every size of a game."""

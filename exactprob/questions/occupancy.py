@@ -1,0 +1,465 @@
+"""Where a game spends its time, and what it earns there."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+from gmpy2 import mpq
+
+from exactprob.base.errors import InputError
+from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
+from exactprob.linear.ladder import CostEstimate, Infinity, Nested
+from exactprob.linear.system import Amounts, Listed, System, Unknown
+from exactprob.linear.walks import WalkSpec
+from exactprob.model import masks
+from exactprob.model.masks import Mask
+from exactprob.model.model import Distribution, Reward
+from exactprob.model.states import mention
+from exactprob.numbers.fields import Scalar
+from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.rationals import read_integer
+from exactprob.questions.endings import entry_chances
+from exactprob.questions.h_transform import HTransform
+from exactprob.questions.process import (
+    Process,
+    as_dict,
+    check_loops,
+    earned_by_state,
+    paying_loops,
+    read_discount,
+    scaled,
+    with_loops_played,
+)
+from exactprob.questions.question import (
+    BY,
+    DISCOUNT,
+    TARGET,
+    WITHIN,
+    Answer,
+    Estimates,
+    Groups,
+    Option,
+    Options,
+    Phrase,
+    Question,
+    Sampler,
+    counted_steps,
+    discount_setting,
+    played_shares,
+    read_groups,
+    read_targets,
+    read_within,
+)
+from exactprob.questions.selection import needs_moves, select_reward
+
+# The long-run share of time in each state. It is a time average, so periodic chains have one too.
+
+
+VISITS_PER_RETURN = Unknown("w", "the expected number of visits between two returns to a state of value 1")
+
+
+@dataclass(frozen=True)
+class Stationary(Question):
+    """A target only picks the states to show."""
+
+    name = "stationary"
+    takes = (TARGET, BY)
+    labels: ClassVar = {"stationary": ("state", "long-run share")}
+    skips_hidden = True
+    method = "A state's share is its part of its closed class's visits, times the chance of that class."
+
+    groups: Groups = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        return cls(process, None, shown_groups(process, options))
+
+    @property
+    def depends_on_start(self) -> bool:
+        """With one closed class, every game settles there."""
+        process = self.process
+        if process.parent is not None or not (process.model.is_start_assumed or process.model.start_refusal):
+            return True
+        return len(process.endings) + len(process.system.closed_classes(process.trapped)) > 1
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        raise InputError("long-run shares cannot be simulated as games, which never end")
+
+    @property
+    def width(self) -> int:
+        return len(self.groups)
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        process, domain, system = self.process, transform.domain, self.process.system
+        reachable = system.reachable(process.start_mask)
+        cycles = system.closed_classes(masks.intersection(process.trapped, reachable))
+        classes = [*([ending] for ending in sorted(process.endings) if reachable[ending]), *cycles]
+        within = shares_within(process, domain, cycles)
+        answers = []
+        for chances in entry_chances(transform, system, classes, is_complete=True):
+            shares = {
+                state: chance * within[state] if len(states) > 1 else chance
+                for states, chance in zip(classes, chances, strict=True)
+                for state in states
+                if state < process.model.shown
+            }
+            answers.append(
+                {
+                    key: domain.total(shares[s] for s in group if s in shares)
+                    for key, group in self.groups.items()
+                }
+            )
+        return self.keyed(dict(answer) for answer in answers)
+
+
+def shown_groups(process: Process, options: Options) -> Groups:
+    """All the chain's states, or those that the target picks."""
+    targets = read_targets(process, options)
+    return read_groups(
+        process, masks.members(process.shown) if targets is None else sorted(targets), options.get("by")
+    )
+
+
+def shares_within(
+    process: Process, domain: Domain[Scalar], classes: Sequence[list[int]]
+) -> dict[int, Scalar]:
+    """Each closed class's stationary distribution: the visits between two returns to one state, scaled."""
+    if not classes:
+        return {}
+    inside = process.mask(state for states in classes for state in states)
+    anchors = process.mask(states[0] for states in classes)
+    arrivals = process.system.restricted(inside, masks.complement(anchors)).transposed
+    visits = domain.solve(arrivals, Amounts.on(anchors), inside, VISITS_PER_RETURN)
+    shares = {}
+    for states in classes:
+        counts = [visits[state] if state < process.model.shown else domain.zero for state in states]
+        scale = 1 / domain.total(counts)
+        shares.update({state: count * scale for state, count in zip(states, counts, strict=True)})
+    return shares
+
+
+# Where the game is after a number of steps. An ending holds it.
+
+
+AFTER = Option("after", "after", "K", "where the game is after exactly K steps", is_integer=True)
+
+
+@dataclass(frozen=True)
+class After(Question):
+    """A target only picks the states to show."""
+
+    name = "after"
+    takes = (TARGET, AFTER, BY)
+    needs = AFTER, "the question after needs its number of steps, as in --after 3"
+    labels: ClassVar = {"after": ("state", "chance")}
+
+    steps: int = 0
+    groups: Groups = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        steps = read_integer(options.get("after"), "the number of steps", least=0)
+        return cls(process, None, steps, shown_groups(process, options))
+
+    @property
+    def horizon(self) -> int:
+        return self.steps
+
+    def settings(self) -> list[Phrase]:
+        return [("after ", *counted_steps(self.steps))]
+
+    @property
+    def width(self) -> int:
+        return len(self.groups)
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        process = self.process
+        if process.parent is None and 0 < 2 * len(self.groups) < len(process.starts):
+            stops, system = process.mask(process.endings), process.system
+            by_group = [
+                transform.means_after(system, Amounts.on(process.mask(group)), self.steps, stops)
+                for group in self.groups.values()
+            ]
+            return self.keyed(dict(zip(self.groups, own, strict=True)) for own in zip(*by_group, strict=True))
+        shown = process.mask(state for group in self.groups.values() for state in group)
+        held = masks.intersection(shown, process.mask(process.endings))
+        return self.keyed(self._from(start, shown, held, transform) for start in process.starts)
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        games = sampler.play(self.process, self.process.mask(self.process.endings), self.steps)
+        return {"after": played_shares(sampler, self.groups, Counter(game.last for game in games))}
+
+    def _from(
+        self, start: Distribution, shown: Mask, held: Mask, transform: HTransform[Scalar]
+    ) -> Nested[Scalar]:
+        process, domain = self.process, transform.domain
+        found = transform.settled(
+            WalkSpec(process.system, start, self.steps, shown, held, len(process.starts))
+        )
+        if transform.chances is not None:
+            scale = transform.scaled(start, domain.one)
+            found = {
+                state: scale * transform.weighted(state, found[state]) for state in found if shown[state]
+            }
+        return {
+            key: found.get(group[0], domain.zero)
+            if len(group) == 1
+            else domain.total(found[state] for state in group if state in found)
+            for key, group in self.groups.items()
+        }
+
+
+# The mean number of visits to each state that is no ending, with the start. A target ends the game too.
+
+
+@dataclass(frozen=True)
+class Visits(Question):
+    name = "visits"
+    takes = (TARGET, BY)
+    labels: ClassVar = {"visits": ("state", "mean visits")}
+    skips_hidden = True
+    stops_at_endings = True
+
+    groups: Groups = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        targets = read_targets(process, options)
+        moving = process.moving(process.endings | process.stops(targets))
+        return cls(process, targets, read_groups(process, masks.members(moving), options.get("by")))
+
+    @property
+    def width(self) -> int:
+        return len(self.groups)
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        process, system = self.process, self.process.stopped_at(self.stops)
+        trapped = masks.difference(process.present, system.leading_to(process.mask(self.stops)))
+        recurrent = process.mask(state for states in system.closed_classes(trapped) for state in states)
+        return self.keyed(self._from(start, recurrent, transform) for start in process.starts)
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        group_of = {state: key for key, group in self.groups.items() for state in group}
+        counts: dict[Hashable, Counter[float]] = defaultdict(Counter)
+        lasts = set()
+        for game in self.played(sampler, counts_visits=True):
+            lasts.add(game.last)
+            own: Counter[Hashable] = Counter()
+            for state, visits in game.visits.items():
+                own[group_of[state]] += visits
+            for key, visits in own.items():
+                counts[key][visits] += 1
+        for key in self.groups:
+            counts[key][0] = sampler.games - counts[key].total()
+        for states in self.endless_classes():
+            if not lasts.isdisjoint(states):
+                counts.update(
+                    {
+                        group_of[state]: Counter({math.inf: sampler.games})
+                        for state in states
+                        if state in group_of
+                    }
+                )
+        return {"visits": {key: sampler.mean(counts[key]) for key in self.groups}}
+
+    def _from(self, start: Distribution, recurrent: Mask, transform: HTransform[Scalar]) -> Nested[Scalar]:
+        process, system = self.process, self.process.stopped_at(self.stops)
+        endless = masks.intersection(recurrent, system.reachable(process.mask(start)))
+        visits = transform.visits(system, start, masks.difference(process.present, recurrent))
+        return {
+            key: Infinity.PLUS
+            if any(map(endless.__getitem__, group))
+            else transform.scaled(start, transform.domain.total(map(visits.__getitem__, group)))
+            for key, group in self.groups.items()
+        }
+
+
+# The mean total of a reward: until a target or the end of the game, or over a number of steps.
+
+
+REWARD = Option("reward", "reward", "NAME", "which of the file's rewards to add up")
+MEAN_REWARD = Unknown("r", "the expected reward still to come")
+
+
+@dataclass(frozen=True)
+class TotalReward(Question):
+    """Any ending stops the total, and so does a target. Under a limit, a written loop is no ending."""
+
+    name = "reward"
+    takes = (TARGET, REWARD, WITHIN, DISCOUNT)
+    labels: ClassVar = {"reward": ("expected reward",)}
+    skips_hidden = True
+    stops_at_endings = is_for_games = True
+
+    reward: Reward = field(default_factory=Reward)
+    within: int | None = None
+    discount: mpq | None = None
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        discount = read_discount(options.get("discount"), process.model.discount)
+        within, targets = read_within(options), read_targets(process, options)
+        process, reward = read_reward(process, options.get("reward"), targets, within, discount)
+        return cls(process, targets, reward, within, discount)
+
+    @property
+    def horizon(self) -> int | None:
+        return self.within
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return self.reward.formulas
+
+    @property
+    def cost(self) -> CostEstimate:
+        return self.process.cost(self.within or 0, self.formulas, self.discount)
+
+    def settings(self) -> list[Phrase]:
+        return super().settings() + discount_setting(self.process, self.discount)
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        if self.within is not None:
+            return self.keyed(self.means(transform))
+        process, system, gains = self.process, self._system, self._gains(transform)
+        totals = list(zip(process.starts, self._infinities, strict=True))
+        wanted = process.mask(state for start, infinity in totals if infinity is None for state in start)
+        values = transform.domain.solve(system, gains, wanted, MEAN_REWARD)
+        return self.keyed(infinity or transform.mean(start, values) for start, infinity in totals)
+
+    def means(self, transform: HTransform[Scalar]) -> list[Scalar]:
+        """For each start, within the steps."""
+        return transform.means_within(self._system, self._gains(transform), self.within or 0)
+
+    def estimate(self, sampler: Sampler) -> Estimates:
+        final = [*self.stops]
+        for states in self.endless_classes():
+            if not self._earns(states):
+                final += states
+            elif self.within is None and self.discount is None:
+                raise InputError(
+                    "the reward cannot be simulated, since the game may go on earning it forever"
+                )
+        games = sampler.play(
+            self.process, self.process.mask(final), self.within, reward=self.reward, discount=self.discount
+        )
+        return {"reward": sampler.mean(Counter(game.total for game in games))}
+
+    def _earns(self, states: list[int]) -> bool:
+        reward, successors = self.reward, self.process.system.rows.successors
+        return any(
+            reward.each_step + reward.by_state.get(state, 0) + amount
+            for state in states
+            for target in successors(state)
+            for _, amount in reward.lottery(state, target)
+            if self._moving[state]
+        )
+
+    @cached_property
+    def _system(self) -> System:
+        system = self.process.stopped_at(self.stops)
+        return system if self.discount is None else scaled(system, self.discount)
+
+    @cached_property
+    def _moving(self) -> Mask:
+        return self.process.moving(self.stops)
+
+    @cached_property
+    def _earned(self) -> Amounts:
+        """The mean of one step from each state. Under a condition, `_gains` adds the moves' rewards."""
+        return self._step_means if self.process.parent is None else earned_by_state(self.reward, self._moving)
+
+    @cached_property
+    def _step_means(self) -> Amounts:
+        """By the model's own chances, which also hold once every condition is met."""
+        by_state = earned_by_state(self.reward, self._moving)
+        if not self._paid_moves:
+            return by_state
+        earned = as_dict(by_state)
+        for state, moves in self._paid_moves.items():
+            paid = (chance * amount for _, chance, amount in moves)
+            earned[state] = simplest(sum(paid, earned.get(state, mpq(0))))
+        return Amounts.of(len(self._moving), earned)
+
+    @cached_property
+    def _paid_moves(self) -> dict[int, list[tuple[int, Exact, Exact]]]:
+        """By state: the target, the chance and the reward of each move that has one."""
+        by_move, system = self.reward.by_move, self.process.system
+        return {
+            state: [
+                (to, chance, by_move[state, to])
+                for to, chance in system.moves(state)
+                if (state, to) in by_move
+            ]
+            for state in {state for state, _ in by_move if self._moving[state]}
+        }
+
+    @cached_property
+    def _infinities(self) -> list[Infinity | None]:
+        """For each start, the infinity that its total is."""
+        process, system = self.process, self.process.stopped_at(self.stops)
+        earners: dict[int, list[int]] = {}  # a state of each recurrent class, by the sign of its mean reward
+        for states in filter(self._earns, self.endless_classes() if self.discount is None else ()):
+            earners.setdefault(self._drift_sign(states), []).append(states[0])
+        reaching = {sign: system.leading_to(process.mask(states)) for sign, states in earners.items()}
+        totals: list[Infinity | None] = []
+        for start in process.starts:
+            signs = [sign for sign, states in reaching.items() if any(map(states.__getitem__, start))]
+            if len(signs) > 1 or 0 in signs:
+                state = mention(process.model.states[earners[0 if 0 in signs else signs[0]][0]])
+                raise InputError(
+                    "the total reward has no expected value: the game may go on forever, "
+                    f"as through state {state}, with rewards that have no one sign on average"
+                )
+            totals.append((Infinity.PLUS if signs[0] > 0 else Infinity.MINUS) if signs else None)
+        return totals
+
+    def _gains(self, transform: HTransform[Scalar]) -> Gains[Scalar]:
+        gains, domain = transform.gains(self._earned), transform.domain
+        if isinstance(gains, Amounts) or not self._paid_moves:
+            return gains
+        earned = {state: gains[state] for state in masks.members(gains.support)}
+        for state, moves in self._paid_moves.items():
+            paid = (
+                transform.weighted(target, domain.embed(chance * amount)) for target, chance, amount in moves
+            )
+            earned[state] = gains[state] + domain.total(paid)
+        return Listed(self.process.size, earned, domain.zero)
+
+    def _drift_sign(self, states: list[int]) -> int:
+        """The sign of the long-run reward for a step in a closed class; 0 also when symbols leave it open."""
+        amounts: list[mpq] = [self._step_means.table[self._step_means.ids[state]] for state in states]
+        if any(isinstance(amount, Formula) for amount in amounts):
+            return 0
+        if len(signs := {1 if amount > 0 else -1 for amount in amounts if amount}) == 1:
+            return signs.pop()
+        domain = Formulas() if self.process.model.formulas else Fractions()
+        shares = shares_within(self.process, domain, [states])
+        drift = simplest(
+            domain.total(shares[state] * amount for state, amount in zip(states, amounts, strict=True))
+        )
+        return 0 if isinstance(drift, Formula) else (drift > 0) - (drift < 0)
+
+
+def read_reward(
+    process: Process,
+    written: object,
+    targets: frozenset[int] | None,
+    within: int | None,
+    discount: mpq | None = None,
+) -> tuple[Process, Reward]:
+    """Also the process that earns it. Under a step limit or a discount, that plays the loops that pay.
+
+    One amount for every step is written on no loop. It counts the game's steps, unless they are discounted.
+    """
+    is_limited = discount is not None or within is not None
+    process = process.expanded if needs_moves(written) or is_limited else process
+    model = with_loops_played(process.model) if is_limited else process.model
+    reward = select_reward(model, written)
+    if not is_limited:
+        check_loops(model, reward, targets or (), process.start_mask, process.system)
+    elif paying_loops(process.model, reward) or (discount is not None and reward.each_step):
+        process = replace(process, model=model)
+    return process, reward

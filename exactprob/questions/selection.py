@@ -1,0 +1,305 @@
+"""Targets, rewards and payoffs, from the ways that users name them."""
+
+import copy
+import unicodedata
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, islice
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob.base.errors import InputError, UnsettledError, a_type
+from exactprob.explore import exploration
+from exactprob.explore.exploration import call as call
+from exactprob.model.model import Model, Reward
+from exactprob.model.moves import range_count
+from exactprob.model.states import State, is_hashable, mention, states_at, suggestion
+from exactprob.numbers.formulas import Exact
+from exactprob.numbers.parsing import is_name, is_sympy, read_exact
+from exactprob.questions.process import amounts_in_copies, reward_in_copies, states_in_copies
+
+_MOST_PROBED = 1_000
+
+
+def as_known(name: Any, *known: Container[Any]) -> Any:
+    """A name as it is, or else with its accents composed, as the names in files are."""
+    if not isinstance(name, str) or any(name in each for each in known):
+        return name
+    return unicodedata.normalize("NFC", name)
+
+
+def select_targets(model: Model, target: Any, role: str = "target") -> frozenset[int]:
+    """A state, a label, a predicate on states, or a list, set or range of those. Errors name the role."""
+    if model.original is not None:
+        return states_in_copies(model, select_targets(model.original, target, role))
+    target = as_known(target, model.labels, model.numbers, model.unreached)
+    if isinstance(target, str) and target in model.labels:
+        if target in model.numbers and (
+            target.isdigit() or model.numbers[target] not in model.labels[target]
+        ):
+            raise InputError(f"the {role} {mention(target)} is both a state and a label; rename one")
+        return model.labels[target]
+    if is_hashable(target):
+        if target in model.numbers:
+            number = model.numbers[target]
+            return frozenset([number, model.done_endings.get(number, number)])
+        if target in model.unreached:
+            return frozenset()
+    if callable(target) and not is_sympy(target):
+        found = (
+            exploration.compiled_targets(model, target)
+            if exploration.may_compile(model, model.shown)
+            else None
+        )
+        if found is None:
+            found = frozenset(
+                number for number, state in enumerate(model.shown_states) if call(role, target, state)
+            )
+        done = [ending for state, ending in model.done_endings.items() if state in found]
+        return found.union(done) if done else found
+    if isinstance(target, Iterable) and not isinstance(target, (str, bytes, tuple)):
+        return frozenset().union(*(select_targets(model, each, role) for each in target))
+    if range_count(target):
+        raise InputError(f"the {role} {mention(target)} holds a Between; pass a list or a range of states")
+    hint = suggestion(target, chain(model.labels, model.shown_states))
+    if not model.is_explored or "did you mean" in hint or not is_hashable(target):
+        raise InputError(f"unknown {role} {mention(target)}{hint}")
+    advice = (
+        "to explore from there too, use Chain.from_starts"
+        if role == "start"
+        else f"if you mean it, pass the predicate lambda state: state == {mention(target)}, whose chance is 0"
+    )
+    raise InputError(f"unknown {role} {mention(target)}, which is never reached{hint}; {advice}")
+
+
+def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashable, list[int]]:
+    """The states by what the function makes of them, in the order of meeting."""
+    if not callable(by):
+        raise InputError(f"by must be a function of the state, not {a_type(by)}")
+    numbers = list(states)
+    if exploration.may_compile(model, len(numbers)) and (
+        found := exploration.compiled_groups(model, by, numbers)
+    ):
+        return found
+    groups: dict[Hashable, list[int]] = {}
+    for number, state in zip(numbers, states_at(model.shown_states, numbers), strict=True):
+        group = call("by", by, state)
+        if not is_hashable(group):
+            raise InputError(
+                f"by must give hashable values, such as tuples, not {a_type(group)} at state {mention(state)}"
+            )
+        groups.setdefault(group, []).append(number)
+    return groups
+
+
+def needs_moves(reward: object) -> bool:
+    """Whether it is a function of the next state too, which needs a model without hidden states."""
+    return callable(reward) and not is_sympy(reward) and _argument_count(reward) in (2, 3)
+
+
+def select_reward(model: Model, reward: Any) -> Reward:
+    """A file's reward by name, an amount for every step, a mapping from states, or a function."""
+    if model.original is not None:
+        return reward_in_copies(model, select_reward(model.original, reward))
+    reward = as_known(reward, model.rewards, model.reward_aliases)
+    if reward is None or (
+        isinstance(reward, str)
+        and model.rewards
+        and (reward in {*model.rewards, *model.reward_aliases} or is_name(reward))
+    ):
+        return _earnable(model, named_reward(model, reward))
+    if isinstance(reward, Mapping):
+        keys = {as_known(key, model.numbers, model.unreached): key for key in reward}
+        for state in keys:
+            if state not in model.numbers and state not in model.unreached:
+                raise _unknown_state(model, "reward", state, model.shown_states)
+        if not hasattr(reward, "__missing__"):
+            amounts = {model.numbers[s]: _amount(reward[keys[s]], s) for s in keys if s in model.numbers}
+            return _earnable(model, Reward(by_state=_without_zeros(amounts)))
+        reward = copy.copy(reward).__getitem__  # a defaultdict has an amount for every state
+    if not callable(reward) or is_sympy(reward):
+        return Reward(each_step=read_exact(reward))
+    selected = _called_reward(model, reward)
+    if not (selected.by_state or selected.by_move) and len(model.endings) < model.shown:
+        _check_arguments(model, reward)
+    return selected
+
+
+def _unknown_state(model: Model, role: str, state: State, known: Iterable[State]) -> InputError:
+    hint = suggestion(state, known)
+    if model.is_explored and "did you mean" not in hint:
+        hint = f", which is never reached{hint}; leave it out, or pass the mapping's .get"
+    return InputError(f"a {role} names the unknown state {mention(state)}{hint}")
+
+
+def _earnable(model: Model, reward: Reward) -> Reward:
+    """Refuse an amount on a state with no move. A play's own reward was checked in its game."""
+    if reward.by_state and reward is not model.default_reward:
+        for state in sorted(filter(reward.by_state.__contains__, model.endings)):
+            if not model.has_moves(state):
+                raise _unearned(model, f"the reward of the ending {mention(model.states[state])}")
+    return reward
+
+
+def _unearned(model: Model, subject: str) -> InputError:
+    method, ask = ("solve", "") if model.choosers else ("score", "--ask score ")
+    return UnsettledError(
+        f"{subject} is never earned, since no step leaves an ending",
+        f"make it 0 and give it as a payoff, with {method}(reward=..., payoff=...)"
+        + ", or alone with expected_payoff" * (not model.choosers),
+        f"make it 0 and give it as a payoff, with {ask}--reward NAME --payoff ENDING=VALUE",
+    )
+
+
+def _check_arguments(model: Model, reward: Callable[..., Any]) -> None:
+    """Refuse a function that is 0 for every step, but pays an ending or a choice."""
+    if not needs_moves(reward):
+        if _ever_pays(reward, ((model.states[ending],) for ending in sorted(model.endings))):
+            raise _unearned(model, "the reward, which pays only at endings,")
+    elif model.choosers and _argument_count(reward) == 2:
+        named = (
+            (model.states[s], model.choice_names[c]) for s in range(model.shown) for c in model.choices(s)
+        )
+        if _ever_pays(reward, (pair for pair in named if pair[1] is not None)):
+            raise InputError(
+                "the reward function is 0 for every step; its two arguments are the state and the next "
+                "state, so for the choice take three: the state, the choice and the next state"
+            )
+
+
+def _ever_pays(reward: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> bool:
+    """Whether a reward that earns nothing was meant for other arguments. It need not accept them."""
+    for arguments in islice(calls, _MOST_PROBED):
+        with suppress(Exception):
+            if read_exact(reward(*arguments)):
+                return True
+    return False
+
+
+def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mapping[int, Exact]:
+    """What each ending pays, without zeros: from a mapping of endings or labels, or a function of them."""
+    if model.original is not None:
+        originals = set(map(model.original_of, endings))
+        return amounts_in_copies(model, select_payoff(model.original, payoff, originals))
+    if isinstance(payoff, Mapping):
+        amounts: dict[int, Exact] = {}
+        for key, amount in payoff.items():
+            for state in _paid_endings(model, key, endings):
+                if state in amounts:
+                    raise InputError(f"the ending {mention(model.states[state])} is given two payoffs")
+                amounts[state] = _amount(amount, key, "payoff")
+        if not hasattr(payoff, "__missing__"):
+            return _without_zeros(amounts)
+        payoff = copy.copy(payoff).__getitem__
+    if not callable(payoff) or is_sympy(payoff):
+        raise InputError(f"a payoff is a mapping or a function of the ending, not {a_type(payoff)}")
+    paid = sorted(endings)
+    may_compile = exploration.may_compile(model, len(paid))
+    if may_compile and (found := exploration.compiled_amounts(model, payoff, paid, _read_amount)) is not None:
+        return found
+    named = zip(paid, states_at(model.shown_states, paid), strict=True)
+    return _without_zeros(
+        {ending: _amount(call("payoff", payoff, state), state, "payoff") for ending, state in named}
+    )
+
+
+def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozenset[int]:
+    key = as_known(key, model.numbers, model.labels, model.unreached)
+    if key not in model.numbers and key not in model.labels and key not in model.unreached:
+        known = chain(model.labels, (model.states[ending] for ending in endings))
+        raise _unknown_state(model, "payoff", key, known)
+    states = select_targets(model, key)
+    states -= {state for state in states if state in model.done_endings and state not in endings}
+    if (moving := min(states.difference(endings), default=None)) is not None:
+        raise InputError(
+            f"a payoff is for an ending, and the game goes on from {mention(model.states[moving])}; "
+            "what a step earns is a reward"
+        )
+    return states
+
+
+def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
+    """A function of the state; of it and the next; or, in a game, of the state, the choice and the next."""
+    count, may_compile = (
+        _argument_count(reward),
+        exploration.may_compile(model, model.shown - len(model.endings)),
+    )
+    moving = (
+        (number, state) for number, state in enumerate(model.shown_states) if number not in model.endings
+    )
+    read = lru_cache(maxsize=1024, typed=True)(read_exact)
+
+    def paid(state: State, *rest: Hashable) -> Exact:
+        amount = call("reward", reward, state, *rest)
+        return read(amount) if type(amount) is int else _amount(amount, state)
+
+    if count == 3 and not model.choosers:
+        raise InputError(
+            "a chain has no choices, so its reward is a function of the state, or of it and the next state; "
+            "look the choice up in your strategy"
+        )
+    if count == 2 and exploration.required_parameters(reward)[1] != "a":  # in a chain, a may stand for after
+        exploration.check_no_choice(reward)
+    if count not in (2, 3):
+        amounts = exploration.compiled_amounts(model, reward, None, _read_amount) if may_compile else None
+        return Reward(
+            _without_zeros({number: paid(state) for number, state in moving}) if amounts is None else amounts
+        )
+    assert not model.has_hidden
+    by_move = (
+        exploration.compiled_move_amounts(model, reward, count == 3, _read_amount) if may_compile else None
+    )
+    if by_move is not None:
+        return Reward(by_move=by_move)
+    by_move, states = {}, list(model.states)
+    for number, state in moving:
+        for choice in model.choices(number):
+            named = (model.choice_names[choice],) if count == 3 else ()
+            for target in model.successors(choice):
+                if amount := paid(state, *named, states[target]):
+                    by_move[choice, target] = amount
+    return Reward(by_move=by_move)
+
+
+def named_reward(model: Model, name: str | None) -> Reward:
+    """The reward of that name, or the only one."""
+    if name is None and model.reward_refusal:
+        raise InputError(model.reward_refusal)
+    if name is None and model.default_reward is not None:
+        return model.default_reward
+    if not model.rewards:
+        raise InputError(
+            "the chain has no rewards; give a file a reward column, or pass the rewards in Python"
+        )
+    if name is None:
+        if len(model.rewards) > 1:
+            raise InputError(
+                f"the chain has several rewards; name one of {', '.join(map(mention, model.rewards))}"
+            )
+        return next(iter(model.rewards.values()))
+    name = as_known(name, model.rewards, model.reward_aliases)
+    name = model.reward_aliases.get(name, name)
+    if name not in model.rewards:
+        raise InputError(f"unknown reward {mention(name)}{suggestion(name, model.rewards)}")
+    return model.rewards[name]
+
+
+def _argument_count(function: Callable[..., Any]) -> int:
+    return len(exploration.required_parameters(function))
+
+
+def _read_amount(value: Any) -> Exact:
+    return mpq(value) if type(value) is int else read_exact(0 if value is None else value)
+
+
+def _amount(value: Any, state: Hashable, role: str = "reward") -> Exact:
+    try:
+        return _read_amount(value)
+    except InputError as error:
+        raise InputError(f"in the {role} of {mention(state)}, {error}") from None
+
+
+def _without_zeros(amounts: dict[Any, Exact]) -> dict[Any, Exact]:
+    return {key: amount for key, amount in amounts.items() if amount}

@@ -1,1 +1,0 @@
-"""Results as text, JSON, LaTeX and pictures. Nothing here solves."""

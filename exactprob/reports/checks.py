@@ -1,0 +1,152 @@
+"""Whether an answer is within a contest's tolerance, and simulations by themselves."""
+
+import decimal
+import math
+import numbers
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob.base.display import Displayed
+from exactprob.base.errors import InputError
+from exactprob.model.states import distinct_names
+from exactprob.numbers.answers import Value
+from exactprob.numbers.parsing import is_sympy, read_rational
+from exactprob.numbers.rationals import brief, scientific
+from exactprob.pages.blocks import Document, Name, Scientific, Table, counted, heading, paragraph
+from exactprob.pages.tables import in_natural_order
+from exactprob.pages.text import JsonObject
+from exactprob.questions.estimates import Estimate, Simulation
+
+DEFAULT_TOLERANCE = "1e-9"
+
+_NOT_FINITE = re.compile(r"\s*[+-]?(inf|infinity|nan)\s*", re.IGNORECASE | re.ASCII)
+
+
+@dataclass(frozen=True)
+class Check(Displayed):
+    """An error is a fraction, or `math.inf`: for a miss that is not finite, or is relative to 0."""
+
+    accepted: bool
+    absolute_error: mpq | float
+    relative_error: mpq | float
+
+
+def compare(answer: mpq | float, exact: mpq | float, tolerance: mpq) -> Check:
+    """The only floats may be infinities and nan. An error equal to the tolerance is accepted."""
+    if isinstance(answer, float) or isinstance(exact, float):
+        agree = isinstance(answer, float) and isinstance(exact, float) and answer == exact
+        return Check(True, mpq(0), mpq(0)) if agree else Check(False, math.inf, math.inf)
+    absolute = abs(answer - exact)
+    relative = absolute / abs(exact) if exact else math.inf if absolute else mpq(0)
+    return Check(bool(absolute <= tolerance * max(1, abs(exact))), absolute, relative)
+
+
+def compare_within(answer: mpq | float, low: mpq, high: mpq, tolerance: mpq) -> Check | None:
+    """The check on an exact value known only to lie between bounds, if they settle it.
+
+    That is the verdict and four digits of each error. They are monotone between the points tried.
+    """
+    if isinstance(answer, float):
+        return compare(answer, low, tolerance)
+    if any(low <= turn <= high for turn in (answer, 0)):
+        return None
+    points = [low, high, *(mpq(kink) for kink in (-1, 1) if low < kink < high)]
+    checks = [compare(answer, point, tolerance) for point in points]
+    shown = {
+        (each.accepted, scientific(each.absolute_error), scientific(each.relative_error)) for each in checks
+    }
+    return checks[0] if len(shown) == 1 else None
+
+
+def read_answer(value: object, name: str = "the answer") -> mpq | float:
+    """A float of any width at its exact binary value, and anything else as it is typed."""
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational):
+        ratio = getattr(value, "as_integer_ratio", None)
+        try:
+            return mpq(*ratio()) if ratio else _number(value, name)
+        except InputError:
+            raise
+        except (OverflowError, ValueError):  # an infinity or nan
+            return float(value)
+    if isinstance(value, (str, decimal.Decimal)):  # str() lets an answer of digits= be checked
+        return float(value) if _NOT_FINITE.fullmatch(str(value)) else _number(str(value), name)
+    return _number(value, name)
+
+
+def read_expected(value: object) -> mpq | float:
+    """An exact answer, which may be an infinite mean."""
+    if (isinstance(value, (float, str)) or is_sympy(value)) and str(value) in ("inf", "-inf", "oo", "-oo"):
+        return -math.inf if str(value).startswith("-") else math.inf
+    return _number(value, "the exact value")
+
+
+def read_tolerance(value: object, name: str = "the tolerance") -> mpq:
+    """A tolerance is only ever compared with, so a float is taken as it was typed."""
+    tolerance = _number(repr(float(value)) if isinstance(value, float) else value, name)
+    if tolerance < 0:
+        raise InputError(f"{name} must not be negative, and {brief(tolerance)} is")
+    return tolerance
+
+
+def _number(value: object, name: str) -> mpq:
+    try:
+        return read_rational(value, "it")
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+# The verdict on one answer against a tolerance, as a document and as JSON.
+
+
+def check_document(check: "Check") -> Document:
+    absolute, relative = (
+        error if isinstance(error, float) else Scientific(scientific(error))
+        for error in (check.absolute_error, check.relative_error)
+    )
+    verdict = "Accepted" if check.accepted else "Not accepted"
+    return [
+        paragraph(f"{verdict}: the absolute error is ", absolute, ", and the relative error ", relative, ".")
+    ]
+
+
+def check_json(check: "Check", *, is_exact: bool) -> JsonObject:
+    """Unless `is_exact`, the errors come from bounds, and only their four leading digits are proved."""
+
+    def value(error: mpq | float) -> Value:
+        if isinstance(error, float):
+            return Value(error)
+        return Value(error if is_exact else None, scientific(error))
+
+    errors = {"absolute_error": value(check.absolute_error), "relative_error": value(check.relative_error)}
+    return {"check": {"accepted": check.accepted, **errors}}
+
+
+# A simulation by itself, with no exact answers beside it.
+
+
+def simulation_document(simulation: Simulation) -> Document:
+    return [
+        heading("Simulation of ", *counted(simulation.games, "game"), " with the seed ", simulation.seed),
+        *_tables("", simulation.estimates),
+        paragraph("These are estimates, and no exact answers."),
+    ]
+
+
+def _tables(subject: Any, estimates: Mapping[Any, Any] | list[Any]) -> Iterator[Table]:
+    """The single numbers in one table, and then each table of its own."""
+    keyed = estimates if isinstance(estimates, Mapping) else dict(enumerate(estimates))
+    named = in_natural_order(zip(map(Name, distinct_names(list(keyed))), keyed.values(), strict=True))
+    rows = [
+        (name, f"{entry.mean:.5g}", f"{entry.low:.5g} to {entry.high:.5g}")
+        for name, entry in named
+        if isinstance(entry, Estimate)
+    ]
+    if rows:
+        yield Table((subject, "estimate", "95% interval"), rows)
+    for name, entry in named:
+        if not isinstance(entry, Estimate):
+            yield from _tables(name, entry)

@@ -1,1 +1,0 @@
-"""Playing games at random, as a check on exact answers that shares nothing with the solver."""
