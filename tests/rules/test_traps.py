@@ -11,7 +11,7 @@ from exactprob.base import limits
 from exactprob.explore import exploration
 from exactprob.explore import exploration as calling
 from exactprob.explore.packed import PackedStates
-from tests.model.compiler.helpers import defined, described, explored, is_packed
+from tests.rules.helpers import defined, described, explored, is_packed
 
 
 def walk(body, around=""):

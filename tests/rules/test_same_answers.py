@@ -3,7 +3,7 @@
 import pytest
 
 from exactprob import Chain, InputError
-from tests.model.compiler.helpers import defined
+from tests.rules.helpers import defined
 
 RARE, LAST = 777, 1000
 

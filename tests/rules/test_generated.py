@@ -7,8 +7,8 @@ from exactprob.explore import compiled as exploring
 from exactprob.explore import exploration
 from exactprob.questions.selection import group_states, select_reward, select_targets
 from exactprob.rules.values import GUARD, Path, Step
-from tests.model.compiler.generated import step_source
-from tests.model.compiler.helpers import defined, described, explored, is_packed
+from tests.rules.generated import step_source
+from tests.rules.helpers import defined, described, explored, is_packed
 
 
 def selected(model, function):
