@@ -10,12 +10,11 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from exactprob.api.chain import Chain, Score
+    from exactprob.api.files import read_chain, read_game, write_chain
     from exactprob.api.functions import audit, check, explain, latex, plot, report, simulate
     from exactprob.api.game import Game
     from exactprob.api.numbers import decimal, residue, to_sympy
     from exactprob.base.errors import ExactProbError, ExactProbWarning, InputError, LimitError, NoResidueError
-    from exactprob.formats.reading import read_chain, read_game
-    from exactprob.formats.writing import write_chain
     from exactprob.games.dice import Dice
     from exactprob.games.roulette.game import Roulette
     from exactprob.games.roulette.sweep import sweep
@@ -61,12 +60,11 @@ __all__ = [
 # Each name is imported on first use, so that a small command starts fast.
 _HOMES = {
     "api.chain": ("Chain", "Score"),
+    "api.files": ("read_chain", "read_game", "write_chain"),
     "api.functions": ("audit", "check", "plot", "explain", "report", "simulate", "latex"),
     "api.game": ("Game",),
     "api.numbers": ("decimal", "residue", "to_sympy"),
     "base.errors": ("ExactProbError", "ExactProbWarning", "InputError", "LimitError", "NoResidueError"),
-    "formats.reading": ("read_chain", "read_game"),
-    "formats.writing": ("write_chain",),
     "games.dice": ("Dice",),
     "games.roulette.game": ("Roulette",),
     "games.roulette.sweep": ("sweep",),

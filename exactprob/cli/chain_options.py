@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from exactprob.api.chain import Chain, chain_of
+from exactprob.api.files import read_model, read_options
 from exactprob.base import limits
 from exactprob.base.errors import InputError, quoted
 from exactprob.cli.options import whole
-from exactprob.formats.reading import read_model, read_options
 from exactprob.formats.sources import normal
 from exactprob.numbers.parsing import is_name
 
@@ -65,6 +65,10 @@ def read_file(options: Namespace) -> "Chain | Game":
         has_step_limit=getattr(options, "within", None) is not None,
     )
     model = read_model(options.file, _start(options.start or []), wishes)
+    for option, message in model.unsettled.items():
+        # A chain takes a discount only with a total, so there it is the question that is refused.
+        if option in options and (model.choosers or option != "discount"):
+            raise InputError(message)
     if not model.choosers:
         return chain_of(model)
     from exactprob.api.game import game_of

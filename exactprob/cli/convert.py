@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from exactprob.api.files import FORMATS, output_format, write_chain
 from exactprob.cli.chain_options import add_reading, read_file
 from exactprob.cli.output import check_outputs
-from exactprob.formats.writing import FORMATS, output_format, write_chain
 
 EXAMPLE = "exactprob convert examples/craps.csv craps.drn"
 
@@ -20,6 +20,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     output_format(options.output, options.format, "--format")
     check_outputs([options.output], [options.file])
-    if options.lossy:  # a horizon or a discount that the file only mentions is left out
-        options.within = options.discount = True
     write_chain(read_file(options), options.output, format=options.format, lossy=options.lossy)

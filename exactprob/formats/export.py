@@ -13,7 +13,6 @@ from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY, Model, Reward
 from exactprob.model.states import state_name
 from exactprob.numbers.formulas import Exact, Formula, exact_text, simplest
 from exactprob.numbers.parsing import is_name
-from exactprob.questions.process import check_start
 
 ZERO = mpq(0)
 _MOST_NAME_LABELS = 1_000  # Storm keeps a bit for every pair of a label and a state
@@ -22,13 +21,13 @@ _MOST_NAME_LABELS = 1_000  # Storm keeps a bit for every pair of a label and a s
 class Export:
     """`names` are distinct. Writers add to `losses` what could change an answer, and to `notes` the rest."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, is_start_refused: Callable[[Model], bool]) -> None:
         own, rewards = model.default_reward, model.rewards
         self.default_reward = next((name for name in rewards if rewards[name] == own), None)
         if own is not None and self.default_reward is None:  # what a play was solved with
             self.default_reward = distinct_file_names([*rewards, DEFAULT_REWARD])[-1]
             model = replace(model, rewards={**rewards, self.default_reward: own})
-        self.model = model
+        self.model, self.is_start_refused = model, is_start_refused
         self.losses: list[str] = []
         self.is_game = any(model.choosers)
         self.notes: list[str] = []
@@ -106,7 +105,7 @@ class Export:
             self.losses.append(
                 f"{format_name} cannot mark a move as done, so the target {state} would not mean {ending} too"
             )
-        if is_start_refused(model):
+        if self.is_start_refused(model):
             self.note_unnamed_start(format_name)
 
     def note_unnamed_start(self, format_name: str) -> None:
@@ -185,14 +184,6 @@ class Export:
             value, name = renamed[0]
             more = f", and {len(renamed) - 1:,} more likewise" if len(renamed) > 1 else ""
             self.notes.append(f"{opening}, so the {type(value).__name__} is written as {quoted(name)}{more}")
-
-
-def is_start_refused(model: Model) -> bool:
-    try:
-        check_start(model)
-    except InputError:
-        return True
-    return False
 
 
 def _left_out(why: str, names: list[str]) -> list[str]:

@@ -1,26 +1,19 @@
 """Writing a chain or a game as a table, PRISM's files or a Graphviz picture, and choosing the format."""
 
 import csv
-import gzip
 import io
-import os
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from itertools import chain, repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gmpy2 import mpz, remove
 
-from exactprob.api.chain import Chain, model_of
-from exactprob.base.errors import InputError, a_type, printable, quoted, warn
-from exactprob.base.running import paused_collector
+from exactprob.base.errors import InputError, printable, quoted
 from exactprob.formats.cells import name_to_cell
 from exactprob.formats.drafts import DEFAULT_REWARD, lookalikes
-from exactprob.formats.drn import drn_text
-from exactprob.formats.export import ZERO, Export, distinct_file_names, file_text, is_start_refused
-from exactprob.formats.json import json_text
+from exactprob.formats.export import ZERO, Export, distinct_file_names, file_text
 from exactprob.formats.prism import (
     REWARD_SUFFIXES,
     SUFFIX,
@@ -30,16 +23,10 @@ from exactprob.formats.prism import (
     side_text,
     stem_of,
 )
-from exactprob.formats.saving import check_writable, write_together
 from exactprob.formats.sources import PLAYER_NAMES
-from exactprob.model.model import Model, Reward
-from exactprob.model.moves import expanded
+from exactprob.model.model import Reward
 from exactprob.model.states import state_name
 from exactprob.numbers.formulas import Exact, Formula, simplest
-
-if TYPE_CHECKING:
-    from exactprob.api.game import Game
-
 
 # A chain or a game as a Graphviz picture. It is not read back.
 
@@ -117,7 +104,7 @@ def edge_list_text(export: Export, delimiter: str) -> str:
     model = export.model
     if model.start_refusal:
         export.note_unnamed_start("a table")
-    elif not (model.is_start_assumed or model.is_explored or other_starts) and is_start_refused(
+    elif not (model.is_start_assumed or model.is_explored or other_starts) and export.is_start_refused(
         replace(model, is_start_assumed=True)
     ):
         first = quoted(export.names[start])
@@ -333,90 +320,3 @@ def _move_rewards(export: Export, reward: Reward, choice: int) -> list[tuple[int
 
 def _lines(lines: list[str]) -> str:
     return "\n".join([*lines, ""])
-
-
-# Writing a chain or a game to a file.
-
-
-_WRITERS: dict[str, Callable[[Export], str]] = {
-    "csv": partial(edge_list_text, delimiter=","),
-    "tsv": partial(edge_list_text, delimiter="\t"),
-    "json": json_text,
-    "drn": drn_text,
-    "tra": tra_text,
-    "dot": dot_text,
-    "gv": dot_text,
-}
-FORMATS = tuple(_WRITERS)
-_PICTURES = ("dot", "gv")
-_PACKED = ".gz"
-
-
-def write_chain(
-    chain: "Chain | Game", path: str | os.PathLike[str], *, format: str | None = None, lossy: bool = False
-) -> None:
-    """Write a chain or a game exactly, and all its files whole or not at all. "-" is standard output.
-
-    `format` is csv, tsv, json, drn, tra or dot, and by default the path's suffix. A further .gz packs the
-    file. JSON keeps everything. A format that would answer differently is refused, unless `lossy` is true;
-    then each loss is reported as an `ExactProbWarning`.
-
-    >>> write_chain(Chain("a", {"a": {"win": "1/4", "lose": "3/4"}}.get), "-", format="csv")
-    from,to,probability
-    a,win,1/4
-    a,lose,3/4
-    """
-    if not isinstance(path, (str, os.PathLike)):
-        raise InputError(f"expected a path to write to, not {a_type(path)}")
-    name = os.fspath(path)
-    chosen, place = output_format(name, format), "standard output" if name == "-" else printable(name)
-    check_writable(name)
-    with paused_collector():
-        export = Export(expanded(_model(chain)))
-        content = _WRITERS[chosen](export).encode(errors="backslashreplace")
-        others = files_beside(export, name) if chosen == "tra" else {}
-    if chosen not in _PICTURES:
-        asked = (
-            f"the file that was read calls for {option}=, which is not written"
-            for option in export.model.unsettled
-        )
-        export.losses += asked
-        if export.model.reward_refusal:
-            export.losses.append("the play's total is infinite, but a file's total would stop at any ending")
-    if export.losses and not lossy:
-        advice = (
-            "give" if chosen == "json" or export.model.unsettled else "write JSON, which keeps it, or give"
-        )
-        raise InputError(f"{place}: {export.losses[0]}; {advice} --lossy or lossy=True")
-    if any(word.lower().endswith(_PACKED) for word in (name, format or "")):
-        content = gzip.compress(content, compresslevel=6, mtime=0)
-    for other in others:
-        check_writable(other)
-    for note in export.losses + export.notes:  # first, so that a warning made an error leaves no file
-        warn(f"{place}: {note}")
-    write_together({name: content, **others})
-
-
-def _model(subject: object) -> Model:
-    if isinstance(subject, Chain):
-        return model_of(subject)
-    from exactprob.api.game import Game, model_of_game
-
-    if isinstance(subject, Game):
-        return model_of_game(subject)
-    advice = "; .chain() gives its Chain" if hasattr(subject, "chain") else ""
-    raise InputError(f"expected a Chain or a Game, not {a_type(subject)}{advice}")
-
-
-def output_format(path: str, format: str | None = None, option: str = "format=") -> str:
-    """The format that `write_chain` would use, one of `FORMATS`."""
-    chosen = (format or path).lower().removesuffix(_PACKED)
-    chosen = chosen if format else os.path.splitext(chosen)[1].removeprefix(".")
-    if chosen not in _WRITERS:
-        known = ", ".join(FORMATS)
-        if format:
-            raise InputError(f"there is no format {quoted(format)}; the formats are {known}")
-        raise InputError(
-            f"cannot tell the format of {quoted(path)}; give {option} or a suffix, one of {known}"
-        )
-    return chosen

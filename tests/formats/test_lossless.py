@@ -73,8 +73,18 @@ def test_the_command_keeps_two_amounts_in_json_and_needs_lossy_for_drn(tmp_path)
 
 
 def test_a_horizon_is_not_dropped(tmp_path):
-    with pytest.raises(InputError, match="within="):
+    with pytest.raises(InputError, match="the horizon that the input mentions is not written"):
         write_chain(read(json.dumps(LOOP | {"horizon": 2})), tmp_path / "out.json")
+
+
+def test_convert_refuses_a_horizon_or_warns_of_its_loss(tmp_path, capsys):
+    (tmp_path / "in.json").write_text(json.dumps(LOOP | {"horizon": 2}))
+    command = ["convert", str(tmp_path / "in.json"), str(tmp_path / "out.json")]
+    assert main(command) == 2
+    assert "horizon that the input mentions is not written; give --lossy" in capsys.readouterr().err
+    assert not (tmp_path / "out.json").exists()
+    assert main([*command, "--lossy"]) == 0
+    assert "horizon that the input mentions is not written" in capsys.readouterr().err
 
 
 def test_the_stored_sample_of_version_3_reads_and_is_still_written(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 import sympy
 
 from exactprob import Between, Chain, InputError, read_chain, write_chain
-from exactprob.formats.writing import output_format
+from exactprob.api.files import output_format
 from tests.formats.helpers import DRN, HEADER, moves, read, starts, with_warnings
 from tests.oracles import chains as oracle
 

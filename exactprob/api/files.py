@@ -1,21 +1,26 @@
-"""Reading a chain or a game from a file in any of the formats, which is told from the content."""
+"""Reading and writing chains and games. The content tells a file's format, or on writing its suffix."""
 
-from collections.abc import Mapping
+import gzip
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from exactprob.api.chain import Chain, chain_of
+from exactprob.api.chain import Chain, chain_of, model_of
 from exactprob.base import limits
-from exactprob.base.errors import InputError, LimitError, a_type, quoted, warn
+from exactprob.base.errors import InputError, LimitError, a_type, printable, quoted, warn
+from exactprob.base.running import paused_collector
 from exactprob.formats.building import Loaded, Reading, best_reading, with_tried_advice
 from exactprob.formats.cells import cells_of_any_length, printed_table, splittings
-from exactprob.formats.drn import is_drn, read_drn
+from exactprob.formats.drn import drn_text, is_drn, read_drn
 from exactprob.formats.edge_lists import named_headings
-from exactprob.formats.json import is_json
+from exactprob.formats.export import Export
+from exactprob.formats.json import is_json, json_text
 from exactprob.formats.json_dumps import read_json
 from exactprob.formats.matrices import started
 from exactprob.formats.prism import is_prism, read_prism
+from exactprob.formats.saving import check_writable, write_together
 from exactprob.formats.sources import (
     Readable,
     ReadOptions,
@@ -28,16 +33,33 @@ from exactprob.formats.sources import (
     player_of,
 )
 from exactprob.formats.tables import read_table, read_workbook
+from exactprob.formats.writing import dot_text, edge_list_text, files_beside, tra_text
 from exactprob.model.model import NOBODY, Model
+from exactprob.model.moves import expanded
 from exactprob.model.states import State, state_name
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_exact
 from exactprob.numbers.rationals import read_integer
+from exactprob.questions.process import check_start
 
 if TYPE_CHECKING:
     from exactprob.api.game import Game
 
 Start: TypeAlias = str | int | Mapping[Any, Any] | None
+
+_WRITERS: dict[str, Callable[[Export], str]] = {
+    "csv": partial(edge_list_text, delimiter=","),
+    "tsv": partial(edge_list_text, delimiter="\t"),
+    "json": json_text,
+    "drn": drn_text,
+    "tra": tra_text,
+    "dot": dot_text,
+    "gv": dot_text,
+}
+FORMATS = tuple(_WRITERS)
+_PICTURES = ("dot", "gv")
+_PACKED = ".gz"
+_UNSETTLED = {"within": "horizon", "discount": "discount"}
 
 
 def read_chain(
@@ -130,11 +152,7 @@ def read_model(source: Readable, start: Start, options: ReadOptions) -> Model:
     if start is not None:
         chances = started(model, start, file.name, partial(_spelled_as_in, model))
         model = replace(model, starts=[chances], is_start_assumed=False, start_refusal=None)
-    # The command for a chain takes a discount only with a total, so there too the question is refused.
     unsettled = {note.option: str(note) for note in reversed(notes) if isinstance(note, Unsettled)}
-    for option, message in unsettled.items():
-        if options.has_flags and (model.choosers or option != "discount"):
-            raise InputError(message)
     for note in notes:
         if not isinstance(note, Unsettled):
             warn(note)
@@ -171,3 +189,78 @@ def _read(file: Source | Workbook, options: ReadOptions) -> Loaded:
             return best_reading(file, [Reading(None, partial(read, file, options))])
     with cells_of_any_length(file):
         return read_table(splittings(file), options)
+
+
+def write_chain(
+    chain: "Chain | Game", path: str | os.PathLike[str], *, format: str | None = None, lossy: bool = False
+) -> None:
+    """Write a chain or a game exactly, and all its files whole or not at all. "-" is standard output.
+
+    `format` is csv, tsv, json, drn, tra or dot, and by default the path's suffix. A further .gz packs the
+    file. JSON keeps everything. A format that would answer differently is refused, unless `lossy` is true;
+    then each loss is reported as an `ExactProbWarning`.
+
+    >>> write_chain(Chain("a", {"a": {"win": "1/4", "lose": "3/4"}}.get), "-", format="csv")
+    from,to,probability
+    a,win,1/4
+    a,lose,3/4
+    """
+    if not isinstance(path, (str, os.PathLike)):
+        raise InputError(f"expected a path to write to, not {a_type(path)}")
+    name = os.fspath(path)
+    chosen, place = output_format(name, format), "standard output" if name == "-" else printable(name)
+    check_writable(name)
+    with paused_collector():
+        export = Export(expanded(_model(chain)), _is_start_refused)
+        content = _WRITERS[chosen](export).encode(errors="backslashreplace")
+        others = files_beside(export, name) if chosen == "tra" else {}
+    if chosen not in _PICTURES:
+        for option in export.model.unsettled:
+            export.losses.append(f"the {_UNSETTLED[option]} that the input mentions is not written")
+        if export.model.reward_refusal:
+            export.losses.append("the play's total is infinite, but a file's total would stop at any ending")
+    if export.losses and not lossy:
+        advice = (
+            "give" if chosen == "json" or export.model.unsettled else "write JSON, which keeps it, or give"
+        )
+        raise InputError(f"{place}: {export.losses[0]}; {advice} --lossy or lossy=True")
+    if any(word.lower().endswith(_PACKED) for word in (name, format or "")):
+        content = gzip.compress(content, compresslevel=6, mtime=0)
+    for other in others:
+        check_writable(other)
+    for note in export.losses + export.notes:  # first, so that a warning made an error leaves no file
+        warn(f"{place}: {note}")
+    write_together({name: content, **others})
+
+
+def _model(subject: object) -> Model:
+    if isinstance(subject, Chain):
+        return model_of(subject)
+    from exactprob.api.game import Game, model_of_game
+
+    if isinstance(subject, Game):
+        return model_of_game(subject)
+    advice = "for a built-in game or a play, .chain() gives its Chain"
+    raise InputError(f"expected a Chain or a Game, not {a_type(subject)}; {advice}")
+
+
+def output_format(path: str, format: str | None = None, option: str = "format=") -> str:
+    """The format that `write_chain` would use, one of `FORMATS`."""
+    chosen = (format or path).lower().removesuffix(_PACKED)
+    chosen = chosen if format else os.path.splitext(chosen)[1].removeprefix(".")
+    if chosen not in _WRITERS:
+        known = ", ".join(FORMATS)
+        if format:
+            raise InputError(f"there is no format {quoted(format)}; the formats are {known}")
+        raise InputError(
+            f"cannot tell the format of {quoted(path)}; give {option} or a suffix, one of {known}"
+        )
+    return chosen
+
+
+def _is_start_refused(model: Model) -> bool:
+    try:
+        check_start(model)
+    except InputError:
+        return True
+    return False
