@@ -31,13 +31,13 @@ from exactprob.model.states import distinct_names
 from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, check_places
 from exactprob.numbers.residues import check_prime
+from exactprob.pages import results
 from exactprob.pages.blocks import Decimal, Display, Document, Name, Table, Title
 from exactprob.pages.charts import picture_format, require_matplotlib
 from exactprob.pages.latex import as_latex, as_mathjax, notebook_outputs, value_as_latex
 from exactprob.pages.tables import in_natural_order
 from exactprob.pages.text import as_printable_text
 from exactprob.play.audit import PlayAudit, audit_play
-from exactprob.proofs.guess import Guess
 from exactprob.questions.estimates import Simulation, Trial
 from exactprob.reports.charts import Chart
 from exactprob.reports.checks import (
@@ -48,10 +48,7 @@ from exactprob.reports.checks import (
     read_answer,
     read_expected,
     read_tolerance,
-    simulation_document,
 )
-from exactprob.reports.guesses import guess_document
-from exactprob.reports.play import play_audit_document
 from exactprob.reports.request import IllustratedPage, Page, Request, framed, read_text
 
 if TYPE_CHECKING:
@@ -64,24 +61,21 @@ if TYPE_CHECKING:
 # Each kind's reports, and the results that are no game's.
 _DOCUMENTS: dict[type, Callable[[Any], Document]] = {
     **{kind.report_type: kind.document for kind in KINDS},
-    PlayAudit: play_audit_document,
     AuditCase: lambda case: [case_table([case])],
     AuditReport: audit_document,
     SweepResult: sweep_document,
     Check: check_document,
-    Guess: guess_document,
-    Simulation: simulation_document,
 }
 
 
 def document_of(result: object) -> Document:
     if isinstance(result, Page):
         return framed(document_of(result.result), result.title, result.statement, result.diagram)
-    return _DOCUMENTS[type(result)](result)
+    return result._document() if isinstance(result, results.Typeset) else _DOCUMENTS[type(result)](result)
 
 
 def is_result(subject: object) -> bool:
-    return isinstance(subject, Page) or type(subject) in _DOCUMENTS
+    return isinstance(subject, (Page, results.Typeset)) or type(subject) in _DOCUMENTS
 
 
 def text_of(result: object) -> str:

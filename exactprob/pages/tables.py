@@ -12,7 +12,7 @@ from gmpy2 import mpq
 from exactprob.numbers.answers import Value
 from exactprob.numbers.formulas import Expression, Formula, equal, simplest
 from exactprob.numbers.rationals import digit_count, is_exact, scientific
-from exactprob.pages.blocks import Decimal, Display, Document, Name, Table, counted, paragraph
+from exactprob.pages.blocks import Decimal, Display, Document, Name, Scientific, Table, counted, paragraph
 
 if TYPE_CHECKING:
     from exactprob.questions.estimates import Estimate, Simulation
@@ -183,3 +183,11 @@ def _residue(value: Value) -> int | str:
 
 def _estimate(estimate: "Estimate | None") -> str:
     return "" if estimate is None else "{:.5g} ({:.5g} to {:.5g})".format(*estimate)
+
+
+def shown_margin(margin: mpq) -> Any:
+    """In powers of ten only if that rounds nothing."""
+    mantissa, _, exponent = scientific(margin).partition("e")
+    if not margin or mpq(mantissa) * mpq(10) ** int(exponent) != margin:
+        return margin
+    return Scientific(f"{mantissa.rstrip('0').rstrip('.')}e{exponent}")

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from gmpy2 import mpq
 
-from exactprob.base.display import Displayed
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.base.running import paused_collector, prepared, progress
 from exactprob.games.roulette.audit import Verdict
@@ -20,9 +19,13 @@ from exactprob.linear.domains import Domain
 from exactprob.linear.ladder import Computation, Nested, decide
 from exactprob.model import masks
 from exactprob.model.model import MINIMIZER, Indices
-from exactprob.model.states import State, mention
+from exactprob.model.states import State, distinct_names, mention, state_name
 from exactprob.numbers.fields import Interval, Scalar
-from exactprob.numbers.rationals import in_own_context, scientific
+from exactprob.numbers.rationals import in_own_context, number_text, scientific
+from exactprob.pages.blocks import Document, Name, Scientific, Table, counted, heading, joined, paragraph
+from exactprob.pages.results import Displayed
+from exactprob.pages.tables import shown_margin
+from exactprob.pages.text import JsonObject
 from exactprob.play.evaluation import Solution
 from exactprob.play.improvement import written_out
 from exactprob.play.objective import Doubles
@@ -196,6 +199,39 @@ class PlayAudit(Displayed):
     margin: mpq = field(repr=False)
     _mistakes: tuple[Mistake, ...] = field(repr=False)  # the first few, for a report
 
+    def _document(self) -> Document:
+        error = "infinite" if self.float_error == "inf" else Scientific(self.float_error)
+        blocks: Document = [
+            heading("Audit at the margin ", shown_margin(self.margin), f": {self.verdict}"),
+            paragraph("Floats choose wrongly in ", *_listed(self.wrong)),
+        ]
+        if self.wrong:
+            rows = [
+                (Name(state_name(state)), Name(state_name(pick)), Name(", ".join(distinct_names(best))))
+                for state, pick, best in self._mistakes
+            ]
+            blocks.append(Table(("state", "float pick", "best"), rows))
+        blocks.append(paragraph("The best choices tie in ", *_listed(self.ties)))
+        if self.gap is not None:
+            state = Name(state_name(self.state))
+            blocks.append(
+                paragraph("The closest decision is at ", state, ", with a gap of ", Scientific(self.gap), ".")
+            )
+        return [*blocks, paragraph("The largest error of the floats is ", error, ".")]
+
+    def _json(self) -> JsonObject:
+        return {
+            "audit": {
+                "verdict": self.verdict,
+                "gap": self.gap,
+                "state": None if self.gap is None else state_name(self.state),
+                "ties": distinct_names(self.ties),
+                "wrong": distinct_names(self.wrong),
+                "float_error": self.float_error,
+                "margin": number_text(self.margin),
+            }
+        }
+
 
 class _Closest(NamedTuple):
     choice: int
@@ -301,3 +337,9 @@ def _settled(
 def _four_digits(bounds: Interval) -> str | None:
     low = scientific(bounds.low)
     return low if low == scientific(bounds.high) else None
+
+
+def _listed(states: Sequence[State]) -> list[Any]:
+    if not states:
+        return ["no state."]
+    return [*counted(len(states), "state"), ": ", *joined(list(map(Name, distinct_names(states)))), "."]

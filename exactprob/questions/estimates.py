@@ -12,10 +12,13 @@ from typing import Any, NamedTuple
 from gmpy2 import mpq
 
 from exactprob.base import limits
-from exactprob.base.display import Typeset
 from exactprob.base.errors import LimitError
 from exactprob.base.running import progress
+from exactprob.model.states import distinct_names
 from exactprob.numbers.rationals import about, read_integer
+from exactprob.pages.blocks import Document, Name, Table, counted, heading, paragraph
+from exactprob.pages.results import Typeset
+from exactprob.pages.tables import in_natural_order
 from exactprob.questions.question import as_float as as_float
 
 _Z = 1.959964
@@ -35,6 +38,13 @@ class Simulation(Typeset):
     games: int
     seed: int
     estimates: Mapping[Any, Any]
+
+    def _document(self) -> Document:
+        return [
+            heading("Simulation of ", *counted(self.games, "game"), " with the seed ", self.seed),
+            *_tables("", self.estimates),
+            paragraph("These are estimates, and no exact answers."),
+        ]
 
 
 class Trial:
@@ -124,3 +134,19 @@ def _too_long(subject: str, steps: str, advice: str) -> LimitError:
     return LimitError(
         f"{subject} takes {steps} steps, over the limit of {about(limits.MAX_SIMULATED_STEPS)}; {advice}"
     )
+
+
+def _tables(subject: Any, estimates: Mapping[Any, Any] | list[Any]) -> Iterator[Table]:
+    """The single numbers in one table, and then each table of its own."""
+    keyed = estimates if isinstance(estimates, Mapping) else dict(enumerate(estimates))
+    named = in_natural_order(zip(map(Name, distinct_names(list(keyed))), keyed.values(), strict=True))
+    rows = [
+        (name, f"{entry.mean:.5g}", f"{entry.low:.5g} to {entry.high:.5g}")
+        for name, entry in named
+        if isinstance(entry, Estimate)
+    ]
+    if rows:
+        yield Table((subject, "estimate", "95% interval"), rows)
+    for name, entry in named:
+        if not isinstance(entry, Estimate):
+            yield from _tables(name, entry)

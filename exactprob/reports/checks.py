@@ -4,22 +4,17 @@ import decimal
 import math
 import numbers
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from gmpy2 import mpq
 
 from exactprob.base.display import Displayed
 from exactprob.base.errors import InputError
-from exactprob.model.states import distinct_names
 from exactprob.numbers.answers import Value
 from exactprob.numbers.parsing import is_sympy, read_rational
 from exactprob.numbers.rationals import brief, scientific
-from exactprob.pages.blocks import Document, Name, Scientific, Table, counted, heading, paragraph
-from exactprob.pages.tables import in_natural_order
+from exactprob.pages.blocks import Document, Scientific, paragraph
 from exactprob.pages.text import JsonObject
-from exactprob.questions.estimates import Estimate, Simulation
 
 DEFAULT_TOLERANCE = "1e-9"
 
@@ -123,30 +118,3 @@ def check_json(check: "Check", *, is_exact: bool) -> JsonObject:
 
     errors = {"absolute_error": value(check.absolute_error), "relative_error": value(check.relative_error)}
     return {"check": {"accepted": check.accepted, **errors}}
-
-
-# A simulation by itself, with no exact answers beside it.
-
-
-def simulation_document(simulation: Simulation) -> Document:
-    return [
-        heading("Simulation of ", *counted(simulation.games, "game"), " with the seed ", simulation.seed),
-        *_tables("", simulation.estimates),
-        paragraph("These are estimates, and no exact answers."),
-    ]
-
-
-def _tables(subject: Any, estimates: Mapping[Any, Any] | list[Any]) -> Iterator[Table]:
-    """The single numbers in one table, and then each table of its own."""
-    keyed = estimates if isinstance(estimates, Mapping) else dict(enumerate(estimates))
-    named = in_natural_order(zip(map(Name, distinct_names(list(keyed))), keyed.values(), strict=True))
-    rows = [
-        (name, f"{entry.mean:.5g}", f"{entry.low:.5g} to {entry.high:.5g}")
-        for name, entry in named
-        if isinstance(entry, Estimate)
-    ]
-    if rows:
-        yield Table((subject, "estimate", "95% interval"), rows)
-    for name, entry in named:
-        if not isinstance(entry, Estimate):
-            yield from _tables(name, entry)

@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING, Any, cast
 from exactprob.api.game import Play, solution_of
 from exactprob.base import limits
 from exactprob.base.display import Report
-from exactprob.games.roulette.audit import shown_margin
 from exactprob.model import masks
 from exactprob.model.model import MAXIMIZER, MINIMIZER, Distribution, Model
-from exactprob.model.states import State, distinct_names, state_name
+from exactprob.model.states import distinct_names
 from exactprob.numbers.answers import Value
 from exactprob.numbers.formulas import equal, written
-from exactprob.numbers.rationals import number_text
-from exactprob.pages.blocks import Document, Name, Scientific, Table, counted, heading, joined, paragraph
+from exactprob.pages.blocks import Document, Name, Table, counted, heading, joined, paragraph
 from exactprob.pages.tables import ValueRow, conclusion, in_natural_order, simulation_note, value_table
 from exactprob.pages.text import JsonObject, notes_json, simulation_json
 from exactprob.play.audit import PlayAudit
@@ -71,50 +69,6 @@ def simulated(play: Play, key: str, starts: Sequence[Distribution], trial: "Tria
     from exactprob.play.strategies import estimate_value, sole_start
 
     return trial.result({key: estimate_value(solution_of(play), sole_start(starts), trial)})
-
-
-# The audit of a game's best play as a document and as JSON.
-
-
-def play_audit_document(audit: PlayAudit) -> Document:
-    error = "infinite" if audit.float_error == "inf" else Scientific(audit.float_error)
-    blocks: Document = [
-        heading("Audit at the margin ", shown_margin(audit.margin), f": {audit.verdict}"),
-        paragraph("Floats choose wrongly in ", *_listed(audit.wrong)),
-    ]
-    if audit.wrong:
-        rows = [
-            (Name(state_name(state)), Name(state_name(pick)), Name(", ".join(distinct_names(best))))
-            for state, pick, best in audit._mistakes
-        ]
-        blocks.append(Table(("state", "float pick", "best"), rows))
-    blocks.append(paragraph("The best choices tie in ", *_listed(audit.ties)))
-    if audit.gap is not None:
-        state = Name(state_name(audit.state))
-        blocks.append(
-            paragraph("The closest decision is at ", state, ", with a gap of ", Scientific(audit.gap), ".")
-        )
-    return [*blocks, paragraph("The largest error of the floats is ", error, ".")]
-
-
-def play_audit_json(audit: PlayAudit) -> JsonObject:
-    return {
-        "audit": {
-            "verdict": audit.verdict,
-            "gap": audit.gap,
-            "state": None if audit.gap is None else state_name(audit.state),
-            "ties": distinct_names(audit.ties),
-            "wrong": distinct_names(audit.wrong),
-            "float_error": audit.float_error,
-            "margin": number_text(audit.margin),
-        }
-    }
-
-
-def _listed(states: Sequence[State]) -> list[Any]:
-    if not states:
-        return ["no state."]
-    return [*counted(len(states), "state"), ": ", *joined(list(map(Name, distinct_names(states)))), "."]
 
 
 # Why a strategy is best, as a document.
@@ -289,7 +243,7 @@ def play_document(report: PlayReport) -> Document:
         *_infinity_note(solution, [*report.values, *report.choices.values()]),
         *simulation_note(report.simulation),
         *_explanation(report),
-        *(play_audit_document(report.audit) if report.audit else []),
+        *(report.audit._document() if report.audit else []),
     ]
 
 
@@ -312,7 +266,7 @@ def play_json(report: PlayReport) -> JsonObject:
     content |= notes_json(report.values, [], _explanation(report))
     if report.simulation:
         content |= simulation_json(report.simulation, report.simulation.estimates)
-    return content | (play_audit_json(report.audit) if report.audit else {})
+    return content | (report.audit._json() if report.audit else {})
 
 
 def _label(report: PlayReport) -> str:

@@ -6,7 +6,7 @@ import graphlib
 import pytest
 
 FOLDERS = [
-    *("base", "numbers", "pages", "model", "rules", "explore", "formats", "linear", "questions", "play"),
+    *("base", "numbers", "model", "pages", "rules", "explore", "formats", "linear", "questions", "play"),
     *("proofs", "reports", "api", "games", "cli"),
 ]
 

@@ -18,6 +18,7 @@ from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Case, Interval, SeatBounds
 from exactprob.numbers.rationals import number_text, scientific
 from exactprob.pages.blocks import Document, Scientific, Table, counted, heading, paragraph
+from exactprob.pages.tables import shown_margin
 from exactprob.pages.text import JsonObject
 from exactprob.reports.checks import read_tolerance
 
@@ -236,11 +237,3 @@ def case_table(cases: Sequence[AuditCase]) -> Table:
         for case in cases
     ]
     return Table(_HEADERS, rows)
-
-
-def shown_margin(margin: mpq) -> Any:
-    """In powers of ten only if that rounds nothing."""
-    mantissa, _, exponent = scientific(margin).partition("e")
-    if not margin or mpq(mantissa) * mpq(10) ** int(exponent) != margin:
-        return margin
-    return Scientific(f"{mantissa.rstrip('0').rstrip('.')}e{exponent}")

@@ -28,6 +28,7 @@ from exactprob.numbers.residues import (
     try_modulo,
     try_p_adically,
 )
+from exactprob.pages.blocks import Table
 
 Answer = TypeVar("Answer")
 
@@ -250,6 +251,11 @@ class SeatRange(NamedTuple):
     first: int
     last: int | None
     seats: tuple[int, ...]
+
+    @staticmethod
+    def _table(ranges: "Sequence[SeatRange]") -> Table:
+        rows = [(first, last or math.inf, ", ".join(map(str, seats))) for first, last, seats in ranges]
+        return Table(("from chambers", "to", "best seat"), rows)
 
 
 def best_seat_ranges(chances: Sequence[Exact], players: int) -> tuple[SeatRange, ...]:

@@ -20,8 +20,7 @@ from numpy.typing import NDArray
 from exactprob.base.compiling import compiled, helper, intrinsic
 from exactprob.base.running import progress
 from exactprob.games.roulette.audit import Auditor
-from exactprob.games.roulette.rules import Case, Rules
-from exactprob.games.roulette.sweep import (
+from exactprob.games.roulette.journal import (
     BINS,
     BINS_PER_OCTAVE,
     CLOSEST,
@@ -30,6 +29,7 @@ from exactprob.games.roulette.sweep import (
     SweepBlock,
     Tally,
 )
+from exactprob.games.roulette.rules import Case, Rules
 
 # Cutting a pass over the layers into calls that are short enough for Ctrl-C and a progress bar.
 
