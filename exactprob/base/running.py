@@ -2,31 +2,25 @@
 
 import gc
 import os
-import random
 import sys
 import time
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
-from itertools import islice
-from types import FunctionType, ModuleType
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
-from gmpy2 import mpq, mpz
-
-from exactprob.base import limits
-from exactprob.base.errors import LimitError
-from exactprob.model.model import Indices
-
-# How many cores to use, and running work on them.
+Indices: TypeAlias = "array[int]"  # 32-bit, so that NumPy and SciPy can view them without a copy
 
 
+Arguments = ParamSpec("Arguments")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_QUIET_SECONDS = 1.0
+_STATUS_WIDTH = 40
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 
 
@@ -98,9 +92,6 @@ def map_on_cores(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Itera
         pool.shutdown(cancel_futures=True)
 
 
-# Keeping the cycle collector out of loops that build millions of small objects.
-
-
 @contextmanager
 def paused_collector() -> Iterator[None]:
     """Our tables hold no cycles, and scanning them again and again makes linear work superlinear."""
@@ -111,13 +102,6 @@ def paused_collector() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-# A progress bar for long work, shown only on a terminal.
-
-
-_QUIET_SECONDS = 1.0
-_STATUS_WIDTH = 40
 
 
 def show_status(text: str) -> None:
@@ -131,7 +115,7 @@ def show_status(text: str) -> None:
 def progress(label: str, total: int | None, done: int = 0, unit: str = "") -> Iterator[Callable[[int], None]]:
     """Give a function to call with each finished amount of work. Short work shows and loads nothing.
 
-    With no total, it shows how many of `unit` are done.
+    The bar shows only on a terminal. With no total, it shows how many of `unit` are done.
     """
     visible = sys.stderr is not None and sys.stderr.isatty()
     due = time.monotonic() + _QUIET_SECONDS
@@ -168,13 +152,8 @@ def progress(label: str, total: int | None, done: int = 0, unit: str = "") -> It
             bar.close()
 
 
-# Running a kernel as plain Python, which loads nothing, or compiled.
-
-
-Arguments = ParamSpec("Arguments")
-
-
 def prepared(kernel: Callable[Arguments, Result], is_large: bool) -> Callable[Arguments, Result]:
+    """The kernel compiled, or else as plain Python, which loads nothing."""
     return cast(Callable[Arguments, Result], _on_views(kernel)) if is_large else kernel
 
 
@@ -198,69 +177,3 @@ def _on_views(kernel: Callable[..., object]) -> Callable[..., object]:
         return view.view(np.uint32) if view.dtype == np.int32 else view
 
     return lambda *arguments: fast(*map(viewed, arguments))
-
-
-# Noticing an endless game by the memory that it takes, long before it has too many states.
-
-
-_SAMPLE = 4
-_MOST_IN_BATCH = 1024
-_MOVE_BYTES = 200  # what a listed move takes besides its own objects
-_NUMBERS = (int, mpz, mpq)
-
-
-def batch_after(done: int) -> int:
-    """How many to take before weighing again. Few at first, since a number may square at every step."""
-    return min(done // 8, _MOST_IN_BATCH) or 8 - done
-
-
-class Scale:
-    """Estimates from samples the bytes that growing lists hold. What their items share counts once."""
-
-    def __init__(self, max_states: int = limits.MAX_STATES) -> None:
-        self.limit = max(max_states, limits.MAX_STATES) * limits.MAX_BYTES_PER_STATE
-        self.total = 0
-        self._seen: dict[int, object] = {}  # keeps them alive, so that no id is reused
-        self._random: random.Random | None = None
-
-    def add(self, items: Sequence[object]) -> None:
-        if len(items) <= 2 * _SAMPLE:
-            self.total += self._weight(items)
-            return
-        self._random = self._random or random.Random(0)
-        sample = self._random.sample(items, 2 * _SAMPLE)
-        self.total += self._weight(sample[:_SAMPLE])  # with all that is shared, so it stands for itself alone
-        self.total += self._weight(sample[_SAMPLE:]) * (len(items) - _SAMPLE) // _SAMPLE
-
-    def _weight(self, level: Sequence[object]) -> int:
-        """Hashing takes time too, so long numbers and long or deep tuples count for more than their bytes."""
-        seen, total, depth = self._seen, 0, 0
-        while level:
-            opened: list[object] = []
-            for key, each in dict(zip(map(id, level), level, strict=True)).items():
-                if key in seen:
-                    if isinstance(each, tuple) and any(isinstance(item, tuple) for item in each):
-                        total += 2 * depth
-                        opened.append(each)
-                elif not isinstance(each, (type, ModuleType, FunctionType)):
-                    seen[key], size = each, sys.getsizeof(each)
-                    power = 3 if isinstance(each, _NUMBERS) else 2 if isinstance(each, tuple) else 0
-                    total += size + (size**power >> 14)
-                    opened.append(each)
-            level, depth = gc.get_referents(*opened), depth + 1
-        return total
-
-
-def in_batches(items: Iterable[Any], max_states: int, advice: str) -> Iterator[list[Any]]:
-    """The items of an iterable that may never end."""
-    remaining = iter(items)
-    batch = list(islice(remaining, 64))
-    yield batch
-    if len(batch) == 64:
-        scale, done = Scale(max_states), len(batch)
-        while batch := list(islice(remaining, batch_after(done))):
-            scale.add(batch)
-            done += len(batch)
-            if scale.total + done * _MOVE_BYTES > scale.limit:
-                raise LimitError(f"its moves have not ended after {done:,}; make them finite, or {advice}")
-            yield batch

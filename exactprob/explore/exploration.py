@@ -11,11 +11,11 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, a_type
-from exactprob.base.running import batch_after, progress
+from exactprob.base.running import progress
 from exactprob.explore.explorer import Explorer, Step, failure
-from exactprob.model.columns import StateAmounts
+from exactprob.model.columns import Column
 from exactprob.model.model import Distribution, Model
-from exactprob.model.moves import Moves, Spread, range_count
+from exactprob.model.moves import Moves, Spread, batch_after, range_count
 from exactprob.model.states import State, is_hashable
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.rationals import read_integer
@@ -209,7 +209,7 @@ def compiled_groups(
 
 def compiled_amounts(
     model: Model, function: Callable[..., Any], states: Iterable[int] | None, read: Callable[[Any], Exact]
-) -> StateAmounts | None:
+) -> Column | None:
     """For those states, or with None for all that take a step."""
     import numpy as np
 
@@ -220,7 +220,7 @@ def compiled_amounts(
         return None
     ids = np.zeros(len(model.states), np.int32)
     ids[numbers] = table[1][found.ids]
-    return StateAmounts(indices(ids), table[0], (ids != 0).tobytes())
+    return Column(indices(ids), table[0], (ids != 0).tobytes())
 
 
 def compiled_move_amounts(

@@ -10,8 +10,9 @@ from exactprob.linear.graphs import kernels_past
 from exactprob.linear.kernels.rounded import BIAS
 from exactprob.linear.short_domains import Residues
 from exactprob.linear.substitution import UnsuitedError, substituted
-from exactprob.linear.system import Amounts, System
+from exactprob.linear.system import System
 from exactprob.model import masks
+from exactprob.model.columns import Column
 
 _BITS = 126
 _ROUNDING = 2.0**-50  # above what four conversions and the sums of numbers up to 1 can lose
@@ -28,7 +29,7 @@ class FloatingBounds(NamedTuple):
     exponents: Array
 
 
-def floating_bounds(system: System, gains: Amounts) -> FloatingBounds | None:
+def floating_bounds(system: System, gains: Column) -> FloatingBounds | None:
     """None if the components fill in too much, or play lasts too long for the precision."""
     down, up = CompiledRounding(_BITS, False), CompiledRounding(_BITS, True)
     try:
@@ -48,7 +49,7 @@ def floating_bounds(system: System, gains: Amounts) -> FloatingBounds | None:
     return FloatingBounds(values, errors + _ROUNDING * is_nonzero, (exponents - BIAS) * is_nonzero)
 
 
-def residues_by_state(system: System, gains: Amounts, prime: int) -> Array | None:
+def residues_by_state(system: System, gains: Column, prime: int) -> Array | None:
     """For an odd prime under 2^63. None if it divides a divisor."""
     try:
         with kernels_past(0):

@@ -17,7 +17,6 @@ from exactprob.linear.components import Cycle, FormulaSolver, Observer, solve_pl
 from exactprob.linear.fractions import SharedDenominators
 from exactprob.linear.system import (
     VALUE,
-    Amounts,
     Combination,
     Computed,
     Equation,
@@ -31,6 +30,7 @@ from exactprob.linear.system import (
 )
 from exactprob.linear.walks import FormulaWalk, FractionWalk, Position, Walk, WalkSpec, whole_numbers
 from exactprob.model import masks
+from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, everything, mask_of
 from exactprob.numbers.fields import Scalar, one_lap
 from exactprob.numbers.formulas import Exact, simplest
@@ -38,7 +38,7 @@ from exactprob.numbers.formulas import Exact, simplest
 # What a question may ask of the arithmetic that it is answered in.
 
 
-Gains: TypeAlias = Amounts | Values[Scalar]
+Gains: TypeAlias = Column | Values[Scalar]
 
 _MOVES_PER_CALL = 5_000_000  # between looks at Ctrl-C and the progress
 
@@ -58,7 +58,7 @@ class Domain(ABC, Generic[Scalar]):
         terms = iter(numbers)
         return sum(terms, next(terms, self.zero))
 
-    def combination(self, terms: Sequence[tuple[Amounts, Values[Scalar] | None]]) -> Values[Scalar]:
+    def combination(self, terms: Sequence[tuple[Column, Values[Scalar] | None]]) -> Values[Scalar]:
         """For each state, the sum of its amounts times its values. None stands for values of 1."""
         supports = [
             amounts.support if values is None else masks.intersection(amounts.support, values.support)
@@ -218,7 +218,7 @@ class Formulas(ExactDomain):
         if plan.size < _LEAST_LUMPED_FORMULAS:
             return self._counted(plan, gains, wanted)
         if isinstance(gains, Values):
-            gains = Amounts.of(len(wanted), {state: gains[state] for state in plan.states})
+            gains = Column.of(len(wanted), {state: gains[state] for state in plan.states})
         if not (found := _lumped(plan, gains, wanted)):
             return self._counted(plan, gains, wanted)
         values = self._counted(found.plan, found.gains, found.wanted)
@@ -244,7 +244,7 @@ class Formulas(ExactDomain):
 class Fractions(ExactDomain):
     def _solve(self, plan: Plan, gains: Gains[mpq], wanted: Mask) -> Values[mpq]:
         may_pay = plan.begins and plan.rows.is_large
-        if may_pay and isinstance(gains, Amounts) and (found := _lumped(plan, gains, wanted)):
+        if may_pay and isinstance(gains, Column) and (found := _lumped(plan, gains, wanted)):
             return self._counted(found.plan, found.gains, found.wanted).shared_by(plan.kept, found.class_of)
         return self._counted(plan, gains, wanted)
 
@@ -311,12 +311,12 @@ class _LumpedPlan(NamedTuple):
     """What is to be solved, with a state for each class of bisimilar states."""
 
     plan: Plan
-    gains: Amounts
+    gains: Column
     wanted: Mask
     class_of: Callable[[int], int]
 
 
-def _lumped(plan: Plan, gains: Amounts, wanted: Mask) -> _LumpedPlan | None:
+def _lumped(plan: Plan, gains: Column, wanted: Mask) -> _LumpedPlan | None:
     from exactprob.linear.lumping import lumped
 
     gain_ids = plan.by_row(gains.ids)
@@ -324,7 +324,7 @@ def _lumped(plan: Plan, gains: Amounts, wanted: Mask) -> _LumpedPlan | None:
         return None
     system, classes = found.system, found.classes
     ids = array("i", map(gain_ids.__getitem__, found.members.tolist()))
-    own_gains = Amounts(ids, gains.table, bytes(map(bool, ids)))
+    own_gains = Column(ids, gains.table, bytes(map(bool, ids)))
     own_wanted = mask_of(system.size, compress(classes.tolist(), plan.by_row(wanted)))
     own_plan = system.plan(own_wanted, own_gains.support)
     return _LumpedPlan(own_plan, own_gains, own_wanted, lambda state: classes.item(plan.positions[state]))
@@ -332,7 +332,7 @@ def _lumped(plan: Plan, gains: Amounts, wanted: Mask) -> _LumpedPlan | None:
 
 def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple[mpz, mpz]]]:
     """The id of each row's gain, and the gains as numerators and denominators."""
-    if isinstance(gains, Amounts):
+    if isinstance(gains, Column):
         return plan.by_row(gains.ids), [(amount.numerator, amount.denominator) for amount in gains.table]
     ids, table = [0] * plan.size, [(mpz(0), mpz(1))]
     for row, state in enumerate(plan.states):

@@ -21,7 +21,7 @@ from exactprob.linear.substitution import (
     UnsuitedError,
     substituted,
 )
-from exactprob.linear.system import Amounts, Computed, Plan, Values
+from exactprob.linear.system import Computed, Plan, Values
 from exactprob.linear.walks import (
     CompiledRoundedWalk,
     FixedPoint,
@@ -31,6 +31,7 @@ from exactprob.linear.walks import (
     Walk,
     WalkSpec,
 )
+from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
 from exactprob.numbers.fields import Interval, UndecidedError
 from exactprob.numbers.formulas import Exact
@@ -89,7 +90,7 @@ class Residues(WalkingDomain[LongResidue]):
         vector = self._factored_solution(plan, gains)
         return Computed(plan.kept, lambda state: LongResidue(vector.item(state), self._long_prime), self.zero)
 
-    def in_array(self, plan: Plan, gains: Amounts) -> "Array":
+    def in_array(self, plan: Plan, gains: Column) -> "Array":
         """The solution by state, for a prime that has kernels."""
         from exactprob.linear.compiled_arithmetics import CompiledModulo
 
@@ -129,7 +130,7 @@ class Residues(WalkingDomain[LongResidue]):
             weights = residues_of(plan.coefficients, np.asarray(plan.rows.ids)[blocks.entries], prime)
             self._factored = plan, ModularFactors(blocks, (1 - loops) % prime, weights, prime)
         states, found = np.asarray(plan.states)[blocks.rows], np.zeros(len(plan.kept), np.int64)
-        if isinstance(gains, Amounts):
+        if isinstance(gains, Column):
             vector = residues_of(gains.table, np.asarray(memoryview(gains.ids))[states], prime)
         else:
             vector = np.array([int(gains[state]) for state in states.tolist()], np.int64)
@@ -270,7 +271,7 @@ class Bounds(WalkingDomain[Interval]):
 
         from exactprob.linear.enclosure import Encloser
 
-        if isinstance(gains, Amounts):
+        if isinstance(gains, Column):
             ids = np.asarray(plan.by_row(gains.ids))
             table, radius, scale = self._integers([self.embed(amount) for amount in gains.table])
         else:

@@ -17,9 +17,10 @@ import gmpy2
 from gmpy2 import mpfr, mpq
 
 from exactprob.base.running import progress, zeros
-from exactprob.linear.system import Amounts, Combination, Computed, Plan, Values
+from exactprob.linear.system import Combination, Computed, Plan, Values
 from exactprob.linear.walks import residue_of
 from exactprob.model import masks
+from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
 from exactprob.model.model import Indices
 from exactprob.numbers.fields import Scalar
@@ -264,7 +265,7 @@ class _Term(NamedTuple):
     """The marked states gain their amounts times their factors. With a stride of 0, all share one factor."""
 
     states: masks.Mask
-    amounts: Amounts
+    amounts: Column
     factors: Parts
     stride: int
 
@@ -275,7 +276,7 @@ class UnsuitedError(Exception):
 
 def substituted(
     plan: Plan,
-    gains: Amounts | Values[Scalar],
+    gains: Column | Values[Scalar],
     arithmetics: Sequence[Arithmetic],
     part_of: PartOf[Scalar] | None = None,
     most_effort: int | None = None,
@@ -330,16 +331,16 @@ def _solve(plan: Plan, order: Indices, values: Numbers, arithmetic: Arithmetic, 
 
 
 def _terms(
-    gains: Amounts | Values[Scalar],
+    gains: Column | Values[Scalar],
     kept: masks.Mask,
     keys: Sequence[tuple[Arithmetic, int]],
     part_of: PartOf[Scalar] | None,
 ) -> Iterator[_Term]:
-    products: Sequence[tuple[Amounts, Values[Scalar] | None]]
+    products: Sequence[tuple[Column, Values[Scalar] | None]]
     if isinstance(gains, Combination):
         products = gains.terms
     else:
-        products = [(gains, None) if isinstance(gains, Amounts) else (Amounts.on(gains.support), gains)]
+        products = [(gains, None) if isinstance(gains, Column) else (Column.on(gains.support), gains)]
     for amounts, values in products:
         states = masks.intersection(kept, amounts.support)
         if values is None:

@@ -3,21 +3,18 @@
 import copy
 import math
 from abc import ABC, abstractmethod
-from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import ClassVar, Generic, NamedTuple, TypeVar, cast
-
-from gmpy2 import mpq
+from typing import ClassVar, Generic, TypeVar, cast
 
 from exactprob.base import limits
 from exactprob.base.errors import LimitError
 from exactprob.linear.graphs import Graph, routines_for
 from exactprob.linear.small_graphs import Components, Csr, IntegerRows, Renumbered
-from exactprob.model.columns import StateAmounts
+from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, everything, intersection, mask_of
 from exactprob.model.model import Indices
 from exactprob.numbers.formulas import Exact, Formula
@@ -180,34 +177,6 @@ class System:
 T = TypeVar("T")
 
 
-class Amounts(NamedTuple):
-    """State s has the exact amount `table[ids[s]]`. The id 0 stands for 0, and `support` marks the others."""
-
-    ids: "bytes | Indices"
-    table: Sequence[Exact]
-    support: Mask
-
-    @staticmethod
-    def on(mask: Mask, amount: Exact | int = 1) -> "Amounts":
-        """One amount for all the marked states."""
-        marked = mask if amount else bytes(len(mask))
-        return Amounts(marked, [mpq(0), mpq(0) + amount], marked)
-
-    @staticmethod
-    def of(size: int, amounts: Mapping[int, Exact]) -> "Amounts":
-        if isinstance(amounts, StateAmounts) and len(amounts.support) == size:
-            return Amounts(amounts.ids, amounts.table, amounts.support)
-        ids, table, support = array("i", bytes(4 * size)), [mpq(0)], bytearray(size)
-        known: dict[int, int] = {}  # by identity, since hashing a fraction is slow
-        for state, amount in amounts.items():
-            if amount:
-                ids[state] = number = known.setdefault(id(amount), len(table))
-                support[state] = 1
-                if number == len(table):
-                    table.append(amount)
-        return Amounts(ids, table, bytes(support))
-
-
 class Values(ABC, Generic[T]):
     """Numbers of one domain. Those outside `support` are 0; of the others, only the wanted ones are kept."""
 
@@ -249,7 +218,7 @@ class Combination(Computed[T]):
         support: Mask,
         value: Callable[[int], T],
         zero: T,
-        terms: Sequence[tuple[Amounts, Values[T] | None]],
+        terms: Sequence[tuple[Column, Values[T] | None]],
     ) -> None:
         super().__init__(support, value, zero)
         self.terms = terms

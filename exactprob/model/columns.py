@@ -1,16 +1,77 @@
 """Many exact numbers as arrays, behind the interfaces of a list and a dict."""
 
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import compress
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gmpy2 import mpq, to_binary
 
-from exactprob.numbers.formulas import Exact, Formula
+from exactprob.base.running import Indices, zeros
+from exactprob.model.masks import Mask, intersection, members
+from exactprob.numbers.formulas import Exact, Formula, simplest
 
 if TYPE_CHECKING:
     from exactprob.base.arrays import Array
+
+
+class Column(Mapping[int, Exact]):
+    """State s has the amount `table[ids[s]]`. The id 0 stands for 0, and `support` marks the other states.
+
+    As a mapping it has only those.
+    """
+
+    def __init__(self, ids: "bytes | Indices", table: Sequence[Exact], support: Mask | None = None) -> None:
+        self.ids, self.table = ids, table
+        self.support = bytes(map(bool, ids)) if support is None else support
+
+    @staticmethod
+    def on(mask: Mask, amount: Exact | int = 1) -> "Column":
+        """One amount for all the marked states."""
+        marked = mask if amount else bytes(len(mask))
+        return Column(marked, [mpq(0), mpq(0) + amount], marked)
+
+    @staticmethod
+    def of(size: int, amounts: Mapping[int, Exact]) -> "Column":
+        if isinstance(amounts, Column) and len(amounts.support) == size:
+            return amounts
+        ids, table, support = zeros(size), [mpq(0)], bytearray(size)
+        known: dict[int, int] = {}  # by identity, since hashing a fraction is slow
+        for state, amount in amounts.items():
+            if amount:
+                ids[state] = number = known.setdefault(id(amount), len(table))
+                support[state] = 1
+                if number == len(table):
+                    table.append(amount)
+        return Column(ids, table, bytes(support))
+
+    @staticmethod
+    def within(kept: Mask, amounts: Mapping[int, Exact]) -> "Column":
+        """The amounts of the kept states alone."""
+        if not isinstance(amounts, Column):
+            return Column.of(len(kept), {state: amount for state, amount in amounts.items() if kept[state]})
+        # They may have been selected before the hidden states were written out.
+        if (support := intersection(amounts.support[: len(kept)], kept)) == amounts.support:
+            return amounts
+        from exactprob.base.arrays import indices, marks
+
+        return Column(indices(marks(support) * memoryview(amounts.ids)[: len(kept)]), amounts.table, support)
+
+    def changed(self, change: Callable[[Exact], Exact]) -> "Column":
+        """A function of each amount that is not 0."""
+        table = [self.table[0], *(simplest(change(amount)) for amount in self.table[1:])]
+        changed = Column(self.ids, table, self.support)
+        return changed if all(table[1:]) else Column.of(len(self.support), dict(changed))
+
+    def __len__(self) -> int:
+        return self.support.count(1)
+
+    def __getitem__(self, state: int) -> Exact:
+        if not self.ids[state]:
+            raise KeyError(state)
+        return self.table[self.ids[state]]
+
+    def __iter__(self) -> Iterator[int]:
+        return members(self.support)
 
 
 class Ratios(Sequence[Exact]):
@@ -29,24 +90,6 @@ class Ratios(Sequence[Exact]):
 
     def __iter__(self) -> Iterator[Exact]:
         return map(mpq, self.numerators, self.denominators)
-
-
-class StateAmounts(Mapping[int, Exact]):
-    """State s has `table[ids[s]]`. The id 0 stands for nothing, and `support` marks the other states."""
-
-    def __init__(self, ids: "array[int]", table: Sequence[Exact], support: bytes) -> None:
-        self.ids, self.table, self.support = ids, table, support
-
-    def __len__(self) -> int:
-        return self.support.count(1)
-
-    def __getitem__(self, state: int) -> Exact:
-        if not self.ids[state]:
-            raise KeyError(state)
-        return self.table[self.ids[state]]
-
-    def __iter__(self) -> Iterator[int]:
-        return compress(range(len(self.support)), self.support)
 
 
 def formulas_in(table: Sequence[Exact]) -> list[Formula]:

@@ -3,28 +3,27 @@
 import math
 from array import array
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from gmpy2 import mpq, to_binary
 
 from exactprob.base.errors import InputError
-from exactprob.model.columns import StateAmounts, formulas_in
+from exactprob.base.running import Indices as Indices
+from exactprob.model.columns import Column, formulas_in
 from exactprob.model.states import IndexedStates, State, StateNumbers
 from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.parsing import described
 
-# A checked, finite game in flat arrays. A chain is a game with one choice in each state.
-
-
+Entry = TypeVar("Entry")
 Distribution: TypeAlias = Mapping[int, Exact]
-Indices: TypeAlias = "array[int]"  # 32-bit, so that NumPy and SciPy can view them without a copy
 
 # Who picks the choice in a state.
 NOBODY, MAXIMIZER, MINIMIZER = range(3)
 
+_INHERITED = ("reward_aliases", "is_explored", "discount", "reward_refusal", "unsettled")
 _MOST_SCANNED_CHOICES = 20_000  # past this, NumPy finds the endings
 
 
@@ -56,10 +55,29 @@ class Reward:
         is_by_state = not (self.by_move or self.by_choice or self.lotteries)
         return is_by_state and len(by_state) == model.shown and len(set(by_state.values())) == 1
 
+    def copied(self, chain: "Model", origins: Sequence[int], choices: Sequence[int]) -> "Reward":
+        """For a chain whose state s is a copy of `origins[s]`, and plays the choice `choices[s]`."""
+
+        def by_move(entries: Mapping[tuple[int, int], Entry]) -> dict[tuple[int, int], Entry]:
+            return {
+                (state, target): entries[move]
+                for state, choice in enumerate(choices if entries else ())
+                for target in chain.successors(state)
+                if (move := (choice, origins[target])) in entries
+            }
+
+        by_state: dict[int, Exact] = {}
+        for amounts, keys in ((self.by_state, origins), (self.by_choice, choices)):
+            for state, key in enumerate(keys if amounts else ()):
+                if key in amounts and chain.has_moves(state):
+                    by_state[state] = by_state[state] + amounts[key] if state in by_state else amounts[key]
+        by_state = {state: amount for state, amount in by_state.items() if amount}
+        return Reward(by_state, by_move(self.by_move), {}, self.each_step, by_move(self.lotteries))
+
     @cached_property
     def formulas(self) -> list[Formula]:
         by_state = self.by_state
-        amounts = formulas_in(by_state.table) if isinstance(by_state, StateAmounts) else by_state.values()
+        amounts = formulas_in(by_state.table) if isinstance(by_state, Column) else by_state.values()
         parts = (amounts, self.by_move.values(), self.by_choice.values(), [self.each_step])
         pairs = (pair for lottery in self.lotteries.values() for pair in lottery)
         return [amount for part in (*parts, *pairs) for amount in part if type(amount) is Formula]
@@ -77,6 +95,15 @@ class Hidden(NamedTuple):
     def members_of(self, hidden: int) -> Sequence[int]:
         return self.members[self.begins[hidden] : self.begins[hidden] + self.widths[hidden]]
 
+    def selected(self, states: Sequence[State], numbers: Mapping[int, int]) -> "Hidden | None":
+        """For the renumbered states. A member that is left out lies in no range that is kept."""
+        shown = len(self.shown_states)
+        if not (kept := [state - shown for state in numbers if state >= shown]):
+            return None
+        begins, widths = (array("i", map(each.__getitem__, kept)) for each in (self.begins, self.widths))
+        members = array("i", [numbers.get(state, 0) for state in self.members])
+        return Hidden(states[: -len(kept)], members, begins, widths, self.max_moves)
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -91,7 +118,7 @@ class Model:
 
     The states from `shown` on are hidden. They stand for a `Between`, and have one choice with two moves.
     They take no step and earn nothing, are never a start, a target or an ending, and must never show.
-    `ranges.expanded` gives the model without them.
+    `moves.expanded` gives the model without them.
 
     With an `original` of n states, state s is a copy of its s % n, and has the same name. Labels and
     rewards then stay in the original's numbers, and `selection` finds their copies.
@@ -181,6 +208,50 @@ class Model:
             if value is None and option in self.unsettled:
                 raise InputError(self.unsettled[option])
 
+    def select(self, choices: Mapping[int, int], weights: Mapping[int, Exact] | None = None) -> "Model":
+        """The chain of the states that `choices` has, in its order, each playing the choice that it gives.
+
+        Hidden states come last. Only with `weights` may a move lead elsewhere: it is then dropped, and one
+        from s to t has its chance times `weights[t] / weights[s]`. Starts are weighted likewise.
+        """
+        numbers, builder = {state: number for number, state in enumerate(choices)}, ModelBuilder()
+        own_id = cache(lambda number: builder.chance_id(self.chances[number]))
+        for state, choice in choices.items():
+            targets = self.successors(choice)
+            if weights is None:
+                ids = list(
+                    map(own_id, self.chance_ids[self.first_move[choice] : self.first_move[choice + 1]])
+                )
+            else:
+                moves = {target: chance for target, chance in self.moves(choice) if target in numbers}
+                targets = list(moves)
+                ids = [builder.chance_id(moves[to] * weights[to] / weights[state]) for to in moves]
+            builder.add_choice([numbers[target] for target in targets], ids)
+        starts = []
+        for start in self.starts:
+            if weights is not None:
+                total = sum((chance * weights[state] for state, chance in start.items()), mpq(0))
+                start = {state: simplest(chance * weights[state] / total) for state, chance in start.items()}
+            starts.append({numbers[state]: chance for state, chance in start.items()})
+        chain = builder.build([self.states[state] for state in choices], starts)
+        origins = list(map(self.original_of, choices))
+        taken = origins if self.original else list(choices.values())
+        once = {origin: number for number, origin in enumerate(origins)}
+        names = (self.original or self).shown_states
+        return replace(
+            chain,
+            labels={
+                label: frozenset(number for number, origin in enumerate(origins) if origin in states)
+                for label, states in self.labels.items()
+            },
+            rewards={name: reward.copied(chain, origins, taken) for name, reward in self.rewards.items()},
+            default_reward=self.default_reward and self.default_reward.copied(chain, origins, taken),
+            done_endings={once[s]: once[t] for s, t in self.done_endings.items() if once.keys() >= {s, t}},
+            unreached=self.unreached.union(name for state, name in enumerate(names) if state not in once),
+            hidden=self.hidden and self.hidden.selected(chain.states, numbers),
+            **{name: getattr(self, name) for name in _INHERITED},
+        )
+
     def choices(self, state: int) -> range:
         return range(self.first_choice[state], self.first_choice[state + 1])
 
@@ -198,9 +269,6 @@ class Model:
     def is_ending(self, state: int) -> bool:
         first, last = self.first_move[self.first_choice[state]], self.first_move[self.first_choice[state + 1]]
         return self.targets[first:last].count(state) == last - first
-
-
-# The one way to make a `Model`, for step functions, matrices and files alike.
 
 
 ZERO_ID = 0

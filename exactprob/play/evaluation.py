@@ -12,8 +12,9 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError
 from exactprob.linear.domains import Domain, Fractions
 from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Nested, evaluate
-from exactprob.linear.system import Amounts, LongFractionError, System, Values
+from exactprob.linear.system import LongFractionError, System, Values
 from exactprob.model import masks
+from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
 from exactprob.model.model import MINIMIZER, NOBODY, Distribution, Indices
 from exactprob.model.states import mention
@@ -54,7 +55,7 @@ class Evaluation:
         self.system = System(*arena.rows(policy, regions.open, arena.model), arena.model.chances)
         ids, paid = regions.settled_ids[:], bytearray(arena.size)
         arena.kernel(kernels.gather_gains)(objective.gain_ids, policy, regions.open, ids, paid)
-        self.gains = Amounts(ids, objective.amounts, bytes(paid))
+        self.gains = Column(ids, objective.amounts, bytes(paid))
         self.cost = CostEstimate(not arena.is_large, arena.fraction_bits)
         self._solved: dict[Hashable, tuple[Mask, Values[Any]]] = {}
         self._solves: Counter[Hashable] = Counter()

@@ -15,9 +15,8 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
 from exactprob.base.running import prepared, zeros
 from exactprob.explore.exploration import check_no_choice
-from exactprob.linear.system import Amounts
 from exactprob.model import masks
-from exactprob.model.columns import StateAmounts
+from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
 from exactprob.model.model import NOBODY, Distribution, Hidden, Indices, Model, Reward
 from exactprob.model.moves import expanded
@@ -254,7 +253,7 @@ def _gain_ids(model: Model, reward: Reward, moving: Mask, table: _Table) -> Indi
     first, number, each_step = model.first_choice, table.number, reward.each_step
     if isinstance(each_step, Formula):  # no state moves, or it would have been refused
         return zeros(first[-1])
-    by_state = Amounts.of(len(moving), reward.by_state)
+    by_state = Column.of(len(moving), reward.by_state)
     # As above, only a stopped state can still have a symbol.
     numbers = [0 if isinstance(each, Formula) else number(each_step + each) for each in by_state.table]
     ids, spread = zeros(first[-1]), prepared(kernels.spread_over_choices, first[-1] > _MOST_PLAIN_CHOICES)
@@ -279,7 +278,7 @@ def _choice_means(model: Model, reward: Reward) -> Mapping[int, Exact]:
 
 def _check_reward(model: Model, reward: Reward, moving: Mask, aim: Aim) -> None:
     parts: tuple[Iterable[mpq], ...] = (
-        reward.by_state.table if isinstance(reward.by_state, StateAmounts) else reward.by_state.values(),
+        reward.by_state.table if isinstance(reward.by_state, Column) else reward.by_state.values(),
         reward.by_choice.values(),
         reward.by_move.values(),
         [reward.each_step],

@@ -15,8 +15,9 @@ from exactprob.linear.elimination import common_multiple
 from exactprob.linear.enclosure import Encloser, Enclosure
 from exactprob.linear.factorization import residues_of
 from exactprob.linear.small_graphs import scc
-from exactprob.linear.system import Amounts, System
+from exactprob.linear.system import System
 from exactprob.model import masks
+from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
 from exactprob.model.model import MINIMIZER, Indices, Model, ModelBuilder
 from exactprob.numbers.fields import UndecidedError
@@ -61,13 +62,13 @@ def _stirred(words: Array) -> Array:
 _SHORT_BITS = 32
 
 
-def _largest_gain(gains: Amounts) -> mpq:
+def _largest_gain(gains: Column) -> mpq:
     """The size that bits are counted from. It is 1 if there is no gain."""
     amounts: Sequence[mpq] = gains.table
     return max(map(abs, amounts)) or mpq(1)
 
 
-def enclosed(system: System, gains: Amounts, bits: int) -> Enclosure | None:
+def enclosed(system: System, gains: Column, bits: int) -> Enclosure | None:
     """Bounds by state, to that many bits below the largest gain. None where doubles fail."""
     middles, durations = np.zeros(system.size, object), np.zeros(system.size, np.int64)
     plan = system.plan(masks.everything(system.size), gains.support)
@@ -195,7 +196,7 @@ def shifted(evaluation: Evaluation, shift: mpq) -> FloatBounds | None:
     used, places = np.unique(ids[is_settled], return_inverse=True)
     lowered = [table[number] - shift for number in used.tolist()]
     ids[is_settled] = np.where(list(map(bool, lowered)), len(table) + np.arange(len(used)), 0)[places]
-    gains = Amounts(indices(ids), [*table, *lowered], (ids != 0).tobytes())
+    gains = Column(indices(ids), [*table, *lowered], (ids != 0).tobytes())
     found = floating_bounds(evaluation.system, gains)
     return None if found is None else _normalised(*found)
 
@@ -339,7 +340,7 @@ class _Quotient:
         states = self.representatives[order]
         if 0 in system.leading_to((~self.is_open[states] | marks(self.arena.discounted)[states]).tobytes()):
             return None
-        gains = Amounts(ids, self.evaluation.objective.amounts, bytes(map(bool, ids)))
+        gains = Column(ids, self.evaluation.objective.amounts, bytes(map(bool, ids)))
         values = Fractions().solve(system, gains, masks.mask_of(len(order), range(wanted)))
         return {own: values[row] for row, own in enumerate(order[:wanted])}
 

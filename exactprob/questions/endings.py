@@ -20,13 +20,13 @@ from exactprob.linear.ladder import (
     evaluate,
     finish,
 )
-from exactprob.linear.system import CHANCE, Amounts, SolvedSystem, System, Unknown
+from exactprob.linear.system import CHANCE, SolvedSystem, System, Unknown
 from exactprob.model import masks
-from exactprob.model.columns import formulas_in
+from exactprob.model.columns import Column, formulas_in
 from exactprob.numbers.fields import Interval, Scalar
 from exactprob.numbers.formulas import Exact, Formula
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.process import Process, amounts_on, read_discount, scaled
+from exactprob.questions.process import Process, read_discount, scaled
 from exactprob.questions.question import (
     BY,
     DISCOUNT,
@@ -72,7 +72,7 @@ class Probability(Question):
         return self.within
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        system, reached = self.process.stopped_at(self.stops), Amounts.on(self.process.mask(self.stops))
+        system, reached = self.process.stopped_at(self.stops), Column.on(self.process.mask(self.stops))
         if self.within is None:
             return self.keyed(transform.means(system, reached, CHANCE))
         return self.keyed(transform.means_within(system, transform.gains(reached), self.within + 1))
@@ -167,7 +167,7 @@ def entry_chances(
                 own[place] = transform.scaled(start, domain.total(map(visits.__getitem__, groups[place])))
         return chances
     for place in reached[: len(reached) - is_complete]:
-        means = transform.means(system, Amounts.on(process.mask(groups[place])), CHANCE)
+        means = transform.means(system, Column.on(process.mask(groups[place])), CHANCE)
         for own, mean in zip(chances, means, strict=True):
             own[place] = mean
     for own in chances if is_complete else ():
@@ -280,8 +280,8 @@ class Payoff(Question):
         return formulas_in(self._gains.table)
 
     @cached_property
-    def _gains(self) -> Amounts:
-        return amounts_on(self.amounts, self.process.present)
+    def _gains(self) -> Column:
+        return Column.within(self.process.present, self.amounts)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         system = self.process.stopped_at(self.stops)

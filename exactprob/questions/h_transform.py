@@ -17,16 +17,17 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
-from exactprob.linear.system import CONDITION, Amounts, Computed, System, Unknown, Values
+from exactprob.linear.system import CONDITION, Computed, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
+from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
-from exactprob.model.model import Distribution, Model, ModelBuilder, Reward
+from exactprob.model.model import Distribution, Model
 from exactprob.model.states import is_hashable, mention, suggestion
 from exactprob.numbers.fields import Scalar
-from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.formulas import Exact, Formula
 from exactprob.numbers.rationals import about
-from exactprob.questions.process import Process, as_dict, reward_in_copies, states_in_copies
+from exactprob.questions.process import Process
 from exactprob.questions.selection import as_known
 
 Entry = TypeVar("Entry")
@@ -46,13 +47,13 @@ class HTransform(Generic[Scalar]):
         process = self.process
         if process.parent is None:
             return None
-        met = Amounts.on(process.mask(process.met))
+        met = Column.on(process.mask(process.met))
         return self.domain.solve(process.stopped_at(process.met), met, process.present, CONDITION)
 
     def weighted(self, state: int, number: Scalar) -> Scalar:
         return number if self.chances is None else number * self.chances[state]
 
-    def gains(self, amounts: Amounts) -> Gains[Scalar]:
+    def gains(self, amounts: Column) -> Gains[Scalar]:
         """The amounts, each times its state's h."""
         if self.chances is None:
             return amounts
@@ -67,21 +68,21 @@ class HTransform(Generic[Scalar]):
     def mean(self, start: Distribution, values: Values[Scalar]) -> Scalar:
         return self.scaled(start, self._drawn(start, values))
 
-    def means(self, system: System, amounts: Amounts, unknown: Unknown) -> list[Scalar]:
+    def means(self, system: System, amounts: Column, unknown: Unknown) -> list[Scalar]:
         """For each start, the mean total of the amounts of all the states visited. It must be finite."""
         values = self.domain.solve(system, self.gains(amounts), self.process.start_mask, unknown)
         return [self.mean(start, values) for start in self.process.starts]
 
     def visits(self, system: System, start: Distribution, wanted: Mask) -> Values[Scalar]:
         """The mean visits to each state, weighted but not yet scaled. Those wanted must be finite."""
-        drawn = Amounts.of(system.size, start)
+        drawn = Column.of(system.size, start)
         found = self.domain.solve(system.transposed, drawn, wanted, VISITS)
         return Computed(found.support, lambda state: self.weighted(state, found[state]), self.domain.zero)
 
     def means_within(self, system: System, gains: Gains[Scalar], steps: int) -> list[Scalar]:
         """For each start, the mean total of the weighted gains of the states at steps 0 to `steps` - 1."""
         process, domain = self.process, self.domain
-        if isinstance(gains, Amounts) and len(process.starts) > 1:
+        if isinstance(gains, Column) and len(process.starts) > 1:
             return self._within_backwards(system, gains, steps)
         means = []
         for start in process.starts:
@@ -96,7 +97,7 @@ class HTransform(Generic[Scalar]):
             means.append(self.scaled(start, domain.total(earned)))
         return means
 
-    def means_after(self, system: System, amounts: Amounts, steps: int, stops: Mask) -> list[Scalar]:
+    def means_after(self, system: System, amounts: Column, steps: int, stops: Mask) -> list[Scalar]:
         """For each start, the mean amount of the state after that many steps. The stops hold the game."""
         domain, starts, held = self.domain, self.process.starts, masks.intersection(stops, amounts.support)
         if self.chances is None and len(starts) > 1:
@@ -109,9 +110,7 @@ class HTransform(Generic[Scalar]):
                     share = now.get(state, domain.zero) + earlier.get(state, domain.zero)
                     means[place] += domain.embed(factor) * share
             return means
-        paid = {
-            state: self.weighted(state, domain.embed(amount)) for state, amount in as_dict(amounts).items()
-        }
+        paid = {state: self.weighted(state, domain.embed(amount)) for state, amount in amounts.items()}
         walks = (
             self.settled(WalkSpec(system, start, steps, amounts.support, held, len(starts)))
             for start in starts
@@ -155,7 +154,7 @@ class HTransform(Generic[Scalar]):
             for sums in domain.trace(spec, [[state] for state in reached])
         )
 
-    def _within_backwards(self, system: System, amounts: Amounts, steps: int) -> list[Scalar]:
+    def _within_backwards(self, system: System, amounts: Column, steps: int) -> list[Scalar]:
         """One walk against the moves serves every start."""
         domain, starts, wanted = self.domain, self.process.starts, self.process.start_mask
         means = [domain.zero] * len(starts)
@@ -173,9 +172,9 @@ class HTransform(Generic[Scalar]):
         return self.domain.total(terms)
 
 
-def _as_shares(amounts: Amounts) -> Iterator[tuple[Exact, Mapping[int, Exact]]]:
+def _as_shares(amounts: Column) -> Iterator[tuple[Exact, Mapping[int, Exact]]]:
     """The amounts as a sum of multiples of vectors whose numbers are from 0 to 1, as a walk needs them."""
-    by_state = as_dict(amounts)
+    by_state = dict(amounts)
     if any(isinstance(amount, Formula) for amount in amounts.table):
         yield mpq(1), by_state
         return
@@ -203,55 +202,11 @@ def written_out(process: Process, may_split: bool = False) -> Model:
             f"the state {mention(model.states[twice[0]])} comes both before and after the condition is met, "
             "so no one row holds its chances; take the chain without the condition"
         )
-    names = process.names if twice else model.states
     weights = HTransform(process, Formulas() if model.formulas else Fractions()).chances
     assert weights is not None
-    chances = {state: weights[state] for state in masks.members(process.present)}
-    numbers = {state: number for number, state in enumerate(chances)}
-    builder = ModelBuilder()
-    for state in chances:
-        moves = dict(model.moves(state) if state in process.endings else process.system.moves(state))
-        ids = [
-            builder.chance_id(chance * chances[target] / chances[state]) for target, chance in moves.items()
-        ]
-        builder.add_choice([numbers[target] for target in moves], ids)
-    starts = []
-    for start in process.starts:
-        total = sum((chance * chances[state] for state, chance in start.items()), mpq(0))
-        starts.append({numbers[state]: simplest(start[state] * chances[state] / total) for state in start})
-
-    moving = set(filter(model.has_moves, numbers))
-
-    def by_move(entries: Mapping[tuple[int, int], Entry]) -> dict[tuple[int, int], Entry]:
-        return {
-            (numbers[s], numbers[t]): each for (s, t), each in entries.items() if s in moving and t in numbers
-        }
-
-    def renumbered(reward: Reward) -> Reward:
-        reward = reward_in_copies(model, reward)
-        by_state = {numbers[state]: amount for state, amount in reward.by_state.items() if state in moving}
-        return replace(
-            reward, by_state=by_state, by_move=by_move(reward.by_move), lotteries=by_move(reward.lotteries)
-        )
-
-    written = builder.build(
-        [names[state] for state in chances],
-        starts,
-        labels={
-            name: frozenset(numbers[s] for s in states_in_copies(model, states) if s in numbers)
-            for name, states in model.labels.items()
-        },
-        rewards={name: renumbered(reward) for name, reward in model.rewards.items()},
-    )
-    once = {model.original_of(state): number for state, number in numbers.items()}
-    return replace(
-        written,
-        default_reward=model.default_reward and renumbered(model.default_reward),
-        done_endings={once[s]: once[t] for s, t in model.done_endings.items() if once.keys() >= {s, t}},
-        discount=model.discount,
-        reward_refusal=model.reward_refusal,
-        unsettled=model.unsettled,
-    )
+    kept = {state: state for state in masks.members(process.present)}
+    named = replace(model, states=process.names if twice else model.states, starts=process.starts)
+    return named.select(kept, {state: weights[state] for state in kept})
 
 
 # A chain's transition matrix, for SymPy.

@@ -9,8 +9,9 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, quoted
 from exactprob.linear.domains import Domain
 from exactprob.linear.ladder import Finished, Form, Infinity, Nested, decide, finish
-from exactprob.linear.system import Amounts, LongFormulaError, SolvedSystem, System, Unknown
+from exactprob.linear.system import LongFormulaError, SolvedSystem, System, Unknown
 from exactprob.model import masks
+from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
 from exactprob.model.states import mention
 from exactprob.numbers.fields import Interval, Scalar
@@ -79,7 +80,7 @@ def moments(
     wanted = process.mask(
         state for start, ends in zip(process.starts, finite, strict=True) if ends for state in start
     )
-    each_step = transform.gains(Amounts.on(process.moving(stops)))
+    each_step = transform.gains(Column.on(process.moving(stops)))
     steps = domain.solve(system, each_step, system.reachable(wanted) if with_variance else wanted, STEPS)
     # A game of T steps has T, T - 1, ..., 1 steps left on the way, which add up to (T^2 + T) / 2.
     left = steps.only(process.shown) if process.model.has_hidden else steps
@@ -175,7 +176,7 @@ class Generating(Question):
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         counted = scaled(self.process.stopped_at(self.stops), self.symbol)
-        return self.keyed(transform.means(counted, Amounts.on(self.process.mask(self.stops)), GENERATING))
+        return self.keyed(transform.means(counted, Column.on(self.process.mask(self.stops)), GENERATING))
 
     def estimate(self, sampler: Sampler) -> Estimates:
         raise InputError("a generating function is a formula, and cannot be simulated; the lengths can")
@@ -391,7 +392,7 @@ class Return(Question):
         system, following = process.stopped_at(self.stops), dict(process.system.moves(state))
         if any(map(may_miss(process, system, self.stops).__getitem__, following)):
             return Infinity.PLUS
-        each_step = transform.gains(Amounts.on(process.moving(self.stops)))
+        each_step = transform.gains(Column.on(process.moving(self.stops)))
         return transform.mean(following, domain.solve(system, each_step, process.mask(following), STEPS)) + 1
 
 

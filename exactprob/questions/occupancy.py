@@ -12,9 +12,10 @@ from gmpy2 import mpq
 from exactprob.base.errors import InputError
 from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
 from exactprob.linear.ladder import CostEstimate, Infinity, Nested
-from exactprob.linear.system import Amounts, Listed, System, Unknown
+from exactprob.linear.system import Listed, System, Unknown
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
+from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
 from exactprob.model.model import Distribution, Reward
 from exactprob.model.states import mention
@@ -25,7 +26,6 @@ from exactprob.questions.endings import entry_chances
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import (
     Process,
-    as_dict,
     check_loops,
     earned_by_state,
     paying_loops,
@@ -132,7 +132,7 @@ def shares_within(
     inside = process.mask(state for states in classes for state in states)
     anchors = process.mask(states[0] for states in classes)
     arrivals = process.system.restricted(inside, masks.complement(anchors)).transposed
-    visits = domain.solve(arrivals, Amounts.on(anchors), inside, VISITS_PER_RETURN)
+    visits = domain.solve(arrivals, Column.on(anchors), inside, VISITS_PER_RETURN)
     shares = {}
     for states in classes:
         counts = [visits[state] if state < process.model.shown else domain.zero for state in states]
@@ -180,7 +180,7 @@ class After(Question):
         if process.parent is None and 0 < 2 * len(self.groups) < len(process.starts):
             stops, system = process.mask(process.endings), process.system
             by_group = [
-                transform.means_after(system, Amounts.on(process.mask(group)), self.steps, stops)
+                transform.means_after(system, Column.on(process.mask(group)), self.steps, stops)
                 for group in self.groups.values()
             ]
             return self.keyed(dict(zip(self.groups, own, strict=True)) for own in zip(*by_group, strict=True))
@@ -367,21 +367,21 @@ class TotalReward(Question):
         return self.process.moving(self.stops)
 
     @cached_property
-    def _earned(self) -> Amounts:
+    def _earned(self) -> Column:
         """The mean of one step from each state. Under a condition, `_gains` adds the moves' rewards."""
         return self._step_means if self.process.parent is None else earned_by_state(self.reward, self._moving)
 
     @cached_property
-    def _step_means(self) -> Amounts:
+    def _step_means(self) -> Column:
         """By the model's own chances, which also hold once every condition is met."""
         by_state = earned_by_state(self.reward, self._moving)
         if not self._paid_moves:
             return by_state
-        earned = as_dict(by_state)
+        earned = dict(by_state)
         for state, moves in self._paid_moves.items():
             paid = (chance * amount for _, chance, amount in moves)
             earned[state] = simplest(sum(paid, earned.get(state, mpq(0))))
-        return Amounts.of(len(self._moving), earned)
+        return Column.of(len(self._moving), earned)
 
     @cached_property
     def _paid_moves(self) -> dict[int, list[tuple[int, Exact, Exact]]]:
@@ -418,7 +418,7 @@ class TotalReward(Question):
 
     def _gains(self, transform: HTransform[Scalar]) -> Gains[Scalar]:
         gains, domain = transform.gains(self._earned), transform.domain
-        if isinstance(gains, Amounts) or not self._paid_moves:
+        if isinstance(gains, Column) or not self._paid_moves:
             return gains
         earned = {state: gains[state] for state in masks.members(gains.support)}
         for state, moves in self._paid_moves.items():

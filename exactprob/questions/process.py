@@ -4,10 +4,10 @@ import copy
 import math
 import numbers
 from array import array
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 from gmpy2 import mpq
 
@@ -15,21 +15,18 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, UnsettledError
 from exactprob.linear.graphs import Graph
 from exactprob.linear.ladder import CostEstimate
-from exactprob.linear.system import Amounts, System
+from exactprob.linear.system import System
 from exactprob.model import masks
-from exactprob.model.columns import StateAmounts, longest_denominator
+from exactprob.model.columns import Column, longest_denominator
 from exactprob.model.masks import Mask
 from exactprob.model.model import Distribution, Model, Reward
 from exactprob.model.moves import expanded
 from exactprob.model.states import State, mention, state_name
-from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.formulas import Exact, Formula
 from exactprob.numbers.parsing import read_rational
 from exactprob.numbers.rationals import brief
 
 # A chain in two copies, so that a game's state says whether it has been at a target yet.
-
-
-Entry = TypeVar("Entry")
 
 
 def doubled(model: Model, starts: Sequence[Distribution], targets: frozenset[int]) -> Model:
@@ -60,30 +57,6 @@ def states_in_copies(model: Model, states: Iterable[int]) -> frozenset[int]:
     """All the copies of those states of the original."""
     size, step = len(model.states), len((model.original or model).states)
     return frozenset(copy for state in states for copy in range(state, size, step))
-
-
-def amounts_in_copies(model: Model, amounts: Mapping[int, Entry]) -> dict[int, Entry]:
-    size, step = len(model.states), len((model.original or model).states)
-    return {copy: amount for state, amount in amounts.items() for copy in range(state, size, step)}
-
-
-def reward_in_copies(model: Model, reward: Reward) -> Reward:
-    if model.original is None:
-        return reward
-    step = len(model.original.states)
-
-    def by_move(entries: Mapping[tuple[int, int], Entry]) -> dict[tuple[int, int], Entry]:
-        return {
-            (state, target): entries[move]
-            for state in states_in_copies(model, {state for state, _ in entries})
-            for target in model.successors(state)
-            if (move := (state % step, target % step)) in entries
-        }
-
-    by_state = amounts_in_copies(model, reward.by_state)
-    return replace(
-        reward, by_state=by_state, by_move=by_move(reward.by_move), lotteries=by_move(reward.lotteries)
-    )
 
 
 # Refusing a question, about a chain or a game, whose answer would rest on a guess.
@@ -386,41 +359,14 @@ def scaled(system: System, factor: Exact) -> System:
 ScoredMove: TypeAlias = tuple[int, Exact, Exact]
 
 
-def amounts_on(by_state: Mapping[int, Exact], kept: Mask) -> Amounts:
-    """Those of the kept states alone."""
-    if not isinstance(by_state, StateAmounts):
-        return Amounts.of(len(kept), {state: amount for state, amount in by_state.items() if kept[state]})
-    # They may have been selected before the hidden states were written out.
-    support = masks.intersection(by_state.support[: len(kept)], kept)
-    return (
-        Amounts(by_state.ids, by_state.table, support)
-        if support == by_state.support
-        else _within(by_state, support)
-    )
-
-
-def changed(amounts: Amounts, change: Callable[[Exact], Exact]) -> Amounts:
-    """A function of each amount that is not 0."""
-    table = [simplest(change(amount)) if number else amount for number, amount in enumerate(amounts.table)]
-    if all(table[1:]):
-        return amounts._replace(table=table)
-    return Amounts.of(
-        len(amounts.support), {s: table[amounts.ids[s]] for s in masks.members(amounts.support)}
-    )
-
-
-def as_dict(amounts: Amounts) -> dict[int, Exact]:
-    return {state: amounts.table[amounts.ids[state]] for state in masks.members(amounts.support)}
-
-
-def earned_by_state(reward: Reward, moving: Mask) -> Amounts:
+def earned_by_state(reward: Reward, moving: Mask) -> Column:
     """What a step earns wherever it leads."""
     if not reward.by_state:
-        return Amounts.on(moving, reward.each_step)
+        return Column.on(moving, reward.each_step)
     if not reward.each_step:
-        return amounts_on(reward.by_state, moving)
+        return Column.within(moving, reward.by_state)
     earned = {state: reward.each_step + reward.by_state.get(state, 0) for state in masks.members(moving)}
-    return Amounts.of(len(moving), earned)
+    return Column.of(len(moving), earned)
 
 
 def scored_moves(moves: Iterable[tuple[int, Exact]], state: int, reward: Reward) -> list[ScoredMove]:
@@ -433,14 +379,6 @@ def scored_moves(moves: Iterable[tuple[int, Exact]], state: int, reward: Reward)
         for target, chance in moves
         for share, amount in reward.lottery(state, target)
     ]
-
-
-def _within(amounts: StateAmounts, support: Mask) -> Amounts:
-    import numpy as np
-
-    from exactprob.base.arrays import indices, marks
-
-    return Amounts(indices(np.asarray(amounts.ids)[: len(support)] * marks(support)), amounts.table, support)
 
 
 # A discount g, for chains and games: every chance is multiplied by g, so each step leaks 1 - g.

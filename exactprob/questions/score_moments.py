@@ -12,10 +12,10 @@ from exactprob.base import limits
 from exactprob.base.errors import LimitError
 from exactprob.linear.domains import Gains
 from exactprob.linear.short_domains import Bounds
-from exactprob.linear.system import Amounts, Listed, System, Unknown, Values
+from exactprob.linear.system import Listed, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
-from exactprob.model.columns import formulas_in
+from exactprob.model.columns import Column, formulas_in
 from exactprob.model.masks import Mask
 from exactprob.model.model import ModelBuilder, Reward
 from exactprob.numbers.fields import Scalar
@@ -25,9 +25,6 @@ from exactprob.questions.h_transform import HTransform
 from exactprob.questions.occupancy import TotalReward
 from exactprob.questions.process import (
     ScoredMove,
-    amounts_on,
-    as_dict,
-    changed,
     earned_by_state,
     scored_moves,
 )
@@ -67,8 +64,8 @@ class Scoring(Question):
         return self.process.mask(self.stops)
 
     @cached_property
-    def paid(self) -> Amounts:
-        return amounts_on(self.payoff, self.reached)
+    def paid(self) -> Column:
+        return Column.within(self.reached, self.payoff)
 
     @property
     def has_reward(self) -> bool:
@@ -137,7 +134,7 @@ def mean_and_variance(scoring: Scoring, transform: HTransform[Scalar]) -> list[t
 
 
 def _payoff_moment(scoring: Scoring, transform: HTransform[Scalar], order: int) -> list[Scalar]:
-    powers = changed(scoring.paid, lambda amount: amount**order)
+    powers = scoring.paid.changed(lambda amount: amount**order)
     if scoring.within is None:
         letter, words = ("y", "") if order == 1 else (f"y{order}", f" to the power {order}")
         return transform.means(scoring.system, powers, Unknown(letter, f"the mean of the payoff{words}"))
@@ -152,7 +149,7 @@ def _surely_stops_in_time(scoring: Scoring) -> bool:
 def _solved(scoring: Scoring, transform: HTransform[Scalar], highest: int) -> list[list[Scalar]]:
     """The binomial moments from 1 on, by one solve each. Their gains hold the lower ones."""
     process, domain = scoring.process, transform.domain
-    paid = amounts_on(scoring.payoff, masks.intersection(scoring.stopping, scoring.reached))
+    paid = Column.within(masks.intersection(scoring.stopping, scoring.reached), scoring.payoff)
     is_by_state = not scoring.depends_on_moves and highest <= _HIGHEST_BY_STATE
     gains_of = (_GainsByState if is_by_state else _GainsByMove)(scoring, transform, paid, highest)
     lower: list[Values[Scalar]] = []
@@ -175,7 +172,7 @@ def _unknown(order: int) -> Unknown:
 class _GainsByState(Generic[Scalar]):
     """C(rest, j) is the sum of C(-r, i) C(S, j - i), so a state's gain needs only its own lower moments."""
 
-    def __init__(self, scoring: Scoring, transform: HTransform[Scalar], paid: Amounts, highest: int) -> None:
+    def __init__(self, scoring: Scoring, transform: HTransform[Scalar], paid: Column, highest: int) -> None:
         moving = masks.intersection(scoring.process.moving(scoring.stops), scoring.reached)
         self._transform, self._paid, self._highest = transform, paid, highest
         self._earned = earned_by_state(scoring.reward, moving)
@@ -185,14 +182,14 @@ class _GainsByState(Generic[Scalar]):
         if order == 1 and 1 not in self._paid.support:
             return transform.gains(self._earned)
         weights = transform.chances and transform.chances.only(transform.process.present)
-        terms = [(changed(self._paid, partial(_binomial, order)), weights)] * (1 in self._paid.support)
+        terms = [(self._paid.changed(partial(_binomial, order)), weights)] * (1 in self._paid.support)
         for step, values in enumerate([*reversed(lower), weights], 1):
-            terms.append((changed(self._earned, partial(_undone, step)), values))
+            terms.append((self._earned.changed(partial(_undone, step)), values))
         return transform.domain.combination(terms)
 
 
 class _GainsByMove(Generic[Scalar]):
-    def __init__(self, scoring: Scoring, transform: HTransform[Scalar], paid: Amounts, highest: int) -> None:
+    def __init__(self, scoring: Scoring, transform: HTransform[Scalar], paid: Column, highest: int) -> None:
         self._transform, embed = transform, transform.domain.embed
         binomials = cache(partial(_binomials, highest))
         # For each i, the terms (state, target, chance times C(r, i)).
@@ -201,7 +198,7 @@ class _GainsByMove(Generic[Scalar]):
             for target, chance, amount in scoring.moves(state):
                 for terms, binomial in zip(self._terms, binomials(amount)[1:], strict=False):
                     terms.append((state, target, embed(chance * binomial)))
-        self._paid = {state: binomials(amount) for state, amount in as_dict(paid).items()}
+        self._paid = {state: binomials(amount) for state, amount in paid.items()}
 
     def __call__(self, lower: Sequence[Values[Scalar]]) -> Gains[Scalar]:
         order, transform, domain = len(lower) + 1, self._transform, self._transform.domain

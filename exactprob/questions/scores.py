@@ -15,9 +15,10 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, UnsettledError
 from exactprob.linear.domains import Domain
 from exactprob.linear.ladder import CostEstimate, Finished, Form, Nested, decide, evaluate
-from exactprob.linear.system import Amounts, SolvedSystem, System
+from exactprob.linear.system import SolvedSystem, System
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
+from exactprob.model.columns import Column
 from exactprob.model.model import Distribution, ModelBuilder, Reward
 from exactprob.model.states import mention
 from exactprob.numbers.fields import Interval, Scalar
@@ -78,7 +79,7 @@ class Unfolding(NamedTuple):
         domain, system = transform.domain, self.system
         read = masks.mask_of(system.size, (outcome.node for outcome in self.outcomes))
         if self.steps is None:
-            visits = domain.solve(system.transposed, Amounts.of(system.size, self.initial), read)
+            visits = domain.solve(system.transposed, Column.of(system.size, self.initial), read)
             amounts = {node: visits[node] for node in masks.members(read)}
         else:
             absorbing = (

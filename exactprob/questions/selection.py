@@ -18,7 +18,7 @@ from exactprob.model.moves import range_count
 from exactprob.model.states import State, is_hashable, mention, states_at, suggestion
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import is_name, is_sympy, read_exact
-from exactprob.questions.process import amounts_in_copies, reward_in_copies, states_in_copies
+from exactprob.questions.process import states_in_copies
 
 _MOST_PROBED = 1_000
 
@@ -102,7 +102,8 @@ def needs_moves(reward: object) -> bool:
 def select_reward(model: Model, reward: Any) -> Reward:
     """A file's reward by name, an amount for every step, a mapping from states, or a function."""
     if model.original is not None:
-        return reward_in_copies(model, select_reward(model.original, reward))
+        origins = list(map(model.original_of, range(model.shown)))
+        return select_reward(model.original, reward).copied(model, origins, origins)
     reward = as_known(reward, model.rewards, model.reward_aliases)
     if reward is None or (
         isinstance(reward, str)
@@ -181,8 +182,8 @@ def _ever_pays(reward: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> 
 def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mapping[int, Exact]:
     """What each ending pays, without zeros: from a mapping of endings or labels, or a function of them."""
     if model.original is not None:
-        originals = set(map(model.original_of, endings))
-        return amounts_in_copies(model, select_payoff(model.original, payoff, originals))
+        own = select_payoff(model.original, payoff, set(map(model.original_of, endings)))
+        return {state: own[model.original_of(state)] for state in states_in_copies(model, own)}
     if isinstance(payoff, Mapping):
         amounts: dict[int, Exact] = {}
         for key, amount in payoff.items():

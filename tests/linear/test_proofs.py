@@ -15,8 +15,9 @@ from exactprob.linear.enclosure import Encloser
 from exactprob.linear.ladder import CostEstimate, Form, evaluate
 from exactprob.linear.short_domains import Bounds, Residues
 from exactprob.linear.small_graphs import Csr
-from exactprob.linear.system import Amounts, Listed
+from exactprob.linear.system import Listed
 from exactprob.linear.walks import WalkSpec
+from exactprob.model.columns import Column
 from exactprob.model.masks import everything
 from exactprob.numbers.fields import Interval, UndecidedError
 from tests.oracles import chains as oracle
@@ -47,7 +48,7 @@ def test_durations_that_are_suggested_too_short_are_refused(monkeypatch):
 def test_a_solution_that_is_suggested_badly_is_mended_by_its_residual(factor, monkeypatch):
     force(monkeypatch, ROUTES["factors"])
     misled(monkeypatch, lambda guess: guess * factor)
-    found = Bounds(20).solve(fair_line(), Amounts.on(EVERY), EVERY)
+    found = Bounds(20).solve(fair_line(), Column.on(EVERY), EVERY)
     for at in range(SIZE):
         assert found[at].low <= (at + 1) * (SIZE - at) <= found[at].high < found[at].low + mpq(1, 2**18)
 
@@ -112,7 +113,7 @@ def test_bounds_do_not_divide_by_what_may_be_zero():
 def test_a_divisor_that_vanishes_gives_no_residue(rows, route):
     each = everything(len(rows))
     with pytest.raises(ZeroDivisionError):
-        Residues(3).solve(system_of(rows), Amounts.on(each), each)
+        Residues(3).solve(system_of(rows), Column.on(each), each)
 
 
 def test_a_recurrence_that_the_projection_gets_wrong_is_not_used(monkeypatch):

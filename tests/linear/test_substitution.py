@@ -17,7 +17,7 @@ from exactprob.linear.graphs import kernels_past
 from exactprob.linear.kernels import rounded
 from exactprob.linear.short_domains import Bounds, Residues
 from exactprob.linear.substitution import Rounding, Substituted, substituted
-from exactprob.linear.system import Amounts
+from exactprob.model.columns import Column
 from exactprob.model.masks import everything
 from tests.oracles import chains as oracle
 from tests.random_chains import random_row, system_of
@@ -51,7 +51,7 @@ def solution(rows, gains):
 
 
 def amounts_of(numbers):
-    return Amounts.of(len(numbers), dict(enumerate(map(mpq, numbers))))
+    return Column.of(len(numbers), dict(enumerate(map(mpq, numbers))))
 
 
 def exact(arithmetic, numbers, place):
@@ -118,7 +118,7 @@ def test_single_operations_round_the_right_way(kind, seed):
 def test_a_return_whose_chance_rounds_up_to_one_gives_no_bound(kind, rows):
     each = everything(len(rows))
     with kernels_past(10**9), pytest.raises(ZeroDivisionError):
-        substituted(system_of(rows).plan(each, each), Amounts.on(each), [kind(126, True)])
+        substituted(system_of(rows).plan(each, each), Column.on(each), [kind(126, True)])
 
 
 def test_an_inverse_is_checked_and_not_taken_from_its_guess():
