@@ -1,4 +1,5 @@
 import io
+import math
 import os
 import re
 import shlex
@@ -11,7 +12,7 @@ import pytest
 from hypothesis import settings
 
 from exactprob.cli.main import main
-from exactprob.games.roulette import rules
+from exactprob.games.roulette.chances import Chances
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -97,6 +98,7 @@ def run(capsys, monkeypatch, root):
 
 @pytest.fixture(params=["plain", "kernels"])
 def either_path(request, monkeypatch):
-    """Force the roulette onto plain Python, and then onto the compiled kernels."""
-    monkeypatch.setattr(rules, "kernels_pay", lambda saved: request.param == "kernels")
+    """Tell every roulette that its kernels take forever to load, and then less than no time."""
+    start, loading = Chances.__init__, math.inf if request.param == "plain" else -math.inf
+    monkeypatch.setattr(Chances, "__init__", lambda self, rules, *_: start(self, rules, loading))
     monkeypatch.setattr("exactprob.games.roulette.chances._SMALL_GAME_SECONDS", 0)

@@ -13,13 +13,11 @@ from exactprob.base.display import Displayed, Report
 from exactprob.base.errors import ExactProbError, InputError, a_type
 from exactprob.formats.saving import check_writable, write_atomically
 from exactprob.games.roulette.audit import (
-    DEFAULT_MARGIN,
     AuditCase,
     Auditor,
     AuditReport,
     audit_document,
     case_table,
-    read_margin,
     sweep_document,
 )
 from exactprob.games.roulette.chances import SeatRange
@@ -37,7 +35,7 @@ from exactprob.pages.charts import picture_format, require_matplotlib
 from exactprob.pages.latex import as_latex, as_mathjax, notebook_outputs, value_as_latex
 from exactprob.pages.tables import in_natural_order
 from exactprob.pages.text import as_printable_text
-from exactprob.play.audit import PlayAudit, audit_play
+from exactprob.play.audit import DEFAULT_MARGIN, PlayAudit, audit_play, read_margin
 from exactprob.questions.estimates import Simulation, Trial
 from exactprob.reports.charts import Chart
 from exactprob.reports.checks import (

@@ -5,15 +5,10 @@ from argparse import ArgumentParser, Namespace
 from exactprob.base.errors import InputError
 from exactprob.cli.options import add_game, add_margin, add_output
 from exactprob.cli.output import Output
-from exactprob.games.roulette.audit import (
-    DEFAULT_MARGIN,
-    audit_cases,
-    audit_document,
-    audit_json,
-    read_margin,
-)
+from exactprob.games.roulette.audit import audit_cases, audit_document, audit_json
 from exactprob.games.roulette.contest import read_contest
 from exactprob.games.roulette.rules import Case, read_case
+from exactprob.play.audit import DEFAULT_MARGIN, read_margin
 
 EXAMPLE = "exactprob audit -n 111 -c 136 -k 102"
 

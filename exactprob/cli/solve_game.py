@@ -12,12 +12,11 @@ from exactprob.cli.expectation import not_one_number, read_expectation
 from exactprob.cli.options import read_payoff
 from exactprob.cli.output import Output, check_outputs, warn_of_missing_residues
 from exactprob.formats.writing import strategy_csv
-from exactprob.games.roulette.audit import DEFAULT_MARGIN, read_margin
 from exactprob.linear.ladder import Finished
 from exactprob.model.model import Model
 from exactprob.model.states import mention
 from exactprob.pages.charts import picture_of
-from exactprob.play.audit import audit_play
+from exactprob.play.audit import DEFAULT_MARGIN, audit_play, read_margin
 from exactprob.questions.process import check_start
 from exactprob.questions.selection import named_reward
 from exactprob.reports.charts import strategy_chart

@@ -5,9 +5,10 @@ from contextlib import nullcontext
 
 from exactprob.cli.options import add_margin, add_output, whole
 from exactprob.cli.output import Output
-from exactprob.games.roulette.audit import DEFAULT_MARGIN, read_margin, sweep_document, sweep_json
+from exactprob.games.roulette.audit import sweep_document, sweep_json
 from exactprob.games.roulette.sweep import check_max_chambers, dask_executor, sweep
 from exactprob.pages.charts import picture_of
+from exactprob.play.audit import DEFAULT_MARGIN, read_margin
 
 EXAMPLE = "exactprob sweep 200 --journal sweep.jsonl"
 

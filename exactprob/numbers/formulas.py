@@ -10,7 +10,7 @@ from gmpy2 import mpq, mpz
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, quoted
-from exactprob.numbers.rationals import number_text
+from exactprob.numbers.rationals import DIGITS_PER_BIT, number_text
 
 # Rational functions in named symbols, on FLINT's polynomials.
 
@@ -180,6 +180,33 @@ def simplest(value: Exact) -> Exact:
     if isinstance(value, Formula) and value.numerator.is_constant() and value.denominator.is_constant():
         return mpq(mpz(value.numerator.leading_coefficient()), mpz(value.denominator.leading_coefficient()))
     return value
+
+
+def checked_power(base: Exact, exponent: mpz | int, source: str) -> Exact:
+    """`base ** exponent`, refused before the work if it would pass a limit."""
+    if abs(exponent) > limits.MAX_EXPONENT:
+        raise LimitError(f"{source} has an exponent over the limit of {limits.MAX_EXPONENT:,}")
+    check_size(base, abs(int(exponent)), source)
+    return base ** int(exponent)
+
+
+def check_size(value: Exact, power: int, source: str) -> None:
+    if isinstance(value, Formula):
+        degrees = [degree * power for degree in value.degrees().values()]
+        if max(degrees, default=0) > limits.MAX_FORMULA_DEGREE:
+            raise LimitError(f"{source} has a degree over the limit of {limits.MAX_FORMULA_DEGREE:,}")
+        parts = (value.numerator, value.denominator)
+        bits = power * max(math.log2(int(sum(map(abs, part.coeffs()))) or 1) for part in parts)
+        count = max(map(len, parts))
+        terms = min(math.comb(count + power - 1, power), math.prod(degree + 1 for degree in degrees))
+        if terms > limits.MAX_FORMULA_TERMS or terms * bits * DIGITS_PER_BIT > limits.MAX_FRACTION_DIGITS:
+            raise LimitError(
+                f"{source} is over the limit of {limits.MAX_FRACTION_DIGITS:,} digits when expanded"
+            )
+    else:
+        bits = power * (max(value.numerator.bit_length(), value.denominator.bit_length()) - 1)
+    if bits * DIGITS_PER_BIT > limits.MAX_NUMBER_DIGITS:
+        raise LimitError(f"{source} is over the limit of {limits.MAX_NUMBER_DIGITS:,} digits")
 
 
 def common_ring(values: Iterable[Exact]) -> Ring:

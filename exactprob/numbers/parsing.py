@@ -13,8 +13,8 @@ from gmpy2 import mpfr, mpq, mpz, to_binary
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, quoted
-from exactprob.numbers.formulas import Exact, Formula, exact_text, simplest
-from exactprob.numbers.rationals import DIGITS_PER_BIT, RoundedText, brief
+from exactprob.numbers.formulas import Exact, Formula, check_size, checked_power, exact_text, simplest
+from exactprob.numbers.rationals import RoundedText, brief
 
 # Strict reading of numbers and formulas from text. Nothing is ever run as code.
 #
@@ -47,33 +47,6 @@ def parse_exact(text: str, values: Mapping[str, Exact] | None = None) -> Exact:
 
 def is_name(text: str) -> bool:
     return bool(_NAME.fullmatch(text)) and text.isidentifier() and text.lower() not in _NOT_NUMBERS
-
-
-def checked_power(base: Exact, exponent: mpz | int, source: str) -> Exact:
-    """`base ** exponent`, refused before the work if it would pass a limit."""
-    if abs(exponent) > limits.MAX_EXPONENT:
-        raise LimitError(f"{source} has an exponent over the limit of {limits.MAX_EXPONENT:,}")
-    _check_size(base, abs(int(exponent)), source)
-    return base ** int(exponent)
-
-
-def _check_size(value: Exact, power: int, source: str) -> None:
-    if isinstance(value, Formula):
-        degrees = [degree * power for degree in value.degrees().values()]
-        if max(degrees, default=0) > limits.MAX_FORMULA_DEGREE:
-            raise LimitError(f"{source} has a degree over the limit of {limits.MAX_FORMULA_DEGREE:,}")
-        parts = (value.numerator, value.denominator)
-        bits = power * max(math.log2(int(sum(map(abs, part.coeffs()))) or 1) for part in parts)
-        count = max(map(len, parts))
-        terms = min(math.comb(count + power - 1, power), math.prod(degree + 1 for degree in degrees))
-        if terms > limits.MAX_FORMULA_TERMS or terms * bits * DIGITS_PER_BIT > limits.MAX_FRACTION_DIGITS:
-            raise LimitError(
-                f"{source} is over the limit of {limits.MAX_FRACTION_DIGITS:,} digits when expanded"
-            )
-    else:
-        bits = power * (max(value.numerator.bit_length(), value.denominator.bit_length()) - 1)
-    if bits * DIGITS_PER_BIT > limits.MAX_NUMBER_DIGITS:
-        raise LimitError(f"{source} is over the limit of {limits.MAX_NUMBER_DIGITS:,} digits")
 
 
 class _Parser:
@@ -154,7 +127,7 @@ class _Parser:
 
     def combine(self, sign: str, left: Exact, right: Exact) -> Exact:
         value = _OPERATIONS[sign](left, right)
-        _check_size(value, 1, self.source)
+        check_size(value, 1, self.source)
         return value
 
     def take(self) -> str:
@@ -198,6 +171,22 @@ def read_rational(value: Any, name: str) -> mpq:
     if isinstance(exact, Formula):
         raise InputError(f"{name} must be a number, not the formula {described(exact)}")
     return exact
+
+
+def read_named(value: object, name: str) -> mpq:
+    """As `read_rational`, with the name in every refusal."""
+    try:
+        return read_rational(value, "it")
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def read_threshold(value: object, name: str) -> mpq:
+    """A tolerance or a margin is only ever compared with, so a float is taken as it was typed."""
+    threshold = read_named(repr(float(value)) if isinstance(value, float) else value, name)
+    if threshold < 0:
+        raise InputError(f"{name} must not be negative, and {brief(threshold)} is")
+    return threshold
 
 
 def is_sympy(value: Any) -> bool:

@@ -11,8 +11,17 @@ from gmpy2 import mpq
 from sympy.core.function import AppliedUndef
 
 from exactprob.base.errors import ExactProbError, InputError, quoted
-from exactprob.numbers.formulas import Exact, Expression, Formula, Term, equal, factor, simplest, written
-from exactprob.numbers.parsing import checked_power
+from exactprob.numbers.formulas import (
+    Exact,
+    Expression,
+    Formula,
+    Term,
+    checked_power,
+    equal,
+    factor,
+    simplest,
+    written,
+)
 
 _OPERATIONS: dict[str, Any] = {
     "+": operator.add,

@@ -8,19 +8,19 @@ from decimal import Decimal
 from itertools import compress
 from numbers import Integral, Real
 from operator import ne
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from gmpy2 import mpq
 
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.base.running import paused_collector, prepared, progress
-from exactprob.games.roulette.audit import Verdict
 from exactprob.linear.domains import Domain
 from exactprob.linear.ladder import Computation, Nested, decide
 from exactprob.model import masks
 from exactprob.model.model import MINIMIZER, Indices
 from exactprob.model.states import State, distinct_names, mention, state_name
 from exactprob.numbers.fields import Interval, Scalar
+from exactprob.numbers.parsing import read_threshold
 from exactprob.numbers.rationals import in_own_context, number_text, scientific
 from exactprob.pages.blocks import Document, Name, Scientific, Table, counted, heading, joined, paragraph
 from exactprob.pages.results import Displayed
@@ -30,6 +30,21 @@ from exactprob.play.evaluation import Solution
 from exactprob.play.improvement import written_out
 from exactprob.play.objective import Doubles
 from exactprob.questions.selection import call
+
+DEFAULT_MARGIN = "1e-10"
+
+Verdict: TypeAlias = Literal["wrong", "tie", "close", "safe"]
+
+
+def read_margin(value: object) -> mpq:
+    return read_threshold(value, "the margin")
+
+
+def four_digits(low: mpq, high: mpq) -> str | None:
+    """An audit's figure, if bounds on it settle that many digits."""
+    text = scientific(low)
+    return text if text == scientific(high) else None
+
 
 # The float program under audit: a user's own values, or value iteration as docs/audit.md defines it.
 
@@ -282,7 +297,7 @@ def _closest(solution: Solution, margin: mpq) -> _Closest | None:
     def judged(advantages: Sequence[Interval]) -> _Closest | None:
         place = max(range(len(choices)), key=lambda place: advantages[place].low)
         gap = Interval(-max(each.high for each in advantages), -advantages[place].low)
-        digits = _four_digits(gap)
+        digits = four_digits(gap.low, gap.high)
         if digits is None or gap.low <= 0 or gap.low < margin <= gap.high:
             return None
         return _Closest(choices[place], digits, bool(gap.high < margin))
@@ -309,7 +324,7 @@ def _float_error(solution: Solution, floats: Doubles) -> str:
     def judged(errors: Sequence[Interval]) -> str | None:
         low = max((max(each.low, -each.high) for each in errors), default=mpq(0))
         high = max((max(each.high, -each.low) for each in errors), default=mpq(0))
-        return _four_digits(Interval(max(low, mpq(0)), high))
+        return four_digits(max(low, mpq(0)), high)
 
     def compute(domain: Domain[Scalar]) -> Nested[Scalar]:
         values = evaluation.values(domain, states)
@@ -332,11 +347,6 @@ def _settled(
     if found is None:
         raise LimitError("bounds cannot settle the audit's figures, and the fractions are past the limits")
     return found
-
-
-def _four_digits(bounds: Interval) -> str | None:
-    low = scientific(bounds.low)
-    return low if low == scientific(bounds.high) else None
 
 
 def _listed(states: Sequence[State]) -> list[Any]:

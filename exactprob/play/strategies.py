@@ -12,10 +12,10 @@ from typing import NamedTuple, TypeVar
 
 from gmpy2 import mpq
 
-from exactprob.api.chain import chain_of
 from exactprob.base import limits
 from exactprob.base.errors import InputError, a_type
 from exactprob.linear.domains import Fractions
+from exactprob.linear.ladder import Infinity
 from exactprob.linear.system import CHANCE, SolvedSystem, Unknown
 from exactprob.model import masks
 from exactprob.model.model import NOBODY, Distribution, Hidden, Model, ModelBuilder, Reward
@@ -25,8 +25,9 @@ from exactprob.play.objective import Aim, in_each_copy, labelled
 from exactprob.questions.endings import MEAN_PAYOFF
 from exactprob.questions.estimates import Estimate, Trial
 from exactprob.questions.lengths import STEPS
-from exactprob.questions.occupancy import MEAN_REWARD
+from exactprob.questions.occupancy import MEAN_REWARD, TotalReward
 from exactprob.questions.process import Process, paying_loops
+from exactprob.questions.question import read_form
 from exactprob.questions.selection import as_known, call
 from exactprob.questions.simulation import Walker
 
@@ -91,7 +92,8 @@ def chain_of_play(solution: Solution) -> Model:
     asked = objective.moving if refusal else objective.start_mask
     if objective.aim is Aim.COST and 1 in masks.intersection(asked, solution.regions.infinite):
         with suppress(InputError):
-            if chain_of(chain).expected_reward(digits=1) == math.inf:
+            totals = TotalReward.ask(Process.of(chain), {}).answers(read_form(None, 1))
+            if [total[TotalReward.name] for total in totals] == [Infinity.PLUS]:
                 return chain
         cause = (
             "the play's total is infinite, since it may miss the target, but a chain's stops at any ending"

@@ -11,8 +11,8 @@ from gmpy2 import mpq
 from exactprob.base.display import Displayed
 from exactprob.base.errors import InputError
 from exactprob.numbers.answers import Value
-from exactprob.numbers.parsing import is_sympy, read_rational
-from exactprob.numbers.rationals import brief, scientific
+from exactprob.numbers.parsing import is_sympy, read_named, read_threshold
+from exactprob.numbers.rationals import scientific
 from exactprob.pages.blocks import Document, Scientific, paragraph
 from exactprob.pages.text import JsonObject
 
@@ -62,36 +62,21 @@ def read_answer(value: object, name: str = "the answer") -> mpq | float:
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational):
         ratio = getattr(value, "as_integer_ratio", None)
         try:
-            return mpq(*ratio()) if ratio else _number(value, name)
+            return mpq(*ratio()) if ratio else read_named(value, name)
         except InputError:
             raise
         except (OverflowError, ValueError):  # an infinity or nan
             return float(value)
     if isinstance(value, (str, decimal.Decimal)):  # str() lets an answer of digits= be checked
-        return float(value) if _NOT_FINITE.fullmatch(str(value)) else _number(str(value), name)
-    return _number(value, name)
+        return float(value) if _NOT_FINITE.fullmatch(str(value)) else read_named(str(value), name)
+    return read_named(value, name)
 
 
 def read_expected(value: object) -> mpq | float:
     """An exact answer, which may be an infinite mean."""
     if (isinstance(value, (float, str)) or is_sympy(value)) and str(value) in ("inf", "-inf", "oo", "-oo"):
         return -math.inf if str(value).startswith("-") else math.inf
-    return _number(value, "the exact value")
-
-
-def read_tolerance(value: object, name: str = "the tolerance") -> mpq:
-    """A tolerance is only ever compared with, so a float is taken as it was typed."""
-    tolerance = _number(repr(float(value)) if isinstance(value, float) else value, name)
-    if tolerance < 0:
-        raise InputError(f"{name} must not be negative, and {brief(tolerance)} is")
-    return tolerance
-
-
-def _number(value: object, name: str) -> mpq:
-    try:
-        return read_rational(value, "it")
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+    return read_named(value, "the exact value")
 
 
 # The verdict on one answer against a tolerance, as a document and as JSON.
@@ -118,3 +103,7 @@ def check_json(check: "Check", *, is_exact: bool) -> JsonObject:
 
     errors = {"absolute_error": value(check.absolute_error), "relative_error": value(check.relative_error)}
     return {"check": {"accepted": check.accepted, **errors}}
+
+
+def read_tolerance(value: object) -> mpq:
+    return read_threshold(value, "the tolerance")

@@ -52,11 +52,11 @@ def test_bounds_hold_where_cycles_are_cut_short(players, chambers, passes):
             assert sharp.interval(seat).high <= bounds.interval(seat).high
 
 
-@pytest.mark.usefixtures("either_path")
+@pytest.mark.parametrize("is_compiled", [False, True])
 @pytest.mark.parametrize("seed", range(25))
-def test_the_write_ups_program_is_copied_bit_for_bit_and_stays_within_its_bound(seed):
+def test_the_write_ups_program_is_copied_bit_for_bit_and_stays_within_its_bound(seed, is_compiled):
     case = random_case(seed)
-    floats = float_chances(case)
+    floats = float_chances(case, is_compiled)
     assert floats == oracle.roulette(*case, number=float)
     relative, absolute = (part[-1] for part in write_up_error(np.arange(1, case.players) / case.chambers))
     for rounded, chance in zip(floats, oracle.roulette(*case, number=mpq), strict=True):

@@ -52,5 +52,7 @@ def test_doubles_give_no_bounds_where_a_hit_is_too_rare_for_the_proof():
 def test_the_sweep_leaves_open_what_its_errors_could_change(gap, ours, theirs, is_undecided):
     best, second, *errors = (np.full((1, 1), each) for each in (0.5, 0.5 - gap, ours, 0.0, theirs, 0.0))
     flagged, least_highs = np.zeros((1, 5)), np.full(1, 2.0)
-    close, _ = _screen.py_func(best, second, errors, (2, 2, 1), 0.1, least_highs, np.zeros(BINS), flagged)
+    close, _ = _screen.py_func(
+        best, second, errors, (2, 2, 1), 0.1, least_highs, (2, -64), np.zeros(BINS), flagged
+    )
     assert (close, flagged[0, 4]) == (not is_undecided, is_undecided)

@@ -6,21 +6,19 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from gmpy2 import mpq
 
 from exactprob.base.display import Displayed
-from exactprob.base.running import progress
 from exactprob.games.roulette import rules
-from exactprob.games.roulette import rules as costs
 from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Case, Interval, SeatBounds
-from exactprob.numbers.rationals import number_text, scientific
+from exactprob.numbers.rationals import number_text
 from exactprob.pages.blocks import Document, Scientific, Table, counted, heading, paragraph
 from exactprob.pages.tables import shown_margin
 from exactprob.pages.text import JsonObject
-from exactprob.reports.checks import read_tolerance
+from exactprob.play.audit import Verdict, four_digits
 
 if TYPE_CHECKING:
     from exactprob.games.roulette.sweep import SweepResult
@@ -32,13 +30,13 @@ if TYPE_CHECKING:
 _SECONDS_PER_STATE = 3e-7
 
 
-def float_chances(case: Case) -> list[float]:
+def float_chances(case: Case, is_compiled: bool) -> list[float]:
     """What the program finds for each seat. From 2^54 chambers it divides by zero."""
     players, rules = case.players, case.rules
     chambers = float(case.chambers) if case.chambers <= sys.float_info.max else math.inf
     steps = [case.passes % size for size in range(1, players + 1)]
     layer: Any = [1.0] + [0.0] * (players - 1)
-    if costs.kernels_pay(rules.states * _SECONDS_PER_STATE):
+    if is_compiled:
         import numpy as np
 
         from exactprob.games.roulette.lanes import layer_runs
@@ -84,11 +82,6 @@ def _close_layers(layer: Any, first: int, end: int, chambers: float, steps: Any)
 # Whether doubles pick the best seat of one case. Every figure rests on exact values or proved bounds.
 
 
-DEFAULT_MARGIN = "1e-10"
-
-Verdict: TypeAlias = Literal["wrong", "tie", "close", "safe"]
-
-
 @dataclass(frozen=True)
 class AuditCase(Displayed):
     """`gap` is the lead over the runner-up, and `float_error` the largest error of doubles over the seats.
@@ -113,38 +106,22 @@ class AuditReport(Displayed):
     cases: tuple[AuditCase, ...]
 
 
-def read_margin(value: object) -> mpq:
-    return read_tolerance(value, "the margin")
-
-
 def audit_cases(cases: Sequence[Case], margin: mpq) -> AuditReport:
-    distinct = list(dict.fromkeys(cases))
-    states = [case.rules.states for case in distinct]
-
-    def audit(case: Case) -> AuditCase:
-        return Auditor(case).audit(margin)
-
-    many = len(distinct) > 1 and rules.kernels_pay(sum(rules.plain_pass_seconds(c.rules) for c in distinct))
-    auditing = rules.map_passes(audit, distinct, max(states)) if many else map(audit, distinct)
-    audited = {}
-    with progress("cases", sum(states)) as advance:
-        for case, work, result in zip(distinct, states, auditing, strict=True):
-            audited[case] = result
-            advance(work)
-    return AuditReport(margin, tuple(audited[case] for case in cases))
+    audited = rules.map_cases(lambda case, loading: Auditor(case, loading).audit(margin), cases)
+    return AuditReport(margin, tuple(audited))
 
 
 class Auditor:
-    def __init__(self, case: Case) -> None:
-        self.case, self.seats, self.chances = case, range(case.players), Chances(case.rules)
+    def __init__(self, case: Case, loading: float = 0) -> None:
+        self.case, self.seats, self.chances = case, range(case.players), Chances(case.rules, loading)
         self.chances.tighten(self.seats, rules.DOUBLE_BITS + 1)  # doubles cannot measure doubles
         self.best = self.chances.best(self.seats)
         rest = self.best[1:2] or [seat for seat in self.seats if seat != self.best[0]]
         self.runner_up = self.chances.best(rest)[0] if rest else None
-        self.floats = float_chances(case)
+        self.floats = float_chances(case, self.chances.kernels_pay(case.rules.states * _SECONDS_PER_STATE))
 
     def audit(self, margin: mpq) -> AuditCase:
-        gap = None if self.runner_up is None else self.settle_gap(_four_digits)
+        gap = None if self.runner_up is None else self.settle_gap(lambda gap: four_digits(*gap))
         pick = float_pick(self.floats)
         return AuditCase(
             *self.case, self.best, self.runner_up, gap, pick, self._error(), self.verdict(margin)
@@ -177,14 +154,9 @@ class Auditor:
                 abs(mpq(self.floats[seat]) * bounds.scale - bounds.lows[seat]) for seat in self.seats
             )
             ends = (largest - bounds.width) / bounds.scale, (largest + bounds.width) / bounds.scale
-            return _four_digits(Interval(*ends))
+            return four_digits(*ends)
 
         return self.chances.settle(self.seats, decided)
-
-
-def _four_digits(interval: Interval) -> str | None:
-    text = scientific(interval.low)
-    return text if text == scientific(interval.high) else None
 
 
 # The roulette's audits and sweeps as documents and as JSON.

@@ -34,6 +34,7 @@ Answer = TypeVar("Answer")
 
 # Importing FLINT for its residues takes longer than fractions that cost less than this.
 _SMALL_GAME_SECONDS = 0.03
+_LOOP_SECONDS = 0.01  # a program that asks about one game mostly asks about many
 
 
 class Chances:
@@ -41,13 +42,17 @@ class Chances:
 
     Questions about order and rounding are put to proved bounds, which are tightened until they answer.
     Exact values take over as soon as they are cheaper than the next precision, so a tie ends too.
+    A kernel is used where it saves more than `loading` seconds.
     """
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
+    def __init__(self, rules: Rules, loading: float = _LOOP_SECONDS) -> None:
+        self.rules, self.loading = rules, loading
         self._bounds: SeatBounds | None = None  # the tightest that cover every seat
         self._precision = 0  # the working precision that gave them
         self._exact = SeatBounds({}, 0, 1)  # of the seats that last needed it
+
+    def kernels_pay(self, saved_seconds: float) -> bool:
+        return costs.kernels_pay(saved_seconds, self.loading)
 
     def best(self, seats: Sequence[int]) -> tuple[int, ...]:
         """Those of the seats that have the largest chance among them."""
@@ -81,7 +86,7 @@ class Chances:
     def residues(self, seats: Sequence[int], prime: int) -> list[int | None]:
         """None for a seat whose reduced denominator is divisible by the prime."""
         rules = self.rules
-        if prime < costs.WORD_PRIME_BOUND and costs.kernels_pay(costs.plain_pass_seconds(rules)):
+        if prime < costs.WORD_PRIME_BOUND and self.kernels_pay(costs.plain_pass_seconds(rules)):
             from exactprob.games.roulette.kernels import seat_residues
 
             if (residues := seat_residues(rules, prime)) is not None:
@@ -122,7 +127,7 @@ class Chances:
         needed = max(
             self._precision + 1, bits + least.denominator.bit_length() - least.numerator.bit_length()
         )
-        if needed <= costs.WIDE_BITS and costs.kernels_pay(costs.plain_pass_seconds(rules)):
+        if needed <= costs.WIDE_BITS and self.kernels_pay(costs.plain_pass_seconds(rules)):
             self._precision, self._bounds = _compiled_bounds(rules, needed)
             return self._bounds
         precision = max(256, 2 * self._precision, needed + 64)
@@ -173,7 +178,7 @@ class Chances:
     def _multimodular_pays(self, count: int) -> bool:
         rules, bits = self.rules, self._denominator_bits
         saved = costs.plain_exact_seconds(rules, bits) - costs.multimodular_seconds(rules, bits, count)
-        return costs.kernels_pay(saved) or not sizes.fractions_fit(bits, rules.players)
+        return self.kernels_pay(saved) or not sizes.fractions_fit(bits, rules.players)
 
     def _exact_bounds(self, seats: Sequence[int]) -> SeatBounds:
         if self._knows(seats):
@@ -224,7 +229,7 @@ def seat_values(
     rules: Rules, seats: Sequence[int] | None, *, fraction: bool, places: int, prime: int
 ) -> tuple[tuple[int, ...], dict[int, Value]]:
     """For a game with no symbol: the best seats, and the values of `seats`, or else of the best."""
-    chances, count = Chances(rules), 1 if seats is None else len(seats)
+    chances, count = Chances(rules, costs.LOADING_SECONDS), 1 if seats is None else len(seats)
     chances.expect_decimals(places, count)
     if fraction:
         chances.expect_fractions(count)

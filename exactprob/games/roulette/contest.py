@@ -13,13 +13,11 @@ from gmpy2 import mpq, mpz
 
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, file_errors, printable, quoted
-from exactprob.base.running import progress
 from exactprob.formats.cells import ERROR_VALUE, cells_of_any_length, filled, is_rule
 from exactprob.formats.sources import Readable, Source, decoded, load
-from exactprob.games.roulette import rules as costs
 from exactprob.games.roulette import rules as sizes
 from exactprob.games.roulette.chances import Chances
-from exactprob.games.roulette.rules import Case, Interval, Rules, SeatBounds, read_rules
+from exactprob.games.roulette.rules import Case, Interval, Rules, SeatBounds, map_cases, read_rules
 from exactprob.numbers.answers import Value
 from exactprob.numbers.parsing import parse_exact, read_rational
 from exactprob.numbers.rationals import DEFAULT_PLACES, DIGITS_PER_BIT, brief, digit_count, fixed, number_text
@@ -168,21 +166,10 @@ def solve_contest(
 
     With `fractions`, that comes from the whole fraction, which is given too.
     """
-    games = {case: case.rules for case in cases}
     if fractions:
-        _check_fractions(list(games.values()))
+        _check_fractions([case.rules for case in dict.fromkeys(cases)])
     solve = partial(_solve, easy=easy, fractions=fractions, places=places, prime=prime)
-    # Only kernels release the GIL, and a long fraction takes all cores by itself.
-    if not fractions and costs.kernels_pay(sum(map(costs.plain_pass_seconds, games.values()))):
-        solving = costs.map_passes(solve, games.values(), max(rules.states for rules in games.values()))
-    else:
-        solving = map(solve, games.values())
-    solutions = {}
-    with progress("cases", sum(rules.states for rules in games.values())) as advance:
-        for (case, rules), solution in zip(games.items(), solving, strict=True):
-            solutions[case] = solution
-            advance(rules.states)
-    return [solutions[case] for case in cases]
+    return map_cases(solve, cases, fractions)
 
 
 def answer_text(value: Value) -> str:
@@ -199,11 +186,11 @@ def _check_fractions(games: Sequence[Rules]) -> None:
     sizes.check_total(digits, f"the fractions of {len(games):,} cases", way_out)
 
 
-def _solve(rules: Rules, *, easy: bool, fractions: bool, places: int, prime: int) -> SolvedCase:
-    chances = Chances(rules)
+def _solve(case: Case, loading: float, *, easy: bool, fractions: bool, places: int, prime: int) -> SolvedCase:
+    chances = Chances(case.rules, loading)
     if fractions:
         chances.expect_fractions(1)
-    best = chances.best(range(rules.players))
+    best = chances.best(range(case.players))
     exact = chances.fractions(best[:1])[0] if fractions else None
     if easy:
         return best, Value(

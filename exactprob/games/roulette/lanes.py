@@ -6,7 +6,7 @@ type because Numba's cache would not notice a change in another.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,16 +19,6 @@ from numpy.typing import NDArray
 
 from exactprob.base.compiling import compiled, helper, intrinsic
 from exactprob.base.running import progress
-from exactprob.games.roulette.audit import Auditor
-from exactprob.games.roulette.journal import (
-    BINS,
-    BINS_PER_OCTAVE,
-    CLOSEST,
-    LEAST_BINNED_EXPONENT,
-    Candidate,
-    SweepBlock,
-    Tally,
-)
 from exactprob.games.roulette.rules import Case, Rules
 
 # Cutting a pass over the layers into calls that are short enough for Ctrl-C and a progress bar.
@@ -354,15 +344,22 @@ def close_modulo_primes(
             _store(layer, position, _modular_product(_load_primes(layer, position), factor, field))
 
 
-# Auditing a block: doubles with a proved error clear nearly every case, and the rest are audited alone.
+# Screening a sweep's cases: doubles with a proved error clear nearly every one.
 
 
 _SLACK = 2.0**-50  # covers rounding the gap, the margin and the sums that compare them
 
 
-def audit_block(block: SweepBlock, margin: mpq) -> Tally:
-    layers = block.last_chambers - 1
-    chambers = np.minimum(block.first_chambers + np.arange(CHAMBER_LANES), block.last_chambers)[:, None]
+def screen_block(
+    block: Sequence[int], margin: mpq, closest: int, bins: tuple[int, int], histogram: Array
+) -> Iterator[tuple[int, list[tuple[Case, float, float, bool]]]]:
+    """For each number of passes, how many cases are proved close, and the cases that need another look.
+
+    Those come with bounds on their gap and whether their verdict is open; the others among them may be of
+    the `closest` so far. Gaps are counted in `histogram`, by the bins in an octave and the least exponent.
+    """
+    first, last, first_passes, last_passes = block
+    layers, chambers = last - 1, np.minimum(first + np.arange(CHAMBER_LANES), last)[:, None]
     # A lane runs on past its own last layer with a legal hit chance, and nothing reads the result.
     loaded = np.minimum(np.arange(1, layers + 1), chambers - 1)
     by_lane = loaded / chambers
@@ -370,46 +367,31 @@ def audit_block(block: SweepBlock, margin: mpq) -> Tally:
     terms = lap_terms(by_lane).max(axis=0)
     layer, hits, misses, best, second = (rows(layers + 1, CHAMBER_LANES) for _ in range(5))
     hits[:layers], misses[:layers] = by_lane.T, ((chambers - loaded) / chambers).T
-
-    tally, histogram = Tally(), np.zeros(BINS, np.int64)
-    least_highs, flagged = np.full(CLOSEST, 2.0), np.zeros((layers * CHAMBER_LANES, 5))
+    least_highs, flagged = np.full(closest, 2.0), np.zeros((layers * CHAMBER_LANES, 5))
     edge = float(min(margin, 2))
-    for passes in range(block.first_passes, block.last_passes + 1):
+    for passes in range(first_passes, last_passes + 1):
         two_best(layer, hits, misses, terms, passes, best, second)
-        span = block.first_chambers, block.last_chambers, passes
-        close, count = _screen(best, second, errors, span, edge, least_highs, histogram, flagged)
-        tally.close += close
-        for players, size, low, high, undecided in flagged[:count].tolist():
-            case = Case(int(players), int(size), passes)
-            if low <= least_highs[-1]:
-                tally.candidates.append(Candidate(high, low, case))
-            if undecided:
-                verdict = Auditor(case).verdict(margin)
-                tally.close += verdict == "close"
-                tally.tie += verdict == "tie"
-                if verdict == "wrong":
-                    tally.wrong += 1
-                    tally.note_wrong([case])
-        tally.consider([])
-    tally.histogram = histogram.tolist()
-    tally.cases = sum(tally.histogram)
-    return tally
+        span = first, last, passes
+        close, count = _screen(best, second, errors, span, edge, least_highs, bins, histogram, flagged)
+        yield (
+            close,
+            [
+                (Case(int(players), int(size), passes), low, high, bool(undecided))
+                for players, size, low, high, undecided in flagged[:count].tolist()
+                if undecided or low <= least_highs[-1]
+            ],
+        )
 
 
 @compiled
 def _screen(
-    best: Array,
-    second: Array,
-    errors: Any,
-    span: Any,
-    margin: float,
-    least_highs: Array,
-    histogram: Array,
-    flagged: Array,
-) -> tuple[int, int]:
+    best: Array, second: Array, errors: Any, span: Any, margin: float,
+    least_highs: Array, bins: Any, histogram: Array, flagged: Array,
+) -> tuple[int, int]:  # fmt: skip
     """Count the cases proved close, and flag those that are undecided or may be among the closest."""
     (relative, absolute, their_relative, their_absolute), (first, last, passes) = errors, span
-    close = count = 0
+    per_octave, least_exponent = bins
+    least_gap, close, count = 2.0**least_exponent, 0, 0
     for row in range(max(passes, 2) - 2, last - 1):
         for lane in range(max(row + 2 - first, 0), last - first + 1):
             top = best[row, lane]
@@ -419,8 +401,8 @@ def _screen(
             may_mislead = low <= 2 * (their_relative[row, lane] * top + their_absolute[row, lane])
             undecided = may_mislead or low < margin <= high
             close += not undecided and high < margin
-            fraction, exponent = math.frexp(max(gap, 2.0**LEAST_BINNED_EXPONENT))
-            histogram[int(BINS_PER_OCTAVE * (exponent - 2 - LEAST_BINNED_EXPONENT + 2 * fraction))] += 1
+            fraction, exponent = math.frexp(max(gap, least_gap))
+            histogram[int(per_octave * (exponent - 2 - least_exponent + 2 * fraction))] += 1
             if undecided or low <= least_highs[-1]:
                 flagged[count] = row + 2.0, float(first + lane), low, high, 1.0 * undecided
                 count += 1

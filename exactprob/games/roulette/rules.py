@@ -1,7 +1,6 @@
 """One roulette: its checked parameters, its recurrence, and proved bounds from it."""
 
 import math
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -347,24 +346,14 @@ DOUBLE_BITS = 53
 WIDE_BITS = 127
 WORD_PRIME_BOUND = 2**31
 
+# Loading the kernels takes this long, once. Each game is told how much of that it must make up for.
 LOADING_SECONDS = 0.5
 _KERNEL_CALL_SECONDS = 1e-4
 _LONGEST_THREADED_PASS = 20_000_000  # states
 
-_seconds_forgone = 0.0
 
-
-def kernels_pay(saved_seconds: float) -> bool:
-    """Whether to use a kernel that would save this much time.
-
-    Numba is loaded once the time that it would have saved, over all calls so far, exceeds the time to
-    load it. So one small game never loads it, and a long run of them loses at most that time again.
-    """
-    global _seconds_forgone
-    if saved_seconds <= _KERNEL_CALL_SECONDS:
-        return False
-    _seconds_forgone += saved_seconds
-    return _seconds_forgone > LOADING_SECONDS or "numba" in sys.modules
+def kernels_pay(saved_seconds: float, loading: float) -> bool:
+    return saved_seconds > loading + _KERNEL_CALL_SECONDS
 
 
 def plain_pass_seconds(rules: Rules, bits: int = 0) -> float:
@@ -391,3 +380,26 @@ def multimodular_seconds(rules: Rules, bits: float, seats: int) -> float:
 def map_passes(work: Callable[[Task], Result], tasks: Iterable[Task], states: int) -> Iterator[Result]:
     """Run passes of up to that many states on all cores; very long ones where Ctrl-C can reach them."""
     return map(work, tasks) if states > _LONGEST_THREADED_PASS else map_on_cores(work, tasks)
+
+
+def map_cases(
+    work: Callable[[Case, float], Result], cases: Sequence[Case], fractions: bool = False
+) -> list[Result]:
+    """`work(case, loading)` for each case. Once all together pay for loading the kernels, none has to."""
+    games = {case: case.rules for case in cases}
+    seconds = sum(
+        plain_exact_seconds(rules, denominator_bits(rules)) if fractions else plain_pass_seconds(rules)
+        for rules in games.values()
+    )
+    loading = 0 if seconds > LOADING_SECONDS else LOADING_SECONDS
+    tasks: Iterator[Result] = (work(case, loading) for case in games)
+    # Only kernels release the GIL, and a long fraction takes all cores by itself.
+    if len(games) > 1 and not loading and not fractions:
+        longest = max(rules.states for rules in games.values())
+        tasks = map_passes(lambda case: work(case, loading), games, longest)
+    results = {}
+    with progress("cases", sum(rules.states for rules in games.values())) as advance:
+        for case, result in zip(games, tasks, strict=True):
+            results[case] = result
+            advance(games[case].states)
+    return [results[case] for case in cases]

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from contextlib import ExitStack, closing, contextmanager
@@ -16,9 +17,12 @@ from exactprob.base import limits
 from exactprob.base.display import Displayed
 from exactprob.base.errors import InputError, LimitError, a_type, printable, quoted
 from exactprob.base.running import map_on_cores, progress
-from exactprob.games.roulette.audit import DEFAULT_MARGIN, AuditCase, Auditor, read_margin
+from exactprob.games.roulette.audit import AuditCase, Auditor
 from exactprob.games.roulette.journal import (
+    BINS,
+    BINS_PER_OCTAVE,
     CLOSEST,
+    LEAST_BINNED_EXPONENT,
     Candidate,
     SweepBlock,
     Tally,
@@ -28,6 +32,7 @@ from exactprob.games.roulette.journal import (
 )
 from exactprob.games.roulette.rules import Interval
 from exactprob.numbers.rationals import brief, read_integer
+from exactprob.play.audit import DEFAULT_MARGIN, read_margin
 
 _MOST_SUBMITTED = 2048
 
@@ -105,9 +110,23 @@ def check_max_chambers(value: object) -> int:
 
 
 def _audited(block: SweepBlock, margin: mpq) -> tuple[SweepBlock, Tally]:
-    from exactprob.games.roulette.lanes import audit_block
+    """The cases that doubles leave open are audited alone."""
+    import numpy as np
 
-    return block, audit_block(block, margin)
+    from exactprob.games.roulette.lanes import screen_block
+
+    tally, histogram, bins = Tally(), np.zeros(BINS, np.int64), (BINS_PER_OCTAVE, LEAST_BINNED_EXPONENT)
+    for close, flagged in screen_block(block, margin, CLOSEST, bins, histogram):
+        verdicts = {case: Auditor(case).verdict(margin) for case, _, _, is_open in flagged if is_open}
+        counts = Counter(verdicts.values())
+        tally.close += close + counts["close"]
+        tally.tie += counts["tie"]
+        tally.wrong += counts["wrong"]
+        tally.note_wrong([case for case, verdict in verdicts.items() if verdict == "wrong"])
+        tally.consider([Candidate(high, low, case) for case, low, high, _ in flagged])
+    tally.histogram = histogram.tolist()
+    tally.cases = sum(tally.histogram)
+    return block, tally
 
 
 def _map_on(

@@ -25,7 +25,7 @@ def journal(tmp_path):
 def test_a_stored_journal_resumes_with_no_work(journal, monkeypatch, sample, chambers):
     expected = sweep(chambers, margin="1e-5")
     shutil.copy(sample, journal)
-    monkeypatch.delattr(lanes, "audit_block")
+    monkeypatch.delattr(lanes, "screen_block")
     assert sweep(chambers, margin="1e-5", journal=journal) == expected
     assert journal.read_bytes() == sample.read_bytes()
 
