@@ -1,14 +1,15 @@
 """The public faces of a Markov chain and of its score."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
 from itertools import compress
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
-from exactprob.base.display import Typeset
 from exactprob.base.errors import InputError, LimitError
 from exactprob.explore.exploration import Step, explore, explore_each, sure_start
 from exactprob.linear.ladder import Form, evaluate, finish
@@ -18,6 +19,8 @@ from exactprob.model.moves import Moves
 from exactprob.model.states import State, is_hashable, mention
 from exactprob.numbers.parsing import read_rational
 from exactprob.numbers.rationals import brief, read_integer
+from exactprob.pages.blocks import StateDiagram
+from exactprob.questions.catalog import OPTIONS, read_questions
 from exactprob.questions.endings import Endings, Likeliest, Never, Payoff, Probability
 from exactprob.questions.h_transform import HTransform, transition_matrix, written_out
 from exactprob.questions.lengths import Generating, Lengths, Quantile, Return, Steps, Variance, read_share
@@ -27,11 +30,34 @@ from exactprob.questions.question import Question, as_python, by_start, read_for
 from exactprob.questions.score_moments import mean_and_variance, moments
 from exactprob.questions.scores import ScoreQuestion, read_up_to
 from exactprob.questions.selection import select_targets
+from exactprob.reports.request import Answers, Chart, Keywords, Request, Subject, notebook_report
 
-# The public face of a score.
+if TYPE_CHECKING:
+    from exactprob.questions.estimates import Simulation, Trial
+
+By: TypeAlias = Callable[[Any], Hashable] | None
 
 
-class Score(Typeset):
+class _Asked(Subject):
+    """A subject whose answers are those of questions about a process."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def _questions(self, options: Keywords) -> Sequence[Question]: ...
+
+    def _report(self, options: Keywords, request: Request) -> Answers:
+        from exactprob.reports.chains import chain_report
+
+        return chain_report(self._questions(options), request)
+
+    def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation":
+        from exactprob.questions.simulation import play_chain
+
+        return play_chain(self._questions(options), trial)
+
+
+class Score(_Asked):
     """What a game scores, as a random variable. `Chain.score` makes one.
 
     Its answers have the types of a chain's, and with several starts they are dicts by start. `distribution`,
@@ -44,6 +70,7 @@ class Score(Typeset):
     """
 
     __slots__ = ("_question",)
+    _options = ("up_to",)
 
     def __init__(self, question: ScoreQuestion) -> None:
         self._question = question
@@ -113,18 +140,24 @@ class Score(Typeset):
         is_symbolic = question.cost.is_symbolic
         return by_start(question.process, [as_python(each, form, is_symbolic) for each in answers])
 
+    def _repr_latex_(self) -> str | None:
+        return notebook_report(self, fraction=self._question.cost.is_light)
 
-def question_of_score(score: Score) -> ScoreQuestion:
-    return score._question
+    def _questions(self, options: Keywords) -> Sequence[Question]:
+        return [replace(self._question, up_to=read_up_to(options.get("up_to")))]
+
+    def _diagram(self, options: Keywords) -> StateDiagram:
+        from exactprob.reports.diagrams import chain_diagram
+
+        return chain_diagram(self._question.process)
+
+    def _chart(self) -> Chart:
+        from exactprob.reports.charts import question_chart
+
+        return question_chart(self._question)
 
 
-# The public face of a Markov chain.
-
-
-By: TypeAlias = Callable[[Any], Hashable] | None
-
-
-class Chain:
+class Chain(_Asked):
     """A game of chance with finitely many states: a Markov chain, whose absorbing states are its endings.
 
     `step(state)` gives the next states and their chances, as a mapping or as pairs, and nothing at an
@@ -145,6 +178,7 @@ class Chain:
 
     __slots__ = ("_process",)
     _process: Process
+    _options = (*OPTIONS, "ask", "given", "every_start")
 
     def __init__(
         self, start: State, step: Step, *, max_states: int | None = None, compiled: bool | None = None
@@ -232,7 +266,7 @@ class Chain:
         >>> Chain(2, {2: {1: 1}, 1: {0: "1/2", 1: "1/2"}}.get).from_states().expected_steps()
         {2: mpq(3,1), 1: mpq(2,1), 0: mpq(0,1)}
         """
-        return self._of(started_from(self._process, states))
+        return self._of(_started_from(self._process, states))
 
     def probability(
         self, target: object, *, within: int | None = None, mod: int | None = None, digits: int | None = None
@@ -380,6 +414,27 @@ class Chain:
         answers = [answer[kind.name] for answer in question.answers(form)]
         return by_start(process, [as_python(each, form, is_symbolic) for each in answers])
 
+    def _narrowed(self, options: Keywords) -> Process:
+        """Every state becomes a start before the condition drops those that cannot meet it."""
+        every_start, given = options.get("every_start"), options.get("given")
+        if every_start not in (None, False, True):
+            raise InputError("every_start is True or False; for some starts, pass chain.from_states(states)")
+        started = self.from_states() if every_start else self
+        return (started if given is None else started.given(given))._process
+
+    def _questions(self, options: Keywords) -> Sequence[Question]:
+        return read_questions(self._narrowed(options), options.get("ask"), dict(options))
+
+    def _diagram(self, options: Keywords) -> StateDiagram:
+        from exactprob.reports.diagrams import chain_diagram
+
+        return chain_diagram(self._narrowed(options))
+
+    def _chart(self) -> Chart:
+        from exactprob.reports.charts import question_chart
+
+        return question_chart(Endings.ask(self._process, {}))
+
 
 def chain_of(model: Model) -> Chain:
     return Chain._of(Process.of(model))
@@ -394,7 +449,7 @@ def model_of(chain: Chain) -> Model:
     return written_out(chain._process)
 
 
-def started_from(process: Process, states: object) -> Process:
+def _started_from(process: Process, states: object) -> Process:
     """The starts keep the order in which they were named."""
     model = process.model.original or process.model
     if states is None:

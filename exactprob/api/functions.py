@@ -1,103 +1,44 @@
-"""The public functions that report on, draw, play, audit and typeset any game."""
+"""The public functions that report on, draw, play and typeset any game."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
-from exactprob.api.game import Game, Play, solution_of
-from exactprob.api.kind import Keywords
-from exactprob.api.kinds import KINDS, is_game, kind_of
+from exactprob.api.game import Game
 from exactprob.api.numbers import is_infinite
-from exactprob.base.display import Displayed, Report
-from exactprob.base.errors import ExactProbError, InputError, a_type
+from exactprob.base.errors import InputError, a_type
 from exactprob.formats.saving import check_writable, write_atomically
-from exactprob.games.roulette.audit import (
-    AuditCase,
-    Auditor,
-    AuditReport,
-    audit_document,
-    case_table,
-    sweep_document,
-)
-from exactprob.games.roulette.chances import SeatRange
-from exactprob.games.roulette.game import Roulette
-from exactprob.games.roulette.report import range_table
-from exactprob.games.roulette.rules import read_case
-from exactprob.games.roulette.sweep import SweepResult
 from exactprob.model.states import distinct_names
 from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, check_places
 from exactprob.numbers.residues import check_prime
-from exactprob.pages import results
 from exactprob.pages.blocks import Decimal, Display, Document, Name, Table, Title
-from exactprob.pages.charts import picture_format, require_matplotlib
-from exactprob.pages.latex import as_latex, as_mathjax, notebook_outputs, value_as_latex
+from exactprob.pages.latex import as_latex, value_as_latex
+from exactprob.pages.results import (
+    IllustratedPage,
+    Page,
+    Report,
+    Typeset,
+    framed,
+    picture_format,
+    read_text,
+    require_matplotlib,
+)
 from exactprob.pages.tables import in_natural_order
-from exactprob.pages.text import as_printable_text
-from exactprob.play.audit import DEFAULT_MARGIN, PlayAudit, audit_play, read_margin
 from exactprob.questions.estimates import Simulation, Trial
-from exactprob.reports.charts import Chart
 from exactprob.reports.checks import (
     DEFAULT_TOLERANCE,
     Check,
-    check_document,
     compare,
     read_answer,
     read_expected,
     read_tolerance,
 )
-from exactprob.reports.request import IllustratedPage, Page, Request, framed, read_text
+from exactprob.reports.request import Answers, Charted, Keywords, Request, Subject
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-# The document for any result.
-
-
-# Each kind's reports, and the results that are no game's.
-_DOCUMENTS: dict[type, Callable[[Any], Document]] = {
-    **{kind.report_type: kind.document for kind in KINDS},
-    AuditCase: lambda case: [case_table([case])],
-    AuditReport: audit_document,
-    SweepResult: sweep_document,
-    Check: check_document,
-}
-
-
-def document_of(result: object) -> Document:
-    if isinstance(result, Page):
-        return framed(document_of(result.result), result.title, result.statement, result.diagram)
-    return result._document() if isinstance(result, results.Typeset) else _DOCUMENTS[type(result)](result)
-
-
-def is_result(subject: object) -> bool:
-    return isinstance(subject, (Page, results.Typeset)) or type(subject) in _DOCUMENTS
-
-
-def text_of(result: object) -> str:
-    return as_printable_text(document_of(result)).rstrip("\n")
-
-
-def mathjax_of(subject: object) -> str | None:
-    """Anything but a result shows its report, or else its plain `repr`."""
-    if not is_result(subject):
-        kind = kind_of(subject)
-        try:
-            subject = kind.report(subject, {}, Request(fraction=kind.is_light(subject)))
-        except ExactProbError:
-            return None
-    return as_mathjax(document_of(subject))
-
-
-def show_in_notebook(result: object) -> None:
-    from IPython.display import display
-
-    display(*notebook_outputs(document_of(result)), raw=True)
-
-
-# Reports, derivations and simulations of any kind of game.
 
 
 def report(
@@ -132,8 +73,8 @@ def report(
     """
     title, statement = read_text(title, "title"), read_text(statement, "statement")
     request = _request(fractions, digits, mod, explain=False)
-    if not is_result(game):
-        return _report(game, _checked(game, about, options), request, title, statement, diagram)
+    if not isinstance(game, Typeset):
+        return _report(game, about, options, request, title, statement, diagram)
     if about is not None or options or diagram or request != Request():
         raise InputError(f"{a_type(game)} is solved already, and takes only a title and a statement")
     page = game if isinstance(game, Page) else Page(game)
@@ -163,7 +104,7 @@ def explain(
     """
     title, statement = read_text(title, "title"), read_text(statement, "statement")
     request = _request(fractions, digits, mod, explain=True)
-    return _report(game, _checked(game, about, options), request, title, statement, diagram)
+    return _report(game, about, options, request, title, statement, diagram)
 
 
 def simulate(game: object, games: int = 10_000, *, seed: int | None = None, **options: object) -> Simulation:
@@ -176,36 +117,16 @@ def simulate(game: object, games: int = 10_000, *, seed: int | None = None, **op
     >>> first.low < 0.38512 < first.high
     True
     """
-    return kind_of(game).simulate(game, _checked(game, None, options), Trial(games, seed))
+    subject = _subject(game)
+    return subject._simulate(_checked(subject, None, options), Trial(games, seed))
 
 
-def _checked(game: object, about: object, options: Keywords) -> Keywords:
-    known = kind_of(game).options
-    for name in options:
-        if name not in known:
-            raise InputError(f"{a_type(game)} takes {', '.join(known)}, and not {name}")
-    if about is not None and known[0] in options:
-        raise InputError(f"{known[0]} is given twice")
-    return options if about is None else {known[0]: about, **options}
+def check(answer: object, exact: object, *, tolerance: object = DEFAULT_TOLERANCE) -> Check:
+    """Whether the absolute or the relative error of an answer is at most the tolerance, decided exactly.
 
-
-def _request(fractions: bool, digits: int, mod: int | None, explain: bool) -> Request:
-    if explain and not fractions:
-        raise InputError("a derivation needs the fractions; leave out fractions=False, or use report")
-    return Request(bool(fractions), check_places(digits), None if mod is None else check_prime(mod), explain)
-
-
-def _report(
-    game: object, options: Keywords, request: Request, title: str | None, statement: str | None, diagram: bool
-) -> Report:
-    kind = kind_of(game)
-    solved = kind.report(game, options, request)
-    if diagram:
-        return IllustratedPage(solved, title, statement, kind.diagram(game, options))
-    return Page(solved, title, statement) if title or statement else solved
-
-
-# LaTeX for whatever the other public functions return.
+    A float `answer` counts at its exact binary value, and text as it is typed.
+    """
+    return compare(read_answer(answer), read_expected(exact), read_tolerance(tolerance))
 
 
 def latex(
@@ -237,22 +158,96 @@ def latex(
     return as_latex(document if title is None else [Title(title, True), *document], standalone=standalone)
 
 
+def plot(subject: object, path: str | os.PathLike[str] | None = None) -> "Figure":
+    """Draw a Roulette, Dice, Chain, Score or solved Game, a report on one of them, or a sweep's result.
+
+    A chain's report draws what it asks, as with `quantile` or `after`. A solved game whose turns are numbers,
+    or pairs of them, gives its best choices. A `path` ends in .png, .svg or .pdf.
+
+    >>> plot(Dice(6)).axes[0].get_title()
+    'Dice duel'
+    """
+    require_matplotlib()
+    from exactprob.pages.plots import as_picture, figure_of
+
+    if path is not None:
+        if not isinstance(path, (str, os.PathLike)):
+            raise InputError(f"the path must be text or a Path, not {a_type(path)}")
+        path = os.fsdecode(path)
+        suffix = picture_format(path)
+        check_writable(path)
+    drawn, title = (subject.result, subject.title) if isinstance(subject, Page) else (subject, None)
+    if isinstance(drawn, Game):
+        raise InputError("a Game has no strategy to draw until it is solved; plot game.solve(...)")
+    if not isinstance(drawn, (Subject, Charted)):
+        raise InputError(
+            "expected a Roulette, Dice, Chain, Score or solved Game, a report on one, or a sweep's result, "
+            f"not {a_type(drawn)}"
+        )
+    figure = figure_of(drawn._chart(), title)
+    if path is not None:
+        write_atomically(path, as_picture(figure, suffix))
+    return figure
+
+
+def _subject(game: object) -> Subject:
+    if isinstance(game, Game):
+        raise InputError(
+            "a Game has no answers until it is solved; pass game.solve(...), or game.chain(strategy)"
+        )
+    if not isinstance(game, Subject):
+        raise InputError(f"expected a Roulette, a Dice, a Chain, a Score or a Play, not {a_type(game)}")
+    return game
+
+
+def _checked(game: Subject, about: object, options: Keywords) -> Keywords:
+    known = game._options
+    for name in options:
+        if name not in known:
+            raise InputError(f"{a_type(game)} takes {', '.join(known)}, and not {name}")
+    if about is not None and known[0] in options:
+        raise InputError(f"{known[0]} is given twice")
+    return options if about is None else {known[0]: about, **options}
+
+
+def _request(fractions: bool, digits: int, mod: int | None, explain: bool) -> Request:
+    if explain and not fractions:
+        raise InputError("a derivation needs the fractions; leave out fractions=False, or use report")
+    return Request(bool(fractions), check_places(digits), None if mod is None else check_prime(mod), explain)
+
+
+def _report(
+    game: object,
+    about: object,
+    options: Keywords,
+    request: Request,
+    title: str | None,
+    statement: str | None,
+    diagram: bool,
+) -> Report:
+    subject = _subject(game)
+    options = _checked(subject, about, options)
+    solved = subject._report(options, request)
+    if diagram:
+        return IllustratedPage(solved, title, statement, subject._diagram(options))
+    return Page(solved, title, statement) if title or statement else solved
+
+
 def _is_page(subject: object) -> bool:
-    return is_result(subject) or is_game(subject)
+    return isinstance(subject, (Typeset, Subject, Game))
 
 
 def _page(subject: object) -> Document:
-    return document_of(subject if is_result(subject) else report(subject))
+    return (subject if isinstance(subject, Typeset) else report(subject))._document()
 
 
 def _question(number: int, entry: object) -> Document:
     """A problem with no words of its own gets the heading that names its game, or else its number."""
     if not _is_page(entry):
         raise InputError(f"entry {number} is {a_type(entry)}, and a question sheet takes games and reports")
-    page = entry if isinstance(entry, Page) else Page(entry)
+    page = entry if isinstance(entry, Page) else Page(entry if isinstance(entry, Typeset) else report(entry))
     diagram = page.diagram and (page.diagram.unsolved or page.diagram)
-    is_on_game = is_game(page.result) or any(isinstance(page.result, kind.report_type) for kind in KINDS)
-    named = _page(page.result)[:1] if is_on_game and not page.statement else []
+    named = page.result._document()[:1] if isinstance(page.result, Answers) and not page.statement else []
     return framed(named, page.title or (None if named else f"Problem {number}"), page.statement, diagram)
 
 
@@ -273,11 +268,16 @@ def _by_state(answers: Mapping[Any, Any]) -> Table:
     return Table(("start", *(name for name, _ in columns)), in_natural_order(rows))
 
 
+@runtime_checkable
+class _Row(Protocol):
+    """A list of these is one table."""
+
+    def _table(self, rows: Sequence[Any], /) -> Table: ...
+
+
 def _listed(entries: Sequence[Any]) -> Document:
-    if entries and all(isinstance(entry, AuditCase) for entry in entries):
-        return [case_table(entries)]
-    if entries and all(isinstance(entry, SeatRange) for entry in entries):
-        return [range_table(entries)]
+    if len(set(map(type, entries))) == 1 and isinstance(entries[0], _Row):
+        return [entries[0]._table(entries)]
     if not any(map(_is_page, entries)):
         values = list(map(_typeset, entries))
         # A bare list is a roulette's seats, or a chain's lengths, which begin with the 0 of no step at all.
@@ -297,103 +297,3 @@ def _typeset(value: Any) -> Any:
 
         return written_form(value)
     return value if is_infinite(value) else read_exact(value)
-
-
-# A matplotlib figure of a game or a result.
-
-
-def plot(subject: object, path: str | os.PathLike[str] | None = None) -> "Figure":
-    """Draw a Roulette, Dice, Chain, Score or solved Game, a report on one of them, or a sweep's result.
-
-    A chain's report draws what it asks, as with `quantile` or `after`. A solved game whose turns are numbers,
-    or pairs of them, gives its best choices. A `path` ends in .png, .svg or .pdf.
-
-    >>> plot(Dice(6)).axes[0].get_title()
-    'Dice duel'
-    """
-    require_matplotlib()
-    from exactprob.pages.plots import as_picture, figure_of
-
-    if path is not None:
-        if not isinstance(path, (str, os.PathLike)):
-            raise InputError(f"the path must be text or a Path, not {a_type(path)}")
-        path = os.fsdecode(path)
-        suffix = picture_format(path)
-        check_writable(path)
-    figure = figure_of(_chart(subject), subject.title if isinstance(subject, Page) else None)
-    if path is not None:
-        write_atomically(path, as_picture(figure, suffix))
-    return figure
-
-
-def _chart(subject: object) -> Chart:
-    if isinstance(subject, Page):
-        return _chart(subject.result)
-    for kind in KINDS:
-        if isinstance(subject, kind.game_type):
-            return kind.chart(subject)
-        if isinstance(subject, kind.report_type):
-            return kind.report_chart(subject)
-    if isinstance(subject, SweepResult):
-        return [subject]
-    if isinstance(subject, Game):
-        raise InputError("a Game has no strategy to draw until it is solved; plot game.solve(...)")
-    raise InputError(
-        "expected a Roulette, Dice, Chain, Score or solved Game, a report on one, or a sweep's result, "
-        f"not {a_type(subject)}"
-    )
-
-
-# Checking answers that were found with floats.
-
-
-@overload
-def audit(players: Play, *, margin: object = ..., floats: object = ...) -> PlayAudit: ...
-@overload
-def audit(
-    players: int | Roulette, chambers: int | None = ..., passes: int = ..., *, margin: object = ...
-) -> AuditCase: ...
-def audit(
-    players: int | Roulette | Play,
-    chambers: int | None = None,
-    passes: int = 1,
-    *,
-    margin: object = DEFAULT_MARGIN,
-    floats: object = None,
-) -> AuditCase | PlayAudit:
-    """Whether floats choose rightly, and by what lead: in every decision of a `Play`, or a roulette's seat.
-
-    `floats` is your own float solution of a play, as a mapping or function from state to value, or as a
-    vector where the states are 0 to n - 1. Without it, value iteration in doubles is audited.
-
-    >>> from exactprob import Game, Max, audit
-    >>> coins = Max({"fair": {"win": "1/2", "lose": "1/2"}, "bent": {"win": "2/3", "lose": "1/3"}})
-    >>> found = audit(Game("toss", {"toss": coins}.get).solve("win"))
-    >>> found.verdict, found.gap
-    ('safe', '1.667e-01')
-    """
-    if isinstance(players, Play | Roulette) and (chambers, passes) != (None, 1):
-        keywords = "keywords margin and floats" if isinstance(players, Play) else "keyword margin"
-        raise InputError(f"the audit of {a_type(players)} takes only the {keywords}")
-    if isinstance(players, Play):
-        return audit_play(solution_of(players), read_margin(margin), floats)
-    if isinstance(players, Game):
-        raise InputError("a Game is audited once it is solved, as in audit(game.solve(target))")
-    if not isinstance(players, Roulette) and (is_game(players) or isinstance(players, Displayed)):
-        raise InputError(f"an audit is of a solved Game or of a roulette, not {a_type(players)}")
-    if floats is not None:
-        raise InputError("floats goes only with a Play; a roulette's audit runs the recurrence in doubles")
-    if isinstance(players, Roulette):
-        case = read_case(players.players, players.rules.chambers, players.passes)
-    else:
-        case = read_case(players, chambers, passes)
-    limit = read_margin(margin)
-    return Auditor(case).audit(limit)
-
-
-def check(answer: object, exact: object, *, tolerance: object = DEFAULT_TOLERANCE) -> Check:
-    """Whether the absolute or the relative error of an answer is at most the tolerance, decided exactly.
-
-    A float `answer` counts at its exact binary value, and text as it is typed.
-    """
-    return compare(read_answer(answer), read_expected(exact), read_tolerance(tolerance))

@@ -3,19 +3,19 @@
 from collections.abc import Hashable, Sequence
 from enum import Enum
 from itertools import compress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from gmpy2 import mpq
 
 from exactprob.api.chain import Chain, chain_of
-from exactprob.base.display import Typeset
 from exactprob.base.errors import InputError, a_type
 from exactprob.base.running import paused_collector
 from exactprob.explore.exploration import Step, explore, sure_start
 from exactprob.model import masks
-from exactprob.model.model import NOBODY, Model
+from exactprob.model.model import NOBODY, Distribution, Model
 from exactprob.model.moves import Moves
 from exactprob.model.states import State, is_hashable, mention, suggestion
+from exactprob.pages.blocks import StateDiagram
 from exactprob.play.evaluation import Solution
 from exactprob.play.improvement import solve
 from exactprob.play.objective import Horizon, check_numeric, check_size, read_objective, unrolled
@@ -23,8 +23,10 @@ from exactprob.play.strategies import chain_of_play, chain_of_reached
 from exactprob.questions.process import check_start
 from exactprob.questions.question import as_python, read_form
 from exactprob.questions.selection import as_known
+from exactprob.reports.request import Answers, Chart, Keywords, Request, Subject, notebook_report
 
-# The public face of a solved game.
+if TYPE_CHECKING:
+    from exactprob.questions.estimates import Simulation, Trial
 
 
 class _Default(Enum):
@@ -33,7 +35,7 @@ class _Default(Enum):
     START = "the start"
 
 
-class Play(Typeset):
+class Play(Subject):
     """A game under best play, from `Game.solve`. Where a state is left out, the start is meant.
 
     Values are `gmpy2.mpq`; `int` with `mod=` a prime; the correctly rounded decimal as text with `digits=`;
@@ -49,6 +51,7 @@ class Play(Typeset):
     """
 
     __slots__ = ("_solution",)
+    _options = ("state",)
 
     def __init__(self, solution: Solution) -> None:
         self._solution = solution
@@ -122,16 +125,36 @@ class Play(Typeset):
             )
         raise InputError(f"unknown state {mention(state)}{suggestion(state, model.numbers)}")
 
+    def _starts(self, options: Keywords) -> Sequence[Distribution]:
+        state = options.get("state")
+        return self._solution.objective.starts if state is None else [{self._number(state): mpq(1)}]
 
-def number_of(play: Play, state: State) -> int:
-    return play._number(state)
+    def _repr_latex_(self) -> str | None:
+        return notebook_report(self, fraction=self._solution.evaluation.cost.is_light)
+
+    def _report(self, options: Keywords, request: Request) -> Answers:
+        from exactprob.reports.play import play_report
+
+        return play_report(self._solution, self._solution.objective.key, self._starts(options), request)
+
+    def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation":
+        from exactprob.reports.play import simulated
+
+        return simulated(self._solution, self._solution.objective.key, self._starts(options), trial)
+
+    def _diagram(self, options: Keywords) -> StateDiagram:
+        from exactprob.reports.diagrams import play_diagram
+
+        return play_diagram(self._solution)
+
+    def _chart(self) -> Chart:
+        from exactprob.reports.charts import strategy_chart
+
+        return strategy_chart(self._solution)
 
 
 def solution_of(play: Play) -> Solution:
     return play._solution
-
-
-# The public face of a game with choices.
 
 
 class Game:

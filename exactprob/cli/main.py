@@ -1,30 +1,69 @@
 """The entry point: choosing the command, and turning every failure into one line and an exit code."""
 
+import argparse
+import inspect
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import TextIO
+from typing import NoReturn, TextIO
 
 from exactprob import __version__
-from exactprob.base.errors import ExactProbError, ExactProbWarning, LimitError, printable
+from exactprob.base.errors import ExactProbError, ExactProbWarning, InputError, LimitError, printable
 from exactprob.base.running import using_cores
-from exactprob.cli.parsing import Parser
+from exactprob.formats.saving import write_atomically
 
+# The module that has add_NAME and run_NAME, a summary, and the arguments of an example.
 COMMANDS = {
-    "roulette": "the best seat of the roulette, and each seat's chance",
-    "dice": "both players' chances in the dice duel",
-    "contest": "solve a contest file of roulettes",
-    "check": "judge a contestant's output for a contest file",
-    "audit": "check whether doubles pick the best seat, for one case or a contest file",
-    "sweep": "audit every case up to a number of chambers",
-    "solve": "answer a question about a chain or a game with choices in a file",
-    "convert": "write a chain or a game in another format",
+    "roulette": ("games", "the best seat of the roulette, and each seat's chance", "-n 4 -c 5 -k 3 --all"),
+    "dice": ("games", "both players' chances in the dice duel", "6"),
+    "contest": ("games", "solve a contest file of roulettes", "examples/contest.txt"),
+    "check": (
+        "games",
+        "judge a contestant's output for a contest file",
+        "examples/contest.txt examples/contest_output.txt --easy",
+    ),
+    "audit": (
+        "games",
+        "check whether doubles pick the best seat, for one case or a contest file",
+        "-n 111 -c 136 -k 102",
+    ),
+    "sweep": ("games", "audit every case up to a number of chambers", "200 --journal sweep.jsonl"),
+    "solve": (
+        "solve",
+        "answer a question about a chain or a game with choices in a file",
+        "examples/craps.csv --target win",
+    ),
+    "convert": ("files", "write a chain or a game in another format", "examples/craps.csv craps.drn"),
 }
 
 _BAD_INPUT, _OVER_LIMIT, _INTERRUPTED, _BROKEN_PIPE = 2, 3, 130, 141
 _MOST_WARNINGS = 20
+_LONGEST_MESSAGE = 300
+
+
+class Parser(argparse.ArgumentParser):
+    """Its errors are one line, and its help ends with an example."""
+
+    def __init__(self, program: str, description: str, example: str) -> None:
+        # With abbreviations, a new flag could break the scripts that shorten an old one.
+        super().__init__(
+            program,
+            description=description,
+            epilog=f"example:\n  {example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        self._negative_number_matcher = re.compile(r"-[0-9.]")  # -1/2 and -1e-3 are values, not flags
+
+    def _print_message(self, message: str, file: object = None) -> None:
+        """Only the help and the version come here. argparse would pass over a failure to write them."""
+        write_atomically("-", message)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[:_LONGEST_MESSAGE]} (see {self.prog} --help)")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -55,16 +94,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def command_parser(name: str) -> Parser:
-    command = import_module(f"exactprob.cli.{name}")
-    parser = Parser(f"exactprob {name}", command.__doc__ or "", command.EXAMPLE)
-    command.add_arguments(parser)
-    parser.set_defaults(run=command.run)
+    home, _, example = COMMANDS[name]
+    add, run = (getattr(import_module(f"exactprob.cli.{home}"), f"{verb}_{name}") for verb in ("add", "run"))
+    parser = Parser(f"exactprob {name}", inspect.getdoc(run) or "", f"exactprob {name} {example}")
+    add(parser)
+    parser.set_defaults(run=run)
     return parser
 
 
 def _run(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in COMMANDS:
-        listing = "".join(f"\n  {name:10}{summary}" for name, summary in COMMANDS.items())
+        listing = "".join(f"\n  {name:10}{summary}" for name, (_, summary, _) in COMMANDS.items())
         description = f"Exact fractions, residues and closed forms for games of chance.\n\ncommands:{listing}"
         parser = Parser("exactprob", description, "exactprob roulette -n 4 -c 5 -k 3")
         parser.add_argument("--version", action="version", version=f"exactprob {__version__}")

@@ -1,15 +1,27 @@
-"""The options that mean the same in every command."""
+"""The options that mean the same in every command, and where a result goes.
 
-import re
+Outputs are checked before the work, and written only after it.
+"""
+
+import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol
 
-from exactprob.base.errors import InputError, quoted
+from exactprob.base.errors import InputError, NoResidueError, printable, quoted, warn
+from exactprob.formats.saving import check_writable, write_together
+from exactprob.numbers.answers import Value
 from exactprob.numbers.formulas import Formula
 from exactprob.numbers.parsing import parse_exact
 from exactprob.numbers.rationals import DEFAULT_PLACES, check_places
 from exactprob.numbers.residues import check_prime
-from exactprob.reports.request import Request
+from exactprob.pages.blocks import Document, StateDiagram
+from exactprob.pages.results import PICTURE_FORMATS, framed, picture_format, read_text
+from exactprob.pages.text import JsonObject, as_json, as_printable_text, as_text
+from exactprob.reports.checks import Check
+from exactprob.reports.request import Chart, Request
+
+_BY_SUFFIX = {".json": "json", ".tex": "latex"}
 
 
 def whole(text: str) -> int:
@@ -21,15 +33,6 @@ def whole(text: str) -> int:
     if number is None or isinstance(number, Formula) or number.denominator != 1:
         raise ArgumentTypeError(f"{quoted(text)} is not a whole number")
     return int(number)
-
-
-def add_game(parser: ArgumentParser, *, required: bool, players: str = "the number of players") -> None:
-    parser.add_argument("-n", "--players", required=required, help=players)
-    parser.add_argument("-k", "--passes", help="the places that the gun moves after a miss (default: 1)")
-
-
-def add_margin(parser: ArgumentParser, default: str) -> None:
-    parser.add_argument("--margin", default=default, help="a smaller gap is close (default: %(default)s)")
 
 
 def add_numbers(parser: ArgumentParser, default_prime: str) -> None:
@@ -77,25 +80,6 @@ def read_places(options: Namespace) -> int:
     return DEFAULT_PLACES if options.digits is None else check_places(options.digits)
 
 
-def read_payoff(options: Namespace) -> dict[str, str] | None:
-    """What each ending pays, from every --payoff NAME=VALUE. A name may hold "=" itself."""
-    if options.payoff is None:
-        return None
-    amounts: dict[str, str] = {}
-    for setting in options.payoff:
-        name, sign, amount = (part.strip() for part in setting.rpartition("="))
-        if not sign or not amount:
-            raise InputError(f"--payoff takes NAME=VALUE, such as win=10, not {quoted(setting)}")
-        if re.search(r"=\s*-?[\d./]+\s*,", name):
-            raise InputError(
-                f"--payoff takes one NAME=VALUE, not {quoted(setting)}; repeat it for each ending"
-            )
-        if name in amounts:
-            raise InputError(f"--payoff gives {quoted(name)} two values")
-        amounts[name] = amount
-    return amounts
-
-
 def read_request(options: Namespace, is_symbolic: bool) -> Request:
     prime, trial = read_prime(options), None
     if is_symbolic and options.no_fraction:
@@ -112,6 +96,95 @@ def read_request(options: Namespace, is_symbolic: bool) -> Request:
     return Request(
         not options.no_fraction, read_places(options), prime, options.explain, trial, wants_decimal
     )
+
+
+class _Shown(Protocol):
+    def _document(self) -> Document: ...
+    def _json(self) -> JsonObject: ...
+
+
+class Output:
+    def __init__(self, options: Namespace, inputs: Iterable[str | None] = ()) -> None:
+        self.path, self.plot, self.standalone = options.output, options.plot, options.standalone
+        implied = "latex" if self.standalone else _BY_SUFFIX.get(_suffix(self.path or ""))
+        self.format = options.format or (implied if implied in options.formats else "text")
+        if self.standalone and self.format != "latex":
+            raise InputError("--standalone goes only with --format latex")
+        self.title, self.statement = (
+            read_text(getattr(options, name), name) for name in ("title", "statement")
+        )
+        self.diagram = getattr(options, "diagram", False)
+        for name in ("title", "statement", "diagram"):
+            if getattr(self, name) and self.format == "json":
+                warn(f"JSON has no {name}, so --{name} is left out")
+        self._has_fractions = not getattr(options, "no_fraction", False)
+        if _suffix(self.path or "")[1:] in PICTURE_FORMATS:
+            ways = ["--plot for a picture"] * options.draws
+            ways += [".tex for a document"] * ("latex" in options.formats)
+            raise InputError(f"--output writes text; use {', or '.join(ways) or '.txt or .json'}")
+        if self.plot is not None:
+            import logging
+
+            self.picture_format = picture_format(self.plot)
+            logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it complains of a read-only home
+        check_outputs([self.path, self.plot], inputs)
+
+    def picture(self, chart: Callable[[], Chart]) -> bytes | None:
+        if self.plot is None:
+            return None
+        from exactprob.pages.plots import as_picture, figure_of
+
+        return as_picture(figure_of(chart()), self.picture_format)
+
+    def show(
+        self,
+        result: _Shown,
+        picture: bytes | None = None,
+        diagram: Callable[[], StateDiagram] | None = None,
+        check: Check | None = None,
+        also: Mapping[str, str] | None = None,
+    ) -> None:
+        """`check` is from --expect, and `also` has the texts of further files, by their paths."""
+        if self.format == "json":
+            text = as_json(result._json() | (check._json(is_exact=self._has_fractions) if check else {}))
+        else:
+            drawn = diagram() if diagram and self.diagram else None
+            document = framed(result._document(), self.title, self.statement, drawn)
+            text = self._typeset(document + (check._document() if check else []))
+        self.write(text, picture, also)
+
+    def write(self, text: str, picture: bytes | None = None, also: Mapping[str, str] | None = None) -> None:
+        """All the files are written, or none."""
+        texts = {"-" if self.path is None else self.path: text, **(also or {})}
+        write_together({**texts, **({} if picture is None else {self.plot: picture})})
+
+    def _typeset(self, document: Document) -> str:
+        if self.format == "latex":
+            from exactprob.pages.latex import as_latex
+
+            return as_latex(document, standalone=self.standalone)
+        return as_printable_text(document) if self.path is None else as_text(document, whole=True)
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    taken = {os.path.realpath("/dev/stdin" if path == "-" else path) for path in inputs if path}
+    for path in outputs:
+        if path is not None and path != "-":
+            check_writable(path)
+            place = os.path.realpath(path)
+            if place in taken and (os.path.isfile(place) or not os.path.exists(place)):
+                raise InputError(f"cannot write {printable(path)}: this command already uses that file")
+            taken.add(place)
+
+
+def warn_of_missing_residues(values: Iterable[tuple[str, Value]]) -> None:
+    for subject, value in values:
+        if value.modulus and value.residue is None:
+            warn(str(NoResidueError(value.modulus, subject)))
+
+
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
 
 
 def _positive(text: str) -> int:

@@ -1,49 +1,77 @@
-"""Answer a question about a chain, or find the best play of a game with choices.
+"""The solve command: a question about a chain in a file, or the best play of a game with choices."""
 
-The file is an edge list, a matrix, a workbook, JSON, Storm's DRN or PRISM's .tra.
-With no question and no target, a chain reports its endings and its length.
-"""
-
+import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from typing import cast
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from exactprob.api.chain import Chain, process_of
-from exactprob.base.errors import InputError, UnsettledError
-from exactprob.cli.chain_options import add_reading, read_file
-from exactprob.cli.expectation import (
-    Expectation,
-    add_expectation,
-    formula_refusal,
-    not_one_number,
-    read_expectation,
+from gmpy2 import mpq
+
+from exactprob.api.chain import Chain
+from exactprob.base.errors import InputError, UnsettledError, quoted
+from exactprob.cli.files import add_reading, read_file
+from exactprob.cli.options import (
+    Output,
+    add_output,
+    add_request,
+    check_outputs,
+    read_request,
+    warn_of_missing_residues,
+    whole,
 )
-from exactprob.cli.options import add_output, add_request, read_payoff, read_request, whole
-from exactprob.cli.output import Output, warn_of_missing_residues
-from exactprob.linear.ladder import Finished
+from exactprob.linear.ladder import Finished, Form, Infinity
+from exactprob.model.model import Model
 from exactprob.model.states import mention
 from exactprob.numbers.answers import Value
-from exactprob.pages.charts import picture_of
-from exactprob.questions.catalog import OPTIONS, QUESTIONS, question_of_a_game, read_questions
+from exactprob.questions.catalog import OPTIONS, QUESTIONS, question_of_a_game
+from exactprob.questions.process import check_start
 from exactprob.questions.question import Question, flag_of
 from exactprob.questions.selection import named_reward
-from exactprob.reports.chains import (
-    ChainReport,
-    chain_document,
-    chain_json,
-    chain_report,
-    narrowed,
-    sole_number,
+from exactprob.reports.chains import ChainReport, chain_report, sole_number, values_in
+from exactprob.reports.checks import (
+    DEFAULT_MARGIN,
+    DEFAULT_TOLERANCE,
+    Check,
+    compare,
+    compare_within,
+    read_answer,
+    read_margin,
+    read_tolerance,
 )
-from exactprob.reports.checks import Check
-from exactprob.reports.request import Request, values_in
+from exactprob.reports.request import Request
 
-EXAMPLE = "exactprob solve examples/craps.csv --target win"
-
+if TYPE_CHECKING:
+    from exactprob.api.game import Game
 _FOR_GAMES = ("strategy", "audit", "margin")
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+_PLACES = (30, 300)  # of the decimals tried before the fraction
+
+
+class _Expectation(NamedTuple):
+    answer: mpq | float
+    tolerance: mpq
+
+    def check(self, value: Value, solve: Callable[[Form], Finished | Infinity]) -> Check:
+        """Where `value` has no fraction, `solve` gives it again as ever longer decimals, and last in full."""
+        if value.exact is not None:
+            return self._against(value.exact)
+        for places in _PLACES:
+            middle, half = read_answer(solve(Form(places=places))), mpq(1, 2 * 10**places)
+            if (
+                check := compare_within(self.answer, middle - half, middle + half, self.tolerance)
+            ) is not None:
+                return check
+        return self._against(solve(Form()))
+
+    def _against(self, exact: object) -> Check:
+        if not isinstance(exact, (mpq, float)):
+            raise _formula_refusal()
+        return compare(self.answer, exact, self.tolerance)
+
+
+def add_solve(parser: ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="default: standard input")
     add = parser.add_argument
     asked = f"one of {', '.join(QUESTIONS)}; may be repeated"
@@ -59,7 +87,12 @@ def add_arguments(parser: ArgumentParser) -> None:
             )
     add("--given", action="append", metavar="NAME", help="count only games that reach it; may be repeated")
     add("--every-start", action="store_true", help="answer from every state")
-    add_expectation(parser)
+    add("--expect", metavar="X", help="exit with 1 unless X is within the tolerance")
+    add(
+        "--tolerance",
+        metavar="T",
+        help=f"the absolute or relative error allowed (default: {DEFAULT_TOLERANCE})",
+    )
     add("--strategy", metavar="FILE", help="for a game with choices: write one best strategy there, as CSV")
     add("--audit", action="store_true", help="for a game with choices: exit with 1 unless floats are safe")
     add(
@@ -72,7 +105,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_output(parser, plot=True)
 
 
-def run(options: Namespace) -> int:
+def run_solve(options: Namespace) -> int:
+    """Answer a question about a chain, or find the best play of a game with choices.
+
+    The file is an edge list, a matrix, a workbook, JSON, Storm's DRN or PRISM's .tra.
+    With no question and no target, a chain reports its endings and its length.
+    """
     try:
         return _solve(options)
     except UnsettledError as error:
@@ -86,44 +124,38 @@ def _solve(options: Namespace) -> int:
     game = read_file(options)
     if isinstance(game, Chain):
         return _solve_chain(options, game, request, output)
-    from exactprob.cli import solve_game  # a chain need not load the solver of games
-
     options.ask = question_of_a_game(vars(options))
-    return solve_game.run(options, game, request, output)
+    return _solve_game(options, game, request, output)
 
 
 def _solve_chain(options: Namespace, chain: Chain, request: Request, output: Output) -> int:
     for flag in _FOR_GAMES:
         if getattr(options, flag) not in (None, False):
             raise InputError(f"--{flag} is for a game with choices, and this file reads as a chain")
-    chain = narrowed(chain, options.given, options.every_start)
-    questions, expectation = _questions(options, chain), read_expectation(options)
+    if options.reward is not None:
+        named_reward(chain._process.model, options.reward)  # in Python, text may also be an amount
+    keywords = vars(options) | {"payoff": _read_payoff(options)}
+    questions, expectation = chain._questions(keywords), _read_expectation(options)
     if expectation:
         _require_one_number(*questions)
-    picture = _picture(questions[0], output) if output.plot else None
+    picture = output.picture(ChainReport(questions[0], [])._chart)  # a refusal comes before the answers
     report = chain_report(questions, request)
     check = _check(expectation, report) if expectation else None
     warn_of_missing_residues(_without_residue(report))
-    output.show(report, chain_document, chain_json, picture, drawn=chain, check=check)
+    output.show(report, picture, lambda: chain._diagram(keywords), check)
     return int(check is not None and not check.accepted)
-
-
-def _questions(options: Namespace, chain: Chain) -> list[Question]:
-    if options.reward is not None:
-        named_reward(process_of(chain).model, options.reward)  # in Python, text may also be an amount
-    return read_questions(process_of(chain), options.ask, vars(options) | {"payoff": read_payoff(options)})
 
 
 def _require_one_number(question: Question, *more: Question) -> None:
     if more or sole_number(question) is None or question.is_formula:
-        raise not_one_number("not one", "ask for one, as with --ask steps or --target alone")
+        raise _not_one_number("not one", "ask for one, as with --ask steps or --target alone")
     if question.process.is_by_start:
-        raise not_one_number("one for each start", "choose one with --start, and leave out --every-start")
+        raise _not_one_number("one for each start", "choose one with --start, and leave out --every-start")
     if question.cost.is_symbolic:
-        raise formula_refusal()
+        raise _formula_refusal()
 
 
-def _check(expectation: Expectation, report: ChainReport) -> Check:
+def _check(expectation: _Expectation, report: ChainReport) -> Check:
     question = report.question
     (((key,), value),) = values_in(report.answers[0])
     return expectation.check(value, lambda form: cast(Finished, question.answers(form)[0][key]))
@@ -136,7 +168,99 @@ def _without_residue(report: ChainReport) -> Iterator[tuple[str, Value]]:
                 yield f'the answer "{key}"' + "".join(f" for {mention(row)}" for row in rows), value
 
 
-def _picture(question: Question, output: Output) -> bytes:
-    from exactprob.reports.chain_charts import question_chart
+def _solve_game(options: Namespace, game: "Game", request: Request, output: Output) -> int:
+    # A chain need not load the solver of games.
+    from exactprob.api.game import game_of
+    from exactprob.formats.writing import strategy_csv
+    from exactprob.play.audit import audit_play
+    from exactprob.reports.play import play_report
 
-    return picture_of(question_chart(question), output.picture_format)
+    model = game._model
+    if options.every_start:
+        starts = [{state: mpq(1)} for state in range(model.shown)]
+        model = replace(model, starts=starts, is_start_assumed=False)
+    key, expectation = options.ask, _read_expectation(options)
+    _check_flags(options)
+    margin = read_margin(DEFAULT_MARGIN if options.margin is None else options.margin)
+    if expectation and len(model.starts) > 1:
+        raise _not_one_number("one for each start", "choose one with --start")
+    reward, payoff = _reward(options, model), _read_payoff(options)
+    check_start(model)
+    if key == "steps":  # they are no total of the file's
+        model = replace(model, discount=None)
+    play = game_of(model).solve(
+        options.target, reward=reward, payoff=payoff, discount=options.discount, within=options.within
+    )
+    solution, picture = play._solution, output.picture(play._chart)
+    has_steps_left = options.within is not None
+    also = (
+        {} if options.strategy is None else {options.strategy: strategy_csv(play.strategy(), has_steps_left)}
+    )
+    report, check = play_report(solution, key, model.starts, request), None
+    if options.audit:
+        report = replace(report, audit=audit_play(solution, margin))
+    if expectation:
+        check = expectation.check(
+            report.values[0], lambda form: cast(Finished, solution.values(model.starts, form)[0])
+        )
+    warn_of_missing_residues((f'the answer "{key}"', value) for value in report.values)
+    warn_of_missing_residues((f"the choice {mention(name)}", value) for name, value in report.choices.items())
+    if options.strategy == "-" and output.path in (None, "-"):
+        output.write(also["-"], picture)
+    else:
+        output.show(report, picture, lambda: play._diagram({}), check, also)
+    is_unsafe = report.audit is not None and report.audit.verdict != "safe"
+    return int(is_unsafe or (check is not None and not check.accepted))
+
+
+def _check_flags(options: Namespace) -> None:
+    if options.margin is not None and not options.audit:
+        raise InputError("--margin needs --audit")
+    if options.strategy == "-" and options.output in (None, "-") and (options.audit or options.expect):
+        raise InputError("--strategy - takes the place of the report, and so of the verdict; name a file")
+    check_outputs([options.output, options.plot, options.strategy], [options.file])
+
+
+def _reward(options: Namespace, model: Model) -> int | str | None:
+    if options.ask == "steps":
+        return 1
+    if options.ask != "reward" and options.reward is None:
+        return None
+    reward = named_reward(model, options.reward)  # in Python, text may also be an amount
+    return next(name for name, known in model.rewards.items() if known is reward)
+
+
+def _read_payoff(options: Namespace) -> dict[str, str] | None:
+    """What each ending pays, from every --payoff NAME=VALUE. A name may hold "=" itself."""
+    if options.payoff is None:
+        return None
+    amounts: dict[str, str] = {}
+    for setting in options.payoff:
+        name, sign, amount = (part.strip() for part in setting.rpartition("="))
+        if not sign or not amount:
+            raise InputError(f"--payoff takes NAME=VALUE, such as win=10, not {quoted(setting)}")
+        if re.search(r"=\s*-?[\d./]+\s*,", name):
+            raise InputError(
+                f"--payoff takes one NAME=VALUE, not {quoted(setting)}; repeat it for each ending"
+            )
+        if name in amounts:
+            raise InputError(f"--payoff gives {quoted(name)} two values")
+        amounts[name] = amount
+    return amounts
+
+
+def _read_expectation(options: Namespace) -> _Expectation | None:
+    if options.expect is None:
+        if options.tolerance is not None:
+            raise InputError("--tolerance needs --expect")
+        return None
+    tolerance = DEFAULT_TOLERANCE if options.tolerance is None else options.tolerance
+    return _Expectation(read_answer(options.expect, "--expect"), read_tolerance(tolerance))
+
+
+def _not_one_number(what: str, advice: str) -> InputError:
+    return InputError(f"--expect checks a single number, and this answer is {what}; {advice}")
+
+
+def _formula_refusal() -> InputError:
+    return _not_one_number("a formula", "write numbers for its symbols, or give a file's with --set")

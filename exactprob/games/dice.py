@@ -1,7 +1,9 @@
-"""The dice duel: its closed form, its derivation, and the class that users meet."""
+"""The dice duel. With r = (n-2)/(n-1), the player who must beat t wins with chance r^(t-1)."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import gmpy2
@@ -24,33 +26,154 @@ from exactprob.numbers.rationals import (
     fixed,
     in_own_context,
 )
-from exactprob.numbers.residues import check_prime, compute_p_adically
+from exactprob.numbers.residues import CONTEST_PRIME, check_prime, compute_p_adically
+from exactprob.pages.blocks import Display, Document, StateDiagram, heading, paragraph
+from exactprob.pages.tables import ValueRow, conclusion, value_table
+from exactprob.pages.text import JsonObject, notes_json
+from exactprob.reports.request import (
+    Answers,
+    Chart,
+    Keywords,
+    Request,
+    Subject,
+    simulation_json,
+    simulation_note,
+)
 
 if TYPE_CHECKING:
     from exactprob.api.chain import Chain
-
-
-# The duel's chances. With r = (n-2)/(n-1), the player who must beat t wins with chance r^(t-1).
+    from exactprob.questions.estimates import Simulation, Trial
 
 
 Player: TypeAlias = Literal["first", "second", "mover"]
 
 
-def read_sides(value: Any) -> int | Formula:
-    sides = count_or_symbol(value, "the number of sides")
-    if isinstance(sides, int) and sides < 2:
-        raise InputError(f"the die needs at least 2 sides, not {brief(sides)}; with one the game never ends")
-    if isinstance(sides, int) and digit_count(sides) > limits.MAX_SIDES_DIGITS:
-        raise LimitError(f"the number of sides is over the limit of {limits.MAX_SIDES_DIGITS:,} digits")
-    return sides
+_ROLLS_EACH = 4  # no die needs more on average
 
 
-def read_to_beat(value: Any, sides: int | Formula) -> int | Formula:
-    roll = count_or_symbol(value, "the number to beat")
-    if isinstance(roll, int) and (roll < 1 or (isinstance(sides, int) and roll > sides)):
-        faces = f"from 1 to {brief(sides)}" if isinstance(sides, int) else "at least 1"
-        raise InputError(f"the number to beat must be {faces}, not {brief(roll)}")
-    return roll
+_EVERY_DIE_UP_TO = 30
+_LARGEST_DRAWN_DIE = 10**100
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Dice(Subject):
+    """Two players share a die. After the first player's opening roll, they take turns to beat the last roll.
+
+    A higher roll wins, an equal one is rolled again, and a lower one is the other player's to beat.
+    A symbol for `sides` asks for closed forms.
+
+    >>> Dice(3).probability()
+    mpq(5,12)
+    """
+
+    _sides: int | Formula
+    _options = ("to_beat",)
+
+    def __init__(self, sides: Any) -> None:
+        object.__setattr__(self, "_sides", _read_sides(sides))
+
+    @property
+    def sides(self) -> Any:
+        """A whole number or a SymPy symbol."""
+        return as_mpq_or_sympy(self._sides) if isinstance(self._sides, Formula) else self._sides
+
+    def probability(self, to_beat: Any = None, *, mod: int | None = None) -> Any:
+        """The first player's chance, or with `to_beat` that of whoever must beat that roll.
+
+        With `mod`, its residue, found without building the fraction.
+        """
+        return _answer(self._chances(to_beat)[0], mod)
+
+    def probabilities(self, *, mod: int | None = None) -> list[Any]:
+        """The first player's chance and the second's."""
+        return [_answer(chance, mod) for chance in self._chances()]
+
+    def decimal(self, to_beat: Any = None, digits: int = DEFAULT_PLACES) -> str:
+        """`probability`, correctly rounded from proved bounds, also where the fraction is too long."""
+        return RoundedText(_numeric(self._chances(to_beat)[0], "a decimal").decimal(check_places(digits)))
+
+    def chain(self, to_beat: int | None = None) -> "Chain":
+        """The game from "start" through states (whose turn, number to beat) to "win" or "lose".
+
+        The players are "first" and "second", and the endings are the first player's. With `to_beat`,
+        the game starts with the first player having to beat that roll.
+        """
+        from exactprob.api.chain import Chain
+        from exactprob.model.moves import Between
+
+        chance = _numeric(self._chances(to_beat)[0], "a chain")
+        sides, face = chance.sides, mpq(1, chance.sides)
+        if sides > limits.MAX_CHAIN_SIDES:
+            raise LimitError(
+                f"a chain for {brief(sides)} sides is over the limit of {limits.MAX_CHAIN_SIDES:,} sides; "
+                "use the duel's own decimal() or probability(mod=...)"
+            )
+
+        def step(state: Any) -> dict[Any, mpq] | None:
+            if isinstance(state, str):
+                return {("second", Between(1, sides)): mpq(1)} if state == "start" else None
+            mover, last = state
+            other, ending, loss = ("second", "win", "lose") if mover == "first" else ("first", "lose", "win")
+            lower = other, Between(1, last - 1)
+            return {ending: (sides - last) * face, state: face, lower: (last - 1) * face, loss: mpq(0)}
+
+        return Chain("start" if to_beat is None else ("first", chance.to_beat), step)
+
+    def __repr__(self) -> str:
+        sides = self._sides
+        return f"Dice({repr(described(sides)) if isinstance(sides, Formula) else brief(sides)})"
+
+    def _chances(self, to_beat: Any = None) -> tuple["Chance", ...]:
+        """Both players' chances, or the mover's alone."""
+        sides = self._sides
+        if to_beat is None:
+            return Chance(sides, "first"), Chance(sides, "second")
+        return (Chance(sides, "mover", _read_to_beat(to_beat, sides)),)
+
+    def _report(self, options: Keywords, request: Request) -> "DiceReport":
+        chances, prime = self._chances(options.get("to_beat")), request.prime or CONTEST_PRIME
+        first = chances[0]
+        require_numbers(not request.fraction and first.is_symbolic, "a decimal")
+        players: dict[str, Value] = {
+            chance.player: chance.value(fraction=request.fraction, places=request.places, prime=prime)
+            for chance in chances
+        }
+        simulation = self._simulate(options, request.trial) if request.trial else None
+        explanation = _explanation(self, first, players[first.player]) if request.explain else []
+        return DiceReport(first.sides, first.to_beat, players, explanation, simulation)
+
+    def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation":
+        """By the literal rules, which share nothing with the formula."""
+        chance = _numeric(self._chances(options.get("to_beat"))[0], "a simulation")
+        trial.check_steps(_ROLLS_EACH)
+        roll, mover_wins = trial.random.randint, 0
+        for _ in trial.rounds():
+            last, movers_turn = chance.to_beat or roll(1, chance.sides), True
+            while (face := roll(1, chance.sides)) <= last:
+                if face < last:
+                    last, movers_turn = face, not movers_turn
+            mover_wins += movers_turn
+        if chance.player == "mover":
+            return trial.result({"mover": trial.share(mover_wins)})
+        return trial.result(
+            {"first": trial.share(trial.games - mover_wins), "second": trial.share(mover_wins)}
+        )
+
+    def _diagram(self, options: Keywords) -> StateDiagram:
+        from exactprob.reports.diagrams import chain_diagram, no_diagram, with_remark
+
+        chance = self._chances(options.get("to_beat"))[0]
+        if chance.is_symbolic:
+            return no_diagram("its states depend on a symbol")
+        if (
+            chance.to_beat or chance.sides
+        ) > limits.MAX_DIAGRAM_STATES or chance.sides > limits.MAX_CHAIN_SIDES:
+            return no_diagram(f"a die of {brief(chance.sides)} sides is too large to draw")
+        remark = "A state is (whose turn, number to beat), and the endings are the first player's."
+        return with_remark(chain_diagram(self.chain(chance.to_beat)._process), remark)
+
+    def _chart(self) -> Chart:
+        return [partial(_draw_curve, self._sides)]
 
 
 @dataclass(frozen=True)
@@ -139,7 +262,44 @@ class Chance:
         return first if self.player == "first" else 1 - first
 
 
-# The way from the duel's rules to its formula, as data.
+@dataclass(frozen=True, repr=False)
+class DiceReport(Answers):
+    sides: int | Formula
+    to_beat: int | Formula | None
+    players: Mapping[str, Value]
+    explanation: Document
+    simulation: "Simulation | None"
+
+    def _document(self) -> Document:
+        estimates = self.simulation.estimates if self.simulation else {}
+        to_beat = [] if self.to_beat is None else [", ", self.to_beat, " to beat"]
+        rows = [ValueRow(player, value, estimates.get(player)) for player, value in self.players.items()]
+        blocks: Document = [
+            heading("Dice duel: ", self.sides, " sides", *to_beat),
+            value_table("player", "chance", rows),
+        ]
+        if holds := self._validity():
+            blocks.append(
+                paragraph("The formulas hold " if len(rows) > 1 else "The formula holds ", *holds, ".")
+            )
+        return [*blocks, *simulation_note(self.simulation), *self.explanation]
+
+    def _json(self) -> JsonObject:
+        content = {**self.players, **notes_json(self.players.values(), self._validity(), self.explanation)}
+        simulation = self.simulation
+        return content | simulation_json(simulation, simulation.estimates) if simulation else content
+
+    def _chart(self) -> Chart:
+        return [partial(_draw_curve, self.sides)]
+
+    def _validity(self) -> list[Any]:
+        """Nothing for a game with no symbol."""
+        sides, to_beat, spans = self.sides, self.to_beat, []
+        if isinstance(sides, Formula):
+            spans += [" and ", sides, " from ", max(2, to_beat) if isinstance(to_beat, int) else 2, " up"]
+        if isinstance(to_beat, Formula) and to_beat != sides:
+            spans += [" and ", to_beat, " from 1 to ", sides]
+        return spans and ["for every whole number ", *spans[1:]]
 
 
 class Deduction(NamedTuple):
@@ -215,83 +375,62 @@ def derive(sides: int | Formula) -> tuple[Deduction, ...]:
     )
 
 
-# The dice duel as Python users meet it.
+def _explanation(game: Dice, chance: Chance, value: Value) -> Document:
+    """The formula's derivation. A small die also has that on its chain."""
+    blocks: Document = [heading("Derivation")]
+    for deduction in derive(chance.sides):
+        blocks += [paragraph(*deduction.reason), Display(deduction.claim)]
+    if not chance.is_symbolic and chance.sides <= limits.MAX_EXPLAINED_SIDES:
+        from exactprob.reports.derivations import winning_blocks
+
+        meaning = "A state is whose turn it is and the number to beat; the endings are the first player's."
+        blocks += [heading("The same, state by state"), paragraph(meaning)]
+        blocks += winning_blocks(game.chain(chance.to_beat)._process)
+    elif not chance.is_symbolic:
+        blocks.append(
+            paragraph(f"Past {limits.MAX_EXPLAINED_SIDES} sides the states are not listed one by one.")
+        )
+    who = "the mover" if chance.player == "mover" else "the first player"
+    if chance.player == "mover" or not chance.is_symbolic:
+        blocks += conclusion(["So with ", chance.sides, f" sides {who} wins with chance"], value)
+    return blocks
 
 
-@dataclass(frozen=True, init=False, repr=False)
-class Dice:
-    """Two players share a die. After the first player's opening roll, they take turns to beat the last roll.
+def _draw_curve(sides: int | Formula, axes: Any) -> None:
+    """The first player's chance for small dice, and for ever larger ones up to this one."""
+    from exactprob.pages.plots import CHART_PLACES, MARKED, MOST_BARS, PLAIN, use_integer_ticks
 
-    A higher roll wins, an equal one is rolled again, and a lower one is the other player's to beat.
-    A symbol for `sides` asks for closed forms.
-
-    >>> Dice(3).probability()
-    mpq(5,12)
-    """
-
-    _sides: int | Formula
-
-    def __init__(self, sides: Any) -> None:
-        object.__setattr__(self, "_sides", read_sides(sides))
-
-    @property
-    def sides(self) -> Any:
-        """A whole number or a SymPy symbol."""
-        return as_mpq_or_sympy(self._sides) if isinstance(self._sides, Formula) else self._sides
-
-    def probability(self, to_beat: Any = None, *, mod: int | None = None) -> Any:
-        """The first player's chance, or with `to_beat` that of whoever must beat that roll.
-
-        With `mod`, its residue, found without building the fraction.
-        """
-        return _answer(chances_of(self, to_beat)[0], mod)
-
-    def probabilities(self, *, mod: int | None = None) -> list[Any]:
-        """The first player's chance and the second's."""
-        return [_answer(chance, mod) for chance in chances_of(self)]
-
-    def decimal(self, to_beat: Any = None, digits: int = DEFAULT_PLACES) -> str:
-        """`probability`, correctly rounded from proved bounds, also where the fraction is too long."""
-        return RoundedText(_numeric(chances_of(self, to_beat)[0], "a decimal").decimal(check_places(digits)))
-
-    def chain(self, to_beat: int | None = None) -> "Chain":
-        """The game from "start" through states (whose turn, number to beat) to "win" or "lose".
-
-        The players are "first" and "second", and the endings are the first player's. With `to_beat`,
-        the game starts with the first player having to beat that roll.
-        """
-        from exactprob.api.chain import Chain
-        from exactprob.model.moves import Between
-
-        chance = _numeric(chances_of(self, to_beat)[0], "a chain")
-        sides, face = chance.sides, mpq(1, chance.sides)
-        if sides > limits.MAX_CHAIN_SIDES:
-            raise LimitError(
-                f"a chain for {brief(sides)} sides is over the limit of {limits.MAX_CHAIN_SIDES:,} sides; "
-                "use the duel's own decimal() or probability(mod=...)"
-            )
-
-        def step(state: Any) -> dict[Any, mpq] | None:
-            if isinstance(state, str):
-                return {("second", Between(1, sides)): mpq(1)} if state == "start" else None
-            mover, last = state
-            other, ending, loss = ("second", "win", "lose") if mover == "first" else ("first", "lose", "win")
-            lower = other, Between(1, last - 1)
-            return {ending: (sides - last) * face, state: face, lower: (last - 1) * face, loss: mpq(0)}
-
-        return Chain("start" if to_beat is None else ("first", chance.to_beat), step)
-
-    def __repr__(self) -> str:
-        sides = self._sides
-        return f"Dice({repr(described(sides)) if isinstance(sides, Formula) else brief(sides)})"
+    last = 0 if isinstance(sides, Formula) else min(sides, _LARGEST_DRAWN_DIE)
+    dice = list(range(2, _EVERY_DIE_UP_TO + 1))
+    while dice[-1] < last:
+        dice.append(min(last, dice[-1] * 3 // 2))
+    chances = {each: float(Chance(each, "first").decimal(CHART_PLACES)) for each in dice}
+    axes.plot(list(map(float, chances)), list(chances.values()), ".-", color=PLAIN)
+    axes.axhline(1 / math.e, color="gray", linestyle="--", label="1/e")
+    if isinstance(sides, int) and sides in chances:
+        axes.plot(float(sides), chances[sides], "o", color=MARKED, label=f"{brief(sides, 24)} sides")
+    axes.set(title="Dice duel", xlabel="sides", ylabel="first player's chance")
+    if max(chances) > MOST_BARS:
+        axes.set_xscale("log")
+    else:
+        use_integer_ticks(axes.xaxis)
 
 
-def chances_of(game: Dice, to_beat: Any = None) -> tuple[Chance, ...]:
-    """Both players' chances, or the mover's alone."""
-    sides = game._sides
-    if to_beat is None:
-        return Chance(sides, "first"), Chance(sides, "second")
-    return (Chance(sides, "mover", read_to_beat(to_beat, sides)),)
+def _read_sides(value: Any) -> int | Formula:
+    sides = count_or_symbol(value, "the number of sides")
+    if isinstance(sides, int) and sides < 2:
+        raise InputError(f"the die needs at least 2 sides, not {brief(sides)}; with one the game never ends")
+    if isinstance(sides, int) and digit_count(sides) > limits.MAX_SIDES_DIGITS:
+        raise LimitError(f"the number of sides is over the limit of {limits.MAX_SIDES_DIGITS:,} digits")
+    return sides
+
+
+def _read_to_beat(value: Any, sides: int | Formula) -> int | Formula:
+    roll = count_or_symbol(value, "the number to beat")
+    if isinstance(roll, int) and (roll < 1 or (isinstance(sides, int) and roll > sides)):
+        faces = f"from 1 to {brief(sides)}" if isinstance(sides, int) else "at least 1"
+        raise InputError(f"the number to beat must be {faces}, not {brief(roll)}")
+    return roll
 
 
 def _answer(chance: Chance, mod: int | None) -> Any:

@@ -4,8 +4,11 @@ A piece of a paragraph or cell is our own words (str), a `Name`, `Prose`, a `Dec
 or else mathematics: a number, a formula, an infinity or an `Expression`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
+
+from exactprob.numbers.formulas import Exact
 
 
 class Name(NamedTuple):
@@ -80,6 +83,31 @@ class Drawing(NamedTuple):
 
     drawn: Callable[[], Sequence["Block | Picture"]]
     in_words: Sequence["Block"]
+
+
+class ShownChoice(NamedTuple):
+    name: str | None  # None where nobody chooses
+    is_best: bool
+    moves: Sequence[tuple[int, Exact]]
+
+
+class ShownState(NamedTuple):
+    name: str
+    chooser: int
+    choices: Sequence[ShownChoice]  # none at an ending
+
+
+@dataclass(frozen=True)
+class StateDiagram:
+    """A start has a chance only if it is drawn. With no states, the `remark` says why there are none.
+
+    `unsolved` stands in for it on a question sheet, where it would give an answer away.
+    """
+
+    states: Sequence[ShownState] = ()
+    starts: Mapping[int, Exact | None] = field(default_factory=dict)
+    remark: str = ""
+    unsolved: "StateDiagram | None" = None
 
 
 Written: TypeAlias = Title | Heading | Paragraph | Display | Table

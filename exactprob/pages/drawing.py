@@ -1,4 +1,8 @@
-"""A state diagram, laid out by Graphviz, as TikZ for LaTeX and as SVG for notebooks."""
+"""A state diagram, laid out by Graphviz, as TikZ for LaTeX and as SVG for notebooks.
+
+Graphviz sees only numbers and sizes, and never users' text. So a layout depends on no font either.
+Places and sizes are complex numbers in TeX's points, for 8 pt type, with the imaginary part upwards.
+"""
 
 import json
 import math
@@ -15,21 +19,49 @@ import pygraphviz
 from gmpy2 import mpq
 
 from exactprob.base.errors import printable
-from exactprob.model.model import MINIMIZER, NOBODY
+from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
 from exactprob.numbers.formulas import Exact, Expression, Formula, exact_text
 from exactprob.numbers.rationals import number_text
-from exactprob.pages.blocks import Name
+from exactprob.pages.blocks import Block, Name, Picture, ShownState, StateDiagram, paragraph
 from exactprob.pages.tables import in_natural_order
 from exactprob.pages.tex import LINE, Typesetter, tex_of, typewriter, typewriter_letters, width_of
-from exactprob.reports.diagrams import ShownState, StateDiagram
 
-# A diagram's nodes and arrows with their TeX and their sizes, before they have places.
-#
-# Sizes are in points for 8 pt type, written as width + height * 1j.
+_EASY_SCALE = 0.7  # of 8 pt type; a diagram shrinks no further just to stay on its page
+_TOO_LARGE = "There is no diagram: across or down, it is too large for a page in legible type."
+
+
+def drawn_blocks(diagram: StateDiagram, title: str | None) -> list[Block | Picture]:
+    if (layout := lay_out(sketch_of(diagram))) is None:
+        return [paragraph(_TOO_LARGE)]
+    key = [paragraph(short, " stands for ", meaning) for short, meaning in layout.sketch.abbreviations]
+    caption = paragraph(" ".join(_legend(diagram, layout.sketch.repeats_endings)))
+    size, least_share = layout.size * layout.scale, min(1, _EASY_SCALE / layout.scale)
+    return [Picture(_as_tikz(layout), _as_svg(layout), size, least_share, caption, title), *key]
+
+
+def _legend(diagram: StateDiagram, repeats_endings: bool) -> Iterator[str]:
+    states = diagram.states
+    choosers = {state.chooser for state in states}
+    choices = [choice for state in states for choice in state.choices if choice.name is not None]
+    yield f"An arrow from outside marks {'the' if len(diagram.starts) == 1 else 'a'} start" + (
+        "." if all(state.choices for state in states) else ", and a double line an ending."
+    )
+    if repeats_endings:
+        yield "An ending is drawn again for each arrow where that saves crossings."
+    if choosers >= {MAXIMIZER, MINIMIZER}:
+        yield "Max chooses in a white box, and Min in a grey one."
+    elif choices:
+        yield "The player chooses in a box."
+    if any(len(choice.moves) > 1 for choice in choices):
+        yield "At a dot, chance decides."
+    if any(choice.is_best for choice in choices):
+        yield "Thick arrows are the best choices."
+    if diagram.remark:
+        yield diagram.remark
 
 
 _LETTER = 4.25  # a digit, or any letter of the fixed-width font
-LINE_HEIGHT = 9
+_LINE_HEIGHT = 9
 _SMALLER = 0.88  # mathematics at 8 pt against 10 pt
 _LETTERS_PER_LINE = 14
 _MOST_LINES = 3
@@ -139,7 +171,7 @@ class _Labeller:
         is_whole = " ".join(lines) == text or not text  # wrapping drops repeated spaces
         if not is_whole or len(lines) > _MOST_LINES or max(map(_length, lines)) > _LETTERS_PER_LINE + 2:
             return self._abbreviated(letter, text, Name(text))
-        size = complex(_LETTER * max(map(_length, lines)), LINE_HEIGHT * len(lines))
+        size = complex(_LETTER * max(map(_length, lines)), _LINE_HEIGHT * len(lines))
         return Label(r"\\".join(map(typewriter, lines)), list(map(printable, lines)), size)
 
     def chance(self, chance: Exact) -> Label:
@@ -163,17 +195,11 @@ class _Labeller:
             (letter, key), (Expression("indexed", (letter, number)), meaning)
         )
         atoms, text = Typesetter().atoms(short), "{}{}".format(*short.parts)
-        return Label(f"${tex_of(atoms)}$", [text], complex(_LETTER * len(text), LINE_HEIGHT))
+        return Label(f"${tex_of(atoms)}$", [text], complex(_LETTER * len(text), _LINE_HEIGHT))
 
 
 def _length(text: str) -> int:
     return len(typewriter_letters(text))
-
-
-# Places for a sketch, from Graphviz.
-#
-# Graphviz sees only numbers and sizes, and never users' text. So a layout depends on no font either.
-# A point is a complex number in TeX's points, with the imaginary part upwards.
 
 
 _PAGE = complex(LINE, 420)  # the rest is for a heading and the caption
@@ -339,14 +365,11 @@ def _point(text: str) -> complex:
     return complex(*map(float, text.split(",")[-2:]))
 
 
-# A laid out diagram as SVG, with the marks that TikZ gives it.
-
-
 _PIXELS_PER_POINT = 1.7
 _MARGIN = 4
 
 
-def as_svg(layout: Layout) -> str:
+def _as_svg(layout: Layout) -> str:
     """SVG counts downwards, so every point is mirrored. The ground is white, in a dark notebook too."""
     width, height = layout.size.real + 2 * _MARGIN, layout.size.imag + 2 * _MARGIN
     left, top = -_MARGIN, _MARGIN - height
@@ -384,18 +407,15 @@ def _box(middle: complex, half: complex, style: str) -> str:
 
 def _svg_text(label: Label | None, place: complex) -> list[str]:
     lines = label.lines if label else []
-    first = 2.4 - place.imag - LINE_HEIGHT * (len(lines) - 1) / 2
+    first = 2.4 - place.imag - _LINE_HEIGHT * (len(lines) - 1) / 2
     return [
-        f'<text x="{place.real:g}" y="{first + LINE_HEIGHT * row:g}">{escape(line)}</text>'
+        f'<text x="{place.real:g}" y="{first + _LINE_HEIGHT * row:g}">{escape(line)}</text>'
         for row, line in enumerate(lines)
     ]
 
 
 def _points(*points: complex) -> str:
     return " ".join(f"{point.real:.1f},{-point.imag:.1f}" for point in points)
-
-
-# A laid out diagram as TikZ that needs none of its libraries.
 
 
 _OPTIONS = (
@@ -405,7 +425,8 @@ _OPTIONS = (
 _BEST = "line width=1.5pt, blue!65!black"
 
 
-def as_tikz(layout: Layout) -> str:
+def _as_tikz(layout: Layout) -> str:
+    """It needs none of TikZ's libraries."""
     lines = [
         rf"\begin{{tikzpicture}}[{_OPTIONS}]",
         rf"\useasboundingbox (0,0) rectangle {_tikz_point(layout.size)};",

@@ -1,4 +1,7 @@
-"""Documents as LaTeX, and as MathJax in a notebook."""
+"""Documents as LaTeX, and as MathJax in a notebook.
+
+The LaTeX fits the article class's line. It needs amsmath and booktabs, and TikZ to draw.
+"""
 
 import math
 import textwrap
@@ -38,9 +41,6 @@ from exactprob.pages.tex import (
     width_of,
 )
 from exactprob.pages.text import as_text
-
-# Documents as LaTeX that fits the article class's line. It needs amsmath and booktabs, and TikZ to draw.
-
 
 _PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage{booktabs}\n"
 # Fractions on neighbouring lines stay apart, and no line of a paragraph stands alone on a page.
@@ -262,9 +262,6 @@ def _stacked(headers: list[_Piece], row: list[_Piece], labels: int) -> str:
         f"\\par\\smallskip {header.tex}: {cell.in_running_text()}\n" for header, cell in cells if cell.tex
     )
     return f"\\par\\medskip {title}\\par\\nopagebreak\n{''.join(lines)}"
-
-
-# Documents in a notebook: mathematics for MathJax, and SVG for a diagram.
 
 
 _LONGEST = 200_000  # characters; MathJax takes many seconds for more

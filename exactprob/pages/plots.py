@@ -1,12 +1,11 @@
 """Charts as matplotlib figures. Importing this loads matplotlib, whose settings stay as the user has them."""
 
 import io
-import math
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from matplotlib import colormaps, rc_context
@@ -16,21 +15,115 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import MaxNLocator
 
 from exactprob.base.errors import InputError, LimitError, quoted
-from exactprob.games.roulette.report import roulette_heading
-from exactprob.games.roulette.sweep import SweepResult
 from exactprob.model.states import distinct_names, mention, state_name
 from exactprob.numbers.rationals import brief
 from exactprob.pages.tables import numbers_in, on_a_line
-from exactprob.pages.text import as_text
-from exactprob.questions.estimates import as_float
-from exactprob.reports.charts import BestChoices, Chart, DiceCurve, Distribution, Histogram, Mark, Seats
-
-# What all plots share. Importing this loads matplotlib, whose settings stay as the user has them.
-
 
 PLAIN, MARKED = "#4c78a8", "#d1495b"
-AS_TEXT = {"parse_math": False, "usetex": False}  # for whatever holds users' text or a percent sign
+_AS_TEXT = {"parse_math": False, "usetex": False}  # for whatever holds users' text or a percent sign
 _MOST_CELLS = 16_000_000
+
+
+MOST_BARS = 60
+CHART_PLACES = 12  # of the proved bounds that heights are taken from
+_Named: TypeAlias = list[tuple[str, float]]
+
+
+_MOST_NAMES = 20
+_MOST_NAMES_BESIDE = 4  # such as "bust" beside the totals of a hand
+_MOST_STATE_BARS = 200
+_MOST_TICKS = 12
+
+
+_Choices: TypeAlias = tuple[Hashable, ...]  # those that are best in one state
+_ByPlace: TypeAlias = Mapping[tuple[Any, ...], _Choices]
+
+
+_SHADES = "summer"  # light throughout, so that the dots of ties show
+_MOST_COLOURS = 10
+_MOST_TIED_NAMES = 3
+_MOST_NAMED_ROWS = 30
+_AXES_WIDTH = 250  # points, at least
+
+
+class Mark(NamedTuple):
+    """A dashed line, or with no place only its words in the legend."""
+
+    label: str
+    place: float | None
+
+
+class Distribution(NamedTuple):
+    """Heights by state, group or score. `never` is the chance of playing forever."""
+
+    title: str
+    heights: Mapping[Hashable, float]
+    measure: str = "chance"
+    subject: str = "state"
+    never: float = 0
+    mark: Mark | None = None
+
+    def draw(self, axes: Any) -> None:
+        heights, never = self.heights, [("(never ends)", self.never)] * bool(self.never)
+        axes.set_title(self.title, **_AS_TEXT)
+        numbers = {state: at for state in heights if (at := on_a_line(state)) is not None}
+        pairs = {state: pair for state in heights if len(pair := numbers_in(state) or ()) == 2}
+        subject = self.subject
+        for side in (0, 1) if not numbers else ():
+            # Endings such as (rolls, total) differ in one number, and their map would have one column.
+            if len({pair[1 - side] for pair in pairs.values()}) == 1 < len(pairs):
+                line = {state: at for state in pairs if (at := on_a_line(pairs[state][side])) is not None}
+                numbers, subject = line, _field_names(next(iter(pairs)))[side]
+        if _covers(numbers, heights):
+            bars = {at: heights[state] for state, at in numbers.items()}
+            _draw_on_a_line(axes, bars, _named(heights, numbers) + never)
+            axes.set(xlabel=subject, ylabel=self.measure, ylim=(0, None))
+            _draw_mark(axes, self.mark)
+        elif _covers(pairs, heights) and len(pairs) > 1:
+            shades = [heights[state] for state in pairs]
+            image, _ = _draw_map(axes, list(pairs.values()), shades, next(iter(pairs)), cmap="Blues", vmin=0)
+            axes.set_facecolor("0.85")  # where there is no state
+            axes.figure.colorbar(image, ax=axes, label=self.measure)
+            for name, height in _named(heights, pairs) + never:
+                _draw_mark(axes, Mark(f"{_legible(name)}: {height:.3g}", None))
+        else:
+            _draw_names(axes, _named(heights, {}), never)
+            axes.set(xlabel=self.measure, xlim=(0, None))
+
+
+class Histogram(NamedTuple):
+    """`chances[i]` is that of a length from `edges[i]` up to, but without, `edges[i + 1]`."""
+
+    edges: Sequence[int]
+    chances: Sequence[float]
+    mark: Mark | None = None
+
+    def draw(self, axes: Any) -> None:
+        edges, chances, mark = self
+        heights = [
+            chance / (end - first) for chance, (first, end) in zip(chances, pairwise(edges), strict=True)
+        ]
+        axes.stairs(heights, [edge - 0.5 for edge in edges], fill=True, color=PLAIN)
+        axes.set_title(f"Length ({sum(chances):.1%} of games shown)", **_AS_TEXT)
+        measure = "chance" if edges[1] == 1 else f"chance, averaged over {brief(edges[1], 24)} lengths"
+        axes.set(xlabel="steps", ylabel=measure, ylim=(0, max(heights) * 1.05 or 1))
+        use_integer_ticks(axes.xaxis)
+        _draw_mark(axes, mark)
+
+
+class BestChoices(NamedTuple):
+    by_state: Mapping[Hashable, tuple[Hashable, ...]]
+    is_timed: bool  # whether the states are pairs of a state and the steps left
+
+    def draw(self, axes: Any) -> None:
+        best = _by_place(self.by_state)
+        axes.set_title("Best choices")
+        if len(next(iter(best))) == 1:
+            _draw_choices_on_a_line(axes, best)
+        else:
+            _draw_as_map(axes, best, next(iter(self.by_state)))
+        if self.is_timed:
+            axes.set(xlabel="state", ylabel="steps left")
 
 
 class Plot(Figure):
@@ -40,40 +133,54 @@ class Plot(Figure):
         return as_picture(self, "png")
 
 
-def new_plot(panels: int) -> tuple[Plot, Any]:
-    """The figure and its row of axes."""
-    figure = Plot(figsize=(5 + 2 * panels, 3.8), dpi=130, layout="constrained")
-    row = figure.subplots(1, panels, squeeze=False)[0]
-    for axes in row:
+def figure_of(panels: Sequence[Callable[[Any], None]], title: str | None = None) -> Plot:
+    """Each panel draws on axes of its own, from left to right."""
+    figure = Plot(figsize=(5 + 2 * len(panels), 3.8), dpi=130, layout="constrained")
+    for axes, draw in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         axes.spines[["top", "right"]].set_visible(False)
-    return figure, row
-
-
-def add_legend(figure: Plot) -> None:
-    """Of all that has a label."""
+        draw(axes)
     if handles := [each for axes in figure.axes for each in axes.get_legend_handles_labels()[0]]:
         legend = figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False)
         for text in legend.get_texts():
-            text.set(text=text.get_text().strip(), **AS_TEXT)
+            text.set(text=text.get_text().strip(), **_AS_TEXT)
+    if title:
+        figure.suptitle(textwrap.fill(_legible(title, 200), 60), **_AS_TEXT)
+    return figure
 
 
-def as_label(text: str) -> str:
-    """A legend would drop users' text that starts with an underscore. `add_legend` strips the space."""
+def as_picture(figure: Figure, picture_format: str) -> bytes:
+    content = io.BytesIO()
+    with rc_context({"svg.hashsalt": "exactprob"}):  # the same ids in every run
+        figure.savefig(content, format=picture_format)
+    return content.getvalue()
+
+
+def use_integer_ticks(axis: Any) -> None:
+    axis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+
+
+def _legible(name: str, most: int = 24) -> str:
+    """Users' text, short and on one line. A letter that the fonts lack is spelled as an escape."""
+    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in FontProperties().get_family()]
+    return "".join(
+        letter if any(font.get_char_index(ord(letter)) for font in fonts) else ascii(letter)[1:-1]
+        for letter in quoted(name, most)[1:-1]
+    )
+
+
+def _as_label(text: str) -> str:
+    """A legend would drop users' text that starts with an underscore. `figure_of` strips the space."""
     return f" {text}"
 
 
-def add_title(figure: Figure, title: str) -> None:
-    figure.suptitle(textwrap.fill(legible(title, 200), 60), **AS_TEXT)
-
-
-def draw_mark(axes: Any, mark: Mark | None) -> None:
+def _draw_mark(axes: Any, mark: Mark | None) -> None:
     if mark and mark.place is None:
-        axes.plot([], [], " ", label=as_label(mark.label))
+        axes.plot([], [], " ", label=_as_label(mark.label))
     elif mark:
-        axes.axvline(mark.place, color=MARKED, linestyle="--", label=as_label(mark.label))
+        axes.axvline(mark.place, color=MARKED, linestyle="--", label=_as_label(mark.label))
 
 
-def draw_map(
+def _draw_map(
     axes: Any, pairs: Sequence[Any], shades: Sequence[float], state: object, **style: object
 ) -> tuple[Any, Any]:
     """The image, and the place of each pair's cell. The fields of a named `state` label the axes."""
@@ -85,7 +192,7 @@ def draw_map(
     grid = np.full((top - bottom + 1, right - left + 1), np.nan, np.float32)
     grid[cells[:, 1] - bottom, cells[:, 0] - left] = shades
     extent = (left - 0.5, right + 0.5, bottom - 0.5, top + 0.5)
-    axes.set(xlabel=field_names(state)[0], ylabel=field_names(state)[1])
+    axes.set(xlabel=_field_names(state)[0], ylabel=_field_names(state)[1])
     axes.figure.set_figheight(5)
     image = axes.imshow(grid, origin="lower", extent=extent, aspect="auto", interpolation="nearest", **style)
     _name_ticks(axes.xaxis, columns)
@@ -93,9 +200,9 @@ def draw_map(
     return image, cells
 
 
-def field_names(pair: object) -> list[str]:
+def _field_names(pair: object) -> list[str]:
     fields = getattr(pair, "_fields", ("first number of the state", "second number of the state"))
-    return [legible(field, 40) for field in fields]
+    return [_legible(field, 40) for field in fields]
 
 
 def _places(numbers: Sequence[Any]) -> dict[Any, int]:
@@ -109,66 +216,9 @@ def _places(numbers: Sequence[Any]) -> dict[Any, int]:
 def _name_ticks(axis: Any, places: Mapping[Any, int]) -> None:
     names = {place: number for number, place in places.items()}
     use_integer_ticks(axis)
-    axis.set_major_formatter(lambda place, _: legible(state_name(names[place]), 12) if place in names else "")
-
-
-def use_integer_ticks(axis: Any) -> None:
-    axis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-
-
-def legible(name: str, most: int = 24) -> str:
-    """Users' text, short and on one line. A letter that the fonts lack is spelled as an escape."""
-    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in FontProperties().get_family()]
-    return "".join(
-        letter if any(font.get_char_index(ord(letter)) for font in fonts) else ascii(letter)[1:-1]
-        for letter in quoted(name, most)[1:-1]
+    axis.set_major_formatter(
+        lambda place, _: _legible(state_name(names[place]), 12) if place in names else ""
     )
-
-
-def as_picture(figure: Figure, picture_format: str) -> bytes:
-    content = io.BytesIO()
-    with rc_context({"svg.hashsalt": "exactprob"}):  # the same ids in every run
-        figure.savefig(content, format=picture_format)
-    return content.getvalue()
-
-
-# Heights by state, drawn as the states' shape suggests: on a number line, as a heat map, or by name.
-
-
-_Named: TypeAlias = list[tuple[str, float]]
-
-_MOST_NAMES = 20
-_MOST_NAMES_BESIDE = 4  # such as "bust" beside the totals of a hand
-_MOST_STATE_BARS = 200
-_MOST_TICKS = 12
-
-
-def draw_distribution(axes: Any, panel: Distribution) -> None:
-    heights, never = panel.heights, [("(never ends)", panel.never)] * bool(panel.never)
-    axes.set_title(panel.title, **AS_TEXT)
-    numbers = {state: at for state in heights if (at := on_a_line(state)) is not None}
-    pairs = {state: pair for state in heights if len(pair := numbers_in(state) or ()) == 2}
-    subject = panel.subject
-    for side in (0, 1) if not numbers else ():
-        # Endings such as (rolls, total) differ in one number, and their map would have one column.
-        if len({pair[1 - side] for pair in pairs.values()}) == 1 < len(pairs):
-            line = {state: at for state in pairs if (at := on_a_line(pairs[state][side])) is not None}
-            numbers, subject = line, field_names(next(iter(pairs)))[side]
-    if _covers(numbers, heights):
-        bars = {at: heights[state] for state, at in numbers.items()}
-        _draw_on_a_line(axes, bars, _named(heights, numbers) + never)
-        axes.set(xlabel=subject, ylabel=panel.measure, ylim=(0, None))
-        draw_mark(axes, panel.mark)
-    elif _covers(pairs, heights) and len(pairs) > 1:
-        shades = [heights[state] for state in pairs]
-        image, _ = draw_map(axes, list(pairs.values()), shades, next(iter(pairs)), cmap="Blues", vmin=0)
-        axes.set_facecolor("0.85")  # where there is no state
-        axes.figure.colorbar(image, ax=axes, label=panel.measure)
-        for name, height in _named(heights, pairs) + never:
-            draw_mark(axes, Mark(f"{legible(name)}: {height:.3g}", None))
-    else:
-        _draw_names(axes, _named(heights, {}), never)
-        axes.set(xlabel=panel.measure, xlim=(0, None))
 
 
 def _covers(places: Mapping[Hashable, Any], heights: Mapping[Hashable, float]) -> bool:
@@ -200,7 +250,7 @@ def _draw_on_a_line(axes: Any, bars: Mapping[float, float], beside: _Named) -> N
     step = max(1.5 * gap, span / 5)
     further = [places[-1] + step * number for number in range(1, len(beside) + 1)]
     axes.bar(further, [height for _, height in beside], max(0.8 * gap, span / 50), color="gray")
-    axes.set_xticks([*ticks, *further], [*labels, *(legible(name, 12) for name, _ in beside)], **AS_TEXT)
+    axes.set_xticks([*ticks, *further], [*labels, *(_legible(name, 12) for name, _ in beside)], **_AS_TEXT)
 
 
 def _draw_names(axes: Any, shown: _Named, last: _Named) -> None:
@@ -211,32 +261,8 @@ def _draw_names(axes: Any, shown: _Named, last: _Named) -> None:
         shown[_MOST_NAMES - 1 :] = [(f"({len(rest):,} others)", sum(height for _, height in rest))]
     shown += last
     axes.barh(range(len(shown)), [height for _, height in shown], color=PLAIN)
-    axes.set_yticks(range(len(shown)), [legible(name) for name, _ in shown], **AS_TEXT)
+    axes.set_yticks(range(len(shown)), [_legible(name) for name, _ in shown], **_AS_TEXT)
     axes.invert_yaxis()
-
-
-# The best choices of a game whose turns are numbers, or pairs of numbers.
-
-
-_Choices: TypeAlias = tuple[Hashable, ...]  # those that are best in one state
-_ByPlace: TypeAlias = Mapping[tuple[Any, ...], _Choices]
-
-_SHADES = "summer"  # light throughout, so that the dots of ties show
-_MOST_COLOURS = 10
-_MOST_TIED_NAMES = 3
-_MOST_NAMED_ROWS = 30
-_AXES_WIDTH = 250  # points, at least
-
-
-def draw_best_choices(axes: Any, panel: BestChoices) -> None:
-    best = _by_place(panel.by_state)
-    axes.set_title("Best choices")
-    if len(next(iter(best))) == 1:
-        _draw_choices_on_a_line(axes, best)
-    else:
-        _draw_as_map(axes, best, next(iter(panel.by_state)))
-    if panel.is_timed:
-        axes.set(xlabel="state", ylabel="steps left")
 
 
 def _by_place(by_state: Mapping[Hashable, _Choices]) -> _ByPlace:
@@ -263,8 +289,8 @@ def _draw_choices_on_a_line(axes: Any, best: _ByPlace) -> None:
     if None in rows.values():
         rows = {name: row for row, name in enumerate(choices)}
         every = len(choices) // _MOST_NAMED_ROWS + 1
-        names = list(map(legible, distinct_names(choices)[::every]))
-        axes.set_yticks(range(0, len(choices), every), names, **AS_TEXT)
+        names = list(map(_legible, distinct_names(choices)[::every]))
+        axes.set_yticks(range(0, len(choices), every), names, **_AS_TEXT)
         axes.set_ylim(-0.5, len(choices) - 0.5)
     else:
         use_integer_ticks(axes.yaxis)
@@ -280,7 +306,7 @@ def _draw_choices_on_a_line(axes: Any, best: _ByPlace) -> None:
 def _draw_as_map(axes: Any, best: _ByPlace, state: Hashable) -> None:
     kinds = Counter(best.values())
     if len(kinds) > _MOST_COLOURS and (least := _least_choices(kinds)):
-        image, cells = draw_map(
+        image, cells = _draw_map(
             axes, list(best), [least[kind] for kind in best.values()], state, cmap=_SHADES
         )
         axes.figure.colorbar(image, ax=axes, label="the least of the best choices")
@@ -288,9 +314,9 @@ def _draw_as_map(axes: Any, best: _ByPlace, state: Hashable) -> None:
         shades, labels = _colours(kinds)
         colours = [colormaps["tab10"](place) for place in range(len(labels))]
         for colour, label in zip(colours, labels, strict=True):
-            axes.fill([], [], color=colour, label=as_label(label))
+            axes.fill([], [], color=colour, label=_as_label(label))
         style = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(labels) - 0.5}
-        image, cells = draw_map(axes, list(best), [shades[kind] for kind in best.values()], state, **style)
+        image, cells = _draw_map(axes, list(best), [shades[kind] for kind in best.values()], state, **style)
     if len(tied := cells[[len(kind) > 1 for kind in best.values()]]):
         size = min(5, max(1.2, _AXES_WIDTH / max(image.get_size()) / 2.5))
         axes.plot(*tied.T, "o", color="black", markersize=size, markeredgewidth=0, label="a tie")
@@ -310,84 +336,9 @@ def _colours(kinds: Counter[_Choices]) -> tuple[dict[_Choices, int], list[str]]:
     shown = [kind for kind, _ in kinds.most_common(_MOST_COLOURS - (len(kinds) > _MOST_COLOURS))]
     shown.sort(key=len)
     labels = [
-        " or ".join(legible(names[name], 16) for name in kind)
+        " or ".join(_legible(names[name], 16) for name in kind)
         if len(kind) <= _MOST_TIED_NAMES
-        else f"{legible(names[kind[0]], 16)} or {len(kind) - 1:,} others"
+        else f"{_legible(names[kind[0]], 16)} or {len(kind) - 1:,} others"
         for kind in shown
     ] + ["other choices"] * (len(kinds) > len(shown))
     return dict.fromkeys(kinds, len(shown)) | {kind: place for place, kind in enumerate(shown)}, labels
-
-
-_MOST_BARS = 60
-
-
-def figure_of(chart: Chart, title: str | None = None) -> Plot:
-    figure, row = new_plot(len(chart))
-    for axes, panel in zip(row, chart, strict=True):
-        _DRAWERS[type(panel)](axes, panel)
-    add_legend(figure)
-    if title:
-        add_title(figure, title)
-    return figure
-
-
-def _draw_lengths(axes: Any, lengths: Histogram) -> None:
-    edges, chances, mark = lengths
-    heights = [chance / (end - first) for chance, (first, end) in zip(chances, pairwise(edges), strict=True)]
-    axes.stairs(heights, [edge - 0.5 for edge in edges], fill=True, color=PLAIN)
-    axes.set_title(f"Length ({sum(chances):.1%} of games shown)", **AS_TEXT)
-    measure = "chance" if edges[1] == 1 else f"chance, averaged over {brief(edges[1], 24)} lengths"
-    axes.set(xlabel="steps", ylabel=measure, ylim=(0, max(heights) * 1.05 or 1))
-    use_integer_ticks(axes.xaxis)
-    draw_mark(axes, mark)
-
-
-def _draw_seats(axes: Any, panel: Seats) -> None:
-    rules, chances, best = panel
-    seats, tops = range(len(chances)), [chances[seat] for seat in best]
-    label = f"best seat{'s' * (len(best) > 1)}: {', '.join(map(str, best[:8]))}"
-    if len(chances) <= _MOST_BARS:
-        axes.bar(seats, chances, color=PLAIN)
-        axes.bar(best, tops, color=MARKED, label=label)
-    else:
-        axes.plot(seats, chances, ".", color=PLAIN, markersize=3)
-        axes.plot(best, tops, "o", color=MARKED, label=label)
-    title = as_text([roulette_heading(rules)]).partition("\n")[0]
-    axes.set(title=title, xlabel="seat", ylabel="chance of winning")
-    use_integer_ticks(axes.xaxis)
-
-
-def _draw_dice(axes: Any, curve: DiceCurve) -> None:
-    sides, chances = curve
-    axes.plot(list(map(float, chances)), list(chances.values()), ".-", color=PLAIN)
-    axes.axhline(1 / math.e, color="gray", linestyle="--", label="1/e")
-    if isinstance(sides, int) and sides in chances:
-        axes.plot(float(sides), chances[sides], "o", color=MARKED, label=f"{brief(sides, 24)} sides")
-    axes.set(title="Dice duel", xlabel="sides", ylabel="first player's chance")
-    if max(chances) > _MOST_BARS:
-        axes.set_xscale("log")
-    else:
-        use_integer_ticks(axes.xaxis)
-
-
-def _draw_gaps(axes: Any, result: SweepResult) -> None:
-    bins = result.gap_histogram
-    # Bins differ in width, so the height is a density, or the picture would be a comb.
-    heights = [count / math.log10(end / start) for start, end, count in bins]
-    widths = [end - start for start, end, _ in bins]
-    axes.bar([start for start, _, _ in bins], heights, widths, align="edge", color=PLAIN)
-    if margin := min(as_float(result.margin), 2):
-        axes.axvline(margin, color=MARKED, linestyle="--", label=f"margin {margin:.4g}")
-    title = f"All {result.cases:,} cases with up to {result.max_chambers:,} chambers"
-    axes.set(xscale="log", yscale="log", title=title)
-    axes.set(xlabel="gap between the best seat and the runner-up", ylabel="cases per decade")
-
-
-_DRAWERS: dict[type, Callable[[Any, Any], None]] = {
-    Distribution: draw_distribution,
-    Histogram: _draw_lengths,
-    Seats: _draw_seats,
-    DiceCurve: _draw_dice,
-    BestChoices: draw_best_choices,
-    SweepResult: _draw_gaps,
-}

@@ -1,8 +1,30 @@
-"""Results that show themselves at a prompt and in a notebook."""
+"""Results that show themselves at a prompt and in a notebook, and the page that frames one."""
 
+import os
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
 
-from exactprob.pages.blocks import Document
+from exactprob.base.errors import InputError, a_type, quoted
+from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
+from exactprob.pages.blocks import (
+    Block,
+    Document,
+    Drawing,
+    Heading,
+    Name,
+    Picture,
+    Prose,
+    ShownState,
+    StateDiagram,
+    Table,
+    Title,
+    joined,
+    paragraph,
+)
+from exactprob.pages.tables import in_natural_order
 from exactprob.pages.text import as_printable_text
 
 
@@ -28,3 +50,103 @@ class Report(Displayed):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+PICTURE_FORMATS = ("png", "svg", "pdf")
+_PLAYERS = {NOBODY: "", MAXIMIZER: "Max", MINIMIZER: "Min"}
+
+
+@dataclass(frozen=True, repr=False)
+class Page(Report):
+    result: Typeset
+    title: str | None = None
+    statement: str | None = None
+    diagram: StateDiagram | None = None
+
+    def _document(self) -> Document:
+        return framed(self.result._document(), self.title, self.statement, self.diagram)
+
+
+class IllustratedPage(Page):
+    """Mathematics cannot hold a picture, so a notebook gets several outputs in turn."""
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        from exactprob.pages.latex import notebook_outputs
+
+        display(*notebook_outputs(self._document()), raw=True)
+
+
+def read_text(text: object, name: str) -> str | None:
+    """A blank title or statement is none."""
+    if text is not None and not isinstance(text, str):
+        raise InputError(f"the {name} must be text, not {a_type(text)}")
+    return text if text and text.strip() else None
+
+
+def framed(
+    document: Document, title: str | None, statement: str | None, diagram: StateDiagram | None
+) -> Document:
+    """The diagram closes the first section, so that it stands between the answers and their derivation."""
+    if diagram is not None:
+        sections = [place for place, block in enumerate(document) if isinstance(block, Heading)]
+        end = sections[1] if len(sections) > 1 else len(document)
+        document = [*document[:end], *diagram_blocks(diagram, title), *document[end:]]
+    texts = (" ".join(text.split()) for text in re.split(r"\n\s*\n", statement or ""))
+    return [
+        *([Title(title)] if title else []),
+        *(paragraph(Prose(text)) for text in texts if text),
+        *document,
+    ]
+
+
+def diagram_blocks(diagram: StateDiagram, title: str | None = None) -> Document:
+    if not diagram.states:
+        return [paragraph(diagram.remark)]
+
+    def drawn() -> list[Block | Picture]:
+        from exactprob.pages.drawing import drawn_blocks
+
+        return drawn_blocks(diagram, title)
+
+    return [Drawing(drawn, _in_words(diagram))]
+
+
+def _in_words(diagram: StateDiagram) -> Document:
+    names = [Name(state.name) for state in diagram.states]
+    endings = [name for name, state in zip(names, diagram.states, strict=True) if not state.choices]
+    starts = [
+        piece
+        for state, chance in diagram.starts.items()
+        for piece in (" or ", names[state], *(() if chance is None else (" with chance ", chance)))
+    ][1:]
+    ends = [", and ends at ", *joined(endings, " or ", len(endings))] if endings else []
+    blocks: Document = [paragraph("The game starts at ", *starts, *ends, f". {diagram.remark}".rstrip())]
+    if rows := in_natural_order(row for state in diagram.states for row in _rows(state, names)):
+        headers = ("from", "player", "choice", "best", "to", "chance")
+        used = [column for column in range(len(headers)) if any(row[column] != "" for row in rows)]
+        cells = [[row[column] for column in used] for row in rows]
+        blocks.append(Table([headers[column] for column in used], cells, len(used) - 1))
+    return blocks
+
+
+def _rows(state: ShownState, names: list[Name]) -> Iterator[tuple[object, ...]]:
+    for choice in state.choices:
+        chosen = (_PLAYERS[state.chooser], "" if choice.name is None else Name(choice.name))
+        for target, chance in choice.moves:
+            yield Name(state.name), *chosen, "yes" * choice.is_best, names[target], chance
+
+
+def picture_format(path: str) -> str:
+    """The format that the file's name asks for. It is checked before any work, without loading matplotlib."""
+    suffix = os.path.splitext(path)[1][1:].lower()
+    if suffix not in PICTURE_FORMATS:
+        raise InputError(f"the name of the picture {quoted(path)} must end in .png, .svg or .pdf")
+    require_matplotlib()
+    return suffix
+
+
+def require_matplotlib() -> None:
+    if find_spec("matplotlib") is None:
+        raise InputError('a plot needs matplotlib; in a copy of exactprob, run: pip install ".[plot]"')

@@ -5,22 +5,16 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from gmpy2 import mpq
 
 from exactprob.numbers.answers import Value
 from exactprob.numbers.formulas import Expression, Formula, equal, simplest
 from exactprob.numbers.rationals import digit_count, is_exact, scientific
-from exactprob.pages.blocks import Decimal, Display, Document, Name, Scientific, Table, counted, paragraph
+from exactprob.pages.blocks import Decimal, Display, Document, Name, Scientific, Table, paragraph
 
-if TYPE_CHECKING:
-    from exactprob.questions.estimates import Estimate, Simulation
-
-
-# The numbers that a state stands for, by which tables are sorted and plots are laid out.
-
-
+Verdict: TypeAlias = Literal["wrong", "tie", "close", "safe"]  # of an audit
 Row = TypeVar("Row", bound=Sequence[Any])
 
 _NUMBER = r"(?<![0-9])-?[0-9]{1,300}(?:\.[0-9]{1,300}|/[1-9][0-9]{0,300})?"
@@ -60,9 +54,6 @@ def _parsed(text: str) -> int | decimal.Decimal | Fraction:
     return decimal.Decimal(text) if "." in text else Fraction(text) if "/" in text else int(text)
 
 
-# Tables of answers, in all the forms that were computed.
-
-
 _LONGEST_NAMED_PRIME = 10**20
 # The digits of a denominator that follows its decimal, that is shown only once, and that leaves the table.
 _LONG, _SHARED, _VERY_LONG = 12, 18, 36
@@ -71,7 +62,7 @@ _LONG, _SHARED, _VERY_LONG = 12, 18, 36
 class ValueRow(NamedTuple):
     label: Any
     value: Value
-    estimate: "Estimate | None" = None
+    estimate: tuple[float, float, float] | None = None  # a simulated mean and its interval
 
 
 def value_table(label: str, subject: str, rows: Sequence[ValueRow], *, is_one_game: bool = True) -> Table:
@@ -139,13 +130,6 @@ def _common_denominator(cells: Sequence[Any], longest: int) -> Any:
     return common
 
 
-def simulation_note(simulation: "Simulation | None") -> Document:
-    if simulation is None:
-        return []
-    games = counted(simulation.games, "game")
-    return [paragraph("Simulated: ", *games, " with the seed ", simulation.seed, "; the intervals are 95%.")]
-
-
 def conclusion(words: Sequence[Any], value: Value, route: Sequence[Expression] = ()) -> Document:
     """The end of a derivation: the answer by way of `route`, and how its residue follows."""
     exact, prime = value.exact, value.modulus
@@ -181,8 +165,14 @@ def _residue(value: Value) -> int | str:
     return "" if not value.modulus else "none" if value.residue is None else value.residue
 
 
-def _estimate(estimate: "Estimate | None") -> str:
+def _estimate(estimate: tuple[float, float, float] | None) -> str:
     return "" if estimate is None else "{:.5g} ({:.5g} to {:.5g})".format(*estimate)
+
+
+def four_digits(low: mpq, high: mpq) -> str | None:
+    """An audit's figure, if bounds on it settle that many digits."""
+    text = scientific(low)
+    return text if text == scientific(high) else None
 
 
 def shown_margin(margin: mpq) -> Any:

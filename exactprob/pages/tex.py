@@ -1,4 +1,8 @@
-"""Mathematics and users' text as TeX, in atoms whose widths are known, so that lines can be broken."""
+"""Mathematics and users' text as TeX, in atoms whose widths are known, so that lines can be broken.
+
+Users' text stays text, with no package and no font beyond the basic ones. Widths are upper estimates in
+points, for 10 pt Computer Modern.
+"""
 
 import re
 import unicodedata
@@ -12,9 +16,6 @@ from exactprob.base.errors import printable
 from exactprob.numbers.formulas import Expression, Factor, Formula, Term, factor, simplest
 from exactprob.numbers.rationals import number_text
 from exactprob.pages.text import PRODUCT, QUOTIENT, binding, bracketed_parts
-
-# Users' text in TeX, where it must stay text, with no package and no font beyond the basic ones.
-
 
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0308\u030c\u0327", "`'^~=u\"vc", strict=True))
 _LETTERS = {"ß": r"\ss", "æ": r"\ae", "Æ": r"\AE", "œ": r"\oe", "Œ": r"\OE", "ø": r"\o", "Ø": r"\O"}
@@ -126,11 +127,6 @@ def _greek(letter: str) -> str | None:
     name = match[2].replace("LAMDA", "LAMBDA")
     name = name.lower() if match[1] == "SMALL" else name.title()
     return f"\\{name} " if name in _UNLIKE_LATIN or (name.islower() and name != "omicron") else None
-
-
-# Mathematics as TeX, in atoms whose widths are known, so that lines can be broken before TeX sees them.
-#
-# Widths are upper estimates in points, for 10 pt Computer Modern.
 
 
 LINE = 343.0  # the article class has 345
@@ -318,9 +314,6 @@ def _raised(power: int) -> list[Atom]:
 
 def _script(sign: str, atoms: list[Atom]) -> Atom:
     return Atom(f"{sign}{{{tex_of(atoms)}}}", width_of(atoms) * _SCRIPT + 0.6, True)
-
-
-# Breaking mathematics into lines.
 
 
 _ROOM = LINE - 3  # a line that starts with a sign gains the space before it

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from gmpy2 import mpq
 
@@ -25,13 +25,6 @@ from exactprob.pages.blocks import (
     Written,
     without_drawings,
 )
-
-if TYPE_CHECKING:
-    from exactprob.questions.estimates import Simulation
-
-
-# When mathematics needs brackets, and its spelling as plain text.
-
 
 RELATION, SUM, PRODUCT, QUOTIENT, POWER, ATOM = range(6)
 
@@ -106,9 +99,6 @@ def spelled(value: Any, spell_exact: Callable[[Any], str], power: str = "^") -> 
         return f"{parts[0]}[{printable(parts[1]) if isinstance(parts[1], str) else number_text(parts[1])}]"
     layouts = {"modulo": "{} = {} (mod {})", "sum": "sum({}, {} = {} to {})", "limit": "limit({}, {} -> inf)"}
     return layouts.get(kind, "e").format(*map(spell, parts))
-
-
-# Documents as text for people.
 
 
 _LONGEST_NUMBER = 200
@@ -195,9 +185,6 @@ def _wrapped(text: str) -> list[str]:
     return textwrap.wrap(text, _LINE, break_long_words=False, break_on_hyphens=False)
 
 
-# Results as JSON. Nothing is shortened, and a key that was not computed is absent.
-
-
 FORMAT_VERSION = 1
 
 # Holds what the json module takes, and also a `Value` or an integer of any length.
@@ -205,6 +192,7 @@ JsonObject: TypeAlias = dict[str, Any]
 
 
 def as_json(content: JsonObject) -> str:
+    """Nothing is shortened, and a key that was not computed is absent."""
     return _encoded({"format_version": FORMAT_VERSION, **content}, "\n") + "\n"
 
 
@@ -218,17 +206,6 @@ def notes_json(values: Iterable[Value], holds: Sequence[Any], explanation: Docum
     if explanation:
         notes["explanation"] = as_text(explanation, whole=True)
     return notes
-
-
-def simulation_json(simulation: "Simulation", estimates: Mapping[Any, Any]) -> JsonObject:
-    def spelled_out(entry: Any) -> Any:
-        if isinstance(entry, Mapping):
-            return {key: spelled_out(part) for key, part in entry.items()}
-        if isinstance(entry, list):
-            return list(map(spelled_out, entry))
-        return {key: f"{number:.8g}" for key, number in entry._asdict().items()}
-
-    return {"simulation": {"games": simulation.games, "seed": simulation.seed, **spelled_out(estimates)}}
 
 
 def _value(value: Value) -> JsonObject:

@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import compress
 from numbers import Integral, Real
 from operator import ne
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from gmpy2 import mpq
 
@@ -20,31 +20,15 @@ from exactprob.model import masks
 from exactprob.model.model import MINIMIZER, Indices
 from exactprob.model.states import State, distinct_names, mention, state_name
 from exactprob.numbers.fields import Interval, Scalar
-from exactprob.numbers.parsing import read_threshold
-from exactprob.numbers.rationals import in_own_context, number_text, scientific
+from exactprob.numbers.rationals import in_own_context, number_text
 from exactprob.pages.blocks import Document, Name, Scientific, Table, counted, heading, joined, paragraph
 from exactprob.pages.results import Displayed
-from exactprob.pages.tables import shown_margin
+from exactprob.pages.tables import Verdict, four_digits, shown_margin
 from exactprob.pages.text import JsonObject
 from exactprob.play.evaluation import Solution
 from exactprob.play.improvement import written_out
 from exactprob.play.objective import Doubles
 from exactprob.questions.selection import call
-
-DEFAULT_MARGIN = "1e-10"
-
-Verdict: TypeAlias = Literal["wrong", "tie", "close", "safe"]
-
-
-def read_margin(value: object) -> mpq:
-    return read_threshold(value, "the margin")
-
-
-def four_digits(low: mpq, high: mpq) -> str | None:
-    """An audit's figure, if bounds on it settle that many digits."""
-    text = scientific(low)
-    return text if text == scientific(high) else None
-
 
 # The float program under audit: a user's own values, or value iteration as docs/audit.md defines it.
 

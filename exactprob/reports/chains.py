@@ -1,40 +1,41 @@
-"""The report on questions about a chain, as a document and as JSON."""
+"""The report on questions about a chain. The question's own `labels` and `method` give the words."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import singledispatch
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 from gmpy2 import mpq
 
-from exactprob.api.chain import Chain, process_of
-from exactprob.base.display import Report
 from exactprob.base.errors import LimitError
 from exactprob.linear.domains import Domain
-from exactprob.linear.ladder import Form, Nested, evaluate
+from exactprob.linear.ladder import Finished, Form, Infinity, Nested, evaluate
 from exactprob.linear.system import SolvedSystem
 from exactprob.model.model import Distribution, Model
 from exactprob.model.states import distinct_names
-from exactprob.numbers.answers import Value
+from exactprob.numbers.answers import Value, value_of
 from exactprob.numbers.fields import Scalar
+from exactprob.numbers.formulas import Exact
 from exactprob.pages.blocks import Document, Name, Paragraph, Table, counted, heading, joined, paragraph
-from exactprob.pages.tables import ValueRow, conclusion, simulation_note, value_table
-from exactprob.pages.text import JsonObject, notes_json, simulation_json
-from exactprob.questions.catalog import read_question
+from exactprob.pages.tables import ValueRow, conclusion, value_table
+from exactprob.pages.text import JsonObject, notes_json
 from exactprob.questions.endings import Probability
 from exactprob.questions.lengths import Return, may_miss
 from exactprob.questions.process import Process
-from exactprob.questions.question import Options, Question
-from exactprob.reports.derivations import conditioned_quotient, derivation_blocks, derivation_of
-from exactprob.reports.request import Derivation, Entry, Request, values_for, values_in
+from exactprob.questions.question import Question
+from exactprob.reports.derivations import Derivation, conditioned_quotient, derivation_blocks, derivation_of
+from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
 
 if TYPE_CHECKING:
     from exactprob.questions.estimates import Simulation
 
+# A number, a table by state or group, or a list by length. An infinity is a Value too.
+Entry: TypeAlias = Value | list["Entry"] | dict[Hashable, "Entry"]
 
-# Why an answer is infinite: the game may miss the states where its count stops.
+
+# From one start: the question's JSON keys, each with its values.
+ReportedAnswer: TypeAlias = dict[Hashable, Entry]
 
 
 # A remark must not cost much more than the answer, which the graph alone decided.
@@ -42,10 +43,32 @@ _MOST_STATES_FOR_A_FORMULA = 40
 _MOST_STATES_FOR_A_DECIMAL = 200_000
 
 
+_VALIDITY = "wherever every chance of the chain that holds a symbol is above 0"
+
+
+_BESIDE = "at_least"  # a column beside the chances, which JSON leaves out
+_SHORT = 10**8
+_STEPPING = (
+    "The chances of the states are followed one step at a time. "
+    "A bounded number of steps has no cycle to close."
+)
+_INFINITE = "The answer is infinite for the reason above, so there is no equation to solve."
+_NO_EQUATION = "The answer follows from which states lead to which, with no equation to solve."
+
+
 class Goal(Enum):
     TARGET = auto()
     ENDING = auto()
     RETURN = auto()
+
+
+# What happens with some chance, surely, or possibly.
+_MISSES = {
+    Goal.TARGET: ("the target is missed", "the target is never reached", "the target may be missed"),
+    Goal.ENDING: ("the game goes on forever", "the game never ends", "the game may go on forever"),
+    Goal.RETURN: ("the game never returns", "the game never returns", "the game may never return"),
+}
+_CONDITIONS = {Goal.TARGET: "reach it, also name it", Goal.ENDING: "end, name the endings"}
 
 
 class Miss(NamedTuple):
@@ -58,22 +81,152 @@ class Miss(NamedTuple):
     chance: Value | None = None
 
 
-@singledispatch
-def miss_behind(question: Question, start: Distribution, request: Request) -> Miss:
+@dataclass(frozen=True, repr=False)
+class ChainReport(Answers):
+    """`answers` has one entry for each start. `miss` is why the first infinite one is infinite.
+
+    `more` holds the reports on further questions, whose estimates are in this one's `simulation`.
+    """
+
+    question: Question
+    answers: Sequence[ReportedAnswer]
+    miss: Miss | None = None
+    derivation: Derivation | None = None
+    simulation: "Simulation | None" = None
+    more: "Sequence[ChainReport]" = ()
+
+    @property
+    def parts(self) -> "list[ChainReport]":
+        return [self, *self.more]
+
+    def _document(self) -> Document:
+        process = self.question.process
+        alone = [] if process.is_by_start else [", from ", *_either(process, process.starts[0])]
+        blocks: Document = [
+            heading("Chain of ", *counted(process.originals.count(1), "state"), *alone),
+            *layout_note(process.model),
+            *_conditions(process),
+        ]
+        # Neighbours with the same setting share it, and their single numbers share a table.
+        for place, (setting, parts) in enumerate(groupby(self.parts, lambda part: _setting(part.question))):
+            blocks += setting or [paragraph("For the whole game")] * (place > 0)
+            blocks += _answers(list(parts), _estimates(self))
+        if process.model.formulas:
+            blocks.append(paragraph(f"The formulas hold {_VALIDITY}."))
+        return [*blocks, *simulation_note(self.simulation), *_explanations(self)]
+
+    def _json(self) -> JsonObject:
+        process = self.question.process
+
+        def by_start(answers: Iterable[Mapping[Any, Any]]) -> JsonObject:
+            named = [{key: _named(entry) for key, entry in answer.items()} for answer in answers]
+            if not process.is_by_start:
+                return named[0]
+            return {"starts": dict(zip((name.text for name in _start_names(process)), named, strict=True))}
+
+        answers = _merged(self.parts)
+        values = (value for _, value in values_in(list(answers)))
+        holds = [_VALIDITY] * any(_has_given_symbols(part.question) for part in self.parts)
+        content = by_start(answers) | notes_json(values, holds, _explanations(self))
+        if self.simulation:
+            content |= simulation_json(self.simulation, by_start(_estimates(self)))
+        return content
+
+    def _chart(self) -> Chart:
+        from exactprob.reports.charts import question_chart
+
+        return question_chart(self.question)
+
+
+def chain_report(questions: Sequence[Question], request: Request) -> ChainReport:
+    if request.explain:
+        questions = [replace(question, process=question.process.expanded) for question in questions]
+    for question in questions:
+        question.check_places(request.places if request.decimal else None)
+        if request.prime and question.cost.is_symbolic:
+            question.answers(Form(request.prime))  # refuses at once, in the question's own words
+    simulation = None
+    if request.trial:
+        from exactprob.questions.simulation import play_chain
+
+        simulation = play_chain(questions, request.trial)
+    first, *more = (_answered(question, request) for question in questions)
+    return replace(first, simulation=simulation, more=more)
+
+
+def layout_note(model: Model) -> Document:
+    """How the file was read, where that was a guess."""
+    return [] if model.layout is None else [paragraph(f"Read as {model.layout}.")]
+
+
+def sole_number(question: Question) -> str | None:
+    """The key of the answer, if that is one number from each start."""
+    (key, words), *others = question.labels.items()
+    return key if len(words) == 1 and not others else None
+
+
+def values_for(request: Request, solve: Callable[[Form], Nested[Finished]]) -> Entry:
+    """What `solve` gives, in the same shape, with a `Value` for each number."""
+    places, prime = request.places, request.prime
+    if request.fraction:
+        exact = solve(Form())
+        return _paired(exact, exact, lambda number, _: value_of(cast(Exact, number), places, prime))
+    forms = [Form(places=places)] * request.decimal + [Form(prime)] * (prime is not None)
+    found = list(map(solve, forms))
+
+    def value(decimal: Finished, residue: Finished) -> Value:
+        text = decimal if isinstance(decimal, str) else None
+        return Value(None, text, prime, residue if isinstance(residue, int) else None)
+
+    return _paired(found[0], found[-1], value)
+
+
+def values_in(entry: Entry, keys: tuple[Hashable, ...] = ()) -> Iterator[tuple[tuple[Hashable, ...], Value]]:
+    """Each value, with the keys and places that lead to it."""
+    if isinstance(entry, Value):
+        yield keys, entry
+    else:
+        for key, part in entry.items() if isinstance(entry, dict) else enumerate(entry):
+            yield from values_in(part, (*keys, key))
+
+
+def _paired(
+    first: Nested[Finished], second: Nested[Finished], value: Callable[[Finished, Finished], Value]
+) -> Entry:
+    """The two have the same shape."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return {key: _paired(part, second[key], value) for key, part in first.items()}
+    if isinstance(first, list) and isinstance(second, list):
+        return [_paired(*parts, value) for parts in zip(first, second, strict=True)]
+    if isinstance(first, Infinity):
+        return Value(first.value)
+    return value(cast(Finished, first), cast(Finished, second))
+
+
+def _answered(question: Question, request: Request) -> ChainReport:
+    systems: list[SolvedSystem] | None = [] if request.explain else None
+    answers = cast(
+        list[ReportedAnswer], values_for(request, lambda form: list(question.answers(form, systems)))
+    )
+    infinite = (
+        start
+        for start, answer in zip(question.process.starts, answers, strict=True)
+        if any(isinstance(value.exact, float) for _, value in values_in(answer))
+    )
+    start = next(infinite, None)
+    miss = None if start is None else _miss_behind(question, start, request)
+    derivation = None if systems is None else derivation_of(question, systems)
+    return ChainReport(question, answers, miss, derivation)
+
+
+def _miss_behind(question: Question, start: Distribution, request: Request) -> Miss:
+    """Why an answer is infinite: the game may miss the states where its count stops."""
     process, stops = question.process, question.stops
-    is_targeted = question.targets is not None and stops == process.stops(question.targets)
-    goal = Goal.TARGET if is_targeted else Goal.ENDING
-    return _miss(start, goal, process.from_start(start), stops, request)
-
-
-@miss_behind.register(Return)
-def _missed_return(question: Return, start: Distribution, request: Request) -> Miss:
-    state, process = question.state, question.process
-    after_one_step = process.from_start(dict(process.system.moves(state)))
-    return _miss(start, Goal.RETURN, after_one_step, question.stops, request)
-
-
-def _miss(start: Distribution, goal: Goal, process: Process, stops: frozenset[int], request: Request) -> Miss:
+    if isinstance(question, Return):
+        goal, process = Goal.RETURN, process.from_start(dict(process.system.moves(question.state)))
+    else:
+        is_targeted = question.targets is not None and stops == process.stops(question.targets)
+        goal, process = Goal.TARGET if is_targeted else Goal.ENDING, process.from_start(start)
     system, (drawn,) = process.stopped_at(stops), process.starts
     is_possible = any(map(may_miss(process, system, stops).__getitem__, drawn))
     is_certain = not any(map(system.leading_to(process.mask(stops)).__getitem__, drawn))
@@ -96,99 +249,11 @@ def _chance_of_missing(process: Process, stops: frozenset[int], request: Request
     except LimitError:
         return None
     # A decimal of 0 or 1 would contradict the remark.
-    is_telling = chance.exact is not None or (chance.decimal or "").rstrip("0").rstrip(".") not in (
-        "",
-        "0",
-        "1",
-    )
-    return chance if is_telling else None
+    digits = (chance.decimal or "").rstrip("0").rstrip(".")
+    return None if chance.exact is None and digits in ("", "0", "1") else chance
 
 
-# The report on questions about a chain.
-
-
-# From one start: the question's JSON keys, each with its values.
-ReportedAnswer: TypeAlias = dict[Hashable, Entry]
-
-
-@dataclass(frozen=True, repr=False)
-class ChainReport(Report):
-    """`answers` has one entry for each start. `miss` is why the first infinite one is infinite.
-
-    `more` holds the reports on further questions, whose estimates are in this one's `simulation`.
-    """
-
-    question: Question
-    answers: Sequence[ReportedAnswer]
-    miss: Miss | None = None
-    derivation: Derivation | None = None
-    simulation: "Simulation | None" = None
-    more: "Sequence[ChainReport]" = ()
-
-    @property
-    def parts(self) -> "list[ChainReport]":
-        return [self, *self.more]
-
-
-def narrowed(chain: Chain, given: object, every_start: bool) -> Chain:
-    """Every state becomes a start before the condition drops those that cannot meet it."""
-    started = chain.from_states() if every_start else chain
-    return started if given is None else started.given(given)
-
-
-def chain_report(questions: Sequence[Question], request: Request) -> ChainReport:
-    if request.explain:
-        questions = [replace(question, process=question.process.expanded) for question in questions]
-    for question in questions:
-        question.check_places(request.places if request.decimal else None)
-        if request.prime and question.cost.is_symbolic:
-            question.answers(Form(request.prime))  # refuses at once, in the question's own words
-    simulation = None
-    if request.trial:
-        from exactprob.questions.simulation import play_chain
-
-        simulation = play_chain(questions, request.trial)
-    first, *more = (_answered(question, request) for question in questions)
-    return replace(first, simulation=simulation, more=more)
-
-
-def _answered(question: Question, request: Request) -> ChainReport:
-    systems: list[SolvedSystem] | None = [] if request.explain else None
-    answers = cast(
-        list[ReportedAnswer], values_for(request, lambda form: list(question.answers(form, systems)))
-    )
-    infinite = (
-        start
-        for start, answer in zip(question.process.starts, answers, strict=True)
-        if any(isinstance(value.exact, float) for _, value in values_in(answer))
-    )
-    start = next(infinite, None)
-    miss = None if start is None else miss_behind(question, start, request)
-    derivation = None if systems is None else derivation_of(question, systems)
-    return ChainReport(question, answers, miss, derivation)
-
-
-def derive_winning(chain: Chain) -> Derivation:
-    """The derivation of the chance that a game's chain ends in "win"."""
-    question = read_question(process_of(chain), None, Options(target="win"))
-    systems: list[SolvedSystem] = []
-    question.answers(Form(), systems)
-    return Derivation(question.process.model.states, systems)
-
-
-# The remark that says why an answer is infinite.
-
-
-# What happens with some chance, surely, or possibly.
-_MISSES = {
-    Goal.TARGET: ("the target is missed", "the target is never reached", "the target may be missed"),
-    Goal.ENDING: ("the game goes on forever", "the game never ends", "the game may go on forever"),
-    Goal.RETURN: ("the game never returns", "the game never returns", "the game may never return"),
-}
-_CONDITIONS = {Goal.TARGET: "reach it, also name it", Goal.ENDING: "end, name the endings"}
-
-
-def miss_paragraph(miss: Miss, start: Sequence[Any]) -> Paragraph:
+def _miss_paragraph(miss: Miss, start: Sequence[Any]) -> Paragraph:
     """`start` names the start, where there are several."""
     opening = ["From ", *start, " the answer"] if start else ["The answer"]
     advice: list[Any] = []
@@ -209,38 +274,6 @@ def _cause(miss: Miss) -> list[Any]:
     return [f"{with_chance} with chance ", miss.chance.exact]
 
 
-# A chain's report as a document and as JSON. The question's own `labels` and `method` give the words.
-
-
-VALIDITY = "wherever every chance of the chain that holds a symbol is above 0"
-
-_BESIDE = "at_least"  # a column beside the chances, which JSON leaves out
-_SHORT = 10**8
-_STEPPING = (
-    "The chances of the states are followed one step at a time. "
-    "A bounded number of steps has no cycle to close."
-)
-_INFINITE = "The answer is infinite for the reason above, so there is no equation to solve."
-_NO_EQUATION = "The answer follows from which states lead to which, with no equation to solve."
-
-
-def chain_document(report: ChainReport) -> Document:
-    process = report.question.process
-    alone = [] if process.is_by_start else [", from ", *_either(process, process.starts[0])]
-    blocks: Document = [
-        heading("Chain of ", *counted(process.originals.count(1), "state"), *alone),
-        *layout_note(process.model),
-        *_conditions(process),
-    ]
-    # Neighbours with the same setting share it, and their single numbers share a table.
-    for place, (setting, parts) in enumerate(groupby(report.parts, lambda part: _setting(part.question))):
-        blocks += setting or [paragraph("For the whole game")] * (place > 0)
-        blocks += _answers(list(parts), _estimates(report))
-    if process.model.formulas:
-        blocks.append(paragraph(f"The formulas hold {VALIDITY}."))
-    return [*blocks, *simulation_note(report.simulation), *_explanations(report)]
-
-
 def _answers(parts: Sequence[ChainReport], estimates: Sequence[Mapping[str, Any]]) -> Document:
     process = parts[0].question.process
     labels = {key: words for part in parts for key, words in part.question.labels.items()}
@@ -258,7 +291,7 @@ def _answers(parts: Sequence[ChainReport], estimates: Sequence[Mapping[str, Any]
         for name, answer, played in answers:
             blocks += [heading("Starting from ", name), *_tables(labels, answer, played)]
     for miss in filter(None, (part.miss for part in parts)):
-        remark = miss_paragraph(miss, _either(process, miss.start) if process.is_by_start else [])
+        remark = _miss_paragraph(miss, _either(process, miss.start) if process.is_by_start else [])
         blocks += [remark] * (remark not in blocks)
     return blocks
 
@@ -266,35 +299,6 @@ def _answers(parts: Sequence[ChainReport], estimates: Sequence[Mapping[str, Any]
 def _merged(parts: Sequence[ChainReport]) -> list[ReportedAnswer]:
     by_start = zip(*(part.answers for part in parts), strict=True)
     return [{key: entry for answer in answers for key, entry in answer.items()} for answers in by_start]
-
-
-def chain_json(report: ChainReport) -> JsonObject:
-    process = report.question.process
-
-    def by_start(answers: Iterable[Mapping[Any, Any]]) -> JsonObject:
-        named = [{key: _named(entry) for key, entry in answer.items()} for answer in answers]
-        if not process.is_by_start:
-            return named[0]
-        return {"starts": dict(zip((name.text for name in _start_names(process)), named, strict=True))}
-
-    answers = _merged(report.parts)
-    values = (value for _, value in values_in(list(answers)))
-    holds = [VALIDITY] * any(_has_given_symbols(part.question) for part in report.parts)
-    content = by_start(answers) | notes_json(values, holds, _explanations(report))
-    if report.simulation:
-        content |= simulation_json(report.simulation, by_start(_estimates(report)))
-    return content
-
-
-def layout_note(model: Model) -> Document:
-    """How the file was read, where that was a guess."""
-    return [] if model.layout is None else [paragraph(f"Read as {model.layout}.")]
-
-
-def sole_number(question: Question) -> str | None:
-    """The key of the answer, if that is one number from each start."""
-    (key, words), *others = question.labels.items()
-    return key if len(words) == 1 and not others else None
 
 
 def _explanations(report: ChainReport) -> Document:

@@ -1,4 +1,4 @@
-"""Whether an answer is within a contest's tolerance, and simulations by themselves."""
+"""Whether an answer is within a contest's tolerance."""
 
 import decimal
 import math
@@ -8,15 +8,17 @@ from dataclasses import dataclass
 
 from gmpy2 import mpq
 
-from exactprob.base.display import Displayed
 from exactprob.base.errors import InputError
 from exactprob.numbers.answers import Value
 from exactprob.numbers.parsing import is_sympy, read_named, read_threshold
 from exactprob.numbers.rationals import scientific
 from exactprob.pages.blocks import Document, Scientific, paragraph
+from exactprob.pages.results import Displayed
 from exactprob.pages.text import JsonObject
 
 DEFAULT_TOLERANCE = "1e-9"
+DEFAULT_MARGIN = "1e-10"
+
 
 _NOT_FINITE = re.compile(r"\s*[+-]?(inf|infinity|nan)\s*", re.IGNORECASE | re.ASCII)
 
@@ -28,6 +30,29 @@ class Check(Displayed):
     accepted: bool
     absolute_error: mpq | float
     relative_error: mpq | float
+
+    def _document(self) -> Document:
+        absolute, relative = (
+            error if isinstance(error, float) else Scientific(scientific(error))
+            for error in (self.absolute_error, self.relative_error)
+        )
+        verdict = "Accepted" if self.accepted else "Not accepted"
+        return [
+            paragraph(
+                f"{verdict}: the absolute error is ", absolute, ", and the relative error ", relative, "."
+            )
+        ]
+
+    def _json(self, *, is_exact: bool) -> JsonObject:
+        """Unless `is_exact`, the errors come from bounds, and only their four leading digits are proved."""
+
+        def value(error: mpq | float) -> Value:
+            if isinstance(error, float):
+                return Value(error)
+            return Value(error if is_exact else None, scientific(error))
+
+        errors = {"absolute_error": value(self.absolute_error), "relative_error": value(self.relative_error)}
+        return {"check": {"accepted": self.accepted, **errors}}
 
 
 def compare(answer: mpq | float, exact: mpq | float, tolerance: mpq) -> Check:
@@ -79,9 +104,6 @@ def read_expected(value: object) -> mpq | float:
     return read_named(value, "the exact value")
 
 
-# The verdict on one answer against a tolerance, as a document and as JSON.
-
-
 def check_document(check: "Check") -> Document:
     absolute, relative = (
         error if isinstance(error, float) else Scientific(scientific(error))
@@ -107,3 +129,7 @@ def check_json(check: "Check", *, is_exact: bool) -> JsonObject:
 
 def read_tolerance(value: object) -> mpq:
     return read_threshold(value, "the tolerance")
+
+
+def read_margin(value: object) -> mpq:
+    return read_threshold(value, "the margin")

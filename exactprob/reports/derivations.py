@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from gmpy2 import mpq
 
 from exactprob.base import limits
+from exactprob.linear.ladder import Form
 from exactprob.linear.system import CHANCE, CONDITION, Equation, Method, SolvedSystem, Stage
 from exactprob.model import masks
 from exactprob.model.model import Distribution
@@ -19,28 +20,12 @@ from exactprob.numbers.formulas import Exact, Expression, Formula, equal, exact_
 from exactprob.numbers.rationals import brief
 from exactprob.pages.blocks import Display, Document, Name, Paragraph, Table, counted, joined, paragraph
 from exactprob.pages.tables import in_natural_order
+from exactprob.questions.catalog import read_question
 from exactprob.questions.occupancy import After
-from exactprob.questions.question import Question
-from exactprob.reports.request import Derivation
-
-# The derivation of a question about a chain.
-
+from exactprob.questions.process import Process
+from exactprob.questions.question import Options, Question
 
 _MOST_MATRIX_STATES = 10
-
-
-def derivation_of(question: Question, systems: Sequence[SolvedSystem]) -> Derivation:
-    """A small chain also has its moves, for the matrices Q and R. Under a condition they would mislead."""
-    process, moves = question.process, {}
-    if (
-        process.size <= _MOST_MATRIX_STATES
-        and process.parent is None
-        and (systems or isinstance(question, After))
-    ):
-        stops = process.endings | question.stops
-        moving = (state for state in masks.members(process.present) if state not in stops)
-        moves = {state: dict(process.system.moves(state)) for state in moving}
-    return Derivation(process.names, systems, moves)
 
 
 _LONGEST_INDEX = 16
@@ -57,6 +42,38 @@ _CONDITIONING = (
     "leaves. Along a game these factors cancel, so the equations keep the plain chances, less the moves that "
     "miss the condition, and the result is divided by h at the start."
 )
+
+
+class Derivation(NamedTuple):
+    """The systems that were solved, in order. They name states by their place in `states`.
+
+    `moves` has those of each state that is not absorbing, for a small chain.
+    """
+
+    states: Sequence[State]
+    systems: Sequence[SolvedSystem]
+    moves: Mapping[int, Distribution] | None = None
+
+
+def derivation_of(question: Question, systems: Sequence[SolvedSystem]) -> Derivation:
+    """A small chain also has its moves, for the matrices Q and R. Under a condition they would mislead."""
+    process, moves = question.process, {}
+    if (
+        process.size <= _MOST_MATRIX_STATES
+        and process.parent is None
+        and (systems or isinstance(question, After))
+    ):
+        stops = process.endings | question.stops
+        moving = (state for state in masks.members(process.present) if state not in stops)
+        moves = {state: dict(process.system.moves(state)) for state in moving}
+    return Derivation(process.names, systems, moves)
+
+
+def winning_blocks(process: Process) -> Document:
+    """The derivation of the chance that a built-in game's chain ends in "win"."""
+    systems: list[SolvedSystem] = []
+    read_question(process, None, Options(target="win")).answers(Form(), systems)
+    return derivation_blocks(Derivation(process.model.states, systems))
 
 
 def derivation_blocks(derivation: Derivation) -> Document:

@@ -1,77 +1,45 @@
-"""The report on best play, with its proof and its audit, as a document and as JSON."""
+"""The report on best play, with the proof that its strategy is best."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
-from exactprob.api.game import Play, solution_of
 from exactprob.base import limits
-from exactprob.base.display import Report
 from exactprob.model import masks
 from exactprob.model.model import MAXIMIZER, MINIMIZER, Distribution, Model
 from exactprob.model.states import distinct_names
 from exactprob.numbers.answers import Value
 from exactprob.numbers.formulas import equal, written
 from exactprob.pages.blocks import Document, Name, Table, counted, heading, joined, paragraph
-from exactprob.pages.tables import ValueRow, conclusion, in_natural_order, simulation_note, value_table
-from exactprob.pages.text import JsonObject, notes_json, simulation_json
+from exactprob.pages.tables import ValueRow, conclusion, in_natural_order, value_table
+from exactprob.pages.text import JsonObject, notes_json
 from exactprob.play.audit import PlayAudit
 from exactprob.play.evaluation import Solution
 from exactprob.play.improvement import written_out
 from exactprob.play.objective import Aim, Objective
-from exactprob.play.strategies import MOST_EXPLAINED_CHOICES, PlayDerivation, Worth, derive, is_explainable
-from exactprob.reports.chains import layout_note
-from exactprob.reports.derivations import derivation_blocks
-from exactprob.reports.request import Derivation, Request, values_for
+from exactprob.play.strategies import (
+    MOST_EXPLAINED_CHOICES,
+    PlayDerivation,
+    Worth,
+    derive,
+    estimate_value,
+    is_explainable,
+    sole_start,
+)
+from exactprob.questions.estimates import Simulation, Trial
+from exactprob.reports.chains import layout_note, values_for
+from exactprob.reports.derivations import Derivation, derivation_blocks
+from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
 
-if TYPE_CHECKING:
-    from exactprob.questions.estimates import Simulation, Trial
-
-
-# The report on a game's best play.
-
-
-@dataclass(frozen=True, repr=False)
-class PlayReport(Report):
-    """`values` has one for each start. `choices` are those of the start, if that is one state.
-
-    `key` names the value in JSON. An explained game past the limits has no `derivation`.
-    """
-
-    play: Play
-    key: str
-    starts: Sequence[Distribution]
-    values: Sequence[Value]
-    choices: Mapping[Hashable, Value]
-    is_explained: bool = False
-    derivation: PlayDerivation | None = None
-    simulation: "Simulation | None" = None
-    audit: PlayAudit | None = None
-
-
-def play_report(play: Play, key: str, starts: Sequence[Distribution], request: Request) -> PlayReport:
-    if request.explain and is_explainable(solution_of(play)):
-        play = Play(written_out(solution_of(play)))
-    solution, choices = solution_of(play), {}
-    simulation = None if request.trial is None else simulated(play, key, starts, request.trial)
-    if len(starts) == 1 and len(starts[0]) == 1:
-        # This solve covers the start too, so it comes first.
-        found = values_for(request, lambda form: solution.choice_values(min(starts[0]), form))
-        choices = cast(dict[Hashable, Value], found)
-    values = cast(list[Value], values_for(request, lambda form: solution.values(starts, form)))
-    derivation = derive(solution) if request.explain else None
-    return PlayReport(play, key, starts, values, choices, request.explain, derivation, simulation)
-
-
-def simulated(play: Play, key: str, starts: Sequence[Distribution], trial: "Trial") -> "Simulation":
-    from exactprob.play.strategies import estimate_value, sole_start
-
-    return trial.result({key: estimate_value(solution_of(play), sole_start(starts), trial)})
-
-
-# Why a strategy is best, as a document.
+_LABELS = {
+    "probability": "probability",
+    "steps": "expected steps",
+    "reward": "expected reward",
+    "payoff": "expected payoff",
+}
+_MOST_LISTED_STARTS = 12
 
 
 _WORTH = (
@@ -97,180 +65,98 @@ _MOST_SHOWN_TERMS = 6
 _MOST_SHOWN_BITS = 120  # in all the terms of one sum
 
 
-def play_derivation_blocks(solution: Solution, derivation: PlayDerivation | None) -> Document:
-    if derivation is None:
-        return _summary(solution)
-    model, objective = solution.model, solution.objective
-    names, is_for_two = list(map(Name, distinct_names(model.states))), len(objective.players) == 2
-    blocks = _without_finite_value(solution, names)
-    if derivation.decisions:
-        rows = [
-            (names[state], _player(model, state), choice_names(model, state)[solution.policy[state]])
-            for state in derivation.decisions
+@dataclass(frozen=True, repr=False)
+class PlayReport(Answers):
+    """`values` has one for each start. `choices` are those of the start, if that is one state.
+
+    `key` names the value in JSON. An explained game past the limits has no `derivation`.
+    """
+
+    solution: Solution
+    key: str
+    starts: Sequence[Distribution]
+    values: Sequence[Value]
+    choices: Mapping[Hashable, Value]
+    is_explained: bool = False
+    derivation: PlayDerivation | None = None
+    simulation: Simulation | None = None
+    audit: PlayAudit | None = None
+
+    def _document(self) -> Document:
+        solution, label = self.solution, _label(self)
+        is_alone = len(self.starts) == 1
+        start = [", from ", *joined(_names(solution, self.starts[0]), " or ")] if is_alone else []
+        blocks: Document = [
+            heading("Game of ", *counted(_game(solution).model.shown, "state"), *start),
+            *layout_note(solution.model),
+            paragraph(*_setting(solution, label)),
+            *_horizon_note(solution, self),
         ]
-        table = [("state", "player", "choice"), *in_natural_order(rows)]
-        headings, *body = table if is_for_two else [row[::2] for row in table]
-        blocks += [paragraph("Take this strategy:"), Table(headings, body)]
-        blocks.append(paragraph("It turns the game into a chain, whose values come first."))
-    if objective.horizon.within is not None:
-        blocks.append(paragraph("A state is paired with the number of steps left."))
-    if (discount := objective.horizon.discount) is not None:
-        blocks.append(paragraph("Every chance below is multiplied by the discount ", discount, "."))
-    if objective.has_payoff and objective.reward is not None:
-        blocks.append(paragraph("The payoff of an ending counts as its reward."))
-    blocks += derivation_blocks(Derivation(model.states, derivation.systems))
-    if not derivation.decisions:
+        if is_alone:
+            played = self.simulation.estimates[self.key] if self.simulation else None
+            blocks.append(value_table("", "exact", [ValueRow(label, self.values[0], played)]))
+        else:
+            rows = map(ValueRow, _names(solution, map(min, self.starts)), self.values)
+            blocks.append(value_table("start", label, list(rows)))
+        if self.choices:
+            names = map(Name, distinct_names(list(self.choices)))
+            blocks.append(value_table("choice", label, list(map(ValueRow, names, self.choices.values()))))
         return [
             *blocks,
-            paragraph("No state of finite value has several choices, so there is none to compare."),
+            *_best_at_starts(solution, self),
+            *_infinity_note(solution, [*self.values, *self.choices.values()]),
+            *simulation_note(self.simulation),
+            *_explanation(self),
+            *(self.audit._document() if self.audit else []),
         ]
-    reward = "" if objective.earned is None else "its mean reward plus "
-    return [
-        *blocks,
-        paragraph(
-            _WORTH.format("a" if is_for_two else "the", reward, "the discount times " * bool(discount))
-        ),
-        _comparison(solution, derivation, names),
-        paragraph(_NO_GAIN, _why_enough(objective), "."),
-    ]
 
+    def _json(self) -> JsonObject:
+        solution = self.solution
 
-def _why_enough(objective: Objective) -> str:
-    if objective.horizon.within is not None:
-        return ", as follows by counting back from the last step"
-    if objective.horizon.discount is not None:
-        return ", since the discount leaves ever less to the steps far ahead"
-    if objective.aim is Aim.REACH and MINIMIZER in objective.players:
-        player = "Min" if len(objective.players) == 2 else "the player"
-        return f"{_ENOUGH[Aim.REACH]}, and wherever {player} can force it, the strategy does"
-    return _ENOUGH[objective.aim]
+        def answer(start: Distribution, value: Value) -> JsonObject:
+            best = [[name.text for name in _best(solution, state)] for state in start]
+            by_state = dict(zip((name.text for name in _names(solution, start)), best, strict=True))
+            return {self.key: value, "best_choices": best[0] if len(start) == 1 else by_state}
 
-
-def choice_names(model: Model, state: int) -> dict[int, Name]:
-    choices = model.choices(state)
-    names = distinct_names(model.choice_names[choices.start : choices.stop])
-    return dict(zip(choices, map(Name, names), strict=False))
-
-
-def _comparison(solution: Solution, derivation: PlayDerivation, names: list[Name]) -> Table:
-    rows = []
-    for state, worths in derivation.decisions.items():
-        choices, best = choice_names(solution.model, state), solution.best_choices(state)
-        for worth in worths:
-            is_taken = worth.choice == solution.policy[state]
-            verdict = "taken" if is_taken else "ties" if worth.choice in best else "worse"
-            rows.append((names[state], choices[worth.choice], _calculation(worth), verdict))
-    return Table(("state", "choice", "worth", ""), in_natural_order(rows), labels=2)
-
-
-def _calculation(worth: Worth) -> Any:
-    """With its sum written out, if that is short and says more than the result."""
-    numbers = [worth.gain, *(number for term in worth.terms for number in term)]
-    bits = sum(number.numerator.bit_length() + number.denominator.bit_length() for number in numbers)
-    if not worth.terms or len(worth.terms) > _MOST_SHOWN_TERMS or bits > _MOST_SHOWN_BITS:
-        return worth.total
-    terms = [written(value) if chance == 1 else written(chance) * value for chance, value in worth.terms]
-    parts = [written(worth.gain), *terms] if worth.gain else terms
-    return worth.total if len(parts) == 1 else equal(reduce(add, parts), worth.total)
-
-
-def _without_finite_value(solution: Solution, names: list[Name]) -> Document:
-    blocks: Document = []
-    sentences = (
-        (solution.regions.infinite, _INFINITE.get(solution.objective.aim, "")),
-        (solution.regions.valueless, "There is no value at {}, where the game may never end."),
-    )
-    for mask, sentence in sentences:
-        if 1 in mask:
-            before, after = sentence.split("{}")
-            blocks.append(paragraph(before, *joined([names[state] for state in masks.members(mask)]), after))
-    return blocks
-
-
-def _player(model: Model, state: int) -> str:
-    return "Min" if model.choosers[state] == MINIMIZER else "Max"
-
-
-def _summary(solution: Solution) -> Document:
-    limit = f"{limits.MAX_EXPLAINED_STATES} states and {MOST_EXPLAINED_CHOICES} choices"
-    return [
-        paragraph(
-            f"A full derivation is for games of up to {limit}, so this is a summary. ",
-            "One strategy was solved as a chain. A player has several choices in ",
-            *counted(solution.decisions.count(1), "state"),
-            ", and each was compared with the strategy's own: by its moves alone, by proved bounds or in "
-            "fractions. None does better, and the best choices tie in ",
-            *counted(len(solution.ties), "state"),
-            ".",
+        answers = list(map(answer, self.starts, self.values))
+        names = (name.text for name in _names(solution, map(min, self.starts)))
+        content: JsonObject = (
+            answers[0] if len(answers) == 1 else {"starts": dict(zip(names, answers, strict=True))}
         )
-    ]
+        if self.choices:
+            choices = zip(distinct_names(list(self.choices)), self.choices.values(), strict=True)
+            content["choice_values"] = dict(choices)
+        content |= notes_json(self.values, [], _explanation(self))
+        if self.simulation:
+            content |= simulation_json(self.simulation, self.simulation.estimates)
+        return content | (self.audit._json() if self.audit else {})
+
+    def _chart(self) -> Chart:
+        from exactprob.reports.charts import strategy_chart
+
+        return strategy_chart(self.solution)
 
 
-# The report on best play as a document and as JSON.
+def play_report(solution: Solution, key: str, starts: Sequence[Distribution], request: Request) -> PlayReport:
+    if request.explain and is_explainable(solution):
+        solution = written_out(solution)
+    choices: dict[Hashable, Value] = {}
+    simulation = None if request.trial is None else simulated(solution, key, starts, request.trial)
+    if len(starts) == 1 and len(starts[0]) == 1:
+        # This solve covers the start too, so it comes first.
+        found = values_for(request, lambda form: solution.choice_values(min(starts[0]), form))
+        choices = cast(dict[Hashable, Value], found)
+    values = cast(list[Value], values_for(request, lambda form: solution.values(starts, form)))
+    derivation = derive(solution) if request.explain else None
+    return PlayReport(solution, key, starts, values, choices, request.explain, derivation, simulation)
 
 
-_LABELS = {
-    "probability": "probability",
-    "steps": "expected steps",
-    "reward": "expected reward",
-    "payoff": "expected payoff",
-}
-_MOST_LISTED_STARTS = 12
-
-
-def play_document(report: PlayReport) -> Document:
-    solution, label = solution_of(report.play), _label(report)
-    is_alone = len(report.starts) == 1
-    start = [", from ", *joined(_names(solution, report.starts[0]), " or ")] if is_alone else []
-    blocks: Document = [
-        heading("Game of ", *counted(_game(solution).model.shown, "state"), *start),
-        *layout_note(solution.model),
-        paragraph(*_setting(solution, label)),
-        *_horizon_note(solution, report),
-    ]
-    if is_alone:
-        played = report.simulation.estimates[report.key] if report.simulation else None
-        blocks.append(value_table("", "exact", [ValueRow(label, report.values[0], played)]))
-    else:
-        rows = map(ValueRow, _names(solution, map(min, report.starts)), report.values)
-        blocks.append(value_table("start", label, list(rows)))
-    if report.choices:
-        names = map(Name, distinct_names(list(report.choices)))
-        blocks.append(value_table("choice", label, list(map(ValueRow, names, report.choices.values()))))
-    return [
-        *blocks,
-        *_best_at_starts(solution, report),
-        *_infinity_note(solution, [*report.values, *report.choices.values()]),
-        *simulation_note(report.simulation),
-        *_explanation(report),
-        *(report.audit._document() if report.audit else []),
-    ]
-
-
-def play_json(report: PlayReport) -> JsonObject:
-    solution = solution_of(report.play)
-
-    def answer(start: Distribution, value: Value) -> JsonObject:
-        best = [[name.text for name in _best(solution, state)] for state in start]
-        by_state = dict(zip((name.text for name in _names(solution, start)), best, strict=True))
-        return {report.key: value, "best_choices": best[0] if len(start) == 1 else by_state}
-
-    answers = list(map(answer, report.starts, report.values))
-    names = (name.text for name in _names(solution, map(min, report.starts)))
-    content: JsonObject = (
-        answers[0] if len(answers) == 1 else {"starts": dict(zip(names, answers, strict=True))}
-    )
-    if report.choices:
-        choices = zip(distinct_names(list(report.choices)), report.choices.values(), strict=True)
-        content["choice_values"] = dict(choices)
-    content |= notes_json(report.values, [], _explanation(report))
-    if report.simulation:
-        content |= simulation_json(report.simulation, report.simulation.estimates)
-    return content | (report.audit._json() if report.audit else {})
+def simulated(solution: Solution, key: str, starts: Sequence[Distribution], trial: Trial) -> Simulation:
+    return trial.result({key: estimate_value(solution, sole_start(starts), trial)})
 
 
 def _label(report: PlayReport) -> str:
-    objective = solution_of(report.play).objective
+    objective = report.solution.objective
     label = "expected total" if objective.has_payoff and objective.reward is not None else _LABELS[report.key]
     return label if objective.horizon.discount is None else f"discounted {label.removeprefix('expected ')}"
 
@@ -332,14 +218,14 @@ def _infinity_note(solution: Solution, values: Iterable[Value]) -> Document:
 def _explanation(report: PlayReport) -> Document:
     if not report.is_explained:
         return []
-    blocks = [heading("Derivation"), *play_derivation_blocks(solution_of(report.play), report.derivation)]
+    blocks = [heading("Derivation"), *_derivation(report.solution, report.derivation)]
     if len(report.values) == 1:
         blocks += conclusion([f"So with best play from the start, the {_label(report)} is"], report.values[0])
     return blocks
 
 
 def _best(solution: Solution, state: int) -> list[Name]:
-    names = choice_names(solution.model, state)
+    names = _choice_names(solution.model, state)
     return [names[choice] for choice in solution.best_choices(state)]
 
 
@@ -351,3 +237,112 @@ def _names(solution: Solution, states: Iterable[int]) -> list[Name]:
 
 def _game(solution: Solution) -> Objective:
     return solution.objective.base or solution.objective
+
+
+def _derivation(solution: Solution, derivation: PlayDerivation | None) -> Document:
+    if derivation is None:
+        return _summary(solution)
+    model, objective = solution.model, solution.objective
+    names, is_for_two = list(map(Name, distinct_names(model.states))), len(objective.players) == 2
+    blocks = _without_finite_value(solution, names)
+    if derivation.decisions:
+        rows = [
+            (names[state], _player(model, state), _choice_names(model, state)[solution.policy[state]])
+            for state in derivation.decisions
+        ]
+        table = [("state", "player", "choice"), *in_natural_order(rows)]
+        headings, *body = table if is_for_two else [row[::2] for row in table]
+        blocks += [paragraph("Take this strategy:"), Table(headings, body)]
+        blocks.append(paragraph("It turns the game into a chain, whose values come first."))
+    if objective.horizon.within is not None:
+        blocks.append(paragraph("A state is paired with the number of steps left."))
+    if (discount := objective.horizon.discount) is not None:
+        blocks.append(paragraph("Every chance below is multiplied by the discount ", discount, "."))
+    if objective.has_payoff and objective.reward is not None:
+        blocks.append(paragraph("The payoff of an ending counts as its reward."))
+    blocks += derivation_blocks(Derivation(model.states, derivation.systems))
+    if not derivation.decisions:
+        return [
+            *blocks,
+            paragraph("No state of finite value has several choices, so there is none to compare."),
+        ]
+    reward = "" if objective.earned is None else "its mean reward plus "
+    return [
+        *blocks,
+        paragraph(
+            _WORTH.format("a" if is_for_two else "the", reward, "the discount times " * bool(discount))
+        ),
+        _comparison(solution, derivation, names),
+        paragraph(_NO_GAIN, _why_enough(objective), "."),
+    ]
+
+
+def _why_enough(objective: Objective) -> str:
+    if objective.horizon.within is not None:
+        return ", as follows by counting back from the last step"
+    if objective.horizon.discount is not None:
+        return ", since the discount leaves ever less to the steps far ahead"
+    if objective.aim is Aim.REACH and MINIMIZER in objective.players:
+        player = "Min" if len(objective.players) == 2 else "the player"
+        return f"{_ENOUGH[Aim.REACH]}, and wherever {player} can force it, the strategy does"
+    return _ENOUGH[objective.aim]
+
+
+def _choice_names(model: Model, state: int) -> dict[int, Name]:
+    choices = model.choices(state)
+    names = distinct_names(model.choice_names[choices.start : choices.stop])
+    return dict(zip(choices, map(Name, names), strict=False))
+
+
+def _comparison(solution: Solution, derivation: PlayDerivation, names: list[Name]) -> Table:
+    rows = []
+    for state, worths in derivation.decisions.items():
+        choices, best = _choice_names(solution.model, state), solution.best_choices(state)
+        for worth in worths:
+            is_taken = worth.choice == solution.policy[state]
+            verdict = "taken" if is_taken else "ties" if worth.choice in best else "worse"
+            rows.append((names[state], choices[worth.choice], _calculation(worth), verdict))
+    return Table(("state", "choice", "worth", ""), in_natural_order(rows), labels=2)
+
+
+def _calculation(worth: Worth) -> Any:
+    """With its sum written out, if that is short and says more than the result."""
+    numbers = [worth.gain, *(number for term in worth.terms for number in term)]
+    bits = sum(number.numerator.bit_length() + number.denominator.bit_length() for number in numbers)
+    if not worth.terms or len(worth.terms) > _MOST_SHOWN_TERMS or bits > _MOST_SHOWN_BITS:
+        return worth.total
+    terms = [written(value) if chance == 1 else written(chance) * value for chance, value in worth.terms]
+    parts = [written(worth.gain), *terms] if worth.gain else terms
+    return worth.total if len(parts) == 1 else equal(reduce(add, parts), worth.total)
+
+
+def _without_finite_value(solution: Solution, names: list[Name]) -> Document:
+    blocks: Document = []
+    sentences = (
+        (solution.regions.infinite, _INFINITE.get(solution.objective.aim, "")),
+        (solution.regions.valueless, "There is no value at {}, where the game may never end."),
+    )
+    for mask, sentence in sentences:
+        if 1 in mask:
+            before, after = sentence.split("{}")
+            blocks.append(paragraph(before, *joined([names[state] for state in masks.members(mask)]), after))
+    return blocks
+
+
+def _player(model: Model, state: int) -> str:
+    return "Min" if model.choosers[state] == MINIMIZER else "Max"
+
+
+def _summary(solution: Solution) -> Document:
+    limit = f"{limits.MAX_EXPLAINED_STATES} states and {MOST_EXPLAINED_CHOICES} choices"
+    return [
+        paragraph(
+            f"A full derivation is for games of up to {limit}, so this is a summary. ",
+            "One strategy was solved as a chain. A player has several choices in ",
+            *counted(solution.decisions.count(1), "state"),
+            ", and each was compared with the strategy's own: by its moves alone, by proved bounds or in "
+            "fractions. None does better, and the best choices tie in ",
+            *counted(len(solution.ties), "state"),
+            ".",
+        )
+    ]

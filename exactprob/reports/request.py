@@ -1,27 +1,20 @@
-"""What a report should hold, and the title, statement and diagram round it."""
+"""What can be reported on, and what a report should hold."""
 
-import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
-from exactprob.base.display import Report, renderers
-from exactprob.base.errors import InputError, a_type
-from exactprob.linear.ladder import Finished, Form, Infinity, Nested
-from exactprob.numbers.answers import Value, value_of
-from exactprob.numbers.formulas import Exact
+from exactprob.base.errors import ExactProbError
 from exactprob.numbers.rationals import DEFAULT_PLACES
-from exactprob.pages.blocks import Document, Heading, Prose, Title, paragraph
+from exactprob.pages.blocks import Document, StateDiagram, counted, paragraph
+from exactprob.pages.results import Displayed, Report
+from exactprob.pages.text import JsonObject
 
 if TYPE_CHECKING:
-    from exactprob.linear.system import SolvedSystem
-    from exactprob.model.model import Distribution
-    from exactprob.model.states import State
-    from exactprob.questions.estimates import Trial
-    from exactprob.reports.diagrams import StateDiagram
+    from exactprob.questions.estimates import Simulation, Trial
 
-
-# What a report should hold, and the derivation that it may carry.
+Keywords: TypeAlias = Mapping[str, Any]  # the values are the user's, still unchecked
+Chart: TypeAlias = Sequence[Callable[[Any], None]]  # each panel draws on matplotlib's axes
 
 
 class Request(NamedTuple):
@@ -35,103 +28,64 @@ class Request(NamedTuple):
     decimal: bool = True
 
 
-class Derivation(NamedTuple):
-    """The systems that were solved, in order. They name states by their place in `states`.
+class Subject(ABC):
+    """A game that has answers. The public functions and the commands reach every kind through these methods.
 
-    `moves` has those of each state that is not absorbing, for a small chain.
+    They get only the `_options`, of which the first may be given by position. They import their builders
+    when they are called, so that a program loads only what it uses.
     """
 
-    states: "Sequence[State]"
-    systems: "Sequence[SolvedSystem]"
-    moves: "Mapping[int, Distribution] | None" = None
+    __slots__ = ()
+    _options: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def _report(self, options: Keywords, request: Request) -> "Answers": ...
+
+    @abstractmethod
+    def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation": ...
+
+    @abstractmethod
+    def _diagram(self, options: Keywords) -> StateDiagram: ...
+
+    @abstractmethod
+    def _chart(self) -> Chart: ...
 
 
-# Answers in all the forms that a request asks for, with no fraction built unless it is shown.
+class Charted(Displayed):
+    """A result that `plot` draws."""
+
+    @abstractmethod
+    def _chart(self) -> Chart: ...
 
 
-# A number, a table by state or group, or a list by length. An infinity is a Value too.
-Entry: TypeAlias = Value | list["Entry"] | dict[Hashable, "Entry"]
+class Answers(Charted, Report):
+    """The report on a subject. Its document begins with the heading that names the game."""
+
+    @abstractmethod
+    def _json(self) -> JsonObject: ...
 
 
-def values_for(request: Request, solve: Callable[[Form], Nested[Finished]]) -> Entry:
-    """What `solve` gives, in the same shape, with a `Value` for each number."""
-    places, prime = request.places, request.prime
-    if request.fraction:
-        exact = solve(Form())
-        return _merged(exact, exact, lambda number, _: value_of(cast(Exact, number), places, prime))
-    forms = [Form(places=places)] * request.decimal + [Form(prime)] * (prime is not None)
-    found = list(map(solve, forms))
-
-    def value(decimal: Finished, residue: Finished) -> Value:
-        text = decimal if isinstance(decimal, str) else None
-        return Value(None, text, prime, residue if isinstance(residue, int) else None)
-
-    return _merged(found[0], found[-1], value)
+def notebook_report(subject: Subject, *, fraction: bool) -> str | None:
+    """None makes the notebook show the plain `repr`."""
+    try:
+        return subject._report({}, Request(fraction))._repr_latex_()
+    except ExactProbError:
+        return None
 
 
-def values_in(entry: Entry, keys: tuple[Hashable, ...] = ()) -> Iterator[tuple[tuple[Hashable, ...], Value]]:
-    """Each value, with the keys and places that lead to it."""
-    if isinstance(entry, Value):
-        yield keys, entry
-    else:
-        for key, part in entry.items() if isinstance(entry, dict) else enumerate(entry):
-            yield from values_in(part, (*keys, key))
+def simulation_note(simulation: "Simulation | None") -> Document:
+    if simulation is None:
+        return []
+    games = counted(simulation.games, "game")
+    return [paragraph("Simulated: ", *games, " with the seed ", simulation.seed, "; the intervals are 95%.")]
 
 
-def _merged(
-    first: Nested[Finished], second: Nested[Finished], value: Callable[[Finished, Finished], Value]
-) -> Entry:
-    """The two have the same shape."""
-    if isinstance(first, dict) and isinstance(second, dict):
-        return {key: _merged(part, second[key], value) for key, part in first.items()}
-    if isinstance(first, list) and isinstance(second, list):
-        return [_merged(*parts, value) for parts in zip(first, second, strict=True)]
-    if isinstance(first, Infinity):
-        return Value(first.value)
-    return value(cast(Finished, first), cast(Finished, second))
+def simulation_json(simulation: "Simulation", estimates: Mapping[Any, Any]) -> JsonObject:
+    def spelled_out(entry: Any) -> Any:
+        if isinstance(entry, Mapping):
+            return {key: spelled_out(part) for key, part in entry.items()}
+        if isinstance(entry, list):
+            return list(map(spelled_out, entry))
+        return {key: f"{number:.8g}" for key, number in entry._asdict().items()}
 
-
-# What any result may carry besides its answers: a user's title and statement, and a state diagram.
-
-
-@dataclass(frozen=True, repr=False)
-class Page(Report):
-    result: object
-    title: str | None = None
-    statement: str | None = None
-    diagram: "StateDiagram | None" = None
-
-
-class IllustratedPage(Page):
-    """Mathematics cannot hold a picture, so a notebook gets several outputs in turn."""
-
-    def _ipython_display_(self) -> None:
-        renderers["notebook"](self)
-
-
-def read_text(text: object, name: str) -> str | None:
-    """A blank title or statement is none."""
-    if text is not None and not isinstance(text, str):
-        raise InputError(f"the {name} must be text, not {a_type(text)}")
-    return text if text and text.strip() else None
-
-
-# Placing a title, a statement and a state diagram round the document of any result.
-
-
-def framed(
-    document: Document, title: str | None, statement: str | None, diagram: "StateDiagram | None"
-) -> Document:
-    """The diagram closes the first section, so that it stands between the answers and their derivation."""
-    if diagram is not None:
-        from exactprob.pages.diagrams import diagram_blocks
-
-        sections = [place for place, block in enumerate(document) if isinstance(block, Heading)]
-        end = sections[1] if len(sections) > 1 else len(document)
-        document = [*document[:end], *diagram_blocks(diagram, title), *document[end:]]
-    texts = (" ".join(text.split()) for text in re.split(r"\n\s*\n", statement or ""))
-    return [
-        *([Title(title)] if title else []),
-        *(paragraph(Prose(text)) for text in texts if text),
-        *document,
-    ]
+    return {"simulation": {"games": simulation.games, "seed": simulation.seed, **spelled_out(estimates)}}

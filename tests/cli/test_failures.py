@@ -2,7 +2,7 @@
 
 import pytest
 
-from exactprob.pages import charts
+from exactprob.pages import results
 
 CRAPS = "solve examples/craps.csv"
 
@@ -118,7 +118,7 @@ def test_text_is_not_written_under_a_pictures_name(run, tmp_path):
 
 
 def test_without_matplotlib_the_hint_comes_before_any_work(run, monkeypatch, tmp_path):
-    monkeypatch.setattr(charts, "find_spec", lambda name: None)
+    monkeypatch.setattr(results, "find_spec", lambda name: None)
     status, _, err = run(f"sweep 20000 --plot {tmp_path / 'gaps.png'}")
     assert status == 2
     assert 'pip install ".[plot]"' in err

@@ -9,11 +9,10 @@ from xml.etree import ElementTree
 import pytest
 
 from exactprob import Between, Chain, Dice, Game, Max, Min, Roulette, explain, latex, read_chain, report
-from exactprob.api.kinds import kind_of
 from exactprob.pages import drawing
-from exactprob.pages.diagrams import diagram_blocks
 from exactprob.pages.drawing import sketch_of
 from exactprob.pages.latex import as_latex, as_mathjax, notebook_outputs
+from exactprob.pages.results import diagram_blocks
 from exactprob.pages.text import as_text
 
 COIN = {"T": "1/2", "L": "1/2"}
@@ -28,7 +27,7 @@ DUEL = Game(
 
 
 def diagram_of(subject, **view):
-    return kind_of(subject).diagram(subject, view)
+    return subject._diagram(view)
 
 
 def drawn(subject, **view):

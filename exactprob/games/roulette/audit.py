@@ -6,80 +6,23 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from gmpy2 import mpq
 
-from exactprob.base.display import Displayed
 from exactprob.games.roulette import rules
 from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Case, Interval, SeatBounds
 from exactprob.numbers.rationals import number_text
 from exactprob.pages.blocks import Document, Scientific, Table, counted, heading, paragraph
-from exactprob.pages.tables import shown_margin
+from exactprob.pages.results import Displayed
+from exactprob.pages.tables import Verdict, four_digits, shown_margin
 from exactprob.pages.text import JsonObject
-from exactprob.play.audit import Verdict, four_digits
-
-if TYPE_CHECKING:
-    from exactprob.games.roulette.sweep import SweepResult
-
-
-# The program of the contest's write-up: the recurrence in doubles, in exactly its order of operations.
-
 
 _SECONDS_PER_STATE = 3e-7
 
 
-def float_chances(case: Case, is_compiled: bool) -> list[float]:
-    """What the program finds for each seat. From 2^54 chambers it divides by zero."""
-    players, rules = case.players, case.rules
-    chambers = float(case.chambers) if case.chambers <= sys.float_info.max else math.inf
-    steps = [case.passes % size for size in range(1, players + 1)]
-    layer: Any = [1.0] + [0.0] * (players - 1)
-    if is_compiled:
-        import numpy as np
-
-        from exactprob.games.roulette.lanes import layer_runs
-
-        layer, gun_steps = np.array(layer), np.array(steps)
-        for first, end in layer_runs(rules, "doubles"):
-            _compiled()(layer, first, end, chambers, gun_steps)
-    else:
-        _close_layers(layer, 1, players, chambers, steps)
-    return [float(layer[-seat]) for seat in range(players)]
-
-
-def float_pick(chances: list[float]) -> int:
-    """The first largest seat."""
-    return max(range(len(chances)), key=chances.__getitem__)
-
-
-@cache
-def _compiled() -> Any:
-    from exactprob.base.compiling import compiled
-
-    return compiled(_close_layers)
-
-
-def _close_layers(layer: Any, first: int, end: int, chambers: float, steps: Any) -> None:
-    for others in range(first, end):
-        size, step, hit = others + 1, steps[others], others / chambers
-        miss, cycles = 1 - hit, math.gcd(size, step)
-        layer[others], layer[0] = layer[0], 0.0
-        for start in range(cycles):
-            at, total, power = start, 0.0, 1.0
-            for _ in range(size // cycles):
-                total += hit * layer[at] * power
-                power *= miss
-                at += step if at + step < size else step - size
-            # Python raises where IEEE 754 divides by zero.
-            layer[start] = value = total / (1 - power) if power != 1 else total * math.inf
-            for _ in range(size // cycles - 1):
-                at += size - step if at < step else -step
-                layer[at] = value = hit * layer[at] + miss * value
-
-
-# Whether doubles pick the best seat of one case. Every figure rests on exact values or proved bounds.
+_HEADERS = ("n", "c", "k", "best", "runner-up", "gap", "float pick", "float error", "verdict")
 
 
 @dataclass(frozen=True)
@@ -99,11 +42,40 @@ class AuditCase(Displayed):
     float_error: str
     verdict: Verdict
 
+    def _document(self) -> Document:
+        return [self._table([self])]
+
+    @staticmethod
+    def _table(cases: "Sequence[AuditCase]") -> Table:
+        rows = [
+            (
+                *(case.players, case.chambers, case.passes, ", ".join(map(str, case.best_seats))),
+                "none" if case.runner_up is None else case.runner_up,
+                "none" if case.gap is None else Scientific(case.gap),
+                *(case.float_seat, Scientific(case.float_error), case.verdict),
+            )
+            for case in cases
+        ]
+        return Table(_HEADERS, rows)
+
 
 @dataclass(frozen=True)
 class AuditReport(Displayed):
     margin: mpq
     cases: tuple[AuditCase, ...]
+
+    def _document(self) -> Document:
+        counts = Counter(case.verdict for case in self.cases)
+        summary = ", ".join(
+            f"{counts[verdict]:,} {verdict}" for verdict in get_args(Verdict) if counts[verdict]
+        )
+        title = heading(
+            "Audit of ", *counted(len(self.cases), "case"), " at the margin ", shown_margin(self.margin)
+        )
+        return [title, AuditCase._table(self.cases), paragraph(f"Verdicts: {summary or 'none'}.")]
+
+    def _json(self) -> JsonObject:
+        return {"margin": number_text(self.margin), "cases": list(map(asdict, self.cases))}
 
 
 def audit_cases(cases: Sequence[Case], margin: mpq) -> AuditReport:
@@ -159,53 +131,53 @@ class Auditor:
         return self.chances.settle(self.seats, decided)
 
 
-# The roulette's audits and sweeps as documents and as JSON.
+def float_chances(case: Case, is_compiled: bool) -> list[float]:
+    """The program of the contest's write-up: the recurrence in doubles, in exactly its order of operations.
+
+    From 2^54 chambers it divides by zero.
+    """
+    players = case.players
+    chambers = float(case.chambers) if case.chambers <= sys.float_info.max else math.inf
+    steps = [case.passes % size for size in range(1, players + 1)]
+    layer: Any = [1.0] + [0.0] * (players - 1)
+    if is_compiled:
+        import numpy as np
+
+        from exactprob.games.roulette.lanes import layer_runs
+
+        layer, gun_steps = np.array(layer), np.array(steps)
+        for first, end in layer_runs(case.rules, "doubles"):
+            _compiled()(layer, first, end, chambers, gun_steps)
+    else:
+        _close_layers(layer, 1, players, chambers, steps)
+    return [float(layer[-seat]) for seat in range(players)]
 
 
-_HEADERS = ("n", "c", "k", "best", "runner-up", "gap", "float pick", "float error", "verdict")
+def float_pick(chances: list[float]) -> int:
+    """The first largest seat."""
+    return max(range(len(chances)), key=chances.__getitem__)
 
 
-def audit_document(report: AuditReport) -> Document:
-    counts = Counter(case.verdict for case in report.cases)
-    summary = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in get_args(Verdict) if counts[verdict])
-    title = heading(
-        "Audit of ", *counted(len(report.cases), "case"), " at the margin ", shown_margin(report.margin)
-    )
-    return [title, case_table(report.cases), paragraph(f"Verdicts: {summary or 'none'}.")]
+@cache
+def _compiled() -> Any:
+    from exactprob.base.compiling import compiled
+
+    return compiled(_close_layers)
 
 
-def sweep_document(result: "SweepResult") -> Document:
-    safe = result.cases - result.close - result.tie - result.wrong
-    counts = [f"{count:,}" for count in (result.cases, result.wrong, result.tie, result.close, safe)]
-    wrong: Document = [paragraph("The wrong picks with the fewest chambers:"), case_table(result.first_wrong)]
-    return [
-        heading("Sweep to ", result.max_chambers, " chambers at the margin ", shown_margin(result.margin)),
-        Table(("cases", *get_args(Verdict)), [counts]),
-        paragraph("The closest cases:"),
-        case_table(result.closest),
-        *(wrong if result.wrong else []),
-    ]
-
-
-def audit_json(report: AuditReport) -> JsonObject:
-    return {"margin": number_text(report.margin), "cases": list(map(asdict, report.cases))}
-
-
-def sweep_json(result: "SweepResult") -> JsonObject:
-    counts = {key: getattr(result, key) for key in ("cases", "close", "tie", "wrong")}
-    settings = {"max_chambers": result.max_chambers, "margin": number_text(result.margin)}
-    lists = {key: list(map(asdict, getattr(result, key))) for key in ("closest", "first_wrong")}
-    return {**settings, **counts, **lists}
-
-
-def case_table(cases: Sequence[AuditCase]) -> Table:
-    rows = [
-        (
-            *(case.players, case.chambers, case.passes, ", ".join(map(str, case.best_seats))),
-            "none" if case.runner_up is None else case.runner_up,
-            "none" if case.gap is None else Scientific(case.gap),
-            *(case.float_seat, Scientific(case.float_error), case.verdict),
-        )
-        for case in cases
-    ]
-    return Table(_HEADERS, rows)
+def _close_layers(layer: Any, first: int, end: int, chambers: float, steps: Any) -> None:
+    for others in range(first, end):
+        size, step, hit = others + 1, steps[others], others / chambers
+        miss, cycles = 1 - hit, math.gcd(size, step)
+        layer[others], layer[0] = layer[0], 0.0
+        for start in range(cycles):
+            at, total, power = start, 0.0, 1.0
+            for _ in range(size // cycles):
+                total += hit * layer[at] * power
+                power *= miss
+                at += step if at + step < size else step - size
+            # Python raises where IEEE 754 divides by zero.
+            layer[start] = value = total / (1 - power) if power != 1 else total * math.inf
+            for _ in range(size // cycles - 1):
+                at += size - step if at < step else -step
+                layer[at] = value = hit * layer[at] + miss * value

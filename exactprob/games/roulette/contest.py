@@ -15,7 +15,7 @@ from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, file_errors, printable, quoted
 from exactprob.formats.cells import ERROR_VALUE, cells_of_any_length, filled, is_rule
 from exactprob.formats.sources import Readable, Source, decoded, load
-from exactprob.games.roulette import rules as sizes
+from exactprob.games.roulette import rules as costs
 from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Case, Interval, Rules, SeatBounds, map_cases, read_rules
 from exactprob.numbers.answers import Value
@@ -23,9 +23,6 @@ from exactprob.numbers.parsing import parse_exact, read_rational
 from exactprob.numbers.rationals import DEFAULT_PLACES, DIGITS_PER_BIT, brief, digit_count, fixed, number_text
 from exactprob.numbers.residues import CONTEST_PRIME, reduce_modulo
 from exactprob.pages.text import JsonObject, notes_json
-
-# The contest's input: the number of cases, then `n c k` for each. Also a contestant's output.
-
 
 # Not 1.000, which may be a thousand, nor 1.23457E+11, which is how spreadsheets round a long number.
 _WHOLE = re.compile(r"[+-]?[0-9]+(\.00?|(\.[0-9]+)?[eE]\+?(0?[0-9]|10))?")
@@ -153,9 +150,6 @@ def _case(file: Source, line: int, case: Case) -> Case:
     return case
 
 
-# Many roulettes at once, as a contest file asks for them.
-
-
 SolvedCase: TypeAlias = tuple[tuple[int, ...], Value]
 
 
@@ -180,10 +174,10 @@ def answer_text(value: Value) -> str:
 def _check_fractions(games: Sequence[Rules]) -> None:
     way_out, digits = "leave out --fractions", 0.0
     for rules in games:
-        bits = sizes.denominator_bits(rules)
-        sizes.check_fractions(rules, bits, 1, way_out)
+        bits = costs.denominator_bits(rules)
+        costs.check_fractions(rules, bits, 1, way_out)
         digits += bits * DIGITS_PER_BIT
-    sizes.check_total(digits, f"the fractions of {len(games):,} cases", way_out)
+    costs.check_total(digits, f"the fractions of {len(games):,} cases", way_out)
 
 
 def _solve(case: Case, loading: float, *, easy: bool, fractions: bool, places: int, prime: int) -> SolvedCase:
@@ -200,16 +194,10 @@ def _solve(case: Case, loading: float, *, easy: bool, fractions: bool, places: i
     return best, Value(exact, None, prime, residue)
 
 
-# A solved contest file as JSON. Its text is the contest's own, one line for each case.
-
-
 def contest_json(cases: Sequence[Case], solutions: Sequence[SolvedCase]) -> JsonObject:
     solved = zip(cases, solutions, strict=True)
     listed = [{**case._asdict(), "best_seats": best, "value": value} for case, (best, value) in solved]
     return {"cases": listed, **notes_json((value for _, value in solutions), [], [])}
-
-
-# Judging a contestant's output: a best seat and its chance for each case.
 
 
 _SEAT = re.compile(r"[+-]?[0-9]+")

@@ -1,26 +1,54 @@
-"""The roulette as Python users meet it."""
+"""The roulette as users meet it, with its report, its diagram and its chart."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from gmpy2 import mpq
+
+from exactprob.base import limits
 from exactprob.base.errors import InputError
 from exactprob.games.parameters import require_numbers
-from exactprob.games.roulette import chances
-from exactprob.games.roulette.chances import Chances
-from exactprob.games.roulette.rules import Rules, read_rules
-from exactprob.numbers.answers import as_mpq_or_sympy, residue_or_raise
-from exactprob.numbers.formulas import Exact, Formula
+from exactprob.games.roulette.chances import Chances, SeatRange, best_seat_ranges
+from exactprob.games.roulette.rules import Rules, SeatBounds, cycle_length, read_rules
+from exactprob.numbers.answers import Value, as_mpq_or_sympy, residue_or_raise, value_of
+from exactprob.numbers.formulas import Exact, Expression, Formula, equal, written
 from exactprob.numbers.parsing import described
 from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, brief, check_places
-from exactprob.numbers.residues import check_prime
+from exactprob.numbers.residues import CONTEST_PRIME, check_prime
+from exactprob.pages.blocks import (
+    Display,
+    Document,
+    Heading,
+    StateDiagram,
+    Table,
+    counted,
+    heading,
+    joined,
+    paragraph,
+)
+from exactprob.pages.tables import ValueRow, conclusion, value_table
+from exactprob.pages.text import JsonObject, as_text, notes_json
+from exactprob.reports.request import (
+    Answers,
+    Chart,
+    Keywords,
+    Request,
+    Subject,
+    simulation_json,
+    simulation_note,
+)
 
 if TYPE_CHECKING:
     from exactprob.api.chain import Chain
+    from exactprob.questions.estimates import Simulation, Trial
+from exactprob.games.roulette import chances
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Roulette:
+class Roulette(Subject):
     """Players in a circle take turns with a revolver, and the last one left wins.
 
     Seat 0 fires first. After a miss the gun moves `passes` places; after a hit, to the next player. Give
@@ -32,6 +60,7 @@ class Roulette:
     """
 
     rules: Rules
+    _options = ("seat",)
 
     def __init__(self, players: int, chambers: Any = None, passes: int = 1, *, hit: Any = None) -> None:
         object.__setattr__(self, "rules", read_rules(players, chambers, passes, hit))
@@ -57,8 +86,6 @@ class Roulette:
 
     def best_seats_by_chambers(self) -> Any:
         """With symbolic chambers: the ranges of whole numbers of chambers, each with its best seats."""
-        from exactprob.games.roulette.chances import best_seat_ranges
-
         if not isinstance(self.rules.chambers, Formula):
             raise InputError('best_seats_by_chambers() needs a symbol for the chambers, such as chambers="c"')
         return best_seat_ranges(chances.exact_chances(self.rules, range(self.players)), self.players)
@@ -120,3 +147,246 @@ class Roulette:
         require_numbers(self.rules.is_symbolic, "a residue")
         found = zip(seats, Chances(self.rules).residues(seats, prime), strict=True)
         return [residue_or_raise(residue, prime, f"the chance of seat {seat}") for seat, residue in found]
+
+    def _seats(self, options: Keywords) -> list[int] | None:
+        seat = options.get("seat")
+        return None if seat is None else [self.rules.check_seat(seat)]
+
+    def _report(self, options: Keywords, request: Request) -> Answers:
+        require_numbers(not request.fraction and self.rules.is_symbolic, "a decimal")
+        seats = self._seats(options) or (None if request.explain else range(self.players))
+        return roulette_report(self, seats, request)
+
+    def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation":
+        """By the literal rules, which share nothing with the solver."""
+        rules, seats = self.rules, self._seats(options) or range(self.players)
+        require_numbers(rules.is_symbolic, "a simulation")
+        trial.check_steps(1 + sum(hit.denominator // hit.numerator for hit in rules.hits))
+        hits, draw = [float(mpq(hit)) for hit in rules.hits], trial.random.random
+        wins: Counter[int] = Counter()
+        for _ in trial.rounds():
+            alive, holder = list(range(rules.players)), 0
+            for hit in reversed(hits):
+                while draw() >= hit:
+                    holder = (holder + rules.passes) % len(alive)
+                del alive[holder]
+                holder %= len(alive)
+            wins[alive[0]] += 1
+        return trial.result({seat: trial.share(wins[seat]) for seat in seats})
+
+    def _diagram(self, options: Keywords) -> StateDiagram:
+        """It is seen from the `seat`, by default the best one, as in its derivation."""
+        from exactprob.reports.diagrams import chain_diagram, no_diagram, with_remark
+
+        if self.rules.states > limits.MAX_DIAGRAM_STATES:
+            return no_diagram(f"{self.players:,} players need more than {limits.MAX_DIAGRAM_STATES} states")
+        if (seat := options.get("seat")) is None:
+            best = 0 if self.rules.is_symbolic else self.best_seats()[0]
+            return replace(self._diagram({"seat": best}), unsolved=self._diagram({"seat": 0}))
+        remark = (
+            f"A state is (others left, places from seat {seat} on to the gun), "
+            "and the endings are that seat's."
+        )
+        return with_remark(chain_diagram(self.chain(seat)._process), remark)
+
+    def _chart(self) -> Chart:
+        require_numbers(self.rules.is_symbolic, "a picture")
+        return [partial(_draw_seats, self.rules, self.best_seats())]
+
+
+@dataclass(frozen=True, repr=False)
+class RouletteReport(Answers):
+    rules: Rules
+    best_seats: tuple[int, ...]
+    seats: Mapping[int, Value]
+    ranges: tuple[SeatRange, ...]
+    explanation: Document
+    simulation: "Simulation | None"
+
+    def _document(self) -> Document:
+        best, estimates = self.best_seats, self.simulation.estimates if self.simulation else {}
+        blocks: Document = [_heading(self.rules)]
+        if best:
+            blocks.append(
+                paragraph(
+                    "Best seat: " if len(best) == 1 else "Best seats, tied: ", *joined(best, most=len(best))
+                )
+            )
+        rows = [ValueRow(seat, value, estimates.get(seat)) for seat, value in self.seats.items()]
+        blocks += [value_table("seat", "chance", rows), *simulation_note(self.simulation)]
+        if self.rules.is_symbolic:
+            blocks.append(paragraph("The formulas hold ", *_validity(self.rules), "."))
+        if self.ranges:
+            blocks.append(SeatRange._table(self.ranges))
+        return blocks + self.explanation
+
+    def _json(self) -> JsonObject:
+        content: JsonObject = {"best_seats": self.best_seats} if self.best_seats else {}
+        content["seats"] = self.seats
+        if self.ranges:
+            spans = ({"from": first, "to": last, "seats": seats} for first, last, seats in self.ranges)
+            content["best_seats_by_chambers"] = list(spans)
+        holds = _validity(self.rules) if self.rules.is_symbolic else []
+        content |= notes_json(self.seats.values(), holds, self.explanation)
+        if simulation := self.simulation:
+            estimates = {seat: simulation.estimates[seat] for seat in self.seats}
+            content |= simulation_json(simulation, {"seats": estimates})
+        return content
+
+    def _chart(self) -> Chart:
+        require_numbers(self.rules.is_symbolic, "a picture")
+        return [partial(_draw_seats, self.rules, self.best_seats)]
+
+
+@dataclass(frozen=True)
+class Series:
+    """Games that differ only in their players, in ascending order, as one table."""
+
+    reports: Sequence[RouletteReport]
+
+    def _document(self) -> Document:
+        reports = self.reports
+        first, last = reports[0].rules, reports[-1].rules
+        if len(reports) == 1:
+            return reports[0]._document()
+        rows = [
+            ValueRow(seat, value, report.simulation.estimates.get(seat) if report.simulation else None)
+            for report in reports
+            for seat, value in report.seats.items()
+        ]
+        table = value_table("seat", "chance", rows, is_one_game=False)
+        blocks: Document = [
+            heading("Roulette: ", first.players, " to ", *_heading(last).pieces[1:]),
+            _by_players(table, reports, [len(report.seats) for report in reports]),
+            *simulation_note(reports[0].simulation),
+        ]
+        if last.is_symbolic:
+            blocks.append(paragraph("The formulas hold ", *_validity(last, "the number of players"), "."))
+        else:
+            best = [(report.rules.players, ", ".join(map(str, report.best_seats))) for report in reports]
+            blocks.append(Table(("players", "best seat"), best))
+        if spans := [span for report in reports for span in report.ranges]:
+            blocks.append(
+                _by_players(SeatRange._table(spans), reports, [len(report.ranges) for report in reports])
+            )
+        for report in reports:
+            if report.explanation:
+                blocks += [_heading(report.rules), *report.explanation]
+        return blocks
+
+    def _json(self) -> JsonObject:
+        return {"players": {report.rules.players: report._json() for report in self.reports}}
+
+
+def roulette_report(game: Roulette, seats: Sequence[int] | None, request: Request) -> RouletteReport:
+    """With no seats named, it shows the best ones, or all of them when the game has a symbol."""
+    rules, prime = game.rules, request.prime or CONTEST_PRIME
+    simulation = game._simulate({}, request.trial) if request.trial else None
+    best: tuple[int, ...] = ()
+    ranges: tuple[SeatRange, ...] = ()
+    if rules.is_symbolic:
+        formulas = chances.exact_chances(rules, range(rules.players))
+        values = {
+            seat: value_of(formulas[seat], request.places, None) for seat in seats or range(rules.players)
+        }
+        if isinstance(rules.chambers, Formula):
+            ranges = best_seat_ranges(formulas, rules.players)
+    else:
+        best, values = chances.seat_values(
+            rules, seats, fraction=request.fraction, places=request.places, prime=prime
+        )
+    explanation = _explanation(game, *next(iter(values.items()))) if request.explain else []
+    return RouletteReport(rules, best, values, ranges, explanation, simulation)
+
+
+def _explanation(game: Roulette, seat: int, value: Value) -> Document:
+    if game.rules.states > limits.MAX_EXPLAINED_STATES:
+        reasoning = _summary(game.rules)
+    else:
+        from exactprob.reports.derivations import winning_blocks
+
+        meaning = (
+            f"A state (i, j) has i other players left and the gun j places clockwise from seat {seat}. "
+            f"The game starts in {(game.players - 1, -seat % game.players)}."
+        )
+        reasoning = [paragraph(meaning), *winning_blocks(game.chain(seat)._process)]
+    ending = conclusion([f"So seat {seat} wins with chance"], value)
+    return [heading(f"Derivation for seat {seat}"), *reasoning, *ending]
+
+
+def _summary(rules: Rules) -> Document:
+    lengths = [cycle_length(size, rules.passes) for size in range(2, rules.players + 1)]
+    cycles = sum(size // length for size, length in enumerate(lengths, 2))
+    h, m, size = (written(Formula.symbol(name)) for name in ("h", "m", "l"))
+    left = Expression("call", ("s", m))
+    lap = Expression("sum", ((1 - h) ** m * left, m, 0, size - 1))
+    return [
+        paragraph(
+            f"This game has {rules.states:,} states, over the limit of {limits.MAX_EXPLAINED_STATES} "
+            "for a full derivation, so this is a summary. A state is the number of other players left "
+            f"and the gun's position. Misses alone take the gun around {cycles:,} cycles of up to "
+            f"{max(lengths):,} states."
+        ),
+        paragraph(
+            *("Take a cycle of length ", size, " with the hit chance ", h, ", where a hit after ", m),
+            *(" misses leaves the chance ", left, ". Closing it gives its first state"),
+        ),
+        Display(equal(Formula.symbol("x"), h / (1 - (1 - h) ** size) * lap)),
+        paragraph("and the others follow backwards. The cycles are closed from one other player upwards."),
+    ]
+
+
+def _heading(rules: Rules) -> Heading:
+    hits = set(rules.given_hits)
+    if rules.chambers is not None:
+        gun = [*counted(rules.chambers, "chamber"), ", "]
+    else:
+        gun = (
+            ["hit chance ", hits.pop(), ", "]
+            if len(hits) == 1
+            else ["hit chances by the players left, "] * bool(hits)
+        )
+    players, passes = counted(rules.players, "player"), counted(rules.passes, "pass", "es")
+    return heading("Roulette: ", *players, ", ", *gun, *passes)
+
+
+def _validity(rules: Rules, least: str | None = None) -> list[Any]:
+    if isinstance(rules.chambers, Formula):
+        return ["for every whole number ", rules.chambers, " from ", least or rules.players, " up"]
+    hits = set(rules.given_hits)
+    return ["wherever ", hits.pop() if len(hits) == 1 else "each hit chance", " is above 0 and at most 1"]
+
+
+def _by_players(table: Table, reports: Sequence[RouletteReport], row_counts: Sequence[int]) -> Table:
+    players = (
+        report.rules.players for report, count in zip(reports, row_counts, strict=True) for _ in range(count)
+    )
+    rows = [(each, *row) for each, row in zip(players, table.rows, strict=True)]
+    sequel = [
+        _by_players(part, reports, row_counts) if isinstance(part, Table) else part for part in table.sequel
+    ]
+    return Table(("players", *table.headers), rows, labels=2, sequel=sequel)
+
+
+def _draw_seats(rules: Rules, best: Sequence[int], axes: Any) -> None:
+    from exactprob.pages.plots import CHART_PLACES, MARKED, MOST_BARS, PLAIN, use_integer_ticks
+
+    seats, unit = range(rules.players), 10**CHART_PLACES
+
+    def decided(bounds: SeatBounds) -> list[float] | None:
+        if bounds.width * unit > bounds.scale:
+            return None
+        return [int(bounds.lows[seat] * unit // bounds.scale) / unit for seat in seats]
+
+    heights = Chances(rules).settle(seats, decided)
+    tops = [heights[seat] for seat in best]
+    label = f"best seat{'s' * (len(best) > 1)}: {', '.join(map(str, best[:8]))}"
+    if len(heights) <= MOST_BARS:
+        axes.bar(seats, heights, color=PLAIN)
+        axes.bar(best, tops, color=MARKED, label=label)
+    else:
+        axes.plot(seats, heights, ".", color=PLAIN, markersize=3)
+        axes.plot(best, tops, "o", color=MARKED, label=label)
+    title = as_text([_heading(rules)]).partition("\n")[0]
+    axes.set(title=title, xlabel="seat", ylabel="chance of winning")
+    use_integer_ticks(axes.xaxis)

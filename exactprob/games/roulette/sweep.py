@@ -1,20 +1,20 @@
 """Auditing every case up to a number of chambers, here or on a cluster."""
 
 import logging
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cmp_to_key, partial
 from itertools import islice
-from typing import Any
+from typing import Any, get_args
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
-from exactprob.base.display import Displayed
 from exactprob.base.errors import InputError, LimitError, a_type, printable, quoted
 from exactprob.base.running import map_on_cores, progress
 from exactprob.games.roulette.audit import AuditCase, Auditor
@@ -31,8 +31,12 @@ from exactprob.games.roulette.journal import (
     open_journal,
 )
 from exactprob.games.roulette.rules import Interval
-from exactprob.numbers.rationals import brief, read_integer
-from exactprob.play.audit import DEFAULT_MARGIN, read_margin
+from exactprob.numbers.rationals import brief, number_text, read_integer
+from exactprob.pages.blocks import Document, Table, heading, paragraph
+from exactprob.pages.tables import Verdict, shown_margin
+from exactprob.pages.text import JsonObject
+from exactprob.reports.checks import DEFAULT_MARGIN, read_margin
+from exactprob.reports.request import Chart, Charted
 
 _MOST_SUBMITTED = 2048
 
@@ -42,7 +46,7 @@ _LOGGING_LIBRARIES = ("distributed", "tornado", "asyncio", "concurrent")
 
 
 @dataclass(frozen=True)
-class SweepResult(Displayed):
+class SweepResult(Charted):
     """Exact counts by verdict, the 20 cases of smallest gap, and the 20 wrong ones of fewest chambers.
 
     `gap_histogram` is for pictures: (from, to, count), with gaps binned as doubles.
@@ -57,6 +61,44 @@ class SweepResult(Displayed):
     closest: tuple[AuditCase, ...]
     first_wrong: tuple[AuditCase, ...]
     gap_histogram: tuple[tuple[float, float, int], ...] = field(repr=False)
+
+    def _document(self) -> Document:
+        safe = self.cases - self.close - self.tie - self.wrong
+        counts = [f"{count:,}" for count in (self.cases, self.wrong, self.tie, self.close, safe)]
+        wrong: Document = [
+            paragraph("The wrong picks with the fewest chambers:"),
+            AuditCase._table(self.first_wrong),
+        ]
+        return [
+            heading("Sweep to ", self.max_chambers, " chambers at the margin ", shown_margin(self.margin)),
+            Table(("cases", *get_args(Verdict)), [counts]),
+            paragraph("The closest cases:"),
+            AuditCase._table(self.closest),
+            *(wrong if self.wrong else []),
+        ]
+
+    def _json(self) -> JsonObject:
+        counts = {key: getattr(self, key) for key in ("cases", "close", "tie", "wrong")}
+        settings = {"max_chambers": self.max_chambers, "margin": number_text(self.margin)}
+        lists = {key: list(map(asdict, getattr(self, key))) for key in ("closest", "first_wrong")}
+        return {**settings, **counts, **lists}
+
+    def _chart(self) -> Chart:
+        return [self._draw_gaps]
+
+    def _draw_gaps(self, axes: Any) -> None:
+        from exactprob.pages.plots import MARKED, PLAIN
+
+        bins = self.gap_histogram
+        # Bins differ in width, so the height is a density, or the picture would be a comb.
+        heights = [count / math.log10(end / start) for start, end, count in bins]
+        widths = [end - start for start, end, _ in bins]
+        axes.bar([start for start, _, _ in bins], heights, widths, align="edge", color=PLAIN)
+        if margin := float(min(self.margin, 2)):
+            axes.axvline(margin, color=MARKED, linestyle="--", label=f"margin {margin:.4g}")
+        title = f"All {self.cases:,} cases with up to {self.max_chambers:,} chambers"
+        axes.set(xscale="log", yscale="log", title=title)
+        axes.set(xlabel="gap between the best seat and the runner-up", ylabel="cases per decade")
 
 
 def sweep(

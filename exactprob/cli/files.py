@@ -1,19 +1,34 @@
-"""The options for reading a chain or a game from a file."""
+"""Reading a chain or a game from a file, and the convert command."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from exactprob.api.chain import Chain, chain_of
-from exactprob.api.files import read_model, read_options
+from exactprob.api.files import FORMATS, output_format, read_model, read_options, write_chain
 from exactprob.base import limits
 from exactprob.base.errors import InputError, quoted
-from exactprob.cli.options import whole
+from exactprob.cli.options import check_outputs, whole
 from exactprob.formats.sources import normal
 from exactprob.numbers.parsing import is_name
 
 if TYPE_CHECKING:
     from exactprob.api.game import Game
+
+
+def add_convert(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the chain or game; - is standard input")
+    parser.add_argument("output", metavar="OUTPUT", help="the file to write; - is standard output")
+    parser.add_argument("--format", choices=FORMATS, help="default: what OUTPUT's suffix says")
+    parser.add_argument("--lossy", action="store_true", help="write a format that answers differently")
+    add_reading(parser)
+
+
+def run_convert(options: Namespace) -> None:
+    """Write a chain or a game as CSV, TSV, JSON, Storm's DRN or PRISM's TRA, or as Graphviz DOT."""
+    output_format(options.output, options.format, "--format")
+    check_outputs([options.output], [options.file])
+    write_chain(read_file(options), options.output, format=options.format, lossy=options.lossy)
 
 
 def add_reading(parser: ArgumentParser) -> None:
