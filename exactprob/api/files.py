@@ -15,11 +15,10 @@ from exactprob.formats.building import Loaded, Reading, best_reading, with_tried
 from exactprob.formats.cells import cells_of_any_length, printed_table, splittings
 from exactprob.formats.drn import drn_text, is_drn, read_drn
 from exactprob.formats.edge_lists import named_headings
-from exactprob.formats.export import Export
 from exactprob.formats.json import is_json, json_text
 from exactprob.formats.json_dumps import read_json
 from exactprob.formats.matrices import started
-from exactprob.formats.prism import is_prism, read_prism
+from exactprob.formats.prism import is_prism, prism_text, read_prism
 from exactprob.formats.saving import check_writable, write_together
 from exactprob.formats.sources import (
     Readable,
@@ -33,7 +32,7 @@ from exactprob.formats.sources import (
     player_of,
 )
 from exactprob.formats.tables import read_table, read_workbook
-from exactprob.formats.writing import dot_text, edge_list_text, files_beside, tra_text
+from exactprob.formats.writing import Export, dot_text, edge_list_text
 from exactprob.model.model import NOBODY, Model
 from exactprob.model.moves import expanded
 from exactprob.model.states import State, state_name
@@ -47,19 +46,17 @@ if TYPE_CHECKING:
 
 Start: TypeAlias = str | int | Mapping[Any, Any] | None
 
-_WRITERS: dict[str, Callable[[Export], str]] = {
-    "csv": partial(edge_list_text, delimiter=","),
-    "tsv": partial(edge_list_text, delimiter="\t"),
-    "json": json_text,
-    "drn": drn_text,
-    "tra": tra_text,
-    "dot": dot_text,
-    "gv": dot_text,
+_WRITERS: dict[str, tuple[str, Callable[[Export], str]]] = {
+    "csv": ("a table", partial(edge_list_text, delimiter=",")),
+    "tsv": ("a table", partial(edge_list_text, delimiter="\t")),
+    "json": ("JSON", json_text),
+    "drn": ("DRN", drn_text),
+    "tra": ("PRISM", prism_text),
+    "dot": ("DOT", dot_text),
+    "gv": ("DOT", dot_text),
 }
 FORMATS = tuple(_WRITERS)
-_PICTURES = ("dot", "gv")
 _PACKED = ".gz"
-_UNSETTLED = {"within": "horizon", "discount": "discount"}
 
 
 def read_chain(
@@ -208,29 +205,22 @@ def write_chain(
     if not isinstance(path, (str, os.PathLike)):
         raise InputError(f"expected a path to write to, not {a_type(path)}")
     name = os.fspath(path)
-    chosen, place = output_format(name, format), "standard output" if name == "-" else printable(name)
+    title, write = _WRITERS[output_format(name, format)]
+    place = "standard output" if name == "-" else printable(name)
     check_writable(name)
     with paused_collector():
-        export = Export(expanded(_model(chain)), _is_start_refused)
-        content = _WRITERS[chosen](export).encode(errors="backslashreplace")
-        others = files_beside(export, name) if chosen == "tra" else {}
-    if chosen not in _PICTURES:
-        for option in export.model.unsettled:
-            export.losses.append(f"the {_UNSETTLED[option]} that the input mentions is not written")
-        if export.model.reward_refusal:
-            export.losses.append("the play's total is infinite, but a file's total would stop at any ending")
+        export = Export(expanded(_model(chain)), name, title, _lacks_start)
+        content = write(export).encode(errors="backslashreplace")
     if export.losses and not lossy:
-        advice = (
-            "give" if chosen == "json" or export.model.unsettled else "write JSON, which keeps it, or give"
-        )
-        raise InputError(f"{place}: {export.losses[0]}; {advice} --lossy or lossy=True")
+        other = "" if title == "JSON" or export.model.unsettled else "write JSON, which keeps it, or "
+        raise InputError(f"{place}: {export.losses[0]}; {other}give --lossy or lossy=True")
     if any(word.lower().endswith(_PACKED) for word in (name, format or "")):
         content = gzip.compress(content, compresslevel=6, mtime=0)
-    for other in others:
+    for other in export.beside:
         check_writable(other)
     for note in export.losses + export.notes:  # first, so that a warning made an error leaves no file
         warn(f"{place}: {note}")
-    write_together({name: content, **others})
+    write_together({name: content, **export.beside})
 
 
 def _model(subject: object) -> Model:
@@ -258,7 +248,7 @@ def output_format(path: str, format: str | None = None, option: str = "format=")
     return chosen
 
 
-def _is_start_refused(model: Model) -> bool:
+def _lacks_start(model: Model) -> bool:
     try:
         check_start(model)
     except InputError:

@@ -17,8 +17,8 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, amount_of, quoted
 from exactprob.formats.building import Loaded, Reading, best_reading, distinct_choice_names
 from exactprob.formats.drafts import Draft, Place, RewardDraft, discount_notes, note_lookalikes, unsettled
-from exactprob.formats.export import ZERO, Export
 from exactprob.formats.sources import PLAYER_NAMES, PLAYERS, ReadOptions, Source, normal
+from exactprob.formats.writing import ZERO, Export
 from exactprob.model.states import suggestion
 from exactprob.numbers.formulas import Exact, simplest
 from exactprob.numbers.parsing import read_rational
@@ -578,7 +578,7 @@ def _by_state(export: Export, entry_of: Callable[[int], Any]) -> dict[str, Any]:
     """Each state's entry, or at a player's turn the entries of its choices. Empty choices are left out."""
     return {
         name: {called: entry for choice, called in export.choices(state) if (entry := entry_of(choice))}
-        if export.chooser(state)
+        if export.player(state)
         else entry_of(export.model.first_choice[state])
         for state, name in enumerate(export.names)
     }
@@ -592,7 +592,7 @@ def _start(export: Export) -> dict[str, Any]:
         return {"states": export.names}  # so that a tool which sorts keys leaves the first state first
     if len(first) > 1:
         return {"start": {export.names[state]: export.text(chance) for state, chance in first.items()}}
-    names = [export.names[state] for state in export.start_states("JSON")]
+    names = [export.names[state] for state in export.starts]
     return {"starts": names} if others else {"start": names[0]}
 
 

@@ -1,16 +1,16 @@
 """Writing a command's files whole or not at all."""
 
 import errno
+import io
 import os
 import stat
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, suppress
 
 from exactprob.base.errors import InputError, file_errors, printable
 
 _STANDARD_OUTPUT = "-"
-_OLD = ".old"
 _OPEN_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
@@ -21,7 +21,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         if sys.stdout is None:
             raise InputError("cannot write standard output: it is closed")
         return
-    with file_errors(f"write {_described(name)}"):
+    with _writing(name):
         if not os.path.basename(name) or os.path.isdir(name):
             raise OSError(errno.EISDIR, "it is a folder" if name else "the name is empty")
         needed = [name] if _mode(name) is not None else []
@@ -48,44 +48,37 @@ def write_together(files: Mapping[str, str | bytes]) -> None:
         check_writable(name)
     streams = [name for name in files if name == _STANDARD_OUTPUT or _is_stream(name)]
     targets = {name: os.path.realpath(name) for name in files if name not in streams}
-    temporaries = {
-        name: os.path.join(os.path.dirname(target), f".exactprob-{os.urandom(8).hex()}.tmp")
-        for name, target in targets.items()
-    }
-    try:
-        for name, temporary in temporaries.items():
-            with file_errors(f"write {_described(name)}"):
-                _write_copy(temporary, _encoded(files[name]), _mode(name))
+    copies = {}
+    with ExitStack() as cleanup, ExitStack() as undo:
+        for name, target in targets.items():
+            copies[name] = os.path.join(os.path.dirname(target), f".exactprob-{os.urandom(8).hex()}.tmp")
+            cleanup.callback(_attempt, os.unlink, copies[name])
+            with _writing(name), open(copies[name], "xb") as file:
+                if (mode := _mode(name)) is not None:
+                    os.chmod(copies[name], stat.S_IMODE(mode))
+                file.write(_encoded(files[name]))
+                file.flush()
+                os.fsync(file.fileno())
         for name in streams:
-            with file_errors(f"write {_described(name)}"):
+            with _writing(name):
                 _write_stream(name, files[name])
-        _replace_all(temporaries, targets)
-    finally:
-        for temporary in temporaries.values():
-            for leftover in (temporary, temporary + _OLD):
-                with suppress(OSError):
-                    os.unlink(leftover)
+        # If a file cannot be replaced, as one that a spreadsheet holds open, the others are put back.
+        for name, target in targets.items():
+            old, is_new = copies[name] + ".old", not os.path.exists(target)
+            cleanup.callback(_attempt, os.unlink, old)
+            _attempt(os.link, target, old)  # not every file system has hard links
+            with _writing(name):
+                os.replace(copies[name], target)
+            if is_new:
+                undo.callback(_attempt, os.unlink, target)
+            else:
+                undo.callback(_attempt, os.replace, old, target)
+        undo.pop_all()
 
 
-def _replace_all(temporaries: Mapping[str, str], targets: Mapping[str, str]) -> None:
-    """If a file cannot be replaced, as one that a spreadsheet holds open, the others are put back."""
-    replaced = []
-    try:
-        for name, temporary in temporaries.items():
-            is_new = not os.path.exists(targets[name])
-            with suppress(OSError):  # not every file system has hard links
-                os.link(targets[name], temporary + _OLD)
-            with file_errors(f"write {_described(name)}"):
-                os.replace(temporary, targets[name])
-            replaced.append((name, is_new))
-    except BaseException:
-        for name, is_new in replaced:
-            with suppress(OSError):
-                if is_new:
-                    os.unlink(targets[name])
-                else:
-                    os.replace(temporaries[name] + _OLD, targets[name])
-        raise
+def _attempt(action: Callable[..., None], *paths: str) -> None:
+    with suppress(OSError):
+        action(*paths)
 
 
 def _encoded(data: str | bytes, encoding: str | None = None) -> bytes:
@@ -93,31 +86,18 @@ def _encoded(data: str | bytes, encoding: str | None = None) -> bytes:
 
 
 def _write_stream(name: str, data: str | bytes) -> None:
-    if name == _STANDARD_OUTPUT:
-        _write_standard_output(_encoded(data, getattr(sys.stdout, "encoding", None)))
-    else:
+    if name != _STANDARD_OUTPUT:
         with open(name, "ab") as stream:
             stream.write(_encoded(data))
-
-
-def _write_standard_output(content: bytes) -> None:
-    if hasattr(sys.stdout, "buffer"):
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.flush()
-        rest = memoryview(content)
+        rest = memoryview(_encoded(data, sys.stdout.encoding))
         while rest:  # an unbuffered stream may take only a part
             rest = rest[sys.stdout.buffer.write(rest) or 0 :]
     else:  # a notebook or a StringIO
-        sys.stdout.write(content.decode(errors="backslashreplace"))
+        sys.stdout.write(_encoded(data).decode(errors="backslashreplace"))
     sys.stdout.flush()
-
-
-def _write_copy(temporary: str, content: bytes, mode: int | None) -> None:
-    with open(temporary, "xb") as file:
-        if mode is not None:
-            os.chmod(temporary, stat.S_IMODE(mode))
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _mode(name: str) -> int | None:
@@ -133,5 +113,6 @@ def _is_stream(name: str) -> bool:
     return mode is not None and (not stat.S_ISREG(mode) or name.startswith(_OPEN_STREAMS))
 
 
-def _described(name: str) -> str:
-    return "standard output" if name == _STANDARD_OUTPUT else printable(name) or "the file"
+def _writing(name: str) -> AbstractContextManager[None]:
+    described = "standard output" if name == _STANDARD_OUTPUT else printable(name) or "the file"
+    return file_errors(f"write {described}")

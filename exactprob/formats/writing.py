@@ -1,49 +1,296 @@
-"""Writing a chain or a game as a table, PRISM's files or a Graphviz picture, and choosing the format."""
+"""What every writer needs of a model, and the writers of tables and Graphviz pictures."""
 
 import csv
 import io
-import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, repeat
+from functools import cache
 from typing import Any
 
-from gmpy2 import mpz, remove
+from gmpy2 import mpq
 
 from exactprob.base.errors import InputError, printable, quoted
-from exactprob.formats.cells import name_to_cell
-from exactprob.formats.drafts import DEFAULT_REWARD, lookalikes
-from exactprob.formats.export import ZERO, Export, distinct_file_names, file_text
-from exactprob.formats.prism import (
-    REWARD_SUFFIXES,
-    SUFFIX,
-    check_ours,
-    numbered_stems,
-    path_beside,
-    side_text,
-    stem_of,
-)
+from exactprob.formats.cells import is_date, name_to_cell
+from exactprob.formats.drafts import DEFAULT_REWARD, START_LABEL, is_placeholder, lookalikes
 from exactprob.formats.sources import PLAYER_NAMES
-from exactprob.model.model import Reward
+from exactprob.model.model import MAXIMIZER, MINIMIZER, Model, Reward
 from exactprob.model.states import state_name
-from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.formulas import Exact, Formula, exact_text, simplest
+from exactprob.numbers.parsing import is_name
 
-# A chain or a game as a Graphviz picture. It is not read back.
-
-
+ZERO = mpq(0)
+_MOST_NAME_LABELS = 1_000  # Storm keeps a bit for every pair of a label and a state
 _LONGEST_LINE = 2_000  # dot refuses a string of over 16,384 bytes
 
 
+class Export:
+    """A model on its way to `path`, in the format that messages call `title`.
+
+    A writer returns the file's text, and puts that of any other file in `beside`. It adds to `losses` what
+    could change an answer, and to `notes` the rest. `lacks_start` tells whether questions need a start named.
+    """
+
+    def __init__(self, model: Model, path: str, title: str, lacks_start: Callable[[Model], bool]) -> None:
+        own, rewards = model.default_reward, model.rewards
+        self.default_reward = next((name for name in rewards if rewards[name] == own), None)
+        if own is not None and self.default_reward is None:  # what a play was solved with
+            self.default_reward = _distinct_names([*rewards, DEFAULT_REWARD])[-1]
+            model = replace(model, rewards={**rewards, self.default_reward: own})
+        self.model, self.path, self.title, self.lacks_start = model, path, title, lacks_start
+        self.is_game = any(model.choosers)
+        self.beside: dict[str, str] = {}
+        self.notes: list[str] = []
+        unsettled = ("horizon" if option == "within" else option for option in model.unsettled)
+        self.losses = [f"the {what} that the input mentions is not written" for what in unsettled]
+        if model.reward_refusal:
+            self.losses.append("the play's total is infinite, but a file's total would stop at any ending")
+        self.names = self._distinct("states", model.states)
+        self.starts = [state for start in model.starts for state in start]
+        plain = START_LABEL, frozenset(self.starts)
+        self.labels = {name: states for name, states in model.labels.items() if (name, states) != plain}
+        # Model checkers need a loop at an ending without moves, which reading takes out again.
+        self.idle_states = [state for state in sorted(model.endings) if not model.has_moves(state)]
+        self.spell_with(file_text)
+
+    def spell_with(self, spelling: Callable[[Exact], str]) -> None:
+        self.text = cache(spelling)
+        self._chances = list(map(spelling, self.model.chances))
+
+    def player(self, state: int) -> str | None:
+        return PLAYER_NAMES.get(self.model.choosers[state]) if self.is_game else None
+
+    def choices(self, state: int) -> Iterable[tuple[int, str | None]]:
+        """Each choice of the state with its name, which is None where nobody chooses."""
+        choices = self.model.choices(state)
+        if not self.player(state):
+            return ((choices.start, None),)
+        names = self._distinct("choices", self.model.choice_names[choices.start : choices.stop])
+        return zip(choices, names, strict=True)
+
+    def moves(self, choice: int) -> Iterator[tuple[int, str]]:
+        first, end = self.model.first_move[choice : choice + 2]
+        chances = map(self._chances.__getitem__, self.model.chance_ids[first:end])
+        return zip(self.model.targets[first:end], chances, strict=True)
+
+    def state_reward(self, reward: Reward, state: int) -> Exact:
+        amount = reward.by_state.get(state, ZERO)
+        return simplest(amount + reward.each_step) if reward.each_step else amount
+
+    def mean_reward(self, reward: Reward, choice: int) -> Exact:
+        """What the choice and its moves pay on average."""
+        own = reward.by_choice.get(choice, ZERO)
+        if not reward.by_move:
+            return own
+        moves = self.model.moves(choice)
+        return simplest(sum((chance * reward.by_move.get((choice, to), ZERO) for to, chance in moves), own))
+
+    def has_names(self) -> bool:
+        return any(name != str(state) for state, name in enumerate(self.names))
+
+    def lose(self, cause: str) -> None:
+        self.losses.append(f"{self.title} {cause}")
+
+    def lose_what_only_json_holds(self, lacks_start: bool) -> None:
+        model = self.model
+        if any(len(start) > 1 for start in model.starts):
+            raise InputError(f"{self.title} cannot hold a start that is drawn by chance; write JSON instead")
+        if model.discount not in (None, 1):
+            self.lose("holds no discount")
+        for state in self.idle_states:
+            if any(state in reward.by_state for reward in model.rewards.values()):
+                self.lose(f"holds no reward of the ending {quoted(self.names[state])}")
+                break
+        if lacks_start:
+            first = f"{self.title} would start in {quoted(self.names[self.starts[0]])}"
+            self.losses.append(f"no start is named (--start or start=), and {first}")
+
+    def lose_rewards_of_moves(self, subject: str) -> None:
+        """For a format with one reward for each choice."""
+        successors = self.model.successors
+        for name, reward in self.model.rewards.items():
+            paid = {choice for choice, _ in reward.by_move}
+            if any(len({reward.by_move.get((each, to)) for to in successors(each)}) > 1 for each in paid):
+                self.losses.append(
+                    f"{subject} has no rewards for single moves, so {quoted(name)} would pay their mean in "
+                    f"each {'choice' if self.is_game else 'state'}, which keeps expected rewards, "
+                    "but not those given a target, nor a score's distribution"
+                )
+
+    def leave_out(self, why: str, names: list[str], is_loss: bool = True) -> None:
+        if names:
+            shown = ", ".join(map(quoted, names[:5])) + (", ..." if len(names) > 5 else "")
+            message = f"{why}, so {shown} {'is' if len(names) == 1 else 'are'} left out"
+            (self.losses if is_loss else self.notes).append(message)
+
+    def leave_out_labels(self, why: str, names: list[str]) -> None:
+        """PRISM declares `deadlock` even if no state has it, and nothing is lost with such a label."""
+        self.leave_out(why, [name for name in names if self.labels[name]])
+        self.leave_out(why, [name for name in names if not self.labels[name]], is_loss=False)
+
+    def _distinct(self, what: str, values: Sequence[Hashable]) -> list[str]:
+        names, opening = _distinct_names(values), f"different {what} have the same text"
+        renamed = [pair for pair in zip(values, names, strict=True) if state_name(pair[0]) != pair[1]]
+        if renamed and not any(note.startswith(opening) for note in self.notes):
+            value, name = renamed[0]
+            more = f", and {len(renamed) - 1:,} more likewise" if len(renamed) > 1 else ""
+            self.notes.append(f"{opening}, so the {type(value).__name__} is written as {quoted(name)}{more}")
+        return names
+
+
+class ForChecker:
+    """The labels and rewards as a model checker can hold them, and what our reader takes out again."""
+
+    def __init__(
+        self, export: Export, is_label: Callable[[str], object], as_word: Callable[[str], str]
+    ) -> None:
+        model, names = export.model, export.names
+        if MAXIMIZER in model.choosers and MINIMIZER in model.choosers:
+            raise InputError(f"{export.title} cannot hold a game of two players; write JSON instead")
+        export.lose_what_only_json_holds(export.lacks_start(model))
+        if model.done_endings:
+            done, ending = (quoted(names[each]) for each in next(iter(model.done_endings.items())))
+            export.lose(f"cannot mark a move as done, so the target {done} would not mean {ending} too")
+        own = export.labels
+        kept = {name: own[name] for name in own if own[name] and name != START_LABEL and is_label(name)}
+        why = f"a {export.title} label needs a state and a plain name other than init"
+        export.leave_out_labels(why, [name for name in own if name not in kept])
+        self.labels: dict[str, Iterable[int]] = {START_LABEL: export.starts, **kept}
+        # The states' names become labels too, so that a model checker can ask for them.
+        named = range(len(names)) if len(names) <= _MOST_NAME_LABELS else sorted(model.endings)
+        for state in named[:_MOST_NAME_LABELS] if export.has_names() else ():
+            if is_label(names[state]) and names[state] not in model.labels:
+                self.labels.setdefault(names[state], [state])
+        self.added_labels = [label for label in self.labels if label not in model.labels]
+        self.added_loops = list(map(str, export.idle_states))
+        self.rewards: dict[str, Reward] = {}
+        for name, reward in model.rewards.items():
+            word = as_word(name)
+            while word in self.rewards or (word != name and word in model.rewards):
+                word += "_"
+            self.rewards[word] = reward
+            if word != name:
+                export.notes.append(f"in {export.title}, the reward {quoted(name)} becomes {quoted(word)}")
+            if reward.lotteries:
+                export.lose(
+                    f"cannot keep the rewards of a repeated move apart, so {quoted(name)} would "
+                    "pay their mean, which changes a score's variance and distribution"
+                )
+
+    def marks(self, words: Iterable[str]) -> dict[int, str]:
+        """Each labelled state's labels, given the word for each label."""
+        marks: dict[int, list[str]] = {}
+        for word, states in zip(words, self.labels.values(), strict=True):
+            for state in states:
+                marks.setdefault(state, []).append(word)
+        return {state: " " + " ".join(marks[state]) for state in sorted(marks)}
+
+
+def file_text(value: Exact) -> str:
+    text = exact_text(value, "^")
+    if not isinstance(value, Formula):
+        return text
+    for name in value.degrees():
+        if not is_name(name):
+            raise InputError(f"the symbol {quoted(name)} could not be read back from a file; rename it")
+    # Brackets keep a spreadsheet from running -p, and our reader from taking n/a for a gap.
+    return f"({text})" if text.startswith("-") or is_placeholder(text) or is_date(text) else text
+
+
+def _distinct_names(values: Sequence[Hashable]) -> list[str]:
+    """Where values have the same text, one that is text keeps it and the others get a number."""
+    names = list(map(state_name, values))
+    reserved = set(names)
+    if len(reserved) == len(names):
+        return names
+    owners = {value: number for number, value in enumerate(values) if type(value) is str}
+    copies: dict[str, int] = {}
+    for number, name in enumerate(names):
+        if owners.setdefault(name, number) != number:
+            while names[number] in reserved:
+                copies[name] = copies.get(name, 1) + 1
+                names[number] = f"{name} ({copies[name]})"
+            reserved.add(names[number])
+    return names
+
+
+def strategy_csv(strategy: Mapping[Any, Hashable], has_steps_left: bool = False) -> str:
+    """The columns `state,choice`. With `has_steps_left`, the keys are pairs (state, steps_left)."""
+    keys = list(strategy) if has_steps_left else [(state,) for state in strategy]
+    states = list(dict.fromkeys(key[0] for key in keys))
+    cells = dict(zip(states, map(name_to_cell, _distinct_names(states)), strict=True))
+    rows = (
+        [cells[state], *steps_left, name_to_cell(state_name(choice))]
+        for (state, *steps_left), choice in zip(keys, strategy.values(), strict=True)
+    )
+    return _csv([["state", *["steps_left"] * has_steps_left, "choice"], *rows], ",")
+
+
+def edge_list_text(export: Export, delimiter: str) -> str:
+    model, (start, *others) = export.model, export.starts
+    first = quoted(export.names[start])
+    export.lose_what_only_json_holds(bool(model.start_refusal))
+    is_named = not (model.start_refusal or model.is_start_assumed or model.is_explored)
+    if others:
+        export.lose(f"has one start, so {first} is kept and {len(others):,} left out")
+    elif is_named and export.lacks_start(replace(model, is_start_assumed=True)):
+        export.lose(f"names no start, and {first} would not be taken for one")
+    export.leave_out_labels("a table holds no labels", list(export.labels))
+    kept = next(iter(model.rewards)) if len(model.rewards) == 1 else export.default_reward or DEFAULT_REWARD
+    export.leave_out("a table holds only one reward", [name for name in model.rewards if name != kept])
+    if kept != DEFAULT_REWARD:
+        export.notes.append(f'the reward {quoted(kept)} becomes the column "{DEFAULT_REWARD}"')
+    return _csv(_rows(export, start, model.rewards.get(kept)), delimiter)
+
+
+def _csv(rows: Iterable[list[str]], delimiter: str) -> str:
+    csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def _rows(export: Export, start: int, reward: Reward | None) -> Iterator[list[str]]:
+    model, cells = export.model, list(map(name_to_cell, export.names))
+    # An ending needs a row if it is the start, is never entered, or would pass for a misspelling.
+    # That row is a loop, which is marked as done so that it is not played.
+    implied = set(model.targets).difference([start], dict(lookalikes(export.names, export.idle_states)))
+    looped = set(export.idle_states) - implied
+    # An ending NAME (done) is written as it was read, unless a row must name it.
+    done = {ending: state for state, ending in model.done_endings.items() if ending != start}
+    has_done = bool(done or looped)
+    turn = ["player", "choice"] if export.is_game else []
+    yield ["from", *turn, "to", "probability", *[DEFAULT_REWARD] * bool(reward), *["done"] * has_done]
+    # The first row names the start.
+    for state in (start, *range(start), *range(start + 1, len(cells))):
+        for choice, name in export.choices(state):
+            if export.is_game:
+                turn = [export.player(state) or "", "" if name is None else name_to_cell(name)]
+            moves = _paid_moves(export, reward, state, choice) if reward else export.moves(choice)
+            for target, *numbers in moves:
+                mark = [str(target in done)] if has_done else []
+                yield [cells[state], *turn, cells[done.get(target, target)], *numbers, *mark]
+            if state in looped:
+                yield [cells[state], *turn, cells[state], "1", *["0"] * bool(reward), "True"]
+
+
+def _paid_moves(export: Export, reward: Reward, state: int, choice: int) -> Iterator[tuple[int, str, str]]:
+    """The target, chance and reward of each row. A move has a row for each amount that it may pay."""
+    shared = export.state_reward(reward, state) + reward.by_choice.get(choice, ZERO)
+    for (target, text), (_, chance) in zip(export.moves(choice), export.model.moves(choice), strict=True):
+        lottery = reward.lottery(choice, target)
+        for share, amount in lottery:
+            part = text if len(lottery) == 1 else export.text(simplest(chance * share))
+            yield target, part, export.text(simplest(shared + amount))
+
+
 def dot_text(export: Export) -> str:
+    export.losses.clear()  # a picture is not read back
     model, rewards = export.model, export.model.rewards.values()
-    labels = export.labels_beyond_start()
     lines = ["digraph chain {", "  rankdir=LR;", "  node [shape=ellipse];"]
     for state, name in enumerate(export.names):
-        marks = [f"[{label}]" for label in labels if state in model.labels[label]]
+        marks = [f"[{label}]" for label, states in export.labels.items() if state in states]
         paid = _paid(export, (export.state_reward(reward, state) for reward in rewards))
         outline = ", peripheries=2" if model.is_ending(state) else ""
-        if chooser := export.chooser(state):
-            marks.append(PLAYER_NAMES[chooser])
+        if player := export.player(state):
+            marks.append(player)
             outline += ", shape=box"
         lines.append(f"  s{state} [label={_label([name, *marks, *paid])}{outline}];")
     for position, start in enumerate(model.starts):
@@ -89,234 +336,3 @@ def _label(lines: Iterable[str]) -> str:
         printable(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in shown
     )
     return '"' + "\\n".join(escaped) + '"'
-
-
-# Writing a table with one move in each row.
-
-
-def edge_list_text(export: Export, delimiter: str) -> str:
-    start, *other_starts = export.start_states("a table")
-    if other_starts:
-        export.losses.append(
-            f"a table has one start, so {quoted(export.names[start])} is kept and {len(other_starts):,} "
-            "left out"
-        )
-    model = export.model
-    if model.start_refusal:
-        export.note_unnamed_start("a table")
-    elif not (model.is_start_assumed or model.is_explored or other_starts) and export.is_start_refused(
-        replace(model, is_start_assumed=True)
-    ):
-        first = quoted(export.names[start])
-        export.losses.append(f"a table names no start, and {first} would not be taken for one")
-    export.note_common_losses("a table")
-    export.leave_out_labels("a table holds no labels", export.labels_beyond_start())
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(_rows(export, start))
-    return text.getvalue()
-
-
-def _rows(export: Export, start: int) -> Iterator[list[str]]:
-    model, reward = export.model, _one_reward(export)
-    cells = [name_to_cell(name) for name in export.names]
-    # An ending needs a row if it is the start, is never entered, or would pass for a misspelling.
-    # That row is a loop, which is marked as done so that it is not played.
-    implied = set(model.targets).difference([start], dict(lookalikes(export.names, export.idle_states)))
-    looped = set(export.idle_states) - implied
-    # An ending NAME (done) is written as it was read, unless a row must name it.
-    done = {ending: state for state, ending in model.done_endings.items() if ending != start}
-    has_done = bool(done or looped)
-    turn = ["player", "choice"] if export.is_game else []
-    yield ["from", *turn, "to", "probability", *[DEFAULT_REWARD] * bool(reward), *["done"] * has_done]
-    # The first row names the start.
-    for state in (start, *range(start), *range(start + 1, len(cells))):
-        for choice, name in export.choices(state):
-            if export.is_game:
-                turn = ["", ""] if name is None else [PLAYER_NAMES[export.chooser(state)], name_to_cell(name)]
-            moves = _paid_moves(export, reward, state, choice) if reward else export.moves(choice)
-            for target, *numbers in moves:
-                mark = [str(target in done)] if has_done else []
-                yield [cells[state], *turn, cells[done.get(target, target)], *numbers, *mark]
-            if state in looped:
-                yield [cells[state], *turn, cells[state], "1", *["0"] * bool(reward), "True"]
-
-
-def _paid_moves(export: Export, reward: Reward, state: int, choice: int) -> Iterator[tuple[int, str, str]]:
-    """The target, chance and reward of each row. A move has a row for each amount that it may pay."""
-    shared = export.state_reward(reward, state) + reward.by_choice.get(choice, ZERO)
-    for (target, text), (_, chance) in zip(export.moves(choice), export.model.moves(choice), strict=True):
-        lottery = reward.lottery(choice, target)
-        for share, amount in lottery:
-            part = text if len(lottery) == 1 else export.text(simplest(chance * share))
-            yield target, part, export.text(simplest(shared + amount))
-
-
-def _one_reward(export: Export) -> Reward | None:
-    rewards = export.model.rewards
-    kept = next(iter(rewards)) if len(rewards) == 1 else export.default_reward or DEFAULT_REWARD
-    export.leave_out("a table holds only one reward", [name for name in rewards if name != kept])
-    if kept != DEFAULT_REWARD:
-        export.notes.append(f'the reward {quoted(kept)} becomes the column "{DEFAULT_REWARD}"')
-    return rewards.get(kept)
-
-
-# A strategy (a policy) as a table.
-
-
-def strategy_csv(strategy: Mapping[Any, Hashable], has_steps_left: bool = False) -> str:
-    """The columns `state,choice`, with names that a spreadsheet leaves as they are.
-
-    With `has_steps_left`, the keys are pairs (state, steps_left), and the second gets a column.
-    """
-    keys = list(strategy) if has_steps_left else [(state,) for state in strategy]
-    states = list(dict.fromkeys(key[0] for key in keys))
-    cells = dict(zip(states, map(name_to_cell, distinct_file_names(states)), strict=True))
-    text = io.StringIO()
-    table = csv.writer(text, lineterminator="\n")
-    table.writerow(["state", *["steps_left"] * has_steps_left, "choice"])
-    for (state, *steps_left), choice in zip(keys, strategy.values(), strict=True):
-        table.writerow([cells[state], *steps_left, name_to_cell(state_name(choice))])
-    return text.getvalue()
-
-
-# Writing a chain, or a game of one player, as PRISM's explicit files.
-
-
-_IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_WORD = re.compile(r"\w+", re.ASCII)
-# PRISM refuses its keywords as the name of an action or a reward.
-_KEYWORD = re.compile(
-    "[ACEFGISUWX]|[PR]|[PR]?(min|max){1,2}|true|false|bool|int|double|const|clock|formula|filter|func|global|"
-    "label|of|observable|prob|rate|ctmc|dtmc|mdp|pomdp|popta|pta|nondeterministic|probabilistic|stochastic|"
-    "(end)?(init|invariant|module|observables|rewards|system)"
-)
-_MOST_PLACES = 8  # a longer decimal would look rounded
-
-
-def tra_text(export: Export) -> str:
-    export.check_one_player("PRISM")
-    export.spell_with(_prism_text)
-    moves = []
-    for state, position, choice, name in _choices(export):
-        action = f" {name}" if name and _is_free_name(name) else ""
-        for target, chance in sorted(export.moves(choice)) or [(state, "1")]:
-            moves.append(f"{position} {target} {chance}{action}")
-    return _lines([_counts(export, len(moves)), *moves])
-
-
-def files_beside(export: Export, path: str) -> dict[str, str]:
-    """The text of each file of labels, rewards or names, by its path."""
-    model = export.model
-    export.note_checkers_losses("PRISM")
-    choices = [name or "" for *_, name in _choices(export)]
-    odd_choices = [name for name in choices if name and not _is_free_name(name)]
-    states = export.names if export.has_names() else []
-    if (stem := stem_of(path)) is None:
-        if export.start_states("PRISM") != [0]:
-            raise InputError(
-                "PRISM keeps the start in a file beside the .tra, so write to a path ending in .tra"
-            )
-        why = "names, labels and rewards need a path ending in .tra"
-        export.leave_out(why, [*export.labels_beyond_start(), *model.rewards, *states, *odd_choices])
-        return {}
-    labels = export.labels_for("PRISM", _IDENTIFIER.fullmatch)
-    files = {stem + ".lab": _labels_text(labels)}
-    for number, (word, name) in enumerate(export.reward_words("PRISM", _reward_word).items(), 1):
-        own_stem = f"{stem}{number}" if len(model.rewards) > 1 else stem
-        if own_stem != stem and (other := path_beside(own_stem, ".tra")):
-            raise InputError(f"a reward's file would pass for one of {printable(other)}; choose another name")
-        if export.is_game:
-            export.note_means("an MDP of PRISM", name)
-        texts = _reward_texts(export, word, model.rewards[name])
-        files |= {own_stem + suffix: text for suffix, text in texts}
-    stems = [stem, *numbered_stems(stem)] if len(model.rewards) != 1 else [stem]
-    for old in (path_beside(each, suffix) for each in stems for suffix in REWARD_SUFFIXES):
-        if old and old not in files:
-            raise InputError(
-                f"{printable(old)} would be read with the new model; delete it, or choose another name"
-            )
-    check_ours(stem, files)
-    lists = {
-        "states": states,
-        "choices": choices if odd_choices else [],
-        "added_labels": [label for label in labels if label not in model.labels],
-        "added_loops": list(map(str, export.idle_states)),
-    }
-    rows = (sorted(model.successors(choice)) or [state] for state, _, choice, _ in _choices(export))
-    return files | {stem + SUFFIX: side_text(stem, lists, chain.from_iterable(rows), files)}
-
-
-def _reward_word(name: str) -> str:
-    """PRISM passes over an odd name, but refuses a word that is no identifier."""
-    word = printable(name).replace('"', "'") or "_"
-    return "_" + word if _WORD.fullmatch(word) and not _is_free_name(word) else word
-
-
-def _is_free_name(name: str) -> bool:
-    return bool(_IDENTIFIER.fullmatch(name)) and not _KEYWORD.fullmatch(name)
-
-
-def _prism_text(value: Exact) -> str:
-    """A short decimal where that is exact, since every version of PRISM reads those."""
-    if isinstance(value, Formula):
-        return file_text(value).replace(" ", "")
-    places = max(remove(value.denominator, 2)[1], remove(value.denominator, 5)[1])
-    if not 0 < places <= _MOST_PLACES or 10**places % value.denominator:
-        return file_text(value)
-    digits = str(mpz(abs(value) * 10**places)).zfill(places + 1)
-    return f"{'-' if value < 0 else ''}{digits[:-places]}.{digits[-places:]}"
-
-
-def _choices(export: Export) -> Iterator[tuple[int, str, int, str | None]]:
-    """The state, the start of the choice's lines, the choice and its name."""
-    for state in range(len(export.names)):
-        for position, (choice, name) in enumerate(export.choices(state)):
-            yield state, f"{state} {position}" if export.is_game else str(state), choice, name
-
-
-def _counts(export: Export, entries: int) -> str:
-    choices = f" {len(export.model.first_move) - 1}" if export.is_game else ""
-    return f"{len(export.names)}{choices} {entries}"
-
-
-def _labels_text(labels: Mapping[str, Iterable[int]]) -> str:
-    marks: dict[int, list[str]] = {}
-    for number, states in enumerate(labels.values()):
-        for state in states:
-            marks.setdefault(state, []).append(str(number))
-    return _lines(
-        [
-            " ".join(f'{number}="{label}"' for number, label in enumerate(labels)),
-            *(f"{state}: {' '.join(marks[state])}" for state in sorted(marks)),
-        ]
-    )
-
-
-def _reward_texts(export: Export, name: str, reward: Reward) -> Iterator[tuple[str, str]]:
-    """An added loop must earn nothing."""
-    idle, title = set(export.idle_states), f'# Reward structure "{name}"'
-    moving = (state for state in range(len(export.names)) if state not in idle)
-    states = [
-        f"{state} {export.text(paid)}" for state in moving if (paid := export.state_reward(reward, state))
-    ]
-    moves = [
-        f"{position} {target} {export.text(paid)}"
-        for state, position, choice, _ in _choices(export)
-        for target, paid in _move_rewards(export, reward, choice)
-        if paid
-    ]
-    yield ".srew", _lines([title, "# State rewards", f"{len(export.names)} {len(states)}", *states])
-    yield ".trew", _lines([title, "# Transition rewards", _counts(export, len(moves)), *moves])
-
-
-def _move_rewards(export: Export, reward: Reward, choice: int) -> list[tuple[int, Exact]]:
-    """In an MDP, PRISM has one reward for a choice, and expects it on each of the choice's moves."""
-    targets = sorted(export.model.successors(choice))
-    if export.is_game:
-        return list(zip(targets, repeat(export.mean_reward(reward, choice))))
-    own = reward.by_choice.get(choice, ZERO)
-    return [(target, simplest(own + reward.by_move.get((choice, target), ZERO))) for target in targets]
-
-
-def _lines(lines: list[str]) -> str:
-    return "\n".join([*lines, ""])
