@@ -1,6 +1,7 @@
 """Seeded random chains as tables, and a check of one answer in every form."""
 
 from array import array
+from contextlib import ExitStack
 from fractions import Fraction
 from itertools import accumulate
 
@@ -8,6 +9,7 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob import NoResidueError
+from exactprob.base.tuning import forcing
 from exactprob.linear.system import System
 from tests.oracles import chains as oracle
 
@@ -16,27 +18,23 @@ PLACES = (0, 2, 25)
 TINY = Fraction(1, 10**17)
 
 # Small inputs take plain Python. These send them through what large ones take.
-_NOT_LIGHT = {"questions.process._LIGHT_MOVES": -1}
-_NOT_SMALL = {**_NOT_LIGHT, "linear.small_graphs._MOST_SMALL": 0, "linear.short_domains._MOST_PLAIN_ROWS": 0}
-_COMPILED = {
-    **_NOT_SMALL,
-    "linear.graphs.MOST_PLAIN": 0,
-    "linear.walks._COMPILED_WORK": 0,
-    "model.model._MOST_SCANNED_CHOICES": 0,
-}
+_ARRAYS = {"bounds": True, "arrays": True, "rounding": True}
+_KERNELS = {**_ARRAYS, "kernels": True, "stepping_kernel": True, "array_scan": True}
 ROUTES = {
     "plain": {},
-    "bounds": _NOT_LIGHT,
-    "substitution": _NOT_SMALL,
-    "kernels": {**_COMPILED, "linear.graphs._MOST_FOR_SCIPY": 0},
-    "factors": {**_COMPILED, "linear.substitution._EFFORT_PER_ENTRY": -1},
-    "p-adic": {"linear.ladder._MODERATE_BITS": 0},
+    "bounds": {"bounds": True},
+    "substitution": _ARRAYS,
+    "kernels": _KERNELS,
+    "factors": {**_KERNELS, "substitution": False},
+    "p-adic": {"p_adics": True},
 }
 
 
-def force(monkeypatch, settings):
-    for name, value in settings.items():
-        monkeypatch.setattr(f"exactprob.{name}", value)
+@pytest.fixture
+def force():
+    """`force("kernels", lifting=True)` takes that route and those methods for the rest of the test."""
+    with ExitStack() as stack:
+        yield lambda route="plain", **methods: stack.enter_context(forcing(**ROUTES[route] | methods))
 
 
 def random_row(rng, targets, heaviest=6, has_tiny=False):
@@ -97,7 +95,7 @@ def check(ask, expected, primes=PRIMES, places=PLACES):
 
 
 @pytest.fixture(params=ROUTES)
-def route(request, monkeypatch):
+def route(request, force):
     """Runs a test once by each route, and gives its name."""
-    force(monkeypatch, ROUTES[request.param])
+    force(request.param)
     return request.param

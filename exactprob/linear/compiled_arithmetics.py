@@ -1,12 +1,13 @@
-"""The twins of `arithmetics` in compiled kernels: residues under 2^63, and bounds of 126 or 254 bits."""
+"""Substituting and stepping in compiled arithmetics: residues under 2^63, and bounds of a few words."""
 
 import inspect
 import zlib
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, cached_property
 from operator import attrgetter
 from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 from gmpy2 import mpfr, mpq
@@ -15,16 +16,69 @@ from exactprob.base.arrays import Array
 from exactprob.base.running import prepared
 from exactprob.linear.kernels import residues
 from exactprob.linear.kernels import rounded as floating
-from exactprob.linear.substitution import Kernels, Modulo, Numbers, Rounding, Setting, kernels_for
-from exactprob.model.columns import Ratios
-from exactprob.model.masks import everything
+from exactprob.linear.substitution import (
+    Kernels,
+    Modulo,
+    Numbers,
+    Rounding,
+    Setting,
+    UnsuitedError,
+    kernels_for,
+    part_of_sign,
+    substituted,
+)
+from exactprob.linear.system import System
+from exactprob.linear.walks import Coding, Position, Walk, WalkSpec
+from exactprob.model.columns import Column, Ratios
+from exactprob.model.masks import Mask, everything
+from exactprob.model.model import Indices
+from exactprob.numbers.fields import Scalar
+
+_DOUBLE_ROUNDING = 2.0**-50  # above what four conversions and the sums of numbers up to 1 can lose
 
 
-def _compiled(module: ModuleType) -> Kernels:
-    operations = module.load, module.store, module.fma, module.geometric_sum, module.is_zero
+class _WalkKernels(NamedTuple):
+    follow: Callable[..., None]
+    add_up: Callable[..., None]
+
+
+def _compiled(module: ModuleType) -> tuple[Kernels, _WalkKernels]:
+    """The kernels of substitution and those of a walk, on the module's operations."""
+    load, store, fma, magnitude = module.load, module.store, module.fma, module.magnitude
     version = zlib.crc32(inspect.getsource(module).encode())
-    solve, add_products = kernels_for(*operations, version)
-    return Kernels(prepared(solve, True), prepared(add_products, True))
+
+    def follow(
+        first: Indices, columns: Indices, ids: Indices, chances: Numbers, ones: Numbers, totalled: Mask,
+        least: int, setting: Setting, spread: Numbers, following: Numbers, totals: Numbers, steps: int,
+    ) -> None:  # fmt: skip
+        """Take steps from `spread`, adding what they leave to `totals`. Column up to `least` are dropped."""
+        zero, one, _ = load(chances, 0), load(ones, 0), version
+        for _ in range(steps):
+            is_alive = False
+            for state in range(len(totalled)):
+                amount = load(spread, state)
+                if magnitude(amount) > least:
+                    is_alive = True
+                    if totalled[state]:
+                        store(totals, state, fma(one, amount, load(totals, state), setting))
+                    for entry in range(first[state], first[state + 1]):
+                        target, chance = columns[entry], load(chances, ids[entry])
+                        store(following, target, fma(chance, amount, load(following, target), setting))
+            for state in range(len(totalled)):
+                store(spread, state, load(following, state))
+                store(following, state, zero)
+            if not is_alive:
+                break
+
+    def add_up(states: Indices, numbers: Numbers, ones: Numbers, setting: Setting, total: Numbers) -> None:
+        _ = version
+        for state in states:
+            store(total, 0, fma(load(ones, 0), load(numbers, state), load(total, 0), setting))
+
+    kernels = kernels_for(load, store, fma, module.geometric_sum, module.is_zero, version)
+    return Kernels(*(prepared(each, True) for each in kernels)), _WalkKernels(
+        prepared(follow, True), prepared(add_up, True)
+    )
 
 
 def _in_words(table: Sequence[mpq]) -> tuple[Array, Array] | None:
@@ -43,7 +97,7 @@ def _in_words(table: Sequence[mpq]) -> tuple[Array, Array] | None:
 class CompiledModulo(Modulo):
     """In Montgomery's form."""
 
-    kernels = _compiled(residues)
+    kernels, walk_kernels = _compiled(residues)
 
     @property
     def setting(self) -> Setting:
@@ -62,7 +116,10 @@ class CompiledModulo(Modulo):
     def read(self, numbers: Numbers, place: int) -> tuple[int, int]:
         return numbers.item(place) * self._unit % self.prime, 0
 
-    def as_array(self, numbers: Numbers) -> Array:
+    def converted(self, table: Sequence[mpq]) -> Numbers:
+        return self.embedded(table, 0)
+
+    def integers(self, numbers: Numbers, _bits: int = 0) -> Array:
         """A product with a plain 1 leaves Montgomery's form."""
         found: Array = self.zeros(len(numbers))
         each = everything(len(numbers))
@@ -77,7 +134,7 @@ class CompiledModulo(Modulo):
 class CompiledRounding(Rounding):
     """`bits` is 2 short of a whole number of words."""
 
-    kernels = _compiled(floating)
+    kernels, walk_kernels = _compiled(floating)
 
     @property
     def setting(self) -> Setting:
@@ -94,8 +151,21 @@ class CompiledRounding(Rounding):
                 return None
             if floating.quotients(numerators, words[1], self.up, found):
                 return found
-        rounded = Rounding(self.bits, self.up).embedded(table, sign)
-        return rounded and np.frombuffer(bytearray().join(map(self._packed, rounded)), found.dtype)
+        return self.converted(part) if (part := part_of_sign(table, sign)) else None
+
+    def converted(self, table: Sequence[mpq]) -> Numbers:
+        """Each rounded once, by MPFR."""
+        context = Rounding(self.bits, self.up).setting[0]
+        packed = (self._packed(mpfr(number, self.bits, context)) for number in table)
+        return np.frombuffer(bytearray().join(packed), _record(self.bits))
+
+    def integers(self, numbers: Numbers, bits: int) -> Array:
+        """Times 2^bits, rounded down. That must leave each under 2^self.bits."""
+        found = np.zeros(len(numbers), object)
+        for place in np.flatnonzero(numbers["exponent"]).tolist():
+            mantissa, power = self.read(numbers, place)
+            found[place] = mantissa >> -power - bits
+        return found
 
     def read(self, numbers: Numbers, place: int) -> tuple[int, int]:
         packed = int.from_bytes(numbers[place].tobytes(), "little")
@@ -111,3 +181,90 @@ class CompiledRounding(Rounding):
 def _record(bits: int) -> np.dtype[np.void]:
     """As a record, so that the number of words is part of a kernel's type."""
     return np.dtype([("exponent", np.int64), ("mantissa", np.int64, ((bits + 2) // 64,))])
+
+
+class CompiledWalk(Walk[Scalar]):
+    """The coding's raw numbers are the arithmetic's times 2^bits. Column under one such unit are dropped."""
+
+    def __init__(
+        self,
+        spec: WalkSpec,
+        coding: Coding[Scalar],
+        arithmetic: CompiledModulo | CompiledRounding,
+        bits: int = 0,
+    ) -> None:
+        self.spec, self.coding, self.arithmetic, self.bits = spec, coding, arithmetic, bits
+        system, self._states = spec.system, np.asarray(spec.states)
+
+        def placed(count: int, values: Mapping[int, mpq]) -> Numbers:
+            numbers = arithmetic.zeros(count)
+            if values:
+                numbers[list(values)] = arithmetic.converted(list(values.values()))
+            return numbers
+
+        self._ones, least = placed(1, {0: mpq(1)}), floating.BIAS - bits if bits else 0
+        self._spread, self._totals = placed(system.size, spec.initial), arithmetic.zeros(system.size)
+        self._arguments = (
+            *system.rows, placed(len(system.coefficients), spec.coefficients), self._ones, spec.totalled,
+            least, arithmetic.setting, self._spread, arithmetic.zeros(system.size), self._totals,
+        )  # fmt: skip
+
+    def advance(self, steps: int) -> None:
+        self.arithmetic.walk_kernels.follow(*self._arguments, steps)
+
+    def position(self) -> Position[Scalar]:
+        totalled = [state for state in self.spec.states if self.spec.totalled[state]]
+        return self.coding.position(
+            dict(zip(self.spec.states, self.vector(), strict=True)),
+            dict(zip(totalled, self._raw(self._totals[totalled]), strict=True)),
+        )
+
+    def sum_over(self, states: Collection[int]) -> Scalar:
+        total, setting = self.arithmetic.zeros(1), self.arithmetic.setting
+        self.arithmetic.walk_kernels.add_up(array("i", states), self._spread, self._ones, setting, total)
+        return self.coding.decoded(self._raw(total)[0], len(states))
+
+    def vector(self) -> list[int]:
+        return self._raw(self._spread[self._states])
+
+    def _raw(self, numbers: Numbers) -> list[int]:
+        return list(self.arithmetic.integers(numbers, self.bits).tolist())
+
+
+class FloatingBounds(NamedTuple):
+    """State s has a value within `errors[s] * 2^e` of `values[s] * 2^e`, where e is `exponents[s]`.
+
+    2^e is near the solution for the gains' absolute values. A value that is surely 0 has 0 in all three.
+    """
+
+    values: Array
+    errors: Array
+    exponents: Array
+
+
+def floating_bounds(system: System, gains: Column) -> FloatingBounds | None:
+    """The whole solution. None if the components fill in too much, or play lasts too long for 126 bits."""
+    down, up = CompiledRounding(126, False), CompiledRounding(126, True)
+    try:
+        parts = substituted(system.plan(everything(system.size), gains.support), gains, (down, up))
+    except (UnsuitedError, ZeroDivisionError):
+        return None
+    signs = [sign for sign in up.signs if parts[up, sign] is not None]
+    values, errors, exponents = np.zeros(system.size), np.zeros(system.size), np.zeros(system.size, np.int64)
+    for sign in signs:
+        np.maximum(exponents, parts[up, sign]["exponent"], out=exponents)
+    for sign in signs:
+        low, high = (_as_doubles(parts[way, sign], exponents) for way in (down, up))
+        values += sign * low
+        errors += high - low
+    is_nonzero = exponents > 0
+    return FloatingBounds(
+        values, errors + _DOUBLE_ROUNDING * is_nonzero, (exponents - floating.BIAS) * is_nonzero
+    )
+
+
+def _as_doubles(numbers: Array, exponents: Array) -> Array:
+    shifts = np.maximum(numbers["exponent"] - exponents - 62, -2000).astype(np.int32)
+    with np.errstate(under="ignore"):
+        doubles: Array = np.ldexp(numbers["mantissa"][:, -1].astype(float), shifts)
+    return doubles

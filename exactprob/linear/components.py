@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeAlias
 
 from exactprob.base import limits
 from exactprob.base.running import progress
+from exactprob.base.tuning import prefers
 from exactprob.linear import system
 from exactprob.linear.elimination import Pivot, markowitz_pivots, solve_in_field
 from exactprob.linear.system import Method, Plan
@@ -215,7 +216,10 @@ class FormulaSolver(FieldSolver[Exact]):
         degree += max(map(system.degree_of, gains))
         predicted = system.predicted_digits(degree, self._symbols)
         refusal = self._refusal if predicted > limits.MAX_FORMULA_DIGITS else None
-        if len(rows) <= (1 if refusal else _LONGEST_CYCLE) and (closed := self.closed(rows, gains)):
+        interpolates = prefers("interpolation", False)  # at once, with no try of another method
+        if len(rows) <= (1 if refusal or interpolates else _LONGEST_CYCLE) and (
+            closed := self.closed(rows, gains)
+        ):
             return closed
         pivots, products = [], 0
         for pivot in markowitz_pivots(rows, wanted):
@@ -230,15 +234,16 @@ class FormulaSolver(FieldSolver[Exact]):
             return Method.ELIMINATION, None, solve_in_field(matrix, right, watched, wanted)
 
         hopeless = refusal if predicted > _HOPELESS * limits.MAX_FORMULA_DIGITS else None
-        with suppress(_TooSlowError):
-            return eliminated(_PATIENCE if hopeless else _CHEAP)
+        if not interpolates:
+            with suppress(_TooSlowError):
+                return eliminated(_PATIENCE if hopeless else _CHEAP)
         if hopeless:
             raise hopeless
         from exactprob.linear.interpolation import Cramer
 
         cramer = Cramer(identity_minus(rows, zero), gains, pivots, wanted)
         cost, patience = cramer.nanoseconds(), _PATIENCE if refusal else math.inf
-        if cost > _CHEAP:
+        if cost > _CHEAP and not interpolates:
             with suppress(_TooSlowError):
                 return eliminated(min(cost, patience))
         if refusal and cost > patience:

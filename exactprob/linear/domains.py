@@ -12,6 +12,7 @@ from gmpy2 import mpq, mpz
 
 from exactprob.base import limits
 from exactprob.base.running import progress
+from exactprob.base.tuning import chooses, prefers
 from exactprob.linear import system as sizes
 from exactprob.linear.components import Cycle, FormulaSolver, Observer, solve_plan
 from exactprob.linear.fractions import SharedDenominators
@@ -28,7 +29,16 @@ from exactprob.linear.system import (
     Unknown,
     Values,
 )
-from exactprob.linear.walks import FormulaWalk, FractionWalk, Position, Walk, WalkSpec, whole_numbers
+from exactprob.linear.walks import (
+    FractionWalk,
+    Position,
+    SparseWalk,
+    Verbatim,
+    Walk,
+    WalkSpec,
+    by_squaring,
+    whole_numbers,
+)
 from exactprob.model import masks
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, everything, mask_of
@@ -45,8 +55,6 @@ _MOVES_PER_CALL = 5_000_000  # between looks at Ctrl-C and the progress
 
 class Domain(ABC, Generic[Scalar]):
     """Any method may raise ZeroDivisionError, which asks for a domain with more precision."""
-
-    uses_kernels = False  # whether its large solves need Numba, and no SciPy
 
     def __init__(self) -> None:
         self.zero, self.one = self.embed(mpq(0)), self.embed(mpq(1))
@@ -150,9 +158,6 @@ class WalkingDomain(Domain[Scalar]):
 # The exact domains, fractions and formulas. They can write down their work for a derivation.
 
 
-_LEAST_LUMPED_FORMULAS = 40  # rows; fewer are solved sooner than NumPy loads
-
-
 class ExactDomain(WalkingDomain[Exact]):
     """Adds each system that it solves to `record`, if given."""
 
@@ -215,7 +220,7 @@ class Formulas(ExactDomain):
         sizes.check_formula_degree(sizes.predicted_degree(plan), plan.coefficients)
 
     def _solve(self, plan: Plan, gains: Gains[Exact], wanted: Mask) -> Values[Exact]:
-        if plan.size < _LEAST_LUMPED_FORMULAS:
+        if not chooses("formula_lumping", plan.size):
             return self._counted(plan, gains, wanted)
         if isinstance(gains, Values):
             gains = Column.of(len(wanted), {state: gains[state] for state in plan.states})
@@ -238,7 +243,7 @@ class Formulas(ExactDomain):
 
     def _walk(self, spec: WalkSpec) -> Walk[Exact]:
         sizes.check_formula_degree(_degree_after(spec), spec.coefficients.values())
-        return FormulaWalk(spec)
+        return SparseWalk(spec, Verbatim())
 
 
 class Fractions(ExactDomain):
@@ -266,7 +271,7 @@ class Fractions(ExactDomain):
         size, words = len(spec.states), spec.steps * step_bits // 128
         stepping = spec.steps * (spec.moves * (150 + 2 * words) + size * words * (step_bits // 64 + 1))
         squaring = 100 * spec.squaring_work + (6 * size**3 + 600 * size**2) * words + 10**7
-        if stepping < squaring:
+        if not prefers("squaring", squaring <= stepping):
             return super().advance(spec)
         spec.check_work(spec.squaring_work)
         sizes.check_total_bits(size**2 * words * 64)
@@ -350,8 +355,6 @@ def _degree_after(spec: WalkSpec) -> int:
 
 
 def _by_squaring(spec: WalkSpec) -> Position[mpq]:
-    from exactprob.linear.squaring import by_squaring
-
     scale, weights = whole_numbers(spec.coefficients.items())
     denominator, initial = whole_numbers(spec.initial.items())
     numerators = by_squaring(spec, dict(initial), dict(weights), scale)

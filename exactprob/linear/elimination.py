@@ -1,21 +1,29 @@
-"""Sparse Gaussian elimination, over a field or over the integers.
+"""Gaussian elimination: sparse over a field or the integers, or dense by FLINT.
 
 A matrix is a list of rows `{column: coefficient}`, and `matrix * x = right`. Both are used up.
 """
 
 import heapq
-from collections import Counter
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, count
-from typing import NamedTuple, TypeAlias
+from functools import cache
+from itertools import count, pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import gmpy2
 from gmpy2 import mpq, mpz
 
-from exactprob.linear.system import check_total_bits
+from exactprob.linear.system import Plan, check_total_bits
+from exactprob.model.columns import Ratios
 from exactprob.numbers.fields import Scalar
 
-# A fill-reducing order of elimination for a matrix of Python objects, from its structure alone.
+if TYPE_CHECKING:
+    from exactprob.base.arrays import Array
+
+IntegerMatrix: TypeAlias = list[dict[int, mpz]]
+Quotients: TypeAlias = dict[int, tuple[mpz, mpz]]  # unreduced fractions; equal denominators are one object
+
+_LONG_ROW = 32  # entries more than the pivot's row has
 
 
 class Pivot(NamedTuple):
@@ -57,12 +65,6 @@ def markowitz_pivots(rows: Sequence[Iterable[int]], last: Collection[int] = ()) 
         for other in users[unknown] | successors[unknown]:
             current[other] = entry_of(other)
             heapq.heappush(heap, current[other])
-
-
-IntegerMatrix: TypeAlias = list[dict[int, mpz]]
-Quotients: TypeAlias = dict[int, tuple[mpz, mpz]]  # unreduced fractions; equal denominators are one object
-
-_LONG_ROW = 32  # entries more than the pivot's row has
 
 
 def solve_in_field(
@@ -124,12 +126,80 @@ def solve_fraction_free(
     return _substituted_back(matrix, right, diagonal, order)
 
 
+def solve_dense(matrix: IntegerMatrix, right: list[mpz], wanted: Collection[int]) -> Quotients:
+    import flint
+
+    square = flint.fmpz_mat(len(matrix), len(matrix))
+    for number, row in enumerate(matrix):
+        for column, value in row.items():
+            square[number, column] = int(value)
+    solution: Any = square.solve(flint.fmpz_mat([[int(value)] for value in right]))
+    numerators, denominator = solution.numer_denom()
+    common = mpz(int(denominator))
+    return {unknown: (mpz(int(numerators[unknown, 0])), common) for unknown in wanted}
+
+
 def common_multiple(numbers: Iterable[mpz]) -> mpz:
     common = mpz(1)
     for number in numbers:
         if common % number:
             common = gmpy2.lcm(common, number)
     return common
+
+
+def integer_rows(plan: Plan) -> Sequence[Sequence[int]]:
+    """The pivots, scales and weights in pivot * x[row] = scale * gain + the sum of weight * x[column]."""
+    if plan.graph.is_compiled:
+        return [part.tolist() for part in integer_arrays(plan)]
+    rows, loops, coefficients = plan.rows, plan.loops, plan.coefficients
+
+    @cache
+    def scaled(*ids: int) -> tuple[int, list[int]]:
+        ratios = [(int(coefficients[id_].numerator), int(coefficients[id_].denominator)) for id_ in ids]
+        scale = math.lcm(*[denominator for _, denominator in ratios])
+        return scale, [scale // denominator * numerator for numerator, denominator in ratios]
+
+    pivots, scales, weights = [], [], []
+    for loop, (begin, end) in zip(loops, pairwise(rows.first), strict=True):
+        scale, integers = scaled(loop, *rows.ids[begin:end])
+        scales.append(scale)
+        pivots.append(scale - integers[0])
+        weights += integers[1:]
+    return pivots, scales, weights
+
+
+def integer_arrays(plan: Plan) -> "tuple[Array, Array, Array]":
+    """`integer_rows` in 64-bit integers where those suffice, and else in Python's."""
+    import numpy as np
+
+    rows, loops, coefficients = plan.rows, plan.loops, plan.coefficients
+    if isinstance(coefficients, Ratios):
+        parts = [np.asarray(coefficients.numerators), np.asarray(coefficients.denominators)]
+    else:
+        parts = [
+            np.array([int(getattr(coefficient, name)) for coefficient in coefficients], object)
+            for name in ("numerator", "denominator")
+        ]
+    ids, loop_ids, first = np.asarray(rows.ids), np.asarray(loops), np.asarray(rows.first)
+    owners, filled = np.repeat(np.arange(plan.size), np.diff(first)), np.diff(first) > 0
+
+    def scaled(kind: type) -> "tuple[Array, Array, Array] | None":
+        numerators: Array = parts[0].astype(kind, copy=False)
+        denominators: Array = parts[1].astype(kind, copy=False)
+        scales, divisors = denominators[loop_ids], denominators[ids]
+        if len(ids):
+            scales[filled] = np.lcm(scales[filled], np.lcm.reduceat(divisors, first[:-1][filled]))
+        multiples, remainders = scales[owners] // divisors, scales[owners] % divisors
+        # After an overflow the scales are no common multiples. Any that are will do.
+        if np.any(scales <= 0) or np.any(remainders) or np.any(scales % denominators[loop_ids]):
+            return None
+        pivots = scales - scales // denominators[loop_ids] * numerators[loop_ids]
+        return pivots, scales, multiples * numerators[ids]
+
+    fits = np.all((parts[0] >= 0) & (parts[0] <= parts[1])) and parts[1].max() < 2**62
+    integers = (scaled(np.int64) if fits else None) or scaled(object)
+    assert integers is not None
+    return integers
 
 
 def _substituted_back(
@@ -169,82 +239,3 @@ def _back_to_wanted(order: Sequence[int], wanted: Collection[int]) -> Sequence[i
     """From the last pivot back to the earliest wanted one."""
     first = next((place for place, unknown in enumerate(order) if unknown in wanted), len(order))
     return order[first:][::-1]
-
-
-# Cycle closure for a component whose cycles all pass through a few states, its feedback states.
-#
-# Every other state is written in terms of those, and one small system gives their values.
-
-
-_LONGEST_SCALE = 20_000  # bits; a longer cycle of narrow rows is better halved by elimination
-WIDE = 16  # entries; the values that a wider row uses are kept over its denominator
-
-
-class Feedback(NamedTuple):
-    """Each of `others` depends only on `states` and on the others before it."""
-
-    states: list[int]
-    others: list[int]
-
-
-def find_feedback(columns: Sequence[Iterable[int]], most: int) -> Feedback | None:
-    """The targets of the back edges of a depth-first search from the most used state, if they are few."""
-    root = Counter(chain.from_iterable(columns)).most_common(1)[0][0]
-    is_open: dict[int, bool] = {root: True}
-    feedback: dict[int, None] = {}
-    path, finished = [(root, iter(columns[root]))], []
-    while path:
-        state, remaining = path[-1]
-        for target in remaining:
-            if target not in is_open:
-                is_open[target] = True
-                path.append((target, iter(columns[target])))
-                break
-            if is_open[target] and target != state:
-                feedback[target] = None
-                if len(feedback) > most:
-                    return None
-        else:
-            is_open[state] = False
-            finished.append(path.pop()[0])
-    return Feedback(list(feedback), [state for state in finished if state not in feedback])
-
-
-def feedback_system(
-    matrix: IntegerMatrix, right: list[mpz], feedback: Feedback
-) -> tuple[IntegerMatrix, list[mpz]] | None:
-    """The equations of the feedback states alone, or None if their numbers grow too long."""
-    count = len(feedback.states)
-    longest = _LONGEST_SCALE * (1 + sum(map(len, matrix)) // (WIDE * len(matrix)))
-    # State s is (terms[s][-1] + the sum of terms[s][i] * feedback state i) / scales[s].
-    scales = [mpz(1)] * len(matrix)
-    terms: list[list[mpz]] = [[]] * len(matrix)
-    for place, state in enumerate(feedback.states):
-        terms[state] = [int(other == place) for other in range(count + 1)]
-
-    def expanded(state: int) -> tuple[mpz, list[mpz]]:
-        row = matrix[state].copy()
-        pivot = row.pop(state)
-        distinct = {id(scales[column]): scales[column] for column in row}
-        scale = common_multiple(distinct.values())
-        ratios = {key: scale // each for key, each in distinct.items()}
-        sums = [0] * count + [right[state] * scale]
-        for column, value in row.items():
-            factor = ratios[id(scales[column])]
-            if len(row) > WIDE:  # the next rows use this state too, and will need only a short ratio
-                scales[column], terms[column], factor = scale, [factor * each for each in terms[column]], 1
-            factor *= value
-            for place, term in enumerate(terms[column]):
-                sums[place] -= factor * term
-        return scale * pivot, sums
-
-    for state in feedback.others:
-        scales[state], terms[state] = expanded(state)
-        if scales[state].bit_length() > longest:
-            return None
-    rows = [expanded(state) for state in feedback.states]
-    reduced = [
-        {column: scale * (column == place) - sums[column] for column in range(count)}
-        for place, (scale, sums) in enumerate(rows)
-    ]
-    return reduced, [sums[-1] for _, sums in rows]

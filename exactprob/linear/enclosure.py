@@ -3,28 +3,32 @@
 Doubles only suggest. The bound rests on integer arithmetic alone; docs/exactness.md has the proof.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from gmpy2 import mpq
+from gmpy2 import mpq, mpz
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.linalg import splu
 
 from exactprob.base.arrays import Array, row_of_entries
 from exactprob.base.running import interruptible, progress
+from exactprob.linear.elimination import common_multiple, integer_arrays
 from exactprob.linear.factorization import blocks_of_plan
 from exactprob.linear.kernels import rounded
-from exactprob.linear.large_graphs import integer_arrays
 from exactprob.linear.system import Plan
-from exactprob.numbers.fields import UndecidedError
+from exactprob.model.masks import Mask
+from exactprob.model.model import Indices
+from exactprob.numbers.fields import Interval, UndecidedError
 
 _WORD_BITS = 62
 _DOUBLE_BITS = 52
+_SHORT_BITS = 64
 _LEAST_DIGIT_BITS = 36  # with shorter digits, Python's integers beat 64-bit ones
 
 
 class Enclosure(NamedTuple):
-    """The i-th wanted value is within `durations[i] * slack` of `middles[i] * unit`."""
+    """Value i is within `durations[i] * slack` of `middles[i] * unit`."""
 
     middles: Array
     unit: mpq
@@ -32,12 +36,31 @@ class Enclosure(NamedTuple):
     slack: mpq
 
 
+def enclosed(
+    plan: Plan, ids: "bytes | Indices", gains: Sequence[Interval], wanted: Mask, bits: int
+) -> Enclosure:
+    """By state, to about 2^-bits at the wanted ones. State s gains `gains[ids[s]]`.
+
+    Raises UndecidedError where doubles fail.
+    """
+    middles, durations = np.zeros(len(wanted), object), np.zeros(len(wanted), np.int64)
+    if not plan.size:
+        return Enclosure(middles, mpq(1), durations, mpq(0))
+    table, radius, scale = _as_integers(gains, max(0, bits) + _SHORT_BITS)
+    integers = np.array(table, np.int64 if max(map(abs, table)) < 2**_WORD_BITS else object)
+    rows, accuracy = np.flatnonzero(plan.by_row(wanted)), bits + 1 - scale.bit_length()
+    found = plan.once(Encloser).enclose(integers[np.asarray(plan.by_row(ids))], radius, rows, accuracy)
+    states = np.asarray(plan.states)[rows]
+    middles[states], durations[states] = found.middles, found.durations
+    return Enclosure(middles, found.unit / scale, durations, found.slack / scale)
+
+
 class Encloser:
     """Factors a plan once, for any gains and any accuracy. Raises UndecidedError where doubles fail."""
 
     def __init__(self, plan: Plan) -> None:
         self.blocks = blocks = plan.once(blocks_of_plan)
-        pivots, scales, weights = integer_arrays(plan.rows, plan.loops, plan.coefficients)
+        pivots, scales, weights = integer_arrays(plan)
         # A row of the matrix times a vector is at most this many bits longer than the vector's entries.
         growth = int(pivots.max()).bit_length() + 1
         if len(weights):
@@ -152,6 +175,17 @@ class Encloser:
         if not np.isfinite(gains).all():
             raise UndecidedError
         return gains
+
+
+def _as_integers(gains: Sequence[Interval], bits: int) -> tuple[list[int], int, mpz]:
+    """Integers, a radius and a scale such that each gain times the scale is that near to its integer."""
+    if len(gains) <= 1024 and all(gain.low == gain.high for gain in gains):
+        scale = common_multiple(gain.low.denominator for gain in gains)
+        if scale.bit_length() <= _SHORT_BITS:
+            return [int(gain.low * scale) for gain in gains], 0, scale
+    width: mpq = max(gain.high - gain.low for gain in gains)
+    lows = [int((gain.low.numerator << bits) // gain.low.denominator) for gain in gains]
+    return lows, int((width.numerator << bits) // width.denominator) + 2, mpz(1) << bits
 
 
 def _triangles(matrix: Any) -> tuple[Any, Any]:

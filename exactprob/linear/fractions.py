@@ -6,104 +6,41 @@ and older values keep the one that they were made with, until a wide row uses th
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import gmpy2
 from gmpy2 import mpq, mpz
 
 from exactprob.base.running import progress
+from exactprob.base.tuning import chooses, prefers
 from exactprob.linear.components import last_uses
 from exactprob.linear.elimination import (
-    WIDE,
-    Feedback,
     IntegerMatrix,
     Pivot,
     Quotients,
-    feedback_system,
-    find_feedback,
+    common_multiple,
+    integer_rows,
     markowitz_pivots,
+    solve_dense,
     solve_fraction_free,
 )
 from exactprob.linear.system import Method, Plan, check_fraction_bits, check_total_bits
 
-# The one place that picks how a component of integer equations is solved.
-
-
-# Crossovers, measured on walks, grids and random chains with 4 successors.
-_FEEDBACK = 3  # feedback states; up to here, two passes beat an elimination
-_SMALL = 24  # states; up to here, elimination takes a millisecond and loads nothing
-_THIN = 5  # multiplications a state; up to here, elimination beats the dense solver
-_THIN_GROWTH = 400  # states that allow one more, since lifting takes quadratic time on a long, thin component
-_SPARSE = 3.5  # entries a row; past this, looking for such an order costs a small component more than FLINT
-_DENSE = 150  # states; up to here, FLINT beats lifting
-
-
-class ComponentValues(NamedTuple):
-    """The unknowns in `remaining` follow from `values` by substitution, in that order."""
-
-    method: Method
-    values: Quotients
-    remaining: Sequence[int] = ()
-
-
-class Sparsity:
-    """What follows from where a component's entries are. Games repeat one shape at every score or round."""
-
-    def __init__(self, columns: Sequence[Collection[int]], wanted: Collection[int]) -> None:
-        self.columns, self.wanted = columns, wanted
-
-    @cached_property
-    def feedback(self) -> Feedback | None:
-        return find_feedback(self.columns, min(_FEEDBACK, len(self.columns) // 2))
-
-    @cached_property
-    def cheap_pivots(self) -> list[Pivot] | None:
-        """All the pivots, if elimination is the best method."""
-        size, entries = len(self.columns), sum(map(len, self.columns))
-        budget = size**3 if size <= _SMALL else (_THIN + size // _THIN_GROWTH) * size
-        if entries > (_SPARSE * size if _SMALL < size <= _DENSE else budget + size):
-            return None
-        pivots: list[Pivot] = []
-        for pivot in markowitz_pivots(self.columns, self.wanted):
-            budget -= pivot.cost
-            # Later pivots are hardly ever cheaper, so stop once the rest cannot fit the budget.
-            if budget < min(pivot.cost, 64) * (size - len(pivots) - 1) // 2:
-                return None
-            pivots.append(pivot)
-        return pivots
-
-
-def solve_component(matrix: IntegerMatrix, right: list[mpz], sparsity: Sparsity) -> ComponentValues:
-    """Solve `matrix * x = right`, at least for the wanted unknowns. The matrix is a scaled I - P."""
-    feedback, wanted = sparsity.feedback, sparsity.wanted
-    # The determinant of such a matrix is at most the product of its diagonal.
-    check_fraction_bits(sum((row[unknown] - 1).bit_length() for unknown, row in enumerate(matrix)))
-    if feedback and (reduced := feedback_system(matrix, right, feedback)):
-        count = len(feedback.states)
-        in_order = [Pivot(unknown, set(range(unknown + 1, count)), 0) for unknown in range(count)]
-        values = solve_fraction_free(*reduced, in_order, range(count))
-        remaining = feedback.others if any(unknown not in feedback.states for unknown in wanted) else ()
-        return ComponentValues(
-            Method.CLOSURE, {feedback.states[place]: values[place] for place in values}, remaining
-        )
-
-    if pivots := sparsity.cheap_pivots:
-        matrix = [{column: mpz(value) for column, value in row.items()} for row in matrix]
-        return ComponentValues(Method.ELIMINATION, solve_fraction_free(matrix, right, pivots, wanted))
-    if len(matrix) <= _DENSE:
-        from exactprob.linear.dense import solve_dense
-
-        return ComponentValues(Method.DENSE, solve_dense(matrix, right, wanted))
-    from exactprob.linear.factorization import solve_by_lifting
-
-    return ComponentValues(Method.LIFTING, solve_by_lifting(matrix, right, wanted))
-
-
 _SEGMENT = 256  # rows between freeing values and checking the denominator's length
 _SLACK_BITS = 512
-_KEPT_SPARSITIES = 64
+_WIDE = 16  # entries; the values that a wider row uses are kept over its denominator
 _ZERO, _ONE = mpz(0), mpz(1)
+
+_MOST_FEEDBACK = 3  # states; up to here, two passes beat an elimination
+_LONGEST_SCALE = 20_000  # bits; a longer cycle of narrow rows is better halved by elimination
+
+# What elimination may cost before the dense solver or lifting is better.
+_SMALL = 24  # states; up to here, it takes a millisecond and loads nothing
+_THIN = 5  # multiplications a state
+_THIN_GROWTH = 400  # states that allow one more, since lifting takes quadratic time on a long, thin component
+_SPARSE = 3.5  # entries a row; past this, looking for such an order costs a small component more than FLINT
 
 
 class SharedDenominators:
@@ -115,7 +52,7 @@ class SharedDenominators:
     def __init__(self, plan: Plan, gain_ids: Sequence[int], gains: Sequence[tuple[mpz, mpz]]) -> None:
         self.plan, self.gain_ids = plan, gain_ids
         self.first, self.columns = plan.rows.first.tolist(), plan.rows.columns.tolist()
-        self.pivots, self.scales, self.weights = plan.integer_rows
+        self.pivots, self.scales, self.weights = plan.once(integer_rows)
         # The gains follow the rows, and so are added as any value is.
         self.numerators = [_ZERO] * plan.size + [numerator for numerator, _ in gains]
         self.denominators = [_ONE] * plan.size + [denominator for _, denominator in gains]
@@ -123,7 +60,8 @@ class SharedDenominators:
         self.common = _ONE
         self._ratios: dict[int, tuple[mpz, mpz]] = {}  # by id: a denominator, and `common` divided by it
         self._longest = _SLACK_BITS
-        self._sparsity_of = lru_cache(_KEPT_SPARSITIES)(Sparsity)
+        # Games repeat one shape of component at every score or round.
+        self._feedback_of, self._pivots_of = lru_cache(64)(_find_feedback), lru_cache(64)(_cheap_pivots)
 
     def solve(self, wanted: Sequence[int]) -> None:
         """`wanted` has 1 for each row whose value is kept."""
@@ -158,7 +96,7 @@ class SharedDenominators:
                 if denominators[column] is common:
                     total += weights[entry] * numerators[column]
                 else:
-                    total, common = add(total, weights[entry], column, len(entries) > WIDE), self.common
+                    total, common = add(total, weights[entry], column, len(entries) > _WIDE), self.common
             if gain_ids[row]:
                 total, common = add(total, self.scales[row], len(pivots) + gain_ids[row]), self.common
             if (pivot := pivots[row]) != 1:
@@ -217,8 +155,7 @@ class SharedDenominators:
         matrix, right = self._equations(rows)
         scale = self.common
         wanted = frozenset(row - begin for row in rows if row not in expiring)
-        sparsity = self._sparsity_of(tuple(map(tuple, matrix)), wanted)
-        method, values, remaining = solve_component(matrix, right, sparsity)
+        method, values, remaining = self._solve_component(matrix, right, wanted)
         self.methods[method] += 1
         longest = max((denominator for _, denominator in values.values()), default=_ONE)
         scaled = {id(longest): self._grown(longest) if longest != 1 else scale}
@@ -231,6 +168,24 @@ class SharedDenominators:
             )
         self._substitute([begin + unknown for unknown in remaining])
 
+    def _solve_component(
+        self, matrix: IntegerMatrix, right: list[mpz], wanted: frozenset[int]
+    ) -> tuple[Method, Quotients, Sequence[int]]:
+        """Some values, and the unknowns that then follow by substitution, in that order."""
+        # The determinant of a scaled I - P is at most the product of its diagonal.
+        check_fraction_bits(sum((row[unknown] - 1).bit_length() for unknown, row in enumerate(matrix)))
+        columns = tuple(map(tuple, matrix))
+        if (feedback := self._feedback_of(columns)) and (values := _closed(matrix, right, feedback)):
+            return Method.CLOSURE, values, () if wanted <= values.keys() else feedback.others
+        if pivots := self._pivots_of(columns, wanted):
+            matrix = [{column: mpz(value) for column, value in row.items()} for row in matrix]
+            return Method.ELIMINATION, solve_fraction_free(matrix, right, pivots, wanted), ()
+        if not chooses("lifting", len(matrix)):
+            return Method.DENSE, solve_dense(matrix, right, wanted), ()
+        from exactprob.linear.factorization import solve_by_lifting
+
+        return Method.LIFTING, solve_by_lifting(matrix, right, wanted), ()
+
     def _equations(self, rows: range) -> tuple[IntegerMatrix, list[mpz]]:
         """The component's matrix, and over `common` all that comes from outside it."""
         begin, first, columns, weights = rows.start, self.first, self.columns, self.weights
@@ -241,7 +196,7 @@ class SharedDenominators:
                 if (column := columns[entry]) >= begin:
                     entries[column - begin] = -weights[entry]
                 else:
-                    total = self._added(total, weights[entry], column, first[row + 1] - first[row] > WIDE)
+                    total = self._added(total, weights[entry], column, first[row + 1] - first[row] > _WIDE)
             if self.gain_ids[row]:
                 total = self._added(total, self.scales[row], self.plan.size + self.gain_ids[row])
             matrix.append(entries)
@@ -251,3 +206,90 @@ class SharedDenominators:
             total * gmpy2.divexact(common, denominator) if total and denominator is not common else total
             for total, denominator in totals
         ]
+
+
+def _cheap_pivots(columns: Sequence[Collection[int]], wanted: Collection[int]) -> list[Pivot] | None:
+    """All the pivots, if elimination is the best method."""
+    size, entries = len(columns), sum(map(len, columns))
+    budget = size**3 if size <= _SMALL else (_THIN + size // _THIN_GROWTH) * size
+    most_entries = _SPARSE * size if size > _SMALL and not chooses("lifting", size) else budget + size
+    if not prefers("elimination", entries <= most_entries):
+        return None
+    pivots: list[Pivot] = []
+    for pivot in markowitz_pivots(columns, wanted):
+        budget -= pivot.cost
+        # Later pivots are hardly ever cheaper, so stop once the rest cannot fit the budget.
+        if budget < min(pivot.cost, 64) * (size - len(pivots) - 1) // 2:
+            return None
+        pivots.append(pivot)
+    return pivots
+
+
+class _Feedback(NamedTuple):
+    """All cycles pass through `states`. Each of `others` depends only on those and the others before it."""
+
+    states: list[int]
+    others: list[int]
+
+
+def _find_feedback(columns: Sequence[Iterable[int]]) -> _Feedback | None:
+    """The targets of the back edges of a depth-first search from the most used state, if they are few."""
+    root = Counter(chain.from_iterable(columns)).most_common(1)[0][0]
+    is_open: dict[int, bool] = {root: True}
+    feedback: dict[int, None] = {}
+    path, finished = [(root, iter(columns[root]))], []
+    while path:
+        state, remaining = path[-1]
+        for target in remaining:
+            if target not in is_open:
+                is_open[target] = True
+                path.append((target, iter(columns[target])))
+                break
+            if is_open[target] and target != state:
+                feedback[target] = None
+                if not prefers("closure", len(feedback) <= min(_MOST_FEEDBACK, len(columns) // 2)):
+                    return None
+        else:
+            is_open[state] = False
+            finished.append(path.pop()[0])
+    return _Feedback(list(feedback), [state for state in finished if state not in feedback])
+
+
+def _closed(matrix: IntegerMatrix, right: list[mpz], feedback: _Feedback) -> Quotients | None:
+    """The feedback states' values, by writing all others in terms of them. None if numbers grow too long."""
+    count = len(feedback.states)
+    longest = _LONGEST_SCALE * (1 + sum(map(len, matrix)) // (_WIDE * len(matrix)))
+    # State s is (terms[s][-1] + the sum of terms[s][i] * feedback state i) / scales[s].
+    scales = [mpz(1)] * len(matrix)
+    terms: list[list[mpz]] = [[]] * len(matrix)
+    for place, state in enumerate(feedback.states):
+        terms[state] = [int(other == place) for other in range(count + 1)]
+
+    def expanded(state: int) -> tuple[mpz, list[mpz]]:
+        row = matrix[state].copy()
+        pivot = row.pop(state)
+        distinct = {id(scales[column]): scales[column] for column in row}
+        scale = common_multiple(distinct.values())
+        ratios = {key: scale // each for key, each in distinct.items()}
+        sums = [0] * count + [right[state] * scale]
+        for column, value in row.items():
+            factor = ratios[id(scales[column])]
+            if len(row) > _WIDE:  # the next rows use this state too, and will need only a short ratio
+                scales[column], terms[column], factor = scale, [factor * each for each in terms[column]], 1
+            factor *= value
+            for place, term in enumerate(terms[column]):
+                sums[place] -= factor * term
+        return scale * pivot, sums
+
+    for state in feedback.others:
+        scales[state], terms[state] = expanded(state)
+        if scales[state].bit_length() > longest:
+            return None
+    rows = [expanded(state) for state in feedback.states]
+    reduced = [
+        {column: scale * (column == place) - sums[column] for column in range(count)}
+        for place, (scale, sums) in enumerate(rows)
+    ]
+    in_order = [Pivot(place, set(range(place + 1, count)), 0) for place in range(count)]
+    values = solve_fraction_free(reduced, [sums[-1] for _, sums in rows], in_order, range(count))
+    return {feedback.states[place]: value for place, value in values.items()}

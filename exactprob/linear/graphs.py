@@ -1,74 +1,68 @@
-"""A system's graph, and which routines search it: plain Python, SciPy's, or compiled kernels."""
+"""A system's graph and its searches. Each loop has one source, which runs as plain Python or compiled."""
 
 from array import array
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import pairwise
-from typing import Protocol
-
-from gmpy2 import mpq
+from typing import NamedTuple
 
 from exactprob.base.running import prepared, zeros
-from exactprob.linear import small_graphs
-from exactprob.linear import small_graphs as searches
-from exactprob.linear.small_graphs import Components, Csr, IntegerRows, Renumbered, Sccs, scc
+from exactprob.base.tuning import chooses
 from exactprob.model.masks import Mask, everything
 from exactprob.model.model import Indices
 
-# In rows and entries. Loading Numba and its kernels takes as long as plain Python does on the first.
-MOST_PLAIN = 50_000
-_MOST_FOR_SCIPY = 2_000_000  # past this, its copies of the graph cost more than loading Numba
-
 _LONGEST_UNSORTED = 12  # states of a component, which any order suits
 
-_most_plain: ContextVar[int | None] = ContextVar("most_plain", default=None)
+
+class Csr(NamedTuple):
+    """Row r has the entries `first[r]` to `first[r + 1]`, each with a column and its coefficient's id."""
+
+    first: Indices
+    columns: Indices
+    ids: Indices
+
+    @property
+    def size(self) -> int:
+        return len(self.first) - 1
+
+    @property
+    def weight(self) -> int:
+        """The rows and the entries together, by which methods are chosen."""
+        return len(self.first) + len(self.columns)
+
+    @property
+    def is_large(self) -> bool:
+        return chooses("arrays", self.weight)
+
+    def successors(self, row: int) -> Sequence[int]:
+        return self.columns[self.first[row] : self.first[row + 1]]
+
+    def entries(self, row: int) -> "zip[tuple[int, int]]":
+        return zip(self.successors(row), self.ids[self.first[row] : self.first[row + 1]], strict=True)
 
 
-class GraphRoutines(Protocol):
-    def restricted(self, rows: Csr, sources: Mask, targets: Mask) -> Csr: ...
-    def transposed(self, rows: Csr) -> Csr: ...
-    def components(self, rows: Csr, kept: Mask) -> Components: ...
-    def renumbered(self, rows: Csr, order: Indices) -> Renumbered: ...
-    def integer_rows(self, rows: Csr, loops: Indices, coefficients: Sequence[mpq]) -> IntegerRows: ...
-    def picked(self, entries: "bytes | Indices", states: Indices) -> Indices: ...
+class Sccs(NamedTuple):
+    """`order` lists the states, each component after all that it leads to. Component i stops at `ends[i]`."""
+
+    order: Indices
+    ends: Indices
 
 
-@contextmanager
-def kernels_past(weight: int | None) -> Iterator[None]:
-    """For work that needs no SciPy: plain Python up to that many rows and entries, and then kernels.
+class Components(NamedTuple):
+    """`order` lists the states, each component after all that it leads to.
 
-    None is the rule outside it, for work such as fractions that needs no Numba: SciPy for all large rows.
+    Those of more than one state are `order[begins[i]:ends[i]]`.
     """
-    token = _most_plain.set(weight)
-    try:
-        yield
-    finally:
-        _most_plain.reset(token)
 
-
-def routines_for(rows: Csr) -> GraphRoutines:
-    if not rows.is_large or rows.weight <= (_most_plain.get() or 0):
-        return small_graphs
-    from exactprob.linear import large_graphs
-
-    return large_graphs
+    order: Indices
+    begins: Indices
+    ends: Indices
 
 
 class Graph:
-    def __init__(self, rows: Csr) -> None:
-        self.rows, self.weight = rows, rows.weight
+    """`is_compiled` is for a caller that has loaded Numba in any case."""
 
-    @property
-    def is_compiled(self) -> bool:
-        most = _most_plain.get()
-        return self.weight > (_MOST_FOR_SCIPY if most is None else most)
-
-    @property
-    def has_sccs(self) -> bool:
-        """Whether the work at hand finds all the components in any case."""
-        return self.is_compiled or _most_plain.get() is not None
+    def __init__(self, rows: Csr, is_compiled: bool = False) -> None:
+        self.rows, self.is_compiled = rows, is_compiled or chooses("kernels", rows.weight)
 
     @cached_property
     def sccs(self) -> Sccs:
@@ -79,34 +73,227 @@ class Graph:
     @cached_property
     def largest(self) -> int:
         """The size of the largest component."""
-        order, ends = self.sccs
-        if len(ends) == len(order):
-            return 1
-        if not self.is_compiled:
-            return max(map(int.__sub__, ends, [0, *ends]))
-        import numpy as np
-
-        return int(np.diff(ends, prepend=0).max())
+        begins, ends = self._cyclic(self.sccs.ends)
+        return max(map(int.__sub__, ends, begins), default=1)
 
     @cached_property
     def banded_order(self) -> Indices:
         """That of `sccs`, but with each component's states in falling order."""
         order = self.sccs.order[:]
-        for begin, end in pairwise([0, *self.sccs.ends]):
+        for begin, end in zip(*self._cyclic(self.sccs.ends), strict=True):
             if end - begin > _LONGEST_UNSORTED:
                 order[begin:end] = array("i", sorted(order[begin:end], reverse=True))
         return order
 
-    def reachable(self, roots: Mask) -> Mask:
-        if self.rows.is_large and not self.has_sccs:
-            from exactprob.linear import large_graphs
+    def components(self, kept: Mask) -> Components:
+        """A component's states are in reverse postorder, which follows its moves.
 
-            return large_graphs.reachable(self.rows, roots)
+        In a large graph a long one's keep their own order, which after exploring shows a band.
+        """
+        order, all_ends = scc(self.rows.first, self.rows.columns, kept, self.is_compiled)
+        begins, ends = self._cyclic(all_ends)
+        longest = _LONGEST_UNSORTED if self.rows.is_large else len(order)
+        for begin, end in zip(begins, ends, strict=True):
+            states = order[begin:end]
+            order[begin:end] = array("i", sorted(states)) if end - begin > longest else states[::-1]
+        return Components(order, begins, ends)
+
+    def reachable(self, roots: Mask) -> Mask:
         found = bytearray(roots)
-        prepared(searches.reach, self.is_compiled)(*self.rows[:2], found, zeros(len(found)))
+        self._run(_reach, *self.rows[:2], found, zeros(len(found)))
         return bytes(found)
 
     def leading_to(self, goals: Mask) -> Mask:
         found = bytearray(goals)
-        prepared(searches.reach_back, self.is_compiled)(*self.rows[:2], *self.sccs, found)
+        self._run(_reach_back, *self.rows[:2], *self.sccs, found)
         return bytes(found)
+
+    def restricted(self, sources: Mask, targets: Mask) -> Csr:
+        """Only the entries from a marked source to a marked target."""
+        return self._built(_restrict, self.rows.size, sources, targets)
+
+    def transposed(self) -> Csr:
+        return self._built(_transpose, self.rows.size, zeros(self.rows.size))
+
+    def renumbered(self, order: Indices, kept: Mask) -> tuple[Csr, Indices, Indices]:
+        """The kept states as rows in that order, the ids of their loops, and each state's row or -1."""
+        loops, positions = zeros(len(order)), array("i", [-1]) * self.rows.size
+        return self._built(_renumber, len(order), order, kept, loops, positions), loops, positions
+
+    def picked(self, entries: "bytes | Indices", states: Indices) -> Indices:
+        found = zeros(len(states))
+        self._run(_pick, entries, states, found)
+        return found
+
+    def _cyclic(self, all_ends: Indices) -> tuple[Indices, Indices]:
+        """Where the components of several states begin and end."""
+        begins, ends = zeros(len(all_ends)), zeros(len(all_ends))
+        count = self._run(_find_cyclic, all_ends, begins, ends)
+        return begins[:count], ends[:count]
+
+    def _built(self, kernel: Callable[..., None], size: int, *arguments: object) -> Csr:
+        new = Csr(zeros(size + 1), zeros(len(self.rows.ids)), zeros(len(self.rows.ids)))
+        self._run(kernel, *self.rows, *new, *arguments)
+        del new.columns[new.first[-1] :], new.ids[new.first[-1] :]
+        return new
+
+    def _run(self, kernel: Callable[..., int | None], *arguments: object) -> int | None:
+        return prepared(kernel, self.is_compiled)(*arguments)
+
+
+def scc(first: Indices, columns: Indices, kept: Mask, is_large: bool, from_last: bool = False) -> Sccs:
+    """Among the kept states, where state s leads to `columns[first[s]:first[s + 1]]`.
+
+    By R. Tarjan, "Depth-first search and linear graph algorithms", SIAM Journal on Computing 1 (1972).
+    The search starts at each state in turn, from the first or the last. A component is in its postorder.
+    """
+    count = kept.count(1)
+    order, ends, *work = map(zeros, (count, count, len(kept), count, count))
+    del ends[prepared(_tarjan, is_large)(first, columns, kept, from_last, order, ends, *work) :]
+    return Sccs(order, ends)
+
+
+def _tarjan(  # noqa: C901
+    first: Indices, columns: Indices, kept: Mask, from_last: bool,
+    order: Indices, ends: Indices, index: Indices, stack: Indices, lowlinks: Indices,
+) -> int:  # fmt: skip
+    """Gives the number of components.
+
+    The path of the search grows from the bottom of `stack`, and the states that it has left from the top.
+    A state on the path keeps its next entry in the unused top of `ends`.
+    """
+    size = top = len(order)
+    finished = size + 1
+    seen = placed = count = 0
+    for turn in range(len(kept)):
+        root = len(kept) - 1 - turn if from_last else turn
+        if index[root] or not kept[root]:
+            continue
+        seen += 1
+        index[root] = lowlink = seen
+        state, entry, depth = root, first[root], 0
+        while depth >= 0:
+            if entry < first[state + 1]:
+                target = columns[entry]
+                entry += 1
+                if index[target]:
+                    if index[target] < lowlink:
+                        lowlink = index[target]
+                elif kept[target]:
+                    stack[depth], lowlinks[depth], ends[size - 1 - depth] = state, lowlink, entry
+                    seen += 1
+                    index[target] = lowlink = seen
+                    state, entry, depth = target, first[target], depth + 1
+                continue
+            top -= 1
+            stack[top] = state
+            if lowlink == index[state]:
+                bottom = top + 1
+                while bottom < size and index[stack[bottom]] > lowlink:
+                    bottom += 1
+                for place in range(bottom - 1, top - 1, -1):
+                    order[placed], index[stack[place]] = stack[place], finished
+                    placed += 1
+                top, ends[count] = bottom, placed
+                count += 1
+            depth -= 1
+            if depth >= 0:
+                state, entry = stack[depth], ends[size - 1 - depth]
+                if lowlinks[depth] < lowlink:
+                    lowlink = lowlinks[depth]
+    return count
+
+
+def _reach(first: Indices, columns: Indices, found: bytearray, queue: Indices) -> None:
+    """Mark all that the marked states lead to, breadth first."""
+    done = count = 0
+    for state in range(len(found)):
+        if found[state]:
+            queue[count] = state
+            count += 1
+    while done < count:
+        state, done = queue[done], done + 1
+        for entry in range(first[state], first[state + 1]):
+            if not found[columns[entry]]:
+                found[columns[entry]], queue[count] = 1, columns[entry]
+                count += 1
+
+
+def _reach_back(first: Indices, columns: Indices, order: Indices, ends: Indices, found: bytearray) -> None:
+    """Mark all that leads to a marked state. With the components in order, that needs no transposing."""
+    begin = 0
+    for end in ends:
+        leads, place = False, begin
+        while place < end and not leads:
+            state, place = order[place], place + 1
+            leads = found[state] != 0
+            for entry in range(first[state], first[state + 1]):
+                if found[columns[entry]]:
+                    leads = True
+                    break
+        if leads:
+            for place in range(begin, end):
+                found[order[place]] = 1
+        begin = end
+
+
+def _find_cyclic(all_ends: Indices, begins: Indices, ends: Indices) -> int:
+    count = begin = 0
+    for end in all_ends:
+        if end > begin + 1:
+            begins[count], ends[count] = begin, end
+            count += 1
+        begin = end
+    return count
+
+
+def _restrict(
+    first: Indices, columns: Indices, ids: Indices,
+    new_first: Indices, new_columns: Indices, new_ids: Indices, sources: Mask, targets: Mask,
+) -> None:  # fmt: skip
+    count = 0
+    for state in range(len(sources)):
+        if sources[state]:
+            for entry in range(first[state], first[state + 1]):
+                if targets[columns[entry]]:
+                    new_columns[count], new_ids[count] = columns[entry], ids[entry]
+                    count += 1
+        new_first[state + 1] = count
+
+
+def _transpose(
+    first: Indices, columns: Indices, ids: Indices,
+    new_first: Indices, new_columns: Indices, new_ids: Indices, cursors: Indices,
+) -> None:  # fmt: skip
+    for column in columns:
+        new_first[column + 1] += 1
+    for state in range(len(cursors)):
+        cursors[state] = new_first[state]
+        new_first[state + 1] += new_first[state]
+    for state in range(len(cursors)):
+        for entry in range(first[state], first[state + 1]):
+            place = cursors[columns[entry]]
+            new_columns[place], new_ids[place], cursors[columns[entry]] = state, ids[entry], place + 1
+
+
+def _renumber(
+    first: Indices, columns: Indices, ids: Indices,
+    new_first: Indices, new_columns: Indices, new_ids: Indices,
+    order: Indices, kept: Mask, loops: Indices, positions: Indices,
+) -> None:  # fmt: skip
+    for row, state in enumerate(order):
+        positions[state] = row
+    count = 0
+    for row, state in enumerate(order):
+        for entry in range(first[state], first[state + 1]):
+            if columns[entry] == state:
+                loops[row] = ids[entry]
+            elif kept[columns[entry]]:
+                new_columns[count], new_ids[count] = positions[columns[entry]], ids[entry]
+                count += 1
+        new_first[row + 1] = count
+
+
+def _pick(entries: Indices, states: Indices, found: Indices) -> None:
+    for place, state in enumerate(states):
+        found[place] = entries[state]

@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
 from exactprob.base.running import paused_collector, progress
-from exactprob.linear import graphs
+from exactprob.base.tuning import chooses
 from exactprob.linear.domains import Domain, Formulas, Fractions
 from exactprob.linear.short_domains import Bounds, PAdics, Residues
 from exactprob.linear.system import LongFractionError, SolvedSystem
@@ -24,7 +24,6 @@ from exactprob.numbers.residues import p_adic_precisions, reduce_modulo
 
 _SPARE_BITS = 24  # so that hardly any value is too near a rounding boundary for the first try
 _TRIES_BEFORE_FRACTIONS = 3
-_MODERATE_BITS = 300_000  # a fraction of this length costs less than eliminating in Python's numbers
 _MOST_REFINED_PLACES = 5_000  # refining takes quadratic time, so for more the fraction is tried first
 
 
@@ -150,12 +149,12 @@ def finish(value: Exact, form: Form) -> Finished:
 
 
 def _run(compute: Computation, domain: Domain[Scalar]) -> Nested[Scalar]:
-    with paused_collector(), graphs.kernels_past(graphs.MOST_PLAIN if domain.uses_kernels else None):
+    with paused_collector():
         return compute(domain)
 
 
 def _modulo(compute: Computation, prime: int, cost: CostEstimate) -> Nested[Finished]:
-    is_moderate = cost.fraction_bits <= _MODERATE_BITS
+    is_moderate = not chooses("p_adics", cost.fraction_bits)
     try:
         return map_numbers(_run(compute, Residues(prime, may_decline=is_moderate)), int)
     except (ZeroDivisionError, UndecidedError):

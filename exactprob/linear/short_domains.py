@@ -1,5 +1,6 @@
 """The domains whose numbers stay short: residues, p-adic numbers and proved bounds."""
 
+from array import array
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -7,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from gmpy2 import mpq, mpz
 
+from exactprob.base.tuning import chooses, prefers
 from exactprob.linear import walks
 from exactprob.linear.domains import Domain, Fractions, Gains, WalkingDomain
-from exactprob.linear.elimination import common_multiple
-from exactprob.linear.graphs import kernels_past
 from exactprob.linear.substitution import (
     PLAIN_EFFORT,
     Arithmetic,
@@ -21,18 +21,18 @@ from exactprob.linear.substitution import (
     UnsuitedError,
     substituted,
 )
-from exactprob.linear.system import Computed, Plan, Values
+from exactprob.linear.system import Computed, Plan, System, Values
 from exactprob.linear.walks import (
-    CompiledRoundedWalk,
     FixedPoint,
     FractionWalk,
+    Modular,
     Position,
-    SparseRoundedWalk,
+    SparseWalk,
     Walk,
     WalkSpec,
 )
 from exactprob.model.columns import Column
-from exactprob.model.masks import Mask
+from exactprob.model.masks import Mask, everything
 from exactprob.numbers.fields import Interval, UndecidedError
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.residues import LongResidue, PAdic
@@ -55,8 +55,6 @@ def has_kernels(prime: int) -> bool:
 class Residues(WalkingDomain[LongResidue]):
     """With `may_decline`, a large component that no kernel can take raises UndecidedError."""
 
-    uses_kernels = True
-
     def __init__(self, prime: int, may_decline: bool = False) -> None:
         self.prime, self._long_prime, self.may_decline = prime, mpz(prime), may_decline
         self._factored: tuple[Plan, ModularFactors] | None = None
@@ -67,16 +65,18 @@ class Residues(WalkingDomain[LongResidue]):
 
     def advance(self, spec: WalkSpec) -> Position[LongResidue]:
         work = walks.recurrence_work(spec)
-        if spec.stepping_work <= 4 * work or not spec.states:
+        if not prefers("recurrence", spec.stepping_work > 4 * work) or not spec.states:
             return super().advance(spec)
         spec.check_work(work)
-        is_heavy = has_kernels(self.prime) and spec.moves * len(spec.states) > 50_000
-        kind = walks.CompiledModularWalk if is_heavy else walks.SparseModularWalk
-        return walks.by_recurrence(spec, self.prime, lambda: kind(spec, self.prime))
+        is_heavy = chooses("kernels", spec.moves * len(spec.states))
+        return walks.by_recurrence(spec, self.prime, lambda: self._walk(spec, is_heavy))
 
-    def _walk(self, spec: WalkSpec) -> Walk[LongResidue]:
-        is_heavy = has_kernels(self.prime) and spec.suits_a_kernel
-        return (walks.CompiledModularWalk if is_heavy else walks.SparseModularWalk)(spec, self.prime)
+    def _walk(self, spec: WalkSpec, is_heavy: bool | None = None) -> Walk[LongResidue]:
+        if not has_kernels(self.prime) or not (spec.suits_a_kernel if is_heavy is None else is_heavy):
+            return SparseWalk(spec, Modular(self.prime))
+        from exactprob.linear.compiled_arithmetics import CompiledModulo, CompiledWalk
+
+        return CompiledWalk(spec, Modular(self.prime), CompiledModulo(self.prime))
 
     def _solve(self, plan: Plan, gains: Gains[LongResidue], wanted: Mask) -> Values[LongResidue]:
         if not plan.graph.rows.is_large and plan.largest <= _LARGEST_PLAIN_COMPONENT:
@@ -90,13 +90,13 @@ class Residues(WalkingDomain[LongResidue]):
         vector = self._factored_solution(plan, gains)
         return Computed(plan.kept, lambda state: LongResidue(vector.item(state), self._long_prime), self.zero)
 
-    def in_array(self, plan: Plan, gains: Column) -> "Array":
-        """The solution by state, for a prime that has kernels."""
+    def solve_all(self, system: System, gains: Column) -> "Array":
+        """The whole solution in an array, for a prime that has kernels."""
         from exactprob.linear.compiled_arithmetics import CompiledModulo
 
-        arithmetic = CompiledModulo(self.prime)
+        plan, arithmetic = system.plan(everything(system.size), gains.support), CompiledModulo(self.prime)
         try:
-            return arithmetic.as_array(substituted(plan, gains, [arithmetic])[arithmetic, 0])
+            return arithmetic.integers(substituted(plan, gains, [arithmetic])[arithmetic, 0])
         except UnsuitedError:
             return self._factored_solution(plan, gains)
 
@@ -118,7 +118,6 @@ class Residues(WalkingDomain[LongResidue]):
 
         return solved(CompiledModulo(self.prime))
 
-    @kernels_past(None)
     def _factored_solution(self, plan: Plan, gains: Gains[LongResidue]) -> "Array":
         import numpy as np
 
@@ -160,12 +159,13 @@ class PAdics(Domain[PAdic]):
 # The domain of proved bounds. It may raise UndecidedError, where doubles cannot solve a system.
 
 
-_MOST_PLAIN_ROWS = 16  # up to here, intervals of fractions are quick and load nothing
 _SHORT_BITS = 64
 _COMPILED_BITS = (126, 254)
 _SPARE_BITS = 20  # for a value's integer part, and for the roundings along the longest way
 _MOST_IN_MPFR = 500_000  # rows and entries; past this, refining in doubles is quicker
 _TINY_BITS = 512
+_GUARD_BITS = 4  # an operation of the kernels in B bits loses under 2^(4 - B) of its result
+_MOST_STEPPED_BITS = 1022  # past this, Python's integers are as quick as a kernel
 
 
 class Bounds(WalkingDomain[Interval]):
@@ -175,8 +175,6 @@ class Bounds(WalkingDomain[Interval]):
     gives that many bits of even a tiny value. Its ends are then long, so without `keeps_tiny`, which a
     divisor needs, it is only said to be tiny.
     """
-
-    uses_kernels = True
 
     def __init__(self, bits: int, starts_exactly: bool = False, keeps_tiny: bool = False) -> None:
         super().__init__()
@@ -193,35 +191,46 @@ class Bounds(WalkingDomain[Interval]):
         return Interval(value, value)
 
     def advance(self, spec: WalkSpec) -> Position[Interval]:
-        if spec.stepping_work <= 10 * spec.squaring_work + 100_000 or not spec.states:
+        if not prefers("squaring", spec.stepping_work > 10 * spec.squaring_work + 100_000) or not spec.states:
             return super().advance(spec)
         spec.check_work(spec.squaring_work)
-        from exactprob.linear.squaring import by_squaring
-
         fixed = self._fixed_point(spec)
-        initial, weights = fixed.rounded(spec.initial), fixed.rounded(spec.coefficients)
-        return fixed.position(*by_squaring(spec, initial, weights, mpz(1), fixed.bits))
+        initial, weights = (
+            {key: fixed.encoded(value) for key, value in part.items()}
+            for part in (spec.initial, spec.coefficients)
+        )
+        return fixed.position(*walks.by_squaring(spec, initial, weights, mpz(1), fixed.bits))
 
     def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Interval]]:
         spec.check_work(spec.stepping_work)
         done = 0
         if self.starts_exactly:
             exact = FractionWalk(spec)
-            while done <= min(spec.steps, 4 * self.bits) and exact.denominator.bit_length() <= self.bits:
+            while (
+                done <= min(spec.steps, 4 * self.bits) and exact.coding.denominator.bit_length() <= self.bits
+            ):
                 yield [self.embed(exact.sum_over(group)) for group in groups]
                 exact.advance(1)
                 done += 1
         yield from islice(super().trace(spec, groups), done, None)
 
     def _walk(self, spec: WalkSpec) -> Walk[Interval]:
-        return (CompiledRoundedWalk if spec.suits_a_kernel else SparseRoundedWalk)(self._fixed_point(spec))
+        fixed = self._fixed_point(spec)
+        # An operation then loses under a unit, even in a total of all steps or a sum of all states.
+        bits = fixed.bits + max(spec.steps, len(spec.states)).bit_length() + _GUARD_BITS
+        if not spec.suits_a_kernel or bits > _MOST_STEPPED_BITS:
+            return SparseWalk(spec, fixed)
+        from exactprob.linear.compiled_arithmetics import CompiledRounding, CompiledWalk
+
+        down = CompiledRounding(max(126, (bits + 65) // 64 * 64 - 2), False)
+        return CompiledWalk(spec, fixed, down, fixed.bits)
 
     def _fixed_point(self, spec: WalkSpec) -> FixedPoint:
         self._has_walked = True
         return FixedPoint(spec, self.bits)
 
     def _solve(self, plan: Plan, gains: Gains[Interval], wanted: Mask) -> Values[Interval]:
-        if plan.size <= _MOST_PLAIN_ROWS:
+        if not chooses("rounding", plan.size):
             return super()._solve(plan, gains, wanted)
         try:
             return self._substituted(plan, gains)
@@ -242,7 +251,7 @@ class Bounds(WalkingDomain[Interval]):
 
         bits = next((bits for bits in _COMPILED_BITS if self.bits + _SPARE_BITS <= bits), None)
         if bits is None:
-            if plan.graph.weight > _MOST_IN_MPFR:
+            if plan.graph.rows.weight > _MOST_IN_MPFR:
                 raise UnsuitedError
             return solved(Rounding, self.bits + _SHORT_BITS)
         if not plan.graph.is_compiled:
@@ -265,44 +274,22 @@ class Bounds(WalkingDomain[Interval]):
         self._deepest = max(self._deepest, depth)
         return Interval(_dyadic(low, low_power), _dyadic(high, high_power))
 
-    @kernels_past(None)
     def _refined(self, plan: Plan, gains: Gains[Interval], wanted: Mask) -> Values[Interval]:
-        import numpy as np
-
-        from exactprob.linear.enclosure import Encloser
+        from exactprob.linear.enclosure import enclosed
 
         if isinstance(gains, Column):
-            ids = np.asarray(plan.by_row(gains.ids))
-            table, radius, scale = self._integers([self.embed(amount) for amount in gains.table])
+            ids, table = gains.ids, list(map(self.embed, gains.table))
         else:
-            ids = np.arange(plan.size)
-            table, radius, scale = self._integers([gains[state] for state in plan.states])
-        integers = np.array(table, np.int64 if max(map(abs, table)) < 2**62 else object)[ids]
-        rows = np.flatnonzero(plan.by_row(wanted))
-        accuracy = self.bits + 1 - scale.bit_length()
-        middles, unit, durations, slack = plan.once(Encloser).enclose(integers, radius, rows, accuracy)
-        places = np.zeros(plan.size, np.int32)
-        places[rows] = np.arange(len(rows))
-        unit, slack = unit / scale, slack / scale
+            ids = array("i", range(len(wanted)))
+            table = [gains[state] if is_kept else self.zero for state, is_kept in enumerate(plan.kept)]
+        middles, unit, durations, slack = enclosed(plan, ids, table, wanted, self.bits)
 
         def value(state: int) -> Interval:
             assert wanted[state]
-            place = places.item(plan.positions[state])
-            middle, error = middles[place] * unit, durations.item(place) * slack
+            middle, error = middles[state] * unit, durations.item(state) * slack
             return Interval(middle - error, middle + error)
 
         return Computed(plan.kept, value, self.zero)
-
-    def _integers(self, gains: Sequence[Interval]) -> tuple[list[int], int, mpz]:
-        """Integers, a radius and a scale such that each gain times the scale is that near to its integer."""
-        if len(gains) <= 1024 and all(gain.low == gain.high for gain in gains):
-            scale = common_multiple(gain.low.denominator for gain in gains)
-            if scale.bit_length() <= _SHORT_BITS:
-                return [int(gain.low * scale) for gain in gains], 0, scale
-        bits = self.bits + _SHORT_BITS
-        width: mpq = max(gain.high - gain.low for gain in gains)
-        lows = [int((gain.low.numerator << bits) // gain.low.denominator) for gain in gains]
-        return lows, int((width.numerator << bits) // width.denominator) + 2, mpz(1) << bits
 
 
 def _end_of(number: Interval, way: Arithmetic, sign: int) -> mpq:

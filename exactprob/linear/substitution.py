@@ -17,6 +17,7 @@ import gmpy2
 from gmpy2 import mpfr, mpq
 
 from exactprob.base.running import progress, zeros
+from exactprob.base.tuning import prefers
 from exactprob.linear.system import Combination, Computed, Plan, Values
 from exactprob.linear.walks import residue_of
 from exactprob.model import masks
@@ -169,7 +170,7 @@ class Arithmetic(ABC):
         """An integer, and the power of 2 that multiplies it."""
 
 
-def _part_of(table: Sequence[mpq], sign: int) -> Sequence[mpq] | None:
+def part_of_sign(table: Sequence[mpq], sign: int) -> Sequence[mpq] | None:
     part = [number if number > 0 else 0 for number in (table if sign > 0 else map(neg, table))]
     return part if any(part) else None
 
@@ -227,7 +228,7 @@ class Rounding(Arithmetic):
         return [mpfr(0)] * count
 
     def embedded(self, table: Sequence[mpq], sign: int) -> Numbers | None:
-        context, part = self.setting[0], _part_of(table, sign)
+        context, part = self.setting[0], part_of_sign(table, sign)
         return part and [mpfr(number, self.bits, context) for number in part]
 
     def read(self, numbers: Numbers, place: int) -> tuple[int, int]:
@@ -285,8 +286,8 @@ def substituted(
 
     `part_of` gives a part of one number, for gains that are a domain's values.
     """
-    effort = min(_EFFORT_PER_ENTRY, (most_effort or 2**62) // plan.graph.weight)
-    if effort <= min(plan.vain_efforts):
+    effort = min(_EFFORT_PER_ENTRY, (most_effort or 2**62) // plan.graph.rows.weight)
+    if not prefers("substitution", True) or effort <= min(plan.vain_efforts):
         raise UnsuitedError
     keys = [(arithmetic, sign) for arithmetic in arithmetics for sign in arithmetic.signs]
     terms = list(_terms(gains, masks.intersection(plan.kept, gains.support), keys, part_of))

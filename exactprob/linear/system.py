@@ -12,8 +12,7 @@ from typing import ClassVar, Generic, TypeVar, cast
 
 from exactprob.base import limits
 from exactprob.base.errors import LimitError
-from exactprob.linear.graphs import Graph, routines_for
-from exactprob.linear.small_graphs import Components, Csr, IntegerRows, Renumbered
+from exactprob.linear.graphs import Components, Csr, Graph
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, everything, intersection, mask_of
 from exactprob.model.model import Indices
@@ -41,11 +40,11 @@ class Plan:
 
     @cached_property
     def _components(self) -> Components:
-        return routines_for(self.graph.rows).components(self.graph.rows, self.kept)
+        return self.graph.components(self.kept)
 
     @cached_property
-    def _renumbered(self) -> Renumbered:
-        return routines_for(self.graph.rows).renumbered(self.graph.rows, self.states)
+    def _renumbered(self) -> tuple[Csr, Indices, Indices]:
+        return self.graph.renumbered(self.states, self.kept)
 
     @cached_property
     def states(self) -> Indices:
@@ -61,15 +60,15 @@ class Plan:
 
     @cached_property
     def rows(self) -> Csr:
-        return self._renumbered.rows
+        return self._renumbered[0]
 
     @cached_property
     def loops(self) -> Indices:
-        return self._renumbered.loops
+        return self._renumbered[1]
 
     @cached_property
     def positions(self) -> Indices:
-        return self._renumbered.positions
+        return self._renumbered[2]
 
     @cached_property
     def largest(self) -> int:
@@ -80,13 +79,9 @@ class Plan:
     def is_acyclic(self) -> bool:
         return not self.begins and self.loops.count(0) == self.size
 
-    @cached_property
-    def integer_rows(self) -> IntegerRows:
-        return routines_for(self.rows).integer_rows(self.rows, self.loops, self.coefficients)
-
     def by_row(self, entries: "bytes | Indices") -> Indices:
         """Entries by state, put in the order of the rows."""
-        return routines_for(self.rows).picked(entries, self.states)
+        return self.graph.picked(entries, self.states)
 
     def segments(self, longest: int) -> Iterator[tuple[range, bool]]:
         """All rows in order: each component of several with True, and runs of the others with False."""
@@ -119,33 +114,38 @@ class System:
     Whatever is found about the structure is kept, for other gains and other domains.
     """
 
-    def __init__(self, first: Indices, columns: Indices, ids: Indices, coefficients: Sequence[Exact]) -> None:
+    def __init__(
+        self,
+        first: Indices,
+        columns: Indices,
+        ids: Indices,
+        coefficients: Sequence[Exact],
+        is_compiled: bool = False,
+    ) -> None:
         self.rows, self.coefficients, self.size = Csr(first, columns, ids), coefficients, len(first) - 1
-        self._graph = Graph(self.rows)
+        self.graph = Graph(self.rows, is_compiled)
         self._plans: dict[tuple[Mask, Mask], Plan] = {}
 
     @cached_property
     def transposed(self) -> "System":
         """The system in which each state depends on its predecessors."""
-        return System(*routines_for(self.rows).transposed(self.rows), self.coefficients)
+        return System(*self.graph.transposed(), self.coefficients)
 
     def moves(self, state: int) -> Iterator[tuple[int, Exact]]:
         return ((column, self.coefficients[number]) for column, number in self.rows.entries(state))
 
     def restricted(self, sources: Mask, targets: Mask | None = None) -> "System":
         """Only the entries of the marked rows, and of those only the ones in the marked columns."""
-        rows = routines_for(self.rows).restricted(self.rows, sources, targets or everything(self.size))
+        rows = self.graph.restricted(sources, targets or everything(self.size))
         return System(*rows, self.coefficients)
 
     def reachable(self, roots: Mask) -> Mask:
         """The roots and all that they lead to."""
-        return self._graph.reachable(roots) if 0 in roots and 1 in roots else roots
+        return self.graph.reachable(roots) if 0 in roots and 1 in roots else roots
 
     def leading_to(self, goals: Mask) -> Mask:
         """The goals and all that lead to one."""
-        if 0 not in goals or 1 not in goals:
-            return goals
-        return self._graph.leading_to(goals) if self._graph.has_sccs else self.transposed.reachable(goals)
+        return self.graph.leading_to(goals) if 0 in goals and 1 in goals else goals
 
     def plan(self, wanted: Mask, sources: Mask) -> Plan:
         """For the wanted states, where only `sources` have gains. All that leads to no source is 0."""
@@ -154,14 +154,14 @@ class System:
             plan = next((plan for plan in self._plans.values() if plan.kept == kept), None)
             if len(self._plans) == _MOST_KEPT_PLANS:
                 del self._plans[next(iter(self._plans))]
-            self._plans[wanted, sources] = plan or Plan(self._graph, self.coefficients, kept)
+            self._plans[wanted, sources] = plan or Plan(self.graph, self.coefficients, kept)
         return self._plans[wanted, sources]
 
     def closed_classes(self, among: Mask) -> list[list[int]]:
         """The components that nothing leaves, each in rising order. Nothing may lead out of `among`."""
         if 1 not in among:
             return []
-        order, begins, ends = routines_for(self.rows).components(self.rows, among)
+        order, begins, ends = self.graph.components(among)
         end_of, closed, begin = dict(zip(begins, ends, strict=True)), [], 0
         while begin < len(order):
             states = set(order[begin : end_of.get(begin, begin + 1)])

@@ -1,11 +1,11 @@
-"""Taking many steps: exactly, modulo a prime, or in fixed point that rounds down."""
+"""Taking many steps: one by one, by a linear recurrence modulo a prime, or by squaring the matrix."""
 
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from operator import mul
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple
 
 import gmpy2
 from gmpy2 import mpq, mpz
@@ -13,8 +13,8 @@ from gmpy2 import mpq, mpz
 from exactprob.base import limits
 from exactprob.base.errors import LimitError
 from exactprob.base.running import progress
+from exactprob.base.tuning import chooses
 from exactprob.linear.elimination import common_multiple
-from exactprob.linear.graphs import routines_for
 from exactprob.linear.system import Plan, System, check_fraction_bits, check_total_bits
 from exactprob.model.masks import Mask, mask_of, union
 from exactprob.numbers.fields import Interval, Scalar
@@ -22,16 +22,9 @@ from exactprob.numbers.formulas import Exact
 from exactprob.numbers.rationals import about, brief
 from exactprob.numbers.residues import LongResidue, reduce_modulo
 
-if TYPE_CHECKING:
-    from exactprob.base.arrays import Array
-
-
-# What a walk is to follow, and what every way of following it offers.
-
-
-_COMPILED_WORK = 1_000_000  # moves to follow; past this, a kernel repays its loading
 _LEAST_REPEATED_STEPS = 8  # fewer reach so few states that plain Python is quicker
 _MOVES_PER_PRODUCT = 100  # multiplications in FLINT's matrices that count as one move
+_SLACK_BITS = 512
 
 
 class Position(NamedTuple, Generic[Scalar]):
@@ -94,7 +87,9 @@ class WalkSpec:
         """A kernel looks at every state in every step, which a long path cannot afford."""
         looks = self.steps * self.system.size
         repeats = self.repeats if self.steps >= _LEAST_REPEATED_STEPS else 1
-        return self.stepping_work * repeats > _COMPILED_WORK and looks <= 4 * limits.MAX_STEPPING_WORK
+        return (
+            chooses("stepping_kernel", self.stepping_work * repeats) and looks <= 4 * limits.MAX_STEPPING_WORK
+        )
 
     def check_work(self, work: int) -> None:
         # With no cycle, most states are passed once and not at every step.
@@ -106,8 +101,86 @@ class WalkSpec:
 
 
 def _restricted(plan: Plan) -> System:
-    rows = plan.graph.rows
-    return System(*routines_for(rows).restricted(rows, plan.kept, plan.kept), plan.coefficients)
+    return System(*plan.graph.restricted(plan.kept, plan.kept), plan.coefficients)
+
+
+class Coding(ABC, Generic[Scalar]):
+    """How a walk holds a domain's numbers: as raw ones, mostly integers, that it only adds and multiplies."""
+
+    @abstractmethod
+    def encoded(self, value: Exact) -> Exact: ...
+
+    @abstractmethod
+    def decoded(self, raw: Exact, terms: int = 1) -> Scalar:
+        """Of the sum of that many states' amounts."""
+
+    def settled(self, sums: dict[int, Exact]) -> dict[int, Exact]:
+        """From sums of products of raw numbers, raw numbers again."""
+        return sums
+
+    def position(self, spread: Mapping[int, Exact], totals: Mapping[int, Exact]) -> Position[Scalar]:
+        return Position(
+            *({state: self.decoded(raw) for state, raw in part.items()} for part in (spread, totals))
+        )
+
+
+class Verbatim(Coding[Exact]):
+    def encoded(self, value: Exact) -> Exact:
+        return value
+
+    def decoded(self, raw: Exact, terms: int = 1) -> Exact:
+        return mpq(0) + raw
+
+
+class Modular(Coding[LongResidue]):
+    def __init__(self, prime: int) -> None:
+        self.prime, self._long_prime = prime, mpz(prime)
+
+    def encoded(self, value: Exact) -> int:
+        return residue_of(value, self.prime)
+
+    def decoded(self, raw: int, terms: int = 1) -> LongResidue:
+        return LongResidue(raw, self._long_prime)
+
+    def settled(self, sums: dict[int, int]) -> dict[int, int]:
+        return {state: amount % self.prime for state, amount in sums.items()}
+
+
+class FixedPoint(Coding[Interval]):
+    """Always rounds down, with the bits for a walk's results to be within 2^-accuracy.
+
+    One step loses at most three units for each move and state, and a later step never enlarges a loss.
+    docs/exactness.md has the proof.
+    """
+
+    def __init__(self, spec: WalkSpec, accuracy: int) -> None:
+        self.spec = spec
+        loss = 3 * (spec.moves + len(spec.states))
+        self.spread_error = (spec.steps + 1) * loss
+        self.total_error = (spec.steps + 1) * self.spread_error
+        self.bits = accuracy + (self.total_error if 1 in spec.totalled else self.spread_error).bit_length()
+        self._one = mpz(1) << self.bits
+
+    def encoded(self, value: Exact) -> int:
+        return int((value.numerator << self.bits) // value.denominator)
+
+    def decoded(self, raw: int, terms: int = 1) -> Interval:
+        return self.interval(raw, terms * self.spread_error)
+
+    def settled(self, sums: dict[int, int]) -> dict[int, int]:
+        bits = self.bits
+        return {state: kept for state, amount in sums.items() if (kept := amount >> bits)}
+
+    def position(self, spread: Mapping[int, int], totals: Mapping[int, int]) -> Position[Interval]:
+        """A state that holds no unit may still hold something."""
+        states, totalled, empty = self.spec.states, self.spec.totalled, self.decoded(0)
+        return Position(
+            {s: self.decoded(spread[s]) if spread.get(s) else empty for s in states},
+            {s: self.interval(totals.get(s, 0), self.total_error) for s in states if totalled[s]},
+        )
+
+    def interval(self, units: int, error: int) -> Interval:
+        return Interval(mpq(units, self._one), mpq(units + error, self._one))
 
 
 class Walk(ABC, Generic[Scalar]):
@@ -121,22 +194,19 @@ class Walk(ABC, Generic[Scalar]):
     def sum_over(self, states: Collection[int]) -> Scalar:
         """Of the present spread."""
 
-
-# Walks in plain Python, which touch only the states that hold something.
-
-
-Raw = TypeVar("Raw", bound=Exact)
-
-_SLACK_BITS = 512
+    @abstractmethod
+    def vector(self) -> list[int]:
+        """The present spread in raw numbers, in the order of the walk's states."""
 
 
-class SparseWalk(Walk[Scalar], Generic[Scalar, Raw]):
-    """Works on raw numbers, mostly integers, which `_number` turns into the domain's."""
+class SparseWalk(Walk[Scalar]):
+    """In plain Python. It touches only the states that hold something."""
 
-    def __init__(self, spec: WalkSpec, spread: dict[int, Raw]) -> None:
-        self.spec, self.spread = spec, spread
-        self.totals: dict[int, Raw] = {}
-        self._rows: dict[int, list[tuple[int, Raw]]] = {}
+    def __init__(self, spec: WalkSpec, coding: Coding[Scalar]) -> None:
+        self.spec, self.coding = spec, coding
+        self.spread = {state: coding.encoded(amount) for state, amount in spec.initial.items()}
+        self.totals: dict[int, Exact] = {}
+        self._rows: dict[int, list[tuple[int, Exact]]] = {}
 
     def advance(self, steps: int) -> None:
         totalled, totals, rows = self.spec.totalled, self.totals, self._rows
@@ -148,54 +218,63 @@ class SparseWalk(Walk[Scalar], Generic[Scalar, Raw]):
                     totals[state] = totals[state] + amount if state in totals else amount
                 if state not in rows:
                     rows[state] = self._row(state)
-            following: dict[int, Raw] = {}
+            following: dict[int, Exact] = {}
             for state, amount in self._leaving():
                 for target, weight in rows[state]:
                     following[target] = following.get(target, 0) + amount * weight
-            self._arrive(following)
+            self.spread = self.coding.settled(following)
 
     def position(self) -> Position[Scalar]:
-        spread, totals = self.spread.items(), self.totals.items()
-        return Position(
-            {state: self._number(amount) for state, amount in spread},
-            {state: self._number(amount) for state, amount in totals},
-        )
+        return self.coding.position(self.spread, self.totals)
 
     def sum_over(self, states: Collection[int]) -> Scalar:
-        return self._number(sum(self.spread[state] for state in states if state in self.spread))
+        return self.coding.decoded(sum(self.spread[s] for s in states if s in self.spread), len(states))
 
-    def _leaving(self) -> Iterable[tuple[int, Raw]]:
-        return self.spread.items()
-
-    def _arrive(self, following: dict[int, Raw]) -> None:
-        self.spread = following
-
-    @abstractmethod
-    def _row(self, state: int) -> list[tuple[int, Raw]]: ...
-
-    @abstractmethod
-    def _number(self, amount: Raw | int) -> Scalar: ...
-
-
-class FormulaWalk(SparseWalk[Exact, Exact]):
-    def __init__(self, spec: WalkSpec) -> None:
-        super().__init__(spec, dict(spec.initial))
+    def vector(self) -> list[int]:
+        return [self.spread.get(state, 0) for state in self.spec.states]
 
     def _row(self, state: int) -> list[tuple[int, Exact]]:
-        return list(self.spec.system.moves(state))
+        return [(target, self.coding.encoded(chance)) for target, chance in self.spec.system.moves(state)]
 
-    def _number(self, amount: Exact | int) -> Exact:
-        return mpq(0) + amount
+    def _leaving(self) -> Iterable[tuple[int, Exact]]:
+        return self.spread.items()
 
 
-class FractionWalk(SparseWalk[mpq, mpz]):
-    """Integers over one denominator, which each step multiplies by those of the rows that it leaves."""
+class _OneDenominator(Coding[mpq]):
+    """Integers over one denominator. The walk's `totals` share it, so they change with it."""
+
+    def __init__(self, denominator: mpz) -> None:
+        self.denominator, self._longest = denominator, _SLACK_BITS
+        self.totals: dict[int, mpz] = {}
+
+    def encoded(self, value: mpq) -> mpz:
+        return value.numerator * (self.denominator // value.denominator)
+
+    def decoded(self, raw: mpz, terms: int = 1) -> mpq:
+        return mpq(raw, self.denominator)
+
+    def settled(self, sums: dict[int, mpz]) -> dict[int, mpz]:
+        if self.denominator.bit_length() > self._longest:
+            shared = gmpy2.gcd(self.denominator, *sums.values(), *self.totals.values())
+            self.denominator //= shared
+            for amounts in (sums, self.totals):
+                amounts.update({state: amount // shared for state, amount in amounts.items()})
+            bits = self.denominator.bit_length()
+            check_fraction_bits(bits)
+            check_total_bits(bits * (len(sums) + len(self.totals)))
+            self._longest = 2 * bits + _SLACK_BITS
+        return sums
+
+
+class FractionWalk(SparseWalk[mpq]):
+    """Each step multiplies the denominator by those of the rows that it leaves, and by no others."""
+
+    coding: _OneDenominator
 
     def __init__(self, spec: WalkSpec) -> None:
-        self.denominator, spread = whole_numbers(spec.initial.items())
-        super().__init__(spec, dict(spread))
+        super().__init__(spec, _OneDenominator(common_multiple(x.denominator for x in spec.initial.values())))
+        self.totals = self.coding.totals
         self._scales: dict[int, mpz] = {}
-        self._longest = _SLACK_BITS
 
     def _row(self, state: int) -> list[tuple[int, mpz]]:
         self._scales[state], row = whole_numbers(list(self.spec.system.moves(state)))
@@ -206,7 +285,7 @@ class FractionWalk(SparseWalk[mpq, mpz]):
         growth = common_multiple({scales[state] for state in self.spread})
         if growth == 1:
             return self.spread.items()
-        self.denominator *= growth
+        self.coding.denominator *= growth
         for state in self.totals:
             self.totals[state] *= growth
         return (
@@ -214,95 +293,11 @@ class FractionWalk(SparseWalk[mpq, mpz]):
             for state, amount in self.spread.items()
         )
 
-    def _arrive(self, following: dict[int, mpz]) -> None:
-        self.spread = following
-        if self.denominator.bit_length() > self._longest:
-            shared = gmpy2.gcd(self.denominator, *following.values(), *self.totals.values())
-            self.denominator //= shared
-            for amounts in (following, self.totals):
-                amounts.update({state: amount // shared for state, amount in amounts.items()})
-            bits = self.denominator.bit_length()
-            check_fraction_bits(bits)
-            check_total_bits(bits * (len(following) + len(self.totals)))
-            self._longest = 2 * bits + _SLACK_BITS
-
-    def _number(self, amount: mpz | int) -> mpq:
-        return mpq(amount, self.denominator)
-
 
 def whole_numbers(fractions: Collection[tuple[int, mpq]]) -> tuple[mpz, list[tuple[int, mpz]]]:
     """The common denominator, and each key with its numerator over that."""
     common = common_multiple(value.denominator for _, value in fractions)
     return common, [(key, value.numerator * (common // value.denominator)) for key, value in fractions]
-
-
-# Walks modulo a prime: step by step, or for very many steps by the linear recurrence that they follow.
-
-
-class ModularWalk(Walk[LongResidue]):
-    @abstractmethod
-    def vector(self) -> list[int]:
-        """The present spread, in the order of the walk's states."""
-
-
-class SparseModularWalk(SparseWalk[LongResidue, int], ModularWalk):
-    def __init__(self, spec: WalkSpec, prime: int) -> None:
-        self.prime = prime
-        super().__init__(spec, {state: residue_of(amount, prime) for state, amount in spec.initial.items()})
-
-    def vector(self) -> list[int]:
-        return [self.spread.get(state, 0) for state in self.spec.states]
-
-    def _row(self, state: int) -> list[tuple[int, int]]:
-        return [(target, residue_of(chance, self.prime)) for target, chance in self.spec.system.moves(state)]
-
-    def _arrive(self, following: dict[int, int]) -> None:
-        self.spread = {state: amount % self.prime for state, amount in following.items()}
-
-    def _number(self, amount: int) -> LongResidue:
-        return LongResidue(amount, mpz(self.prime))
-
-
-class CompiledModularWalk(ModularWalk):
-    def __init__(self, spec: WalkSpec, prime: int) -> None:
-        import numpy as np
-
-        from exactprob.linear.kernels import residues
-
-        first, columns, ids = map(np.asarray, spec.system.rows)
-        table = np.zeros(len(spec.system.coefficients), np.int64)
-        table[list(spec.coefficients)] = [residue_of(each, prime) for each in spec.coefficients.values()]
-        self.spread, self.totals = np.zeros((2, spec.system.size), np.int64)
-        self.spread[list(spec.initial)] = [residue_of(each, prime) for each in spec.initial.values()]
-        self.prime, self.states = mpz(prime), np.asarray(spec.states)
-        self._follow, self.totalled = residues.follow, spec.totalled
-        self._matrix = (
-            first,
-            columns,
-            table[ids],
-            residues.modulus_of(prime),
-            np.frombuffer(spec.totalled, bool),
-        )
-
-    def advance(self, steps: int) -> None:
-        self._follow(*self._matrix, self.spread, self.totals, steps)
-
-    def vector(self) -> list[int]:
-        return list(self.spread[self.states].tolist())
-
-    def position(self) -> Position[LongResidue]:
-        states, zero = self.states.tolist(), LongResidue(0, self.prime)
-        spread, totals = (
-            [LongResidue(entry, self.prime) if entry else zero for entry in part[self.states].tolist()]
-            for part in (self.spread, self.totals)
-        )
-        return Position(
-            dict(zip(states, spread, strict=True)),
-            {state: total for state, total in zip(states, totals, strict=True) if self.totalled[state]},
-        )
-
-    def sum_over(self, states: Collection[int]) -> LongResidue:
-        return LongResidue(sum(map(self.spread.item, states)), self.prime)
 
 
 def residue_of(value: Exact, prime: int) -> int:
@@ -317,7 +312,9 @@ def recurrence_work(spec: WalkSpec) -> int:
     return 4 * size * (spec.moves + 2 * size) + 2_000
 
 
-def by_recurrence(spec: WalkSpec, prime: int, start: Callable[[], ModularWalk]) -> Position[LongResidue]:
+def by_recurrence(
+    spec: WalkSpec, prime: int, start: Callable[[], Walk[LongResidue]]
+) -> Position[LongResidue]:
     """If f(A) takes the initial vector to 0, then A^k acts on it as the remainder of x^k modulo f does.
 
     Berlekamp and Massey's method finds f from a random projection of the walk. That may miss a factor, so
@@ -343,17 +340,11 @@ def by_recurrence(spec: WalkSpec, prime: int, start: Callable[[], ModularWalk]) 
             [[int(each) for each in part.coeffs()] for part in polynomials], start(), size
         )
         if not any(entry % prime for entry in rest):
-            spread, totals = (
-                {
-                    state: LongResidue(entry, mpz(prime))
-                    for state, entry in zip(spec.states, part, strict=True)
-                }
-                for part in parts
-            )
-            return Position(spread, {state: totals[state] for state in totals if spec.totalled[state]})
+            spread, totals = (dict(zip(spec.states, part, strict=True)) for part in parts)
+            return Modular(prime).position(spread, {s: totals[s] for s in totals if spec.totalled[s]})
 
 
-def _applied(polynomials: list[list[int]], walk: ModularWalk, size: int) -> list[list[int]]:
+def _applied(polynomials: list[list[int]], walk: Walk[LongResidue], size: int) -> list[list[int]]:
     """Each polynomial of the matrix, applied to the walk's initial vector."""
     sums = [[0] * size for _ in polynomials]
     for degree in range(max(map(len, polynomials))):
@@ -367,103 +358,44 @@ def _applied(polynomials: list[list[int]], walk: ModularWalk, size: int) -> list
     return sums
 
 
-# Walks in fixed point that always round down, with a bound on what that loses.
-#
-# One step loses at most three units for each move and state, and a later step never enlarges a loss.
-# docs/exactness.md has the proof.
+def by_squaring(
+    spec: WalkSpec, initial: Mapping[int, mpz], weights: Mapping[int, mpz], scale: mpz, shift: int = 0
+) -> Position[mpz]:
+    """Very many steps, with FLINT's matrices. `weights` are the coefficients by id, times scale * 2^shift.
 
+    Every product is divided by 2^shift and rounded down. The results have gained the factor scale^steps.
+    """
+    import flint
 
-class FixedPoint:
-    """The precision for a walk's results to be within 2^-accuracy, and their bounds."""
+    states, rows = spec.states, spec.system.rows
 
-    def __init__(self, spec: WalkSpec, accuracy: int) -> None:
-        self.spec = spec
-        loss = 3 * (spec.moves + len(spec.states))
-        self.spread_error = (spec.steps + 1) * loss
-        self.total_error = (spec.steps + 1) * self.spread_error
-        self.bits = accuracy + (self.total_error if 1 in spec.totalled else self.spread_error).bit_length()
-        self._one = mpz(1) << self.bits
-
-    def rounded(self, values: Mapping[int, Exact], extra_bits: int = 0) -> dict[int, int]:
-        bits = self.bits + extra_bits
-        return {key: int((value.numerator << bits) // value.denominator) for key, value in values.items()}
-
-    def interval(self, units: int, error: int) -> Interval:
-        return Interval(mpq(units, self._one), mpq(units + error, self._one))
-
-    def position(self, spread: Mapping[int, int], totals: Mapping[int, int]) -> Position[Interval]:
-        """A state that holds no unit may still hold something."""
-        states, totalled = self.spec.states, self.spec.totalled
-        empty = self.interval(0, self.spread_error)
-        return Position(
-            {s: self.interval(spread[s], self.spread_error) if s in spread else empty for s in states},
-            {s: self.interval(totals.get(s, 0), self.total_error) for s in states if totalled[s]},
+    def matrix(entries_by_row: Iterable[Mapping[int, mpz]]) -> Any:
+        return flint.fmpz_mat(
+            [[int(entries.get(state, 0)) for state in states] for entries in entries_by_row]
         )
 
+    def times(left: Any, right: Any) -> Any:
+        product = left * right
+        if not shift:
+            return product
+        return flint.fmpz_mat(product.nrows(), len(states), [entry >> shift for entry in product.entries()])
 
-class SparseRoundedWalk(SparseWalk[Interval, int]):
-    def __init__(self, fixed: FixedPoint) -> None:
-        super().__init__(fixed.spec, fixed.rounded(fixed.spec.initial))
-        self.fixed = fixed
+    square = matrix({target: weights[number] for target, number in rows.entries(state)} for state in states)
+    square_scale, spread_scale = flint.fmpz(int(scale)), flint.fmpz(1)
+    spread = matrix([initial])
+    totals, block = spread * 0, spread * square_scale  # the block is the total of the first 2^bit steps
+    with progress("stepping", spec.steps.bit_length()) as advance:
+        for bit in range(spec.steps.bit_length()):
+            if bit:
+                block = block * square_scale + times(block, square)
+                square, square_scale = times(square, square), square_scale * square_scale
+            if spec.steps >> bit & 1:
+                spread, totals = times(spread, square), block * spread_scale + times(totals, square)
+                spread_scale *= square_scale
+            advance(1)
 
-    def position(self) -> Position[Interval]:
-        return self.fixed.position(self.spread, self.totals)
+    def by_state(vector: Any, is_kept: Callable[[int], object]) -> dict[int, mpz]:
+        pairs = zip(states, vector.entries(), strict=True)
+        return {state: mpz(int(entry)) for state, entry in pairs if is_kept(state)}
 
-    def sum_over(self, states: Collection[int]) -> Interval:
-        units = sum(self.spread.get(state, 0) for state in states)
-        return self.fixed.interval(units, len(states) * self.fixed.spread_error)
-
-    def _row(self, state: int) -> list[tuple[int, int]]:
-        return list(self.fixed.rounded(dict(self.spec.system.moves(state))).items())
-
-    def _arrive(self, following: dict[int, int]) -> None:
-        bits = self.fixed.bits
-        self.spread = {state: kept for state, amount in following.items() if (kept := amount >> bits)}
-
-    def _number(self, amount: int) -> Interval:
-        return self.fixed.interval(amount, self.fixed.spread_error)
-
-
-class CompiledRoundedWalk(Walk[Interval]):
-    def __init__(self, fixed: FixedPoint) -> None:
-        import numpy as np
-
-        from exactprob.linear.kernels.rounded import LIMB_BITS, follow
-
-        spec, self.fixed, self._follow, self._limb_bits = fixed.spec, fixed, follow, LIMB_BITS
-        # With a limb more and a few bits, all that the kernel leaves out of a product is under one unit.
-        limbs = (fixed.bits + fixed.bits.bit_length() + 2) // LIMB_BITS + 3
-        self._extra_bits = (limbs - 1) * LIMB_BITS - fixed.bits
-
-        def in_limbs(count: int, values: Mapping[int, Exact]) -> Any:
-            table = np.zeros((count, limbs), np.int64)
-            numbers = np.array(list(fixed.rounded(values, self._extra_bits).values()), object)
-            for limb in range(limbs):
-                table[list(values), limb] = numbers >> (limbs - 1 - limb) * LIMB_BITS & (1 << LIMB_BITS) - 1
-            return table
-
-        chances = in_limbs(len(spec.system.coefficients), spec.coefficients)
-        self._matrix = *map(np.asarray, spec.system.rows), chances, np.frombuffer(spec.totalled, bool)
-        self.spread = in_limbs(spec.system.size, spec.initial)
-        self.totals = np.zeros_like(self.spread)
-
-    def advance(self, steps: int) -> None:
-        self._follow(*self._matrix, self.spread, self.totals, steps)
-
-    def position(self) -> Position[Interval]:
-        return self.fixed.position(self._by_state(self.spread), self._by_state(self.totals))
-
-    def sum_over(self, states: Collection[int]) -> Interval:
-        units = self._units(self.spread[list(states)].sum(axis=0).tolist())
-        return self.fixed.interval(units, len(states) * self.fixed.spread_error)
-
-    def _by_state(self, numbers: "Array") -> dict[int, int]:
-        states = (numbers != 0).sum(axis=1).nonzero()[0]
-        return dict(zip(states.tolist(), self._units(numbers[states].T.astype(object)).tolist(), strict=True))
-
-    def _units(self, limbs: Any) -> Any:
-        """Of one number's limbs, or of an array for each limb."""
-        number = 0
-        for limb in limbs:
-            number = (number << self._limb_bits) + limb
-        return number >> self._extra_bits
+    return Position(by_state(spread, lambda _: True), by_state(totals, spec.totalled.__getitem__))

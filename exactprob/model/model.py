@@ -12,6 +12,7 @@ from gmpy2 import mpq, to_binary
 
 from exactprob.base.errors import InputError
 from exactprob.base.running import Indices as Indices
+from exactprob.base.tuning import chooses
 from exactprob.model.columns import Column, formulas_in
 from exactprob.model.states import IndexedStates, State, StateNumbers
 from exactprob.numbers.formulas import Exact, Formula, simplest
@@ -24,7 +25,6 @@ Distribution: TypeAlias = Mapping[int, Exact]
 NOBODY, MAXIMIZER, MINIMIZER = range(3)
 
 _INHERITED = ("reward_aliases", "is_explored", "discount", "reward_refusal", "unsettled")
-_MOST_SCANNED_CHOICES = 20_000  # past this, NumPy finds the endings
 
 
 @dataclass(frozen=True)
@@ -183,7 +183,7 @@ class Model:
 
     @cached_property
     def endings(self) -> frozenset[int]:
-        if len(self.first_move) <= _MOST_SCANNED_CHOICES:
+        if not chooses("array_scan", len(self.first_move)):
             spans, targets = pairwise(map(self.first_move.__getitem__, self.first_choice)), self.targets
             # Its first move rules out nearly every other state.
             likely = [at for at, (begin, end) in enumerate(spans) if begin == end or targets[begin] == at]

@@ -10,8 +10,8 @@ from gmpy2 import mpq
 
 from exactprob.base.errors import InputError, UnsettledError
 from exactprob.base.running import Arguments, Result, prepared, zeros
+from exactprob.linear.graphs import Csr, Sccs, scc
 from exactprob.linear.ladder import Infinity
-from exactprob.linear.small_graphs import Csr, Sccs, scc
 from exactprob.model import masks
 from exactprob.model.columns import longest_denominator
 from exactprob.model.masks import Mask, complement, difference, intersection, mask_of, members, union

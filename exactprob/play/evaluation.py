@@ -12,6 +12,7 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError
 from exactprob.linear.domains import Domain, Fractions
 from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Nested, evaluate
+from exactprob.linear.short_domains import Residues
 from exactprob.linear.system import LongFractionError, System, Values
 from exactprob.model import masks
 from exactprob.model.columns import Column
@@ -52,7 +53,9 @@ class Evaluation:
 
     def __init__(self, arena: Arena, objective: Objective, regions: Regions, policy: Indices) -> None:
         self.arena, self.objective, self.regions, self.policy = arena, objective, regions, policy
-        self.system = System(*arena.rows(policy, regions.open, arena.model), arena.model.chances)
+        self.system = System(
+            *arena.rows(policy, regions.open, arena.model), arena.model.chances, arena.is_large
+        )
         ids, paid = regions.settled_ids[:], bytearray(arena.size)
         arena.kernel(kernels.gather_gains)(objective.gain_ids, policy, regions.open, ids, paid)
         self.gains = Column(ids, objective.amounts, bytes(paid))
@@ -77,9 +80,10 @@ class Evaluation:
     @cached_property
     def fingerprints(self) -> "Array | None":
         """All values modulo a prime, or None if it divides a divisor."""
-        from exactprob.linear.by_state import residues_by_state
-
-        return residues_by_state(self.system, self.gains, FINGERPRINT_PRIME)
+        try:
+            return Residues(FINGERPRINT_PRIME).solve_all(self.system, self.gains)
+        except ZeroDivisionError:
+            return None
 
     def enclosure(self, bits: int) -> "Enclosure | None":
         """Bounds on all values, to at least that many bits below the largest gain."""

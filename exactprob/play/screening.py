@@ -9,12 +9,12 @@ import numpy as np
 from gmpy2 import mpq, mpz
 
 from exactprob.base.arrays import Array, indices, marks
-from exactprob.linear.by_state import floating_bounds
+from exactprob.linear.compiled_arithmetics import floating_bounds
 from exactprob.linear.domains import Fractions
 from exactprob.linear.elimination import common_multiple
 from exactprob.linear.enclosure import Encloser, Enclosure
 from exactprob.linear.factorization import residues_of
-from exactprob.linear.small_graphs import scc
+from exactprob.linear.graphs import scc
 from exactprob.linear.system import System
 from exactprob.model import masks
 from exactprob.model.columns import Column

@@ -13,7 +13,7 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, UnsettledError
-from exactprob.linear.graphs import Graph
+from exactprob.base.tuning import chooses
 from exactprob.linear.ladder import CostEstimate
 from exactprob.linear.system import System
 from exactprob.model import masks
@@ -76,7 +76,7 @@ def check_start(model: Model) -> None:
         reached = system.reachable(masks.union(reached, masks.mask_of(size, named)))
     if not is_ending and 1 not in masks.difference(system.leading_to(own), reached):
         return
-    source = Graph(system.rows).sccs.order[-1]  # if any state reaches all, one of the last component does
+    source = system.graph.sccs.order[-1]  # if any state reaches all, one of the last component does
     causes = ["is an ending"] * is_ending
     if not reached[source] and 0 not in system.reachable(masks.mask_of(size, [source])):
         causes.append(f"cannot reach {mention(model.states[source])}, which reaches every state")
@@ -134,7 +134,6 @@ def _moves(model: Model) -> System:
 
 
 # Up to these, even a fraction takes only milliseconds.
-_LIGHT_MOVES = 1_500
 _LIGHT_BITS = 20_000
 _LIGHT_STEPPING = 50_000
 _MOST_KEPT_SYSTEMS = 2
@@ -310,7 +309,9 @@ class Process:
         size, moves = unfolded or (self.size, len(self.model.targets))
         bits = self._longest_chance + (0 if discount is None else discount.denominator.bit_length())
         fraction_bits = (size + steps * min(len(self.model.chances), 64)) * bits
-        is_light = moves <= _LIGHT_MOVES and fraction_bits <= _LIGHT_BITS and steps * moves <= _LIGHT_STEPPING
+        is_light = (
+            not chooses("bounds", moves) and fraction_bits <= _LIGHT_BITS and steps * moves <= _LIGHT_STEPPING
+        )
         return CostEstimate(is_light, fraction_bits, bool(self.model.formulas or formulas))
 
     def _started(

@@ -1,1 +1,1 @@
-from tests.random_chains import route  # noqa: F401
+from tests.random_chains import force, route  # noqa: F401

@@ -11,7 +11,6 @@ from exactprob.linear.system import Listed, System
 from exactprob.model import masks
 from exactprob.model.model import ModelBuilder
 from exactprob.numbers.fields import Interval
-from exactprob.questions import process
 from tests.oracles import scores as oracle
 
 
@@ -32,7 +31,7 @@ def test_a_solve_covers_both_ends_of_its_gains(low, high):
 
 
 @pytest.mark.parametrize("rewards", [(3, 1), (-3, 1), (Fraction(1, 2), -2)])
-def test_the_walk_of_a_moment_never_enlarges_a_loss(rewards, monkeypatch):
+def test_the_walk_of_a_moment_never_enlarges_a_loss(rewards, monkeypatch, force):
     advance, sums, steps = Bounds.advance, [], 60
 
     def watched(self, spec):
@@ -40,7 +39,7 @@ def test_the_walk_of_a_moment_never_enlarges_a_loss(rewards, monkeypatch):
         return advance(self, spec)
 
     monkeypatch.setattr(Bounds, "advance", watched)
-    monkeypatch.setattr(process, "_LIGHT_MOVES", 0)  # so small a game would be done in fractions
+    force("bounds")  # so small a game would be done in fractions
     chances = {0: Fraction(1, 3), 1: Fraction(2, 3)}
     table = dict.fromkeys(chances, tuple((to, chances[to], rewards[to]) for to in chances))
     exact = sum(score**2 * mass for score, mass in oracle.within(table, {0: 1}, lambda _: 0, steps).items())

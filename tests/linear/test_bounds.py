@@ -15,7 +15,7 @@ from exactprob.linear.walks import FixedPoint
 from exactprob.numbers.fields import UndecidedError
 from exactprob.questions.catalog import read_question
 from tests.oracles import chains as oracle
-from tests.random_chains import ROUTES, TINY, check, force, one_component
+from tests.random_chains import TINY, check, one_component
 
 ENDS = {"win", "lose"}
 CASES = {
@@ -29,9 +29,8 @@ CASES = {
 }
 
 
-def escapes(ask, route, monkeypatch):
+def escapes(ask):
     """Of twelve random chains, how many have bounds, and how many of their values lie outside."""
-    force(monkeypatch, ROUTES[route])
     options, expected = CASES[ask]
     outside = []
     for seed in range(12):
@@ -49,13 +48,14 @@ def escapes(ask, route, monkeypatch):
 
 @pytest.mark.parametrize("route", ["bounds", "substitution", "kernels", "factors"])
 @pytest.mark.parametrize("ask", CASES)
-def test_bounds_hold_the_exact_value(ask, route, monkeypatch):
-    bounded, outside = escapes(ask, route, monkeypatch)
+def test_bounds_hold_the_exact_value(ask, route, force):
+    force(route)
+    bounded, outside = escapes(ask)
     assert bounded >= 9
     assert outside == 0
 
 
-def test_too_small_a_bound_on_a_solve_is_noticed(monkeypatch):
+def test_too_small_a_bound_on_a_solve_is_noticed(monkeypatch, force):
     enclose = Encloser.enclose
 
     def too_tight(*arguments):
@@ -63,13 +63,15 @@ def test_too_small_a_bound_on_a_solve_is_noticed(monkeypatch):
         return found._replace(slack=found.slack / 100)
 
     monkeypatch.setattr(Encloser, "enclose", too_tight)
-    assert escapes("steps", "factors", monkeypatch)[1] > 0
+    force("factors")
+    assert escapes("steps")[1] > 0
 
 
-def test_too_small_a_bound_on_a_walk_is_noticed(monkeypatch):
+def test_too_small_a_bound_on_a_walk_is_noticed(monkeypatch, force):
     interval = FixedPoint.interval
     monkeypatch.setattr(FixedPoint, "interval", lambda self, units, _: interval(self, units, 1))
-    assert escapes("reward", "bounds", monkeypatch)[1] > 0
+    force("bounds")
+    assert escapes("reward")[1] > 0
 
 
 def fair_ruin(start, size):

@@ -12,25 +12,17 @@ from gmpy2 import mpq
 from benchmarks.formulas import CHANCES, grid, with_symbols
 from exactprob import Chain, LimitError, read_chain
 from exactprob.base import limits
+from exactprob.base.tuning import forcing
 from exactprob.linear import interpolation, lumping
 from exactprob.linear.elimination import markowitz_pivots
 from exactprob.linear.interpolation import Cramer
 from exactprob.numbers.formulas import simplest
 from exactprob.numbers.parsing import parse_exact
 from tests.oracles import chains as oracle
-from tests.random_chains import force
 
-NEVER = 10**30
-PLAIN = {
-    "linear.domains._LEAST_LUMPED_FORMULAS": NEVER,
-    "linear.components._CHEAP": NEVER,
-}
-LUMPING = {"linear.domains._LEAST_LUMPED_FORMULAS": 0}
-INTERPOLATION = {
-    "linear.components._CHEAP": -1,
-    "linear.components._LONGEST_CYCLE": 1,
-    "linear.methods.interpolation.Cramer.nanoseconds": lambda _: -1,
-}
+PLAIN = {"formula_lumping": False}
+LUMPING = {"formula_lumping": True}
+INTERPOLATION = {"interpolation": True}
 POINT = {"p": mpq(2, 7), "q": mpq(3, 11), "r": mpq(5, 13)}
 SHARES = [
     ["p", "1/3", "p^2", "1/(2 + p)"],
@@ -85,8 +77,7 @@ def test_each_method_equals_plain_elimination(seed, monkeypatch):
     found = []
     for settings in (PLAIN, LUMPING, INTERPOLATION, LUMPING | INTERPOLATION):
         assert bool(interpolated) == (len(found) == 3)
-        with monkeypatch.context() as patch:
-            force(patch, settings)
+        with forcing(**settings):
             found.append(answers(table))
     assert any(lumped)
     assert all(interpolated)
@@ -94,8 +85,8 @@ def test_each_method_equals_plain_elimination(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_interpolated_formulas_agree_with_the_oracle_at_a_point(seed, monkeypatch):
-    force(monkeypatch, LUMPING | INTERPOLATION)
+def test_interpolated_formulas_agree_with_the_oracle_at_a_point(seed, force):
+    force(**LUMPING, **INTERPOLATION)
     table = random_table(random.Random(seed), SHARES[seed])
     numbers = {state: {} for state in table}
     for state, moves in table.items():
@@ -156,12 +147,10 @@ def test_a_prime_that_divides_the_leading_coefficient_serves():
     assert found == expected
 
 
-def test_elimination_takes_over_if_no_prime_serves(monkeypatch):
+def test_elimination_takes_over_if_no_prime_serves(monkeypatch, force):
     expected = grid(3, 1).probability("target")
-    force(
-        monkeypatch,
-        INTERPOLATION | {"linear.methods.interpolation._ModularCramer.coefficients": lambda *_: None},
-    )
+    force(**INTERPOLATION)
+    monkeypatch.setattr(interpolation._ModularCramer, "coefficients", lambda *_: None)
     assert grid(3, 1).probability("target") == expected
 
 

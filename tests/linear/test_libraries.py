@@ -12,7 +12,7 @@ import numba
 numba.njit(lambda: 0)()  # Numba's own modules have now taken the class
 del numba.core.caching.FunctionCache
 
-from exactprob.compiling import compiled
+from exactprob.base.compiling import compiled
 
 @compiled
 def double(number):

@@ -13,7 +13,7 @@ from exactprob.linear.system import System
 from exactprob.model.masks import everything
 from exactprob.model.model import ModelBuilder
 from tests.oracles import chains as oracle
-from tests.random_chains import ROUTES, force, one_component
+from tests.random_chains import one_component
 
 
 def with_copies(table, rng):
@@ -32,8 +32,8 @@ def with_copies(table, rng):
 
 @pytest.mark.parametrize("collides", [False, True])
 @pytest.mark.parametrize("seed", range(6))
-def test_copies_of_states(seed, collides, monkeypatch):
-    force(monkeypatch, ROUTES["kernels"])
+def test_copies_of_states(seed, collides, monkeypatch, force):
+    force("kernels")
     rng, sizes, lumped = random.Random(seed), [], lumping.lumped
     monkeypatch.setattr(lumping, "lumped", lambda *given: sizes.append(found := lumped(*given)) or found)
     if collides:

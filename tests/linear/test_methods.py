@@ -14,20 +14,14 @@ from exactprob.linear.ladder import Form
 from exactprob.linear.system import Method
 from exactprob.questions.lengths import Steps
 from tests.oracles import chains as oracle
-from tests.random_chains import ROUTES, check, force, one_component, random_row
+from tests.random_chains import ROUTES, check, one_component, random_row
 
-CROSSOVERS = {
-    Method.CLOSURE: {"_FEEDBACK": 99},
-    Method.ELIMINATION: {"_FEEDBACK": 0, "_SMALL": 99},
-    Method.DENSE: {"_FEEDBACK": 0, "_SMALL": 1, "_THIN": 0},
-    Method.LIFTING: {"_FEEDBACK": 0, "_SMALL": 1, "_THIN": 0, "_DENSE": 0},
+METHODS = {
+    Method.CLOSURE: {"closure": True},
+    Method.ELIMINATION: {"closure": False, "elimination": True},
+    Method.DENSE: {"closure": False, "elimination": False, "lifting": False},
+    Method.LIFTING: {"closure": False, "elimination": False, "lifting": True},
 }
-
-
-def choose(monkeypatch, method, route="kernels"):
-    settings = {f"linear.methods.integer_components.{name}": to for name, to in CROSSOVERS[method].items()}
-    force(monkeypatch, settings | ROUTES[route])
-    monkeypatch.setattr("exactprob.base.limits.MAX_EXPLAINED_STATES", 0)
 
 
 def methods_used(chain):
@@ -37,10 +31,11 @@ def methods_used(chain):
 
 
 @pytest.mark.parametrize(("heaviest", "has_tiny"), [(1, False), (6, False), (10**15, False), (6, True)])
-@pytest.mark.parametrize("method", CROSSOVERS)
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.slow
-def test_every_method(method, heaviest, has_tiny, monkeypatch):
-    choose(monkeypatch, method)
+def test_every_method(method, heaviest, has_tiny, monkeypatch, force):
+    force("kernels", **METHODS[method])
+    monkeypatch.setattr("exactprob.base.limits.MAX_EXPLAINED_STATES", 0)
     rng = random.Random(heaviest)
     table = one_component(rng, 14, 1 if method is Method.CLOSURE else 2, heaviest, has_tiny)
     table["start"] = random_row(rng, [0, 5, "lose"])
@@ -57,9 +52,9 @@ def test_every_method(method, heaviest, has_tiny, monkeypatch):
 @pytest.mark.parametrize(
     "prime", [2, 3, 101, 998244353, 2**31 - 1, 2**31 + 11, 2**61 - 1, 2**64 + 13, 2**89 - 1]
 )
-def test_divisors_that_vanish_on_purpose(prime, route, monkeypatch):
+def test_divisors_that_vanish_on_purpose(prime, route, force):
     """Rows leave with a multiple of the prime, or over one, so pivots and denominators are 0 modulo it."""
-    choose(monkeypatch, Method.LIFTING, route)
+    force(route, **METHODS[Method.LIFTING])
     rng = random.Random(prime)
     for _ in range(3):
         table = {}
@@ -83,14 +78,14 @@ def test_divisors_that_vanish_on_purpose(prime, route, monkeypatch):
 
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("length", [2, 3, 5, 13, 31, 61, 89, 127])
-def test_a_lap_whose_chance_is_1_modulo_a_mersenne_prime(length, route, monkeypatch):
-    force(monkeypatch, ROUTES[route])
+def test_a_lap_whose_chance_is_1_modulo_a_mersenne_prime(length, route, force):
+    force(route)
     chain = Chain(0, lambda state: None if state == "w" else {(state + 1) % length: "1/2", "w": "1/2"})
     assert (chain.probability("w", mod=2**length - 1), chain.expected_steps(mod=2**length - 1)) == (1, 2)
 
 
-def test_lifting_changes_prime_when_a_pivot_vanishes(monkeypatch):
-    choose(monkeypatch, Method.LIFTING)
+def test_lifting_changes_prime_when_a_pivot_vanishes(force):
+    force("kernels", **METHODS[Method.LIFTING])
     prime = 2**31 - 1
     table = {
         state: {(state + 1) % 30: Fraction(1, prime), (state + 7) % 30: Fraction(state + 1, prime)}

@@ -1,27 +1,25 @@
 """Each check that a proof in docs/exactness.md rests on, fed with a wrong suggestion."""
 
 import random
-from array import array
 from fractions import Fraction
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from gmpy2 import mpq
-from scipy.sparse import csgraph
 
-from exactprob.linear import large_graphs, walks
+from exactprob.linear import walks
+from exactprob.linear.elimination import integer_arrays
 from exactprob.linear.enclosure import Encloser
 from exactprob.linear.ladder import CostEstimate, Form, evaluate
 from exactprob.linear.short_domains import Bounds, Residues
-from exactprob.linear.small_graphs import Csr
 from exactprob.linear.system import Listed
 from exactprob.linear.walks import WalkSpec
 from exactprob.model.columns import Column
 from exactprob.model.masks import everything
 from exactprob.numbers.fields import Interval, UndecidedError
 from tests.oracles import chains as oracle
-from tests.random_chains import ROUTES, force, system_of
+from tests.random_chains import system_of
 
 HALF = Fraction(1, 2)
 SIZE = 39
@@ -45,8 +43,8 @@ def test_durations_that_are_suggested_too_short_are_refused(monkeypatch):
 
 
 @pytest.mark.parametrize("factor", [0.9, 1.1])
-def test_a_solution_that_is_suggested_badly_is_mended_by_its_residual(factor, monkeypatch):
-    force(monkeypatch, ROUTES["factors"])
+def test_a_solution_that_is_suggested_badly_is_mended_by_its_residual(factor, monkeypatch, force):
+    force("factors")
     misled(monkeypatch, lambda guess: guess * factor)
     found = Bounds(20).solve(fair_line(), Column.on(EVERY), EVERY)
     for at in range(SIZE):
@@ -70,19 +68,10 @@ def test_the_gains_own_widths_widen_the_bounds(low, high, route):
 
 
 def test_a_common_denominator_that_overflows_is_not_used():
-    chances = [mpq(0), *(mpq(1, prime) for prime in (2**31 - 1, 2**31 - 19, 1_000_003))]
-    rows = Csr(*(array("i", part) for part in ([0, 3, 3, 3, 3], [1, 2, 3], [1, 2, 3])))
-    _, scales, weights = large_graphs.integer_rows(rows, array("i", [0] * 4), chances)
-    assert [mpq(weight, scales[0]) for weight in weights] == chances[1:]
-
-
-def test_components_that_scipy_numbers_in_another_order_are_not_trusted(monkeypatch):
-    monkeypatch.setattr(csgraph, "connected_components", lambda *_, **__: (3, np.arange(3)))
-    assert list(large_graphs.components(system_of([{1: 1}, {2: 1}, {}]).rows, everything(3)).order) == [
-        2,
-        1,
-        0,
-    ]
+    chances = [mpq(1, prime) for prime in (2**31 - 1, 2**31 - 19, 1_000_003)]
+    plan = system_of([dict(enumerate(chances, 1)), {}, {}, {}]).plan(everything(4), everything(4))
+    _, scales, weights = integer_arrays(plan)
+    assert [mpq(weight, scales[plan.positions[0]]) for weight in weights] == chances
 
 
 def test_a_decimal_waits_until_both_ends_round_alike():
@@ -133,10 +122,9 @@ def test_a_recurrence_that_the_projection_gets_wrong_is_not_used(monkeypatch):
 @pytest.mark.parametrize("way", ["plain", "kernel", "squaring"])
 @pytest.mark.parametrize("is_backward", [False, True])
 @pytest.mark.slow
-def test_a_walk_loses_no_more_than_its_bound(way, is_backward, monkeypatch):
+def test_a_walk_loses_no_more_than_its_bound(way, is_backward, force):
     """All states fall back to the first, so the rows of the backward walk add up to far more than 1."""
-    monkeypatch.setattr(WalkSpec, "suits_a_kernel", way == "kernel")
-    monkeypatch.setattr(WalkSpec, "stepping_work", 10**7 if way == "squaring" else 1)
+    force(stepping_kernel=way == "kernel", squaring=way == "squaring")
     rng, steps, each = random.Random(0), 100, everything(6)
     backs = [Fraction(rng.randint(70, 96), 97) for _ in range(6)]
     table = {at: {0: back, at % 5 + 1: 1 - back} for at, back in enumerate(backs)}

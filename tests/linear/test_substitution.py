@@ -11,9 +11,7 @@ from gmpy2 import mpq
 
 from exactprob import Chain
 from exactprob.base import limits
-from exactprob.linear.by_state import floating_bounds, residues_by_state
-from exactprob.linear.compiled_arithmetics import CompiledRounding
-from exactprob.linear.graphs import kernels_past
+from exactprob.linear.compiled_arithmetics import CompiledRounding, floating_bounds
 from exactprob.linear.kernels import rounded
 from exactprob.linear.short_domains import Bounds, Residues
 from exactprob.linear.substitution import Rounding, Substituted, substituted
@@ -33,10 +31,9 @@ SHAPES = {
 }
 
 
-@pytest.fixture(params=[10**9, 0], ids=["plain", "compiled"])
-def either_way(request):
-    with kernels_past(request.param):
-        yield
+@pytest.fixture(params=[False, True], ids=["plain", "compiled"])
+def either_way(request, force):
+    force(kernels=request.param)
 
 
 def random_rows(shape, rng, size=30):
@@ -86,7 +83,7 @@ def test_whole_solutions_in_arrays(shape):
     rows = random_rows(shape, rng)
     gains = [Fraction(rng.randint(-3, 9), 10**400) for _ in rows]
     system, amounts, expected = system_of(rows), amounts_of(gains), solution(rows, gains)
-    assert residues_by_state(system, amounts, PRIME).tolist() == [oracle.residue(x, PRIME) for x in expected]
+    assert Residues(PRIME).solve_all(system, amounts).tolist() == [oracle.residue(x, PRIME) for x in expected]
     for value, error, exponent, true in zip(*floating_bounds(system, amounts), expected, strict=True):
         assert abs(Fraction(value) - true / Fraction(2) ** int(exponent)) <= error < 2**-45
 
@@ -104,8 +101,7 @@ def test_single_operations_round_the_right_way(kind, seed):
     for _ in range(150):
         a, b, c, s = (number() for _ in range(4))
         system, ways = system_of([{1: b}, {1: s}]), (kind(126, False), kind(126, True))
-        with kernels_past(10**9):
-            parts = substituted(system.plan(b"\1\1", b"\1\1"), amounts_of([a, c]), ways)
+        parts = substituted(system.plan(b"\1\1", b"\1\1"), amounts_of([a, c]), ways)
         for state, value in enumerate((a + b * c / (1 - s), c / (1 - s))):
             low, high = (exact(way, parts[way, 1], state) for way in ways)
             assert low <= value <= high <= low * (1 + mpq(1, 2**118) / (1 - s))
@@ -117,7 +113,7 @@ def test_single_operations_round_the_right_way(kind, seed):
 )
 def test_a_return_whose_chance_rounds_up_to_one_gives_no_bound(kind, rows):
     each = everything(len(rows))
-    with kernels_past(10**9), pytest.raises(ZeroDivisionError):
+    with pytest.raises(ZeroDivisionError):
         substituted(system_of(rows).plan(each, each), Column.on(each), [kind(126, True)])
 
 
@@ -149,10 +145,9 @@ def test_a_long_band_is_substituted_and_a_grid_is_not(moves, is_narrow):
     assert {int(found[at]) for at in range(size)} == {1}
 
 
-@pytest.mark.parametrize("most_plain", [10**9, 0])
-def test_a_condition_far_below_the_smallest_double_needs_no_more_bits(most_plain, monkeypatch):
+@pytest.mark.usefixtures("either_way")
+def test_a_condition_far_below_the_smallest_double_needs_no_more_bits(monkeypatch):
     """Given the top, the ruin's bias is reversed: each step then gains 4/5 on average."""
-    monkeypatch.setattr("exactprob.linear.graphs.MOST_PLAIN", most_plain)
     monkeypatch.setattr(limits, "MAX_FRACTION_DIGITS", 10)
     monkeypatch.setattr(limits, "MAX_BOUND_BITS", 0)
     chain = Chain(1000, lambda at: {at + 1: "1/10", at - 1: "9/10"} if 0 < at < 3000 else None)
@@ -160,8 +155,8 @@ def test_a_condition_far_below_the_smallest_double_needs_no_more_bits(most_plain
     assert chain.probability(3000, digits=6) == "0.000000"
 
 
-def test_a_walk_under_a_tiny_condition_gets_the_bits_that_it_needs(monkeypatch):
-    monkeypatch.setattr("exactprob.questions.process._LIGHT_MOVES", -1)
+def test_a_walk_under_a_tiny_condition_gets_the_bits_that_it_needs(monkeypatch, force):
+    force("bounds")
     monkeypatch.setattr("exactprob.linear.ladder.exactly", lambda *_: pytest.fail("needed the fractions"))
     chain = Chain(100, lambda at: {at + 1: "1/10", at - 1: "9/10"} if 0 < at < 250 else None)
     spread = chain.given(250).after(2, digits=4)

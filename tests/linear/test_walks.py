@@ -8,9 +8,8 @@ from functools import partial
 import pytest
 
 from exactprob import Chain
-from exactprob.linear.walks import WalkSpec
 from tests.oracles import chains as oracle
-from tests.random_chains import ROUTES, any_table, check, force, one_component
+from tests.random_chains import any_table, check, one_component
 
 
 def power_row(table, states, steps, prime):
@@ -30,9 +29,8 @@ def power_row(table, states, steps, prime):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_squaring_and_recurrences_equal_stepping(seed, monkeypatch):
-    force(monkeypatch, ROUTES["bounds"])
-    monkeypatch.setattr(WalkSpec, "stepping_work", property(lambda spec: 10**7))
+def test_squaring_and_recurrences_equal_stepping(seed, force):
+    force("bounds", squaring=True, recurrence=True)
     rng = random.Random(seed)
     table, steps = any_table(rng, has_tiny=seed % 5 == 0), rng.randint(10, 40)
     chain = Chain(0, table.get)

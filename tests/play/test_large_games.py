@@ -12,7 +12,6 @@ from exactprob.linear.fractions import SharedDenominators
 from exactprob.play import improvement, screening
 from exactprob.play.evaluation import Evaluation
 from tests.play.helpers import HALF, TINY, game_from
-from tests.random_chains import ROUTES, force
 
 
 def mirrored_table(seed, signs):
@@ -61,7 +60,7 @@ def answers(table, seed):
 @pytest.mark.parametrize("fault", ["none", "colliding residues", "no suggestions", "wide components"])
 @pytest.mark.parametrize("signs", [(1,), (-1,), (1, -1)])
 @pytest.mark.slow
-def test_bounds_and_classes_agree_with_fractions(signs, fault, monkeypatch):
+def test_bounds_and_classes_agree_with_fractions(signs, fault, force, monkeypatch):
     tables = {seed: mirrored_table(seed, signs) for seed in range(18)}
     monkeypatch.setattr("exactprob.play.arena._MOST_PLAIN_MOVES", 10**9)
     expected = {seed: answers(table, seed) for seed, table in tables.items()}
@@ -70,7 +69,7 @@ def test_bounds_and_classes_agree_with_fractions(signs, fault, monkeypatch):
     if fault == "colliding residues":
         monkeypatch.setattr(Evaluation, "fingerprints", property(lambda self: np.arange(self.arena.size) % 2))
     if fault == "wide components":
-        force(monkeypatch, ROUTES["factors"])
+        force("factors")
     if fault == "no suggestions":
         monkeypatch.setattr(improvement, "_MOST_SUGGESTIONS", 0)
         monkeypatch.setattr(improvement.Suggester, "first", lambda self, _: self.regions.policy[:])

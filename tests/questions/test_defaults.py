@@ -15,7 +15,7 @@ import sympy
 from exactprob import Between, Chain, Game, InputError, LimitError, Max, explain, read_chain, report, simulate
 from tests.oracles import chains as oracle
 from tests.oracles import scores
-from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, force
+from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check
 
 pytestmark = pytest.mark.filterwarnings("error::exactprob.ExactProbWarning")
 
@@ -101,8 +101,8 @@ def expectations(chain, table, start, target, steps):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_every_question_given_any_states(seed, monkeypatch):
-    force(monkeypatch, list(ROUTES.values())[seed % len(ROUTES)])
+def test_every_question_given_any_states(seed, force):
+    force(list(ROUTES)[seed % len(ROUTES)])
     rng = random.Random(seed)
     table, conditions = any_table(rng), []
     chain = Chain(0, table.get)

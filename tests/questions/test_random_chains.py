@@ -12,12 +12,12 @@ from gmpy2 import mpq
 from exactprob import Chain
 from exactprob.api.chain import chain_of, model_of
 from tests.oracles import chains as oracle
-from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, force, random_row
+from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, random_row
 
 
 @pytest.fixture(params=range(48))
-def rng(request, monkeypatch):
-    force(monkeypatch, list(ROUTES.values())[request.param % len(ROUTES)])
+def rng(request, force):
+    force(list(ROUTES)[request.param % len(ROUTES)])
     return random.Random(request.param)
 
 

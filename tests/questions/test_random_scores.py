@@ -12,14 +12,14 @@ import sympy
 from exactprob import Chain, InputError
 from tests.oracles import chains as oracle
 from tests.oracles import scores
-from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, force, random_row
+from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, random_row
 
 pytestmark = pytest.mark.filterwarnings("ignore::exactprob.ExactProbWarning")
 
 
 @pytest.fixture(params=range(12))
-def rng(request, monkeypatch):
-    force(monkeypatch, list(ROUTES.values())[request.param % len(ROUTES)])
+def rng(request, force):
+    force(list(ROUTES)[request.param % len(ROUTES)])
     return random.Random(request.param)
 
 

@@ -10,7 +10,7 @@ from exactprob import Between, Chain, InputError, LimitError, explain, report, s
 from exactprob.api.chain import process_of
 from tests.oracles import chains as oracle
 from tests.questions.test_random_chains import check_all
-from tests.random_chains import ROUTES, check, force, random_row
+from tests.random_chains import ROUTES, check, random_row
 
 pytestmark = pytest.mark.filterwarnings("ignore::exactprob.ExactProbWarning")
 
@@ -37,8 +37,8 @@ def random_game(rng):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_every_question_agrees_with_the_game_written_out(seed, monkeypatch):
-    force(monkeypatch, list(ROUTES.values())[seed % len(ROUTES)])
+def test_every_question_agrees_with_the_game_written_out(seed, force):
+    force(list(ROUTES)[seed % len(ROUTES)])
     rng = random.Random(seed)
     wide, table = random_game(rng)
     chain, starts = Chain(0, wide.get), 0

@@ -1,4 +1,8 @@
-"""Sparse LU, substitution, stepping and determinants modulo an odd prime under 2^63."""
+"""Sparse LU, the operations of substitution, and determinants, modulo an odd prime under 2^63.
+
+Products are Montgomery's: `_times(_ready(a), b)` is a * b. Under 2^31 the long inner loops do better still,
+by keeping sums in [0, prime^2) and never reducing a product.
+"""
 
 import operator
 from typing import Any, TypeAlias
@@ -9,12 +13,6 @@ from numba import types
 from numpy.typing import NDArray
 
 from exactprob.base.compiling import compiled, helper, intrinsic
-
-# Sparse LU, substitution and stepping modulo an odd prime under 2^63.
-#
-# Products are Montgomery's: `_times(_ready(a), b)` is a * b. Under 2^31 the long inner loops do better still,
-# by keeping sums in [0, prime^2) and never reducing a product.
-
 
 Indices: TypeAlias = NDArray[np.int32]
 Words: TypeAlias = NDArray[np.int64]
@@ -125,32 +123,6 @@ def solve_in_place(
 
 
 @compiled
-def follow(
-    first: Indices, columns: Indices, weights: Words, modulus: Modulus, totalled: NDArray[np.bool_],
-    spread: Words, totals: Words, steps: int,
-) -> bool:  # fmt: skip
-    """Take steps from `spread`, adding what they leave to `totals`. False once nothing is left."""
-    prime, following, is_alive = modulus[0], np.zeros_like(spread), True
-    for _ in range(steps):
-        is_alive = False
-        for state in range(len(spread)):
-            if spread[state]:
-                is_alive, amount = True, _ready(spread[state], modulus)
-                if totalled[state]:
-                    totals[state] = _plus(totals[state], spread[state], prime)
-                for entry in range(first[state], first[state + 1]):
-                    target = np.uint32(columns[entry])
-                    following[target] = _plus(
-                        following[target], _times(amount, weights[entry], modulus), prime
-                    )
-        for state in range(len(spread)):
-            spread[state], following[state] = following[state], 0
-        if not is_alive:
-            break
-    return is_alive
-
-
-@compiled
 def quotients(numerators: Words, denominators: Words, modulus: Modulus, found: Words) -> bool:
     """Fill `found` with the fractions, made ready, by one inversion. False if a denominator is 0."""
     prime, product = modulus[0], _ready(1, modulus)
@@ -165,7 +137,7 @@ def quotients(numerators: Words, denominators: Words, modulus: Modulus, found: W
 
 
 # The operations of `substitution`, on ready values.
-load, store, is_zero = operator.getitem, operator.setitem, operator.not_
+load, store, is_zero, magnitude = operator.getitem, operator.setitem, operator.not_, operator.pos
 
 
 @helper

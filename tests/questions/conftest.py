@@ -1,0 +1,1 @@
+from tests.random_chains import force  # noqa: F401
