@@ -1,9 +1,9 @@
-"""Reading and writing our JSON."""
+"""Reading and writing our JSON. Version 2 adds choices and players, and 3 repeated and done moves."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
@@ -11,7 +11,7 @@ from functools import partial
 from itertools import chain, cycle, product
 from math import prod
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, amount_of, quoted
@@ -23,10 +23,10 @@ from exactprob.model.states import suggestion
 from exactprob.numbers.formulas import Exact, simplest
 from exactprob.numbers.parsing import read_rational
 
-# A parsed JSON file that can name the line of each of its values.
-
-
-KeyPath: TypeAlias = tuple[str | int, ...]
+_CHAIN_VERSION, _GAME_VERSION, _FULL_VERSION = 1, 2, 3
+_KEYS = ("format_version", "states", "transitions", "players", "labels", "rewards")
+_FULL_KEYS = ("done_endings", "default_reward")
+_KEY, _VALUE = itemgetter(0), itemgetter(1)
 
 _OPENING = re.compile(r'\s*(?://.*\s*)*+(?:\{\s*["\'}/]|\{\s*\w+\s*:|\[\s*[\[\]{]|[\[{]\s*$)')
 _TEXT = re.compile(r'"(?:[^"\\]++|\\.)*+"')
@@ -35,65 +35,91 @@ _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str)
 _KINDS = {tuple: "an object", list: "a list", str: "a text or a number", bool: "true or false"}
 _ONE_RECORD_A_LINE = re.compile(r"\s*(?:\{.*\}\s*\n\s*){2}")
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
+_ONE_ENTRY_A_LINE = ("players", "transitions", "labels", "rewards")
+
+# These match a key in small letters, without its spaces, hyphens and underscores.
+_START = re.compile(r"(start(ing)?|init(ial)?)(states?)?(dist(rib(ution)?)?)?|starts|s0")
+_DISCOUNT = re.compile(r"discount(factor)?|gamma|\N{GREEK SMALL LETTER GAMMA}")
+_HORIZON = re.compile(r"(n|num)?steps|episodelength|timehorizon|finitehorizon|[ht]")
+_REMARK = re.compile(
+    r"(game|model|chain|file)?(names?|title|id|description|version|info|type|)|desc|summary|about|label|"
+    r"(comment|note|remark|author|credit|reference|source|tag|keyword|unit|doc)s?|documentation|citation|"
+    r"(created|creat(or|ion)|generat(or|ed)|modified|updated|exported|lastmodified)(at|by|on|with|date)?|"
+    r"date|timestamp|year|licen[cs]e|copyright|url|link|email|meta(data)?|schema(version)?|format|"
+    r"actions|players|(n|num)(states|actions)"
+)
+_REMARK_MARKS = ("_", "$", "#", "//", "x-")
+_NO_HORIZON = (None, "Infinity", "inf", "infinite", "infinity")
+
+
+class Node(NamedTuple):
+    """A value in a JSON file, which can name its line."""
+
+    value: Any
+    source: Source
+    path: tuple[str | int, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return str(self.path[-1])
+
+    def child(self, key: str | int, value: Any) -> "Node":
+        return Node(value, self.source, (*self.path, key))
+
+    def expect(self, kind: type) -> Any:
+        if type(self.value) is not kind:
+            where = quoted("/".join(map(str, self.path))) if self.path else "the top"
+            found = _KINDS.get(type(self.value), "null")
+            raise self.error(f"expected {_KINDS[kind]} at {where}, not {found}")
+        return self.value
+
+    def text(self) -> str:
+        return str(self.expect(str))
+
+    def texts(self) -> list[str]:
+        items = enumerate(self.expect(list))
+        return [item if type(item) is str else self.child(at, item).text() for at, item in items]
+
+    def mapping(self) -> dict[str, Any]:
+        if len(fields := dict(self.expect(tuple))) < len(self.value):
+            repeated = Counter(map(_KEY, self.value)).most_common(1)[0][0]
+            raise self.child(repeated, None).error(f"duplicate key {quoted(repeated)}")
+        return fields
+
+    def children(self) -> dict[str, "Node"]:
+        return {key: self.child(key, value) for key, value in self.mapping().items()}
+
+    def error(self, cause: str) -> InputError:
+        return self.source.error(self.line(), cause)
+
+    def line(self) -> int:
+        return _line_of(self.source.text, self.path)
 
 
 def is_json(source: Source) -> bool:
     return bool(_OPENING.match(source.text))
 
 
-class JsonDocument:
-    def __init__(self, source: Source) -> None:
-        if _ONE_RECORD_A_LINE.match(source.text):
-            source = source._replace(text="[" + re.sub(r"\}(?=[ \t]*\n\s*\{)", "},", source.text) + "]")
-        self.source = source
-        try:
-            self.top: Any = _DECODER.decode(source.text)
-        except json.JSONDecodeError as error:
-            raise source.error(error.lineno, f"this is not valid JSON: {_fault(error)}") from None
-        except RecursionError:
-            raise LimitError(
-                f"{source.name}: it is nested deeper than the limit of {limits.MAX_NESTING}"
-            ) from None
-        if "\\u" in source.text:
-            self._join_accents()
-
-    def _join_accents(self) -> None:
-        """Those that escapes hid from `Source`. Two rows whose names differ only so stay apart."""
-        text = self.source.text
-        spelled = {each: json.loads(each) for each in set(_TEXT.findall(text)) if "\\u" in each}
-        joined = {each: json.dumps(normal(name)) for each, name in spelled.items() if normal(name) != name}
-        rows = dict(self.top).get("transitions") if type(self.top) is tuple else None
-        names = {name for name, _ in rows} if joined and type(rows) is tuple else set()
-        if joined and len(set(map(normal, names))) == len(names):
-            self.source = self.source._replace(
-                text=_TEXT.sub(lambda each: joined.get(each[0], each[0]), text)
-            )
-            self.top = _DECODER.decode(self.source.text)
-
-    def texts(self, content: Any, path: KeyPath) -> list[str]:
-        items = self.expect(content, list, path)
-        return [self.expect(item, str, (*path, position)) for position, item in enumerate(items)]
-
-    def mapping(self, content: Any, path: KeyPath) -> dict[str, Any]:
-        fields = dict(self.expect(content, tuple, path))
-        if len(fields) < len(content):
-            repeated = Counter(key for key, _ in content).most_common(1)[0][0]
-            raise self.error((*path, repeated), f"duplicate key {quoted(repeated)}")
-        return fields
-
-    def expect(self, content: Any, kind: type, path: KeyPath) -> Any:
-        if type(content) is not kind:
-            where = quoted("/".join(map(str, path))) if path else "the top"
-            raise self.error(
-                path, f"expected {_KINDS[kind]} at {where}, not {_KINDS.get(type(content), 'null')}"
-            )
-        return content
-
-    def line(self, path: KeyPath) -> int:
-        return _line_of(self.source.text, path)
-
-    def error(self, path: KeyPath, cause: str) -> InputError:
-        return self.source.error(self.line(path), cause)
+def parse(source: Source) -> Node:
+    if _ONE_RECORD_A_LINE.match(source.text):
+        source = source._replace(text="[" + re.sub(r"\}(?=[ \t]*\n\s*\{)", "},", source.text) + "]")
+    try:
+        top = _DECODER.decode(text := source.text)
+    except json.JSONDecodeError as error:
+        raise source.error(error.lineno, f"this is not valid JSON: {_fault(error)}") from None
+    except RecursionError:
+        cause = f"it is nested deeper than the limit of {limits.MAX_NESTING}"
+        raise LimitError(f"{source.name}: {cause}") from None
+    # Join the accents that escapes hid from `Source`. Two rows whose names differ only so stay apart.
+    escaped = (each for each in set(_TEXT.findall(text) if "\\u" in text else ()) if "\\u" in each)
+    spelled = {each: json.loads(each) for each in escaped}
+    if joined := {each: json.dumps(normal(name)) for each, name in spelled.items() if normal(name) != name}:
+        rows = dict(top).get("transitions") if type(top) is tuple else None
+        names = set(map(_KEY, rows if type(rows) is tuple else ()))
+        if len(set(map(normal, names))) == len(names):
+            return parse(source._replace(text=_TEXT.sub(lambda each: joined.get(each[0], each[0]), text)))
+    return Node(top, source)
 
 
 def _fault(error: json.JSONDecodeError) -> str:
@@ -112,7 +138,7 @@ def _fault(error: json.JSONDecodeError) -> str:
     return f"{error.msg[0].lower()}{error.msg[1:].removesuffix(' at')} at column {error.colno}"
 
 
-def _line_of(text: str, path: KeyPath) -> int:
+def _line_of(text: str, path: Sequence[str | int]) -> int:
     """Walk the text again to the value at the path."""
     position = _after_gap(text, 0)
     for step in path:
@@ -134,93 +160,61 @@ def _after_gap(text: str, position: int) -> int:
     return gap.end() if gap else position
 
 
-# The keys beside a JSON file's moves. Each is used, or is a remark, or is refused.
-
-
-# These match a key in small letters, without its spaces, hyphens and underscores.
-_START = re.compile(r"(start(ing)?|init(ial)?)(states?)?(dist(rib(ution)?)?)?|starts|s0")
-_DISCOUNT = re.compile(r"discount(factor)?|gamma|\N{GREEK SMALL LETTER GAMMA}")
-_HORIZON = re.compile(r"(n|num)?steps|episodelength|timehorizon|finitehorizon|[ht]")
-_REMARK = re.compile(
-    r"(game|model|chain|file)?(names?|title|id|description|version|info|type|)|desc|summary|about|label|"
-    r"(comment|note|remark|author|credit|reference|source|tag|keyword|unit|doc)s?|documentation|citation|"
-    r"(created|creat(or|ion)|generat(or|ed)|modified|updated|exported|lastmodified)(at|by|on|with|date)?|"
-    r"date|timestamp|year|licen[cs]e|copyright|url|link|email|meta(data)?|schema(version)?|format|"
-    r"actions|players|(n|num)(states|actions)"
-)
-_REMARK_MARKS = ("_", "$", "#", "//", "x-")
-_NO_HORIZON = (None, "Infinity", "inf", "infinite", "infinity")
-
-
 class Settings(NamedTuple):
-    start: tuple[KeyPath, Any] | None
+    start: Node | None
     discount: Exact | None
     notes: list[str]
 
 
-def is_start_by_chance(key: object) -> bool:
-    return bool(_START.fullmatch(word := _word(str(key)))) and "dist" in word
-
-
-def read_settings(
-    document: JsonDocument, options: ReadOptions, fields: dict[str, Any], known: Collection[str]
-) -> Settings:
-    """`known` are the keys that the caller reads."""
-    source, notes = document.source, []
-    starts: list[tuple[KeyPath, Any]] = []
+def read_settings(fields: dict[str, Node], options: ReadOptions, known: Collection[str]) -> Settings:
+    """Each key but the `known`, which the caller reads, is used here, or is a remark, or is refused."""
+    start, notes = None, []
     discounts: dict[Exact, str] = {}
-    for path, value in _entries(fields, known):
-        word = _word(key := str(path[-1]))
+    for node in _settings(fields, known):
+        key, word, source = node.key, _word(node.key), node.source
         if _START.fullmatch(word):
-            if starts and starts[0][1] != value:
-                raise document.error(path, f"give either {quoted(str(starts[0][0][-1]))} or {quoted(key)}")
-            starts.append((path, value))
-        elif _DISCOUNT.fullmatch(word) and (discount := _discount(value)):
-            discounts.setdefault(discount, key)
+            if (start := start or node).value != node.value:
+                raise node.error(f"give either {quoted(start.key)} or {quoted(key)}")
         elif _DISCOUNT.fullmatch(word):
-            cause = f"{quoted(key)} must be above 0 and at most 1, such as 0.9"
-            if not options.is_discounted:
-                raise document.error(path, cause)
-        elif value in _NO_HORIZON and (
-            _HORIZON.fullmatch(word) or discount_notes(source, ReadOptions(), [key])
-        ):
-            continue
+            if discount := _discount(node.value):
+                discounts.setdefault(discount, key)
+            elif not options.is_discounted:
+                raise node.error(f"{quoted(key)} must be above 0 and at most 1, such as 0.9")
+            if len(discounts) > 1:
+                keys = " and ".join(map(quoted, discounts.values()))
+                raise source.error(None, f"{keys} give different discounts")
         elif _HORIZON.fullmatch(word):
-            notes += unsettled(source, options, key, "within")
+            notes += [] if node.value in _NO_HORIZON else unsettled(source, options, key, "within")
         elif discount_notes(source, ReadOptions(), [key]):
-            notes += discount_notes(source, options, [key])
-        elif len(path) == 1 and not _REMARK.fullmatch(word):
-            _check_unknown(document, options, key, value, [each for each in known if each not in fields])
-    if len(discounts) > 1:
-        first, second, *_ = discounts.values()
-        raise source.error(None, f"{quoted(first)} and {quoted(second)} give different discounts")
-    return Settings(
-        starts[0] if starts else None, next((each for each in discounts if each != 1), None), notes
-    )
+            notes += [] if node.value in _NO_HORIZON else discount_notes(source, options, [key])
+        elif len(node.path) == 1 and not _REMARK.fullmatch(word):
+            _check_unknown(node, options, [each for each in known if each not in fields])
+    return Settings(start, next((each for each in discounts if each != 1), None), notes)
 
 
-def _entries(fields: dict[str, Any], known: Collection[str]) -> Iterator[tuple[KeyPath, Any]]:
-    """Settings also hide among remarks, and among the attributes of NetworkX's `graph`."""
-    for key, value in fields.items():
+def is_start_by_chance(key: str) -> bool:
+    return bool(_START.fullmatch(word := _word(key))) and "dist" in word
+
+
+def _settings(fields: dict[str, Node], known: Collection[str]) -> Iterator[Node]:
+    """They also hide among remarks, and among the attributes of NetworkX's `graph`."""
+    for key, node in fields.items():
         if key not in known and not key.startswith(_REMARK_MARKS):
-            yield (key,), value
-        if type(value) is tuple and (key == "graph" or _word(key) in ("meta", "metadata", "info")):
-            yield from (((key, inner), each) for inner, each in value)
+            yield node
+        if type(node.value) is tuple and (key == "graph" or _word(key) in ("meta", "metadata", "info")):
+            yield from (node.child(*pair) for pair in node.value)
 
 
-def _check_unknown(
-    document: JsonDocument, options: ReadOptions, key: str, value: Any, missing: list[str]
-) -> None:
-    if near := get_close_matches(key.lower(), [*missing, "start", "discount", "horizon"], n=1, cutoff=0.8):
-        raise document.error((key,), f"the key {quoted(key)} is unknown; did you mean {quoted(near[0])}?")
-    advice = (
-        f"say it with the question's options and delete it, or if it is a remark, call it {quoted('_' + key)}"
-    )
-    if type(value) is str and (goal := re.fullmatch("(max|min)(imi[sz]e)?", value.lower())):
+def _check_unknown(node: Node, options: ReadOptions, missing: list[str]) -> None:
+    key, remark = quoted(node.key), quoted("_" + node.key)
+    if near := get_close_matches(node.key.lower(), [*missing, "start", "discount", "horizon"], cutoff=0.8):
+        raise node.error(f"the key {key} is unknown; did you mean {quoted(near[0])}?")
+    advice = f"say it with the question's options and delete it, or if it is a remark, call it {remark}"
+    if type(node.value) is str and (goal := re.fullmatch("(max|min)(imi[sz]e)?", node.value.lower())):
         if options.goal == PLAYERS[goal[1]]:
             return
         advice = f"give --{goal[1]}" if options.has_flags else f'give read_game the goal "{goal[1]}"'
-    raise document.error((key,), f"the unknown key {quoted(key)} could change the answer; {advice}")
+    raise node.error(f"the unknown key {key} could change the answer; {advice}")
 
 
 def _discount(value: Any) -> Exact | None:
@@ -236,116 +230,88 @@ def _word(key: str) -> str:
     return re.sub(r"[\s_-]", "", key.lower())
 
 
-# Reading our JSON. Version 2 adds choices and players, and version 3 repeated and done moves.
-
-
-_KEY, _VALUE = itemgetter(0), itemgetter(1)
-CHAIN_VERSION, GAME_VERSION, FULL_VERSION = 1, 2, 3
-_KEYS = ("format_version", "states", "transitions", "players", "labels", "rewards")
-_FULL_KEYS = ("done_endings", "default_reward")
-
-
-def read_own_json(document: JsonDocument, options: ReadOptions) -> Loaded:
-    reader = _Reader(document, options)
-    if isinstance(document.top, list):
-        reader.read_matrix(document.top, (), None)
+def read_own_json(top: Node, options: ReadOptions) -> Loaded:
+    reader = _Reader(Draft(top.source, options))
+    if type(top.value) is list:
+        reader.read_matrix(top, None)
     else:
-        reader.read_fields(document.mapping(document.top, ()))
-    model, notes = best_reading(document.source, [Reading(None, lambda: reader.draft)])
-    if reader.default_reward is not None:
-        model = replace(model, default_reward=model.rewards[reader.default_reward])
-    if reader.has_no_start:
-        cause = f"the file has no start; give {options.option('start')}"
-        model = replace(model, start_refusal=f"{document.source.name}: {cause}")
-    return Loaded(model, notes)
+        reader.read_fields(top)
+    model, notes = best_reading(top.source, [Reading(None, lambda: reader.draft)])
+    if default := reader.default_reward:
+        if default.text() not in model.rewards:
+            raise default.error(f"there is no reward {quoted(default.value)}")
+        model = replace(model, default_reward=model.rewards[default.value])
+    return Loaded(replace(model, start_refusal=reader.start_refusal), notes)
 
 
 def _has_choices(row: Any) -> bool:
     return type(row) is tuple and bool(row) and type(row[0][1]) is tuple
 
 
-def _line_of_row(document: JsonDocument, names: list[str], state: int, _: str | None) -> int:
-    return document.line(("transitions", names[state]))
+def _line_of_row(text: str, names: list[str], state: int, _: str | None) -> int:
+    return _line_of(text, ("transitions", names[state]))
 
 
 class _Reader:
-    def __init__(self, document: JsonDocument, options: ReadOptions) -> None:
-        self.document, self.error = document, document.error
-        self.draft = Draft(document.source, options)
-        self.is_game = self.is_full = self.has_no_start = False
-        self.default_reward: str | None = None
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.is_game = self.is_full = False
+        self.default_reward: Node | None = None
+        self.start_refusal: str | None = None
         self.choices: dict[int, dict[str | None, int]] = {}  # of a game's states; None where nobody chooses
 
-    def read_fields(self, fields: dict[str, Any]) -> None:
-        document = self.document
-        self.check_version(fields)
-        keys = _KEYS + _FULL_KEYS * self.is_full
-        if "transitions" not in fields:
-            raise self.error((), 'the key "transitions" is missing')
-        start, self.draft.discount, notes = read_settings(document, self.draft.options, fields, keys)
-        self.draft.notes += notes
-        names = document.texts(fields["states"], ("states",)) if "states" in fields else None
-        if isinstance(fields["transitions"], list):
-            self.read_matrix(fields["transitions"], ("transitions",), names)
-        elif self.draft.options.by_columns:
-            flag = self.draft.options.flag("by_columns")
-            raise self.error(("transitions",), f'"transitions" is no matrix, so leave out {flag}')
+    def read_fields(self, top: Node) -> None:
+        draft, fields = self.draft, top.children()
+        rows = fields.get("transitions")
+        if rows and type(rows.value) is tuple:
+            self.is_game = any(map(_has_choices, map(_VALUE, rows.value)))
+        if version := fields.get("format_version"):
+            self.read_version(version)
+        if not rows:
+            raise top.error('the key "transitions" is missing')
+        start, draft.discount, notes = read_settings(fields, draft.options, _KEYS + _FULL_KEYS * self.is_full)
+        draft.notes += notes
+        if type(rows.value) is list:
+            self.read_matrix(rows, fields.get("states"))
+        elif draft.options.by_columns:
+            raise rows.error(f'"transitions" is no matrix, so leave out {draft.options.flag("by_columns")}')
         else:
-            self.read_transitions(document.expect(fields["transitions"], tuple, ("transitions",)), names)
+            self.read_transitions(rows, fields["states"].texts() if "states" in fields else [])
         if start:
-            is_ordered = self.draft.kind == "matrix" or names == self.draft.names
-            self.read_start(*start, is_ordered)
+            listed = fields["states"].value if "states" in fields else None
+            self.read_start(start, is_ordered=draft.kind == "matrix" or listed == draft.names)
         if self.is_game and "players" in fields:
             self.read_players(fields["players"])
-        for label, states in document.mapping(fields.get("labels", ()), ("labels",)).items():
-            self.draft.labels[label] = self.states(states, ("labels", label))
-        if "rewards" in fields:
-            line = document.line(("rewards",))
-            for name, reward in document.mapping(fields["rewards"], ("rewards",)).items():
-                self.draft.rewards[name] = self.read_reward(reward, ("rewards", name), line)
-        if self.is_full:
-            self.read_full_fields(fields)
+        for label, node in _children(fields, "labels"):
+            draft.labels[label] = [self.state(name, node) for name in node.texts()]
+        line = fields["rewards"].line() if "rewards" in fields else 0
+        for name, node in _children(fields, "rewards"):
+            draft.rewards[name] = self.read_reward(node, line)
+        for name, node in _children(fields, "done_endings"):
+            draft.done_endings[self.state(name, node)] = self.state(node.text(), node)
+        if draft.done_endings and {*draft.done_endings.values()} & {*map(draft.state_of, draft.run_choices)}:
+            raise fields["done_endings"].error("a done ending must have no moves")
+        self.default_reward = fields.get("default_reward")
 
-    def read_full_fields(self, fields: dict[str, Any]) -> None:
-        draft, path = self.draft, ("done_endings",)
-        for state, name in self.by_state(fields.get("done_endings", ()), path).items():
-            draft.done_endings[state] = self.state(name, path)
-        if not set(draft.done_endings.values()).isdisjoint(map(draft.state_of, draft.run_choices)):
-            raise self.error(path, "a done ending must have no moves")
-        if "default_reward" in fields:
-            self.default_reward = self.document.expect(fields["default_reward"], str, ("default_reward",))
-            if self.default_reward not in draft.rewards:
-                raise self.error(
-                    ("default_reward",), f"there is no reward {quoted(fields['default_reward'])}"
-                )
+    def read_version(self, node: Node) -> None:
+        version = node.text().removesuffix(".0")
+        if version not in map(str, range(_CHAIN_VERSION, _FULL_VERSION + 1)):
+            cause = f"format_version is {quoted(version)}, but this exactprob reads up to {_FULL_VERSION}"
+            raise node.error(f"{cause}; a newer file needs a newer exactprob")
+        if self.is_game and version == str(_CHAIN_VERSION):
+            raise node.error(f"the transitions hold choices, so format_version must be {_GAME_VERSION}")
+        self.is_full = version == str(_FULL_VERSION)
 
-    def check_version(self, fields: dict[str, Any]) -> None:
-        path, rows = ("format_version",), fields.get("transitions")
-        self.is_game = type(rows) is tuple and any(_has_choices(row) for _, row in rows)
-        if "format_version" in fields:
-            version = self.document.expect(fields["format_version"], str, path).removesuffix(".0")
-            if version not in map(str, range(CHAIN_VERSION, FULL_VERSION + 1)):
-                cause = f"format_version is {quoted(version)}, but this exactprob reads up to {FULL_VERSION}"
-                raise self.error(path, f"{cause}; a newer file needs a newer exactprob")
-            if self.is_game and version == str(CHAIN_VERSION):
-                raise self.error(
-                    path, f"the transitions hold choices, so format_version must be {GAME_VERSION}"
-                )
-            self.is_full = version == str(FULL_VERSION)
-
-    def read_transitions(self, rows: tuple[tuple[str, Any], ...], names: list[str] | None) -> None:
-        draft = self.draft
-        draft.find_line = partial(_line_of_row, self.document, draft.names)  # no cycle keeps the document
-        draft.states_of(names or ())
+    def read_transitions(self, node: Node, names: list[str]) -> None:
+        draft, rows = self.draft, node.expect(tuple)
+        draft.find_line = partial(_line_of_row, node.source.text, draft.names)  # no cycle keeps the values
+        draft.states_of(names)
         origins = draft.states_of(list(map(_KEY, rows)))
         declared = len(draft.names)
-        if len(set(origins)) < len(origins):
-            self.document.mapping(rows, ("transitions",))
-        if self.is_game:
-            self.read_turns(origins, rows)
-        elif not self.read_sound_rows(origins, list(map(_VALUE, rows))):
-            for state, (name, row) in zip(origins, rows, strict=True):
-                self.read_moves(state, row, ("transitions", name))
+        is_plain = not self.is_game and len(set(origins)) == len(origins)
+        if not (is_plain and self.read_sound_rows(origins, list(map(_VALUE, rows)))):
+            for state, row in zip(origins, node.children().values(), strict=True):
+                self.read_row(state, row)
         note_lookalikes(draft, range(declared, len(draft.names)))
 
     def read_sound_rows(self, origins: Sequence[int], rows: list[Any]) -> bool:
@@ -360,175 +326,143 @@ class _Reader:
         self.draft.set_moves(origins, list(map(len, rows)), targets, chances)
         return True
 
-    def read_turns(self, origins: Sequence[int], rows: tuple[tuple[str, Any], ...]) -> None:
-        draft = self.draft
-        for state, (name, row) in zip(origins, rows, strict=True):
-            path = ("transitions", name)
-            if not _has_choices(row):
-                self.choices[state] = {None: draft.add_choice(state, "")}
-                self.read_moves(self.choices[state][None], row, path)
-            else:
-                self.choices[state] = {}
-                for called, (key, moves) in zip(
-                    distinct_choice_names([key for key, _ in row]), row, strict=True
-                ):
-                    if moves == ():
-                        raise self.error(
-                            (*path, key), f"the choice {quoted(key)} of {quoted(name)} has no moves"
-                        )
-                    self.choices[state][called] = draft.add_choice(state, called)
-                    self.read_moves(self.choices[state][called], moves, (*path, key))
+    def read_row(self, state: int, row: Node) -> None:
+        if not self.is_game:
+            self.read_moves(state, row)
+        elif not _has_choices(row.value):
+            self.choices[state] = {None: (choice := self.draft.add_choice(state, ""))}
+            self.read_moves(choice, row)
+        else:
+            choices = self.choices[state] = {}
+            for name, pair in zip(distinct_choice_names(list(map(_KEY, row.value))), row.value, strict=True):
+                if (moves := row.child(*pair)).value == ():
+                    raise moves.error(f"the choice {quoted(moves.key)} of {quoted(row.key)} has no moves")
+                choices[name] = self.draft.add_choice(state, name)
+                self.read_moves(choices[name], moves)
 
-    def read_moves(self, choice: int, moves: Any, path: KeyPath) -> None:
-        draft = self.draft
-        for target, chance in self.document.mapping(moves, path).items():
-            for part in (chance,) if type(chance) is str else self.repeated(chance, (*path, target)):
-                draft.add_move(choice, draft.state(target), part)
+    def read_moves(self, choice: int, moves: Node) -> None:
+        for target, chance in moves.mapping().items():
+            for part in (chance,) if type(chance) is str else self.repeated(moves.child(target, chance)):
+                self.draft.add_move(choice, self.draft.state(target), part)
 
-    def repeated(self, content: Any, path: KeyPath) -> list[str]:
+    def repeated(self, node: Node) -> list[str]:
         """A move that is repeated has a list of chances, and may have a list of rewards."""
-        if self.is_full and type(content) is list and content:
-            return self.document.texts(content, path)
-        return [self.document.expect(content, str, path)]
+        return node.texts() if self.is_full and type(node.value) is list and node.value else [node.text()]
 
-    def read_matrix(self, rows: list[Any], path: KeyPath, names: list[str] | None) -> None:
-        draft, by_columns = self.draft, self.draft.options.by_columns
+    def read_matrix(self, node: Node, names: Node | None) -> None:
+        draft, by_columns, rows = self.draft, self.draft.options.by_columns, node.value
         draft.kind = "matrix"
-        draft.find_line = lambda state, _: self.document.line(path if by_columns else (*path, state))
-        draft.add_numbered_states(len(rows))
-        if names is not None:
-            if not len(names) == len(set(names)) == len(rows):
-                cause = f'"states" must hold {amount_of(len(rows), "name")}, a different one for each row'
-                raise self.error(("states",), cause)
-            draft.rename(names)
+        draft.find_line = lambda state, _: (node if by_columns else node.child(state, None)).line()
+        draft.add_numbered_states(size := len(rows))
+        if names:
+            if not len(names.texts()) == len(set(names.value)) == size:
+                cause = f"must hold {amount_of(size, 'name')}, a different one for each row"
+                raise names.error(f'"states" {cause}')
+            draft.rename(names.value)
         for state, row in enumerate(rows):
-            if len(self.document.texts(row, (*path, state))) != len(rows):
-                cause = (
-                    f"it has {amount_of(len(rows), 'row')}, and this one has {amount_of(len(row), 'chance')}"
-                )
-                raise self.error((*path, state), f"the matrix is not square: {cause}")
+            if len(node.child(state, row).texts()) != size:
+                cause = f"it has {amount_of(size, 'row')}, and this one has {amount_of(len(row), 'chance')}"
+                raise node.child(state, row).error(f"the matrix is not square: {cause}")
         for state, chances in enumerate(zip(*rows, strict=True) if by_columns else rows):
             for target, chance in enumerate(chances):
                 if chance != "0":
                     draft.add_move(state, target, chance)
 
-    def read_start(self, path: KeyPath, start: Any, is_ordered: bool) -> None:
+    def read_start(self, start: Node, is_ordered: bool) -> None:
         """`is_ordered` says whether the file lists its states in an order, as a list of chances needs."""
-        draft, key = self.draft, quoted(str(path[-1]))
-        if start is None:
-            self.has_no_start = True
+        draft, key = self.draft, quoted(start.key)
+        if start.value is None:
+            advice = f"give {draft.options.option('start')}"
+            self.start_refusal = f"{draft.source.name}: the file has no start; {advice}"
             return
-        if isinstance(start, list) and self.holds_chances(self.document.texts(start, path), path):
-            if not is_ordered or len(start) != len(draft.names):
-                raise self.error(path, f'a list in {key} needs a chance for each name in "states"')
-            start = tuple(zip(draft.names, start, strict=True))
-        if isinstance(start, tuple):
-            draft.start_chances = self.by_state(start, path)
-            line = self.document.line(path)
-            for state, chance in draft.start_chances.items():
-                draft.chance_places.setdefault(chance, Place(chance, draft.source, line, state))
-        elif isinstance(start, list):
-            draft.starts = self.states(start, path)
+        if type(start.value) is list and self.holds_chances(start):
+            if not is_ordered or len(start.value) != len(draft.names):
+                raise start.error(f'a list in {key} needs a chance for each name in "states"')
+            draft.start_chances = dict(enumerate(start.value))
+        elif type(start.value) is tuple:
+            draft.start_chances = self.by_state(start)
         else:
-            draft.starts = [self.state(self.document.expect(start, str, path), path)]
+            names = start.texts() if type(start.value) is list else [start.text()]
+            draft.starts = [self.state(name, start) for name in names]
         if not draft.starts and not draft.start_chances:
-            raise self.error(path, f"{key} names no state")
+            raise start.error(f"{key} names no state")
+        line = start.line() if draft.start_chances else None
+        for state, chance in draft.start_chances.items():
+            draft.chance_places.setdefault(chance, Place(chance, draft.source, line, state))
 
-    def holds_chances(self, start: list[str], path: KeyPath) -> bool:
+    def holds_chances(self, start: Node) -> bool:
         """Whether a list has a chance for each state, and not the names of several starts."""
-        names = self.draft.numbers
-        if is_start_by_chance(path[-1]) or len(start) != len(names):
-            return is_start_by_chance(path[-1])
-        if sorted(start) == ["0", "1"] == sorted(names) and path != ("starts",):
+        names, texts = self.draft.numbers, start.texts()
+        if is_start_by_chance(start.key) or len(texts) != len(names):
+            return is_start_by_chance(start.key)
+        if sorted(texts) == ["0", "1"] == sorted(names) and start.path != ("starts",):
             cause = 'could hold states or chances; call it "starts" or "initial_distribution"'
-            raise self.error(path, f"{quoted(str(path[-1]))} {cause}")
-        return names.keys() != set(start) and not any(text[:1].isalpha() for text in start)
+            raise start.error(f"{quoted(start.key)} {cause}")
+        return names.keys() != set(texts) and not any(text[:1].isalpha() for text in texts)
 
-    def read_players(self, content: Any) -> None:
-        path = ("players",)
-        turns = [state for state, choices in self.choices.items() if None not in choices]
-        named = dict.fromkeys(turns, content) if isinstance(content, str) else self.by_state(content, path)
-        for state, player in named.items():
+    def read_players(self, node: Node) -> None:
+        turns = dict.fromkeys((state for state, each in self.choices.items() if None not in each), node.value)
+        for state, player in (turns if type(node.value) is str else self.by_state(node)).items():
             subject = f"state {quoted(self.draft.names[state])}"
             if player.lower() not in PLAYERS:
-                raise self.error(path, f'the player in {subject} is {quoted(player)}, not "max" or "min"')
-            if None in self.choices.get(state, [None]):
-                raise self.error(path, f"{subject} has a player, but no choices")
+                raise node.error(f'the player in {subject} is {quoted(player)}, not "max" or "min"')
+            if state not in turns:
+                raise node.error(f"{subject} has a player, but no choices")
             self.draft.players[state] = PLAYERS[player.lower()]
 
-    def read_reward(self, content: Any, path: KeyPath, line: int) -> RewardDraft:
-        draft, reward = self.draft, RewardDraft()
-        parts = self.document.mapping(content, path)
-        keys: tuple[str, ...] = ("states", "choices", "moves") if self.is_game else ("states", "moves")
-        keys += ("aliases",) * self.is_full
-        if unknown := [key for key in parts if key not in keys]:
-            raise self.error(
-                path, f"a reward has the keys {', '.join(map(quoted, keys))}, not {quoted(unknown[0])}"
-            )
-        for alias in self.document.texts(parts.get("aliases", []), (*path, "aliases")):
-            draft.reward_aliases[alias] = str(path[-1])
-        for state, text in self.by_state(parts.get("states", ()), (*path, "states")).items():
+    def read_reward(self, node: Node, line: int) -> RewardDraft:
+        draft, reward, parts = self.draft, RewardDraft(), node.children()
+        keys = ["states", *["choices"] * self.is_game, "moves", *["aliases"] * self.is_full]
+        for unknown in (quoted(key) for key in parts if key not in keys):
+            raise node.error(f"a reward has the keys {', '.join(map(quoted, keys))}, not {unknown}")
+        if "aliases" in parts:
+            draft.reward_aliases |= dict.fromkeys(parts["aliases"].texts(), node.key)
+        for state, text in self.by_state(parts["states"]).items() if "states" in parts else ():
             reward.by_state[state] = draft.amount(text, state, line)
-        for choice, text, where in self.by_choice(parts.get("choices", ()), (*path, "choices")):
-            text = self.document.expect(text, str, where)
-            reward.by_choice[choice] = draft.amount(text, draft.state_of(choice), line)
-        for choice, amounts, where in self.by_choice(parts.get("moves", ()), (*path, "moves")):
+        for choice, amount in self.by_choice(parts, "choices"):
+            reward.by_choice[choice] = draft.amount(amount.text(), draft.state_of(choice), line)
+        for choice, amounts in self.by_choice(parts, "moves"):
             moves = draft.moves_by_target(choice)
-            for name, entry in self.document.mapping(amounts, where).items():
-                target, texts = self.state(name, (*where, name)), self.repeated(entry, (*where, name))
+            for name, entry in amounts.children().items():
+                target, texts = self.state(name, entry), self.repeated(entry)
                 if target not in moves:
-                    raise self.error(where, draft.unpayable(choice, target))
-                if type(entry) is list and len(texts) != len(moves[target]):
-                    raise self.error(
-                        where, f"the move to {quoted(name)} needs a reward for each of its chances"
-                    )
+                    raise amounts.error(draft.unpayable(choice, target))
+                if type(entry.value) is list and len(texts) != len(moves[target]):
+                    raise amounts.error(f"the move to {quoted(name)} needs a reward for each of its chances")
                 for move, text in zip(moves[target], cycle(texts)):
                     reward.by_move[move] = draft.amount(text, draft.state_of(choice), line)
         return reward
 
-    def by_choice(self, content: Any, path: KeyPath) -> list[tuple[int, Any, KeyPath]]:
+    def by_choice(self, parts: dict[str, Node], key: str) -> Iterator[tuple[int, Node]]:
         """The entries of an object by state, in which a player's turn is an object by choice."""
-        entries: list[tuple[int, Any, KeyPath]] = []
-        for name, entry in self.document.mapping(content, path).items():
-            where = (*path, name)
-            state = self.state(name, where)
+        for name, entry in _children(parts, key):
+            state = self.state(name, entry)
             choices: dict[str | None, int] = self.choices.get(state, {}) if self.is_game else {None: state}
-            if None in choices:
-                entries.append((choices[None], entry, where))
-                continue
-            for called, part in self.document.mapping(entry, where).items():
+            for called, part in [(None, entry)] if None in choices else entry.children().items():
                 if called not in choices:
-                    raise self.error(where, f"state {quoted(name)} has no choice {quoted(called)}")
-                entries.append((choices[called], part, (*where, called)))
-        return entries
+                    raise entry.error(f"state {quoted(name)} has no choice {quoted(str(called))}")
+                yield choices[called], part
 
-    def by_state(self, content: Any, path: KeyPath) -> dict[int, str]:
-        return {
-            self.state(name, (*path, name)): self.document.expect(text, str, (*path, name))
-            for name, text in self.document.mapping(content, path).items()
-        }
+    def by_state(self, node: Node) -> dict[int, str]:
+        return {self.state(name, entry): entry.text() for name, entry in node.children().items()}
 
-    def states(self, content: Any, path: KeyPath) -> list[int]:
-        return [self.state(name, path) for name in self.document.texts(content, path)]
-
-    def state(self, name: str, path: KeyPath) -> int:
+    def state(self, name: str, place: Node) -> int:
         if name not in self.draft.numbers:
-            raise self.error(path, f"there is no state {quoted(name)}{suggestion(name, self.draft.names)}")
+            raise place.error(f"there is no state {quoted(name)}{suggestion(name, self.draft.names)}")
         return self.draft.numbers[name]
 
 
-# Writing a chain or a game as our JSON.
+def _children(fields: dict[str, Node], key: str) -> Iterable[tuple[str, Node]]:
+    return fields[key].children().items() if key in fields else ()
 
 
 _Repeats = dict[int, dict[int, list[tuple[str, dict[str, str]]]]]  # by choice and target
-_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
-_ONE_ENTRY_A_LINE = ("players", "transitions", "labels", "rewards")
 
 
 def json_text(export: Export) -> str:
     model, names = export.model, export.names
     rewards, repeats = model.rewards, _repeated_moves(export)
-    document: dict[str, Any] = {"format_version": GAME_VERSION if export.is_game else CHAIN_VERSION}
+    document: dict[str, Any] = {"format_version": _GAME_VERSION if export.is_game else _CHAIN_VERSION}
     document |= _start(export)
     if model.discount is not None:
         document["discount"] = export.text(model.discount)
@@ -555,7 +489,7 @@ def json_text(export: Export) -> str:
     # Older releases would pass over some of these, so they must refuse the file.
     has_aliases = any("aliases" in reward for reward in document.get("rewards", {}).values())
     if repeats or has_aliases or document.keys() & {"discount", "done_endings", "default_reward"}:
-        document["format_version"] = FULL_VERSION
+        document["format_version"] = _FULL_VERSION
     return _laid_out(document)
 
 
@@ -606,7 +540,7 @@ def _reward(export: Export, key: str, repeats: _Repeats) -> dict[str, Any]:
                 amount = simplest(amount + reward.by_choice.get(choice, ZERO))
             elif choice in reward.by_choice:
                 choices[choice] = export.text(reward.by_choice[choice])
-        if amount and (state in reward.by_state or model.successors(model.first_choice[state])):
+        if amount and (state in reward.by_state or model.has_moves(state)):
             states[name] = export.text(amount)
     moves: dict[int, dict[str, Any]] = {}
     for (choice, target), amount in reward.by_move.items():

@@ -12,7 +12,7 @@ from exactprob.formats.building import FALLBACK, Loaded, Reading, best_reading
 from exactprob.formats.cells import SplitTable, listed_table
 from exactprob.formats.drafts import Draft, note_lookalikes
 from exactprob.formats.edge_lists import names_both_ends
-from exactprob.formats.json import JsonDocument, is_start_by_chance, read_own_json, read_settings
+from exactprob.formats.json import Node, is_start_by_chance, parse, read_own_json, read_settings
 from exactprob.formats.matrices import started
 from exactprob.formats.sources import ReadOptions, Source
 from exactprob.formats.tables import read_table
@@ -25,18 +25,17 @@ _ZERO = re.compile(r"0(\.0*)?|NaN")  # pandas has NaN for a gap
 
 
 def read_json(source: Source, options: ReadOptions) -> Loaded:
-    document = JsonDocument(source)
-    if table := _as_table(document, options):
-        return _with_settings(document, options, read_table([table], options))
-    if _is_nested(document.top):
-        return _read_nested(document, options)
+    top = parse(source)
+    if _all_are(top.value, tuple):
+        return read_table([_records_table(top)], options)
+    if type(top.value) is tuple and (loaded := _read_dumped_object(top, options)):
+        return loaded
     try:
         if options.columns:
             raise source.error(None, f"this is no edge list, so leave out {options.option('columns')}")
-        return read_own_json(document, options)
+        return read_own_json(top, options)
     except InputError as error:
-        rows = document.top
-        if not (_all_are(rows, list) and len(set(map(len, rows))) == 1):
+        if not (_all_are(rows := top.value, list) and len(set(map(len, rows))) == 1):
             raise
         try:  # rows such as ["a", "b", 0.5]
             return read_table([_table(source, rows, has_header=False)], options)
@@ -46,73 +45,54 @@ def read_json(source: Source, options: ReadOptions) -> Loaded:
             raise error from None
 
 
-def _with_settings(document: JsonDocument, options: ReadOptions, loaded: Loaded) -> Loaded:
-    """Apply the keys beside a list of moves."""
-    fields = dict(document.top) if type(document.top) is tuple else {}
-    listed = [key for key in _RECORD_KEYS if _all_are(fields.get(key), tuple)]
-    if not listed and not _all_are(fields.get("data"), list):
-        return loaded
-    known = (*(listed or ["data"]), *_LIBRARY_KEYS)
-    start, discount, notes = read_settings(document, options, fields, known)
-    model = replace(loaded.model, discount=discount or loaded.model.discount)
-    if start:
-        path, named = start
-        if type(named) is not str and type(named) is not tuple:
-            raise document.error(path, f"{quoted(str(path[-1]))} takes a state, or states with their chances")
-        if type(named) is tuple:
-            chances = document.mapping(named, path).items()
-            named = {name: document.expect(chance, str, (*path, name)) for name, chance in chances}
-        place = document.source.place(document.line(path))
-        model = replace(model, starts=[started(model, named, place, str)], is_start_assumed=False)
-    return Loaded(model, loaded.notes + notes)
-
-
-def _as_table(document: JsonDocument, options: ReadOptions) -> SplitTable | None:
-    top = document.top
-    if _all_are(top, tuple):
-        return _records_table(document, top)
-    if type(top) is not tuple or not top:
-        return None
-    fields = document.mapping(top, ())
-    if type(fields.get("transitions")) is tuple or _all_are(fields.get("transitions"), list):
-        return None
-    if fields.keys() >= {"columns", "data"} and _all_are(fields["data"], list):  # pandas' "split"
-        header = document.texts(fields["columns"], ("columns",))
-        index = document.texts(fields.get("index", []), ("index",))
-        if not index:
-            return _table(document.source, [header, *fields["data"]])
-        rows = [[name, *row] for name, row in zip(index, fields["data"], strict=False)]
-        return _table(document.source, [["", *header], *rows]) if len(index) == len(fields["data"]) else None
-    listed = [key for key in _RECORD_KEYS if _all_are(fields.get(key), tuple)]
-    if len(listed) == 1 and fields.keys().isdisjoint(("labels", "rewards")):
-        if fields.get("directed") is False:
-            raise document.error(("directed",), "the graph is undirected; save graph.to_directed() instead")
-        return _records_table(document, fields[listed[0]])
+def _read_dumped_object(top: Node, options: ReadOptions) -> Loaded | None:
+    fields, values = top.children(), top.mapping()
+    own_rows = values.get("transitions")
+    may_be_table = type(own_rows) is not tuple and not _all_are(own_rows, list)
+    listed = [key for key in _RECORD_KEYS if _all_are(values.get(key), tuple)]
+    if may_be_table and "columns" in fields and _all_are(values.get("data"), list):  # pandas' "split"
+        rows = [fields["columns"].texts(), *values["data"]]
+        if index := "index" in fields and fields["index"].texts():
+            if len(index) + 1 != len(rows):
+                raise fields["index"].error('"index" needs a name for each row of "data"')
+            rows = [[name, *row] for name, row in zip(["", *index], rows, strict=True)]
+        return _read_with_settings(_table(top.source, rows), fields, "data", options)
+    if may_be_table and len(listed) == 1 and fields.keys().isdisjoint(("labels", "rewards")):
+        if values.get("directed") is False:
+            raise fields["directed"].error("the graph is undirected; save graph.to_directed() instead")
+        return _read_with_settings(_records_table(fields[listed[0]]), fields, listed[0], options)
     if "transitions" not in fields and (options.columns or names_both_ends(list(fields))):
-        return _columns_table(document, fields)
-    return None
+        # An edge list whose columns are lists, or objects whose keys are not states named like headings.
+        columns = list(values.values())
+        keys = {tuple(key for key, _ in each) for each in columns} if _all_are(columns, tuple) else set()
+        if len(keys) == 1 and fields.keys().isdisjoint(*keys):
+            columns = [[cell for _, cell in column] for column in columns]
+        if _all_are(columns, list):
+            return read_table([_table(top.source, [list(fields), *zip_longest(*columns)])], options)
+    return _read_nested(top, options) if _is_nested(values) else None
 
 
-def _columns_table(document: JsonDocument, fields: dict[str, Any]) -> SplitTable | None:
-    """An edge list whose columns are lists, or objects with the same keys."""
-    columns = list(fields.values())
-    if _all_are(columns, tuple) and len({tuple(key for key, _ in each) for each in columns}) == 1:
-        if not fields.keys().isdisjoint(key for key, _ in columns[0]):
-            return None  # states that are named like headings
-        columns = [[cell for _, cell in column] for column in columns]
-    if not _all_are(columns, list):
-        return None
-    return _table(document.source, [list(fields), *zip_longest(*columns)])
+def _read_with_settings(table: SplitTable, fields: dict[str, Node], key: str, options: ReadOptions) -> Loaded:
+    model, notes = read_table([table], options)
+    start, discount, more_notes = read_settings(fields, options, (key, *_LIBRARY_KEYS))
+    if start:
+        if type(named := start.value) is tuple:
+            named = {name: chance.text() for name, chance in start.children().items()}
+        elif type(named) is not str:
+            raise start.error(f"{quoted(start.key)} takes a state, or states with their chances")
+        chances = started(model, named, start.source.place(start.line()), str)
+        model = replace(model, starts=[chances], is_start_assumed=False)
+    return Loaded(replace(model, discount=discount or model.discount), notes + more_notes)
 
 
-def _records_table(document: JsonDocument, records: list[Any]) -> SplitTable:
-    header = list(dict.fromkeys(key for record in records for key, _ in record))
+def _records_table(records: Node) -> SplitTable:
+    header = list(dict.fromkeys(key for record in records.value for key, _ in record))
     rows: list[Sequence[Any]] = [header]
-    for number, record in enumerate(records, 1):
+    for number, record in enumerate(records.value, 1):
         if len(fields := dict(record)) < len(record):
-            raise InputError(f"{document.source.name}, record {number}: a key is repeated")
+            raise InputError(f"{records.source.name}, record {number}: a key is repeated")
         rows.append(list(map(fields.get, header)))
-    return _table(document.source, rows)
+    return _table(records.source, rows)
 
 
 def _table(source: Source, rows: Sequence[Sequence[Any]], has_header: bool = True) -> SplitTable:
@@ -132,27 +112,25 @@ def _all_are(content: Any, inner: type) -> bool:
     return type(content) is list and bool(content) and all(type(item) is inner for item in content)
 
 
-def _is_nested(top: Any) -> bool:
+def _is_nested(rows: dict[str, Any]) -> bool:
     """Whether this is an object of objects of chances."""
-    if type(top) is not tuple or not any(row for _, row in top):
-        return False
-    if any((key == "transitions" and not row) or is_start_by_chance(key) for key, row in top):
+    if not any(rows.values()) or not rows.get("transitions", True) or any(map(is_start_by_chance, rows)):
         return False
     return all(
         row is None or (type(row) is tuple and all(cell is None or type(cell) is str for _, cell in row))
-        for _, row in top
+        for row in rows.values()
     )
 
 
-def _read_nested(document: JsonDocument, options: ReadOptions) -> Loaded:
+def _read_nested(top: Node, options: ReadOptions) -> Loaded:
     """Python programs write {from: {to: chance}}, but pandas writes {to: {from: chance}}."""
-    source = document.source
-    by_origins = Reading(_BY_ORIGINS, partial(_nested_draft, document, options, False))
-    by_targets = Reading(_BY_TARGETS, partial(_nested_draft, document, options, True), FALLBACK)
+    source = top.source
+    by_origins = Reading(_BY_ORIGINS, partial(_nested_draft, top, options, False))
+    by_targets = Reading(_BY_TARGETS, partial(_nested_draft, top, options, True), FALLBACK)
     if options.by_columns:
         return best_reading(source, [by_targets])
     loaded = best_reading(source, [by_origins, by_targets])
-    is_full = len({frozenset(key for key, _ in row or ()) for _, row in document.top}) == 1  # as from pandas
+    is_full = len({frozenset(key for key, _ in row or ()) for _, row in top.value}) == 1  # as from pandas
     as_pandas = "{to: {from: chance}}, as pandas writes"
     if loaded.model.layout == _BY_TARGETS:
         if not is_full:
@@ -162,7 +140,7 @@ def _read_nested(document: JsonDocument, options: ReadOptions) -> Loaded:
         return loaded
     if options.mending == "normalize" and not is_full:  # any dict would pass
         unmended = replace(options, mending="long decimals")
-        by_targets = Reading(_BY_TARGETS, partial(_nested_draft, document, unmended, True))
+        by_targets = Reading(_BY_TARGETS, partial(_nested_draft, top, unmended, True))
     try:
         other = best_reading(source, [by_targets]).model
     except InputError:
@@ -176,15 +154,15 @@ def _read_nested(document: JsonDocument, options: ReadOptions) -> Loaded:
     return loaded
 
 
-def _nested_draft(document: JsonDocument, options: ReadOptions, by_targets: bool) -> Draft:
-    draft = Draft(document.source, options)
+def _nested_draft(top: Node, options: ReadOptions, by_targets: bool) -> Draft:
+    draft = Draft(top.source, options)
     draft.kind = "matrix"
-    outer = {name: document.mapping(row or (), (name,)) for name, row in document.top}
+    outer = {name: top.child(name, row or ()).mapping() for name, row in top.value}
     inner = dict.fromkeys(name for row in outer.values() for name in row)
     for name in (*inner, *outer) if by_targets else (*outer, *inner):
         draft.state(name)
     if not by_targets:
-        draft.find_line = lambda state, _: document.line((draft.names[state],))
+        draft.find_line = lambda state, _: top.child(draft.names[state], None).line()
     for name, row in outer.items():
         for other, chance in row.items():
             if chance is not None and not _ZERO.fullmatch(chance):
