@@ -1,193 +1,77 @@
-"""Fitting a ratio of two sums, each of polynomials times atoms, to the values."""
+"""Fitting formulas and recurrences to a series, and writing them as a textbook would.
+
+A formula is a ratio of two sums, each of polynomials times atoms. Every fit is a linear relation between
+columns: residues suggest which take part, and fractions give the weights. All are still to be checked.
+"""
 
 import math
-import random
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, lru_cache, partial
-from itertools import accumulate, islice, product
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from itertools import count, islice, product
+from typing import Any, NamedTuple
 
-from flint import fmpz_mat, nmod_mat
-from gmpy2 import comb, fac, fib, mpq, powmod
+from flint import fmpz, fmpz_mat, nmod_mat
+from gmpy2 import mpq
 
-from exactprob.base import limits
+from exactprob.numbers import sympy_bridge
 from exactprob.numbers.formulas import Exact, Formula, simplest
-from exactprob.proofs.guess import PRIME, Assignment, Point, residue, substituted
-
-# The parts of a formula that are no rational functions: powers, factorials, harmonic numbers and so on.
-
-
-class Factor(NamedTuple):
-    """A function under its name in SymPy, or "power" with a base and an exponent, to an integer `power`."""
-
-    name: str
-    arguments: tuple[Any, ...]
-    power: int = 1
-
-    def value(self, *arguments: Any) -> Any:
-        """Raises ArithmeticError where there is none."""
-        if self.name == "power":
-            return arguments[0] ** (_small(arguments[1]) * self.power)
-        integers = [_small(argument) for argument in arguments]
-        if integers[0] < 0:
-            if self.name == "factorial" and self.power < 0:
-                return mpq(0)
-            raise ArithmeticError
-        return mpq(_FUNCTIONS[self.name](*integers)) ** self.power
-
-    def residue(self, *arguments: Any) -> int:
-        if self.name == "power" and arguments[0]:
-            return int(powmod(residue(arguments[0]), _small(arguments[1]) * self.power, PRIME))
-        return residue(self.value(*arguments))
-
-
-Atom: TypeAlias = tuple[Factor, ...]  # their product
-ONE: Atom = ()
-
-
-def power(base: Any, exponent: Any) -> Atom:
-    return ONE if base == 1 else (Factor("power", (mpq(1) * base, exponent)),)
-
-
-def call(name: str, *arguments: Any) -> Atom:
-    return (Factor(name, tuple(mpq(1) * argument for argument in arguments)),)
-
-
-def raised(atom: Atom, exponent: int) -> Atom:
-    return tuple(factor._replace(power=factor.power * exponent) for factor in atom)
-
-
-def exact_value(atom: Atom, at: Assignment) -> Exact:
-    values = (factor.value(*(substituted(each, at) for each in factor.arguments)) for factor in atom)
-    return math.prod(values, start=mpq(1))
-
-
-def _small(number: Any) -> int:
-    if number.denominator != 1 or abs(number) > limits.MAX_EXPONENT:
-        raise ArithmeticError
-    return int(number)
-
-
-@cache
-def _harmonic_numbers(order: int, count: int) -> list[mpq]:
-    return list(accumulate((mpq(1, term**order) for term in range(1, count)), initial=mpq(0)))
-
-
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "harmonic": lambda n, order: _harmonic_numbers(order, 1 << n.bit_length())[n],
-    "factorial": fac,
-    "binomial": lambda n, k: comb(n, k) if k >= 0 else 0,
-    "fibonacci": fib,
-}
-
-
-# The values to fit, with their residues and those of the atoms.
-
-
-Residues = list[int | None]  # None where there is no value
-_ANY_CHANCE = 1_000_003
-
-
-class Series:
-    """Finite values by their sizes. Fits read the last points, which are least likely to be exceptions.
-
-    For residues, each symbolic chance is one arbitrary integer. Exact values keep the symbol.
-    """
-
-    def __init__(self, sizes: Sequence[Formula], values: Mapping[Point, Exact]) -> None:
-        self.sizes, self.values = sizes, values
-        self.points = sorted(values)
-        self.steps, self.indices = _lattice(sizes, self.points)
-        self.stride = self.steps[0][0]
-        if len(sizes) == 2:
-            random.Random(0).shuffle(self.points)  # points on a few lines would fit too much
-            self.points.sort(key=self.is_interior)
-        symbols = {
-            name: symbol
-            for value in values.values()
-            if isinstance(value, Formula)
-            for name, symbol in zip(value.ring.names, value.ring.symbols, strict=True)
-            if name in value.degrees()
-        }
-        self.chances = list(map(Formula.symbol, symbols, symbols.values()))
-        self._chances = {name: _ANY_CHANCE * 31**place + place for place, name in enumerate(sorted(symbols))}
-        self._numbers: dict[Exact, list[Any]] = {}
-        self._factors: dict[Factor, Residues] = {}
-
-    def is_interior(self, point: Point) -> bool:
-        return all(moved(point, step, sign) in self.values for step in self.steps for sign in (1, -1))
-
-    def differences(self, step: Point) -> dict[Point, Exact]:
-        pairs = ((point, moved(point, step)) for point in self.values)
-        return {here: self.values[there] - self.values[here] for here, there in pairs if there in self.values}
-
-    @cached_property
-    def numbers(self) -> list[Any]:
-        """The values, with integers for the chances."""
-        return [substituted(self.values[point], self._chances) for point in self.points]
-
-    @cached_property
-    def residues(self) -> Residues:
-        return [_if_defined(residue, number) for number in self.numbers]
-
-    def at(self, point: Point) -> dict[str, int]:
-        return {size.ring.names[0]: value for size, value in zip(self.sizes, point, strict=True)}
-
-    def numbers_of(self, form: Exact) -> list[Any]:
-        """A rational function at each point, with integers for the chances."""
-        if form not in self._numbers:
-            assignments = (self.at(point) | self._chances for point in self.points)
-            self._numbers[form] = [_if_defined(substituted, form, each) for each in assignments]
-        return self._numbers[form]
-
-    def residues_of(self, atom: Atom) -> Residues:
-        product: Residues = [1] * len(self.points)
-        for factor in atom:
-            if factor not in self._factors:
-                arguments = zip(*map(self.numbers_of, factor.arguments), strict=True)
-                self._factors[factor] = [_if_defined(factor.residue, *each) for each in arguments]
-            product = times(product, self._factors[factor])
-        return product
-
-
-def moved(point: Point, step: Point, count: int = 1) -> Point:
-    return tuple(size + count * more for size, more in zip(point, step, strict=True))
-
-
-def _lattice(sizes: Sequence[Formula], points: Sequence[Point]) -> tuple[list[Point], list[Any]]:
-    """The steps between neighbouring points, and the forms that count them.
-
-    For odd n they are 2 and (n - 1)/2. Where n + k is even, as in a walk, they are diagonal.
-    """
-    first = points[0] if points else (0,) * len(sizes)
-    strides = [math.gcd(*(point[axis] - start for point in points)) or 1 for axis, start in enumerate(first)]
-    if strides == [1, 1] and len({sum(point) % 2 for point in points}) == 1:
-        (n, k), parity = sizes, sum(first) % 2
-        return [(1, 1), (1, -1)], [(n + k - parity) / 2, (n - k - parity) / 2]
-    indices = [
-        (size - start % stride) / stride for size, start, stride in zip(sizes, first, strides, strict=True)
-    ]
-    return [(strides[0],)] if len(sizes) == 1 else [(strides[0], 0), (0, strides[1])], indices
-
-
-def times(first: Sequence[int | None], second: Sequence[int | None]) -> Residues:
-    return [None if a is None or b is None else a * b % PRIME for a, b in zip(first, second, strict=True)]
-
-
-def _if_defined(function: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return None if any(each is None for each in arguments) else function(*arguments)
-    except ArithmeticError:
-        return None
-
-
-# Linear relations between columns. Residues suggest which take part, and fractions give the weights.
-
+from exactprob.numbers.sympy_bridge import as_sympy
+from exactprob.proofs.series import (
+    ONE,
+    PRIME,
+    Atom,
+    Factor,
+    Point,
+    Residues,
+    Series,
+    content,
+    exact_value,
+    irreducible_factors,
+    names_in,
+    numerator_of,
+    power,
+    raised,
+    substituted,
+    times,
+)
 
 SPARE = 6  # a guess agrees with so many more values than it has unknowns
 
 # A fit reads only the last values, so that the first may be exceptions. Narrow fits are tried first.
 _WIDTHS = (3, 7, 12, 22, 35, 60, 100)
+_HIGHEST_DEGREES = {1: 8, 2: 3}  # of a polynomial beside an atom, by the number of sizes
+_NARROW = 12  # a fit of up to so many columns is also tried with a constant denominator, which saves unknowns
+
+_Terms = dict[Atom, Any]  # the rational function before each atom
+# What it costs to write n + 1 for n, in the bits that `_cost` counts.
+_SHIFT_COSTS = {"power": 2, "factorial": 2, "harmonic": 2, "binomial": 4}
+
+
+class Shape(NamedTuple):
+    """The atoms that a formula may have. `learned` counts what was read off the values, like a base."""
+
+    numerator: Sequence[Atom]
+    denominator: Sequence[Atom] = (ONE,)
+    learned: int = 0
+
+
+class Fit(NamedTuple):
+    """The polynomial before each atom."""
+
+    numerator: dict[Atom, Exact]
+    denominator: dict[Atom, Exact]
+    unknowns: int
+
+
+class Recurrence(NamedTuple):
+    """The sum of `coefficients[i]` times the value i places on, plus `constant`, is 0.
+
+    The unknowns include the first values.
+    """
+
+    coefficients: list[Exact]
+    constant: Exact
+    unknowns: int
 
 
 class Relation(NamedTuple):
@@ -196,17 +80,12 @@ class Relation(NamedTuple):
     weights: dict[int, int]
     unknowns: int
 
-    def total(
-        self, columns: Sequence[Sequence[Any]], row: int, among: Iterable[int] | None = None
-    ) -> int | None:
-        """The weighted sum of a row, which is 0 where the relation holds."""
-        used = list(self.weights if among is None else among)
-        if any(columns[column][row] is None for column in used):
-            return None
-        return int(sum(self.weights[column] * columns[column][row] for column in used) % PRIME)
+    def holds(self, columns: Sequence[Sequence[Any]], row: int) -> bool:
+        terms = [(weight, columns[column][row]) for column, weight in self.weights.items()]
+        return all(entry is not None for _, entry in terms) and not sum(map(math.prod, terms)) % PRIME
 
 
-def widths(count: int) -> list[int]:
+def _widths(count: int) -> list[int]:
     """How many columns to try on so many values. Each fit reads one more value than it has columns."""
     return sorted({min(width, count + 1 - SPARE) for width in _WIDTHS}) if count > SPARE else []
 
@@ -226,7 +105,7 @@ def relations(columns: Sequence[Sequence[Any]]) -> Iterator[Relation]:
             yield Relation({pivot: w for pivot, w in weights.items() if w} | {column: 1}, len(pivots))
 
 
-def exact_weights(rows: Iterable[list[Any]], width: int) -> list[Exact] | None:
+def _exact_weights(rows: Iterable[list[Any]], width: int) -> list[Exact] | None:
     """Gauss and Jordan's elimination, on as many rows as fix the weights when the last is 1."""
     reduced: dict[int, list[Any]] = {}
     remaining = iter(rows)
@@ -246,26 +125,6 @@ def _cleared(row: list[Any], pivot_row: list[Any], pivot: int) -> list[Any]:
     return [a - scale * b if b else a for a, b in zip(row, pivot_row, strict=True)] if scale else row
 
 
-_HIGHEST_DEGREES = {1: 8, 2: 3}  # of a polynomial beside an atom, by the number of sizes
-_NARROW = 12  # a fit of up to so many columns is also tried with a constant denominator, which saves unknowns
-
-
-class Shape(NamedTuple):
-    """The atoms that a formula may have. `learned` counts what was read off the values, like a base."""
-
-    numerator: Sequence[Atom]
-    denominator: Sequence[Atom] = (ONE,)
-    learned: int = 0
-
-
-class Fit(NamedTuple):
-    """The polynomial before each atom."""
-
-    numerator: dict[Atom, Exact]
-    denominator: dict[Atom, Exact]
-    unknowns: int
-
-
 class _Column(NamedTuple):
     """A monomial times an atom. In the denominator it is also times minus the value, so the fit is linear."""
 
@@ -279,12 +138,10 @@ class _Block:
     def __init__(self, series: Series, atom: Atom, is_below: bool) -> None:
         self.atom, self.is_below, self._points = atom, is_below, series.points
         self.plain: list[Any] = series.residues_of(atom)
-        self._signed = (
-            times(self.plain, [value and -value for value in series.residues]) if is_below else self.plain
-        )
-        self.defined = next(
-            (place for place, entry in enumerate(reversed(self._signed)) if entry is None), math.inf
-        )
+        self._signed = self.plain
+        if is_below:
+            self._signed = times(self.plain, [value and -value for value in series.residues])
+        self.defined = self._signed[::-1].index(None) if None in self._signed else math.inf  # at the end
         self._columns: dict[tuple[int, ...], Residues] = {}
 
     def column(self, powers: tuple[int, ...]) -> Residues:
@@ -304,7 +161,7 @@ def fits(series: Series, shapes: Sequence[Shape]) -> Iterator[Fit]:
     if len(series.sizes) == 2:  # an atom that is 0 on half of the pairs could interpolate the other half
         usable = min(usable, max(usable // 2, _NARROW) + SPARE)
     seen, done = set(), set()
-    for width in widths(usable):
+    for width in _widths(usable):
         found = []
         for place, shape in enumerate(shapes):
             for columns in _layouts(blocks[place], len(series.sizes), width):
@@ -336,17 +193,12 @@ def _relation(series: Series, columns: list[_Column]) -> Relation | None:
     """The first whose denominator vanishes at none of the points that were fitted."""
     rows = range(-len(columns) - 1, 0)
     for relation in relations([block.column(powers)[rows.start :] for block, powers in columns]):
-        below = [
-            (*columns[at], weight) for at, weight in relation.weights.items() if columns[at].block.is_below
-        ]
-        denominators = (
-            sum(
-                weight * block.plain[row] * _monomial(series.points[row], powers)
-                for block, powers, weight in below
-            )
+        below = [(*columns[at], w) for at, w in relation.weights.items() if columns[at].block.is_below]
+        if all(
+            sum(w * block.plain[row] * _monomial(series.points[row], powers) for block, powers, w in below)
+            % PRIME
             for row in rows
-        )
-        if all(denominator % PRIME for denominator in denominators):
+        ):
             return relation
     return None
 
@@ -355,23 +207,18 @@ def _solved(series: Series, relation: Relation, columns: list[_Column], unknowns
     residues = [block.column(powers) for block, powers in columns]
     used = [columns[place] for place in relation.weights]
 
-    def row(point: tuple[int, ...]) -> list[Any]:
-        entries = {
-            block: exact_value(block.atom, series.at(point))
-            * (-series.values[point] if block.is_below else 1)
-            for block in {column.block for column in used}
-        }
+    def row(point: Point) -> list[Any]:
+        signs = {False: 1, True: -series.values[point]}
+        blocks = {column.block for column in used}
+        entries = {each: exact_value(each.atom, series.at(point)) * signs[each.is_below] for each in blocks}
         return [entries[block] * _monomial(point, powers) for block, powers in used]
 
-    # The smallest points have the shortest values.
-    points = sorted(
-        point for place, point in enumerate(series.points) if relation.total(residues, place) == 0
-    )
-    if len(series.sizes) == 2 and not set(
-        list(filter(series.is_interior, series.points)) or series.points
-    ) <= set(points):
+    points = {point for place, point in enumerate(series.points) if relation.holds(residues, place)}
+    interior = list(filter(series.is_interior, series.points)) if len(series.sizes) == 2 else None
+    if interior is not None and not points.issuperset(interior or series.points):
         return None
-    if (weights := exact_weights(map(row, points), len(used))) is None:
+    # The smallest points have the shortest values.
+    if (weights := _exact_weights(map(row, sorted(points)), len(used))) is None:
         return None
     sides: tuple[dict[Atom, Exact], ...] = ({}, {})
     for (block, powers), weight in zip(used, weights, strict=True):
@@ -390,5 +237,245 @@ def _monomial(point: tuple[int, ...], powers: tuple[int, ...]) -> int:
 
 
 @lru_cache(maxsize=256)
-def _monomial_residues(points: tuple[tuple[int, ...], ...], powers: tuple[int, ...]) -> list[int]:
+def _monomial_residues(points: tuple[Point, ...], powers: tuple[int, ...]) -> list[int]:
     return [_monomial(point, powers) % PRIME for point in points]
+
+
+def recurrences(series: Series) -> Iterator[Recurrence]:
+    """Linear ones with polynomial coefficients that suit the last values, constant and short ones first."""
+    sizes: list[int] = []  # the last that follow each other with no gap
+    for (size,), value in zip(reversed(series.points), reversed(series.residues), strict=True):
+        if value is None or (sizes and size != sizes[0] - series.stride):
+            break
+        sizes.insert(0, size)
+    total, done = len(sizes), set()
+
+    @cache
+    def entries(shift: int | None, degree: int) -> list[int]:
+        """n^degree times the value so many places on, or times 1 for None."""
+        values: Any = [1] * total if shift is None else series.residues[shift - total :]
+        return [pow(n, degree, PRIME) * value % PRIME for n, value in zip(sizes, values, strict=False)]
+
+    for widest in _widths(total):
+        found = []
+        for order in range(1, widest - 1):
+            width = min(widest, total - order + 1 - SPARE)
+            if order + 2 <= width and (order, width) not in done:
+                done.add((order, width))
+                rising = ((shift, degree) for degree in count() for shift in (None, *range(order + 1)))
+                columns = list(islice(rising, width))
+                table = [entries(*column)[: total - order] for column in columns]
+                for relation in islice(relations([each[-width - 1 :] for each in table]), 1):
+                    used = [columns[place] for place in relation.weights]
+                    if {0, order} <= {shift for shift, _ in used}:
+                        holding = [n for row, n in enumerate(sizes[:-order]) if relation.holds(table, row)]
+                        found.append((used[-1][1] > 0, relation.unknowns + order, order, used, holding))
+        for _, unknowns, order, used, holding in sorted(found, key=lambda each: each[:3]):
+            rows = ([_term(series, n, *column) for column in used] for n in holding)
+            if weights := _exact_weights(rows, len(used)):
+                polynomials = dict.fromkeys([None, *range(order + 1)], mpq(0))
+                for (shift, degree), weight in zip(used, weights, strict=True):
+                    polynomials[shift] = simplest(polynomials[shift] + weight * series.sizes[0] ** degree)
+                constant, *coefficients = polynomials.values()
+                yield Recurrence(coefficients, constant, unknowns)
+
+
+def _term(series: Series, n: int, shift: int | None, degree: int) -> Exact:
+    return n**degree * (mpq(1) if shift is None else series.values[n + shift * series.stride,])
+
+
+class Writer:
+    """Collects by atom, with 2^(n + 1) for 2*2^n and 1 - p for -(p - 1)."""
+
+    def __init__(self, series: Series) -> None:
+        self.series = series
+        self.typical = series.at(series.points[-1])
+
+    def formula(self, fit: Fit) -> Any:
+        if len(fit.denominator) == 1:
+            ((under, divisor),) = fit.denominator.items()
+            terms = {atom + raised(under, -1): each / divisor for atom, each in fit.numerator.items()}
+            return self._by_parity(terms) or self._sum(terms)
+        if not fit.numerator:
+            return as_sympy(mpq(0))
+        (top, above), (bottom, below) = self._primitive(fit.numerator), self._primitive(fit.denominator)
+        return sympy_bridge.call("Mul", *self._factors(top / bottom), self._sum(above), 1 / self._sum(below))
+
+    def recurrence(self, found: Recurrence) -> Any:
+        """The last value on the left. Its coefficient is 1 unless it depends on the size."""
+        *earlier, lead = found.coefficients
+        size = self.series.sizes[0]
+        divisor = lead
+        if names_in(lead) & names_in(size):
+            divisor = content(each for each in (*found.coefficients, found.constant) if each)
+            divisor *= self._sign(lead / divisor)
+        sizes = (as_sympy(size + shift * self.series.stride) for shift in range(len(earlier) + 1))
+        values = list(map(sympy_bridge.term_of_sequence, sizes))
+        pairs = zip([found.constant, *earlier], [1, *values], strict=False)
+        right = [self._product(-each / divisor, value) for each, value in pairs]
+        return sympy_bridge.equation(self._product(lead / divisor, values[-1]), sum(right))
+
+    def _by_parity(self, terms: _Terms) -> Any:
+        """A rational function plus another times (-1)^n reads better as two cases."""
+        if len(self.series.sizes) > 1 or self.series.stride > 1:
+            return None
+        size = self.series.sizes[0]
+        if set(terms) != {ONE, alternating := power(-1, size)}:
+            return None
+        cases = [self._product(terms[ONE] + sign * terms[alternating]) for sign in (1, -1)]
+        return sympy_bridge.by_remainder(as_sympy(size), 2, dict(enumerate(cases)))
+
+    def _primitive(self, terms: _Terms) -> tuple[Any, _Terms]:
+        """A common factor, and the terms over it, whose sum is positive."""
+        common: Any = content(terms.values())
+        total = sum(each / common * exact_value(atom, self.typical) for atom, each in terms.items())
+        common *= self._sign(total)
+        return common, {atom: simplest(each / common) for atom, each in terms.items()}
+
+    def _sum(self, terms: _Terms) -> Any:
+        """Terms that share their factorials are collected, as in (2^n - 1)/n!."""
+        groups: dict[Atom, _Terms] = {}
+        for atom, each in terms.items():
+            shared = _factorials(atom)
+            groups.setdefault(shared, {})[tuple(factor for factor in atom if factor not in shared)] = each
+        for shared, group in groups.items():
+            if shared and len(group) > 1:
+                common, rest = self._primitive(group)
+                others = {atom: each for atom, each in terms.items() if _factorials(atom) != shared}
+                return self._sum({shared: common}) * self._sum(rest) + self._sum(others)
+        terms = {self._regrouped(atom): each for atom, each in terms.items()}
+        for form in (terms, terms := _shifted(terms)):
+            if len(form) > 1:
+                common, rest = self._primitive(form)
+                if names_in(common) and not any(map(names_in, rest.values())):
+                    return self._product(common, self._sum(rest))
+        products = (self._product(each, *map(self._factor, atom)) for atom, each in terms.items())
+        return sum(products, as_sympy(mpq(0)))
+
+    def _product(self, coefficient: Exact, *others: Any) -> Any:
+        """In one step, or SymPy would multiply 2*(n + 1) out."""
+        return sympy_bridge.call("Mul", *self._factors(coefficient), *others)
+
+    def _factors(self, value: Exact) -> list[Any]:
+        constant, factors = self._positive_factors(value)
+        return [as_sympy(constant), *(as_sympy(factor) ** exponent for factor, exponent in factors)]
+
+    def _factor(self, factor: Factor) -> Any:
+        if factor.name != "power":
+            return sympy_bridge.call(factor.name, *map(as_sympy, factor.arguments)) ** factor.power
+        base, exponent = factor.arguments
+        excess = simplest(base - 1)
+        has_size = names_in(base) & set(self.typical)
+        is_near_1 = has_size and not names_in(numerator_of(excess)) and len(base.denominator) == 1
+        return (1 + as_sympy(excess) if is_near_1 else self._product(base)) ** as_sympy(exponent)
+
+    def _sign(self, value: Exact) -> int:
+        """At a typical size, and with chances close to 0."""
+        try:
+            value = simplest(substituted(value, self.typical))
+        except ZeroDivisionError:
+            return 1
+        if isinstance(value, Formula):
+            value = value.numerator.coeffs()[-1] * value.denominator.coeffs()[-1]
+        return -1 if value < 0 else 1
+
+    def _positive_factors(self, value: Exact) -> tuple[mpq, list[tuple[Any, int]]]:
+        constant, factors = irreducible_factors(value)
+        signed = [(self._sign(factor), factor, exponent) for factor, exponent in factors]
+        constant *= math.prod(sign ** abs(exponent) for sign, _, exponent in signed)
+        return constant, [(sign * factor, exponent) for sign, factor, exponent in signed]
+
+    def _regrouped(self, atom: Atom) -> Atom:
+        """Split the bases into primes, and join those whose exponents are in proportion."""
+        exponents: dict[Any, Any] = {}
+        for factor in atom:
+            if factor.name == "power":
+                constant, parts = self._positive_factors(factor.arguments[0])
+                for part, repeats in (*parts, *_prime_factors(constant)):
+                    exponents[part] = exponents.get(part, 0) + factor.arguments[1] * repeats * factor.power
+        groups: dict[Any, dict[Any, int]] = {}
+        for part, exponent in exponents.items():
+            if exponent:
+                multiple = math.gcd(*map(int, exponent.numerator.coeffs())) * self._sign(exponent)
+                groups.setdefault(exponent / multiple, {})[part] = multiple
+        powers = ONE
+        for exponent, parts_ in groups.items():
+            shared = math.gcd(*parts_.values()) if any(map(names_in, parts_)) else 1
+            base = math.prod(part ** (multiple // shared) for part, multiple in parts_.items())
+            sign = -1 if numerator_of(base) == 1 else 1
+            powers += power(base**sign, sign * shared * exponent)
+        return (*(factor for factor in atom if factor.name != "power"), *powers)
+
+
+def _factorials(atom: Atom) -> Atom:
+    return tuple(factor for factor in atom if factor.name == "factorial")
+
+
+def _prime_factors(number: mpq) -> Iterator[tuple[mpq, int]]:
+    if number < 0:
+        yield mpq(-1), 1
+    for part, sign in ((abs(number.numerator), 1), (number.denominator, -1)):
+        yield from ((mpq(int(prime)), sign * count) for prime, count in fmpz(int(part)).factor_smooth(12))
+
+
+def _shifted(terms: _Terms) -> _Terms:
+    """Move each argument by a few steps where that shortens the coefficients, as from n*(n - 1)! to n!."""
+    for atom in list(terms):
+        for place in range(len(atom)):
+            trials = [(_cost(terms[atom]) + _cost(terms.get(ONE)), atom, terms[atom], terms.get(ONE, mpq(0)))]
+            for factor, ratio, rest in _shifts(atom[place], is_alone=len(atom) == 1):
+                moved = (*atom[:place], factor, *atom[place + 1 :])
+                coefficient, rational = terms[atom] * ratio, terms.get(ONE, mpq(0)) + terms[atom] * rest
+                if moved not in terms:
+                    cost = _cost(coefficient) + _cost(rational) + _SHIFT_COSTS[factor.name]
+                    trials.append((cost, moved, coefficient, rational))
+            _, moved, coefficient, rational = min(trials, key=lambda trial: trial[0])
+            terms = {key: each for key, each in terms.items() if key != atom}
+            terms[moved], terms[ONE] = coefficient, rational
+            atom = moved
+    return {atom: simplest(each) for atom, each in terms.items() if each}
+
+
+def _shifts(factor: Factor, is_alone: bool) -> Iterator[tuple[Factor, Any, Any]]:
+    """The factor equals each moved one times its ratio, plus its rest."""
+    x, *others = factor.arguments
+    if factor.name == "power":
+        for step in (1, -1, 2, -2, 3, -3, *([] if names_in(x) else range(-12, 13))):
+            yield factor._replace(arguments=(x, others[0] + step)), x**-step, 0
+    elif factor.name == "binomial":
+        y = others[0]
+        for up, down in product((0, 1, -1, 2, -2), repeat=2):
+            ratio = _rising(y, down) * _rising(x - y, up - down) / _rising(x, up)
+            yield factor._replace(arguments=(x + up, y + down)), ratio**factor.power, 0
+    elif factor.name == "factorial":
+        for step in (1, -1, 2, -2):
+            yield factor._replace(arguments=(x + step,)), _rising(x, step) ** -factor.power, 0
+    elif factor.name == "harmonic" and is_alone and factor.power == 1:
+        for step in (1, -1, 2, -2):
+            passed = range(min(step, 0) + 1, max(step, 0) + 1)
+            between = sum(1 / (x + each) ** int(others[0]) for each in passed)
+            yield factor._replace(arguments=(x + step, *others)), 1, -between if step > 0 else between
+
+
+def _rising(x: Any, step: int) -> Any:
+    """(x + step)!/x!"""
+    if step < 0:
+        return 1 / _rising(x + step, -step)
+    return math.prod((x + each for each in range(1, step + 1)), start=mpq(1))
+
+
+def _cost(value: Any) -> float:
+    """Roughly the bits that it takes to write a rational function."""
+    if not value:
+        return 0
+    if not isinstance(value, Formula):
+        return _bits(value.numerator) + _bits(value.denominator)
+    cost = 0.0
+    for constant, polynomial in (value.numerator.primitive(), value.denominator.primitive()):
+        terms = sum(3 + _bits(c) + 4 * int(sum(powers)) for powers, c in polynomial.terms())
+        cost += _bits(constant) + terms - 3
+    return cost
+
+
+def _bits(integer: Any) -> float:
+    return 0 if abs(integer) == 1 else 2 + math.log2(abs(int(integer)))

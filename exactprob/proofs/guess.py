@@ -1,35 +1,33 @@
-"""What `guess_formula` returns, and the exact values that it rests on."""
+"""`guess_formula`: compute values, look for a pattern in the small ones, and test it on all."""
 
-import decimal
-import inspect
 import math
-import numbers
-import re
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import islice
+from itertools import groupby, islice, pairwise, tee
 from typing import Any, NamedTuple, TypeAlias
 
-from gmpy2 import invert, mpq, mpz
+from gmpy2 import mpq
 
-from exactprob.base.errors import InputError, LimitError, a_type, quoted
-from exactprob.base.running import progress
-from exactprob.numbers.answers import Value, as_mpq_or_sympy, value_of
-from exactprob.numbers.formulas import Exact, Expression, Formula, equal, factor, simplest
-from exactprob.numbers.parsing import is_sympy, read_exact
-from exactprob.numbers.rationals import DEFAULT_PLACES, read_integer
+from exactprob.base.errors import InputError, LimitError
+from exactprob.numbers import sympy_bridge
+from exactprob.numbers.answers import Value, value_of
+from exactprob.numbers.formulas import Exact, Expression, Formula, equal
+from exactprob.numbers.parsing import read_exact
+from exactprob.numbers.rationals import DEFAULT_PLACES
 from exactprob.pages.blocks import Display, Document, Drawing, Name, Prose, heading, joined, paragraph
 from exactprob.pages.results import Report
 from exactprob.pages.tables import ValueRow, value_table
+from exactprob.proofs.fitting import SPARE, Writer, fits, recurrences
+from exactprob.proofs.series import NEAR, NEAR_PAIRS, Point, Samples, Series, substituted
+from exactprob.proofs.shapes import shape_groups
 
-# What `guess_formula` returns.
+Values: TypeAlias = Mapping[Point, Exact | None]  # None is an infinite value
 
-
-Point: TypeAlias = tuple[int, ...]  # one size, or two
-
-
+# Values such as those of a d50 change their formula at every 50th size. The last piece then agrees with the
+# later half of them, and is as wrong further on as the first. So only so many sizes may be exceptions.
+_FEW_EXCEPTIONS, _SHARE_OF_EXCEPTIONS = 10, 0.4
+_LONGEST_PERIOD = 6
+_EARLY = {1: (NEAR, 20, 12), 2: (NEAR_PAIRS, 50)}  # so many first values are searched for a broken pattern
 _FIRST_VALUES = 6
 _LONGEST_INLINE = 88  # characters; a longer formula would be wrapped
 
@@ -82,6 +80,190 @@ class Guess(Report):
             *table,
         ]
         return [Drawing(lambda: page, text), *stopped]
+
+
+class Candidate(NamedTuple):
+    """A SymPy formula, or a recurrence if `is_recurrence`. Sizes that differ by `period` behave alike."""
+
+    expression: Any
+    unknowns: int
+    period: int = 1
+    is_recurrence: bool = False
+
+
+def guess_formula(
+    values: Callable[..., object] | Sequence[object],
+    *,
+    first: int = 1,
+    up_to: int = 100,
+    where: Callable[..., object] | None = None,
+    seconds: float = 30,
+) -> Guess:
+    """Guess a formula from a function of one or two sizes, or from a list of exact values.
+
+    Sizes start at `first`, and `where` says which sizes make sense. No size past `up_to` is tried, and none
+    after a `LimitError` or once `seconds` are spent. The result is never proved.
+
+    >>> from exactprob import Chain
+    >>> def streak(n):
+    ...     return lambda run: {run + 1: "1/2", 0: "1/2"} if run < n else None
+    >>> guess_formula(lambda n: Chain(0, streak(n)).expected_steps())
+    Guess, not proved: 2**(n + 1) - 2. It agrees with the exact values for n = 1 to 40, 64 and 100.
+    """
+    samples = Samples(values, first, up_to, where, seconds)
+    near = samples.take_near_and_far()
+    if (count := len(samples.values)) <= SPARE:
+        few = f"a guess needs at least {SPARE + 1} values, and there {'is' if count == 1 else 'are'} only"
+        if samples.stopped:
+            raise LimitError(f"{few} {count}: {samples.stopped}")
+        if samples.is_late:
+            raise InputError(f"{few} {count} when the time is spent; allow more seconds")
+        raise InputError(f"{few} {count}" + ("" if samples.is_list else " that first, up_to and where allow"))
+    symbols = tuple(map(sympy_bridge.integer_symbol, samples.names))
+    best = _best(samples, near, symbols)
+    if not best and len(symbols) == 1 and len(more := samples.take_more()) > len(near):
+        best = _best(samples, more, symbols)
+    found, start = best or (None, ())
+    return Guess(
+        formula=found.expression if found and not found.is_recurrence else None,
+        recurrence=found.expression if found and found.is_recurrence else None,
+        holds_from=start[0] if len(start) == 1 else None,
+        values={at if len(at) == 2 else at[0]: each for at, each in sorted(samples.answers.items())},
+        _symbols=symbols,
+        _broken=None if found else _broken_pattern(samples, near, symbols),
+        _stopped=str(samples.stopped or ("the time was spent" if samples.is_late else "")),
+    )
+
+
+def _best(samples: Samples, near: list[Point], symbols: Sequence[Any]) -> tuple[Candidate, Point] | None:
+    """The first candidate that passes, and the point from which it holds."""
+    for candidate in _candidates(_series(samples, near, symbols), symbols, dict(samples.values)):
+        start = first_agreeing(candidate, symbols, samples.values)
+        if start and samples.take_each_class(candidate.period):
+            start = first_agreeing(candidate, symbols, samples.values)
+        if start:
+            return candidate, start
+    return None
+
+
+def _broken_pattern(samples: Samples, near: list[Point], symbols: Sequence[Any]) -> BrokenPattern | None:
+    """A formula that the first values would have led one to believe."""
+    points = sorted(samples.values, key=max)
+    for count in _EARLY[len(symbols)]:
+        for formula, unknowns, *_ in islice(_formulas(_series(samples, near[:count], symbols)), 3):
+            right = [_agrees(formula, symbols, point, samples.values[point]) for point in points]
+            # In one size the longest run counts, since exceptions before it are not what broke the pattern.
+            runs = [list(run) for is_right, run in groupby(range(len(right)), right.__getitem__) if is_right]
+            run = max(runs, key=len, default=[0])
+            start, agreeing = (run[0], len(run)) if len(symbols) == 1 else (0, sum(right))
+            if agreeing >= unknowns * len(symbols) ** 2 + SPARE and False in right[start:]:
+                return BrokenPattern(formula, agreeing, points[right.index(False, start)])
+    return None
+
+
+def _series(samples: Samples, points: list[Point], symbols: Sequence[Any]) -> Series:
+    finite = {point: value for point in points if (value := samples.values[point]) is not None}
+    return Series(list(map(Formula.symbol, samples.names, symbols)), finite)
+
+
+def _candidates(series: Series, symbols: Sequence[Any], values: Values) -> Iterator[Candidate]:
+    """Formulas, then formulas by cases, then recurrences."""
+    yield from _formulas(series)
+    found, again = tee(recurrences(series) if len(symbols) == 1 else ())
+    # Longer periods cost more to try, and their formulas mostly come with a recurrence.
+    longest = _LONGEST_PERIOD if next(again, None) else 3 if len(symbols) == 1 else 2
+    for period in range(2, min(longest, len(series.points) // (SPARE + 1)) + 1):
+        if cases := _by_cases(series, symbols, values, period):
+            yield cases
+    for each in found:
+        period = min(len(each.coefficients), _LONGEST_PERIOD)
+        yield Candidate(Writer(series).recurrence(each), each.unknowns, period, is_recurrence=True)
+
+
+def _formulas(series: Series) -> Iterator[Candidate]:
+    for shapes in shape_groups(series) if len(series.points) > SPARE else ():
+        for fit in fits(series, shapes):
+            formula = Writer(series).formula(fit)
+            yield Candidate(formula, fit.unknowns, 1 + sympy_bridge.alternates(formula))
+
+
+def _by_cases(series: Series, symbols: Sequence[Any], values: Values, period: int) -> Candidate | None:
+    """A formula for each remainder of the size, or of the sum of two. Each must be a guess by itself."""
+    modulus, cases = period * series.stride, {}
+    remainders = sorted({sum(point) % modulus for point in series.points})
+    if len(remainders) < 2:
+        return None
+    for remainder in remainders:
+        own = {point: value for point, value in values.items() if sum(point) % modulus == remainder}
+        part = Series(series.sizes, {point: value for point, value in series.values.items() if point in own})
+        case = next((each for each in _formulas(part) if first_agreeing(each, symbols, own)), None)
+        if case is None:
+            return None
+        cases[remainder] = case
+    formulas = {remainder: case.expression for remainder, case in cases.items()}
+    formula = sympy_bridge.by_remainder(sum(symbols), modulus, formulas)
+    return Candidate(formula, sum(case.unknowns for case in cases.values()), period)
+
+
+def _agrees(formula: Any, symbols: Sequence[Any], point: Point, value: Exact | None) -> bool:
+    return value is not None and sympy_bridge.value_at(formula, symbols, point) == value
+
+
+def first_agreeing(candidate: Candidate, symbols: Sequence[Any], values: Values) -> Point | None:
+    """The least point from which it gives every value, or None if it is no guess.
+
+    This is the one place where a suggestion becomes a guess. It tests the expression that the user gets.
+    """
+    if len(symbols) == 2:
+        return min(values) if _holds_for_pairs(candidate, symbols, values) else None
+    points, span = sorted(values), 0
+    if candidate.is_recurrence:
+        count = _following_recurrence(candidate.expression, symbols[0], values)
+        span = max(sympy_bridge.linear_parts(candidate.expression, symbols[0])[0])
+    else:
+        wrong = (not _agrees(candidate.expression, symbols, at, values[at]) for at in reversed(points))
+        count = next((place for place, is_wrong in enumerate(wrong) if is_wrong), len(points))
+    if count < candidate.unknowns + SPARE:
+        return None
+    # A long recurrence can fit the few steps of a staircase, and the flat runs between then confirm nothing.
+    changes = sum(values[left] != values[right] for left, right in pairwise(points[-count:]))
+    if candidate.is_recurrence and changes < SPARE:
+        return None
+    (first,), (start,), (last,) = points[0], points[-count], points[-1]
+    unexplained = start + span - first  # a recurrence takes its first values as they come
+    is_late = len(points) - count > _FEW_EXCEPTIONS and unexplained > _SHARE_OF_EXCEPTIONS * (last - first)
+    return None if is_late else (start,)
+
+
+def _holds_for_pairs(candidate: Candidate, symbols: Sequence[Any], values: Values) -> bool:
+    """Only infinite values may be exceptions. At the largest size they may mark a change, and count."""
+    if sum(value is not None for value in values.values()) < candidate.unknowns + SPARE:
+        return False
+    largest = max(map(max, values))
+    checked = (at for at in reversed(list(values)) if values[at] is not None or max(at) == largest)
+    return all(sympy_bridge.value_at(candidate.expression, symbols, at) == values[at] for at in checked)
+
+
+def _following_recurrence(equation: Any, symbol: Any, values: Values) -> int:
+    """How many of the last values follow from the first few of them. It is run on through the gaps."""
+    coefficients, constant = sympy_bridge.linear_parts(equation, symbol)
+    span = max(coefficients)
+    lead = coefficients.pop(span)
+    known = {size: value for (size,), value in values.items()}
+    (start,), (last,) = min(values), max(values)
+    stride = math.gcd(*(size - start for size in known))
+    for size in range(start, last - span + 1, stride):
+        at, given = {symbol.name: size}, (size + span,) in values
+        earlier = [known.get(size + shift) for shift in range(0, span, stride)]
+        following = None
+        if (divisor := substituted(lead, at)) and all(value is not None for value in earlier):
+            terms = (substituted(each, at) * known[size + shift] for shift, each in coefficients.items())
+            following = -sum(terms, substituted(constant, at)) / divisor
+        if following is None or (given and following != values[size + span,]):
+            start = size + stride
+        if not given:
+            known[size + span] = following if start <= size else None
+    return sum(size >= start for (size,) in values) if start <= last - span else 0
 
 
 def _nothing_found(guess: Guess) -> Document:
@@ -147,12 +329,10 @@ def _place(guess: Guess, point: Sequence[int]) -> list[Any]:
 
 def _first_values(guess: Guess) -> Document:
     """For a recurrence they go on until they can start it."""
-    from exactprob.numbers.sympy_bridge import linear_parts
-
     sizes = sorted(guess.values, key=lambda size: max(size) if isinstance(size, tuple) else size)
     count = _FIRST_VALUES
     if guess.recurrence is not None and guess.holds_from is not None:
-        end = guess.holds_from + max(linear_parts(guess.recurrence, guess._symbols[0])[0])
+        end = guess.holds_from + max(sympy_bridge.linear_parts(guess.recurrence, guess._symbols[0])[0])
         count = max(count, sum(size < end for size in sizes))
     values = [
         each if isinstance(each := guess.values[size], float) else read_exact(each) for size in sizes[:count]
@@ -179,229 +359,5 @@ def _legend(found: Any) -> list[Any]:
 
 def _shown(expression: Any) -> Expression:
     """As text it is spelled as SymPy prints it, so that it can be pasted."""
-    from exactprob.numbers.sympy_bridge import written_form
-
     text = f"{expression.lhs} = {expression.rhs}" if expression.is_Equality else str(expression)
-    return Expression("template", (text, "%s", written_form(expression)))
-
-
-# Small steps on rationals and rational functions, treated alike.
-
-
-# It is far from a power of 2, since denominators such as 2^61 - 1 do occur.
-PRIME = 3_141_592_653_589_793_239
-
-Assignment = Mapping[str, int]
-
-
-def substituted(value: Exact, assignment: Assignment) -> Exact:
-    """The value with integers for some of its symbols. Raises ZeroDivisionError at a pole."""
-    if not isinstance(value, Formula):
-        return value
-    names, parts = value.ring.names, (value.numerator, value.denominator)
-    if all(name in assignment for name in names):
-        return mpq(*(mpz(part(*(assignment[name] for name in names))) for part in parts))
-    places = {place: assignment[name] for place, name in enumerate(names) if name in assignment}
-    numerator, denominator = (_from_polynomial(value, part.subs(places)) for part in parts)
-    return simplest(numerator / denominator)
-
-
-def names_in(value: Exact) -> set[str]:
-    return set(value.degrees()) if isinstance(value, Formula) else set()
-
-
-def residue(number: Any, modulus: int = PRIME) -> int:
-    """Raises ZeroDivisionError if there is none."""
-    return int(number.numerator * invert(number.denominator, modulus) % modulus)
-
-
-def numerator_of(value: Exact) -> Exact:
-    if isinstance(value, Formula):
-        return simplest(_from_polynomial(value, value.numerator))
-    return mpq(value.numerator)
-
-
-def content(values: Iterable[Exact]) -> Exact:
-    """The greatest common divisor, up to sign: the values over it are coprime integer polynomials."""
-    return simplest(reduce(lambda first, second: first / numerator_of(first / second), values))
-
-
-def irreducible_factors(value: Exact) -> tuple[mpq, list[tuple[Formula, int]]]:
-    """A constant, and polynomials with their powers, which are negative in the denominator."""
-    if not isinstance(value := simplest(value), Formula):
-        return value, []
-    form, context = factor(value), value.ring.context
-    return form.constant, [
-        (_from_polynomial(value, context.from_dict({powers: int(c) for c, powers in terms})), sign * power)
-        for sign, factors in ((1, form.numerator), (-1, form.denominator))
-        for terms, power in factors
-    ]
-
-
-def _from_polynomial(like: Formula, polynomial: Any) -> Formula:
-    return Formula(like.ring, polynomial, like.ring.context.constant(1))
-
-
-# Which sizes are tried, and the user's exact values there.
-
-
-NEAR, MORE = 40, 100  # so many of the smallest sizes are fitted at first, and then if that finds nothing
-NEAR_PAIRS = 200
-_FAR_PAIRS = 5  # for each far size
-_WIDEST_SHELL = 1000  # a larger size is paired with a sample of the smaller ones
-
-
-class Samples:
-    """The values so far. `finite` lacks the infinite ones, and `answers` has all, as users get them."""
-
-    def __init__(self, source: Any, first: Any, up_to: Any, where: Any, seconds: Any) -> None:
-        self.first, self.last = read_integer(first, "first"), read_integer(up_to, "up_to")
-        if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not float(seconds) > 0:
-            raise InputError(f"seconds must be a number above 0, not {quoted(repr(seconds))}")
-        self.finite: dict[Point, Exact] = {}
-        self.answers: dict[Point, Any] = {}
-        self.stopped: LimitError | None = None
-        self.is_late = False
-        self.is_list = not callable(source)
-        self.names = ("n",) if self.is_list else _size_names(source)
-        self._where = _checked_where(where, self.names)
-        self._deadline = math.inf if self.is_list else time.monotonic() + float(seconds)
-        self._function: Callable[..., Any] = source
-        if self.is_list:
-            listed = _listed(source)
-            self.last, self._function = self.first + len(listed) - 1, lambda n: listed[n - self.first]
-
-    def take_near_and_far(self) -> list[Point]:
-        """Compute the smallest sizes and a few large ones. Gives the smallest."""
-        if len(self.names) == 1:
-            near = self._smallest(NEAR)
-            far = self._smallest(None) if self.is_list else self._far(near, 1)
-        else:
-            near = list(islice(self._pairs(range(self.first, self.last + 1)), NEAR_PAIRS))
-            far = self._far_pairs(near)
-        self._take([*near, *far])
-        return [point for point in near if point in self.answers]
-
-    def take_more(self) -> list[Point]:
-        self._take(points := self._smallest(MORE))
-        return [point for point in points if point in self.answers]
-
-    def take_each_class(self, period: int) -> bool:
-        """A formula with cases needs a far value for each. Tells whether there are new values."""
-        count = len(self.answers)
-        if period > 1 and len(self.names) == 1:
-            self._take(self._downwards(max(self.answers)[0], period))
-        return len(self.answers) > count
-
-    def place(self, point: Point) -> str:
-        return ", ".join(f"{name} = {size}" for name, size in zip(self.names, point, strict=True))
-
-    def _has_time(self) -> bool:
-        self.is_late = time.monotonic() > self._deadline
-        return not self.is_late
-
-    def _allowed(self, points: Iterable[Point]) -> Iterable[Point]:
-        for point in points:
-            if not self._has_time():
-                return
-            if self._where(*point):
-                yield point
-
-    def _smallest(self, count: int | None) -> list[Point]:
-        return list(islice(self._allowed((n,) for n in range(self.first, self.last + 1)), count))
-
-    def _downwards(self, size: int, count: int) -> list[Point]:
-        return sorted(islice(self._allowed((n,) for n in range(size, self.first - 1, -1)), count))
-
-    def _far_sizes(self, near: list[Point]) -> list[int]:
-        """25, 40, 64, 100, 250, 400 and so on, then the last, as far as they lie past the near sizes."""
-        marks = [mark * 10**power for power in range(len(str(self.last))) for mark in (16, 25, 40, 64, 100)]
-        largest = max(map(max, near), default=self.last)
-        return sorted({size for size in (*marks, self.last) if largest < size <= self.last})
-
-    def _far(self, near: list[Point], count: int) -> list[Point]:
-        return [point for size in self._far_sizes(near) for point in self._downwards(size, count)]
-
-    def _pairs(self, sizes: Iterable[int]) -> Iterable[Point]:
-        """By their larger size. Those of one size come in a line that turns the corner."""
-        for size in sizes:
-            if not self._has_time():
-                return
-            smaller = range(self.first, size, 1 + (size - self.first) // _WIDEST_SHELL)
-            shell = [*((size, k) for k in smaller), (size, size), *((n, size) for n in reversed(smaller))]
-            yield from self._allowed(shell)
-
-    def _far_pairs(self, near: list[Point]) -> list[Point]:
-        far = []
-        for size in self._far_sizes(near):
-            shells = (list(self._pairs([larger])) for larger in range(size, max(map(max, near)), -1))
-            if shell := next(filter(None, shells), None):
-                places = ((len(shell) - 1) * part // (_FAR_PAIRS - 1) for part in range(_FAR_PAIRS))
-                # Even and odd places take turns, so that both parities of n + k are checked.
-                far += [shell[max(0, place - (place - part) % 2)] for part, place in enumerate(places)]
-        return far
-
-    def _take(self, points: list[Point]) -> None:
-        points = [point for point in dict.fromkeys(points) if point not in self.answers]
-        with progress("Computing exact values", None, len(self.answers), "sizes") as advance:
-            for point in points:
-                if self.stopped or not self._has_time():
-                    return
-                try:
-                    self._keep(point, self._function(*point))
-                except LimitError as error:
-                    self.stopped = LimitError(f"at {self.place(point)}, {error}")
-                except InputError as error:
-                    raise InputError(f"at {self.place(point)}, {error}") from None
-                except Exception as error:
-                    error.add_note(f"This was at {self.place(point)}. first= and where= leave sizes out.")
-                    raise
-                advance(1)
-
-    def _keep(self, point: Point, answer: Any) -> None:
-        if (isinstance(answer, float) or is_sympy(answer)) and answer in (math.inf, -math.inf):
-            self.answers[point] = float(answer)
-            return
-        if isinstance(answer, str | decimal.Decimal) and re.search(r"\.|\d[eE]-", str(answer)):
-            raise InputError(
-                f"the decimal {quoted(str(answer))} may be rounded; give a fraction, without digits="
-            )
-        if isinstance(answer, numbers.Real) and not isinstance(answer, numbers.Rational):
-            raise InputError(f"the float {answer} is not exact; give a fraction")
-        value = simplest(read_exact(answer))
-        if clash := names_in(value) & set(self.names):
-            raise InputError(f"the value holds the symbol {clash.pop()}, which is also the name of a size")
-        self.finite[point] = value
-        self.answers[point] = answer if is_sympy(answer) else as_mpq_or_sympy(value)
-
-
-def _size_names(function: Any) -> tuple[str, ...]:
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except ValueError:  # a built-in function may have no signature
-        return ("n",)
-    positional = [
-        each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
-    ]
-    sizes = [each.name for each in [p for p in positional if p.default is p.empty] or positional[:1]]
-    if not sizes and any(each.kind is each.VAR_POSITIONAL for each in parameters):
-        return ("n",)
-    if len(sizes) not in (1, 2):
-        raise InputError(f"the function must take one size or two, not {len(sizes)}")
-    return tuple(sizes)
-
-
-def _checked_where(where: Any, names: tuple[str, ...]) -> Any:
-    if where is None:
-        return lambda *_: True
-    try:
-        inspect.signature(where).bind(*names)
-    except TypeError:
-        raise InputError(f"where must be a function of {' and '.join(names)}") from None
-    return where
-
-
-def _listed(source: Any) -> list[Any]:
-    if isinstance(source, str | bytes | Mapping | set | frozenset) or not hasattr(source, "__len__"):
-        raise InputError(f"expected a function of the size or a list of exact values, not {a_type(source)}")
-    return list(source)
+    return Expression("template", (text, "%s", sympy_bridge.written_form(expression)))

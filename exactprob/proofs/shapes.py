@@ -1,133 +1,197 @@
-"""Which shapes of formula and recurrence are tried. Each rule stands for a kind, never for one game."""
+"""Which atoms are tried together. Each rule stands for a kind of formula, never for one game."""
 
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from itertools import combinations, count, islice, permutations, product
-from typing import Any, NamedTuple
+from itertools import combinations, permutations, product
+from typing import Any
 
 from gmpy2 import fac, gcd, lcm, mpq, mpz, powmod
 
 from exactprob.base import limits
 from exactprob.numbers.formulas import Exact, Formula, simplest
-from exactprob.proofs.fitting import (
+from exactprob.proofs.fitting import Shape, recurrences, relations
+from exactprob.proofs.series import (
     ONE,
-    SPARE,
+    PRIME,
     Atom,
     Factor,
-    Relation,
+    Point,
     Series,
-    Shape,
     call,
     exact_value,
-    exact_weights,
+    irreducible_factors,
     moved,
     power,
     raised,
-    relations,
-    widths,
+    residue,
+    substituted,
 )
-from exactprob.proofs.guess import PRIME, Point, irreducible_factors, residue, substituted
 
-# Linear recurrences with polynomial coefficients.
-
-
-_Column = tuple[int | None, int]  # n^degree times the value that many places on, or times 1 for None
-
-
-class Recurrence(NamedTuple):
-    """The sum of `coefficients[i]` times the value i places on, plus `constant`, is 0.
-
-    The unknowns include the first values.
-    """
-
-    coefficients: list[Exact]
-    constant: Exact
-    unknowns: int
-
-
-def recurrences(series: Series) -> Iterator[Recurrence]:
-    """Those that suit the last values, constant ones and short ones first. They are still to be checked."""
-    total = _run(series)
-    residues, sizes = series.residues[-total:], [point[0] for point in series.points[-total:]]
-    cache: dict[_Column, list[int]] = {}
-
-    def entries(column: _Column, order: int) -> list[int]:
-        if column not in cache:
-            shift, degree = column
-            values: Any = [1] * total if shift is None else residues[shift:]
-            cache[column] = [
-                pow(n, degree, PRIME) * value % PRIME for n, value in zip(sizes, values, strict=False)
-            ]
-        return cache[column][: total - order]
-
-    done = set()
-    for widest in widths(total):
-        found = []
-        for order in range(1, widest - 1):
-            width = min(widest, total - order + 1 - SPARE)
-            if order + 2 <= width and (order, width) not in done:
-                done.add((order, width))
-                rising = ((shift, degree) for degree in count() for shift in (None, *range(order + 1)))
-                columns = list(islice(rising, width))
-                table = [entries(column, order) for column in columns]
-                for relation in islice(relations([each[-width - 1 :] for each in table]), 1):
-                    if {0, order} <= {columns[place][0] for place in relation.weights}:
-                        found.append(
-                            (
-                                columns[max(relation.weights)][1] > 0,
-                                relation.unknowns + order,
-                                order,
-                                relation,
-                                columns,
-                                table,
-                            )
-                        )
-        for _, _, order, relation, columns, table in sorted(found, key=lambda each: each[:3]):
-            holding = [size for row, size in enumerate(sizes[:-order]) if relation.total(table, row) == 0]
-            if recurrence := _solved(series, order, relation, columns, holding):
-                yield recurrence
-
-
-def _run(series: Series) -> int:
-    """How many of the last points follow each other with no gap."""
-    last, count = series.points[-1][0] if series.points else 0, 0
-    for (size,), value in zip(reversed(series.points), reversed(series.residues), strict=True):
-        if size != last - count * series.stride or value is None:
-            break
-        count += 1
-    return count
-
-
-def _solved(
-    series: Series, order: int, relation: Relation, columns: list[_Column], sizes: list[int]
-) -> Recurrence | None:
-    used = [columns[place] for place in relation.weights]
-    rows = (
-        [
-            n**degree * (mpq(1) if shift is None else series.values[n + shift * series.stride,])
-            for shift, degree in used
-        ]
-        for n in sizes
-    )
-    if (weights := exact_weights(rows, len(used))) is None:
-        return None
-    polynomials = dict.fromkeys([None, *range(order + 1)], mpq(0))
-    for (shift, degree), weight in zip(used, weights, strict=True):
-        polynomials[shift] = simplest(polynomials[shift] + weight * series.sizes[0] ** degree)
-    constant, *coefficients = polynomials.values()
-    return Recurrence(coefficients, constant, relation.unknowns + order)
-
-
-# Which numbers c may occur as c^n. With a symbolic chance, they are formulas in it.
-
-
+_MOST_BASES = 6
 _ROOT = "characteristic root"  # no symbol of a user has a space
 _LARGEST_PART = 60  # of a base that is read off denominators
+_LARGEST_EXPONENT = 12
+_SHIFTS = (0, 1, -1, 2, -2)
 
 
-def characteristic_roots(series: Series) -> tuple[list[Exact], list[Exact]]:
+def shape_groups(series: Series) -> Iterator[list[Shape]]:
+    """A later group is worked out only if the earlier ones gave no guess."""
+    yield [Shape([ONE])]
+    yield list(_one_size(series) if len(series.sizes) == 1 else _two_sizes(series))
+    yield from _beside_factorials(series)
+
+
+def _beside_factorials(series: Series) -> Iterator[list[Shape]]:
+    """Forms like (2^n - 1)/n!, whose bases show only without the factorial. Differences lose a constant."""
+    n, k = series.indices[0], series.indices[-1]
+    forms = [(n, 1), (n, 2), (2 * n, 1)] if n is k else [(form, 1) for form in (n, k, n - k, k - n, n + k)]
+    variants = (series.values, ()), (series.differences(series.steps[0]), (ONE,))
+    for (values, constant), (form, exponent), sign in product(variants, forms, (-1, 1)):
+        weight = raised(call("factorial", form), sign * exponent)
+        if rest := _without(weight, series, values):
+            shapes = (
+                _powers_in_one_size(rest, *_characteristic_roots(rest))
+                if n is k
+                else _powers_in_two_sizes(rest)
+            )
+            yield [
+                shape._replace(numerator=[*constant, *(weight + atom for atom in shape.numerator)])
+                for shape in shapes
+            ]
+
+
+def _without(weight: Atom, series: Series, values: Mapping[Point, Exact]) -> Series | None:
+    """The values over a power of a factorial, if much of it cancels. That test only saves time."""
+    quotients, cancelled, whole = {}, 0, 0
+    part = Series(series.sizes, values)
+    for point, number in zip(part.points, part.numbers, strict=True):
+        with suppress(ArithmeticError):
+            divisor: Any = exact_value(weight, series.at(point))
+            quotients[point] = values[point] / divisor
+            shared = gcd(number.numerator, divisor.numerator) * gcd(number.denominator, divisor.denominator)
+            cancelled += shared.bit_length()
+            whole += (divisor.numerator * divisor.denominator).bit_length()
+    return Series(series.sizes, quotients) if 3 * cancelled > whole else None
+
+
+def _powers_in_one_size(series: Series, roots: list[Exact], scales: list[Exact]) -> Iterator[Shape]:
+    (n,) = series.indices
+    powers = [power(root, n) for root in roots]
+    yield from _sums(powers, learned=len(roots)) if roots else ()
+    for scale in scales:
+        fibonacci = [power(scale, n) + call("fibonacci", n + shift) for shift in (0, 1, 2, -1, 3, -2)]
+        for some in (*combinations(fibonacci, 1), fibonacci[:2]):
+            yield from _sums([*powers, *some], learned=len(roots) + 1)
+    for base in _distinct([mpq(2), *_denominator_bases(series)]):
+        yield from _ratios(power(base, n), learned=1)
+
+
+def _one_size(series: Series) -> Iterator[Shape]:
+    (n,), (roots, scales) = series.indices, _characteristic_roots(series)
+    yield from (*_powers_in_one_size(series, roots, scales), *_products(series))
+    powers = [power(root, n) for root in roots]
+    harmonic, second, third = (call("harmonic", n, order) for order in (1, 2, 3))
+    double, central, specials = call("harmonic", 2 * n, 1), _central(n), [harmonic, *_factorial_atoms(n)]
+    for atom in specials:
+        yield from (*_sums([atom]), *_ratios(atom), *_sums([atom, raised(atom, 2)]))
+        for geometric in powers:
+            yield from _sums([atom + geometric], learned=1)
+            yield Shape([ONE, *powers, atom, atom + geometric], learned=len(powers))
+    for some in (
+        *combinations([*specials, double, second], 2),
+        [harmonic, call("harmonic", 3 * n, 1)],
+        [harmonic, second, third],
+        [harmonic, second, raised(harmonic, 2)],
+        [harmonic, second, double, call("harmonic", 2 * n, 2)],
+        [harmonic, second, third, raised(harmonic, 2), raised(harmonic, 3), harmonic + second],
+        [central, central + harmonic, central + double],
+    ):
+        yield Shape([ONE, *some])
+    yield from _compound_powers(n, n)
+    for chance in series.chances:
+        yield from (Shape([ONE, power(1 + sign * chance / n, n)]) for sign in (-1, 1))
+
+
+def _powers_in_two_sizes(series: Series) -> Iterator[Shape]:
+    n, k = series.indices
+    forms = [n, k, n - k, k - n, n + k]
+    lines = list(_longest_lines(series))
+    roots = [root for line in lines for root in _characteristic_roots(line)[0]]
+    roots = _distinct([*roots, mpq(2), mpq(1, 2)])
+    for base in roots:
+        for form in forms:
+            yield from _sums([power(base, form)], learned=1)
+        yield Shape([ONE, *(power(base, form) for form in forms)], learned=1)
+    for first, other in permutations(roots, 2):
+        atoms = [power(first, n), power(other, k)]
+        yield Shape([ONE, *atoms, atoms[0] + atoms[1]], learned=2)
+    for base in _distinct([*(base for line in lines for base in _denominator_bases(line)), *roots]):
+        for below, above in product((n, k, n + k), forms):
+            atoms = [power(base, form) for form in dict.fromkeys((above, below))]
+            yield Shape([ONE, *atoms], [ONE, power(base, below)], learned=1)
+
+
+def _two_sizes(series: Series) -> Iterator[Shape]:
+    n, k = series.indices
+    forms = [n, k, n - k, k - n, n + k]
+    yield from (*_powers_in_two_sizes(series), *_products(series))
+
+    harmonic = [call("harmonic", form, 1) for form in forms]
+    yield from (Shape([ONE, *some]) for size in (1, 2, 5) for some in combinations(harmonic, size))
+    yield Shape([ONE, *harmonic, *(call("harmonic", form, 2) for form in forms)])
+    for top, bottom in ((n, k), (k, n), (n + k, k)):
+        binomial = call("binomial", top, bottom)
+        for atom in (binomial, raised(binomial, -1), binomial + power(mpq(1, 2), top)):
+            yield from _sums([atom])
+    yield from (Shape([ONE, atom]) for form in (n, k, n - k, n + k) for atom in _factorial_atoms(form))
+    yield from (*_compound_powers(n, k), *_compound_powers(k, n))
+
+
+def _central(n: Any) -> Atom:
+    """Over 4^n its characteristic root is 1, so the roots that were found are its bases."""
+    return call("binomial", 2 * n, n) + power(mpq(1, 4), n)
+
+
+def _factorial_atoms(n: Any) -> list[Atom]:
+    central, factorial = _central(n), call("factorial", n)
+    return [central, raised(central, -1), factorial, raised(factorial, -1), factorial + power(n, -n)]
+
+
+def _sums(atoms: list[Atom], learned: int = 0) -> list[Shape]:
+    """Without a rational term, a formula needs fewer values."""
+    return [Shape(atoms, learned=learned), Shape([ONE, *atoms], learned=learned)]
+
+
+def _ratios(atom: Atom, learned: int = 0) -> list[Shape]:
+    """Such as the gambler's chance. The square comes with a variance or a condition."""
+    return [Shape(atoms, atoms, learned) for atoms in ([ONE, atom], [ONE, atom, raised(atom, 2)])]
+
+
+def _compound_powers(size: Any, exponent: Any) -> Iterator[Shape]:
+    """Forms like (1 - 1/n)^k. The second moment of such a count brings its square, and (1 - 2/n)^k."""
+    for below in (size, size - 1, size + 1, 2 * size):
+        for sign in (-1, 1):
+            once, twice = (power(1 + sign * step / below, exponent) for step in (1, 2))
+            yield from (*_sums([once]), Shape([ONE, once, twice, raised(once, 2)]), _ratios(once)[0])
+
+
+def _longest_lines(series: Series) -> Iterator[Series]:
+    """For each size, the most values along it while the other is fixed. A small other size hides too much."""
+    for along in (0, 1):
+        lines: dict[int, dict[tuple[int, ...], Exact]] = {}
+        for point in sorted(series.points):
+            lines.setdefault(point[1 - along], {})[point[along],] = series.values[point]
+        fixed = max(lines, key=lambda other: (other >= min(lines) + 2, len(lines[other])))
+        yield Series([series.sizes[along]], lines[fixed])
+
+
+def _distinct(bases: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(bases))[:_MOST_BASES]
+
+
+def _characteristic_roots(series: Series) -> tuple[list[Exact], list[Exact]]:
     """The rational roots of the first recurrence found, and each c whose c^n F(n) solves it."""
     roots, scales = [], []
     if recurrence := next(recurrences(series), None):
@@ -144,12 +208,12 @@ def characteristic_roots(series: Series) -> tuple[list[Exact], list[Exact]]:
     return [root for root in roots if root not in (0, 1)], scales
 
 
-def denominator_bases(series: Series) -> list[Exact]:
+def _denominator_bases(series: Series) -> list[Exact]:
     """Forms like 1/(c^n - 1) have no recurrence, but their reciprocals or those of their differences may."""
     found = []
     for values in (series.values, series.differences(series.steps[0])):
         reciprocals = {point: simplest(1 / value) for point, value in values.items() if value}
-        found += characteristic_roots(Series(series.sizes, reciprocals))[0]
+        found += _characteristic_roots(Series(series.sizes, reciprocals))[0]
     if series.chances:
         found += [base for p in series.chances for base in ((1 - p) / p, p, 1 - p)]
     else:
@@ -164,15 +228,9 @@ def _dividing_bases(series: Series) -> Iterator[mpq]:
     """
     steps = [int(index) for index in series.numbers_of(series.indices[0])]
     primes = [m for m in steps[:-2] if 7 <= m <= 200 and mpz(m).is_prime()]
-    if primes:
-        m = primes[-1]
-        denominators = lcm(
-            *(
-                value.denominator
-                for step, value in zip(steps, series.numbers, strict=True)
-                if abs(step - m) <= 2
-            )
-        )
+    for m in primes[-1:]:
+        near = (value for step, value in zip(steps, series.numbers, strict=True) if abs(step - m) <= 2)
+        denominators = lcm(*(value.denominator for value in near))
         for u in range(2, _LARGEST_PART + 1):
             for v in range(1, u):
                 if math.gcd(u, v) == 1 and gcd(u ** (2 * m) - v ** (2 * m), denominators) ** 3 > u ** (2 * m):
@@ -187,24 +245,19 @@ def _leading_coefficient(polynomial: Formula, name: str) -> Formula:
     return Formula(polynomial.ring, numerator, polynomial.ring.context.constant(1))
 
 
-# Finding the atom of values that are products of factorials and powers, such as n!/((n - k)! n^k).
-#
-# The logarithm of such a product is linear in its unknown exponents. Fermat's quotient (x^(P-1) - 1)/P
-# turns products into sums modulo the prime P, so it serves as a logarithm with no rounding.
+def _products(series: Series) -> Iterator[Shape]:
+    """Such as n!/((n - k)! n^k), for the values, their complements to 1 and their differences.
 
-
-_LARGEST_EXPONENT = 12
-_SHIFTS = (0, 1, -1, 2, -2)
-
-
-def product_atoms(series: Series) -> list[Atom]:
-    """For the values, their complements to 1, and their differences along each size."""
+    The logarithm of such a product is linear in its unknown exponents. Fermat's quotient (x^(P-1) - 1)/P
+    turns products into sums modulo the prime P, so it serves as a logarithm with no rounding.
+    """
     complements = {point: 1 - value for point, value in series.values.items()}
     variants = [series.values, complements, *map(series.differences, series.steps)]
     trials = list(_trial_factors(series))
     logarithms = [_logarithms(series, factor) for factor in trials]
     atoms = (_product_atom(series, variant, trials, logarithms) for variant in variants)
-    return list(dict.fromkeys(filter(None, atoms)))
+    for atom in dict.fromkeys(filter(None, atoms)):
+        yield from _sums([atom], learned=len(atom))
 
 
 def _trial_factors(series: Series) -> Iterator[Factor]:
@@ -219,9 +272,8 @@ def _trial_factors(series: Series) -> Iterator[Factor]:
         factorials = [*linear, k - n, 2 * (k - n), 2 * (n + k), n - 2 * k, n + 2 * k, 2 * n + k, n * k]
     yield from (call("factorial", form)[0] for form in factorials)
     for shift in _SHIFTS:
-        yield from (
-            power(form + shift, mpq(1))[0] for form in linear if form in bases or shift % 2 or form == 3 * n
-        )
+        shifted = (form + shift for form in linear if form in bases or shift % 2 or form == 3 * n)
+        yield from (power(form, mpq(1))[0] for form in shifted)
         yield from (power(base + shift, exponent)[0] for base in bases for exponent in exponents)
     yield from (power(base, n)[0] for base in (2 * n + 1, 2 * n - 1, n - 3, n + 3))
     yield from (power(form, mpq(1))[0] for form in (n + 3, 2 * n + 3, 2 * n - 3, n + 4))
@@ -229,10 +281,8 @@ def _trial_factors(series: Series) -> Iterator[Factor]:
 
 def _logarithms(series: Series, factor: Factor) -> list[int | None]:
     if factor.name == "power":
-        bases, exponents = map(series.numbers_of, factor.arguments)
-        return [
-            _logarithm(base) * int(exponent) % PRIME for base, exponent in zip(bases, exponents, strict=True)
-        ]
+        pairs = zip(*map(series.numbers_of, factor.arguments), strict=True)
+        return [_logarithm(base) * int(exponent) % PRIME for base, exponent in pairs]
     arguments = series.numbers_of(factor.arguments[0])
     return [_logarithm(fac(int(n))) if 0 <= n <= limits.MAX_EXPONENT else None for n in arguments]
 
@@ -273,9 +323,8 @@ def _product_atom(
         return ONE
     product = tuple(factor._replace(power=exponent) for factor, exponent in exponents.items())
     atom = tuple(factor for factor in product if factor.arguments[-1] != 1)  # the fit finds the rational part
-    return _with_binomials(atom) + _geometric_part(
-        series, {point: values[point] for point in points}, product
-    )
+    fitted = {point: values[point] for point in points}
+    return _with_binomials(atom) + _geometric_part(series, fitted, product)
 
 
 def _geometric_part(series: Series, values: Mapping[Point, Any], product: Atom) -> Atom:
@@ -283,11 +332,9 @@ def _geometric_part(series: Series, values: Mapping[Point, Any], product: Atom) 
     atom = ONE
     for step, index in zip(series.steps, series.indices, strict=True):
         if point := next((point for point in reversed(list(values)) if moved(point, step) in values), None):
+            after = moved(point, step)
             try:
-                here, there = (
-                    values[each] / exact_value(product, series.at(each))
-                    for each in (point, moved(point, step))
-                )
+                here, there = (values[at] / exact_value(product, series.at(at)) for at in (point, after))
             except ArithmeticError:
                 return ONE
             atom += power(simplest(there / here), index)
@@ -301,192 +348,13 @@ def _with_binomials(atom: Atom) -> Atom:
     for top in powers:
         for bottom in reversed(powers):
             rest, sign = top - bottom, int(math.copysign(1, powers[top]))
-            while (
-                powers[top]
-                and rest in powers
-                and max(sign * powers[bottom], sign * powers[rest]) < -(rest == bottom)
-            ):
+            most = -(rest == bottom)  # a square in the denominator takes two
+            while powers[top] and rest in powers and max(sign * powers[bottom], sign * powers[rest]) < most:
                 for form, change in ((top, -sign), (bottom, sign), (rest, sign)):
                     powers[form] += change
-                binomial = call(
-                    "binomial",
-                    top,
-                    min(bottom, rest, key=lambda form: sum(map(abs, form.numerator.coeffs()))),
-                )
+                shorter = min(bottom, rest, key=lambda form: sum(map(abs, form.numerator.coeffs())))
+                binomial = call("binomial", top, shorter)
                 binomials[binomial] = binomials.get(binomial, 0) + sign
     parts = binomials | {call("factorial", form): exponent for form, exponent in powers.items() if exponent}
     others = tuple(factor for factor in atom if factor.name != "factorial")
     return sum((raised(part, exponent) for part, exponent in parts.items()), others)
-
-
-# Which atoms are tried together. Each rule stands for a kind of formula, never for one game.
-
-
-_MOST_BASES = 6
-
-
-def shape_groups(series: Series) -> Iterator[list[Shape]]:
-    """A later group is worked out only if the earlier ones gave no guess."""
-    yield [Shape([ONE])]
-    yield list(_one_size(series) if len(series.sizes) == 1 else _two_sizes(series))
-    yield from _beside_factorials(series)
-
-
-def _beside_factorials(series: Series) -> Iterator[list[Shape]]:
-    """Forms like (2^n - 1)/n!, whose bases show only without the factorial. Differences lose a constant."""
-    n, k = series.indices[0], series.indices[-1]
-    forms = [(n, 1), (n, 2), (2 * n, 1)] if n is k else [(form, 1) for form in (n, k, n - k, k - n, n + k)]
-    variants = (series.values, ()), (series.differences(series.steps[0]), (ONE,))
-    for (values, constant), (form, exponent), sign in product(variants, forms, (-1, 1)):
-        weight = raised(call("factorial", form), sign * exponent)
-        if rest := _without(weight, series, values):
-            shapes = (
-                _powers_in_one_size(rest, *characteristic_roots(rest))
-                if n is k
-                else _powers_in_two_sizes(rest)
-            )
-            yield [
-                shape._replace(numerator=[*constant, *(weight + atom for atom in shape.numerator)])
-                for shape in shapes
-            ]
-
-
-def _without(weight: Atom, series: Series, values: Mapping[Point, Exact]) -> Series | None:
-    """The values over a power of a factorial, if much of it cancels. That test only saves time."""
-    quotients, cancelled, whole = {}, 0, 0
-    part = Series(series.sizes, values)
-    for point, number in zip(part.points, part.numbers, strict=True):
-        with suppress(ArithmeticError):
-            divisor: Any = exact_value(weight, series.at(point))
-            quotients[point] = values[point] / divisor
-            shared = gcd(number.numerator, divisor.numerator) * gcd(number.denominator, divisor.denominator)
-            cancelled += shared.bit_length()
-            whole += (divisor.numerator * divisor.denominator).bit_length()
-    return Series(series.sizes, quotients) if 3 * cancelled > whole else None
-
-
-def _powers_in_one_size(series: Series, roots: list[Exact], scales: list[Exact]) -> Iterator[Shape]:
-    (n,) = series.indices
-    powers = [power(root, n) for root in roots]
-    yield from _sums(powers, learned=len(roots)) if roots else ()
-    for scale in scales:
-        fibonacci = [power(scale, n) + call("fibonacci", n + shift) for shift in (0, 1, 2, -1, 3, -2)]
-        for some in (*combinations(fibonacci, 1), fibonacci[:2]):
-            yield from _sums([*powers, *some], learned=len(roots) + 1)
-    for base in _distinct([mpq(2), *denominator_bases(series)]):
-        yield from _ratios(power(base, n), learned=1)
-
-
-def _one_size(series: Series) -> Iterator[Shape]:
-    (n,) = series.indices
-    roots, scales = characteristic_roots(series)
-    powers = [power(root, n) for root in roots]
-    yield from (*_powers_in_one_size(series, roots, scales), *_products(series))
-
-    harmonic, double, second, third = (
-        call("harmonic", *each) for each in ((n, 1), (2 * n, 1), (n, 2), (n, 3))
-    )
-    specials = [harmonic, *_factorial_atoms(n)]
-    central = _central(n)
-    for atom in specials:
-        yield from (*_sums([atom]), *_ratios(atom), *_sums([atom, raised(atom, 2)]))
-        for geometric in powers:
-            yield from _sums([atom + geometric], learned=1)
-            yield Shape([ONE, *powers, atom, atom + geometric], learned=len(roots))
-    for some in (
-        *combinations([*specials, double, second], 2),
-        [harmonic, call("harmonic", 3 * n, 1)],
-        [harmonic, second, third],
-        [harmonic, second, raised(harmonic, 2)],
-        [harmonic, second, double, call("harmonic", 2 * n, 2)],
-        [harmonic, second, third, raised(harmonic, 2), raised(harmonic, 3), harmonic + second],
-        [central, central + harmonic, central + double],
-    ):
-        yield Shape([ONE, *some])
-    yield from _compound_powers(n, n)
-    for chance in series.chances:
-        yield from (Shape([ONE, power(1 + sign * chance / n, n)]) for sign in (-1, 1))
-
-
-def _powers_in_two_sizes(series: Series) -> Iterator[Shape]:
-    n, k = series.indices
-    forms = [n, k, n - k, k - n, n + k]
-    lines = list(_longest_lines(series))
-    roots = [root for line in lines for root in characteristic_roots(line)[0]]
-    roots = _distinct([*roots, mpq(2), mpq(1, 2)])
-    for base in roots:
-        for form in forms:
-            yield from _sums([power(base, form)], learned=1)
-        yield Shape([ONE, *(power(base, form) for form in forms)], learned=1)
-    for first, other in permutations(roots, 2):
-        atoms = [power(first, n), power(other, k)]
-        yield Shape([ONE, *atoms, atoms[0] + atoms[1]], learned=2)
-    for base in _distinct([*(base for line in lines for base in denominator_bases(line)), *roots]):
-        for below in (n, k, n + k):
-            for above in forms:
-                yield Shape(
-                    [ONE, *(power(base, form) for form in {above: 0, below: 0})], [ONE, power(base, below)], 1
-                )
-
-
-def _two_sizes(series: Series) -> Iterator[Shape]:
-    n, k = series.indices
-    forms = [n, k, n - k, k - n, n + k]
-    yield from (*_powers_in_two_sizes(series), *_products(series))
-
-    harmonic = [call("harmonic", form, 1) for form in forms]
-    yield from (Shape([ONE, *some]) for size in (1, 2, 5) for some in combinations(harmonic, size))
-    yield Shape([ONE, *harmonic, *(call("harmonic", form, 2) for form in forms)])
-    for top, bottom in ((n, k), (k, n), (n + k, k)):
-        binomial = call("binomial", top, bottom)
-        for atom in (binomial, raised(binomial, -1), binomial + power(mpq(1, 2), top)):
-            yield from _sums([atom])
-    yield from (Shape([ONE, atom]) for form in (n, k, n - k, n + k) for atom in _factorial_atoms(form))
-    yield from (*_compound_powers(n, k), *_compound_powers(k, n))
-
-
-def _central(n: Any) -> Atom:
-    """Over 4^n its characteristic root is 1, so the roots that were found are its bases."""
-    return call("binomial", 2 * n, n) + power(mpq(1, 4), n)
-
-
-def _factorial_atoms(n: Any) -> list[Atom]:
-    central, factorial = _central(n), call("factorial", n)
-    return [central, raised(central, -1), factorial, raised(factorial, -1), factorial + power(n, -n)]
-
-
-def _sums(atoms: list[Atom], learned: int = 0) -> list[Shape]:
-    """Without a rational term, a formula needs fewer values."""
-    return [Shape(atoms, learned=learned), Shape([ONE, *atoms], learned=learned)]
-
-
-def _ratios(atom: Atom, learned: int = 0) -> list[Shape]:
-    """Such as the gambler's chance. The square comes with a variance or a condition."""
-    return [Shape(atoms, atoms, learned) for atoms in ([ONE, atom], [ONE, atom, raised(atom, 2)])]
-
-
-def _products(series: Series) -> Iterator[Shape]:
-    for atom in product_atoms(series):
-        yield from _sums([atom], learned=len(atom))
-
-
-def _compound_powers(size: Any, exponent: Any) -> Iterator[Shape]:
-    """Forms like (1 - 1/n)^k. The second moment of such a count brings its square, and (1 - 2/n)^k."""
-    for below in (size, size - 1, size + 1, 2 * size):
-        for sign in (-1, 1):
-            once, twice = (power(1 + sign * step / below, exponent) for step in (1, 2))
-            yield from (*_sums([once]), Shape([ONE, once, twice, raised(once, 2)]), _ratios(once)[0])
-
-
-def _longest_lines(series: Series) -> Iterator[Series]:
-    """For each size, the most values along it while the other is fixed. A small other size hides too much."""
-    for along in (0, 1):
-        lines: dict[int, dict[tuple[int, ...], Exact]] = {}
-        for point in sorted(series.points):
-            lines.setdefault(point[1 - along], {})[point[along],] = series.values[point]
-        fixed = max(lines, key=lambda other: (other >= min(lines) + 2, len(lines[other])))
-        yield Series([series.sizes[along]], lines[fixed])
-
-
-def _distinct(bases: list[Any]) -> list[Any]:
-    return list(dict.fromkeys(bases))[:_MOST_BASES]

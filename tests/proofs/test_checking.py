@@ -8,10 +8,10 @@ import sympy
 from gmpy2 import mpq
 
 from exactprob import guess_formula
-from exactprob.proofs import guessing
-from exactprob.proofs.guess import PRIME
-from exactprob.proofs.guessing import Candidate, first_agreeing
-from exactprob.proofs.textbook import Writer
+from exactprob.proofs import guess as guessing
+from exactprob.proofs.fitting import Writer
+from exactprob.proofs.guess import Candidate, first_agreeing
+from exactprob.proofs.series import PRIME
 
 N, K = sympy.symbols("n k", integer=True)
 A = sympy.Function("a")

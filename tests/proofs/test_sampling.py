@@ -12,7 +12,7 @@ import sympy
 
 from exactprob import Dice, InputError, LimitError, guess_formula
 from exactprob.base import running
-from exactprob.proofs import guess as sampling
+from exactprob.proofs import series as sampling
 
 
 def tried(error_from=math.inf, **options):
