@@ -29,6 +29,6 @@ from .model.moves import Max as Max
 from .model.moves import Min as Min
 from .model.moves import weighted as weighted
 from .proofs.guess import Guess as Guess
-from .proofs.guessing import guess_formula as guess_formula
+from .proofs.guess import guess_formula as guess_formula
 
 __version__: str
