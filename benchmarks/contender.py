@@ -1,28 +1,21 @@
 """Running one contender in a process of its own. It times its work with `clock` and returns its answer."""
 
-import atexit
 import hashlib
 import json
 import os
 import resource
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 BENCHMARK_FILES = Path(os.environ.get("EXACTPROB_BENCHMARK_FILES", ROOT.parent / "shared")).resolve()
-
-# A contender of such a name runs on that release's package, taken from git.
-RELEASES = {"0.2.0": "84ad8f8"}
 
 _MOST_BYTES = 18 * 2**30
 _MOST_RUNS = 5
@@ -88,21 +81,10 @@ class Measure(NamedTuple):
 
 
 def measure(name: str, contender: str, quick: bool) -> Measure:
-    folder = _checkout(RELEASES[contender]) if contender in RELEASES else ROOT
-    if folder is None:
-        return Measure(failure="skipped: no git history")
-    command = [
-        sys.executable,
-        "-m",
-        "benchmarks",
-        "--alone",
-        name,
-        contender,
-        *(["--quick"] if quick else []),
-    ]
+    command = [sys.executable, "-m", "benchmarks", "--alone", name, contender, *["--quick"] * quick]
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
     with subprocess.Popen(
-        command, cwd=folder, env=environment, stdout=subprocess.PIPE, start_new_session=True
+        command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, start_new_session=True
     ) as child:
         try:
             child.wait()
@@ -113,19 +95,6 @@ def measure(name: str, contender: str, quick: bool) -> Measure:
             return Measure(failure="timeout" if child.returncode == -signal.SIGALRM else "failed")
         assert child.stdout
         return Measure(*json.loads(child.stdout.read().splitlines()[-1]))
-
-
-@cache
-def _checkout(commit: str) -> Path | None:
-    """A folder with that commit's package and today's benchmarks."""
-    archive = subprocess.run(["git", "archive", commit, "exactprob"], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        return None
-    folder = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, folder)
-    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
-    (folder / "benchmarks").symlink_to(ROOT / "benchmarks")
-    return folder
 
 
 def run_here(contender: Contender, timeout: int) -> Measure:

@@ -49,7 +49,7 @@ def with_symbols(path: Path) -> str:
 def formula_works(quick: bool) -> Iterator[Work]:
     for side, symbols, names in [(5, 1, "p")] if quick else [(12, 1, "p"), (10, 2, "p and q")]:
         ours = given(_our_grid, side, symbols)
-        others = {"0.2.0": ours, "Storm": given(_storm_grid, side, symbols)}
+        others = {"Storm": given(_storm_grid, side, symbols)}
         yield Work("formulas", f"Walk on a {side}x{side} grid in {names}", ours, others, timeout=20)
     for file in [] if quick else CHANCES:
         name, storm = f"{file.partition('.')[0]} in p and q", {"Storm": given(_storm_file, file)}

@@ -193,20 +193,6 @@ def lake_within(clock: Clock, side: int, steps: int) -> str:
         return str(Game(*random_lake(side)).solve((side - 1, side - 1), within=steps).value(digits=20))
 
 
-def lake_with_a_clock(clock: Clock, side: int, steps: int) -> str:
-    start, step = random_lake(side)
-
-    def timed(state: Any) -> Any:
-        square, left = state
-        turn = left and step(square)
-        moves = turn._choices.items() if turn else ()
-        return Max({name: [((to, left - 1), p) for to, p in each] for name, each in moves}) if turn else None
-
-    with clock:
-        play = Game((start, steps), timed).solve(lambda state: state[0] == (side - 1, side - 1))
-        return str(play.value(digits=20))
-
-
 def auditing(clock: Clock, rules: Rules) -> str | None:
     game = Game(*rules)
     with clock:
@@ -282,9 +268,7 @@ def _horizon_works(quick: bool) -> Iterator[Work]:
         yield Work("play", name, ours(discount=discount), others, is_race=False)
     case = (6, 20) if quick else (30, 1000)
     name = "Lake {0}x{0} within {1} steps: decimal".format(*case)
-    yield Work(
-        "play", name, given(lake_within, *case), {"0.2.0": given(lake_with_a_clock, *case)}, timeout=120
-    )
+    yield Work("play", name, given(lake_within, *case), is_race=False, timeout=120)
 
 
 def _stall_works(quick: bool) -> Iterator[Work]:
