@@ -306,14 +306,13 @@ def parse_texts(draft: Draft) -> dict[str, Exact]:
     places, values = draft.amount_places | draft.chance_places, draft.options.values
     parsed = dict(draft.known_values)
     for text, place in places.items():
-        if text in parsed:
-            continue
         try:
             if text == UNCALCULATED:
                 raise InputError(UNCALCULATED_CAUSE)
             if is_placeholder(text):
                 raise InputError(f"{quoted(text)} stands where a number should be")
-            parsed[text] = parse_exact(draft.spellings.get(text, text), values)
+            if text not in parsed:
+                parsed[text] = parse_exact(draft.spellings.get(text, text), values)
         except (InputError, LimitError) as error:
             raise draft.placed(place, error) from None
     if values:

@@ -5,55 +5,31 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import replace
 from functools import partial
 from os import PathLike
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from exactprob.base.errors import InputError, a_type, amount_of
+from exactprob.formats import matrices
 from exactprob.formats.building import Loaded, build
 from exactprob.formats.drafts import DEFAULT_REWARD, RewardDraft
 from exactprob.formats.matrices import (
+    ARRAY,
+    SPARSE,
     MatrixDraft,
-    check_endings,
+    dense,
     distinct_list,
-    fill_from_matrix,
-    finished_model,
+    entries,
+    is_a,
     is_list,
 )
 from exactprob.formats.sources import ReadOptions, Source, mending_of, player_of
 from exactprob.model.model import MAXIMIZER, Model
 from exactprob.model.states import State, distinct_names, is_hashable, mention
-from exactprob.numbers.parsing import read_exact
-
-# The rules and the start of a Gymnasium environment. The library is recognised, never imported.
-
 
 # The classes whose `step` and `reset` keep the rules. A time limit only truncates an episode.
 _KEEPING_THE_RULES = {
     *("Wrapper", "ObservationWrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
     *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
 }
-
-
-def is_environment(content: Any) -> bool:
-    return hasattr(content, "unwrapped") or hasattr(content, "initial_state_distrib")
-
-
-def table_and_start(environment: Any) -> tuple[Mapping[Any, Any], Any]:
-    """The start is None, or a chance for each state by its number."""
-    bare = getattr(environment, "unwrapped", environment)
-    while environment is not bare and environment is not None:
-        for method in ("step", "reset"):
-            owner = next((kind for kind in type(environment).__mro__ if method in vars(kind)), None)
-            if owner and owner.__name__ not in _KEEPING_THE_RULES:
-                raise InputError(
-                    f"the wrapper {type(environment).__name__} may change the rules, which the table P does "
-                    "not show; for the game without it, pass env.unwrapped"
-                )
-        environment = getattr(environment, "env", None)
-    if not isinstance(table := getattr(bare, "P", None), Mapping):
-        raise InputError("the environment has no table P of its moves; state its rules as a step function")
-    if getattr(bare, "fickle_passenger", False):
-        raise InputError("the table P does not show a fickle passenger; make it with fickle_passenger=False")
-    return table, getattr(bare, "initial_state_distrib", getattr(bare, "isd", None))
 
 
 _SOURCE = Source("the game", "")
@@ -64,6 +40,11 @@ _NO_START = (
 )
 
 Names = list[Hashable] | None
+
+
+@runtime_checkable
+class _Environment(Protocol):
+    unwrapped: Any
 
 
 def game_model(
@@ -83,24 +64,24 @@ def game_model(
     )
     state_names = None if states is None else distinct_list(states, "states")
     choice_names = None if choices is None else distinct_list(choices, "choices")
-    transitions, drawn = table_and_start(transitions) if is_environment(transitions) else (transitions, None)
+    drawn = None
+    if isinstance(transitions, _Environment):
+        transitions, drawn = _table_and_start(transitions)
     read = partial(_read_one_way, state_names, choice_names, drawn if start is None else None)
-    return finished_model(partial(_read, read, transitions, rewards), options, start, _SOURCE.name)
+    return matrices.finished_model(partial(_read, read, transitions, rewards), options, start, _SOURCE.name)
 
 
 def _read(read: Callable[..., Loaded], transitions: Any, rewards: Any, options: ReadOptions) -> Loaded:
     """An array with as many choices as states may be by state, and then no shape shows it."""
-    loaded, shape = read(transitions, rewards, options), tuple(getattr(transitions, "shape", ()))
+    loaded, shape = read(transitions, rewards, options), transitions.shape if is_a(transitions, ARRAY) else ()
     if len(shape) != 3 or shape[0] != shape[1]:
         return loaded
-    import numpy as np
-
     axes, turned = len(_shape(rewards, "rewards")), rewards
-    if axes == 2 or (axes == 3 and not hasattr(rewards[0], "tocoo")):
-        turned = rewards.T if hasattr(rewards, "tocoo") else list(zip(*rewards, strict=True))
+    if axes == 2 or (axes == 3 and not is_a(rewards[0], *SPARSE)):
+        turned = rewards.T if is_a(rewards, *SPARSE) else list(zip(*rewards, strict=True))
     # Square rewards leave their order open too, so it must not matter either.
     tried = [rewards, turned] if axes == 2 else [turned]
-    by_state, own = np.transpose(transitions, (1, 0, 2)), _rules(loaded.model)
+    by_state, own = transitions.swapaxes(0, 1), _rules(loaded.model)
     try:
         if all(_rules(read(by_state, each, options).model) == own for each in tried):
             return loaded
@@ -144,55 +125,74 @@ def _by_text(choices: Sequence[Hashable]) -> dict[str, Hashable]:
 def _fill_from_arrays(
     draft: MatrixDraft, transitions: Any, rewards: Any, states: Names, choices: Names
 ) -> dict[str, Hashable]:
+    import numpy as np
+
     count, size = _checked_shape(transitions)
     for names, number, what in ((states, size, "state"), (choices, count, "choice")):
         if names is not None and len(names) != number:
-            found = f"{what}s has {amount_of(len(names), 'name')}"
-            raise InputError(
-                f"the transitions of shape {(count, size, size)} have {amount_of(number, what)}, but {found}"
-            )
-    named = _by_text(choices or range(count))
-    forbidden = _forbidden(transitions, rewards, count, size, _worst(draft))
-    for draft.choice, matrix, draft.lacking in zip(named, transitions, forbidden, strict=True):
-        fill_from_matrix(draft, matrix, states)
-    _check_choices_left(draft, set().union(*forbidden))
-    if rewards is not None:
-        _pay(draft, rewards, list(named))
+            found = f"{amount_of(number, what)}, but {what}s has {amount_of(len(names), 'name')}"
+            raise InputError(f"the transitions of shape {(count, size, size)} have {found}")
+    draft.set_states(states or range(size))
+    named, paid, axes = _by_text(choices or range(count)), RewardDraft(), _reward_axes(rewards, count, size)
+    if axes:
+        draft.rewards[DEFAULT_REWARD] = paid
+    table = dense(rewards).reshape(size, -1) if axes in (1, 2) else np.zeros((size, 1))
+    numbers: dict[tuple[int, int], int] = {}
+    sizes, all_targets, chances, lacking = [], [], [], set()
+    for column, (name, matrix) in enumerate(zip(named, transitions, strict=True)):
+        origins, targets, texts = draft.moves_in(matrix)
+        amounts = table[origins, column] if axes == 2 else np.zeros(len(origins))
+        if axes == 3:
+            amounts = _amounts_at(draft, rewards[column], origins, targets)
+        forbidden = origins[amounts == _worst(draft)]
+        lacking.update(forbidden.tolist())
+        kept = ~np.isin(origins, forbidden)
+        origins, amounts = origins[kept], amounts[kept]
+        for move in np.flatnonzero(amounts != 0).tolist() if axes == 3 else ():
+            paid.by_move[len(chances) + move] = draft.reward_text(amounts[move], int(origins[move]))
+        movers, moves = np.unique(origins, return_counts=True)
+        numbers |= {(state, column): draft.add_choice(state, name) for state in movers.tolist()}
+        sizes += moves.tolist()
+        all_targets += targets[kept].tolist()
+        chances += texts[kept].tolist()
+    draft.set_moves(range(len(sizes)), sizes, all_targets, chances)
+    _check_choices_left(draft, lacking)
+    moving, (rows, columns, amounts) = set(draft.choice_states), entries(table)
+    for state, column, amount in zip(rows.tolist(), columns.tolist(), amounts, strict=True):
+        if axes == 1 or amount != _worst(draft):
+            text = draft.reward_text(amount, state)
+            if axes == 1 or state not in moving:  # a question refuses what an ending would never earn
+                paid.by_state[state] = text
+            elif (state, column) in numbers:
+                paid.by_choice[numbers[state, column]] = text
     return named
+
+
+def _reward_axes(rewards: Any, count: int, size: int) -> int:
+    """1, 2 or 3 for rewards by state, by choice or by move, and 0 for none."""
+    shape, fitting = _shape(rewards, "rewards"), ((size,), (size, count), (count, size, size))
+    if rewards is None or shape in fitting:
+        return len(shape)
+    turns = {(count, size): "(rewards)", (size, count, size): "(rewards, (1, 0, 2))"}
+    advice = f"; turn them with numpy.transpose{turns[shape]}" if shape in turns else ""
+    raise InputError(
+        f"the transitions have the shape {fitting[2]}, so the rewards must have the shape "
+        f"{fitting[0]}, {fitting[1]} or {fitting[2]}, not {shape}{advice}"
+    )
+
+
+def _amounts_at(draft: MatrixDraft, matrix: Any, origins: Any, targets: Any) -> Any:
+    """A reward for a move that cannot happen means nothing, as in the toolboxes, but nan is a fault."""
+    matrix = matrix.tocsr() if is_a(matrix, *SPARSE) else dense(matrix)
+    rows, _, amounts = entries(matrix)
+    for row in rows[amounts != amounts]:
+        draft.reward_text(math.nan, row)
+    return dense(matrix[origins, targets]).ravel()
 
 
 def _worst(draft: MatrixDraft) -> float:
     """The reward that marks a choice which its state lacks."""
     return -math.inf if draft.options.goal == MAXIMIZER else math.inf
-
-
-def _forbidden(transitions: Any, rewards: Any, count: int, size: int, worst: float) -> list[set[int]]:
-    """For each choice, the states in which it has a move that earns the worst reward."""
-    import numpy as np
-
-    def marked(matrix: Any, shape: Sequence[int]) -> Any:
-        places, values = _entries(matrix, shape)
-        return places[values == worst]
-
-    shape, forbidden = _shape(rewards, "rewards"), [set[int]() for _ in range(count)]
-    if shape == (size, count):
-        rows, columns = np.divmod(marked(rewards, shape), count)
-        marks = [rows[columns == choice] for choice in range(count)]
-    elif shape == (count, size, size):
-        marks = [marked(matrix, (size, size)) for matrix in rewards]
-    else:
-        return forbidden
-    for states, matrix, marks_of_choice in zip(forbidden, transitions, marks, strict=True):
-        if len(marks_of_choice):
-            places, values = _entries(matrix, (size, size))
-            is_marked = np.isin(places if len(shape) == 3 else places // size, marks_of_choice)
-            moves = zip(places[is_marked].tolist(), values[is_marked], strict=True)
-            states.update(place // size for place, chance in moves if _is_possible(chance))
-    return forbidden
-
-
-def _is_possible(chance: Any) -> bool:
-    return bool(read_exact(chance.strip() or 0) if isinstance(chance, str) else chance)
 
 
 def _check_choices_left(draft: MatrixDraft, lacking: set[int]) -> None:
@@ -228,9 +228,11 @@ def _checked_shape(transitions: Any) -> tuple[int, int]:
 
 def _shape(content: Any, what: str) -> tuple[int, ...]:
     """Of an array, or of nested lists that may hold arrays. A single entry has the shape ()."""
-    if isinstance(content, Mapping) or hasattr(content, "iloc"):
+    if isinstance(content, Mapping) or is_a(content, matrices.FRAME, matrices.SERIES):
         raise InputError(f"{what} is {a_type(content)}, whose names would be lost; give a list or an array")
-    if hasattr(content, "shape") and not (is_list(content) and getattr(content, "dtype", None) == object):  # noqa: E721
+    if is_a(content, ARRAY, matrices.SYMPY_MATRIX, *SPARSE) and not (
+        is_list(content) and content.dtype == "O"
+    ):
         return tuple(content.shape)
     if not is_list(content):
         return ()
@@ -243,83 +245,23 @@ def _shape(content: Any, what: str) -> tuple[int, ...]:
     return (len(content), *first)
 
 
-def _pay(draft: MatrixDraft, rewards: Any, choices: list[str]) -> None:
-    size, count, shape = len(draft.states), len(choices), _shape(rewards, "rewards")
-    paid = draft.rewards[DEFAULT_REWARD] = RewardDraft()
-    if shape == (size,):
-        paid.by_state = {state: text for state, _, text in _amounts(draft, rewards, (size, 1))}
-    elif shape == (size, count):
-        moving = set(draft.choice_states)
-        for state, column, text in _amounts(draft, rewards, shape, skipped=_worst(draft)):
-            if (choice := draft.choices.get((state, choices[column]))) is not None:
-                paid.by_choice[choice] = text
-            elif state not in moving:
-                paid.by_state[state] = text  # to be refused, since it is never earned
-    elif shape == (count, size, size):
-        _pay_moves(draft, rewards, choices, paid)
-    else:
-        advice = "; turn them with numpy.transpose(rewards)" if shape == (count, size) else ""
-        if shape == (size, count, size):
-            advice = "; turn them with numpy.transpose(rewards, (1, 0, 2))"
-        raise InputError(
-            f"the transitions have the shape {(count, size, size)}, so the rewards must have the shape "
-            f"{(size,)}, {(size, count)} or {(count, size, size)}, not {shape}{advice}"
-        )
-
-
-def _pay_moves(draft: MatrixDraft, rewards: Any, choices: list[str], paid: RewardDraft) -> None:
-    """A reward for a move that cannot happen means nothing, as in the toolboxes."""
-    import numpy as np
-
-    size = len(draft.states)
-    of_moves = np.repeat(draft.run_choices, np.diff([*draft.run_starts, len(draft.targets)]))
-    origins, targets = np.asarray(draft.choice_states)[of_moves], np.array(draft.targets)
-    names = np.array(draft.choice_names, object)[of_moves]
-    for name, matrix in zip(choices, rewards, strict=True):
-        moves = np.flatnonzero(names == name)
-        keys = origins[moves].astype(np.int64) * size + targets[moves]
-        amounts = {
-            row * size + column: text for row, column, text in _amounts(draft, matrix, (size, size), keys)
-        }
-        paid.by_move |= {
-            move: amounts[key]
-            for move, key in zip(moves.tolist(), keys.tolist(), strict=True)
-            if key in amounts
-        }
-
-
-def _entries(matrix: Any, shape: Sequence[int]) -> tuple[Any, Any]:
-    """The places in the flat matrix of the entries but 0, and those entries."""
-    import numpy as np
-
-    if hasattr(matrix, "tocoo"):
-        entries = matrix.reshape(shape).tocoo(copy=True)
-        entries.sum_duplicates()
-        places, values = entries.row.astype(np.int64) * shape[1] + entries.col, entries.data
-    else:
-        if is_list(matrix) and not hasattr(matrix, "dtype") and len(shape) == 2 and shape[1] > 1:
-            matrix = [list(row) for row in matrix]  # keeps floats of 32 bits as they are
-        matrix = matrix.filled(0) if hasattr(matrix, "filled") else matrix
-        flat = np.asarray(matrix, None if hasattr(matrix, "dtype") else object).ravel()
-        places = np.flatnonzero(flat != 0)
-        values = flat[places]
-    return places, values
-
-
-def _amounts(
-    draft: MatrixDraft, matrix: Any, shape: Sequence[int], wanted: Any = None, skipped: float = 0
-) -> Iterator[tuple[int, int, str]]:
-    """The row, column and text of each reward but 0. `wanted` narrows them to places in the flat matrix."""
-    import numpy as np
-
-    places, values = _entries(matrix, shape)
-    if wanted is not None:
-        is_kept = np.isin(places, wanted) | (values != values)  # nan is a fault wherever it stands
-        places, values = places[is_kept], values[is_kept]
-    for place, value in zip(places.tolist(), values, strict=True):
-        row, column = divmod(place, shape[1])
-        if value != skipped:
-            yield row, column, draft.reward_text(value, row)
+def _table_and_start(environment: Any) -> tuple[Mapping[Any, Any], Any]:
+    """The start is None, or a chance for each state by its number."""
+    bare = environment.unwrapped
+    while environment is not bare and environment is not None:
+        for method in ("step", "reset"):
+            owner = next((kind for kind in type(environment).__mro__ if method in vars(kind)), None)
+            if owner and owner.__name__ not in _KEEPING_THE_RULES:
+                raise InputError(
+                    f"the wrapper {type(environment).__name__} may change the rules, which the table P does "
+                    "not show; for the game without it, pass env.unwrapped"
+                )
+        environment = getattr(environment, "env", None)
+    if not isinstance(table := getattr(bare, "P", None), Mapping):
+        raise InputError("the environment has no table P of its moves; state its rules as a step function")
+    if getattr(bare, "fickle_passenger", False):
+        raise InputError("the table P does not show a fickle passenger; make it with fickle_passenger=False")
+    return table, getattr(bare, "initial_state_distrib", getattr(bare, "isd", None))
 
 
 def _fill_from_table(
@@ -334,18 +276,22 @@ def _fill_from_table(
     named = _by_text(all_choices)
     texts = list(named)
     draft.set_states(all_states)
-    check_endings(draft, (state for state in dict.fromkeys(own_states) if state not in table), numbers)
+    matrices.check_endings(
+        draft, (state for state in dict.fromkeys(own_states) if state not in table), numbers
+    )
     paid = draft.rewards[DEFAULT_REWARD] = RewardDraft()
     lacking = set()
     for state, choice, moves in rows:
-        if any(reward == _worst(draft) and _is_possible(chance) for chance, _, reward, _ in moves):
-            lacking.add(numbers[state])
+        origin = numbers[state]
+        if any(
+            reward == _worst(draft) and draft.text_of(chance, origin) != "0" for chance, _, reward, _ in moves
+        ):
+            lacking.add(origin)
             continue
-        origin, draft.choice = numbers[state], texts[positions[choice]]
-        number = draft.choice_of(origin) if moves else 0
+        number = draft.add_choice(origin, texts[positions[choice]]) if moves else 0
         for chance, target, reward, is_done in moves:
             move, text = len(draft.targets), draft.reward_text(reward, origin)
-            draft.add_move(number, numbers[target], draft.chance_text(chance, origin))
+            draft.add_move(number, numbers[target], draft.text_of(chance, origin))
             if text != "0":
                 paid.by_move[move] = text
             if is_done:
@@ -372,12 +318,8 @@ def _table_rows(table: Mapping[Any, Any]) -> Iterator[tuple[State, Hashable, Seq
 
 
 def _is_move(move: Any) -> bool:
-    return (
-        isinstance(move, (tuple, list))
-        and len(move) == 4
-        and is_hashable((move[1], move[3]))
-        and move[3] in (0, 1)
-    )
+    has_four = isinstance(move, (tuple, list)) and len(move) == 4
+    return has_four and is_hashable((move[1], move[3])) and move[3] in (0, 1)
 
 
 def _numbered(own: Iterable[Hashable], names: Names, what: str) -> tuple[list[Hashable], dict[Any, int]]:
