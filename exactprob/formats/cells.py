@@ -5,18 +5,15 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain, repeat, takewhile
+from itertools import chain, islice, repeat, takewhile
 from operator import add
 from typing import NamedTuple, TypeAlias
 
 from exactprob.base.errors import InputError, quoted
 from exactprob.formats.drafts import Draft
-from exactprob.formats.sources import Source
-
-# Splitting a table into rows of cells.
-
+from exactprob.formats.sources import Source, normal
 
 TableRow: TypeAlias = tuple[int, list[str]]  # the first line, and the cells without padding
 
@@ -31,6 +28,55 @@ _INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]")
 _NUMBER = re.compile(r"[+-]?[.,]?[0-9][0-9.,/%eE+\s-]*")
 _OPERATORS = frozenset("+*^")
 
+# A spreadsheet makes 6-Mrz of 6/3, which would pass for a formula. Stored tables also guard these names.
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|mrz|mär|mai|okt|dez|janv|févr|mars|avr|juin|juil|août|déc"
+    r"|ene|abr|ago|dic)"
+)
+ERROR_VALUE = re.compile(r"#(?:[A-ZÀ-Þ][A-ZÀ-Þ/0]*[!?]|N/A|NV)(?!\w)")  # #DIV/0!, #NAME?, #WERT!
+_CONVERTED = re.compile(
+    rf"""
+    (?!(?:0|[1-9][0-9]{{0,10}})\Z)                          # a short whole number comes back as it was
+    (?: [=+@\#-].*                                          # a formula, or a comment of ours
+      | true | false
+      | (?=.*[0-9]) (?:[0-9.,:/%()$€£\s+-] | (?<=[0-9])e(?=[+-]?[0-9]) | [ap]m | {_MONTH})*+
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_UNBROKEN_SPACES = str.maketrans("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "  ")
+
+_DATE = re.compile(
+    rf"""
+    (?: [0-9]{{1,2}} [-./\s]+ {_MONTH} \.? (?:[-./\s]+ [0-9]{{2,4}})?     # 6-Jan, 01. Jun 2024
+      | {_MONTH} [-./\s]+ [0-9]{{1,4}} (?:[-,/\s]+ [0-9]{{2,4}})?         # Jan-36, Jun 1, 2024
+      | [0-9]{{1,2}} ([-./]) [0-9]{{1,2}} \1 (?:[0-9]{{2}}){{1,2}}       # 1/6/2024, 01.06.24
+      | [0-9]{{4}} ([-./]) [0-9]{{1,2}} \2 [0-9]{{1,2}}                  # 2024-01-06
+      | [0-9]{{1,2}} \. [0-9]{{1,2}} \.
+      | [0-9]{{1,2}} [月월] \s* [0-9]{{1,2}} [日일]
+    ) (?:[\sT] [0-9:.]+ \s* (?:[ap]m|z)?)?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_PLAIN = re.compile(r"[0-9]+(?:/[0-9]+)?")
+_SAVED_NUMBER = re.compile(r"(?<![0-9])[0-9]*+(?:[.,][0-9]+|(?<=[0-9])['\s][0-9]{3}(?![0-9/]))+")
+_EITHER = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")  # 1,234 may be over a thousand or just over one
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,'\s])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)([.,])[0-9]+)?")
+_FORCED_TEXT = re.compile(r"""'(.+)|="(.+)"|=([^A-Za-z]+)""")  # '1/6, ="1/6" and =1/6
+_ONE_CHARACTER_FRACTION = re.compile(r"[¼-¾⅐-⅞]")
+_BRACKETED_NUMBER = re.compile(r"\([0-9.,\s]+\)")
+_CURRENCY = re.compile(r"^([+-]?)[$€£]\s*|\s?[€£]$")
+_SIGNS = str.maketrans("\N{FRACTION SLASH}\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "/--'")
+_SIGNS.update((0xFF00 + code, 0x20 + code) for code in range(1, 0x5F))  # full-width digits and signs
+
+_R_MARK = re.compile(r"^(?:#[#>])?[ \t]*(?:\[1,\][ \t]|\[,1\]\s)", re.MULTILINE)
+_R_PROMPT = re.compile(r"\s*(?:>|#(?!#|>)|$)")
+_KNITTED = re.compile(r"^#[#>]")
+_NUMPY_ROW = r"\[[-+0-9.e\s]+\]"
+_NUMPY_PRINT = re.compile(
+    rf"\s*\[{_NUMPY_ROW}(?:\s*\n\s*{_NUMPY_ROW})+\]\s*|\s*(?:np\.)?(?:array|matrix)\(\[\[[^()]*\]\]\)\s*"
+)
+_HEAD_CHARACTERS = 1 << 12
+
 
 class SplitTable(NamedTuple):
     """`head` has the first rows. `rows` gives all of them afresh, since readers may change them."""
@@ -43,35 +89,27 @@ class SplitTable(NamedTuple):
 
 def splittings(source: Source) -> list[SplitTable]:
     """The text as a table for each separator that it may have, the likeliest first."""
-    delimiters: tuple[str, ...] = _DELIMITERS
+    marks: tuple[str, ...] = _DELIMITERS
     if declared := _DECLARED_DELIMITER.match(source.text):
-        delimiters, source = (declared[1],), source._replace(text=source.text[declared.end() - 1 :])
-    return [
-        SplitTable(source, mark, _head(source, mark), partial(_rows, source, mark)) for mark in delimiters
-    ]
+        marks, source = (declared[1],), source._replace(text=source.text[declared.end() - 1 :])
+    return [SplitTable(source, mark, _head(source, mark), partial(_rows, source, mark)) for mark in marks]
 
 
 def listed_table(source: Source, rows: Sequence[list[str]], first: int = 1) -> SplitTable:
     """A table whose cells were never text, so that a point always marks decimals."""
 
     def numbered() -> Iterator[TableRow]:
-        return (
-            (number, list(cells)) for number, cells in enumerate(rows, first) if len(cells) > 1 or any(cells)
-        )
+        return ((line, list(cells)) for line, cells in enumerate(rows, first) if len(cells) > 1 or any(cells))
 
-    filled_rows = (row for row in numbered() if any(row[1]))
-    last = max((line for _, (line, _) in zip(range(_HEAD_LINES), filled_rows, strict=False)), default=0)
+    last = max(islice((line for line, cells in numbered() if any(cells)), _HEAD_LINES), default=0)
     return SplitTable(source, ",", list(takewhile(lambda row: row[0] <= last, numbered())), numbered)
 
 
 def _head(source: Source, delimiter: str) -> list[TableRow]:
     match = _HEAD.match(source.text)
-    head = []
-    try:
-        for row in _rows(source._replace(text=match[0] if match else ""), delimiter):
-            head.append(row)
-    except InputError:
-        pass  # the cut may fall inside quotes; a fault of the file itself shows when it is read
+    head: list[TableRow] = []
+    with suppress(InputError):  # the cut may fall inside quotes; a fault of the file shows when it is read
+        head.extend(_rows(source._replace(text=match[0] if match else ""), delimiter))
     return head
 
 
@@ -132,88 +170,26 @@ def cells_of_any_length(source: Source) -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-# State names in tables, spelled so that neither a spreadsheet nor our reader changes them.
-#
-# A name that a spreadsheet would run or convert gets an apostrophe in front: `'=1+1`, `'01`, `'1/2`.
-# One that a table cannot hold at all follows the apostrophe as a JSON string: `'" padded "`.
-
-
-MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|mrz|mär|mai|okt|dez|janv|févr|mars|avr|juin|juil|août|déc"
-    r"|ene|abr|ago|dic)"
-)
-ERROR_VALUE = re.compile(r"#(?:[A-ZÀ-Þ][A-ZÀ-Þ/0]*[!?]|N/A|NV)(?!\w)")  # #DIV/0!, #NAME?, #WERT!
-_CONVERTED = re.compile(
-    rf"""
-    (?!(?:0|[1-9][0-9]{{0,10}})\Z)                          # a short whole number comes back as it was
-    (?: [=+@\#-].*                                          # a formula, or a comment of ours
-      | true | false
-      | (?=.*[0-9]) (?:[0-9.,:/%()$€£\s+-] | (?<=[0-9])e(?=[+-]?[0-9]) | [ap]m | {MONTH})*+
-    )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_UNBROKEN_SPACES = str.maketrans("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "  ")
-
-
 def name_to_cell(name: str) -> str:
-    if _needs_escapes(name):
+    """Spelled so that neither a spreadsheet nor our reader changes it.
+
+    A name that a spreadsheet would run or convert gets an apostrophe in front: `'=1+1`, `'01`, `'1/2`.
+    One that a table cannot hold at all follows the apostrophe as a JSON string: `'" padded "`.
+    """
+    if not name or name != normal(name.strip()) or not name.isprintable() or name.startswith("'\""):
         return "'" + json.dumps(name)
-    return "'" + name if _needs_apostrophe(name) else name
+    return "'" + name if _CONVERTED.fullmatch(name.lstrip("'")) else name
 
 
 def cell_to_name(cell: str) -> str:
     """The name in a cell without padding. An apostrophe that guards nothing is part of the name."""
     if cell.isascii() and not cell.startswith("'"):
         return cell
-    cell = unicodedata.normalize("NFC", cell).translate(_UNBROKEN_SPACES)  # as copied from a web page
+    cell = normal(cell).translate(_UNBROKEN_SPACES)  # as copied from a web page
     if cell.startswith("'\""):
-        try:
-            name: str = json.loads(cell[1:])
-        except ValueError:
-            return cell
-        return name
-    return cell[1:] if cell.startswith("'") and _needs_apostrophe(cell) else cell
-
-
-def _needs_apostrophe(name: str) -> bool:
-    return bool(_CONVERTED.fullmatch(name.lstrip("'")))
-
-
-def _needs_escapes(name: str) -> bool:
-    return (
-        not name
-        or name != name.strip()
-        or not name.isprintable()
-        or name.startswith("'\"")
-        or not unicodedata.is_normalized("NFC", name)
-    )
-
-
-# Numbers as spreadsheets save them: decimal commas, grouped thousands, and fractions lost to dates.
-
-
-_DATE = re.compile(
-    rf"""
-    (?: [0-9]{{1,2}} [-./\s]+ {MONTH} \.? (?:[-./\s]+ [0-9]{{2,4}})?     # 6-Jan, 01. Jun 2024
-      | {MONTH} [-./\s]+ [0-9]{{1,4}} (?:[-,/\s]+ [0-9]{{2,4}})?         # Jan-36, Jun 1, 2024
-      | [0-9]{{1,2}} ([-./]) [0-9]{{1,2}} \1 (?:[0-9]{{2}}){{1,2}}       # 1/6/2024, 01.06.24
-      | [0-9]{{4}} ([-./]) [0-9]{{1,2}} \2 [0-9]{{1,2}}                  # 2024-01-06
-      | [0-9]{{1,2}} \. [0-9]{{1,2}} \.
-      | [0-9]{{1,2}} [月월] \s* [0-9]{{1,2}} [日일]
-    ) (?:[\sT] [0-9:.]+ \s* (?:[ap]m|z)?)?""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_PLAIN = re.compile(r"[0-9]+(?:/[0-9]+)?")
-_SAVED_NUMBER = re.compile(r"(?<![0-9])[0-9]*+(?:[.,][0-9]+|(?<=[0-9])['\s][0-9]{3}(?![0-9/]))+")
-_EITHER = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")  # 1,234 may be over a thousand or just over one
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,'\s])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)([.,])[0-9]+)?")
-_FORCED_TEXT = re.compile(r"""'(.+)|="(.+)"|=([^A-Za-z]+)""")  # '1/6, ="1/6" and =1/6
-_ONE_CHARACTER_FRACTION = re.compile(r"[¼-¾⅐-⅞]")
-_BRACKETED_NUMBER = re.compile(r"\([0-9.,\s]+\)")
-_CURRENCY = re.compile(r"^([+-]?)[$€£]\s*|\s?[€£]$")
-_SIGNS = str.maketrans("\N{FRACTION SLASH}\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "/--'")
-_SIGNS.update((0xFF00 + code, 0x20 + code) for code in range(1, 0x5F))  # full-width digits and signs
+        with suppress(ValueError):
+            return str(json.loads(cell[1:]))
+    return cell[1:] if cell.startswith("'") and _CONVERTED.fullmatch(cell.lstrip("'")) else cell
 
 
 def is_date(text: str) -> bool:
@@ -270,10 +246,8 @@ def _with_points(text: str, marks: dict[str, bool], is_amount: bool) -> str:
             if is_whole_chance or marks.get(either[1]):
                 return number.replace(",", ".")
             if either[1] not in marks:
-                integer = number.replace(either[1], "")
-                raise InputError(
-                    f"{quoted(number)} is ambiguous; write {integer}, or {number}0 for a decimal"
-                )
+                advice = f"write {number.replace(either[1], '')}, or {number}0 for a decimal"
+                raise InputError(f"{quoted(number)} is ambiguous; {advice}")
         if grouped := _GROUPED.fullmatch(number):
             number = number.replace(grouped[1], "")
         return number.replace(",", ".")
@@ -281,20 +255,8 @@ def _with_points(text: str, marks: dict[str, bool], is_amount: bool) -> str:
     return _SAVED_NUMBER.sub(respelled, text)
 
 
-# Matrices as R and NumPy print them, turned into plain tables.
-
-
-_R_MARK = re.compile(r"^(?:#[#>])?[ \t]*(?:\[1,\][ \t]|\[,1\]\s)", re.MULTILINE)
-_R_PROMPT = re.compile(r"\s*(?:>|#(?!#|>)|$)")
-_KNITTED = re.compile(r"^#[#>]")
-_NUMPY_ROW = r"\[[-+0-9.e\s]+\]"
-_NUMPY_PRINT = re.compile(
-    rf"\s*\[{_NUMPY_ROW}(?:\s*\n\s*{_NUMPY_ROW})+\]\s*|\s*(?:np\.)?(?:array|matrix)\(\[\[[^()]*\]\]\)\s*"
-)
-_HEAD_CHARACTERS = 1 << 12
-
-
 def printed_table(source: Source) -> SplitTable | None:
+    """A matrix as R or NumPy prints it."""
     if _NUMPY_PRINT.fullmatch(source.text):
         rows = [row.replace(",", " ").split() for row in re.findall(r"\[([^\[\]]+)\]", source.text)]
         if any("..." in row for row in rows):
@@ -312,11 +274,8 @@ def _r_table(source: Source) -> SplitTable:
     for number, line in enumerate(source.lines()):
         if _R_PROMPT.match(line) or not (cells := _KNITTED.sub("", line).split()):
             continue
-        if (
-            cells[0].startswith("[,")
-            or not (cells[0].endswith(",]") or re.match(r"[-0-9.]", cells[-1]))
-            or header is None
-        ):
+        is_row = cells[0].endswith(",]") or re.match(r"[-0-9.]", cells[-1])
+        if header is None or cells[0].startswith("[,") or not is_row:
             if header is None or not lines_by_name:
                 rows[:number] = [[] for _ in range(number)]  # what stood above was a title
                 header = rows[number] = [""]

@@ -11,30 +11,50 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
-from itertools import accumulate, compress, count, islice
-from operator import eq, ge, itemgetter, le
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from itertools import accumulate, chain, compress, count, islice, starmap
+from operator import itemgetter
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, amount_of, quoted
-from exactprob.formats.sources import ReadOptions, Refusal, Source, Unsettled, normal
+from exactprob.formats.sources import (
+    UNCALCULATED,
+    UNCALCULATED_CAUSE,
+    ReadOptions,
+    Refusal,
+    Source,
+    Unsettled,
+    normal,
+)
 from exactprob.model.states import suggestion
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import is_name, parse_exact
 from exactprob.numbers.rationals import brief
 
-# Making arrays of many numbers at once.
+T = TypeVar("T")
+
+DEFAULT_REWARD = "reward"
+START_LABEL = "init"
+DAMAGED_COMMENT = "this comment of exactprob's is damaged; mend or delete it"
+_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_RESPELLED_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,15}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})(?:e[+-]?[0-9]{1,2})?")
+# Such as Aa, AaBb, XAXa and AA x Aa: each gene has two letters.
+_GENOTYPE = re.compile(r"(?:(?:([a-z])\1|x[a-z](?:x[a-z]|y))(?:[\W_]*(?:x[\W_]*)?))+|\W+(?:([a-z])\2\W*)+")
+_LONGEST_GENOTYPE = 30
+_MOST_DIGITS = 100
+# The grammar would take each of these for a formula in some symbols.
+_NO_VALUE = re.compile(r"n/a|n\.a\.|na|null|none|nil|true|false|tbd|#.*", re.IGNORECASE)
+_SETTINGS = {
+    "discount": re.compile(r"(?i)(?<![a-z])(discount(?!ed)|gamma(?![a-z])|\N{GREEK SMALL LETTER GAMMA})"),
+    "within": re.compile(
+        r"(?i)(?<![a-z])(?<!infinite.)(horizon|max(imum)?.?(episode.?)?steps|(step|time).?limit)(?![a-z])"
+    ),
+}
 
 
 def packed(numbers: Sequence[int]) -> "array[int]":
     """`array("i", numbers)`, which parses each number as an argument and takes twice as long."""
     return array("i", struct.Struct(f"{len(numbers)}i").pack(*numbers))
-
-
-# Looking up many keys at once.
-
-
-T = TypeVar("T")
 
 
 def picked(table: Sequence[T] | Mapping[Any, T], keys: Sequence[Any]) -> tuple[T, ...]:
@@ -43,10 +63,6 @@ def picked(table: Sequence[T] | Mapping[Any, T], keys: Sequence[Any]) -> tuple[T
         return tuple(table[key] for key in keys)
     found: tuple[T, ...] = itemgetter(*keys)(table)
     return found
-
-
-DEFAULT_REWARD = "reward"
-START_LABEL = "init"
 
 
 class Place(NamedTuple):
@@ -185,6 +201,19 @@ class Draft:
         ends = [*self.run_starts[1:], len(self.targets)]
         return zip(self.run_choices, map(range, self.run_starts, ends), strict=True)
 
+    def keep_runs(self, is_kept: Sequence[bool]) -> None:
+        """Drop the other runs, with their moves."""
+        runs = [moves for _, moves in compress(self.runs(), is_kept)]
+        kept = list(chain.from_iterable(runs))
+        for reward in self.rewards.values():
+            reward.by_move = {
+                new: reward.by_move[old] for new, old in enumerate(kept) if old in reward.by_move
+            }
+        self.run_choices = array("i", compress(self.run_choices, is_kept))
+        self.run_lines = array("i", compress(self.run_lines, is_kept))
+        self.run_starts = array("i", accumulate(map(len, runs), initial=0))[:-1]
+        self.targets, self.chances = packed(picked(self.targets, kept)), list(picked(self.chances, kept))
+
     @cached_property
     def moves_by_choice(self) -> Mapping[int, list[int]]:
         """For the choices that have moves. Ask only once all moves are in."""
@@ -215,6 +244,10 @@ class Draft:
             return self.find_line(self.state_of(choice), None)
         return self.run_lines[self.run_choices.index(choice)] or None if choice in self.run_choices else None
 
+    def refuse(self, line: int | None, cause: str) -> None:
+        """Refuse the file if this reading of it is chosen."""
+        self.notes.append(Refusal(f"{self.source.place(line)}: {cause}"))
+
     def place_name(self, place: Place) -> str:
         line = place.line or (self.find_line(place.state, place.text) if self.find_line else None)
         return place.source.place(line, place.text)
@@ -222,15 +255,6 @@ class Draft:
     def placed(self, place: Place, error: InputError | LimitError) -> InputError | LimitError:
         """An error about a text, with its file, line and state in front."""
         return type(error)(f"{self.place_name(place)}: in state {quoted(self.names[place.state])}, {error}")
-
-
-# State names that were probably meant as one. A mistyped name becomes an ending, and no sum shows it.
-
-
-_RESPELLED_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,15}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})(?:e[+-]?[0-9]{1,2})?")
-# Such as Aa, AaBb, XAXa and AA x Aa: each gene has two letters.
-_GENOTYPE = re.compile(r"(?:(?:([a-z])\1|x[a-z](?:x[a-z]|y))(?:[\W_]*(?:x[\W_]*)?))+|\W+(?:([a-z])\2\W*)+")
-_LONGEST_GENOTYPE = 30
 
 
 def likeness(name: str) -> str:
@@ -252,19 +276,18 @@ def lookalikes(names: Sequence[str], doubtful_states: Iterable[int]) -> Iterator
     if not (states := list(doubtful_states)):
         return
     likes = list(map(likeness, names))
-    if any(name[:1] == "0" != name for name in names) and any(
-        like.strip("01") for like in likes if like.isdigit()
-    ):
-        likes = [like.lstrip("0") or "0" if like.isdigit() else like for like in likes]  # no strings of bits
+    is_padded = any(name[:1] == "0" != name for name in names)
+    if is_padded and any(like.strip("01") for like in likes if like.isdigit()):  # no strings of bits
+        likes = [like.lstrip("0") or "0" if like.isdigit() else like for like in likes]
     alike: dict[str, list[int]] = {likes[state]: [] for state in states}
     for state, like in enumerate(likes):
         if like in alike:
             alike[like].append(state)
     for state in states:
-        for other in alike[likes[state]]:
-            if other != state and not are_genotypes(names[state], names[other]):
-                yield state, other
-                break
+        others = (other for other in alike[likes[state]] if other != state)
+        yield from islice(
+            ((state, each) for each in others if not are_genotypes(names[state], names[each])), 1
+        )
 
 
 def note_lookalikes(
@@ -272,34 +295,14 @@ def note_lookalikes(
     doubtful_states: Iterable[int],
     way_out: str = "give {} a row of its own, with a move to itself",
 ) -> None:
-    """Refuse the first of these states, such as those without a row, whose name is like another's."""
+    """Refuse a state that is named like another. A mistyped name becomes an ending, and no sum shows it."""
     for pair in lookalikes(draft.names, doubtful_states):
         if any(draft.names[state] in draft.guarded_names for state in pair):
             continue
         name, other = (quoted(draft.names[state]) for state in pair)
         advice = f"spell them alike if they are one state, or else {way_out.format(name)}"
-        draft.notes.append(Refusal(f"{draft.source.name}: {name} and {other} look alike; {advice}"))
+        draft.refuse(None, f"{name} and {other} look alike; {advice}")
         return
-
-
-# The value of each distinct text in a draft.
-
-
-# What stands for a workbook's formula that no program has calculated yet.
-UNCALCULATED = "#UNCALCULATED!"
-UNCALCULATED_CAUSE = (
-    "a formula has no stored value, as it was never calculated; "
-    "open the workbook in a spreadsheet, recalculate all cells and save it"
-)
-
-_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
-# The grammar would take each of these for a formula in some symbols.
-_NO_VALUE = re.compile(r"n/a|n\.a\.|na|null|none|nil|true|false|tbd|#.*", re.IGNORECASE)
-
-
-def is_placeholder(text: str) -> bool:
-    """Whether the text is what people and programs put where a number is missing."""
-    return bool(_NO_VALUE.fullmatch(text))
 
 
 def parse_texts(draft: Draft) -> dict[str, Exact]:
@@ -315,123 +318,26 @@ def parse_texts(draft: Draft) -> dict[str, Exact]:
                 parsed[text] = parse_exact(draft.spellings.get(text, text), values)
         except (InputError, LimitError) as error:
             raise draft.placed(place, error) from None
-    if values:
-        _check_used(draft, values, [draft.spellings.get(text, text) for text in places])
-    return parsed
-
-
-def _check_used(draft: Draft, values: Mapping[str, Exact], texts: list[str]) -> None:
-    used = dict.fromkeys(name for text in texts for name in _NAME.findall(text) if is_name(name))
+    spelled = (draft.spellings.get(text, text) for text in places if values)
+    used = dict.fromkeys(name for text in spelled for name in _NAME.findall(text) if is_name(name))
     for name in values:
         if name not in used:
             others = suggestion(name, used) or "; it has only numbers"
             raise draft.source.error(None, f"the file does not use the name {quoted(str(name))}{others}")
+    return parsed
 
 
-# A draft's moves in the order of a model: by state, and within a state by choice.
-
-
-S = TypeVar("S", bound=Sequence[object])
-
-
-class Grouped:
-    """`choices` and `moves` hold the draft's numbers in the new order. All else counts in that order."""
-
-    def __init__(self, draft: Draft) -> None:
-        self.choices: Sequence[int] = range(len(draft.names))
-        self._positions: Sequence[int] = self.choices
-        self.first_choice: Sequence[int] = range(len(draft.names) + 1)
-        if draft.choice_states:
-            self._group_choices(draft)
-        self.moves: Sequence[int] = range(len(draft.targets))
-        self.first_move = draft.run_starts + array("i", [len(draft.targets)])
-        self.targets, self.chances = draft.targets, draft.chances
-        self._has_empty_choices = False
-        runs = draft.run_choices
-        if not isinstance(self._positions, range):
-            runs = array("i", map(self._positions.__getitem__, runs))
-        if len(runs) != len(self.choices) or not all(map(eq, runs, count())):
-            self._group_moves(runs)
-        self._bounds = self.first_move.tolist()
-
-    def position(self, choice: int) -> int:
-        """The new number of a draft's choice."""
-        return self._positions[choice]
-
-    def by_choice(self, of_moves: S) -> Iterator[S]:
-        """A slice for each choice."""
-        bounds = self._bounds
-        return cast(Iterator[S], map(of_moves.__getitem__, map(slice, bounds, islice(bounds, 1, None))))
-
-    def repeats_a_target(self) -> bool:
-        """Most programs write a choice's targets in rising order, which is quick to confirm."""
-        targets = self.targets.tolist()
-        falls = b"\0" + bytes(map(ge, targets, islice(targets, 1, None))) + b"\0"
-        bounds = list(dict.fromkeys(self._bounds)) if self._has_empty_choices else self._bounds
-        if falls.count(1) == picked(falls, bounds).count(1):
-            return False
-        return sum(map(len, map(set, self.by_choice(targets)))) < len(targets)
-
-    def _group_choices(self, draft: Draft) -> None:
-        counts = [0] * len(draft.names)
-        for state in draft.choice_states:
-            counts[state] += 1
-        for state, choices in enumerate(counts if 0 in counts else ()):
-            if not choices:  # an absorbing state has one choice, without moves
-                draft.add_choice(state, "")
-                counts[state] = 1
-        self.first_choice = array("i", accumulate(counts, initial=0))
-        self.choices = self._positions = range(len(draft.choice_states))
-        if not _is_sorted(draft.choice_states):
-            self.choices = sorted(self.choices, key=draft.choice_states.__getitem__)
-            self._positions = sorted(self._positions, key=self.choices.__getitem__)
-
-    def _group_moves(self, runs: "array[int]") -> None:
-        """A counting sort, which keeps the file's order within a choice."""
-        starts, ends = self.first_move, self.first_move[1:]
-        counts = [0] * len(self.choices)
-        for choice, start, end in zip(runs, starts, ends, strict=False):
-            counts[choice] += end - start
-        self.first_move = array("i", accumulate(counts, initial=0))
-        self._has_empty_choices = 0 in counts
-        if _is_sorted(runs):
-            return
-        free = self.first_move[:]
-        moves, in_file = array("i", bytes(4 * len(self.targets))), array("i", self.moves)
-        targets, chances = moves[:], self.chances[:]
-        for choice, start, end in zip(runs, starts, ends, strict=False):
-            first = free[choice]
-            free[choice] = last = first + end - start
-            moves[first:last] = in_file[start:end]
-            targets[first:last] = self.targets[start:end]
-            chances[first:last] = self.chances[start:end]
-        self.moves, self.targets, self.chances = moves, targets, chances
-
-
-def _is_sorted(numbers: Sequence[int]) -> bool:
-    return all(map(le, numbers, islice(numbers, 1, None)))
-
-
-# A discount or a horizon that a file mentions where it cannot be applied, so that the question must.
-
-
-_DISCOUNT = re.compile(
-    r"(?<![a-z])(discount(?!ed)|gamma(?![a-z])|\N{GREEK SMALL LETTER GAMMA})", re.IGNORECASE
-)
-_HORIZON = re.compile(
-    r"(?<![a-z])(?<!infinite.)(horizon|max(imum)?.?(episode.?)?steps|(step|time).?limit)(?![a-z])",
-    re.IGNORECASE,
-)
+def is_placeholder(text: str) -> bool:
+    """Whether the text is what people and programs put where a number is missing."""
+    return bool(_NO_VALUE.fullmatch(text))
 
 
 def discount_notes(source: Source, options: ReadOptions, ignored: Iterable[str]) -> list[str]:
-    """`ignored` has the keys, headings and titles that the reader passes over."""
+    """A discount or a horizon in an ignored key, heading or title must be given to the question."""
     texts = list(ignored)
+    found = {option: next(filter(pattern.search, texts), None) for option, pattern in _SETTINGS.items()}
     return [
-        note
-        for option, pattern in (("discount", _DISCOUNT), ("within", _HORIZON))
-        if (text := next(filter(pattern.search, texts), None))
-        for note in unsettled(source, options, text, option)
+        note for option, text in found.items() if text for note in unsettled(source, options, text, option)
     ]
 
 
@@ -445,10 +351,6 @@ def unsettled(source: Source, options: ReadOptions, text: str, option: str) -> l
 
 
 # What the files of model checkers share: counts, numbered states, and our own comments.
-
-
-DAMAGED_COMMENT = "this comment of exactprob's is damaged; mend or delete it"
-_MOST_DIGITS = 100
 
 
 def is_count(word: str) -> bool:
@@ -490,29 +392,17 @@ def is_mdp(source: Source, line: int, model_type: str) -> bool:
 
 def drop_added_loops(draft: Draft, states: list[str]) -> None:
     """Take out the loops that we gave to endings, unless they were edited since. A loop would be played."""
-    if not states:
-        return
-    listed, is_kept = set(states), bytearray(b"\1" * len(draft.targets))
-    paid = [
-        reward for reward in draft.rewards.values() if reward.by_state or reward.by_choice or reward.by_move
-    ]
-    runs = Counter(map(draft.state_of, draft.run_choices))
-    for choice, moves in draft.runs():
+
+    def is_kept(choice: int, moves: range) -> bool:
         state, move = draft.state_of(choice), moves.start
-        if str(state) in listed and runs[state] == len(moves) == 1 and draft.targets[move] == state:
-            earns = any(
-                state in each.by_state or choice in each.by_choice or move in each.by_move for each in paid
-            )
-            is_kept[move] = earns or draft.chances[move] != "1"
-    numbers = list(accumulate(is_kept, initial=0))
-    for reward in paid:
-        reward.by_move = {numbers[move]: amount for move, amount in reward.by_move.items()}
-    has_moves = [is_kept[start] for start in draft.run_starts]
-    draft.run_starts = array("i", (numbers[start] for start in compress(draft.run_starts, has_moves)))
-    draft.run_choices = array("i", compress(draft.run_choices, has_moves))
-    draft.run_lines = array("i", compress(draft.run_lines, has_moves))
-    draft.targets = array("i", compress(draft.targets, is_kept))
-    draft.chances = list(compress(draft.chances, is_kept))
+        if str(state) not in listed or not runs[state] == len(moves) == 1 or draft.targets[move] != state:
+            return True
+        earns = (state in each.by_state or choice in each.by_choice or move in each.by_move for each in paid)
+        return draft.chances[move] != "1" or any(earns)
+
+    if listed := set(states):
+        paid, runs = draft.rewards.values(), Counter(map(draft.state_of, draft.run_choices))
+        draft.keep_runs(list(starmap(is_kept, draft.runs())))
 
 
 def normal_names(names: list[str]) -> list[str]:

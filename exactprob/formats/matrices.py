@@ -27,6 +27,7 @@ SPARSE = "scipy.sparse.sparray", "scipy.sparse.spmatrix"
 SYMPY_MATRIX, _GRAPH = "sympy.MatrixBase", "networkx.Graph"
 
 _SOURCE = Source("the matrix", "")
+_BLANKS = ("", "None", "nan")
 _WAYS_TO_NAME = (
     "give names as states=[...] or as a frame's index (index_col=0 in read_csv), "
     "an edge list as {from: {to: chance}}, and symbols as SymPy's"
@@ -307,7 +308,7 @@ def _refuse_names(matrix: Any, states: list[State] | None) -> None:
     left, top = _sides(matrix)
     name = None
     if isinstance(matrix, Mapping):  # to_dict() gives {heading: {number of the row: cell}}
-        if top == list(range(len(top))) and all(isinstance(heading, str) for heading in left):
+        if top and top == list(range(len(top))) and all(isinstance(heading, str) for heading in left):
             name = _name_in_frame(top, left, [list(matrix[heading].values()) for heading in left])
     elif left and top:
         name = _name_in_frame(left, top, [column.tolist() for _, column in matrix.items()])
@@ -323,9 +324,9 @@ def _refuse_names(matrix: Any, states: list[State] | None) -> None:
 
 
 def _name_in_frame(index: list[Any], headings: list[Any], columns: list[list[Any]]) -> Any:
-    if not index or not headings:
-        return None
     left, top, first = (list(map(str, side)) for side in (index, headings, columns[0]))
+    if set(left) == set(top) and headings != list(range(len(top))):
+        return None
     if not all(isinstance(label, Integral) for label in index):
         return None if len(left) != len(top) or are_related(left, top) else _name_in_cells(columns, None)
     is_repeated = len(set(first).intersection(top[1:])) == len(first) > 1 and not is_number(top[0])
@@ -334,24 +335,25 @@ def _name_in_frame(index: list[Any], headings: list[Any], columns: list[list[Any
 
 
 def _name_in_cells(columns: list[list[Any]], states: list[State] | None) -> Any:
-    """Names are a first row or a column of bare words, or a first row that repeats the first column."""
+    """Bare words are names if they fill the first row or a column, or if the cells are not square."""
     top, left = [str(column[0]) for column in columns], list(map(str, columns[0]))
     texts = {cell for column in columns for cell in column if isinstance(cell, str)}
     words = {text for text in texts if is_words(text.strip()) and not is_placeholder(text)}
     symbols = {name for text in texts - words if not text.isalnum() for name in _NAME.findall(text)}
     words = {word for word in words if not symbols.issuperset(_NAME.findall(word))}  # 1-p makes p a symbol
-    is_blank = top[0].strip() in ("", "None", "nan")
+    is_blank = top[0].strip() in _BLANKS
     is_repeated = len(set(top[1:])) == len(top) - 1 > 1 and set(top[1:]) == set(left[1:])
     if is_repeated and (is_blank or (top[0] in words and len(top[0]) > 2)) and "/" not in "".join(top[1:]):
         return top[1]
-    is_square = len(top) == len(left)
-    if not words or (is_square and states and len(states) == len(top) and words.isdisjoint(states)):
+    if not words or len(top) != len(left):
+        return min(words, default=None)
+    if states and len(states) == len(top) and words.isdisjoint(states):
         return None  # the states have other names
     lines = [top, *(list(map(str, column)) for column in columns)]
-    if is_square and not is_blank and not any(is_number(cell) for line in lines for cell in line):
+    if not is_blank and not any(is_number(cell) for line in lines for cell in line):
         return None
     for line in lines:
-        if len(line) > 1 and words.issuperset(line[not line[0].strip() or line[0] in ("None", "nan") :]):
+        if len(line) > 1 and words.issuperset(line[line[0].strip() in _BLANKS :]):
             return line[-1]
     # An edge list may mix numbered states with named ones.
     has_weights = len(top) in (3, 4) and all(is_number(cell) and cell != "0" for cell in lines[3])

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from itertools import takewhile
+from itertools import product
+from os.path import commonprefix
 from typing import NamedTuple
 
 from exactprob.base.errors import InputError, amount_of, quoted
@@ -11,9 +12,17 @@ from exactprob.formats.cells import TableRow, cell_to_name, filled, is_number, i
 from exactprob.formats.drafts import Draft, Place, are_genotypes, likeness, note_lookalikes
 from exactprob.formats.edge_lists import loose_role_of
 
-# Which name along the top of a matrix means which name on its left.
-
-
+TOTALS = re.compile(r"(row |column |grand )?(totals?|sum):?", re.IGNORECASE)
+MARGINS = re.compile(rf"{TOTALS.pattern}|all", re.IGNORECASE)  # pandas calls its totals All
+STATE_OR_TOTALS = "may be a state or the totals; rename it, or delete its row and column"
+_NAME = re.compile(r"[^\W\d]\w*")
+_SKIPPED = re.compile(rf"{TOTALS.pattern}|(note|remark|comment|description)s?", re.IGNORECASE)
+_MOST_TITLE_ROWS = 20
+_DIFFERENCES = {  # by the sign of the number of rows less that of columns
+    -1: "a matrix with no rows for its endings",
+    0: "a matrix whose rows and columns are named differently",
+    1: "a matrix with no column for its start",
+}
 _BOUNDARY = re.compile(r"(?<=[\W_])|(?=[\W_])|(?<=[^\W\d])(?=\d)|(?<=[a-z])(?=[A-Z])")
 _COUNTER = re.compile(r"\[,?([0-9]+),?\]|(?:[VX]|Unnamed: |Column ?)?([0-9]+)")
 _MOST_COMPARED = 200
@@ -29,9 +38,8 @@ class Pairing(NamedTuple):
 
 
 def are_related(left: Sequence[str], top: Sequence[str]) -> bool:
-    return bool(_shared(*_without_affixes(left, top)[:2])) or (
-        len(left) == len(top) and (_is_counter(left) or _is_counter(top))
-    )
+    is_counted = len(left) == len(top) and (_is_counter(left) or _is_counter(top))
+    return is_counted or bool(_shared(*_without_affixes(left, top)[:2]))
 
 
 def paired(left: Sequence[str], top: Sequence[str]) -> Pairing:
@@ -46,6 +54,24 @@ def paired(left: Sequence[str], top: Sequence[str]) -> Pairing:
         columns = [name if name in own or are_genotypes(name, like) else like for name, like in likes]
     _check_leftovers(rows, columns)
     return Pairing(rows, columns, is_by_columns=is_by_columns)
+
+
+def _by_position(left: list[str], top: list[str]) -> Pairing:
+    if len(left) != len(top):
+        return Pairing(left, top)
+    names, others = (top, left) if _is_counter(left) and not _is_counter(top) else (left, top)
+    is_nameless = others[0].startswith("[") or _is_counter(others)  # a bracket is R's mark for no name
+    for position, (name, other) in enumerate(zip(names, () if is_nameless else others, strict=False)):
+        nearness, rivals = (
+            _nearness(name, other),
+            others[:_MOST_COMPARED] if position < _MOST_COMPARED else (),
+        )
+        if nearness < _NEAR or any(_nearness(name, rival) > nearness for rival in rivals):
+            raise InputError(
+                f"the names along the top and the left differ, as {quoted(other)} and {quoted(name)} do; "
+                "spell both sides alike, or add an empty row for each column that is an ending"
+            )
+    return Pairing(names, names)
 
 
 def _key(name: str) -> str:
@@ -75,13 +101,14 @@ def _without_affixes(left: Sequence[str], top: Sequence[str]) -> Pairing:
 def _cuts(names: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
     """Each way to take whole words that all names share off their ends, with what was taken."""
     first = names[0]
-    prefix, suffix = (_common_length([name[::step] for name in names]) for step in (1, -1))
+    prefix, suffix = (len(commonprefix([name[::step] for name in names])) for step in (1, -1))  # noqa: RUF071
     edges = sorted({0, len(first), *(match.start() for match in _BOUNDARY.finditer(first[:80]))})
     for front in [edge for edge in edges if edge <= prefix][:8]:
         for back in [len(first) - edge for edge in reversed(edges) if len(first) - edge <= suffix][:8]:
             cut = [name[front : len(name) - back] for name in names]
             is_whole = all(cut) and _open_brackets(cut[0]) == _open_brackets(first)
-            if is_whole and not _keeps_separator(cut, 0, front) and not _keeps_separator(cut, -1, back):
+            ends = [0] * bool(front) + [-1] * bool(back)  # where the `_` of `to_dry` may be left over
+            if is_whole and not any(all(name[end] in " _.,:-=>" for name in cut) for end in ends):
                 yield f"{first[:front]} {first[len(first) - back :]}", cut
 
 
@@ -89,41 +116,20 @@ def _open_brackets(name: str) -> int:
     return sum(map(name.count, "([")) - sum(map(name.count, ")]"))
 
 
-def _keeps_separator(names: list[str], end: int, taken: int) -> bool:
-    """Whether the cut left the `_` of `to_dry` on the names."""
-    return taken > 0 and all(name[end] in " _.,:-=>" for name in names)
-
-
-def _common_length(names: Sequence[str]) -> int:
-    return sum(
-        1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(min(names), max(names), strict=False))
-    )
-
-
 def _check_leftovers(rows: list[str], columns: list[str]) -> None:
     """An ending needs no row and a start no column, but a mistyped name would pass for one of each."""
-    lone_rows = sorted(set(rows).difference(columns), key=rows.index)
-    lone_columns = sorted(set(columns).difference(rows), key=columns.index)
-    if not lone_rows or not lone_columns:
-        return
     shared = set(rows).intersection(columns)
-    for row, column in zip(rows, columns, strict=False):
-        if row != column and (row in shared or column in shared):
-            break
-    else:  # the sides line up but for these
-        if len(rows) == len(columns) or rows[0] != columns[0] or len(lone_rows) > 1:
-            raise _mistyped_error(lone_rows[0], lone_columns[0])
-    for row in lone_rows[:_MOST_COMPARED]:
-        for column in lone_columns[:_MOST_COMPARED]:
-            if _nearness(row, column) >= _NEAR:
-                raise _mistyped_error(row, column)
-
-
-def _mistyped_error(row: str, column: str) -> InputError:
-    return InputError(
-        f"the matrix has a column for {quoted(column)}, but no row, and a row for {quoted(row)}, but no "
-        "column; spell them alike if they are one state, or else add an empty row for the first"
+    lone_rows, lone_columns = ([name for name in side if name not in shared] for side in (rows, columns))
+    lines_up = all(
+        row == top or shared.isdisjoint((row, top)) for row, top in zip(rows, columns, strict=False)
     )
+    is_doubtful = lines_up and (len(rows) == len(columns) or rows[0] != columns[0] or len(lone_rows) > 1)
+    for row, column in product(lone_rows[:_MOST_COMPARED], lone_columns[:_MOST_COMPARED]):
+        if is_doubtful or _nearness(row, column) >= _NEAR:
+            raise InputError(
+                f"the matrix has a column for {quoted(column)}, but no row, and a row for {quoted(row)}, but "
+                "no column; spell them alike if they are one state, or else add an empty row for the first"
+            )
 
 
 def _nearness(first: str, second: str) -> float:
@@ -132,38 +138,14 @@ def _nearness(first: str, second: str) -> float:
     first, second = _key(first)[:100], _key(second)[:100]
     if re.sub(r"\d", "", first) == re.sub(r"\d", "", second) and first.lstrip("0") != second.lstrip("0"):
         return 0  # s10 and s11 are meant to differ
-    return (
-        1
-        if first.startswith(second) or second.startswith(first)
-        else SequenceMatcher(None, first, second).ratio()
-    )
+    is_shortened = first.startswith(second) or second.startswith(first)
+    return 1 if is_shortened else SequenceMatcher(None, first, second).ratio()
 
 
 def _is_counter(names: Sequence[str]) -> bool:
     """Whether a program numbered this side: 0, 1, 2 or V1, V2, V3 or [1,], [2,], [3,]."""
     numbers = [match and (match[1] or match[2]) for match in map(_COUNTER.fullmatch, names)]
     return any(numbers == [str(first + each) for each in range(len(names))] for first in (0, 1))
-
-
-def _by_position(left: list[str], top: list[str]) -> Pairing:
-    if len(left) != len(top):
-        return Pairing(left, top)
-    names, others = (top, left) if _is_counter(left) and not _is_counter(top) else (left, top)
-    if others[0].startswith("["):  # R's mark for a side that has no names
-        return Pairing(names, names)
-    for position, name in enumerate(names if not _is_counter(others) else ()):
-        nearness = _nearness(name, others[position])
-        rivals = others[:_MOST_COMPARED] if position < _MOST_COMPARED else ()
-        if nearness < _NEAR or any(_nearness(name, other) > nearness for other in rivals):
-            both = f"{quoted(others[position])} and {quoted(name)}"
-            raise InputError(
-                f"the names along the top and the left differ, as {both} do; "
-                "spell both sides alike, or add an empty row for each column that is an ending"
-            )
-    return Pairing(names, names)
-
-
-# Reading a table of chances, once it is known where its state names stand.
 
 
 class MatrixLayout(NamedTuple):
@@ -179,11 +161,21 @@ class MatrixLayout(NamedTuple):
 def read_matrix(draft: Draft, layout: MatrixLayout) -> None:
     draft.kind = "matrix"
     try:
-        pairing = paired(list(map(cell_to_name, layout.left)), list(map(cell_to_name, layout.top)))
-        by_columns = draft.options.by_columns or pairing.is_by_columns
-        left, top = add_paired_states(draft, pairing, by_columns)
+        rows, columns, is_turned = paired(
+            *(list(map(cell_to_name, side)) for side in (layout.left, layout.top))
+        )
+        for side, what in ((rows, "states"), (columns, "columns")):
+            if len(set(side)) < len(side):
+                raise InputError(f"two {what} of the matrix have the same name")
     except InputError as error:
         raise draft.source.placed(layout.top_line, error) from None
+    by_columns = draft.options.by_columns or is_turned
+    origins, targets = map(draft.states_of, (columns, rows) if by_columns else (rows, columns))
+    left, top = (targets, origins) if by_columns else (origins, targets)
+    if len(unentered := set(origins).difference(targets)) == 1 and origins[0] not in unentered:
+        draft.starts = list(unentered)  # the one state that nothing can enter
+    way_out = f"give {{}} a {'column' if by_columns else 'row'} of zeros"
+    note_lookalikes(draft, sorted(set(targets).difference(origins)), way_out)
     for state, (line, cells) in zip(left, layout.rows, strict=True):
         if width(cells) > len(top) or (len(cells) < len(top) and not any(cells)):
             found = amount_of(width(cells), "chance")
@@ -196,39 +188,6 @@ def read_matrix(draft: Draft, layout: MatrixLayout) -> None:
                     draft.add_move(other, state, cell)
                 else:
                     draft.add_move(state, other, cell, line)
-
-
-def add_paired_states(draft: Draft, pairing: Pairing, by_columns: bool) -> tuple[list[int], list[int]]:
-    """The state of each row and each column. The start is the one state that nothing can enter, if any."""
-    origins, targets = (pairing.top, pairing.left) if by_columns else (pairing.left, pairing.top)
-    if len(set(pairing.left)) < len(pairing.left):
-        raise InputError("two states of the matrix have the same name")
-    if len(set(pairing.top)) < len(pairing.top):
-        raise InputError("two columns of the matrix have the same name")
-    for name in (*origins, *targets):
-        draft.state(name)
-    unentered = set(origins).difference(targets)
-    if len(unentered) == 1 and (start := unentered.pop()) != origins[0]:
-        draft.starts = [draft.numbers[start]]
-    rowless = sorted(map(draft.numbers.__getitem__, set(targets).difference(origins)))
-    note_lookalikes(draft, rowless, f"give {{}} a {'column' if by_columns else 'row'} of zeros")
-    return [draft.numbers[name] for name in pairing.left], [draft.numbers[name] for name in pairing.top]
-
-
-# Where the state names of a matrix may stand: along the top, on the left, on both sides or nowhere.
-
-
-TOTALS = re.compile(r"(row |column |grand )?(totals?|sum):?", re.IGNORECASE)
-MARGINS = re.compile(rf"{TOTALS.pattern}|all", re.IGNORECASE)  # pandas calls its totals All
-STATE_OR_TOTALS = "may be a state or the totals; rename it, or delete its row and column"
-_NAME = re.compile(r"[^\W\d]\w*")
-_REMARKS = re.compile(r"(note|remark|comment|description)s?", re.IGNORECASE)
-_MOST_TITLE_ROWS = 20
-_DIFFERENCES = {  # by the sign of the number of rows less that of columns
-    -1: "a matrix with no rows for its endings",
-    0: "a matrix whose rows and columns are named differently",
-    1: "a matrix with no column for its start",
-}
 
 
 def named_on_both_sides(table: list[TableRow]) -> MatrixLayout | None:
@@ -244,20 +203,19 @@ def named_on_both_sides(table: list[TableRow]) -> MatrixLayout | None:
 def named_differently(table: list[TableRow], has_sums: bool) -> MatrixLayout | None:
     """The layout with names on both sides that are not the same two lists."""
     for layout, corner in _headed_layouts(table):
-        if not all(map(_could_be_name, layout.top)) or not _holds_chances(layout, corner):
+        left, top = layout.left, layout.top
+        are_names = all(not is_number(cell) or cell.removeprefix("-").isdigit() for cell in (*top, *left))
+        if not are_names or is_number(corner or "") or len(set(left)) < len(left):
             continue
-        left, top = list(layout.left), list(layout.top)
-        if is_number(corner or "") or len(set(left)) < len(left):
+        if not _holds_chances(layout, corner):
             continue
-        is_numbered = all(map(is_number, top))  # then only the corner tells the headings from chances
-        if are_related(left, top):
-            fits = corner == "" or (
-                (not is_numbered or (corner is not None and all(map(is_number, left))))
-                and (has_sums or not corner or not all(map(is_number, left)))
-            )
-        else:
+        if not are_related(left, top):
             fits = len(left) in (1, len(top)) and not any(map(is_number, top)) and not corner
-        if fits and all(map(_could_be_name, left)):
+        elif all(map(is_number, top)):  # then only the corner tells the headings from chances
+            fits = corner == "" or (corner is not None and has_sums and all(map(is_number, left)))
+        else:
+            fits = has_sums or not corner or not all(map(is_number, left))
+        if fits:
             return layout._replace(description=_DIFFERENCES[(len(left) > len(top)) - (len(left) < len(top))])
     return None
 
@@ -285,7 +243,7 @@ def is_surely_named(layout: MatrixLayout) -> bool:
 def has_headings_as_chances(layout: MatrixLayout, symbols: Container[str], has_sums: bool) -> bool:
     """Whether the first row or a column is words, in a table of numbers.
 
-    A symbol that stands only once cannot add up to 1. With no sums to go by, long names are suspect too.
+    A symbol that stands only once cannot add up to 1. With no sums to go by, every one is suspect.
     """
     rows = [cells for _, cells in layout.rows]
     texts = Counter(cell for cells in rows for cell in cells)
@@ -295,11 +253,20 @@ def has_headings_as_chances(layout: MatrixLayout, symbols: Container[str], has_s
     free = {name: count for name, count in counts.items() if name not in symbols}
     if not has_sums and not free.keys().isdisjoint(layout.left):
         return True
-    suspects = {name for name, count in free.items() if count == 1 or (not has_sums and len(name) > 2)}
+    suspects = {name for name, count in free.items() if count == 1 or not has_sums}
     return any(
         len(cells) > 1 and all(map(is_words, cells)) and suspects.intersection(_NAME.findall(" ".join(cells)))
         for cells in map(filled, (rows[0], *_columns(layout)))
     )
+
+
+def has_names_on_the_right(rows: list[list[str]]) -> bool:
+    last = max(map(width, rows)) - 1
+    top, (corner, *right) = rows[0][:last], ["".join(cells[last : last + 1]) for cells in rows]
+    if not right or not _are_names_alone(top):
+        return False
+    is_named = all(map(is_words, top + right)) and not any(is_words(cells[0]) for cells in rows[1:])
+    return (not corner and sorted(right) == sorted(top)) or (is_named and are_related(right, top))
 
 
 def without_totals(layout: MatrixLayout) -> MatrixLayout | None:
@@ -312,7 +279,7 @@ def without_totals(layout: MatrixLayout) -> MatrixLayout | None:
 
 def _headed_layouts(table: list[TableRow]) -> Iterator[tuple[MatrixLayout, str | None]]:
     """Each way to take one of the first rows for the headings, with the cell in its corner."""
-    rows = _names_moved_left([row for row in table if any(row[1]) and not is_rule(row[1])])
+    rows = [row for row in table if any(row[1]) and not is_rule(row[1])]
     if len(rows) < 2:
         return
     margin = min(next(place for place, cell in enumerate(cells) if cell) for _, cells in rows[-2:])
@@ -324,9 +291,7 @@ def _headed_layouts(table: list[TableRow]) -> Iterator[tuple[MatrixLayout, str |
             if TOTALS.fullmatch(origins[-1]) and origins[-1] not in top:
                 origins.pop()
             size = len(top)
-            while (
-                top and top[-1] not in origins and (TOTALS.fullmatch(top[-1]) or _REMARKS.fullmatch(top[-1]))
-            ):
+            while top and top[-1] not in origins and _SKIPPED.fullmatch(top[-1]):
                 top.pop()
             if _are_names(top) and all(origins):
                 end = margin + 1 + len(top) if len(top) < size else None
@@ -336,51 +301,23 @@ def _headed_layouts(table: list[TableRow]) -> Iterator[tuple[MatrixLayout, str |
                 yield MatrixLayout("a matrix with state names", origins, top, chances, top_line), corner
 
 
-def _names_moved_left(rows: list[TableRow]) -> list[TableRow]:
-    last = max((width(cells) for _, cells in rows), default=0) - 1
-    if len(rows) < 2 or not _are_names_alone(top := rows[0][1][:last]):
-        return rows
-    right = [cells[last] if last < len(cells) else "" for _, cells in rows]
-    is_square = not right[0] and sorted(right[1:]) == sorted(top)
-    has_numbers_left = all(not cells[0] or is_number(cells[0]) for _, cells in rows[1:])
-    if is_square or (
-        has_numbers_left and all(map(is_words, right[1:] + top)) and are_related(right[1:], top)
-    ):
-        return [(line, [name, *cells[:last]]) for name, (line, cells) in zip(right, rows, strict=True)]
-    return rows
+def other_layouts(table: list[TableRow], are_numbered: bool = False) -> Iterator[MatrixLayout]:
+    """Every layout with names on at most one side that fits the table's shape.
 
-
-def other_layouts(table: list[TableRow]) -> Iterator[MatrixLayout]:
-    """Every layout with names on at most one side that fits the table's shape."""
+    With `are_numbered`, only those of two states that are numbered. So few numbers could also be chances.
+    """
     rows = [record for record in table if any(record[1])]
-    for body in _squares(table, max(width(cells) for _, cells in rows)):
+    for body in _squares(table, max(width(cells) for _, cells in rows)) if not are_numbered else ():
         names = [str(state) for state in range(len(body))]
         yield MatrixLayout("a matrix without state names", names, names, body)
-    top = rows[0][1][: width(rows[0][1])]
-    if _are_names_alone(top):
-        for body in _squares(table[table.index(rows[0]) + 1 :], len(top)):
-            if len(body) == len(top):
-                yield MatrixLayout("a matrix with state names along the top", top, top, body)
-    left = [cells[0] for _, cells in rows]
-    if _are_names_alone(left) and _fits(rows, len(rows) + 1):
-        yield MatrixLayout(
-            "a matrix with state names on the left", left, left, [(n, row[1:]) for n, row in rows]
-        )
-
-
-def numbered_layouts(table: list[TableRow]) -> Iterator[MatrixLayout]:
-    """Two states that are numbered on one side. So few numbers could also be chances."""
-    rows = [row for row in table if any(row[1])]
-    for names in (["0", "1"], ["1", "2"]):
-        if len(rows) == 3 and filled(rows[0][1]) == names and _fits(rows[1:], 2):
-            yield MatrixLayout("a matrix with state names along the top", names, names, rows[1:])
-        if [cells[0] for _, cells in rows] == names and _fits(rows, 3):
-            chances = [(line, cells[1:]) for line, cells in rows]
-            yield MatrixLayout("a matrix with state names on the left", names, names, chances)
-
-
-def _could_be_name(cell: str) -> bool:
-    return not is_number(cell) or cell.removeprefix("-").isdigit()
+    are_names = [["0", "1"], ["1", "2"]].__contains__ if are_numbered else _are_names_alone
+    top, left = rows[0][1][: width(rows[0][1])], [cells[0] for _, cells in rows]
+    for body in _squares(table[table.index(rows[0]) + 1 :], len(top)) if are_names(top) else ():
+        if len(body) == len(top):
+            yield MatrixLayout("a matrix with state names along the top", top, top, body)
+    if are_names(left) and _fits(rows, len(rows) + 1):
+        chances = [(line, cells[1:]) for line, cells in rows]
+        yield MatrixLayout("a matrix with state names on the left", left, left, chances)
 
 
 def _squares(table: list[TableRow], least_size: int) -> Iterator[list[TableRow]]:
@@ -404,7 +341,5 @@ def _are_names(cells: list[str]) -> bool:
 
 def _are_names_alone(cells: list[str]) -> bool:
     """With no second side to confirm them, numbers are names only if they cannot be chances."""
-    numbers = [cell for cell in cells if is_number(cell)]
-    return _are_names(cells) and (
-        not numbers or (all(map(str.isdigit, numbers)) and (len(numbers) < len(cells) or len(cells) > 2))
-    )
+    numbers = list(filter(is_number, cells))
+    return _are_names(cells) and all(map(str.isdigit, numbers)) and not len(numbers) == len(cells) <= 2

@@ -16,280 +16,16 @@ from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.parsing import described
 from exactprob.numbers.rationals import digit_count
 
-# Decimals that were fractions before a spreadsheet or a model checker saved them.
-
+Chances: TypeAlias = Sequence[Exact]
+Texts: TypeAlias = tuple[str, ...]
 
 LONG_PLACES = 9
+_DATE_SERIALS = range(36_526, 73_051)  # how spreadsheets count the days of this century
 _DECIMAL = re.compile(r"[+-]?([0-9]{0,20})\.([0-9]{1,400})(?:[eE]([+-]?[0-9]{1,3}))?\s*(%?)")
 _DOUBLE_DIGITS = range(15, 18)
 _LONG_SINGLE_DIGITS = 6
 _SINGLE_EPSILON, _DOUBLE_EPSILON = mpq(1, 2**23), mpq(1, 2**52)
 _SPARE_DIGITS_OF_A_FRACTION = 3  # about one decimal in a thousand has as many by accident
-
-
-@dataclass(frozen=True)
-class TypedDecimal:
-    """A decimal as typed, with its number of places and of significant digits."""
-
-    value: mpq
-    places: int
-    digits: int
-    is_single: bool = False
-
-    @cached_property
-    def slack(self) -> mpq:
-        """How far the number that was rounded may lie from this one."""
-        half_unit, size = mpq(1, 2) / mpq(10) ** self.places, abs(self.value)
-        if self.is_single:
-            return max(half_unit, size / 2**22)
-        if not self.is_double:
-            return half_unit
-        # A double printed in full also shows the error of its arithmetic, as in 0.30000000000000004.
-        return max(half_unit, min(max(size, 1) / mpq(2**51), size / 10**12))
-
-    @property
-    def is_double(self) -> bool:
-        """Whether it is a double printed in full. Past 17 digits, it must match one digit for digit."""
-        if self.digits <= _DOUBLE_DIGITS[-1] or not mpq(1, 10**300) < abs(self.value) < 10**300:
-            return self.digits in _DOUBLE_DIGITS
-        double = mpq(*(int(self.value.numerator) / int(self.value.denominator)).as_integer_ratio())
-        return bool(2 * abs(double - self.value) * mpq(10) ** self.places <= 1)
-
-    @cached_property
-    def fraction(self) -> mpq:
-        """The simplest fraction within the rounding."""
-        size = abs(self.value)
-        fraction = simplest_between(size - self.slack, size + self.slack)
-        return fraction if self.value > 0 else -fraction
-
-    @cached_property
-    def spare_digits(self) -> int:
-        """How many digits shorter the fraction is. Negative for 0.3, which is hardly meant as 1/3."""
-        return self.digits - digit_count(self.fraction.numerator) - digit_count(self.fraction.denominator)
-
-    @property
-    def length(self) -> int:
-        """The places, with all long decimals counted alike."""
-        is_long_single = self.is_single and self.digits >= _LONG_SINGLE_DIGITS
-        return LONG_PLACES if is_long_single else min(self.places, LONG_PLACES)
-
-    @property
-    def is_long(self) -> bool:
-        return max(self.length, self.digits) >= LONG_PLACES
-
-    @property
-    def epsilon(self) -> mpq:
-        """The gap between floats near 1."""
-        return _SINGLE_EPSILON if self.is_single else _DOUBLE_EPSILON
-
-    @property
-    def has_few_bits(self) -> bool:
-        """Whether a tiny number is a multiple of the gap between floats of ordinary size."""
-        gap = self.epsilon / 2**10
-        miss = abs(self.value - round(self.value / gap) * gap)
-        return self.digits >= _LONG_SINGLE_DIGITS and bool(miss <= self.slack)
-
-    @property
-    def looks_rounded(self) -> bool:
-        return self.fraction != self.value and self.spare_digits >= _SPARE_DIGITS_OF_A_FRACTION
-
-
-class FileDecimals(dict[str, TypedDecimal]):
-    """The texts of one file that are plain decimals other than 0."""
-
-    def __init__(self, parsed: Mapping[str, Exact], spellings: Mapping[str, str], are_singles: bool) -> None:
-        self.parsed = parsed
-        for text, value in parsed.items():
-            if value and (match := _DECIMAL.fullmatch(spellings.get(text, text))):
-                integer, places, exponent, percent = match.groups()
-                count = len(places) - int(exponent or 0) + 2 * len(percent)
-                self[text] = TypedDecimal(value, count, len((integer + places).lstrip("0")), are_singles)
-        # The most places among the long decimals, or 0 if there are none.
-        self.finest_places = max(
-            (each.places for each in self.values() if each.length == LONG_PLACES), default=0
-        )
-
-    @cached_property
-    def evident(self) -> frozenset[str]:
-        """The long decimals that are rounded fractions, even where no sum shows it.
-
-        Among many that are shorter than a double, a few look so by accident, so those count all or none.
-        """
-        long = {text: each for text, each in self.items() if each.is_long}
-        are_all = all(each.looks_rounded or each.fraction == each.value for each in long.values())
-        return frozenset(
-            text for text, each in long.items() if (are_all or each.is_double) and each.looks_rounded
-        )
-
-    @cached_property
-    def _tiny(self) -> frozenset[str]:
-        return frozenset(text for text, each in self.items() if abs(each.value) <= 16 * each.epsilon)
-
-    def remainders(self, texts: Sequence[str]) -> frozenset[str]:
-        """What floats leave of a 0, as in 1 - 0.9 - 0.1.
-
-        A positive one could be a rare move. So it must have the few bits of a difference, and the others
-        must add up to 1 without it, as fractions that floats cannot hold.
-        """
-        if not (tiny := self._tiny and self._tiny.intersection(texts)) or any("/" in text for text in texts):
-            return frozenset()
-        others = [
-            self[t].fraction if t in self and self[t].looks_rounded else self.parsed[t]
-            for t in texts
-            if t not in tiny
-        ]
-        is_full = sum(others, mpq(0)) == 1 and any(
-            not isinstance(other, Formula) and mpz(other.denominator).bit_count() > 1 for other in others
-        )
-        return frozenset(
-            text for text in tiny if self[text].value < 0 or (is_full and self[text].has_few_bits)
-        )
-
-    def adds_up(self, texts: Sequence[str]) -> bool:
-        """Whether the row is all zeros, or adds up to 1 within its rounding."""
-        return self.miss(texts) in (0, -1) or self.misses_by_rounding(texts, 2)
-
-    def misses_by_rounding(self, texts: Sequence[str], least_places: int) -> bool:
-        miss = self.miss(texts)
-        if isinstance(miss, Formula) or not miss:
-            return False
-        decimals = filter(None, map(self.get, texts))
-        return bool(abs(miss) <= sum(decimal.slack for decimal in decimals if decimal.length >= least_places))
-
-    def snapped(self, texts: Sequence[str], on_request: bool) -> list[Exact] | None:
-        """The row with decimals read as simplest fractions, or None if it then does not add up to 1."""
-        decimals = list(map(self.get, texts))
-        if not self.miss(texts) and all(not decimal or decimal.spare_digits < 0 for decimal in decimals):
-            return None  # such as 0.3 and 0.7, which would also add up to 1 as 1/3 and 2/3
-        if not on_request:
-            return self._longest_first(texts, LONG_PLACES) or (
-                self._padded(texts) if self.miss(texts) else None
-            )
-        if any(decimal and decimal.length < LONG_PLACES and decimal.looks_rounded for decimal in decimals):
-            return self._longest_first(texts, 1) or self._padded(texts)
-        return self._padded(texts) or self._longest_first(texts, 1)
-
-    def miss(self, texts: Sequence[str]) -> Exact:
-        """The row's sum less 1."""
-        return simplest(sum(map(self.parsed.__getitem__, texts), mpq(-1)))
-
-    def _longest_first(self, texts: Sequence[str], least_places: int) -> list[Exact] | None:
-        """Shorter decimals change only if needed, so that 0.1 in 0.333, 0.333, 0.233, 0.1 is not 1/7."""
-        lengths = {self[text].length for text in texts if text in self}
-        for length in sorted((length for length in lengths if length >= least_places), reverse=True):
-            mended = [
-                self[text].fraction if text in self and self[text].length >= length else self.parsed[text]
-                for text in texts
-            ]
-            if sum(mended, mpq(0)) == 1:
-                return mended
-        return None
-
-    def _padded(self, texts: Sequence[str]) -> list[Exact] | None:
-        """A program that prints many places drops zeros at the end. Its 0.12 is 3/25, and not 1/8 rounded."""
-        if self.finest_places <= LONG_PLACES:
-            return None
-        mended = [
-            self.parsed[text]
-            if not (decimal := self.get(text))
-            else decimal.fraction
-            if decimal.length == LONG_PLACES
-            else replace(decimal, places=self.finest_places).fraction
-            for text in texts
-        ]
-        return mended if sum(mended, mpq(0)) == 1 else None
-
-
-def simplest_between(low: mpq, high: mpq) -> mpq:
-    """The fraction of smallest denominator in [low, high], for 0 < low <= high, by continued fractions."""
-    numerator, denominator, last_numerator, last_denominator = mpz(1), mpz(0), mpz(0), mpz(1)
-    while (term := -(-low.numerator // low.denominator)) > high:
-        term -= 1
-        numerator, last_numerator = term * numerator + last_numerator, numerator
-        denominator, last_denominator = term * denominator + last_denominator, denominator
-        low, high = 1 / (high - term), 1 / (low - term)
-    return mpq(term * numerator + last_numerator, term * denominator + last_denominator)
-
-
-# What to suggest for chances that do not add up to 1.
-
-
-_DATE_SERIALS = range(36_526, 73_051)  # how spreadsheets count the days of this century
-
-
-def advice_for(draft: Draft, decimals: FileDecimals, texts: Sequence[str]) -> Iterator[Advice]:
-    """The likeliest first."""
-    options, row = draft.options, [decimals.parsed[text] for text in texts]
-    if draft.kind == "weights" or options.mending == "normalize":
-        return
-    if draft.kind == "matrix" and not decimals.adds_up(texts) and all(map(decimals.adds_up, _columns(draft))):
-        turned = {"by_columns": not options.by_columns}
-        yield Advice(f"; {_turning(draft)}", turned)
-        for mending in ("snap", "normalize") if options.mending == "long decimals" else ():
-            yield Advice(
-                f"; {_turning(draft)}, and give {options.flag(mending)}", turned | {"mending": mending}
-            )
-    if any(isinstance(chance, Formula) or chance < 0 for chance in row):
-        return
-    if serial := next((text for text in texts if _is_date_serial(decimals.parsed[text])), None):
-        yield Advice(f"; {serial} may be a fraction that a spreadsheet turned into a date")
-    normalize = options.flag("normalize")
-    if options.mending == "snap":
-        normalize += f" in place of {options.flag('snap')}"
-    dividing = f"{normalize} divides them by their sum"
-    if decimals.misses_by_rounding(texts, 1):
-        snapping = f"{options.flag('snap')} reads them as the simplest fractions"
-        yield Advice(f"; if they are rounded, {snapping}", {"mending": "snap"})
-        yield Advice(f"; if they are rounded, {dividing}", {"mending": "normalize"})
-    elif all(map(str.isdigit, texts)) or sum(row, mpq(0)) > mpq(2):
-        yield Advice(f"; for weights or percentages, {dividing}", {"mending": "normalize"})
-
-
-def orientation_notes(draft: Draft, decimals: FileDecimals, rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Dividing rows by their sums would hide that the table is the wrong way round."""
-
-    def is_in_percent(texts: Sequence[str]) -> bool:
-        miss = decimals.miss(texts)
-        slack = sum(decimals[text].slack for text in texts if text in decimals)
-        return not isinstance(miss, Formula) and (miss == -1 or abs(miss - 99) <= slack)
-
-    name, columns = draft.source.name, _columns(draft)
-    is_full_matrix = draft.kind == "matrix" and len(set(draft.targets)) == len(draft.names) > 1
-    has_fractions = any(not text.isdigit() for text in draft.chance_places)  # else these may be counts
-    if all(map(decimals.adds_up, rows)) or all(map(is_in_percent, rows)):
-        return
-    if is_full_matrix and all(map(is_in_percent, columns)):
-        turning = _turning(draft, 100)
-    elif not (is_full_matrix or has_fractions) or not all(map(decimals.adds_up, columns)):
-        return
-    elif draft.kind == "matrix":
-        turning = _turning(draft)
-    else:
-        turning = 'those into each state do, so swap "from" and "to"'
-    way_out = "if they are weights as they stand, list the moves under the header from,to,weight"
-    yield Refusal(f"{name}: the chances out of a state do not add up to 1, but {turning}; {way_out}")
-
-
-def _turning(draft: Draft, total: int = 1) -> str:
-    flag = draft.options.flag("by_columns")
-    if draft.options.by_columns:
-        return f"the rows add up to {total}, so leave out {flag}"
-    return f"the columns add up to {total}, so give {flag}"
-
-
-def _columns(draft: Draft) -> set[tuple[str, ...]]:
-    columns: dict[int, list[str]] = {}
-    for target, text in zip(draft.targets, draft.chances, strict=True):
-        columns.setdefault(target, []).append(text)
-    return set(map(tuple, columns.values()))
-
-
-def _is_date_serial(value: Exact) -> bool:
-    return not isinstance(value, Formula) and value.denominator == 1 and int(value) in _DATE_SERIALS
-
-
-Chances: TypeAlias = Sequence[Exact]
-Texts: TypeAlias = tuple[str, ...]
 
 
 class Mender:
@@ -300,7 +36,7 @@ class Mender:
     ) -> None:
         self.draft, self.rows, self.first_choice_with = draft, rows, first_choice_with
         self.parsed = parse_texts(draft)
-        self.decimals = FileDecimals(self.parsed, draft.spellings, draft.has_singles)
+        self.decimals = _FileDecimals(self.parsed, draft.spellings, draft.has_singles)
         self.mending = draft.options.mending
         self.divides = self.mending == "normalize" or draft.kind == "weights"
         self.changed: dict[str, Exact] = {}
@@ -348,18 +84,20 @@ class Mender:
         if self.changed:
             text, value = next(iter(self.changed.items()))
             more = f", and {len(self.changed) - 1:,} more likewise" if len(self.changed) > 1 else ""
-            yield f"{self._place(text)}: read the rounded decimal {text} as {described(value)}{more}"
+            place = self.draft.chance_places.get(text) or self.draft.amount_places[text]
+            change = f"read the rounded decimal {text} as {described(value)}{more}"
+            yield f"{self.draft.place_name(place)}: {change}"
         if self.misses:
             miss = float(max(self.misses.values()))
             yield f"{self.draft.source.name}: scaled rows that miss 1 by rounding, by at most {miss:.1e}"
         if self.mending == "normalize" and self.draft.kind != "weights":
-            yield from orientation_notes(self.draft, self.decimals, self.rows)
+            yield from _orientation_notes(self.draft, self.decimals, self.rows)
 
     def _snapped(self, texts: Texts, row: list[Exact]) -> list[Exact]:
         if mended := self.decimals.snapped(texts, on_request=self.mending == "snap"):
-            self.changed.update(
-                (text, new) for text, old, new in zip(texts, row, mended, strict=True) if new != old
-            )
+            self.changed |= {
+                text: new for text, old, new in zip(texts, row, mended, strict=True) if new != old
+            }
             return mended
         if self.decimals.misses_by_rounding(texts, LONG_PLACES):  # fitted numbers, which were never fractions
             self.misses[texts] = abs(mpq(self.decimals.miss(texts)))
@@ -376,12 +114,240 @@ class Mender:
             subject = f"the {what} out of {quoted(draft.names[draft.state_of(choice)])}"
             line = draft.line_of(choice)
         error = AdvisedError(f"{draft.source.place(line)}: {subject}{cause}")
-        error.advice = list(advice_for(draft, self.decimals, texts))
+        error.advice = list(_advice_for(draft, self.decimals, texts))
         error.total = sum((self.parsed[text] for text in texts), mpq(0))
         return error
 
-    def _place(self, text: str) -> str:
-        return self.draft.place_name(self.draft.chance_places.get(text) or self.draft.amount_places[text])
+
+@dataclass(frozen=True)
+class _TypedDecimal:
+    """A decimal as typed, with its number of places and of significant digits."""
+
+    value: mpq
+    places: int
+    digits: int
+    is_single: bool = False
+
+    @cached_property
+    def slack(self) -> mpq:
+        """How far the number that was rounded may lie from this one."""
+        half_unit, size = mpq(1, 2) / mpq(10) ** self.places, abs(self.value)
+        if self.is_single:
+            return max(half_unit, size / 2**22)
+        if not self.is_double:
+            return half_unit
+        # A double printed in full also shows the error of its arithmetic, as in 0.30000000000000004.
+        return max(half_unit, min(max(size, 1) / mpq(2**51), size / 10**12))
+
+    @property
+    def is_double(self) -> bool:
+        """Whether it is a double printed in full. Past 17 digits, it must match one digit for digit."""
+        if self.digits <= _DOUBLE_DIGITS[-1] or not mpq(1, 10**300) < abs(self.value) < 10**300:
+            return self.digits in _DOUBLE_DIGITS
+        double = mpq(*(int(self.value.numerator) / int(self.value.denominator)).as_integer_ratio())
+        return bool(2 * abs(double - self.value) * mpq(10) ** self.places <= 1)
+
+    @cached_property
+    def fraction(self) -> mpq:
+        """The simplest fraction within the rounding."""
+        size = abs(self.value)
+        fraction = simplest_between(size - self.slack, size + self.slack)
+        return fraction if self.value > 0 else -fraction
+
+    @cached_property
+    def spare_digits(self) -> int:
+        """How many digits shorter the fraction is. Negative for 0.3, which is hardly meant as 1/3."""
+        return self.digits - digit_count(self.fraction.numerator) - digit_count(self.fraction.denominator)
+
+    @property
+    def length(self) -> int:
+        """The places, with all long decimals counted alike."""
+        is_long_single = self.is_single and self.digits >= _LONG_SINGLE_DIGITS
+        return LONG_PLACES if is_long_single else min(self.places, LONG_PLACES)
+
+    @property
+    def epsilon(self) -> mpq:
+        """The gap between floats near 1."""
+        return _SINGLE_EPSILON if self.is_single else _DOUBLE_EPSILON
+
+    @property
+    def has_few_bits(self) -> bool:
+        """Whether a tiny number is a multiple of the gap between floats of ordinary size."""
+        gap = self.epsilon / 2**10
+        miss = abs(self.value - round(self.value / gap) * gap)
+        return self.digits >= _LONG_SINGLE_DIGITS and bool(miss <= self.slack)
+
+    @property
+    def looks_rounded(self) -> bool:
+        return self.fraction != self.value and self.spare_digits >= _SPARE_DIGITS_OF_A_FRACTION
+
+
+class _FileDecimals(dict[str, _TypedDecimal]):
+    """The texts of one file that are plain decimals other than 0."""
+
+    def __init__(self, parsed: Mapping[str, Exact], spellings: Mapping[str, str], are_singles: bool) -> None:
+        self.parsed = parsed
+        for text, value in parsed.items():
+            if value and (match := _DECIMAL.fullmatch(spellings.get(text, text))):
+                integer, places, exponent, percent = match.groups()
+                count = len(places) - int(exponent or 0) + 2 * len(percent)
+                self[text] = _TypedDecimal(value, count, len((integer + places).lstrip("0")), are_singles)
+        # The most places among the long decimals, or 0 if there are none.
+        self.finest_places = max([0, *(each.places for each in self.values() if each.length == LONG_PLACES)])
+        self._tiny = frozenset(text for text, each in self.items() if abs(each.value) <= 16 * each.epsilon)
+
+    @cached_property
+    def evident(self) -> set[str]:
+        """The long decimals that are rounded fractions, even where no sum shows it.
+
+        Among many that are shorter than a double, a few look so by accident, so those count all or none.
+        """
+        long = {text: each for text, each in self.items() if max(each.length, each.digits) >= LONG_PLACES}
+        are_all = all(each.looks_rounded or each.fraction == each.value for each in long.values())
+        return {text for text, each in long.items() if (are_all or each.is_double) and each.looks_rounded}
+
+    def remainders(self, texts: Sequence[str]) -> set[str]:
+        """What floats leave of a 0, as in 1 - 0.9 - 0.1.
+
+        A positive one could be a rare move. So it must have the few bits of a difference, and the others
+        must add up to 1 without it, as fractions that floats cannot hold.
+        """
+        if not (tiny := self._tiny and self._tiny.intersection(texts)) or any("/" in text for text in texts):
+            return set()
+        rounded = {text: self[text].fraction for text in texts if text in self and self[text].looks_rounded}
+        others = [rounded.get(text, self.parsed[text]) for text in texts if text not in tiny]
+        is_full = sum(others, mpq(0)) == 1 and any(
+            not isinstance(other, Formula) and mpz(other.denominator).bit_count() > 1 for other in others
+        )
+        return {text for text in tiny if self[text].value < 0 or (is_full and self[text].has_few_bits)}
+
+    def adds_up(self, texts: Sequence[str]) -> bool:
+        """Whether the row is all zeros, or adds up to 1 within its rounding."""
+        return self.miss(texts) in (0, -1) or self.misses_by_rounding(texts, 2)
+
+    def misses_by_rounding(self, texts: Sequence[str], least_places: int) -> bool:
+        miss = self.miss(texts)
+        if isinstance(miss, Formula) or not miss:
+            return False
+        decimals = filter(None, map(self.get, texts))
+        return bool(abs(miss) <= sum(decimal.slack for decimal in decimals if decimal.length >= least_places))
+
+    def snapped(self, texts: Sequence[str], on_request: bool) -> list[Exact] | None:
+        """The row with decimals read as simplest fractions, or None if it then does not add up to 1."""
+        decimals, miss = list(map(self.get, texts)), self.miss(texts)
+        if not miss and all(not decimal or decimal.spare_digits < 0 for decimal in decimals):
+            return None  # such as 0.3 and 0.7, which would also add up to 1 as 1/3 and 2/3
+        if not on_request:
+            return self._longest_first(texts, LONG_PLACES) or (self._padded(texts) if miss else None)
+        if any(decimal and decimal.length < LONG_PLACES and decimal.looks_rounded for decimal in decimals):
+            return self._longest_first(texts, 1) or self._padded(texts)
+        return self._padded(texts) or self._longest_first(texts, 1)
+
+    def miss(self, texts: Sequence[str]) -> Exact:
+        """The row's sum less 1."""
+        return simplest(sum(map(self.parsed.__getitem__, texts), mpq(-1)))
+
+    def _longest_first(self, texts: Sequence[str], least_places: int) -> list[Exact] | None:
+        """Shorter decimals change only if needed, so that 0.1 in 0.333, 0.333, 0.233, 0.1 is not 1/7."""
+        decimals = {text: self[text] for text in texts if text in self}
+        lengths = {each.length for each in decimals.values() if each.length >= least_places}
+        for length in sorted(lengths, reverse=True):
+            if row := self._full(
+                texts, {text: each for text, each in decimals.items() if each.length >= length}
+            ):
+                return row
+        return None
+
+    def _padded(self, texts: Sequence[str]) -> list[Exact] | None:
+        """A program that prints many places drops zeros at the end. Its 0.12 is 3/25, and not 1/8 rounded."""
+        if self.finest_places <= LONG_PLACES:
+            return None
+        decimals = {text: self[text] for text in texts if text in self}
+        short = {text: each for text, each in decimals.items() if each.length < LONG_PLACES}
+        padded = {text: replace(each, places=self.finest_places) for text, each in short.items()}
+        return self._full(texts, decimals | padded)
+
+    def _full(self, texts: Sequence[str], decimals: Mapping[str, _TypedDecimal]) -> list[Exact] | None:
+        """The row with these decimals as fractions, if it then adds up to 1."""
+        row = [decimals[text].fraction if text in decimals else self.parsed[text] for text in texts]
+        return row if sum(row, mpq(0)) == 1 else None
+
+
+def simplest_between(low: mpq, high: mpq) -> mpq:
+    """The fraction of smallest denominator in [low, high], for 0 < low <= high, by continued fractions."""
+    numerator, denominator, last_numerator, last_denominator = mpz(1), mpz(0), mpz(0), mpz(1)
+    while (term := -(-low.numerator // low.denominator)) > high:
+        term -= 1
+        numerator, last_numerator = term * numerator + last_numerator, numerator
+        denominator, last_denominator = term * denominator + last_denominator, denominator
+        low, high = 1 / (high - term), 1 / (low - term)
+    return mpq(term * numerator + last_numerator, term * denominator + last_denominator)
+
+
+def _advice_for(draft: Draft, decimals: _FileDecimals, texts: Sequence[str]) -> Iterator[Advice]:
+    """The likeliest first."""
+    options, row = draft.options, [decimals.parsed[text] for text in texts]
+    if draft.kind == "weights" or options.mending == "normalize":
+        return
+    if draft.kind == "matrix" and not decimals.adds_up(texts) and all(map(decimals.adds_up, _columns(draft))):
+        turning, turned = f"; {_turning(draft)}", {"by_columns": not options.by_columns}
+        yield Advice(turning, turned)
+        for mending in ("snap", "normalize") if options.mending == "long decimals" else ():
+            yield Advice(f"{turning}, and give {options.flag(mending)}", turned | {"mending": mending})
+    if any(isinstance(chance, Formula) or chance < 0 for chance in row):
+        return
+    wholes = {int(chance): text for text, chance in zip(texts, map(mpq, row), strict=True) if chance % 1 == 0}
+    if serial := next((text for whole, text in wholes.items() if whole in _DATE_SERIALS), None):
+        yield Advice(f"; {serial} may be a fraction that a spreadsheet turned into a date")
+    normalize = options.flag("normalize")
+    if options.mending == "snap":
+        normalize += f" in place of {options.flag('snap')}"
+    dividing = f"{normalize} divides them by their sum"
+    if decimals.misses_by_rounding(texts, 1):
+        snapping = f"{options.flag('snap')} reads them as the simplest fractions"
+        yield Advice(f"; if they are rounded, {snapping}", {"mending": "snap"})
+        yield Advice(f"; if they are rounded, {dividing}", {"mending": "normalize"})
+    elif all(map(str.isdigit, texts)) or sum(row, mpq(0)) > mpq(2):
+        yield Advice(f"; for weights or percentages, {dividing}", {"mending": "normalize"})
+
+
+def _orientation_notes(draft: Draft, decimals: _FileDecimals, rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Dividing rows by their sums would hide that the table is the wrong way round."""
+
+    def is_in_percent(texts: Sequence[str]) -> bool:
+        miss = decimals.miss(texts)
+        slack = sum(decimals[text].slack for text in texts if text in decimals)
+        return not isinstance(miss, Formula) and (miss == -1 or abs(miss - 99) <= slack)
+
+    name, columns = draft.source.name, _columns(draft)
+    is_full_matrix = draft.kind == "matrix" and len(set(draft.targets)) == len(draft.names) > 1
+    has_fractions = any(not text.isdigit() for text in draft.chance_places)  # else these may be counts
+    if all(map(decimals.adds_up, rows)) or all(map(is_in_percent, rows)):
+        return
+    if is_full_matrix and all(map(is_in_percent, columns)):
+        turning = _turning(draft, 100)
+    elif not (is_full_matrix or has_fractions) or not all(map(decimals.adds_up, columns)):
+        return
+    elif draft.kind == "matrix":
+        turning = _turning(draft)
+    else:
+        turning = 'those into each state do, so swap "from" and "to"'
+    way_out = "if they are weights as they stand, list the moves under the header from,to,weight"
+    yield Refusal(f"{name}: the chances out of a state do not add up to 1, but {turning}; {way_out}")
+
+
+def _turning(draft: Draft, total: int = 1) -> str:
+    flag = draft.options.flag("by_columns")
+    if draft.options.by_columns:
+        return f"the rows add up to {total}, so leave out {flag}"
+    return f"the columns add up to {total}, so give {flag}"
+
+
+def _columns(draft: Draft) -> set[tuple[str, ...]]:
+    columns: dict[int, list[str]] = {}
+    for target, text in zip(draft.targets, draft.chances, strict=True):
+        columns.setdefault(target, []).append(text)
+    return set(map(tuple, columns.values()))
 
 
 def _divided(weights: list[Exact]) -> list[Exact]:

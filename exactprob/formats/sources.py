@@ -17,16 +17,24 @@ from exactprob.base.errors import InputError, LimitError, a_type, file_errors, p
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
 from exactprob.numbers.formulas import Exact
 
-# The text of a file, however it was packed and encoded, and errors that point into it.
-
-
 Readable: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
+Mending: TypeAlias = Literal["long decimals", "snap", "normalize"]
+
+PLAYERS = {"max": MAXIMIZER, "min": MINIMIZER}
+PLAYER_NAMES = {player: name for name, player in PLAYERS.items()}
+UNCALCULATED = "#UNCALCULATED!"  # stands for a workbook's formula that no program has calculated yet
+UNCALCULATED_CAUSE = (
+    "a formula has no stored value, as it was never calculated; "
+    "open the workbook in a spreadsheet, recalculate all cells and save it"
+)
 
 _CHUNK_BYTES = 1 << 22
 _FIRST_BLOCK = 256  # often only a header is wanted
 _BLOCK = re.compile(r"(?s:.{0,65535})(?:(?<=\n)\Z|.*\n)")
-_PACKING_MARKS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma"}
-_PACKING_NAMES = {"gzip": "gzip", "lzma": "xz"}
+_PACKINGS = (
+    (b"\x1f\x8b", "gzip", "gzip"),
+    (b"\xfd7zXZ\0", "lzma", "xz"),
+)  # the mark, the module and the name
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _STORED_ROW = re.compile(r'^    (".*?"): \{', re.MULTILINE)
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -49,7 +57,9 @@ class Source(NamedTuple):
         return f"{self.name}, {self.locate(line, text) if self.locate else f'line {line}'}"
 
     def error(self, line: int | None, cause: str, text: str | None = None) -> InputError:
-        return InputError(f"{self.place(line, text)}: {cause}")
+        return InputError(
+            f"{self.place(line, text)}: {UNCALCULATED_CAUSE if text == UNCALCULATED else cause}"
+        )
 
     def placed(self, line: int | None, error: InputError | LimitError) -> InputError | LimitError:
         """The same error with its place in front."""
@@ -78,22 +88,25 @@ def load(readable: Readable) -> Source:
 
 
 def load_text_or_workbook(readable: Readable) -> Source | Workbook:
-    path = None
-    if not isinstance(readable, (str, os.PathLike)):
-        if not hasattr(readable, "read"):
-            raise InputError(f"expected a path or an open file, not {a_type(readable)}")
-        name = getattr(readable, "name", None)
-        name = printable(name) if isinstance(name, str) else "the input"
-        content = _read_stream(readable, name)
-    elif readable == "-":
-        name = "standard input"
+    path, name = None, "standard input"
+    if readable == "-":
         if sys.stdin is None:
             raise InputError("cannot read standard input: it is closed")
-        content = _read_stream(getattr(sys.stdin, "buffer", sys.stdin), name)
+        readable = getattr(sys.stdin, "buffer", sys.stdin)
+    elif isinstance(readable, (str, os.PathLike)):
+        name = printable(path := os.fspath(readable))
+    elif callable(getattr(readable, "read", None)):  # not every open file is of the io module
+        own = getattr(readable, "name", None)
+        name = printable(own) if isinstance(own, str) else "the input"
     else:
-        path = os.fspath(readable)
-        name = printable(path)
-        content = _read_path(path, name)
+        raise InputError(f"expected a path or an open file, not {a_type(readable)}")
+    with file_errors(f"read {name}"):
+        if path is None:
+            content = _read_all(cast(IO[Any], readable), name)
+        else:
+            check_size(os.stat(path).st_size, name)
+            with open(path, "rb") as file:
+                content = _read_all(file, name)
     if not isinstance(content, str):
         content = _unpacked(content, name)
         if content.startswith(_WORKBOOK_MARKS):
@@ -105,18 +118,6 @@ def load_text_or_workbook(readable: Readable) -> Source | Workbook:
     return Source(name, _tidy(content, name), path)
 
 
-def _read_path(path: str, name: str) -> bytes:
-    with file_errors(f"read {name}"), open(path, "rb") as file:
-        check_size(os.fstat(file.fileno()).st_size, name)
-        return _read_all(file, name)
-
-
-def _read_stream(stream: IO[Any], name: str) -> str | bytes:
-    with file_errors(f"read {name}"):
-        content: str | bytes = _read_all(stream, name)
-    return content
-
-
 def _read_all(stream: IO[AnyStr], name: str) -> AnyStr:
     chunks: list[AnyStr] = []
     size = 0
@@ -124,7 +125,7 @@ def _read_all(stream: IO[AnyStr], name: str) -> AnyStr:
         chunks.append(chunk)
         size += len(chunk)
         check_size(size, name)
-        if len(chunk) < _CHUNK_BYTES and hasattr(stream, "isatty") and stream.isatty():
+        if len(chunk) < _CHUNK_BYTES and isinstance(stream, io.IOBase) and stream.isatty():
             break  # another read would wait for a second Ctrl-D
     return chunk[:0].join(chunks)
 
@@ -135,29 +136,20 @@ def check_size(size: int, name: str) -> None:
 
 
 def _unpacked(content: bytes, name: str) -> bytes:
-    for mark, module in _PACKING_MARKS.items():
+    for mark, module, packing in _PACKINGS:
         if content.startswith(mark):
-            content = _decompressed(content, module, name)
+            import lzma
+            import zlib
+
+            try:
+                content = _read_all(import_module(module).open(io.BytesIO(content)), name)
+            except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+                fault = "truncated" if isinstance(error, EOFError) else "damaged"
+                raise InputError(f"{name}: the {packing} file is {fault}") from None
             break
-    is_tar = content[257:263] in (b"ustar\0", b"ustar ") and b"\0" in content[:257]
-    return _only_member(content, name) if is_tar else content
-
-
-def _decompressed(packed: bytes, module: str, name: str) -> bytes:
-    import lzma
-    import zlib
-
-    try:
-        return _read_all(cast(IO[bytes], import_module(module).open(io.BytesIO(packed))), name)
-    except EOFError:
-        raise InputError(f"{name}: the {_PACKING_NAMES[module]} file is truncated") from None
-    except (OSError, zlib.error, lzma.LZMAError):
-        raise InputError(f"{name}: the {_PACKING_NAMES[module]} file is damaged") from None
-
-
-def _only_member(content: bytes, name: str) -> bytes:
-    """Storm packs its one file into a tar archive."""
-    import tarfile
+    if content[257:263] not in (b"ustar\0", b"ustar ") or b"\0" not in content[:257]:
+        return content
+    import tarfile  # Storm packs its one file into a tar archive
 
     try:
         with tarfile.open(fileobj=io.BytesIO(content), mode="r:") as archive:
@@ -201,15 +193,6 @@ def _stores_both_forms(text: str) -> bool:
     """Whether this is JSON that we wrote, with two states that the normal form would join."""
     names = set(_STORED_ROW.findall(text)) if text.startswith('{\n  "format_version"') else set()
     return len(set(map(normal, names))) < len(names)
-
-
-# What the user asked of a reading, and the errors that another choice of options may cure.
-
-
-Mending: TypeAlias = Literal["long decimals", "snap", "normalize"]
-
-PLAYERS = {"max": MAXIMIZER, "min": MINIMIZER}
-PLAYER_NAMES = {player: name for name, player in PLAYERS.items()}
 
 
 @dataclass(frozen=True)

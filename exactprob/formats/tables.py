@@ -4,15 +4,15 @@ import datetime
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from decimal import Decimal
 from functools import partial
 from typing import Any
 
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, quoted
-from exactprob.formats import matrix_tables
+from exactprob.formats import edge_lists, matrix_tables
 from exactprob.formats.building import FALLBACK, LAST_RESORT, PLAIN, Loaded, Reading, best_reading
 from exactprob.formats.cells import (
     SPACES,
@@ -26,24 +26,18 @@ from exactprob.formats.cells import (
     respell,
     width,
 )
-from exactprob.formats.drafts import UNCALCULATED, Draft, discount_notes
-from exactprob.formats.edge_lists import (
-    Columns,
-    header_position,
-    is_header,
-    names_both_ends,
-    read_edges,
-    read_headed_list,
-    unknown_header,
-)
+from exactprob.formats.drafts import Draft, discount_notes
+from exactprob.formats.edge_lists import names_both_ends, read_headed_list, unknown_header
 from exactprob.formats.matrix_tables import MatrixLayout, read_matrix
-from exactprob.formats.sources import ReadOptions, Refusal, Source, Workbook, check_size, normal
+from exactprob.formats.sources import UNCALCULATED, ReadOptions, Source, Workbook, check_size, normal
 from exactprob.model.states import suggestion
 
-# The ways to read a table: as an edge list, or as a matrix in one of its layouts.
-
-
 _SEPARATOR = re.compile(r"[\t,;|]")
+# openpyxl cannot tell us these two: it takes an absent fullCalcOnLoad for a set one, and has no merged
+# cells in its read-only mode.
+_NEVER_CALCULATED = re.compile(rb"""calcPr\s[^>]*(fullCalcOnLoad=["'](1|true)|calcOnSave=["'](0|false))""")
+_MERGED_RANGE = re.compile(rb"""mergeCell\s[^>]*?ref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)""")
+_FORMAT_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # shown beside a number, without scaling it
 
 
 def read_table(splittings: Sequence[SplitTable], options: ReadOptions) -> Loaded:
@@ -51,7 +45,7 @@ def read_table(splittings: Sequence[SplitTable], options: ReadOptions) -> Loaded
     if options.columns:
         return read_headed_list(*_named_header(splittings, options), options)
     loose = _first_header(splittings, names_both_ends)
-    if found := _first_header(splittings, is_header):
+    if found := _first_header(splittings, edge_lists.is_header):
         table, position = found
         line = table.head[position][0]
         if table.delimiter != SPACES or not any(
@@ -63,26 +57,25 @@ def read_table(splittings: Sequence[SplitTable], options: ReadOptions) -> Loaded
             with suppress(InputError):
                 return read_headed_list(table, position, options)
         return read_table([other for other in splittings if other is not table], options)
-    table = next((each for each in splittings if _is_split(each.head)), splittings[-1])
+    for table in splittings:  # the first separator that splits the last row or most rows
+        are_split = [len(cells) > 1 for _, cells in table.head if not is_comment(cells)]
+        if any(are_split[-1:]) or 2 * sum(are_split) > len(are_split):
+            break
     try:
         return best_reading(table.source, _Headerless(table, options).readings())
     except InputError:
-        if not loose or _is_matrix(*loose):
+        # A seeming header, such as `,old,new`, is a matrix's if it names the states of the rows below.
+        header, *below = [cells for _, cells in loose[0].head[loose[1] :]] if loose else [[]]
+        if not loose or any(cells[0] in filled(header[1:]) for cells in below):
             raise
     return read_headed_list(*loose, options)
-
-
-def _is_matrix(table: SplitTable, position: int) -> bool:
-    """Whether the seeming header, such as `,old,new`, names the states of the rows below."""
-    header = table.head[position][1]
-    return any(cells[0] and cells[0] in header[1:] for _, cells in table.head[position + 1 :])
 
 
 def _first_header(
     splittings: Sequence[SplitTable], fits: Callable[[list[str]], bool]
 ) -> tuple[SplitTable, int] | None:
     for table in splittings:
-        if (position := header_position(table.head, fits)) is not None:
+        if (position := edge_lists.header_position(table.head, fits)) is not None:
             return table, position
     return None
 
@@ -90,19 +83,10 @@ def _first_header(
 def _named_header(splittings: Sequence[SplitTable], options: ReadOptions) -> tuple[SplitTable, int]:
     """The first row that has most of the named headings."""
     wanted = {heading.casefold() for heading in options.columns.values()}
-    rows = [
-        (table, position, cells) for table in splittings for position, (_, cells) in enumerate(table.head)
-    ]
+    rows = [(table, place, cells) for table in splittings for place, (_, cells) in enumerate(table.head)]
     if not rows:
         raise splittings[0].source.error(None, f"there is no header for {options.option('columns')} to name")
-    return max(
-        rows, key=lambda row: (len(wanted.intersection(map(str.casefold, row[2]))), width(row[2]) > 2)
-    )[:2]
-
-
-def _is_split(head: list[TableRow]) -> bool:
-    rows = [cells for _, cells in head if not is_comment(cells)]
-    return bool(rows) and (len(rows[-1]) > 1 or 2 * sum(len(cells) > 1 for cells in rows) > len(rows))
+    return max(rows, key=lambda row: (len(wanted & set(map(str.casefold, row[2]))), width(row[2]) > 2))[:2]
 
 
 class _Headerless:
@@ -123,13 +107,11 @@ class _Headerless:
     def readings(self) -> list[Reading]:
         """At least one, the likeliest first."""
         line, first = self.rows[0]
-        if (
-            len(self.rows) == 1
-            and self.has_sums
-            and not self.options.values
-            and all(map(is_words, filled(first)))
-        ):
+        is_lone_header = len(self.rows) == 1 and all(map(is_words, filled(first)))
+        if is_lone_header and self.has_sums and not self.options.values:
             raise self.source.error(line, "the table has only this row of words, and no chances")
+        if matrix_tables.has_names_on_the_right([cells for _, cells in self.rows]):
+            raise self.source.error(line, "the states are named on the right; make that column the first")
         could_be_edges = _could_be_edges(self.rows) and not self.options.by_columns
         named = matrix_tables.named_on_both_sides(self.body)
         unlike = None if named else matrix_tables.named_differently(self.body, self.has_sums)
@@ -139,15 +121,12 @@ class _Headerless:
             found += self.one_sided(self.body, PLAIN)
         if could_be_edges and not (named and not is_number(first[2])):
             has_names = any(not is_number(cells[1]) for _, cells in self.rows if len(cells) > 1)
-            found.insert(
-                0 if has_names else len(found),
-                self.reading("an edge list without a header", self.read_bare_edges, PLAIN),
-            )
+            edges = self.reading("an edge list without a header", self.read_bare_edges, PLAIN)
+            found.insert(0 if has_names else len(found), edges)
         if unlike:
-            is_likeliest = not could_be_edges or is_words(first[2])
-            position = 0 if is_likeliest else len(found)
+            position = 0 if not could_be_edges or is_words(first[2]) else len(found)
             found[position:position] = self.with_totals(unlike, FALLBACK)
-        found += [self.matrix(each, LAST_RESORT) for each in matrix_tables.numbered_layouts(self.body)]
+        found += [self.matrix(each, LAST_RESORT) for each in matrix_tables.other_layouts(self.body, True)]
         if margin := min(next(place for place, cell in enumerate(cells) if cell) for _, cells in self.rows):
             top = self.body.index(self.rows[0])
             found += self.one_sided([(line, cells[margin:]) for line, cells in self.body[top:]], LAST_RESORT)
@@ -159,9 +138,8 @@ class _Headerless:
         line, first = self.rows[0]
         if width(first) > 2 and len(self.rows) > 1 and not any(map(is_number, first)):
             cause = "is not like from,to,probability, and the table is no matrix of the states that it names"
-            return unknown_header(
-                self.table, self.options, line, f"the header {quoted(','.join(first))} {cause}"
-            )
+            header = f"the header {quoted(','.join(first))}"
+            return unknown_header(self.table, self.options, line, f"{header} {cause}")
         shape = f"{len(self.rows)} by {max(width(cells) for _, cells in self.rows)}"
         return self.source.error(
             line,
@@ -215,9 +193,9 @@ class _Headerless:
         if others and is_words(first[2]) and first[2] not in self.options.values and (is_lone or is_top):
             cause = f"the header {quoted(','.join(first))} is not like from,to,probability"
             raise unknown_header(self.table, self.options, line, cause)
-        has_rewards = any(width(cells) > 3 for _, cells in self.rows)
-        columns = Columns(0, 1, 2, 3, 4) if has_rewards else Columns(0, 1, 2, None, 3)
-        read_edges(draft, ((line, list(cells)) for line, cells in self.rows), columns, None)
+        places = {"from": 0, "to": 1, "probability": 2}
+        places |= {"reward": 3} if any(width(cells) > 3 for _, cells in self.rows) else {}
+        edge_lists.read_edges(draft, ((line, list(cells)) for line, cells in self.rows), places, [])
         _note_doubtful_titles(draft, self.titles)
 
 
@@ -241,8 +219,7 @@ def _note_doubtful_titles(draft: Draft, titles: list[TableRow]) -> None:
         has_state = any(word in draft.numbers for word in words[:2])
         if len(words) > 2 and (has_state or len(parts) > 2) and any(map(is_number, words[2:])):
             advice = 'separate it like the rows below, or start it with "# "'
-            cause = f"{quoted(text)} may be a move or a title; {advice}"
-            draft.notes.append(Refusal(f"{draft.source.place(line)}: {cause}"))
+            draft.refuse(line, f"{quoted(text)} may be a move or a title; {advice}")
 
 
 def _could_be_edges(rows: list[TableRow]) -> bool:
@@ -250,67 +227,46 @@ def _could_be_edges(rows: list[TableRow]) -> bool:
     first = rows[0][1]
     if len(first) < 3 or width(first) > 4 or not all(first[:2]) or max(width(cells) for _, cells in rows) < 3:
         return False
-    ends = (cell for _, cells in rows for cell in cells[:2] if cell)
-    return any(not is_number(cell) for cell in ends) or all(
-        cell.lstrip("-").isdigit() for _, cells in rows for cell in cells[:2] if cell
-    )
-
-
-# The sheets of an .xlsx workbook as tables. Only stored values are read, and no formula is evaluated.
-
-
-_FORMULA = "f"
-# openpyxl cannot tell us these two: it takes an absent fullCalcOnLoad for a set one, and has no merged
-# cells in its read-only mode.
-_NEVER_CALCULATED = re.compile(rb"""calcPr\s[^>]*(fullCalcOnLoad=["'](1|true)|calcOnSave=["'](0|false))""")
-_MERGED_RANGE = re.compile(rb"""mergeCell\s[^>]*?ref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)""")
-_FORMAT_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # shown beside a number, without scaling it
+    ends = [cell for _, cells in rows for cell in cells[:2] if cell]
+    return not all(map(is_number, ends)) or all(cell.lstrip("-").isdigit() for cell in ends)
 
 
 def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
-    """The named sheet, or else the only one that holds a chain."""
-    found, faults, option = {}, {}, options.option("sheet")
-    sheets, open_title = _sheets(workbook, options.sheet)
-    tables = {
-        title: _table(f"{workbook.name}, sheet {quoted(title)}", rows) for title, rows in sheets.items()
-    }
-    for title, table in tables.items():
+    """The named sheet, or else the only one that holds a chain. No formula is evaluated."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")  # it warns about styles
+            sheets, open_title = _sheets(workbook, options.sheet)
+    except (ExactProbError, MemoryError):
+        raise
+    except Exception:  # a damaged workbook can raise nearly anything in the library
+        cause = "this is no .xlsx workbook, or it is damaged or locked; save the sheet as CSV or .xlsx"
+        raise InputError(f"{workbook.name}: {cause}") from None
+    if not sheets:
+        raise InputError(f"{workbook.name}: the {'workbook' if options.sheet is None else 'sheet'} is empty")
+    found, faults, notes, broken, option = {}, {}, [], [], options.option("sheet")
+    for title, rows in sheets.items():
+        source = Source(f"{workbook.name}, sheet {quoted(title)}", "", locate=partial(_locate, rows))
+        top = next(number for number, row in enumerate(rows) if any(row))
+        table = listed_table(source, rows[top:], top + 1)
         try:
             found[title] = read_table([table], options)
         except InputError as error:
-            faults[title] = error
+            faults[title], head = error, [filled(cells) for _, cells in table.head]
+            moves = sum(sum(map(is_number, cells)) > (len(cells) < 3) for cells in head)
+            if moves > 1 or any(map(names_both_ends, head)):
+                broken.append(title)
+            else:  # a sheet of notes, or of settings with a name and a value in each row
+                notes += discount_notes(source, options, map(" ".join, head))
     if len(found) > 1:
         titles = ", ".join(map(quoted, list(found)[:6]))
         raise InputError(f"{workbook.name}: the sheets {titles} each hold a chain; choose one with {option}")
-    if not sheets:
-        raise InputError(f"{workbook.name}: the {'workbook' if options.sheet is None else 'sheet'} is empty")
-    broken = [title for title in faults if _may_be_a_chain(tables[title])]
     if not found or (broken and open_title not in found):
-        title = max(
-            broken or faults, key=lambda each: (each == open_title, len(sheets[each]) * len(sheets[each][0]))
-        )
-        if not found:
-            raise faults[title]
-        raise InputError(
-            f"{faults[title]}; if the sheet {quoted(next(iter(found)))} is meant, name it with {option}"
-        )
-    (loaded,) = found.values()
-    for title in faults:  # a sheet of settings may hold the discount
-        remarks = (" ".join(filled(cells)) for _, cells in tables[title].head if title not in broken)
-        loaded.notes.extend(discount_notes(tables[title].source, options, remarks))
-    return loaded
-
-
-def _may_be_a_chain(table: SplitTable) -> bool:
-    """Unlike a sheet of notes, or of settings with a name and a value in each row."""
-    rows = [filled(cells) for _, cells in table.head]
-    moves = sum(sum(map(is_number, cells)) > (len(cells) < 3) for cells in rows)
-    return moves > 1 or any(map(names_both_ends, rows))
-
-
-def _table(name: str, rows: list[list[str]]) -> SplitTable:
-    top = next(number for number, row in enumerate(rows) if any(row))
-    return listed_table(Source(name, "", locate=partial(_locate, rows)), rows[top:], top + 1)
+        title = max(broken or faults, key=lambda each: (each == open_title, sum(map(len, sheets[each]))))
+        advice = "".join(f"; if the sheet {quoted(sound)} is meant, name it with {option}" for sound in found)
+        raise InputError(f"{faults[title]}{advice}") if found else faults[title]
+    ((model, own_notes),) = found.values()
+    return Loaded(model, own_notes + notes)
 
 
 def _locate(rows: list[list[str]], number: int, text: str | None) -> str:
@@ -325,66 +281,47 @@ def _locate(rows: list[list[str]], number: int, text: str | None) -> str:
 
 def _sheets(workbook: Workbook, wanted: str | None) -> tuple[dict[str, list[list[str]]], str | None]:
     """The cells of each sheet in question that has any, in rows of one length, and the open sheet."""
-    with _faults_of(workbook):
-        _check_archive(workbook)
-        with closing(_opened(workbook, with_values=False)) as book:
-            titles, open_title = _titles(workbook, book, wanted), getattr(book.active, "title", None)
-            sheets = {title: _cells(workbook, book[title]) for title in titles}
-            merged = {title: _merged_ranges(book[title]) for title in titles}
-        if with_formulas := [title for title in titles if any(UNCALCULATED in row for row in sheets[title])]:
-            doubts_zeros = _is_never_calculated(workbook)
-            with closing(_opened(workbook, with_values=True)) as book:
-                for title in with_formulas:
-                    _enter_stored_values(sheets[title], book[title], doubts_zeros)
-    tidy = {title: _unmerged(rows, merged[title]) for title, rows in sheets.items() if any(map(any, rows))}
-    return tidy, open_title
-
-
-@contextmanager
-def _faults_of(workbook: Workbook) -> Iterator[None]:
-    """A damaged workbook can raise nearly anything in the library, which also warns about styles."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")
-        try:
-            yield
-        except (ExactProbError, MemoryError):
-            raise
-        except Exception:
-            cause = "this is no .xlsx workbook, or it is damaged or locked; save the sheet as CSV or .xlsx"
-            raise InputError(f"{workbook.name}: {cause}") from None
-
-
-def _check_archive(workbook: Workbook) -> None:
-    """The zipfile module never unpacks more than the size that a member states."""
     import zipfile
 
-    with zipfile.ZipFile(io.BytesIO(workbook.content)) as archive:
-        check_size(sum(member.file_size for member in archive.infolist()), workbook.name)
-
-
-def _is_never_calculated(workbook: Workbook) -> bool:
-    """A library that cannot calculate stores 0 for each formula, and marks the book so."""
-    import zipfile
-
-    with zipfile.ZipFile(io.BytesIO(workbook.content)) as archive:
-        parts = (archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
-        return any(map(_NEVER_CALCULATED.search, parts))
-
-
-def _opened(workbook: Workbook, with_values: bool) -> Any:
     import openpyxl
 
-    content = io.BytesIO(workbook.content)
-    return openpyxl.load_workbook(content, read_only=True, data_only=with_values, keep_links=False)
+    with zipfile.ZipFile(io.BytesIO(workbook.content)) as archive:  # it never unpacks more than is stated
+        check_size(sum(member.file_size for member in archive.infolist()), workbook.name)
+        parts = (archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
+        # A library that cannot calculate stores 0 for each formula, and marks the book so.
+        doubts_zeros = any(map(_NEVER_CALCULATED.search, parts))
+    opened = partial(openpyxl.load_workbook, read_only=True, keep_links=False)
+    with closing(opened(io.BytesIO(workbook.content))) as book:
+        sheets = {title: _cells(workbook, book[title]) for title in _titles(workbook, book, wanted)}
+        if with_formulas := [title for title in sheets if any(UNCALCULATED in row for row in sheets[title])]:
+            with closing(opened(io.BytesIO(workbook.content), data_only=True)) as values:
+                for title in with_formulas:
+                    _enter_stored_values(sheets[title], values[title], doubts_zeros)
+        sheets = {
+            title: _unmerged(rows, book[title]) for title, rows in sheets.items() if any(map(any, rows))
+        }
+        return sheets, getattr(book.active, "title", None)
+
+
+def _unmerged(rows: list[list[str]], sheet: Any) -> list[list[str]]:
+    """A merged value holds in each of its rows. A row with nothing of its own only makes the last taller."""
+    from openpyxl.utils import range_boundaries
+
+    with sheet._get_source() as xml:
+        ranges = [range_boundaries(found.decode()) for found in _MERGED_RANGE.findall(xml.read())]
+    for column, first, _, last in ranges:
+        if first <= len(rows) and column <= len(rows[0]):
+            for row in filter(any, rows[first:last]):
+                row[column - 1] = rows[first - 1][column - 1]
+    return rows
 
 
 def _titles(workbook: Workbook, book: Any, wanted: str | None) -> list[str]:
     if wanted is None:
         return [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
     titles = [sheet.title for sheet in book.worksheets]
-    if not (
-        named := [title for title in titles if normal(title).casefold().strip() == wanted.casefold().strip()]
-    ):
+    named = [title for title in titles if normal(title).casefold().strip() == wanted.casefold().strip()]
+    if not named:
         raise InputError(f"{workbook.name}: there is no sheet {quoted(wanted)}{suggestion(wanted, titles)}")
     return [wanted] if wanted in named else named[:1]
 
@@ -414,26 +351,9 @@ def _enter_stored_values(rows: list[list[str]], sheet: Any, doubts_zeros: bool) 
                 texts[place] = _text(cell)
 
 
-def _merged_ranges(sheet: Any) -> list[tuple[int, ...]]:
-    """The first column, first row, last column and last row of each, counted from 1."""
-    from openpyxl.utils import range_boundaries
-
-    with sheet._get_source() as xml:
-        return [range_boundaries(found.decode()) for found in _MERGED_RANGE.findall(xml.read())]
-
-
-def _unmerged(rows: list[list[str]], ranges: list[tuple[int, ...]]) -> list[list[str]]:
-    """A merged value holds in each of its rows. A row with nothing of its own only makes the last taller."""
-    for column, first, _, last in ranges:
-        if first <= len(rows) and column <= len(rows[0]):
-            for row in filter(any, rows[first:last]):
-                row[column - 1] = rows[first - 1][column - 1]
-    return rows
-
-
 def _text(cell: Any) -> str:
     value = cell.value
-    if cell.data_type == _FORMULA:
+    if cell.data_type == "f":
         return UNCALCULATED
     if isinstance(value, datetime.date):
         return str(value).removesuffix(" 00:00:00")

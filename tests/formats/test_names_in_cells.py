@@ -38,6 +38,7 @@ def frame(text, **options):
         (frame(",1,2\n1,9,1\n2,3,7"), "index_col=0"),
         (frame("day,1,2\n1,9,1\n2,3,7"), "index_col=0"),
         (frame("day,a,b\nstart,1,1\na,9,1\nb,3,7"), "index_col=0"),
+        (frame("dry,1,1\nwet,1,3"), "index_col=0"),
         ([*EDGES, ["c", "a", 1]], "edge list"),
         ([["from", "to", "weight"], *EDGES[:2]], "edge list"),
         ([(0, "win", 1), (0, 1, 1), (1, "lose", 2)], "edge list"),
