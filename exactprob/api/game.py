@@ -16,9 +16,8 @@ from exactprob.model.model import NOBODY, Distribution, Model
 from exactprob.model.moves import Moves
 from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.pages.blocks import StateDiagram
-from exactprob.play.evaluation import Solution
-from exactprob.play.improvement import solve
 from exactprob.play.objective import Horizon, check_numeric, check_size, read_objective, unrolled
+from exactprob.play.solution import Solution, solve
 from exactprob.play.strategies import chain_of_play, chain_of_reached
 from exactprob.questions.process import check_start
 from exactprob.questions.question import as_python, read_form

@@ -184,6 +184,14 @@ def is_exact(value: mpq, places: int) -> bool:
     return bool(mpz(10) ** places % value.denominator == 0)
 
 
+def frexp(number: mpq) -> tuple[float, int]:
+    """As `math.frexp`, for a number of any size."""
+    numerator, denominator = int(number.numerator), int(number.denominator)
+    shift = numerator.bit_length() - denominator.bit_length()
+    mantissa, exponent = math.frexp((numerator << max(0, -shift)) / (denominator << max(0, shift)))
+    return mantissa, exponent + shift
+
+
 def _nearest(numerator: mpz, denominator: mpz) -> mpz:
     quotient, remainder = divmod(numerator, denominator)
     twice = 2 * remainder

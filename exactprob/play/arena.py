@@ -1,6 +1,12 @@
-"""What a game's graph alone settles, whatever the chances are."""
+"""What a game's graph alone settles: values of 0, 1 and infinity, and who must see to it that play ends.
 
-from collections.abc import Callable
+Bellman's equations have wrong solutions where a player can stay in a loop. On the states left open here, a
+solution is right if the policy is proper: the reach player's choices make play leave them with chance 1,
+whatever the opponent does. docs/exactness-of-play.md has the proof.
+"""
+
+from array import array
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -18,17 +24,15 @@ from exactprob.model.masks import Mask, complement, difference, intersection, ma
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY, Indices, Model
 from exactprob.model.states import mention
 from exactprob.play import kernels
-from exactprob.play.objective import Aim, Doubles, Objective, as_doubles
+from exactprob.play.objective import Aim, Doubles, Objective
 from exactprob.questions.estimates import as_float
 from exactprob.questions.process import discounted
-
-# A game's graph: where a player can force the play to go, whatever the chances are.
-
 
 # Up to these, fractions and plain Python mostly take under a tenth of a second, and load nothing.
 _MOST_PLAIN_STATES = 1_500
 _MOST_PLAIN_MOVES = 8_000
 _MOST_PLAIN_BITS = 100_000
+_MOST_ROUNDS_FOR_ONES = 30  # finding the sure wins only saves work, and may take a round for each state
 
 
 def opponent(player: int) -> int:
@@ -69,12 +73,8 @@ class Arena:
         self.is_large |= self._rounds * len(self.model.targets) > _MOST_PLAIN_MOVES
 
     @cached_property
-    def start_mask(self) -> Mask:
-        return masks.mask_of(self.size, (state for start in self.model.starts for state in start))
-
-    @cached_property
     def float_chances(self) -> Doubles:
-        return as_doubles(self.model.chances)
+        return array("d", map(as_float, self.model.chances))
 
     @cached_property
     def _arrivals(self) -> tuple[Indices, Indices]:
@@ -102,20 +102,18 @@ class Arena:
 
         The player's way there is written into `policy`. For NOBODY, they are those where no play avoids it.
         """
-        inside, work = bytearray(goals), (zeros(self.size), zeros(self.size))
-        self.kernel(kernels.attract)(
-            self.owners, *self._arrivals, self.choosers, player,
-            bytearray(usable), inside, policy or zeros(self.size), *work,
-        )  # fmt: skip
-        return bytes(inside)
+        return self._attracted(goals, self.choosers, player, usable, policy)
 
     def leading_to(self, goals: Mask, usable: Mask, policy: "Indices | None" = None) -> Mask:
         """The states from which some play may reach a goal. A way there is written into `policy`."""
-        inside, work = bytearray(goals), (zeros(self.size), zeros(self.size))
-        self.kernel(kernels.attract)(
-            self.owners, *self._arrivals, bytes(self.size), NOBODY,
-            bytearray(usable), inside, policy or zeros(self.size), *work,
-        )  # fmt: skip
+        return self._attracted(goals, bytes(self.size), NOBODY, usable, policy)
+
+    def _attracted(
+        self, goals: Mask, choosers: bytes, player: int, usable: Mask, policy: "Indices | None"
+    ) -> Mask:
+        inside, arrays = bytearray(goals), (policy or zeros(self.size), zeros(self.size), zeros(self.size))
+        attract = self.kernel(kernels.attract)
+        attract(self.owners, *self._arrivals, choosers, player, bytearray(usable), inside, *arrays)
         return bytes(inside)
 
     def sure_attractor(
@@ -126,13 +124,13 @@ class Arena:
         # Waiting in place saves nobody, and would hold back the opponent's attractor for a round each time.
         idle = bytearray(self.choice_count)
         self.kernel(kernels.mark_idle)(self.owners, *self.graph[1:], idle)
-        usable, leaving = every_choice, masks.difference(every_choice, bytes(idle))
+        usable, leaving = every_choice, difference(every_choice, bytes(idle))
         for _ in range(most_rounds or self.size + 1):
             hopeful = self.attractor(goals, player, usable, policy)
             if hopeful == region:
                 return region
-            region = masks.complement(self.attractor(masks.complement(hopeful), opponent(player), leaving))
-            usable = self.choices(masks.intersection(region, moving), region)
+            region = complement(self.attractor(complement(hopeful), opponent(player), leaving))
+            usable = self.choices(intersection(region, moving), region)
         return None
 
     def fix_policy(self, player: int, policy: Indices, usable: Mask) -> Mask:
@@ -155,16 +153,6 @@ class Arena:
         model, first = self.model, zeros(self.size + 1)
         self.kernel(kernels.gather_first_moves)(model.first_choice, model.first_move, first)
         return scc(first, model.targets, kept, self.is_large)
-
-
-# What the graph alone settles: values of 0, 1 and infinity, and who must see to it that the play ends.
-#
-# Bellman's equations have wrong solutions where a player can stay in a loop. On the states left open here,
-# a solution is right if the policy is proper: the reach player's choices make play leave them with chance 1,
-# whatever the opponent does. docs/exactness-of-play.md has the proof.
-
-
-_MOST_ROUNDS_FOR_ONES = 30  # finding the sure wins only saves work, and may take a round for each state
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,8 +181,8 @@ def find_regions(arena: Arena, objective: Objective) -> Regions:
     objective.check_loops(objective.start_mask)
     valueless = _endless_for_two(arena, objective) if len(players) == 2 else bytes(arena.size)
     if objective.paying_loops:
-        loops = masks.mask_of(arena.size, objective.paying_loops)
-        valueless = masks.union(valueless, arena.leading_to(loops, arena.choices(objective.moving)))
+        loops = mask_of(arena.size, objective.paying_loops)
+        valueless = union(valueless, arena.leading_to(loops, arena.choices(objective.moving)))
     if objective.aim is Aim.COST:
         return _for_cost(arena, objective, valueless)
     return _for_total(arena, objective, players[0] if players else MAXIMIZER, valueless)
@@ -225,7 +213,7 @@ def with_unbounded(arena: Arena, regions: Regions, loops: Mask, policy: Indices)
     infinite = arena.leading_to(loops, regions.usable, policy)
     still_open = difference(regions.open, infinite)
     usable = intersection(regions.usable, arena.choices(still_open))
-    return replace(regions, open=still_open, usable=usable, infinite=masks.union(regions.infinite, infinite))
+    return replace(regions, open=still_open, usable=usable, infinite=union(regions.infinite, infinite))
 
 
 def _for_reaching(arena: Arena, objective: Objective) -> Regions:
@@ -235,7 +223,7 @@ def _for_reaching(arena: Arena, objective: Objective) -> Regions:
     arena.pick_first(arena.choices(intersection(hopeless, moving), hopeless), policy)
     winning, settled_ids = policy[:], objective.payoff_ids[:]
     sure = arena.sure_attractor(objective.targets, MAXIMIZER, moving, winning, _MOST_ROUNDS_FOR_ONES)
-    for state in masks.members(intersection(sure or nowhere, moving)):
+    for state in members(intersection(sure or nowhere, moving)):
         policy[state], settled_ids[state] = winning[state], objective.amounts.index(1)
     still_open = difference(intersection(hopeful, moving), sure or nowhere)
     return Regions(MAXIMIZER, still_open, arena.choices(still_open), settled_ids, policy, nowhere, nowhere)
@@ -265,13 +253,10 @@ def _for_total(arena: Arena, objective: Objective, player: int, valueless: Mask)
         raise InputError(
             f"no strategy surely ends the game from {mention(arena.model.states[start])}, so it has no total"
         )
-    still_open, infinity = intersection(ending, objective.moving), Infinity.PLUS
-    if player == MINIMIZER:
-        infinity = Infinity.MINUS
-    usable, nowhere = arena.choices(still_open, ending), bytes(arena.size)
-    return Regions(
-        player, still_open, usable, objective.payoff_ids, policy, nowhere, complement(ending), infinity
-    )
+    still_open = intersection(ending, objective.moving)
+    infinity = Infinity.MINUS if player == MINIMIZER else Infinity.PLUS
+    settled = objective.payoff_ids, policy, bytes(arena.size), complement(ending)
+    return Regions(player, still_open, arena.choices(still_open, ending), *settled, infinity)
 
 
 def _endless_for_two(arena: Arena, objective: Objective) -> Mask:
@@ -284,13 +269,8 @@ def _endless_for_two(arena: Arena, objective: Objective) -> Mask:
     if (start := intersection(endless, objective.start_mask).find(1)) < 0:
         return endless
     # The message names a state that the start leads to, and to which the play can keep returning.
-    model, met, queue = arena.model, {start}, [start]
-    for state in queue:
-        if loops[state]:
-            break
-        fresh = {target for choice in model.choices(state) for target in model.successors(choice)} - met
-        met |= fresh
-        queue += sorted(filter(endless.__getitem__, fresh))
+    model = arena.model
+    state = next(filter(loops.__getitem__, _nearest_first(model, start, endless)))
     arena.pick_first(arena.choices(loops, loops), way)
     walked = set()
     while state not in walked or state >= model.shown:
@@ -302,7 +282,15 @@ def _endless_for_two(arena: Arena, objective: Objective) -> Mask:
     )
 
 
-# Refusing a total until a target that is infinite only because Max can miss the target.
+def _nearest_first(model: Model, start: int, moving: Mask) -> Iterator[int]:
+    """The states that the start leads to by way of moving ones. A message needs only the first few."""
+    met, queue = {start}, [start]
+    for state in queue:
+        yield state
+        if moving[state]:
+            fresh = {to for choice in model.choices(state) for to in model.successors(choice)} - met
+            met |= fresh
+            queue += sorted(fresh)
 
 
 def infinite_by_missing(arena: Arena, objective: Objective, infinite: Mask) -> Mask:
@@ -315,12 +303,8 @@ def infinite_by_missing(arena: Arena, objective: Objective, infinite: Mask) -> M
 
 def refuse_missing(objective: Objective, state: int) -> NoReturn:
     model, moving, targets = objective.model, objective.moving, objective.targets
-    met, queue = {state}, [state]
-    for origin in filter(moving.__getitem__, queue):
-        fresh = {to for choice in model.choices(origin) for to in model.successors(choice)} - met
-        met |= fresh
-        queue += sorted(fresh)
-    ending = next((each for each in queue if not moving[each] and not targets[each]), None)
+    endings = (each for each in _nearest_first(model, state, moving) if not moving[each])
+    ending = next((each for each in endings if not targets[each]), None)
     way = "by playing forever" if ending is None else f"by ending at {mention(model.states[ending])}"
     keywords, flags = "give within= or discount=", "give --within or --discount"
     if model.endings.issuperset(members(targets)):

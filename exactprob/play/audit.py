@@ -2,13 +2,22 @@
 
 import math
 from array import array
-from collections.abc import Callable, Hashable, Mapping, MutableSequence, Sequence
+from collections import defaultdict
+from collections.abc import (
+    Callable,
+    Collection,
+    Hashable,
+    Mapping,
+    Sequence,
+    Set,
+    ValuesView,
+)
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import compress
 from numbers import Integral, Real
 from operator import ne
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from gmpy2 import mpq
 
@@ -17,7 +26,7 @@ from exactprob.base.running import paused_collector, prepared, progress
 from exactprob.linear.domains import Domain
 from exactprob.linear.ladder import Computation, Nested, decide
 from exactprob.model import masks
-from exactprob.model.model import MINIMIZER, Indices
+from exactprob.model.model import MINIMIZER
 from exactprob.model.states import State, distinct_names, mention, state_name
 from exactprob.numbers.fields import Interval, Scalar
 from exactprob.numbers.rationals import in_own_context, number_text
@@ -25,161 +34,19 @@ from exactprob.pages.blocks import Document, Name, Scientific, Table, counted, h
 from exactprob.pages.results import Displayed
 from exactprob.pages.tables import Verdict, four_digits, shown_margin
 from exactprob.pages.text import JsonObject
-from exactprob.play.evaluation import Solution
-from exactprob.play.improvement import written_out
+from exactprob.play import kernels
 from exactprob.play.objective import Doubles
+from exactprob.play.solution import Solution, written_out
 from exactprob.questions.selection import call
-
-# The float program under audit: a user's own values, or value iteration as docs/audit.md defines it.
-
 
 _MOST_SWEEPS = 100_000  # of one component
 _MOST_MOVES = 10**10  # in all sweeps
 _MOST_PLAIN_MOVES = 2_000_000  # after these, the compiled kernel pays even for a small game
 _MOVES_PER_CALL = 20_000_000  # between looks at Ctrl-C and the progress
-
-
-def iterate(
-    first_choice: Indices, first_move: Indices, targets: Indices, chance_ids: Indices,
-    chances: Sequence[float], gain_ids: Indices, gains: Sequence[float], choosers: bytes,
-    order: Indices, ends: Indices, component: int, sweeps: int, most_sweeps: int, budget: int,
-    values: MutableSequence[float], picks: Indices,
-) -> tuple[int, int]:  # fmt: skip
-    """Sweep each component until nothing changes, and pick the first best choices. With no sweeps, only pick.
-
-    It pauses after about `budget` moves, and gives the component and the number of sweeps to go on from.
-    """
-    while component < len(ends) and budget > 0:
-        is_steady = True
-        for state in order[ends[component - 1] if component else 0 : ends[component]]:
-            sign = -1.0 if choosers[state] == MINIMIZER else 1.0
-            best, picks[state] = -math.inf, first_choice[state]
-            for choice in range(first_choice[state], first_choice[state + 1]):
-                total = gains[gain_ids[choice]]
-                for move in range(first_move[choice], first_move[choice + 1]):
-                    total += chances[chance_ids[move]] * values[targets[move]]
-                    budget -= 1
-                if sign * total > best:
-                    best, picks[state] = sign * total, choice
-            if most_sweeps and values[state] != sign * best:
-                values[state], is_steady = sign * best, False
-        sweeps += 1
-        if is_steady or sweeps >= most_sweeps:
-            component, sweeps = component + 1, 0
-    return component, sweeps
-
-
-def float_values(solution: Solution, floats: object) -> Doubles:
-    objective, regions = solution.objective, solution.regions
-    values = array("d", map(objective.float_amounts.__getitem__, objective.payoff_ids))
-    for state in masks.members(regions.infinite):
-        values[state] = regions.infinity.value
-    for state in masks.members(regions.valueless):
-        values[state] = math.inf if regions.reach_player == MINIMIZER else -math.inf
-    if floats is None:
-        _iterate_until_steady(solution, values)
-    else:
-        _read_floats(solution, floats, values)
-    return values
-
-
-def float_picks(solution: Solution, values: Doubles) -> Indices:
-    picks = solution.evaluation.policy[:]
-    order = array("i", masks.members(solution.decisions))
-    ends = array("i", [len(order)])
-    solution.arena.kernel(iterate)(*_equations(solution), order, ends, 0, 0, 0, 1, values, picks)
-    return picks
-
-
-def _equations(
-    solution: Solution,
-) -> "tuple[Indices, Indices, Indices, Indices, Doubles, Indices, Doubles, bytes]":
-    arena, model, objective = solution.arena, solution.model, solution.objective
-    chances, gains = arena.float_chances, objective.float_amounts
-    return *arena.graph, model.chance_ids, chances, objective.gain_ids, gains, arena.choosers
-
-
-def _iterate_until_steady(solution: Solution, values: Doubles) -> None:
-    arena, equations, moves = solution.arena, _equations(solution), max(1, len(solution.model.targets))
-    order, ends = arena.components(masks.intersection(solution.objective.moving, solution.finite))
-    picks, most = arena.first_choices(), min(_MOST_SWEEPS, _MOST_MOVES // moves)
-    component, sweeps, is_compiled = 0, 0, arena.is_large
-    with progress("iterating", len(ends)) as advance:
-        while component < len(ends):
-            before, budget = component, _MOVES_PER_CALL if is_compiled else _MOST_PLAIN_MOVES
-            component, sweeps = prepared(iterate, is_compiled)(
-                *equations, order, ends, component, sweeps, most, budget, values, picks
-            )
-            is_compiled = True
-            advance(component - before)
-
-
-@in_own_context
-def _read_floats(solution: Solution, floats: object, values: Doubles) -> None:
-    """Only the states that go on and have a finite value must be covered. The others keep theirs."""
-    if not isinstance(floats, Mapping) and not callable(floats):
-        floats = _by_state(solution, floats)
-    needed = masks.intersection(solution.objective.moving, solution.finite)
-    for number in masks.members(masks.complement(solution.regions.valueless)):
-        state = solution.model.states[number]
-        if isinstance(floats, Mapping):
-            given = floats.get(state)
-            if given is None and needed[number] and hasattr(floats, "default_factory"):
-                given = floats.default_factory and floats.default_factory()
-        else:
-            try:
-                given = call("floats", floats, state)
-            except InputError:
-                if needed[number]:
-                    raise
-                continue
-        if given is not None or needed[number]:
-            values[number] = given if type(given) is float else _as_float(given, state)
-
-
-def _by_state(solution: Solution, vector: Any) -> Mapping[State, object]:
-    """A toolbox's values: one for each of the states 0 to n - 1."""
-    if (
-        isinstance(vector, (str, bytes))
-        or not hasattr(vector, "__len__")
-        or not hasattr(vector, "__getitem__")
-    ):
-        raise InputError(f"floats is a mapping or a function from state to value, not {a_type(vector)}")
-    if solution.objective.base is not None:
-        raise InputError("under within, floats is a mapping or a function from (state, steps_left) to value")
-    done = set(solution.model.done_endings.values())
-    states = [state for number, state in enumerate(solution.model.states) if number not in done]
-    places = {str(place): place for place in range(len(vector))}  # a file's states are text
-    for state in states:
-        if not isinstance(state, (Integral, str)) or str(state) not in places:
-            raise InputError(
-                f"floats is a vector of {len(vector):,} values, with none for the state {mention(state)}; "
-                "give a mapping or a function from state to value"
-            )
-    return {state: vector[places[str(state)]] for state in states}
-
-
-def _as_float(given: object, state: State) -> float:
-    if given is None:
-        raise InputError(f"floats has no value for {mention(state)}")
-    if not isinstance(given, (Real, Decimal)):
-        raise InputError(f"the value of floats for {mention(state)} is {a_type(given)}, not a number")
-    try:
-        return float(given)
-    except (OverflowError, ValueError):
-        return math.nan
-
-
-Found = TypeVar("Found")
-
 _BITS = 128
 _MOST_MISTAKES = 10
 
-
-class Mistake(NamedTuple):
-    state: State
-    pick: Hashable
-    best: tuple[Hashable, ...]
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -196,7 +63,7 @@ class PlayAudit(Displayed):
     wrong: tuple[State, ...]
     float_error: str
     margin: mpq = field(repr=False)
-    _mistakes: tuple[Mistake, ...] = field(repr=False)  # the first few, for a report
+    _mistakes: tuple[tuple[State, Hashable, list[Hashable]], ...] = field(repr=False)  # state, pick, best
 
     def _document(self) -> Document:
         error = "infinite" if self.float_error == "inf" else Scientific(self.float_error)
@@ -232,64 +99,45 @@ class PlayAudit(Displayed):
         }
 
 
-class _Closest(NamedTuple):
-    choice: int
-    gap: str
-    is_close: bool
-
-
 def audit_play(solution: Solution, margin: mpq, floats: object = None) -> PlayAudit:
     solution = written_out(solution)  # the floats under audit add up every move
     states, names = solution.model.states, solution.model.choice_names
-    values = float_values(solution, floats)
-    picks = float_picks(solution, values)
+    values, picks = _float_values(solution, floats), solution.evaluation.policy[:]
+    order = array("i", masks.members(solution.decisions))
+    no_sweeps = order, array("i", [len(order)]), 0, 0, 0, 1
+    solution.arena.kernel(kernels.iterate)(*_equations(solution), *no_sweeps, values, picks)
     differing = compress(range(len(picks)), map(ne, picks, solution.evaluation.policy))
-    wrong = [s for s in differing if solution.decisions[s] and picks[s] not in solution.best_choices(s)]
+    wrong = [s for s in differing if picks[s] not in solution.best_choices(s)]
     with paused_collector():
-        closest, error = _closest(solution, margin), _float_error(solution, values)
-    is_close = closest is not None and closest.is_close
-    mistakes = (
-        Mistake(
-            states[state], names[picks[state]], tuple(names[each] for each in solution.best_choices(state))
-        )
-        for state in wrong[:_MOST_MISTAKES]
+        (gap, state, is_close), error = _closest(solution, margin), _float_error(solution, values)
+    verdict: Verdict = "wrong" if wrong else "tie" if solution.ties else "close" if is_close else "safe"
+    ties, wrong_states = (tuple(map(states.__getitem__, each)) for each in (solution.ties, wrong))
+    mistakes = tuple(
+        (states[each], names[picks[each]], [names[choice] for choice in solution.best_choices(each)])
+        for each in wrong[:_MOST_MISTAKES]
     )
-    return PlayAudit(
-        "wrong" if wrong else "tie" if solution.ties else "close" if is_close else "safe",
-        closest.gap if closest else None,
-        states[solution.arena.owners[closest.choice]] if closest else None,
-        tuple(states[state] for state in solution.ties),
-        tuple(states[state] for state in wrong),
-        error,
-        margin,
-        tuple(mistakes),
-    )
+    return PlayAudit(verdict, gap, state, ties, wrong_states, error, margin, mistakes)
 
 
-def _closest(solution: Solution, margin: mpq) -> _Closest | None:
+def _closest(solution: Solution, margin: mpq) -> tuple[str | None, State, bool]:
+    """The least gap of a decision that is no tie, its state, and whether it is under the margin."""
     arena, evaluation = solution.arena, solution.evaluation
     untied = masks.difference(solution.decisions, masks.mask_of(arena.size, solution.ties))
     usable = arena.choices(masks.intersection(untied, solution.finite), solution.finite)
-    advantages = None
-    if evaluation.estimate is None:
-        choices = [each for each in masks.members(usable) if evaluation.policy[arena.owners[each]] != each]
-    else:
-        from exactprob.play.audit_screens import closest_choices
+    screened = evaluation.screen and evaluation.screen.closest_choices(usable)
+    choices, advantages = screened or (evaluation.rivals(usable), None)
 
-        choices, advantages = closest_choices(evaluation, evaluation.estimate, usable)
-
-    def judged(advantages: Sequence[Interval]) -> _Closest | None:
+    def judged(advantages: Sequence[Interval]) -> tuple[str, State, bool] | None:
         place = max(range(len(choices)), key=lambda place: advantages[place].low)
-        gap = Interval(-max(each.high for each in advantages), -advantages[place].low)
-        digits = four_digits(gap.low, gap.high)
-        if digits is None or gap.low <= 0 or gap.low < margin <= gap.high:
+        low, high = -max(each.high for each in advantages), -advantages[place].low
+        if (gap := four_digits(low, high)) is None or low <= 0 or low < margin <= high:
             return None
-        return _Closest(choices[place], digits, bool(gap.high < margin))
+        return gap, solution.model.states[arena.owners[choices[place]]], bool(high < margin)
 
     def compute(domain: Domain[Scalar]) -> Nested[Scalar]:
         return list(evaluation.advantages(domain, choices))
 
-    return _settled(solution, advantages, compute, judged) if choices else None
+    return _settled(solution, advantages, compute, judged) if choices else (None, None, False)
 
 
 def _float_error(solution: Solution, floats: Doubles) -> str:
@@ -298,11 +146,7 @@ def _float_error(solution: Solution, floats: Doubles) -> str:
         return "inf"
     if not all(map(math.isfinite, compress(floats, solution.finite))):
         return "inf"
-    screened = None
-    if evaluation.estimate is not None:
-        from exactprob.play.audit_screens import farthest_states
-
-        screened = farthest_states(evaluation, floats, solution.finite)
+    screened = evaluation.screen and evaluation.screen.farthest_states(floats, solution.finite)
     states, errors = screened or (list(masks.members(solution.finite)), None)
 
     def judged(errors: Sequence[Interval]) -> str | None:
@@ -337,3 +181,91 @@ def _listed(states: Sequence[State]) -> list[Any]:
     if not states:
         return ["no state."]
     return [*counted(len(states), "state"), ": ", *joined(list(map(Name, distinct_names(states)))), "."]
+
+
+def _float_values(solution: Solution, floats: object) -> Doubles:
+    """A user's own values, or value iteration as docs/audit.md defines it."""
+    objective, regions = solution.objective, solution.regions
+    values = array("d", map(objective.float_amounts.__getitem__, objective.payoff_ids))
+    for state in masks.members(regions.infinite):
+        values[state] = regions.infinity.value
+    for state in masks.members(regions.valueless):
+        values[state] = math.inf if regions.reach_player == MINIMIZER else -math.inf
+    if floats is None:
+        _iterate_until_steady(solution, values)
+    else:
+        _read_floats(solution, floats, values)
+    return values
+
+
+def _equations(solution: Solution) -> tuple[Any, ...]:
+    arena, model, objective = solution.arena, solution.model, solution.objective
+    chances, gains = arena.float_chances, objective.float_amounts
+    return *arena.graph, model.chance_ids, chances, objective.gain_ids, gains, arena.choosers
+
+
+def _iterate_until_steady(solution: Solution, values: Doubles) -> None:
+    arena, equations, moves = solution.arena, _equations(solution), max(1, len(solution.model.targets))
+    order, ends = arena.components(masks.intersection(solution.objective.moving, solution.finite))
+    picks, most = arena.first_choices(), min(_MOST_SWEEPS, _MOST_MOVES // moves)
+    component, sweeps, is_compiled = 0, 0, arena.is_large
+    with progress("iterating", len(ends)) as advance:
+        while component < len(ends):
+            before, budget = component, _MOVES_PER_CALL if is_compiled else _MOST_PLAIN_MOVES
+            component, sweeps = prepared(kernels.iterate, is_compiled)(
+                *equations, order, ends, component, sweeps, most, budget, values, picks
+            )
+            is_compiled = True
+            advance(component - before)
+
+
+@in_own_context
+def _read_floats(solution: Solution, floats: object, values: Doubles) -> None:
+    """Only the states that go on and have a finite value must be covered. The others keep theirs."""
+    if not isinstance(floats, Mapping) and not callable(floats):
+        floats = _by_state(solution, floats)
+    needed = masks.intersection(solution.objective.moving, solution.finite)
+    for number in masks.members(masks.complement(solution.regions.valueless)):
+        state = solution.model.states[number]
+        if isinstance(floats, Mapping):
+            given = floats.get(state)
+            if given is None and needed[number] and isinstance(floats, defaultdict):
+                given = floats.default_factory and floats.default_factory()
+        else:
+            try:
+                given = call("floats", floats, state)
+            except InputError:
+                if needed[number]:
+                    raise
+                continue
+        if given is not None or needed[number]:
+            values[number] = given if type(given) is float else _as_float(given, state)
+
+
+def _by_state(solution: Solution, vector: Any) -> Mapping[State, object]:
+    """A toolbox's values: one for each of the states 0 to n - 1."""
+    if isinstance(vector, (str, bytes, Set, ValuesView)) or not isinstance(vector, Collection):
+        raise InputError(f"floats is a mapping or a function from state to value, not {a_type(vector)}")
+    if solution.objective.base is not None:
+        raise InputError("under within, floats is a mapping or a function from (state, steps_left) to value")
+    done = set(solution.model.done_endings.values())
+    states = [state for number, state in enumerate(solution.model.states) if number not in done]
+    places = {str(place): place for place in range(len(vector))}  # a file's states are text
+    for state in states:
+        if not isinstance(state, (Integral, str)) or str(state) not in places:
+            raise InputError(
+                f"floats is a vector of {len(vector):,} values, with none for the state {mention(state)}; "
+                "give a mapping or a function from state to value"
+            )
+    return {state: cast(Any, vector)[places[str(state)]] for state in states}
+
+
+def _as_float(given: object, state: State) -> float:
+    if given is None:
+        raise InputError(f"floats has no value for {mention(state)}")
+    if not isinstance(given, (Real, Decimal)):
+        raise InputError(f"the value of floats for {mention(state)} is {a_type(given)}, not a number")
+    try:
+        return float(given)
+    except (OverflowError, ValueError):
+        return math.nan

@@ -1,4 +1,4 @@
-"""Searches of a game's graph, and Bellman's equations in doubles. They run plain or compiled."""
+"""A game's inner loops, which run plain or compiled. Each search or sweep is linear in the moves."""
 
 import math
 from collections.abc import MutableSequence, Sequence
@@ -9,8 +9,11 @@ from exactprob.model.model import MINIMIZER, Indices
 if TYPE_CHECKING:
     from exactprob.base.arrays import Array
 
-
-# Searches of a game's graph. Each takes time linear in the moves.
+_WIDE = 1_024  # states; a larger component seldom settles by sweeps, and is left to the linear solver
+_ROUNDING = 2.0**-52  # twice the relative error of one operation
+_UNDERFLOW = 1e-150  # above all that underflows can lose while no number is past 1
+_LEAST_GAIN = 2.0**-400  # in this scale, even a gain that underflowed errs by less than that
+LEAST_EXPONENT = -(2**60)
 
 
 def fill_owners(first_choice: Indices, owners: Indices) -> None:
@@ -152,16 +155,6 @@ def tile(
             copies[begin + place] = part[place] + (low if part[place] < split else high)
 
 
-# Bellman's equations in doubles: sweeps that suggest a policy, and comparisons with proved errors.
-
-
-_WIDE = 1_024  # states; a larger component seldom settles by sweeps, and is left to the linear solver
-_ROUNDING = 2.0**-52  # twice the relative error of one operation
-_UNDERFLOW = 1e-150  # above all that underflows can lose while no number is past 1
-_LEAST_GAIN = 2.0**-400  # in this scale, even a gain that underflowed errs by less than that
-LEAST_EXPONENT = -(2**60)
-
-
 def sweep(  # noqa: C901
     first_choice: Indices, first_move: Indices, targets: Indices, chance_ids: Indices,
     chances: Sequence[float], gain_ids: Indices, gains: Sequence[float], are_advantages: bool,
@@ -208,6 +201,36 @@ def sweep(  # noqa: C901
             if not is_moving:
                 break
         begin = end
+
+
+def iterate(
+    first_choice: Indices, first_move: Indices, targets: Indices, chance_ids: Indices,
+    chances: Sequence[float], gain_ids: Indices, gains: Sequence[float], choosers: bytes,
+    order: Indices, ends: Indices, component: int, sweeps: int, most_sweeps: int, budget: int,
+    values: MutableSequence[float], picks: Indices,
+) -> tuple[int, int]:  # fmt: skip
+    """Sweep each component until nothing changes, and pick the first best choices. With no sweeps, only pick.
+
+    It pauses after about `budget` moves, and gives the component and the number of sweeps to go on from.
+    """
+    while component < len(ends) and budget > 0:
+        is_steady = True
+        for state in order[ends[component - 1] if component else 0 : ends[component]]:
+            sign = -1.0 if choosers[state] == MINIMIZER else 1.0
+            best, picks[state] = -math.inf, first_choice[state]
+            for choice in range(first_choice[state], first_choice[state + 1]):
+                total = gains[gain_ids[choice]]
+                for move in range(first_move[choice], first_move[choice + 1]):
+                    total += chances[chance_ids[move]] * values[targets[move]]
+                    budget -= 1
+                if sign * total > best:
+                    best, picks[state] = sign * total, choice
+            if most_sweeps and values[state] != sign * best:
+                values[state], is_steady = sign * best, False
+        sweeps += 1
+        if is_steady or sweeps >= most_sweeps:
+            component, sweeps = component + 1, 0
+    return component, sweeps
 
 
 def enclose_advantages(

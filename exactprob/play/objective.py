@@ -1,13 +1,13 @@
 """What the players raise and lower, under what discount and step limit."""
 
-import math
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 from itertools import chain, compress, repeat
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from operator import add, sub
+from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq, to_binary
 
@@ -35,30 +35,10 @@ from exactprob.questions.process import (
 )
 from exactprob.questions.selection import needs_moves, select_payoff, select_reward, select_targets
 
-# Arrays of doubles, and exact numbers rounded to them.
-
-
 Doubles: TypeAlias = "array[float]"
-Exponents: TypeAlias = "array[int]"  # 64-bit, since a kernel views 32-bit integers as unsigned
 
-
-def zero_doubles(count: int) -> Doubles:
-    return array("d", [0]) * count
-
-
-def as_doubles(numbers: Sequence[mpq]) -> Doubles:
-    return array("d", map(as_float, numbers))
-
-
-def split(number: mpq) -> tuple[float, int]:
-    """As `math.frexp`, for a number of any size."""
-    numerator, denominator = int(number.numerator), int(number.denominator)
-    shift = numerator.bit_length() - denominator.bit_length()
-    mantissa, exponent = math.frexp((numerator << max(0, -shift)) / (denominator << max(0, shift)))
-    return mantissa, exponent + shift
-
-
-# A discount and a step limit, as the user gives them.
+_MOST_PLAIN_ENTRIES = 50_000  # of an array that a kernel fills
+_NO_ORDER = "a symbol, and symbols have no order to choose by; give it a value"
 
 
 class Horizon(NamedTuple):
@@ -76,25 +56,11 @@ class Horizon(NamedTuple):
     def is_limited(self) -> bool:
         return self.discount is not None or self.within is not None
 
-    @property
-    def leak(self) -> mpq:
-        """The share of all later earnings that each step loses."""
-        return mpq(0) if self.discount is None else 1 - self.discount
-
-
-# What the players raise and lower, read from the arguments of `Game.solve`.
-
-
-_MOST_PLAIN_CHOICES = 50_000
-_NO_ORDER = "a symbol, and symbols have no order to choose by; give it a value"
-
 
 class Aim(Enum):
     REACH = auto()  # the chance of reaching a target
     COST = auto()  # the total until a target
-    TOTAL = (
-        auto()
-    )  # the total until an ending, a discount or a step limit stops the play, and the payoff there
+    TOTAL = auto()  # the total until an ending, a discount or a step limit stops play, and the payoff there
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +87,7 @@ class Objective:
 
     @cached_property
     def float_amounts(self) -> Doubles:
-        return as_doubles(self.amounts)
+        return array("d", map(as_float, self.amounts))
 
     @cached_property
     def players(self) -> list[int]:
@@ -135,24 +101,40 @@ class Objective:
         return masks.mask_of(len(self.moving), (state for start in starts for state in start))
 
     @property
+    def asked(self) -> Mask:
+        """The states that must have an answer."""
+        return self.moving if self.start_refusal else self.start_mask
+
+    @property
     def starts(self) -> Sequence[Distribution]:
         """For a question about the start."""
         if self.start_refusal:
             raise InputError(self.start_refusal)
         return self.model.starts
 
+    def paying_loops_of(self, reward: Reward) -> list[int]:
+        """The endings that earn on their loops, and are no targets."""
+        loops = () if reward.is_clock(self.model) else paying_loops(self.model, reward)
+        return [state for state in loops if not (self.has_target and self.targets[state])]
+
     @cached_property
     def paying_loops(self) -> list[int]:
         """The endings that would earn forever, with nothing to stop the total there."""
-        if self.reward is None or self.horizon.is_limited or self.reward.is_clock(self.model):
-            return []
-        loops = paying_loops(self.model, self.reward)
-        return [state for state in loops if not (self.has_target and self.targets[state])]
+        return [] if self.reward is None or self.horizon.is_limited else self.paying_loops_of(self.reward)
 
     def check_loops(self, starts: Mask) -> None:
         if self.reward is not None and self.paying_loops:
             targets = frozenset(masks.members(self.targets) if self.has_target else ())
             check_loops(self.model, self.reward, targets, starts)
+
+    def in_game(self, policy: Indices) -> tuple[Sequence[int], Sequence[int]]:
+        """Each state and its choice by their numbers before any unrolling, as the rewards have them."""
+        if self.base is None:
+            return range(len(policy)), policy
+        game, copies = self.base.model, self.horizon.within or 0
+        states = [*range(game.shown)] * (copies + 1) + [*range(game.shown, len(game.states))] * copies
+        places = map(sub, policy, self.model.first_choice)
+        return states, list(map(add, map(game.first_choice.__getitem__, states), places))
 
     @property
     def counts_steps(self) -> bool:
@@ -191,8 +173,11 @@ def read_objective(
     if reward is not None or (target is None and payoff is None):
         earned = selected = select_reward(model, reward)
         _check_reward(model, selected, moving, aim)
-    if horizon.leak and (looping := [state for state in endings.intersection(paid) if moving[state]]):
-        earned = _with_instalments(selected or Reward(), {s: paid[s] * horizon.leak for s in looping})
+    if horizon.discount is not None and (looping := [s for s in endings.intersection(paid) if moving[s]]):
+        # Under the discount g, earning (1 - g) x at every step of a loop is worth as much as x at once.
+        own, leak = selected or Reward(), 1 - horizon.discount
+        sums = {state: own.by_state.get(state, 0) + leak * paid[state] for state in looping}
+        earned = replace(own, by_state={**own.by_state, **sums})
     gain_ids = _gain_ids(model, earned or Reward(), moving, table)
     return Objective(
         *(model, aim, horizon, masks.mask_of(size, targets), moving, table.amounts, gain_ids, payoff_ids),
@@ -216,12 +201,6 @@ def _aim(target: object, reward: object, payoff: object, horizon: Horizon) -> Ai
     if payoff is not None:
         raise InputError("give either a target or a payoff; a payoff is what each ending is worth")
     return Aim.COST
-
-
-def _with_instalments(reward: Reward, instalments: Mapping[int, Exact]) -> Reward:
-    """Under the discount g, earning (1 - g) x at every step of a loop is worth as much as x at once."""
-    sums = {state: reward.by_state.get(state, 0) + amount for state, amount in instalments.items()}
-    return replace(reward, by_state={**reward.by_state, **sums})
 
 
 def check_numeric(model: Model) -> None:
@@ -256,14 +235,16 @@ def _gain_ids(model: Model, reward: Reward, moving: Mask, table: _Table) -> Indi
     by_state = Column.of(len(moving), reward.by_state)
     # As above, only a stopped state can still have a symbol.
     numbers = [0 if isinstance(each, Formula) else number(each_step + each) for each in by_state.table]
-    ids, spread = zeros(first[-1]), prepared(kernels.spread_over_choices, first[-1] > _MOST_PLAIN_CHOICES)
-    spread(
-        first, moving[: model.shown], by_state.ids, array("i", numbers), ids
-    )  # a hidden state takes no step
+    ids, stepping = zeros(first[-1]), moving[: model.shown]  # a hidden state takes no step
+    _filler(kernels.spread_over_choices, len(ids))(first, stepping, by_state.ids, array("i", numbers), ids)
     for choice, amount in _choice_means(model, reward).items():
         if not isinstance(amount, Formula):
             ids[choice] = number(table.amounts[ids[choice]] + amount if ids[choice] else amount)
     return ids
+
+
+def _filler(kernel: Callable[..., None], entries: int) -> Callable[..., None]:
+    return prepared(kernel, entries > _MOST_PLAIN_ENTRIES)
 
 
 def _choice_means(model: Model, reward: Reward) -> Mapping[int, Exact]:
@@ -305,18 +286,6 @@ def _amounts_by_move(model: Model, reward: Reward, moving: Mask) -> Iterator[tup
                     yield state, [*shared, amount]
 
 
-# A step limit as a change of the model: one copy of the game for each number of steps left.
-#
-# The copy with `used` steps used has the states from `used * shown` on, so every step leads to a higher
-# number. Hidden states take no step, and stay last: one copy of them stands between each two copies of the
-# others.
-
-
-Value = TypeVar("Value")
-
-_MOST_PLAIN_ENTRIES = 200_000
-
-
 class _Pairs(IndexedStates):
     """(state, steps left), and then a placeholder for each hidden state."""
 
@@ -354,7 +323,12 @@ def check_size(model: Model, steps: int) -> None:
 
 
 def unrolled(base: Objective, steps: int) -> Objective:
-    """With no step left, every state stops and has its payoff. Labels and rewards wait for `labelled`."""
+    """A step limit as one copy of the game for each number of steps left, with no labels or rewards.
+
+    The copy with `used` steps used has the states from `used * shown` on, so every step leads to a higher
+    number. With no step left, every state stops and has its payoff. Hidden states take no step, and stay
+    last: one copy of them stands between each two copies of the others.
+    """
     model, shown = base.model, base.model.shown
     choices = model.first_choice[shown]
     hidden, moves = len(model.states) - shown, model.first_move[choices]
@@ -362,8 +336,9 @@ def unrolled(base: Objective, steps: int) -> Objective:
 
     def tiled(part: Indices, start: int, stride: int, split: int = 2**31 - 1) -> Indices:
         copies = zeros(len(part) * steps)
-        tile = prepared(kernels.tile, len(copies) > _MOST_PLAIN_ENTRIES)
-        tile(part, steps, start, stride, split, all_shown - shown, hidden, copies)
+        _filler(kernels.tile, len(copies) // 4)(
+            part, steps, start, stride, split, all_shown - shown, hidden, copies
+        )
         return copies
 
     first_choice = tiled(model.first_choice[:shown], 0, choices)
@@ -394,47 +369,4 @@ def unrolled(base: Objective, steps: int) -> Objective:
         gain_ids=base.gain_ids[:choices] * steps + zeros(rest),
         payoff_ids=base.payoff_ids[:shown] * (steps + 1) + zeros(hidden * steps),
         base=base,
-    )
-
-
-def labelled(objective: Objective) -> Model:
-    """The model with the game's labels and rewards. An ending or target named by text is a label too."""
-    if objective.base is None:
-        return objective.model
-    model, shown = objective.base.model, objective.base.model.shown
-    stops = model.endings.union(masks.members(objective.base.targets))
-    names = [*model.labels, *(name for state in stops if isinstance(name := model.states[state], str))]
-    labels = {name: model.labels.get(name) or select_targets(model, name) for name in names}
-    return replace(
-        objective.model,
-        labels={
-            name: frozenset(each for state in states for each in range(state, objective.model.shown, shown))
-            for name, states in labels.items()
-        },
-        rewards={name: in_each_copy(objective, reward) for name, reward in model.rewards.items()},
-        reward_aliases=model.reward_aliases,
-    )
-
-
-def in_each_copy(objective: Objective, reward: Reward) -> Reward:
-    """A reward of the game, for the objective's model."""
-    if objective.base is None:
-        return reward
-    shown, copies = objective.base.model.shown, range(objective.horizon.within or 0)
-    choices = objective.base.model.first_choice[shown]
-
-    def by_number(amounts: Mapping[int, Value], stride: int) -> dict[int, Value]:
-        return {used * stride + key: value for key, value in amounts.items() for used in copies}
-
-    def by_move(amounts: Mapping[tuple[int, int], Value]) -> dict[tuple[int, int], Value]:
-        return {
-            (used * choices + choice, (used + 1) * shown + target): value
-            for (choice, target), value in amounts.items()
-            for used in copies
-        }
-
-    return Reward(
-        *(by_number(reward.by_state, shown), by_move(reward.by_move), by_number(reward.by_choice, choices)),
-        each_step=reward.each_step,
-        lotteries=by_move(reward.lotteries),
     )

@@ -6,9 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from itertools import compress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
@@ -18,79 +16,47 @@ from exactprob.linear.domains import Fractions
 from exactprob.linear.ladder import Infinity
 from exactprob.linear.system import CHANCE, SolvedSystem, Unknown
 from exactprob.model import masks
-from exactprob.model.model import NOBODY, Distribution, Hidden, Model, ModelBuilder, Reward
+from exactprob.model.model import NOBODY, Distribution, Model, Reward
 from exactprob.model.states import State, is_hashable, mention, suggestion
-from exactprob.play.evaluation import Evaluation, Solution
-from exactprob.play.objective import Aim, in_each_copy, labelled
+from exactprob.play.objective import Aim, Objective
+from exactprob.play.solution import Evaluation, Solution
 from exactprob.questions.endings import MEAN_PAYOFF
 from exactprob.questions.estimates import Estimate, Trial
 from exactprob.questions.lengths import STEPS
 from exactprob.questions.occupancy import MEAN_REWARD, TotalReward
-from exactprob.questions.process import Process, paying_loops
+from exactprob.questions.process import Process
 from exactprob.questions.question import read_form
-from exactprob.questions.selection import as_known, call
+from exactprob.questions.selection import as_known, call, select_targets
 from exactprob.questions.simulation import Walker
 
-# The chain that a game becomes when the players follow a strategy.
+MOST_EXPLAINED_CHOICES = 4 * limits.MAX_EXPLAINED_STATES
 
-
-Value = TypeVar("Value")
-
-
-def chain_of_all(model: Model, solution: Solution, looping: Iterable[int] = ()) -> Model:
-    """The solution's policy in its model, with all the states. Only the moving and looping keep moves."""
-    arena, policy = solution.arena, solution.policy
-    moving = masks.union(solution.objective.moving, masks.mask_of(arena.size, looping))
-    first, targets, chance_ids = arena.rows(policy, moving, model)
-    has_rewards = model.rewards or model.default_reward
-    taken = dict(zip(compress(policy, moving), masks.members(moving), strict=True)) if has_rewards else {}
-    stopped = set(filter(model.has_moves, masks.members(masks.complement(moving)))) if has_rewards else set()
-
-    def chosen(reward: Reward) -> Reward:
-        if any(map(reward.by_state.__contains__, stopped)):
-            kept = {state: amount for state, amount in reward.by_state.items() if state not in stopped}
-            reward = replace(reward, by_state=kept)
-        return _chosen_reward(reward, taken)
-
-    default = model.default_reward and chosen(model.default_reward)
-    return replace(
-        model,
-        first_choice=array("i", range(arena.size + 1)),
-        first_move=first,
-        targets=targets,
-        chance_ids=chance_ids,
-        choosers=b"",
-        choice_names=(),
-        rewards={
-            name: default if default and reward is model.default_reward else chosen(reward)
-            for name, reward in model.rewards.items()
-        },
-        default_reward=default,
-    )
+_DISCOUNTED = Unknown("v", "the discounted value")
+_UNKNOWNS = {"probability": CHANCE, "steps": STEPS, "reward": MEAN_REWARD}
 
 
 def chain_of_play(solution: Solution) -> Model:
     """The play's reward and discount are the chain's defaults."""
     objective, refusal = solution.objective, solution.objective.start_refusal
-    model, game = labelled(objective), (objective.base or objective).model
-    if objective.reward is not None:
-        own, rewards = in_each_copy(objective, objective.reward), model.rewards
-        if all(objective.reward is not each for each in game.rewards.values()):
-            rewards = rewards if rewards and objective.key == "steps" else {**rewards, "reward": own}
-        model = replace(model, rewards=rewards, default_reward=own)
-    is_plain_chance = objective.aim is Aim.REACH and objective.horizon.discount is None
+    game, reward = (objective.base or objective).model, objective.reward
+    rewards = dict(game.rewards)
+    is_unnamed = all(reward is not each for each in rewards.values())
+    if reward is not None and is_unnamed and not (rewards and objective.key == "steps"):
+        rewards["reward"] = reward
     # A loop that pays must stay, or the chain's totals would pass it over.
-    paying = (paying_loops(model, reward) for reward in model.rewards.values() if not reward.is_clock(model))
-    looping = [s for loops in paying for s in loops if not (objective.has_target and objective.targets[s])]
+    paying = () if objective.base else rewards.values()
+    looping = [state for each in paying for state in objective.paying_loops_of(each)]
+    is_plain_chance = objective.aim is Aim.REACH and objective.horizon.discount is None
     chain = replace(
-        chain_of_all(model, solution, looping),
+        _chain_of_all(solution, rewards, reward or objective.model.default_reward, looping),
+        labels=_labels(objective),
+        reward_aliases=game.reward_aliases,
         discount=game.discount if is_plain_chance else objective.horizon.discount,
         is_start_assumed=False,
         start_refusal=refusal and f"{refusal}; a chain answers from every state with from_states()",
         unsettled={},
     )
-    asked = objective.moving if refusal else objective.start_mask
-    if objective.aim is Aim.COST and 1 in masks.intersection(asked, solution.regions.infinite):
+    if objective.aim is Aim.COST and 1 in masks.intersection(objective.asked, solution.regions.infinite):
         with suppress(InputError):
             totals = TotalReward.ask(Process.of(chain), {}).answers(read_form(None, 1))
             if [total[TotalReward.name] for total in totals] == [Infinity.PLUS]:
@@ -102,9 +68,47 @@ def chain_of_play(solution: Solution) -> Model:
     return chain
 
 
+def _chain_of_all(
+    solution: Solution, rewards: Mapping[str, Reward], default: Reward | None, looping: Iterable[int] = ()
+) -> Model:
+    """The policy's chain with all states, and those rewards of the game. Only the moving and looping move."""
+    objective, model, policy = solution.objective, solution.model, solution.policy
+    moving = masks.union(objective.moving, masks.mask_of(len(policy), looping))
+    first, targets, chance_ids = solution.arena.rows(policy, moving, model)
+    chain = replace(
+        model, first_choice=array("i", range(len(policy) + 1)), first_move=first, targets=targets,
+        chance_ids=chance_ids, choosers=b"", choice_names=(),
+    )  # fmt: skip
+
+    def chosen(reward: Reward) -> Reward:
+        stopped = filter(model.has_moves, masks.members(masks.complement(moving)))
+        stays = not reward.by_state or not (objective.base or any(map(reward.by_state.__contains__, stopped)))
+        if stays and not (reward.by_move or reward.by_choice or reward.lotteries):
+            return reward
+        return reward.copied(chain, *objective.in_game(policy))
+
+    own = default and chosen(default)
+    named = {name: own if own and each is default else chosen(each) for name, each in rewards.items()}
+    return replace(chain, rewards=named, default_reward=own)
+
+
+def _labels(objective: Objective) -> Mapping[str, frozenset[int]]:
+    """Under a step limit the states are pairs, so an ending or target named by text becomes a label too."""
+    if objective.base is None:
+        return objective.model.labels
+    game, shown = objective.base.model, objective.model.shown
+    stops = game.endings.union(masks.members(objective.base.targets))
+    names = [*game.labels, *(name for state in stops if isinstance(name := game.states[state], str))]
+    labels = {name: game.labels.get(name) or select_targets(game, name) for name in names}
+    return {
+        name: frozenset(each for state in states for each in range(state, shown, game.shown))
+        for name, states in labels.items()
+    }
+
+
 def chain_of_reached(model: Model, strategy: object) -> Model:
     """With the states that a user's strategy reaches. It is asked about no others."""
-    choose, builder = _chooser(model, strategy), ModelBuilder()
+    choose = _chooser(model, strategy)
     order = list(dict.fromkeys(state for start in model.starts for state in start))
     met, policy = set(order), {}
     for state in order:
@@ -114,42 +118,7 @@ def chain_of_reached(model: Model, strategy: object) -> Model:
                 met.add(target)
                 order.append(target)
     order.sort(key=model.shown.__le__)  # hidden states stay last
-    numbers = {state: number for number, state in enumerate(order)}
-    taken, own_id = (
-        {policy[state]: numbers[state] for state in order},
-        cache(lambda number: builder.chance_id(model.chances[number])),
-    )
-    for choice in taken:
-        chances = model.chance_ids[model.first_move[choice] : model.first_move[choice + 1]]
-        builder.add_choice([numbers[each] for each in model.successors(choice)], list(map(own_id, chances)))
-    chain = builder.build(
-        [model.states[state] for state in order],
-        [{numbers[state]: chance for state, chance in start.items()} for start in model.starts],
-        labels={
-            label: frozenset(numbers[state] for state in states if state in numbers)
-            for label, states in model.labels.items()
-        },
-        rewards={name: _chosen_reward(reward, taken, numbers) for name, reward in model.rewards.items()},
-        reward_aliases=model.reward_aliases,
-        unreached=model.unreached.union(
-            name for state, name in enumerate(model.shown_states) if state not in numbers
-        ),
-    )
-    done = {numbers[name]: numbers[end] for name, end in model.done_endings.items() if {name, end} <= met}
-    hidden = _reached_hidden(model, chain, numbers)
-    chain = replace(chain, discount=model.discount, unsettled=model.unsettled)
-    return replace(chain, done_endings=done, is_explored=model.is_explored, hidden=hidden)
-
-
-def _reached_hidden(model: Model, chain: Model, numbers: Mapping[int, int]) -> Hidden | None:
-    """A member that is not reached lies in no range that is."""
-    kept = [state - model.shown for state in numbers if state >= model.shown]
-    if not kept or model.hidden is None:
-        return None
-    _, members, *spans, max_moves = model.hidden
-    begins, widths = (array("i", map(each.__getitem__, kept)) for each in spans)
-    renumbered = array("i", [numbers.get(state, 0) for state in members])
-    return Hidden(chain.states[: -len(kept)], renumbered, begins, widths, max_moves)
+    return model.select({state: policy[state] for state in order})
 
 
 def _chooser(model: Model, strategy: object) -> Callable[[int], int]:
@@ -172,10 +141,8 @@ def _chooser(model: Model, strategy: object) -> Callable[[int], int]:
         choices = model.choices(state)
         if len(choices) == 1 or model.choosers[state] == NOBODY:
             return choices.start
-        matters = state not in model.endings or _loops_differ(model, state)
-        return asked(state, choices) if matters else choices.start
-
-    def asked(state: int, choices: range) -> int:
+        if state in model.endings and not _loops_differ(model, state):
+            return choices.start
         names = model.choice_names[choices.start : choices.stop]
         name = as_known(named(model.states[state], names), names)
         if not is_hashable(name) or name not in names:
@@ -190,45 +157,11 @@ def _chooser(model: Model, strategy: object) -> Callable[[int], int]:
 
 def _loops_differ(model: Model, state: int) -> bool:
     """Whether it matters, under a discount or a step limit, which of an ending's loops is played."""
-    return any(
-        len(
-            {(each.by_choice.get(choice, 0), *each.lottery(choice, state)) for choice in model.choices(state)}
-        )
-        > 1
-        for each in model.rewards.values()
-    )
-
-
-def _chosen_reward(
-    reward: Reward, taken: Mapping[int, int], numbers: Mapping[int, int] | None = None
-) -> Reward:
-    """`taken` has the chain's state for each choice that is taken, and `numbers` any new state numbers."""
-
-    def by_move(amounts: Mapping[tuple[int, int], Value]) -> dict[tuple[int, int], Value]:
-        return {
-            (taken[choice], target if numbers is None else numbers[target]): amount
-            for (choice, target), amount in amounts.items()
-            if choice in taken and (numbers is None or target in numbers)
-        }
-
-    by_state = reward.by_state
-    if numbers is not None:
-        by_state = {numbers[state]: amount for state, amount in by_state.items() if state in numbers}
-    if reward.by_choice:
-        sums = dict(by_state)
-        for choice in reward.by_choice.keys() & taken.keys():
-            sums[taken[choice]] = sums.get(taken[choice], 0) + reward.by_choice[choice]
-        by_state = {state: amount for state, amount in sums.items() if amount}
-    return replace(
-        reward,
-        by_state=by_state,
-        by_move=by_move(reward.by_move),
-        by_choice={},
-        lotteries=by_move(reward.lotteries),
-    )
-
-
-# Playing a best strategy at random.
+    for each in model.rewards.values():
+        paid = {(each.by_choice.get(loop, 0), *each.lottery(loop, state)) for loop in model.choices(state)}
+        if len(paid) > 1:
+            return True
+    return False
 
 
 def estimate_value(solution: Solution, start: Distribution, trial: Trial) -> Estimate:
@@ -236,8 +169,7 @@ def estimate_value(solution: Solution, start: Distribution, trial: Trial) -> Est
     objective = solution.objective
     solution.check_valued(list(start))
     solution.check_attained(start)
-    reward = objective.earned and in_each_copy(objective, objective.earned)
-    process = Process.of(chain_of_all(replace(objective.model, rewards={}, default_reward=reward), solution))
+    process = Process.of(_chain_of_all(solution, {}, objective.earned))
     stops = final = masks.complement(objective.moving)
     if objective.aim is Aim.REACH or not objective.horizon.is_limited:
         stops = objective.targets
@@ -262,15 +194,6 @@ def sole_start(starts: Sequence[Distribution]) -> Distribution:
     return starts[0]
 
 
-# The proof of best play for a small game, as data: the policy's equations, and every choice's worth.
-
-
-MOST_EXPLAINED_CHOICES = 4 * limits.MAX_EXPLAINED_STATES
-
-_DISCOUNTED = Unknown("v", "the discounted value")
-_UNKNOWNS = {"probability": CHANCE, "steps": STEPS, "reward": MEAN_REWARD}
-
-
 class Worth(NamedTuple):
     """A choice is worth its gain plus the sum of chance times value over its terms, or an infinity."""
 
@@ -281,7 +204,7 @@ class Worth(NamedTuple):
 
 
 class PlayDerivation(NamedTuple):
-    """`decisions` has the states with several choices and a finite value, each with its choices' worths."""
+    """The proof of best play: the policy's equations, and the choices' worths wherever there are several."""
 
     systems: Sequence[SolvedSystem]
     decisions: dict[int, list[Worth]]

@@ -18,7 +18,7 @@ from exactprob.questions.scores import ScoreQuestion
 from exactprob.reports.request import Chart
 
 if TYPE_CHECKING:
-    from exactprob.play.evaluation import Solution
+    from exactprob.play.solution import Solution
 
 
 _BITS = 48

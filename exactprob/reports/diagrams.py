@@ -12,7 +12,7 @@ from exactprob.questions.h_transform import written_out
 from exactprob.questions.process import Process
 
 if TYPE_CHECKING:
-    from exactprob.play.evaluation import Solution
+    from exactprob.play.solution import Solution
 
 
 def chain_diagram(process: Process) -> StateDiagram:

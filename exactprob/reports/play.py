@@ -16,9 +16,8 @@ from exactprob.pages.blocks import Document, Name, Table, counted, heading, join
 from exactprob.pages.tables import ValueRow, conclusion, in_natural_order, value_table
 from exactprob.pages.text import JsonObject, notes_json
 from exactprob.play.audit import PlayAudit
-from exactprob.play.evaluation import Solution
-from exactprob.play.improvement import written_out
 from exactprob.play.objective import Aim, Objective
+from exactprob.play.solution import Solution, written_out
 from exactprob.play.strategies import (
     MOST_EXPLAINED_CHOICES,
     PlayDerivation,

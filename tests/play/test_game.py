@@ -11,7 +11,7 @@ import pytest
 
 import exactprob
 from exactprob import Chain, Game, InputError, LimitError, Max, Min, NoResidueError, audit, read_game
-from exactprob.play import improvement
+from exactprob.play import solution
 from tests.play.helpers import HALF, TINY, game_from
 
 EVEN = {"T": HALF, "L": HALF}
@@ -137,8 +137,8 @@ def test_amounts_past_the_range_of_doubles(scale, either_size):
 
 @pytest.mark.parametrize("edge", [TINY**2, TINY**40])
 def test_a_gain_that_doubles_cannot_see_travels_far_in_few_rounds(edge, either_size, monkeypatch):
-    rounds, compare = [], improvement.Comparison
-    monkeypatch.setattr(improvement, "Comparison", lambda each: rounds.append(each) or compare(each))
+    rounds, compare = [], solution.Comparison
+    monkeypatch.setattr(solution, "Comparison", lambda each: rounds.append(each) or compare(each))
     table = {n: (1, {"stop": EVEN, "on": {n + 1: 1}}) for n in range(30)}
     table |= {30: (1, {"on": {"T": HALF + edge, "L": HALF - edge}}), "T": None, "L": None}
     assert game_from(table, 0).solve("T").value() == HALF + edge

@@ -9,8 +9,7 @@ import pytest
 from benchmarks.play import bets
 from exactprob import Game, InputError, Max, Min, audit
 from exactprob.linear.fractions import SharedDenominators
-from exactprob.play import improvement, screening
-from exactprob.play.evaluation import Evaluation
+from exactprob.play import screening, solution
 from tests.play.helpers import HALF, TINY, game_from
 
 
@@ -67,12 +66,14 @@ def test_bounds_and_classes_agree_with_fractions(signs, fault, force, monkeypatc
     assert sum(not isinstance(each, str) for each in expected.values()) > 9
     monkeypatch.setattr("exactprob.play.arena._MOST_PLAIN_MOVES", -1)
     if fault == "colliding residues":
-        monkeypatch.setattr(Evaluation, "fingerprints", property(lambda self: np.arange(self.arena.size) % 2))
+        monkeypatch.setattr(
+            screening.Screen, "fingerprints", property(lambda self: np.arange(self.arena.size) % 2)
+        )
     if fault == "wide components":
         force("factors")
     if fault == "no suggestions":
-        monkeypatch.setattr(improvement, "_MOST_SUGGESTIONS", 0)
-        monkeypatch.setattr(improvement.Suggester, "first", lambda self, _: self.regions.policy[:])
+        monkeypatch.setattr(solution, "_MOST_SUGGESTIONS", 0)
+        monkeypatch.setattr(solution.Suggester, "first", lambda self, _: self.regions.policy[:])
     assert {seed: answers(table, seed) for seed, table in tables.items()} == expected
 
 
@@ -119,7 +120,7 @@ def test_rows_whose_hashes_collide_stay_apart(monkeypatch):
 @pytest.mark.parametrize("aim", [{"target": 20_000}, {"target": 0}, {"payoff": {0: -1, 20_000: 1}}])
 @pytest.mark.parametrize("turn", [Max, Min])
 def test_values_within_1e_400_of_a_payoff_need_no_long_numbers(turn, aim, monkeypatch):
-    monkeypatch.setattr(Evaluation, "enclosure", lambda *_: pytest.fail("long bounds were tried"))
+    monkeypatch.setattr(screening.Screen, "enclosure", lambda *_: pytest.fail("long bounds were tried"))
     monkeypatch.setattr(SharedDenominators, "solve", lambda *_: pytest.fail("a fraction was built"))
     play = Game(*bets(20_000, turn)).solve(**aim)
     wants_the_top = (turn is Max) == (aim.get("target") != 0)

@@ -12,13 +12,8 @@ from gmpy2 import mpq
 from exactprob.api.game import solution_of
 from exactprob.linear.enclosure import Enclosure
 from exactprob.model.model import MINIMIZER
-from exactprob.play import evaluation as solution
-from exactprob.play import improvement, screening
-from exactprob.play import screening as enclosing
-from exactprob.play import screening as fingerprints
-from exactprob.play import screening as quotient
-from exactprob.play.evaluation import Evaluation
-from exactprob.play.improvement import Comparison, Suggester
+from exactprob.play import screening, solution
+from exactprob.play.solution import Comparison, Evaluation, Suggester
 from tests.oracles import play as oracle
 from tests.play.helpers import HALF, TINY, game_from, random_table
 
@@ -37,7 +32,7 @@ def large(monkeypatch):
 @pytest.fixture
 def no_suggestions(monkeypatch):
     """Start from the first choices, and make only proved switches."""
-    monkeypatch.setattr(improvement, "_MOST_SUGGESTIONS", 0)
+    monkeypatch.setattr(solution, "_MOST_SUGGESTIONS", 0)
     monkeypatch.setattr(Suggester, "first", lambda self, _: self.arena.first_choices())
 
 
@@ -111,7 +106,7 @@ def test_a_suggestion_that_a_choice_improves_is_not_accepted(edge, no_suggestion
 
 
 def test_residues_that_call_everything_a_tie_only_choose_the_method(no_suggestions, monkeypatch):
-    monkeypatch.setattr(fingerprints, "seem_tied", lambda _, choices: np.ones(len(choices), bool))
+    monkeypatch.setattr(screening.Screen, "seem_tied", lambda _, choices: np.ones(len(choices), bool))
     table = {0: (1, {"fair": EVEN, "bent": coin(HALF + TINY)})} | ENDS
     assert game_from(table, 0).solve("T").best_choices() == ("bent",)
 
@@ -127,7 +122,7 @@ def test_a_switch_that_leads_back_to_an_earlier_policy_raises_at_once(monkeypatc
     def always_better(self):
         rounds.append(self)
         assert len(rounds) < 10
-        self.mantissas[1 - self.evaluation.policy[0]], self.has_better = 0.5, True
+        self.mantissas[1 - self.evaluation.policy[0]] = 0.5
         yield []
 
     monkeypatch.setattr(Comparison, "stages", always_better)
@@ -138,11 +133,9 @@ def test_a_switch_that_leads_back_to_an_earlier_policy_raises_at_once(monkeypatc
 def test_the_reach_player_switches_only_against_a_best_reply(monkeypatch):
     """Hoffman and Karp's rule. Among the replies are some that doubles cannot tell apart."""
     policies, switches = [], 0
-    monkeypatch.setattr(improvement, "_MOST_SUGGESTIONS", 0)
+    monkeypatch.setattr(solution, "_MOST_SUGGESTIONS", 0)
     monkeypatch.setattr(Suggester, "first", lambda self, _: self.regions.policy[:])
-    monkeypatch.setattr(
-        improvement, "Comparison", lambda each: policies.append(each.policy) or Comparison(each)
-    )
+    monkeypatch.setattr(solution, "Comparison", lambda each: policies.append(each.policy) or Comparison(each))
     for edge in (Fraction(1, 9), TINY):
         policies.clear()
         table = {
@@ -168,7 +161,7 @@ def test_the_radius_in_doubles_covers_the_values_errors_and_all_rounding(error):
             Fraction(float(value) + error * (-1) ** (seed >> place)) for place, value in enumerate(values)
         ]
         estimate = screening._normalised(np.array(rounded, float), np.full(6, 1.001 * error), 0)
-        found = screening.screened(evaluation, estimate, np.arange(12))
+        found = evaluation.screen.screened(estimate, np.arange(12))
         assert contains(found, advantages_at(evaluation, values if error else rounded)[:12])
 
 
@@ -181,7 +174,7 @@ def test_the_radius_in_doubles_covers_a_chance_or_a_gain_that_underflows(is_gain
     evaluation, _ = evaluated(table, payoff={"T": 1}, reward=reward)
     scaled = np.array([float(smaller * 2**1660), 1, 0])
     estimate = screening._normalised(scaled, scaled * 2.0**-52, np.array([-1660, 0, 0]))
-    found = screening.screened(evaluation, estimate, np.array([1]))
+    found = evaluation.screen.screened(estimate, np.array([1]))
     assert contains(found, [small - smaller])
 
 
@@ -191,9 +184,9 @@ def test_bounds_in_integers_keep_their_radius_as_doubles(slack, monkeypatch):
     middles = np.array([3**50 + 7**place for place in range(6)], object)
     monkeypatch.setattr(screening, "floating_bounds", lambda *_: None)
     monkeypatch.setattr(
-        evaluation, "enclosure", lambda _: Enclosure(middles, unit, np.full(6, 3), slack * unit)
+        evaluation.screen, "enclosure", lambda _: Enclosure(middles, unit, np.full(6, 3), slack * unit)
     )
-    assert contains(screening.estimated(evaluation), [Fraction(each + 3 * slack, 3**50) for each in middles])
+    assert contains(evaluation.screen.estimate, [Fraction(each + 3 * slack, 3**50) for each in middles])
 
 
 @pytest.mark.parametrize("error", [0, 1000])
@@ -205,7 +198,7 @@ def test_the_radius_in_integers_covers_the_values_errors_and_all_rounding(error)
             [each + error * (-1) ** (seed >> place) for place, each in enumerate(middles)], object
         )
         found = Enclosure(wrong, mpq(1, 2**60), np.full(6, int(error > 0)), mpq(error, 2**60))
-        totals, radii, unit = enclosing.integer_advantages(evaluation, found, np.arange(12), 8)
+        totals, radii, unit = evaluation.screen.integer_advantages(found, np.arange(12), 8)
         exact = advantages_at(evaluation, [Fraction(each, 2**60) for each in middles])[:12]
         assert all(
             abs(total * unit - each) <= radius * unit
@@ -217,7 +210,7 @@ def test_gains_that_are_rounded_to_integers_widen_the_bounds():
     table = {0: (1, {"on": {"T": 1}}), "T": None}
     evaluation, _ = evaluated(table, reward=Fraction(1, 3**40))
     for bits in (1, 10, 60):
-        middles, unit, durations, slack = enclosing.enclosed(evaluation.system, evaluation.gains, bits)
+        middles, unit, durations, slack = evaluation.screen.enclosure(bits)
         assert abs(middles[0] * unit - mpq(1, 3**40)) <= int(durations[0]) * slack
 
 
@@ -263,10 +256,10 @@ def test_wrong_classes_prove_no_tie(name):
     """In each game the second choice at 0 is better than the first."""
     table, aim, merged = WRONG_CLASSES[name]
     evaluation, numbers = evaluated(table | ENDS, **aim)
-    evaluation.fingerprints = np.arange(len(numbers))
+    evaluation.screen.fingerprints = np.arange(len(numbers))
     for states in merged:
-        evaluation.fingerprints[[numbers[state] for state in states]] = -1
-    found = quotient.lumped_advantages(evaluation, [1])
+        evaluation.screen.fingerprints[[numbers[state] for state in states]] = -1
+    found = evaluation.screen.lumped_advantages([1])
     assert found is None or found[0] > 0
 
 
@@ -279,8 +272,8 @@ def test_random_classes_give_the_true_advantages_or_none(signs):
         model, choices = evaluation.arena.model, np.flatnonzero(list(evaluation.regions.usable)).tolist()
         if choices:
             exact = advantages_at(evaluation, list(map(oracle.best_values(table, "T").get, model.states)))
-            evaluation.fingerprints = np.array([rng.randrange(len(table)) for _ in table])
-            found = quotient.lumped_advantages(evaluation, choices)
+            evaluation.screen.fingerprints = np.array([rng.randrange(len(table)) for _ in table])
+            found = evaluation.screen.lumped_advantages(choices)
             assert found in (None, [exact[choice] for choice in choices])
             verdicts.append(found is None)
     assert set(verdicts) == {False, True}

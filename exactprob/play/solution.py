@@ -1,0 +1,435 @@
+"""Solving a game: doubles suggest a policy, and proved comparisons improve it until none can.
+
+The advantage of a choice is what its chooser gains by taking it once, and following the policy afterwards.
+"""
+
+from array import array
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import compress
+from operator import not_, sub
+from typing import TYPE_CHECKING, Any
+
+from gmpy2 import mpq
+
+from exactprob.base import limits
+from exactprob.base.errors import InputError, LimitError
+from exactprob.base.running import paused_collector, progress
+from exactprob.linear.domains import Domain, Fractions
+from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Nested, evaluate
+from exactprob.linear.system import LongFractionError, System, Values
+from exactprob.model.columns import Column
+from exactprob.model.masks import Mask, complement, difference, intersection, mask_of, members, union
+from exactprob.model.model import MINIMIZER, NOBODY, Distribution, Indices
+from exactprob.model.moves import expanded
+from exactprob.model.states import mention
+from exactprob.numbers.fields import Scalar
+from exactprob.numbers.rationals import DIGITS_PER_BIT, frexp
+from exactprob.play import kernels
+from exactprob.play.arena import (
+    Arena,
+    Regions,
+    check_proper,
+    find_regions,
+    improper_states,
+    infinite_by_missing,
+    make_proper,
+    opponent,
+    refuse_missing,
+    with_unbounded,
+)
+from exactprob.play.objective import Aim, Doubles, Objective
+
+if TYPE_CHECKING:
+    from exactprob.play.screening import Screen
+
+_MOST_NARROW_SOLVES = 2  # in one domain; a caller who asks for more states will probably ask for all
+_MOST_KEPT_DOMAINS = 4
+_MOST_SUGGESTIONS = 1_000  # after these only proved switches are made, which cannot go round in circles
+_NOISE = 2.0**-46
+_COMPILED_SWEEPS, _PLAIN_SWEEPS = 64, 8
+_HEADROOM = 500  # the largest advantage becomes 2 to this power, so that far smaller ones are still doubles
+
+
+def solve(objective: Objective) -> "Solution":
+    arena = Arena(objective.model, objective.horizon.discount)
+    search = _Search(arena, objective)
+    with paused_collector(), progress("improving", None, unit="strategies") as advance:
+        while (solution := search.take_round()) is None:
+            arena.count_round()
+            advance(1)
+    return solution
+
+
+def written_out(solution: "Solution") -> "Solution":
+    """The same game solved without hidden states, for what must see every move."""
+    objective, shown = solution.objective, solution.model.shown
+    if not solution.model.has_hidden:
+        return solution
+    model = expanded(solution.model)
+    return solve(
+        replace(
+            objective, model=model, targets=objective.targets[:shown], moving=objective.moving[:shown],
+            gain_ids=objective.gain_ids[: model.first_choice[shown]], payoff_ids=objective.payoff_ids[:shown],
+        )
+    )  # fmt: skip
+
+
+class Evaluation:
+    """The values of one proper policy, in any domain. States with no finite value count as 0."""
+
+    def __init__(self, arena: Arena, objective: Objective, regions: Regions, policy: Indices) -> None:
+        self.arena, self.objective, self.regions, self.policy = arena, objective, regions, policy
+        rows = arena.rows(policy, regions.open, arena.model)
+        self.system = System(*rows, arena.model.chances, arena.is_large)
+        ids, paid = regions.settled_ids[:], bytearray(arena.size)
+        arena.kernel(kernels.gather_gains)(objective.gain_ids, policy, regions.open, ids, paid)
+        self.gains = Column(ids, objective.amounts, bytes(paid))
+        self.cost = CostEstimate(not arena.is_large, arena.fraction_bits)
+        self._solved: dict[Hashable, tuple[Mask, Values[Any]]] = {}
+        self._solves: Counter[Hashable] = Counter()
+        self._all_fractions_fit = True
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Evaluation, (self.arena, self.objective, self.regions, self.policy)
+
+    @cached_property
+    def screen(self) -> "Screen | None":
+        """For a large game with open states."""
+        if not self.arena.is_large or 1 not in self.regions.open:
+            return None
+        from exactprob.play.screening import Screen
+
+        return Screen(self.arena, self.objective, self.regions, self.policy, self.system, self.gains)
+
+    def rivals(self, usable: Mask) -> list[int]:
+        """The usable choices that the policy does not take."""
+        return [each for each in members(usable) if self.policy[self.arena.owners[each]] != each]
+
+    def values(self, domain: Domain[Scalar], states: Collection[int]) -> Values[Scalar]:
+        """At least those of the states. They are kept, so asking state by state takes no quadratic time."""
+        key = (type(domain), *(getattr(domain, name, None) for name in ("prime", "precision", "bits")))
+        if key in self._solved and all(map(self._solved[key][0].__getitem__, states)):
+            return self._solved[key][1]
+        self._solves[key] += 1
+        is_exact = isinstance(domain, Fractions)
+        is_wide = self._solves[key] > _MOST_NARROW_SOLVES and (self._all_fractions_fit or not is_exact)
+        wanted = self.arena.everywhere if is_wide else mask_of(self.arena.size, states)
+        try:
+            values = domain.solve(self.system, self.gains, wanted)
+        except LongFractionError:
+            if not is_wide or not is_exact:
+                raise
+            self._all_fractions_fit = False
+            return self.values(domain, states)
+        if is_exact and states:
+            sample: mpq = values[min(states)]
+            digits = sample.denominator.bit_length() * DIGITS_PER_BIT * self.arena.size
+            self._all_fractions_fit &= 4 * digits < limits.MAX_TOTAL_DIGITS
+        if len(self._solved) >= _MOST_KEPT_DOMAINS:
+            del self._solved[next(iter(self._solved))]
+        self._solved[key] = wanted, values
+        return values
+
+    def choice_values(self, domain: Domain[Scalar], choices: Collection[int]) -> list[tuple[Scalar, Scalar]]:
+        """What each choice is worth if the policy is followed afterwards, and the value of its state."""
+        model, owners, gain_ids = self.arena.model, self.arena.owners, self.objective.gain_ids
+        first, targets, chance_ids = model.first_move, model.targets, model.chance_ids
+        states = set(map(owners.__getitem__, choices))
+        for choice in choices:
+            states.update(targets[first[choice] : first[choice + 1]])
+        values = self.values(domain, states)
+        table = {state: values[state] for state in states}
+        # Only what is used is embedded, since another number may have no residue.
+        chance = cache(lambda number: domain.embed(model.chances[number]))
+        gain = cache(lambda number: domain.embed(self.objective.amounts[number]))
+        worths = []
+        for choice in choices:
+            total = gain(gain_ids[choice])
+            for move in range(first[choice], first[choice + 1]):
+                total = total + chance(chance_ids[move]) * table[targets[move]]
+            worths.append((total, table[owners[choice]]))
+        return worths
+
+    def advantages(self, domain: Domain[Scalar], choices: Collection[int]) -> list[Scalar]:
+        owners, choosers = self.arena.owners, self.arena.choosers
+        return [
+            value - worth if choosers[owners[choice]] == MINIMIZER else worth - value
+            for choice, (worth, value) in zip(choices, self.choice_values(domain, choices), strict=True)
+        ]
+
+
+class Solution:
+    """No choice improves the evaluated policy, and `tied` marks all the others that do as well."""
+
+    def __init__(self, evaluation: Evaluation, tied: Sequence[int]) -> None:
+        self.evaluation, self.tied = evaluation, mask_of(evaluation.arena.choice_count, tied)
+        self.arena, self.objective, self.regions = evaluation.arena, evaluation.objective, evaluation.regions
+        self.model = self.objective.model
+
+    def has_turn(self, state: int) -> bool:
+        """Whether a player chooses there. Nobody does at a target or an ending."""
+        return bool(self.objective.moving[state]) and self.arena.choosers[state] != NOBODY
+
+    def best_choices(self, state: int) -> list[int]:
+        """Every choice that is worth the state's value, in the order given. None where it has no value."""
+        if not self.has_turn(state) or self.regions.valueless[state]:
+            return []
+        choices, regions = self.model.choices(state), self.regions
+        if regions.open[state]:
+            return [each for each in choices if each == self.evaluation.policy[state] or self.tied[each]]
+        if regions.infinite[state]:
+            return [each for each in choices if self.infinity_of(each) is regions.infinity]
+        # The value is 0 or 1, so a mean equals it only if every term does.
+        ids = regions.settled_ids
+
+        def keeps_value(target: int) -> bool:
+            return not regions.open[target] and ids[target] == ids[state]
+
+        return [each for each in choices if all(map(keeps_value, self.model.successors(each)))]
+
+    def infinity_of(self, choice: int) -> Infinity | None:
+        """A choice after which the game cannot surely end is worth the worst infinity."""
+        successors, regions = self.model.successors(choice), self.regions
+        if any(map(regions.valueless.__getitem__, successors)):
+            return Infinity.PLUS if regions.reach_player == MINIMIZER else Infinity.MINUS
+        return regions.infinity if any(map(regions.infinite.__getitem__, successors)) else None
+
+    @cached_property
+    def policy(self) -> Indices:
+        """The first of tied choices, except where that would not attain the value."""
+        arena, regions, policy = self.arena, self.regions, self.evaluation.policy[:]
+        if 1 in self.tied:
+            best = union(mask_of(arena.choice_count, policy), self.tied)
+            best = intersection(best, regions.usable)
+            arena.pick_first(best, policy)
+            replies = arena.choices(difference(regions.open, arena.states_of(regions.reach_player)))
+            make_proper(arena, regions, policy, union(best, replies))
+            check_proper(arena, regions, policy)
+        return policy
+
+    @cached_property
+    def attained(self) -> Mask:
+        """The moving states whose value the policy earns."""
+        moving = difference(self.objective.moving, self.regions.valueless)
+        return difference(moving, self.regions.infinite) if self.objective.aim is Aim.TOTAL else moving
+
+    @cached_property
+    def finite(self) -> Mask:
+        return complement(union(self.regions.infinite, self.regions.valueless))
+
+    @cached_property
+    def decisions(self) -> Mask:
+        """The states that have a value and several choices."""
+        first = self.model.first_choice
+        has_several = bytes(map((1).__lt__, map(sub, first[1:], first)))
+        return difference(intersection(has_several, self.objective.moving), self.regions.valueless)
+
+    @cached_property
+    def ties(self) -> list[int]:
+        """The states with several best choices."""
+        settled = members(difference(self.decisions, self.regions.open))
+        tied = {state for state in settled if len(self.best_choices(state)) > 1}
+        return sorted(tied.union(map(self.arena.owners.__getitem__, members(self.tied))))
+
+    def check_attained(self, states: Iterable[int]) -> None:
+        unbounded = states if self.objective.aim is Aim.TOTAL else ()
+        for state in filter(self.regions.infinite.__getitem__, unbounded):
+            raise InputError(
+                f"no strategy attains the infinite value of {mention(self.model.states[state])}: "
+                "one more time round a favourable loop is always better"
+            )
+
+    def values(self, starts: Sequence[Distribution], form: Form) -> list[Nested[Finished]]:
+        """The mean value of each distribution of states."""
+        self.check_valued([state for start in starts for state in start])
+        is_infinite = [any(map(self.regions.infinite.__getitem__, start)) for start in starts]
+        wanted = {
+            state for start, skip in zip(starts, is_infinite, strict=True) if not skip for state in start
+        }
+
+        def compute(domain: Domain[Scalar]) -> Nested[Scalar]:
+            values = self.evaluation.values(domain, wanted)
+            return [
+                self.regions.infinity
+                if skip
+                else domain.total(domain.embed(chance) * values[state] for state, chance in start.items())
+                for start, skip in zip(starts, is_infinite, strict=True)
+            ]
+
+        found = evaluate(compute, form, self.evaluation.cost)
+        assert isinstance(found, list)
+        return found
+
+    def choice_values(self, state: int, form: Form) -> dict[Hashable, Nested[Finished]]:
+        """By name, what each choice is worth with best play afterwards."""
+        self.check_valued([state])
+        infinities = {
+            each: self.infinity_of(each) for each in self.model.choices(state) if self.has_turn(state)
+        }
+        finite = [each for each, infinity in infinities.items() if infinity is None]
+
+        def compute(domain: Domain[Scalar]) -> Nested[Scalar]:
+            worths = dict(zip(finite, self.evaluation.choice_values(domain, finite), strict=True))
+            return {self.model.choice_names[each]: infinities[each] or worths[each][0] for each in infinities}
+
+        found = evaluate(compute, form, self.evaluation.cost)
+        assert isinstance(found, dict)
+        return found
+
+    @cached_property
+    def _missed(self) -> Mask:
+        return infinite_by_missing(self.arena, self.objective, self.regions.infinite)
+
+    def check_not_missed(self, states: Mask) -> None:
+        if (state := intersection(states, self._missed).find(1)) >= 0:
+            refuse_missing(self.objective, state)
+
+    def check_valued(self, states: Sequence[int]) -> None:
+        for state in filter(self._missed.__getitem__, states):
+            refuse_missing(self.objective, state)
+        for state in filter(self.regions.valueless.__getitem__, states):
+            self.objective.check_loops(mask_of(self.arena.size, [state]))
+            raise InputError(
+                f"state {mention(self.model.states[state])} has no value: from there the game may never end"
+            )
+
+
+class Comparison:
+    """Choice c has an advantage of about `mantissas[c] * 2**exponents[c]`, whose sign is proved.
+
+    The mantissa is 0 for the policy's own choices, the unusable, the `tied`, and those not decided yet.
+    """
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        self.evaluation, self.arena = evaluation, evaluation.arena
+        # The exponents have 64 bits, since a kernel views 32-bit integers as unsigned.
+        self.mantissas = array("d", [0]) * self.arena.choice_count
+        self.exponents = array("q", [0]) * self.arena.choice_count
+        self.tied: list[int] = []
+
+    def stages(self) -> Iterator[Sequence[int]]:
+        """Make ever dearer comparisons, and give the undecided choices after each. The last leaves none."""
+        evaluation, screen = self.evaluation, self.evaluation.screen
+        if screen:
+            choices = yield from screen.stages(self.mantissas, self.exponents)
+        else:
+            choices = evaluation.rivals(evaluation.regions.usable)
+        try:
+            lumped = screen and choices and screen.lumped_advantages(choices)
+            advantages = lumped or evaluation.advantages(Fractions(), choices)
+        except LongFractionError:
+            state = evaluation.objective.model.states[self.arena.owners[choices[0]]]
+            raise LimitError(
+                f"bounds cannot tell the choices at {mention(state)} apart, "
+                "and the fractions are past the limits"
+            ) from None
+        self.tied = list(compress(choices, map(not_, advantages)))
+        for choice, advantage in compress(zip(choices, advantages, strict=True), advantages):
+            self.mantissas[choice], self.exponents[choice] = frexp(advantage)
+        yield []
+
+    def switched(self, resting: int = NOBODY) -> tuple[Indices, int]:
+        """The policy with the best proved switch in each state but the resting player's, and its exponent."""
+        arena, policy = self.arena, self.evaluation.policy[:]
+        arguments = arena.model.first_choice, arena.choosers, resting, self.mantissas, self.exponents
+        return policy, arena.kernel(kernels.switch)(*arguments, policy)
+
+
+class Suggester:
+    """Guesses a best policy in doubles. The guess is proper, and nothing else of it is trusted."""
+
+    def __init__(self, arena: Arena, regions: Regions) -> None:
+        self.arena, self.regions, self.components = arena, regions, arena.components(regions.open)
+
+    def first(self, objective: Objective) -> Indices:
+        """By value iteration from 0."""
+        amounts, regions = objective.float_amounts, self.regions
+        values = array("d", map(amounts.__getitem__, regions.settled_ids))
+        return self._swept(regions.policy, objective.gain_ids, amounts, False, values)
+
+    def refined(self, found: Comparison) -> Indices:
+        """By value iteration on what can be gained over the compared policy.
+
+        That is the same game with the advantages as its rewards, so doubles see gains of any smallness.
+        """
+        arena, (policy, top) = self.arena, found.switched()
+        advantages = array("d", [0]) * arena.choice_count
+        arena.kernel(kernels.rescale)(found.mantissas, found.exponents, _HEADROOM - top, advantages)
+        return self._swept(policy, self._each_choice, advantages, True, array("d", [0]) * arena.size)
+
+    @cached_property
+    def _each_choice(self) -> Indices:
+        return array("i", range(self.arena.choice_count))
+
+    def _swept(
+        self, policy: Indices, gain_ids: Indices, gains: Doubles, are_advantages: bool, values: Doubles
+    ) -> Indices:
+        arena, regions, policy = self.arena, self.regions, policy[:]
+        arena.kernel(kernels.sweep)(
+            *arena.graph, arena.model.chance_ids, arena.float_chances, gain_ids, gains, are_advantages,
+            arena.choosers, regions.usable, arena.leak, *self.components,
+            _COMPILED_SWEEPS if arena.is_large else _PLAIN_SWEEPS, _NOISE, values, policy,
+        )  # fmt: skip
+        make_proper(arena, regions, policy, regions.usable)
+        return policy
+
+
+class _Search:
+    """Its policy is always proper. `run` holds the policies that proved switches alone have led through."""
+
+    def __init__(self, arena: Arena, objective: Objective) -> None:
+        self.arena, self.objective, self.regions = arena, objective, find_regions(arena, objective)
+        self.suggester = Suggester(arena, self.regions)
+        self.policy = self.suggester.first(objective)
+        self.tried: set[int] = set()
+        self.run: set[int] = set()
+
+    def take_round(self) -> Solution | None:
+        """Prove that the policy is best, or else change it."""
+        if (key := _key(self.policy)) in self.run:
+            raise AssertionError("a proved switch led back to an earlier policy, so a comparison is wrong")
+        self.tried.add(key)
+        self.run.add(key)
+        evaluation = Evaluation(self.arena, self.objective, self.regions, self.policy)
+        found = Comparison(evaluation)
+        for undecided in found.stages():
+            if found.switched()[0] != self.policy:
+                if self._change(found, undecided):
+                    return None
+            elif not undecided:
+                check_proper(self.arena, self.regions, self.policy)
+                return Solution(evaluation, found.tied)
+        raise AssertionError("a choice is better, and yet no switch was made")
+
+    def _change(self, found: Comparison, undecided: Sequence[int]) -> bool:
+        """False if that must wait for a sharper comparison."""
+        arena, switched = self.arena, self._safely_switched(found, undecided)
+        # Only a loop of favourable mean can make a proved switch improper.
+        if self.objective.aim is Aim.TOTAL and 1 in (
+            loops := improper_states(arena, self.regions, switched, self.regions.usable)
+        ):
+            self.regions, self.policy = with_unbounded(arena, self.regions, loops, switched), switched
+            self.suggester, self.run = Suggester(arena, self.regions), set()
+            return True
+        if len(self.tried) < _MOST_SUGGESTIONS:
+            guess = self.suggester.refined(found)
+            if _key(guess) not in self.tried:
+                switched, self.run = guess, set()
+        is_changed, self.policy = switched != self.policy, switched
+        return is_changed
+
+    def _safely_switched(self, found: Comparison, undecided: Sequence[int]) -> Indices:
+        """Hoffman and Karp's rule: the reach player switches only against a best reply."""
+        choosers, owners, player = self.arena.choosers, self.arena.owners, self.regions.reach_player
+        if opponent(player) in choosers:
+            replied = found.switched(resting=player)[0]
+            if replied != self.policy or any(choosers[owners[choice]] != player for choice in undecided):
+                return replied
+        return found.switched()[0]
+
+
+def _key(policy: Indices) -> int:
+    return hash(policy.tobytes())
