@@ -31,9 +31,6 @@ def value_of(exact: Exact | float, places: int, prime: int | None) -> Value:
     return Value(exact, fixed(exact, places), prime, reduce_modulo(exact, prime) if prime else None)
 
 
-# Answers in the types that Python users get.
-
-
 def as_mpq_or_sympy(answer: Exact | Expression | float, symbolic: bool = False) -> Any:
     """An mpq or an infinity as it is; a SymPy expression for a formula or for any `symbolic` input."""
     if isinstance(answer, float) or not (symbolic or isinstance(answer, Formula)):

@@ -6,33 +6,22 @@ from typing import Any, Protocol, Self, TypeVar
 from gmpy2 import mpq
 
 
-class Number(Protocol):
-    """A rational, a residue, a p-adic number, a rational function or a rounded bound."""
+class _FieldNumber(Protocol):
+    """A rational, a residue, a p-adic number, a rational function or a bound.
+
+    It mixes with whole numbers. Dividing by what may be 0 raises ZeroDivisionError.
+    """
 
     def __add__(self, other: Any, /) -> Self: ...
+    def __sub__(self, other: Self | int, /) -> Self: ...
+    def __rsub__(self, other: Any, /) -> Self: ...
     def __mul__(self, other: Any, /) -> Self: ...
     def __truediv__(self, other: Any, /) -> Self: ...
-    def __rsub__(self, other: Any, /) -> Self: ...
-
-
-F = TypeVar("F", bound=Number)
-
-
-# What the solvers and the questions may ask of a domain's numbers.
-
-
-class FieldNumber(Number, Protocol):
-    """Also mixes with whole numbers. Dividing by what may be 0 raises ZeroDivisionError."""
-
-    def __sub__(self, other: Self | int, /) -> Self: ...
-    def __neg__(self) -> Self: ...
     def __rtruediv__(self, other: int, /) -> Self: ...
+    def __neg__(self) -> Self: ...
 
 
-Scalar = TypeVar("Scalar", bound=FieldNumber)
-
-
-# Proved bounds on a rational. The ends are exact, so no operation rounds.
+Scalar = TypeVar("Scalar", bound=_FieldNumber)
 
 
 class UndecidedError(Exception):
@@ -40,6 +29,8 @@ class UndecidedError(Exception):
 
 
 class Interval:
+    """Proved bounds on a rational. The ends are exact, so no operation rounds."""
+
     __slots__ = ("high", "low")
 
     def __init__(self, low: mpq, high: mpq) -> None:
@@ -87,10 +78,7 @@ class Interval:
     __rmul__ = __mul__
 
 
-# Cycle closure, over any field.
-
-
-def close_cycle(gains: Sequence[F], stays: Sequence[F]) -> list[F]:
+def close_cycle(gains: Sequence[Scalar], stays: Sequence[Scalar]) -> list[Scalar]:
     """The x with x[t] = gains[t] + stays[t] * x[t + 1], where x[len(gains)] is x[0].
 
     The stays must not multiply to 1. Takes O(len(gains)) field operations and one division. Every step
@@ -104,7 +92,7 @@ def close_cycle(gains: Sequence[F], stays: Sequence[F]) -> list[F]:
     return values
 
 
-def one_lap(gains: Sequence[F], stays: Sequence[F]) -> tuple[F, F]:
+def one_lap(gains: Sequence[Scalar], stays: Sequence[Scalar]) -> tuple[Scalar, Scalar]:
     """The gain and the stay in x[0] = gain + stay * x[0]."""
     gain, stay = gains[-1], stays[-1]
     for t in range(len(gains) - 2, -1, -1):

@@ -12,9 +12,6 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, quoted
 from exactprob.numbers.rationals import DIGITS_PER_BIT, number_text
 
-# Rational functions in named symbols, on FLINT's polynomials.
-
-
 Polynomial: TypeAlias = Any  # flint.fmpz_mpoly, which loads on first need
 Exact: TypeAlias = Union[mpq, "Formula"]
 Terms: TypeAlias = dict[tuple[int, ...], int]  # the coefficient for each tuple of powers
@@ -257,9 +254,6 @@ def _product(first: Polynomial, second: Polynomial) -> Polynomial:
     return first * second
 
 
-# A formula in factored form, as plain data, and its spelling in SymPy's syntax.
-
-
 Term: TypeAlias = tuple[mpz, tuple[int, ...]]  # a coefficient, and the power of each name
 Factor: TypeAlias = tuple[tuple[Term, ...], int]  # a sum of terms, and its power
 
@@ -275,9 +269,9 @@ class Factored:
 
 
 def factor(formula: Formula) -> Factored:
-    numerator_content, numerator = _factors(formula.numerator)
-    denominator_content, denominator = _factors(formula.denominator)
-    constant = mpq(numerator_content, denominator_content)
+    parts = (_split(part.context(), _terms(part)) for part in (formula.numerator, formula.denominator))
+    (above, numerator), (below, denominator) = ((content, list(factors)) for content, factors in parts)
+    constant = mpq(above, below)
     if constant < 0 and (_negate_one_factor(numerator) or _negate_one_factor(denominator)):
         constant = -constant
     return Factored(formula.ring.names, constant, tuple(numerator), tuple(denominator))
@@ -296,11 +290,6 @@ def exact_text(value: Exact, power: str = "**") -> str:
         return numerator[0][1:-1] if is_one_sum else sign + ("*".join(numerator) or "1")
     divisor = denominator[0] if len(denominator) == 1 else f"({'*'.join(denominator)})"
     return f"{sign}{'*'.join(numerator) or '1'}/{divisor}"
-
-
-def _factors(polynomial: Polynomial) -> tuple[mpz, list[Factor]]:
-    content, factors = _split(polynomial.context(), _terms(polynomial))
-    return content, list(factors)
 
 
 @lru_cache(maxsize=8)  # the answers of one game mostly share their denominator
@@ -361,9 +350,6 @@ def _term_text(term: Term, names: Sequence[str], power: str) -> str:
     return ("-" if coefficient < 0 else "") + "*".join(parts)
 
 
-# Mathematics as it is written, unevaluated: the lines of a derivation, and powers such as (n-2)^n.
-
-
 Kind: TypeAlias = Literal[
     "+", "-", "*", "/", "^", "=",  # on their parts, from the left
     "modulo",  # value, residue, prime
@@ -376,39 +362,25 @@ Kind: TypeAlias = Literal[
 ]  # fmt: skip
 
 
+def _operators(kind: Kind) -> tuple[Callable[[Any, Any], "Expression"], Callable[[Any, Any], "Expression"]]:
+    return lambda own, right: Expression(kind, (own, right)), lambda own, left: Expression(kind, (left, own))
+
+
 @dataclass(frozen=True)
 class Expression:
-    """Each part is another expression, a rational, a formula or an infinity, except as `Kind` says."""
+    """Mathematics as it is written, unevaluated: the lines of a derivation, and powers such as (n-2)^n.
+
+    Each part is another expression, a rational, a formula or an infinity, except as `Kind` says.
+    """
 
     kind: Kind
     parts: tuple[Any, ...] = ()
 
-    def __add__(self, other: Any) -> "Expression":
-        return Expression("+", (self, other))
-
-    def __radd__(self, other: Any) -> "Expression":
-        return Expression("+", (other, self))
-
-    def __sub__(self, other: Any) -> "Expression":
-        return Expression("-", (self, other))
-
-    def __rsub__(self, other: Any) -> "Expression":
-        return Expression("-", (other, self))
-
-    def __mul__(self, other: Any) -> "Expression":
-        return Expression("*", (self, other))
-
-    def __rmul__(self, other: Any) -> "Expression":
-        return Expression("*", (other, self))
-
-    def __truediv__(self, other: Any) -> "Expression":
-        return Expression("/", (self, other))
-
-    def __rtruediv__(self, other: Any) -> "Expression":
-        return Expression("/", (other, self))
-
-    def __pow__(self, other: Any) -> "Expression":
-        return Expression("^", (self, other))
+    __add__, __radd__ = _operators("+")
+    __sub__, __rsub__ = _operators("-")
+    __mul__, __rmul__ = _operators("*")
+    __truediv__, __rtruediv__ = _operators("/")
+    __pow__, __rpow__ = _operators("^")
 
 
 def written(value: Any) -> Expression:

@@ -1,10 +1,17 @@
-"""Exact values from text and from Python's objects. Nothing is ever run as code."""
+"""Exact values from text and from Python's objects. Nothing is ever run as code.
+
+sum     = product { ("+" | "-") product }
+product = signed { ("*" | "/") signed }
+signed  = ("+" | "-") signed | atom [ ("^" | "**") signed ]
+atom    = number [ "%" ] | name | "(" sum ")"
+"""
 
 import decimal
 import math
 import numbers
 import operator
 import re
+import sys
 from collections.abc import Hashable, Mapping
 from fractions import Fraction
 from typing import Any
@@ -15,14 +22,6 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, quoted
 from exactprob.numbers.formulas import Exact, Formula, check_size, checked_power, exact_text, simplest
 from exactprob.numbers.rationals import RoundedText, brief
-
-# Strict reading of numbers and formulas from text. Nothing is ever run as code.
-#
-# sum     = product { ("+" | "-") product }
-# product = signed { ("*" | "/") signed }
-# signed  = ("+" | "-") signed | atom [ ("^" | "**") signed ]
-# atom    = number [ "%" ] | name | "(" sum ")"
-
 
 _NAME = re.compile(r"[^\W\d]\w*")
 _NUMBER = re.compile(r"(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([+-]?[0-9]+))?")
@@ -47,6 +46,82 @@ def parse_exact(text: str, values: Mapping[str, Exact] | None = None) -> Exact:
 
 def is_name(text: str) -> bool:
     return bool(_NAME.fullmatch(text)) and text.isidentifier() and text.lower() not in _NOT_NUMBERS
+
+
+def read_exact(value: Any) -> Exact:
+    """An int, Fraction, mpq, Decimal, text or SymPy expression as a rational or a formula."""
+    if isinstance(value, (mpq, Formula)):
+        return value
+    if isinstance(value, RoundedText):
+        raise InputError(
+            f"the decimal {quoted(str(value))} may be rounded; give the answer without digits=, "
+            "or str() of it to mean just these digits"
+        )
+    if isinstance(value, (str, decimal.Decimal)):
+        return parse_exact(str(value))
+    if is_sympy(value):
+        from exactprob.numbers.sympy_bridge import from_sympy
+
+        return from_sympy(value)
+    if isinstance(value, numbers.Rational):
+        return mpq(int(value.numerator), int(value.denominator))
+    if isinstance(value, (numbers.Real, mpfr)):
+        raise _inexact(float(value))
+    raise InputError(f"expected a number or a formula, not the {type(value).__name__} {quoted(repr(value))}")
+
+
+def read_rational(value: Any, name: str) -> mpq:
+    exact = read_exact(value)
+    if isinstance(exact, Formula):
+        raise InputError(f"{name} must be a number, not the formula {described(exact)}")
+    return exact
+
+
+def read_named(value: object, name: str) -> mpq:
+    """As `read_rational`, with the name in every refusal."""
+    try:
+        return read_rational(value, "it")
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def read_threshold(value: object, name: str) -> mpq:
+    """A tolerance or a margin is only ever compared with, so a float is taken as it was typed."""
+    threshold = read_named(repr(float(value)) if isinstance(value, float) else value, name)
+    if threshold < 0:
+        raise InputError(f"{name} must not be negative, and {brief(threshold)} is")
+    return threshold
+
+
+def is_sympy(value: Any) -> bool:
+    """Tell without loading SymPy."""
+    return isinstance(value, getattr(sys.modules.get("sympy"), "Basic", ()))
+
+
+def described(value: Exact) -> str:
+    """A value for a message."""
+    return quoted(exact_text(value, "^"))[1:-1] if isinstance(value, Formula) else brief(value)
+
+
+def _inexact(value: float) -> InputError:
+    if not math.isfinite(value):
+        return InputError(f"the float {value} is not a finite number")
+    meant = Fraction(value).limit_denominator(10**6)
+    if float(meant) != value or abs(value) > 2**53:  # so large a float is not the whole number that was typed
+        return InputError(f'the float {value!r} is not exact; write "{value!r}" in quotes')
+    spelling = f'"{meant}" or Fraction({meant.numerator}, {meant.denominator})'
+    return InputError(
+        f"the float {value!r} is not exact; write {meant if meant.denominator == 1 else spelling}"
+    )
+
+
+def key_of(written: object) -> Hashable:
+    """A chance as written, but quick to hash. Other types have other keys, or 0.5 would pass for 1/2."""
+    if type(written) is str or type(written) is int:
+        return written
+    if type(written) is Fraction:
+        return written.as_integer_ratio()
+    return to_binary(written) if type(written) is mpq else (type(written), written)
 
 
 class _Parser:
@@ -139,85 +214,3 @@ class _Parser:
             return InputError(f"{self.source} is not a finite number")
         cause = f"unexpected {quoted(self.token)}" if self.token else "it ends too early"
         return InputError(f"{self.source} is not a number or a formula: {cause}")
-
-
-# Exact values from whatever a Python program passes.
-
-
-def read_exact(value: Any) -> Exact:
-    """An int, Fraction, mpq, Decimal, text or SymPy expression as a rational or a formula."""
-    if isinstance(value, (mpq, Formula)):
-        return value
-    if isinstance(value, RoundedText):
-        raise InputError(
-            f"the decimal {quoted(str(value))} may be rounded; give the answer without digits=, "
-            "or str() of it to mean just these digits"
-        )
-    if isinstance(value, (str, decimal.Decimal)):
-        return parse_exact(str(value))
-    if is_sympy(value):
-        from exactprob.numbers.sympy_bridge import from_sympy
-
-        return from_sympy(value)
-    if isinstance(value, numbers.Rational):
-        return mpq(int(value.numerator), int(value.denominator))
-    if isinstance(value, (numbers.Real, mpfr)):
-        raise _inexact(float(value))
-    raise InputError(f"expected a number or a formula, not the {type(value).__name__} {quoted(repr(value))}")
-
-
-def read_rational(value: Any, name: str) -> mpq:
-    exact = read_exact(value)
-    if isinstance(exact, Formula):
-        raise InputError(f"{name} must be a number, not the formula {described(exact)}")
-    return exact
-
-
-def read_named(value: object, name: str) -> mpq:
-    """As `read_rational`, with the name in every refusal."""
-    try:
-        return read_rational(value, "it")
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-
-
-def read_threshold(value: object, name: str) -> mpq:
-    """A tolerance or a margin is only ever compared with, so a float is taken as it was typed."""
-    threshold = read_named(repr(float(value)) if isinstance(value, float) else value, name)
-    if threshold < 0:
-        raise InputError(f"{name} must not be negative, and {brief(threshold)} is")
-    return threshold
-
-
-def is_sympy(value: Any) -> bool:
-    """Tell without loading SymPy."""
-    return hasattr(value, "free_symbols") and hasattr(value, "is_Atom")
-
-
-def described(value: Exact) -> str:
-    """A value for a message."""
-    return quoted(exact_text(value, "^"))[1:-1] if isinstance(value, Formula) else brief(value)
-
-
-def _inexact(value: float) -> InputError:
-    if not math.isfinite(value):
-        return InputError(f"the float {value} is not a finite number")
-    meant = Fraction(value).limit_denominator(10**6)
-    if float(meant) != value or abs(value) > 2**53:  # so large a float is not the whole number that was typed
-        return InputError(f'the float {value!r} is not exact; write "{value!r}" in quotes')
-    spelling = f'"{meant}" or Fraction({meant.numerator}, {meant.denominator})'
-    return InputError(
-        f"the float {value!r} is not exact; write {meant if meant.denominator == 1 else spelling}"
-    )
-
-
-# Recognising a chance as a program wrote it, so that each is read once.
-
-
-def key_of(written: object) -> Hashable:
-    """Quick to hash, as fractions are not. Only the same type has the same key, or 0.5 would pass for 1/2."""
-    if type(written) is str or type(written) is int:
-        return written
-    if type(written) is Fraction:
-        return written.as_integer_ratio()
-    return to_binary(written) if type(written) is mpq else (type(written), written)

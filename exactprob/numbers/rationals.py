@@ -1,4 +1,7 @@
-"""Integers, fractions and correctly rounded decimals of any length."""
+"""Integers, fractions and correctly rounded decimals of any length. A tie goes to the even digit.
+
+Python refuses to convert ints of over 4,300 digits, so all conversion goes through gmpy2.
+"""
 
 import decimal
 import math
@@ -7,7 +10,7 @@ import operator
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, NoReturn, ParamSpec, TypeVar
+from typing import Any, NoReturn, ParamSpec, SupportsIndex, TypeVar
 
 import gmpy2
 from gmpy2 import mpfr, mpq, mpz
@@ -15,10 +18,10 @@ from gmpy2 import mpfr, mpq, mpz
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, printable
 
-# Keeping the caller's gmpy2 context out of our work.
-#
-# That context can trap a rounding, narrow the range of exponents, or turn `mpz / mpz` into a fraction.
+DIGITS_PER_BIT = math.log10(2)
+DEFAULT_PLACES = 10
 
+_TEXT_FORMAT = re.compile(r"(.?[<>^])?([1-9]\d*)?|.*s", re.DOTALL)  # it only pads, or asks for text
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -27,6 +30,7 @@ Result = TypeVar("Result")
 def in_own_context(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Run the function under gmpy2's default settings, and leave the caller's context as it was.
 
+    That context can trap a rounding, narrow the range of exponents, or turn `mpz / mpz` into a fraction.
     Whatever makes an `mpfr` needs this: `mpz / mpz`, `mpq * 0.5`, `gmpy2.log2` and `f"{mpz:,}"` all do.
     The body of a generator would run outside it.
     """
@@ -37,14 +41,6 @@ def in_own_context(function: Callable[Arguments, Result]) -> Callable[Arguments,
             return function(*arguments, **keywords)
 
     return isolated
-
-
-# Integers and fractions of any length, as text and from Python values.
-#
-# Python refuses to convert ints of over 4,300 digits, so all conversion goes through gmpy2.
-
-
-DIGITS_PER_BIT = math.log10(2)
 
 
 def number_text(number: mpq | int) -> str:
@@ -78,21 +74,13 @@ def about(count: float) -> str:
 
 def read_integer(value: Any, name: str, least: int | None = None) -> int:
     """Check an argument that counts something. A float or a bool is refused even when it is whole."""
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
+    if isinstance(value, bool) or not isinstance(value, (int, SupportsIndex)):
         shown = printable(repr(value))[:60]
         raise InputError(f"{name} must be a whole number, not the {type(value).__name__} {shown}")
     number = int(operator.index(value))
     if least is not None and number < least:
         raise InputError(f"{name} must be at least {least}, not {brief(number)}")
     return number
-
-
-# Correctly rounded decimals. A tie goes to the even digit.
-
-
-DEFAULT_PLACES = 10
-
-_TEXT_FORMAT = re.compile(r"(.?[<>^])?([1-9]\d*)?|.*s", re.DOTALL)  # it only pads, or asks for text
 
 
 def _by_value(compare: Callable[[Any, Any], bool]) -> Callable[[str, object], bool]:

@@ -8,18 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 from gmpy2 import mpq
 
 from exactprob.base.running import progress
-from exactprob.games.roulette import rules as costs
-from exactprob.games.roulette import rules as sizes
-from exactprob.games.roulette.rules import (
-    Rules,
-    SeatBounds,
-    common_denominator,
-    precise_bounds,
-    scaled_chances,
-    seat_chances,
-)
+from exactprob.games.roulette import rules as plain
+from exactprob.games.roulette.rules import Rules, SeatBounds
 from exactprob.numbers.answers import Value, value_of
-from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.formulas import Exact, common_ring, over_one_denominator, plain_terms, simplest
 from exactprob.numbers.rationals import DIGITS_PER_BIT, fixed
 from exactprob.numbers.residues import (
     Embedding,
@@ -34,7 +26,10 @@ Answer = TypeVar("Answer")
 
 # Importing FLINT for its residues takes longer than fractions that cost less than this.
 _SMALL_GAME_SECONDS = 0.03
+_KERNEL_CALL_SECONDS = 1e-4
 _LOOP_SECONDS = 0.01  # a program that asks about one game mostly asks about many
+_Polynomial = Any  # flint.fmpz_poly
+_SHORT_INTERVAL = 16  # evaluating this many points costs about as much as one test for roots
 
 
 class Chances:
@@ -52,7 +47,7 @@ class Chances:
         self._exact = SeatBounds({}, 0, 1)  # of the seats that last needed it
 
     def kernels_pay(self, saved_seconds: float) -> bool:
-        return costs.kernels_pay(saved_seconds, self.loading)
+        return saved_seconds > self.loading + _KERNEL_CALL_SECONDS
 
     def best(self, seats: Sequence[int]) -> tuple[int, ...]:
         """Those of the seats that have the largest chance among them."""
@@ -86,12 +81,12 @@ class Chances:
     def residues(self, seats: Sequence[int], prime: int) -> list[int | None]:
         """None for a seat whose reduced denominator is divisible by the prime."""
         rules = self.rules
-        if prime < costs.WORD_PRIME_BOUND and self.kernels_pay(costs.plain_pass_seconds(rules)):
+        if prime < plain.WORD_PRIME_BOUND and self.kernels_pay(plain.pass_seconds(rules)):
             from exactprob.games.roulette.kernels import seat_residues
 
             if (residues := seat_residues(rules, prime)) is not None:
                 return [residues[seat] for seat in seats]
-        is_small = costs.plain_exact_seconds(rules, self._denominator_bits) < _SMALL_GAME_SECONDS
+        is_small = plain.exact_seconds(rules, self._denominator_bits) < _SMALL_GAME_SECONDS
         if not (self._knows(seats) or is_small) and (found := self._residues_alone(seats, prime)):
             return found
         exact = self._exact_bounds(seats)
@@ -109,16 +104,18 @@ class Chances:
 
     def expect_fractions(self, count: int) -> None:
         """Refuse fractions that are too long. If they come for all seats at once, no bounds are needed."""
-        sizes.check_fractions(self.rules, self._denominator_bits, count)
+        plain.check_fractions(self.rules, self._denominator_bits, count)
         if not self._multimodular_pays(count):
             self._plain_exact_bounds()
 
     def expect_decimals(self, places: int, count: int) -> None:
         """Refuse decimals that neither bounds nor fractions could give."""
-        sizes.check_decimals(places, count)
+        plain.check_total(
+            places * count, f"the decimals of {count:,} seats", "ask for one seat or fewer digits"
+        )
         bits = int(places / DIGITS_PER_BIT)
-        if bits > costs.WIDE_BITS and not sizes.fractions_fit(self._denominator_bits, count):
-            sizes.check_bounds(self.rules, bits)
+        if bits > plain.WIDE_BITS and not plain.fractions_fit(self._denominator_bits, count):
+            plain.check_bounds(self.rules, bits)
 
     def tighten(self, seats: Sequence[int], bits: int = 0) -> SeatBounds:
         """Better bounds on these seats than so far. `bits` skips precisions that cannot show that many."""
@@ -127,21 +124,19 @@ class Chances:
         needed = max(
             self._precision + 1, bits + least.denominator.bit_length() - least.numerator.bit_length()
         )
-        if needed <= costs.WIDE_BITS and self.kernels_pay(costs.plain_pass_seconds(rules)):
+        if needed <= plain.WIDE_BITS and self.kernels_pay(plain.pass_seconds(rules)):
             self._precision, self._bounds = _compiled_bounds(rules, needed)
             return self._bounds
         precision = max(256, 2 * self._precision, needed + 64)
-        if self._knows(seats) or self._exact_seconds(len(seats)) < 2 * costs.plain_pass_seconds(
-            rules, precision
-        ):
+        if self._knows(seats) or self._exact_seconds(len(seats)) < 2 * plain.pass_seconds(rules, precision):
             return self._exact_bounds(seats)
-        sizes.check_bounds(rules, precision)
-        self._precision, self._bounds = precision, precise_bounds(rules, precision)
+        plain.check_bounds(rules, precision)
+        self._precision, self._bounds = precision, plain.precise_bounds(rules, precision)
         return self._bounds
 
     @cached_property
     def _denominator_bits(self) -> float:
-        return sizes.denominator_bits(self.rules)
+        return plain.denominator_bits(self.rules)
 
     def _knows(self, seats: Sequence[int]) -> bool:
         return all(seat in self._exact.lows for seat in seats)
@@ -154,16 +149,16 @@ class Chances:
         rules, bits = self.rules, prime.bit_length()
 
         def compute(embed: Embedding) -> list[object]:
-            chances = seat_chances(rules, embed)
+            chances = plain.seat_chances(rules, embed)
             return [chances[seat] for seat in seats]
 
-        seconds_left = self._exact_seconds(len(seats)) + costs.LOADING_SECONDS
-        if costs.plain_pass_seconds(rules, bits) > seconds_left:
+        seconds_left = self._exact_seconds(len(seats)) + plain.LOADING_SECONDS
+        if plain.pass_seconds(rules, bits) > seconds_left:
             return None
         found, precisions = try_modulo(prime, compute), p_adic_precisions(prime)
         while found is None:
             precision = next(precisions)
-            seconds_left -= costs.p_adic_pass_seconds(rules, precision * bits)
+            seconds_left -= 12 * plain.pass_seconds(rules, precision * bits)  # p-adic steps cost more
             if seconds_left < 0:
                 return None
             found = try_p_adically(prime, precision, compute)
@@ -171,14 +166,14 @@ class Chances:
 
     def _exact_seconds(self, count: int) -> float:
         rules, bits = self.rules, self._denominator_bits
-        if not sizes.fractions_fit(bits, count):
+        if not plain.fractions_fit(bits, count):
             return math.inf
-        return min(costs.plain_exact_seconds(rules, bits), costs.multimodular_seconds(rules, bits, count))
+        return min(plain.exact_seconds(rules, bits), plain.multimodular_seconds(rules, bits, count))
 
     def _multimodular_pays(self, count: int) -> bool:
         rules, bits = self.rules, self._denominator_bits
-        saved = costs.plain_exact_seconds(rules, bits) - costs.multimodular_seconds(rules, bits, count)
-        return self.kernels_pay(saved) or not sizes.fractions_fit(bits, rules.players)
+        saved = plain.exact_seconds(rules, bits) - plain.multimodular_seconds(rules, bits, count)
+        return self.kernels_pay(saved) or not plain.fractions_fit(bits, rules.players)
 
     def _exact_bounds(self, seats: Sequence[int]) -> SeatBounds:
         if self._knows(seats):
@@ -192,23 +187,21 @@ class Chances:
 
     def _plain_exact_bounds(self) -> SeatBounds:
         if not self._knows(range(self.rules.players)):
-            numerators = {seat: whole.numerator for seat, whole in enumerate(scaled_chances(self.rules))}
-            self._bounds = self._exact = SeatBounds(numerators, 0, common_denominator(self.rules).numerator)
+            numerators = {
+                seat: whole.numerator for seat, whole in enumerate(plain.scaled_chances(self.rules))
+            }
+            self._bounds = self._exact = SeatBounds(
+                numerators, 0, plain.common_denominator(self.rules).numerator
+            )
         return self._exact
 
 
 def _compiled_bounds(rules: Rules, needed: int) -> tuple[int, SeatBounds]:
-    if needed <= costs.DOUBLE_BITS:
-        from exactprob.games.roulette.kernels import double_bounds
+    from exactprob.games.roulette.kernels import double_bounds, wide_bounds
 
-        if (bounds := double_bounds(rules)) is not None:
-            return costs.DOUBLE_BITS, bounds
-    from exactprob.games.roulette.kernels import wide_bounds
-
-    return costs.WIDE_BITS, wide_bounds(rules)
-
-
-# What a roulette is asked for: best seats, and seats' chances in every form.
+    if needed <= plain.DOUBLE_BITS and (bounds := double_bounds(rules)) is not None:
+        return plain.DOUBLE_BITS, bounds
+    return plain.WIDE_BITS, wide_bounds(rules)
 
 
 def best_seats(rules: Rules) -> tuple[int, ...]:
@@ -220,8 +213,8 @@ def exact_chances(rules: Rules, seats: Sequence[int]) -> list[Exact]:
     """The reduced fractions or formulas of some seats."""
     if not rules.is_symbolic:
         return Chances(rules).fractions(seats)
-    sizes.check_formulas(rules)
-    numerators, denominator = scaled_chances(rules), common_denominator(rules)
+    plain.check_formulas(rules)
+    numerators, denominator = plain.scaled_chances(rules), plain.common_denominator(rules)
     return [simplest(numerators[seat] / denominator) for seat in seats]
 
 
@@ -229,7 +222,7 @@ def seat_values(
     rules: Rules, seats: Sequence[int] | None, *, fraction: bool, places: int, prime: int
 ) -> tuple[tuple[int, ...], dict[int, Value]]:
     """For a game with no symbol: the best seats, and the values of `seats`, or else of the best."""
-    chances, count = Chances(rules, costs.LOADING_SECONDS), 1 if seats is None else len(seats)
+    chances, count = Chances(rules, plain.LOADING_SECONDS), 1 if seats is None else len(seats)
     chances.expect_decimals(places, count)
     if fraction:
         chances.expect_fractions(count)
@@ -241,13 +234,6 @@ def seat_values(
         forms = zip(chances.decimals(seats, places), chances.residues(seats, prime), strict=True)
         values = [Value(None, decimal, prime, residue) for decimal, residue in forms]
     return best, dict(zip(seats, values, strict=True))
-
-
-# The best seats for every number of chambers at once, proved by Descartes' rule of signs.
-
-
-_Polynomial = Any  # flint.fmpz_poly
-_SHORT_INTERVAL = 16  # evaluating this many points costs about as much as one test for roots
 
 
 class SeatRange(NamedTuple):
@@ -264,8 +250,8 @@ class SeatRange(NamedTuple):
 
 
 def best_seat_ranges(chances: Sequence[Exact], players: int) -> tuple[SeatRange, ...]:
-    """Split the integers from `players` up by their best seats, given each seat's chance as a formula."""
-    numerators = _over_one_denominator(chances)
+    """Split the integers from `players` up by their best seats, as Descartes' rule of signs proves them."""
+    numerators = _numerators(chances)
     ranges: list[SeatRange] = []
     first: int | None = players
     while first is not None:
@@ -284,24 +270,15 @@ def best_seat_ranges(chances: Sequence[Exact], players: int) -> tuple[SeatRange,
     return tuple(ranges)
 
 
-def _over_one_denominator(chances: Sequence[Exact]) -> list[_Polynomial]:
+def _numerators(chances: Sequence[Exact]) -> list[_Polynomial]:
     """Numerators that compare as the chances do: no denominator has a root from `players` up."""
     import flint
 
-    def in_one_variable(part: Any) -> _Polynomial:
-        terms = part.to_dict()
-        return flint.fmpz_poly([terms.get((power,), 0) for power in range(part.total_degree() + 1)])
-
-    pairs = [
-        (in_one_variable(chance.numerator), in_one_variable(chance.denominator))
-        if isinstance(chance, Formula)
-        else (flint.fmpz_poly([int(chance.numerator)]), flint.fmpz_poly([int(chance.denominator)]))
-        for chance in chances
+    numerators = map(plain_terms, over_one_denominator(chances, common_ring(chances))[0])
+    return [
+        flint.fmpz_poly([terms.get((power,), 0) for power in range(max(terms, default=(0,))[0] + 1)])
+        for terms in numerators
     ]
-    common = flint.fmpz_poly([1])
-    for _, denominator in pairs:
-        common *= denominator // common.gcd(denominator)
-    return [numerator * (common // denominator) for numerator, denominator in pairs]
 
 
 def _first_loss(leads: Iterable[_Polynomial], low: int) -> int | None:

@@ -12,49 +12,32 @@ from gmpy2 import mpz
 from llvmlite import ir
 from numba import float64, int64, types, uint32, uint64
 
+from exactprob.base.arrays import Array
 from exactprob.base.compiling import compiled, helper, intrinsic
 from exactprob.base.errors import ExactProbError
 from exactprob.base.running import map_on_cores, progress
-from exactprob.games.roulette.lanes import (
-    LEAST_HIT_PER_PLAYER,
-    LIMB_BITS,
-    PRIME_BITS,
-    PRIME_LANES,
-    Array,
-    by_seat,
-    close_modulo_primes,
-    gun_steps,
-    kernel_error,
-    lap_terms,
-    layer_runs,
-    rows,
-)
-from exactprob.games.roulette.rules import (
-    WORD_PRIME_BOUND,
-    Rules,
-    SeatBounds,
-    common_denominator,
-    from_lower_bounds,
-    map_passes,
-)
+from exactprob.games.roulette import lanes
+from exactprob.games.roulette import rules as plain
+from exactprob.games.roulette.lanes import LIMB_BITS, PRIME_BITS, PRIME_LANES, by_seat, gun_steps, layer_runs
+from exactprob.games.roulette.rules import Rules, SeatBounds
 from exactprob.numbers.residues import reduce_modulo
 
-# Bounds from the recurrence in doubles.
-
-
-_SCALE = 2**62
+_SCALE = 2**62  # of the bounds from doubles
+# In fixed point, a chance of winning is stored times 2^127, so that 1 fits, and a factor times 2^128.
+_ONE = 2**127
+_WIDE = types.UniTuple(uint64, 2)  # the low word first
 
 
 def double_bounds(rules: Rules) -> SeatBounds | None:
     """None when a hit chance is too small for doubles."""
-    if rules.least_hit < rules.players * LEAST_HIT_PER_PLAYER:
+    if rules.least_hit < rules.players * lanes.LEAST_HIT_PER_PLAYER:
         return None
     hits, misses = _rounded_chances(rules)
-    layer, steps, terms = np.zeros(rules.players), gun_steps(rules), lap_terms(hits)
+    layer, steps, terms = np.zeros(rules.players), gun_steps(rules), lanes.lap_terms(hits)
     layer[0] = 1
     for first, end in layer_runs(rules, "bounds"):
         _close_in_doubles(layer, first, end, hits, misses, terms, steps)
-    relative, absolute = kernel_error(hits)
+    relative, absolute = lanes.kernel_error(hits)
     error = math.ceil((relative[-1] * layer.max() + absolute[-1]) * _SCALE)
     lows = (by_seat(layer) * _SCALE).astype(np.int64) - error
     return SeatBounds(dict(enumerate(lows.tolist())), 2 * error + 1, _SCALE)
@@ -101,21 +84,14 @@ def _close_in_doubles(
                 layer[uint64(at)] = value = _fused(miss, value, hit * layer[uint64(at)])
 
 
-# Bounds from the recurrence in 128-bit fixed point, rounding down.
-
-
-# A chance of winning is stored times 2^127, so that 1 fits. A factor is stored times 2^128.
-_ONE = 2**127
-_WIDE = types.UniTuple(uint64, 2)  # the low word first
-
-
 def wide_bounds(rules: Rules) -> SeatBounds:
+    """From 128-bit fixed point, rounding down."""
     # Each stored hit is under the true one by at most 1, so its complement in bits is under the miss.
     hits = _words([((hit.numerator << 128) - 1) // hit.denominator for hit in rules.hits])
     layer, steps = _words([_ONE] + [0] * (rules.players - 1)), gun_steps(rules)
     for first, end in layer_runs(rules, "bounds"):
         _close_in_fixed_point(layer, first, end, hits, steps)
-    return from_lower_bounds([high << 64 | low for low, high in by_seat(layer).tolist()], _ONE)
+    return plain.from_lower_bounds([high << 64 | low for low, high in by_seat(layer).tolist()], _ONE)
 
 
 def _words(numbers: list[Any]) -> Array:
@@ -195,11 +171,8 @@ def _close_in_fixed_point(layer: Array, first: int, end: int, hits: Array, steps
                 _write(layer, at, value)
 
 
-# The recurrence modulo one prime under 2^31, in machine integers.
-
-
 def seat_residues(rules: Rules, prime: int) -> list[int] | None:
-    """Every seat's residue, or None if the prime divides a denominator on the way."""
+    """Every seat's residue modulo a prime under 2^31, or None if that divides a denominator on the way."""
     hits = _hit_residues(rules, prime)
     if hits is None:
         return None
@@ -343,11 +316,8 @@ def _close_in_residues(layer: Array, first: int, end: int, hits: Array, steps: A
     return scale
 
 
-# The Chinese remainder theorem for very many primes, by a product tree.
-
-
 class Remainders:
-    """Recovers whole numbers from their residues, each divided by one common `factor`."""
+    """Chinese remaindering by a product tree, for numbers that were all divided by one `factor`."""
 
     def __init__(self, primes: Sequence[int], factor: mpz) -> None:
         self._levels = [list(map(mpz, primes))]
@@ -380,12 +350,9 @@ class Remainders:
         return rests
 
 
-# Exact chances of a large game, from their residues modulo many primes.
-
-
 def exact_bounds(rules: Rules, seats: Sequence[int]) -> SeatBounds:
-    """The numerators of some seats over the common denominator."""
-    denominator = common_denominator(rules).numerator
+    """The numerators of some seats over the common denominator, from their residues modulo many primes."""
+    denominator = plain.common_denominator(rules).numerator
     primes, tables = _enough_residues(rules, seats, denominator.bit_length())
     remainders = Remainders(primes, denominator)
 
@@ -412,7 +379,7 @@ def _enough_residues(rules: Rules, seats: Sequence[int], bits: int) -> tuple[lis
     with progress("primes", wanted) as advance:
         while len(primes) < wanted:
             groups = (list(islice(unused, PRIME_LANES)) for _ in range(len(primes), wanted, PRIME_LANES))
-            for usable, table in map_passes(work, groups, rules.states):
+            for usable, table in plain.map_passes(work, groups, rules.states):
                 advance(min(len(usable), wanted - len(primes)))
                 primes += usable
                 tables.append(table)
@@ -425,10 +392,10 @@ def _residues(
     """Those of a group of primes that divide no denominator, and the residues modulo them."""
     primes = np.array([group], np.int64)
     moduli = primes.astype(float), ((primes - 2) >> np.arange(PRIME_BITS)[::-1, None] & 1).astype(float)
-    layer, *scratch = rows(4 * rules.players, PRIME_LANES).reshape(4, rules.players, PRIME_LANES)
+    layer, *scratch = lanes.rows(4 * rules.players, PRIME_LANES).reshape(4, rules.players, PRIME_LANES)
     layer[0], scale = 1, np.ones_like(moduli[0])
     for first, end in layer_runs(rules, "residues"):
-        close_modulo_primes(layer, first, end, ratios, steps, moduli, tuple(scratch), scale)
+        lanes.close_modulo_primes(layer, first, end, ratios, steps, moduli, tuple(scratch), scale)
     usable = scale[0] != 0
     return primes[0, usable].tolist(), layer[positions][:, usable].astype(np.int64)
 
@@ -450,7 +417,7 @@ def _primes_under(bound: int) -> Iterator[int]:
 
 def _check(rules: Rules, numerators: dict[int, mpz], denominator: mpz) -> None:
     """Compare with another kernel, modulo a prime that took no part."""
-    for prime in _primes_under(WORD_PRIME_BOUND):
+    for prime in _primes_under(plain.WORD_PRIME_BOUND):
         if (residues := seat_residues(rules, prime)) is not None:
             scale = denominator % prime
             if any(number % prime != residues[seat] * scale % prime for seat, number in numerators.items()):

@@ -7,7 +7,7 @@ type because Numba's cache would not notice a change in another.
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from gmpy2 import mpq
@@ -15,22 +15,36 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
-from numpy.typing import NDArray
 
+from exactprob.base.arrays import Array
 from exactprob.base.compiling import compiled, helper, intrinsic
 from exactprob.base.running import progress
 from exactprob.games.roulette.rules import Case, Rules
 
-# Cutting a pass over the layers into calls that are short enough for Ctrl-C and a progress bar.
+# Enough lanes to hide the latency of one step, and few enough for a layer to stay in the cache.
+# Both must be powers of two, or LLVM pads the rows.
+PRIME_LANES = 64
+CHAMBER_LANES = 16
 
+PRIME_BITS = 50
+LIMB_BITS = 48
 
-Array: TypeAlias = NDArray[Any]
-
+_LIMB = 2.0**LIMB_BITS
+_ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number
 _STATES_PER_RUN = 4_000_000
+
+# The proof in docs/exactness.md needs every hit chance to be at least the number of players times this.
+# It also needs few enough players, which `limits.MAX_PLAYERS` sees to.
+LEAST_HIT_PER_PLAYER = 2.0**-40
+
+_UNIT = 1.05 * 2.0**-53  # one rounding; the extra 5% covers products of errors
+_TAIL = 2.0**-64  # over e^-45, the weight of the terms past `lap_terms`
+_FAR_WEIGHT = 1 / 2900  # over e^-8
+_SLACK = 2.0**-50  # covers rounding the gap, the margin and the sums that compare them
 
 
 def layer_runs(rules: Rules, label: str) -> Iterator[tuple[int, int]]:
-    """Pairs (first, end): the layers of `first` to `end - 1` others."""
+    """The layers of `first` to `end - 1` others, in runs short enough for Ctrl-C and a progress bar."""
     first = 1
     with progress(label, rules.states) as advance:
         while first < rules.players:
@@ -52,19 +66,7 @@ def by_seat(layer: Array) -> Array:
     return np.concatenate((layer[:1], layer[:0:-1]))
 
 
-# How far the recurrence in doubles can be from the truth. docs/exactness.md has the proof.
-
-
-# The proof holds when every hit chance is at least the number of players times this.
-# It also needs few enough players, which `limits.MAX_PLAYERS` sees to.
-LEAST_HIT_PER_PLAYER = 2.0**-40
-
-_UNIT = 1.05 * 2.0**-53  # one rounding; the extra 5% covers products of errors
-_TAIL = 2.0**-64  # over e^-45, the weight of the terms past `lap_terms`
-_FAR_WEIGHT = 1 / 2900  # over e^-8
-
-
-class ErrorBound(NamedTuple):
+class _ErrorBound(NamedTuple):
     """After each layer, a computed chance x is within `relative * x + absolute` of the true one."""
 
     relative: Array
@@ -76,7 +78,7 @@ def lap_terms(hits: Array) -> Array:
     return _steps_to_decay(hits, 45).astype(np.int64) + 1
 
 
-def kernel_error(hits: Array) -> ErrorBound:
+def kernel_error(hits: Array) -> _ErrorBound:
     """For our kernels, which fuse each step and take a correctly rounded miss chance.
 
     The last axis of `hits` runs over the layers, from 1 other left.
@@ -84,16 +86,16 @@ def kernel_error(hits: Array) -> ErrorBound:
     return _accumulate(hits, roundings_per_step=2, additions=0)
 
 
-def write_up_error(hits: Array) -> ErrorBound:
+def write_up_error(hits: Array) -> _ErrorBound:
     """For the write-up's program, whose miss chance is off by a rounding of 1 rather than of itself."""
     return _accumulate(hits, 2 + 1 / (1 - hits), np.minimum(lap_terms(hits), _sizes(hits)))
 
 
-def _accumulate(hits: Array, roundings_per_step: Array | int, additions: Array | int) -> ErrorBound:
+def _accumulate(hits: Array, roundings_per_step: Array | int, additions: Array | int) -> _ErrorBound:
     near, longest = np.floor(_steps_to_decay(hits, 8)), 2 * _sizes(hits)
     relative = 8 + additions + 2 / hits + roundings_per_step * np.minimum(near, longest)
     far = roundings_per_step * _FAR_WEIGHT / hits * (near < longest)
-    return ErrorBound(_UNIT * relative.cumsum(axis=-1), (_UNIT * far + _TAIL).cumsum(axis=-1))
+    return _ErrorBound(_UNIT * relative.cumsum(axis=-1), (_UNIT * far + _TAIL).cumsum(axis=-1))
 
 
 def _steps_to_decay(hits: Array, exponent: int) -> Array:
@@ -103,18 +105,6 @@ def _steps_to_decay(hits: Array, exponent: int) -> Array:
 
 def _sizes(hits: Array) -> Array:
     return np.arange(2, hits.shape[-1] + 2)
-
-
-# Enough lanes to hide the latency of one step, and few enough for a layer to stay in the cache.
-# Both must be powers of two, or LLVM pads the rows.
-PRIME_LANES = 64
-CHAMBER_LANES = 16
-
-PRIME_BITS = 50
-LIMB_BITS = 48
-
-_LIMB = 2.0**LIMB_BITS
-_ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number
 
 
 def rows(count: int, lanes: int) -> Array:
@@ -199,12 +189,12 @@ _smaller = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_order
 
 
 @compiled
-def two_best(
+def _two_best(
     layer: Array, hits: Array, misses: Array, terms: Array, passes: int, best: Array, second: Array
 ) -> None:
     """The two largest chances of every layer, in doubles, for one number of chambers in each lane.
 
-    Row i of each array is for i + 1 others left. The steps are those of the kernel in `doubles`.
+    Row i of each array is for i + 1 others left. The steps are those of `kernels._close_in_doubles`.
     """
     zero = _filled(_load_chambers(hits, 0), 0)
     one = _filled(zero, 1)
@@ -222,10 +212,8 @@ def two_best(
             at, lap_gain, lap_miss = (start + kept * step) % size, zero, one
             for _ in range(kept):
                 at += size - step if at < step else -step
-                lap_gain, lap_miss = (
-                    _fused(miss, lap_gain, _load_chambers(layer, at)),
-                    _multiply(lap_miss, miss),
-                )
+                lap_gain = _fused(miss, lap_gain, _load_chambers(layer, at))
+                lap_miss = _multiply(lap_miss, miss)
             value = _multiply(lap_gain, _divide(hit, _subtract(one, lap_miss)) if kept == length else hit)
             for _ in range(length):
                 _store(layer, at, value)
@@ -295,25 +283,17 @@ def close_modulo_primes(
     `ratios` has the limbs of each hit chance's numerator and denominator, and `moduli` has the primes and
     the bits of each less 2, all from the top. A prime that divides a denominator gets a scale of 0.
     """
-    (numerators, denominators), (primes, exponent_bits), (misses, closures, products) = (
-        ratios,
-        moduli,
-        scratch,
-    )
-    zero = _filled(_load_primes(primes, 0), 0)
-    one, factor = _filled(zero, 1), _load_primes(scale, 0)
-    field = (
-        _subtract(zero, _load_primes(primes, 0)),
-        _divide(one, _load_primes(primes, 0)),
-        _filled(zero, _ROUNDER),
-    )
+    (numerators, denominators), (primes, exponent_bits) = ratios, moduli
+    misses, closures, products = scratch
+    modulus, factor = _load_primes(primes, 0), _load_primes(scale, 0)
+    zero, one = _filled(modulus, 0), _filled(modulus, 1)
+    field = _subtract(zero, modulus), _divide(one, modulus), _filled(zero, _ROUNDER)
     for row in range(end - first):
         _store(misses, row, _from_limbs(denominators, first + row - 1, field))
     _invert_rows(misses, products, end - first, exponent_bits, field)
     for row in range(end - first):
-        hit = _modular_product(
-            _from_limbs(numerators, first + row - 1, field), _load_primes(misses, row), field
-        )
+        numerator = _from_limbs(numerators, first + row - 1, field)
+        hit = _modular_product(numerator, _load_primes(misses, row), field)
         factor, square, lap_miss = _modular_product(factor, hit, field), _subtract(one, hit), one
         _store(misses, row, square)
         exponent = (first + row + 1) // math.gcd(first + row + 1, steps[first + row])
@@ -344,12 +324,6 @@ def close_modulo_primes(
             _store(layer, position, _modular_product(_load_primes(layer, position), factor, field))
 
 
-# Screening a sweep's cases: doubles with a proved error clear nearly every one.
-
-
-_SLACK = 2.0**-50  # covers rounding the gap, the margin and the sums that compare them
-
-
 def screen_block(
     block: Sequence[int], margin: mpq, closest: int, bins: tuple[int, int], histogram: Array
 ) -> Iterator[tuple[int, list[tuple[Case, float, float, bool]]]]:
@@ -370,7 +344,7 @@ def screen_block(
     least_highs, flagged = np.full(closest, 2.0), np.zeros((layers * CHAMBER_LANES, 5))
     edge = float(min(margin, 2))
     for passes in range(first_passes, last_passes + 1):
-        two_best(layer, hits, misses, terms, passes, best, second)
+        _two_best(layer, hits, misses, terms, passes, best, second)
         span = first, last, passes
         close, count = _screen(best, second, errors, span, edge, least_highs, bins, histogram, flagged)
         yield (

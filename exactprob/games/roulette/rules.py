@@ -1,4 +1,12 @@
-"""One roulette: its checked parameters, its recurrence, and proved bounds from it."""
+"""One roulette in plain Python: its checked parameters, its recurrence over any field, and its sizes.
+
+Layer i holds the chance of the player at position 0, with i others left, for each position j of the gun:
+
+    x[i][j] = hit * x[i-1][j mod i] + miss * x[i][(j + passes) mod (i+1)]
+
+where the first term is 0 at j = 0, because that hit is the player's own. docs/exactness.md proves the bounds.
+Predicted seconds are rough, for one core of about 3 GHz. They only ever decide the speed of an answer.
+"""
 
 import math
 from collections import Counter
@@ -20,7 +28,14 @@ from exactprob.numbers.parsing import described, is_sympy, read_exact
 from exactprob.numbers.rationals import DIGITS_PER_BIT, about, brief, read_integer
 from exactprob.numbers.residues import Embedding, PAdic
 
-# The checked parameters of one roulette.
+# What the kernels can take: the bits that each kind of bound starts with, and the primes for residues.
+DOUBLE_BITS = 53
+WIDE_BITS = 127
+WORD_PRIME_BOUND = 2**31
+
+# Loading the kernels takes this long, once. Each game is told how much of that it must make up for.
+LOADING_SECONDS = 0.5
+_LONGEST_THREADED_PASS = 20_000_000  # states
 
 
 class Case(NamedTuple):
@@ -130,25 +145,9 @@ def _hit_from(function: Any, players_left: int) -> Exact:
         raise InputError(f"the hit function failed with {players_left} players left: {cause}") from error
 
 
-# The roulette's recurrence, over any field.
-#
-# Layer i holds the chance of the player at position 0, with i others left, for each position j of the gun:
-#
-#     x[i][j] = hit * x[i-1][j mod i] + miss * x[i][(j + passes) mod (i+1)]
-#
-# where the first term is 0 at j = 0, because that hit is the player's own.
-
-
 def cycle_length(size: int, passes: int) -> int:
     """The misses that bring the gun back to its holder among `size` players."""
     return size // math.gcd(size, passes)
-
-
-def gun_cycles(size: int, passes: int) -> Iterator[list[int]]:
-    """The positions that misses take the gun through, each cycle from its lowest position."""
-    length, step = cycle_length(size, passes), passes % size
-    for start in range(size // length):
-        yield [(start + misses * step) % size for misses in range(length)]
 
 
 def seat_chances(rules: Rules, embed: Embedding) -> list[Any]:
@@ -203,15 +202,14 @@ def _closed(gains: Sequence[Any], miss: Any, passes: int) -> list[Any]:
         miss, size = 1 / miss, len(gains)
         factor, passes = -miss, -passes % size
         gains = [factor * gains[(position + passes) % size] for position in range(size)]
-    layer = list(gains)
-    for cycle in gun_cycles(len(gains), passes):
-        values = close_cycle([gains[position] for position in cycle], [miss] * len(cycle))
+    layer, size = list(gains), len(gains)
+    length, step = cycle_length(size, passes), passes % size
+    for start in range(size // length):
+        cycle = [(start + misses * step) % size for misses in range(length)]
+        values = close_cycle([gains[position] for position in cycle], [miss] * length)
         for position, value in zip(cycle, values, strict=True):
             layer[position] = value
     return layer
-
-
-# Proved bounds on the seats' chances. docs/exactness.md has the proofs.
 
 
 class Interval(NamedTuple):
@@ -248,12 +246,8 @@ def precise_bounds(rules: Rules, bits: int) -> SeatBounds:
         # Rounding a divisor down is the one step that errs upward, once in each layer.
         scale = mpz(1) << bits
         shrunk = scale - 2 * rules.players
-        return from_lower_bounds(
-            [mpz(gmpy2.floor(x * shrunk)) for x in seat_chances(rules, gmpy2.mpfr)], scale
-        )
-
-
-# How long a roulette's answers are, predicted before any work and held against the limits.
+        lows = [mpz(gmpy2.floor(chance * shrunk)) for chance in seat_chances(rules, gmpy2.mpfr)]
+    return from_lower_bounds(lows, scale)
 
 
 def denominator_bits(rules: Rules) -> float:
@@ -281,10 +275,6 @@ def check_fractions(rules: Rules, bits: float, count: int, way_out: str = NO_FRA
             f"over the limit of {about(limits.MAX_FRACTION_DIGITS)}; {way_out}"
         )
     check_total(digits * count, f"the fractions of {count:,} seats", f"ask for one seat, or {way_out}")
-
-
-def check_decimals(places: int, count: int) -> None:
-    check_total(places * count, f"the decimals of {count:,} seats", "ask for one seat or fewer digits")
 
 
 def check_total(digits: float, subject: str, way_out: str) -> None:
@@ -336,37 +326,12 @@ def _bits(hit: Exact) -> float:
     return math.log2(sum(abs(int(factor)) for factor in (*hit.numerator.coeffs(), *hit.denominator.coeffs())))
 
 
-# Predicted seconds for each method, and the choice between plain Python and the compiled kernels.
-#
-# The figures are rough, for one core of about 3 GHz. They only ever decide the speed of an answer.
-
-
-# What the kernels can take: the bits that each kind of bound starts with, and the primes for residues.
-DOUBLE_BITS = 53
-WIDE_BITS = 127
-WORD_PRIME_BOUND = 2**31
-
-# Loading the kernels takes this long, once. Each game is told how much of that it must make up for.
-LOADING_SECONDS = 0.5
-_KERNEL_CALL_SECONDS = 1e-4
-_LONGEST_THREADED_PASS = 20_000_000  # states
-
-
-def kernels_pay(saved_seconds: float, loading: float) -> bool:
-    return saved_seconds > loading + _KERNEL_CALL_SECONDS
-
-
-def plain_pass_seconds(rules: Rules, bits: int = 0) -> float:
+def pass_seconds(rules: Rules, bits: int = 0) -> float:
     """For the generic recurrence on numbers of a fixed length."""
     return rules.states * (1e-6 + 1e-11 * math.pow(bits, 1.5))
 
 
-def p_adic_pass_seconds(rules: Rules, bits: int) -> float:
-    """For the generic recurrence on p-adic numbers of that many bits."""
-    return 12 * plain_pass_seconds(rules, bits)
-
-
-def plain_exact_seconds(rules: Rules, bits: float) -> float:
+def exact_seconds(rules: Rules, bits: float) -> float:
     """For the generic recurrence on fractions with a common denominator of that many bits."""
     return rules.states * (1.5e-6 + 2e-11 * bits * (8 + math.sqrt(bits / rules.players)))
 
@@ -388,7 +353,7 @@ def map_cases(
     """`work(case, loading)` for each case. Once all together pay for loading the kernels, none has to."""
     games = {case: case.rules for case in cases}
     seconds = sum(
-        plain_exact_seconds(rules, denominator_bits(rules)) if fractions else plain_pass_seconds(rules)
+        exact_seconds(rules, denominator_bits(rules)) if fractions else pass_seconds(rules)
         for rules in games.values()
     )
     loading = 0 if seconds > LOADING_SECONDS else LOADING_SECONDS
