@@ -52,7 +52,7 @@ class _Asked(Subject):
         return chain_report(self._questions(options), request)
 
     def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation":
-        from exactprob.questions.simulation import play_chain
+        from exactprob.questions.question import play_chain
 
         return play_chain(self._questions(options), trial)
 

@@ -83,9 +83,6 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-# Counts in messages.
-
-
 def amount_of(count: int, noun: str, plural: str | None = None) -> str:
     """Such as `1 row` or `1,200 rows`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -14,16 +14,22 @@ from exactprob.base.errors import InputError
 from exactprob.base.running import Indices as Indices
 from exactprob.base.tuning import chooses
 from exactprob.model.columns import Column, formulas_in
+from exactprob.model.masks import members
 from exactprob.model.states import IndexedStates, State, StateNumbers
 from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.parsing import described
 
 Entry = TypeVar("Entry")
 Distribution: TypeAlias = Mapping[int, Exact]
+ScoredMove: TypeAlias = tuple[int, Exact, Exact]  # a target, a chance, and the whole reward of that step
 
 # Who picks the choice in a state.
 NOBODY, MAXIMIZER, MINIMIZER = range(3)
 
+ZERO_ID = 0
+_MOST_SCANNED_MOVES = 30_000  # past this, NumPy checks the model
+_DISTINCT, _KNOWN = "a choice's targets are distinct", "targets are states"
+_POSITIVE, _STOCHASTIC = "chances are in the table and above 0", "a choice's chances add up to 1"
 _INHERITED = ("reward_aliases", "is_explored", "discount", "reward_refusal", "unsettled")
 
 
@@ -48,6 +54,25 @@ class Reward:
     def lottery(self, choice: int, target: int) -> Sequence[tuple[Exact, Exact]]:
         """What the move itself may pay, as pairs (chance, amount). The chances add up to 1."""
         return self.lotteries.get((choice, target)) or [(mpq(1), self.by_move.get((choice, target), mpq(0)))]
+
+    def scored(self, state: int, moves: Iterable[tuple[int, Exact]]) -> list[ScoredMove]:
+        """The moves of a chain's state. One that may pay several amounts stands once for each."""
+        base = self.each_step + self.by_state.get(state, 0)
+        if not self.by_move and not self.lotteries:
+            return [(target, chance, base) for target, chance in moves]
+        return [
+            (to, chance * share, base + paid)
+            for to, chance in moves
+            for share, paid in self.lottery(state, to)
+        ]
+
+    def by_step(self, moving: bytes) -> Column:
+        """What a step from the marked states earns, wherever it leads."""
+        if not self.by_state:
+            return Column.on(moving, self.each_step)
+        if not self.each_step:
+            return Column.within(moving, self.by_state)
+        return Column.of(len(moving), {s: self.each_step + self.by_state.get(s, 0) for s in members(moving)})
 
     def is_clock(self, model: "Model") -> bool:
         """Whether all states have one amount, the endings too. That is how model checkers count steps."""
@@ -271,13 +296,6 @@ class Model:
         return self.targets[first:last].count(state) == last - first
 
 
-ZERO_ID = 0
-
-_MOST_SCANNED_MOVES = 30_000  # past this, NumPy checks the model
-_DISTINCT, _KNOWN = "a choice's targets are distinct", "targets are states"
-_POSITIVE, _STOCHASTIC = "chances are in the table and above 0", "a choice's chances add up to 1"
-
-
 class ModelBuilder:
     """Takes the states in the order of their numbers, each with all of its choices.
 
@@ -356,12 +374,9 @@ class ModelBuilder:
         if not is_checked:
             is_small = len(self.targets) <= _MOST_SCANNED_MOVES
             (self._check_by_row if is_small else self._check_by_array)(len(states))
-            _require(
-                all(0 <= state < len(states) for start in starts for state in start), "starts are states"
-            )
-            _require(
-                all(simplest(sum(start.values(), mpq(0))) == 1 for start in starts), "starts add up to 1"
-            )
+            for start in starts:
+                _require(all(0 <= state < len(states) for state in start), "starts are states")
+                _require(simplest(sum(start.values(), mpq(0))) == 1, "starts add up to 1")
         return Model(
             *(states, first_choice, self.first_move, self.targets, self.chance_ids, self.chances, starts),
             choosers=bytes(self.choosers),
@@ -383,11 +398,7 @@ class ModelBuilder:
     def _check_by_array(self, size: int) -> None:
         import numpy as np
 
-        first, targets, ids = (
-            np.asarray(self.first_move),
-            np.asarray(self.targets),
-            np.asarray(self.chance_ids),
-        )
+        first, targets, ids = map(np.asarray, (self.first_move, self.targets, self.chance_ids))
         counts = np.diff(first)
         _require(counts.min() >= 0, _DISTINCT)
         _require(targets.min() >= 0 and targets.max() < size, _KNOWN)
@@ -415,9 +426,7 @@ class ModelBuilder:
     def _check_distinct_rows(self) -> None:
         ids, chances, used = tuple(self.chance_ids), self.chances, set(self.chance_ids)
         _require(all(ZERO_ID < each < len(chances) for each in used), _POSITIVE)
-        _require(
-            all(isinstance(each, Formula) or each > 0 for each in map(chances.__getitem__, used)), _POSITIVE
-        )
+        _require(all(isinstance(chance := chances[each], Formula) or chance > 0 for each in used), _POSITIVE)
         rows = {ids[begin:end] for begin, end in pairwise(self.first_move) if begin < end}
         _require(all(simplest(sum(map(chances.__getitem__, row), mpq(0))) == 1 for row in rows), _STOCHASTIC)
 
@@ -450,10 +459,8 @@ def check_row(chances: Sequence[Exact], subject: str, *, in_python: bool = False
             )
     if total != 1:
         are_counts = len(chances) > 1 and all(type(each) is mpq and each.denominator == 1 for each in chances)
-        advice = (
-            "; if they are weights, pass them through weighted(...)"
-            if are_counts and total and in_python
-            else ""
+        advice = "; if they are weights, pass them through weighted(...)" * (
+            are_counts and in_python and total != 0
         )
         raise InputError(f"{subject} add up to {described(total)}, not 1{advice}")
     numeric = [chance for chance in chances if not isinstance(chance, Formula)]

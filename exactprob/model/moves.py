@@ -1,4 +1,4 @@
-"""What a step function returns: turns, weights and ranges."""
+"""What a step function returns: turns, weights and ranges; and a watch on the memory that they take."""
 
 import gc
 import random
@@ -21,9 +21,14 @@ from exactprob.model.states import State, mention
 from exactprob.numbers.parsing import described, read_rational
 from exactprob.numbers.rationals import brief, read_integer
 
-# Short ways to write moves: weights in place of chances, and a range in place of its members.
+# Next states and their chances. Both are whatever the user wrote, and are checked when explored.
+Moves: TypeAlias = Mapping[Any, Any] | Iterable[tuple[Any, Any]]
 
-
+_MOST_WRITTEN_OUT = 20_000  # moves; so small a game needs no hidden state, and no NumPy
+_SAMPLE = 4
+_MOST_IN_BATCH = 1024
+_MOVE_BYTES = 200  # what a listed move takes besides its own objects
+_NUMBERS = (int, mpz, mpq)
 _PLAIN = frozenset([int, str, bool, type(None)])
 
 
@@ -133,13 +138,6 @@ class Spread:
         return map(tuple.__new__, repeat(type(self.state)), zip(*columns, strict=False))
 
 
-# What a step function returns when a player has a choice.
-
-
-# Next states and their chances. Both are whatever the user wrote, and are checked when explored.
-Moves: TypeAlias = Mapping[Any, Any] | Iterable[tuple[Any, Any]]
-
-
 class Turn:
     __slots__ = ("_choices",)
     _chooser: ClassVar[int]
@@ -163,12 +161,6 @@ class Min(Turn):
 
     __slots__ = ()
     _chooser = MINIMIZER
-
-
-# Moves to a range of states: logged while exploring, then shared through hidden states or written out.
-
-
-_MOST_WRITTEN_OUT = 20_000  # moves; so small a game needs no hidden state, and no NumPy
 
 
 class RangeLog:
@@ -271,22 +263,16 @@ def _written_out(model: Model, members: Callable[[int], Sequence[int]]) -> Model
     )
 
 
-# Noticing an endless game by the memory that it takes, long before it has too many states.
-
-
-_SAMPLE = 4
-_MOST_IN_BATCH = 1024
-_MOVE_BYTES = 200  # what a listed move takes besides its own objects
-_NUMBERS = (int, mpz, mpq)
-
-
 def batch_after(done: int) -> int:
     """How many to take before weighing again. Few at first, since a number may square at every step."""
     return min(done // 8, _MOST_IN_BATCH) or 8 - done
 
 
 class Scale:
-    """Estimates from samples the bytes that growing lists hold. What their items share counts once."""
+    """Notices an endless game by its memory, long before it has too many states.
+
+    It estimates from samples the bytes that growing lists hold. What their items share counts once.
+    """
 
     def __init__(self, max_states: int = limits.MAX_STATES) -> None:
         self.limit = max(max_states, limits.MAX_STATES) * limits.MAX_BYTES_PER_STATE

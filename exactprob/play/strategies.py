@@ -21,13 +21,12 @@ from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.play.objective import Aim, Objective
 from exactprob.play.solution import Evaluation, Solution
 from exactprob.questions.endings import MEAN_PAYOFF
-from exactprob.questions.estimates import Estimate, Trial
+from exactprob.questions.estimates import Estimate, Trial, Walker
 from exactprob.questions.lengths import STEPS
 from exactprob.questions.occupancy import MEAN_REWARD, TotalReward
 from exactprob.questions.process import Process
 from exactprob.questions.question import read_form
 from exactprob.questions.selection import as_known, call, select_targets
-from exactprob.questions.simulation import Walker
 
 MOST_EXPLAINED_CHOICES = 4 * limits.MAX_EXPLAINED_STATES
 

@@ -11,7 +11,6 @@ from gmpy2 import mpq
 
 from exactprob.base.errors import InputError
 from exactprob.linear.ladder import (
-    CostEstimate,
     Finished,
     Form,
     Nested,
@@ -25,8 +24,9 @@ from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in
 from exactprob.numbers.fields import Interval, Scalar
 from exactprob.numbers.formulas import Exact, Formula
+from exactprob.questions.estimates import Trial, as_float
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.process import Process, read_discount, scaled
+from exactprob.questions.process import Process, read_discount
 from exactprob.questions.question import (
     BY,
     DISCOUNT,
@@ -34,26 +34,25 @@ from exactprob.questions.question import (
     WITHIN,
     Answer,
     Estimates,
-    Groups,
+    Limited,
     Option,
     Options,
-    Phrase,
     Question,
-    Sampler,
-    as_float,
-    discount_setting,
-    played_shares,
+    Tabled,
     read_groups,
     read_targets,
     read_within,
 )
 from exactprob.questions.selection import select_payoff, select_targets
 
-# The chance of reaching a target, ever or within a number of steps.
+PAYOFF = Option("payoff", "payoff", "NAME=VALUE", "what an ending pays", is_repeated=True)
+MEAN_PAYOFF = Unknown("y", "the expected payoff of the game's ending")
+_BITS = 64
+_TRIES = 2
 
 
 @dataclass(frozen=True)
-class Probability(Question):
+class Probability(Limited):
     name = "probability"
     takes = (TARGET, WITHIN)
     needs = TARGET, "a probability needs a target"
@@ -61,32 +60,24 @@ class Probability(Question):
     skips_hidden = True
     is_for_games = True
 
-    within: int | None = None
-
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         return cls(process, select_targets(process.model, options.get("target")), read_within(options))
 
-    @property
-    def horizon(self) -> int | None:
-        return self.within
-
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        system, reached = self.process.stopped_at(self.stops), Column.on(self.process.mask(self.stops))
+        system, reached = self.system, Column.on(self.process.mask(self.stops))
         if self.within is None:
             return self.keyed(transform.means(system, reached, CHANCE))
         return self.keyed(transform.means_within(system, transform.gains(reached), self.within + 1))
 
-    def estimate(self, sampler: Sampler) -> Estimates:
-        stops = self.stops
-        return {"probability": sampler.share(sum(game.last in stops for game in self.played(sampler)))}
-
-
-# The chance of each ending, and of playing forever. A target ends the game too.
+    def estimate(self, trial: Trial) -> Estimates:
+        return {"probability": trial.share(sum(game.last in self.stops for game in self.played(trial)))}
 
 
 @dataclass(frozen=True)
-class Endings(Question):
+class Endings(Tabled):
+    """The chance of each ending, and of playing forever. A target ends the game too."""
+
     name = "endings"
     takes = (TARGET, BY)
     labels: ClassVar = {"endings": ("ending", "chance"), "never": ("never ends",)}
@@ -94,40 +85,32 @@ class Endings(Question):
     stops_at_endings = True
     method = "A chance that is not derived here is what the others leave of 1."
 
-    groups: Groups = field(default_factory=dict)
-
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         targets = read_targets(process, options)
         stops = filter(process.present.__getitem__, sorted(process.endings | process.stops(targets)))
         return cls(process, targets, read_groups(process, stops, options.get("by")))
 
-    @property
-    def width(self) -> int:
-        return len(self.groups)
-
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        system = self.process.stopped_at(self.stops)
-        groups = [*self.groups.values(), _endless(self.process, system, self.stops)]
+        groups = [*self.groups.values(), list(masks.members(self.endless))]
         return [
             {"endings": dict(zip(self.groups, chances, strict=False)), "never": chances[-1]}
-            for chances in entry_chances(transform, system, groups, is_complete=True)
+            for chances in entry_chances(transform, self.system, groups, is_complete=True)
         ]
 
-    def estimate(self, sampler: Sampler) -> Estimates:
+    def estimate(self, trial: Trial) -> Estimates:
         """The likeliest endings get the estimates of all endings, since games cannot tell which they are."""
-        stops = self.stops
         lasts: Counter[int] = Counter()
         lengths: Counter[float] = Counter()
-        for game in self.played(sampler):
+        for game in self.played(trial):
             lasts[game.last] += 1
-            lengths[game.length if game.last in stops else math.inf] += 1
-        found = {
-            "endings": played_shares(sampler, self.groups, lasts),
-            "never": sampler.share(lengths[math.inf]),
+            lengths[game.length if game.last in self.stops else math.inf] += 1
+        found: Estimates = {
+            "endings": self.shares(trial, lasts),
+            "never": trial.share(lengths[math.inf]),
         }
         if "steps" in self.labels:
-            found |= {"steps": sampler.mean(lengths), "variance": sampler.variance(lengths)}
+            found |= {"steps": trial.mean(lengths), "variance": trial.variance(lengths)}
         return found
 
 
@@ -138,11 +121,8 @@ class Never(Question):
     skips_hidden = True
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        system = self.process.system
-        groups = [_endless(self.process, system, self.stops), sorted(self.stops)]
-        return self.keyed(
-            chances[0] for chances in entry_chances(transform, system, groups, is_complete=True)
-        )
+        groups = [list(masks.members(self.endless)), sorted(self.stops)]
+        return self.keyed(own[0] for own in entry_chances(transform, self.system, groups, is_complete=True))
 
 
 def entry_chances(
@@ -175,27 +155,18 @@ def entry_chances(
     return chances
 
 
-def _endless(process: Process, system: System, stops: frozenset[int]) -> list[int]:
-    return list(masks.members(masks.difference(process.present, system.leading_to(process.mask(stops)))))
-
-
-# Every ending of the largest chance. Bounds rule endings out, and fractions compare those that are left.
-
-
-_BITS = 64
-_TRIES = 2
-
-
 @dataclass(frozen=True)
 class Likeliest(Endings):
+    """Every ending of the largest chance. Bounds rule endings out, and fractions compare the rest."""
+
     name = "likeliest"
     labels: ClassVar = {"likeliest": ("likeliest ending", "chance")}
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         """The chance of each of `groups`, which may be only some of the endings."""
-        system, groups = self.process.stopped_at(self.stops), list(self.groups.values())
+        groups = list(self.groups.values())
         is_complete = sum(map(len, groups)) == len(self.stops) and 1 not in self.process.trapped
-        by_start = entry_chances(transform, system, groups, is_complete)
+        by_start = entry_chances(transform, self.system, groups, is_complete)
         return [dict(zip(self.groups, chances, strict=True)) for chances in by_start]
 
     def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
@@ -241,15 +212,10 @@ def _largest(chances: dict[Hashable, mpq], form: Form) -> Nested[Finished]:
     return {key: finish(chance, form) for key, chance in chances.items() if chance == top and top}
 
 
-# The mean of what the endings pay. Endless play pays 0, and a target ends the game too.
-
-
-PAYOFF = Option("payoff", "payoff", "NAME=VALUE", "what an ending pays", is_repeated=True)
-MEAN_PAYOFF = Unknown("y", "the expected payoff of the game's ending")
-
-
 @dataclass(frozen=True)
 class Payoff(Question):
+    """The mean of what the endings pay. Endless play pays 0, and a target ends the game too."""
+
     name = "payoff"
     takes = (TARGET, PAYOFF, DISCOUNT)
     needs = PAYOFF, "a payoff needs what the endings pay, as in --payoff win=10"
@@ -258,7 +224,6 @@ class Payoff(Question):
     stops_at_endings = is_for_games = True
 
     amounts: Mapping[int, Exact] = field(default_factory=dict)
-    discount: mpq | None = None
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
@@ -266,14 +231,7 @@ class Payoff(Question):
         process = process if discount is None else process.expanded
         targets = read_targets(process, options)
         stops = process.endings | process.stops(targets)
-        return cls(process, targets, read_payoff(process, options.get("payoff"), stops), discount)
-
-    @property
-    def cost(self) -> CostEstimate:
-        return self.process.cost(0, self.formulas, self.discount)
-
-    def settings(self) -> list[Phrase]:
-        return discount_setting(self.process, self.discount)
+        return cls(process, targets, read_payoff(process, options.get("payoff"), stops), discount=discount)
 
     @property
     def formulas(self) -> list[Formula]:
@@ -284,14 +242,11 @@ class Payoff(Question):
         return Column.within(self.process.present, self.amounts)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        system = self.process.stopped_at(self.stops)
-        system = system if self.discount is None else scaled(system, self.discount)
-        return self.keyed(transform.means(system, self._gains, MEAN_PAYOFF))
+        return self.keyed(transform.means(self.system, self._gains, MEAN_PAYOFF))
 
-    def estimate(self, sampler: Sampler) -> Estimates:
-        games = self.played(sampler, discount=self.discount)
-        paid = (as_float(self.amounts.get(game.last, mpq(0))) for game in games)
-        return {"payoff": sampler.mean(Counter(paid))}
+    def estimate(self, trial: Trial) -> Estimates:
+        paid = (as_float(self.amounts.get(game.last, mpq(0))) for game in self.played(trial))
+        return {"payoff": trial.mean(Counter(paid))}
 
 
 def read_payoff(process: Process, payoff: object, stops: frozenset[int]) -> Mapping[int, Exact]:

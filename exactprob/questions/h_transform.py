@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, groupby, islice, repeat
+from itertools import chain, groupby, islice, product, repeat
 from typing import Any, Generic, TypeVar
 
 from gmpy2 import mpq
@@ -83,15 +83,14 @@ class HTransform(Generic[Scalar]):
         """For each start, the mean total of the weighted gains of the states at steps 0 to `steps` - 1."""
         process, domain = self.process, self.domain
         if isinstance(gains, Column) and len(process.starts) > 1:
-            return self._within_backwards(system, gains, steps)
+            return self._backwards(system, gains, steps)
         means = []
         for start in process.starts:
             totals = domain.advance(
                 WalkSpec(system, start, steps, gains.support, gains.support, len(process.starts))
             ).totals
             earned = (
-                total
-                * (gains[state] if isinstance(gains, Values) else domain.embed(gains.table[gains.ids[state]]))
+                total * (gains[state] if isinstance(gains, Values) else domain.embed(gains[state]))
                 for state, total in totals.items()
             )
             means.append(self.scaled(start, domain.total(earned)))
@@ -101,15 +100,7 @@ class HTransform(Generic[Scalar]):
         """For each start, the mean amount of the state after that many steps. The stops hold the game."""
         domain, starts, held = self.domain, self.process.starts, masks.intersection(stops, amounts.support)
         if self.chances is None and len(starts) > 1:
-            wanted, means = self.process.start_mask, [domain.zero] * len(starts)
-            for factor, shares in _as_shares(amounts):
-                now = domain.advance(WalkSpec(system.transposed, shares, steps, wanted)).spread
-                stopped = {state: share for state, share in shares.items() if held[state]}
-                earlier = domain.advance(WalkSpec(system.transposed, stopped, steps, wanted, wanted)).totals
-                for place, (state,) in enumerate(starts):
-                    share = now.get(state, domain.zero) + earlier.get(state, domain.zero)
-                    means[place] += domain.embed(factor) * share
-            return means
+            return self._backwards(system, amounts, steps, held)
         paid = {state: self.weighted(state, domain.embed(amount)) for state, amount in amounts.items()}
         walks = (
             self.settled(WalkSpec(system, start, steps, amounts.support, held, len(starts)))
@@ -154,14 +145,22 @@ class HTransform(Generic[Scalar]):
             for sums in domain.trace(spec, [[state] for state in reached])
         )
 
-    def _within_backwards(self, system: System, amounts: Column, steps: int) -> list[Scalar]:
-        """One walk against the moves serves every start."""
+    def _backwards(
+        self, system: System, amounts: Column, steps: int, held: Mask | None = None
+    ) -> list[Scalar]:
+        """One walk against the moves serves every start. It totals the amounts of all the steps.
+
+        With `held`, it totals only those states' amounts, and adds all the amounts after the last step.
+        """
         domain, starts, wanted = self.domain, self.process.starts, self.process.start_mask
         means = [domain.zero] * len(starts)
         for factor, shares in _as_shares(amounts):
-            totals = domain.advance(WalkSpec(system.transposed, shares, steps, wanted, wanted)).totals
-            for place, (state,) in enumerate(starts):
-                means[place] += domain.embed(factor) * totals.get(state, domain.zero)
+            totalled = shares if held is None else {s: share for s, share in shares.items() if held[s]}
+            parts = [domain.advance(WalkSpec(system.transposed, totalled, steps, wanted, wanted)).totals]
+            if held is not None:
+                parts.append(domain.advance(WalkSpec(system.transposed, shares, steps, wanted)).spread)
+            for part, (place, (state,)) in product(parts, enumerate(starts)):
+                means[place] += domain.embed(factor) * part.get(state, domain.zero)
         return means
 
     def _drawn(self, start: Distribution, values: Values[Scalar]) -> Scalar:
@@ -183,11 +182,11 @@ def _as_shares(amounts: Column) -> Iterator[tuple[Exact, Mapping[int, Exact]]]:
         yield extreme, {state: amount / extreme for state, amount in by_state.items() if amount * extreme > 0}
 
 
-# A process as a model of its own, with the conditioned chances written out, for files and diagrams.
-
-
 def written_out(process: Process, may_split: bool = False) -> Model:
-    """With `may_split`, a state that comes both before and after a condition is met stands twice."""
+    """The process as a model of its own, with the conditioned chances, for files and diagrams.
+
+    With `may_split`, a state that comes both before and after a condition is met stands twice.
+    """
     process = process.expanded
     model = process.model
     if process.parent is None and process.starts is model.starts:
@@ -207,9 +206,6 @@ def written_out(process: Process, may_split: bool = False) -> Model:
     kept = {state: state for state in masks.members(process.present)}
     named = replace(model, states=process.names if twice else model.states, starts=process.starts)
     return named.select(kept, {state: weights[state] for state in kept})
-
-
-# A chain's transition matrix, for SymPy.
 
 
 def transition_matrix(process: Process, states: object) -> Any:

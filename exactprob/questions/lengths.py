@@ -1,14 +1,15 @@
 """How long a game lasts: its mean, its distribution, its quantiles, and the time to return."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple, Self, cast
+from typing import ClassVar, Self, cast
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, quoted
 from exactprob.linear.domains import Domain
-from exactprob.linear.ladder import Finished, Form, Infinity, Nested, decide, finish
+from exactprob.linear.ladder import Finished, Form, Infinity, Leaf, Nested, decide, finish
 from exactprob.linear.system import LongFormulaError, SolvedSystem, System, Unknown
 from exactprob.model import masks
 from exactprob.model.columns import Column
@@ -19,6 +20,7 @@ from exactprob.numbers.formulas import Formula
 from exactprob.numbers.parsing import described, read_exact, read_rational
 from exactprob.numbers.rationals import brief, read_integer
 from exactprob.questions.endings import Endings, Probability
+from exactprob.questions.estimates import Trial
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process, scaled
 from exactprob.questions.question import (
@@ -26,20 +28,25 @@ from exactprob.questions.question import (
     WITHIN,
     Answer,
     Estimates,
+    Limited,
     Option,
     Options,
     Phrase,
     Question,
-    Sampler,
     read_targets,
 )
 from exactprob.questions.selection import select_targets
 
-# The mean and the variance of the number of steps. Both are infinite if the stop may never come.
-
-
 STEPS = Unknown("t", "the mean number of steps left")
 SUMMED_STEPS = Unknown("u", "the mean sum of the steps left, counted afresh before every step")
+SYMBOL = Option("symbol", "generating")
+GENERATING = Unknown("g", "the generating function of the number of steps left")
+QUANTILE = Option(
+    "quantile", "quantile", "SHARE", "the fewest steps that stop the game with that chance, as 9/10"
+)
+
+_BITS = 48
+_QUICK_WORK = 200_000  # moves that plain Python follows in less time than a kernel takes to load
 
 
 @dataclass(frozen=True)
@@ -50,10 +57,10 @@ class Steps(Question):
     is_for_games = True
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        return moments(transform, self.stops, with_variance=False)
+        return _moments(self, transform, with_variance=False)
 
-    def estimate(self, sampler: Sampler) -> Estimates:
-        return {"steps": sampler.mean(self.played_lengths(sampler))}
+    def estimate(self, trial: Trial) -> Estimates:
+        return {"steps": trial.mean(self.played_lengths(trial))}
 
 
 @dataclass(frozen=True)
@@ -64,17 +71,15 @@ class Variance(Question):
     method = "At the start the mean square of the steps is 2u - t, and the variance is that less t squared."
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        return self.keyed(each["variance"] for each in moments(transform, self.stops, with_variance=True))
+        return self.keyed(each["variance"] for each in _moments(self, transform, with_variance=True))
 
-    def estimate(self, sampler: Sampler) -> Estimates:
-        return {"variance": sampler.variance(self.played_lengths(sampler))}
+    def estimate(self, trial: Trial) -> Estimates:
+        return {"variance": trial.variance(self.played_lengths(trial))}
 
 
-def moments(
-    transform: HTransform[Scalar], stops: frozenset[int], with_variance: bool
-) -> list[Answer[Scalar]]:
-    process, domain = transform.process, transform.domain
-    system = process.stopped_at(stops)
+def _moments(question: Question, transform: HTransform[Scalar], with_variance: bool) -> list[Answer[Scalar]]:
+    """The mean and the variance of the length. Both are infinite if the stop may never come."""
+    process, domain, system, stops = transform.process, transform.domain, question.system, question.stops
     doubtful = may_miss(process, system, stops)
     finite = [not any(map(doubtful.__getitem__, start)) for start in process.starts]
     wanted = process.mask(
@@ -83,8 +88,7 @@ def moments(
     each_step = transform.gains(Column.on(process.moving(stops)))
     steps = domain.solve(system, each_step, system.reachable(wanted) if with_variance else wanted, STEPS)
     # A game of T steps has T, T - 1, ..., 1 steps left on the way, which add up to (T^2 + T) / 2.
-    left = steps.only(process.shown) if process.model.has_hidden else steps
-    summed = domain.solve(system, left, wanted, SUMMED_STEPS) if with_variance else None
+    summed = domain.solve(system, steps.only(process.shown), wanted, SUMMED_STEPS) if with_variance else None
     answers: list[Answer[Scalar]] = []
     for start, ends in zip(process.starts, finite, strict=True):
         if not ends:
@@ -102,11 +106,8 @@ def may_miss(process: Process, system: System, stops: frozenset[int]) -> Mask:
     return system.leading_to(masks.complement(system.leading_to(process.mask(stops))))
 
 
-# The chance of stopping at each step, up to some number of them.
-
-
 @dataclass(frozen=True)
-class Lengths(Question):
+class Lengths(Limited):
     name = "lengths"
     takes = (TARGET, WITHIN)
     needs = WITHIN, "a list of lengths needs its longest, as in --within 20"
@@ -125,10 +126,6 @@ class Lengths(Question):
         return cls(process, read_targets(process, options), within)
 
     @property
-    def horizon(self) -> int | None:
-        return self.within
-
-    @property
     def width(self) -> int:
         return self.within + 1
 
@@ -136,20 +133,15 @@ class Lengths(Question):
         by_start = zip(*transform.arrivals(self.stops, self.within), strict=True)
         return self.keyed(list(chances) for chances in by_start)
 
-    def estimate(self, sampler: Sampler) -> Estimates:
-        counts = self.played_lengths(sampler)
-        return {"lengths": [sampler.share(counts[length]) for length in range(self.within + 1)]}
-
-
-# The generating function of the length: the sum of P(length = k) z^k.
-
-
-SYMBOL = Option("symbol", "generating")
-GENERATING = Unknown("g", "the generating function of the number of steps left")
+    def estimate(self, trial: Trial) -> Estimates:
+        counts = self.played_lengths(trial)
+        return {"lengths": [trial.share(counts[length]) for length in range(self.within + 1)]}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Generating(Question):
+    """The sum of P(length = k) z^k."""
+
     name = "generating"
     takes = (TARGET, SYMBOL)
     labels: ClassVar = {"generating": ("generating function",)}
@@ -175,10 +167,10 @@ class Generating(Question):
         return [self.symbol]
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        counted = scaled(self.process.stopped_at(self.stops), self.symbol)
+        counted = scaled(self.system, self.symbol)
         return self.keyed(transform.means(counted, Column.on(self.process.mask(self.stops)), GENERATING))
 
-    def estimate(self, sampler: Sampler) -> Estimates:
+    def estimate(self, trial: Trial) -> Estimates:
         raise InputError("a generating function is a formula, and cannot be simulated; the lengths can")
 
     def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
@@ -192,26 +184,10 @@ class Generating(Question):
             raise LimitError(f"the generating function {error.size}; ask for the lengths instead") from None
 
 
-# The least number of steps within which the game has stopped with some chance.
-#
-# Bounds place it, and fractions decide where that chance is met exactly.
-
-
-QUANTILE = Option(
-    "quantile", "quantile", "SHARE", "the fewest steps that stop the game with that chance, as 9/10"
-)
-
-_BITS = 48
-_QUICK_WORK = 200_000  # moves that plain Python follows in less time than a kernel takes to load
-
-
-class _Bracket(NamedTuple):
-    too_few: int
-    enough: int | None
-
-
 @dataclass(frozen=True)
 class Quantile(Question):
+    """Bounds place it, and fractions decide where its chance is met exactly."""
+
     name = "quantile"
     takes = (TARGET, QUANTILE)
     needs = QUANTILE, "a quantile needs its share, as in --quantile 9/10"
@@ -230,35 +206,32 @@ class Quantile(Question):
     def captions(self) -> list[Phrase]:
         return [("The fewest steps within which the game stops with a chance of at least ", self.share)]
 
-    def estimate(self, sampler: Sampler) -> Estimates:
-        return {"quantile": sampler.quantile(self.played_lengths(sampler), self.share)}
+    def estimate(self, trial: Trial) -> Estimates:
+        return {"quantile": trial.quantile(self.played_lengths(trial), self.share)}
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        embed = transform.domain.embed
-        return self.keyed(
-            Infinity.PLUS if least is None else embed(mpq(least)) for least in self.least_steps()
-        )
+        return self._as(transform.domain.embed)
 
     def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
+        return self._as(lambda steps: finish(steps, form))
+
+    def _as(self, convert: Callable[[mpq], Leaf]) -> list[Answer[Leaf]]:
         return self.keyed(
-            Infinity.PLUS if least is None else finish(mpq(least), form) for least in self.least_steps()
+            Infinity.PLUS if each is None else convert(mpq(each)) for each in self.least_steps()
         )
 
     def least_steps(self) -> list[int | None]:
         """For each start; None where no number of steps will do."""
-        starts = self.process.starts
-        least: list[int | None] = [None if self.share else 0] * len(starts)
-        unsettled = (
-            [place for place, is_met in enumerate(self._is_ever_met()) if is_met] if self.share else []
-        )
-        brackets = dict.fromkeys(unsettled, _Bracket(-1, None))
+        if not self.share:
+            return [0] * len(self.process.starts)
+        are_met = self._is_ever_met()
+        unsettled = [place for place, is_met in enumerate(are_met) if is_met]
+        brackets: dict[int, tuple[int, int | None]] = {}
         for horizon in self._horizons():
             if unsettled:
-                brackets.update(zip(unsettled, self._followed(self._from(unsettled), horizon), strict=True))
-                unsettled = [place for place in unsettled if brackets[place].enough is None]
-        for place, bracket in brackets.items():
-            least[place] = self._bisected(place, *bracket)
-        return least
+                brackets |= dict(zip(unsettled, self._followed(self._from(unsettled), horizon), strict=True))
+                unsettled = [place for place in unsettled if brackets[place][1] is None]
+        return [self._bisected(at, *brackets[at]) if is_met else None for at, is_met in enumerate(are_met)]
 
     def _horizons(self) -> list[int]:
         """How far to follow the game: for an instant, without a kernel, and until squaring is cheaper."""
@@ -273,7 +246,7 @@ class Quantile(Question):
         return process.from_states(state for place in places for state in process.starts[place])
 
     def _is_ever_met(self) -> list[bool]:
-        process, system = self.process, self.process.stopped_at(self.stops)
+        process, system = self.process, self.system
         doubtful = may_miss(process, system, self.stops)
         if any(doubtful[state] for start in process.starts for state in start):
             signs = self._compared(process, None)
@@ -285,9 +258,9 @@ class Quantile(Question):
             for start, sign in zip(process.starts, signs, strict=True)
         ]
 
-    def _followed(self, process: Process, horizon: int) -> list[_Bracket]:
-        """For each start, what bounds on the first steps show."""
-        brackets = [_Bracket(-1, None)] * len(process.starts)
+    def _followed(self, process: Process, horizon: int) -> list[tuple[int, int | None]]:
+        """For each start, the steps that bounds show to be too few, and those that are enough."""
+        brackets: list[tuple[int, int | None]] = [(-1, None)] * len(process.starts)
 
         def follow(domain: Domain[Scalar]) -> Nested[Scalar]:
             stopped = dict.fromkeys(range(len(brackets)), domain.zero)
@@ -296,9 +269,9 @@ class Quantile(Question):
                     stopped[place] += arrived[place]
                     chance = Interval.of(stopped[place])
                     if chance.high < self.share:
-                        brackets[place] = _Bracket(steps, None)
+                        brackets[place] = (steps, None)
                     elif chance.low >= self.share:
-                        brackets[place] = _Bracket(brackets[place].too_few, steps)
+                        brackets[place] = (brackets[place][0], steps)
                         del stopped[place]
                 if not stopped:
                     break
@@ -341,11 +314,10 @@ def read_share(written: object) -> mpq:
     return share
 
 
-# The mean number of steps from a state back to it. It is the same whatever the start.
-
-
 @dataclass(frozen=True)
 class Return(Question):
+    """The mean number of steps from a state back to it. It is the same whatever the start."""
+
     name = "return"
     needs = TARGET, "a return needs its state as the target, as in --target dry"
     labels: ClassVar = {"return": ("mean return time",)}
@@ -376,35 +348,33 @@ class Return(Question):
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         return self.keyed([self._mean(transform)] * len(self.process.starts))
 
-    def estimate(self, sampler: Sampler) -> Estimates:
+    def estimate(self, trial: Trial) -> Estimates:
         state, process = self.state, self.process
         if state in process.endings:
-            return {"return": sampler.mean({1: sampler.games})}
-        away = Steps(process.from_start(dict(process.system.moves(state))), self.stops).played_lengths(
-            sampler
-        )
-        return {"return": sampler.mean({steps + 1: count for steps, count in away.items()})}
+            return {"return": trial.mean({1: trial.games})}
+        moved = process.from_start(dict(process.system.moves(state)))
+        away = Steps(moved, self.stops).played_lengths(trial)
+        return {"return": trial.mean({steps + 1: count for steps, count in away.items()})}
 
     def _mean(self, transform: HTransform[Scalar]) -> Nested[Scalar]:
         state, process, domain = self.state, self.process, transform.domain
         if state in process.endings:
             return domain.one
-        system, following = process.stopped_at(self.stops), dict(process.system.moves(state))
+        system, following = self.system, dict(process.system.moves(state))
         if any(map(may_miss(process, system, self.stops).__getitem__, following)):
             return Infinity.PLUS
         each_step = transform.gains(Column.on(process.moving(self.stops)))
         return transform.mean(following, domain.solve(system, each_step, process.mask(following), STEPS)) + 1
 
 
-# What is reported when no question is asked: the endings and the length of the game.
-
-
 @dataclass(frozen=True)
 class Summary(Endings):
+    """What is reported when no question is asked: the endings and the length of the game."""
+
     name = "report"
     labels: ClassVar = {**Endings.labels, **Steps.labels, **Variance.labels}
     method = f"{Endings.method} {Variance.method}"
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        endings, lengths = super().solve(transform), moments(transform, self.stops, with_variance=True)
+        endings, lengths = super().solve(transform), _moments(self, transform, with_variance=True)
         return [first | second for first, second in zip(endings, lengths, strict=True)]

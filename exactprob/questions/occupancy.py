@@ -5,14 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain, filterfalse
 from typing import ClassVar, Self
 
 from gmpy2 import mpq
 
 from exactprob.base.errors import InputError
 from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
-from exactprob.linear.ladder import CostEstimate, Infinity, Nested
-from exactprob.linear.system import Listed, System, Unknown
+from exactprob.linear.ladder import Infinity, Nested
+from exactprob.linear.system import Listed, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
@@ -22,15 +23,15 @@ from exactprob.model.states import mention
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.rationals import read_integer
+from exactprob.pages.blocks import counted
 from exactprob.questions.endings import entry_chances
+from exactprob.questions.estimates import Trial
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import (
     Process,
     check_loops,
-    earned_by_state,
     paying_loops,
     read_discount,
-    scaled,
     with_loops_played,
 )
 from exactprob.questions.question import (
@@ -41,29 +42,26 @@ from exactprob.questions.question import (
     Answer,
     Estimates,
     Groups,
+    Limited,
     Option,
     Options,
     Phrase,
-    Question,
-    Sampler,
-    counted_steps,
-    discount_setting,
-    played_shares,
+    Tabled,
     read_groups,
     read_targets,
     read_within,
 )
 from exactprob.questions.selection import needs_moves, select_reward
 
-# The long-run share of time in each state. It is a time average, so periodic chains have one too.
-
-
 VISITS_PER_RETURN = Unknown("w", "the expected number of visits between two returns to a state of value 1")
+AFTER = Option("after", "after", "K", "where the game is after exactly K steps", is_integer=True)
+REWARD = Option("reward", "reward", "NAME", "which of the file's rewards to add up")
+MEAN_REWARD = Unknown("r", "the expected reward still to come")
 
 
 @dataclass(frozen=True)
-class Stationary(Question):
-    """A target only picks the states to show."""
+class Stationary(Tabled):
+    """A time average, so periodic chains have one too. A target only picks the states to show."""
 
     name = "stationary"
     takes = (TARGET, BY)
@@ -71,11 +69,9 @@ class Stationary(Question):
     skips_hidden = True
     method = "A state's share is its part of its closed class's visits, times the chance of that class."
 
-    groups: Groups = field(default_factory=dict)
-
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        return cls(process, None, shown_groups(process, options))
+        return cls(process, None, _shown_groups(process, options))
 
     @property
     def depends_on_start(self) -> bool:
@@ -85,37 +81,27 @@ class Stationary(Question):
             return True
         return len(process.endings) + len(process.system.closed_classes(process.trapped)) > 1
 
-    def estimate(self, sampler: Sampler) -> Estimates:
+    def estimate(self, trial: Trial) -> Estimates:
         raise InputError("long-run shares cannot be simulated as games, which never end")
-
-    @property
-    def width(self) -> int:
-        return len(self.groups)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         process, domain, system = self.process, transform.domain, self.process.system
         reachable = system.reachable(process.start_mask)
         cycles = system.closed_classes(masks.intersection(process.trapped, reachable))
         classes = [*([ending] for ending in sorted(process.endings) if reachable[ending]), *cycles]
-        within = shares_within(process, domain, cycles)
+        within = _shares_within(process, domain, cycles)
         answers = []
         for chances in entry_chances(transform, system, classes, is_complete=True):
             shares = {
                 state: chance * within[state] if len(states) > 1 else chance
                 for states, chance in zip(classes, chances, strict=True)
                 for state in states
-                if state < process.model.shown
             }
-            answers.append(
-                {
-                    key: domain.total(shares[s] for s in group if s in shares)
-                    for key, group in self.groups.items()
-                }
-            )
-        return self.keyed(dict(answer) for answer in answers)
+            answers.append(self.sums(shares, domain))
+        return self.keyed(answers)
 
 
-def shown_groups(process: Process, options: Options) -> Groups:
+def _shown_groups(process: Process, options: Options) -> Groups:
     """All the chain's states, or those that the target picks."""
     targets = read_targets(process, options)
     return read_groups(
@@ -123,7 +109,7 @@ def shown_groups(process: Process, options: Options) -> Groups:
     )
 
 
-def shares_within(
+def _shares_within(
     process: Process, domain: Domain[Scalar], classes: Sequence[list[int]]
 ) -> dict[int, Scalar]:
     """Each closed class's stationary distribution: the visits between two returns to one state, scaled."""
@@ -135,21 +121,15 @@ def shares_within(
     visits = domain.solve(arrivals, Column.on(anchors), inside, VISITS_PER_RETURN)
     shares = {}
     for states in classes:
-        counts = [visits[state] if state < process.model.shown else domain.zero for state in states]
+        counts = [visits[state] if process.shown[state] else domain.zero for state in states]
         scale = 1 / domain.total(counts)
         shares.update({state: count * scale for state, count in zip(states, counts, strict=True)})
     return shares
 
 
-# Where the game is after a number of steps. An ending holds it.
-
-
-AFTER = Option("after", "after", "K", "where the game is after exactly K steps", is_integer=True)
-
-
 @dataclass(frozen=True)
-class After(Question):
-    """A target only picks the states to show."""
+class After(Tabled):
+    """An ending holds the game. A target only picks the states to show."""
 
     name = "after"
     takes = (TARGET, AFTER, BY)
@@ -157,23 +137,18 @@ class After(Question):
     labels: ClassVar = {"after": ("state", "chance")}
 
     steps: int = 0
-    groups: Groups = field(default_factory=dict)
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         steps = read_integer(options.get("after"), "the number of steps", least=0)
-        return cls(process, None, steps, shown_groups(process, options))
+        return cls(process, None, _shown_groups(process, options), steps)
 
     @property
     def horizon(self) -> int:
         return self.steps
 
     def settings(self) -> list[Phrase]:
-        return [("after ", *counted_steps(self.steps))]
-
-    @property
-    def width(self) -> int:
-        return len(self.groups)
+        return [("after ", *counted(self.steps, "step"))]
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         process = self.process
@@ -188,9 +163,9 @@ class After(Question):
         held = masks.intersection(shown, process.mask(process.endings))
         return self.keyed(self._from(start, shown, held, transform) for start in process.starts)
 
-    def estimate(self, sampler: Sampler) -> Estimates:
-        games = sampler.play(self.process, self.process.mask(self.process.endings), self.steps)
-        return {"after": played_shares(sampler, self.groups, Counter(game.last for game in games))}
+    def estimate(self, trial: Trial) -> Estimates:
+        games = self.played(trial, self.stops)
+        return {"after": self.shares(trial, Counter(game.last for game in games))}
 
     def _from(
         self, start: Distribution, shown: Mask, held: Mask, transform: HTransform[Scalar]
@@ -204,26 +179,18 @@ class After(Question):
             found = {
                 state: scale * transform.weighted(state, found[state]) for state in found if shown[state]
             }
-        return {
-            key: found.get(group[0], domain.zero)
-            if len(group) == 1
-            else domain.total(found[state] for state in group if state in found)
-            for key, group in self.groups.items()
-        }
-
-
-# The mean number of visits to each state that is no ending, with the start. A target ends the game too.
+        return self.sums(found, domain)
 
 
 @dataclass(frozen=True)
-class Visits(Question):
+class Visits(Tabled):
+    """To each state that is no ending, with the start. A target ends the game too."""
+
     name = "visits"
     takes = (TARGET, BY)
     labels: ClassVar = {"visits": ("state", "mean visits")}
     skips_hidden = True
     stops_at_endings = True
-
-    groups: Groups = field(default_factory=dict)
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
@@ -231,42 +198,30 @@ class Visits(Question):
         moving = process.moving(process.endings | process.stops(targets))
         return cls(process, targets, read_groups(process, masks.members(moving), options.get("by")))
 
-    @property
-    def width(self) -> int:
-        return len(self.groups)
-
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        process, system = self.process, self.process.stopped_at(self.stops)
-        trapped = masks.difference(process.present, system.leading_to(process.mask(self.stops)))
-        recurrent = process.mask(state for states in system.closed_classes(trapped) for state in states)
-        return self.keyed(self._from(start, recurrent, transform) for start in process.starts)
+        recurrent = self.process.mask(chain(*self.system.closed_classes(self.endless)))
+        return self.keyed(self._from(start, recurrent, transform) for start in self.process.starts)
 
-    def estimate(self, sampler: Sampler) -> Estimates:
+    def estimate(self, trial: Trial) -> Estimates:
         group_of = {state: key for key, group in self.groups.items() for state in group}
         counts: dict[Hashable, Counter[float]] = defaultdict(Counter)
         lasts = set()
-        for game in self.played(sampler, counts_visits=True):
+        for game in self.played(trial, counts_visits=True):
             lasts.add(game.last)
             own: Counter[Hashable] = Counter()
-            for state, visits in game.visits.items():
+            for state, visits in (game.visits or {}).items():
                 own[group_of[state]] += visits
             for key, visits in own.items():
                 counts[key][visits] += 1
         for key in self.groups:
-            counts[key][0] = sampler.games - counts[key].total()
-        for states in self.endless_classes():
-            if not lasts.isdisjoint(states):
-                counts.update(
-                    {
-                        group_of[state]: Counter({math.inf: sampler.games})
-                        for state in states
-                        if state in group_of
-                    }
-                )
-        return {"visits": {key: sampler.mean(counts[key]) for key in self.groups}}
+            counts[key][0] = trial.games - counts[key].total()
+        for state in chain(*filterfalse(lasts.isdisjoint, self.endless_classes())):
+            if state in group_of:
+                counts[group_of[state]] = Counter({math.inf: trial.games})
+        return {"visits": {key: trial.mean(counts[key]) for key in self.groups}}
 
     def _from(self, start: Distribution, recurrent: Mask, transform: HTransform[Scalar]) -> Nested[Scalar]:
-        process, system = self.process, self.process.stopped_at(self.stops)
+        process, system = self.process, self.system
         endless = masks.intersection(recurrent, system.reachable(process.mask(start)))
         visits = transform.visits(system, start, masks.difference(process.present, recurrent))
         return {
@@ -277,15 +232,8 @@ class Visits(Question):
         }
 
 
-# The mean total of a reward: until a target or the end of the game, or over a number of steps.
-
-
-REWARD = Option("reward", "reward", "NAME", "which of the file's rewards to add up")
-MEAN_REWARD = Unknown("r", "the expected reward still to come")
-
-
 @dataclass(frozen=True)
-class TotalReward(Question):
+class TotalReward(Limited):
     """Any ending stops the total, and so does a target. Under a limit, a written loop is no ending."""
 
     name = "reward"
@@ -295,35 +243,22 @@ class TotalReward(Question):
     stops_at_endings = is_for_games = True
 
     reward: Reward = field(default_factory=Reward)
-    within: int | None = None
-    discount: mpq | None = None
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         discount = read_discount(options.get("discount"), process.model.discount)
         within, targets = read_within(options), read_targets(process, options)
         process, reward = read_reward(process, options.get("reward"), targets, within, discount)
-        return cls(process, targets, reward, within, discount)
-
-    @property
-    def horizon(self) -> int | None:
-        return self.within
+        return cls(process, targets, within, reward, discount=discount)
 
     @property
     def formulas(self) -> list[Formula]:
         return self.reward.formulas
 
-    @property
-    def cost(self) -> CostEstimate:
-        return self.process.cost(self.within or 0, self.formulas, self.discount)
-
-    def settings(self) -> list[Phrase]:
-        return super().settings() + discount_setting(self.process, self.discount)
-
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         if self.within is not None:
             return self.keyed(self.means(transform))
-        process, system, gains = self.process, self._system, self._gains(transform)
+        process, system, gains = self.process, self.system, self._gains(transform)
         totals = list(zip(process.starts, self._infinities, strict=True))
         wanted = process.mask(state for start, infinity in totals if infinity is None for state in start)
         values = transform.domain.solve(system, gains, wanted, MEAN_REWARD)
@@ -331,9 +266,9 @@ class TotalReward(Question):
 
     def means(self, transform: HTransform[Scalar]) -> list[Scalar]:
         """For each start, within the steps."""
-        return transform.means_within(self._system, self._gains(transform), self.within or 0)
+        return transform.means_within(self.system, self._gains(transform), self.within or 0)
 
-    def estimate(self, sampler: Sampler) -> Estimates:
+    def estimate(self, trial: Trial) -> Estimates:
         final = [*self.stops]
         for states in self.endless_classes():
             if not self._earns(states):
@@ -342,39 +277,20 @@ class TotalReward(Question):
                 raise InputError(
                     "the reward cannot be simulated, since the game may go on earning it forever"
                 )
-        games = sampler.play(
-            self.process, self.process.mask(final), self.within, reward=self.reward, discount=self.discount
-        )
-        return {"reward": sampler.mean(Counter(game.total for game in games))}
+        return {"reward": trial.mean(Counter(game.total for game in self.played(trial, final, self.reward)))}
 
     def _earns(self, states: list[int]) -> bool:
-        reward, successors = self.reward, self.process.system.rows.successors
-        return any(
-            reward.each_step + reward.by_state.get(state, 0) + amount
-            for state in states
-            for target in successors(state)
-            for _, amount in reward.lottery(state, target)
-            if self._moving[state]
-        )
-
-    @cached_property
-    def _system(self) -> System:
-        system = self.process.stopped_at(self.stops)
-        return system if self.discount is None else scaled(system, self.discount)
+        moving, moves = filter(self._moving.__getitem__, states), self.process.system.moves
+        return any(amount for state in moving for _, _, amount in self.reward.scored(state, moves(state)))
 
     @cached_property
     def _moving(self) -> Mask:
         return self.process.moving(self.stops)
 
     @cached_property
-    def _earned(self) -> Column:
-        """The mean of one step from each state. Under a condition, `_gains` adds the moves' rewards."""
-        return self._step_means if self.process.parent is None else earned_by_state(self.reward, self._moving)
-
-    @cached_property
     def _step_means(self) -> Column:
-        """By the model's own chances, which also hold once every condition is met."""
-        by_state = earned_by_state(self.reward, self._moving)
+        """The mean of one step by the model's own chances, which also hold once every condition is met."""
+        by_state = self.reward.by_step(self._moving)
         if not self._paid_moves:
             return by_state
         earned = dict(by_state)
@@ -399,7 +315,7 @@ class TotalReward(Question):
     @cached_property
     def _infinities(self) -> list[Infinity | None]:
         """For each start, the infinity that its total is."""
-        process, system = self.process, self.process.stopped_at(self.stops)
+        process, system = self.process, self.system
         earners: dict[int, list[int]] = {}  # a state of each recurrent class, by the sign of its mean reward
         for states in filter(self._earns, self.endless_classes() if self.discount is None else ()):
             earners.setdefault(self._drift_sign(states), []).append(states[0])
@@ -417,9 +333,11 @@ class TotalReward(Question):
         return totals
 
     def _gains(self, transform: HTransform[Scalar]) -> Gains[Scalar]:
-        gains, domain = transform.gains(self._earned), transform.domain
-        if isinstance(gains, Column) or not self._paid_moves:
-            return gains
+        if self.process.parent is None or not self._paid_moves:
+            return transform.gains(self._step_means)
+        # Under a condition, a move's reward is weighted by the h of its target.
+        gains, domain = transform.gains(self.reward.by_step(self._moving)), transform.domain
+        assert isinstance(gains, Values)
         earned = {state: gains[state] for state in masks.members(gains.support)}
         for state, moves in self._paid_moves.items():
             paid = (
@@ -430,13 +348,13 @@ class TotalReward(Question):
 
     def _drift_sign(self, states: list[int]) -> int:
         """The sign of the long-run reward for a step in a closed class; 0 also when symbols leave it open."""
-        amounts: list[mpq] = [self._step_means.table[self._step_means.ids[state]] for state in states]
+        amounts: list[mpq] = [self._step_means.get(state, mpq(0)) for state in states]
         if any(isinstance(amount, Formula) for amount in amounts):
             return 0
         if len(signs := {1 if amount > 0 else -1 for amount in amounts if amount}) == 1:
             return signs.pop()
         domain = Formulas() if self.process.model.formulas else Fractions()
-        shares = shares_within(self.process, domain, [states])
+        shares = _shares_within(self.process, domain, [states])
         drift = simplest(
             domain.total(shares[state] * amount for state, amount in zip(states, amounts, strict=True))
         )

@@ -4,8 +4,10 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias, cast
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, cast
 
 from gmpy2 import mpq
 
@@ -13,7 +15,7 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, NoResidueError
 from exactprob.linear.domains import Domain
 from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Leaf, Missing, Nested, evaluate
-from exactprob.linear.system import SolvedSystem
+from exactprob.linear.system import SolvedSystem, System
 from exactprob.model import masks
 from exactprob.model.masks import Mask
 from exactprob.model.model import Reward
@@ -23,15 +25,21 @@ from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Formula
 from exactprob.numbers.rationals import RoundedText, about, check_places, read_integer
 from exactprob.numbers.residues import check_prime
+from exactprob.pages.blocks import counted
+from exactprob.questions.estimates import Played, Simulation, Trial, Walker
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.process import Process
+from exactprob.questions.process import Process, scaled
 from exactprob.questions.selection import group_states, select_targets
-
-# What a user may pass with a question. A question lists those that it takes, and may declare its own.
-
 
 # By name, as the user wrote them. None is not given.
 Options: TypeAlias = dict[str, object]
+# From one start: each JSON key with a number, a table by state or group, or a list by length.
+Answer: TypeAlias = dict[Hashable, Nested[Leaf]]
+# In the shape of the exact answer, with an estimate for each number.
+Estimates: TypeAlias = dict[str, object]
+Groups: TypeAlias = Mapping[Hashable, Sequence[int]]
+# Words and exact numbers, which a report sets in one line.
+Phrase: TypeAlias = tuple[object, ...]
 
 
 class Option(NamedTuple):
@@ -58,92 +66,6 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-# What a question may ask of a simulation, which plays the games and works out the intervals.
-
-
-# In the shape of the exact answer, with an estimate for each number.
-Estimates: TypeAlias = dict[str, object]
-
-CUT_OFF = -1  # the last state of a game that a discount stopped
-
-
-class Played(NamedTuple):
-    last: int
-    length: int
-    total: float
-    visits: Counter[int]  # of the states that a step left, if they were asked for
-
-
-class Sampler(Protocol):
-    """`counts` say how often each outcome came."""
-
-    games: int
-
-    def play(
-        self,
-        process: Process,
-        final: Mask,
-        within: int | None = None,
-        *,
-        reward: Reward | None = None,
-        discount: mpq | None = None,
-        counts_visits: bool = False,
-    ) -> Iterator[Played]:
-        """The games from the process's one start, each up to a final state or for `within` steps."""
-
-    def share(self, count: int) -> object: ...
-    def mean(self, counts: Mapping[float, int]) -> object: ...
-    def variance(self, counts: Mapping[float, int]) -> object: ...
-    def quantile(self, counts: Mapping[float, int], share: mpq) -> object: ...
-
-
-def as_float(number: mpq) -> float:
-    """The nearest double, whatever gmpy2's context, and an infinity past the largest."""
-    try:
-        return int(number.numerator) / int(number.denominator)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf
-
-
-# The rows of an answer that is a table: single states, or groups of them.
-
-
-Groups: TypeAlias = Mapping[Hashable, Sequence[int]]
-
-
-def read_groups(process: Process, states: Iterable[int], by: object) -> Groups:
-    """Each state alone, or those that `by` maps to the same value together."""
-    model = process.model
-    if model.original is not None:
-        return group_states(model, sorted(states, key=model.original_of), (lambda s: s) if by is None else by)
-    return (
-        {model.states[state]: (state,) for state in states} if by is None else group_states(model, states, by)
-    )
-
-
-def check_rows(process: Process, rows: int) -> None:
-    """One start's table is no longer than the game, but those of many starts can be its square."""
-    starts = len(process.starts)
-    if starts > 1 and starts * rows > limits.MAX_TABLE_ENTRIES:
-        raise LimitError(
-            f"a table of {rows:,} rows for each of {starts:,} starts is over the limit of "
-            f"{about(limits.MAX_TABLE_ENTRIES)} rows in all; name fewer starts with from_states or --start"
-        )
-
-
-def played_shares(sampler: Sampler, groups: Groups, lasts: Counter[int]) -> dict[Hashable, object]:
-    return {key: sampler.share(sum(lasts[state] for state in group)) for key, group in groups.items()}
-
-
-# What every kind of question has.
-
-
-# From one start: each JSON key with a number, a table by state or group, or a list by length.
-Answer: TypeAlias = dict[Hashable, Nested[Leaf]]
-# Words and exact numbers, which a report sets in one line.
-Phrase: TypeAlias = tuple[object, ...]
-
-
 @dataclass(frozen=True)
 class Question(ABC):
     """A checked question about a process. With no `targets`, the game stops at its endings.
@@ -163,6 +85,7 @@ class Question(ABC):
 
     process: Process
     targets: frozenset[int] | None = None
+    discount: mpq | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if not self.skips_hidden or self.horizon is not None:
@@ -184,10 +107,21 @@ class Question(ABC):
     def read(cls, process: Process, options: Options) -> Self:
         return cls(process, read_targets(process, options))
 
-    @property
+    @cached_property
     def stops(self) -> frozenset[int]:
         stops = self.process.stops(self.targets)
         return self.process.endings | stops if self.stops_at_endings and self.targets is not None else stops
+
+    @cached_property
+    def system(self) -> System:
+        """The moves up to the stops, each times any discount."""
+        system = self.process.stopped_at(self.stops)
+        return system if self.discount is None else scaled(system, self.discount)
+
+    @property
+    def endless(self) -> Mask:
+        """The states that lead to no stop."""
+        return masks.difference(self.process.present, self.system.leading_to(self.process.mask(self.stops)))
 
     @property
     def horizon(self) -> int | None:
@@ -210,7 +144,7 @@ class Question(ABC):
 
     @property
     def cost(self) -> CostEstimate:
-        return self.process.cost(self.horizon or 0, self.formulas)
+        return self.process.cost(self.horizon or 0, self.formulas, self.discount)
 
     @property
     def always_stops(self) -> bool:
@@ -218,7 +152,12 @@ class Question(ABC):
 
     def settings(self) -> list[Phrase]:
         """What a report lists after the target, as in "Target: win, within 5 steps"."""
-        return [] if self.horizon is None else [("within ", *counted_steps(self.horizon))]
+        found: list[Phrase] = [] if self.horizon is None else [("within ", *counted(self.horizon, "step"))]
+        if self.discount is not None:
+            return [*found, ("discount ", self.discount)]
+        return found + [("no discount",)] * (
+            DISCOUNT in self.takes and self.process.model.discount is not None
+        )
 
     def captions(self) -> list[Phrase]:
         """The lines of a report that say what is asked, where the labels do not."""
@@ -228,7 +167,7 @@ class Question(ABC):
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         """For each start, in any domain."""
 
-    def estimate(self, sampler: Sampler) -> Estimates:
+    def estimate(self, trial: Trial) -> Estimates:
         """The answer from the one start, by playing."""
         raise InputError(f"the question {self.name} cannot be simulated")
 
@@ -263,17 +202,69 @@ class Question(ABC):
         return system.closed_classes(trapped) if 1 in trapped else []
 
     def played(
-        self, sampler: Sampler, counts_visits: bool = False, discount: mpq | None = None
+        self,
+        trial: Trial,
+        final: Iterable[int] | None = None,
+        reward: Reward | None = None,
+        counts_visits: bool = False,
     ) -> Iterator[Played]:
-        """Games up to a stop or the horizon. One that can no longer end is cut off."""
-        endless = (state for states in self.endless_classes() for state in states)
-        final = self.process.mask([*self.stops, *self.process.endings, *endless])
-        return sampler.play(self.process, final, self.horizon, discount=discount, counts_visits=counts_visits)
+        """Games up to the horizon or a final state: by default a stop, or one that can no longer end."""
+        process = self.process
+        if self.cost.is_symbolic:
+            raise InputError("a simulation needs numbers, and this chain has symbols")
+        if len(process.starts) > 1:
+            raise InputError(
+                "a simulation needs one start, and this chain has several; "
+                "choose one with --start or from_states"
+            )
+        final = chain(self.stops, process.endings, *self.endless_classes()) if final is None else final
+        walker = Walker(process, trial, reward, self.discount)
+        return walker.games(process.starts[0], process.mask(final), self.horizon, counts_visits)
 
-    def played_lengths(self, sampler: Sampler) -> Counter[float]:
+    def played_lengths(self, trial: Trial) -> Counter[float]:
         """How often each length came. A game that does not stop is infinitely long."""
-        stops = self.stops
-        return Counter(game.length if game.last in stops else math.inf for game in self.played(sampler))
+        return Counter(game.length if game.last in self.stops else math.inf for game in self.played(trial))
+
+
+@dataclass(frozen=True)
+class Limited(Question):
+    """A question that may count only the first steps."""
+
+    within: int | None = None
+
+    @property
+    def horizon(self) -> int | None:
+        return self.within
+
+
+@dataclass(frozen=True)
+class Tabled(Question):
+    """A question whose answer has a row for each state, or for each group of them."""
+
+    groups: Groups = field(default_factory=dict)
+
+    @property
+    def width(self) -> int:
+        return len(self.groups)
+
+    def sums(self, by_state: Mapping[int, Scalar], domain: Domain[Scalar]) -> Nested[Scalar]:
+        return {
+            key: by_state.get(group[0], domain.zero)
+            if len(group) == 1
+            else domain.total(by_state[state] for state in group if state in by_state)
+            for key, group in self.groups.items()
+        }
+
+    def shares(self, trial: Trial, lasts: Counter[int]) -> dict[Hashable, object]:
+        """Of the played games, by the group of their last state."""
+        return {key: trial.share(sum(lasts[state] for state in group)) for key, group in self.groups.items()}
+
+
+def play_chain(questions: Sequence[Question], trial: Trial) -> Simulation:
+    """Estimates in the shape of the exact answers. Each question plays its own games."""
+    return trial.result(
+        {key: each for question in questions for key, each in question.estimate(trial).items()}
+    )
 
 
 def read_targets(process: Process, options: Options) -> frozenset[int] | None:
@@ -284,17 +275,24 @@ def read_within(options: Options) -> int | None:
     return None if (steps := options.get("within")) is None else read_integer(steps, "within", least=0)
 
 
-def discount_setting(process: Process, discount: mpq | None) -> list[Phrase]:
-    if discount is None:
-        return [("no discount",)] * (process.model.discount is not None)
-    return [("discount ", discount)]
+def read_groups(process: Process, states: Iterable[int], by: object) -> Groups:
+    """Each state alone, or those that `by` maps to the same value together."""
+    model = process.model
+    if model.original is not None:
+        return group_states(model, sorted(states, key=model.original_of), (lambda s: s) if by is None else by)
+    return (
+        {model.states[state]: (state,) for state in states} if by is None else group_states(model, states, by)
+    )
 
 
-def counted_steps(count: int) -> Phrase:
-    return count, " step" if count == 1 else " steps"
-
-
-# Answers in the types that Python users get.
+def check_rows(process: Process, rows: int) -> None:
+    """One start's table is no longer than the game, but those of many starts can be its square."""
+    starts = len(process.starts)
+    if starts > 1 and starts * rows > limits.MAX_TABLE_ENTRIES:
+        raise LimitError(
+            f"a table of {rows:,} rows for each of {starts:,} starts is over the limit of "
+            f"{about(limits.MAX_TABLE_ENTRIES)} rows in all; name fewer starts with from_states or --start"
+        )
 
 
 def read_form(mod: object, digits: object) -> Form:
@@ -306,7 +304,7 @@ def read_form(mod: object, digits: object) -> Form:
 def as_python(
     answer: Nested[Finished], form: Form, is_symbolic: bool, keys: tuple[Hashable, ...] = ()
 ) -> Any:
-    """Raises NoResidueError where a residue is missing. `keys` lead to this part of the whole answer."""
+    """The answer in the types that users get. `keys` lead to this part, for a NoResidueError to name."""
     if isinstance(answer, str):  # the commonest leaves come first, since a table may have millions
         return RoundedText(answer)
     if isinstance(answer, int) or (type(answer) is mpq and not is_symbolic):

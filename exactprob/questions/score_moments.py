@@ -1,10 +1,14 @@
-"""The rules of a score, and its moments."""
+"""The rules of a score, and its moments, which need no distribution.
+
+They come from the binomial moments of the score S, the means of C(S, j). By Vandermonde's identity, a step
+that earns r turns those of the rest of the game into the sums of C(r, i) C(rest, j - i), which is linear.
+For a small whole r nearly all of these terms are 0, so even a high moment is cheap.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from itertools import pairwise, product
-from typing import Generic
 
 from gmpy2 import mpq, mpz
 
@@ -17,43 +21,30 @@ from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in
 from exactprob.model.masks import Mask
-from exactprob.model.model import ModelBuilder, Reward
+from exactprob.model.model import ModelBuilder, Reward, ScoredMove
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.rationals import about
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.occupancy import TotalReward
-from exactprob.questions.process import (
-    ScoredMove,
-    earned_by_state,
-    scored_moves,
-)
-from exactprob.questions.question import Question
+from exactprob.questions.question import Limited
 
-# The rules of a score: what each step earns, where the game stops, and what it is paid there.
+_NOTHING = Reward()
+_HIGHEST_BY_STATE = 8  # that form has a term for every lower moment, but needs no loop over the moves
 
 
 @dataclass(frozen=True)
-class Scoring(Question):
-    """Without `within`, the game surely stops."""
+class Scoring(Limited):
+    """What each step earns, and what the last state pays. Without `within`, the game surely stops."""
 
     stops_at_endings = skips_hidden = True
 
     reward: Reward = field(default_factory=Reward)
     payoff: Mapping[int, Exact] = field(default_factory=dict)
-    within: int | None = None
-
-    @property
-    def horizon(self) -> int | None:
-        return self.within
 
     @cached_property
     def formulas(self) -> list[Formula]:
         return self.reward.formulas + formulas_in(self.paid.table)
-
-    @cached_property
-    def system(self) -> System:
-        return self.process.stopped_at(self.stops)
 
     @cached_property
     def reached(self) -> Mask:
@@ -77,7 +68,7 @@ class Scoring(Question):
 
     def moves(self, state: int) -> list[ScoredMove]:
         reward = self.reward if state < self.process.model.shown else _NOTHING
-        return scored_moves(self.system.moves(state), state, reward)
+        return reward.scored(state, self.system.moves(state))
 
     @cached_property
     def rows(self) -> dict[int, list[ScoredMove]]:
@@ -88,25 +79,12 @@ class Scoring(Question):
         return {state: self.moves(state) for state in masks.members(self.reached)}
 
 
-_NOTHING = Reward()
-
-
 def check_scored_moves(count: int, subject: str, way_out: str) -> None:
     if count > limits.MAX_SCORED_MOVES:
         raise LimitError(
             f"{subject} needs more than the limit of {about(limits.MAX_SCORED_MOVES)} moves "
             f"between pairs of a state and a score; {way_out}"
         )
-
-
-# The moments of a score S, with no distribution.
-#
-# They come from its binomial moments, the means of C(S, j). By Vandermonde's identity, a step that earns r
-# turns those of the rest of the game into the sums of C(r, i) C(rest, j - i), which is linear. For a small
-# whole r nearly all of these terms are 0, so even a high moment is cheap.
-
-
-_HIGHEST_BY_STATE = 8  # that form has a term for every lower moment, but needs no loop over the moves
 
 
 def moments(scoring: Scoring, transform: HTransform[Scalar], orders: Sequence[int]) -> list[list[Scalar]]:
@@ -118,7 +96,7 @@ def moments(scoring: Scoring, transform: HTransform[Scalar], orders: Sequence[in
     if scoring.within is None or _surely_stops_in_time(scoring):
         binomial = _solved(scoring, transform, highest)
     elif highest == 1:
-        total = TotalReward(scoring.process, scoring.targets, scoring.reward, scoring.within)
+        total = TotalReward(scoring.process, scoring.targets, scoring.within, scoring.reward)
         parts = zip(total.means(transform), _payoff_moment(scoring, transform, 1), strict=True)
         return [[earned + paid] for earned, paid in parts]
     else:
@@ -150,8 +128,11 @@ def _solved(scoring: Scoring, transform: HTransform[Scalar], highest: int) -> li
     """The binomial moments from 1 on, by one solve each. Their gains hold the lower ones."""
     process, domain = scoring.process, transform.domain
     paid = Column.within(masks.intersection(scoring.stopping, scoring.reached), scoring.payoff)
-    is_by_state = not scoring.depends_on_moves and highest <= _HIGHEST_BY_STATE
-    gains_of = (_GainsByState if is_by_state else _GainsByMove)(scoring, transform, paid, highest)
+    if scoring.depends_on_moves or highest > _HIGHEST_BY_STATE:
+        gains_of = _gains_by_move(scoring, transform, paid, highest)
+    else:
+        earned = scoring.reward.by_step(masks.intersection(process.moving(scoring.stops), scoring.reached))
+        gains_of = partial(_gains_by_state, transform, earned, paid)
     lower: list[Values[Scalar]] = []
     for order in range(1, highest + 1):
         wanted = scoring.reached if order < highest else process.start_mask
@@ -169,49 +150,45 @@ def _unknown(order: int) -> Unknown:
     )
 
 
-class _GainsByState(Generic[Scalar]):
+def _gains_by_state(
+    transform: HTransform[Scalar], earned: Column, paid: Column, lower: Sequence[Values[Scalar]]
+) -> Gains[Scalar]:
     """C(rest, j) is the sum of C(-r, i) C(S, j - i), so a state's gain needs only its own lower moments."""
-
-    def __init__(self, scoring: Scoring, transform: HTransform[Scalar], paid: Column, highest: int) -> None:
-        moving = masks.intersection(scoring.process.moving(scoring.stops), scoring.reached)
-        self._transform, self._paid, self._highest = transform, paid, highest
-        self._earned = earned_by_state(scoring.reward, moving)
-
-    def __call__(self, lower: Sequence[Values[Scalar]]) -> Gains[Scalar]:
-        order, transform = len(lower) + 1, self._transform
-        if order == 1 and 1 not in self._paid.support:
-            return transform.gains(self._earned)
-        weights = transform.chances and transform.chances.only(transform.process.present)
-        terms = [(self._paid.changed(partial(_binomial, order)), weights)] * (1 in self._paid.support)
-        for step, values in enumerate([*reversed(lower), weights], 1):
-            terms.append((self._earned.changed(partial(_undone, step)), values))
-        return transform.domain.combination(terms)
+    if not lower and not paid:
+        return transform.gains(earned)
+    weights = transform.chances and transform.chances.only(transform.process.present)
+    terms = [(paid.changed(partial(_binomial, len(lower) + 1)), weights)] * bool(paid)
+    for step, values in enumerate([*reversed(lower), weights], 1):
+        terms.append((earned.changed(partial(_undone, step)), values))
+    return transform.domain.combination(terms)
 
 
-class _GainsByMove(Generic[Scalar]):
-    def __init__(self, scoring: Scoring, transform: HTransform[Scalar], paid: Column, highest: int) -> None:
-        self._transform, embed = transform, transform.domain.embed
-        binomials = cache(partial(_binomials, highest))
-        # For each i, the terms (state, target, chance times C(r, i)).
-        self._terms: list[list[tuple[int, int, Scalar]]] = [[] for _ in range(highest)]
-        for state in masks.members(scoring.reached):
-            for target, chance, amount in scoring.moves(state):
-                for terms, binomial in zip(self._terms, binomials(amount)[1:], strict=False):
-                    terms.append((state, target, embed(chance * binomial)))
-        self._paid = {state: binomials(amount) for state, amount in paid.items()}
+def _gains_by_move(
+    scoring: Scoring, transform: HTransform[Scalar], paid: Column, highest: int
+) -> Callable[[Sequence[Values[Scalar]]], Gains[Scalar]]:
+    domain, binomials = transform.domain, cache(partial(_binomials, highest))
+    # For each i, the terms (state, target, chance times C(r, i)).
+    by_rise: list[list[tuple[int, int, Scalar]]] = [[] for _ in range(highest)]
+    for state in masks.members(scoring.reached):
+        for target, chance, amount in scoring.moves(state):
+            for terms, binomial in zip(by_rise, binomials(amount)[1:], strict=False):
+                terms.append((state, target, domain.embed(chance * binomial)))
+    payoffs = {state: binomials(amount) for state, amount in paid.items()}
 
-    def __call__(self, lower: Sequence[Values[Scalar]]) -> Gains[Scalar]:
-        order, transform, domain = len(lower) + 1, self._transform, self._transform.domain
+    def gains_of(lower: Sequence[Values[Scalar]]) -> Gains[Scalar]:
+        order = len(lower) + 1
         gains = {
-            state: transform.weighted(state, domain.embed(binomials[order]))
-            for state, binomials in self._paid.items()
-            if order < len(binomials)
+            s: transform.weighted(s, domain.embed(own[order]))
+            for s, own in payoffs.items()
+            if order < len(own)
         }
-        for terms, values in zip(self._terms, [*reversed(lower), transform.chances], strict=False):
+        for terms, values in zip(by_rise, [*reversed(lower), transform.chances], strict=False):
             for state, target, factor in terms:
                 term = factor if values is None else factor * values[target]
                 gains[state] = gains[state] + term if state in gains else term
         return Listed(transform.process.size, gains, domain.zero)
+
+    return gains_of
 
 
 def _walked(scoring: Scoring, transform: HTransform[Scalar], highest: int) -> list[list[Scalar]]:

@@ -1,12 +1,12 @@
-"""The distribution of a score, and a score as a question."""
+"""A score as a question. Its distribution unfolds the game into pairs of a state and a score."""
 
 import math
 from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import accumulate, pairwise
+from functools import cache, cached_property
+from itertools import accumulate, filterfalse, pairwise
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, cast
 
 from gmpy2 import mpq
@@ -26,6 +26,7 @@ from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_rational
 from exactprob.numbers.rationals import about, brief
 from exactprob.questions.endings import PAYOFF, read_payoff
+from exactprob.questions.estimates import Trial, as_float
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.occupancy import REWARD, read_reward
 from exactprob.questions.process import Process, read_discount
@@ -38,25 +39,24 @@ from exactprob.questions.question import (
     Option,
     Options,
     Phrase,
-    Sampler,
-    as_float,
     check_rows,
-    discount_setting,
     read_targets,
     read_within,
 )
 from exactprob.questions.score_moments import Scoring, check_scored_moves, mean_and_variance
 
-# A game unfolded into pairs of a state and the score so far, whose chances are the score's distribution.
-
-
 Number: TypeAlias = int | mpq  # whole scores are int, which adds and hashes faster
 
+UP_TO = Option("up_to", "score", "X", "the highest score to list")
+_DRAWN_SHARE = mpq(999, 1000)
+_DRAWN = Form(places=15)
+_BITS = 64
+_FIRST_SCORES = 16  # a quantile of infinitely many looks at about as many, and then at twice as many
 _WAY_OUT = "ask for the mean and the variance, or for fewer steps or scores with within or up_to"
 _MOST_SQUARED_NODES = 8_000  # more can only be followed step by step
 
 
-class Outcome(NamedTuple):
+class _Outcome(NamedTuple):
     """From that node the game stops in that state with that score: at once, or by a last move of `chance`."""
 
     node: int
@@ -72,7 +72,10 @@ class Unfolding(NamedTuple):
     system: System
     initial: Mapping[int, Exact]
     steps: int | None
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[_Outcome]
+
+    def scores(self) -> list[Number]:
+        return sorted({outcome.score for outcome in self.outcomes})
 
     def chances(self, transform: HTransform[Scalar]) -> dict[Number, Scalar]:
         """Of each score, in rising order."""
@@ -82,12 +85,8 @@ class Unfolding(NamedTuple):
             visits = domain.solve(system.transposed, Column.of(system.size, self.initial), read)
             amounts = {node: visits[node] for node in masks.members(read)}
         else:
-            absorbing = (
-                each.node
-                for each in self.outcomes
-                if each.chance is None and not system.rows.successors(each.node)
-            )
-            held = masks.mask_of(system.size, absorbing)
+            stopped = (each.node for each in self.outcomes if each.chance is None)
+            held = masks.mask_of(system.size, filterfalse(system.rows.successors, stopped))
             amounts = transform.settled(WalkSpec(system, self.initial, self.steps, read, held))
         terms: dict[Number, list[Scalar]] = {}
         for node, state, score, chance in self.outcomes:
@@ -96,125 +95,95 @@ class Unfolding(NamedTuple):
         return {score: transform.scaled(self.start, domain.total(terms[score])) for score in sorted(terms)}
 
 
-def unfold(
-    scoring: Scoring, start: Distribution, up_to: mpq | None, ceiling: mpq | None, spent: int
-) -> Unfolding:
-    """Its outcomes are the possible ones up to that score. A game whose total passes `ceiling` is dropped.
-
-    `spent` counts the moves that other starts have taken of the limit.
-    """
-    if scoring.has_reward and scoring.within != 0:
-        unfolding = _Pairs(scoring, ceiling, spent).unfolded(start)
-    else:
-        system, steps = scoring.system, scoring.within
-        if steps is None:
-            lasts = list(
-                masks.members(
-                    masks.intersection(system.reachable(scoring.process.mask(start)), scoring.stopping)
-                )
-            )
-        else:
-            last, seen = _layers(lambda layer: set().union(*map(system.rows.successors, layer)), start, steps)
-            lasts = sorted(last.union(filter(scoring.stopping.__getitem__, seen)))
-        outcomes = [Outcome(state, state, plain(scoring.payoff.get(state, 0))) for state in lasts]
-        unfolding = Unfolding(start, system, start, steps, outcomes)
-    return unfolding._replace(
-        outcomes=[each for each in unfolding.outcomes if up_to is None or each.score <= up_to]
-    )
-
-
-def plain(number: mpq | int) -> Number:
+def _plain(number: mpq | int) -> Number:
     return int(number) if number.denominator == 1 else number
 
 
-class _Pairs:
+def _without_reward(scoring: Scoring, start: Distribution) -> Unfolding:
+    """The score is the last state's payoff, so the states themselves are the nodes."""
+    system, steps = scoring.system, scoring.within
+    if steps is None:
+        lasts = list(
+            filter(scoring.stopping.__getitem__, masks.members(system.reachable(scoring.process.mask(start))))
+        )
+    else:
+        last, seen = _layers(lambda layer: set().union(*map(system.rows.successors, layer)), start, steps)
+        lasts = sorted(last.union(filter(scoring.stopping.__getitem__, seen)))
+    outcomes = [_Outcome(state, state, _plain(scoring.payoff.get(state, 0))) for state in lasts]
+    return Unfolding(start, system, start, steps, outcomes)
+
+
+def _in_pairs(scoring: Scoring, start: Distribution, ceiling: Number | None, spent: int) -> Unfolding:
     """A node is a row of moves with a total. States with the same row, such as a die's faces, share it.
 
     For that, the least reward of a state's moves is added on arriving there, and the row holds the rest.
+    A game whose total passes `ceiling` is dropped. Other starts have `spent` some moves of the limit.
     """
+    builder = ModelBuilder()
+    firsts: dict[Hashable, int] = {}
+    successors: list[list[int]] = []
 
-    def __init__(self, scoring: Scoring, ceiling: mpq | None, spent: int) -> None:
-        self._scoring, self._spent = scoring, spent
-        self._ceiling = None if ceiling is None else plain(ceiling)
-        self._builder = ModelBuilder()
-        self._arrivals: dict[int, tuple[int, Number]] = {}  # by state: who stands for it, and what is added
-        self._firsts: dict[Hashable, int] = {}
-        self._rows: dict[int, list[tuple[int, Number, int]]] = {}
-        self._numbers: dict[tuple[int, Number], int] = {}
-        self._nodes: list[tuple[int, Number]] = []
-        self._successors: list[list[int]] = []
+    @cache
+    def arrival(state: int) -> tuple[int, Number]:
+        """Who stands for the state, and what is added."""
+        row = scoring.rows[state]
+        least = min((_plain(amount) for _, _, amount in row), default=0)
+        key = tuple((target, chance, amount - least) for target, chance, amount in row)
+        return firsts.setdefault(key, state) if row else state, least
 
-    def unfolded(self, start: Distribution) -> Unfolding:
-        scoring, builder, nodes = self._scoring, self._builder, self._nodes
-        initial: dict[int, Exact] = {}
-        for state, chance in start.items():
-            node = self._numbers.setdefault(self._arrival(state), len(nodes))
-            nodes += [self._arrival(state)] * (node == len(nodes))
-            initial[node] = initial.get(node, 0) + chance
-        # The last step is taken apart, since the payoff tells apart the states that share a row.
-        steps = None if scoring.within is None else scoring.within - 1
-        last: Collection[int] = ()
-        if steps is None:
-            while len(self._successors) < len(nodes):
-                self._expand()
-        else:
-            last = _layers(self._following, initial, steps)[0]
-        builder.first_move.extend([len(builder.targets)] * (len(nodes) - len(self._successors)))
-        payoff = {state: plain(amount) for state, amount in scoring.payoff.items()}
-        outcomes = [
-            Outcome(node, state, plain(total + payoff.get(state, 0)))
-            for node, (state, total) in enumerate(nodes)
-            if scoring.stopping[state]
-        ]
-        for node in last:
-            state, total = nodes[node]
-            total -= self._arrival(state)[1]
-            outcomes += (
-                Outcome(node, target, plain(total + amount + payoff.get(target, 0)), chance)
-                for target, chance, amount in scoring.rows[state]
-            )
-        system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
-        return Unfolding(start, system, initial, steps, outcomes)
+    @cache
+    def row_of(state: int) -> list[tuple[int, Number, int]]:
+        chances: dict[tuple[int, Number], Exact] = {}
+        for target, chance, amount in scoring.rows[state]:
+            first, added = arrival(target)
+            key = (first, _plain(amount - arrival(state)[1] + added))
+            chances[key] = chances.get(key, 0) + chance
+        return [(*key, builder.chance_id(chance)) for key, chance in chances.items()]
 
-    def _following(self, layer: Collection[int]) -> set[int]:
-        self._expand()
-        return set().union(*map(self._successors.__getitem__, layer))
-
-    def _expand(self) -> None:
-        """Give each node found so far its moves."""
-        builder, numbers, nodes, ceiling = self._builder, self._numbers, self._nodes, self._ceiling
-        for state, total in nodes[len(self._successors) :]:
+    def following(layer: Collection[int]) -> set[int]:
+        """First gives each node found so far its moves."""
+        for state, total in nodes[len(successors) :]:
             targets, ids = [], []
-            for target, amount, chance in self._rows.get(state) or self._row(state):
+            for target, amount, chance in row_of(state):
                 pair = (target, total + amount)
                 if ceiling is None or pair[1] <= ceiling:
                     targets.append(node := numbers.setdefault(pair, len(nodes)))
                     ids.append(chance)
                     if node == len(nodes):
                         nodes.append(pair)
-            self._successors.append(targets)
+            successors.append(targets)
             builder.add_tidy_choices([len(builder.targets) + len(targets)], targets, ids)
             # A node costs as much as a few moves.
-            check_scored_moves(
-                self._spent + len(builder.targets) + 2 * len(nodes), "the distribution", _WAY_OUT
-            )
+            check_scored_moves(spent + len(builder.targets) + 2 * len(nodes), "the distribution", _WAY_OUT)
+        return set().union(*map(successors.__getitem__, layer))
 
-    def _row(self, state: int) -> list[tuple[int, Number, int]]:
-        chances: dict[tuple[int, Number], Exact] = {}
-        for target, chance, amount in self._scoring.rows[state]:
-            first, added = self._arrival(target)
-            key = (first, plain(amount - self._arrival(state)[1] + added))
-            chances[key] = chances.get(key, 0) + chance
-        row = self._rows[state] = [(*key, self._builder.chance_id(chance)) for key, chance in chances.items()]
-        return row
-
-    def _arrival(self, state: int) -> tuple[int, Number]:
-        if state not in self._arrivals:
-            row = self._scoring.rows[state]
-            least = min((plain(amount) for _, _, amount in row), default=0)
-            key = tuple((target, chance, amount - least) for target, chance, amount in row)
-            self._arrivals[state] = (self._firsts.setdefault(key, state) if row else state, least)
-        return self._arrivals[state]
+    numbers: dict[tuple[int, Number], int] = {}
+    initial: dict[int, Exact] = {}
+    for state, chance in start.items():
+        node = numbers.setdefault(arrival(state), len(numbers))
+        initial[node] = initial.get(node, 0) + chance
+    nodes = list(numbers)
+    # The last step is taken apart, since the payoff tells apart the states that share a row.
+    steps = None if scoring.within is None else scoring.within - 1
+    while steps is None and len(successors) < len(nodes):
+        following(())
+    last = () if steps is None else _layers(following, initial, steps)[0]
+    builder.first_move.extend([len(builder.targets)] * (len(nodes) - len(successors)))
+    payoff = {state: _plain(amount) for state, amount in scoring.payoff.items()}
+    outcomes = [
+        _Outcome(node, state, _plain(total + payoff.get(state, 0)))
+        for node, (state, total) in enumerate(nodes)
+        if scoring.stopping[state]
+    ]
+    for node in last:
+        state, total = nodes[node]
+        total -= arrival(state)[1]
+        outcomes += (
+            _Outcome(node, target, _plain(total + amount + payoff.get(target, 0)), chance)
+            for target, chance, amount in scoring.rows[state]
+        )
+    system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
+    return Unfolding(start, system, initial, steps, outcomes)
 
 
 def _layers(
@@ -242,13 +211,6 @@ def _layers(
                 f"{about(limits.MAX_STEPPING_WORK)} operations; {_WAY_OUT}"
             )
     return layer, seen
-
-
-# Which scores are possible, with what chances, and their quantiles.
-
-
-_BITS = 64
-_FIRST_SCORES = 16  # a quantile of infinitely many looks at about as many, and then at twice as many
 
 
 class Scores:
@@ -299,8 +261,8 @@ class Scores:
         self, form: Form, up_to: mpq | None, shaped: Callable[[dict[Any, Any], Domain[Any]], Nested[Any]]
     ) -> list[Nested[Finished]]:
         """For each start, what `shaped` makes of the chances of the scores up to that one."""
-        unfoldings = self._unfolded(self._scoring.process.starts, up_to)
-        rows = max(len({outcome.score for outcome in each.outcomes}) for each in unfoldings)
+        unfoldings = self.unfolded(self._scoring.process.starts, up_to)
+        rows = max(len(each.scores()) for each in unfoldings)
         check_rows(self._scoring.process, rows)
         self._scoring.check_places(form.places, rows)
 
@@ -310,12 +272,6 @@ class Scores:
 
         return cast(list[Nested[Finished]], evaluate(compute, form, self._cost(unfoldings)))
 
-    def possible(self, up_to: mpq | None) -> list[Number]:
-        """From the first start."""
-        return sorted(
-            {each.score for each in self._unfolded(self._scoring.process.starts[:1], up_to)[0].outcomes}
-        )
-
     def quantile(self, start: Distribution, share: mpq) -> Number | None:
         """The least score whose chance of not being exceeded is at least the share. None is infinity."""
         if self._scoring.process.model.formulas:
@@ -324,20 +280,20 @@ class Scores:
             )
         self._check(is_cut=True)
         if self.growing is None:
-            return self._least(self._unfolded([start], None)[0], share, is_whole=True)
+            return self._least(self.unfolded([start], None)[0], share, is_whole=True)
         scoring = self._scoring
         if share == 1:
             alone = Scores(replace(scoring, process=scoring.process.from_start(start)))
             return alone.quantile(start, share) if alone.growing is None else None
         span = _FIRST_SCORES * min(filter(None, self._rewards))
         while (
-            found := self._least(self._unfolded([start], self._least_payoff + span)[0], share, False)
+            found := self._least(self.unfolded([start], self._least_payoff + span)[0], share, False)
         ) is None:
             span *= 2
         return found
 
     def _least(self, unfolding: Unfolding, share: mpq, is_whole: bool) -> Number | None:
-        scores = sorted({outcome.score for outcome in unfolding.outcomes})
+        scores = unfolding.scores()
         if not scores or share in (0, 1):
             return scores[-int(share)] if scores else None
 
@@ -362,14 +318,19 @@ class Scores:
         if obstacle := self.obstacle(is_cut):
             raise InputError(obstacle)
 
-    def _unfolded(self, starts: Sequence[Distribution], up_to: mpq | None) -> list[Unfolding]:
+    def unfolded(self, starts: Sequence[Distribution], up_to: mpq | None) -> list[Unfolding]:
         self._check(is_cut=up_to is not None)
         scoring, unfoldings, spent = self._scoring, [], 0
         only_rises = up_to is not None and scoring.has_reward and self._least_reward >= 0
-        ceiling = up_to - self._least_payoff if up_to is not None and only_rises else None
+        ceiling = _plain(up_to - self._least_payoff) if up_to is not None and only_rises else None
         for start in starts:
-            unfoldings.append(unfold(scoring, start, up_to, ceiling, spent))
-            spent += len(unfoldings[-1].system.rows.columns)
+            is_earning = scoring.has_reward and scoring.within != 0
+            whole = (
+                _in_pairs(scoring, start, ceiling, spent) if is_earning else _without_reward(scoring, start)
+            )
+            listed = [each for each in whole.outcomes if up_to is None or each.score <= up_to]
+            unfoldings.append(whole._replace(outcomes=listed))
+            spent += len(whole.system.rows.columns)
         return unfoldings
 
     def _cost(self, unfoldings: Sequence[Unfolding]) -> CostEstimate:
@@ -388,25 +349,16 @@ class Scores:
     @cached_property
     def _least_payoff(self) -> mpq:
         scoring = self._scoring
-        lasts = (
-            masks.intersection(scoring.reached, scoring.stopping)
-            if scoring.within is None
-            else scoring.reached
+        lasts = masks.intersection(
+            scoring.reached, scoring.stopping if scoring.within is None else scoring.reached
         )
-        return min(plain(scoring.payoff.get(state, 0)) for state in masks.members(lasts))
-
-
-# A score as a question: its mean, its variance and, where it can be listed, its distribution.
-
-
-UP_TO = Option("up_to", "score", "X", "the highest score to list")
-
-_DRAWN_SHARE = mpq(999, 1000)
-_DRAWN = Form(places=15)
+        return min(_plain(scoring.payoff.get(state, 0)) for state in masks.members(lasts))
 
 
 @dataclass(frozen=True)
 class ScoreQuestion(Scoring):
+    """The mean, the variance and, where it can be listed, the distribution."""
+
     name = "score"
     takes = (TARGET, REWARD, PAYOFF, WITHIN, UP_TO, DISCOUNT)
     labels: ClassVar = {
@@ -441,7 +393,7 @@ class ScoreQuestion(Scoring):
         if payoff is not None:
             stops = process.endings | process.stops(targets)
             paid = read_payoff(process, payoff, stops if within is None else frozenset(range(process.size)))
-        question = cls(process, targets, reward, paid, within, read_up_to(options.get("up_to")))
+        question = cls(process, targets, within, reward, paid, read_up_to(options.get("up_to")))
         for states in question.endless_classes() if within is None else ():
             raise InputError(
                 f"the game may never stop, as through state {mention(process.model.states[states[0]])}, "
@@ -455,8 +407,7 @@ class ScoreQuestion(Scoring):
         return Scores(self)
 
     def settings(self) -> list[Phrase]:
-        listed = [("scores up to ", self.up_to)] * (self.up_to is not None)
-        return [*super().settings(), *discount_setting(self.process, None), *listed]
+        return super().settings() + [("scores up to ", self.up_to)] * (self.up_to is not None)
 
     def captions(self) -> list[Phrase]:
         obstacle = self.scores.obstacle(is_cut=self.up_to is not None)
@@ -473,13 +424,13 @@ class ScoreQuestion(Scoring):
         numbers = cast(list[dict[str, Answer[Finished]]], super()._answers(form, record))
         return self.keyed(own["score"] | table for own, table in zip(numbers, tables, strict=True))
 
-    def estimate(self, sampler: Sampler) -> Estimates:
-        games = sampler.play(self.process, self.stopping, self.within, reward=self.reward)
+    def estimate(self, trial: Trial) -> Estimates:
+        games = self.played(trial, self.stops, self.reward)
         totals = Counter(game.total + as_float(self.payoff.get(game.last, mpq(0))) for game in games)
-        found = {"mean": sampler.mean(totals), "variance": sampler.variance(totals)}
+        found: Estimates = {"mean": trial.mean(totals), "variance": trial.variance(totals)}
         if not self.scores.obstacle(is_cut=self.up_to is not None):
-            counts = _counted(totals, self.scores.possible(self.up_to))
-            found["distribution"] = {score: sampler.share(count) for score, count in counts.items()}
+            counts = _counted(totals, self.scores.unfolded(self.process.starts, self.up_to)[0].scores())
+            found["distribution"] = {score: trial.share(count) for score, count in counts.items()}
         return {"score": found}
 
     def histogram(self) -> tuple[dict[Number, float], float]:

@@ -3,9 +3,8 @@
 import copy
 import unicodedata
 from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping
-from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from gmpy2 import mpq
@@ -20,7 +19,8 @@ from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import is_name, is_sympy, read_exact
 from exactprob.questions.process import states_in_copies
 
-_MOST_PROBED = 1_000
+_MOST_ENDINGS_ASKED = 1_000
+_CHOICE_WORDS = ("c", "pick", "move", "option", "decision", "play", "bet")
 
 
 def as_known(name: Any, *known: Container[Any]) -> Any:
@@ -48,15 +48,9 @@ def select_targets(model: Model, target: Any, role: str = "target") -> frozenset
         if target in model.unreached:
             return frozenset()
     if callable(target) and not is_sympy(target):
-        found = (
-            exploration.compiled_targets(model, target)
-            if exploration.may_compile(model, model.shown)
-            else None
-        )
-        if found is None:
-            found = frozenset(
-                number for number, state in enumerate(model.shown_states) if call(role, target, state)
-            )
+        may_compile = exploration.may_compile(model, model.shown)
+        if not may_compile or (found := exploration.compiled_targets(model, target)) is None:
+            found = frozenset(at for at, state in enumerate(model.shown_states) if call(role, target, state))
         done = [ending for state, ending in model.done_endings.items() if state in found]
         return found.union(done) if done else found
     if isinstance(target, Iterable) and not isinstance(target, (str, bytes, tuple)):
@@ -96,7 +90,9 @@ def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashab
 
 def needs_moves(reward: object) -> bool:
     """Whether it is a function of the next state too, which needs a model without hidden states."""
-    return callable(reward) and not is_sympy(reward) and _argument_count(reward) in (2, 3)
+    return (
+        callable(reward) and not is_sympy(reward) and len(exploration.required_parameters(reward)) in (2, 3)
+    )
 
 
 def select_reward(model: Model, reward: Any) -> Reward:
@@ -124,7 +120,7 @@ def select_reward(model: Model, reward: Any) -> Reward:
         return Reward(each_step=read_exact(reward))
     selected = _called_reward(model, reward)
     if not (selected.by_state or selected.by_move) and len(model.endings) < model.shown:
-        _check_arguments(model, reward)
+        _check_unpaid(model, reward)
     return selected
 
 
@@ -154,29 +150,25 @@ def _unearned(model: Model, subject: str) -> InputError:
     )
 
 
-def _check_arguments(model: Model, reward: Callable[..., Any]) -> None:
-    """Refuse a function that is 0 for every step, but pays an ending or a choice."""
-    if not needs_moves(reward):
-        if _ever_pays(reward, ((model.states[ending],) for ending in sorted(model.endings))):
-            raise _unearned(model, "the reward, which pays only at endings,")
-    elif model.choosers and _argument_count(reward) == 2:
-        named = (
-            (model.states[s], model.choice_names[c]) for s in range(model.shown) for c in model.choices(s)
+def _check_unpaid(model: Model, reward: Callable[..., Any]) -> None:
+    """Refuse a function that is 0 for every step, if it pays an ending or names a choice as its argument."""
+    _, *others = exploration.required_parameters(reward) or [""]
+    if model.choosers and len(others) == 1 and others[0].lower() in _CHOICE_WORDS:
+        raise InputError(
+            "the reward function is 0 for every step; its two arguments are the state and the next state, "
+            "so for the choice take three: the state, the choice and the next state"
         )
-        if _ever_pays(reward, (pair for pair in named if pair[1] is not None)):
-            raise InputError(
-                "the reward function is 0 for every step; its two arguments are the state and the next "
-                "state, so for the choice take three: the state, the choice and the next state"
-            )
+    if not others and any(
+        _pays(reward, model.states[s]) for s in sorted(model.endings)[:_MOST_ENDINGS_ASKED]
+    ):
+        raise _unearned(model, "the reward, which pays only at endings,")
 
 
-def _ever_pays(reward: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> bool:
-    """Whether a reward that earns nothing was meant for other arguments. It need not accept them."""
-    for arguments in islice(calls, _MOST_PROBED):
-        with suppress(Exception):
-            if read_exact(reward(*arguments)):
-                return True
-    return False
+def _pays(reward: Callable[..., Any], ending: State) -> bool:
+    try:
+        return bool(_read_amount(call("reward", reward, ending)))
+    except InputError:  # it need not accept an ending
+        return False
 
 
 def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mapping[int, Exact]:
@@ -223,13 +215,9 @@ def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozens
 
 def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
     """A function of the state; of it and the next; or, in a game, of the state, the choice and the next."""
-    count, may_compile = (
-        _argument_count(reward),
-        exploration.may_compile(model, model.shown - len(model.endings)),
-    )
-    moving = (
-        (number, state) for number, state in enumerate(model.shown_states) if number not in model.endings
-    )
+    parameters, endings = exploration.required_parameters(reward), model.endings
+    count, may_compile = len(parameters), exploration.may_compile(model, model.shown - len(endings))
+    moving = ((number, state) for number, state in enumerate(model.shown_states) if number not in endings)
     read = lru_cache(maxsize=1024, typed=True)(read_exact)
 
     def paid(state: State, *rest: Hashable) -> Exact:
@@ -241,7 +229,7 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
             "a chain has no choices, so its reward is a function of the state, or of it and the next state; "
             "look the choice up in your strategy"
         )
-    if count == 2 and exploration.required_parameters(reward)[1] != "a":  # in a chain, a may stand for after
+    if count == 2 and parameters[1] != "a":  # in a chain, a may stand for after
         exploration.check_no_choice(reward)
     if count not in (2, 3):
         amounts = exploration.compiled_amounts(model, reward, None, _read_amount) if may_compile else None
@@ -285,10 +273,6 @@ def named_reward(model: Model, name: str | None) -> Reward:
     if name not in model.rewards:
         raise InputError(f"unknown reward {mention(name)}{suggestion(name, model.rewards)}")
     return model.rewards[name]
-
-
-def _argument_count(function: Callable[..., Any]) -> int:
-    return len(exploration.required_parameters(function))
 
 
 def _read_amount(value: Any) -> Exact:

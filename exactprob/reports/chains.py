@@ -147,7 +147,7 @@ def chain_report(questions: Sequence[Question], request: Request) -> ChainReport
             question.answers(Form(request.prime))  # refuses at once, in the question's own words
     simulation = None
     if request.trial:
-        from exactprob.questions.simulation import play_chain
+        from exactprob.questions.question import play_chain
 
         simulation = play_chain(questions, request.trial)
     first, *more = (_answered(question, request) for question in questions)

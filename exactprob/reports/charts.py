@@ -10,10 +10,11 @@ from exactprob.numbers.fields import Interval
 from exactprob.numbers.rationals import brief
 from exactprob.pages.plots import CHART_PLACES, BestChoices, Distribution, Histogram, Mark
 from exactprob.questions.endings import Endings, Probability
+from exactprob.questions.estimates import as_float
 from exactprob.questions.lengths import Lengths, Quantile, Return
 from exactprob.questions.occupancy import After, Stationary
 from exactprob.questions.process import Process
-from exactprob.questions.question import Answer, Options, Question, as_float, read_groups
+from exactprob.questions.question import Answer, Options, Question, read_groups
 from exactprob.questions.scores import ScoreQuestion
 from exactprob.reports.request import Chart
 

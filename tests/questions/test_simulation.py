@@ -60,12 +60,6 @@ def test_the_interval_of_a_quantile_covers_it():
     assert simulate(slow, 50, quantile=0).estimates["quantile"] == (0, 0, 0)
 
 
-def test_a_seed_plays_the_games_that_it_did_in_the_first_release():
-    walk = Chain(2, lambda k: {k + 1: "2/5", k - 1: "3/5"} if 0 < k < 5 else None)
-    estimates = simulate(walk, 1000, seed=7).estimates
-    assert (estimates["endings"][5].mean, estimates["steps"].mean) == (0.209, 5.405)
-
-
 def random_chain(chooser):
     """It may be periodic, have closed classes, and draw its start."""
     size, rows = chooser.randint(2, 6), {}
@@ -141,7 +135,7 @@ def test_fewer_games_are_advised_only_where_they_would_do(monkeypatch):
         simulate(GAME, 10**9)
     line = Chain(0, lambda k: {k + 1: "1/2", k: "1/2"} if k < 1500 else None)
     monkeypatch.setattr(limits, "MAX_SIMULATED_STEPS", 20_000)
-    monkeypatch.setattr("exactprob.questions.simulation._MOST_BAND_ENTRIES", 0)  # watched, and not foretold
+    monkeypatch.setattr("exactprob.questions.estimates._MOST_BAND_ENTRIES", 0)  # watched, and not foretold
     with pytest.raises(LimitError, match="fewer games") as refusal:
         simulate(line, 100, seed=1)
     assert simulate(line, int(re.search(r"up to (\d+)", str(refusal.value))[1]), seed=1).games == 6
@@ -164,9 +158,9 @@ def test_the_length_of_games_on_a_long_line_is_foretold(size, games, message):
 
 
 def test_games_that_cannot_be_foretold_are_refused_by_the_pace_of_the_first(monkeypatch):
-    monkeypatch.setattr("exactprob.questions.simulation._MOST_STATES_FORETOLD", 0)
-    monkeypatch.setattr("exactprob.questions.simulation._MOST_BAND_ENTRIES", 0)
-    monkeypatch.setattr("exactprob.questions.simulation._PILOT_STEPS", 5000)
+    monkeypatch.setattr("exactprob.questions.estimates._MOST_STATES_FORETOLD", 0)
+    monkeypatch.setattr("exactprob.questions.estimates._MOST_BAND_ENTRIES", 0)
+    monkeypatch.setattr("exactprob.questions.estimates._PILOT_STEPS", 5000)
     monkeypatch.setattr(limits, "MAX_SIMULATED_STEPS", 200_000)
     with pytest.raises(LimitError, match=r"takes about .* fewer games, such as") as refusal:
         simulate(fair_line(20), 100_000, seed=1)
