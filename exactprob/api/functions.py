@@ -9,11 +9,10 @@ from exactprob.api.game import Game
 from exactprob.api.numbers import is_infinite
 from exactprob.base.errors import InputError, a_type
 from exactprob.formats.saving import check_writable, write_atomically
-from exactprob.model.states import distinct_names
 from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, check_places
 from exactprob.numbers.residues import check_prime
-from exactprob.pages.blocks import Decimal, Display, Document, Name, Table, Title
+from exactprob.pages.blocks import Decimal, Display, Document, Table, Title, names_of
 from exactprob.pages.latex import as_latex, value_as_latex
 from exactprob.pages.results import (
     IllustratedPage,
@@ -253,14 +252,14 @@ def _question(number: int, entry: object) -> Document:
 
 def _by_state(answers: Mapping[Any, Any]) -> Table:
     """Tables or lists by start, such as the fundamental matrix, get a row for each start."""
-    names = map(Name, distinct_names(list(answers)))
+    names = names_of(answers)
     if not answers or not all(isinstance(each, (Mapping, list)) for each in answers.values()):
         return Table(
             ("state", "value"), in_natural_order(zip(names, map(_typeset, answers.values()), strict=True))
         )
     tables = [each if isinstance(each, Mapping) else dict(enumerate(each)) for each in answers.values()]
     keys = list(dict.fromkeys(key for table in tables for key in table))
-    columns = in_natural_order(zip(map(Name, distinct_names(keys)), keys, strict=True))
+    columns = in_natural_order(zip(names_of(keys), keys, strict=True))
     rows = [
         (name, *(_typeset(table[key]) if key in table else "" for _, key in columns))
         for name, table in zip(names, tables, strict=True)

@@ -1,7 +1,6 @@
 """The commands for the built-in games. Each imports its game when it runs, so that it loads no other."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
@@ -51,7 +50,7 @@ def run_roulette(options: Namespace) -> None:
         _run_range(options, first, last)
         return
     game = _game(options, options.players)
-    seats = _seats(options, game)
+    seats = range(game.players) if options.all else game._seats(vars(options))
     request, output = read_request(options, game.rules.is_symbolic), Output(options)
     if output.plot:
         require_numbers(game.rules.is_symbolic, "a picture")
@@ -63,7 +62,7 @@ def run_roulette(options: Namespace) -> None:
 
 
 def _run_range(options: Namespace, first: str, last: str) -> None:
-    from exactprob.games.roulette.game import Series, roulette_report
+    from exactprob.games.roulette.game import RouletteReport, Series, roulette_report
 
     if not first.strip() or not last.strip() or last.startswith(".") or ".." in last:
         raise InputError(f"a range of players is written as 2..6, not {quoted(options.players)}")
@@ -73,16 +72,15 @@ def _run_range(options: Namespace, first: str, last: str) -> None:
     if options.plot is not None or options.diagram:
         flag = "--diagram" if options.plot is None else "--plot"
         raise InputError(f"a picture shows one game; leave out {flag}, or give one number of players")
-    _seats(options, smallest)  # a seat that the smallest game has is in all
+    seat = smallest._seats(vars(options))  # a seat that the smallest game has is in all
     request, output = read_request(options, largest.rules.is_symbolic), Output(options)
     if request.trial:
         options.seed = request.trial.seed  # each game starts afresh from it, as it would alone
     # The largest game goes first, so that a limit is met before any work.
-    games = (_game(options, players) for players in range(largest.players, smallest.players - 1, -1))
-    reports = [
-        roulette_report(game, _seats(options, game), read_request(options, game.rules.is_symbolic))
-        for game in games
-    ][::-1]
+    reports: list[RouletteReport] = []
+    for players in range(largest.players, smallest.players - 1, -1):
+        game, seats = _game(options, players), range(players) if options.all else seat
+        reports.insert(0, roulette_report(game, seats, read_request(options, game.rules.is_symbolic)))
     warn_of_missing_residues(
         (f"the chance of seat {seat} of {report.rules.players} players", value)
         for report in reports
@@ -96,12 +94,6 @@ def _game(options: Namespace, players: str | int) -> "Roulette":
 
     passes = 1 if options.passes is None else options.passes
     return Roulette(players, options.chambers, passes, hit=options.hit)  # type: ignore[arg-type]
-
-
-def _seats(options: Namespace, game: "Roulette") -> Sequence[int] | None:
-    if options.seat is not None:
-        return [game.rules.check_seat(options.seat)]
-    return range(game.players) if options.all else None
 
 
 def add_dice(parser: ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from gmpy2 import mpq
 
-from exactprob.api.chain import Chain
+from exactprob.api.chain import Chain, process_of
 from exactprob.base.errors import InputError, UnsettledError, quoted
 from exactprob.cli.files import add_reading, read_file
 from exactprob.cli.options import (
@@ -59,9 +59,7 @@ class _Expectation(NamedTuple):
             return self._against(value.exact)
         for places in _PLACES:
             middle, half = read_answer(solve(Form(places=places))), mpq(1, 2 * 10**places)
-            if (
-                check := compare_within(self.answer, middle - half, middle + half, self.tolerance)
-            ) is not None:
+            if check := compare_within(self.answer, middle - half, middle + half, self.tolerance):
                 return check
         return self._against(solve(Form()))
 
@@ -133,7 +131,7 @@ def _solve_chain(options: Namespace, chain: Chain, request: Request, output: Out
         if getattr(options, flag) not in (None, False):
             raise InputError(f"--{flag} is for a game with choices, and this file reads as a chain")
     if options.reward is not None:
-        named_reward(chain._process.model, options.reward)  # in Python, text may also be an amount
+        named_reward(process_of(chain).model, options.reward)  # in Python, text may also be an amount
     keywords = vars(options) | {"payoff": _read_payoff(options)}
     questions, expectation = chain._questions(keywords), _read_expectation(options)
     if expectation:

@@ -4,10 +4,11 @@ A piece of a paragraph or cell is our own words (str), a `Name`, `Prose`, a `Dec
 or else mathematics: a number, a formula, an infinity or an `Expression`.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+from exactprob.model.states import distinct_names
 from exactprob.numbers.formulas import Exact
 
 
@@ -144,3 +145,7 @@ def joined(pieces: Sequence[Any], separator: str = ", ", most: int = 8) -> list[
 
 def counted(count: Any, noun: str, plural: str = "s") -> list[Any]:
     return [count, f" {noun}{'' if count == 1 else plural}"]
+
+
+def names_of(states: Iterable[Hashable]) -> list[Name]:
+    return list(map(Name, distinct_names(list(states))))

@@ -17,7 +17,17 @@ from exactprob.model.states import distinct_names
 from exactprob.numbers.answers import Value, value_of
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact
-from exactprob.pages.blocks import Document, Name, Paragraph, Table, counted, heading, joined, paragraph
+from exactprob.pages.blocks import (
+    Document,
+    Name,
+    Paragraph,
+    Table,
+    counted,
+    heading,
+    joined,
+    names_of,
+    paragraph,
+)
 from exactprob.pages.tables import ValueRow, conclusion, value_table
 from exactprob.pages.text import JsonObject, notes_json
 from exactprob.questions.endings import Probability
@@ -368,7 +378,7 @@ def _tables(
 
 def _rows(entry: Any, played: Any) -> list[ValueRow]:
     values, guesses = _by_key(entry), _by_key(played)
-    names = _names(values) if isinstance(entry, dict) else list(values)
+    names = names_of(values) if isinstance(entry, dict) else list(values)
     return [ValueRow(name, values[at], guesses.get(at)) for at, name in zip(values, names, strict=True)]
 
 
@@ -418,12 +428,8 @@ def _named(entry: object) -> object:
 
 
 def _start_names(process: Process) -> list[Name]:
-    return _names(map(process.start_state, process.starts))
+    return names_of(map(process.start_state, process.starts))
 
 
 def _either(process: Process, states: Iterable[int]) -> list[Any]:
-    return joined(_names(dict.fromkeys(process.model.states[state] for state in states)), " or ")
-
-
-def _names(states: Iterable[Hashable]) -> list[Name]:
-    return list(map(Name, distinct_names(list(states))))
+    return joined(names_of(dict.fromkeys(process.model.states[state] for state in states)), " or ")

@@ -14,11 +14,21 @@ from exactprob.linear.ladder import Form
 from exactprob.linear.system import CHANCE, CONDITION, Equation, Method, SolvedSystem, Stage
 from exactprob.model import masks
 from exactprob.model.model import Distribution
-from exactprob.model.states import State, distinct_names
+from exactprob.model.states import State
 from exactprob.numbers.answers import Value
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal, exact_text, simplest, written
 from exactprob.numbers.rationals import brief
-from exactprob.pages.blocks import Display, Document, Name, Paragraph, Table, counted, joined, paragraph
+from exactprob.pages.blocks import (
+    Display,
+    Document,
+    Name,
+    Paragraph,
+    Table,
+    counted,
+    joined,
+    names_of,
+    paragraph,
+)
 from exactprob.pages.tables import in_natural_order
 from exactprob.questions.catalog import read_question
 from exactprob.questions.occupancy import After
@@ -58,11 +68,8 @@ class Derivation(NamedTuple):
 def derivation_of(question: Question, systems: Sequence[SolvedSystem]) -> Derivation:
     """A small chain also has its moves, for the matrices Q and R. Under a condition they would mislead."""
     process, moves = question.process, {}
-    if (
-        process.size <= _MOST_MATRIX_STATES
-        and process.parent is None
-        and (systems or isinstance(question, After))
-    ):
+    has_matrices = bool(systems) or isinstance(question, After)
+    if has_matrices and process.size <= _MOST_MATRIX_STATES and process.parent is None:
         stops = process.endings | question.stops
         moving = (state for state in masks.members(process.present) if state not in stops)
         moves = {state: dict(process.system.moves(state)) for state in moving}
@@ -86,7 +93,7 @@ def derivation_blocks(derivation: Derivation) -> Document:
         blocks.append(
             paragraph("The states are ", *joined([*map(Name, names.values())], most=len(names)), ".")
         )
-    blocks += _matrices(derivation.moves or {}, indices)
+    blocks += _matrices(derivation.moves, indices) if derivation.moves else []
     is_conditioned = False
     for system in derivation.systems:
         blocks += _system(system, indices, derivation.states, is_conditioned)
@@ -103,12 +110,9 @@ def conditioned_quotient(derivation: Derivation, start: Distribution, answer: Va
         return []
     (state,), pair = start, (derivation.systems[-1], conditions[-1])
     weighted, chance = (_value_at(system, state) for system in pair)
-    if (
-        pair[0] is pair[1]
-        or weighted is None
-        or chance is None
-        or simplest(weighted / chance) != answer.exact
-    ):
+    if pair[0] is pair[1] or weighted is None or chance is None:
+        return []
+    if simplest(weighted / chance) != answer.exact:
         return []
     index = _indexed(derivation)[1][state]
     letters = tuple(Expression("indexed", (system.unknown.letter, index)) for system in pair)
@@ -131,7 +135,7 @@ def _indexed(derivation: Derivation) -> tuple[dict[int, str], Mapping[int, str |
     stages = (stage for system in derivation.systems for stage in system.stages)
     moved = (each for state, moves in (derivation.moves or {}).items() for each in (state, *moves))
     shown = sorted({*(equation.state for stage in stages for equation in stage.equations), *moved})
-    rows = zip(map(Name, distinct_names([derivation.states[state] for state in shown])), shown, strict=True)
+    rows = zip(names_of(derivation.states[state] for state in shown), shown, strict=True)
     names = {state: name.text for name, state in in_natural_order(rows)}
     if any(not name or len(name) > _LONGEST_INDEX or not name.isascii() for name in names.values()):
         return names, {state: number for number, state in enumerate(names, 1)}
@@ -147,10 +151,7 @@ def _matrices(moves: Mapping[int, Distribution], indices: Mapping[int, str | int
     for letter, columns in (("Q" if absorbing else "P", transient), ("R", absorbing)):
         cells = [[moves[state].get(column, mpq(0)) for column in columns] for state in transient]
         texts = [[str(indices[column]) for column in columns], *(map(exact_text, row) for row in cells)]
-        if (
-            not moves
-            or sum(max(map(len, column)) + 2 for column in zip(*texts, strict=True)) > _WIDEST_MATRIX
-        ):
+        if sum(max(map(len, column)) + 2 for column in zip(*texts, strict=True)) > _WIDEST_MATRIX:
             return []
         rows = [(names[state], *row) for state, row in zip(transient, cells, strict=True)]
         tables.append(Table((Formula.symbol(letter), *map(names.get, columns)), rows))
@@ -174,7 +175,7 @@ def _system(
     if words == CHANCE.words:
         equations = (equation for stage in system.stages for equation in stage.equations)
         reached = [states[equation.state] for equation in equations if equation.gain]
-        goals = joined([*map(Name, distinct_names(reached))], " or ") or ["the target"]
+        goals = joined(names_of(reached), " or ") or ["the target"]
     ending = f"{conditioned if is_conditioned else ''}."
     blocks: Document = [
         paragraph(

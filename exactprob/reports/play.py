@@ -12,7 +12,7 @@ from exactprob.model.model import MAXIMIZER, MINIMIZER, Distribution, Model
 from exactprob.model.states import distinct_names
 from exactprob.numbers.answers import Value
 from exactprob.numbers.formulas import equal, written
-from exactprob.pages.blocks import Document, Name, Table, counted, heading, joined, paragraph
+from exactprob.pages.blocks import Document, Name, Table, counted, heading, joined, names_of, paragraph
 from exactprob.pages.tables import ValueRow, conclusion, in_natural_order, value_table
 from exactprob.pages.text import JsonObject, notes_json
 from exactprob.play.audit import PlayAudit
@@ -98,8 +98,8 @@ class PlayReport(Answers):
             rows = map(ValueRow, _names(solution, map(min, self.starts)), self.values)
             blocks.append(value_table("start", label, list(rows)))
         if self.choices:
-            names = map(Name, distinct_names(list(self.choices)))
-            blocks.append(value_table("choice", label, list(map(ValueRow, names, self.choices.values()))))
+            rows = map(ValueRow, names_of(self.choices), self.choices.values())
+            blocks.append(value_table("choice", label, list(rows)))
         return [
             *blocks,
             *_best_at_starts(solution, self),
@@ -166,12 +166,10 @@ def _setting(solution: Solution, label: str) -> list[Any]:
     raises, lowers = (player in objective.players for player in (MAXIMIZER, MINIMIZER))
     if raises and lowers:
         aim = f"One player raises the {label}, and the other lowers it."
+    elif raises or lowers:
+        aim = f"The player {'raises' if raises else 'lowers'} the {label}."
     else:
-        aim = (
-            f"The player {'raises' if raises else 'lowers'} the {label}."
-            if raises or lowers
-            else "Nobody chooses."
-        )
+        aim = "Nobody chooses."
     if not objective.has_target:
         return [aim]
     targets = joined(_names(solution, masks.members(objective.targets)), " or ")
@@ -231,7 +229,7 @@ def _best(solution: Solution, state: int) -> list[Name]:
 def _names(solution: Solution, states: Iterable[int]) -> list[Name]:
     """Without the steps left, which are the same for all of a report's starts."""
     model = _game(solution).model
-    return list(map(Name, distinct_names([model.states[state % model.shown] for state in states])))
+    return names_of(model.states[state % model.shown] for state in states)
 
 
 def _game(solution: Solution) -> Objective:
@@ -242,7 +240,7 @@ def _derivation(solution: Solution, derivation: PlayDerivation | None) -> Docume
     if derivation is None:
         return _summary(solution)
     model, objective = solution.model, solution.objective
-    names, is_for_two = list(map(Name, distinct_names(model.states))), len(objective.players) == 2
+    names, is_for_two = names_of(model.states), len(objective.players) == 2
     blocks = _without_finite_value(solution, names)
     if derivation.decisions:
         rows = [
@@ -289,8 +287,7 @@ def _why_enough(objective: Objective) -> str:
 
 def _choice_names(model: Model, state: int) -> dict[int, Name]:
     choices = model.choices(state)
-    names = distinct_names(model.choice_names[choices.start : choices.stop])
-    return dict(zip(choices, map(Name, names), strict=False))
+    return dict(zip(choices, names_of(model.choice_names[choices.start : choices.stop]), strict=False))
 
 
 def _comparison(solution: Solution, derivation: PlayDerivation, names: list[Name]) -> Table:

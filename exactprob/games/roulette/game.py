@@ -11,6 +11,7 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import InputError
 from exactprob.games.parameters import require_numbers
+from exactprob.games.roulette import chances
 from exactprob.games.roulette.chances import Chances, SeatRange, best_seat_ranges
 from exactprob.games.roulette.rules import Rules, SeatBounds, cycle_length, read_rules
 from exactprob.numbers.answers import Value, as_mpq_or_sympy, residue_or_raise, value_of
@@ -44,7 +45,6 @@ from exactprob.reports.request import (
 if TYPE_CHECKING:
     from exactprob.api.chain import Chain
     from exactprob.questions.estimates import Simulation, Trial
-from exactprob.games.roulette import chances
 
 
 @dataclass(frozen=True, init=False, repr=False)

@@ -114,7 +114,7 @@ def sweep(
     blocks are appended to that file, and the same call resumes from it.
     """
     max_chambers, margin = check_max_chambers(max_chambers), read_margin(margin)
-    if executor is not None and not hasattr(executor, "submit"):
+    if executor is not None and not isinstance(executor, Executor):
         raise InputError(f"the executor must be a concurrent.futures.Executor, not {a_type(executor)}")
     total, finished = Tally(), set()
     with ExitStack() as stack:
