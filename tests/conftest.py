@@ -13,6 +13,7 @@ from hypothesis import settings
 
 from exactprob.cli.main import main
 from exactprob.games.roulette.chances import Chances
+from tests.random_chains import force  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -27,7 +27,6 @@ ScoredMove: TypeAlias = tuple[int, Exact, Exact]  # a target, a chance, and the 
 NOBODY, MAXIMIZER, MINIMIZER = range(3)
 
 ZERO_ID = 0
-_MOST_SCANNED_MOVES = 30_000  # past this, NumPy checks the model
 _DISTINCT, _KNOWN = "a choice's targets are distinct", "targets are states"
 _POSITIVE, _STOCHASTIC = "chances are in the table and above 0", "a choice's chances add up to 1"
 _INHERITED = ("reward_aliases", "is_explored", "discount", "reward_refusal", "unsettled")
@@ -372,8 +371,8 @@ class ModelBuilder:
         _require(first_choice[-1] == len(self.first_move) - 1, "each choice has its state")
         _require(self.first_move[-1] == len(self.targets) == len(self.chance_ids), "each move has its choice")
         if not is_checked:
-            is_small = len(self.targets) <= _MOST_SCANNED_MOVES
-            (self._check_by_row if is_small else self._check_by_array)(len(states))
+            is_large = self.targets and chooses("array_scan", len(self.targets))
+            (self._check_by_array if is_large else self._check_by_row)(len(states))
             for start in starts:
                 _require(all(0 <= state < len(states) for state in start), "starts are states")
                 _require(simplest(sum(start.values(), mpq(0))) == 1, "starts add up to 1")
@@ -442,7 +441,7 @@ def _require(holds: bool, invariant: str) -> None:
 
 
 def _counting(size: int) -> Indices:
-    if size <= 10 * _MOST_SCANNED_MOVES:
+    if not chooses("array_scan", size // 15):  # counting takes Python far less than scanning
         return array("i", range(size))
     import numpy as np
 

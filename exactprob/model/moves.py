@@ -16,6 +16,7 @@ from gmpy2 import mpq, mpz
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
+from exactprob.base.tuning import chooses
 from exactprob.model.model import MAXIMIZER, MINIMIZER, Model, ModelBuilder
 from exactprob.model.states import State, mention
 from exactprob.numbers.parsing import described, read_rational
@@ -24,7 +25,6 @@ from exactprob.numbers.rationals import brief, read_integer
 # Next states and their chances. Both are whatever the user wrote, and are checked when explored.
 Moves: TypeAlias = Mapping[Any, Any] | Iterable[tuple[Any, Any]]
 
-_MOST_WRITTEN_OUT = 20_000  # moves; so small a game needs no hidden state, and no NumPy
 _SAMPLE = 4
 _MOST_IN_BATCH = 1024
 _MOVE_BYTES = 200  # what a listed move takes besides its own objects
@@ -198,7 +198,7 @@ class RangeLog:
         """The model with every target a state."""
         if not self.ranges:
             return model
-        if len(model.targets) > _MOST_WRITTEN_OUT or sum(self.ranges[2::3]) > _MOST_WRITTEN_OUT:
+        if chooses("hidden_states", max(len(model.targets), sum(self.ranges[2::3]))):
             from exactprob.model.hidden_states import with_hidden_states
 
             return with_hidden_states(model, self.ranges, self.links, max_moves)

@@ -15,6 +15,7 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import LimitError
 from exactprob.base.running import progress
+from exactprob.base.tuning import prefers
 from exactprob.linear.ladder import decide
 from exactprob.linear.system import VALUE
 from exactprob.model import masks
@@ -266,7 +267,9 @@ def _mean_length(process: Process, final: Mask, within: int | None) -> mpq | Non
     system = process.stopped_at(stops := frozenset(masks.members(final)))
     reached, length = system.reachable(process.start_mask), None
     if 1 in masks.intersection(reached, final):
-        if process.size > _MOST_STATES_FORETOLD and process.size * _bandwidth(process) > _MOST_BAND_ENTRIES:
+        size = process.size
+        is_cheap = size <= _MOST_STATES_FORETOLD or size * _bandwidth(process) <= _MOST_BAND_ENTRIES
+        if not prefers("foretelling", is_cheap):
             return None
         if 1 not in masks.difference(reached, system.leading_to(final)):
             each_step = Column.on(process.moving(stops))

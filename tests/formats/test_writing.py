@@ -214,7 +214,7 @@ def test_storm_reads_our_drn_and_gets_our_answer(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", READ_BACK)
-def test_a_range_of_states_is_written_out(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr("exactprob.model.moves._MOST_WRITTEN_OUT", 0)
+def test_a_range_of_states_is_written_out(tmp_path, force, suffix):
+    force(hidden_states=True)
     chain = Chain(0, {0: {Between(1, 5): 1}}.get)
     assert moves(round_trip(chain, tmp_path / f"game.{suffix}")) == {"0": dict.fromkeys("12345", "1/5")}

@@ -7,9 +7,9 @@ from exactprob.model import model as building
 from exactprob.numbers.parsing import read_exact
 
 
-@pytest.fixture(params=[0, 1000], ids=["by array", "by row"], autouse=True)
-def _both_checks(request, monkeypatch):
-    monkeypatch.setattr(building, "_MOST_SCANNED_MOVES", request.param)
+@pytest.fixture(params=[True, False], ids=["by array", "by row"], autouse=True)
+def _both_checks(request, force):
+    force(array_scan=request.param)
 
 
 def built(targets, chances, start="1"):

@@ -101,10 +101,10 @@ def rows(model):
     return [[reached(choice) for choice in model.choices(state)] for state in range(model.shown)]
 
 
-@pytest.mark.parametrize("most", [0, 10**6], ids=["hidden", "written out"])
+@pytest.mark.parametrize("is_hidden", [True, False], ids=["hidden", "written out"])
 @pytest.mark.parametrize("seed", range(16))
-def test_ranges_mean_their_members(seed, most, monkeypatch):
-    monkeypatch.setattr(ranges, "_MOST_WRITTEN_OUT", most)
+def test_ranges_mean_their_members(seed, is_hidden, force):
+    force(hidden_states=is_hidden)
     short, long = (explore(sure_start(0), step, None, with_choices=seed % 2) for step in random_rules(seed))
     assert repr(list(short.shown_states)) == repr(long.states)
     assert rows(short) == rows(ranges.expanded(short)) == rows(long)

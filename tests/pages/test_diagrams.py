@@ -165,7 +165,7 @@ def test_repeated_endings_keep_every_move(root):
     assert moves[0] == moves[1]
 
 
-def test_the_hidden_states_of_a_range_never_show(monkeypatch):
+def test_the_hidden_states_of_a_range_never_show(force):
     def roll(state):
         return {Between(1, 6): "1/2", 0: "1/2"} if state == 0 else None
 
@@ -174,7 +174,7 @@ def test_the_hidden_states_of_a_range_never_show(monkeypatch):
         return [str(explain(subject, diagram=True)) for subject in (Chain(0, roll), play)]
 
     written_out = shown()
-    monkeypatch.setattr("exactprob.model.moves._MOST_WRITTEN_OUT", 0)
+    force(hidden_states=True)
     assert shown() == written_out
 
 

@@ -84,8 +84,8 @@ def test_a_score_is_a_histogram_with_its_mean():
     assert heights(plot(report(flips, up_to=4)).axes[0]) == pytest.approx({2: 1 / 2, 4: 1 / 4})
 
 
-def test_the_hidden_states_of_a_range_take_no_step(monkeypatch):
-    monkeypatch.setattr("exactprob.model.moves._MOST_WRITTEN_OUT", 0)
+def test_the_hidden_states_of_a_range_take_no_step(force):
+    force(hidden_states=True)
     endings, lengths = plot(Chain(0, {0: {Between(1, 6): "1/2", 0: "1/2"}}.get)).axes
     assert heights(endings) == pytest.approx(dict.fromkeys(range(1, 7), 1 / 6))
     assert list(lengths.patches[0].get_data().values[:4]) == pytest.approx([0, 1 / 2, 1 / 4, 1 / 8])

@@ -22,8 +22,8 @@ AIMS = [
 
 
 @pytest.fixture(autouse=True)
-def hidden_states(monkeypatch):
-    monkeypatch.setattr("exactprob.model.moves._MOST_WRITTEN_OUT", 0)
+def hidden_states(force):
+    force(hidden_states=True)
 
 
 def random_game(seed, is_written_out):

@@ -12,7 +12,19 @@ from functools import partial
 import pytest
 import sympy
 
-from exactprob import Between, Chain, Game, InputError, LimitError, Max, explain, read_chain, report, simulate
+from exactprob import (
+    Between,
+    Chain,
+    Game,
+    InputError,
+    LimitError,
+    Max,
+    explain,
+    read_chain,
+    read_game,
+    report,
+    simulate,
+)
 from tests.oracles import chains as oracle
 from tests.oracles import scores
 from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check
@@ -150,8 +162,8 @@ def test_endless_earnings_after_a_condition():
     assert chain.expected_reward(lambda state, to: {"a": -3, "b": 1}.get(to)) == -math.inf
 
 
-def test_a_condition_inside_a_wide_roll(monkeypatch):
-    monkeypatch.setattr("exactprob.model.moves._MOST_WRITTEN_OUT", 0)
+def test_a_condition_inside_a_wide_roll(force):
+    force(hidden_states=True)
     chain = Chain(0, lambda at: {Between(at + 1, at + 3): 1} if at < 3 else None)
     assert chain.given(2).endings() == dict.fromkeys((3, 4, 5), Fraction(1, 3))
     assert chain.given(4).given(2).expected_steps() == Fraction(9, 4)
@@ -261,3 +273,12 @@ def test_a_name_may_be_typed_with_its_accent_apart():
     chain, typed = read("from,to,probability\ncaf\xe9,th\xe9,1\n"), ("cafe\u0301", "the\u0301")
     assert chain.probability(typed[1]) == chain.expected_payoff({typed[1]: 1}) == 1
     assert chain.expected_reward({typed[0]: 2}) == 2
+
+
+@pytest.mark.parametrize("options", [{}, {"reward": "r"}, {"within": 3}, {"reward": "r", "discount": "1/2"}])
+def test_a_targets_own_reward_is_left_out_of_a_plays_chain(options):
+    moves = {"a": {"go": {"t": 1}, "give up": {"end": 1}}, "t": {"on": {"end": 1}}}
+    text = json.dumps({"transitions": moves, "rewards": {"r": {"states": {"a": 1, "t": 5}}}})
+    game = read_game(io.StringIO(text), goal="min" if "reward" in options else "max")
+    assert game.solve("t", **options).chain().expected_reward("r") == 1
+    assert game.chain({"a": "go"}).expected_reward("r", "t") == 1

@@ -128,14 +128,14 @@ def test_a_rare_condition_is_refused_before_any_game(size):
         simulate(rare, 1)
 
 
-def test_fewer_games_are_advised_only_where_they_would_do(monkeypatch):
+def test_fewer_games_are_advised_only_where_they_would_do(monkeypatch, force):
     with pytest.raises(LimitError, match=r"a single game .* leave out the simulation"):
         simulate(Roulette(3, 10**12), 5)
     with pytest.raises(LimitError, match="play fewer games"):
         simulate(GAME, 10**9)
     line = Chain(0, lambda k: {k + 1: "1/2", k: "1/2"} if k < 1500 else None)
     monkeypatch.setattr(limits, "MAX_SIMULATED_STEPS", 20_000)
-    monkeypatch.setattr("exactprob.questions.estimates._MOST_BAND_ENTRIES", 0)  # watched, and not foretold
+    force(foretelling=False)
     with pytest.raises(LimitError, match="fewer games") as refusal:
         simulate(line, 100, seed=1)
     assert simulate(line, int(re.search(r"up to (\d+)", str(refusal.value))[1]), seed=1).games == 6
@@ -157,9 +157,8 @@ def test_the_length_of_games_on_a_long_line_is_foretold(size, games, message):
         simulate(fair_line(size), games)
 
 
-def test_games_that_cannot_be_foretold_are_refused_by_the_pace_of_the_first(monkeypatch):
-    monkeypatch.setattr("exactprob.questions.estimates._MOST_STATES_FORETOLD", 0)
-    monkeypatch.setattr("exactprob.questions.estimates._MOST_BAND_ENTRIES", 0)
+def test_games_that_cannot_be_foretold_are_refused_by_the_pace_of_the_first(monkeypatch, force):
+    force(foretelling=False)
     monkeypatch.setattr("exactprob.questions.estimates._PILOT_STEPS", 5000)
     monkeypatch.setattr(limits, "MAX_SIMULATED_STEPS", 200_000)
     with pytest.raises(LimitError, match=r"takes about .* fewer games, such as") as refusal:

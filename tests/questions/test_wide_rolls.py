@@ -16,8 +16,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::exactprob.ExactProbWarning")
 
 
 @pytest.fixture(autouse=True)
-def _hidden_states(monkeypatch):
-    monkeypatch.setattr("exactprob.model.moves._MOST_WRITTEN_OUT", 0)
+def _hidden_states(force):
+    force(hidden_states=True)
 
 
 def random_game(rng):

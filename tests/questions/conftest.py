@@ -1,1 +1,0 @@
-from tests.random_chains import force  # noqa: F401
