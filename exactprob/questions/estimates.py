@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
@@ -21,7 +21,7 @@ from exactprob.linear.system import VALUE
 from exactprob.model import masks
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
-from exactprob.model.model import Distribution, Model, Reward
+from exactprob.model.model import Distribution, Reward
 from exactprob.model.states import distinct_names
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.rationals import about, read_integer
@@ -30,6 +30,9 @@ from exactprob.pages.results import Typeset
 from exactprob.pages.tables import in_natural_order
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process
+
+# A state's successors, where each but the last ends on the line from 0 to 1, and what each move earns.
+_Row: TypeAlias = tuple[Sequence[int], list[float], list[float] | None]
 
 _Z = 1.959964
 _NO_SIMULATION = "leave out the simulation"
@@ -159,7 +162,9 @@ class Walker:
         self, process: Process, trial: Trial, reward: Reward | None = None, discount: mpq | None = None
     ) -> None:
         self._process, self._trial, self._discount = process, trial, discount
-        self._row, self._shown = _rows_of(process.model, reward), process.model.shown
+        self._reward, self._shown, chances = reward, process.model.shown, process.model.chances
+        self._rows: dict[int, _Row] = {}  # a call to a cache at every step would cost a third more
+        self._marks_of = cache(lambda *ids: _marks(map(chances.__getitem__, ids)))
         self._steps_left, self._finished = limits.MAX_SIMULATED_STEPS, 0
 
     def games(
@@ -199,13 +204,13 @@ class Walker:
         return 1 if leak == 1 else 1 + int(math.log1p(-self._trial.random.random()) / math.log1p(-leak))
 
     def _walk(self, state: int, final: Mask, within: int | None, counts_visits: bool) -> Played:
-        row, draw, length, total = self._row, self._trial.random.random, 0, 0.0
+        rows, draw, length, total = self._rows, self._trial.random.random, 0, 0.0
         visits: Counter[int] | None = Counter() if counts_visits else None
         most = self._steps_left + 1 if within is None else min(within, self._steps_left + 1)
         shown = self._shown
         state = state if state < shown else self._member(state)
         while not final[state] and length < most:
-            successors, marks, amounts = row(state)
+            successors, marks, amounts = rows.get(state) or rows.setdefault(state, self._row(state))
             move = bisect(marks, draw())
             if amounts:
                 total += amounts[move]
@@ -218,6 +223,14 @@ class Walker:
         if self._steps_left < 0:
             raise self._trial.overrun(self._finished)
         return Played(state, length, total, visits)
+
+    def _row(self, state: int) -> _Row:
+        model = self._process.model
+        if self._reward is None:
+            ids = model.chance_ids[model.first_move[state] : model.first_move[state + 1]]
+            return model.successors(state), self._marks_of(*ids), None
+        successors, chances, amounts = zip(*self._reward.scored(state, model.moves(state)), strict=True)
+        return successors, _marks(chances), list(map(as_float, amounts))
 
     def _member(self, state: int) -> int:
         """A draw from the range that a hidden state stands for."""
@@ -232,23 +245,6 @@ def as_float(number: mpq) -> float:
         return int(number.numerator) / int(number.denominator)
     except OverflowError:
         return math.inf if number > 0 else -math.inf
-
-
-def _rows_of(
-    model: Model, reward: Reward | None
-) -> Callable[[int], tuple[Sequence[int], list[float], list[float] | None]]:
-    """A state's successors, where each but the last ends on the line from 0 to 1, and what each earns."""
-    marks_of = cache(lambda *ids: _marks(map(model.chances.__getitem__, ids)))
-
-    @cache
-    def row(state: int) -> tuple[Sequence[int], list[float], list[float] | None]:
-        if reward is None:
-            ids = model.chance_ids[model.first_move[state] : model.first_move[state + 1]]
-            return model.successors(state), marks_of(*ids), None
-        successors, chances, amounts = zip(*reward.scored(state, model.moves(state)), strict=True)
-        return successors, _marks(chances), list(map(as_float, amounts))
-
-    return row
 
 
 def _marks(chances: Iterable[mpq]) -> list[float]:
