@@ -1,5 +1,4 @@
 import io
-import math
 import os
 import re
 import shlex
@@ -11,8 +10,8 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
+from exactprob.base.tuning import forcing
 from exactprob.cli.main import main
-from exactprob.games.roulette.chances import Chances
 from tests.random_chains import force  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -98,8 +97,7 @@ def run(capsys, monkeypatch, root):
 
 
 @pytest.fixture(params=["plain", "kernels"])
-def either_path(request, monkeypatch):
-    """Tell every roulette that its kernels take forever to load, and then less than no time."""
-    start, loading = Chances.__init__, math.inf if request.param == "plain" else -math.inf
-    monkeypatch.setattr(Chances, "__init__", lambda self, rules, *_: start(self, rules, loading))
-    monkeypatch.setattr("exactprob.games.roulette.chances._SMALL_GAME_SECONDS", 0)
+def either_path(request):
+    """Force the roulette onto plain Python, and then onto the compiled kernels."""
+    with forcing(roulette_kernels=request.param == "kernels", residues_alone=True):
+        yield

@@ -26,6 +26,10 @@ _ESTIMATED = (
     "interpolation",
     "squaring",
     "recurrence",
+    "screening",
+    "suggestions",
+    "roulette_kernels",
+    "residues_alone",
 )
 
 _forced: ContextVar[Mapping[str, bool]] = ContextVar("forced")

@@ -16,6 +16,7 @@ from gmpy2 import mpq
 
 from exactprob.base.errors import InputError, UnsettledError
 from exactprob.base.running import Arguments, Result, prepared, zeros
+from exactprob.base.tuning import prefers
 from exactprob.linear.graphs import Csr, Sccs, scc
 from exactprob.linear.ladder import Infinity
 from exactprob.model import masks
@@ -54,12 +55,8 @@ class Arena:
         self.choosers = model.choosers or bytes([NOBODY]) * self.size
         self.everywhere = masks.everything(self.size)
         self.fraction_bits = self.size * longest_denominator(model.chances)
-        self.is_large = (
-            self.size > _MOST_PLAIN_STATES
-            or len(model.targets) > _MOST_PLAIN_MOVES
-            or self.fraction_bits > _MOST_PLAIN_BITS
-        )
-        self._rounds = 1
+        self._rounds = 0
+        self.count_round()
         self.graph = model.first_choice, model.first_move, model.targets
         self.owners = zeros(self.choice_count)
         self.kernel(kernels.fill_owners)(model.first_choice, self.owners)
@@ -70,7 +67,9 @@ class Arena:
     def count_round(self) -> None:
         """A small game whose policy needs many rounds of improvement comes to count as large."""
         self._rounds += 1
-        self.is_large |= self._rounds * len(self.model.targets) > _MOST_PLAIN_MOVES
+        is_heavy = self._rounds * len(self.model.targets) > _MOST_PLAIN_MOVES
+        is_long = self.size > _MOST_PLAIN_STATES or self.fraction_bits > _MOST_PLAIN_BITS
+        self.is_large = prefers("screening", is_heavy or is_long)
 
     @cached_property
     def float_chances(self) -> Doubles:

@@ -1,7 +1,7 @@
 """What the players raise and lower, under what discount and step limit."""
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -14,6 +14,7 @@ from gmpy2 import mpq, to_binary
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
 from exactprob.base.running import prepared, zeros
+from exactprob.base.tuning import chooses
 from exactprob.explore.exploration import check_no_choice
 from exactprob.model import masks
 from exactprob.model.columns import Column
@@ -37,7 +38,6 @@ from exactprob.questions.selection import needs_moves, select_payoff, select_rew
 
 Doubles: TypeAlias = "array[float]"
 
-_MOST_PLAIN_ENTRIES = 50_000  # of an array that a kernel fills
 _NO_ORDER = "a symbol, and symbols have no order to choose by; give it a value"
 
 
@@ -236,15 +236,12 @@ def _gain_ids(model: Model, reward: Reward, moving: Mask, table: _Table) -> Indi
     # As above, only a stopped state can still have a symbol.
     numbers = [0 if isinstance(each, Formula) else number(each_step + each) for each in by_state.table]
     ids, stepping = zeros(first[-1]), moving[: model.shown]  # a hidden state takes no step
-    _filler(kernels.spread_over_choices, len(ids))(first, stepping, by_state.ids, array("i", numbers), ids)
+    spread = prepared(kernels.spread_over_choices, chooses("kernels", len(ids)))
+    spread(first, stepping, by_state.ids, array("i", numbers), ids)
     for choice, amount in _choice_means(model, reward).items():
         if not isinstance(amount, Formula):
             ids[choice] = number(table.amounts[ids[choice]] + amount if ids[choice] else amount)
     return ids
-
-
-def _filler(kernel: Callable[..., None], entries: int) -> Callable[..., None]:
-    return prepared(kernel, entries > _MOST_PLAIN_ENTRIES)
 
 
 def _choice_means(model: Model, reward: Reward) -> Mapping[int, Exact]:
@@ -336,9 +333,8 @@ def unrolled(base: Objective, steps: int) -> Objective:
 
     def tiled(part: Indices, start: int, stride: int, split: int = 2**31 - 1) -> Indices:
         copies = zeros(len(part) * steps)
-        _filler(kernels.tile, len(copies) // 4)(
-            part, steps, start, stride, split, all_shown - shown, hidden, copies
-        )
+        tile = prepared(kernels.tile, chooses("kernels", len(copies) // 4))  # an entry is little work
+        tile(part, steps, start, stride, split, all_shown - shown, hidden, copies)
         return copies
 
     first_choice = tiled(model.first_choice[:shown], 0, choices)

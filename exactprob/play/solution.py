@@ -17,6 +17,7 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
 from exactprob.base.running import paused_collector, progress
+from exactprob.base.tuning import prefers
 from exactprob.linear.domains import Domain, Fractions
 from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Nested, evaluate
 from exactprob.linear.system import LongFractionError, System, Values
@@ -414,7 +415,7 @@ class _Search:
             self.regions, self.policy = with_unbounded(arena, self.regions, loops, switched), switched
             self.suggester, self.run = Suggester(arena, self.regions), set()
             return True
-        if len(self.tried) < _MOST_SUGGESTIONS:
+        if prefers("suggestions", len(self.tried) < _MOST_SUGGESTIONS):
             guess = self.suggester.refined(found)
             if _key(guess) not in self.tried:
                 switched, self.run = guess, set()

@@ -1,13 +1,13 @@
 """Games built so that a divisor vanishes modulo the prime, at every size of prime and by every method."""
 
-import math
 import random
 from fractions import Fraction
 
 import pytest
 
 from exactprob import Dice, NoResidueError, Roulette
-from exactprob.games.roulette import chances, rules
+from exactprob.base.tuning import forcing
+from exactprob.games.roulette import chances
 from exactprob.numbers import residues
 from tests.oracles import games as oracle
 
@@ -30,15 +30,15 @@ def awkward_hit(rng, prime):
     return Fraction(*rng.choice([*pairs, (other, 11 * power)]))
 
 
-@pytest.mark.parametrize("seconds_for_attempts", [math.inf, -math.inf], ids=["p-adic", "fraction"])
-def test_roulette(prime, either_path, seconds_for_attempts, monkeypatch):
-    monkeypatch.setattr(rules, "LOADING_SECONDS", seconds_for_attempts, raising=False)
+@pytest.mark.parametrize("residues_alone", [True, False], ids=["p-adic", "fraction"])
+def test_roulette(prime, either_path, residues_alone):
     rng = random.Random(prime)
     for _ in range(12):
         players, passes = rng.randint(2, 6), rng.randint(1, 7)
         hits = {left: awkward_hit(rng, prime) for left in range(2, players + 1)}
         game = Roulette(players, passes=passes, hit=hits.get)
-        found = [residue_or_none(game.probability, seat, mod=prime) for seat in range(players)]
+        with forcing(residues_alone=residues_alone):
+            found = [residue_or_none(game.probability, seat, mod=prime) for seat in range(players)]
         exact = oracle.literal_roulette(players, passes, hits.get)
         assert found == [oracle.residue(chance, prime) for chance in exact]
 
@@ -72,8 +72,7 @@ def test_the_prime_as_chambers_costs_no_extra_digits(prime, monkeypatch):
         return residues.try_p_adically(prime, precision, compute)
 
     monkeypatch.setattr(chances, "try_p_adically", recorded)
-    monkeypatch.setattr(chances, "_SMALL_GAME_SECONDS", 0)
-    monkeypatch.setattr(rules, "LOADING_SECONDS", math.inf)
-    found = Roulette(16, chambers, 7).probabilities(mod=prime)
+    with forcing(residues_alone=True):
+        found = Roulette(16, chambers, 7).probabilities(mod=prime)
     assert found == [oracle.residue(chance, prime) for chance in oracle.roulette(16, chambers, 7)]
     assert len(tried) == 1

@@ -74,10 +74,7 @@ def test_a_discount_against_trying_every_strategy(signs, either_size):
 
 
 @pytest.mark.parametrize("signs", [(1,), (-1,), (1, -1)])
-def test_a_step_limit_against_backward_induction(signs, either_size, monkeypatch):
-    monkeypatch.setattr(
-        "exactprob.play.objective._MOST_PLAIN_ENTRIES", 10**9 if either_size == "plain" else -1
-    )
+def test_a_step_limit_against_backward_induction(signs, either_size):
     for seed in range(25) if either_size == "plain" else range(25, 50):
         (table, arguments, aims), steps = random_case(seed, signs, True), seed % 5
         discount = None if seed % 3 else DISCOUNTS[seed % 4]
@@ -109,11 +106,11 @@ def test_gymnasiums_frozen_lake():
 
 
 @pytest.mark.parametrize("horizon", [{"discount": 0.99}, {"discount": 0.999999}, {"within": 40}])
-def test_the_ties_of_a_lake_need_few_fractions(horizon, monkeypatch):
+def test_the_ties_of_a_lake_need_few_fractions(horizon, monkeypatch, force):
     rng, sizes, solve = random.Random(2), [0], Fractions._solve
     rows = ["F" * 24, *("".join(rng.choices("FH", (19, 1), k=24)) for _ in range(22)), "F" * 23 + "G"]
     monkeypatch.setattr(Fractions, "_solve", lambda *given: sizes.append(given[1].size) or solve(*given))
-    monkeypatch.setattr("exactprob.play.arena._MOST_PLAIN_MOVES", -1)
+    force(screening=True)
     play = Game(*lake(rows)).solve((23, 23), **horizon)
     assert any(len(play.best_choices(state)) > 1 for state in play.strategy())
     assert max(sizes) < len(play.strategy()) / 4

@@ -61,10 +61,10 @@ def answers(table, seed):
 @pytest.mark.slow
 def test_bounds_and_classes_agree_with_fractions(signs, fault, force, monkeypatch):
     tables = {seed: mirrored_table(seed, signs) for seed in range(18)}
-    monkeypatch.setattr("exactprob.play.arena._MOST_PLAIN_MOVES", 10**9)
+    force(screening=False)
     expected = {seed: answers(table, seed) for seed, table in tables.items()}
     assert sum(not isinstance(each, str) for each in expected.values()) > 9
-    monkeypatch.setattr("exactprob.play.arena._MOST_PLAIN_MOVES", -1)
+    force(screening=True)
     if fault == "colliding residues":
         monkeypatch.setattr(
             screening.Screen, "fingerprints", property(lambda self: np.arange(self.arena.size) % 2)
@@ -72,7 +72,7 @@ def test_bounds_and_classes_agree_with_fractions(signs, fault, force, monkeypatc
     if fault == "wide components":
         force("factors")
     if fault == "no suggestions":
-        monkeypatch.setattr(solution, "_MOST_SUGGESTIONS", 0)
+        force(suggestions=False)
         monkeypatch.setattr(solution.Suggester, "first", lambda self, _: self.regions.policy[:])
     assert {seed: answers(table, seed) for seed, table in tables.items()} == expected
 

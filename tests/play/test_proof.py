@@ -25,14 +25,14 @@ FREE_WAITING = {0: (-1, {"wait": {0: 1}, "go": {"T": 1}})} | ENDS
 
 
 @pytest.fixture
-def large(monkeypatch):
-    monkeypatch.setattr("exactprob.play.arena._MOST_PLAIN_MOVES", -1)
+def large(force):
+    force(screening=True)
 
 
 @pytest.fixture
-def no_suggestions(monkeypatch):
+def no_suggestions(monkeypatch, force):
     """Start from the first choices, and make only proved switches."""
-    monkeypatch.setattr(solution, "_MOST_SUGGESTIONS", 0)
+    force(suggestions=False)
     monkeypatch.setattr(Suggester, "first", lambda self, _: self.arena.first_choices())
 
 
@@ -130,10 +130,10 @@ def test_a_switch_that_leads_back_to_an_earlier_policy_raises_at_once(monkeypatc
         game_from({0: (1, {"a": EVEN, "b": EVEN})} | ENDS, 0).solve("T")
 
 
-def test_the_reach_player_switches_only_against_a_best_reply(monkeypatch):
+def test_the_reach_player_switches_only_against_a_best_reply(monkeypatch, force):
     """Hoffman and Karp's rule. Among the replies are some that doubles cannot tell apart."""
     policies, switches = [], 0
-    monkeypatch.setattr(solution, "_MOST_SUGGESTIONS", 0)
+    force(suggestions=False)
     monkeypatch.setattr(Suggester, "first", lambda self, _: self.regions.policy[:])
     monkeypatch.setattr(solution, "Comparison", lambda each: policies.append(each.policy) or Comparison(each))
     for edge in (Fraction(1, 9), TINY):

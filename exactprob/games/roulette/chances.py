@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from gmpy2 import mpq
 
 from exactprob.base.running import progress
+from exactprob.base.tuning import prefers
 from exactprob.games.roulette import rules as plain
 from exactprob.games.roulette.rules import Rules, SeatBounds
 from exactprob.numbers.answers import Value, value_of
@@ -47,7 +48,7 @@ class Chances:
         self._exact = SeatBounds({}, 0, 1)  # of the seats that last needed it
 
     def kernels_pay(self, saved_seconds: float) -> bool:
-        return saved_seconds > self.loading + _KERNEL_CALL_SECONDS
+        return prefers("roulette_kernels", saved_seconds > self.loading + _KERNEL_CALL_SECONDS)
 
     def best(self, seats: Sequence[int]) -> tuple[int, ...]:
         """Those of the seats that have the largest chance among them."""
@@ -86,8 +87,7 @@ class Chances:
 
             if (residues := seat_residues(rules, prime)) is not None:
                 return [residues[seat] for seat in seats]
-        is_small = plain.exact_seconds(rules, self._denominator_bits) < _SMALL_GAME_SECONDS
-        if not (self._knows(seats) or is_small) and (found := self._residues_alone(seats, prime)):
+        if not self._knows(seats) and (found := self._residues_alone(seats, prime)):
             return found
         exact = self._exact_bounds(seats)
         return reduce_quotients((exact.lows[seat] for seat in seats), exact.scale, prime)
@@ -153,13 +153,14 @@ class Chances:
             return [chances[seat] for seat in seats]
 
         seconds_left = self._exact_seconds(len(seats)) + plain.LOADING_SECONDS
-        if plain.pass_seconds(rules, bits) > seconds_left:
+        is_small = plain.exact_seconds(rules, self._denominator_bits) < _SMALL_GAME_SECONDS
+        if not prefers("residues_alone", not is_small and plain.pass_seconds(rules, bits) <= seconds_left):
             return None
         found, precisions = try_modulo(prime, compute), p_adic_precisions(prime)
         while found is None:
             precision = next(precisions)
             seconds_left -= 12 * plain.pass_seconds(rules, precision * bits)  # p-adic steps cost more
-            if seconds_left < 0:
+            if not prefers("residues_alone", seconds_left >= 0):
                 return None
             found = try_p_adically(prime, precision, compute)
         return found
