@@ -149,9 +149,9 @@ class Arena:
 
     def components(self, kept: Mask) -> Sccs:
         """The strongly connected components of the kept states, under all choices."""
-        model, first = self.model, zeros(self.size + 1)
-        self.kernel(kernels.gather_first_moves)(model.first_choice, model.first_move, first)
-        return scc(first, model.targets, kept, self.is_large)
+        first_choice, first_move, targets = self.graph
+        first = array("i", map(first_move.__getitem__, first_choice))
+        return scc(first, targets, kept, self.is_large)
 
 
 @dataclass(frozen=True, eq=False)

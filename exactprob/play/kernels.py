@@ -138,12 +138,6 @@ def spread_over_choices(
                 by_choice[choice] = numbers[ids[state]]
 
 
-def gather_first_moves(first_choice: Indices, first_move: Indices, first: Indices) -> None:
-    """Where the moves of each state begin, whichever choice they belong to."""
-    for state in range(len(first)):
-        first[state] = first_move[first_choice[state]]
-
-
 def tile(
     part: Indices, count: int, start: int, stride: int,
     split: int, high_start: int, high_stride: int, copies: Indices,
