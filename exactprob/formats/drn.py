@@ -45,7 +45,7 @@ _HEAD_CHARACTERS = 1 << 16
 _REWARDS = re.compile(r"\[([^\]]*)\]")
 _LABEL = re.compile(r'\s*(?:"([^"]*)"|//.*|([^\s"\[]+))')
 
-_STATE_NAME = re.compile(rf'\nstate ([0-9]{{1,9}}+).*\n{_NAME}("(?:[^"\\\n]++|\\.)*+")(?=\n)')
+_STATE_NAME = re.compile(rf'\n{_NAME}("(?:[^"\\\n]++|\\.)*+")(?=\n\taction )')
 _COMMENT = re.compile(r"\n\t*//.*")
 _BLOCK = re.compile(r"(?s:.{1,65536}.*?)(?=\nstate |\Z)")
 _NUMBER = re.compile(r"\n\t\t([0-9]{1,9}+)")
@@ -145,14 +145,14 @@ class _Reader:
     def read_in_bulk(self) -> bool:
         """Read a sound file that is spaced exactly as Storm writes it, with no Python step for each line."""
         head, _, body = self.source.text.partition("\n@model")
-        named = dict(_STATE_NAME.findall(body)) if _OURS in body else {}
-        if head.count("\n") + 2 != self.header_lines or len(named) != body.count(_OURS):
+        cut = _STATE_NAME.split(body) if _OURS in body else [body]
+        if head.count("\n") + 2 != self.header_lines or _OURS in (body := "".join(cut[::2])):
             return False
         pieces = _Pieces(self.chances)
         blocks = _BLOCK.finditer(_COMMENT.sub("", body) if "//" in body else body)
         try:
-            names = json.loads(f"[{','.join(named.values())}]")
-            self.state_names = dict(zip(map(int, named), names, strict=True))
+            states = islice(accumulate((part.count("\nstate ") for part in cut[::2]), initial=-1), 1, None)
+            self.state_names = dict(zip(states, json.loads(f"[{','.join(cut[1::2])}]"), strict=False))
             return all(self.read_block(block[0].rstrip("\n"), pieces) for block in blocks)
         except json.JSONDecodeError:
             return False

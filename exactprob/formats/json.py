@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
 from itertools import chain, cycle, product
@@ -53,19 +53,21 @@ _REMARK_MARKS = ("_", "$", "#", "//", "x-")
 _NO_HORIZON = (None, "Infinity", "inf", "infinite", "infinity")
 
 
-class Node(NamedTuple):
+@dataclass(slots=True)
+class Node:
     """A value in a JSON file, which can name its line."""
 
     value: Any
     source: Source
-    path: tuple[str | int, ...] = ()
+    parent: "Node | None" = None
+    key: Any = None  # in a list, the position
 
     @property
-    def key(self) -> str:
-        return str(self.path[-1])
+    def path(self) -> tuple[str | int, ...]:
+        return (*self.parent.path, self.key) if self.parent else ()
 
     def child(self, key: str | int, value: Any) -> "Node":
-        return Node(value, self.source, (*self.path, key))
+        return Node(value, self.source, self, key)
 
     def expect(self, kind: type) -> Any:
         if type(self.value) is not kind:
@@ -75,7 +77,7 @@ class Node(NamedTuple):
         return self.value
 
     def text(self) -> str:
-        return str(self.expect(str))
+        return self.value if type(self.value) is str else str(self.expect(str))
 
     def texts(self) -> list[str]:
         items = enumerate(self.expect(list))
@@ -88,7 +90,7 @@ class Node(NamedTuple):
         return fields
 
     def children(self) -> dict[str, "Node"]:
-        return {key: self.child(key, value) for key, value in self.mapping().items()}
+        return {key: Node(value, self.source, self, key) for key, value in self.mapping().items()}
 
     def error(self, cause: str) -> InputError:
         return self.source.error(self.line(), cause)

@@ -133,8 +133,9 @@ class _Reader:
         """`state [choice] target chance [action]`, or the row form, in which each line is a choice."""
         draft, source, size = self.draft, self.draft.source, 3 + self.is_mdp
         draft.add_numbered_states(states)
+        number = draft.numbers.get  # much faster than `read_state`, which takes the rest
         for line, words in lines:
-            choice = state = read_state(draft, source, line, words[0])
+            choice = state = number(words[0]) or read_state(draft, source, line, words[0])
             if is_row := not (size <= len(words) <= size + 1 and ":" not in words[1]):
                 moves, action = _row(source, line, words, f"a move like 0 {'0 ' * self.is_mdp}1 0.5")
             else:
@@ -149,7 +150,9 @@ class _Reader:
                 cause = "has a fourth number, as in an MDP, but the header is a chain's"
                 raise source.error(line, f"{quoted(' '.join(words))} {cause}")
             for target, chance in moves:
-                draft.add_move(choice, read_state(draft, source, line, target), chance, line)
+                draft.add_move(
+                    choice, number(target) or read_state(draft, source, line, target), chance, line
+                )
 
     def read_reward(self, number: str, files: dict[str, Source]) -> None:
         draft, default = self.draft, DEFAULT_REWARD + number
