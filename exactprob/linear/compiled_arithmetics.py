@@ -75,10 +75,9 @@ def _compiled(module: ModuleType) -> tuple[Kernels, _WalkKernels]:
         for state in states:
             store(total, 0, fma(load(ones, 0), load(numbers, state), load(total, 0), setting))
 
-    kernels = kernels_for(load, store, fma, module.geometric_sum, module.is_zero, version)
-    return Kernels(*(prepared(each, True) for each in kernels)), _WalkKernels(
-        prepared(follow, True), prepared(add_up, True)
-    )
+    solve, add_products = kernels_for(load, store, fma, module.geometric_sum, module.is_zero, version)
+    kernels = Kernels(prepared(solve, True), prepared(add_products, True))
+    return kernels, _WalkKernels(prepared(follow, True), prepared(add_up, True))
 
 
 def _in_words(table: Sequence[mpq]) -> tuple[Array, Array] | None:

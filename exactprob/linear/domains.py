@@ -1,12 +1,10 @@
 """What a question may ask of its arithmetic, and the exact ones: fractions and formulas."""
 
 from abc import ABC, abstractmethod
-from array import array
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import reduce
-from itertools import compress
-from typing import Generic, NamedTuple, TypeAlias
+from typing import Generic, TypeAlias
 
 from gmpy2 import mpq, mpz
 
@@ -14,12 +12,11 @@ from exactprob.base import limits
 from exactprob.base.running import progress
 from exactprob.base.tuning import chooses, prefers
 from exactprob.linear import system as sizes
-from exactprob.linear.components import Cycle, FormulaSolver, Observer, solve_plan
+from exactprob.linear.elimination import Cycle, FieldSolver, FormulaSolver, Observer, solve_plan
 from exactprob.linear.fractions import SharedDenominators
 from exactprob.linear.system import (
     VALUE,
     Combination,
-    Computed,
     Equation,
     Method,
     Plan,
@@ -41,12 +38,9 @@ from exactprob.linear.walks import (
 )
 from exactprob.model import masks
 from exactprob.model.columns import Column
-from exactprob.model.masks import Mask, everything, mask_of
+from exactprob.model.masks import Mask, everything
 from exactprob.numbers.fields import Scalar, one_lap
 from exactprob.numbers.formulas import Exact, simplest
-
-# What a question may ask of the arithmetic that it is answered in.
-
 
 Gains: TypeAlias = Column | Values[Scalar]
 
@@ -91,11 +85,9 @@ class Domain(ABC, Generic[Scalar]):
         A component that nothing leaves must gain nothing, unless no wanted state leads to it.
         """
         plan = system.plan(wanted, gains.support)
-        return (
-            self._solve(plan, gains, wanted)
-            if plan.size
-            else Computed(plan.kept, lambda _: self.zero, self.zero)
-        )
+        if not plan.size:
+            return Values(plan.kept, lambda _: self.zero, self.zero)
+        return self._solve(plan, gains, wanted)
 
     @abstractmethod
     def advance(self, spec: WalkSpec) -> Position[Scalar]:
@@ -109,18 +101,23 @@ class Domain(ABC, Generic[Scalar]):
         return self._solve_in_field(plan, self._gains_by_row(plan, gains), wanted)
 
     def _solve_in_field(
-        self, plan: Plan, values: list[Scalar | None], wanted: Mask, observe: "Observer[Scalar] | None" = None
+        self,
+        plan: Plan,
+        values: list[Scalar | None],
+        wanted: Mask,
+        observe: "Observer[Scalar] | None" = None,
+        solver: FieldSolver[Scalar] | None = None,
     ) -> Values[Scalar]:
         coefficients = [self.zero] * len(plan.coefficients)
         for number in {*plan.rows.ids, *plan.loops}:
             coefficients[number] = self.embed(plan.coefficients[number])
-        solve_plan(plan, coefficients, values, plan.by_row(wanted), observe)
+        solve_plan(plan, coefficients, values, plan.by_row(wanted), observe, solver)
 
         def value(state: int) -> Scalar:
             found = values[plan.positions[state]]
             return self.zero if found is None else found
 
-        return Computed(plan.kept, value, self.zero)
+        return Values(plan.kept, value, self.zero)
 
     def _gains_by_row(self, plan: Plan, gains: Gains[Scalar]) -> list[Scalar | None]:
         if isinstance(gains, Values):
@@ -155,11 +152,8 @@ class WalkingDomain(Domain[Scalar]):
     def _walk(self, spec: WalkSpec) -> Walk[Scalar]: ...
 
 
-# The exact domains, fractions and formulas. They can write down their work for a derivation.
-
-
 class ExactDomain(WalkingDomain[Exact]):
-    """Adds each system that it solves to `record`, if given."""
+    """Writes down each system that it solves in `record`, if given, for a derivation."""
 
     def __init__(self, record: list[SolvedSystem] | None = None) -> None:
         super().__init__()
@@ -186,6 +180,13 @@ class ExactDomain(WalkingDomain[Exact]):
         self, plan: Plan, gains: Gains[Exact], wanted: Mask, methods: Counter[Method] | None = None
     ) -> Values[Exact]:
         """Solve without lumping, and add each component's method to `methods`."""
+
+    def _lumped(self, plan: Plan, gains: Column, wanted: Mask) -> Values[Exact]:
+        from exactprob.linear.lumping import lumped
+
+        if not (found := lumped(plan, gains, wanted)):
+            return self._counted(plan, gains, wanted)
+        return self._counted(found.plan, found.gains, found.wanted).shared_by(plan.kept, found.class_of)
 
     def _explained(
         self, system: System, gains: Gains[Exact], wanted: Mask, solved: SolvedSystem
@@ -224,18 +225,14 @@ class Formulas(ExactDomain):
             return self._counted(plan, gains, wanted)
         if isinstance(gains, Values):
             gains = Column.of(len(wanted), {state: gains[state] for state in plan.states})
-        if not (found := _lumped(plan, gains, wanted)):
-            return self._counted(plan, gains, wanted)
-        values = self._counted(found.plan, found.gains, found.wanted)
-        return Computed(plan.kept, lambda state: values[found.class_of(state)], self.zero)
+        return self._lumped(plan, gains, wanted)
 
     def _counted(
         self, plan: Plan, gains: Gains[Exact], wanted: Mask, methods: Counter[Method] | None = None
     ) -> Values[Exact]:
         values = self._gains_by_row(plan, gains)
         observe = None if methods is None else lambda _, method, __: methods.update([method])
-        solve_plan(plan, plan.coefficients, values, plan.by_row(wanted), observe, FormulaSolver(plan))
-        return Computed(plan.kept, lambda state: values[plan.positions[state]] or self.zero, self.zero)
+        return self._solve_in_field(plan, values, wanted, observe, FormulaSolver(plan))
 
     def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Exact]]:
         sizes.check_formula_degree(_degree_after(spec), spec.coefficients.values(), spec.steps * len(groups))
@@ -248,9 +245,8 @@ class Formulas(ExactDomain):
 
 class Fractions(ExactDomain):
     def _solve(self, plan: Plan, gains: Gains[mpq], wanted: Mask) -> Values[mpq]:
-        may_pay = plan.begins and plan.rows.is_large
-        if may_pay and isinstance(gains, Column) and (found := _lumped(plan, gains, wanted)):
-            return self._counted(found.plan, found.gains, found.wanted).shared_by(plan.kept, found.class_of)
+        if plan.begins and plan.rows.is_large and isinstance(gains, Column):
+            return self._lumped(plan, gains, wanted)
         return self._counted(plan, gains, wanted)
 
     def _counted(
@@ -260,7 +256,8 @@ class Fractions(ExactDomain):
         solver.solve(plan.by_row(wanted))
         if methods is not None:
             methods += solver.methods
-        return _Unreduced(plan.kept, plan.positions.__getitem__, solver.numerators, solver.denominators)
+        rows, numerators, denominators = plan.positions, solver.numerators, solver.denominators
+        return _Unreduced(plan.kept, lambda state: (numerators[rows[state]], denominators[rows[state]]))
 
     def advance(self, spec: WalkSpec) -> Position[mpq]:
         if spec.is_acyclic or spec.steps < len(spec.states):
@@ -291,48 +288,12 @@ class Fractions(ExactDomain):
 class _Unreduced(Values[mpq]):
     """A fraction is reduced only when it is asked for, and not when it is the gain of another system."""
 
-    def __init__(
-        self, support: Mask, row_of: Callable[[int], int], numerators: list[mpz], denominators: list[mpz]
-    ) -> None:
-        self.support, self._row_of = support, row_of
-        self._numerators, self._denominators = numerators, denominators
-
-    def __getitem__(self, state: int) -> mpq:
-        return mpq(*self.quotient(state)) if self.support[state] else mpq(0)
-
-    def quotient(self, state: int) -> tuple[mpz, mpz]:
-        row = self._row_of(state)
-        return self._numerators[row], self._denominators[row]
+    def __init__(self, support: Mask, quotient: Callable[[int], tuple[mpz, mpz]]) -> None:
+        super().__init__(support, lambda state: mpq(*quotient(state)), mpq(0))
+        self.quotient = quotient
 
     def shared_by(self, support: Mask, class_of: Callable[[int], int]) -> "_Unreduced":
-        """The values of states whose classes have these."""
-        row_of = self._row_of
-        return _Unreduced(
-            support, lambda state: row_of(class_of(state)), self._numerators, self._denominators
-        )
-
-
-class _LumpedPlan(NamedTuple):
-    """What is to be solved, with a state for each class of bisimilar states."""
-
-    plan: Plan
-    gains: Column
-    wanted: Mask
-    class_of: Callable[[int], int]
-
-
-def _lumped(plan: Plan, gains: Column, wanted: Mask) -> _LumpedPlan | None:
-    from exactprob.linear.lumping import lumped
-
-    gain_ids = plan.by_row(gains.ids)
-    if (found := lumped(plan, gain_ids)) is None:
-        return None
-    system, classes = found.system, found.classes
-    ids = array("i", map(gain_ids.__getitem__, found.members.tolist()))
-    own_gains = Column(ids, gains.table, bytes(map(bool, ids)))
-    own_wanted = mask_of(system.size, compress(classes.tolist(), plan.by_row(wanted)))
-    own_plan = system.plan(own_wanted, own_gains.support)
-    return _LumpedPlan(own_plan, own_gains, own_wanted, lambda state: classes.item(plan.positions[state]))
+        return _Unreduced(support, lambda state: self.quotient(class_of(state)))
 
 
 def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple[mpz, mpz]]]:

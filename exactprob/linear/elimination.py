@@ -1,35 +1,166 @@
-"""Gaussian elimination: sparse over a field or the integers, or dense by FLINT.
-
-A matrix is a list of rows `{column: coefficient}`, and `matrix * x = right`. Both are used up.
-"""
+"""Solving a plan by elimination, a component at a time: in any field, and in formulas of watched size."""
 
 import heapq
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cache
-from itertools import count, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain, count
+from typing import Generic, NamedTuple, TypeAlias
 
-import gmpy2
-from gmpy2 import mpq, mpz
+from gmpy2 import lcm, mpz
 
-from exactprob.linear.system import Plan, check_total_bits
-from exactprob.model.columns import Ratios
-from exactprob.numbers.fields import Scalar
+from exactprob.base import limits
+from exactprob.base.running import progress
+from exactprob.base.tuning import prefers
+from exactprob.linear import system
+from exactprob.linear.system import Method, Plan
+from exactprob.numbers.fields import Scalar, close_cycle
+from exactprob.numbers.formulas import Exact
 
-if TYPE_CHECKING:
-    from exactprob.base.arrays import Array
+_SEGMENT = 1024  # rows between reports of progress
 
-IntegerMatrix: TypeAlias = list[dict[int, mpz]]
-Quotients: TypeAlias = dict[int, tuple[mpz, mpz]]  # unreduced fractions; equal denominators are one object
+# The times of formulas, in nanoseconds, but estimated from the input alone.
+_PER_PRODUCT = 15_000  # of two short formulas, with its sum
+_PER_DIGIT = 300  # in one symbol; gcds in several cost four times as much
+_CHEAP = 200_000_000  # up to here, elimination beats loading the kernels
+_PATIENCE = 10_000_000_000  # with a formula that is predicted to be past the limit
 
-_LONG_ROW = 32  # entries more than the pivot's row has
+_LONGEST_CYCLE = 120  # states; a longer cycle is better halved by elimination
+_HOPELESS = 20  # times the limit; interpolation, which gains nothing from cancelling, is not considered
+_SCRATCH = 20  # FLINT's memory for a product or a gcd, as a multiple of the formula's
+
+
+class Cycle(NamedTuple, Generic[Scalar]):
+    order: list[int]
+    gains: list[Scalar]
+    stays: list[Scalar]
+
+
+# Told of each solved component: its rows, its method, and its cycle if it is one.
+Observer: TypeAlias = Callable[[range, Method, "Cycle[Scalar] | None"], None]
+# A component's method, its cycle if it is one, and at least the wanted values.
+Solved: TypeAlias = tuple[Method, Cycle[Scalar] | None, dict[int, Scalar]]
 
 
 class Pivot(NamedTuple):
     unknown: int
     users: set[int]  # the equations that still hold it
     cost: int  # multiplications to substitute it into them
+
+
+class FieldSolver(Generic[Scalar]):
+    """The methods that serve in any field."""
+
+    def watch(self, row: int, value: Scalar) -> None:
+        """Told of each value that is kept."""
+
+    def release(self, rows: Collection[int]) -> None:
+        """Told of the rows whose values are dropped."""
+
+    def solve_component(
+        self, rows: list[dict[int, Scalar]], gains: list[Scalar], zero: Scalar, wanted: Collection[int]
+    ) -> Solved[Scalar]:
+        """Solve x[i] = gains[i] + the sum of rows[i][j] * x[j]."""
+        return self.closed(rows, gains) or (
+            Method.ELIMINATION,
+            None,
+            _solve_in_field(_identity_minus(rows, zero), gains, markowitz_pivots(rows, wanted), wanted),
+        )
+
+    def closed(self, rows: list[dict[int, Scalar]], gains: list[Scalar]) -> Solved[Scalar] | None:
+        """The solution of a lone state or of one cycle."""
+        if not rows[0]:
+            return Method.SUBSTITUTION, None, {0: gains[0]}
+        if not (cycle := _as_cycle(rows, gains)):
+            return None
+        return (
+            Method.CLOSURE,
+            cycle,
+            dict(zip(cycle.order, close_cycle(cycle.gains, cycle.stays), strict=True)),
+        )
+
+
+def solve_plan(
+    plan: Plan,
+    coefficients: Sequence[Scalar],
+    values: list[Scalar | None],
+    wanted: Sequence[int],
+    observe: "Observer[Scalar] | None" = None,
+    solver: FieldSolver[Scalar] | None = None,
+) -> None:
+    """Turn the gains by row into the values, in place. None is a value that is 0 by the structure alone.
+
+    `coefficients` are the plan's, in the field. `wanted` has 1 for each row whose value is kept.
+    """
+    (first, columns, ids), solver = plan.rows, solver or FieldSolver()
+    segments = list(plan.segments(1 if observe else _SEGMENT))
+    with progress("solving", plan.size) as advance:
+        for (rows, is_cyclic), expiring in zip(segments, last_uses(plan, segments, wanted), strict=True):
+            if is_cyclic or observe:
+                method, cycle = _solve_together(plan, coefficients, values, rows, expiring, solver)
+                if observe:
+                    observe(rows, method, cycle)
+            else:
+                for row in rows:
+                    total = values[row]
+                    for entry in range(first[row], first[row + 1]):
+                        if (value := values[columns[entry]]) is not None:
+                            value = coefficients[ids[entry]] * value
+                            total = value if total is None else total + value
+                    if total is not None:
+                        loop = plan.loops[row]
+                        values[row] = total = total / (1 - coefficients[loop]) if loop else total
+                        solver.watch(row, total)
+            for row in expiring:
+                values[row] = None
+            solver.release(expiring)
+            advance(len(rows))
+
+
+def last_uses(plan: Plan, segments: list[tuple[range, bool]], wanted: Sequence[int]) -> list[set[int]]:
+    """For each segment, the rows that it is the last to use, and that are not wanted."""
+    first, columns = plan.rows[:2]
+    needed = {row for row, mark in enumerate(wanted) if mark}
+    expiring = []
+    for rows, _ in reversed(segments):
+        expiring.append(set(columns[first[rows.start] : first[rows.stop]]) - needed)
+        needed |= expiring[-1]
+    return expiring[::-1]
+
+
+def _solve_together(
+    plan: Plan,
+    coefficients: Sequence[Scalar],
+    values: list[Scalar | None],
+    rows: range,
+    expiring: set[int],
+    solver: FieldSolver[Scalar],
+) -> tuple[Method, Cycle[Scalar] | None]:
+    begin, zero = rows.start, coefficients[0]
+    inner: list[dict[int, Scalar]] = []
+    gains: list[Scalar] = []
+    has_gain = False
+    for row in rows:
+        gain = values[row]
+        entries = {row - begin: coefficients[plan.loops[row]]} if plan.loops[row] else {}
+        for column, number in plan.rows.entries(row):
+            if column >= begin:
+                entries[column - begin] = coefficients[number]
+            elif (value := values[column]) is not None:
+                gain = coefficients[number] * value if gain is None else gain + coefficients[number] * value
+        inner.append(entries)
+        gains.append(zero if gain is None else gain)
+        has_gain = has_gain or gain is not None
+    if not has_gain:
+        return Method.SUBSTITUTION, None
+    method, cycle, solved = solver.solve_component(
+        inner, gains, zero, {row - begin for row in rows if row not in expiring}
+    )
+    for unknown, solution in solved.items():
+        values[begin + unknown] = solution
+        solver.watch(begin + unknown, solution)
+    return method, cycle
 
 
 def markowitz_pivots(rows: Sequence[Iterable[int]], last: Collection[int] = ()) -> Iterator[Pivot]:
@@ -67,10 +198,10 @@ def markowitz_pivots(rows: Sequence[Iterable[int]], last: Collection[int] = ()) 
             heapq.heappush(heap, current[other])
 
 
-def solve_in_field(
+def _solve_in_field(
     matrix: list[dict[int, Scalar]], right: list[Scalar], pivots: Iterable[Pivot], wanted: Collection[int]
 ) -> dict[int, Scalar]:
-    """At least the wanted values."""
+    """At least the wanted values in matrix * x = right. Both are used up."""
     order = []
     for unknown, users, _ in pivots:
         order.append(unknown)
@@ -79,10 +210,10 @@ def solve_in_field(
         right[unknown] *= inverse
         for user in users:
             factor = -matrix[user].pop(unknown)
-            _add_multiple(matrix[user], factor, solved)
+            add_multiple(matrix[user], factor, solved)
             right[user] += factor * right[unknown]
     values: dict[int, Scalar] = {}
-    for unknown in _back_to_wanted(order, wanted):
+    for unknown in back_to_wanted(order, wanted):
         value = right[unknown]
         for column, coefficient in matrix[unknown].items():
             value -= coefficient * values[column]
@@ -90,152 +221,158 @@ def solve_in_field(
     return values
 
 
-def solve_fraction_free(
-    matrix: IntegerMatrix, right: list[mpz], pivots: Sequence[Pivot], wanted: Collection[int]
-) -> Quotients:
-    """Over the integers, at least the wanted values.
-
-    Cross-multiplying leaves a common factor in a row. It is taken out only when the row has doubled in
-    length, so most steps need no gcd. A long row would be multiplied through at every step, so it holds
-    fractions until its own turn.
-    """
-    clean_bits = [row[unknown].bit_length() for unknown, row in enumerate(matrix)]
-    diagonal, fractional = {}, set()
-    for unknown, users, _ in pivots:
-        if unknown in fractional:
-            *entries, right[unknown] = _cleared([*matrix[unknown].values(), right[unknown]])
-            matrix[unknown] = dict(zip(matrix[unknown], entries, strict=True))
-        pivot = diagonal[unknown] = matrix[unknown].pop(unknown)
-        for user in users:
-            factor = -matrix[user].pop(unknown)
-            if user in fractional or len(matrix[user]) > _LONG_ROW + 2 * len(matrix[unknown]):
-                fractional.add(user)
-                factor = mpq(factor) / pivot
-                _add_multiple(matrix[user], factor, matrix[unknown])
-                right[user] += factor * right[unknown]
-                continue
-            row = matrix[user] = {column: value * pivot for column, value in matrix[user].items()}
-            _add_multiple(row, factor, matrix[unknown])
-            right[user] = right[user] * pivot + factor * right[unknown]
-            if row[user].bit_length() > 2 * clean_bits[user] + 64:
-                content = gmpy2.gcd(*row.values(), right[user])
-                matrix[user] = {column: gmpy2.divexact(value, content) for column, value in row.items()}
-                right[user] = gmpy2.divexact(right[user], content)
-                clean_bits[user] = matrix[user][user].bit_length()
-    order = _back_to_wanted([pivot.unknown for pivot in pivots], wanted)
-    return _substituted_back(matrix, right, diagonal, order)
+def add_multiple(row: dict[int, Scalar], factor: Scalar, other: dict[int, Scalar]) -> None:
+    for column, value in other.items():
+        present = row.get(column)
+        row[column] = factor * value if present is None else present + factor * value
 
 
-def solve_dense(matrix: IntegerMatrix, right: list[mpz], wanted: Collection[int]) -> Quotients:
-    import flint
-
-    square = flint.fmpz_mat(len(matrix), len(matrix))
-    for number, row in enumerate(matrix):
-        for column, value in row.items():
-            square[number, column] = int(value)
-    solution: Any = square.solve(flint.fmpz_mat([[int(value)] for value in right]))
-    numerators, denominator = solution.numer_denom()
-    common = mpz(int(denominator))
-    return {unknown: (mpz(int(numerators[unknown, 0])), common) for unknown in wanted}
+def back_to_wanted(order: Sequence[int], wanted: Collection[int]) -> Sequence[int]:
+    """From the last pivot back to the earliest wanted one."""
+    first = next((place for place, unknown in enumerate(order) if unknown in wanted), len(order))
+    return order[first:][::-1]
 
 
 def common_multiple(numbers: Iterable[mpz]) -> mpz:
     common = mpz(1)
     for number in numbers:
         if common % number:
-            common = gmpy2.lcm(common, number)
+            common = lcm(common, number)
     return common
 
 
-def integer_rows(plan: Plan) -> Sequence[Sequence[int]]:
-    """The pivots, scales and weights in pivot * x[row] = scale * gain + the sum of weight * x[column]."""
-    if plan.graph.is_compiled:
-        return [part.tolist() for part in integer_arrays(plan)]
-    rows, loops, coefficients = plan.rows, plan.loops, plan.coefficients
-
-    @cache
-    def scaled(*ids: int) -> tuple[int, list[int]]:
-        ratios = [(int(coefficients[id_].numerator), int(coefficients[id_].denominator)) for id_ in ids]
-        scale = math.lcm(*[denominator for _, denominator in ratios])
-        return scale, [scale // denominator * numerator for numerator, denominator in ratios]
-
-    pivots, scales, weights = [], [], []
-    for loop, (begin, end) in zip(loops, pairwise(rows.first), strict=True):
-        scale, integers = scaled(loop, *rows.ids[begin:end])
-        scales.append(scale)
-        pivots.append(scale - integers[0])
-        weights += integers[1:]
-    return pivots, scales, weights
+def _identity_minus(rows: list[dict[int, Scalar]], zero: Scalar) -> list[dict[int, Scalar]]:
+    matrix = [{column: -value for column, value in row.items()} for row in rows]
+    for unknown, row in enumerate(rows):
+        matrix[unknown][unknown] = 1 - row.get(unknown, zero)
+    return matrix
 
 
-def integer_arrays(plan: Plan) -> "tuple[Array, Array, Array]":
-    """`integer_rows` in 64-bit integers where those suffice, and else in Python's."""
-    import numpy as np
-
-    rows, loops, coefficients = plan.rows, plan.loops, plan.coefficients
-    if isinstance(coefficients, Ratios):
-        parts = [np.asarray(coefficients.numerators), np.asarray(coefficients.denominators)]
-    else:
-        parts = [
-            np.array([int(getattr(coefficient, name)) for coefficient in coefficients], object)
-            for name in ("numerator", "denominator")
-        ]
-    ids, loop_ids, first = np.asarray(rows.ids), np.asarray(loops), np.asarray(rows.first)
-    owners, filled = np.repeat(np.arange(plan.size), np.diff(first)), np.diff(first) > 0
-
-    def scaled(kind: type) -> "tuple[Array, Array, Array] | None":
-        numerators: Array = parts[0].astype(kind, copy=False)
-        denominators: Array = parts[1].astype(kind, copy=False)
-        scales, divisors = denominators[loop_ids], denominators[ids]
-        if len(ids):
-            scales[filled] = np.lcm(scales[filled], np.lcm.reduceat(divisors, first[:-1][filled]))
-        multiples, remainders = scales[owners] // divisors, scales[owners] % divisors
-        # After an overflow the scales are no common multiples. Any that are will do.
-        if np.any(scales <= 0) or np.any(remainders) or np.any(scales % denominators[loop_ids]):
-            return None
-        pivots = scales - scales // denominators[loop_ids] * numerators[loop_ids]
-        return pivots, scales, multiples * numerators[ids]
-
-    fits = np.all((parts[0] >= 0) & (parts[0] <= parts[1])) and parts[1].max() < 2**62
-    integers = (scaled(np.int64) if fits else None) or scaled(object)
-    assert integers is not None
-    return integers
+def _as_cycle(rows: list[dict[int, Scalar]], gains: list[Scalar]) -> Cycle[Scalar] | None:
+    """The component as one cycle, if it is one. A loop from a state to itself is divided out."""
+    if len(rows) == 1:
+        return Cycle([0], gains, [rows[0][0]])
+    if any(len(row) - (unknown in row) > 1 for unknown, row in enumerate(rows)):
+        return None
+    cycle: Cycle[Scalar] = Cycle([], [], [])
+    unknown = 0
+    for _ in rows:
+        row = rows[unknown]
+        following = next(column for column in row if column != unknown)
+        gain, stay = gains[unknown], row[following]
+        if unknown in row:
+            gain, stay = gain / (1 - row[unknown]), stay / (1 - row[unknown])
+        cycle.order.append(unknown)
+        cycle.gains.append(gain)
+        cycle.stays.append(stay)
+        unknown = following
+    return cycle
 
 
-def _substituted_back(
-    matrix: IntegerMatrix, right: list[mpz], diagonal: dict[int, mpz], order: Sequence[int]
-) -> Quotients:
-    """The values share one denominator, which grows only when a division does not come out."""
-    values: Quotients = {}
-    common = mpz(1)
-    for unknown in order:
-        total = right[unknown] * common
-        for column, coefficient in matrix[unknown].items():
-            numerator, denominator = values[column]
-            total -= coefficient * (
-                numerator if denominator is common else numerator * gmpy2.divexact(common, denominator)
-            )
-        numerator, remainder = divmod(total, diagonal[unknown])
-        if remainder:
-            shared = gmpy2.gcd(remainder, diagonal[unknown])
-            numerator, common = total // shared, common * (diagonal[unknown] // shared)
-            check_total_bits(len(order) * common.bit_length())
-        values[unknown] = numerator, common
-    return values
+class _TooSlowError(Exception):
+    """Elimination is given up."""
 
 
-def _cleared(values: Sequence[mpq]) -> list[mpz]:
-    common = common_multiple(value.denominator for value in values)
-    return [value.numerator * (common // value.denominator) for value in values]
+class FormulaSolver(FieldSolver[Exact]):
+    """Picks a component's method, and watches the formulas' real size.
 
+    What cancels cannot be known beforehand, so elimination is tried first. It is given up when it would cost
+    more than interpolation, whose cost is known. A formula is refused only if its predicted size is past the
+    limit, and the work bears that out.
+    """
 
-def _add_multiple(row: dict[int, Scalar], factor: Scalar, other: dict[int, Scalar]) -> None:
-    for column, value in other.items():
-        present = row.get(column)
-        row[column] = factor * value if present is None else present + factor * value
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self._digits, self._held = plan, [0] * plan.size, 0
 
+    def watch(self, row: int, value: Exact) -> None:
+        self._digits[row] = self._checked_digits(value)
+        self._held += self._digits[row]
+        system.check_total_formula_digits(self._held)
 
-def _back_to_wanted(order: Sequence[int], wanted: Collection[int]) -> Sequence[int]:
-    """From the last pivot back to the earliest wanted one."""
-    first = next((place for place, unknown in enumerate(order) if unknown in wanted), len(order))
-    return order[first:][::-1]
+    def release(self, rows: Collection[int]) -> None:
+        self._held -= sum(map(self._digits.__getitem__, rows))
+
+    def solve_component(
+        self, rows: list[dict[int, Exact]], gains: list[Exact], zero: Exact, wanted: Collection[int]
+    ) -> Solved[Exact]:
+        degree = sum(max(map(system.degree_of, row.values()), default=0) for row in rows)
+        degree += max(map(system.degree_of, gains))
+        predicted = system.predicted_digits(degree, self._symbols)
+        refusal = self._refusal if predicted > limits.MAX_FORMULA_DIGITS else None
+        interpolates = prefers("interpolation", False)  # at once, with no try of another method
+        if len(rows) <= (1 if refusal or interpolates else _LONGEST_CYCLE) and (
+            closed := self.closed(rows, gains)
+        ):
+            return closed
+        pivots, products = [], 0
+        for pivot in markowitz_pivots(rows, wanted):
+            pivots.append(pivot)
+            products += pivot.cost
+            if refusal and products * _PER_PRODUCT > _PATIENCE:
+                raise refusal
+
+        def eliminated(budget: float) -> Solved[Exact]:
+            matrix, right = _identity_minus(rows, zero), gains.copy()
+            watched = self._watched(matrix, right, pivots, len(wanted), budget)
+            return Method.ELIMINATION, None, _solve_in_field(matrix, right, watched, wanted)
+
+        hopeless = refusal if predicted > _HOPELESS * limits.MAX_FORMULA_DIGITS else None
+        if not interpolates:
+            with suppress(_TooSlowError):
+                return eliminated(_PATIENCE if hopeless else _CHEAP)
+        if hopeless:
+            raise hopeless
+        from exactprob.linear.interpolation import Cramer
+
+        cramer = Cramer(_identity_minus(rows, zero), gains, [pivot.unknown for pivot in pivots], len(wanted))
+        cost, patience = cramer.nanoseconds(products), _PATIENCE if refusal else math.inf
+        if cost > _CHEAP and not interpolates:
+            with suppress(_TooSlowError):
+                return eliminated(min(cost, patience))
+        if refusal and cost > patience:
+            raise refusal
+        values = cramer.solve()
+        return eliminated(math.inf) if values is None else (Method.INTERPOLATION, None, values)
+
+    def _watched(
+        self,
+        matrix: list[dict[int, Exact]],
+        right: list[Exact],
+        pivots: Sequence[Pivot],
+        wanted: int,
+        budget: float,
+    ) -> Iterator[Pivot]:
+        """The pivots of the elimination that changes `matrix` and `right`, while it may fit the budget."""
+        products, done, spent = sum(pivot.cost for pivot in pivots), 0, 0
+        per_digit = _PER_DIGIT * (4 if self._symbols > 1 else 1)
+        for pivot in pivots:
+            rows = (pivot.unknown, *pivot.users)
+            sample = chain((matrix[row][row] for row in rows), map(right.__getitem__, rows))
+            digits = max(map(self._checked_digits, sample))
+            done, spent = done + pivot.cost, spent + pivot.cost * (_PER_PRODUCT + per_digit * digits)
+            # The products that are left will cost no less. A few early ones say too little about them.
+            if spent * products > budget * max(done, products // 8):
+                raise _TooSlowError
+            yield pivot
+        digits = self._checked_digits(right[pivots[-1].unknown])
+        system.check_total_formula_digits(self._held + wanted * digits)
+        if spent + (wanted - 1) * per_digit * digits > budget:
+            raise _TooSlowError
+
+    def _checked_digits(self, value: Exact) -> int:
+        digits = system.digits_of(value)
+        if digits > limits.MAX_FORMULA_DIGITS:
+            if self._refusal:
+                raise self._refusal
+            system.check_total_formula_digits(_SCRATCH * digits)
+        return digits
+
+    @cached_property
+    def _symbols(self) -> int:
+        return system.symbol_count(self.plan.coefficients)
+
+    @cached_property
+    def _refusal(self) -> system.LongFormulaError | None:
+        degree = system.predicted_degree(self.plan)
+        digits = system.predicted_digits(degree, self._symbols)
+        return system.LongFormulaError(degree, digits) if digits > limits.MAX_FORMULA_DIGITS else None

@@ -13,8 +13,9 @@ from scipy.sparse.linalg import splu
 
 from exactprob.base.arrays import Array, row_of_entries
 from exactprob.base.running import interruptible, progress
-from exactprob.linear.elimination import common_multiple, integer_arrays
+from exactprob.linear.elimination import common_multiple
 from exactprob.linear.factorization import blocks_of_plan
+from exactprob.linear.fractions import integer_arrays
 from exactprob.linear.kernels import rounded
 from exactprob.linear.system import Plan
 from exactprob.model.masks import Mask

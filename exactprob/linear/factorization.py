@@ -11,20 +11,23 @@ from gmpy2 import mpq, mpz
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import spilu
 
-from exactprob.base.arrays import Array
+from exactprob.base import limits
+from exactprob.base.arrays import Array, indices
+from exactprob.base.errors import LimitError
 from exactprob.base.running import interruptible, progress
-from exactprob.linear.elimination import IntegerMatrix, Quotients
+from exactprob.linear.graphs import Csr, Graph
 from exactprob.linear.kernels import ordering
 from exactprob.linear.kernels import residues as kernels
 from exactprob.linear.kernels.ordering import multiplications
-from exactprob.linear.system import Plan, check_fill, check_total_bits
+from exactprob.linear.system import Plan, check_total_bits
 from exactprob.linear.walks import residue_of
-
-# A fill-reducing order within each component, for the compiled factorisations.
-
+from exactprob.model.masks import everything
+from exactprob.numbers.rationals import about
 
 _HUB_DEGREE = 10  # times the root of the size; the minimum degree order takes quadratic time on such states
 _HOPELESS = 10**12  # multiplications; counting further would only fill the memory
+_PRIME_BITS = 31  # of the prime for lifting
+_SPARE_BITS = 20  # a random residue passes for a fraction once in 2^40
 
 
 class Blocks(NamedTuple):
@@ -61,7 +64,8 @@ def ordered_blocks(first: Array, columns: Array, begins: Array, ends: Array) -> 
                 _improve(order, work, first, columns, int(begins[reached - 1]), int(ends[reached - 1]))
             advance(int(np.sum(ends[done:reached] - begins[done:reached])))
             done = reached
-    new_first, new_columns, entries = ordering.permuted(first, columns, order)
+    graph = Graph(Csr(indices(first), indices(columns), indices(np.arange(len(columns)))), is_compiled=True)
+    new_first, new_columns, entries = map(np.asarray, graph.renumbered(indices(order), everything(size))[0])
     return Blocks(new_first, new_columns, row_begins, row_ends, order, entries)
 
 
@@ -105,9 +109,6 @@ def _minimum_degree_order(links: Any, method: str) -> Array:
     return np.concatenate([others[order], np.flatnonzero(is_hub)])
 
 
-# A sparse LU factorisation modulo an odd prime under 2^63, in compiled loops.
-
-
 class ModularFactors:
     """For `diagonal[r] * x[r] = gain[r] + the sum of weight * x[column]`, in the order of the blocks.
 
@@ -121,13 +122,20 @@ class ModularFactors:
         self.bounds = np.zeros(2 * size + 1, np.int64)
         self.places = np.empty(0, np.uint32)
         self.entries = np.empty(0, np.uint32 if prime < kernels.NARROW else np.int64)
-        work = np.zeros(size, np.int64), np.zeros(size, np.int32), np.zeros(size, np.int32)
-        row = 0 if kernels.invert_lone_pivots(blocks.begins, blocks.ends, self.inverses, self.modulus) else -1
+        work = np.zeros(size, np.int64), np.zeros(size, np.int32)
+        is_lone = blocks.ends - blocks.begins == 1
+        lone = diagonal[is_lone]
+        row = 0 if kernels.quotients(np.ones_like(lone), lone.copy(), self.modulus, lone) else -1
+        self.inverses[is_lone] = lone
         with progress("solving", size) as advance:
             while 0 <= row < size:
                 width = int(blocks.ends[row] - blocks.begins[row])
                 if self.bounds[2 * row] + width > len(self.places):
-                    check_fill(int(self.bounds[2 * row]))
+                    if self.bounds[2 * row] > limits.MAX_FACTOR_ENTRIES:
+                        raise LimitError(
+                            f"the states are so interlinked that eliminating them takes more than the limit "
+                            f"of {about(limits.MAX_FACTOR_ENTRIES)} numbers"
+                        )
                     room = len(self.places) * 3 // 2 + 16 * width + 4096
                     self.places.resize(room, refcheck=False)
                     self.entries.resize(room, refcheck=False)
@@ -155,17 +163,13 @@ def residues_of(table: Sequence[mpq], ids: Array, prime: int) -> Array:
     return by_id
 
 
-# Dixon's p-adic lifting on one sparse factorisation modulo a prime.
-#
-# Each digit of the solution costs one pair of triangular solves. Digits are added until the fractions that
-# they suggest are proved, so short answers are found early.
+def solve_by_lifting(
+    matrix: list[dict[int, mpz]], right: list[mpz], wanted: Collection[int]
+) -> dict[int, tuple[mpz, mpz]]:
+    """Dixon's p-adic lifting. Each digit of the solution costs one pair of triangular solves.
 
-
-_PRIME_BITS = 31
-_SPARE_BITS = 20  # a random residue passes for a fraction once in 2^40
-
-
-def solve_by_lifting(matrix: IntegerMatrix, right: list[mpz], wanted: Collection[int]) -> Quotients:
+    Digits are added until the fractions that they suggest are proved, so short answers are found early.
+    """
     system = _IntegerSystem(matrix)
     order, prime = system.order.tolist(), mpz(system.prime)
     vectors = system.digits([int(right[unknown]) for unknown in order])
@@ -194,7 +198,7 @@ def solve_by_lifting(matrix: IntegerMatrix, right: list[mpz], wanted: Collection
 class _IntegerSystem:
     """The matrix in the order of elimination, with its factors. `norm` is its largest absolute row sum."""
 
-    def __init__(self, matrix: IntegerMatrix) -> None:
+    def __init__(self, matrix: list[dict[int, mpz]]) -> None:
         self.norm = max(sum(map(abs, row.values())) for row in matrix)
         kind = np.int64 if self.norm < 2**_PRIME_BITS else object
         diagonal = np.array([row.pop(unknown) for unknown, row in enumerate(matrix)], kind)

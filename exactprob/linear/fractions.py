@@ -4,33 +4,39 @@ A new value is an integer over the current denominator. That grows only when a d
 and older values keep the one that they were made with, until a wide row uses them.
 """
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
-from itertools import chain
-from typing import NamedTuple
+from functools import cache, lru_cache
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import gmpy2
 from gmpy2 import mpq, mpz
 
 from exactprob.base.running import progress
 from exactprob.base.tuning import chooses, prefers
-from exactprob.linear.components import last_uses
 from exactprob.linear.elimination import (
-    IntegerMatrix,
     Pivot,
-    Quotients,
+    add_multiple,
+    back_to_wanted,
     common_multiple,
-    integer_rows,
+    last_uses,
     markowitz_pivots,
-    solve_dense,
-    solve_fraction_free,
 )
 from exactprob.linear.system import Method, Plan, check_fraction_bits, check_total_bits
+from exactprob.model.columns import Ratios
+
+if TYPE_CHECKING:
+    from exactprob.base.arrays import Array
+
+IntegerMatrix: TypeAlias = list[dict[int, mpz]]  # rows {column: coefficient}, which solving uses up
+Quotients: TypeAlias = dict[int, tuple[mpz, mpz]]  # unreduced fractions; equal denominators are one object
 
 _SEGMENT = 256  # rows between freeing values and checking the denominator's length
 _SLACK_BITS = 512
 _WIDE = 16  # entries; the values that a wider row uses are kept over its denominator
+_LONG_ROW = 32  # entries more than the pivot's row has
 _ZERO, _ONE = mpz(0), mpz(1)
 
 _MOST_FEEDBACK = 3  # states; up to here, two passes beat an elimination
@@ -52,7 +58,7 @@ class SharedDenominators:
     def __init__(self, plan: Plan, gain_ids: Sequence[int], gains: Sequence[tuple[mpz, mpz]]) -> None:
         self.plan, self.gain_ids = plan, gain_ids
         self.first, self.columns = plan.rows.first.tolist(), plan.rows.columns.tolist()
-        self.pivots, self.scales, self.weights = plan.once(integer_rows)
+        self.pivots, self.scales, self.weights = plan.once(_integer_rows)
         # The gains follow the rows, and so are added as any value is.
         self.numerators = [_ZERO] * plan.size + [numerator for numerator, _ in gains]
         self.denominators = [_ONE] * plan.size + [denominator for _, denominator in gains]
@@ -179,9 +185,9 @@ class SharedDenominators:
             return Method.CLOSURE, values, () if wanted <= values.keys() else feedback.others
         if pivots := self._pivots_of(columns, wanted):
             matrix = [{column: mpz(value) for column, value in row.items()} for row in matrix]
-            return Method.ELIMINATION, solve_fraction_free(matrix, right, pivots, wanted), ()
+            return Method.ELIMINATION, _solve_fraction_free(matrix, right, pivots, wanted), ()
         if not chooses("lifting", len(matrix)):
-            return Method.DENSE, solve_dense(matrix, right, wanted), ()
+            return Method.DENSE, _solve_dense(matrix, right, wanted), ()
         from exactprob.linear.factorization import solve_by_lifting
 
         return Method.LIFTING, solve_by_lifting(matrix, right, wanted), ()
@@ -208,6 +214,61 @@ class SharedDenominators:
         ]
 
 
+def _integer_rows(plan: Plan) -> Sequence[Sequence[int]]:
+    """The pivots, scales and weights in pivot * x[row] = scale * gain + the sum of weight * x[column]."""
+    if plan.graph.is_compiled:
+        return [part.tolist() for part in integer_arrays(plan)]
+    rows, loops, coefficients = plan.rows, plan.loops, plan.coefficients
+
+    @cache
+    def scaled(*ids: int) -> tuple[int, list[int]]:
+        ratios = [(int(coefficients[id_].numerator), int(coefficients[id_].denominator)) for id_ in ids]
+        scale = math.lcm(*[denominator for _, denominator in ratios])
+        return scale, [scale // denominator * numerator for numerator, denominator in ratios]
+
+    pivots, scales, weights = [], [], []
+    for loop, (begin, end) in zip(loops, pairwise(rows.first), strict=True):
+        scale, integers = scaled(loop, *rows.ids[begin:end])
+        scales.append(scale)
+        pivots.append(scale - integers[0])
+        weights += integers[1:]
+    return pivots, scales, weights
+
+
+def integer_arrays(plan: Plan) -> "tuple[Array, Array, Array]":
+    """`_integer_rows` in 64-bit integers where those suffice, and else in Python's."""
+    import numpy as np
+
+    rows, loops, coefficients = plan.rows, plan.loops, plan.coefficients
+    if isinstance(coefficients, Ratios):
+        parts = [np.asarray(coefficients.numerators), np.asarray(coefficients.denominators)]
+    else:
+        parts = [
+            np.array([int(getattr(coefficient, name)) for coefficient in coefficients], object)
+            for name in ("numerator", "denominator")
+        ]
+    ids, loop_ids, first = np.asarray(rows.ids), np.asarray(loops), np.asarray(rows.first)
+    owners, filled = np.repeat(np.arange(plan.size), np.diff(first)), np.diff(first) > 0
+
+    def scaled(kind: type) -> "tuple[Array, Array, Array] | None":
+        numerators: Array = parts[0].astype(kind, copy=False)
+        denominators: Array = parts[1].astype(kind, copy=False)
+        scales, divisors = denominators[loop_ids], denominators[ids]
+        if len(ids):
+            scales[filled] = np.lcm(scales[filled], np.lcm.reduceat(divisors, first[:-1][filled]))
+        multiples, remainders = scales[owners] // divisors, scales[owners] % divisors
+        # After an overflow the scales are no common multiples. Any that are will do.
+        if np.any(scales <= 0) or np.any(remainders) or np.any(scales % denominators[loop_ids]):
+            return None
+        pivots = scales - scales // denominators[loop_ids] * numerators[loop_ids]
+        return pivots, scales, multiples * numerators[ids]
+
+    fits = np.all((parts[0] >= 0) & (parts[0] <= parts[1])) and parts[1].max() < 2**62
+    integers = (scaled(np.int64) if fits else None) or scaled(object)
+    assert integers is not None
+    return integers
+
+
 def _cheap_pivots(columns: Sequence[Collection[int]], wanted: Collection[int]) -> list[Pivot] | None:
     """All the pivots, if elimination is the best method."""
     size, entries = len(columns), sum(map(len, columns))
@@ -223,6 +284,82 @@ def _cheap_pivots(columns: Sequence[Collection[int]], wanted: Collection[int]) -
             return None
         pivots.append(pivot)
     return pivots
+
+
+def _solve_fraction_free(
+    matrix: IntegerMatrix, right: list[mpz], pivots: Sequence[Pivot], wanted: Collection[int]
+) -> Quotients:
+    """Over the integers, at least the wanted values.
+
+    Cross-multiplying leaves a common factor in a row. It is taken out only when the row has doubled in
+    length, so most steps need no gcd. A long row would be multiplied through at every step, so it holds
+    fractions until its own turn.
+    """
+    clean_bits = [row[unknown].bit_length() for unknown, row in enumerate(matrix)]
+    diagonal, fractional = {}, set()
+    for unknown, users, _ in pivots:
+        if unknown in fractional:
+            *entries, right[unknown] = _cleared([*matrix[unknown].values(), right[unknown]])
+            matrix[unknown] = dict(zip(matrix[unknown], entries, strict=True))
+        pivot = diagonal[unknown] = matrix[unknown].pop(unknown)
+        for user in users:
+            factor = -matrix[user].pop(unknown)
+            if user in fractional or len(matrix[user]) > _LONG_ROW + 2 * len(matrix[unknown]):
+                fractional.add(user)
+                factor = mpq(factor) / pivot
+                add_multiple(matrix[user], factor, matrix[unknown])
+                right[user] += factor * right[unknown]
+                continue
+            row = matrix[user] = {column: value * pivot for column, value in matrix[user].items()}
+            add_multiple(row, factor, matrix[unknown])
+            right[user] = right[user] * pivot + factor * right[unknown]
+            if row[user].bit_length() > 2 * clean_bits[user] + 64:
+                content = gmpy2.gcd(*row.values(), right[user])
+                matrix[user] = {column: gmpy2.divexact(value, content) for column, value in row.items()}
+                right[user] = gmpy2.divexact(right[user], content)
+                clean_bits[user] = matrix[user][user].bit_length()
+    order = back_to_wanted([pivot.unknown for pivot in pivots], wanted)
+    return _substituted_back(matrix, right, diagonal, order)
+
+
+def _substituted_back(
+    matrix: IntegerMatrix, right: list[mpz], diagonal: dict[int, mpz], order: Sequence[int]
+) -> Quotients:
+    """The values share one denominator, which grows only when a division does not come out."""
+    values: Quotients = {}
+    common = mpz(1)
+    for unknown in order:
+        total = right[unknown] * common
+        for column, coefficient in matrix[unknown].items():
+            numerator, denominator = values[column]
+            total -= coefficient * (
+                numerator if denominator is common else numerator * gmpy2.divexact(common, denominator)
+            )
+        numerator, remainder = divmod(total, diagonal[unknown])
+        if remainder:
+            shared = gmpy2.gcd(remainder, diagonal[unknown])
+            numerator, common = total // shared, common * (diagonal[unknown] // shared)
+            check_total_bits(len(order) * common.bit_length())
+        values[unknown] = numerator, common
+    return values
+
+
+def _cleared(values: Sequence[mpq]) -> list[mpz]:
+    common = common_multiple(value.denominator for value in values)
+    return [value.numerator * (common // value.denominator) for value in values]
+
+
+def _solve_dense(matrix: IntegerMatrix, right: list[mpz], wanted: Collection[int]) -> Quotients:
+    import flint
+
+    square = flint.fmpz_mat(len(matrix), len(matrix))
+    for number, row in enumerate(matrix):
+        for column, value in row.items():
+            square[number, column] = int(value)
+    solution: Any = square.solve(flint.fmpz_mat([[int(value)] for value in right]))
+    numerators, denominator = solution.numer_denom()
+    common = mpz(int(denominator))
+    return {unknown: (mpz(int(numerators[unknown, 0])), common) for unknown in wanted}
 
 
 class _Feedback(NamedTuple):
@@ -291,5 +428,5 @@ def _closed(matrix: IntegerMatrix, right: list[mpz], feedback: _Feedback) -> Quo
         for place, (scale, sums) in enumerate(rows)
     ]
     in_order = [Pivot(place, set(range(place + 1, count)), 0) for place in range(count)]
-    values = solve_fraction_free(reduced, [sums[-1] for _, sums in rows], in_order, range(count))
+    values = _solve_fraction_free(reduced, [sums[-1] for _, sums in rows], in_order, range(count))
     return {feedback.states[place]: value for place, value in values.items()}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from exactprob.base.running import prepared, zeros
 from exactprob.base.tuning import chooses
-from exactprob.model.masks import Mask, everything
+from exactprob.model.masks import Mask, everything, intersection
 from exactprob.model.model import Indices
 
 _LONGEST_UNSORTED = 12  # states of a component, which any order suits
@@ -99,14 +99,22 @@ class Graph:
         return Components(order, begins, ends)
 
     def reachable(self, roots: Mask) -> Mask:
+        if 0 not in roots or 1 not in roots:
+            return roots
         found = bytearray(roots)
         self._run(_reach, *self.rows[:2], found, zeros(len(found)))
         return bytes(found)
 
     def leading_to(self, goals: Mask) -> Mask:
+        if 0 not in goals or 1 not in goals:
+            return goals
         found = bytearray(goals)
         self._run(_reach_back, *self.rows[:2], *self.sccs, found)
         return bytes(found)
+
+    def between(self, roots: Mask, goals: Mask) -> Mask:
+        """All that lies on a way from a root to a goal."""
+        return intersection(self.reachable(roots), self.leading_to(goals))
 
     def restricted(self, sources: Mask, targets: Mask) -> Csr:
         """Only the entries from a marked source to a marked target."""

@@ -16,7 +16,6 @@ import numpy as np
 
 from exactprob.base.arrays import Array
 from exactprob.base.running import progress
-from exactprob.linear.elimination import Pivot
 from exactprob.linear.system import check_total_formula_digits
 from exactprob.numbers.formulas import (
     Exact,
@@ -42,18 +41,13 @@ class SizeBounds(NamedTuple):
 
 
 class Cramer:
-    """`matrix * x = right`, scaled to integer polynomials. The pivots end with the wanted unknowns."""
+    """`matrix * x = right`, scaled to integer polynomials. The order of elimination ends with the wanted unknowns."""
 
     def __init__(
-        self,
-        matrix: Sequence[dict[int, Exact]],
-        right: Sequence[Exact],
-        pivots: Sequence[Pivot],
-        wanted: Collection[int],
+        self, matrix: Sequence[dict[int, Exact]], right: Sequence[Exact], order: list[int], wanted_count: int
     ) -> None:
         self.ring = common_ring(chain(right, *map(dict.values, matrix)))
-        self.order, self.wanted_count = [pivot.unknown for pivot in pivots], len(wanted)
-        self.multiplications = sum(pivot.cost for pivot in pivots)
+        self.order, self.wanted_count = order, wanted_count
         places = {unknown: place for place, unknown in enumerate(self.order)}
         self.rows, scaled = [], []
         for unknown in self.order:
@@ -66,7 +60,7 @@ class Cramer:
         self.right = list(map(plain_terms, numerators))
         self.bounds = self._bounds()
 
-    def nanoseconds(self) -> float:
+    def nanoseconds(self, multiplications: int) -> float:
         """About what `solve` takes, or infinity if its points would not fit the memory."""
         degrees, total, coefficient = self.bounds
         symbols, outputs = sum(map(bool, degrees)), self.wanted_count + 1
@@ -75,7 +69,7 @@ class Cramer:
             return math.inf
         terms = sum(map(len, chain(self.right, *map(dict.values, self.rows))))
         primes = coefficient.bit_length() // _PRIME_BITS + 1
-        solving = max(points, 64) * (self.multiplications + terms + 50 * len(self.rows)) // 2
+        solving = max(points, 64) * (multiplications + terms + 50 * len(self.rows)) // 2
         return primes * (solving + points * outputs * (sum(degrees) + 2 * primes + 100) + 100 * terms)
 
     def solve(self) -> dict[int, Exact] | None:

@@ -4,13 +4,16 @@ Hashes suggest the classes. They count only if each row has the gain of its clas
 into the same classes. A solution for the classes then solves every row, and there is only one solution.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from exactprob.base.arrays import Array, indices, row_of_entries
 from exactprob.linear.system import Plan, System
+from exactprob.model.columns import Column
+from exactprob.model.masks import Mask, mask_of
 from exactprob.model.model import ModelBuilder
 
 _ROUNDS_PER_COUNT = 4
@@ -19,17 +22,18 @@ _LEAST_SHRINKAGE = 1.3  # rows for each class
 
 
 class Lumped(NamedTuple):
-    """Row r of the plan is the state `classes[r]` of the system, and `members` has a row of each state."""
+    """What is to be solved, with a state for each class of bisimilar states."""
 
-    system: System
-    classes: Array
-    members: Array
+    plan: Plan
+    gains: Column
+    wanted: Mask
+    class_of: Callable[[int], int]
 
 
-def lumped(plan: Plan, gain_ids: Sequence[int]) -> Lumped | None:
-    """None unless lumping is found quickly, and pays. Rows with equal ids have equal gains."""
+def lumped(plan: Plan, amounts: Column, wanted: Mask) -> Lumped | None:
+    """None unless lumping is found quickly, and pays."""
     first, columns, ids = map(np.asarray, plan.rows)
-    loops, gains = np.asarray(plan.loops), np.asarray(gain_ids)
+    loops, gains = np.asarray(plan.loops), np.asarray(plan.by_row(amounts.ids))
     hashes = _stable_hashes(first, columns, ids, loops, gains)
     if hashes is None:
         return None
@@ -38,13 +42,17 @@ def lumped(plan: Plan, gain_ids: Sequence[int]) -> Lumped | None:
         return None
 
     builder, targets = ModelBuilder(), indices(classes[columns])
-    new_ids = {number: builder.chance_id(plan.coefficients[number]) for number in _used(ids, loops)}
+    used = np.flatnonzero(np.bincount(np.concatenate([ids, loops]))).tolist()
+    new_ids = {number: builder.chance_id(plan.coefficients[number]) for number in used}
     for state, row in enumerate(members.tolist()):
         own = slice(plan.rows.first[row], plan.rows.first[row + 1])
         chances = [new_ids[number] for number in (*plan.rows.ids[own], plan.loops[row])]
         builder.add_choice([*targets[own], state], chances)
     system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
-    return Lumped(system, classes, members)
+    own_gains = Column(indices(gains[members]), amounts.table)
+    own_wanted = mask_of(system.size, compress(classes.tolist(), plan.by_row(wanted)))
+    own_plan = system.plan(own_wanted, own_gains.support)
+    return Lumped(own_plan, own_gains, own_wanted, lambda state: classes.item(plan.positions[state]))
 
 
 def _is_bisimulation(plan: Plan, gains: Array, representatives: Array) -> bool:
@@ -79,7 +87,3 @@ def _mixed(numbers: Array) -> Array:
     words = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed: Array = words ^ words >> np.uint64(29)
     return mixed
-
-
-def _used(ids: Array, loops: Array) -> list[int]:
-    return list(np.flatnonzero(np.bincount(np.concatenate([ids, loops]))).tolist())

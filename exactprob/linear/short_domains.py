@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,7 @@ from exactprob.linear.substitution import (
     UnsuitedError,
     substituted,
 )
-from exactprob.linear.system import Computed, Plan, System, Values
+from exactprob.linear.system import Plan, System, Values
 from exactprob.linear.walks import (
     FixedPoint,
     FractionWalk,
@@ -42,13 +43,17 @@ if TYPE_CHECKING:
     from exactprob.linear.factorization import ModularFactors
 
 
-# The domains that give a residue and no fraction: residues, and p-adic numbers if a divisor vanishes.
-
-
 _LARGEST_PLAIN_COMPONENT = 60  # states; up to here, eliminating in Python beats loading the kernels
+_SHORT_BITS = 64
+_COMPILED_BITS = (126, 254)
+_SPARE_BITS = 20  # for a value's integer part, and for the roundings along the longest way
+_MOST_IN_MPFR = 500_000  # rows and entries; past this, refining in doubles is quicker
+_TINY_BITS = 512
+_GUARD_BITS = 4  # an operation of the kernels in B bits loses under 2^(4 - B) of its result
+_MOST_STEPPED_BITS = 1022  # past this, Python's integers are as quick as a kernel
 
 
-def has_kernels(prime: int) -> bool:
+def _has_kernels(prime: int) -> bool:
     return 2 < prime < 2**63
 
 
@@ -57,7 +62,7 @@ class Residues(WalkingDomain[LongResidue]):
 
     def __init__(self, prime: int, may_decline: bool = False) -> None:
         self.prime, self._long_prime, self.may_decline = prime, mpz(prime), may_decline
-        self._factored: tuple[Plan, ModularFactors] | None = None
+        self._factors = lru_cache(1)(_factors)
         super().__init__()
 
     def embed(self, value: Exact) -> LongResidue:
@@ -72,7 +77,7 @@ class Residues(WalkingDomain[LongResidue]):
         return walks.by_recurrence(spec, self.prime, lambda: self._walk(spec, is_heavy))
 
     def _walk(self, spec: WalkSpec, is_heavy: bool | None = None) -> Walk[LongResidue]:
-        if not has_kernels(self.prime) or not (spec.suits_a_kernel if is_heavy is None else is_heavy):
+        if not _has_kernels(self.prime) or not (spec.suits_a_kernel if is_heavy is None else is_heavy):
             return SparseWalk(spec, Modular(self.prime))
         from exactprob.linear.compiled_arithmetics import CompiledModulo, CompiledWalk
 
@@ -83,12 +88,12 @@ class Residues(WalkingDomain[LongResidue]):
             return super()._solve(plan, gains, wanted)
         with suppress(UnsuitedError):
             return self._substituted(plan, gains)
-        if not has_kernels(self.prime):
+        if not _has_kernels(self.prime):
             if self.may_decline and plan.largest > _LARGEST_PLAIN_COMPONENT:
                 raise UndecidedError
             return super()._solve(plan, gains, wanted)
         vector = self._factored_solution(plan, gains)
-        return Computed(plan.kept, lambda state: LongResidue(vector.item(state), self._long_prime), self.zero)
+        return Values(plan.kept, lambda state: LongResidue(vector.item(state), self._long_prime), self.zero)
 
     def solve_all(self, system: System, gains: Column) -> "Array":
         """The whole solution in an array, for a prime that has kernels."""
@@ -109,7 +114,7 @@ class Residues(WalkingDomain[LongResidue]):
 
             return Substituted(plan.kept, value, self.zero, parts)
 
-        if not has_kernels(self.prime):
+        if not _has_kernels(self.prime):
             return solved(Modulo(self.prime))
         if not plan.graph.is_compiled:
             with suppress(UnsuitedError):
@@ -121,24 +126,20 @@ class Residues(WalkingDomain[LongResidue]):
     def _factored_solution(self, plan: Plan, gains: Gains[LongResidue]) -> "Array":
         import numpy as np
 
-        from exactprob.linear.factorization import ModularFactors, blocks_of_plan, residues_of
+        from exactprob.linear.factorization import blocks_of_plan, residues_of
 
         blocks, prime = plan.once(blocks_of_plan), self.prime
-        if self._factored is None or self._factored[0] is not plan:
-            loops = residues_of(plan.coefficients, np.asarray(plan.loops)[blocks.rows], prime)
-            weights = residues_of(plan.coefficients, np.asarray(plan.rows.ids)[blocks.entries], prime)
-            self._factored = plan, ModularFactors(blocks, (1 - loops) % prime, weights, prime)
         states, found = np.asarray(plan.states)[blocks.rows], np.zeros(len(plan.kept), np.int64)
         if isinstance(gains, Column):
             vector = residues_of(gains.table, np.asarray(memoryview(gains.ids))[states], prime)
         else:
             vector = np.array([int(gains[state]) for state in states.tolist()], np.int64)
-        found[states] = self._factored[1].solve(vector)
+        found[states] = self._factors(plan, prime).solve(vector)
         return found
 
 
 class PAdics(Domain[PAdic]):
-    """Systems are solved to `precision` digits. Steps are taken in fractions."""
+    """For where a divisor vanishes. Solves to `precision` digits, and steps in fractions."""
 
     def __init__(self, prime: int, precision: int) -> None:
         self.prime, self.precision = prime, precision
@@ -156,24 +157,12 @@ class PAdics(Domain[PAdic]):
         return (list(map(self.embed, sums)) for sums in Fractions().trace(spec, groups))
 
 
-# The domain of proved bounds. It may raise UndecidedError, where doubles cannot solve a system.
-
-
-_SHORT_BITS = 64
-_COMPILED_BITS = (126, 254)
-_SPARE_BITS = 20  # for a value's integer part, and for the roundings along the longest way
-_MOST_IN_MPFR = 500_000  # rows and entries; past this, refining in doubles is quicker
-_TINY_BITS = 512
-_GUARD_BITS = 4  # an operation of the kernels in B bits loses under 2^(4 - B) of its result
-_MOST_STEPPED_BITS = 1022  # past this, Python's integers are as quick as a kernel
-
-
 class Bounds(WalkingDomain[Interval]):
     """Each solve or walk is within about 2^-bits. With `starts_exactly`, so are a trace's first steps.
 
     Those steps have short fractions, such as 1/2048, which may sit on a rounding boundary. Substitution
     gives that many bits of even a tiny value. Its ends are then long, so without `keeps_tiny`, which a
-    divisor needs, it is only said to be tiny.
+    divisor needs, it is only said to be tiny. Raises UndecidedError where doubles cannot solve a system.
     """
 
     def __init__(self, bits: int, starts_exactly: bool = False, keeps_tiny: bool = False) -> None:
@@ -289,7 +278,18 @@ class Bounds(WalkingDomain[Interval]):
             middle, error = middles[state] * unit, durations.item(state) * slack
             return Interval(middle - error, middle + error)
 
-        return Computed(plan.kept, value, self.zero)
+        return Values(plan.kept, value, self.zero)
+
+
+def _factors(plan: Plan, prime: int) -> "ModularFactors":
+    import numpy as np
+
+    from exactprob.linear.factorization import ModularFactors, blocks_of_plan, residues_of
+
+    blocks = plan.once(blocks_of_plan)
+    loops = residues_of(plan.coefficients, np.asarray(plan.loops)[blocks.rows], prime)
+    weights = residues_of(plan.coefficients, np.asarray(plan.rows.ids)[blocks.entries], prime)
+    return ModularFactors(blocks, (1 - loops) % prime, weights, prime)
 
 
 def _end_of(number: Interval, way: Arithmetic, sign: int) -> mpq:

@@ -1,5 +1,6 @@
-"""Solving x = gain + P x on a system's own arrays, a component at a time, in any arithmetic.
+"""Solving x = gain + P x on a system's own arrays where its components fill in little, in any arithmetic.
 
+That covers systems with no cycle, single cycles, narrow bands, and components with a few feedback states.
 The same source runs as plain Python and compiled. It uses two operations, a * b + c and 1 / (1 - s). Both
 rise with numbers that are not negative, so rounding them down, or up, gives a bound.
 """
@@ -18,11 +19,10 @@ from gmpy2 import mpfr, mpq
 
 from exactprob.base.running import progress, zeros
 from exactprob.base.tuning import prefers
-from exactprob.linear.system import Combination, Computed, Plan, Values
+from exactprob.linear.system import Combination, Plan, Values
 from exactprob.linear.walks import residue_of
-from exactprob.model import masks
 from exactprob.model.columns import Column
-from exactprob.model.masks import Mask
+from exactprob.model.masks import Mask, intersection
 from exactprob.model.model import Indices
 from exactprob.numbers.fields import Scalar
 
@@ -30,9 +30,16 @@ from exactprob.numbers.fields import Scalar
 Number: TypeAlias = Any
 Numbers: TypeAlias = Any
 Setting: TypeAlias = Any
+# By arithmetic and sign, a number for each state. A part that is all 0 is None.
+Parts: TypeAlias = Mapping[tuple["Arithmetic", int], Numbers]
+PartOf: TypeAlias = Callable[[Scalar, "Arithmetic", int], mpq]
 
 NO_PIVOT, TOO_DENSE = -1, -2
 _ROWS_PER_CALL = 1_000_000
+PLAIN_EFFORT = 300_000  # multiplications in plain Python that take as long as loading the kernels
+_EFFORT_PER_ENTRY = 48  # multiplications; past this, a fill-reducing order repays its search
+_MOST_FILL_PER_ROW = 24
+_SPARE_FILL = 2**22  # numbers, beyond two for each row of the largest component
 
 
 class Kernels(NamedTuple):
@@ -145,9 +152,6 @@ def kernels_for(  # noqa: C901
     return Kernels(solve, add_products)
 
 
-# The arithmetics that `substitution` runs in, in plain Python. `compiled_arithmetics` has their twins.
-
-
 class Arithmetic(ABC):
     """Residues have the one sign 0. Bounds hold x as two parts, max(x, 0) and max(-x, 0)."""
 
@@ -236,28 +240,10 @@ class Rounding(Arithmetic):
         return mantissa, int(power)
 
 
-# Solving on a system's own arrays where its components fill in little, with no renumbering and no factors.
-#
-# That covers systems with no cycle, single cycles, narrow bands, and components with a few feedback states.
-
-
-# By arithmetic and sign, a number for each state. A part that is all 0 is None.
-Parts: TypeAlias = Mapping[tuple[Arithmetic, int], Numbers]
-PartOf: TypeAlias = Callable[[Scalar, Arithmetic, int], mpq]
-
-PLAIN_EFFORT = 300_000  # multiplications in plain Python that take as long as loading the kernels
-
-_EFFORT_PER_ENTRY = 48  # multiplications; past this, a fill-reducing order repays its search
-_MOST_FILL_PER_ROW = 24
-_SPARE_FILL = 2**22  # numbers, beyond two for each row of the largest component
-
-
-class Substituted(Computed[Scalar]):
+class Substituted(Values[Scalar]):
     """Its parts serve as the gains of another solve, with no work in Python for each state."""
 
-    def __init__(
-        self, support: masks.Mask, value: Callable[[int], Scalar], zero: Scalar, parts: Parts
-    ) -> None:
+    def __init__(self, support: Mask, value: Callable[[int], Scalar], zero: Scalar, parts: Parts) -> None:
         super().__init__(support, value, zero)
         self.parts = parts
 
@@ -265,7 +251,7 @@ class Substituted(Computed[Scalar]):
 class _Term(NamedTuple):
     """The marked states gain their amounts times their factors. With a stride of 0, all share one factor."""
 
-    states: masks.Mask
+    states: Mask
     amounts: Column
     factors: Parts
     stride: int
@@ -290,7 +276,7 @@ def substituted(
     if not prefers("substitution", True) or effort <= min(plan.vain_efforts):
         raise UnsuitedError
     keys = [(arithmetic, sign) for arithmetic in arithmetics for sign in arithmetic.signs]
-    terms = list(_terms(gains, masks.intersection(plan.kept, gains.support), keys, part_of))
+    terms = list(_terms(gains, intersection(plan.kept, gains.support), keys, part_of))
     return {key: _in_some_order(plan, partial(_gains, terms, *key), key[0], effort) for key in keys}
 
 
@@ -333,7 +319,7 @@ def _solve(plan: Plan, order: Indices, values: Numbers, arithmetic: Arithmetic, 
 
 def _terms(
     gains: Column | Values[Scalar],
-    kept: masks.Mask,
+    kept: Mask,
     keys: Sequence[tuple[Arithmetic, int]],
     part_of: PartOf[Scalar] | None,
 ) -> Iterator[_Term]:
@@ -343,11 +329,11 @@ def _terms(
     else:
         products = [(gains, None) if isinstance(gains, Column) else (Column.on(gains.support), gains)]
     for amounts, values in products:
-        states = masks.intersection(kept, amounts.support)
+        states = intersection(kept, amounts.support)
         if values is None:
             yield _Term(states, amounts, {(way, sign): way.embedded([mpq(1)], sign) for way, sign in keys}, 0)
             continue
-        states = masks.intersection(states, values.support)
+        states = intersection(states, values.support)
         if isinstance(values, Substituted) and keys[0] in values.parts:
             yield _Term(states, amounts, values.parts, 1)
             continue

@@ -2,12 +2,11 @@
 
 import copy
 import math
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import ClassVar, Generic, TypeVar, cast
 
 from exactprob.base import limits
@@ -19,14 +18,13 @@ from exactprob.model.model import Indices
 from exactprob.numbers.formulas import Exact, Formula
 from exactprob.numbers.rationals import DIGITS_PER_BIT, about
 
-# The part of a system that one solve needs, renumbered in the order of solving.
-
-
-Derived = TypeVar("Derived")
+T = TypeVar("T")
 
 
 class Plan:
-    """Row r is the state `states[r]`, and state s the row `positions[s]`, or -1 if it is left out.
+    """The part of a system that one solve needs, renumbered in the order of solving.
+
+    Row r is the state `states[r]`, and state s the row `positions[s]`, or -1 if it is left out.
 
     A row refers only to earlier rows and to those of its own component. The components of several rows are
     `begins[i]` to `ends[i]`. A row's entry for itself is not in `rows` but in `loops`. All of that is
@@ -93,17 +91,11 @@ class Plan:
                 yield range(begin, end), True
             done = end
 
-    def once(self, derive: Callable[["Plan"], Derived]) -> Derived:
+    def once(self, derive: Callable[["Plan"], T]) -> T:
         """`derive(self)`, such as an order of elimination, kept for later gains and other domains."""
         if derive not in self._derived:
             self._derived[derive] = derive(self)
-        return cast(Derived, self._derived[derive])
-
-
-# The sparse structure of the equations that every question comes down to.
-
-
-_MOST_KEPT_PLANS = 2
+        return cast(T, self._derived[derive])
 
 
 class System:
@@ -124,7 +116,13 @@ class System:
     ) -> None:
         self.rows, self.coefficients, self.size = Csr(first, columns, ids), coefficients, len(first) - 1
         self.graph = Graph(self.rows, is_compiled)
-        self._plans: dict[tuple[Mask, Mask], Plan] = {}
+        self._kept, self._plan = (
+            lru_cache(2)(self.graph.between),
+            lru_cache(2)(partial(Plan, self.graph, coefficients)),
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return System, (*self.rows, self.coefficients)
 
     @cached_property
     def transposed(self) -> "System":
@@ -141,21 +139,15 @@ class System:
 
     def reachable(self, roots: Mask) -> Mask:
         """The roots and all that they lead to."""
-        return self.graph.reachable(roots) if 0 in roots and 1 in roots else roots
+        return self.graph.reachable(roots)
 
     def leading_to(self, goals: Mask) -> Mask:
         """The goals and all that lead to one."""
-        return self.graph.leading_to(goals) if 0 in goals and 1 in goals else goals
+        return self.graph.leading_to(goals)
 
     def plan(self, wanted: Mask, sources: Mask) -> Plan:
         """For the wanted states, where only `sources` have gains. All that leads to no source is 0."""
-        if (wanted, sources) not in self._plans:
-            kept = intersection(self.reachable(wanted), self.leading_to(sources))
-            plan = next((plan for plan in self._plans.values() if plan.kept == kept), None)
-            if len(self._plans) == _MOST_KEPT_PLANS:
-                del self._plans[next(iter(self._plans))]
-            self._plans[wanted, sources] = plan or Plan(self.graph, self.coefficients, kept)
-        return self._plans[wanted, sources]
+        return self._plan(self._kept(wanted, sources))
 
     def closed_classes(self, among: Mask) -> list[list[int]]:
         """The components that nothing leaves, each in rising order. Nothing may lead out of `among`."""
@@ -171,37 +163,11 @@ class System:
         return closed
 
 
-# What goes into a system and what comes out: a number for each state.
+class Values(Generic[T]):
+    """A number of one domain for each state, made when it is asked for.
 
-
-T = TypeVar("T")
-
-
-class Values(ABC, Generic[T]):
-    """Numbers of one domain. Those outside `support` are 0; of the others, only the wanted ones are kept."""
-
-    support: Mask
-
-    @abstractmethod
-    def __getitem__(self, state: int) -> T: ...
-
-    def only(self, mask: Mask) -> "Values[T]":
-        """With 0 outside the mask."""
-        narrowed = copy.copy(self)
-        narrowed.support = intersection(self.support, mask)
-        return narrowed
-
-
-class Listed(Values[T]):
-    def __init__(self, size: int, entries: Mapping[int, T], zero: T) -> None:
-        self.support, self._entries, self._zero = mask_of(size, entries), entries, zero
-
-    def __getitem__(self, state: int) -> T:
-        return self._entries[state] if self.support[state] else self._zero
-
-
-class Computed(Values[T]):
-    """Each number is made when it is asked for."""
+    Those outside `support` are 0. Of the others, only the wanted ones can be had.
+    """
 
     def __init__(self, support: Mask, value: Callable[[int], T], zero: T) -> None:
         self.support, self._value, self._zero = support, value, zero
@@ -209,8 +175,26 @@ class Computed(Values[T]):
     def __getitem__(self, state: int) -> T:
         return self._value(state) if self.support[state] else self._zero
 
+    def only(self, mask: Mask) -> "Values[T]":
+        """With 0 outside the mask."""
+        narrowed = copy.copy(self)
+        narrowed.support = intersection(self.support, mask)
+        return narrowed
 
-class Combination(Computed[T]):
+    def shared_by(self, support: Mask, class_of: Callable[[int], int]) -> "Values[T]":
+        """The values of states whose classes have these."""
+        return Values(support, lambda state: self[class_of(state)], self._zero)
+
+
+Computed = Values
+
+
+class Listed(Values[T]):
+    def __init__(self, size: int, entries: Mapping[int, T], zero: T) -> None:
+        super().__init__(mask_of(size, entries), entries.__getitem__, zero)
+
+
+class Combination(Values[T]):
     """A sum of amounts times values, whose `terms` a solver may work on by array."""
 
     def __init__(
@@ -248,14 +232,6 @@ def check_total_bits(bits: int) -> None:
         raise LongFractionError(
             f"the fractions need about {about(bits * 3 // 10)} digits in all, "
             f"over the limit of {about(limits.MAX_TOTAL_DIGITS)}; {_WAY_OUT}"
-        )
-
-
-def check_fill(entries: int) -> None:
-    if entries > limits.MAX_FACTOR_ENTRIES:
-        raise LimitError(
-            f"the states are so interlinked that eliminating them takes more than the limit of "
-            f"{about(limits.MAX_FACTOR_ENTRIES)} numbers"
         )
 
 
@@ -324,7 +300,7 @@ class LongFormulaError(LimitError):
         return f"may have degree {about(degree)} and {about(digits)} digits, over the limit of {limit}"
 
 
-# What the solver did, as data.
+# What the solver did, as data for a derivation.
 
 
 class Method(StrEnum):

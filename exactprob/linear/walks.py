@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from operator import mul
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeAlias
 
 import gmpy2
 from gmpy2 import mpq, mpz
@@ -25,6 +25,8 @@ from exactprob.numbers.residues import LongResidue, reduce_modulo
 _LEAST_REPEATED_STEPS = 8  # fewer reach so few states that plain Python is quicker
 _MOVES_PER_PRODUCT = 100  # multiplications in FLINT's matrices that count as one move
 _SLACK_BITS = 512
+
+Raw: TypeAlias = Any  # an integer of Python or GMP, a fraction or a formula
 
 
 class Position(NamedTuple, Generic[Scalar]):
@@ -108,27 +110,27 @@ class Coding(ABC, Generic[Scalar]):
     """How a walk holds a domain's numbers: as raw ones, mostly integers, that it only adds and multiplies."""
 
     @abstractmethod
-    def encoded(self, value: Exact) -> Exact: ...
+    def encoded(self, value: Exact) -> Raw: ...
 
     @abstractmethod
-    def decoded(self, raw: Exact, terms: int = 1) -> Scalar:
+    def decoded(self, raw: Raw, terms: int = 1) -> Scalar:
         """Of the sum of that many states' amounts."""
 
-    def settled(self, sums: dict[int, Exact]) -> dict[int, Exact]:
+    def settled(self, sums: dict[int, Raw]) -> dict[int, Raw]:
         """From sums of products of raw numbers, raw numbers again."""
         return sums
 
-    def position(self, spread: Mapping[int, Exact], totals: Mapping[int, Exact]) -> Position[Scalar]:
+    def position(self, spread: Mapping[int, Raw], totals: Mapping[int, Raw]) -> Position[Scalar]:
         return Position(
             *({state: self.decoded(raw) for state, raw in part.items()} for part in (spread, totals))
         )
 
 
 class Verbatim(Coding[Exact]):
-    def encoded(self, value: Exact) -> Exact:
+    def encoded(self, value: Exact) -> Raw:
         return value
 
-    def decoded(self, raw: Exact, terms: int = 1) -> Exact:
+    def decoded(self, raw: Raw, terms: int = 1) -> Exact:
         return mpq(0) + raw
 
 
@@ -195,7 +197,7 @@ class Walk(ABC, Generic[Scalar]):
         """Of the present spread."""
 
     @abstractmethod
-    def vector(self) -> list[int]:
+    def vector(self) -> list[Raw]:
         """The present spread in raw numbers, in the order of the walk's states."""
 
 
@@ -205,8 +207,8 @@ class SparseWalk(Walk[Scalar]):
     def __init__(self, spec: WalkSpec, coding: Coding[Scalar]) -> None:
         self.spec, self.coding = spec, coding
         self.spread = {state: coding.encoded(amount) for state, amount in spec.initial.items()}
-        self.totals: dict[int, Exact] = {}
-        self._rows: dict[int, list[tuple[int, Exact]]] = {}
+        self.totals: dict[int, Raw] = {}
+        self._rows: dict[int, list[tuple[int, Raw]]] = {}
 
     def advance(self, steps: int) -> None:
         totalled, totals, rows = self.spec.totalled, self.totals, self._rows
@@ -218,7 +220,7 @@ class SparseWalk(Walk[Scalar]):
                     totals[state] = totals[state] + amount if state in totals else amount
                 if state not in rows:
                     rows[state] = self._row(state)
-            following: dict[int, Exact] = {}
+            following: dict[int, Raw] = {}
             for state, amount in self._leaving():
                 for target, weight in rows[state]:
                     following[target] = following.get(target, 0) + amount * weight
@@ -230,13 +232,13 @@ class SparseWalk(Walk[Scalar]):
     def sum_over(self, states: Collection[int]) -> Scalar:
         return self.coding.decoded(sum(self.spread[s] for s in states if s in self.spread), len(states))
 
-    def vector(self) -> list[int]:
+    def vector(self) -> list[Raw]:
         return [self.spread.get(state, 0) for state in self.spec.states]
 
-    def _row(self, state: int) -> list[tuple[int, Exact]]:
+    def _row(self, state: int) -> list[tuple[int, Raw]]:
         return [(target, self.coding.encoded(chance)) for target, chance in self.spec.system.moves(state)]
 
-    def _leaving(self) -> Iterable[tuple[int, Exact]]:
+    def _leaving(self) -> Iterable[tuple[int, Raw]]:
         return self.spread.items()
 
 

@@ -14,7 +14,6 @@ from exactprob import Chain, LimitError, read_chain
 from exactprob.base import limits
 from exactprob.base.tuning import forcing
 from exactprob.linear import interpolation, lumping
-from exactprob.linear.elimination import markowitz_pivots
 from exactprob.linear.interpolation import Cramer
 from exactprob.numbers.formulas import simplest
 from exactprob.numbers.parsing import parse_exact
@@ -101,7 +100,7 @@ def by_cramer(a, b, c, d, e, f):
     """Interpolation on a x + b y = e and c x + d y = f, and what Cramer's rule says."""
     a, b, c, d, e, f = map(parse_exact, (a, b, c, d, e, f))
     matrix = [{0: a, 1: b}, {0: c, 1: d}]
-    found = Cramer(matrix, [e, f], list(markowitz_pivots(matrix)), {0, 1}).solve()
+    found = Cramer(matrix, [e, f], [0, 1], 2).solve()
     determinant = a * d - b * c
     return found, {0: simplest((e * d - b * f) / determinant), 1: simplest((a * f - e * c) / determinant)}
 
@@ -222,7 +221,7 @@ def test_a_large_grid_is_refused(side, symbols):
 
 def test_only_the_formulas_that_are_still_needed_count_in_all(monkeypatch):
     monkeypatch.setattr(limits, "MAX_TOTAL_DIGITS", 100_000)
-    monkeypatch.setattr("exactprob.linear.components._SEGMENT", 4)
+    monkeypatch.setattr("exactprob.linear.elimination._SEGMENT", 4)
     chain = streak(200, "1 - p")
     assert at(chain.probability(200)) == sympy.Rational(5, 7) ** 200
     with pytest.raises(LimitError, match=r"the formulas need about .* digits in all"):

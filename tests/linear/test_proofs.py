@@ -9,8 +9,8 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob.linear import walks
-from exactprob.linear.elimination import integer_arrays
 from exactprob.linear.enclosure import Encloser
+from exactprob.linear.fractions import integer_arrays
 from exactprob.linear.ladder import CostEstimate, Form, evaluate
 from exactprob.linear.short_domains import Bounds, Residues
 from exactprob.linear.system import Listed
@@ -121,8 +121,9 @@ def test_a_recurrence_that_the_projection_gets_wrong_is_not_used(monkeypatch):
 
 @pytest.mark.parametrize("way", ["plain", "kernel", "squaring"])
 @pytest.mark.parametrize("is_backward", [False, True])
+@pytest.mark.parametrize("bits", [10, 150])
 @pytest.mark.slow
-def test_a_walk_loses_no_more_than_its_bound(way, is_backward, force):
+def test_a_walk_loses_no_more_than_its_bound(way, is_backward, bits, force):
     """All states fall back to the first, so the rows of the backward walk add up to far more than 1."""
     force(stepping_kernel=way == "kernel", squaring=way == "squaring")
     rng, steps, each = random.Random(0), 100, everything(6)
@@ -130,9 +131,13 @@ def test_a_walk_loses_no_more_than_its_bound(way, is_backward, force):
     table = {at: {0: back, at % 5 + 1: 1 - back} for at, back in enumerate(backs)}
     system = system_of(list(table.values()))
     spec = WalkSpec(system.transposed if is_backward else system, {0: mpq(1)}, steps, each, each)
-    spread, totals = Bounds(10).advance(spec)
+    spread, totals = Bounds(bits).advance(spec)
     for state in table:
         start, goal = (state, 0) if is_backward else (0, state)
         total = oracle.reward_within(table, start, set(), lambda at, _, goal=goal: at == goal, steps)
         assert spread[state].low <= oracle.after(table, start, steps)[goal] <= spread[state].high
         assert totals[state].low <= total <= totals[state].high
+    if way != "squaring":
+        *_, (found,) = Bounds(bits).trace(spec, [list(table)])
+        ends = [(state, 0) if is_backward else (0, state) for state in table]
+        assert found.low <= sum(oracle.after(table, start, steps)[goal] for start, goal in ends) <= found.high

@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+from array import array
 from fractions import Fraction
 
 import numba
@@ -115,6 +116,23 @@ def test_a_return_whose_chance_rounds_up_to_one_gives_no_bound(kind, rows):
     each = everything(len(rows))
     with pytest.raises(ZeroDivisionError):
         substituted(system_of(rows).plan(each, each), Column.on(each), [kind(126, True)])
+
+
+@pytest.mark.parametrize("bits", [126, 190])
+def test_a_product_and_sum_loses_less_than_the_bound_on_a_walk_allows(bits):
+    """Mantissas just over a power of 2 lose most, and those of all ones carry."""
+    rng, down, count = random.Random(bits), CompiledRounding(bits, False), 2000
+
+    def numbers():
+        least = 2 ** (bits - 1)
+        mantissas = (least + rng.choice((1, least - 1, rng.randrange(least))) for _ in range(count))
+        return [mpq(each, 2 ** (bits + rng.choice((0, 0, 1, 2, 70, 300)))) for each in mantissas]
+
+    a, b, c = numbers(), numbers(), numbers()
+    left, right, sums = map(down.converted, (a, b, c))
+    down.kernels.add_products(everything(count), array("i", range(count)), left, right, 1, sums, down.setting)
+    for at in range(count):
+        assert 0 <= 1 - exact(down, sums, at) / (a[at] * b[at] + c[at]) < mpq(16, 2**bits)
 
 
 def test_an_inverse_is_checked_and_not_taken_from_its_guess():

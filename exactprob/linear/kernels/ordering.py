@@ -1,4 +1,7 @@
-"""Fill-reducing orders of elimination, and what a factorisation would cost."""
+"""Fill-reducing orders of elimination, and what a factorisation would cost, from the structure alone.
+
+Any order is safe: each principal minor of I - P is positive.
+"""
 
 from typing import TypeAlias
 
@@ -7,67 +10,7 @@ from numpy.typing import NDArray
 
 from exactprob.base.compiling import compiled, helper
 
-# What an LU factorisation would cost, from the structure alone.
-
-
 Indices: TypeAlias = NDArray[np.int32]
-
-
-@compiled
-def multiplications(first: Indices, columns: Indices, most: int) -> int:
-    """Of eliminating the rows in their order, or any number over `most` once that is passed.
-
-    A row's entries are all that it reaches through earlier rows of U. By Eisenstat and Liu's pruning, the
-    search takes about as long as the factors are.
-    """
-    size, work = len(first) - 1, 0
-    starts, pruned_ends = np.zeros(size + 1, np.int64), np.zeros(size, np.int64)
-    upper, found, stamps = np.empty(size, np.int32), np.empty(size, np.int32), np.full(size, -1, np.int32)
-    for row in range(size):
-        stamps[row] = row
-        count, searched = _add_new(found, 0, columns[first[row] : first[row + 1]], stamps, row), 0
-        if starts[row] + size > len(upper):
-            upper = np.concatenate((upper, upper))
-        end = starts[row]
-        while searched < count:
-            column, searched = found[searched], searched + 1
-            if column > row:
-                upper[end], end = column, end + 1
-                continue
-            work += starts[column + 1] - starts[column]
-            links = upper[starts[column] : pruned_ends[column]]
-            count = _add_new(found, count, links, stamps, row)
-            pruned_ends[column] = starts[column] + _prune(links, row)
-        starts[row + 1] = pruned_ends[row] = end
-        if work > most:
-            break
-    return work
-
-
-@helper
-def _add_new(found: Indices, count: int, columns: Indices, stamps: Indices, row: int) -> int:
-    for column in columns:
-        if stamps[column] != row:
-            stamps[column], found[count] = row, column
-            count += 1
-    return count
-
-
-@helper
-def _prune(links: Indices, row: int) -> int:
-    """If the links include the row, it now leads to all the later ones. Gives how many are kept."""
-    if row not in links:
-        return len(links)
-    kept = 0
-    for link in links:
-        if link <= row:
-            links[kept], kept = link, kept + 1
-    return kept
-
-
-# Fill-reducing orders of elimination. Any order is safe: each principal minor of I - P is positive.
-
-
 Bits: TypeAlias = NDArray[np.uint64]
 
 _BAND = 12  # a component whose moves span no more rows is left as it is
@@ -105,22 +48,6 @@ def order_components(
         if work > COSTLY:
             return done, work
     return done, 0
-
-
-@compiled
-def permuted(first: Indices, columns: Indices, order: Indices) -> tuple[Indices, Indices, Indices]:
-    """The rows and columns in that order, and where each entry came from."""
-    place_of = np.empty_like(order)
-    for place in range(len(order)):
-        place_of[order[place]] = place
-    new_first, new_columns, entries = np.zeros_like(first), np.empty_like(columns), np.empty_like(columns)
-    count = 0
-    for place in range(len(order)):
-        for entry in range(first[order[place]], first[order[place] + 1]):
-            new_columns[count], entries[count] = place_of[columns[entry]], entry
-            count += 1
-        new_first[place + 1] = count
-    return new_first, new_columns, entries
 
 
 @compiled
@@ -230,3 +157,55 @@ def _bit_count(word: np.uint64) -> np.int64:
     word = (word & np.uint64(0x3333333333333333)) + (word >> np.uint64(2) & np.uint64(0x3333333333333333))
     word = word + (word >> np.uint64(4)) & np.uint64(0x0F0F0F0F0F0F0F0F)
     return np.int64(word * np.uint64(0x0101010101010101) >> np.uint64(56))
+
+
+@compiled
+def multiplications(first: Indices, columns: Indices, most: int) -> int:
+    """Of eliminating the rows in their order, or any number over `most` once that is passed.
+
+    A row's entries are all that it reaches through earlier rows of U. By Eisenstat and Liu's pruning, the
+    search takes about as long as the factors are.
+    """
+    size, work = len(first) - 1, 0
+    starts, pruned_ends = np.zeros(size + 1, np.int64), np.zeros(size, np.int64)
+    upper, found, stamps = np.empty(size, np.int32), np.empty(size, np.int32), np.full(size, -1, np.int32)
+    for row in range(size):
+        stamps[row] = row
+        count, searched = _add_new(found, 0, columns[first[row] : first[row + 1]], stamps, row), 0
+        if starts[row] + size > len(upper):
+            upper = np.concatenate((upper, upper))
+        end = starts[row]
+        while searched < count:
+            column, searched = found[searched], searched + 1
+            if column > row:
+                upper[end], end = column, end + 1
+                continue
+            work += starts[column + 1] - starts[column]
+            links = upper[starts[column] : pruned_ends[column]]
+            count = _add_new(found, count, links, stamps, row)
+            pruned_ends[column] = starts[column] + _prune(links, row)
+        starts[row + 1] = pruned_ends[row] = end
+        if work > most:
+            break
+    return work
+
+
+@helper
+def _add_new(found: Indices, count: int, columns: Indices, stamps: Indices, row: int) -> int:
+    for column in columns:
+        if stamps[column] != row:
+            stamps[column], found[count] = row, column
+            count += 1
+    return count
+
+
+@helper
+def _prune(links: Indices, row: int) -> int:
+    """If the links include the row, it now leads to all the later ones. Gives how many are kept."""
+    if row not in links:
+        return len(links)
+    kept = 0
+    for link in links:
+        if link <= row:
+            links[kept], kept = link, kept + 1
+    return kept

@@ -5,6 +5,7 @@ by keeping sums in [0, prime^2) and never reducing a product.
 """
 
 import operator
+from heapq import heappop, heappush
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,28 +31,10 @@ def modulus_of(prime: int) -> Modulus:
 
 
 @compiled
-def invert_lone_pivots(begins: Indices, ends: Indices, pivots: Words, modulus: Modulus) -> bool:
-    """Invert the pivots of the blocks of one row, all with one inversion. False if one of them is 0."""
-    before, product = np.empty_like(pivots), _ready(1, modulus)
-    for row in range(len(pivots)):
-        if ends[row] - begins[row] == 1:
-            before[row], pivots[row] = product, _ready(pivots[row], modulus)
-            product = _times(product, pivots[row], modulus)
-    inverse = _inverse(product, modulus)
-    for row in range(len(pivots) - 1, -1, -1):
-        if ends[row] - begins[row] == 1:
-            pivots[row], inverse = (
-                _times(inverse, before[row], modulus),
-                _times(inverse, pivots[row], modulus),
-            )
-    return bool(product != 0)
-
-
-@compiled
-def factor_rows(
+def factor_rows(  # noqa: C901
     first: Indices, columns: Indices, begins: Indices, ends: Indices, weights: Words,
     bounds: Words, places: Places, entries: Entries, pivots: Words, modulus: Modulus,
-    start: int, work: Words, stamps: Indices, heap: Indices,
+    start: int, work: Words, stamps: Indices,
 ) -> int:  # fmt: skip
     """Factor the blocks' rows from `start` on, and give the first one not done, or -1 if a pivot is 0.
 
@@ -66,22 +49,21 @@ def factor_rows(
             continue
         if stored + end - begin > len(places) or effort > _WORK_PER_CALL:
             return row
-        work[row], stamps[row], waiting = pivots[row], row + 1, _push(heap, 0, row)
+        work[row], stamps[row], heap = pivots[row], row + 1, [row]
         for entry in range(first[row], first[row + 1]):
             if columns[entry] >= begin:
                 work[columns[entry]], stamps[columns[entry]] = (prime - weights[entry]) % prime, row + 1
-                waiting = _push(heap, waiting, columns[entry])
+                heappush(heap, columns[entry] + 0)  # widened, as the heap is
         column, is_full = -1, False  # a full row's columns are taken in turn, and not from the heap
-        while column + 1 < end if is_full else waiting > 0:
-            column = column + 1 if is_full else _pop(heap, waiting)
-            waiting -= not is_full
+        while column + 1 < end if is_full else len(heap) > 0:
+            column = column + 1 if is_full else heappop(heap)
             value = work[column] if work[column] < prime else work[column] % prime
             work[column] = 0
             if column == row:
                 if value == 0:
                     return -1
                 bounds[2 * row + 1], pivots[row] = stored, _inverse(_ready(value, modulus), modulus)
-                is_full = is_full or (waiting > _FULL and 2 * waiting > end - row)
+                is_full = is_full or (len(heap) > _FULL and 2 * len(heap) > end - row)
                 continue
             if column < row:
                 value = _times(pivots[column], value, modulus)
@@ -89,7 +71,10 @@ def factor_rows(
                 is_whole = high - low == end - column - 1
                 is_full = is_full or (is_whole and high - low > _FULL)
                 if not is_full:
-                    waiting = _push_new(heap, waiting, places[low:high], stamps, row + 1)
+                    for place in places[low:high]:
+                        if stamps[place] != row + 1:
+                            stamps[place] = row + 1
+                            heappush(heap, int(np.int64(place)))
                 _subtract(work, value, places[low:high], entries[low:high], is_whole, modulus)
                 effort += high - low
             places[stored], entries[stored] = column, value
@@ -136,7 +121,7 @@ def quotients(numerators: Words, denominators: Words, modulus: Modulus, found: W
     return bool(product != 0)
 
 
-# The operations of `substitution`, on ready values.
+# The operations of substituting and stepping, on ready values.
 load, store, is_zero, magnitude = operator.getitem, operator.setitem, operator.not_, operator.pos
 
 
@@ -200,39 +185,6 @@ def _take_products(
             whole = np.uint64(factors[at]) * np.uint64(np.uint32(values[at]))
             low, high = low + int(np.int64(whole) & 0x7FFFFFFF), high + int(np.int64(whole) >> 31)
     vector[row] = (vector[row] - low - (high % prime << 31)) % prime
-
-
-@helper
-def _push_new(heap: Indices, count: int, places: Places, stamps: Indices, stamp: int) -> int:
-    for place in places:
-        if stamps[place] != stamp:
-            stamps[place] = stamp
-            count = _push(heap, count, np.int64(place))
-    return count
-
-
-@helper
-def _push(heap: Indices, count: int, item: int) -> int:
-    place = count
-    while place and heap[(place - 1) >> 1] > item:
-        heap[place] = heap[(place - 1) >> 1]
-        place = (place - 1) >> 1
-    heap[place] = item
-    return count + 1
-
-
-@helper
-def _pop(heap: Indices, count: int) -> int:
-    least, last, place = heap[0], heap[count - 1], 0
-    while 2 * place + 2 < count:
-        child = 2 * place + 1
-        if child + 2 < count and heap[child + 1] < heap[child]:
-            child += 1
-        if heap[child] >= last:
-            break
-        heap[place], place = heap[child], child
-    heap[place] = last
-    return np.int64(least)  # type: ignore[return-value]
 
 
 @helper
