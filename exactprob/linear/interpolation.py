@@ -41,7 +41,7 @@ class SizeBounds(NamedTuple):
 
 
 class Cramer:
-    """`matrix * x = right`, scaled to integer polynomials. The order of elimination ends with the wanted unknowns."""
+    """`matrix * x = right`, scaled to integer polynomials. The wanted unknowns are last in `order`."""
 
     def __init__(
         self, matrix: Sequence[dict[int, Exact]], right: Sequence[Exact], order: list[int], wanted_count: int
