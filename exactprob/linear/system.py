@@ -186,9 +186,6 @@ class Values(Generic[T]):
         return Values(support, lambda state: self[class_of(state)], self._zero)
 
 
-Computed = Values
-
-
 class Listed(Values[T]):
     def __init__(self, size: int, entries: Mapping[int, T], zero: T) -> None:
         super().__init__(mask_of(size, entries), entries.__getitem__, zero)

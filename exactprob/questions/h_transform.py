@@ -17,7 +17,7 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
-from exactprob.linear.system import CONDITION, Computed, System, Unknown, Values
+from exactprob.linear.system import CONDITION, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
@@ -77,7 +77,7 @@ class HTransform(Generic[Scalar]):
         """The mean visits to each state, weighted but not yet scaled. Those wanted must be finite."""
         drawn = Column.of(system.size, start)
         found = self.domain.solve(system.transposed, drawn, wanted, VISITS)
-        return Computed(found.support, lambda state: self.weighted(state, found[state]), self.domain.zero)
+        return Values(found.support, lambda state: self.weighted(state, found[state]), self.domain.zero)
 
     def means_within(self, system: System, gains: Gains[Scalar], steps: int) -> list[Scalar]:
         """For each start, the mean total of the weighted gains of the states at steps 0 to `steps` - 1."""
