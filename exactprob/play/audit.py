@@ -26,7 +26,7 @@ from exactprob.base.running import paused_collector, prepared, progress
 from exactprob.linear.domains import Domain
 from exactprob.linear.ladder import Computation, Nested, decide
 from exactprob.model import masks
-from exactprob.model.model import MINIMIZER
+from exactprob.model.model import MINIMIZER, Indices
 from exactprob.model.states import State, distinct_names, mention, state_name
 from exactprob.numbers.fields import Interval, Scalar
 from exactprob.numbers.rationals import in_own_context, number_text
@@ -198,7 +198,9 @@ def _float_values(solution: Solution, floats: object) -> Doubles:
     return values
 
 
-def _equations(solution: Solution) -> tuple[Any, ...]:
+def _equations(
+    solution: Solution,
+) -> "tuple[Indices, Indices, Indices, Indices, Doubles, Indices, Doubles, bytes]":
     arena, model, objective = solution.arena, solution.model, solution.objective
     chances, gains = arena.float_chances, objective.float_amounts
     return *arena.graph, model.chance_ids, chances, objective.gain_ids, gains, arena.choosers

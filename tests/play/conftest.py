@@ -1,10 +1,8 @@
 import pytest
 
-from tests.random_chains import force  # noqa: F401
-
 
 @pytest.fixture(params=["plain", "compiled"])
-def either_size(request, force):  # noqa: F811
+def either_size(request, force):
     """Treat every game and every system as small, and then as large."""
     force("plain" if request.param == "plain" else "kernels", screening=request.param != "plain")
     return request.param
