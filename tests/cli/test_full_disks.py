@@ -10,7 +10,7 @@ import pytest
 PYTHON = shlex.quote(sys.executable)
 SMALL_FILES = "ulimit -f 2; trap '' XFSZ;"
 KERNEL = """
-from exactprob.compiling import compiled
+from exactprob.base.compiling import compiled
 
 print(compiled(lambda x: x + {})(1))
 """
