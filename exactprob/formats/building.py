@@ -159,7 +159,8 @@ class _Grouped:
                     counts[state] = 1
             self.first_choice = array("i", accumulate(counts, initial=0))
         self.choices: Sequence[int] = range(self.first_choice[-1])
-        self.positions, runs = self.choices, draft.run_choices
+        self.positions: Sequence[int] = self.choices
+        runs = draft.run_choices
         if not _is_sorted(draft.choice_states):
             self.choices = sorted(self.choices, key=draft.choice_states.__getitem__)
             self.positions = sorted(self.positions, key=self.choices.__getitem__)

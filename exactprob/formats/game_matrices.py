@@ -73,7 +73,8 @@ def game_model(
 
 def _read(read: Callable[..., Loaded], transitions: Any, rewards: Any, options: ReadOptions) -> Loaded:
     """An array with as many choices as states may be by state, and then no shape shows it."""
-    loaded, shape = read(transitions, rewards, options), transitions.shape if is_a(transitions, ARRAY) else ()
+    loaded = read(transitions, rewards, options)
+    shape: Sequence[int] = transitions.shape if is_a(transitions, ARRAY) else ()
     if len(shape) != 3 or shape[0] != shape[1]:
         return loaded
     axes, turned = len(_shape(rewards, "rewards")), rewards
@@ -138,7 +139,8 @@ def _fill_from_arrays(
         draft.rewards[DEFAULT_REWARD] = paid
     table = dense(rewards).reshape(size, -1) if axes in (1, 2) else np.zeros((size, 1))
     numbers: dict[tuple[int, int], int] = {}
-    sizes, all_targets, chances, lacking = [], [], [], set()
+    chances: list[str] = []
+    sizes, all_targets, lacking = [], [], set()
     for column, (name, matrix) in enumerate(zip(named, transitions, strict=True)):
         origins, targets, texts = draft.moves_in(matrix)
         amounts = table[origins, column] if axes == 2 else np.zeros(len(origins))
@@ -155,6 +157,7 @@ def _fill_from_arrays(
         sizes += moves.tolist()
         all_targets += targets[kept].tolist()
         chances += texts[kept].tolist()
+    draft.chance_places.clear()  # the row of a forbidden choice may hold anything, such as nan
     draft.set_moves(range(len(sizes)), sizes, all_targets, chances)
     _check_choices_left(draft, lacking)
     moving, (rows, columns, amounts) = set(draft.choice_states), entries(table)

@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+from array import array
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -110,12 +111,19 @@ class MatrixDraft(Draft):
         rows, columns, values = entries(matrix)
         self.check_size(len(self.states), len(values))
         rows = rows if states is None else states[rows]
-        if values.dtype.kind != "O":
+        if values.dtype.kind == "O":
+            distinct, kinds = values, np.arange(len(values))
+        else:
             distinct = np.unique(values)
-            texts = np.array([self.text_of(value, 0) for value in distinct], object)
-            return rows, columns, texts[np.searchsorted(distinct, values)]
-        texts = np.array(list(map(self.text_of, values, rows.tolist())), object)
-        return rows[texts != "0"], columns[texts != "0"], texts[texts != "0"]
+            kinds = np.searchsorted(distinct, values)
+        owners = np.zeros(len(distinct), int)
+        owners[kinds[::-1]] = rows[::-1]  # the first row with each value
+        texts = np.array(list(map(self.text_of, distinct, owners.tolist())), object)
+        for text, state in zip(texts, owners.tolist(), strict=True):
+            if text not in self.chance_places:
+                self.chance_places[text] = Place(text, self.source, None, state)
+        kept = (texts != "0")[kinds] if "0" in texts else slice(None)
+        return rows[kept], columns[kept], texts[kinds[kept]]
 
     def reward_text(self, value: Any, state: int) -> str:
         """Enter a reward. A float is read as typed, since no sum shows that it was rounded."""
@@ -311,7 +319,11 @@ def _refuse_names(matrix: Any, states: list[State] | None) -> None:
         if top and top == list(range(len(top))) and all(isinstance(heading, str) for heading in left):
             name = _name_in_frame(top, left, [list(matrix[heading].values()) for heading in left])
     elif left and top:
-        name = _name_in_frame(left, top, [column.tolist() for _, column in matrix.items()])
+        columns = [
+            [1] * len(left) if place and column.dtype.kind in "biuf" else column.tolist()
+            for place, (_, column) in enumerate(matrix.items())
+        ]
+        name = _name_in_frame(left, top, columns)
     elif isinstance(matrix, (list, tuple)) or (
         is_a(matrix, ARRAY) and matrix.dtype.kind in "OUT" and matrix.ndim
     ):
@@ -385,8 +397,10 @@ def _set_moves(draft: MatrixDraft, origins: Any, targets: Any, texts: Any) -> No
     import numpy as np
 
     starts = np.flatnonzero(np.diff(origins, prepend=-1))
-    sizes = np.diff(starts, append=len(origins))
-    draft.set_moves(origins[starts].tolist(), sizes.tolist(), targets.tolist(), texts.tolist())
+    draft.run_choices, draft.run_starts, draft.run_lines, draft.targets = (
+        array("i", part.astype(np.intc).tobytes()) for part in (origins[starts], starts, 0 * starts, targets)
+    )
+    draft.chances = texts.tolist()
 
 
 def _number_states(draft: MatrixDraft, shape: Sequence[int], states: list[State] | None) -> None:

@@ -260,15 +260,6 @@ def has_headings_as_chances(layout: MatrixLayout, symbols: Container[str], has_s
     )
 
 
-def has_names_on_the_right(rows: list[list[str]]) -> bool:
-    last = max(map(width, rows)) - 1
-    top, (corner, *right) = rows[0][:last], ["".join(cells[last : last + 1]) for cells in rows]
-    if not right or not _are_names_alone(top):
-        return False
-    is_named = all(map(is_words, top + right)) and not any(is_words(cells[0]) for cells in rows[1:])
-    return (not corner and sorted(right) == sorted(top)) or (is_named and are_related(right, top))
-
-
 def without_totals(layout: MatrixLayout) -> MatrixLayout | None:
     """The layout less its last row and column, if both are named like totals."""
     if len(layout.left) < 2 or not all(MARGINS.fullmatch(names[-1]) for names in (layout.left, layout.top)):
@@ -279,7 +270,7 @@ def without_totals(layout: MatrixLayout) -> MatrixLayout | None:
 
 def _headed_layouts(table: list[TableRow]) -> Iterator[tuple[MatrixLayout, str | None]]:
     """Each way to take one of the first rows for the headings, with the cell in its corner."""
-    rows = [row for row in table if any(row[1]) and not is_rule(row[1])]
+    rows = _names_moved_left([row for row in table if any(row[1]) and not is_rule(row[1])])
     if len(rows) < 2:
         return
     margin = min(next(place for place, cell in enumerate(cells) if cell) for _, cells in rows[-2:])
@@ -299,6 +290,18 @@ def _headed_layouts(table: list[TableRow]) -> Iterator[tuple[MatrixLayout, str |
                 chances = [(line, row[margin + 1 : end]) for line, row in below]
                 corner = left[position] if first > margin else None
                 yield MatrixLayout("a matrix with state names", origins, top, chances, top_line), corner
+
+
+def _names_moved_left(rows: list[TableRow]) -> list[TableRow]:
+    """A last column that repeats the headings holds the names, as when the columns were reversed."""
+    last = max((width(cells) for _, cells in rows), default=0) - 1
+    if len(rows) < 2 or not _are_names_alone(top := rows[0][1][:last]):
+        return rows
+    corner, *right = names = ["".join(cells[last : last + 1]) for _, cells in rows]
+    is_named = all(map(is_words, top + right)) and all(is_number(cells[0] or "0") for _, cells in rows[1:])
+    if (not corner and sorted(right) == sorted(top)) or (is_named and are_related(right, top)):
+        return [(line, [name, *cells[:last]]) for name, (line, cells) in zip(names, rows, strict=True)]
+    return rows
 
 
 def other_layouts(table: list[TableRow], are_numbered: bool = False) -> Iterator[MatrixLayout]:

@@ -110,8 +110,6 @@ class _Headerless:
         is_lone_header = len(self.rows) == 1 and all(map(is_words, filled(first)))
         if is_lone_header and self.has_sums and not self.options.values:
             raise self.source.error(line, "the table has only this row of words, and no chances")
-        if matrix_tables.has_names_on_the_right([cells for _, cells in self.rows]):
-            raise self.source.error(line, "the states are named on the right; make that column the first")
         could_be_edges = _could_be_edges(self.rows) and not self.options.by_columns
         named = matrix_tables.named_on_both_sides(self.body)
         unlike = None if named else matrix_tables.named_differently(self.body, self.has_sums)

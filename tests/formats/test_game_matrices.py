@@ -94,6 +94,11 @@ def test_the_reward_of_a_state_without_moves_is_refused(rewards):
         game_of(game_model([[[0, 1], [0, 0]]], rewards)).solve(reward="reward")
 
 
+def test_a_forbidden_choice_may_hold_the_nan_of_an_empty_count():
+    model = game_model([np.eye(2)[::-1], np.full((2, 2), np.nan)], [[1, -np.inf], [2, -np.inf]])
+    assert paid_moves(model) == {(0, 0, 1): (1, 1), (1, 0, 0): (1, 2)}
+
+
 def grid_table(rows, slips, step):
     """Gymnasium's table of a grid. `step` gives the place, the reward and done on entering a square."""
     height, width = len(rows), len(rows[0])

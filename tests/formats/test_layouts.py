@@ -48,6 +48,7 @@ TABLES = {
     "suffixes": matrix(",sun (t+1),snow (t+1)", "sun (t)", "snow (t)"),
     "a prefix on one side": matrix(",next.sun,next.snow", "sun", "snow"),
     "prefixes in another order": ",to_snow,to_sun\nfrom_sun,0.25,0.75\nfrom_snow,0.6,0.4\n",
+    "names on the right": "to_sun,to_snow,day\n0.75,0.25,from_sun\n0.4,0.6,from_snow\n",
     "from along the top": ",from_sun,from_snow\nto_sun,0.75,0.4\nto_snow,0.25,0.6\n",
     "loose headings": "source_page,target_page,transition_prob\n" + BODY,
     "one loose heading": "from,target page,probability\n" + BODY,

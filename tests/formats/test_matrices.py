@@ -34,6 +34,7 @@ NAMED = {
     "empty rows": CLEAN.replace("\n", "\n,,,\n"),
     "headings in capitals": TOP.upper() + ROWS,
     "columns in another order": ",snow,rain,nice\nrain,.25,.5,.25\nnice,.5,.5,0\nsnow,.5,.125,.375\n",
+    "names on the right": "".join(",".join(line.split(",")[::-1]) + "\n" for line in CLEAN.splitlines()),
     "row of units": TOP + ",-,-,-\n" + ROWS,
     "Markdown": "".join(f"|{line.replace(',', '|')}|\n" for line in (TOP + "--,--,--,--\n" + ROWS).split()),
     "column of totals": TOTALS,
@@ -87,9 +88,6 @@ def test_counts_are_normalized_without_the_names(names):
         (",1,2,3\n1,1,0,0\n2,0,1,0\n4,0,0,1\n", 'line 1: the matrix has a column for "3", but no row'),
         (CLEAN.replace("0.375", "nan"), 'line 4: in state "snow", "nan" is not a finite number'),
         (CLEAN.replace(",0,", ",0,0,"), 'line 3: the row of "nice" has 4 chances, not 3'),
-        ("a,b,\n0.75,0.25,a\n0.4,0.6,b\n", "line 1: the states are named on the right"),
-        ("1,2,3,\n0,2,2,1\n1,2,1,2\n3,1,0,3\n", "line 1: the states are named on the right"),
-        ("to_a,to_b,day\n3,1,from_a\n2,3,from_b\n", "line 1: the states are named on the right"),
         ("0.5,0.5\n0.5,0.5\n0.5,0.5\n", "line 1: the table is 3 by 2"),
     ],
 )
