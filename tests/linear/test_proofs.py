@@ -121,9 +121,8 @@ def test_a_recurrence_that_the_projection_gets_wrong_is_not_used(monkeypatch):
 
 @pytest.mark.parametrize("way", ["plain", "kernel", "squaring"])
 @pytest.mark.parametrize("is_backward", [False, True])
-@pytest.mark.parametrize("bits", [10, 150])
 @pytest.mark.slow
-def test_a_walk_loses_no_more_than_its_bound(way, is_backward, bits, force):
+def test_a_walk_loses_no_more_than_its_bound(way, is_backward, force):
     """All states fall back to the first, so the rows of the backward walk add up to far more than 1."""
     force(stepping_kernel=way == "kernel", squaring=way == "squaring")
     rng, steps, each = random.Random(0), 100, everything(6)
@@ -131,13 +130,15 @@ def test_a_walk_loses_no_more_than_its_bound(way, is_backward, bits, force):
     table = {at: {0: back, at % 5 + 1: 1 - back} for at, back in enumerate(backs)}
     system = system_of(list(table.values()))
     spec = WalkSpec(system.transposed if is_backward else system, {0: mpq(1)}, steps, each, each)
-    spread, totals = Bounds(bits).advance(spec)
+    domains, afters = [Bounds(10), Bounds(150)], []
+    positions = [domain.advance(spec) for domain in domains]
     for state in table:
         start, goal = (state, 0) if is_backward else (0, state)
         total = oracle.reward_within(table, start, set(), lambda at, _, goal=goal: at == goal, steps)
-        assert spread[state].low <= oracle.after(table, start, steps)[goal] <= spread[state].high
-        assert totals[state].low <= total <= totals[state].high
-    if way != "squaring":
-        *_, (found,) = Bounds(bits).trace(spec, [list(table)])
-        ends = [(state, 0) if is_backward else (0, state) for state in table]
-        assert found.low <= sum(oracle.after(table, start, steps)[goal] for start, goal in ends) <= found.high
+        afters.append(oracle.after(table, start, steps)[goal])
+        for spread, totals in positions:
+            assert spread[state].low <= afters[-1] <= spread[state].high
+            assert totals[state].low <= total <= totals[state].high
+    for domain in domains:
+        *_, (found,) = domain.trace(spec, [list(table)])
+        assert found.low <= sum(afters) <= found.high
