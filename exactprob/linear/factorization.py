@@ -20,9 +20,9 @@ from exactprob.linear.kernels import ordering
 from exactprob.linear.kernels import residues as kernels
 from exactprob.linear.kernels.ordering import multiplications
 from exactprob.linear.system import Plan, check_total_bits
-from exactprob.linear.walks import residue_of
 from exactprob.model.masks import everything
 from exactprob.numbers.rationals import about
+from exactprob.numbers.residues import residue_of
 
 _HUB_DEGREE = 10  # times the root of the size; the minimum degree order takes quadratic time on such states
 _HOPELESS = 10**12  # multiplications; counting further would only fill the memory

@@ -36,7 +36,7 @@ from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, everything
 from exactprob.numbers.fields import Interval, UndecidedError
 from exactprob.numbers.formulas import Exact
-from exactprob.numbers.residues import LongResidue, PAdic
+from exactprob.numbers.residues import LongResidue, PAdic, residue_of
 
 if TYPE_CHECKING:
     from exactprob.base.arrays import Array
@@ -66,7 +66,7 @@ class Residues(WalkingDomain[LongResidue]):
         super().__init__()
 
     def embed(self, value: Exact) -> LongResidue:
-        return LongResidue(walks.residue_of(value, self.prime), self._long_prime)
+        return LongResidue(residue_of(value, self.prime), self._long_prime)
 
     def advance(self, spec: WalkSpec) -> Position[LongResidue]:
         work = walks.recurrence_work(spec)

@@ -20,11 +20,11 @@ from gmpy2 import mpfr, mpq
 from exactprob.base.running import progress, zeros
 from exactprob.base.tuning import prefers
 from exactprob.linear.system import Combination, Plan, Values
-from exactprob.linear.walks import residue_of
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, intersection
 from exactprob.model.model import Indices
 from exactprob.numbers.fields import Scalar
+from exactprob.numbers.residues import residue_of
 
 # The types of an arithmetic, which are Numba's when compiled: a number, a vector, and a prime or a rounding.
 Number: TypeAlias = Any

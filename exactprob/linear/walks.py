@@ -20,7 +20,7 @@ from exactprob.model.masks import Mask, mask_of, union
 from exactprob.numbers.fields import Interval, Scalar
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.rationals import about, brief
-from exactprob.numbers.residues import LongResidue, reduce_modulo
+from exactprob.numbers.residues import LongResidue, residue_of
 
 _LEAST_REPEATED_STEPS = 8  # fewer reach so few states that plain Python is quicker
 _MOVES_PER_PRODUCT = 100  # multiplications in FLINT's matrices that count as one move
@@ -300,13 +300,6 @@ def whole_numbers(fractions: Collection[tuple[int, mpq]]) -> tuple[mpz, list[tup
     """The common denominator, and each key with its numerator over that."""
     common = common_multiple(value.denominator for _, value in fractions)
     return common, [(key, value.numerator * (common // value.denominator)) for key, value in fractions]
-
-
-def residue_of(value: Exact, prime: int) -> int:
-    residue = reduce_modulo(value, prime)
-    if residue is None:
-        raise ZeroDivisionError("the prime divides a denominator")
-    return residue
 
 
 def recurrence_work(spec: WalkSpec) -> int:
