@@ -1,6 +1,7 @@
 """Compiling kernels with Numba. Importing this module takes a good part of a second."""
 
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numba
 from numba import extending
 
-from exactprob.base.running import show_status
+_STATUS_WIDTH = 40
 
 # Inside a kernel these take and give Numba's types, which no annotation can describe.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
@@ -53,11 +54,11 @@ def _forgiving_cache(function: Callable[..., Any]) -> Any:
             drop_index()
             code = None
         if code is None:
-            show_status("compiling, once after installing")
+            _show_status("compiling, once after installing")
         return code
 
     def save_overload(signature: Any, code: Any) -> None:
-        show_status("")
+        _show_status("")
         try:
             save(signature, code)
         except Exception:
@@ -66,3 +67,10 @@ def _forgiving_cache(function: Callable[..., Any]) -> Any:
 
     cache.load_overload, cache.save_overload = load_overload, save_overload
     return cache
+
+
+def _show_status(text: str) -> None:
+    """Compiling cannot report how far it is. The next text replaces it, and an empty one clears it."""
+    if sys.stderr is not None and sys.stderr.isatty():
+        with suppress(OSError):
+            print(f"\r{text:<{_STATUS_WIDTH}}\r", end="", file=sys.stderr, flush=True)

@@ -7,7 +7,7 @@ import time
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
@@ -20,7 +20,6 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _QUIET_SECONDS = 1.0
-_STATUS_WIDTH = 40
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 
 
@@ -102,13 +101,6 @@ def paused_collector() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def show_status(text: str) -> None:
-    """For work that cannot report how far it is. The next text replaces it, and an empty one clears it."""
-    if sys.stderr is not None and sys.stderr.isatty():
-        with suppress(OSError):
-            print(f"\r{text:<{_STATUS_WIDTH}}\r", end="", file=sys.stderr, flush=True)
 
 
 @contextmanager
