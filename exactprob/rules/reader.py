@@ -1,0 +1,1 @@
+"""Reading a user's functions into the IR."""
