@@ -201,7 +201,7 @@ def is_record(kind: Any) -> bool:
     codes = (getattr(getattr(kind, name), "__code__", None) for name in ("__init__", "__eq__", "__hash__"))
     names = [each.name for each in dataclasses.fields(kind) if each.init and each.compare]
     return (
-        all(code and code.co_filename == "<string>" for code in codes)
+        all(code and code.co_qualname.startswith("__create_fn__") for code in codes)
         and names == list(kind.__dataclass_fields__)
         and kind.__new__ is object.__new__
         and not any(hasattr(kind, name) for name in ("__post_init__", "__bool__", "__len__"))

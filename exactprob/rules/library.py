@@ -1,313 +1,498 @@
-"""The functions and methods that a traced function may call. All others are declined."""
+"""The functions and methods that rules may call. All others are declined."""
 
+import dataclasses
 import itertools
 import math
 import operator
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial, reduce
 from typing import Any
 
 from gmpy2 import mpq, mpz
 
-from exactprob.model.moves import Between, Max, Min, weighted
-from exactprob.rules import values as ops
-from exactprob.rules.operators import (
-    INTEGERS,
-    LISTS,
-    NUMBERS,
-    SCALARS,
-    Containers,
-    is_mapping,
-    kind_of,
-    parts,
-)
+from exactprob.model.moves import Between, weighted
+from exactprob.rules import ir
+from exactprob.rules import values as v
+from exactprob.rules.containers import Containers, is_indexed, is_mapping, is_real
+from exactprob.rules.ir import INFINITY, DeclinedError, Term, make
+from exactprob.rules.operators import SCALARS, SETS, NumpyBool
 from exactprob.rules.values import (
     MISSING,
-    DeclinedError,
-    Int,
+    Consume,
     OwnDict,
     OwnList,
-    Ratio,
-    Span,
+    Part,
     Stream,
     Value,
-    is_named_tuple,
-    is_tuple,
+    integer,
+    kind_of,
+    term_of,
 )
 
-_MOST_SORTED_WITHOUT_GUARDS = 12
-_PURE = (
-    *(str, repr, format, float, round, pow, ord, chr, bin, mpz),
-    *(math.comb, math.perm, math.factorial, math.gcd, math.lcm, math.isqrt, math.sqrt, math.floor, math.ceil),
-)
-_PURE_METHODS = frozenset(
-    """bit_count bit_length count endswith find format index isdigit join lower lstrip partition replace rfind
-    rstrip split startswith strip upper zfill""".split()  # noqa: SIM905
-)
+_PURE = (str, repr, format, float, round, ord, chr, bin, mpz, math.comb, math.perm, math.factorial, math.lcm)
+_PURE_METHODS = """count endswith find format index isdigit join lower lstrip partition replace rfind rstrip split
+    startswith strip upper zfill""".split()  # noqa: SIM905
+_COMBINING = (itertools.combinations, itertools.combinations_with_replacement, itertools.permutations)
+_SET_METHODS = {
+    **{"union": operator.or_, "intersection": operator.and_, "difference": operator.sub},
+    **{"symmetric_difference": operator.xor, "issubset": operator.le},
+}
+_MOST_SORTED = 16  # by a network of comparisons
 
 
 class Library(Containers):
     def __init__(self) -> None:
         super().__init__()
-        iterate, fold = self.iterate, self._fold
+        binary, stream = self.binary, self.stream
         known: dict[Any, Callable[..., Value]] = {
-            **{each: partial(self.native, each) for each in _PURE},
-            **{each: partial(self._streamed, each, 1) for each in _OVER_ONE},
-            **{each: partial(self._streamed, each, None) for each in _OVER_ALL},
+            **{each: partial(self.native, each) for each in (*_PURE, math.sqrt, math.floor, math.ceil)},
+            **{each: partial(self._combining, each) for each in _COMBINING},
             **{each: partial(self._fraction, each) for each in (Fraction, mpq)},
             **{each: partial(self._extreme, each) for each in (min, max)},
-            Max: Max,
-            Min: Min,
-            Between: self._between,
+            **{each: partial(self.new_set, each) for each in SETS},
+            **{each: partial(self.on_integers, each.__name__) for each in (math.gcd, math.isqrt)},
+            Between: lambda low, high: v.Span(Between, self._whole(low), make("add", self._whole(high), 1)),
             weighted: self._weighted,
-            abs: self._absolute,
-            all: lambda items: all(map(self.truth, iterate(items))),
-            any: lambda items: any(map(self.truth, iterate(items))),
-            bool: lambda value=False: self.as_bool(value),
-            Counter: lambda items=(): self._counter(items),
-            defaultdict: partial(OwnDict, defaultdict),
+            abs: partial(self.unary, abs),
+            all: lambda items: integer(make("not", self._some(items, 0)), bool),
+            any: lambda items: integer(self._some(items, 1), bool),
+            bool: lambda value=False: integer(self.truth(value), bool),
+            Counter: self._counter,
+            dataclasses.replace: self._replaced,
+            defaultdict: lambda factory=None: OwnDict(defaultdict, self.birth(), factory),
             dict: self.new_dict,
-            divmod: lambda a, b: (self.binary(operator.floordiv, a, b), self.binary(operator.mod, a, b)),
-            filter: lambda test, items: Stream.of(
-                each for each in iterate(items) if self.truth(each if test is None else self.call(test, each))
-            ),
+            divmod: lambda a, b: (binary(operator.floordiv, a, b), binary(operator.mod, a, b)),
+            enumerate: lambda items, start=0: self._zip(items, first=self._whole(start)),
+            filter: lambda test, items: stream(items, partial(self._filter, test)),
             int: self._integer,
-            isinstance: self._is_instance,
-            len: self.length,
-            list: lambda items=(): OwnList(iterate(items)),
-            map: lambda function, *items: Stream.of(map(partial(self.call, function), *map(iterate, items))),
-            math.prod: lambda items, start=1: fold(operator.mul, items, start),
+            isinstance: self.is_instance,
+            itertools.chain: lambda *all_: self.lazy(
+                lambda give: self.push(all_, lambda x: self.each(x, give))
+            ),
+            itertools.product: self._product,
+            len: lambda items: integer(self.size(items)),
+            list: lambda items=(): self.collected(items),
+            map: lambda call, *items: stream(self._zip(*items), lambda give, xs: give(self.call(call, *xs))),
+            math.prod: lambda items, start=1: self._folded(partial(binary, operator.mul), items, start),
             next: self._next,
+            pow: lambda a, b, *m: self.native(pow, a, b, *m) if m else binary(operator.pow, a, b),
             range: self._range,
             reversed: self._reversed,
-            set: self.new_set,
             sorted: self._sorted,
-            sum: lambda items, start=0: fold(operator.add, items, start),
-            tuple: lambda items=(): tuple(iterate(items)),
-            type: lambda value: kind_of(value),
+            sum: self._sum,
+            tuple: lambda items=(): tuple(self.listed(items)),
+            type: self._type,
+            zip: lambda *items, strict=False: self._zip(*items, is_strict=self.decide(self.truth(strict))),
         }
-        self._known = {id(function): (meaning, function) for function, meaning in known.items()}
+        self.known_calls = {id(function): (meaning, function) for function, meaning in known.items()}
 
-    def meaning_of(self, function: Value) -> Callable[..., Value] | None:
-        if id(function) in self._known:
-            return self._known[id(function)][0]
-        return function if type(function) is type and is_named_tuple(function) else None
+    # Streams
+
+    def lazy(self, run: Callable[[Consume], None]) -> Stream:
+        return Stream(run, self.birth())
+
+    def stream(self, items: Value, action: Callable[[Consume, Value], Any]) -> Stream:
+        return self.lazy(lambda give: self.each(items, partial(action, give)))
+
+    def _filter(self, test: Value, give: Consume, each: Value) -> None:
+        self.branch(self.truth(each if test is None else self.call(test, each)), partial(give, each))
+
+    def drained(
+        self, items: Value, convert: Consume = lambda each: each, in_any_order: bool = False
+    ) -> list[Part]:
+        """All items at once, where Python may stop early or look at each on the way; so nothing may change."""
+        before, serial, self.oldest_changed = self.oldest_changed, self.serial, INFINITY
+        found = self.converted(items, convert, in_any_order)
+        is_lazy = type(items) is Stream and items.is_lazy
+        if self.oldest_changed <= serial or (is_lazy and any(kind_of(each.value) is list for each in found)):
+            raise DeclinedError
+        self.oldest_changed = min(before, self.oldest_changed)
+        return found
+
+    def _zip(self, *columns: Value, first: Term | None = None, is_strict: bool = False) -> Stream:
+        """With `first`, it enumerates. A lazy column pushes, and the others are looked up."""
+        lazy = [each for each in columns if type(each) is Stream and each.is_lazy]
+        lazy = list(columns) if first is not None and not is_indexed(columns[0]) else lazy
+        if len(lazy) > 1 or (lazy and is_strict) or not columns:
+            raise DeclinedError
+
+        def run(give: Consume) -> None:
+            others = [each for each in columns if not lazy or each is not lazy[0]]
+            self.locked += (held := [getattr(each, "source", each) for each in others])
+            rows = [each if is_indexed(each) else tuple(self.listed(each)) for each in others]
+            sizes = [self.size(each) for each in rows]
+            self.require(ir.all_of(make("eq", each, sizes[0]) for each in sizes) if is_strict else 1)
+            size, end, before = reduce(partial(make, "min"), sizes or [0]), self.exit(), self.new_list()
+
+            def give_row(place: Term, pushed: Value = MISSING) -> None:
+                items = iter([self.at(row, place) for row in rows])
+                row = [pushed if lazy and each is lazy[0] else next(items) for each in columns]
+                give(tuple(row) if first is None else (integer(make("add", first, place)), *row))
+
+            def take(pushed: Value) -> None:
+                place = self.size(before)
+                self.append(before, None)
+                self.branch(
+                    make("lt", place, size) if rows else 1,
+                    lambda: give_row(place, pushed),
+                    lambda: self.jump(end),
+                )
+
+            self.attempt(
+                partial(self.each, lazy[0], take) if lazy else partial(self.count, 0, size, give_row)
+            )
+            del self.locked[len(self.locked) - len(held) :]
+            self.jump(end)
+            self.arrive(end)
+
+        return Stream(run, self.birth())
+
+    def _product(self, *pools: Value, repeat: Value = 1) -> Stream:
+        pools = tuple(each if is_indexed(each) else tuple(self.listed(each)) for each in pools)
+        pools *= self.pin(self._whole(repeat))
+
+        def run(give: Consume, chosen: tuple[Value, ...] = ()) -> None:
+            if len(chosen) == len(pools):
+                give(chosen)
+            else:
+                self.each(pools[len(chosen)], lambda each: run(give, (*chosen, each)))
+
+        return Stream(run, self.birth(), is_lazy=False)
+
+    def _combining(self, function: Any, items: Value, *sizes: Value) -> Stream:
+        found = function(self.listed(items), *(self.pin(self._whole(each)) for each in sizes))
+        return Stream(partial(self.push, found), self.birth(), is_lazy=False)
+
+    def _reversed(self, items: Value) -> Stream:
+        if type(items) is not OwnList and not is_indexed(items):
+            raise DeclinedError
+        size = self.size(items if is_indexed(items) else tuple(kept := self.listed(items)))
+
+        def run(give: Consume) -> None:
+            if type(items) is OwnList and list(map(id, kept)) != list(map(id, self.listed(items))):
+                raise DeclinedError
+            self.locked.append(items)
+            row = items if is_indexed(items) else tuple(kept)
+            self.count(0, size, lambda at: give(self.at(row, make("sub", make("sub", size, 1), at))))
+            self.locked.pop()
+
+        return Stream(run, self.birth(), items, is_lazy=False)
+
+    def _next(self, items: Value, default: Value = MISSING) -> Value:
+        if type(items) is not Stream or items.is_view:
+            raise DeclinedError
+        end = self.exit()
+        self.attempt(self.each, items, partial(self.leave, end))
+        self.jump(end, default)
+        return self.present(self.arrive(end))
+
+    def leave(self, end: v.Exit, value: Value = None) -> None:
+        self.jump(end, value)
+        raise v.RaisedError  # with no guard left, it only unwinds
+
+    # Folding
+
+    def _some(self, items: Value, wanted: int) -> Term:
+        return self.any(self.drained(items, lambda each: integer(make("eq", self.truth(each), wanted)), True))
+
+    def _folded(self, step: Callable[[Value, Value], Value], items: Value, start: Value) -> Value:
+        entries = items if type(items) is list and Part in map(type, items[:1]) else self.drained(items)
+        self.unroll([loop for each in entries for loop in each.loops])
+        for each in entries:
+            start = self.branch(
+                each.guard, partial(self.each_way, step, start, each.value), lambda s=start: s
+            )  # type: ignore[misc]
+        return start
+
+    def _sum(self, items: Value, start: Value = 0) -> Value:
+        if (
+            type(items) in (list, tuple)
+            and set(map(type, items)) <= {int, Fraction, mpq}
+            and type(start) is int
+        ):
+            return sum(items, start)
+        for each in self.drained(items, in_any_order=v.is_number(start)):
+            if float in (type(start), type(each.value)):  # Python adds floats with more care than by `+`
+                return self.native(sum, items, start)
+            start = self.added(start, each)
+        return start
+
+    def added(self, start: Value, part: Part) -> Value:
+        """The start, plus the entry wherever it is there."""
+        if not part.loops:
+            return self.branch(
+                part.guard, lambda: self.binary(operator.add, start, part.value), lambda: start
+            )
+        if type(either := part.value) is v.Either:
+            for truth, side in ((either.truth, either.first), (make("not", either.truth), either.second)):
+                start = self.added(start, Part(make("and", part.guard, truth), part.loops, side))
+            return start
+        if (kind := kind_of(part.value)) not in (int, bool, Fraction, mpq) or kind_of(start) in (list, tuple):
+            self.unroll(part.loops)
+        top, bottom = v.parts(part.value)
+        self.unroll([each for each in part.loops if each.index in getattr(bottom, "leaves", ())])
+        top = v.total("sum", part.loops, make("ite", part.guard, top, 0))
+        amount = integer(top) if kind in (int, bool) else v.ratio(kind, top, bottom)
+        is_alike = kind_of(start) is kind_of(amount) and type(bottom) is int
+        is_added = 1 if is_alike else v.total("any", part.loops, part.guard)
+        return self.branch(is_added, lambda: self.binary(operator.add, start, amount), lambda: start)
+
+    def _extreme(
+        self, function: Any, /, *arguments: Value, key: Value = None, default: Value = MISSING
+    ) -> Value:
+        def better(best: Value, each: Value) -> Value:
+            if best is MISSING or (key is None and kind_of(best[0]) is kind_of(each[0]) is int):
+                both = (
+                    each[0]
+                    if best is MISSING
+                    else integer(make(function.__name__, *map(term_of, (best[0], each[0]))))
+                )
+                return each if best is MISSING else (both, both)
+            is_better = self.less(each[0], best[0]) if function is min else self.less(best[0], each[0])
+            return v.merge(is_better, each, best)
+
+        items = arguments[0] if len(arguments) == 1 else arguments
+        if type(items) is v.Bits and key is None and default is MISSING:
+            self.require(make("lt", 0, mask := self.mask_of(items)))
+            mask = mask if function is max else make("bitand", mask, make("sub", 0, mask))
+            return integer(make("sub", make("bit_length", mask), 1))
+        is_set = key is None and kind_of(items) in SETS
+        keyed = self.drained(
+            items, lambda each: (each if key is None else self.call(key, each), each), is_set
+        )
+        if type(items) is Stream and any(kind_of(each.value[1]) is list for each in keyed):
+            raise DeclinedError
+        best = self._folded(better, keyed, MISSING) if keyed else MISSING
+        return self.each_way(lambda each: self.present(default) if each is MISSING else each[1], best)
+
+    def _sorted(self, items: Value, *, key: Value = None, reverse: Value = False) -> OwnList:
+        is_falling, is_set = self.decide(self.truth(reverse)), key is None and kind_of(items) in SETS
+        if type(items) is v.Bits and is_set and not is_falling:
+            return self.collected(items, True)
+        values = self.listed(self.collected(items, True) if is_set else items)
+        keys = values if key is None else [self.call(key, each) for each in values]
+        if set(map(type, keys)) <= {int} or (all(map(is_real, keys)) and self.native(len, tuple(keys)) >= 0):
+            order = sorted(range(len(keys)), key=keys.__getitem__, reverse=is_falling)
+            return self.new_list(map(values.__getitem__, order))
+        if len(values) > _MOST_SORTED or any(kind_of(each) in SETS for each in keys):
+            raise DeclinedError
+        rows = list(zip(keys, values, strict=True))
+        for place in (place for last in range(1, len(rows)) for place in range(last, 0, -1)):
+            a, b = rows[place - 1 : place + 1]
+            if key is None and kind_of(a[0]) is kind_of(b[0]) is int:
+                ends = [integer(make(op, term_of(a[0]), term_of(b[0]))) for op in ("min", "max")]
+                rows[place - 1 : place + 1] = [(each, each) for each in ends[:: -1 if is_falling else 1]]
+            else:
+                is_swapped = self.less(a[0], b[0]) if is_falling else self.less(b[0], a[0])
+                rows[place - 1 : place + 1] = v.merge(is_swapped, b, a), v.merge(is_swapped, a, b)
+        return self.new_list(value for _, value in rows)
+
+    # Numbers and types
+
+    def _whole(self, value: Value) -> Term:
+        if not v.is_integer(value) or kind_of(value) is NumpyBool:
+            raise DeclinedError
+        return term_of(value)
+
+    def on_integers(self, op: str, *arguments: Value) -> Value:
+        terms = list(map(self._whole, arguments))
+        self.require(make("lt", -1, terms[0]) if op == "isqrt" else 1)
+        return integer(reduce(partial(make, op), terms, 0) if op == "gcd" else make(op, *terms))
+
+    def _range(self, *ends: Value) -> Value:
+        start, stop, step = (*map(self._whole, ends if len(ends) > 1 else (0, *ends)), 1)[:3]
+        if step == 1 and len(ends) < 4 and not type(start) is type(stop) is int:
+            return v.Span(range, start, stop)
+        return self.native(range, *(self.pin(self._whole(each)) for each in ends))
+
+    def _integer(self, value: Value = 0, *base: Value) -> Value:
+        if base or not v.is_number(value) or kind_of(value) is v.Formula:
+            return self.native(int, value, *base)
+        top, bottom = v.parts(value)
+        rounded_up = make("sub", 0, make("div", make("sub", 0, top), bottom))
+        return integer(
+            top if bottom == 1 else make("ite", self.less(value, 0), rounded_up, make("div", top, bottom))
+        )
+
+    def _fraction(self, kind: type, top: Value = 0, bottom: Value = 1) -> Value:
+        if v.is_number(top) and v.is_number(bottom) and v.Formula not in (kind_of(top), kind_of(bottom)):
+            if kind is Fraction and mpq in (kind_of(top), kind_of(bottom)):  # it would hold an mpz
+                return v.ratio(kind, *v.parts(self.rational("", top, bottom)))
+            return self.rational("", top, bottom, kind)
+        return (
+            self.native(kind, top) if type(bottom) is int and bottom == 1 else self.native(kind, top, bottom)
+        )
+
+    def _type(self, value: Value) -> Any:
+        if issubclass(kind := kind_of(value), (v.Symbolic, v.Formula, NumpyBool)):
+            raise DeclinedError
+        return Fraction if kind is v.NumpyFraction else kind
+
+    def is_instance(self, value: Value, kinds: Value) -> bool:
+        if type(kinds) is tuple:
+            return any(self.is_instance(value, each) for each in kinds)
+        kind = self._type(value)
+        is_known = kind in SCALARS or kind in (list, dict, *SETS) or v.members(value) is not None
+        if not (is_known or ir.is_enum(kind) or ir.is_numpy_integer(kind)):
+            raise DeclinedError
+        if not (type(kinds) is type or kinds is Fraction or ir.is_enum(kinds)):
+            raise DeclinedError
+        return issubclass(kind, kinds)
+
+    def _replaced(self, record: Value, /, **changes: Value) -> Value:
+        kind = kind_of(record)
+        names = kind._fields if ir.is_tuple(kind) else [each.name for each in dataclasses.fields(kind)]
+        self.require(int(changes.keys() <= set(names)))
+        return v.built(kind, [changes.get(*pair) for pair in zip(names, v.members(record), strict=True)])  # type: ignore[arg-type]
+
+    # Dicts, and methods
 
     def new_dict(self, pairs: Value = (), /, **keywords: Value) -> OwnDict:
-        own = OwnDict()
-        self._update(own, pairs, **keywords)
+        self.update(own := OwnDict(dict, self.birth()), pairs, **keywords)
         return own
 
-    def new_set(self, items: Value = ()) -> OwnDict:
-        own = OwnDict(set)
-        for each in self.iterate(items):
-            self.store(own, each, None)
+    def update(self, own: Value, pairs: Value = (), /, **keywords: Value) -> None:
+        def take(pair: Value) -> None:
+            self.require(int(len(pair := self.listed(pair)) == 2))
+            self.store(own, *pair)
+
+        (self.each_pair if is_mapping(pairs) else self.each)(pairs, partial(self.each_way, take))
+        self.push(keywords.items(), take)
+
+    def _counter(self, items: Value = ()) -> OwnDict:
+        own = OwnDict(Counter, self.birth())
+        if is_mapping(items):
+            self.update(own, items)
+        else:
+            self.each(items, lambda each: self.add_to(own, each, 1))
         return own
+
+    def _weighted(self, outcomes: Value) -> OwnDict:
+        own = outcomes if type(outcomes) is OwnDict and is_mapping(outcomes) else self._counter(outcomes)
+        self.reading(own)
+        weights = self.entries(own) if own.entries else list(own.pending.values())
+        whole: Value = 0
+        for each in weights:
+            self.inside(each, lambda each=each: self.require(make("not", self.less(each.value, 0))))  # type: ignore[misc]
+            whole = self.added(whole, each)
+        self.require(self.truth(whole))
+
+        def share(weight: Value, whole: Value) -> Value:
+            if kind_of(weight) is float or not v.is_number(weight):
+                raise DeclinedError
+            (a, b), (c, d) = v.parts(weight), v.parts(whole)
+            return v.ratio(mpq, a, c) if b == d else v.ratio(mpq, make("mul", a, d), make("mul", b, c))
+
+        new = {id(e): Part(e.guard, e.loops, self.each_way(share, e.value, whole), e.key) for e in weights}
+        groups = {
+            name: {k: [new[id(e)] for e in es] for k, es in group.items()}
+            for name, group in own.groups.items()
+        }
+        pending = {name: new[id(each)] for name, each in own.pending.items()}
+        return OwnDict(
+            dict, self.birth(), None, True, [new[id(each)] for each in own.entries], pending, groups
+        )
+
+    def inside(self, part: Part, action: Callable[[], Value]) -> None:
+        """Under the entry's guard, and in its loops."""
+        entry, loops = self.guard, self.loops
+        self.loops += part.loops
+        self.attempt(self.branch, part.guard, action)
+        self.guard, self.loops = entry, loops
 
     def method(self, owner: Value, name: str, /, *arguments: Value, **keywords: Value) -> Value:
-        methods: dict[str, Callable[..., Value]] = {}
+        kind, methods = kind_of(owner), {}
         if is_mapping(owner):
             methods = self._mapping_methods(owner)
-        elif type(owner) is OwnDict:
-            methods = {"add": lambda key: self.store(owner, key, None)}
-        elif type(owner) in LISTS or is_tuple(owner):
+        elif kind in SETS:
+            methods = self._set_methods(owner)
+        elif kind is list or ir.is_tuple(kind):
             methods = self._sequence_methods(owner)
-        elif kind_of(owner) in SCALARS and name in _PURE_METHODS:
-            listed = (OwnList(self.iterate(each)) if type(each) is Stream else each for each in arguments)
-            return self.native(getattr(self.concrete(owner), name), *listed, **keywords)
-        if name not in methods or not hasattr(kind_of(owner), name):
-            raise DeclinedError(f"the method {name} of the type {kind_of(owner).__name__}")
+        elif kind in (int, bool):
+            methods = {op: partial(self.on_integers, op, owner) for op in ("bit_count", "bit_length")}
+        elif kind is str and name in _PURE_METHODS:
+            given = (self.collected(each) if type(each) is Stream else each for each in arguments)
+            return self.native(getattr(str, name), owner, *given, **keywords)
+        if name not in methods or not hasattr(kind, name):
+            raise DeclinedError
         return methods[name](*arguments, **keywords)
 
     def _mapping_methods(self, owner: Value) -> dict[str, Callable[..., Value]]:
-        def view(pick: Callable[[Any], Value]) -> Stream:
-            return Stream(lambda: map(pick, self.pairs(owner)), lambda: self.length(owner))
+        def view(pick: Consume) -> Stream:
+            def run(give: Consume) -> None:
+                self.each_pair(owner, lambda pair: give(pick(pair)))
+
+            return Stream(run, self.birth(), owner, is_lazy=False, is_view=True)
 
         def get(key: Value, default: Value = None) -> Value:
-            return default if (found := self.get(owner, key)) is MISSING else found
+            return self.each_way(lambda each: default if each is MISSING else each, self.get(owner, key))
 
         def setdefault(key: Value, default: Value = None) -> Value:
             self.store(owner, key, found := get(key, default))
             return found
 
-        methods: dict[str, Callable[..., Value]] = {
-            "get": get,
-            "items": lambda: view(tuple),
-            "keys": lambda: view(operator.itemgetter(0)),
-            "values": lambda: view(operator.itemgetter(1)),
-            "setdefault": setdefault,
-        }
+        picks = {"items": tuple, "keys": operator.itemgetter(0), "values": operator.itemgetter(1)}
+        methods: dict[str, Any] = {name: partial(view, pick) for name, pick in picks.items()}  # type: ignore[arg-type]
         if kind_of(owner) is dict:
-            methods |= {"update": partial(self._update, owner), "copy": lambda: self.new_dict(owner)}
-        return methods
+            methods |= {"update": partial(self.update, owner), "copy": lambda: self.new_dict(owner)}
+        return methods | {"get": get, "setdefault": setdefault}
+
+    def _set_methods(self, owner: Value) -> dict[str, Callable[..., Value]]:
+        def apply(function: Any, other: Value) -> Value:
+            return self.on_sets(
+                function, owner, other if kind_of(other) in SETS else self.new_set(set, other)
+            )
+
+        def change(function: Any, key: Value, must_hold: bool = False) -> None:
+            self.require(self.contains(owner, key) if must_hold else 1)
+            if type(owner) is not v.Bits and function is operator.or_:
+                return self.store(owner, key, None)
+            guard, changed = self.changing(owner, "change")[0], apply(function, (key,))
+            if type(owner) is not v.Bits or type(changed) is not v.Bits:
+                raise DeclinedError
+            owner.mask = make("ite", guard, changed.mask, owner.mask)
+            return None
+
+        return {name: partial(apply, function) for name, function in _SET_METHODS.items()} | {
+            "issuperset": lambda other: self.on_sets(operator.le, self.new_set(set, other), owner),
+            "isdisjoint": lambda other: integer(make("not", self.truth(apply(operator.and_, other))), bool),
+            "copy": lambda: self.new_set(kind_of(owner), owner),
+            "add": partial(change, operator.or_),
+            "discard": partial(change, operator.sub),
+            "remove": partial(change, operator.sub, must_hold=True),
+        }
 
     def _sequence_methods(self, owner: Value) -> dict[str, Callable[..., Value]]:
-        def matches(wanted: Value) -> Stream:
-            return Stream.of(each is wanted or self.equal(each, wanted) for each in self.iterate(owner))
+        def matches(wanted: Value) -> list[Term]:
+            return [int(each is wanted) or self.equal(each, wanted) for each in self.listed(owner)]
 
-        def index(wanted: Value) -> int:
-            return operator.indexOf(map(self.truth, matches(wanted).items()), True)
+        def index(wanted: Value) -> Value:
+            self.require(ir.any_of(truths := matches(wanted)))
+            return integer(
+                reduce(lambda rest, at: make("ite", truths[at], at, rest), range(len(truths))[::-1], 0)
+            )
+
+        def pop(place: Value = -1) -> Value:
+            at, items = self.place_in(self.plain(owner), place), list(owner)
+            owner[:] = [v.merge(make("lt", k, at), *items[k : k + 2]) for k in range(len(items) - 1)]
+            return self.at(tuple(items), at)
 
         return {
-            "count": lambda wanted: self._fold(operator.add, matches(wanted), 0),
+            "count": lambda wanted: integer(reduce(partial(make, "add"), matches(wanted), 0)),
             "index": index,
-            "copy": lambda: OwnList(owner),
-            "append": lambda value: self.writable(owner).append(value),
-            "extend": lambda items: self.extend(owner, items),
-            "insert": lambda place, value: self.writable(owner).insert(self.concrete(place), value),
-            "pop": lambda place=-1: self.writable(owner).pop(self.concrete(place)),
-            "remove": lambda wanted: self.writable(owner).__delitem__(index(wanted)),
-            "reverse": lambda: self.writable(owner).reverse(),
+            "copy": lambda: self.collected(owner),
+            "append": partial(self.append, owner),
+            "extend": partial(self.extend, owner),
+            "insert": lambda place, value: self.plain(owner).insert(self.pin(self._whole(place)), value),
+            "pop": pop,
+            "remove": lambda wanted: [pop(index(wanted)), None][1],
+            "reverse": lambda: self.plain(owner).reverse(),
             "sort": lambda **options: self.store(owner, slice(None), self._sorted(owner, **options)),
-            "_replace": lambda **changes: owner._replace(**changes),
+            "_replace": partial(self._replaced, owner),
         }
 
     def extend(self, owner: Value, items: Value) -> None:
-        self.writable(owner).extend(self.iterate(OwnList(items) if items is owner else items))
-
-    def _update(self, own: Value, pairs: Value = (), /, **keywords: Value) -> None:
-        given = self.pairs(pairs) if is_mapping(pairs) else map(self.iterate, self.iterate(pairs))
-        for key, value in itertools.chain(given, keywords.items()):
-            self.store(own, key, value)
-
-    def _streamed(self, function: Any, count: int | None, /, *arguments: Value, **keywords: Value) -> Stream:
-        """For one that never looks at the items of its first `count` arguments."""
-        iterables = list(map(self.iterate, arguments[:count]))
-        others = map(self.concrete, arguments[len(iterables) :])
-        return Stream.of(
-            function(*iterables, *others, **{key: self.concrete(keywords[key]) for key in keywords})
-        )
-
-    def _unordered(self, items: Value) -> Iterator[Value]:
-        """Where the order cannot matter, a set of integers may be gone through too."""
-        if type(items) is OwnDict and items.kind is set and all(kind_of(each) is int for each in items.keys):
-            return iter(items.keys)
-        return self.iterate(items)
-
-    def _fold(self, function: Callable[[Any, Any], Any], items: Value, start: Value) -> Value:
-        if type(start) in LISTS:  # each is added before a generator can change it
-            return reduce(partial(self.binary, function), self.iterate(items), start)
-        listed = [start, *self._unordered(items)]
-        if float in map(type, listed):  # Python adds floats with more care than by `+`
-            return self.native(sum if function is operator.add else math.prod, tuple(listed))
-        return reduce(partial(self.binary, function), listed)
-
-    def _order(self, key: Value) -> Callable[[Value], Any]:
-        """Python's own sorting, and its `min` and `max`, then decide ties as they do."""
-        tracer = self
-
-        class Ordered:
-            def __init__(self, value: Value) -> None:
-                self.key = value if key is None else tracer.call(key, value)
-
-            def __lt__(self, other: "Ordered") -> bool:
-                return tracer.truth(tracer.less(self.key, other.key))
-
-        return Ordered
-
-    def _extreme(self, function: Any, /, *arguments: Value, key: Value = None, **default: Value) -> Value:
-        items: Value = arguments[0] if len(arguments) == 1 else arguments
-        items = self._unordered(items) if key is None else self.iterate(items)
-        first = list(itertools.islice(items, 1))  # lists are compared before a generator can change them
-        items = itertools.chain(first, items)
-        if key is None and _are_integers(first) and _are_integers(items := list(items)):
-            return reduce(partial(self.path.compute, ops.MIN if function is min else ops.MAX), items)
-        return function(items, key=self._order(key), **default)
-
-    def _sorted(self, items: Value, *, key: Value = None, reverse: Value = False) -> OwnList:
-        listed = list(self._unordered(items) if key is None else self.iterate(items))
-        is_falling = self.truth(reverse)
-        if key is not None or not _are_integers(listed) or len(listed) > _MOST_SORTED_WITHOUT_GUARDS:
-            return OwnList(sorted(listed, key=self._order(key), reverse=is_falling))
-        for last in range(1, len(listed)):
-            for place in range(last, 0, -1):
-                pair = listed[place - 1 : place + 1]
-                listed[place - 1 : place + 1] = (
-                    self.path.compute(each, *pair) for each in (ops.MIN, ops.MAX)
-                )
-        return OwnList(listed[::-1] if is_falling else listed)
-
-    def _reversed(self, items: Value) -> Stream:
-        if type(items) is Stream:  # a dict's values may change on the way
-            raise DeclinedError("this call of reversed")
-        is_live = type(items) in LISTS  # a list may change on the way
-        return Stream.of(reversed(items if is_live else list(self.iterate(items))))
-
-    def _next(self, stream: Value, default: Value = MISSING) -> Value:
-        if type(stream) is not Stream or (found := next(stream.items(), default)) is MISSING:
-            raise DeclinedError("this call of next")
-        return found
-
-    def _range(self, *ends: Value) -> Value:
-        if len(ends) > 2 or Int not in map(type, ends) or not INTEGERS.issuperset(map(type, ends)):
-            return self.native(range, *ends)
-        start, stop = (self.path.compute(ops.ADD, each, 0) for each in (0, *ends)[-2:])
-        return Span(start, stop)
-
-    def _between(self, low: Value, high: Value) -> Value:
-        if not _are_integers([low, high]):
-            return self.native(Between, low, high)
-        return Span(low, self.path.compute(ops.ADD, high, 1), is_between=True)
-
-    def _counter(self, items: Value) -> OwnDict:
-        own = OwnDict(Counter)
-        own.unmerged = (
-            list(self.pairs(items)) if is_mapping(items) else [(each, 1) for each in self.iterate(items)]
-        )
-        return own
-
-    def _weighted(self, outcomes: Value) -> OwnDict:
-        is_counted = type(outcomes) is OwnDict and outcomes.kind is Counter and outcomes.unmerged
-        pairs = outcomes.unmerged if is_counted else self._counter(outcomes).unmerged
-        if any(type(weight) not in NUMBERS or self.truth(self.less(weight, 0)) for _, weight in pairs):
-            raise DeclinedError("a weight that is no int, Fraction or mpq from 0 up")
-        total = self._fraction(mpq, self._fold(operator.add, tuple(weight for _, weight in pairs), 0))
-        own, share = OwnDict(), self.binary(operator.truediv, 1, total)
-        own.unmerged = [(state, self.binary(operator.mul, weight, share)) for state, weight in pairs]
-        return own
-
-    def _fraction(self, kind: type, /, *arguments: Value) -> Value:
-        kinds = set(map(type, arguments))
-        if kinds.isdisjoint((Int, Ratio)) or not kinds <= NUMBERS or len(arguments) > 2:
-            return self.native(kind, *arguments)
-        if kinds <= INTEGERS:
-            return self.ratio(kind, arguments[0], arguments[1] if len(arguments) == 2 else 1)
-        value = reduce(partial(self.binary, operator.truediv), arguments)
-        return Ratio(kind, *parts(value))
-
-    def _integer(self, *arguments: Value) -> Value:
-        if list(map(type, arguments)) == [Int]:
-            return self.path.compute(ops.ADD, arguments[0], 0)
-        return self.native(int, *arguments)
-
-    def _absolute(self, value: Value) -> Value:
-        if type(value) is Int:
-            return self.path.compute(ops.MAX, value, self.path.compute(ops.SUB, 0, value))
-        if type(value) is Ratio:
-            return Ratio(value.kind, self._absolute(value.numerator), value.denominator)
-        return self.native(abs, value)
-
-    def _is_instance(self, value: Value, kinds: Value) -> bool:
-        if type(kinds) is tuple:
-            return any(self._is_instance(value, each) for each in kinds)
-        kind = kind_of(value)
-        is_known = kind in SCALARS or kind in (list, dict, set, frozenset) or is_tuple(value)
-        if not is_known or not (type(kinds) is type or kinds is Fraction):
-            raise DeclinedError("this call of isinstance")
-        return issubclass(kind, kinds)
-
-
-_OVER_ONE = (
-    enumerate,
-    itertools.combinations,
-    itertools.combinations_with_replacement,
-    itertools.permutations,
-)
-_OVER_ALL = (zip, itertools.product, itertools.chain)
-
-
-def _are_integers(items: list[Value]) -> bool:
-    """With no bool among them, so that equal ones are spelled alike."""
-    return bool(items) and all(type(each) in INTEGERS and kind_of(each) is int for each in items)
+        self.changing(owner)
+        self.each(self.collected(items) if items is owner else items, partial(self.append, owner))

@@ -1,548 +1,382 @@
-"""Python's operators and containers, on values that may depend on the state."""
+"""Python's operators on numbers and tuples that may depend on the state, and tables of values."""
 
+import itertools
 import math
 import operator
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Hashable, Sequence
+from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
-from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 from gmpy2 import mpq, mpz
 
-from exactprob.model.moves import Between
-from exactprob.rules import values as ops
+from exactprob.rules import ir
+from exactprob.rules.ir import DeclinedError, Expr, Table, Term, all_of, make
 from exactprob.rules.values import (
-    LARGE,
     MISSING,
-    Column,
-    CostlyError,
-    DeclinedError,
+    Either,
+    Formula,
     Int,
-    Integer,
-    OwnDict,
+    NumpyFraction,
     OwnList,
-    Path,
+    Paths,
+    RaisedError,
     Ratio,
-    RatioText,
-    Shape,
-    Span,
-    Stream,
+    Row,
+    Symbolic,
     Value,
-    is_tuple,
-    join,
-    kin_of,
-    split,
-    witness,
+    built,
+    common,
+    integer,
+    is_integer,
+    is_number,
+    kind_of,
+    mapped,
+    members,
+    merge,
+    parts,
+    ratio,
+    term_of,
 )
 
-# Python's operators on values that may depend on the state. Without a rule here, they are pinned first.
-
-
-INTEGERS = frozenset([int, bool, Int])
-NUMBERS = INTEGERS | {Fraction, mpq, Ratio}
-LISTS = frozenset([list, OwnList])
-MAPPINGS = frozenset([dict, Counter])
-SETS = frozenset([set, frozenset])
 # No operation on these runs a user's code or changes anything.
-SCALARS = frozenset([int, bool, str, bytes, float, type(None), Fraction, mpq, mpz, range])
-
-_MACHINE: dict[Callable[..., Any], int] = {
-    operator.add: ops.ADD,
-    operator.sub: ops.SUB,
-    operator.mul: ops.MUL,
-    operator.floordiv: ops.DIV,
-    operator.mod: ops.MOD,
-    operator.lshift: ops.SHL,
-    operator.rshift: ops.SHR,
-    operator.and_: ops.AND,
-    operator.or_: ops.OR,
-    operator.xor: ops.XOR,
+SCALARS = frozenset([int, bool, str, bytes, float, type(None), Fraction, mpq, mpz, Decimal, range])
+SETS = (set, frozenset)
+OPERATIONS: dict[Any, str] = {
+    **{operator.add: "add", operator.sub: "sub", operator.mul: "mul", operator.floordiv: "div"},
+    **{operator.mod: "mod", operator.pow: "pow", operator.lshift: "shl", operator.rshift: "shr"},
+    **{operator.and_: "bitand", operator.or_: "bitor", operator.xor: "bitxor"},
 }
-_FIELD = (operator.add, operator.sub, operator.mul, operator.truediv)
-_HIGHEST_POWER = 8
-
-
-def kind_of(value: Value) -> type:
-    """The type of what the value stands for."""
-    kind = type(value)
-    if kind is Int:
-        return bool if value.is_bool else int
-    if kind is Ratio or kind is OwnDict:
-        kind = value.kind
-    elif kind is Span:
-        kind = Between if value.is_between else range
-    elif kind is OwnList or kind is RatioText:
-        kind = list if kind is OwnList else str
-    elif issubclass(kind, ops.Symbolic):
-        raise DeclinedError("this use of an iterator or a function")
-    return kind
-
-
-def parts(number: Value) -> tuple[Integer, Integer]:
-    if type(number) in INTEGERS:
-        return number, 1
-    if type(number) is Ratio:
-        return number.numerator, number.denominator
-    return int(number.numerator), int(number.denominator)
-
-
-class Arithmetic:
-    """`work` counts small operations, of about a microsecond each, and may not pass `budget`."""
-
-    def __init__(self) -> None:
-        self.path = Path()
-        self.work = self.budget = 0
-
-    def spend(self, work: int) -> None:
-        self.work += work
-        if self.work > self.budget:
-            raise CostlyError("so many paths")
-
-    def concrete(self, value: Value) -> Value:
-        """The real value, on which Python's own operations are safe."""
-        kind, pin = type(value), self.path.pin
-        if kind in SCALARS:
-            return value
-        if kind is Int:
-            return pin(value)
-        if kind is Ratio:
-            return value.kind(pin(value.numerator), pin(value.denominator))
-        if kind is RatioText:
-            return f"{pin(value.numerator)}/{pin(value.denominator)}"
-        if kind is Span and not value.is_between:
-            return range(pin(value.start), pin(value.stop))
-        if kind in LISTS or is_tuple(value):
-            self.spend(len(value))
-            items = list(map(self.concrete, value))
-            return items if kind in LISTS else tuple.__new__(kind, items)
-        raise DeclinedError(f"this use of the type {kind_of(value).__name__}")
-
-    def native(self, function: Callable[..., Any], *arguments: Value, **keywords: Value) -> Value:
-        """For a pure function that gives a number, a text, or a flat tuple or new list of those."""
-        found = function(
-            *map(self.concrete, arguments), **{key: self.concrete(keywords[key]) for key in keywords}
-        )
-        return OwnList(found) if type(found) is list else found
-
-    def as_bool(self, value: Value) -> Integer:
-        kind = type(value)
-        if kind is bool or (kind is Int and value.is_bool):
-            truth: Integer = value
-            return truth
-        if kind is Int or kind is Ratio:
-            return self.negation(self.path.compute(ops.EQUAL, parts(value)[0], 0, True))
-        if kind is OwnDict:
-            return bool(value.keys or value.unmerged)
-        if kind is Stream:
-            return value.size is None or value.size() > 0
-        if kind in LISTS or kind in MAPPINGS or kind in SETS or is_tuple(value):
-            return len(value) > 0
-        return bool(self.concrete(value))
-
-    def truth(self, value: Value) -> bool:
-        if type(value) is Int and not value.is_bool:  # one step fewer than `as_bool`
-            return not self.path.pin(self.path.compute(ops.EQUAL, value, 0, True))
-        return bool(self.path.pin(self.as_bool(value)))
-
-    def negation(self, value: Value) -> Integer:
-        return self.path.compute(ops.EQUAL, value if type(value) is Int else self.as_bool(value), 0, True)
-
-    def unary(self, function: Callable[[Any], Any], value: Value) -> Value:
-        if type(value) is Int and function is operator.invert:
-            return self.path.compute(ops.SUB, -1, value)
-        if type(value) in (Int, Ratio) and function in (operator.neg, operator.pos):
-            return self.binary(operator.sub if function is operator.neg else operator.add, 0, value)
-        return self.native(function, value)
-
-    def binary(self, function: Callable[[Any, Any], Any], left: Value, right: Value) -> Value:
-        kinds = {type(left), type(right)}
-        if kinds <= INTEGERS and function in _MACHINE:
-            is_bool = (
-                _MACHINE[function] in (ops.AND, ops.OR, ops.XOR) and kind_of(left) is kind_of(right) is bool
-            )
-            return self.path.compute(_MACHINE[function], left, right, is_bool)
-        if kinds <= NUMBERS and not kinds.isdisjoint((Int, Ratio)):
-            if function in _FIELD and not kinds <= INTEGERS:
-                return self._rational(function, left, right)
-            if function is operator.pow and type(right) is int and 2 <= right <= _HIGHEST_POWER:
-                return reduce(lambda power, base: self.binary(operator.mul, power, base), [left] * right)
-        if function is operator.mul and type(left) in INTEGERS:
-            left, right = right, left
-        if type(left) in LISTS or is_tuple(left):
-            return self._sequence(function, left, right)
-        return self.native(function, left, right)
-
-    def ratio(self, kind: type, numerator: Integer, denominator: Integer) -> Value:
-        compute = self.path.compute
-        if not self.truth(self.less(0, denominator)):
-            numerator, denominator = compute(ops.SUB, 0, numerator), compute(ops.SUB, 0, denominator)
-            if not self.truth(self.less(0, denominator)):
-                raise ZeroDivisionError
-        return Ratio(kind, compute(ops.ADD, numerator, 0), compute(ops.ADD, denominator, 0))
-
-    def less(self, left: Value, right: Value, or_equal: bool = False) -> Integer:
-        if type(left) in NUMBERS and type(right) in NUMBERS:
-            left, right = self._crossed(left, right)
-            if not or_equal:
-                return self.path.compute(ops.LESS, left, right, True)
-            if isinstance(left, Int) and not isinstance(right, Int):
-                return self.path.compute(ops.LESS, left, right + 1, True)
-            return self.path.compute(ops.LESS, self.path.compute(ops.SUB, left, 1), right, True)
-        if _are_alike(left, right):
-            for first, second in zip(left, right, strict=False):
-                if first is not second and not self.truth(self.equal(first, second)):
-                    return self.less(first, second, or_equal)
-            return len(left) < len(right) + or_equal
-        truth: bool = self.native(operator.le if or_equal else operator.lt, left, right)
-        return truth
-
-    def equal(self, left: Value, right: Value) -> Integer:
-        self.work += 1
-        if _surely_differ(left, right):
-            return False
-        if type(left) in NUMBERS and type(right) in NUMBERS:
-            return self.path.compute(ops.EQUAL, *self._crossed(left, right), True)
-        if _are_alike(left, right):
-            pairs = zip(left, right, strict=True)
-            return self.combined(ops.AND, [self.equal(*pair) for pair in pairs if pair[0] is not pair[1]])
-        if kind_of(left) is kind_of(right) is Between:
-            return self.equal(ends_of(left), ends_of(right))
-        if type(left) is type(right) is type:
-            return left is right
-        truth: bool = self.native(operator.eq, left, right)
-        return truth
-
-    def combined(self, operation: int, truths: list[Integer]) -> Integer:
-        """AND or OR, with no guard."""
-        decisive = operation == ops.OR
-        if any(each is decisive for each in truths):
-            return decisive
-        open_ones: list[Integer] = [each for each in truths if isinstance(each, Int)]
-        return reduce(lambda a, b: self.path.compute(operation, a, b, True), open_ones or [not decisive])
-
-    def _crossed(self, left: Value, right: Value) -> tuple[Integer, Integer]:
-        (a, b), (c, d) = parts(left), parts(right)
-        if _is_same(b, d):
-            return a, c
-        return self.path.compute(ops.MUL, a, d), self.path.compute(ops.MUL, c, b)
-
-    def _rational(self, function: Callable[[Any, Any], Any], left: Value, right: Value) -> Value:
-        (a, b), (c, d), compute = parts(left), parts(right), self.path.compute
-        kind = mpq if mpq in (kind_of(left), kind_of(right)) else Fraction
-        if function is operator.mul:
-            return Ratio(kind, compute(ops.MUL, a, c), compute(ops.MUL, b, d))
-        if function is operator.truediv:
-            return self.ratio(kind, compute(ops.MUL, a, d), compute(ops.MUL, b, c))
-        if not _is_same(b, d):
-            common = 1 if isinstance(b, Int) or isinstance(d, Int) else math.gcd(b, d)
-            down, up = (each if common == 1 else compute(ops.DIV, each, common) for each in (b, d))
-            a, c, b = compute(ops.MUL, a, up), compute(ops.MUL, c, down), compute(ops.MUL, b, up)
-        return Ratio(kind, compute(_MACHINE[function], a, c), b)
-
-    def _sequence(self, function: Callable[[Any, Any], Any], items: Value, other: Value) -> Value:
-        if function is operator.mul and type(other) in INTEGERS:
-            other = self.path.pin(other)
-            self.spend(len(items) * max(other, 0) // 16)
-        elif function is not operator.add or not _are_alike(items, other):
-            raise DeclinedError("this operation on a list or tuple")
-        return OwnList(function(items, other)) if type(items) in LISTS else function(items, other)
-
-
-def ends_of(between: Value) -> tuple[Integer, Integer]:
-    """Its first member, and the number after its last."""
-    return (between.start, between.stop) if type(between) is Span else (between.low, between.high + 1)
-
-
-def _are_alike(left: Value, right: Value) -> bool:
-    return (type(left) in LISTS and type(right) in LISTS) or (is_tuple(left) and is_tuple(right))
-
-
-def _is_same(left: Integer, right: Integer) -> bool:
-    if isinstance(left, Int) and isinstance(right, Int):
-        return (left.register, left.offset) == (right.register, right.offset)
-    return not isinstance(left, Int) and not isinstance(right, Int) and left == right
-
-
-def _family(value: Value) -> str:
-    """Values of two families are never equal. An unknown type has none."""
-    kind = type(value)
-    if kind in NUMBERS:
-        return "number"
-    if kind is str or kind is RatioText:
-        return "text"
-    if kind is Between or (kind is Span and value.is_between):
-        return "between"
-    return "none" if value is None else "list" if kind in LISTS else "tuple" if is_tuple(value) else ""
-
-
-def _surely_differ(left: Value, right: Value) -> bool:
-    """At every state, as x and x + 1 do."""
-    if type(left) is Int and type(right) is Int:
-        return left.register == right.register and left.offset != right.offset
-    if type(left) is type(right) and type(left) in (int, str):
-        return bool(left != right)
-    first, second = _family(left), _family(right)
-    if first != second:
-        return bool(first and second)
-    return first in ("list", "tuple") and (len(left) != len(right) or any(map(_surely_differ, left, right)))
-
-
-# Reading containers, and changing the function's own. A table from outside becomes the kernel's columns.
-
-
-_MOST_COMPARED = 12  # a longer sequence is searched by bisection
+_MOST_TABULATED = 4096
+_MOST_KINDS_IN_A_TABLE = 256
 _WIDEST_ENTRY = 8
 
 
-class _Table(NamedTuple):
-    """Entry i has the shape `shapes[kinds[i]]`, and its fields in the columns."""
-
-    shapes: list[Shape]
-    kinds: Column
-    columns: list[Column]
+class NumpyBool:
+    """The kind of a comparison of NumPy's, which is not added up as a bool is."""
 
 
-class _Index(NamedTuple):
-    """Keys as sorted codes, whose digits are their fields less `lows`. Both extreme digits are spare."""
-
-    lows: list[int]
-    sizes: list[int]
-    codes: Column
-    entries: list[Value]  # by code, and then MISSING
+def is_array(value: Value) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and type(value) is numpy.ndarray and value.dtype.kind in "iu" and value.ndim > 0
 
 
-class Containers(Arithmetic):
+def _check_inert(value: Value) -> None:
+    if type(value) in (list, *SETS) or ir.is_tuple(type(value)):
+        for each in value:
+            _check_inert(each)
+    elif type(value) not in SCALARS:
+        raise DeclinedError
+
+
+def _family(value: Value) -> object:
+    """Values of two families are never equal."""
+    kind = kind_of(value)
+    if is_number(value) or kind in (float, mpz, Decimal):
+        return int
+    if kind in (str, bytes, type(None), list, range, type, *SETS) or ir.is_enum(kind):
+        return set if kind is frozenset else kind
+    if members(value) is None and not ir.is_tuple(kind):
+        raise DeclinedError
+    return tuple if issubclass(kind, tuple) else kind
+
+
+class Operators(Paths):
     def __init__(self) -> None:
         super().__init__()
-        self._columns: dict[tuple[int, ...], Column] = {}
-        self._derived: dict[tuple[int, Hashable], tuple[Any, object]] = {}
+        self._derived: dict[Hashable, tuple[Any, object]] = {}
 
-    def call(self, function: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    def listed(self, items: Value) -> list[Value]:
         raise NotImplementedError
 
-    def iterate(self, value: Value) -> Iterator[Value]:
-        kind, items = type(value), value
-        if kind is Stream:
-            items = value.items()
-        elif kind is OwnDict and value.kind is not set:  # a set's order depends on its hashes
-            items = self.merged(value).keys
-        elif kind is Span and not value.is_between:
-            items = (self.path.compute(ops.ADD, value.start, index) for index in range(self.length(value)))
-        elif not (kind in LISTS or kind in MAPPINGS or kind in SETS or is_tuple(value)):
-            items = self.concrete(value)
-        return self._counted(iter(items))
+    def size(self, container: Value) -> Term:
+        raise NotImplementedError
 
-    def length(self, value: Value) -> int:
-        kind = type(value)
-        if kind is Span and not value.is_between:
-            size = self.path.compute(ops.SUB, value.stop, value.start)
-            return self.path.pin(self.path.compute(ops.MAX, size, 0))
-        if kind is OwnDict:
-            return len(self.merged(value).keys)
-        if kind is Stream and value.size:
-            return int(value.size())
-        is_sized = kind in LISTS or kind in MAPPINGS or kind in SETS or is_tuple(value)
-        return len(value if is_sized else self.concrete(value))
+    def on_sets(self, function: Any, left: Value, right: Value) -> Value:
+        raise NotImplementedError
 
-    def pairs(self, mapping: Value) -> Iterator[tuple[Value, Value]]:
-        if not is_mapping(mapping):
-            raise DeclinedError(f"the type {kind_of(mapping).__name__} as a mapping")
-        if type(mapping) is OwnDict:
-            return self._counted(zip(self.merged(mapping).keys, mapping.values, strict=True))
-        return self._counted(iter(mapping.items()))
-
-    def item(self, container: Value, key: Value) -> Value:
-        kind = type(container)
-        if is_mapping(container):
-            return self._mapped(container, key)
-        if kind is Span and type(key) is not slice:
-            container, kind = OwnList(self.iterate(container)), OwnList
-        elif not (kind in LISTS or is_tuple(container)):
-            container = self.concrete(container)
-        if type(key) is slice:
-            return OwnList(container[key]) if kind in LISTS else container[key]
-        if type(key) is Int and (table := self._table(container)):
-            if self.truth(self.less(key, 0)):
-                key = self.path.compute(ops.ADD, key, len(container))
-            return self._loaded(table, key)
-        return container[self.concrete(key)]
-
-    def get(self, container: Value, key: Value) -> Value:
-        """The entry of a mapping, or anything for a member of another container, or else MISSING."""
-        if type(container) is OwnDict:
-            place = self._place(self.merged(container), key)
-            return MISSING if place is None else container.values[place]
-        fields: list[Integer] = []
-        shape = split(key, fields)
-        if Int in map(type, fields) and (index := self._index(container, shape)):
-            return self.item(index.entries, self._searched(index, fields))
-        key = self.concrete(key)
-        if type(container) in MAPPINGS:
-            return container.get(key, MISSING)
-        return (
-            None if key in (container if type(container) in SETS else self.concrete(container)) else MISSING
-        )
-
-    def contains(self, container: Value, key: Value) -> Integer:
-        kind = type(container)
-        if type(key) in INTEGERS and kind_of(container) is range and (kind is Span or container.step == 1):
-            return self.combined(
-                ops.AND, [self.less(container.start, key, True), self.less(key, container.stop)]
-            )
-        if kind is OwnDict:
-            container, kind = OwnList(self.merged(container).keys), OwnList
-        if kind in LISTS or is_tuple(container):
-            if len(container) <= _MOST_COMPARED or not self._table(container):
-                return self.combined(
-                    ops.OR, [each is key or self.equal(each, key) for each in self.iterate(container)]
-                )
-        elif kind not in MAPPINGS and kind not in SETS:
-            return self.concrete(key) in self.concrete(container)
-        return self.get(container, key) is not MISSING
-
-    def store(self, container: Value, key: Value, value: Value) -> None:
-        if type(self.writable(container)) is OwnList:
-            is_slice = type(key) is slice
-            container[key if is_slice else self.concrete(key)] = (
-                list(self.iterate(value)) if is_slice else value
-            )
-        elif (place := self._place(self.merged(container), key)) is None:
-            container.keys.append(key)
-            container.values.append(value)
-        else:
-            container.values[place] = value
-
-    def writable(self, container: Value) -> Value:
-        if type(container) not in (OwnList, OwnDict):
-            raise DeclinedError("a change to something outside the function")
-        return container
-
-    def merged(self, own: OwnDict) -> OwnDict:
-        pairs, own.unmerged = own.unmerged, []
-        for key, amount in pairs:
-            if (place := self._place(own, key)) is None:
-                own.keys.append(key)
-                own.values.append(amount)
-            else:
-                own.values[place] = self.binary(operator.add, own.values[place], amount)
+    def new_list(self, items: Any = ()) -> OwnList:
+        own = OwnList(items)
+        own.born = self.birth()
         return own
 
-    def _counted(self, items: Iterator[Value]) -> Iterator[Value]:
-        for each in items:
-            self.spend(1)
-            yield each
-
-    def _place(self, own: OwnDict, key: Value) -> int | None:
-        places = (
-            place for place, each in enumerate(own.keys) if each is key or self.truth(self.equal(each, key))
-        )
-        return next(places, None)
-
-    def _mapped(self, mapping: Value, key: Value) -> Value:
-        if (found := self.get(mapping, key)) is not MISSING:
-            return found
-        if kind_of(mapping) is Counter:
-            return 0
-        if kind_of(mapping) is not defaultdict:
-            raise KeyError
-        self.store(mapping, key, found := self.call(mapping.factory))
-        return found
-
-    def _remembered(self, container: Value, use: Hashable, make: Callable[[], Any]) -> Any:
-        """No traced call can change a container from outside, so what is made of it stays right."""
-        if type(container) is OwnList or (type(container) is tuple and len(container) <= _MOST_COMPARED):
-            return make()
+    def remembered(self, container: Value, use: Hashable, make_it: Callable[[], Any]) -> Any:
+        """Nothing that is read can change a container from outside, so what is made of it stays right."""
         if (id(container), use) not in self._derived:
-            self._derived[id(container), use] = make(), container  # kept, so that its id is not reused
+            self._derived[id(container), use] = make_it(), container  # kept, so that its id is not reused
         return self._derived[id(container), use][0]
 
-    def _column(self, entries: Sequence[int]) -> Column:
-        entries = tuple(map(int, entries))
-        return self._columns.setdefault(entries, Column(entries))
+    def native(self, function: Callable[..., Any], /, *arguments: Value, **keywords: Value) -> Value:
+        """For a pure function. It is tabulated over the values of the terms in its arguments."""
+        terms: dict[Term, range] = {}
+        given = (*arguments, *keywords.values())
+        lists = [type(each) is OwnList for each in given]
+        given = tuple(tuple(self.listed(each)) if type(each) is OwnList else each for each in given)
 
-    def _table(self, items: Sequence[Value]) -> _Table | None:
-        """None if the entries themselves depend on the state, or do not fit the kernel."""
+        def noted(term: Term) -> Term:
+            if isinstance(term, Expr) and term not in terms:
+                terms[term] = self.window(term, _MOST_TABULATED if not terms else 64)
+            return term
 
-        def make() -> _Table | None:
-            self.spend(len(items) // 256)
-            if set(map(type, items)) == {int} and min(items) > -LARGE and max(items) < LARGE:
-                return _Table([int], Column(()), [self._column(items)])
-            self.spend(len(items))
-            rows: list[list[Any]] = [[] for _ in items]
-            shapes: dict[Shape, int] = {}
-            pairs = zip(items, rows, strict=True)
-            kinds = [shapes.setdefault(split(each, row, _WIDEST_ENTRY), len(shapes)) for each, row in pairs]
-            if any(type(each) is Int or abs(each) >= LARGE for row in rows for each in row):
-                return None
-            columns = zip_longest(*rows, fillvalue=0)
-            return _Table(list(shapes), self._column(kinds), list(map(self._column, columns)))
+        def result(*values: int) -> Value:
+            self.check_time()
+            known = dict(zip(terms, values, strict=True))
+            real = mapped(given, lambda term: known.get(term, term))
+            real = [list(each) if is_list else each for each, is_list in zip(real, lists, strict=True)]
+            _check_inert(real)
+            try:
+                return function(
+                    *real[: len(arguments)], **dict(zip(keywords, real[len(arguments) :], strict=True))
+                )
+            except (ArithmeticError, LookupError, TypeError, ValueError):
+                return MISSING
 
-        table: _Table | None = self._remembered(items, "table", make)
-        return table
+        mapped(given, noted)
+        if not terms:
+            found = self.present(result())
+            return self.new_list(found) if type(found) is list else found
+        if math.prod(map(len, terms.values())) > _MOST_TABULATED:
+            raise DeclinedError
+        results, code = list(itertools.starmap(result, itertools.product(*terms.values()))), 0
+        for term, values in terms.items():
+            inside = self.known(self.within(term, values.start, values.stop))
+            if inside != 1 and not all(each is MISSING or is_number(each) for each in results):
+                raise DeclinedError
+            self.require(inside)
+            code = make("add", make("mul", code, len(values)), make("sub", term, values.start))  # type: ignore[assignment]
+        return self.present(self.selected(results, code))
 
-    def _loaded(self, table: _Table, index: Integer) -> Value:
-        """The kernel stops at an index outside the column, so some column must always be loaded from."""
-        if witness(index) < 0:
-            raise IndexError
-        operand = self.path.operand(index)
+    def present(self, value: Value) -> Value:
+        if value is MISSING:
+            raise RaisedError
+        return self.each_way(self.present, value) if type(value) is Either else value
 
-        def load(column: Column) -> Int:
-            return self.path.record(ops.LOAD, operand, column, column.entries[witness(index)])
+    def within(self, term: Term, start: Term, stop: Term) -> Term:
+        return make("and", make("not", make("lt", term, start)), make("lt", term, stop))
 
-        is_uniform = len(table.shapes) == 1 and table.columns
-        shape = table.shapes[0 if is_uniform else self.path.pin(load(table.kinds))]
-        return join(shape, map(load, table.columns))
+    def selected(self, items: Sequence[Value], index: Term) -> Value:
+        """`items[index]`, for real items and an index that is in range."""
+        if not len(items):
+            raise RaisedError
+        return (
+            items[index]
+            if type(index) is int
+            else self.remembered(items, "table", lambda: self._table(items))(index)
+        )
 
-    def _index(self, container: Value, shape: Shape) -> _Index | None:
-        """For the keys that may equal one of that shape. None if any key is of a type with other equals."""
+    def _table(self, items: Sequence[Value]) -> Callable[[Term], Value]:
+        def signature(value: Value) -> Hashable:
+            kind, inner = type(value), members(value)
+            if inner is not None and (len(inner) <= _WIDEST_ENTRY or kind is not tuple):
+                return kind, len(inner)
+            is_uniform = is_number(value) or kind in (list, tuple) or is_array(value)
+            return kind if is_uniform else (kind, value) if kind is str else id(value)
 
-        def make() -> _Index | None:
-            self.spend(2 * len(container))
-            entries = {}
-            for key in container:
-                fields: list[Any] = []
-                if (other := _kin(split(key, fields))) is MISSING or _has_long_integer(other):
-                    return None
-                if other == kin:
-                    entries[tuple(fields)] = container[key] if type(container) in MAPPINGS else None
-            digits = list(zip(*entries, strict=True))
-            lows, sizes = [min(each) - 1 for each in digits], [max(each) - min(each) + 3 for each in digits]
-            if math.prod(sizes) >= LARGE:
-                return None
-            keys, scales = sorted(entries), [math.prod(sizes[place + 1 :]) for place in range(len(sizes))]
-            codes = [sum(map(operator.mul, map(operator.sub, key, lows), scales)) for key in keys]
-            return _Index(lows, sizes, self._column(codes), [*map(entries.get, keys), MISSING])
+        def column(entries: Any) -> Callable[[Term], Term]:
+            table = Table(entries)
+            return lambda at: make("load", table, at)
 
-        kin = _kin(shape)
-        index: _Index | None = None if kin is MISSING else self._remembered(container, ("index", kin), make)
-        return index
+        self.check_time()
+        items = list(items)
+        first, kind = items[0], type(items[0])
+        if set(map(type, items)) == {kind} and is_integer(first):
+            load = column(map(int, items))
+            return lambda at: integer(load(at), kind)
+        signatures = list(map(signature, items))
+        if len(samples := dict(zip(signatures, items, strict=True))) > _MOST_KINDS_IN_A_TABLE:
+            raise DeclinedError
+        if len(samples) > 1:
+            half = set(list(samples)[: len(samples) // 2])
+            is_first = [each in half for each in signatures]
+            fillers = [items[is_first.index(side)] for side in (True, False)]
+            sides = [
+                self._table(
+                    [each if own == side else filler for each, own in zip(items, is_first, strict=True)]
+                )
+                for side, filler in zip((True, False), fillers, strict=True)
+            ]
+            which = column(map(int, is_first))
+            return lambda at: merge(which(at), sides[0](at), sides[1](at))
+        if is_number(first):
+            tops, bottoms = zip(*map(parts, items), strict=True)
+            if len(set(bottoms)) < 100 and (shared := math.lcm(*set(bottoms))) < 1 << 31:
+                tops, bottoms = tuple(a * shared // b for a, b in zip(tops, bottoms, strict=True)), (shared,)
+            top, bottom = column(tops), column(bottoms)
+            return lambda at: ratio(kind, top(at), bottom(at))
+        if signatures[0] is kind:
+            return lambda at: Row(kind, items, at)
+        if members(first) is not None:
+            columns = list(map(self._table, zip(*map(members, items), strict=True)))  # type: ignore[arg-type]
+            return lambda at: built(kind, [each(at) for each in columns])
+        return lambda _: first
 
-    def _searched(self, index: _Index, fields: list[Integer]) -> Integer:
-        compute, codes = self.path.compute, index.codes.entries
-        code: Integer = 0
-        for field, low, size in zip(fields, index.lows, index.sizes, strict=False):
-            digit = compute(ops.MIN, compute(ops.MAX, compute(ops.SUB, field, low), 0), size - 1)
-            code = compute(ops.ADD, compute(ops.MUL, code, size), digit)
-        place = bisect_left(codes, witness(code))
-        place = place if codes[place : place + 1] == (witness(code),) else len(codes)
-        return self.path.record(ops.SEARCH, self.path.operand(code), index.codes, place)
+    def truth(self, value: Value) -> Term:
+        kind = type(value)
+        if kind in SCALARS:
+            return int(bool(value))
+        if kind is Either:
+            return term_of(self.each_way(lambda each: integer(self.truth(each), bool), value))
+        if is_number(value) and kind_of(value) is not Formula:
+            return make("not", make("eq", parts(value)[0], 0))
+        is_usual = not hasattr(kind_of(value), "__bool__") and not hasattr(kind_of(value), "__len__")
+        if is_usual and (members(value) is not None or not isinstance(value, Symbolic)):
+            return 1
+        if is_array(value) or (kind is Row and value.kind not in (list, tuple)):
+            raise DeclinedError
+        return make("lt", 0, self.size(value))
 
+    def unary(self, function: Callable[[Any], Any], value: Value) -> Value:
+        if type(value) is Either:
+            return self.each_way(self.unary, function, value)
+        if type(value) in SCALARS or not is_number(value):
+            return self.native(function, value)
+        if function is abs:
+            sign = integer(make("ite", self.less(value, 0), -1, 1)) if type(value) is Ratio else None
+            flipped = self.binary(operator.mul, value, sign or -1)
+            return (
+                flipped if sign else integer(make("max", term_of(value), term_of(flipped)), kind_of(flipped))
+            )
+        if function is operator.invert and not is_integer(value):
+            raise RaisedError
+        start = -1 if function is operator.invert else 0
+        return self.binary(operator.add if function is operator.pos else operator.sub, start, value)
 
-def is_mapping(value: Value) -> bool:
-    """A defaultdict from outside is none here, since reading changes it."""
-    return type(value) in MAPPINGS or (type(value) is OwnDict and value.kind is not set)
+    def binary(self, function: Any, left: Value, right: Value) -> Value:
+        op = OPERATIONS.get(function, "")
+        if type(left) is int and type(right) in (int, bool) and op in ("add", "sub", "mul"):
+            return function(left, right)
+        if type(left) is Either or type(right) is Either:
+            return self.each_way(self.binary, function, left, right)
+        if (
+            is_integer(left)
+            and is_integer(right)
+            and op
+            and not (op == "pow" and ir.limits(term_of(right))[1] < 0)
+        ):
+            return self._integral(op, left, right)
+        if (
+            is_number(left)
+            and is_number(right)
+            and Symbolic in (*type(left).__bases__, *type(right).__bases__)
+        ):
+            if op in ("add", "sub", "mul") or not (op or (is_integer(left) and is_integer(right))):
+                return self.rational(op, left, right)
+            if op == "pow" and kind_of(right) is int and kind_of(left) is not NumpyFraction:
+                if type(right) is int and 0 < right <= _WIDEST_ENTRY:
+                    return reduce(lambda a, b: self.rational("mul", a, b), [left] * right)
+                if kind_of(left) is not Formula:
+                    self.require(make("lt", -1, term_of(right)))
+                    return ratio(kind_of(left), *(make("pow", each, term_of(right)) for each in parts(left)))
+        if kind_of(left) in SETS and kind_of(right) in SETS:
+            return self.on_sets(function, left, right)
+        if op == "mul" and is_integer(left) and not is_number(right):
+            left, right = right, left
+        if (family := kind_of(left)) is list or issubclass(family, tuple):
+            return self._sequences(op, left, right)
+        return self.native(function, left, right)
 
+    def _sequences(self, op: str, left: Value, right: Value) -> Value:
+        raise NotImplementedError
 
-def _has_long_integer(kin: Hashable) -> bool:
-    """It is no field, and yet a field plus a constant may equal it."""
-    return type(kin) is int or (type(kin) is tuple and any(map(_has_long_integer, kin)))
+    def _integral(self, op: str, left: Value, right: Value) -> Value:
+        a, b, kinds = term_of(left), term_of(right), {kind_of(left), kind_of(right)}
+        if NumpyBool in kinds:
+            raise DeclinedError
+        if op in ("div", "mod", "pow", "shl", "shr"):
+            self.require(make("not", make("eq" if op in ("div", "mod") else "lt", b, 0)))
+        if kinds == {bool} and op.startswith("bit"):
+            return integer(make("not", make("eq", a, b)) if op == "bitxor" else make(op[3:], a, b), bool)
+        is_short = op == "pow" and type(a) is Expr and type(b) is int and b <= _WIDEST_ENTRY
+        result = reduce(lambda x, y: make("mul", x, y), [a] * b, 1) if is_short else make(op, a, b)  # type: ignore[operator,arg-type]
+        if not (kinds := kinds - {int, bool}):
+            return integer(result)
+        numpy = sys.modules["numpy"]
+        if not ir.is_numpy_integer(kind := numpy.result_type(*kinds).type):
+            raise DeclinedError
+        for each in (a, b, result):  # NumPy wraps around, or raises
+            self.require(self.within(each, int(numpy.iinfo(kind).min), int(numpy.iinfo(kind).max) + 1))
+        return Int(result, kind)
 
+    def rational(self, op: str, left: Value, right: Value, kind: Any = None) -> Value:
+        """With no `op`, the quotient."""
+        (a, b), (c, d), kinds = parts(left), parts(right), {kind, kind_of(left), kind_of(right)}
+        if NumpyBool in kinds:
+            raise DeclinedError
+        kind = next((each for each in (Formula, mpq, NumpyFraction) if each in kinds), Fraction)
+        if narrow := {each.__name__ for each in kinds if each and ir.is_numpy_integer(each)}:
+            if narrow != {"int64"} or kind not in (Fraction, NumpyFraction):
+                raise DeclinedError
+            kind = NumpyFraction
+        if op in ("add", "sub"):
+            a, c, b = common((a, b), (c, d))
+            a = make(op, a, c)
+        else:
+            if not op:
+                self.require(make("not", make("eq", c, 0)))
+            a, b = make("mul", a, c if op else d), make("mul", b, d if op else c)
+        if kind is NumpyFraction:
+            self._require_short(a, b, *parts(left), *parts(right))
+        return ratio(kind, a, b)
 
-def _kin(shape: Shape) -> Any:
-    try:
-        return kin_of(shape)
-    except DeclinedError:
-        return MISSING
+    def _require_short(self, *terms: Term) -> None:
+        self.require(all_of(self.within(each, -(1 << 31), 1 << 31) for each in terms))
+
+    def _crossed(self, left: Value, right: Value) -> tuple[Term, Term, Term] | None:
+        """Two numbers over one denominator. Python compares a float exactly."""
+        left, right = (Fraction(x) if type(x) is float and math.isfinite(x) else x for x in (left, right))
+        if not (is_number(left) and is_number(right)):
+            return None
+        if Formula in (kinds := (kind_of(left), kind_of(right))):
+            raise DeclinedError
+        if NumpyFraction in kinds or (
+            any(map(ir.is_numpy_integer, kinds)) and not is_integer(left) & is_integer(right)
+        ):
+            self._require_short(*parts(left), *parts(right))
+        return common(parts(left), parts(right))
+
+    def less(self, left: Value, right: Value, or_equal: bool = False) -> Term:
+        if type(left) is int and type(right) is int:
+            return int(left < right + or_equal)
+        if type(left) is Either or type(right) is Either:
+            return term_of(self.each_way(lambda a, b: integer(self.less(a, b, or_equal), bool), left, right))
+        if crossed := self._crossed(left, right):
+            a, b, sign = crossed
+            sides = [
+                make("not", make("lt", y, x)) if or_equal else make("lt", x, y) for x, y in ((a, b), (b, a))
+            ]
+            return make("ite", self.known(make("lt", 0, sign)), *sides)
+        if is_number(left) != is_number(right) and float in (type(left), type(right)):  # infinite, or nan
+            left, right = (0 if is_number(each) else each for each in (left, right))
+        if (family := _family(left)) is _family(right) is set:
+            return self.truth(self.on_sets(operator.le if or_equal else operator.lt, left, right))
+        if family is _family(right) and family in (tuple, list):
+            ours, theirs = self.listed(left), self.listed(right)
+            truth: Term = int(len(ours) < len(theirs) + or_equal)
+            for x, y in reversed(list(zip(ours, theirs, strict=False))):
+                if (same := self.equal(x, y)) != 1:
+                    truth = make("ite", same, truth, self.less(x, y))
+            return truth
+        return self.truth(self.native(operator.le if or_equal else operator.lt, left, right))
+
+    def equal(self, left: Value, right: Value) -> Term:
+        if type(left) is type(right) and type(left) in (int, str):
+            return int(left == right)
+        if type(left) is Either or type(right) is Either:
+            return term_of(self.each_way(lambda a, b: integer(self.equal(a, b), bool), left, right))
+        if crossed := self._crossed(left, right):
+            return make("eq", *crossed[:2])
+        if (family := _family(left)) is not _family(right):
+            return 0
+        if family is set:
+            return self.truth(self.on_sets(operator.eq, left, right))
+        ours, theirs = (
+            self.listed(each) if family in (list, tuple) else members(each) for each in (left, right)
+        )
+        if ours is not None and theirs is not None:
+            pairs = (pair for pair in zip(ours, theirs, strict=True) if pair[0] is not pair[1])
+            return all_of(itertools.starmap(self.equal, pairs)) if len(ours) == len(theirs) else 0
+        if family is type or ir.is_enum(family):
+            return int(left is right)
+        return self.truth(self.native(operator.eq, left, right))

@@ -11,7 +11,7 @@ from inspect import Parameter, Signature
 from types import CodeType, FunctionType
 from typing import NamedTuple, TypeAlias
 
-from exactprob.rules.values import DeclinedError
+from exactprob.rules.ir import DeclinedError
 
 # The syntax tree of a function, proved to be that of the code that it runs.
 
@@ -100,7 +100,7 @@ KNOWN = frozenset(
         *(ast.Assert, ast.Assign, ast.AnnAssign, ast.AugAssign, ast.FunctionDef, ast.Lambda, ast.NamedExpr),
         *(ast.Constant, ast.Name, ast.IfExp, ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call),
         *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Subscript, ast.Slice, ast.Attribute, *_COMPREHENSIONS),
-        *(ast.JoinedStr, ast.FormattedValue),
+        *(ast.JoinedStr, ast.FormattedValue, ast.Match),
     ]
 )
 
@@ -135,6 +135,7 @@ def outline_of(node: Definition) -> Outline:
         each.name for each in own if isinstance(each, ast.FunctionDef)
     }
     local |= {each.id for each in own if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+    local |= {each.name for each in own if isinstance(each, (ast.MatchAs, ast.MatchStar)) and each.name}
     return Outline(
         frozenset(local),
         [each.arg for each in (*args.posonlyargs, *args.args)],

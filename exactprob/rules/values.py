@@ -1,408 +1,549 @@
-"""One run of a function as arithmetic on the state's integers, and the values that it makes."""
+"""Stand-ins for values that depend on the state, and the guards under which the code runs.
 
-import ast
-import operator
-import sys
-from collections import namedtuple
-from collections.abc import Callable, Hashable, Iterator, Sequence
+Both sides of a branch run, one after the other, and each write is merged under its guard. Where that cannot
+be, `decide` splits the states into cases, and the function is read once for each. A wide loop's body runs
+once, with a symbol for its index; if one round proves to depend on another, reading starts again and unrolls.
+"""
+
+import dataclasses
+import time
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import lru_cache
-from types import FunctionType
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from math import lcm
+from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
-from exactprob.model.states import State
+from exactprob.model.moves import Between
+from exactprob.rules import ir
+from exactprob.rules.ir import INFINITY, DeclinedError, Expr, Term, all_of, any_of, make
 
-# Whatever a user's function computes with, or the interpreter's stand-in for it.
-Value: TypeAlias = Any
-
-# The kernel is compiled with these numbers in it, so a change here needs one in its file too.
-ADD, SUB, MUL, DIV, MOD, AND, OR, XOR, SHL, SHR, MIN, MAX, LESS, EQUAL, LOAD, SEARCH, GUARD, LEAF = range(18)
-LARGE = 1 << 60  # the kernel computes with integers of a smaller size
-MOST_FIELDS = 64  # integers in one state
-FIRST_RESULT = 2 * MOST_FIELDS  # the registers before it hold the fields of up to two states
-MOST_STEPS = 20_000
-
-_MEANINGS: dict[int, Callable[[int, int], int]] = {
-    ADD: operator.add,
-    SUB: operator.sub,
-    MUL: operator.mul,
-    DIV: operator.floordiv,
-    MOD: operator.mod,
-    AND: operator.and_,
-    OR: operator.or_,
-    XOR: operator.xor,
-    SHL: operator.lshift,
-    SHR: operator.rshift,
-    MIN: min,
-    MAX: max,
-    LESS: operator.lt,
-    EQUAL: operator.eq,
-}
+Value: TypeAlias = Any  # whatever a user's function computes with, or the stand-in for it
+Consume: TypeAlias = Callable[[Value], Any]
+MISSING: Any = object()
+WINDOW = 64  # how many values of a number without limits are read, where it must be known
 
 
-class DeclinedError(Exception):
-    """Something is not understood, so Python must run the function. `place` is a file and line."""
-
-    place = ""
+class RaisedError(Exception):
+    """Python would raise here, or what follows is not read."""
 
 
-class CostlyError(DeclinedError):
-    """All is understood, but tracing would take longer than calling."""
+class UnrollError(Exception):
+    """The loop `args[0]` cannot stay a loop."""
 
 
 class Symbolic:
-    """A value that depends on the state. Python's own operations must never look at one."""
-
-    __slots__ = ()
-
-    def _leaked(self, *_: object) -> NoReturn:
-        raise DeclinedError("this use of a number")
-
-    __bool__ = __eq__ = __hash__ = __repr__ = _leaked
+    """A stand-in. Those of a hook's own derive from it too."""
 
 
+@dataclass(eq=False, slots=True)
 class Int(Symbolic):
-    """A register plus `offset`. `value` is what that is at the state being traced."""
-
-    __slots__ = ("is_bool", "offset", "register", "value")
-
-    def __init__(self, register: int, offset: int, value: int, is_bool: bool = False) -> None:
-        self.register, self.offset, self.value, self.is_bool = register, offset, value, is_bool
+    term: Term
+    kind: Any = int  # or bool, or a type of NumPy's
 
 
+@dataclass(eq=False, slots=True)
 class Ratio(Symbolic):
-    """A Fraction or an mpq, as `kind` says. It may be unreduced, but its denominator is above 0."""
-
-    __slots__ = ("denominator", "kind", "numerator")
-
-    def __init__(self, kind: type, numerator: "Integer", denominator: "Integer") -> None:
-        self.kind, self.numerator, self.denominator = kind, numerator, denominator
+    kind: Any
+    numerator: Term
+    denominator: Term
 
 
-class RatioText(Symbolic):
-    """The text f"{numerator}/{denominator}"."""
-
-    __slots__ = ("denominator", "numerator")
-
-    def __init__(self, numerator: "Integer", denominator: "Integer") -> None:
-        self.numerator, self.denominator = numerator, denominator
+@dataclass(eq=False)
+class Text(Symbolic):
+    pieces: tuple[str | Int, ...]
 
 
-class Constant(NamedTuple):
-    value: int
-
-
-class Column:
-    """Integers that a step may load from or search in. Equal columns are one object."""
-
-    def __init__(self, entries: tuple[int, ...]) -> None:
-        self.entries = entries
-
-
-Integer: TypeAlias = Int | int
-Operand: TypeAlias = int | Constant | Column  # an int is a register
-
-
-class Step(NamedTuple):
-    """Step i puts its result in register FIRST_RESULT + i. A GUARD says that `left` holds `right`."""
-
-    operation: int
-    left: Operand
-    right: Operand
-
-
-def witness(number: Integer) -> int:
-    return number.value if isinstance(number, Int) else number
-
-
-class Path:
-    def __init__(self) -> None:
-        self.steps: list[Step] = []
-        self._registers: dict[Step, int] = {}
-
-    def compute(self, operation: int, left: Integer, right: Integer, is_bool: bool = False) -> Integer:
-        """Raises as Python would here. Elsewhere the kernel stops, so division needs no guard."""
-        value = _MEANINGS[operation](witness(left), witness(right))
-        if isinstance(right, Int) and not isinstance(left, Int) and operation in (ADD, MUL, EQUAL):
-            left, right = right, left
-        if not isinstance(left, Int):
-            if not isinstance(right, Int):
-                return value
-        elif not isinstance(right, Int):
-            if operation in (ADD, SUB) or (operation == MUL and right == 1):
-                return Int(
-                    left.register,
-                    left.offset + value - left.value if operation != MUL else left.offset,
-                    value,
-                )
-            if operation in (LESS, EQUAL):
-                left, right = Int(left.register, 0, 0), right - left.offset
-        elif left.register == right.register and operation in (SUB, LESS, EQUAL):
-            return value
-        return self.record(operation, self.operand(left), self.operand(right), int(value), is_bool)
-
-    def record(self, operation: int, left: Operand, right: Operand, value: int, is_bool: bool = False) -> Int:
-        step = Step(operation, left, right)
-        if (register := self._registers.get(step)) is None:
-            if len(self.steps) == MOST_STEPS:
-                raise CostlyError("so long a computation")
-            register = self._registers[step] = FIRST_RESULT + len(self.steps)
-            self.steps.append(step)
-        return Int(register, 0, value, is_bool)
-
-    def operand(self, number: Integer) -> Operand:
-        if not isinstance(number, Int):
-            return Constant(int(number))
-        if not number.offset:
-            return number.register
-        return self.record(ADD, number.register, Constant(number.offset), number.value).register
-
-    def pin(self, number: Integer) -> int:
-        """The number as it is here. The rest of the path then holds only where it is the same."""
-        if not isinstance(number, Int):
-            return number
-        self.record(GUARD, number.register, Constant(number.value - number.offset), 0)
-        return bool(number.value) if number.is_bool else number.value
-
-
-# The interpreter's stand-ins for what a function makes. Only these may be changed, so nothing else is.
-
-
-MISSING: Any = object()
-
-
-class OwnList(list[Value]):
-    """A list that the traced call made."""
-
-
-class OwnDict(Symbolic):
-    """A dict, defaultdict, Counter or set that the traced call made. Keys are compared, never hashed.
-
-    `unmerged` has pairs that are still to be added up. As moves they need no comparing, which saves guards.
-    """
-
-    __slots__ = ("factory", "keys", "kind", "unmerged", "values")
-
-    def __init__(self, kind: type = dict, factory: Value = None) -> None:
-        self.kind, self.factory = kind, factory
-        self.keys: list[Value] = []
-        self.values: list[Value] = []
-        self.unmerged: list[tuple[Value, Value]] = []
-
-
-class Stream(Symbolic):
-    """An iterator that the traced call made, or with a `size` a dict's view."""
-
-    __slots__ = ("items", "size")
-
-    def __init__(self, items: Callable[[], Iterator[Value]], size: Callable[[], int] | None = None) -> None:
-        self.items, self.size = items, size
-
-    @staticmethod
-    def of(iterator: Iterator[Value]) -> "Stream":
-        return Stream(lambda: iterator)
-
-
+@dataclass(eq=False)
 class Span(Symbolic):
-    """range(start, stop), or Between(start, stop - 1) if `is_between`."""
-
-    __slots__ = ("is_between", "start", "stop")
-
-    def __init__(self, start: Integer, stop: Integer, is_between: bool = False) -> None:
-        self.start, self.stop, self.is_between = start, stop, is_between
+    kind: type  # range or Between
+    start: Term
+    stop: Term
 
 
+@dataclass(eq=False)
+class Record(Symbolic):
+    kind: Any
+    parts: tuple[Value, ...]
+
+
+@dataclass(eq=False)
+class Row(Symbolic):
+    """`rows[index]`, where `rows` are sequences from outside."""
+
+    kind: type
+    rows: Sequence[Any]
+    index: Term
+
+
+@dataclass(eq=False)
+class Either(Symbolic):
+    truth: Term
+    first: Value
+    second: Value
+    merged: Value = MISSING
+
+
+@dataclass(eq=False)
 class Method(Symbolic):
-    """A method of one of Python's own types."""
-
-    __slots__ = ("name", "owner")
-
-    def __init__(self, owner: Value, name: str) -> None:
-        self.owner, self.name = owner, name
+    owner: Value
+    name: Any  # or a function of the owner's class
 
 
-class Bound(Symbolic):
-    """A user's method with its object."""
+class Guard:
+    """A conjunction, as a chain of truths. `ranges` has what they say of single terms."""
 
-    __slots__ = ("function", "owner")
+    def __init__(self, parent: "Guard | None" = None, truth: Term = 1) -> None:
+        self.parent, self.truth = parent, truth
+        self.ranges: dict[Term, tuple[Any, Any]] = dict(parent.ranges) if parent else {}
+        waiting = [(truth, 1)]
+        while waiting:
+            each, holds = waiting.pop()
+            if not isinstance(each, Expr):
+                continue
+            self.ranges[each] = holds, holds
+            if each.op in ("not", "and" if holds else "or"):
+                waiting += ((arg, holds ^ (each.op == "not")) for arg in each.args)
+            elif each.op in ("lt", "eq") and type(each.args[1]) is int:
+                term, edge = each.args
+                low, high = self.ranges.get(term) or ir.limits(term)
+                if each.op == "lt":
+                    self.ranges[term] = (low, min(high, edge - 1)) if holds else (max(low, edge), high)
+                else:
+                    self.ranges[term] = (
+                        (edge, edge) if holds else (low + (low == edge), high - (high == edge))
+                    )
 
-    def __init__(self, function: Value, owner: Value) -> None:
-        self.function, self.owner = function, owner
-
-
-class Scope:
-    """Names that are not in `local` belong to the parent. The outermost scope reads a real function's."""
-
-    __slots__ = ("function", "local", "parent", "values")
-
-    def __init__(self, local: frozenset[str], parent: "Scope | None", function: Any) -> None:
-        self.local, self.parent, self.function = local, parent, function
-        self.values: dict[str, Value] = {}
-
-
-class Closure(Symbolic):
-    __slots__ = ("defaults", "node", "scope")
-
-    def __init__(self, node: ast.FunctionDef | ast.Lambda, scope: Scope, defaults: dict[str, Value]) -> None:
-        self.node, self.scope, self.defaults = node, scope, defaults
-
-
-# A value as a shape and the integers that fill it.
-#
-# A shape is `int` or `bool` for one integer; `Fraction` or `mpq` for two; a tuple's type followed by the
-# shapes of its fields; a text, None or a long integer for itself; or an `Opaque`.
-
-
-Shape: TypeAlias = Any
-
-SHAPE_BITS = 15  # the kernel is compiled with this number in it
-_LONGEST_CONSTANT = 1_000  # bytes; Python's explorer knows how to refuse states that keep growing
-_PACKED_AT_ONCE = 512
-_NAMED = dict(vars(namedtuple("Named", "")))
+    def chain(self) -> list["Guard"]:
+        links = [self]
+        while links[-1].parent:
+            links.append(links[-1].parent)
+        return links[::-1]
 
 
-class Opaque:
-    """Any other object, equal only to itself."""
+@dataclass(eq=False)
+class Frame:
+    """A loop that stays a loop. `uses` says how its body has used each thing that is older than it."""
 
-    def __init__(self, value: object) -> None:
-        self.value = value
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Opaque) and self.value is other.value
-
-    def __hash__(self) -> int:
-        return id(self.value)
-
-
-def is_tuple(value: object) -> bool:
-    """A tuple, or a named one that behaves as all do."""
-    kind: Any = type(value)
-    return kind is tuple or (issubclass(kind, tuple) and is_named_tuple(kind))
+    index: Expr
+    start: Term
+    stop: Term
+    is_ordered: bool
+    site: object
+    guard: Any
+    uses: dict[Hashable, str] = field(default_factory=dict)
 
 
-@lru_cache(maxsize=256)
-def is_named_tuple(kind: Any) -> bool:
-    if type(kind) is not type or kind.__mro__[-2:] != (tuple, object) or not hasattr(kind, "_fields"):
-        return False
-    for name, member in ((name, each) for base in kind.__mro__[:-2] for name, each in vars(base).items()):
-        function = getattr(member, "__func__", member)
-        if name == "__new__":
-            if "_tuple_new" not in getattr(function, "__globals__", ()):
-                return False
-        elif callable(function) and (name.startswith("__") or name in _NAMED or name in vars(tuple)):
-            usual = getattr(_NAMED.get(name), "__func__", _NAMED.get(name))
-            if not (type(function) is type(usual) is FunctionType and function.__code__ is usual.__code__):
-                return False
-    return True
+class Birth(NamedTuple):
+    serial: int
+    guard: Any
+    depth: int
 
 
-def split(value: Value, fields: list[Integer], widest: int = LARGE) -> Shape:
-    """The shape. Its integers are added to `fields`. A wider tuple is opaque."""
+@dataclass(eq=False, slots=True)
+class Part(Symbolic):
+    """An entry that is there where its guard holds, once for each round of its loops."""
+
+    guard: Term
+    loops: tuple[Frame, ...]
+    value: Value
+    key: Value = None
+
+
+class OwnList(list[Value], Symbolic):
+    """One that the function has made. Some items may be a `Part`."""
+
+    kind = list
+    born: Birth
+
+
+@dataclass(eq=False)
+class OwnDict(Symbolic):
+    """Or a set. No two entries that are there have equal keys. `pending` ones are still to be added in."""
+
+    kind: Any
+    born: Birth
+    factory: Value = None
+    is_ordered: bool = True
+    entries: list[Part] = field(default_factory=list)
+    pending: dict[Hashable, Part] = field(default_factory=dict)
+    groups: dict[Hashable, dict[Hashable, list[Part]]] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Bits(Symbolic):
+    kind: type  # set or frozenset
+    mask: Term
+    born: Any = None
+
+
+@dataclass(eq=False)
+class Stream(Symbolic):
+    """An iterator, which pushes its items so that they run in Python's order, or a view of `source`."""
+
+    run: Callable[[Consume], None]
+    born: Birth
+    source: Value = None
+    is_lazy: bool = True  # it may run the user's code
+    in_any_order: Callable[[Consume], None] | None = None
+    is_view: bool = False
+    is_spent: bool = False
+
+
+@dataclass(eq=False)
+class Exit:
+    """Where `return`, `break` or `continue` leads, with the guards and values that wait there."""
+
+    entry: Any
+    depth: int
+    waiting: int
+    flows: list[tuple[Guard, Value]] = field(default_factory=list)
+
+
+class NumpyFraction:
+    """The kind of a Fraction that holds integers of NumPy's, which may overflow."""
+
+
+class Formula:
+    """The kind of a ratio that holds a symbolic chance."""
+
+
+def kind_of(value: Value) -> Any:
+    """The type of what the value stands for."""
+    if not isinstance(value, Symbolic):
+        return type(value)
+    return str if type(value) is Text else getattr(value, "kind", type(value))
+
+
+def is_integer(value: Value) -> bool:
     kind = type(value)
-    if kind is int and not -LARGE < value < LARGE:
-        return value
-    if kind is int or kind is bool or kind is Int:
-        fields.append(value)
-        return kind if kind is not Int else bool if value.is_bool else int
-    if kind is str or value is None:
-        return value
-    if is_tuple(value) and len(value) <= widest:
-        return (kind, *[split(each, fields, widest) for each in value])
+    return kind is int or kind is Int or kind is bool or ir.is_numpy_integer(kind)
+
+
+def is_number(value: Value) -> bool:
+    return type(value) in (Ratio, Fraction, mpq) or is_integer(value)
+
+
+def term_of(value: Value) -> Term:
+    return value.term if type(value) is Int else int(value)
+
+
+def integer(term: Term, kind: Any = int) -> Value:
+    return kind(term) if type(term) is int and (kind is int or kind is bool) else Int(term, kind)
+
+
+def ratio(kind: Any, numerator: Term, denominator: Term) -> Value:
+    if type(numerator) is type(denominator) is int and denominator and kind in (Fraction, mpq):
+        return kind(numerator, denominator)
+    return Ratio(kind, numerator, denominator)
+
+
+def parts(number: Value) -> tuple[Term, Term]:
+    if type(number) is Ratio:
+        return number.numerator, number.denominator
+    return (term_of(number), 1) if is_integer(number) else (int(number.numerator), int(number.denominator))
+
+
+def common(first: tuple[Term, Term], second: tuple[Term, Term]) -> tuple[Term, Term, Term]:
+    """Two numerators, over one denominator."""
+    (a, b), (c, d) = first, second
+    if b == d:
+        return a, c, b
+    if type(b) is int and type(d) is int and (both := lcm(b, d)):
+        return make("mul", a, both // b), make("mul", c, both // d), both
+    return make("mul", a, d), make("mul", c, b), make("mul", b, d)
+
+
+def members(value: Value) -> tuple[Value, ...] | None:
+    """Of a tuple, a Between or a frozen dataclass, which are equal if their members are."""
+    kind = type(value)
+    if kind is Record or ir.is_tuple(kind):
+        return value.parts if kind is Record else tuple(value)
+    if kind is Between or (kind is Span and value.kind is Between):
+        return (value.low, value.high + 1) if kind is Between else (integer(value.start), integer(value.stop))
+    is_record = hasattr(kind, "__dataclass_params__") and ir.is_record(kind)
+    return tuple(getattr(value, each.name) for each in dataclasses.fields(kind)) if is_record else None
+
+
+def built(kind: Any, items: Sequence[Value]) -> Value:
+    if kind is Between:
+        return Span(kind, *map(term_of, items))
+    return tuple.__new__(kind, items) if issubclass(kind, tuple) else Record(kind, tuple(items))
+
+
+def merge(truth: Term, first: Value, second: Value) -> Value:
+    if type(truth) is int or first is second:
+        return first if truth else second
+    if (kind := kind_of(first)) is kind_of(second):
+        if is_integer(first):
+            return integer(make("ite", truth, term_of(first), term_of(second)), kind)
+        if is_number(first):
+            (a, b), (c, d) = parts(first), parts(second)
+            if type(b) is type(d) is int:
+                a, c, b = common((a, b), (c, d))
+                d = b
+            return ratio(kind, make("ite", truth, a, c), make("ite", truth, b, d))
+        if type(first) is type(second) is Bits and kind is frozenset:
+            return Bits(kind, make("ite", truth, first.mask, second.mask))
+        if type(first) is type(second) is str and first == second:
+            return first
+        ours, theirs = members(first), members(second)
+        if ours is not None and theirs is not None and len(ours) == len(theirs):
+            return built(kind, [merge(truth, *pair) for pair in zip(ours, theirs, strict=True)])
+    return Either(truth, first, second)
+
+
+def mapped(value: Value, change: Callable[[Term], Term]) -> Value:
+    """With each term changed. What then depends on nothing becomes the real value."""
+    kind = type(value)
+    if kind is Int:
+        return integer(change(value.term), value.kind)
     if kind is Ratio:
-        fields += (value.numerator, value.denominator)
-        return value.kind
-    if (kind is Fraction or kind is mpq) and abs(value.numerator) < LARGE > value.denominator:
-        fields += (int(value.numerator), int(value.denominator))
-        return kind
-    return Opaque(value)
+        return ratio(value.kind, change(value.numerator), change(value.denominator))
+    if kind is Either:
+        return merge(change(value.truth), mapped(value.first, change), mapped(value.second, change))
+    if kind is Text:
+        pieces = mapped(value.pieces, change)
+        return Text(pieces) if Int in map(type, pieces) else "".join(map(str, pieces))
+    if kind is Row:
+        at = change(value.index)
+        return (
+            value.rows[min(max(at, 0), len(value.rows) - 1)]
+            if type(at) is int
+            else Row(value.kind, value.rows, at)
+        )
+    if kind is Span:
+        start, stop = change(value.start), change(value.stop)
+        is_real = value.kind is range and type(start) is type(stop) is int
+        return value.kind(start, stop) if is_real else Span(value.kind, start, stop)
+    if kind is Bits and value.kind is frozenset:
+        return Bits(frozenset, change(value.mask))
+    if (inner := members(value)) is not None:
+        return built(kind_of(value), [mapped(each, change) for each in inner])
+    if isinstance(value, Symbolic):
+        raise DeclinedError
+    return value
 
 
-def _columns(states: Sequence[Any]) -> list[Sequence[int]] | None:
-    """The fields that `split` finds in each. None unless all have one shape."""
-    first = states[0]
-    if len(set(map(type, states))) > 1:
-        return None
-    if type(first) in (int, bool):
-        return [states] if min(states) > -LARGE and max(states) < LARGE else None
-    if not is_tuple(first) or len(set(map(len, states))) > 1:
-        return [] if states.count(first) == len(states) else None
-    parts = list(map(_columns, zip(*states, strict=True)))
-    return None if None in parts else [column for part in parts for column in part or ()]
+def total(op: str, loops: Sequence[Frame], body: Term) -> Term:
+    for loop in reversed(loops):
+        body = ir.over(op, loop.index, loop.start, loop.stop, body)
+    return body
 
 
-def join(shape: Shape, fields: Iterator[Integer]) -> Value:
-    if shape is int:
-        return next(fields)
-    if type(shape) is tuple:
-        return tuple.__new__(shape[0], [join(each, fields) for each in shape[1:]])
-    if shape is bool:
-        field = next(fields)
-        return Int(field.register, 0, field.value, True) if isinstance(field, Int) else bool(field)
-    if shape is Fraction or shape is mpq:
-        parts: tuple[Any, Any] = next(fields), next(fields)
-        return Ratio(shape, *parts) if Int in map(type, parts) else shape(*parts)
-    return shape.value if type(shape) is Opaque else shape
-
-
-def kin_of(shape: Shape) -> Hashable:
-    """What is left of a shape when values are compared: True is 1, and a named tuple is a tuple."""
-    if shape is int or shape is bool:
-        return ()
-    if type(shape) is tuple:
-        return (tuple, *map(kin_of, shape[1:]))
-    if type(shape) in (Opaque, type(Fraction), type):
-        raise DeclinedError("a state that holds more than integers, booleans, texts, None and tuples")
-    if sys.getsizeof(shape) > _LONGEST_CONSTANT:
-        raise CostlyError("so long a state")
-    kin: Hashable = shape
-    return kin
-
-
-def foreign_kin(value: Any, fields: list[Integer]) -> Hashable:
-    """The kin of the states that any hashable value may equal, as 1.0 equals 1."""
-    if isinstance(value, tuple):
-        return (tuple, *[foreign_kin(each, fields) for each in value])
-    for number in (hash(value), -1):  # every other short integer is its own hash
-        if abs(number) < LARGE and value == number:
-            fields.append(number)
-            return ()
-    kin: Hashable = value
-    return kin
-
-
-class Shapes:
-    """Numbers the shapes of states. A tag has the shape's number in its low bits, and its kin's above."""
+class Paths:
+    """`guard` is None where no state gets. `case` holds what has been decided in this reading."""
 
     def __init__(self) -> None:
-        self.listed: list[Shape] = []
-        self.kins: dict[Hashable, int] = {}
-        self.most_fields = 0
-        self._tags: dict[Shape, int] = {}
+        self.guard: Any = Guard()
+        self.case = Guard()
+        self.loops: tuple[Frame, ...] = ()
+        self.required: list[Term] = []
+        self.decisions: list[bool] = []
+        self.decided = self.waiting = self.serial = self.first_serial = 0
+        self.oldest_changed = self.deadline = INFINITY
+        self.locked: list[Value] = []
+        self.unrolled: set[object] = set()
+        self.node: Any = None
 
-    def packed(self, state: Value) -> list[Any]:
-        """The tag, and then the fields."""
-        row: list[Any] = [0]
-        shape = split(state, row)
-        if (tag := self._tags.get(shape)) is None:
-            kin = self.kins.setdefault(kin_of(shape), len(self.kins))
-            if len(row) > MOST_FIELDS or len(self.listed) >> SHAPE_BITS:
-                raise CostlyError("so many kinds of state, or so long a state")
-            tag = self._tags[shape] = kin << SHAPE_BITS | len(self.listed)
-            self.listed.append(shape)
-            self.most_fields = max(self.most_fields, len(row) - 1)
-        row[0] = tag
-        return row
+    def birth(self) -> Birth:
+        self.serial += 1
+        return Birth(self.serial, self.guard, len(self.loops))
 
-    def all_packed(self, states: Sequence[State]) -> Iterator[tuple[int, ...]]:
-        """As `packed`, and by column where many in a row have one shape."""
-        for begin in range(0, len(states), _PACKED_AT_ONCE):
-            batch = states[begin : begin + _PACKED_AT_ONCE]
-            tags, columns = [self.packed(batch[0])[0]] * len(batch), _columns(batch)
-            yield from (
-                map(tuple, map(self.packed, batch)) if columns is None else zip(tags, *columns, strict=True)
-            )
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise DeclinedError("so much work for one state")
 
-    def of(self, tag: int) -> Shape:
-        return self.listed[tag % (1 << SHAPE_BITS)]
+    def note_partial(self) -> None:
+        """The present construct is read for some values only."""
+
+    def limits(self, term: Term) -> tuple[Any, Any]:
+        """Here, which may be narrower than anywhere."""
+        base, shift = ir.offset(term)
+        if not isinstance(base, Expr):
+            return shift, shift
+        found = [
+            ir.limits(base),
+            *(each.ranges[base] for each in (self.guard, self.case) if base in each.ranges),
+        ]
+        if base.op in ("min", "max"):
+            found.append(tuple(map(ir.MEANINGS[base.op], *map(self.limits, base.args))))
+        low, high = max(each[0] for each in found), min(each[1] for each in found)
+        return (low if low == -INFINITY else low + shift), (high if high == INFINITY else high + shift)
+
+    def known(self, truth: Term, depth: int = 3) -> Term:
+        """The truth, without what is sure here."""
+        if not isinstance(truth, Expr):
+            return truth
+        if found := self.guard.ranges.get(truth) or self.case.ranges.get(truth):
+            return int(found[0]) if found[0] == found[1] else truth
+        if truth.op in ("not", "and", "or") and depth:
+            return make(truth.op, *(self.known(each, depth - 1) for each in truth.args))
+        if truth.op in ("lt", "eq") and type(edge := truth.args[1]) is int:
+            low, high = self.limits(truth.args[0])
+            if low == high or not (low < edge <= high if truth.op == "lt" else low <= edge <= high):
+                return ir.MEANINGS[truth.op](low, edge)
+        return truth
+
+    def since(self, older: Guard, guard: Guard | None = None) -> list[Term]:
+        """The truths that make the guard out of an older one."""
+        if (guard := guard or self.guard) is older:
+            return []
+        shared = set(older.chain())
+        return [each.truth for each in guard.chain() if each not in shared and each.parent]
+
+    def require(self, truth: Term) -> None:
+        if (truth := self.known(truth)) == 0:
+            raise RaisedError
+        if truth != 1:
+            self._forbid(make("not", truth))
+
+    def _forbid(self, truth: Term) -> None:
+        here = all_of([*(each.truth for each in self.guard.chain()), truth])
+        self.required.append(make("not", total("any", self.loops, here)))
+
+    def attempt(self, action: Callable[..., Value], *arguments: Any) -> Value:
+        try:
+            return action(*arguments)
+        except RaisedError:
+            if self.guard:
+                self._forbid(1)
+            self.guard = None
+            return MISSING
+
+    def branch(
+        self, truth: Term, first: Callable[[], Value], second: Callable[[], Value] = lambda: None
+    ) -> Value:
+        if type(truth := self.known(truth)) is int:
+            return first() if truth else second()
+        self.check_time()
+        end = self.exit()
+        for side, action in ((truth, first), (make("not", truth), second)):
+            self.guard = Guard(end.entry, side)
+            self.jump(end, self.attempt(action))
+        return self.arrive(end)
+
+    def exit(self) -> Exit:
+        return Exit(self.guard, len(self.loops), self.waiting)
+
+    def jump(self, end: Exit, value: Value = None) -> None:
+        if self.guard:
+            if len(self.loops) > end.depth:
+                raise UnrollError(self.loops[end.depth].site)
+            end.flows.append((self.guard, value))
+            self.guard, self.waiting = None, self.waiting + 1
+
+    def arrive(self, end: Exit) -> Value:
+        """Go on with all that waits there."""
+        self.waiting -= len(end.flows)
+        if not end.flows:
+            raise RaisedError
+        (self.guard, value), *others = end.flows[::-1]
+        for guard, each in others:
+            value = merge(all_of(self.since(self.guard, guard)), each, value)
+            ours, theirs = self.guard.chain(), guard.chain()
+            shared = [a for a, b in zip(ours, theirs, strict=False) if a is b][-1]
+            either = any_of(all_of(self.since(shared, side)) for side in (guard, self.guard))
+            self.guard = shared if either == 1 else Guard(shared, either)
+        if self.waiting == end.waiting:  # what did not arrive has raised, and `required` rules that out
+            self.guard = end.entry
+        return value
+
+    def each_way(self, action: Callable[..., Value], *values: Value) -> Value:
+        """The action on values of which none is an `Either`."""
+        for place, value in enumerate(values):
+            if type(value) is Either:
+
+                def taking(side: Value, place: int = place) -> Callable[[], Value]:
+                    return lambda: self.each_way(action, *values[:place], side, *values[place + 1 :])
+
+                return self.branch(value.truth, taking(value.first), taking(value.second))
+        return action(*values)
+
+    def decide(self, truth: Term) -> bool:
+        if not isinstance(truth := self.known(truth), Expr):
+            return bool(truth)
+        self.unroll([each for each in self.loops if each.index in truth.leaves])
+        if self.decided == len(self.decisions):
+            self.decisions.append(True)
+        holds, self.decided = self.decisions[self.decided], self.decided + 1
+        self.case = Guard(self.case, truth if holds else make("not", truth))
+        return holds
+
+    def window(self, term: Term, most: int) -> range:
+        """The values that are read: all, if there are at most so many."""
+        low, high = self.limits(term)
+        if low == -INFINITY or high == INFINITY or high - low >= most:
+            self.note_partial()
+            low = max(low, min(0, high - 7))
+            low = 0 if low < 0 <= high else low
+            high = min(high, low + WINDOW - 1)
+        return range(low, high + 1)
+
+    def pin(self, term: Term) -> int:
+        if not isinstance(term, Expr):
+            return term
+        if term.op in ("add", "sub", "mul"):
+            return ir.MEANINGS[term.op](*map(self.pin, term.args))
+        for each in self.window(term, WINDOW):
+            if self.decide(make("eq", term, each)):
+                return each
+        raise RaisedError
+
+    def unroll(self, loops: Sequence[Frame]) -> None:
+        if loops:
+            raise UnrollError(loops[0].site)
+
+    def use(self, thing: Hashable, depth: int, how: str) -> None:
+        """A round may "read" an older thing, "add" to it, or "set" it before all else; but only one of these."""
+        for loop in self.loops[depth:]:
+            if loop.uses.setdefault(thing, how) not in (how, "set"):
+                self.unroll([loop])
+
+    def changing(self, own: Value, how: str = "add") -> tuple[Term, tuple[Frame, ...]]:
+        """The guard and the loops of a change to a container. Only adding is possible in a loop."""
+        born = getattr(own, "born", None) if isinstance(own, Symbolic) else None
+        if born is None or born.serial < self.first_serial:
+            raise DeclinedError("a change to something outside the function")
+        if self.locked and any(each is own for each in self.locked):
+            raise DeclinedError
+        self.oldest_changed = min(self.oldest_changed, born.serial)
+        if how != "add":
+            self.unroll(self.loops[born.depth :])
+        self.use(id(own), born.depth, how)
+        return all_of(self.since(born.guard)), self.loops[born.depth :]
+
+    def reading(self, own: Value) -> None:
+        if self.loops and own.born:
+            self.use(id(own), own.born.depth, "read")
+
+    def in_loop(self, start: Term, stop: Term, body: Consume, site: object, is_ordered: bool = True) -> None:
+        loop = Frame(ir.new_index(start, stop), start, stop, is_ordered, site, self.guard)
+        self.loops += (loop,)
+        self.attempt(body, loop.index)
+        self.loops, self.guard = self.loops[:-1], loop.guard
+        for thing, how in loop.uses.items():
+            if how == "set":
+                scope, name = thing  # type: ignore[misc]
+                scope.values[name] = loop  # type: ignore[has-type]  # reading it unrolls
+
+    def repeat(self, holds: Callable[[int], Term], body: Consume) -> None:
+        """While something holds. Rounds that depend on the state are read up to a number only."""
+        end, open_rounds, done = self.exit(), 0, 0
+        while self.guard:
+            self.check_time()
+            truth = self.attempt(holds, done)
+            if truth is MISSING or (truth := self.known(truth)) == 0:
+                break
+            entry = self.guard
+            if truth != 1:
+                self.guard = Guard(entry, make("not", truth))
+                self.jump(end)
+                self.guard = Guard(entry, truth)
+            if open_rounds == WINDOW:
+                self.note_partial()
+            self.attempt(*((self.require, 0) if open_rounds == WINDOW else (body, done)))
+            open_rounds, done = open_rounds + (self.guard is not entry), done + 1
+        self.jump(end)
+        self.arrive(end)
