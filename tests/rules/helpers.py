@@ -1,15 +1,11 @@
-"""Exploring both ways, and comparing everything that a model says."""
+"""Defining functions from text."""
 
 import linecache
 from itertools import count
 
-from exactprob import ExactProbError
-from exactprob.explore.exploration import explore, sure_start
-from exactprob.model.moves import expanded
-
 _FILES = count()
 PRELUDE = """
-import functools, itertools, math
+import dataclasses, enum, functools, itertools, math
 from collections import Counter, defaultdict, namedtuple
 from fractions import Fraction
 from typing import NamedTuple
@@ -25,29 +21,3 @@ def defined(source):
     linecache.cache[name] = len(text), None, text.splitlines(keepends=True), name
     exec(compile(text, name, "exec"), names)
     return names
-
-
-def explored(start, step, compiled, max_states=5000):
-    """The model, or the error's text."""
-    try:
-        return explore(sure_start(start), step, max_states, with_choices=True, compiled=compiled)
-    except ExactProbError as error:
-        return f"{type(error).__name__}: {error}"
-
-
-def is_packed(model):
-    return not isinstance(model, str) and not isinstance(model.shown_states, list)
-
-
-def described(model):
-    """With `repr`, since True must stay True and a named tuple must keep its name."""
-    if isinstance(model, str):
-        return model
-    model = expanded(model)
-    assert len(set(model.chances)) == len(model.chances)
-    return {
-        "states": repr(list(model.states)),
-        "moves": [list(model.moves(choice)) for choice in range(len(model.first_move) - 1)],
-        "choices": (model.first_choice, model.choosers, repr(list(model.choice_names))),
-        "others": (model.starts, model.unreached, model.endings),
-    }
