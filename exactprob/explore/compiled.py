@@ -1,213 +1,559 @@
-"""Exploring with the kernel: tracing each new path, and checking the kernel against the real function."""
+"""A step function's rules as machine code: checked against the real function, and explored into a model."""
 
-import copy
 import random
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+import time
+from array import array
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 from gmpy2 import mpq
 
 from exactprob.base import limits
-from exactprob.base.arrays import Array
-from exactprob.explore import kernel
-from exactprob.explore.explorer import Explorer
-from exactprob.explore.kernel import CHANCES, CHOICES, CHOOSERS, EXPANDED, LINKS, MOVES, NAMED, RANGES, STATES
-from exactprob.explore.packed import PackedStates, Program, RowSet
-from exactprob.model.columns import extended
-from exactprob.model.model import Distribution, Model
-from exactprob.model.moves import Spread
+from exactprob.base.errors import ExactProbError, LimitError
+from exactprob.base.running import progress
+from exactprob.explore.assembly import MIXER, Blocks, RowSet, Value, Vector
+from exactprob.explore.emitter import WORD, Module, Terms, gcd, terms_in, without_spreads
+from exactprob.explore.explorer import Explorer, Step, log
+from exactprob.explore.packed import SPELLING_BITS, PackedStates, Packing, Surroundings, reader
+from exactprob.model.columns import Ratios
+from exactprob.model.model import MAXIMIZER, Model, ModelBuilder
+from exactprob.model.moves import Between, Max, Min, Spread, range_count
 from exactprob.model.states import State
-from exactprob.rules.tracing import MOST_MOVES, Tracer
-from exactprob.rules.values import LARGE, SHAPE_BITS, DeclinedError, Shapes
+from exactprob.numbers.formulas import Exact
+from exactprob.rules import ir
+from exactprob.rules.ir import Choice, DeclinedError, Loop, Rule, Shape
 
-_BUFFERED = 1 << 17
-_WORK_OF_A_CALL = 60
-_MOVES_PER_WORK = 2  # a compiled move saves about a microsecond, and tracing may take half of that
+FAULT, FULL = -WORD, 1 - WORD  # why machine code returned early
+_CHECKING_SECONDS = 0.2
+_CACHE_BITS = 12
+_MOST_BYTES = 2_700_000_000
 
 
-class CompiledExplorer(Explorer):
-    """Takes over from an explorer, which stays as it is. What the kernel cannot do, `expand` does."""
-
-    states: PackedStates
+class Program:
+    """The rules for each shape of state that the starts lead to."""
 
     def __init__(
-        self,
-        explorer: Explorer,
-        done: int,
-        tracer: Tracer,
-        shapes: Shapes,
-        rows: list[tuple[int, ...]],
-        has_own_limit: bool,
+        self, step: Step, starts: Iterable[State], with_choices: bool, first: Explorer | None
     ) -> None:
-        most = explorer.max_states if has_own_limit else limits.MAX_COMPILED_STATES
-        super().__init__(explorer.step, most, explorer.with_choices)
-        if not has_own_limit:
-            self.max_moves = min(self.max_moves, limits.MAX_COMPILED_MOVES)
-        vars(self.builder).update((name, copy.copy(part)) for name, part in vars(explorer.builder).items())
-        self.log.ranges, self.log.links = explorer.log.ranges[:], explorer.log.links[:]
-        self.named, self._unusual, self._scale = set(explorer.named), set(explorer._unusual), explorer._scale
-        self.states, self._done = PackedStates(shapes, rows), done
-        self._tracer, self._program, self._python_limit = tracer, Program(), explorer.max_states
-        self._chances, self._counts = RowSet(3), np.zeros(NAMED + 1, np.int64)
-        self._buffers = [np.empty(_BUFFERED, np.int32) for _ in range(6)]
-        self._ranges = self._links = np.empty((_BUFFERED, 3), np.int32)
-        self._scratch = [np.zeros(size, np.int64) for size in (3, MOST_MOVES, MOST_MOVES)]
-        self._reach: Array = np.zeros((0, 0), np.int32)
-        self._named: Array = np.zeros((0, 0), np.int64)
+        """`first` has explored the first states, which hint at how the others lie."""
+        per_call = first.seconds / first.done if first and first.done else 0
+        rules = reader(per_call).game(step, (ir.encode(each)[0] for each in starts))
+        self.step, self.with_choices, self.packing = step, with_choices, Packing(rules)
+        self.surroundings, self.first = Surroundings(step), first
+        self.faulty: State | None = None  # where a walk has failed
+        self.rules = {
+            shape: [x for x in own if with_choices or not x.chooser] for shape, own in rules.items()
+        }
+        parts = list(_parts(each for own in self.rules.values() for rule in own for each in rule.choices))
+        self.is_ordered = all(each.is_ordered for each in parts if type(each) is Loop)
+        self.has_spreads = any(each.spread for each in parts if type(each) is ir.Move)
+        self.names = Packing([ir.encode(None)[0], *(x.name.shape for x in parts if type(x) is Choice)])
+        self.sites = [  # the arguments of a reward, as shapes
+            (shape, choice.name.shape, move.target.shape)
+            for shape, own in self.rules.items()
+            for choice in ir.flattened(each for rule in own for each in rule.choices)
+            for move in ir.flattened(choice.moves)
+        ]
+        self.has_choices = any(rule.chooser for own in self.rules.values() for rule in own)
+        self.finals = {shape for shape, own in self.rules.items() if not any(rule.chooser for rule in own)}
+        self.finals -= {site[0] for site in self.sites}  # the shapes whose states have no move
+        self.here = array("q", [0] * self.packing.width)
+        # A move is its weight, its Between's column and stop, and its target.
+        self.listed_moves = Vector("q", 3 + self.packing.width)
+        self._listed_choices = Vector("q", 3 + self.names.width)  # its chooser, unit, first move and name
+        self._seconds = 0.0
+        if any(each.op == "symbol" for term in terms_in(self.rules.values()) for each in term.leaves):
+            raise DeclinedError("a symbol")
+        log("the rules are compiled")
 
-    @property
-    def current(self) -> State:
-        state: State = self.states[min(self._done, len(self.states) - 1)]
-        return state
+    @cached_property
+    def recent(self) -> list[list[int]]:
+        """The rows of the last states that Python has met."""
+        with suppress(DeclinedError):
+            return list(map(self.packing.row, self.first.states[-200:] if self.first else ()))
+        return []
 
-    def number(self, state: State) -> int:
-        return self.states.add(state)
+    @cached_property
+    def axis(self) -> int:
+        """The field along which those states fill the fewest blocks."""
 
-    def finish(self, advance: Callable[[int], None]) -> None:
-        dice, checked = random.Random(0), self._done
-        while (before := self._done) < len(self.states):
-            is_sampled = before >= checked
-            status = self._run_checked() if is_sampled else self._run(checked)
-            if status == kernel.UNSEEN:
-                self._trace()
-                status = self._run_checked()
-            if status != kernel.DONE:
-                self._tracer.spend(_WORK_OF_A_CALL)
-                self._done += self.expand([self.current])
-            if is_sampled:
-                checked = before + dice.randint(1, 64 + before // 16)
-            advance(self._done - before)
-        self.states.set.close()
+        def count(axis: int) -> int:
+            return len({(*row[:axis], row[axis] >> 4, *row[axis + 1 :]) for row in self.recent})
 
-    def model(self, starts: Sequence[Distribution]) -> Model:
-        """The kernel's chances join the table, in lowest terms."""
-        model = self.builder.build(self.states, starts, is_checked=True)
-        _, numerators, denominators = self._chances.rows[: self._chances.count].T
-        table, places = extended(model.chances, numerators, denominators)
-        places = np.concatenate([np.arange(len(model.chances)), places[::-1]], dtype=np.int32)
-        ids = np.asarray(model.chance_ids)
-        for at in range(0, len(ids), _BUFFERED):
-            ids[at : at + _BUFFERED] = places[ids[at : at + _BUFFERED]]
-        return replace(model, chances=table)
+        return min(reversed(range(1, self.packing.width)), key=count, default=0)
 
-    def _trace(self) -> None:
-        steps, outcome = self._tracer.step_at(self.current, self.states.shapes, self.with_choices)
-        root = int(self.states.set.rows[self._done, 0]) % (1 << SHAPE_BITS)
-        self._program.add(root, steps, self._program.step_leaf(outcome))
+    def explored(
+        self, like: Explorer, starts: dict[State, Exact], is_by_start: bool, has_own_limit: bool
+    ) -> Model:
+        if not self.is_ordered:
+            raise DeclinedError("the order of a set's items")
+        layout = "i", self.axis
+        while True:
+            explorer = CompiledExplorer(self, like, has_own_limit, *layout)
+            try:
+                explorer.begin(starts, is_by_start)
+                explorer.finish()
+            except _LayoutError as error:
+                layout = error.args
+                continue
+            except LimitError:
+                like.expand([] if self.faulty is None else [self.faulty])  # its error says more
+                raise
+            log("explored %s states by machine code", f"{len(explorer.states):,}")
+            return explorer.model()
 
-    def _run_checked(self) -> int:
-        """Expand one state, and compare with the real function."""
-        state, known, first = self.current, len(self.states), self.builder.first_move[-1]
-        choice = len(self.builder.first_move) - 1
-        if (status := self._run(self._done + 1, is_limited=False)) == kernel.DONE:
-            real = _Unexpanded(self.step, limits.MAX_STATES, self.with_choices)
-            real.expand([state])
-            met = (each for each in real.states if type(each) is not _Range)
-            new = {number: each for each in met if (number := self.states.find(each) or 0) >= known}
-            is_spelled_alike = all(repr(self.states[number]) == repr(new[number]) for number in new)
-            if not is_spelled_alike or _described(real, 0, 0) != _described(
-                self, choice, first, self._chance
-            ):
+    def each_rule(
+        self, code: Module, state: Sequence[Value], size: float, fault: str, written_out: bool = False
+    ) -> Iterator[tuple[Terms, Shape, Rule]]:
+        """Writes the code that finds the state's shape and rule, and gives them after its terms."""
+        terms = Terms(code, state[1:], size, fault)
+        with code.block() as end:
+            for shape, rules in self.rules.items():
+                with code.when(state[0].equals(self.packing.tags[shape])):
+                    for rule in terms.cases(without_spreads(rules) if written_out else rules):
+                        yield terms, shape, rule
+                    code.leave(end)
+            code.leave(fault)
+
+    def target(self, terms: Terms, move: ir.Move, size: float = WORD) -> list[Value]:
+        return terms.row(self.packing.tags[move.target.shape], move.target, self.packing.width, size)
+
+    def name(self, terms: Terms, choice: Choice) -> list[Value]:
+        return terms.row(self.names.tags[choice.name.shape], choice.name, self.names.width)
+
+    @cached_property
+    def lister(self) -> Module:
+        """Its function lists the moves out of the row `here`."""
+        code, moves, choices = Module(), self.listed_moves, self._listed_choices
+        with code.function("list"):
+            moves.count(code).value = choices.count(code).value = 0
+            with code.block() as full:
+                with code.block() as fault:
+                    state = code.memory(self.here).read(len(self.here))
+                    for terms, _, rule in self.each_rule(code, state, WORD, fault):
+                        for choice, unit in terms.choices(rule):
+                            head = rule.chooser, terms.word(unit), moves.count(code).value
+                            choices.push(code, [*head, *self.name(terms, choice)], full)
+                            for move, weight in terms.moves(rule, choice, unit):
+                                field, stop = move.spread or (-1, 0)
+                                head = terms.word(weight), field + 1, terms.word(stop)
+                                moves.push(code, [*head, *self.target(terms, move)], full)
+                    code.give(0)
+                code.give(FAULT)
+            code.give(FULL)
+        code.compile(is_hot=False)
+        return code
+
+    def list_moves(self, row: Sequence[int]) -> bool:
+        """False where the real function is needed."""
+        self.here[:] = array("q", row)
+        while (status := self.lister.fuelled("list")()) == FULL and self.listed_moves.size < 1 << 28:
+            self.listed_moves.make_room()
+            self._listed_choices.make_room()
+        return not status
+
+    def check(self, row: Sequence[int]) -> None:
+        """Compare the machine code's moves with the real function's, until that has taken long enough."""
+        if self._seconds < _CHECKING_SECONDS and self.list_moves(row):
+            began, state = time.process_time(), self.packing.state(row)
+            if self._described(self.step, state) != self._described(lambda _: self._listed(), state):
                 raise DeclinedError("a function that gives other moves than its source says")
-            self._check_limits()
-        return status
+            self._seconds += time.process_time() - began
 
-    def _chance(self, number: int) -> Any:
-        return mpq(*self._chances.rows[~number, 1:].tolist())
+    def _listed(self) -> Any:
+        """As a step function would return them."""
+        rows, choices, stop = self._listed_choices, [], len(self.listed_moves)
+        for chooser, unit, first, *name in map(rows.__getitem__, reversed(range(len(rows)))):
+            listed = map(self.listed_moves.__getitem__, range(first, stop))
+            moves, stop = [(self._spelled(*each[1:]), mpq(each[0], unit)) for each in listed], first
+            if not chooser:
+                return moves
+            choices.append((self.names.state(name), moves))
+        return (Max if rows[0][0] == MAXIMIZER else Min)(choices[::-1])
 
-    def _run(self, last: int, is_limited: bool = True) -> int:
-        """Up to that state at most. Returns DONE, UNSEEN or CALL."""
-        states, chances, counts = self.states.set, self._chances, self._counts
-        status = kernel.FULL
-        while status in (kernel.FULL, kernel.NARROW):
-            self._make_room(LARGE - 1 if status == kernel.NARROW else 0)
-            counts[:] = 0
-            counts[[EXPANDED, STATES, CHANCES]] = self._done, states.count, chances.count
-            room = self.max_moves - len(self.builder.targets)
-            status = kernel.expand(
-                self._program.arrays(len(self.states.shapes.listed)),
-                (states.rows, states.table, self._reach, self._links),
-                (chances.rows, chances.table),
-                (*self._buffers, self._ranges, self._named),
-                (counts, np.zeros(states.rows.shape[1], np.int64), *self._scratch),
-                (last, self.max_states, room, states.bound, len(self.log.ranges) // 3),
-            )
-            self._done, states.count, chances.count = counts[:CHOOSERS].tolist()
-            self._flush()
-        if is_limited and status == kernel.DONE:
-            self._check_limits()
-        return int(status)
+    def _spelled(self, column: int, stop: int, *row: int) -> State:
+        state: State = self.packing.state(row)
+        if not column:
+            return state
+        between, place = Between(row[column], stop - 1), _places(self.packing.shapes[row[0]])[column - 1]
+        if not isinstance(state, tuple):
+            return between
+        return tuple.__new__(type(state), (*state[:place], between, *state[place + 1 :]))
 
-    def _check_limits(self) -> None:
-        if len(self.states) > self.max_states or len(self.builder.targets) > self.max_moves:
-            raise self.too_large()
-
-    def _make_room(self, longest: int) -> None:
-        states, width = self.states.set, self.states.shapes.most_fields + 1
-        copies = 2 if width > states.rows.shape[1] or longest else 1
-        if (
-            states.count > self._python_limit
-            and copies * states.count * width * states.rows.itemsize > self._scale.limit
-        ):
-            raise self.too_heavy()
-        states.reserve(states.count + 1, width, longest)
-        self._chances.reserve(self._chances.count + 1)
-        if self._reach.shape != states.rows.shape:  # pages of zeros take no memory until a range needs them
-            self._reach = np.zeros(states.rows.shape, np.int32)
-            self._links = np.empty((len(states.rows), 3), np.int32)
-            self._named = np.empty((_BUFFERED, states.rows.shape[1]), np.int64)
-
-    def _flush(self) -> None:
-        builder, counts = self.builder, self._counts.tolist()
-        choosers, choice_ends, names, move_ends, targets, ids = self._buffers
-        if self.with_choices:
-            builder.choosers += choosers[: counts[CHOOSERS]].astype(np.uint8).tobytes()
-            builder.first_choice.frombytes(
-                (choice_ends[: counts[CHOOSERS]] + builder.first_choice[-1]).tobytes()
-            )
-            builder.choice_names += map(self._program.names.__getitem__, names[: counts[CHOICES]].tolist())
-        builder.first_move.frombytes((move_ends[: counts[CHOICES]] + len(builder.targets)).tobytes())
-        builder.targets.frombytes(targets[: counts[MOVES]].tobytes())
-        builder.chance_ids.frombytes(ids[: counts[MOVES]].tobytes())
-        self.log.ranges.frombytes(self._ranges[: counts[RANGES]].tobytes())
-        self.log.links.frombytes(self._links[: counts[LINKS]].tobytes())
-        if counts[NAMED]:
-            self.named.update(self.states.decoded(self._named[: counts[NAMED]]))
-        self._tracer.budget += counts[MOVES] // _MOVES_PER_WORK
+    def _described(self, step: Step, state: State) -> object:
+        try:
+            single = _Single(step, state)
+        except ExactProbError:
+            return None
+        spelled = [
+            (ir.encode(name), [(_spelling(target), chance) for target, chance in moves])
+            for name, moves in single.choices()
+        ]
+        if self.is_ordered:
+            return single.builder.choosers, spelled
+        return single.builder.choosers, {name: dict(moves) for name, moves in single.choices()}
 
 
-class _Range(tuple[Hashable, ...]):
-    """A field, a first member and a width. No state equals it, since its first entry is this class."""
+def _spelling(target: Any) -> object:
+    if type(target) is _Range:
+        return target[1], ir.encode(target[2]), target[3]
+    return ir.encode(target)
 
 
-class _Unexpanded(Explorer):
-    """Takes a range as one state, without going through its members."""
+def _parts(items: Iterable[Any]) -> Iterator[Any]:
+    for each in items:
+        yield each
+        yield from _parts(each.body if type(each) is Loop else each.moves if type(each) is Choice else ())
+
+
+def _places(shape: Shape) -> list[int]:
+    """For each field, its place in the outermost tuple."""
+    parts = shape.parts if shape.form == "tuple" else [shape]
+    return [place for place, part in enumerate(parts) for _ in part.limits]
+
+
+class _Range(tuple[Any, ...]):
+    """A place, a first member and a width. No state equals it, since its first entry is this class."""
+
+
+class _Single(Explorer):
+    """Expands one state. It takes a range as one state, without going through its members."""
+
+    def __init__(self, step: Step, state: State, most: int = 2**31, with_choices: bool = True) -> None:
+        super().__init__(step, most, with_choices)
+        self.expand([state])
 
     def range_target(self, spread: Spread) -> int:
         first = spread.member(0)
-        return self.number(
-            first if spread.width == 1 else _Range((_Range, spread.field, first, spread.width))
+        return self.number(_Range((_Range, spread.field, first, spread.width)) if spread.width > 1 else first)
+
+    def too_large(self) -> Any:
+        return DeclinedError("so many moves out of one state")
+
+    def choices(self) -> Iterator[tuple[Hashable, list[tuple[Any, Exact]]]]:
+        builder = self.builder
+        for choice, name in enumerate(builder.choice_names or [None]):
+            moves = range(*builder.first_move[choice : choice + 2])
+            yield (
+                name,
+                [(self.states[builder.targets[x]], builder.chances[builder.chance_ids[x]]) for x in moves],
+            )
+
+
+class _LayoutError(Exception):
+    """The work must begin again, with this typecode for the states and this axis for the blocks."""
+
+
+class CompiledExplorer(Explorer):
+    """Numbers the states as `Explorer` does. What machine code cannot do, the real function does."""
+
+    def __init__(
+        self, program: Program, like: Explorer, has_own_limit: bool, typecode: str, axis: int
+    ) -> None:
+        most = like.max_states if has_own_limit else limits.MAX_COMPILED_STATES
+        super().__init__(like.step, most, like.with_choices)
+        if not has_own_limit:
+            self.max_moves = min(self.max_moves, limits.MAX_COMPILED_MOVES)
+            self._scale.limit = _MOST_BYTES
+        self._program, self._packing, self._axis, width = (
+            program,
+            program.packing,
+            axis,
+            program.packing.width,
         )
+        self._rows, self._blocks = Vector(typecode, width), Blocks(typecode, width, axis, ("i", 1))
+        self.states = PackedStates(self._packing, self._rows)
+        self._size = 1 << 8 * self._rows.items.itemsize - 1
+        self._first_choice, self._first_move, self._targets, self._links = map(Vector, "iiii", (1, 1, 1, 3))
+        self._choosers, self._name_ids = self._first_choice.follower("b"), self._first_move.follower("i")
+        self._chance_ids, self._weights = self._targets.follower("i"), Vector("q")
+        self._ranges, self._chances = RowSet("i", 3), RowSet("q", 2)
+        self._names, self._named = RowSet("q", program.names.width), RowSet("q", width)
+        # The latest move to each state or range, by which repeated ones are found.
+        self._latest = self._rows.follower("i"), self._ranges.follower("i")
+        # How many members after a state are linked to it, along each field. It grows as in union-find.
+        self._reach = self._rows.follower("i", width * program.has_spreads)
+        self._cache, self._key = array("q", [0]) * (3 << _CACHE_BITS), array("q", [0]) * width
+        self._long: dict[Exact, int] = {}
+        self._done = array("q", [0])
+        self._first_choice.append(0), self._first_move.append(0), self._chances.add([0, 1])
+        self._vectors = [each for each in vars(self).values() if type(each) is RowSet] + [self._blocks.keys]
+        self._vectors += (
+            self._rows,
+            self._first_choice,
+            self._first_move,
+            self._targets,
+            self._links,
+            self._weights,
+        )
+        self._code = Module()
+        self._write(self._code)
+        self._code.compile()
+
+    def number(self, state: State) -> int:
+        return self._call("number", *self._fitting(self._packing.row(state)))
+
+    def start_numbers(self, state: State) -> Sequence[int]:
+        if range_count(state) and self._program.has_spreads:
+            spread, before = self.start_spread(state), len(self._rows)
+            self._call("cover", *self._range(spread.field, spread.member(0), spread.width))
+            if len(self._rows) == before + spread.width:
+                return range(before, len(self._rows))
+        return super().start_numbers(state)
+
+    def finish(self, most: float = 0) -> bool:
+        with progress("exploring", None, unit="states") as advance:
+            self._expand_all(advance)
+        return True
+
+    def _expand_all(self, advance: Callable[[int], None]) -> None:
+        dice, done, checked, faults = random.Random(0), self._done, 0, 0
+        expand = self._code.fuelled("expand", 1)
+        while (before := done[0]) < len(self._rows):
+            if before == checked:
+                self._program.check(self._rows[before])
+                checked += dice.randint(1, 8 + before // 8)
+            if status := expand(checked):
+                self._make_room()
+                choices = self._first_choice.items[done[0]] if self.with_choices else done[0]
+                self._first_move.cut(choices + 1), self._weights.cut(0)
+                self._targets.cut(self._first_move.items[choices])
+            if status == FAULT:
+                if (faults := faults + 1) > 10_000 + done[0] // 16:
+                    raise DeclinedError(
+                        "a number past 64 bits, or a branch that was not read, at so many states"
+                    )
+                self._expand_in_python(self._packing.state(self._rows[done[0]]))
+            if len(self._rows) > self.max_states or len(self._targets) > self.max_moves:
+                raise self.too_large()
+            advance(done[0] - before)
+        named = map(self._named.__getitem__, range(len(self._named)))
+        self.named.update(self._packing.state(row) for row in named if not self._has(row))
+
+    def built(self) -> ModelBuilder:
+        builder, choices, moves = ModelBuilder(), len(self._first_move), len(self._targets)
+        builder.first_move, builder.targets = self._first_move.finished(), self._targets.finished()
+        builder.chance_ids, pairs = self._chance_ids.finished(moves), self._chances.finished()
+        builder.chances = table = Ratios(pairs[::2], pairs[1::2])  # type: ignore[assignment]
+        if self._long:
+            long = {number: chance for chance, number in self._long.items()}
+            builder.chances = [long[x] if x in long else table[x] for x in range(len(table))]
+        if self.with_choices:
+            names = [self._program.names.state(self._names[x]) for x in range(len(self._names))]
+            builder.choice_names = list(map(names.__getitem__, self._name_ids.finished(choices)[1:]))
+            builder.first_choice = self._first_choice.finished()
+            builder.choosers = bytearray(self._choosers.finished(len(self._rows) + 1)[1:])
+        self.log.ranges, self.log.links = self._ranges.finished(), self._links.finished()
+        self._rows.finished()
+        return builder
+
+    def has(self, state: State) -> bool:
+        return any(map(self._has, self._packing.rows_like(state)))
+
+    def _has(self, row: Sequence[int]) -> bool:
+        return max(map(abs, row)) < self._size and self._call("has", *row) > 0
+
+    def _make_room(self) -> None:
+        if self._blocks.is_wasteful(len(self._rows)):
+            raise _LayoutError(self._rows.items.typecode, 0)
+        if sum(each.size for each in self._vectors) > self._scale.limit * 8 // 9:
+            raise self.too_heavy()
+        for each in self._vectors:
+            each.make_room()
+
+    def _call(self, name: str, *arguments: int) -> int:
+        while (found := self._code.entry(name, len(arguments))(*arguments)) == FULL:
+            self._make_room()
+        return found
+
+    def _fitting(self, row: list[int]) -> list[int]:
+        if self._size < WORD and max(map(abs, row)) >= self._size:
+            raise _LayoutError("q", self._axis)
+        return row
+
+    def _range(self, place: int, first: State, width: int) -> list[int]:
+        row = self._packing.row(first)
+        places = _places(self._packing.shapes[row[0]])
+        if (
+            not self._program.has_spreads
+            or place not in places
+            or row[places.index(place) + 1] + width >= WORD
+        ):
+            raise DeclinedError("this Between")
+        column = places.index(place) + 1
+        return self._fitting([place, column, row[column] + width, *row])
+
+    def _expand_in_python(self, state: State) -> None:
+        single = _Single(self.step, state, self.max_states, self.with_choices)
+        self.named |= single.named
+        for name, moves in single.choices():
+            for target, chance in moves:
+                is_range = type(target) is _Range
+                number = self._call("spread", *self._range(*target[1:])) if is_range else self.number(target)
+                move = self._targets.append(number)
+                self._chance_ids.items[move] = self._any_chance_id(chance)
+            choice = self._first_move.append(len(self._targets))
+            self._name_ids.items[choice] = self._names.add(self._program.names.row(name))
+        if self.with_choices:
+            number = self._first_choice.append(len(self._first_move) - 1)
+            self._choosers.items[number] = single.builder.choosers[0]
+        self._done[0] += 1
+
+    def _any_chance_id(self, chance: Any) -> int:
+        """A long chance or a formula holds its place in the table by a row with the denominator 0."""
+        if type(chance) is mpq and chance.denominator < WORD:
+            return self._chances.add([int(chance.numerator), int(chance.denominator)])
+        if chance not in self._long:
+            self._long[chance] = self._chances.add([len(self._long), 0])
+        return self._long[chance]
+
+    # The machine code. A state that fails on the way may have numbered some next states, as it will again.
+
+    def _write(self, code: Module) -> None:
+        width = self._packing.width
+        for name, count, write in [
+            ("has", width, self._write_has),
+            ("number", width, lambda code, full, *row: self._write_number(code, full, row)),
+            (
+                "arrive",
+                1 + width,
+                lambda c, full, w, *row: self._write_move(c, full, w, self._write_number(c, full, row)),
+            ),
+            ("close", 2, self._write_close),
+            ("expand", 1, self._write_expand),
+            *[("cover", 3 + width, self._write_cover), ("spread", 3 + width, self._write_spread)]
+            * self._program.has_spreads,
+        ]:
+            with code.function(name, count) as arguments:
+                with code.block() as full:
+                    code.give(write(code, full, *arguments))
+                code.give(FULL)
+
+    def _cell(self, code: Module, full: str, row: Sequence[Value]) -> Any:
+        return self._blocks.cell(code, self._blocks.index(code, [row[0] >> SPELLING_BITS, *row[1:]], full))
+
+    def _write_has(self, code: Module, full: str, *row: Value) -> Any:
+        return self._cell(code, full, row).value
+
+    def _write_number(self, code: Module, full: str, row: Sequence[Value]) -> Any:
+        cell = self._cell(code, full, row)
+        with code.when(cell.value.equals(0)):
+            cell.value = self._rows.push(code, row, full) + 1
+        return cell.value - 1
+
+    def _write_move(
+        self, code: Module, full: str, weight: Value, target: Value, is_range: bool = False
+    ) -> int:
+        targets, weights = self._targets, self._weights
+        latest, count = self._latest[is_range].row(code, ~target if is_range else target), weights.count(code)
+        place = (move := latest.value) - (targets.count(code).value - count.value)
+        with code.block() as end:
+            with (
+                code.when(~place.is_past(count.value)),
+                code.when(targets.row(code, move).value.equals(target)),
+            ):
+                weights.row(code, place).value += weight
+                code.leave(end)
+            weights.push(code, [weight], full)
+            latest.value = targets.push(code, [target], full)
+        return 0
+
+    def _write_close(self, code: Module, full: str, unit: Value, name: Value) -> int:
+        """Ends a choice. A small cache spares most chances their gcd."""
+        count, stop = self._weights.count(code).value, self._targets.count(code).value
+        with code.loop(0, count) as place:
+            weight = self._weights.row(code, place).value
+            cached = code.memory(self._cache)[
+                ((unit * MIXER + weight) * MIXER).apply("lshr", 64 - _CACHE_BITS) * 3
+            ]
+            with code.when(cached[0].value.differs(weight) | cached[1].value.differs(unit)):
+                common = gcd(weight, unit)
+                lowest = [each.apply("udiv", common) for each in (weight, unit)]
+                cached.write([weight, unit, self._chances.number(code, lowest, full)])
+            self._chance_ids.row(code, stop - count + place).value = cached[2].value
+        self._weights.count(code).value = 0
+        self._name_ids.row(code, self._first_move.push(code, [stop], full)).value = name
+        return 0
+
+    def _write_cover(
+        self, code: Module, full: str, place: Value, column: Value, stop: Value, *row: Value
+    ) -> int:
+        """Numbers a range's members in rising order, and links new neighbours; then lengthens their reach."""
+        key = code.memory(self._key)
+        key.write(row)
+        low, end = key[column].value, code.variable(stop)
+        with code.loop(0, 2) as is_known:
+            key[column].value, previous = low, code.variable(-1)
+            with code.block(repeats=True) as covered:
+                state, at = _called(code, full, "number", *key.read(len(row))), key[column].value
+                with code.when(previous.value >= 0):
+                    reach = self._reach.row(code, previous.value)[column]
+                    with code.when(reach.value.equals(0)):
+                        self._links.push(code, [place, previous.value, state], full)
+                        reach.value = 1
+                code.leave(covered, at >= stop - 1)
+                reach, previous.value = self._reach.row(code, state)[column], state
+                key[column].value = at + reach.value.intrinsic("smax", 1)
+                with code.when(is_known):
+                    reach.value = end.value - at
+            end.value = key[column].value
+        return 0
+
+    def _write_spread(
+        self, code: Module, full: str, place: Value, column: Value, stop: Value, *row: Value
+    ) -> Any:
+        """The target that stands for a range."""
+        first, key = _called(code, full, "number", *row), code.memory(self._key)
+        key.write(row)
+        code.give(first, (width := stop - key[column].value).equals(1))
+        _called(code, full, "cover", place, column, stop, *row)
+        return ~self._ranges.number(code, [place, first, width], full)
+
+    def _write_expand(self, code: Module, full: str, stop: Value) -> int:
+        program, done = self._program, code.memory(self._done)
+        with code.block() as fault, code.block(repeats=True):
+            count, number = self._rows.count(code).value, done.value
+            is_over = (count > min(self.max_states, 2**31)) | (
+                self._targets.count(code).value > self.max_moves
+            )
+            code.give(0, (number >= stop) | (number >= count) | is_over | code.burn(4))
+            state = self._rows.row(code, number).read(self._packing.width)
+            for terms, _, rule in program.each_rule(code, state, self._size, fault):
+                for choice, unit in terms.choices(rule):
+                    for move, weight in terms.moves(rule, choice, unit):
+                        self._write_arrival(terms, full, move, terms.word(weight))
+                    if any(type(each) is not int for each in choice.name.fields):
+                        name: Value | int = self._names.number(code, program.name(terms, choice), full)
+                    else:
+                        name = self._names.add(program.names.row(ir.decode(*choice.name)))  # type: ignore[arg-type]
+                    _called(code, full, "close", terms.word(unit), name)
+                if self.with_choices:
+                    own = self._first_choice.push(code, [self._first_move.count(code).value - 1], full)
+                    self._choosers.row(code, own).value = rule.chooser
+            done.value = number + 1
+        return FAULT
+
+    def _write_arrival(self, terms: Terms, full: str, move: ir.Move, weight: Value) -> None:
+        code, row = terms.code, self._program.target(terms, move, self._size)
+        if move.spread is None:
+            with code.when(weight.equals(0)):
+                self._named.number(code, row, full)
+            with code.when(weight):
+                _called(code, full, "arrive", weight, *row)
+            return
+        field, stop = move.spread[0], terms.word(move.spread[1])
+        width = terms.word(ir.make("sub", move.spread[1], move.target.fields[field]))
+        is_wide = (width > min(self.max_states, 2**31 - 1)) | (stop >= self._size - 1)
+        code.leave(terms.fault, (width > 0).differs(weight.truth) | is_wide)
+        with code.when(weight):
+            target = _called(code, full, "spread", _places(move.target.shape)[field], field + 1, stop, *row)
+            for is_range in (False, True):
+                with code.when((target < 0).equals(is_range)):
+                    self._write_move(code, full, weight, target, is_range)
 
 
-def _described(
-    explorer: Explorer, choice: int, first: int, chance: Callable[[int], Any] | None = None
-) -> object:
-    """The latest state's chooser, choices and moves, which begin at that choice and move."""
-    builder, states = explorer.builder, explorer.states
-
-    def named(target: int) -> State:
-        if target >= 0:
-            return states[target]
-        field, member, width = explorer.log.ranges[3 * ~target : 3 * ~target + 3]
-        return _Range, field, states[member], width
-
-    return (
-        builder.choosers[-1:],
-        builder.choice_names[choice:],
-        [end - first for end in builder.first_move[choice:]],
-        list(map(named, builder.targets[first:])),
-        list(map(chance or builder.chances.__getitem__, builder.chance_ids[first:])),
-    )
+def _called(code: Module, full: str, name: str, *arguments: Value | int) -> Value:
+    code.leave(full, (result := code.call(name, *arguments)).equals(FULL))
+    return result

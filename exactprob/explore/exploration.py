@@ -1,41 +1,52 @@
-"""From a step function to a checked model, and calling a user's function on many states."""
+"""From a step function to a checked model, at once or when a question needs it."""
 
-import inspect
-import math
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
-from exactprob.base.errors import ExactProbError, InputError, a_type
-from exactprob.base.running import progress
-from exactprob.explore.explorer import Explorer, Step, failure
-from exactprob.model.columns import Column
-from exactprob.model.model import Distribution, Model
-from exactprob.model.moves import Moves, Spread, batch_after, range_count
-from exactprob.model.states import State, is_hashable
+from exactprob.base.errors import ExactProbError, InputError, LimitError, a_type
+from exactprob.explore.explorer import (
+    Explorer,
+    Step,
+    check_no_choice,
+    checked_start,
+    failure,
+    first_member,
+    log,
+    required_parameters,
+)
+from exactprob.model.columns import StateAmounts
+from exactprob.model.model import Model
+from exactprob.model.moves import Moves
+from exactprob.model.states import State
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.rationals import read_integer
 
 if TYPE_CHECKING:
     from exactprob.base.arrays import Array
-    from exactprob.explore.packed import Mapped
+    from exactprob.explore.compiled import Program
+    from exactprob.explore.walking import Walk
 
+__all__ = [
+    "Exploration",
+    "Step",
+    "check_no_choice",
+    "explore",
+    "explore_each",
+    "required_parameters",
+    "sure_start",
+]
 
-# From a step function to a checked model.
-
-
-__all__ = ["Step", "explore", "explore_each", "sure_start"]
-
-_LEAST_COMPILED = 80_000  # states and moves; Python takes nearly as long over them as loading Numba does
-_MOST_UNREACHED_MEMBERS = 100_000
+_LARGE = 12_000  # states and moves
+_LEAST_COMPILED = 80_000  # likewise; Python takes about as long over them as compiling does
 
 
 def sure_start(start: State) -> Moves:
-    return [(_checked_start(start), 1)]
+    return [(checked_start(start), 1)]
 
 
 def explore(
@@ -47,99 +58,143 @@ def explore(
     compiled: bool | None = None,
 ) -> Model:
     """Every state that the game can reach from a distribution of starts, breadth first."""
-    explorer = _explorer(step, max_states, with_choices, compiled)
-    return _explored(explorer, [explorer.read_start(starts)], max_states, compiled)
+    return Exploration(starts, step, max_states, with_choices=with_choices, compiled=compiled).model
 
 
 def explore_each(
     states: Iterable[State], step: Step, max_states: int | None, *, compiled: bool | None = None
 ) -> Model:
     """A chain with each of the states as a start of its own."""
-    explorer = _explorer(step, max_states, False, compiled)
-    if isinstance(states, (str, bytes)) or not isinstance(states, Iterable):
-        raise InputError(f"the starts must be a list of states, not {a_type(states)}")
-    for state in states:
-        explorer.start_numbers(_checked_start(state))
-        if len(explorer.states) > explorer.max_states:
-            raise explorer.too_large()
-    if not explorer.states:
-        raise InputError("the game needs at least one start")
-    one = mpq(1)
-    return _explored(explorer, [{start: one} for start in range(len(explorer.states))], max_states, compiled)
+    return Exploration(states, step, max_states, compiled=compiled, is_by_start=True).model
 
 
-def _checked_start(start: State) -> State:
-    if not is_hashable(start):
-        raise InputError(f"the start must be hashable, such as a tuple, not {a_type(start)}")
-    return start
+class _TooWideError(Exception):
+    """Python has met a range that machine code should go through."""
 
 
-def _explorer(step: Step, max_states: int | None, with_choices: bool, compiled: object) -> Explorer:
-    most = limits.MAX_STATES if max_states is None else read_integer(max_states, "max_states", least=1)
-    if not callable(step):
-        raise InputError(f"step must be a function of the state, not {a_type(step)}")
-    if compiled is not None and not isinstance(compiled, bool):
-        raise InputError(f"compiled must be True, False or None, not {a_type(compiled)}")
-    return Explorer(step, most, with_choices)
+class Exploration:
+    """A game's starts, its step function and, if they were read, its rules; and its model once that is needed.
 
+    A small game is explored at once. So is one whose rules are declined, since such a function may do
+    anything, though the default limit is then raised only by `model`.
+    """
 
-def _explored(
-    explorer: Explorer, starts: Sequence[Distribution], max_states: int | None, compiled: bool | None
-) -> Model:
-    with progress("exploring", None, unit="states") as advance:
-        finisher = _expand_all(explorer, max_states is not None, compiled, advance)
-    model = finisher.model(starts)
-    unreached = frozenset(state for state in _members(finisher.named) if state not in model.numbers)
-    whole = finisher.log.resolved(replace(model, unreached=unreached, is_explored=True), explorer.max_moves)
-    vars(whole)["numbers"] = model.numbers  # fills the cached property
-    return whole
+    def __init__(
+        self,
+        starts: Any,
+        step: Step,
+        max_states: int | None,
+        *,
+        with_choices: bool = False,
+        compiled: bool | None = None,
+        is_by_start: bool = False,
+    ) -> None:
+        most = limits.MAX_STATES if max_states is None else read_integer(max_states, "max_states", least=1)
+        if not callable(step):
+            raise InputError(f"step must be a function of the state, not {a_type(step)}")
+        if compiled is not None and not isinstance(compiled, bool):
+            raise InputError(f"compiled must be True, False or None, not {a_type(compiled)}")
+        self.step, self.with_choices, self.is_by_start = step, with_choices, is_by_start
+        self.declined: str | None = None  # why the rules do not run as machine code
+        self._most, self._has_own_limit, self._compiled = most, max_states is not None, compiled
+        self._outcome: Model | LimitError | None = None
+        python = self._explorer()
+        self.starts = python.read_starts(starts) if is_by_start else python.read_start(starts)
+        self._python: Explorer | None = python  # None where it has stopped in the middle of a state
+        if compiled and not self.program:
+            python.expand([first_member(next(iter(self.starts)))])  # its own error goes first
+            raise InputError(f"cannot compile: {self.declined}; leave out compiled=True")
+        if self._goes_through(python, _LARGE, is_new=True) or self._has_own_limit or compiled is False:
+            _ = self.model
+        elif not self.program:
+            with suppress(LimitError):
+                _ = self.model
 
+    @property
+    def is_explored(self) -> bool:
+        return isinstance(self._outcome, Model)
 
-def _expand_all(
-    explorer: Explorer, has_own_limit: bool, compiled: bool | None, advance: Callable[[int], None]
-) -> Explorer:
-    """In Python, until the game has proved large and its step function compiles. Returns who finished."""
-    due = _LEAST_COMPILED if compiled is None else 0 if compiled else math.inf
-    waiting, done = iter(explorer.states), 0  # the list grows on the way
-    while done < len(explorer.states):
-        if (work := len(explorer.builder.targets) + len(explorer.states)) >= due:
-            from exactprob.explore.attempts import compiled_rest
-            from exactprob.rules.values import DeclinedError
-
+    @property
+    def model(self) -> Model:
+        if self._outcome is None:
+            program = vars(self).get("program")
             try:
-                if finisher := compiled_rest(explorer, done, has_own_limit, bool(compiled), advance):
-                    return finisher
-                due = 2 * work
-            except DeclinedError:
-                due = math.inf
-        count = explorer.expand(islice(waiting, batch_after(done)))
-        done += count
-        advance(count)
-        if done < len(explorer.states):
-            explorer.weigh()
-    return explorer
+                with program.surroundings.restored() if program else nullcontext():
+                    self._outcome = self._explored()
+            except LimitError as error:
+                reason = f"; it is not compiled, since {self.declined}" if self.declined else ""
+                self._outcome = LimitError(f"{error}{reason}")
+            finally:
+                self._python = None
+        if isinstance(self._outcome, LimitError):
+            raise LimitError(*self._outcome.args)
+        return self._outcome
 
+    @cached_property
+    def program(self) -> "Program | None":
+        """The rules, as they stood when the game proved large."""
+        if self._compiled is False:
+            return None
+        from exactprob.explore.compiled import Program
 
-def _members(named: Iterable[State]) -> Iterator[State]:
-    """With the ranges written out, as far as that is cheap."""
-    room = _MOST_UNREACHED_MEMBERS
-    for state in named:
-        if not range_count(state):
-            yield state
-            continue
+        with self._declining():
+            return Program(self.step, map(first_member, self.starts), self.with_choices, self._python)
+        return None
+
+    def walk(self, target: object = None, reward: object = None, payoff: object = None) -> "Walk | None":
+        """The total of a reward until a target or a payoff, or with no reward the chance of the target.
+
+        None for a game that is small, or not of the kind that can be solved as it is walked.
+        """
+        if self.is_explored or self.is_by_start or not self.program:
+            return None
+        from exactprob.explore.walking import Walk
+
+        return Walk.of(self.program, self.starts, target, reward, payoff)
+
+    def _explorer(self) -> Explorer:
+        explorer = Explorer(self.step, self._most, self.with_choices)
+        explorer.meets_range = self._meets_range
+        return explorer
+
+    def _meets_range(self, width: int) -> None:
+        if width > _LEAST_COMPILED and self.program and self.program.is_ordered and not self.declined:
+            raise _TooWideError
+
+    def _goes_through(self, python: Explorer, most: int, is_new: bool = False) -> bool:
         try:
-            spread = Spread(state)
-        except InputError:
-            continue
-        if spread.width <= room:
-            room -= spread.width
-            yield from spread.members()
+            if is_new:
+                python.begin(self.starts, self.is_by_start)
+            return python.finish(most)
+        except _TooWideError:
+            self._python = None
+            return False
 
+    def _explored(self) -> Model:
+        is_small = self._python and not self._compiled and self._goes_through(self._python, _LEAST_COMPILED)
+        if not is_small and self.program:
+            with self._declining():
+                return self.program.explored(
+                    self._explorer(), self.starts, self.is_by_start, self._has_own_limit
+                )
+        if (python := self._python) is None:
+            python = self._explorer()
+            python.begin(self.starts, self.is_by_start)
+        python.finish()
+        log("explored %s states in Python", f"{len(python.states):,}")
+        model = python.model()
+        vars(model)["numbers"] = python.numbers  # fills the cached property
+        return model
 
-# Calling a user's function on many states: in Python, or compiled where the states are packed.
+    @contextmanager
+    def _declining(self) -> Iterator[None]:
+        from exactprob.rules.ir import DeclinedError
 
-
-_LEAST_COMPILED_CALLS = 3_000  # calls
+        try:
+            yield
+        except DeclinedError as error:
+            self.declined = f"{error} is not understood in {error.place or 'the step function'}"
+            log("the rules are not compiled: %s", self.declined)
 
 
 def call(role: str, function: Callable[..., Any], *states: State) -> Any:
@@ -150,37 +205,8 @@ def call(role: str, function: Callable[..., Any], *states: State) -> Any:
         raise failure(role, states[0], error) from error
 
 
-def required_parameters(function: Callable[..., Any]) -> list[str]:
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except ValueError:  # some built-ins have no signature
-        return ["state"]
-    positional = (
-        each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
-    )
-    return [each.name for each in positional if each.default is each.empty]
-
-
-def check_no_choice(reward: Callable[..., Any]) -> None:
-    """A reward function's last argument is a state, so its name must not ask for the choice."""
-    *others, last = required_parameters(reward) or [""]
-    is_short = last.lower() == "a" and len(others) == 1
-    if is_short or last.lower() in ("act", "action", "choice"):
-        raise InputError(
-            f"the reward function's parameter {last} would get the {'next ' * bool(others)}state; for a "
-            f"game's choice take three, as in lambda state, {last}, next_state: ..., or else rename it"
-        )
-
-
 def may_compile(model: Model, calls: int) -> bool:
-    return calls >= _LEAST_COMPILED_CALLS and hasattr(model.shown_states, "mapped")
-
-
-def _mapped(
-    model: Model, function: Callable[..., Any], *arguments: "Array", **options: Any
-) -> "Mapped | None":
-    found: Mapped | None = getattr(model.shown_states, "mapped")(function, arguments, **options)  # noqa: B009
-    return found
+    return False
 
 
 # Each of these returns None where Python must do it.

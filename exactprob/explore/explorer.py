@@ -1,24 +1,32 @@
 """Calling a step function state by state, and checking what it returns."""
 
+import inspect
+import math
 import sys
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 from gmpy2 import mpq, to_binary
 
 from exactprob.base import limits
-from exactprob.base.errors import ExactProbError, InputError, LimitError, printable
+from exactprob.base.errors import ExactProbError, InputError, LimitError, a_type, printable
+from exactprob.base.running import Scale, batch_after, in_batches, progress
 from exactprob.model.model import Distribution, Model, ModelBuilder, check_row
-from exactprob.model.moves import Moves, RangeLog, Scale, Spread, Turn, in_batches, range_count
-from exactprob.model.states import State, mention
+from exactprob.model.moves import Moves, RangeLog, Spread, Turn, range_count
+from exactprob.model.states import State, is_hashable, mention
 from exactprob.numbers.formulas import Exact, simplest
 from exactprob.numbers.parsing import key_of, read_exact
 
 Step: TypeAlias = Callable[[Any], Moves | Turn | None]
 
 _MOST_REMEMBERED_ROWS = 20_000
+_MOST_UNREACHED_MEMBERS = 100_000
+_SLOW_SECONDS = 0.2
 _ZERO, _ONE = mpq(0), mpq(1)  # gmpy2 is slower to mix with `int`
 _NO_CHOICE = object()
 _START = object()
@@ -29,6 +37,46 @@ def failure(function: str, state: State, error: Exception) -> ExactProbError:
     cause = str(error) if isinstance(error, ExactProbError) else f"{type(error).__name__}: {error}"
     kind = LimitError if isinstance(error, LimitError) else InputError
     return kind(f"the {function} function failed at state {mention(state)}: {printable(cause)}")
+
+
+def log(message: str, *arguments: object) -> None:
+    """Nobody can be listening unless `logging` is loaded, and loading it takes time."""
+    if logging := sys.modules.get("logging"):
+        logging.getLogger("exactprob").info(message, *arguments)
+
+
+def required_parameters(function: Callable[..., Any]) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # some built-ins have no signature
+        return ["state"]
+    positional = (
+        each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
+    )
+    return [each.name for each in positional if each.default is each.empty]
+
+
+def check_no_choice(reward: Callable[..., Any]) -> None:
+    """A reward function's last argument is a state, so its name must not ask for the choice."""
+    *others, last = required_parameters(reward) or [""]
+    is_short = last.lower() == "a" and len(others) == 1
+    if is_short or last.lower() in ("act", "action", "choice"):
+        raise InputError(
+            f"the reward function's parameter {last} would get the {'next ' * bool(others)}state; for a "
+            f"game's choice take three, as in lambda state, {last}, next_state: ..., or else rename it"
+        )
+
+
+def checked_start(start: State) -> State:
+    if not is_hashable(start):
+        raise InputError(f"the start must be hashable, such as a tuple, not {a_type(start)}")
+    return start
+
+
+def first_member(state: State) -> State:
+    with suppress(InputError):
+        return Spread(state).member(0) if range_count(state) else state
+    return state
 
 
 class Explorer:
@@ -42,6 +90,9 @@ class Explorer:
         self._listed: list[State] = []
         self.states: Sequence[State] = self._listed
         self.named: set[State] = set()  # with chance 0
+        self.starts: list[Distribution] = []
+        self.done, self.seconds, self.widest = 0, 0.0, 0
+        self.meets_range: Callable[[int], None] = lambda width: None
         self._has_ranges = False
         self._ids: dict[Hashable, int] = {}  # by the key of a chance as written
         self._unusual: set[int] = set()  # the ids of negative chances and of formulas
@@ -54,7 +105,7 @@ class Explorer:
             self._listed.append(state)
         return number
 
-    def read_start(self, starts: Moves) -> Distribution:
+    def read_start(self, starts: Moves) -> dict[State, Exact]:
         subject = _subject(_START, _NO_CHOICE)
         totals: dict[State, Exact] = {}
         try:
@@ -67,19 +118,59 @@ class Explorer:
         if not pairs:
             raise InputError("the game needs at least one start")
         check_row(chances, subject, in_python=True)
+        return totals
+
+    def read_starts(self, states: Iterable[State]) -> dict[State, Exact]:
+        """Each is a start of its own."""
+        if isinstance(states, (str, bytes)) or not isinstance(states, Iterable):
+            raise InputError(f"the starts must be a list of states, not {a_type(states)}")
+        starts: dict[State, Exact] = {}
+        for state in states:
+            starts[checked_start(state)] = _ONE
+            if len(starts) > self.max_states:
+                self.states = list(starts)
+                raise self.too_large()
+        if not starts:
+            raise InputError("the game needs at least one start")
+        return starts
+
+    def begin(self, totals: Mapping[State, Exact], is_by_start: bool) -> None:
+        if is_by_start:
+            for state in totals:
+                self.start_numbers(state)
+            self.starts = [{start: _ONE} for start in range(len(self.states))]
+            return
         self.named.update(totals)
         start: dict[int, Exact] = {}
         for state, chance in totals.items():
             numbers = self.start_numbers(state) if chance else []
             share = simplest(chance / len(numbers)) if len(numbers) > 1 else chance
-            repeated = {number: simplest(start[number] + share) for number in numbers if number in start}
+            repeated = {x: simplest(start[x] + share) for x in (start.keys() & numbers if start else ())}
             start |= dict.fromkeys(numbers, share) | repeated
-        return start
+        self.starts = [start]
 
-    def start_numbers(self, state: State) -> list[int]:
+    def finish(self, most: float = math.inf) -> bool:
+        """With a number, it gives up once the game has that many states and moves, or proves slow."""
+        waiting, began = islice(self.states, self.done, None), time.process_time() - self.seconds
+        with progress("exploring", None, self.done, unit="states") as advance:
+            while self.done < len(self.states):  # the list grows on the way
+                is_slow = self.seconds > _SLOW_SECONDS and most < math.inf
+                if is_slow or len(self.builder.targets) + len(self.states) > most:
+                    return False
+                count = self.expand(islice(waiting, batch_after(self.done) if self.done else 1))
+                self.done, self.seconds = self.done + count, time.process_time() - began
+                advance(count)
+                if self.done < len(self.states):
+                    self.weigh()
+        return True
+
+    def start_numbers(self, state: State) -> Sequence[int]:
         if not range_count(state):
             return [self.number(state)]
-        return list(map(self.number, self._spread(state, _START, _NO_CHOICE).members()))
+        return list(map(self.number, self.start_spread(state).members()))
+
+    def start_spread(self, state: State) -> Spread:
+        return self._spread(state, _START, _NO_CHOICE)
 
     def expand(self, states: Iterable[State]) -> int:
         """Returns how many there were."""
@@ -100,11 +191,16 @@ class Explorer:
                 raise self.too_large()
         return count
 
-    def model(self, starts: Sequence[Distribution]) -> Model:
-        """With ranges still as the log has them."""
-        model = self.builder.build(self.states, starts, is_checked=True)
-        vars(model)["numbers"] = self.numbers
-        return model
+    def model(self) -> Model:
+        unreached = frozenset(state for state in _members(self.named) if not self.has(state))
+        model = self.built().build(self.states, self.starts, unreached=unreached, is_checked=True)
+        return self.log.resolved(replace(model, is_explored=True), self.max_moves)
+
+    def built(self) -> ModelBuilder:
+        return self.builder
+
+    def has(self, state: State) -> bool:
+        return state in self.numbers
 
     def weigh(self) -> None:
         """Refuse a game whose states or chances keep growing."""
@@ -229,6 +325,8 @@ class Explorer:
             raise InputError(
                 f"in {_subject(state, name)}, {mention(target)} is empty but has a chance above 0"
             )
+        self.meets_range(spread.width)
+        self.widest = max(self.widest, spread.width)
         if spread.width > self.max_states:
             raise LimitError(
                 f"in {_subject(state, name)}, {mention(target)} has more than {self.max_states:,} states; "
@@ -259,6 +357,22 @@ class Explorer:
             check_row([chances[chance] for chance in row], _subject(state, name), in_python=True)
         if len(self._checked_rows) < _MOST_REMEMBERED_ROWS:
             self._checked_rows.add(row)
+
+
+def _members(named: Iterable[State]) -> Iterator[State]:
+    """With the ranges written out, as far as that is cheap."""
+    room = _MOST_UNREACHED_MEMBERS
+    for state in named:
+        if not range_count(state):
+            yield state
+            continue
+        try:
+            spread = Spread(state)
+        except InputError:
+            continue
+        if spread.width <= room:
+            room -= spread.width
+            yield from spread.members()
 
 
 def _subject(state: State, name: Hashable) -> str:

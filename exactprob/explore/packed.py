@@ -1,391 +1,362 @@
-"""States as rows of integers, and compiled functions of them."""
+"""States as rows of integers, and a user's function of many states at once."""
 
 import random
+import sys
 from array import array
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from itertools import chain, repeat
-from typing import Any, NamedTuple
+from operator import is_
+from types import CellType, CodeType, FunctionType, MethodType
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from gmpy2 import mpq
 
-from exactprob.base.arrays import Array
-from exactprob.explore import kernel
-from exactprob.explore.kernel import CALL, UNSEEN
+from exactprob.explore.assembly import RowSet, Vector
+from exactprob.explore.emitter import WORD, Module, Terms
 from exactprob.model.states import IndexedStates, State
-from exactprob.rules.tracing import Outcome, Tracer
-from exactprob.rules.values import (
-    FIRST_RESULT,
-    GUARD,
-    LARGE,
-    LEAF,
-    MOST_STEPS,
-    SHAPE_BITS,
-    Column,
-    Constant,
-    CostlyError,
-    DeclinedError,
-    Int,
-    Integer,
-    Operand,
-    Shape,
-    Shapes,
-    Step,
-    foreign_kin,
-    join,
-    split,
-)
+from exactprob.rules import ir
+from exactprob.rules.ir import Case, DeclinedError, Pattern, Shape
+from exactprob.rules.reader import Reader
 
-# The paths of one function as a tree, in the arrays that the kernel reads.
+if TYPE_CHECKING:
+    from exactprob.base.arrays import Array
 
-
-_WIDTH = 6
-_MOST_INSTRUCTIONS = 2_000_000
-_END = Step(LEAF, 0, 0)
-
-
-class Program:
-    """An instruction is an operation, two registers, and three more numbers.
-
-    Arithmetic has its result's register, and for a column its length. A guard that fails goes on to one of
-    two other guards, by the bit of the value at its depth. A leaf has its place in `leaves`. Constants and
-    columns lie in `registers`, after the results.
-    """
-
-    def __init__(self) -> None:
-        self.code, self.leaves = array("i"), array("q", [0])
-        self.registers = array("q", bytes(8 * (FIRST_RESULT + MOST_STEPS)))
-        self.roots = array("i")  # by shape
-        self.names: list[Hashable] = []
-        self._name_ids: dict[str, int] = {}
-        self._steps: list[Step] = []
-        self._places: dict[Constant | Column, int] = {}
-
-    def arrays(self, root_count: int) -> tuple[Array, ...]:
-        """Views, which must be dropped before the next path is added."""
-        self.roots.extend([UNSEEN] * (root_count - len(self.roots)))
-        code = np.frombuffer(self.code, np.int32).reshape(-1, _WIDTH)
-        return code, np.asarray(self.leaves), np.asarray(self.registers), np.asarray(self.roots)
-
-    def add(self, root: int, steps: Sequence[Step], leaf: list[int] | None) -> None:
-        """With no leaf, the real function is to be called. Paths must agree up to a guard that parts them."""
-        self.roots.extend([UNSEEN] * (root + 1 - len(self.roots)))
-        holder, slot, depth = self.roots, root, 0
-        at, steps = holder[slot], [*steps, _END]
-        for index, step in enumerate(steps):
-            while at != UNSEEN and self._steps[at] != step:
-                if step.operation != GUARD or self._steps[at][:2] != step[:2]:
-                    raise DeclinedError("a function that does not always do the same")
-                assert isinstance(step.right, Constant)
-                depth = self.code[at * _WIDTH + 5]
-                holder, slot = self.code, at * _WIDTH + 3 + (step.right.value >> depth & 1)
-                at, depth = holder[slot], depth + 1
-            if at == UNSEEN:
-                holder[slot] = len(self._steps)
-                self._append(steps, index, depth, leaf)
-                return
-            at += 1
-
-    def step_leaf(self, outcome: Outcome | None) -> list[int] | None:
-        """The chooser and the number of choices; for each its name and number of moves; and each move."""
-        if outcome is None:
-            return None
-        leaf = [outcome.chooser, len(outcome.choices)]
-        for name, moves in outcome.choices:
-            leaf += (self._name_ids.setdefault(repr(name), len(self.names)), len(moves))
-            if leaf[-2] == len(self.names):
-                self.names.append(name)
-            for row, numerator, denominator, spread in moves:
-                field, column, stop = spread or (0, 0, 0)
-                leaf += (*self._terms([numerator, denominator, stop]), field, column, *self._row(row))
-        return leaf if all(-LARGE < each < LARGE for each in leaf) else None
-
-    def value_leaf(self, row: list[Any]) -> list[int] | None:
-        leaf = self._row(row)
-        return leaf if all(-LARGE < each < LARGE for each in leaf) else None
-
-    def _row(self, row: list[Any]) -> list[int]:
-        return [row[0], len(row) - 1, *self._terms(row[1:])]
-
-    def _terms(self, numbers: Iterable[Integer]) -> list[int]:
-        """A register and an offset for each."""
-        zero = self._register(Constant(0))
-        pairs = (
-            (each.register, each.offset) if isinstance(each, Int) else (zero, int(each)) for each in numbers
-        )
-        return [part for pair in pairs for part in pair]
-
-    def _append(self, steps: Sequence[Step], first: int, depth: int, leaf: list[int] | None) -> None:
-        if len(self._steps) + len(self.leaves) > _MOST_INSTRUCTIONS:
-            raise CostlyError("so many paths")
-        for index, (operation, left, right) in enumerate(steps[first:], first):
-            if operation == LEAF:
-                self.code.extend((LEAF, 0, 0, CALL if leaf is None else len(self.leaves), 0, 0))
-                self.leaves.extend(leaf or ())
-            elif operation == GUARD:
-                more = (UNSEEN, UNSEEN, depth if index == first else 0)
-                self.code.extend((GUARD, self._register(left), self._register(right), *more))
-            elif any(isinstance(each, Constant) and abs(each.value) >= LARGE for each in (left, right)):
-                self.code.extend((LEAF, 0, 0, UNSEEN, 0, 0))
-            else:
-                size = len(right.entries) if isinstance(right, Column) else 0
-                self.code.extend(
-                    (operation, self._register(left), self._register(right), FIRST_RESULT + index, size, 0)
-                )
-        self._steps += steps[first:]
-
-    def _register(self, operand: Operand) -> int:
-        if isinstance(operand, int):
-            return operand
-        if operand not in self._places:
-            self._places[operand] = len(self.registers)
-            if isinstance(operand, Column):
-                self.registers.extend(operand.entries or [0])
-            else:  # no result equals LARGE, so a guard for a longer value never holds
-                self.registers.append(operand.value if abs(operand.value) < LARGE else LARGE)
-        return self._places[operand]
-
-
-# States as rows of integers, which become Python objects only when they are asked for.
-
-
-_NARROW = 1 << 31
+SPELLING_BITS = 8
 _DECODED_AT_ONCE = 1 << 15
+_MOST_KINDS_OF_CALL = 256
+_LIBRARIES = {*sys.stdlib_module_names, "exactprob", "gmpy2", "numpy", "sympy"} - {"__main__"}
+_PARTS: dict[type, list[str]] = {
+    FunctionType: ["__code__", "__closure__", "__defaults__", "__kwdefaults__"],
+    MethodType: ["__func__", "__self__"],
+    partial: ["func", "args", "keywords"],
+}
 
 
-class RowSet:
-    """Distinct rows, numbered as they come. The hash table is made when it is needed."""
+class Packing:
+    """A row is a tag, the state's fields, and zeros. The tags of equal states differ only in spelling."""
 
-    def __init__(self, width: int, is_narrow: bool = False) -> None:
-        self.rows: Array = np.zeros((0, width), np.int32 if is_narrow else np.int64)
-        self.count = 0
-        self._table: Array | None = None
+    def __init__(self, shapes: Collection[Shape]) -> None:
+        self.width = 1 + max(len(shape.limits) for shape in shapes)
+        self.shapes: dict[int, Shape] = {}
+        self.tags: dict[Shape, int] = {}
+        self.kins: dict[Hashable, list[int]] = {}
+        for shape in shapes:
+            self.tag(shape)
 
-    def __getstate__(self) -> dict[str, object]:
-        return {"rows": self.rows[: self.count], "count": self.count, "_table": None}
+    def tag(self, shape: Shape) -> int:
+        if shape not in self.tags:
+            kin = self.kins.setdefault(shape.kin, [])
+            if len(kin) >> SPELLING_BITS:
+                raise DeclinedError("so many spellings of a state")
+            kin.append(kin[-1] + 1 if kin else len(self.kins) - 1 << SPELLING_BITS)
+            self.tags[shape], self.shapes[kin[-1]] = kin[-1], shape
+        return self.tags[shape]
 
-    @property
-    def bound(self) -> int:
-        """Every field is smaller in size."""
-        return _NARROW if self.rows.dtype == np.int32 else LARGE
+    def parts(self, state: State) -> tuple[Shape, list[int]]:
+        """A state that fits no row is a constant, with a tag of its own."""
+        shape, fields = ir.encode(state)
+        if len(fields) >= self.width or not all(-WORD <= each < WORD for each in fields):
+            shape, fields = Shape("constant", type(state), (state,)), []
+        return shape, fields + [0] * (self.width - 1 - len(fields))
 
-    @property
-    def table(self) -> Array:
-        if self._table is None:
-            self._table = np.zeros(1 << (2 * len(self.rows) + 1).bit_length(), np.uint32)
-            kernel.index_rows(self.rows, self.count, self._table)
-        return self._table
+    def row(self, state: State) -> list[int]:
+        shape, fields = self.parts(state)
+        return [self.tag(shape), *fields]
 
-    def reserve(self, count: int = 0, width: int = 0, longest: int = 0) -> None:
-        """Make room for so many rows of such fields."""
-        old = self.rows
-        if count > len(old) or width > old.shape[1] or longest >= self.bound:
-            bits = max(count, 1 << 12).bit_length() + (count < 1 << 20)
-            size = len(old) if count <= len(old) else (1 << bits) - 1
-            self._table = None
-            self.rows = np.zeros(
-                (size, max(width, old.shape[1])), old.dtype if longest < self.bound else np.int64
-            )
-            self.rows[: self.count, : old.shape[1]] = old[: self.count]
+    def rows_like(self, state: State) -> list[list[int]]:
+        """Every row that an equal state may have."""
+        try:
+            shape, fields = self.parts(_plain(state))
+        except DeclinedError:
+            return []
+        return [[tag, *fields] for tag in self.kins.get(shape.kin, ())]
 
-    def number(self, row: Sequence[int], *, is_added: bool = True) -> int:
-        """Negative for a row that is missing and not added."""
-        if is_added:
-            self.reserve(self.count + 1, len(row), max(map(abs, row)))
-        elif len(row) > self.rows.shape[1]:
-            return -1
-        key = np.zeros(self.rows.shape[1], np.int64)
-        key[: len(row)] = row
-        number: int = kernel.number_row(
-            key, self.rows, self.table, self.count if is_added else len(self.rows)
-        )
-        self.count += number == self.count
-        return number
+    def state(self, row: Sequence[int]) -> Any:
+        return ir.decode(self.shapes[row[0]], row[1:])
 
-    def close(self) -> None:
-        """No more rows will come."""
-        self.rows, self._table = self.rows[: self.count], None
+
+def _plain(state: Any) -> Any:
+    """The equal state of built-in types, as 2 is for 2.0."""
+    if isinstance(state, (tuple, frozenset)):
+        return (tuple if isinstance(state, tuple) else frozenset)(map(_plain, state))
+    if isinstance(state, str):
+        return "".join(state)
+    with suppress(TypeError, ValueError, ArithmeticError):
+        return int(state) if state == int(state) else state
+    return state
 
 
 class PackedStates(IndexedStates):
-    def __init__(self, shapes: Shapes, rows: list[tuple[int, ...]]) -> None:
-        """From distinct states that `shapes` has packed."""
-        self.shapes, self.set = shapes, RowSet(1, is_narrow=True)
-        width = shapes.most_fields + 1
-        padded = (row + (0,) * (width - len(row)) for row in rows)
-        matrix = np.fromiter(chain.from_iterable(padded), np.int64).reshape(-1, width)
-        self.set.reserve(len(rows), width, int(np.abs(matrix).max()))
-        self.set.rows[: len(rows)], self.set.count = matrix, len(rows)
+    """They become Python objects only when they are asked for."""
+
+    def __init__(self, packing: Packing, rows: Vector) -> None:
+        self.packing, self.rows = packing, rows
+
+    def __reduce__(self) -> Any:
+        return PackedStates, (self.packing, self.rows)
 
     def __len__(self) -> int:
-        return self.set.count
+        return len(self.rows)
 
     def __getitem__(self, index: Any) -> Any:
-        rows = self.set.rows[: self.set.count][index]
-        if rows.ndim == 2:
-            return list(self.decoded(rows))
-        tag, *fields = rows.tolist()
-        return join(self.shapes.of(tag), iter(fields))
+        number = range(len(self))[index]
+        return list(self.take(number)) if isinstance(number, range) else self.packing.state(self.rows[number])
 
     def __iter__(self) -> Iterator[State]:
-        return chain.from_iterable(
-            self[at : at + _DECODED_AT_ONCE] for at in range(0, len(self), _DECODED_AT_ONCE)
-        )
+        return self.take(range(len(self)))
 
     def find(self, state: State) -> int | None:
-        row: list[Any] = [0]
-        kin = self.shapes.kins.get(foreign_kin(state, row))
-        if kin is None:
-            return None
-        number = self.set.number([kin << SHAPE_BITS, *row[1:]], is_added=False)
-        return number if number >= 0 else None
+        half = 1 << 8 * self.rows.items.itemsize - 1
+        rows = (row for row in self.packing.rows_like(state) if all(-half <= each < half for each in row))
+        return next((number for row in rows if (number := self._index(row)) >= 0), None)
 
     def take(self, numbers: Sequence[int]) -> Iterator[State]:
         parts = (numbers[at : at + _DECODED_AT_ONCE] for at in range(0, len(numbers), _DECODED_AT_ONCE))
-        return chain.from_iterable(self[np.asarray(part)] for part in parts)
+        return chain.from_iterable(map(self._decoded, parts))
 
-    def mapped(self, *arguments: Any, **options: Any) -> Any:
-        """As `mapping.mapped`, for callers that must not load it before they meet packed states."""
-        return mapped(self, *arguments, **options)
+    @property
+    def matrix(self) -> "Array":
+        import numpy as np
 
-    def add(self, state: State) -> int:
-        return self.set.number(self.shapes.packed(state))
+        return np.asarray(self.rows.items).reshape(-1, self.packing.width)
 
-    def decoded(self, rows: Array) -> Iterator[State]:
-        tags = rows[:, 0]
+    @cached_property
+    def _index(self) -> Callable[[Sequence[int]], int]:
+        return RowSet(self.rows.items.typecode, self.packing.width, self.rows.items).find
+
+    def _decoded(self, numbers: Sequence[int]) -> Iterator[State]:
+        rows = self.matrix[numbers]
+        tags = rows[:, 0].tolist()
         by_tag = {
-            tag: _column(self.shapes.of(tag), iter(rows[tags == tag].T[1:]))
-            for tag in np.unique(tags).tolist()
+            tag: _column(self.packing.shapes[tag], iter(rows[rows[:, 0] == tag].T[1:])) for tag in {*tags}
         }
-        return map(next, map(by_tag.__getitem__, tags.tolist()))
+        return map(next, map(by_tag.__getitem__, tags))
 
 
-def _column(shape: Shape, fields: Iterator[Array]) -> Iterator[Any]:
-    """`join` for many rows at once."""
-    if shape is int or shape is bool:
-        values: list[int] = next(fields).astype(shape).tolist()
-        return iter(values)
-    if type(shape) is not tuple:
-        return repeat(shape)
-    items = zip(*[_column(each, fields) for each in shape[1:]], strict=False) if shape[1:] else repeat(())
-    return items if shape[0] is tuple else map(partial(tuple.__new__, shape[0]), items)
+def _column(shape: Shape, fields: "Iterator[Array]") -> Iterator[Any]:
+    """`ir.decode` for many rows at once."""
+    if shape.form == "number":
+        return map(shape.kind, next(fields).tolist())
+    if shape.form == "tuple" and shape.parts:
+        items = zip(*[_column(each, fields) for each in shape.parts], strict=False)
+        return items if shape.kind is tuple else map(partial(tuple.__new__, shape.kind), items)
+    own = [next(fields).tolist() for _ in shape.limits]
+    return map(partial(ir.decode, shape), zip(*own, strict=True)) if own else repeat(ir.decode(shape, ()))
 
 
-# A user's predicate, reward, payoff or `by`, for many packed states at once.
+def reader(seconds_per_call: float = 0) -> Reader:
+    """Reading takes far longer than a call, so a slow function is given more time."""
+    return Reader(seconds=max(2.0, 500 * seconds_per_call))
 
 
-_AT_ONCE = 1 << 18
-_FREE_WORK = 1_000
-_CALLS_PER_FREE_WORK = 32
-_WORK_OF_A_CALL = 60
+class Surroundings:
+    """What a function reads from outside, as it is now. A game that is left for later must not change."""
 
+    def __init__(self, *functions: object) -> None:
+        self._saved: list[tuple[Any, str, Any]] = []  # a holder, a name in it or "" for all, and the contents
+        waiting, seen, names, holders = list(functions), set(), {"__wrapped__", "__call__"}, []
+        while waiting:
+            while waiting:
+                if type(each := waiting.pop()) in (int, str) or id(each) in seen or _is_library(each):
+                    continue
+                seen.add(id(each))
+                if isinstance(each, (list, set, dict, CellType)) or hasattr(
+                    type(each), "__array_interface__"
+                ):
+                    self._saved.append((each, "", _contents(each, "")))
+                    waiting += self._saved[-1][2]
+                elif isinstance(each, CodeType):
+                    names.update(each.co_names)
+                    waiting += each.co_consts
+                else:
+                    waiting += (
+                        each
+                        if isinstance(each, tuple)
+                        else (getattr(each, x, None) for x in _PARTS.get(type(each), ["__class__"]))
+                    )
+                    holders += [each, each.__globals__] if isinstance(each, FunctionType) else [each]
+                    waiting += each.__mro__ if isinstance(each, type) else ()
+            for holder in holders:
+                for name in names.intersection(
+                    holder if type(holder) is dict else getattr(holder, "__dict__", ())
+                ):
+                    if (id(holder), name) not in seen:
+                        seen.add((id(holder), name))
+                        self._saved.append((holder, name, _contents(holder, name)))
+                        waiting += self._saved[-1][2]
 
-class Mapped(NamedTuple):
-    """Call i gives `values[ids[i]]`. The values stand in the order of their first calls, and may repeat."""
-
-    ids: Array
-    values: list[Any]
-
-
-def mapped(
-    states: PackedStates,
-    function: Callable[..., Any],
-    arguments: Sequence[Array],
-    *,
-    names: tuple[Array, Sequence[Hashable]] | None = None,
-    as_bool: bool = False,
-) -> Mapped | None:
-    """None if Python must do it, which includes raising any error.
-
-    `arguments` has the numbers of one state for each call, or of two. A choice's name may go between them,
-    given by its place in a list.
-    """
-    mapper, count = _Mapper(states, function, as_bool), len(arguments[0])
-    mapper.tracer.budget = _FREE_WORK + count // _CALLS_PER_FREE_WORK
-    ids = np.empty(count, np.int32)
-    try:
-        for at in range(0, count, _AT_ONCE):
-            part = slice(at, at + _AT_ONCE)
-            mapper.run([each[part] for each in arguments], names and (names[0][part], names[1]), ids[part])
-    except DeclinedError:
-        return None
-    return Mapped(ids, list(map(mapper.decoded, mapper.results.rows[: mapper.results.count].tolist())))
-
-
-class _Mapper:
-    def __init__(self, states: PackedStates, function: Callable[..., Any], as_bool: bool) -> None:
-        self.states, self.as_bool = states, as_bool
-        self.tracer, self.program, self.results = Tracer(function), Program(), RowSet(1)
-        self._shapes: list[Shape] = []
-        self._tags: dict[Shape, int] = {}
-        self._roots: dict[int, int] = {}
-        self._dice = random.Random(0)
-
-    def decoded(self, row: list[int]) -> Any:
-        return join(self._shapes[row[0] >> SHAPE_BITS], iter(row[1:]))
-
-    def run(self, arguments: list[Array], names: tuple[Array, Sequence[Hashable]] | None, ids: Array) -> None:
-        calls = np.stack([self._roots_of(arguments, names), *arguments], 1, dtype=np.int32)
-        done = checked = 0
-        while done < len(ids):
-            reached, status = self._evaluate(calls, ids, done, max(checked, done))
-            self.tracer.budget += (reached - done) // 4
-            if reached < len(ids):
-                states = [self.states[number] for number in calls[reached, 1:]]
-                between = [names[1][names[0][reached]]] if names else []
-                self._check_one(calls, ids, reached, states, between)
-                if status == kernel.DONE:
-                    checked = reached + self._dice.randint(1, 64 + reached // 2)
-            done = reached + 1
-
-    def _roots_of(self, arguments: list[Array], names: tuple[Array, Sequence[Hashable]] | None) -> Array:
-        """Calls share a root if their states have the same shapes, and their choices the same name."""
-        kinds = np.zeros(len(arguments[0]), np.int64) if names is None else names[0].astype(np.int64)
-        for numbers in arguments:
-            kinds = kinds << SHAPE_BITS | self.states.set.rows[:, 0][numbers] & (1 << SHAPE_BITS) - 1
-        changes = np.flatnonzero(np.diff(kinds, prepend=-1))
-        distinct, places = np.unique(kinds[changes], return_inverse=True)
-        roots = np.array([self._roots.setdefault(each, len(self._roots)) for each in distinct.tolist()])
-        return np.repeat(roots[places], np.diff(changes, append=len(kinds)))
-
-    def _evaluate(self, calls: Array, ids: Array, done: int, last: int) -> tuple[int, int]:
-        status, results = kernel.FULL, self.results
-        while status == kernel.FULL:
-            results.reserve(results.count + 1)
-            counts, program = np.array([done, results.count]), self.program.arrays(len(self._roots))
-            store = (results.rows, results.table, np.zeros(results.rows.shape[1], np.int64))
-            status = kernel.evaluate(
-                program, (self.states.set.rows, calls, ids, counts), store, min(last, len(ids))
-            )
-            done, results.count = counts.tolist()
-        return done, status
-
-    def _check_one(
-        self, calls: Array, ids: Array, call: int, states: list[Any], between: list[Hashable]
-    ) -> None:
-        """By the real function, which the kernel must agree with wherever it has an answer."""
-        status = self._evaluate(calls, ids, call, call + 1)[1]
-        if status == kernel.UNSEEN:
-            steps, shape, fields = self.tracer.value_at(states, between, self.as_bool)
-            self.results.reserve(width=len(fields) + 1)
-            self.program.add(calls[call, 0], steps, self.program.value_leaf([self._tag(shape), *fields]))
-            status = self._evaluate(calls, ids, call, call + 1)[1]
+    @contextmanager
+    def restored(self) -> Iterator[None]:
+        """Puts back for a while what has changed since, such as the variable of a loop over sizes."""
+        changed = []
         try:
-            real = self.tracer.function(states[0], *between, *states[1:])
-        except Exception as error:
-            raise DeclinedError("an exception") from error
-        row: list[Any] = [0]
-        shape = split(real := bool(real) if self.as_bool else real, row)
-        if status != kernel.DONE:
-            self.tracer.spend(_WORK_OF_A_CALL)
-            ids[call] = self.results.number([self._tag(shape), *row[1:]])
-            return
-        found = self.decoded(self.results.rows[ids[call]].tolist())
-        if found != real or split(found, []) != shape:
-            raise DeclinedError("a function that gives another value than its source says")
+            for holder, name, old in self._saved:
+                new = _contents(holder, name)
+                if len(new) != len(old) or not (
+                    all(map(is_, new, old)) or (type(old[0]) is bytes and new == old)
+                ):
+                    changed.append((holder, name, new))
+                    _fill(holder, name, old)
+            yield
+        finally:
+            for each in changed:
+                _fill(*each)
 
-    def _tag(self, shape: Shape) -> int:
-        if shape not in self._tags:
-            self._tags[shape] = len(self._shapes) << SHAPE_BITS
-            self._shapes.append(shape)
-        return self._tags[shape]
+
+def _is_library(value: object) -> bool:
+    """A function, class or module of Python's own or of a library that rules may use."""
+    is_module = type(value) is type(sys)
+    name = getattr(value, "__name__" if is_module else "__module__", None)
+    is_code = is_module or isinstance(value, (type, FunctionType))
+    return is_code and str(name).partition(".")[0] in _LIBRARIES
+
+
+def _contents(holder: Any, name: str) -> Any:
+    if name:
+        own = holder if type(holder) is dict else vars(holder)
+        return [own[name]] if name in own else []
+    if isinstance(holder, CellType):
+        return [] if holder == CellType() else [holder.cell_contents]
+    if isinstance(holder, dict):
+        return [*holder, *holder.values()]
+    return list(holder) if isinstance(holder, (list, set)) else [holder.tobytes()]
+
+
+def _fill(holder: Any, name: str, contents: Any) -> None:
+    if name and type(holder) is dict:
+        holder.update({name: contents[0]}) if contents else holder.pop(name)
+    elif name or isinstance(holder, CellType):
+        (setattr if contents else delattr)(holder, name or "cell_contents", *contents)
+    elif isinstance(holder, dict):
+        holder.clear()
+        dict.update(holder, zip(contents, contents[len(contents) // 2 :], strict=False))
+    elif isinstance(holder, (list, set)):
+        holder.clear()
+        (holder.extend if isinstance(holder, list) else holder.update)(contents)
+    else:
+        holder.flat = sys.modules["numpy"].frombuffer(contents[0], holder.dtype)
+
+
+# A predicate, reward, payoff or `by`, for many packed states at once.
+
+
+def packed_names(names: Sequence[Hashable]) -> "tuple[PackedStates, Array]":
+    """The choices' distinct names, and the place of each choice's among them."""
+    import numpy as np
+
+    distinct = dict(zip(map(id, names), names, strict=True))
+    packing = Packing({ir.encode(name)[0] for name in distinct.values()})
+    rows = Vector("q", packing.width)
+    places = {key: rows.append(*packing.row(name)) for key, name in distinct.items()}
+    rows.finished()
+    return PackedStates(packing, rows), np.fromiter(map(places.__getitem__, map(id, names)), np.int32)
+
+
+class Calls:
+    """Call i takes from each argument the state `numbers[i]`, and gives `values[ids[i]]`.
+
+    `kind` names the method of `Reader`. `real` calls the real function, and reads or refuses its result.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        function: Callable[..., Any],
+        real: Callable[..., Any],
+        arguments: "Sequence[tuple[PackedStates, Array]]",
+    ) -> None:
+        import numpy as np
+
+        self._kind, self._real, self._arguments = kind, real, arguments
+        read = partial(getattr(reader(), kind), function)
+        cases = {tags: list(map(_as_pattern, read(*self._patterns(tags)))) for tags in self._kinds()}
+        self._packing = Packing([ir.encode(0)[0], *(c.value.shape for own in cases.values() for c in own)])
+        self._results = RowSet("q", self._packing.width)
+        self.ids = np.empty(len(arguments[0][1]), np.int32)
+        self._done = array("q", [0])
+        self.values = self._run(self._compiled(cases))
+
+    def _kinds(self) -> list[tuple[int, ...]]:
+        """The tags that come together."""
+        import numpy as np
+
+        tags = [states.matrix[:, 0][numbers] for states, numbers in self._arguments]
+        is_new = np.zeros(len(tags[0]), bool)
+        is_new[:1] = True
+        for each in tags:
+            is_new[1:] |= each[1:] != each[:-1]
+        kinds = {*zip(*(each[is_new].tolist() for each in tags), strict=True)}
+        if len(kinds) > _MOST_KINDS_OF_CALL:
+            raise DeclinedError("so many shapes of state")
+        return sorted(kinds)
+
+    def _patterns(self, tags: Iterable[int]) -> Iterator[Pattern]:
+        first = 0
+        for tag, (states, _) in zip(tags, self._arguments, strict=True):
+            yield ir.pattern_of(states.packing.shapes[tag], first)
+            first += states.packing.width - 1
+
+    def _compiled(self, cases: dict[tuple[int, ...], list[Case[Pattern]]]) -> Callable[[int], int]:
+        """It returns 1 at a call that is the real function's."""
+        code, packing = Module(), self._packing
+        with code.function("run", 1) as (stop,), code.block() as full:
+            done = code.memory(self._done)
+            with code.block() as fault, code.loop(done.value, stop) as call:
+                rows = []
+                for states, numbers in self._arguments:
+                    number = code.memory(code.constant(numbers.ctypes.data), "i")[call].value
+                    rows.append(
+                        code.memory(states.rows.items)[number * states.packing.width].read(
+                            states.packing.width
+                        )
+                    )
+                terms, row = Terms(code, [x for row in rows for x in row[1:]], WORD, fault), None
+                with code.block() as found:
+                    for tags, own in cases.items():
+                        with code.block() as other:
+                            for row, tag in zip(rows, tags, strict=True):
+                                code.leave(other, row[0].differs(tag))
+                            for case in terms.cases(own):
+                                row = terms.row(packing.tags[case.value.shape], case.value, packing.width)
+                                ids = code.memory(code.constant(self.ids.ctypes.data), "i")
+                                ids[call].value = self._results.number(code, row, full)
+                            code.leave(found)
+                done.value = call + 1
+                code.leave(full, code.burn(1))
+            code.give((done.value < stop).word)
+        code.compile()
+        return code.fuelled("run", 1)
+
+    def _run(self, run: Callable[[int], int]) -> list[Any]:
+        """Faults get the ids below 0 at first. No call is repeated before the last check has passed."""
+        done, ids, dice, faults = self._done, self.ids, random.Random(0), []
+        while done[0] < len(ids):
+            self._results.make_room()
+            if run(len(ids)):
+                faults.append(done[0])
+                done[0] += 1
+                if len(faults) > 1000 + done[0] // 8:
+                    raise DeclinedError("so many numbers past 64 bits")
+        values = [self._packing.state(self._results[number]) for number in range(len(self._results))]
+        if self._kind != "labels":
+            values = [mpq(*each) if self._kind == "amounts" else bool(each) for each in values]
+        for call in {*dice.sample(range(len(ids)), min(len(ids), 200))}.difference(faults):
+            with suppress(Exception):
+                if repr(self._called(call)) == repr(values[ids[call]]):
+                    continue
+            raise DeclinedError("a function that gives another value than its source says")
+        ids[faults] = range(len(values), len(values) + len(faults))
+        return values + list(map(self._called, faults))
+
+    def _called(self, call: int) -> Any:
+        return self._real(*(states[numbers[call]] for states, numbers in self._arguments))
+
+
+def _as_pattern(case: Case[Any]) -> Case[Pattern]:
+    value = case.value
+    if not isinstance(value, Pattern):
+        is_amount = isinstance(value, ir.Amount)
+        value = Pattern(ir.encode((0, 0) if is_amount else 0)[0], tuple(value) if is_amount else (value,))
+    return Case(case.guard, case.requires, value)

@@ -1,0 +1,598 @@
+"""Solving a game as it is walked, with no stored moves. Its only cycles may be self-loops.
+
+Whatever a walk cannot answer, or the engine might refuse, raises DeclinedError: the game is then stored.
+"""
+
+import math
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from gmpy2 import mpq
+
+from exactprob.base.errors import ExactProbError
+from exactprob.base.running import progress
+from exactprob.explore.assembly import MIXER, Blocks, Place, Value, Vector
+from exactprob.explore.compiled import Program
+from exactprob.explore.emitter import WIDEST_LOOPED, WORD, Module, Terms
+from exactprob.explore.explorer import log
+from exactprob.explore.goals import Arithmetic, Doubles, FixedPoint, Goal, Residues
+from exactprob.explore.packed import SPELLING_BITS
+from exactprob.model.model import MAXIMIZER
+from exactprob.numbers.rationals import fixed
+from exactprob.numbers.residues import reduce_modulo
+from exactprob.rules import ir
+from exactprob.rules.ir import Choice, DeclinedError, Rule, Shape, Term
+
+# A cell is a word of these flags, and then a value. A state inherits the flags of the states it leads to.
+_DONE, _OPEN, _FAULT, _DISORDER, _FAR, _MISSES, _PAID = (1 << bit for bit in range(7))
+_OUTSIDE, _MET = 8, 32  # the first bits for the sides of a box, and for the states that a goal names
+_FAILED = _FAULT | _DISORDER | _FAR | (1 << _MET) - (1 << _OUTSIDE)
+_MOST_AXES = (_MET - _OUTSIDE) // 2
+_MOST_SWEEPS = 6
+_MOST_BYTES, _MOST_CELLS = 1_500_000_000, 2_000_000_000
+_CELLS_PER_STATE = 256  # Python takes as long over a state as a sweep over so many cells
+_MOST_TRIED = 2_000_000  # states that a search may take, to spare a sweep through a box that is nearly empty
+_LONGEST_TRIAL = 1 << 27
+_MOST_STARTS = 1_000
+_MOST_PLACES_IN_DOUBLES = 10
+
+Row = Sequence[int]
+
+
+class _Walker:
+    """The work at one state. A subclass adds the order, and finds the cells."""
+
+    def __init__(self, program: Program, goal: Goal, arithmetic: Arithmetic) -> None:
+        self.program, self.goal, self.arithmetic = program, goal, arithmetic
+        self.code, self.words = Module(), 1 + arithmetic.words
+        self.scratch = array("q", [0] * self.words)
+        for shape, tag in program.packing.tags.items():
+            with self.code.function(f"end{tag}", program.packing.width) as (address, *fields):
+                self._write_ending(self.code.memory(address), shape, fields)
+
+    def successor(self, state: Sequence[Value], target: Sequence[Value], flags: Place, out: str) -> Place:
+        """The target's cell. Without one, it sets the flags and leaves."""
+        raise NotImplementedError
+
+    def final_cell(self, row: Row) -> Row:
+        self.code.fuelled(f"end{row[0]}", len(row))(self.scratch.buffer_info()[0], *row[1:])
+        return self.scratch[:]
+
+    def write_state(self, state: Sequence[Value], size: float, own: Place) -> None:
+        code = self.code
+        flags = code.variable(_DONE)
+        with code.block() as out:
+            with code.block() as fault:
+                for terms, shape, rule in self.program.each_rule(code, state, size, fault, written_out=True):
+                    self._write_rule(terms, shape, rule, state, own, flags, out)
+                code.leave(out)
+            flags.value = _FAULT
+        own.value = flags.value
+
+    def _write_rule(
+        self,
+        terms: Terms,
+        shape: Shape,
+        rule: Rule,
+        state: Sequence[Value],
+        own: Place,
+        flags: Place,
+        out: str,
+    ) -> None:
+        code, arithmetic, goal = self.code, self.arithmetic, self.goal
+        best, is_first = [code.variable(0) for _ in range(arithmetic.words)], code.variable(True)
+        for choice, unit in terms.choices(rule):
+            total, gain, pivot = self._write_choice(terms, shape, rule, choice, unit, state, flags, out)
+            with code.when(pivot.equals(0)):  # the engine judges a choice that waits, and a loop that pays
+                code.leave(terms.fault, bool(rule.chooser) or (goal.refuses_loops and gain.truth))
+                code.call(f"end{self.program.packing.tags[shape]}", own.address, *state[1:])
+                flags.value = own.value
+                code.leave(out)
+            value = arithmetic.divided(total, gain, pivot, terms.fault)
+            if rule.chooser:
+                better = arithmetic.best(rule.chooser == MAXIMIZER, value, [each.value for each in best])
+                value, is_first.value = list(map(is_first.value.pick, value, better)), False
+            _assign(best, value)
+        own[1].write([each.value for each in best])
+        is_target = self._write_target(terms, shape, flags)
+        if not goal.target:
+            code.leave(terms.fault, is_target)  # a payoff is for an ending
+            return
+        with code.when(is_target):
+            flags.value &= ~_MISSES
+            self._write_amount(own, code.constant(not goal.reward).word, code.constant(1), terms.fault)
+
+    def _write_choice(
+        self,
+        terms: Terms,
+        shape: Shape,
+        rule: Rule,
+        choice: Choice,
+        unit: Term,
+        state: Sequence[Value],
+        flags: Place,
+        out: str,
+    ) -> tuple[list[Value], Value, Value]:
+        code, program, arithmetic = self.code, self.program, self.arithmetic
+        total, gain, pivot = (
+            list(map(code.variable, arithmetic.empty(code))),
+            code.variable(0),
+            code.variable(0),
+        )
+        for move, term in terms.moves(rule, choice, unit):
+            with code.when(weight := terms.word(term)), code.block() as is_loop:
+                target = program.target(terms, move)
+                for earning in self._earnings(terms, ir.pattern_of(shape), choice.name, move.target, flags):
+                    earned, is_lost = weight.checked("mul", earning)
+                    gain.value, is_over = gain.value.checked("add", earned)
+                    code.leave(terms.fault, is_lost | is_over)
+                if move.target.shape == shape:
+                    same = map(ir.make, ["eq"] * len(state), move.target.fields, ir.pattern_of(shape).fields)
+                    code.leave(is_loop, terms.truth(ir.all_of(same)))
+                if move.target.shape in program.finals:
+                    cell = code.memory(self.scratch)
+                    code.call(f"end{target[0].name}", cell.address, *target[1:])
+                else:
+                    cell = self.successor(state, target, flags, out)
+                flags.value, pivot.value = flags.value | cell.value, pivot.value + weight
+                _assign(
+                    total, arithmetic.added([x.value for x in total], weight, cell[1].read(arithmetic.words))
+                )
+        return [each.value for each in total], gain.value, pivot.value
+
+    def _earnings(
+        self, terms: Terms, state: ir.Pattern, name: ir.Pattern, to: ir.Pattern, flags: Place
+    ) -> Iterator[Value]:
+        """What the move earns, times the goal's scale."""
+        goal, code = self.goal, self.code
+        if goal.reward:
+            patterns = [(state, name, to)[each] for each in goal.arguments]
+            fields = [terms.word(each) for pattern in patterns for each in pattern.fields]
+            inner = Terms(code, fields, terms.size if len(patterns) < 2 else WORD, terms.fault)
+            for case in inner.cases(goal.reward[tuple(each.shape for each in patterns)]):
+                top, bottom = case.value
+                amount = inner.word(ir.make("mul", top, goal.scale // bottom))
+                flags.value |= amount.truth.pick(_PAID, 0)
+                yield amount
+
+    def _write_target(self, terms: Terms, shape: Shape, flags: Place) -> Value:
+        """Whether the state is a target, or one that a payoff names."""
+        code, goal = self.code, self.goal
+        found = code.variable(False)
+        for bit, term in enumerate(goal.named_in(shape), _MET):
+            flags.value |= terms.truth(term).pick(1 << bit, 0)
+            found.value |= terms.truth(term)
+        for case in terms.cases(goal.target[shape,]) if goal.target else ():
+            found.value = terms.truth(case.value)
+        return found.value  # type: ignore[no-any-return]
+
+    def _write_ending(self, own: Place, shape: Shape, fields: Sequence[Value]) -> None:
+        code, goal = self.code, self.goal
+        with code.block() as fault:
+            terms, flags = Terms(code, fields, WORD, fault), code.variable(_DONE)
+            for _ in terms.cases(self.program.rules[shape]) if shape in self.program.finals else ():
+                pass
+            is_target, top, bottom = (
+                self._write_target(terms, shape, flags),
+                code.variable(0),
+                code.variable(1),
+            )
+            if goal.target and goal.reward:
+                flags.value |= is_target.pick(0, _MISSES)
+            elif goal.target:
+                top.value = is_target.word
+            for case in terms.cases(goal.payoff[shape,]) if goal.payoff else ():
+                sign = ir.make("ite", ir.make("lt", case.value.denominator, 0), -1, 1)
+                top.value = terms.word(ir.make("mul", ir.make("mul", case.value.numerator, goal.scale), sign))
+                bottom.value = terms.word(ir.make("mul", case.value.denominator, sign))
+            self._write_amount(own, top.value, bottom.value, fault)
+            own.value = flags.value
+            code.give(0)
+        own.value = _FAULT
+
+    def _write_amount(self, own: Place, top: Value, bottom: Value, fault: str) -> None:
+        self.code.leave(fault, bottom <= 0)
+        own[1].write(self.arithmetic.divided(self.arithmetic.empty(self.code), top, bottom, fault))
+
+
+def _assign(places: Sequence[Place], values: Sequence[Value]) -> None:
+    for place, value in zip(places, values, strict=True):
+        place.value = value
+
+
+class Box(NamedTuple):
+    """The ranges of a row's entries, the tag's counted in kins; and a guess at an order that moves obey."""
+
+    sides: list[range]
+    order: list[tuple[int, int]]  # the axes, slowest first, each with the sign of its changes
+    layers: int  # of the slowest axis, that one move may span
+
+    @property
+    def volume(self) -> int:
+        return math.prod(side.stop - side.start for side in self.sides)
+
+    @property
+    def window(self) -> int:
+        slowest = self.sides[self.order[0][0]]
+        cells = min(self.layers + 1, len(slowest)) * self.volume // len(slowest)
+        return 1 << (cells - 1).bit_length()
+
+    def grown(self, flags: int) -> "Box":
+        sides = []
+        for axis, side in enumerate(self.sides):
+            below, above = ((flags >> _OUTSIDE + 2 * axis + x & 1) * (len(side) // 2 + 1) for x in (0, 1))
+            sides.append(range(side.start - below, side.stop + above))
+        return Box(sides, self.order, self.layers * (4 if flags & _FAR else 1))
+
+
+class Sweep(_Walker):
+    """Every cell of a box in order, keeping only a window of them. Each move checks the box and the order.
+
+    Many cells cannot be reached. Their failures matter only if a start inherits them.
+    """
+
+    def __init__(self, program: Program, goal: Goal, arithmetic: Arithmetic, box: Box) -> None:
+        super().__init__(program, goal, arithmetic)
+        self._box, self._ring = box, array("q", [0]) * (box.window * self.words)
+        self._cursor, self._strides, stride = array("q", [0]), {}, box.volume
+        for axis, _ in box.order:
+            self._strides[axis] = stride = stride // len(box.sides[axis])
+        self._runs = {axis: box.sides[axis][::-sign] for axis, sign in box.order}
+        with self.code.function("sweep", 1) as (stop,):
+            self._write_sweep(stop)
+        self.code.compile()
+
+    def cells(self, starts: Sequence[Row]) -> list[Row]:
+        moving = [row for row in starts if self.program.packing.shapes[row[0]] not in self.program.finals]
+        indices = {tuple(row): self._index(_key(row)) for row in moving}
+        found, sweep = {}, self.code.fuelled("sweep", 1)
+        with progress("solving", max(indices.values(), default=0) + 1) as advance:
+            for row, index in sorted(indices.items(), key=lambda pair: pair[1]):
+                while (before := self._cursor[0]) <= index:
+                    sweep(index + 1)
+                    advance(self._cursor[0] - before)
+                at = index % self._box.window * self.words
+                found[row] = self._ring[at : at + self.words]
+        log("swept %s cells, of which %s are kept", f"{self._cursor[0]:,}", f"{self._box.window:,}")
+        return [found.get(tuple(row)) or self.final_cell(row) for row in starts]
+
+    def successor(self, state: Sequence[Value], target: Sequence[Value], flags: Place, out: str) -> Place:
+        code, box, distance = self.code, self._box, self.code.constant(0)
+        for axis, sign in box.order:
+            side, here, there = box.sides[axis], _key(state)[axis], _key(target)[axis]
+            if here.name != there.name:
+                with code.when((there - side.start).is_past(len(side))):
+                    flags.value |= (there < side.start).pick(1, 2) << _OUTSIDE + 2 * axis
+                    code.leave(out)
+                distance += (there - here) * (sign * self._strides[axis])
+        with code.when((distance - 1).is_past(box.window - 1)):
+            flags.value |= (distance > 0).pick(_FAR, _DISORDER)
+            code.leave(out)
+        return self._cell(self._at - distance)
+
+    def _index(self, key: Row) -> int:
+        return sum(run.index(key[axis]) * self._strides[axis] for axis, run in self._runs.items())
+
+    def _cell(self, index: Value) -> Place:
+        return self.code.memory(self._ring)[(index & self._box.window - 1) * self.words]
+
+    def _write_sweep(self, stop: Value) -> None:
+        code, cursor, runs = self.code, self.code.memory(self._cursor), self._runs
+        first, fields = cursor.value, {}
+        for axis, run in sorted(runs.items()):
+            digit = first.apply("udiv", self._strides[axis]).apply("urem", len(run))
+            fields[axis] = code.variable(digit * run.step + run.start if len(run) > 1 else run.start)
+        size = max(max(abs(run[0]), abs(run[-1])) for run in runs.values())
+        with code.loop(first, stop) as self._at:
+            state = [each.value for each in fields.values()]
+            self.write_state([state[0] << SPELLING_BITS, *state[1:]], size, self._cell(self._at))
+            with code.block() as carried:
+                for axis, run in reversed(runs.items()):
+                    if len(run) > 1:
+                        fields[axis].value = state[axis] + run.step
+                        code.leave(carried, state[axis].differs(run[-1]))
+                        fields[axis].value = run.start
+            cursor.value = self._at + 1
+            code.give(0, code.burn(1))
+
+
+class Search(_Walker):
+    """Depth first. A state is worked out again whenever a successor that it lacked is done."""
+
+    def __init__(self, program: Program, goal: Goal, arithmetic: Arithmetic, axis: int) -> None:
+        super().__init__(program, goal, arithmetic)
+        code, width = self.code, program.packing.width
+        self.blocks, self.stack = Blocks("q", width, axis, ("q", self.words)), Vector("q", 1 + width)
+        self.count = array("q", [0])
+        with code.function("open", width) as row:
+            with code.block() as self._full:
+                code.give(self._opened(row))
+            code.give(-1)
+        with code.function("search"), code.block() as self._full, code.block(repeats=True):
+            code.give(0, (depth := self.stack.count(code).value).equals(0) | code.burn(2))
+            with code.block() as self._again:
+                index, *state = self.stack.row(code, depth - 1).read(1 + width)
+                self.write_state(state, WORD, own := self.blocks.cell(code, index))
+                code.give(own.value, own.value & _FAILED)
+                self.stack.count(code).value = depth - 1
+                code.memory(self.count).value += 1
+        code.compile()
+
+    def cells(self, starts: Sequence[Row], most: float) -> list[Row] | None:
+        """None if it needs more states than that, or more room than it uses."""
+        found, search, stack = [], self.code.fuelled("search"), self.stack
+        with progress("solving", None, unit="states") as advance:
+            for row in starts:
+                self._make_room()
+                index = self.code.entry("open", len(row))(*row)
+                while len(stack):
+                    before = self.count[0]
+                    if flags := search():
+                        return [[flags]]
+                    advance(self.count[0] - before)
+                    if (met := self.count[0] + len(stack)) > most or self.blocks.is_wasteful(met):
+                        return None
+                    self._make_room()
+                found.append(self.blocks.read(index))
+        log("searched %s states", f"{self.count[0]:,}")
+        return found  # type: ignore[return-value]
+
+    def successor(self, state: Sequence[Value], target: Sequence[Value], flags: Place, out: str) -> Place:
+        code = self.code
+        cell = self.blocks.cell(code, index := self.blocks.index(code, target, self._full))
+        with code.when((cell.value & _DONE).equals(0)):
+            flags.value = _DISORDER
+            code.leave(out, cell.value)
+            self._push(index, target)
+            code.leave(self._again)
+        return cell
+
+    def _opened(self, row: Sequence[Value]) -> Value:
+        index = self.blocks.index(self.code, row, self._full)
+        with self.code.when(self.blocks.cell(self.code, index).value.equals(0)):
+            self._push(index, row)
+        return index
+
+    def _push(self, index: Value, row: Sequence[Value]) -> None:
+        self.stack.push(self.code, [index, *row], self._full)
+        self.blocks.cell(self.code, index).value = _OPEN
+
+    def _make_room(self) -> None:
+        if self.blocks.keys.size + self.stack.size > _MOST_BYTES:
+            raise DeclinedError("so many states")
+        self.blocks.keys.make_room()
+        self.stack.make_room()
+
+
+def _key(row: Sequence[Any]) -> list[Any]:
+    return [row[0] >> SPELLING_BITS, *row[1:]]
+
+
+class Walk:
+    """One goal in one game. Trial plays suggest a way to walk it, and decide no answer."""
+
+    def __init__(self, program: Program, starts: dict[Any, Any], goal: Goal) -> None:
+        self._program, self.goal, self._axis = program, goal, program.axis
+        self._starts = [program.packing.row(state) for state, chance in starts.items() if chance]
+        self._chances = list(filter(None, starts.values()))
+        self._samples: list[Row] = []
+        self._has_cycle, self._has_failed = False, False
+        self._in_doubles: tuple[mpq, mpq] | None = None
+        self.way: type[_Walker] | None = None  # for tests
+
+    @staticmethod
+    def of(program: Program, starts: dict[Any, Any], target: Any, reward: Any, payoff: Any) -> "Walk | None":
+        is_wide = not program.first or program.first.widest > WIDEST_LOOPED or len(starts) > _MOST_STARTS
+        if is_wide or any(type(each) is not mpq for each in starts.values()):
+            return None
+        try:
+            walk = Walk(program, starts, Goal(program, target, reward, payoff))
+            if len(program.packing.kins) < len(program.packing.tags):
+                raise DeclinedError("equal states that are spelled in two ways")
+            if any(program.packing.shapes[row[0]] not in program.rules for row in walk._starts):
+                raise DeclinedError("so long a start")
+        except (DeclinedError, ExactProbError) as error:
+            log("the game is stored, because of %s %s", error, getattr(error, "place", ""))
+            return None
+        return walk
+
+    def is_sound(self) -> bool:
+        """Whether a walk gets through, so that the engine would refuse nothing."""
+        self._in_doubles = self._in_doubles or self.bounds(Doubles())
+        return self._in_doubles is not None
+
+    def answer(self, prime: int | None, places: int | None) -> int | str | None:
+        """The residue or the decimal, or None if the game must be stored for it."""
+        if prime is not None and prime < Residues.longest_prime and not self._program.has_choices:
+            is_unit = all(each % prime for each in [self.goal.scale, *(x.denominator for x in self._chances)])
+            found = self.bounds(Residues(prime)) if is_unit else None
+            return reduce_modulo(found[0], prime) if found else None
+        if places is None or places > FixedPoint.most_places:
+            return None
+        if places <= _MOST_PLACES_IN_DOUBLES:
+            self.is_sound()
+        return _rounded(self._in_doubles, places) or _rounded(self.bounds(FixedPoint(places)), places)
+
+    def bounds(self, arithmetic: Arithmetic) -> tuple[mpq, mpq] | None:
+        """What `arithmetic.read` gives, for the start."""
+        if not self._has_failed:
+            try:
+                return self._bounds(self.goal, arithmetic)
+            except DeclinedError as error:
+                self._has_failed = True
+                log("the game is stored, because of %s", error)
+        return None
+
+    def _bounds(self, goal: Goal, arithmetic: Arithmetic) -> tuple[mpq, mpq]:
+        box, way = self._box, self.way
+        if self._has_cycle:
+            raise DeclinedError("a cycle")
+        goal.check(self._samples)
+        cells = self._cells(goal, arithmetic, None if way is Search else box, way is Sweep)
+        flags = 0
+        for cell in cells:
+            flags |= cell[0]
+        if flags & (_FAILED | _MISSES):
+            cause = (
+                "a state that machine code cannot solve" if flags & _FAILED else "a target that may be missed"
+            )
+            raise DeclinedError("a cycle" if flags & _DISORDER else cause)
+        if flags >> _MET != (1 << len(goal.named)) - 1 or (goal.must_pay and not flags & _PAID):
+            raise DeclinedError("a state that is never reached, or a reward that is never paid")
+        try:
+            pairs = [arithmetic.read(cell[1:]) for cell in cells]
+        except ZeroDivisionError:
+            raise DeclinedError("a divisor that vanishes") from None
+        low, high = (
+            sum(map(mpq.__mul__, self._chances, side)) / goal.scale for side in zip(*pairs, strict=True)
+        )
+        return low, high
+
+    def _cells(self, goal: Goal, arithmetic: Arithmetic, box: Box | None, only_sweeps: bool) -> list[Row]:
+        parts, cells = (self._program, goal, arithmetic), None
+        first, sides = self._program.first, list(zip(*map(_key, self._program.recent), strict=True))
+        is_dense = first and 32 * len(first.states) > math.prod(_size(min(x), max(x)) for x in sides)
+        if box and not only_sweeps and not is_dense:
+            cells = self._searched(parts, min(box.volume // _CELLS_PER_STATE, _MOST_TRIED))
+        for _ in range(_MOST_SWEEPS):
+            if cells or not box or box.volume > _MOST_CELLS:
+                break
+            if box.window * 8 * (1 + arithmetic.words) > _MOST_BYTES:
+                break
+            swept, flags = Sweep(*parts, box).cells(self._starts), 0
+            for cell in swept:
+                flags |= cell[0] & _FAILED
+            cells, box = (
+                (None if flags else swept),
+                (None if flags & (_FAULT | _DISORDER) else box.grown(flags)),
+            )
+            vars(self)["_box"] = box
+        return cells or (not only_sweeps and self._searched(parts, math.inf)) or [[_FAULT]]
+
+    def _searched(self, parts: tuple[Program, Goal, Arithmetic], most: float) -> list[Row] | None:
+        search = Search(*parts, self._axis)
+        cells = search.cells(self._starts, most)
+        if cells and cells[0][0] & _FAULT and len(search.stack):
+            self._program.faulty = self._program.packing.state(search.stack[len(search.stack) - 1][1:])
+        if cells is None and search.blocks.is_wasteful(search.count[0] + len(search.stack)):
+            self._axis = 0
+            del search
+            return self._searched(parts, most)
+        return cells
+
+    @cached_property
+    def _box(self) -> Box | None:
+        """One that holds a play at random, and plays that push each field up and down."""
+        program, width = self._program, self._program.packing.width
+        starts = [row for row in self._starts if program.packing.shapes[row[0]] not in program.finals]
+        if not starts:
+            return None
+        ends = array("q", [pick(side) for side in zip(*starts, strict=True) for pick in (min, max)])
+        play, offsets = self._player(ends), set()
+        aims = [(0, 0), *((axis, sign) for axis in range(1, min(width, _MOST_AXES)) for sign in (1, -1))]
+        unfinished = {aim: row for aim in aims if (row := self._try(play, starts[0], aim, offsets))}
+        with program.surroundings.restored():
+            for row in self._samples[:: len(self._samples) // 40 + 1][::-1]:
+                program.check(row)
+        sides = [range(low, high + 1) for low, high in zip(ends[::2], ends[1::2], strict=True)]
+        order = _order(offsets, sides) if width <= _MOST_AXES and not self._has_cycle else None
+        for (axis, sign), row in unfinished.items() if order else ():
+            steps, program.here[:] = 0, row
+            while (sign * (row[axis] - starts[0][axis]) > 0 or not axis) and (
+                done := play(axis, sign, WORD - 1)
+            ):
+                steps += done
+                if (
+                    steps > _LONGEST_TRIAL
+                    or math.prod(map(_size, ends[::2], ends[1::2])) > _MOST_CELLS << SPELLING_BITS
+                ):
+                    return None
+        ends[0], ends[1] = ends[0] >> SPELLING_BITS, ends[1] >> SPELLING_BITS
+        sides = [
+            range(0 if 0 < 8 * low < high else low, high + 1)
+            for low, high in zip(ends[::2], ends[1::2], strict=True)
+        ]
+        if not order or max(map(abs, ends)) > WORD // 4:
+            return None
+        return Box(sides, order, max((abs(each[order[0][0]]) for each in offsets), default=0))
+
+    def _try(self, play: Callable[..., int], start: Row, aim: tuple[int, int], offsets: set[Row]) -> Any:
+        """Sample the first steps of one play, ever more sparsely. Returns where it stands, unless it is over."""
+        program, row, seen = self._program, array("q", start), set()
+        for count in [1] * (48 if aim == (0, 0) else 2) + [2**power for power in range(1, 14)]:
+            self._has_cycle |= tuple(row) in seen
+            seen.add(tuple(row))
+            self._samples.append(row)
+            if self._has_cycle or not program.list_moves(row):
+                return None
+            for weight, _, _, *target in map(
+                program.listed_moves.__getitem__, range(len(program.listed_moves))
+            ):
+                if weight and program.packing.shapes[target[0]] not in program.finals:
+                    offsets.add(tuple(b - a for a, b in zip(_key(row), _key(target), strict=True)))
+            if not play(*aim, count):
+                return None
+            row = program.here[:]
+        return row
+
+    def _player(self, ends: "array[int]") -> Callable[..., int]:
+        """It takes steps from `program.here`, and returns how many. It avoids self-loops and last states."""
+        program, code = self._program, Module()
+        moves, width = program.listed_moves, program.packing.width
+        with code.function("play", 3) as (axis, sign, steps):
+            here, dice = code.memory(program.here), code.variable(steps)
+            with code.loop(0, steps) as done:
+                code.give(done, code.call(code.constant(program.lister.address("list"))))
+                best, picked = code.variable(-WORD), code.variable(-1)
+                with code.loop(0, moves.count(code).value) as number, code.block() as skipped:
+                    weight, _, _, *target = (move := moves.row(code, number)).read(3 + width)
+                    is_new = code.constant(False)
+                    for a, b in zip(target, here.read(width), strict=True):
+                        is_new |= a.differs(b)
+                    code.leave(skipped, ~(is_new & weight.truth))
+                    for shape in program.finals:
+                        code.leave(skipped, target[0].equals(program.packing.tags[shape]))
+                    for place, each in enumerate(target):
+                        side = code.memory(ends)[2 * place]
+                        side.write(
+                            [side.value.intrinsic("smin", each), side[1].value.intrinsic("smax", each)]
+                        )
+                    dice.value = (dice.value + here[axis].value + here[width - 1].value + 1) * MIXER
+                    score = ((move[3][axis].value - here[axis].value) * sign << 16) + (dice.value >> 48)
+                    picked.value = (score > best.value).pick(number, picked.value)
+                    best.value = score.intrinsic("smax", best.value)
+                code.give(done, picked.value < 0)
+                here.write(moves.row(code, picked.value)[3].read(width))
+                fuel = code.memory(program.lister.fuel)
+                fuel.value -= 4
+                code.give(done + 1, fuel.value < 0)
+            code.give(steps)
+        code.compile(is_hot=False)
+        return program.lister.fuelling(code.entry("play", 3))
+
+
+def _rounded(bounds: tuple[mpq, mpq] | None, places: int) -> str | None:
+    return text if bounds and (text := fixed(bounds[0], places)) == fixed(bounds[1], places) else None
+
+
+def _size(low: int, high: int) -> int:
+    return high - low + 1
+
+
+def _order(offsets: set[Row], sides: list[range]) -> list[tuple[int, int]] | None:
+    """Each axis changes one way in the moves that the slower ones leave alone. Short windows go first."""
+    order: dict[int, int] = {}
+    while offsets := {each for each in offsets if any(each) and not any(each[axis] for axis in order)}:
+        fits = []
+        for axis, (side, steps) in enumerate(zip(sides, zip(*offsets, strict=True), strict=True)):
+            if any(steps) and min(steps) * max(steps) >= 0:
+                span = (1 + max(map(abs, steps))) / (
+                    side.stop - side.start >> SPELLING_BITS * (not axis) or 1
+                )
+                fits.append((round(math.log2(span) / 2), steps.count(0), axis, 1 if max(steps) > 0 else -1))
+        if not fits:
+            return None
+        _, _, axis, order[axis] = min(fits)
+    return [*order.items(), *((axis, 1) for axis in range(len(sides)) if axis not in order)]
