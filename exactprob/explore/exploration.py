@@ -1,14 +1,12 @@
 """From a step function to a checked model, at once or when a question needs it."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from gmpy2 import mpq
-
 from exactprob.base import limits
-from exactprob.base.errors import ExactProbError, InputError, LimitError, a_type
+from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.explore.explorer import (
     Explorer,
     Step,
@@ -19,15 +17,12 @@ from exactprob.explore.explorer import (
     log,
     required_parameters,
 )
-from exactprob.model.columns import StateAmounts
 from exactprob.model.model import Model
 from exactprob.model.moves import Moves
 from exactprob.model.states import State
-from exactprob.numbers.formulas import Exact
 from exactprob.numbers.rationals import read_integer
 
 if TYPE_CHECKING:
-    from exactprob.base.arrays import Array
     from exactprob.explore.compiled import Program
     from exactprob.explore.walking import Walk
 
@@ -73,7 +68,7 @@ class _TooWideError(Exception):
 
 
 class Exploration:
-    """A game's starts, its step function and, if they were read, its rules; and its model once that is needed.
+    """A game's starts, its step function and its rules; and its model, once that is needed.
 
     A small game is explored at once. So is one whose rules are declined, since such a function may do
     anything, though the default limit is then raised only by `model`.
@@ -207,88 +202,3 @@ def call(role: str, function: Callable[..., Any], *states: State) -> Any:
 
 def may_compile(model: Model, calls: int) -> bool:
     return False
-
-
-# Each of these returns None where Python must do it.
-
-
-def compiled_targets(model: Model, predicate: Callable[..., Any]) -> frozenset[int] | None:
-    import numpy as np
-
-    found = _mapped(model, predicate, np.arange(model.shown, dtype=np.int32), as_bool=True)
-    return found and frozenset(np.flatnonzero(np.array(found.values)[found.ids]).tolist())
-
-
-def compiled_groups(
-    model: Model, by: Callable[..., Any], states: Collection[int]
-) -> dict[Hashable, list[int]] | None:
-    import numpy as np
-
-    numbers = np.fromiter(states, np.int32, len(states))
-    if (found := _mapped(model, by, numbers)) is None:
-        return None
-    places: dict[Hashable, int] = {}
-    ids = np.array([places.setdefault(group, len(places)) for group in found.values])[found.ids]
-    members, ends = numbers[np.argsort(ids, kind="stable")].tolist(), np.cumsum(np.bincount(ids)).tolist()
-    return {group: members[begin:end] for group, begin, end in zip(places, [0, *ends], ends, strict=False)}
-
-
-def compiled_amounts(
-    model: Model, function: Callable[..., Any], states: Iterable[int] | None, read: Callable[[Any], Exact]
-) -> Column | None:
-    """For those states, or with None for all that take a step."""
-    import numpy as np
-
-    from exactprob.base.arrays import indices
-
-    numbers = _moving(model) if states is None else np.fromiter(states, np.int32)
-    if (found := _mapped(model, function, numbers)) is None or (table := _table(found, read)) is None:
-        return None
-    ids = np.zeros(len(model.states), np.int32)
-    ids[numbers] = table[1][found.ids]
-    return Column(indices(ids), table[0], (ids != 0).tobytes())
-
-
-def compiled_move_amounts(
-    model: Model, function: Callable[..., Any], takes_choice: bool, read: Callable[[Any], Exact]
-) -> dict[tuple[int, int], Exact] | None:
-    import numpy as np
-
-    from exactprob.base.arrays import row_of_entries
-
-    choices = row_of_entries(np.asarray(model.first_move))
-    sources = row_of_entries(np.asarray(model.first_choice))[choices]
-    is_made = np.isin(sources, list(model.endings), invert=True)
-    choices, sources, targets = choices[is_made], sources[is_made], np.asarray(model.targets)[is_made]
-    names = None
-    if takes_choice:
-        distinct = dict(zip(map(id, model.choice_names), model.choice_names, strict=True))
-        spelled = {repr(name): name for name in distinct.values()}
-        places = dict(zip(spelled, range(len(spelled)), strict=True))
-        by_id = {key: places[repr(name)] for key, name in distinct.items()}
-        of_choices = np.fromiter(map(by_id.__getitem__, map(id, model.choice_names)), np.int32)
-        names = of_choices[choices], list(spelled.values())
-    found = _mapped(model, function, sources, targets, names=names)
-    if found is None or (table := _table(found, read)) is None:
-        return None
-    paid = np.flatnonzero(ids := table[1][found.ids])
-    moves = zip(choices[paid].tolist(), targets[paid].tolist(), strict=True)
-    return dict(zip(moves, map(table[0].__getitem__, ids[paid].tolist()), strict=True))
-
-
-def _moving(model: Model) -> "Array":
-    import numpy as np
-
-    return np.delete(np.arange(model.shown, dtype=np.int32), list(model.endings))
-
-
-def _table(found: "Mapped", read: Callable[[Any], Exact]) -> "tuple[list[Exact], Array] | None":
-    """The amounts after a first of 0, and the place of each value. Python names the state of a bad one."""
-    import numpy as np
-
-    try:
-        amounts = [read(value) for value in found.values]
-    except ExactProbError:
-        return None
-    is_paid = np.array(list(map(bool, amounts)), bool)
-    return [mpq(0), *filter(None, amounts)], (np.cumsum(is_paid) * is_paid).astype(np.int32)

@@ -148,7 +148,7 @@ def _column(shape: Shape, fields: "Iterator[Array]") -> Iterator[Any]:
 
 def reader(seconds_per_call: float = 0) -> Reader:
     """Reading takes far longer than a call, so a slow function is given more time."""
-    return Reader(seconds=max(2.0, 500 * seconds_per_call))
+    return Reader(seconds=max(2.0, 1000 * seconds_per_call))
 
 
 class Surroundings:
