@@ -10,35 +10,10 @@ from functools import cache, partial, reduce
 from typing import Any
 
 from exactprob.rules import ir
+from exactprob.rules import values as v
 from exactprob.rules.ir import DeclinedError, Expr, Table, Term, all_of, any_of, make
 from exactprob.rules.operators import SCALARS, SETS, NumpyBool, Operators, is_array
-from exactprob.rules.values import (
-    MISSING,
-    WINDOW,
-    Bits,
-    Consume,
-    Either,
-    Int,
-    OwnDict,
-    OwnList,
-    Part,
-    RaisedError,
-    Row,
-    Span,
-    Stream,
-    Symbolic,
-    Text,
-    Value,
-    integer,
-    is_integer,
-    is_number,
-    kind_of,
-    mapped,
-    members,
-    merge,
-    term_of,
-    total,
-)
+from exactprob.rules.values import MISSING, OwnDict, Part, RaisedError, Value, kind_of, term_of
 
 _MOST_COMPARED = 8  # a longer container from outside is searched in a table
 _LARGEST_DENSE = 1 << 18
@@ -54,17 +29,17 @@ def is_mapping(value: Value) -> bool:
 def is_indexed(value: Value) -> bool:
     """A sequence that cannot change."""
     kind = type(value)
-    is_range = kind is Span and value.kind is range
-    return kind in (list, range, str, bytes, Row) or is_range or ir.is_tuple(kind) or is_array(value)
+    is_range = kind is v.Span and value.kind is range
+    return kind in (list, range, str, bytes, v.Row) or is_range or ir.is_tuple(kind) or is_array(value)
 
 
 def is_real(value: Value) -> bool:
-    return not isinstance(value, Symbolic) and all(map(is_real, members(value) or ()))
+    return not isinstance(value, v.Symbolic) and all(map(is_real, v.members(value) or ()))
 
 
 def _fingerprint(key: Value) -> tuple[Hashable, Hashable]:
     """Keys with one first part are equal at all states or at none, as their second parts are."""
-    if type(key) is Int:
+    if type(key) is v.Int:
         return ir.offset(key.term)
     if ir.is_tuple(type(key)):
         return tuple(zip(*map(_fingerprint, key), strict=True)) or (0, ())  # type: ignore[return-value]
@@ -98,7 +73,7 @@ class Containers(Operators):
 
     # Going through
 
-    def count(self, start: Term, stop: Term, body: Consume, is_ordered: bool = True) -> None:
+    def count(self, start: Term, stop: Term, body: v.Consume, is_ordered: bool = True) -> None:
         size, site = make("sub", stop, start), self.node
         is_wide = self.limits(size)[1] > (self.widest if type(size) is int else min(self.widest, 3))
         if is_wide and site not in self.unrolled:
@@ -111,54 +86,57 @@ class Containers(Operators):
             return self.push(map(partial(make, "add", start), range(size)), body)
         return self.repeat(lambda done: make("lt", done, size), lambda done: body(make("add", start, done)))
 
-    def push(self, items: Any, consume: Consume) -> None:
+    def push(self, items: Any, consume: v.Consume) -> None:
         for place, each in enumerate(items):
             consume(each)
             if not place & 63:
                 self.check_time()
 
-    def each(self, value: Value, consume: Consume, in_any_order: bool = False) -> None:
+    def each(self, value: Value, consume: v.Consume, in_any_order: bool = False) -> None:
         kind = type(value)
-        if kind is OwnList:
+        if kind is v.OwnList:
             self.reading(value)
             self._push_parts(value, consume)
-        elif kind is Either:
+        elif kind is v.Either:
             self.each_way(lambda each: self.each(each, consume, in_any_order), value)
-        elif kind is Stream:
+        elif kind is v.Stream:
             self.unroll(self.loops[value.born.depth :] if not value.is_view else ())
             if value.is_spent or value.born.serial < self.first_serial:
                 raise DeclinedError("an iterator that is used twice")
             value.is_spent = not value.is_view
             ((in_any_order and value.in_any_order) or value.run)(consume)
-        elif kind is Bits:
-            self.reading(value)
-            mask = value.mask
-
-            def member(bit: Term) -> None:
-                self.branch(make("bitand", make("shr", mask, bit), 1), lambda: consume(integer(bit)))
-
-            self.count(0, make("bit_length", mask), member, in_any_order or self.limits(mask)[1] < 256)
-            if value.mask is not mask:
-                raise DeclinedError
+        elif kind is v.Bits:
+            self._push_bits(value, consume, in_any_order)
         elif kind is OwnDict and value.kind in SETS and not in_any_order:
             self._push_set(value, consume)
         elif kind is OwnDict:
             self.each_pair(value, lambda pair: consume(pair[0]))
-        elif kind is Span and value.kind is range:
-            self.count(value.start, value.stop, lambda at: consume(integer(at)))
-        elif is_indexed(value) and (kind is Row or (len(value) > self.widest and self._is_table(value))):
+        elif kind is v.Span and value.kind is range:
+            self.count(value.start, value.stop, lambda at: consume(v.integer(at)))
+        elif is_indexed(value) and (kind is v.Row or (len(value) > self.widest and self._is_table(value))):
             self.count(0, self.size(value), lambda at: consume(self.at(value, at)))
         elif is_indexed(value) or kind in (dict, Counter, EnumType, *SETS):
             self.push(value, consume)
-        elif kind is Text:
+        elif kind is v.Text:
             self.each(self.native(str, value), consume)
         else:
-            raise RaisedError if is_number(value) or value is None else DeclinedError
+            raise RaisedError if v.is_number(value) or value is None else DeclinedError
+
+    def _push_bits(self, value: v.Bits, consume: v.Consume, in_any_order: bool) -> None:
+        self.reading(value)
+        mask = value.mask
+
+        def member(bit: Term) -> None:
+            self.branch(make("bitand", make("shr", mask, bit), 1), lambda: consume(v.integer(bit)))
+
+        self.count(0, make("bit_length", mask), member, in_any_order or self.limits(mask)[1] < 256)
+        if value.mask is not mask:
+            raise DeclinedError
 
     def _is_table(self, items: Value) -> bool:
         return type(items) is range or self.remembered(items, "real", lambda: all(map(is_real, items)))
 
-    def _push_parts(self, items: Sequence[Value], consume: Consume, renamed: Any = None) -> None:
+    def _push_parts(self, items: Sequence[Value], consume: v.Consume, renamed: Any = None) -> None:
         """Each loop runs again, with a new index. The list may grow on the way."""
         place, renamed = 0, renamed or {}
         change = partial(ir.substituted, values=renamed)
@@ -168,7 +146,7 @@ class Containers(Operators):
                 consume(each)
             elif len(each.loops) == len(renamed):
                 try:
-                    value = mapped(each.value, change) if renamed else each.value
+                    value = v.mapped(each.value, change) if renamed else each.value
                 except DeclinedError:
                     self.unroll(each.loops)
                 self.branch(change(each.guard), partial(consume, value))
@@ -182,7 +160,7 @@ class Containers(Operators):
 
                 self.in_loop(change(loop.start), change(loop.stop), body, loop.site, loop.is_ordered)
 
-    def each_pair(self, mapping: Value, consume: Consume) -> None:
+    def each_pair(self, mapping: Value, consume: v.Consume) -> None:
         if type(mapping) is not OwnDict:
             if not is_mapping(mapping):
                 raise DeclinedError
@@ -198,7 +176,7 @@ class Containers(Operators):
             raise DeclinedError("a dict or set that changes in a loop over it")
         return None
 
-    def _push_set(self, own: OwnDict, consume: Consume) -> None:
+    def _push_set(self, own: OwnDict, consume: v.Consume) -> None:
         entries = self.entries(own)
         self.unroll([loop for each in entries for loop in each.loops])
         self.locked.append(own)
@@ -217,7 +195,7 @@ class Containers(Operators):
             order = make("load", _set_orders(len(entries), absent), code)
             digits = [make("bitand", make("shr", order, 6 * place), 63) for place in range(len(entries))]
             self._push_parts(
-                [Part(make("lt", 0, d), (), integer(make("sub", d, 1))) for d in digits], consume
+                [Part(make("lt", 0, d), (), v.integer(make("sub", d, 1))) for d in digits], consume
             )
         else:
             raise DeclinedError("the order of this set")
@@ -227,8 +205,8 @@ class Containers(Operators):
         guard, loops = self.changing(own)
         own.append(Part(guard, loops, value) if loops or guard != 1 else value)
 
-    def collected(self, items: Value, in_any_order: bool = False) -> OwnList:
-        if type(items) is OwnList:
+    def collected(self, items: Value, in_any_order: bool = False) -> v.OwnList:
+        if type(items) is v.OwnList:
             self.reading(items)
             return self.new_list(items)
         own = self.new_list()
@@ -239,7 +217,7 @@ class Containers(Operators):
         """Splits into cases, where it depends on the state which items there are."""
         if type(items) in (tuple, list) or (type(items) in (range, str) and len(items) < _LARGEST_DENSE):
             return list(items)
-        while type(items) is Either:
+        while type(items) is v.Either:
             items = items.first if self.decide(items.truth) else items.second
         if Part not in map(type, own := self.collected(items)):
             return list(own)
@@ -247,7 +225,7 @@ class Containers(Operators):
         kept = [each for each in own if type(each) is not Part or self.decide(each.guard)]
         return [each.value if type(each) is Part else each for each in kept]
 
-    def plain(self, own: Value) -> OwnList:
+    def plain(self, own: Value) -> v.OwnList:
         """The list itself, for a change that no guard can express."""
         truth, guard = self.changing(own, "change")[0], self.guard
         self.guard = own.born.guard
@@ -274,22 +252,22 @@ class Containers(Operators):
 
     def size(self, container: Value) -> Term:
         kind = type(container)
-        if kind is OwnList or kind is OwnDict:
+        if kind is v.OwnList or kind is OwnDict:
             self.reading(container)
-            items = container if kind is OwnList else self.entries(container)
-            sizes = [total("sum", each.loops, each.guard) for each in items if type(each) is Part]
+            items = container if kind is v.OwnList else self.entries(container)
+            sizes = [v.total("sum", each.loops, each.guard) for each in items if type(each) is Part]
             return reduce(partial(make, "add"), sizes, len(items) - len(sizes))
-        if kind is Bits:
+        if kind is v.Bits:
             self.reading(container)
             return make("bit_count", container.mask)
-        if kind is Span and container.kind is range:
+        if kind is v.Span and container.kind is range:
             return make("max", make("sub", container.stop, container.start), 0)
-        if kind is Row:
+        if kind is v.Row:
             rows = container.rows
             return term_of(
                 self.selected(self.remembered(rows, "len", lambda: [*map(len, rows)]), container.index)
             )
-        if kind is Stream and container.is_view:
+        if kind is v.Stream and container.is_view:
             return self.size(container.source)
         if is_indexed(container) or kind in (dict, Counter, EnumType, *SETS):
             return len(container)
@@ -298,24 +276,24 @@ class Containers(Operators):
     def at(self, items: Value, place: Term) -> Value:
         """For a place that is in range."""
         kind = type(items)
-        if kind is Span or kind is range:
-            return integer(make("add", items.start, make("mul", place, getattr(items, "step", 1))))
-        if kind is Row:
+        if kind is v.Span or kind is range:
+            return v.integer(make("add", items.start, make("mul", place, getattr(items, "step", 1))))
+        if kind is v.Row:
             rows = items.rows
             flat = self.remembered(rows, "flat", lambda: [each for row in rows for each in row])
             starts = self.remembered(rows, "starts", lambda: [0, *itertools.accumulate(map(len, rows))])
             return self.selected(flat, make("add", term_of(self.selected(starts, items.index)), place))
         if type(place) is int:
             return items[place]
-        if all(map(is_real, items)) if kind is OwnList else self._is_table(items):
-            return self.selected(list(items) if kind is OwnList else items, place)
+        if all(map(is_real, items)) if kind is v.OwnList else self._is_table(items):
+            return self.selected(list(items) if kind is v.OwnList else items, place)
         found = MISSING
         for number, each in reversed(list(enumerate(items))):
-            found = each if found is MISSING else merge(make("eq", place, number), each, found)
+            found = each if found is MISSING else v.merge(make("eq", place, number), each, found)
         return self.present(found)
 
     def place_in(self, items: Value, key: Value) -> Term:
-        if not is_integer(key) or kind_of(key) is NumpyBool:
+        if not v.is_integer(key) or kind_of(key) is NumpyBool:
             raise DeclinedError
         place, size = term_of(key), self.size(items)
         place = make("ite", self.known(make("lt", place, 0)), make("add", place, size), place)
@@ -323,12 +301,12 @@ class Containers(Operators):
         return place
 
     def item(self, container: Value, key: Value) -> Value:
-        if type(container) is Either or type(key) is Either:
+        if type(container) is v.Either or type(key) is v.Either:
             return self.each_way(self.item, container, key)
         if is_mapping(container):
             return self.each_way(partial(self._or_default, container, key), self.get(container, key))
         kind = kind_of(container)
-        if is_array(container) or (type(container) is Row and kind not in (list, tuple)):
+        if is_array(container) or (type(container) is v.Row and kind not in (list, tuple)):
             keys = key if type(key) is tuple else (key,)
             if any(kind_of(each) in (bool, slice) for each in keys):
                 raise DeclinedError
@@ -340,7 +318,7 @@ class Containers(Operators):
             if kind is not list and not ir.is_tuple(kind):
                 raise DeclinedError
             return (self.new_list if kind is list else tuple)(self.listed(container)[key])
-        if type(container) is OwnList:
+        if type(container) is v.OwnList:
             self.reading(container)
             if Part in map(type, container):
                 return self._nth(container, key)
@@ -348,14 +326,14 @@ class Containers(Operators):
             return self.native(operator.getitem, container, key)
         return self.at(container, self.place_in(container, key))
 
-    def _nth(self, own: OwnList, key: Value) -> Value:
+    def _nth(self, own: v.OwnList, key: Value) -> Value:
         items = [each if type(each) is Part else Part(1, (), each) for each in own]
         self.unroll([loop for each in items for loop in each.loops])
         place, found = self.place_in(own, key), items[0].value
         for each, before in zip(
             items, itertools.accumulate((e.guard for e in items), partial(make, "add")), strict=True
         ):
-            found = merge(
+            found = v.merge(
                 make("and", each.guard, make("eq", before, make("add", place, 1))), each.value, found
             )
         return found
@@ -371,11 +349,11 @@ class Containers(Operators):
         if type(container) is OwnDict:
             self.unroll([loop for each in self.entries(container) for loop in each.loops])
             hits = self._hits(container, key, print_)
-            return reduce(lambda rest, hit: merge(hit[0], hit[1].value, rest), hits, MISSING)
+            return reduce(lambda rest, hit: v.merge(hit[0], hit[1].value, rest), hits, MISSING)
         pairs = self.remembered(container, "pairs", partial(self._pairs, container))
         if len(pairs) <= _MOST_COMPARED:
             return reduce(
-                lambda rest, pair: merge(self.equal(pair[0], key), pair[1], rest), pairs[::-1], MISSING
+                lambda rest, pair: v.merge(self.equal(pair[0], key), pair[1], rest), pairs[::-1], MISSING
             )
         return self.alternatives(key, partial(self._searched, container, pairs))
 
@@ -417,14 +395,14 @@ class Containers(Operators):
 
     def contains(self, container: Value, key: Value) -> Term:
         kind = type(container)
-        if kind is Either or type(key) is Either:
-            return term_of(self.each_way(lambda a, b: integer(self.contains(a, b), bool), container, key))
-        if kind is Bits or (kind_of(container) is range and getattr(container, "step", 1) == 1):
-            if not is_integer(key):
+        if kind is v.Either or type(key) is v.Either:
+            return term_of(self.each_way(lambda a, b: v.integer(self.contains(a, b), bool), container, key))
+        if kind is v.Bits or (kind_of(container) is range and getattr(container, "step", 1) == 1):
+            if not v.is_integer(key):
                 if kind_of(key) not in (str, tuple, type(None)):
                     raise DeclinedError
                 return 0
-            if kind is not Bits:
+            if kind is not v.Bits:
                 return self.within(term_of(key), container.start, container.stop)
             self.reading(container)
             bit = make("bitand", make("shr", container.mask, term_of(key)), 1)
@@ -434,20 +412,20 @@ class Containers(Operators):
         is_long = kind in (list, tuple) and len(container) > _MOST_COMPARED and self._is_table(container)
         if is_long or kind in (dict, Counter, OwnDict, *SETS):
             return term_of(self.each_way(lambda each: each is not MISSING, self.get(container, key)))
-        if (kind is Stream and not container.is_view) or kind is EnumType:
+        if (kind is v.Stream and not container.is_view) or kind is EnumType:
             raise DeclinedError
         return self.any(
-            self.converted(container, lambda each: integer(int(each is key) or self.equal(each, key)))
+            self.converted(container, lambda each: v.integer(int(each is key) or self.equal(each, key)))
         )
 
-    def converted(self, items: Value, convert: Consume, in_any_order: bool = False) -> list[Part]:
+    def converted(self, items: Value, convert: v.Consume, in_any_order: bool = False) -> list[Part]:
         own = self.new_list()
         self.each(items, lambda each: self.append(own, convert(each)), in_any_order)
         return [each if type(each) is Part else Part(1, (), each) for each in own]
 
     def any(self, truths: list[Part]) -> Term:
         return any_of(
-            total("any", each.loops, make("and", each.guard, term_of(each.value))) for each in truths
+            v.total("any", each.loops, make("and", each.guard, term_of(each.value))) for each in truths
         )
 
     # Changing
@@ -478,7 +456,7 @@ class Containers(Operators):
             self._keep_apart(old, new)
         for hit, old in [] if new.loops else self._hits(own, new.key, print_):
             value = self.binary(operator.add, old.value, new.value) if is_added else new.value
-            old.value = merge(make("and", hit, new.guard), value, old.value)
+            old.value = v.merge(make("and", hit, new.guard), value, old.value)
             new.guard = make("and", new.guard, make("not", hit))
         if new.guard != 0:
             own.entries.append(new)
@@ -491,16 +469,16 @@ class Containers(Operators):
         """A key from a loop must equal no other key."""
         if loops := old.loops + new.loops:
             fresh: Any = {each.index: ir.new_index(each.start, each.stop) for each in old.loops if new.loops}
-            same = self.equal(mapped(old.key, partial(ir.substituted, values=fresh)), new.key)
-            is_short = all(ir.limits(make("sub", each.stop, each.start))[1] <= WINDOW for each in loops)
+            same = self.equal(v.mapped(old.key, partial(ir.substituted, values=fresh)), new.key)
+            is_short = all(ir.limits(make("sub", each.stop, each.start))[1] <= v.WINDOW for each in loops)
             if same != 0:
                 self.unroll(loops if is_short or fresh else ())
-                self.require(make("not", total("any", old.loops, make("and", old.guard, same))))
+                self.require(make("not", v.total("any", old.loops, make("and", old.guard, same))))
 
     def store(self, container: Value, key: Value, value: Value) -> None:
-        if type(container) is Either or (type(container) is OwnList and type(key) is Either):
+        if type(container) is v.Either or (type(container) is v.OwnList and type(key) is v.Either):
             self.each_way(lambda a, b: self.store(a, b, value), container, key)
-        elif type(container) is OwnList:
+        elif type(container) is v.OwnList:
             if type(key) is slice:
                 items = self.listed(value)
                 self.plain(container)[key] = items
@@ -510,13 +488,13 @@ class Containers(Operators):
             )[0]
             place = self.place_in(container, key)
             for each in [place] if type(place) is int else range(len(container)):
-                container[each] = merge(make("and", guard, make("eq", place, each)), value, container[each])
+                container[each] = v.merge(make("and", guard, make("eq", place, each)), value, container[each])
         else:
             guard, loops = self.changing(container)
             if type(container) is not OwnDict:
                 raise RaisedError
             indices = {each.index for each in loops}
-            terms = [each.term for each in members(key) or (key,) if type(each) is Int]
+            terms = [each.term for each in v.members(key) or (key,) if type(each) is v.Int]
             self.unroll(
                 [each for each in loops if not any(_tells_apart(t, each.index, indices) for t in terms)]
             )
@@ -536,16 +514,16 @@ class Containers(Operators):
     # Sets
 
     def new_set(self, kind: type, items: Value = ()) -> Value:
-        if type(items) is Bits:
+        if type(items) is v.Bits:
             self.reading(items)
-            return Bits(kind, items.mask, self.birth() if kind is set else None)
+            return v.Bits(kind, items.mask, self.birth() if kind is set else None)
         own = OwnDict(kind, self.birth(), is_ordered=kind_of(items) not in SETS and not is_mapping(items))
         self.each(items, lambda each: self.store(own, each, None), kind_of(items) in SETS)
         return own
 
     def mask_of(self, items: Value) -> Term | None:
         """None if a member is no int."""
-        if type(items) is Bits:
+        if type(items) is v.Bits:
             self.reading(items)
             return items.mask
         is_own, mask = type(items) is OwnDict, 0
@@ -554,9 +532,9 @@ class Containers(Operators):
                 return None
             bit = term_of(each.key)
             outside = make("and", each.guard, make("not", self.within(bit, 0, ir.MOST_MEMBER + 1)))
-            self.require(make("not", total("any", each.loops, outside)))
+            self.require(make("not", v.total("any", each.loops, outside)))
             power = make("ite", each.guard, make("shl", 1, make("min", bit, ir.MOST_MEMBER)), 0)
-            mask = make("bitor", mask, total("sum", each.loops, power))  # type: ignore[assignment]
+            mask = make("bitor", mask, v.total("sum", each.loops, power))  # type: ignore[assignment]
         return mask
 
     def on_sets(self, function: Any, left: Value, right: Value) -> Value:
@@ -564,20 +542,20 @@ class Containers(Operators):
         if function in (operator.le, operator.lt, operator.eq):
             is_within = make("eq", self.size(self.on_sets(operator.sub, left, right)), 0)
             sizes = (self.size(left), self.size(right))
-            return integer(
+            return v.integer(
                 make("and", is_within, 1 if function is operator.le else make(function.__name__, *sizes)),
                 bool,
             )
         if function is not operator.sub and function not in _MASK_OPERATIONS:
             raise RaisedError
-        if Bits in (type(left), type(right)):
+        if v.Bits in (type(left), type(right)):
             a, b = self.mask_of(left), self.mask_of(right)
             if a is not None and b is not None:
                 b = make("bitand", a, b) if function is operator.sub else b
                 mask = make(_MASK_OPERATIONS.get(function, "bitxor"), a, b)
-                return Bits(kind, mask, self.birth() if kind is set else None)
+                return v.Bits(kind, mask, self.birth() if kind is set else None)
             self.require(make("eq", b if a is None else a, 0))  # a set of texts starts as an empty one
-            left, right = (frozenset() if type(each) is Bits else each for each in (left, right))
+            left, right = (frozenset() if type(each) is v.Bits else each for each in (left, right))
         own = OwnDict(kind, self.birth(), is_ordered=False)
 
         def take(other: Value, wanted: int, key: Value) -> None:

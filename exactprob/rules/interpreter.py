@@ -1,80 +1,28 @@
 """An interpreter for a fixed list of Python's constructs, which changes nothing outside the function."""
 
 import ast
-import dataclasses
-import gc
-import inspect
 import operator
-from collections import Counter, defaultdict, namedtuple
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from enum import EnumType
 from fractions import Fraction
-from functools import cache, partial
-from types import (
-    BuiltinFunctionType,
-    FunctionType,
-    MemberDescriptorType,
-    MethodType,
-    ModuleType,
-    SimpleNamespace,
-)
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.model.moves import Max, Min
 from exactprob.numbers.parsing import is_sympy
 from exactprob.rules import ir
 from exactprob.rules import values as v
 from exactprob.rules.containers import is_mapping, is_real
+from exactprob.rules.functions import KNOWN, Closure, Definition, Functions, Hook, Scope, stored_names
 from exactprob.rules.ir import DeclinedError, Term, make
-from exactprob.rules.library import Library
-from exactprob.rules.operators import SCALARS, SETS, NumpyBool
-from exactprob.rules.source import KNOWN, Definition, definition_of, outline_of, stored_names
+from exactprob.rules.operators import NumpyBool
 from exactprob.rules.values import MISSING, Either, OwnDict, OwnList, RaisedError, Value, integer, kind_of
 
-# It is given a function, or a `Method`, with its arguments. It returns NotImplemented for one that it leaves.
-Hook: TypeAlias = Callable[[Value, tuple[Value, ...], dict[str, Value]], Value]
-
-OPERATORS: dict[type, Callable[..., Any]] = {
-    **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv},
-    **{
-        ast.FloorDiv: operator.floordiv,
-        ast.Mod: operator.mod,
-        ast.Pow: operator.pow,
-        ast.BitAnd: operator.and_,
-    },
-    **{
-        ast.BitOr: operator.or_,
-        ast.BitXor: operator.xor,
-        ast.LShift: operator.lshift,
-        ast.RShift: operator.rshift,
-    },
-    **{ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.invert},
-}
+_PAIRS = """Add add Sub sub Mult mul Div truediv FloorDiv floordiv Mod mod Pow pow BitAnd and_ BitOr or_
+    BitXor xor LShift lshift RShift rshift USub neg UAdd pos Invert invert""".split()  # noqa: SIM905
+OPERATORS = {getattr(ast, a): getattr(operator, b) for a, b in zip(_PAIRS[::2], _PAIRS[1::2], strict=True)}
 _CONVERSIONS: dict[int, Any] = {-1: lambda value: value, ord("r"): repr, ord("s"): str, ord("a"): ascii}
-_CACHED = type(cache(len))
-_FIELD = type(vars(namedtuple("Any", "field"))["field"])  # noqa: PYI024
-_DEEPEST_OPEN_RECURSION = 12
-
-
-@dataclass(eq=False)
-class Scope:
-    local: frozenset[str]
-    parent: "Scope | None"
-    function: Any  # the real one whose text this is in
-    born: Any
-    values: dict[str, Value] = field(default_factory=dict)
-    exits: dict[type, v.Exit] = field(default_factory=dict)  # by the statement that leads there
-    give: Any = None  # takes what a generator yields
-
-
-@dataclass(eq=False)
-class Closure(v.Symbolic):
-    node: Definition
-    scope: Scope
-    defaults: dict[str, Value]
 
 
 def _written(old: Value, truths: Sequence[Term], new: Value) -> Value:
@@ -97,154 +45,15 @@ def _merged(value: Value) -> Value:
     return value.merged
 
 
-def _is_plain_key(key: Value) -> bool:
-    """A cache takes True for 1, and answers with whichever came first."""
-    kind = kind_of(key)
-    if kind is tuple:
-        return all(map(_is_plain_key, key))
-    return kind in (int, str, frozenset) or (is_real(key) and kind.__eq__ is object.__eq__) or key is None
-
-
-class Interpreter(Library):
+class Interpreter(Functions):
     """There is a method for each construct, named after its class in `ast`."""
 
     def __init__(self, hook: Hook | None) -> None:
-        super().__init__()
-        self.hook, self.function = hook, None
+        super().__init__(hook)
         self._methods: dict[type, Any] = {kind: getattr(self, f"_{kind.__name__.lower()}_") for kind in KNOWN}
-        self._open_calls: list[tuple[Definition, v.Guard]] = []
 
     def formula(self, written: Value) -> Value:
         raise NotImplementedError
-
-    def declined(self, error: Exception, node: Any, function: Any) -> Exception:
-        """Names the innermost construct, as the user wrote it."""
-        if isinstance(error, (RaisedError, v.UnrollError)) or getattr(error, "place", ""):
-            return error
-        text = ast.unparse(node).splitlines()[0]
-        text = f"`{text if len(text) < 70 else text[:66] + ' ...'}`"
-        reason = "so deep a recursion" if isinstance(error, RecursionError) else error
-        is_explained = isinstance(error, (DeclinedError, RecursionError)) and error.args
-        named = DeclinedError(f"{reason}, in {text}," if is_explained else text)
-        named.place, named.__cause__ = f"line {node.lineno} of {function.__code__.co_filename}", error
-        return named
-
-    # Calls
-
-    def call(self, function: Value, /, *arguments: Value, **keywords: Value) -> Value:
-        kind = type(function)
-        if kind is Either:
-            return self.each_way(lambda each: self.call(each, *arguments, **keywords), function)
-        if self.hook and (found := self.hook(function, arguments, keywords)) is not NotImplemented:
-            return found
-        if known := self.known_calls.get(id(function)):
-            return self.each_way(partial(known[0], **keywords), *arguments)
-        if kind is Closure or kind is FunctionType:
-            closure = (
-                function
-                if kind is Closure
-                else self.remembered(function, "", lambda: self._closure(function))
-            )
-            return self._invoked(closure, arguments, keywords)
-        if kind is v.Method:
-            if type(function.name) is not str:  # a function of the owner's class
-                return self.call(function.name, function.owner, *arguments, **keywords)
-            action = partial(self.method, function.owner, function.name, **keywords)
-            return action(*arguments) if function.name == "append" else self.each_way(action, *arguments)
-        if kind is MethodType:
-            return self.call(function.__func__, function.__self__, *arguments, **keywords)
-        if kind is partial:
-            return self.call(function.func, *function.args, *arguments, **function.keywords | keywords)
-        if kind is _CACHED and not keywords:
-            return self.each_way(partial(self._cached, function), *arguments)
-        if kind is BuiltinFunctionType and type(function.__self__) in (dict, list, tuple, *SETS):
-            special = {"__getitem__": self.item, "__contains__": lambda *a: integer(self.contains(*a), bool)}
-            if function.__name__ in special:
-                return special[function.__name__](function.__self__, *arguments)  # type: ignore[operator]
-            return self.call(v.Method(function.__self__, function.__name__), *arguments, **keywords)
-        if kind is EnumType and ir.is_enum(function) and len(arguments) == 1:
-            return self.item(
-                self.remembered(function, "", lambda: {e.value: e for e in function}), *arguments
-            )
-        if function is Max or function is Min or (kind is type and ir.is_tuple(function)):
-            return function(*arguments, **keywords)
-        if kind is type and ir.is_record(function):
-            if any(each.default_factory is not dataclasses.MISSING for each in dataclasses.fields(function)):
-                raise DeclinedError
-            return v.Record(function, v.members(function(*arguments, **keywords)))  # type: ignore[arg-type]
-        raise DeclinedError
-
-    def _cached(self, function: Any, *arguments: Value) -> Value:
-        """What the cache holds must be what the function gives now."""
-        inner, held = function.__wrapped__, gc.get_referents(function)
-        keys = [each for each in held if type(each) is dict and each is not vars(function)][-1]
-        if id(inner) not in map(id, held) or not _is_plain_key(arguments):
-            raise DeclinedError("this cache")
-        answers, checked = self.remembered(function, "cache", lambda: ({}, set()))
-        if is_real(arguments) and arguments in answers:
-            return answers[arguments]
-        found = self.call(inner, *arguments)
-        for key in keys.keys() - checked:
-            self.check_time()
-            given = key if type(key) is tuple else (key,)
-            if self.equal(given, arguments) != 0:
-                if not _is_plain_key(given) or repr(function(*given)) != repr(inner(*given)):
-                    raise DeclinedError("a cache that holds other values than its function gives")
-                checked.add(key)
-        if is_real(arguments) and is_real(found):
-            answers[arguments] = found
-        self._freeze(found)
-        return found
-
-    def _freeze(self, value: Value) -> None:
-        """A later call would see a change."""
-        if getattr(value, "born", None) and isinstance(value, v.Symbolic):
-            value.born = value.born._replace(serial=-1)
-        inner = v.members(value) or (value if type(value) is OwnList else ())
-        inner = (value.first, value.second) if type(value) is Either else inner
-        for each in (*value.entries, *value.pending.values()) if type(value) is OwnDict else inner:
-            self._freeze(each.value if type(each) is v.Part else each)
-        if type(value) in (Max, Min):
-            self._freeze(value._choices)
-
-    def _closure(self, function: FunctionType) -> Closure:
-        positional = function.__code__.co_varnames[: function.__code__.co_argcount]
-        defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
-        scope = Scope(frozenset(), None, function, None)
-        return Closure(definition_of(function), scope, defaults | (function.__kwdefaults__ or {}))
-
-    def _invoked(self, closure: Closure, arguments: Sequence[Value], keywords: dict[str, Value]) -> Value:
-        node, outline, function = closure.node, outline_of(closure.node), closure.scope.function
-        self.check_time()
-        if outline.unknown:
-            error = DeclinedError(outline.unknown[0])
-            error.place = f"line {outline.unknown[1]} of {function.__code__.co_filename}"
-            raise error
-        scope = Scope(outline.local, closure.scope, function, self.birth())
-        if keywords or not len(arguments) == len(outline.positional) == len(outline.signature.parameters):
-            given = outline.signature.bind_partial(*arguments, **keywords).arguments
-            scope.values = closure.defaults | ({node.args.vararg.arg: ()} if node.args.vararg else {}) | given
-            self.require(int(len(scope.values) == len(outline.signature.parameters)))
-        else:
-            scope.values = dict(zip(outline.positional, arguments, strict=True))
-
-        def run(give: Any = None) -> Value:
-            scope.born, scope.give, calls = self.birth(), give, self._open_calls
-            if len({guard for each, guard in calls if each is node}) > _DEEPEST_OPEN_RECURSION:
-                self.note_partial()
-                raise RaisedError
-            self._open_calls, end = [*calls, (node, self.guard)], self.exit()
-            scope.exits[ast.Return] = end
-            try:
-                if isinstance(node, ast.Lambda):
-                    return self._value(node.body, scope)
-                self.attempt(self._block, node.body, scope)
-            finally:
-                self._open_calls = calls
-            self.jump(end)
-            return self.arrive(end)
-
-        return self.lazy(run) if outline.is_generator else run()
 
     # Statements. One that leaves no state to go on with raises RaisedError.
 
@@ -459,12 +268,12 @@ class Interpreter(Library):
             case ast.MatchClass(cls=named, patterns=patterns):
                 if not self.is_instance(value, wanted_kind := self._value(named, found)):
                     return 0
-                names = (
-                    () if wanted_kind.__module__ == "builtins" else getattr(wanted_kind, "__match_args__", ())
-                )
+                names = getattr(wanted_kind, "__match_args__", ())
                 is_whole = len(patterns) == 1 and wanted_kind in (int, bool, str, tuple, frozenset)
-                items = [value] if is_whole else [self._read(value, each) for each in names[: len(patterns)]]
-                items += (self._read(value, each) for each in pattern.kwd_attrs)
+                items = (
+                    [value] if is_whole else [self.attribute(value, each) for each in names[: len(patterns)]]
+                )
+                items += (self.attribute(value, each) for each in pattern.kwd_attrs)
                 pairs = list(zip(patterns + pattern.kwd_patterns, items, strict=True))
             case _:
                 raise DeclinedError(f"matching a {kind.__name__} to a mapping")
@@ -552,6 +361,8 @@ class Interpreter(Library):
         )
 
     def _operated(self, function: Any, left: Value, right: Value) -> Value:
+        if isinstance(left, v.Foreign) or isinstance(right, v.Foreign):
+            return self.call(function, left, right)
         if function is operator.or_ and kind_of(left) is kind_of(right) is dict:
             self.update(own := self.new_dict(left), right)
             return own
@@ -677,13 +488,18 @@ class Interpreter(Library):
         return self.new_dict(self._generatorexp_(node, scope))
 
     def _subscript_(self, node: ast.Subscript, scope: Scope) -> Value:
-        return self.item(self._value(node.value, scope), self._value(node.slice, scope))
+        owner, key = self._value(node.value, scope), self._value(node.slice, scope)
+        return (
+            self.call(operator.getitem, owner, key) if isinstance(owner, v.Foreign) else self.item(owner, key)
+        )
 
     def _slice_(self, node: ast.Slice, scope: Scope) -> slice:
         ends = [self._optional(each, scope) for each in (node.lower, node.upper, node.step)]
         return slice(*[each if each is None else self.pin(self._whole(each)) for each in ends])
 
     def _call_(self, node: ast.Call, scope: Scope) -> Value:
+        if (found := self.shortcut(node, scope)) is not MISSING:
+            return found
         function, arguments = self._value(node.func, scope), self._tuple_(node, scope, node.args)
         keywords = {str(each.arg): self._value(each.value, scope) for each in node.keywords}
         self.node, self.function = node, scope.function
@@ -705,59 +521,7 @@ class Interpreter(Library):
         )
 
     def _attribute_(self, node: ast.Attribute, scope: Scope) -> Value:
-        return self.each_way(self._read, self._value(node.value, scope), node.attr)
-
-    def _read(self, owner: Value, name: str) -> Value:
-        kind = kind_of(owner)
-        if kind is ModuleType and (name in vars(owner) or owner.__name__ == "exactprob"):
-            return getattr(owner, name)
-        if name in ("numerator", "denominator") and kind in (int, Fraction):
-            top, bottom = v.parts(owner)
-            shared = make("mul", make("gcd", top, bottom), make("ite", make("lt", bottom, 0), -1, 1))
-            return integer(make("div", top if name == "numerator" else bottom, shared if bottom != 1 else 1))
-        if ir.is_tuple(kind) and type(inspect.getattr_static(kind, name, None)) is _FIELD:
-            return getattr(owner, name)
-        if type(owner) is v.Record and name in kind.__dataclass_fields__:
-            return owner.parts[list(kind.__dataclass_fields__).index(name)]
-        if kind is EnumType and name in owner.__members__:
-            return owner[name]
-        if ir.is_enum(kind) and name in ("name", "value") and name not in vars(kind):
-            return vars(owner)[f"_{name}_"]
-        is_builtin = kind in SCALARS or kind in (list, tuple, dict, Counter, *SETS)
-        if is_builtin or (isinstance(owner, v.Symbolic) and type(owner) is not v.Record):
-            return v.Method(owner, name)
-        if ir.is_tuple(kind) and name in ("count", "index", "_replace"):
-            return v.Method(owner, name)
-        return self._member(owner, kind, name)
-
-    def _member(self, owner: Value, kind: Any, name: str) -> Value:
-        """Of a user's own object or class, where reading it runs no hidden code."""
-        is_usual = (
-            kind in (type, SimpleNamespace)
-            or ir.is_tuple(kind)
-            or kind.__getattribute__ is object.__getattribute__
-        )
-        holder = kind if type(owner) is v.Record else owner
-        member = (
-            inspect.getattr_static(holder, name, MISSING) if is_usual and kind not in (Max, Min) else MISSING
-        )
-        if member is not MISSING:
-            is_shared = member is inspect.getattr_static(kind, name, MISSING)
-            if type(member) is staticmethod and (is_shared or kind is type):
-                return member.__func__
-            if not hasattr(type(member), "__get__") or (type(member) is FunctionType and not is_shared):
-                return member
-            if (
-                is_shared
-                and type(member) in (FunctionType, _CACHED)
-                and name not in getattr(owner, "__dict__", ())
-            ):
-                return v.Method(owner, member)
-            if is_shared and type(member) is property:
-                return self.call(member.fget, owner)
-            if is_shared and type(member) is MemberDescriptorType:
-                return member.__get__(owner)
-        raise DeclinedError
+        return self.each_way(self.attribute, self._value(node.value, scope), node.attr)
 
 
 def _has_numpy(value: Value) -> bool:

@@ -452,16 +452,16 @@ def _limits(op: str, *args: Any) -> tuple[Any, Any]:
     if op == "load":
         return args[0].low, args[0].high
     (a, b), (c, d) = limits(args[-2 if len(args) > 1 else 0]), limits(args[-1])
-    if op == "lt":
-        return int(b < c), int(a < d)
-    if op == "eq":
-        return 0, int(a <= d and c <= b)
-    if op in ("not", "and", "or"):
-        return 0, 1
+    if op in ("lt", "eq", "not", "and", "or"):
+        return {"lt": (int(b < c), int(a < d)), "eq": (0, int(a <= d and c <= b))}.get(op, (0, 1))
     if op in ("min", "max", "ite"):
         return (min(a, c), max(b, d)) if op == "ite" else (MEANINGS[op](a, c), MEANINGS[op](b, d))
     if any(1 << 256 < abs(each) < INFINITY for each in (a, b, c, d)):  # too long to meet an infinite float
         return -INFINITY, INFINITY
+    return _arithmetic_limits(op, a, b, c, d)
+
+
+def _arithmetic_limits(op: str, a: Any, b: Any, c: Any, d: Any) -> tuple[Any, Any]:
     if op in ("add", "sub", "mul"):
         return (a + c, b + d) if op == "add" else (a - d, b - c) if op == "sub" else _products((a, b), (c, d))
     if op == "mod":

@@ -32,12 +32,15 @@ from exactprob.rules.values import (
 )
 
 _PURE = (str, repr, format, float, round, ord, chr, bin, mpz, math.comb, math.perm, math.factorial, math.lcm)
-_PURE_METHODS = """count endswith find format index isdigit join lower lstrip partition replace rfind rstrip split
-    startswith strip upper zfill""".split()  # noqa: SIM905
+_PURE_METHODS = """count endswith find format index isdigit join lower lstrip partition replace rfind
+    rstrip split startswith strip upper zfill""".split()  # noqa: SIM905
 _COMBINING = (itertools.combinations, itertools.combinations_with_replacement, itertools.permutations)
 _SET_METHODS = {
-    **{"union": operator.or_, "intersection": operator.and_, "difference": operator.sub},
-    **{"symmetric_difference": operator.xor, "issubset": operator.le},
+    "union": operator.or_,
+    "intersection": operator.and_,
+    "difference": operator.sub,
+    "symmetric_difference": operator.xor,
+    "issubset": operator.le,
 }
 _MOST_SORTED = 16  # by a network of comparisons
 
@@ -47,13 +50,14 @@ class Library(Containers):
         super().__init__()
         binary, stream = self.binary, self.stream
         known: dict[Any, Callable[..., Value]] = {
-            **{each: partial(self.native, each) for each in (*_PURE, math.sqrt, math.floor, math.ceil)},
+            **{each: partial(self.native, each) for each in (*_PURE, math.sqrt)},
             **{each: partial(self._combining, each) for each in _COMBINING},
             **{each: partial(self._fraction, each) for each in (Fraction, mpq)},
             **{each: partial(self._extreme, each) for each in (min, max)},
             **{each: partial(self.new_set, each) for each in SETS},
             **{each: partial(self.on_integers, each.__name__) for each in (math.gcd, math.isqrt)},
-            Between: lambda low, high: v.Span(Between, self._whole(low), make("add", self._whole(high), 1)),
+            **{each: partial(self._rounded, each) for each in (math.floor, math.ceil)},
+            Between: self._between,
             weighted: self._weighted,
             abs: partial(self.unary, abs),
             all: lambda items: integer(make("not", self._some(items, 0)), bool),
@@ -102,7 +106,7 @@ class Library(Containers):
     def drained(
         self, items: Value, convert: Consume = lambda each: each, in_any_order: bool = False
     ) -> list[Part]:
-        """All items at once, where Python may stop early or look at each on the way; so nothing may change."""
+        """All at once, where Python may stop early or look at each on the way; so nothing may change."""
         before, serial, self.oldest_changed = self.oldest_changed, self.serial, INFINITY
         found = self.converted(items, convert, in_any_order)
         is_lazy = type(items) is Stream and items.is_lazy
@@ -301,11 +305,28 @@ class Library(Containers):
         self.require(make("lt", -1, terms[0]) if op == "isqrt" else 1)
         return integer(reduce(partial(make, op), terms, 0) if op == "gcd" else make(op, *terms))
 
+    def _between(self, low: Value, high: Value) -> v.Span:
+        self.require(int(bool not in (kind_of(low), kind_of(high))))
+        return v.Span(Between, self._whole(low), make("add", self._whole(high), 1))
+
+    def _rounded(self, function: Any, value: Value) -> Value:
+        if kind_of(value) not in (int, Fraction):
+            return self.native(function, value)
+        (top, bottom), sign = v.parts(value), 1 if function is math.floor else -1
+        return integer(make("mul", make("div", make("mul", top, sign), bottom), sign))
+
     def _range(self, *ends: Value) -> Value:
         start, stop, step = (*map(self._whole, ends if len(ends) > 1 else (0, *ends)), 1)[:3]
-        if step == 1 and len(ends) < 4 and not type(start) is type(stop) is int:
+        self.require(int(len(ends) < 4 and (step := self.pin(step)) != 0))
+        if type(start) is int and type(stop) is int:
+            return range(start, stop, step)
+        if step == 1:
             return v.Span(range, start, stop)
-        return self.native(range, *(self.pin(self._whole(each)) for each in ends))
+        places = v.Span(range, 0, make("sub", 0, make("div", make("sub", start, stop), step)))
+        run = self.stream(
+            places, lambda give, at: give(integer(make("add", start, make("mul", term_of(at), step))))
+        ).run
+        return Stream(run, self.birth(), places, is_lazy=False, is_view=True)
 
     def _integer(self, value: Value = 0, *base: Value) -> Value:
         if base or not v.is_number(value) or kind_of(value) is v.Formula:
@@ -375,12 +396,14 @@ class Library(Containers):
         weights = self.entries(own) if own.entries else list(own.pending.values())
         whole: Value = 0
         for each in weights:
+            if not v.is_number(each.value) and type(each.value) is not v.Either:
+                raise DeclinedError
             self.inside(each, lambda each=each: self.require(make("not", self.less(each.value, 0))))  # type: ignore[misc]
             whole = self.added(whole, each)
         self.require(self.truth(whole))
 
         def share(weight: Value, whole: Value) -> Value:
-            if kind_of(weight) is float or not v.is_number(weight):
+            if not v.is_number(weight):
                 raise DeclinedError
             (a, b), (c, d) = v.parts(weight), v.parts(whole)
             return v.ratio(mpq, a, c) if b == d else v.ratio(mpq, make("mul", a, d), make("mul", b, c))

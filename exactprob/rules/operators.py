@@ -13,41 +13,25 @@ from typing import Any
 from gmpy2 import mpq, mpz
 
 from exactprob.rules import ir
+from exactprob.rules import values as v
 from exactprob.rules.ir import DeclinedError, Expr, Table, Term, all_of, make
-from exactprob.rules.values import (
-    MISSING,
-    Either,
-    Formula,
-    Int,
-    NumpyFraction,
-    OwnList,
-    Paths,
-    RaisedError,
-    Ratio,
-    Row,
-    Symbolic,
-    Value,
-    built,
-    common,
-    integer,
-    is_integer,
-    is_number,
-    kind_of,
-    mapped,
-    members,
-    merge,
-    parts,
-    ratio,
-    term_of,
-)
+from exactprob.rules.values import MISSING, RaisedError, Value, is_number, kind_of, parts, term_of
 
 # No operation on these runs a user's code or changes anything.
 SCALARS = frozenset([int, bool, str, bytes, float, type(None), Fraction, mpq, mpz, Decimal, range])
 SETS = (set, frozenset)
 OPERATIONS: dict[Any, str] = {
-    **{operator.add: "add", operator.sub: "sub", operator.mul: "mul", operator.floordiv: "div"},
-    **{operator.mod: "mod", operator.pow: "pow", operator.lshift: "shl", operator.rshift: "shr"},
-    **{operator.and_: "bitand", operator.or_: "bitor", operator.xor: "bitxor"},
+    operator.add: "add",
+    operator.sub: "sub",
+    operator.mul: "mul",
+    operator.floordiv: "div",
+    operator.mod: "mod",
+    operator.pow: "pow",
+    operator.lshift: "shl",
+    operator.rshift: "shr",
+    operator.and_: "bitand",
+    operator.or_: "bitor",
+    operator.xor: "bitxor",
 }
 _MOST_TABULATED = 4096
 _MOST_KINDS_IN_A_TABLE = 256
@@ -78,12 +62,12 @@ def _family(value: Value) -> object:
         return int
     if kind in (str, bytes, type(None), list, range, type, *SETS) or ir.is_enum(kind):
         return set if kind is frozenset else kind
-    if members(value) is None and not ir.is_tuple(kind):
+    if v.members(value) is None and not ir.is_tuple(kind):
         raise DeclinedError
     return tuple if issubclass(kind, tuple) else kind
 
 
-class Operators(Paths):
+class Operators(v.Paths):
     def __init__(self) -> None:
         super().__init__()
         self._derived: dict[Hashable, tuple[Any, object]] = {}
@@ -97,8 +81,8 @@ class Operators(Paths):
     def on_sets(self, function: Any, left: Value, right: Value) -> Value:
         raise NotImplementedError
 
-    def new_list(self, items: Any = ()) -> OwnList:
-        own = OwnList(items)
+    def new_list(self, items: Any = ()) -> v.OwnList:
+        own = v.OwnList(items)
         own.born = self.birth()
         return own
 
@@ -112,8 +96,8 @@ class Operators(Paths):
         """For a pure function. It is tabulated over the values of the terms in its arguments."""
         terms: dict[Term, range] = {}
         given = (*arguments, *keywords.values())
-        lists = [type(each) is OwnList for each in given]
-        given = tuple(tuple(self.listed(each)) if type(each) is OwnList else each for each in given)
+        lists = [type(each) is v.OwnList for each in given]
+        given = tuple(tuple(self.listed(each)) if type(each) is v.OwnList else each for each in given)
 
         def noted(term: Term) -> Term:
             if isinstance(term, Expr) and term not in terms:
@@ -123,7 +107,7 @@ class Operators(Paths):
         def result(*values: int) -> Value:
             self.check_time()
             known = dict(zip(terms, values, strict=True))
-            real = mapped(given, lambda term: known.get(term, term))
+            real = v.mapped(given, lambda term: known.get(term, term))
             real = [list(each) if is_list else each for each, is_list in zip(real, lists, strict=True)]
             _check_inert(real)
             try:
@@ -133,7 +117,7 @@ class Operators(Paths):
             except (ArithmeticError, LookupError, TypeError, ValueError):
                 return MISSING
 
-        mapped(given, noted)
+        v.mapped(given, noted)
         if not terms:
             found = self.present(result())
             return self.new_list(found) if type(found) is list else found
@@ -142,7 +126,7 @@ class Operators(Paths):
         results, code = list(itertools.starmap(result, itertools.product(*terms.values()))), 0
         for term, values in terms.items():
             inside = self.known(self.within(term, values.start, values.stop))
-            if inside != 1 and not all(each is MISSING or is_number(each) for each in results):
+            if inside != 1 and float in map(type, results):
                 raise DeclinedError
             self.require(inside)
             code = make("add", make("mul", code, len(values)), make("sub", term, values.start))  # type: ignore[assignment]
@@ -151,7 +135,7 @@ class Operators(Paths):
     def present(self, value: Value) -> Value:
         if value is MISSING:
             raise RaisedError
-        return self.each_way(self.present, value) if type(value) is Either else value
+        return self.each_way(self.present, value) if type(value) is v.Either else value
 
     def within(self, term: Term, start: Term, stop: Term) -> Term:
         return make("and", make("not", make("lt", term, start)), make("lt", term, stop))
@@ -168,7 +152,7 @@ class Operators(Paths):
 
     def _table(self, items: Sequence[Value]) -> Callable[[Term], Value]:
         def signature(value: Value) -> Hashable:
-            kind, inner = type(value), members(value)
+            kind, inner = type(value), v.members(value)
             if inner is not None and (len(inner) <= _WIDEST_ENTRY or kind is not tuple):
                 return kind, len(inner)
             is_uniform = is_number(value) or kind in (list, tuple) or is_array(value)
@@ -181,9 +165,9 @@ class Operators(Paths):
         self.check_time()
         items = list(items)
         first, kind = items[0], type(items[0])
-        if set(map(type, items)) == {kind} and is_integer(first):
+        if set(map(type, items)) == {kind} and v.is_integer(first):
             load = column(map(int, items))
-            return lambda at: integer(load(at), kind)
+            return lambda at: v.integer(load(at), kind)
         signatures = list(map(signature, items))
         if len(samples := dict(zip(signatures, items, strict=True))) > _MOST_KINDS_IN_A_TABLE:
             raise DeclinedError
@@ -198,47 +182,49 @@ class Operators(Paths):
                 for side, filler in zip((True, False), fillers, strict=True)
             ]
             which = column(map(int, is_first))
-            return lambda at: merge(which(at), sides[0](at), sides[1](at))
+            return lambda at: v.merge(which(at), sides[0](at), sides[1](at))
         if is_number(first):
             tops, bottoms = zip(*map(parts, items), strict=True)
             if len(set(bottoms)) < 100 and (shared := math.lcm(*set(bottoms))) < 1 << 31:
                 tops, bottoms = tuple(a * shared // b for a, b in zip(tops, bottoms, strict=True)), (shared,)
             top, bottom = column(tops), column(bottoms)
-            return lambda at: ratio(kind, top(at), bottom(at))
+            return lambda at: v.ratio(kind, top(at), bottom(at))
         if signatures[0] is kind:
-            return lambda at: Row(kind, items, at)
-        if members(first) is not None:
-            columns = list(map(self._table, zip(*map(members, items), strict=True)))  # type: ignore[arg-type]
-            return lambda at: built(kind, [each(at) for each in columns])
+            return lambda at: v.Row(kind, items, at)
+        if v.members(first) is not None:
+            columns = list(map(self._table, zip(*map(v.members, items), strict=True)))  # type: ignore[arg-type]
+            return lambda at: v.built(kind, [each(at) for each in columns])
         return lambda _: first
 
     def truth(self, value: Value) -> Term:
         kind = type(value)
         if kind in SCALARS:
             return int(bool(value))
-        if kind is Either:
-            return term_of(self.each_way(lambda each: integer(self.truth(each), bool), value))
-        if is_number(value) and kind_of(value) is not Formula:
+        if kind is v.Either:
+            return term_of(self.each_way(lambda each: v.integer(self.truth(each), bool), value))
+        if is_number(value) and kind_of(value) is not v.Formula:
             return make("not", make("eq", parts(value)[0], 0))
-        is_usual = not hasattr(kind_of(value), "__bool__") and not hasattr(kind_of(value), "__len__")
-        if is_usual and (members(value) is not None or not isinstance(value, Symbolic)):
+        is_usual = not any({"__bool__", "__len__"} & vars(each).keys() for each in kind_of(value).__mro__)
+        if is_usual and (v.members(value) is not None or not isinstance(value, v.Symbolic)):
             return 1
-        if is_array(value) or (kind is Row and value.kind not in (list, tuple)):
+        if is_array(value) or (kind is v.Row and value.kind not in (list, tuple)):
             raise DeclinedError
         return make("lt", 0, self.size(value))
 
     def unary(self, function: Callable[[Any], Any], value: Value) -> Value:
-        if type(value) is Either:
+        if type(value) is v.Either:
             return self.each_way(self.unary, function, value)
         if type(value) in SCALARS or not is_number(value):
             return self.native(function, value)
         if function is abs:
-            sign = integer(make("ite", self.less(value, 0), -1, 1)) if type(value) is Ratio else None
+            sign = v.integer(make("ite", self.less(value, 0), -1, 1)) if type(value) is v.Ratio else None
             flipped = self.binary(operator.mul, value, sign or -1)
             return (
-                flipped if sign else integer(make("max", term_of(value), term_of(flipped)), kind_of(flipped))
+                flipped
+                if sign
+                else v.integer(make("max", term_of(value), term_of(flipped)), kind_of(flipped))
             )
-        if function is operator.invert and not is_integer(value):
+        if function is operator.invert and not v.is_integer(value):
             raise RaisedError
         start = -1 if function is operator.invert else 0
         return self.binary(operator.add if function is operator.pos else operator.sub, start, value)
@@ -247,31 +233,29 @@ class Operators(Paths):
         op = OPERATIONS.get(function, "")
         if type(left) is int and type(right) in (int, bool) and op in ("add", "sub", "mul"):
             return function(left, right)
-        if type(left) is Either or type(right) is Either:
+        if type(left) is v.Either or type(right) is v.Either:
             return self.each_way(self.binary, function, left, right)
         if (
-            is_integer(left)
-            and is_integer(right)
+            v.is_integer(left)
+            and v.is_integer(right)
             and op
             and not (op == "pow" and ir.limits(term_of(right))[1] < 0)
         ):
             return self._integral(op, left, right)
-        if (
-            is_number(left)
-            and is_number(right)
-            and Symbolic in (*type(left).__bases__, *type(right).__bases__)
-        ):
-            if op in ("add", "sub", "mul") or not (op or (is_integer(left) and is_integer(right))):
+        if is_number(left) and is_number(right) and not {type(left), type(right)} <= SCALARS:
+            if op in ("add", "sub", "mul") or not (op or (v.is_integer(left) and v.is_integer(right))):
                 return self.rational(op, left, right)
-            if op == "pow" and kind_of(right) is int and kind_of(left) is not NumpyFraction:
+            if op == "pow" and kind_of(right) is int and kind_of(left) is not v.NumpyFraction:
                 if type(right) is int and 0 < right <= _WIDEST_ENTRY:
                     return reduce(lambda a, b: self.rational("mul", a, b), [left] * right)
-                if kind_of(left) is not Formula:
+                if kind_of(left) is not v.Formula:
                     self.require(make("lt", -1, term_of(right)))
-                    return ratio(kind_of(left), *(make("pow", each, term_of(right)) for each in parts(left)))
+                    return v.ratio(
+                        kind_of(left), *(make("pow", each, term_of(right)) for each in parts(left))
+                    )
         if kind_of(left) in SETS and kind_of(right) in SETS:
             return self.on_sets(function, left, right)
-        if op == "mul" and is_integer(left) and not is_number(right):
+        if op == "mul" and v.is_integer(left) and not is_number(right):
             left, right = right, left
         if (family := kind_of(left)) is list or issubclass(family, tuple):
             return self._sequences(op, left, right)
@@ -287,38 +271,38 @@ class Operators(Paths):
         if op in ("div", "mod", "pow", "shl", "shr"):
             self.require(make("not", make("eq" if op in ("div", "mod") else "lt", b, 0)))
         if kinds == {bool} and op.startswith("bit"):
-            return integer(make("not", make("eq", a, b)) if op == "bitxor" else make(op[3:], a, b), bool)
+            return v.integer(make("not", make("eq", a, b)) if op == "bitxor" else make(op[3:], a, b), bool)
         is_short = op == "pow" and type(a) is Expr and type(b) is int and b <= _WIDEST_ENTRY
         result = reduce(lambda x, y: make("mul", x, y), [a] * b, 1) if is_short else make(op, a, b)  # type: ignore[operator,arg-type]
         if not (kinds := kinds - {int, bool}):
-            return integer(result)
+            return v.integer(result)
         numpy = sys.modules["numpy"]
         if not ir.is_numpy_integer(kind := numpy.result_type(*kinds).type):
             raise DeclinedError
         for each in (a, b, result):  # NumPy wraps around, or raises
             self.require(self.within(each, int(numpy.iinfo(kind).min), int(numpy.iinfo(kind).max) + 1))
-        return Int(result, kind)
+        return v.Int(result, kind)
 
     def rational(self, op: str, left: Value, right: Value, kind: Any = None) -> Value:
         """With no `op`, the quotient."""
         (a, b), (c, d), kinds = parts(left), parts(right), {kind, kind_of(left), kind_of(right)}
         if NumpyBool in kinds:
             raise DeclinedError
-        kind = next((each for each in (Formula, mpq, NumpyFraction) if each in kinds), Fraction)
+        kind = next((each for each in (v.Formula, mpq, v.NumpyFraction) if each in kinds), Fraction)
         if narrow := {each.__name__ for each in kinds if each and ir.is_numpy_integer(each)}:
-            if narrow != {"int64"} or kind not in (Fraction, NumpyFraction):
+            if narrow != {"int64"} or kind not in (Fraction, v.NumpyFraction):
                 raise DeclinedError
-            kind = NumpyFraction
+            kind = v.NumpyFraction
         if op in ("add", "sub"):
-            a, c, b = common((a, b), (c, d))
+            a, c, b = v.common((a, b), (c, d))
             a = make(op, a, c)
         else:
             if not op:
                 self.require(make("not", make("eq", c, 0)))
             a, b = make("mul", a, c if op else d), make("mul", b, d if op else c)
-        if kind is NumpyFraction:
+        if kind is v.NumpyFraction:
             self._require_short(a, b, *parts(left), *parts(right))
-        return ratio(kind, a, b)
+        return v.ratio(kind, a, b)
 
     def _require_short(self, *terms: Term) -> None:
         self.require(all_of(self.within(each, -(1 << 31), 1 << 31) for each in terms))
@@ -328,19 +312,21 @@ class Operators(Paths):
         left, right = (Fraction(x) if type(x) is float and math.isfinite(x) else x for x in (left, right))
         if not (is_number(left) and is_number(right)):
             return None
-        if Formula in (kinds := (kind_of(left), kind_of(right))):
+        if v.Formula in (kinds := (kind_of(left), kind_of(right))):
             raise DeclinedError
-        if NumpyFraction in kinds or (
-            any(map(ir.is_numpy_integer, kinds)) and not is_integer(left) & is_integer(right)
+        if v.NumpyFraction in kinds or (
+            any(map(ir.is_numpy_integer, kinds)) and not v.is_integer(left) & v.is_integer(right)
         ):
             self._require_short(*parts(left), *parts(right))
-        return common(parts(left), parts(right))
+        return v.common(parts(left), parts(right))
 
     def less(self, left: Value, right: Value, or_equal: bool = False) -> Term:
         if type(left) is int and type(right) is int:
             return int(left < right + or_equal)
-        if type(left) is Either or type(right) is Either:
-            return term_of(self.each_way(lambda a, b: integer(self.less(a, b, or_equal), bool), left, right))
+        if type(left) is v.Either or type(right) is v.Either:
+            return term_of(
+                self.each_way(lambda a, b: v.integer(self.less(a, b, or_equal), bool), left, right)
+            )
         if crossed := self._crossed(left, right):
             a, b, sign = crossed
             sides = [
@@ -363,8 +349,8 @@ class Operators(Paths):
     def equal(self, left: Value, right: Value) -> Term:
         if type(left) is type(right) and type(left) in (int, str):
             return int(left == right)
-        if type(left) is Either or type(right) is Either:
-            return term_of(self.each_way(lambda a, b: integer(self.equal(a, b), bool), left, right))
+        if type(left) is v.Either or type(right) is v.Either:
+            return term_of(self.each_way(lambda a, b: v.integer(self.equal(a, b), bool), left, right))
         if crossed := self._crossed(left, right):
             return make("eq", *crossed[:2])
         if (family := _family(left)) is not _family(right):
@@ -372,7 +358,7 @@ class Operators(Paths):
         if family is set:
             return self.truth(self.on_sets(operator.eq, left, right))
         ours, theirs = (
-            self.listed(each) if family in (list, tuple) else members(each) for each in (left, right)
+            self.listed(each) if family in (list, tuple) else v.members(each) for each in (left, right)
         )
         if ours is not None and theirs is not None:
             pairs = (pair for pair in zip(ours, theirs, strict=True) if pair[0] is not pair[1])

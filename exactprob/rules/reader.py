@@ -17,7 +17,8 @@ from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.rules import ir
 from exactprob.rules import values as v
 from exactprob.rules.containers import is_mapping
-from exactprob.rules.interpreter import OPERATORS, Hook, Interpreter
+from exactprob.rules.functions import Hook
+from exactprob.rules.interpreter import OPERATORS, Interpreter
 from exactprob.rules.ir import (
     Amount,
     Case,
@@ -43,7 +44,7 @@ class Reader(Interpreter):
     """Each public method reads one function, within `seconds`, or raises `DeclinedError`.
 
     A loop over more than `widest` items stays a loop where it can. `partial` names the constructs that were
-    read for some values only, with their places: where else `requires` fails, Python raises.
+    read for some values only, with their places.
     """
 
     def __init__(self, seconds: float = 5.0, widest: int = 12, hook: Hook | None = None) -> None:
@@ -94,7 +95,8 @@ class Reader(Interpreter):
         self, function: Value, arguments: Iterable[Value], convert: Callable[..., Any]
     ) -> list[Case[Any]]:
         """`convert(value, give)` hands what it makes of each result to `give`. A hook may call this too."""
-        saved = {name: getattr(self, name) for name in (*_READING, "deadline")}
+        saved = {name: getattr(self, name) for name in (*_READING, "deadline", "entered", "most_rounds")}
+        self.entered = None
         self.deadline = min(self.deadline, time.monotonic() + self.seconds)
         depth = sys.getrecursionlimit()
         sys.setrecursionlimit(max(depth, _DEEPEST))
@@ -108,11 +110,11 @@ class Reader(Interpreter):
                         raise DeclinedError("a loop whose rounds depend on one another") from None
                     self.unrolled.add(error.args[0])
         except Exception as error:
-            if isinstance(error, DeclinedError) and (error.place or (error.args and not self.function)):
+            if isinstance(error, DeclinedError) and (error.place or (error.args and not self.entered)):
                 raise
-            if not self.function:
+            if not self.entered:
                 raise DeclinedError(f"this {kind_of(function).__name__}") from error
-            raise self.declined(error, self.node, self.function) from error
+            raise self.declined(error, *self.entered) from error
         finally:
             vars(self).update(saved)
             sys.setrecursionlimit(depth)
@@ -132,7 +134,7 @@ class Reader(Interpreter):
         self.decisions = []
         for _ in range(MOST_CASES):
             self.guard, self.case, self.loops, self.required, self.locked = v.Guard(), v.Guard(), (), [], []
-            self.decided, self.waiting, self.first_serial = 0, 0, self.serial + 1
+            self.decided, self.waiting, self.first_serial, self.most_rounds = 0, 0, self.serial + 1, v.WINDOW
             results.clear()
             self.attempt(run)
             case = ir.all_of(each.truth for each in self.case.chain())
@@ -156,6 +158,8 @@ class Reader(Interpreter):
         fields = iter(pattern.fields)
 
         def value(shape: Shape) -> Value:
+            if shape.form == "constant" and shape.kind is frozenset:  # equal sets may differ in their order
+                return self.new_set(frozenset, shape.parts[0])
             if shape.form in ("number", "set"):
                 return (
                     v.integer(next(fields), shape.kind)

@@ -34,7 +34,7 @@ class UnrollError(Exception):
 
 
 class Symbolic:
-    """A stand-in. Those of a hook's own derive from it too."""
+    """A stand-in."""
 
 
 @dataclass(eq=False, slots=True)
@@ -201,6 +201,10 @@ class Exit:
     flows: list[tuple[Guard, Value]] = field(default_factory=list)
 
 
+class Foreign(Symbolic):
+    """What a hook makes. Its methods, subscripts and operators are handed back to the hook."""
+
+
 class NumpyFraction:
     """The kind of a Fraction that holds integers of NumPy's, which may overflow."""
 
@@ -343,6 +347,7 @@ class Paths:
         self.decisions: list[bool] = []
         self.decided = self.waiting = self.serial = self.first_serial = 0
         self.oldest_changed = self.deadline = INFINITY
+        self.most_rounds = WINDOW
         self.locked: list[Value] = []
         self.unrolled: set[object] = set()
         self.node: Any = None
@@ -496,7 +501,7 @@ class Paths:
             raise UnrollError(loops[0].site)
 
     def use(self, thing: Hashable, depth: int, how: str) -> None:
-        """A round may "read" an older thing, "add" to it, or "set" it before all else; but only one of these."""
+        """A round may only "read" an older thing, only "add" to it, or "set" it before all else."""
         for loop in self.loops[depth:]:
             if loop.uses.setdefault(thing, how) not in (how, "set"):
                 self.unroll([loop])
@@ -530,7 +535,7 @@ class Paths:
 
     def repeat(self, holds: Callable[[int], Term], body: Consume) -> None:
         """While something holds. Rounds that depend on the state are read up to a number only."""
-        end, open_rounds, done = self.exit(), 0, 0
+        end, open_rounds, done, outer = self.exit(), 0, 0, self.most_rounds
         while self.guard:
             self.check_time()
             truth = self.attempt(holds, done)
@@ -541,9 +546,11 @@ class Paths:
                 self.guard = Guard(entry, make("not", truth))
                 self.jump(end)
                 self.guard = Guard(entry, truth)
-            if open_rounds == WINDOW:
+            if open_rounds == outer:
                 self.note_partial()
-            self.attempt(*((self.require, 0) if open_rounds == WINDOW else (body, done)))
+            self.most_rounds = min(outer, 6) if open_rounds or truth != 1 else outer  # for loops within
+            self.attempt(*((self.require, 0) if open_rounds == outer else (body, done)))
+            self.most_rounds = outer
             open_rounds, done = open_rounds + (self.guard is not entry), done + 1
         self.jump(end)
         self.arrive(end)

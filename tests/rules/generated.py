@@ -145,3 +145,129 @@ def number(state):
     (x, y), z = state, 1
     return {writer[writer.dice.choice("nnbq")]}
 """
+
+
+# Statements in loops, wide and narrow, with changes to containers. `i` is the latest loop's variable.
+_SMALL = (
+    *(
+        "x",
+        "y",
+        "z",
+        "t",
+        "i",
+        "i",
+        "1",
+        "0",
+        "({k} + {k})",
+        "({k} - {k})",
+        "({k} % 3)",
+        "({k} if {c} else {k})",
+    ),
+    *("len(row)", "len(table)", "len(bag)", "sum(row)", "table.get({k}, 0)", "counts[{k}]", "LONG[{k} % 20]"),
+    *("sum({k} for i in {r} if {c})", "max([{k} for i in {r}], default=1)", "row[{k} % len(row)]", "row[-1]"),
+    *("next((i for i in {r} if {c}), 2)", "first({k})", "sum(table.values())", "min(bag, default=0)"),
+    *("int(ARRAY[{k} % 3, {k} % 4] * {k})", "int(sum(Fraction(i, 3) for i in {r}) * 6)", "depth({k} % 5)"),
+)
+_TESTS = (
+    *(
+        "x < y",
+        "{k} < {k}",
+        "{k} == {k}",
+        "{k} % 2",
+        "{k} in row",
+        "{k} in bag",
+        "{k} in table",
+        "not counts",
+    ),
+    *(
+        "({c} and {c})",
+        "({c} or {c})",
+        "any({c} for i in {r})",
+        "all({c} for i in {r})",
+        "bag <= {{0, 1, 2}}",
+    ),
+)
+_RANGES = (
+    *(
+        "range(x)",
+        "range(y, x + 2)",
+        "range(3)",
+        "range(14)",
+        "range({k} % 4)",
+        "LONG",
+        "row[:]",
+        "list(row)",
+    ),
+    *("list(table)", "sorted(bag)", "upto({k} % 3)", "[i + 1 for i in {r} if {c}]", "(i * 2 for i in {r})"),
+    *("(a - b for a, b in enumerate({r}))", "(a * b for a, b in zip({r}, LIST))", "GRID[{k} % 3]"),
+    *("reversed(range(y))", "map(abs, {r})", "filter(None, {r})", "{{x % 9, y % 11, 8}}", "sorted(have)"),
+    *("itertools.chain({r}, (x, 1))", "(a + b for a, b in itertools.product(range(2), range(y)))"),
+)
+_SIMPLE_LINES = (
+    *("z += {k}", "z -= {k}", "z = {k}", "t = {k}", "row.append({k})", "row += [{k}]", "row[0] = {k}"),
+    *("table[{k}] = {k}", "table[i] = {k}", "table[i + x] = 1", "counts[{k}] += {k} % 3", "bag.add({k} % 9)"),
+    *("have.add({k} % 9)", "have.discard({k} % 9)", "have ^= {{{k} % 5}}", "moves.append((({k}, i), 1))"),
+    *("moves.append((({k}, i), 1))", "row.extend({r})", "assert {c} or {c} or {c}"),
+)
+_ENDS = (
+    "moves + [((z, len(row)), 1)]",
+    "[(each, 1) for each in row] + moves",
+    "table | {{(z, t): 1}}",
+    "weighted(counts) if sum(counts.values()) else moves",
+    "weighted((z, each) for each in {r})",
+    "Max({{i: {{({k}, z): 1}} for i in {r}}})",
+    "[((frozenset(bag), frozenset(have), z), 1), *moves]",
+)
+
+
+class _LoopWriter(_Writer):
+    def __getitem__(self, kind):
+        forms = {"k": _SMALL, "c": _TESTS, "r": _RANGES}[kind]
+        if self.dice.random() < (self.depth + 0.8) / 2.5:
+            return self.dice.choice(forms[: {"k": 8, "c": 1, "r": 4}[kind]])
+        self.depth += 1
+        text = self.dice.choice(forms).format_map(self)
+        self.depth -= 1
+        return text
+
+    def block(self, depth, is_in_loop=False):
+        for _ in range(self.dice.randint(1, 2 + (depth == 1))):
+            indent, roll = "    " * depth, self.dice.random() * depth**0.6
+            if roll < 0.7:
+                yield indent + (f"for i in {self['r']}:" if roll < 0.4 else f"if {self['c']}:")
+                yield from self.block(depth + 1, is_in_loop or roll < 0.4)
+                if self.dice.random() < 0.25:
+                    yield indent + "else:"
+                    yield from self.block(depth + 1, is_in_loop)
+            elif is_in_loop and self.dice.random() < 0.2:
+                jump = self.dice.choice(["continue", "continue", "break", "return {(z, i): 1}"])
+                yield f"{indent}if {self['c']}: {jump}"
+            else:
+                yield indent + self.dice.choice(_SIMPLE_LINES).format_map(self)
+
+
+def loop_source(seed):
+    writer = _LoopWriter(seed)
+    body = "\n".join(writer.block(1))
+    return f"""{TABLES}
+import numpy
+ARRAY = numpy.array(GRID, dtype="int8") * 30
+def upto(n):
+    yield n
+    for k in range(n):
+        if k == 1:
+            return
+        yield k
+def first(n):
+    for k in (1, 2, 3):
+        if k > n:
+            return k
+    return 0
+def depth(n):
+    return 1 + depth(n - 1) if n > 0 else 0
+def step(state):
+    x, y, held = state
+    z, t, i, row, table, bag, counts, moves, have = 0, 1, 2, [y], {{}}, set(), Counter(), [], set(held)
+{body}
+    return {writer.dice.choice(_ENDS).format_map(writer)}
+"""

@@ -1,0 +1,523 @@
+"""A user's functions and objects: finding their source, calling them, and reading their attributes."""
+
+import __future__
+
+import ast
+import dataclasses
+import gc
+import inspect
+import linecache
+import sys
+import warnings
+from collections import Counter, namedtuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import EnumType
+from fractions import Fraction
+from functools import cache, lru_cache, partial
+from inspect import Parameter, Signature
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
+from typing import Any, NamedTuple, TypeAlias
+
+from gmpy2 import mpq
+
+from exactprob.model.moves import Max, Min
+from exactprob.rules import ir
+from exactprob.rules import values as v
+from exactprob.rules.containers import is_real
+from exactprob.rules.ir import DeclinedError, make
+from exactprob.rules.library import Library
+from exactprob.rules.operators import SCALARS, SETS
+from exactprob.rules.values import MISSING, Either, OwnDict, OwnList, RaisedError, Value, integer, kind_of
+
+Definition: TypeAlias = ast.FunctionDef | ast.Lambda
+# It is given a function, or a `Method`, with its arguments. It returns NotImplemented for one that it leaves.
+Hook: TypeAlias = Callable[[Value, tuple[Value, ...], dict[str, Value]], Value]
+
+# These change nothing, call nothing back, and take a time that the size of their arguments bounds.
+_HARMLESS = (abs, all, any, enumerate, len, list, max, min, reversed, sorted, sum, tuple, zip)
+_SIMPLE = (
+    *(ast.Name, ast.Constant, ast.Call, ast.keyword, ast.Subscript, ast.Slice, ast.Tuple, ast.expr_context),
+    *(ast.Compare, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq, ast.BinOp, ast.Add, ast.Sub),
+    *(ast.GeneratorExp, ast.comprehension),
+)
+_CACHED = type(cache(len))
+_FIELD = type(vars(namedtuple("Any", "field"))["field"])
+_DEEPEST_OPEN_RECURSION = 12
+
+
+@dataclass(eq=False)
+class Scope:
+    local: frozenset[str]
+    parent: "Scope | None"
+    function: Any  # the real one whose text this is in
+    born: Any
+    values: dict[str, Value] = field(default_factory=dict)
+    exits: dict[type, v.Exit] = field(default_factory=dict)  # by the statement that leads there
+    give: Any = None  # takes what a generator yields
+
+
+@dataclass(eq=False)
+class Closure(v.Symbolic):
+    node: Definition
+    scope: Scope
+    defaults: dict[str, Value]
+
+
+# The syntax tree of a function, proved to be that of the code that it runs.
+
+
+def definition_of(function: FunctionType) -> Definition:
+    """The file may have changed since it was run, so its text must compile to the same code."""
+    code = function.__code__
+    if found := next(filter(None, map(partial(_definition, code), _texts(function))), None):
+        return found
+    error = DeclinedError(f"the function {code.co_name}, whose source is missing or has changed,")
+    error.place = f"line {code.co_firstlineno} of {code.co_filename}"
+    raise error
+
+
+def _texts(function: FunctionType) -> Iterator[str]:
+    """Wherever Python may have kept the source. A wrong text does no harm."""
+    code, modules = function.__code__, sys.modules
+    yield "".join(linecache.getlines(code.co_filename, function.__globals__))
+    yield "".join(getattr(linecache, "_getlines_from_code", lambda _: ())(code))  # the prompt, from 3.13
+    if code.co_filename == "<string>" and "-c" in sys.orig_argv[:-1]:
+        yield sys.orig_argv[sys.orig_argv.index("-c") + 1]
+    if code.co_filename.startswith("<timed") and (shell := modules["IPython"].get_ipython()):
+        for cell in filter(None, map(_parsed, shell.history_manager.input_hist_parsed[:-200:-1])):
+            texts = (each.value for each in ast.walk(cell) if isinstance(each, ast.Constant))
+            yield from (shell.transform_cell(each) for each in texts if isinstance(each, str))
+    if code.co_filename == "<stdin>" and (history := modules.get("readline")):
+        count = history.get_current_history_length()
+        lines = [history.get_history_item(at + 1) + "\n" for at in range(max(count - 500, 0), count)]
+        starts = [at for at, line in enumerate(lines) if not line[0].isspace()] + [len(lines)]
+        for place in reversed(range(len(starts))):
+            yield from ("".join(lines[starts[place] : end]) for end in starts[place + 1 : place + 5])
+
+
+@lru_cache(maxsize=128)
+def _definition(code: CodeType, text: str) -> Definition | None:
+    flags = code.co_flags & __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    if (tree := _parsed(text)) is None:
+        return None
+    line = code.co_firstlineno
+    around = [each for each in tree.body if _first_line(each) <= line <= (each.end_lineno or 0)]
+    # A notebook compiles each statement alone, and a module's imports change how its calls are compiled.
+    for body in (around, tree.body):
+        for twin in _codes(body, flags):
+            if twin == code:
+                return _located(twin, around)
+    return None
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
+    except (SyntaxError, ValueError):
+        return None
+
+
+def _codes(body: list[ast.stmt], flags: int) -> Iterator[CodeType]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            waiting = [compile(ast.Module(body, []), "", "exec", flags, dont_inherit=True)]
+    except SyntaxError:
+        return
+    while waiting:
+        yield (code := waiting.pop())
+        waiting += (each for each in code.co_consts if isinstance(each, CodeType))
+
+
+def _located(code: CodeType, statements: list[ast.stmt]) -> Definition | None:
+    """Lambdas may share a line. The right one is the innermost whose body holds all the instructions."""
+    found = [
+        node
+        for statement in statements
+        for node in ast.walk(statement)
+        if isinstance(node, (ast.FunctionDef, ast.Lambda))
+        and (getattr(node, "name", "<lambda>"), _first_line(node)) == (code.co_name, code.co_firstlineno)
+    ]
+    if len(found) > 1:
+        spans = [((top, left), (bottom, right)) for top, bottom, left, right in code.co_positions() if right]
+        found = [node for node in found if spans and all(_holds(node, *span) for span in spans)][-1:]
+    return found[0] if found else None
+
+
+def _holds(node: Definition, begin: tuple[int | None, ...], end: tuple[int | None, ...]) -> bool:
+    body = node.body
+    return isinstance(body, ast.expr) and (body.lineno, body.col_offset) <= begin <= end <= (
+        body.end_lineno,
+        body.end_col_offset,
+    )
+
+
+def _first_line(node: ast.stmt | ast.expr) -> int:
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+
+
+# What can be told of a function before it runs: its names, and whether all its constructs are known.
+
+
+_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
+KNOWN = frozenset(
+    [
+        *(ast.Expr, ast.If, ast.For, ast.While, ast.Return, ast.Break, ast.Continue, ast.Pass, ast.Raise),
+        *(ast.Assert, ast.Assign, ast.AnnAssign, ast.AugAssign, ast.FunctionDef, ast.Lambda, ast.NamedExpr),
+        *(ast.Constant, ast.Name, ast.IfExp, ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call),
+        *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Subscript, ast.Slice, ast.Attribute, *_COMPREHENSIONS),
+        *(ast.JoinedStr, ast.FormattedValue, ast.Match),
+    ]
+)
+
+
+class Outline(NamedTuple):
+    local: frozenset[str]
+    positional: list[str]
+    signature: Signature  # without the defaults
+    is_generator: bool
+    unknown: tuple[str, int] | None  # the first construct that is not known, and its line
+
+
+@lru_cache(maxsize=256)
+def outline_of(node: Definition) -> Outline:
+    args = node.args
+    groups: tuple[Sequence[ast.arg | None], ...] = (
+        args.posonlyargs,
+        args.args,
+        [args.vararg],
+        args.kwonlyargs,
+        [args.kwarg],
+    )
+    kinds = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL", "KEYWORD_ONLY", "VAR_KEYWORD")
+    parameters = [
+        Parameter(each.arg, getattr(Parameter, kind))
+        for group, kind in zip(groups, kinds, strict=True)
+        for each in group
+        if each
+    ]
+    own = [each for top in (node.body if isinstance(node.body, list) else [node.body]) for each in _own(top)]
+    local = {each.name for each in parameters} | {
+        each.name for each in own if isinstance(each, ast.FunctionDef)
+    }
+    local |= {each.id for each in own if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+    local |= {each.name for each in own if isinstance(each, (ast.MatchAs, ast.MatchStar)) and each.name}
+    return Outline(
+        frozenset(local),
+        [each.arg for each in (*args.posonlyargs, *args.args)],
+        Signature(parameters),
+        any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in own),
+        min(_unknown(node), key=lambda found: found[1], default=None),
+    )
+
+
+@lru_cache(maxsize=256)
+def stored_names(node: ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp) -> frozenset[str]:
+    names = (each for loop in node.generators for each in ast.walk(loop.target) if isinstance(each, ast.Name))
+    return frozenset(each.id for each in names if isinstance(each.ctx, ast.Store))
+
+
+def _own(node: ast.AST) -> Iterator[ast.AST]:
+    """The node and those inside it, short of inner scopes."""
+    yield node
+    if not isinstance(node, (ast.FunctionDef, ast.Lambda, *_COMPREHENSIONS)):
+        for child in ast.iter_child_nodes(node):
+            yield from _own(child)
+
+
+def _unknown(root: Definition) -> Iterator[tuple[str, int]]:
+    """Even where it is never run, since it may change what a name means."""
+    if root.args.kwarg:
+        yield "a parameter with **", root.lineno
+    for parent in ast.walk(root):
+        for node in ast.iter_child_nodes(parent):
+            if isinstance(node, (ast.stmt, ast.expr)) and (words := _objection(node, parent)):
+                yield words, node.lineno
+
+
+def _objection(node: ast.stmt | ast.expr, parent: ast.AST) -> str:
+    if isinstance(node, (ast.Yield, ast.YieldFrom)):
+        return "" if isinstance(parent, ast.Expr) else "the value of a yield"
+    if type(node) not in KNOWN and not isinstance(node, ast.Starred):
+        return f"`{ast.unparse(node).split()[0].rstrip(':')}`"
+    name = node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+    if name.startswith("__"):  # a class renames these
+        return f"the name {name}"
+    if isinstance(node, ast.Call) and not all(each.arg for each in node.keywords):
+        return "an argument with **"
+    if isinstance(node, ast.FunctionDef):
+        annotations = [
+            node.returns,
+            *(each.annotation for each in ast.walk(node.args) if isinstance(each, ast.arg)),
+        ]
+        if node.decorator_list or _has_node(ast.Call, annotations):
+            return "a decorator, or a call in an annotation"
+    is_scope = isinstance(node, _COMPREHENSIONS)
+    inside = [node] if is_scope else [node.args] if isinstance(node, (ast.FunctionDef, ast.Lambda)) else []
+    return ":= in a comprehension or a default" if _has_node(ast.NamedExpr, inside) else ""
+
+
+def _has_node(kind: type, nodes: Sequence[ast.AST | None]) -> bool:
+    return any(isinstance(each, kind) for node in nodes if node for each in ast.walk(node))
+
+
+@lru_cache(maxsize=1024)
+def _compiled(node: ast.Call) -> tuple[CodeType, list[ast.Name]] | None:
+    """A call of built-in functions on names, with the names that it takes from around it."""
+    nodes = list(ast.walk(node))
+    loops = [each for each in nodes if isinstance(each, ast.GeneratorExp)]
+    if len(loops) > 1 or not all(isinstance(each, _SIMPLE) for each in nodes):
+        return None
+    bound = stored_names(loops[0]) if loops else frozenset()
+    names = {each.id: each for each in nodes if isinstance(each, ast.Name) and each.id not in bound}
+    return compile(ast.Expression(node), "", "eval"), list(names.values())
+
+
+def _is_whole(value: Value) -> bool:
+    return type(value) in (int, bool) or (
+        type(value) is tuple and len(value) < 99 and all(map(_is_whole, value))
+    )
+
+
+def _is_plain_key(key: Value) -> bool:
+    """A cache takes True for 1, and answers with whichever came first."""
+    kind = kind_of(key)
+    if kind is tuple:
+        return all(map(_is_plain_key, key))
+    return kind in (int, str, frozenset) or (is_real(key) and kind.__eq__ is object.__eq__) or key is None
+
+
+class Functions(Library):
+    def __init__(self, hook: Hook | None) -> None:
+        super().__init__()
+        self.hook = hook
+        self.function: Any = None  # the real one whose text holds `node`
+        self.entered: Any = None  # the first function of this reading
+        self._open_calls: list[tuple[Definition, v.Guard]] = []
+
+    def _value(self, node: Any, scope: Scope) -> Value:
+        raise NotImplementedError
+
+    def _block(self, statements: list[ast.stmt], scope: Scope) -> None:
+        raise NotImplementedError
+
+    def declined(self, error: Exception, node: Any, function: Any) -> Exception:
+        """Names the innermost construct, as the user wrote it."""
+        if isinstance(error, (RaisedError, v.UnrollError)) or getattr(error, "place", ""):
+            return error
+        text = ast.unparse(node).splitlines()[0]
+        text = f"`{text if len(text) < 70 else text[:66] + ' ...'}`"
+        reason = "so deep a recursion" if isinstance(error, RecursionError) else error
+        is_explained = isinstance(error, (DeclinedError, RecursionError)) and error.args
+        named = DeclinedError(f"{reason}, in {text}," if is_explained else text)
+        named.place, named.__cause__ = f"line {node.lineno} of {function.__code__.co_filename}", error
+        return named
+
+    def shortcut(self, node: ast.Call, scope: Scope) -> Value:
+        """Python itself runs a call of built-in functions on known numbers, many times faster."""
+        if self.loops or not (compiled := _compiled(node)):
+            return MISSING
+        names: dict[str, Any] = {"__builtins__": {}}
+        try:
+            for name in compiled[1]:
+                value = self._value(name, scope)
+                if (
+                    type(value) is v.Int
+                    and value.kind is int
+                    and (ends := self.limits(value.term))[0] == ends[1]
+                ):
+                    value = ends[0]
+                is_known = all(map(_is_whole, value)) if type(value) is OwnList else _is_whole(value)
+                if not is_known and id(value) not in map(id, _HARMLESS):
+                    return MISSING
+                names[name.id] = list(value) if type(value) is OwnList else value
+            found = eval(compiled[0], names)
+        except (ArithmeticError, LookupError, NameError, TypeError, ValueError):
+            return MISSING
+        if type(found) is list and names.get(getattr(node.func, "id", "")) in (list, sorted):
+            return self.new_list(found) if all(map(_is_whole, found)) else MISSING
+        return found if _is_whole(found) else MISSING
+
+    def call(self, function: Value, /, *arguments: Value, **keywords: Value) -> Value:
+        kind = type(function)
+        if kind is Either:
+            return self.each_way(lambda each: self.call(each, *arguments, **keywords), function)
+        if self.hook and (found := self.hook(function, arguments, keywords)) is not NotImplemented:
+            return found
+        if known := self.known_calls.get(id(function)):
+            return self.each_way(partial(known[0], **keywords), *arguments)
+        if kind is Closure or kind is FunctionType:
+            closure = (
+                function
+                if kind is Closure
+                else self.remembered(function, "", lambda: self._closure(function))
+            )
+            return self._invoked(closure, arguments, keywords)
+        if kind is v.Method:
+            if type(function.name) is not str:  # a function of the owner's class
+                return self.call(function.name, function.owner, *arguments, **keywords)
+            action = partial(self.method, function.owner, function.name, **keywords)
+            return action(*arguments) if function.name == "append" else self.each_way(action, *arguments)
+        if kind is MethodType:
+            return self.call(function.__func__, function.__self__, *arguments, **keywords)
+        if kind is partial:
+            return self.call(function.func, *function.args, *arguments, **function.keywords | keywords)
+        if kind is _CACHED and not keywords:
+            return self.each_way(partial(self._cached, function), *arguments)
+        return self._made(function, kind, *arguments, **keywords)
+
+    def _made(self, function: Value, kind: type, /, *arguments: Value, **keywords: Value) -> Value:
+        """By a class, or by a bound method of a container."""
+        if kind is BuiltinFunctionType and type(function.__self__) in (dict, list, tuple, *SETS):
+            special = {"__getitem__": self.item, "__contains__": lambda *a: integer(self.contains(*a), bool)}
+            if function.__name__ in special:
+                return special[function.__name__](function.__self__, *arguments)  # type: ignore[operator]
+            return self.call(v.Method(function.__self__, function.__name__), *arguments, **keywords)
+        if kind is EnumType and ir.is_enum(function) and len(arguments) == 1:
+            return self.item(
+                self.remembered(function, "", lambda: {e.value: e for e in function}), *arguments
+            )
+        if function is Max or function is Min or (kind is type and ir.is_tuple(function)):
+            return function(*arguments, **keywords)
+        if kind is type and ir.is_record(function):
+            if any(each.default_factory is not dataclasses.MISSING for each in dataclasses.fields(function)):
+                raise DeclinedError
+            return v.Record(function, v.members(function(*arguments, **keywords)))  # type: ignore[arg-type]
+        raise DeclinedError
+
+    def _cached(self, function: Any, *arguments: Value) -> Value:
+        """What the cache holds must be what the function gives now."""
+        inner, held = function.__wrapped__, gc.get_referents(function)
+        keys = [each for each in held if type(each) is dict and each is not vars(function)][-1]
+        if id(inner) not in map(id, held) or not _is_plain_key(arguments):
+            raise DeclinedError("this cache")
+        answers, checked = self.remembered(function, "cache", lambda: ({}, set()))
+        if is_real(arguments) and arguments in answers:
+            return answers[arguments]
+        found = self.call(inner, *arguments)
+        for key in keys.keys() - checked:
+            self.check_time()
+            given = key if type(key) is tuple else (key,)
+            if self.equal(given, arguments) != 0:
+                if not _is_plain_key(given) or repr(function(*given)) != repr(inner(*given)):
+                    raise DeclinedError("a cache that holds other values than its function gives")
+                checked.add(key)
+        if is_real(arguments) and is_real(found):
+            answers[arguments] = found
+        self._freeze(found)
+        return found
+
+    def _freeze(self, value: Value) -> None:
+        """A later call would see a change."""
+        if getattr(value, "born", None) and isinstance(value, v.Symbolic):
+            value.born = value.born._replace(serial=-1)
+        inner = v.members(value) or (value if type(value) is OwnList else ())
+        inner = (value.first, value.second) if type(value) is Either else inner
+        for each in (*value.entries, *value.pending.values()) if type(value) is OwnDict else inner:
+            self._freeze(each.value if type(each) is v.Part else each)
+        if type(value) in (Max, Min):
+            self._freeze(value._choices)
+
+    def _closure(self, function: FunctionType) -> Closure:
+        positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+        defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
+        scope = Scope(frozenset(), None, function, None)
+        return Closure(definition_of(function), scope, defaults | (function.__kwdefaults__ or {}))
+
+    def _invoked(self, closure: Closure, arguments: Sequence[Value], keywords: dict[str, Value]) -> Value:
+        node, outline, function = closure.node, outline_of(closure.node), closure.scope.function
+        self.check_time()
+        self.entered = self.entered or (node, function)
+        if outline.unknown:
+            error = DeclinedError(outline.unknown[0])
+            error.place = f"line {outline.unknown[1]} of {function.__code__.co_filename}"
+            raise error
+        scope = Scope(outline.local, closure.scope, function, self.birth())
+        if keywords or not len(arguments) == len(outline.positional) == len(outline.signature.parameters):
+            given = outline.signature.bind_partial(*arguments, **keywords).arguments
+            scope.values = closure.defaults | ({node.args.vararg.arg: ()} if node.args.vararg else {}) | given
+            self.require(int(len(scope.values) == len(outline.signature.parameters)))
+        else:
+            scope.values = dict(zip(outline.positional, arguments, strict=True))
+
+        def run(give: Any = None) -> Value:
+            scope.born, scope.give, calls = self.birth(), give, self._open_calls
+            if len({guard for each, guard in calls if each is node}) > _DEEPEST_OPEN_RECURSION:
+                self.note_partial()
+                raise RaisedError
+            self._open_calls, end = [*calls, (node, self.guard)], self.exit()
+            scope.exits[ast.Return] = end
+            try:
+                if isinstance(node, ast.Lambda):
+                    return self._value(node.body, scope)
+                self.attempt(self._block, node.body, scope)
+            finally:
+                self._open_calls = calls
+            self.jump(end)
+            return self.arrive(end)
+
+        return self.lazy(run) if outline.is_generator else run()
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        kind = kind_of(owner)
+        if kind is ModuleType and (name in vars(owner) or owner.__name__ == "exactprob"):
+            return getattr(owner, name)
+        if name in ("numerator", "denominator") and type(owner) is mpq:
+            return getattr(owner, name)
+        if name in ("numerator", "denominator") and kind in (int, Fraction):
+            top, bottom = v.parts(owner)
+            shared = make("mul", make("gcd", top, bottom), make("ite", make("lt", bottom, 0), -1, 1))
+            return integer(make("div", top if name == "numerator" else bottom, shared if bottom != 1 else 1))
+        if ir.is_tuple(kind) and type(inspect.getattr_static(kind, name, None)) is _FIELD:
+            return getattr(owner, name)
+        if type(owner) is v.Record and name in kind.__dataclass_fields__:
+            return owner.parts[list(kind.__dataclass_fields__).index(name)]
+        if kind is EnumType and name in owner.__members__:
+            return owner[name]
+        if ir.is_enum(kind) and name in ("name", "value") and name not in vars(kind):
+            return vars(owner)[f"_{name}_"]
+        is_builtin = kind in SCALARS or kind in (list, tuple, dict, Counter, *SETS)
+        if is_builtin or (isinstance(owner, v.Symbolic) and type(owner) is not v.Record):
+            return v.Method(owner, name)
+        if ir.is_tuple(kind) and name in ("count", "index", "_replace"):
+            return v.Method(owner, name)
+        return self._member(owner, kind, name)
+
+    def _member(self, owner: Value, kind: Any, name: str) -> Value:
+        """Of a user's own object or class, where reading it runs no hidden code."""
+        is_usual = (
+            kind in (type, SimpleNamespace)
+            or ir.is_tuple(kind)
+            or kind.__getattribute__ is object.__getattribute__
+        )
+        holder = kind if type(owner) is v.Record else owner
+        member = (
+            inspect.getattr_static(holder, name, MISSING) if is_usual and kind not in (Max, Min) else MISSING
+        )
+        if member is not MISSING:
+            is_shared = member is inspect.getattr_static(kind, name, MISSING)
+            if type(member) is staticmethod and (is_shared or kind is type):
+                return member.__func__
+            if not hasattr(type(member), "__get__") or (type(member) is FunctionType and not is_shared):
+                return member
+            if (
+                is_shared
+                and type(member) in (FunctionType, _CACHED)
+                and name not in getattr(owner, "__dict__", ())
+            ):
+                return v.Method(owner, member)
+            if is_shared and type(member) is property:
+                return self.call(member.fget, owner)
+            if is_shared and type(member) is MemberDescriptorType:
+                return member.__get__(owner)
+        raise DeclinedError

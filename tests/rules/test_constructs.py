@@ -1,0 +1,229 @@
+"""Each construct does in the IR what it does in Python, or is declined by name."""
+
+import importlib.util
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from exactprob.rules import ir
+from exactprob.rules.reader import Reader
+from tests.rules import cases
+from tests.rules.evaluator import UNREAD, Point, called, compared, read
+from tests.rules.helpers import defined
+
+INT = ir.encode(0)[0]
+AROUND = """
+import numpy
+class Way(enum.Enum):
+    UP = 1
+    DOWN = -1
+    def turned(self):
+        return Way(-self.value)
+@dataclasses.dataclass(frozen=True)
+class Walker:
+    at: int
+    way: Way = Way.UP
+    @property
+    def ahead(self):
+        return self.at + self.way.value
+BYTES, WIDE = numpy.array([[1, 100], [127, 3]], dtype="int8"), numpy.arange(40) ** 2
+FAR = {10**9 * k + k: k for k in range(30)} | {k: -k for k in range(9)}
+RAGGED = [[1], [2, 3], [], [4, 5, 6]]
+"""
+SETS = "[frozenset(k for k in range(11) if m >> k & 1) for m in range(0, 2048, 7)]"
+WALKERS = "[Walker(at, way) for at in range(-2, 4) for way in Way]"
+PAIRS = "list(itertools.product(range(9), repeat=2))"
+READ = {
+    "set operators": ("return [(s | {3}, 1), (s - {1, 9}, 1), (s & {0, 8}, 1), (s ^ {len(s)}, 1)]", SETS),
+    "set tests": ("return {(3 in s, -1 in s, s <= {0, 1, 2}, s > {7}, s == {0}, s.isdisjoint([2])): 1}", SETS),
+    "folds of a set": ("return {(sum(k * k for k in s), max(s, default=-1), s and min(s)): 1}", SETS),
+    "a loop over a set": ("return weighted(s - {k} for k in s)", SETS),
+    "a sorted set": ("return [(k, 1) for k in sorted(s)]", SETS),
+    "a changed copy of a set": ("t = set(s)\nif 1 in t:\n    t.remove(1)\nt.add(4)\nreturn {frozenset(t): 1}", SETS),
+    "a set of texts": ("return [(s | {k}, 1) for k in 'ab' if k not in s]", "[frozenset(), frozenset('a')]"),
+    "the order of a set": ("x, y = s\nreturn Min({k: {k: 1} for k in {x, y, x + y}})", PAIRS),
+    "replace": ("return {dataclasses.replace(s, at=s.ahead): 1, Walker(0, s.way.turned()): 2}", WALKERS),
+    "an Enum": ("return [((way.name, way is s.way, bool(way)), 1) for way in Way]", WALKERS),
+    "match on a class": (
+        "match s:\n    case Walker(0 | 1 as at, Way.UP):\n        return {at: 1}\n"
+        "    case Walker(at=at) if at < 0:\n        return {-at: 1}\n    case _:\n        return {s: 1}",
+        WALKERS,
+    ),
+    "match on a sequence": (
+        "match s:\n    case (0, *rest) | (*rest, 3):\n        return {rest[0]: 1}\n"
+        "    case (a, int(b)) if a == b:\n        return {'same': 1}\n    case None | 'end':\n        return {1: 1}",
+        PAIRS + " + [None, 'end', 'ab', 5]",
+    ),
+    "NumPy": ("return {(WIDE[s] + 1, int(BYTES[s % 2, 1])): Fraction(WIDE[s], 7) / 2}", "range(-45, 45)"),
+    "a sparse table": ("return {FAR.get(s, 'no'): 1}", "[*FAR, *(k + 1 for k in FAR), -1, 10**30]"),
+    "a ragged table": ("return [(k, 1) for k in RAGGED[s[0]]] + [(RAGGED[s[0]][-s[1]], 1)]", PAIRS),
+    "a range with a step": ("return [(k, len(range(s[0], 9, 3))) for k in range(s[1], s[0], -2)]", PAIRS),
+    "rounding": ("q = Fraction(s[0] - 4, s[1] - 4)\nreturn {(math.floor(q), math.ceil(q), int(q), q.numerator): 1}", PAIRS),
+    "functions of integers": ("return {(math.isqrt(s[0]), s[1].bit_count(), math.comb(*s), 2 ** s[1]): 1}", PAIRS),
+    "keys of a loop that coincide": ("return {k // 2: k for k in range(s, s + 20)}", "range(9)"),
+    "the place of a key with weight 0": ("c = Counter()\nc[0] += s[0]\nc[1] += 1\nc[s[1]] += 1\nreturn weighted(c)", PAIRS),
+    "late binding": ("return Max({k: ((j + k, 1) for j in (0, 1)) for k in range(s, s + 20)})", "range(3)"),
+    "a loop's last value": ("for k in range(s):\n    t = k * k\nreturn {(k, t): 1}", "range(20)"),
+    "an empty sum is an int": ("t = sum(Fraction(k, 2) for k in range(s))\nreturn {isinstance(t, int): 1}", "range(4)"),
+}  # fmt: skip
+
+
+def step_of(body):
+    return defined(f"{AROUND}def step(s):\n{textwrap.indent(body, '    ')}")
+
+
+@pytest.mark.parametrize("name", READ)
+def test_a_construct(name):
+    names = step_of(READ[name][0])
+    states = eval(READ[name][1], names)
+    assert compared(Reader(), names["step"], states) == []
+    assert sum(type(called(names["step"], each)) is tuple for each in states) > 1
+
+
+def test_where_a_loop_overwrites_a_key_python_is_called():
+    step = step_of("return {3: 5} | {k: 1 for k in range(s, 100)}")["step"]
+    assert compared(Reader(), step, range(9)) == [0, 1, 2, 3]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_where_numpy_overflows_python_is_called():
+    step = step_of("return {int(BYTES[s // 2][s % 2] + 28): 1}")["step"]
+    assert compared(Reader(), step, range(4)) == [1, 2]
+
+
+def test_a_set_whose_order_decides_is_read_only_where_the_order_is_known():
+    step, reader = step_of("for k in s:\n    return {k: 1}")["step"], Reader()
+    assert compared(reader, step, [frozenset({5, 2}), frozenset({8, 1})]) == [frozenset({8, 1})]
+    assert list(reader.partial) == ["`for k in s:`"]
+
+
+@pytest.mark.parametrize("name", cases.UNDERSTOOD | cases.FAULTY)
+def test_an_awkward_function(name):
+    step = defined((cases.UNDERSTOOD | cases.FAULTY)[name])["step"]
+    unread = compared(Reader(), step, range(-1, 62))
+    assert unread == (list(range(41, 60)) if name == "a zero denominator" else [])  # the text "-1/-1"
+
+
+@pytest.mark.parametrize("name", cases.COMPILED | cases.MAY_BE_DECLINED)
+def test_a_rule_that_differs_at_one_state(name):
+    body, *around = (cases.COMPILED | cases.MAY_BE_DECLINED)[name]
+    try:
+        assert compared(Reader(), cases.rules(body, *around)["step"], range(700, 800)) == []
+    except ir.DeclinedError:
+        assert name in cases.MAY_BE_DECLINED or "cache" in around[0] or around == [cases.REUSED]
+
+
+def test_a_cache_that_holds_what_its_function_gives_is_read():
+    step = defined(cases.UNDERSTOOD["a cached helper"])["step"]
+    assert step(3)
+    assert compared(Reader(), step, range(9)) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("t = 1 + hash(s)", "`hash(s)`"),
+        ("t = s / 2", "`s / 2`"),
+        ("RAGGED[0].append(s)", "a change to something outside the function, in `RAGGED[0].append(s)`,"),
+        ("RAGGED[0][0] = s", "a change to something outside the function, in `RAGGED[0][0] = s`,"),
+        ("t = [*{s, 1, 2, 3, 4}]", "the order of this set, in `[*{s, 1, 2, 3, 4}]`,"),
+        ("t = (WIDE[s] > 1) + (WIDE[s] > 2)", "`(WIDE[s] > 1) + (WIDE[s] > 2)`"),
+        ("t = iter = (k for k in 'ab'); [*t, *t]", "an iterator that is used twice, in `[*t, *t]`,"),
+        ("del s", "`del`"),
+        ("while True: pass", "so much work for one state, in `while True:`,"),
+    ],
+)
+def test_what_is_declined_is_named_with_its_line(line, words):
+    step = step_of(f"pass\n{line}")["step"]
+    with pytest.raises(ir.DeclinedError) as caught:
+        Reader(seconds=0.2 if "while" in line else 60).rules(step, INT)
+    assert str(caught.value) == words
+    assert caught.value.place == f"line {step.__code__.co_firstlineno + 2} of {step.__code__.co_filename}"
+
+
+@pytest.mark.parametrize(
+    "later", [cases.walk("if x == 41:\n    return {'out': 1}"), ""], ids=["stale", "absent"]
+)
+def test_source_that_is_not_the_functions_own(later, tmp_path):
+    (path := tmp_path / "rules.py").write_text(cases.walk("if x == 40:\n    return {'out': 1}"))
+    spec = importlib.util.spec_from_file_location("rules", path)
+    spec.loader.exec_module(rules := importlib.util.module_from_spec(spec))
+    path.write_text(later)
+    with pytest.raises(ir.DeclinedError, match="whose source is missing or has changed"):
+        Reader().rules(rules.step, INT)
+
+
+def test_a_function_typed_at_the_prompt_is_found_in_the_history(monkeypatch):
+    typed = ["def step(x):", "    return {x + 1: 1}", "def step(x):", "    return {x + 2: 1}", "step(3)"]
+
+    class History:
+        get_current_history_length = typed.__len__
+        get_history_item = [None, *typed].__getitem__
+
+    monkeypatch.setitem(sys.modules, "readline", History)
+    exec(compile("\n".join(typed[:2]) + "\n", "<stdin>", "single"), names := {})
+    assert compared(Reader(), names["step"], [5]) == []
+
+
+@pytest.mark.parametrize("is_timed", [False, True], ids=["python -c", "%%time"])
+def test_source_that_is_in_no_file(is_timed, tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    program = """import sys
+from exactprob.rules import ir, reader
+def step(x):
+    return {x + 1: 1}
+print(len(reader.Reader().rules(step, ir.encode(0)[0])), "rule", "numpy" in sys.modules)"""
+    if is_timed:
+        pytest.importorskip("IPython")
+        cell = f"%%time\n{program}"
+        program = (
+            f"import IPython; IPython.InteractiveShell.instance().run_cell({cell!r}, store_history=True)"
+        )
+    assert "1 rule False" in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+def test_a_wide_loop_stays_a_loop():
+    body = "alive = [k for k in range(40) if s >> k & 1]\n"
+    body += (
+        "return [(s ^ 1 << j, Fraction(int(WIDE[k]), len(alive))) for k in alive for j in alive if j != k]"
+    )
+    step = step_of(body)["step"]
+    (rule,) = Reader().rules(step, INT)
+    assert len(list(ir.flattened(rule.choices[0].moves))) == 1
+    assert compared(Reader(), step, [0, 1, 5, 2**39 + 77]) == []
+
+
+def test_a_loop_whose_shape_depends_on_a_small_number_splits_into_cases():
+    body = "dice = min(s, 3)\n"
+    body += (
+        "return weighted(s - sum(sorted(roll)[:2]) for roll in itertools.product(range(1, 5), repeat=dice))"
+    )
+    rules = Reader().rules(step := step_of(body)["step"], INT)
+    assert len(rules) == 4
+    assert [read(rules, Point([each]))[0] for each in (-1, 2, 10**20)] == [
+        UNREAD,
+        called(step, 2),
+        called(step, 10**20),
+    ]
+
+
+def test_a_game_has_every_shape_that_moves_lead_to():
+    step = step_of("return None if s == 'end' else {(s, 0): 1} if isinstance(s, int) else {'end': 1}")["step"]
+    assert list(Reader().game(step, [INT])) == [ir.encode(each)[0] for each in (0, (0, 0), "end")]
+    with pytest.raises(ir.DeclinedError, match="more than 256 forms"):
+        Reader(seconds=60).game(step_of("return {s + 'a': 1}")["step"], [ir.encode("")[0]])
+
+
+def test_functions_of_states():
+    reader, first, second = Reader(), ir.pattern_of(INT), ir.pattern_of(INT, 1)
+    rewards = reader.amounts(
+        lambda a, name, b: f"{b}/4" if name == "go" else a, first, ir.Pattern(*ir.encode("go")), second
+    )
+    point = Point([7, 3])
+    assert point.amount(point.chosen(rewards).value) * 4 == 3
+    assert point(point.chosen(reader.truths(lambda a: a % 7, first)).value) == 0
+    assert point.state(
+        point.chosen(reader.labels(lambda a: ("odd" if a % 2 else None, a > 1), first)).value
+    ) == ("odd", True)
