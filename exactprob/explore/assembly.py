@@ -226,8 +226,7 @@ class Code:
         machine = llvm.Target.from_default_triple().create_target_machine(
             cpu=llvm.get_host_cpu_name(), features=_features(), opt=int(is_hot), jit=True
         )
-        context = llvm.create_context()  # its own, so that threads may compile side by side
-        module = llvm.parse_assembly("\n".join(self.globals), context)
+        module = llvm.parse_assembly("\n".join(self.globals))
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
         if is_hot:

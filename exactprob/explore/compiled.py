@@ -1,5 +1,6 @@
 """A step function's rules as machine code: checked against the real function, and explored into a model."""
 
+import math
 import random
 import time
 from array import array
@@ -34,14 +35,10 @@ _MOST_BYTES = 2_700_000_000
 class Program:
     """The rules for each shape of state that the starts lead to."""
 
-    def __init__(
-        self, step: Step, starts: Iterable[State], with_choices: bool, first: Explorer | None
-    ) -> None:
-        """`first` has explored the first states, which hint at how the others lie."""
-        per_call = first.seconds / first.done if first and first.done else 0
+    def __init__(self, step: Step, starts: Iterable[State], with_choices: bool, per_call: float) -> None:
         rules = reader(per_call).game(step, (ir.encode(each)[0] for each in starts))
         self.step, self.with_choices, self.packing = step, with_choices, Packing(rules)
-        self.surroundings, self.first = Surroundings(step), first
+        self.surroundings, self.axis, self.widest, self.is_dense = Surroundings(step), 0, 0, False
         self.faulty: State | None = None  # where a walk has failed
         self.rules = {
             shape: [x for x in own if with_choices or not x.chooser] for shape, own in rules.items()
@@ -68,21 +65,15 @@ class Program:
             raise DeclinedError("a symbol")
         log("the rules are compiled")
 
-    @cached_property
-    def recent(self) -> list[list[int]]:
-        """The rows of the last states that Python has met."""
+    def take_hints(self, first: Explorer) -> None:
+        """From the first states: the field along which they fill the fewest blocks, and if they fill a box."""
+        self.widest = first.widest
         with suppress(DeclinedError):
-            return list(map(self.packing.row, self.first.states[-200:] if self.first else ()))
-        return []
-
-    @cached_property
-    def axis(self) -> int:
-        """The field along which those states fill the fewest blocks."""
-
-        def count(axis: int) -> int:
-            return len({(*row[:axis], row[axis] >> 4, *row[axis + 1 :]) for row in self.recent})
-
-        return min(reversed(range(1, self.packing.width)), key=count, default=0)
+            rows = list(map(self.packing.row, first.states[-200:]))
+            sides = list(zip(*rows, strict=True))[1:]
+            blocks = [len({(*x[:at], x[at] >> 4, *x[at + 1 :]) for x in rows}) for at in range(len(sides) + 1)]
+            self.axis = min(range(len(sides), 0, -1), key=blocks.__getitem__, default=0)
+            self.is_dense = 32 * len(first.states) > math.prod(max(x) - min(x) + 1 for x in sides)
 
     def explored(
         self, like: Explorer, starts: dict[State, Exact], is_by_start: bool, has_own_limit: bool

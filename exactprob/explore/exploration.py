@@ -99,7 +99,10 @@ class Exploration:
         if compiled and not self.program:
             python.expand([first_member(next(iter(self.starts)))])  # its own error goes first
             raise InputError(f"cannot compile: {self.declined}; leave out compiled=True")
-        if self._goes_through(python, _LARGE, is_new=True) or self._has_own_limit or compiled is False:
+        is_small = self._goes_through(python, _LARGE, is_new=True)
+        if not is_small and self.program:
+            self.program.take_hints(python)
+        if is_small or self._has_own_limit or compiled is False:
             _ = self.model
         elif not self.program:
             with suppress(LimitError):
@@ -132,8 +135,9 @@ class Exploration:
             return None
         from exactprob.explore.compiled import Program
 
+        per_call = self._python.seconds / (self._python.done or 1) if self._python else 0
         with self._declining():
-            return Program(self.step, map(first_member, self.starts), self.with_choices, self._python)
+            return Program(self.step, map(first_member, self.starts), self.with_choices, per_call)
         return None
 
     def walk(self, target: object = None, reward: object = None, payoff: object = None) -> "Walk | None":

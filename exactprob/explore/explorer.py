@@ -325,8 +325,8 @@ class Explorer:
             raise InputError(
                 f"in {_subject(state, name)}, {mention(target)} is empty but has a chance above 0"
             )
-        self.meets_range(spread.width)
         self.widest = max(self.widest, spread.width)
+        self.meets_range(spread.width)
         if spread.width > self.max_states:
             raise LimitError(
                 f"in {_subject(state, name)}, {mention(target)} has more than {self.max_states:,} states; "

@@ -384,7 +384,7 @@ class Walk:
 
     @staticmethod
     def of(program: Program, starts: dict[Any, Any], target: Any, reward: Any, payoff: Any) -> "Walk | None":
-        is_wide = not program.first or program.first.widest > WIDEST_LOOPED or len(starts) > _MOST_STARTS
+        is_wide = program.widest > WIDEST_LOOPED or len(starts) > _MOST_STARTS
         if is_wide or any(type(each) is not mpq for each in starts.values()):
             return None
         try:
@@ -452,9 +452,7 @@ class Walk:
 
     def _cells(self, goal: Goal, arithmetic: Arithmetic, box: Box | None, only_sweeps: bool) -> list[Row]:
         parts, cells = (self._program, goal, arithmetic), None
-        first, sides = self._program.first, list(zip(*map(_key, self._program.recent), strict=True))
-        is_dense = first and 32 * len(first.states) > math.prod(_size(min(x), max(x)) for x in sides)
-        if box and not only_sweeps and not is_dense:
+        if box and not only_sweeps and not self._program.is_dense:
             cells = self._searched(parts, min(box.volume // _CELLS_PER_STATE, _MOST_TRIED))
         for _ in range(_MOST_SWEEPS):
             if cells or not box or box.volume > _MOST_CELLS:
