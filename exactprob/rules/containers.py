@@ -128,10 +128,10 @@ class Containers(Operators):
 
         def member(bit: Term) -> None:
             self.branch(make("bitand", make("shr", mask, bit), 1), lambda: consume(v.integer(bit)))
+            if value.mask is not mask:
+                raise DeclinedError("a set that changes in a loop over it")
 
         self.count(0, make("bit_length", mask), member, in_any_order or self.limits(mask)[1] < 256)
-        if value.mask is not mask:
-            raise DeclinedError
 
     def _is_table(self, items: Value) -> bool:
         return type(items) is range or self.remembered(items, "real", lambda: all(map(is_real, items)))
@@ -139,9 +139,11 @@ class Containers(Operators):
     def _push_parts(self, items: Sequence[Value], consume: v.Consume, renamed: Any = None) -> None:
         """Each loop runs again, with a new index. The list may grow on the way."""
         place, renamed = 0, renamed or {}
+        passed: tuple[int, Value] | None = None
         change = partial(ir.substituted, values=renamed)
         while place < len(items):
             each, first, place = items[place], place, place + 1
+            passed = passed or ((first, each) if type(each) is Part else None)
             if type(each) is not Part:
                 consume(each)
             elif len(each.loops) == len(renamed):
@@ -159,6 +161,8 @@ class Containers(Operators):
                     self._push_parts(inner, consume, renamed | {old.index: index})
 
                 self.in_loop(change(loop.start), change(loop.stop), body, loop.site, loop.is_ordered)
+            if passed and items[passed[0] : passed[0] + 1] != [passed[1]]:  # the places have moved
+                raise DeclinedError("a list that changes in a loop over it")
 
     def each_pair(self, mapping: Value, consume: v.Consume) -> None:
         if type(mapping) is not OwnDict:
@@ -166,14 +170,18 @@ class Containers(Operators):
                 raise DeclinedError
             return self.each(self.remembered(mapping, "items", lambda: list(mapping.items())), consume)
         count = len(entries := self.entries(mapping))
+
+        def give(entry: Part) -> None:
+            self.branch(entry.guard, lambda: consume((entry.key, entry.value)))
+            if len(mapping.entries) != count or mapping.pending:
+                raise DeclinedError("a dict or set that changes in a loop over it")
+
         if any(each.loops for each in entries):
             self.locked.append(mapping)
             self._push_parts([Part(e.guard, e.loops, (e.key, e.value)) for e in entries], consume)
             self.locked.pop()
         else:
-            self.push(entries[:], lambda e: self.branch(e.guard, lambda: consume((e.key, e.value))))
-        if len(mapping.entries) != count or mapping.pending:
-            raise DeclinedError("a dict or set that changes in a loop over it")
+            self.push(entries[:], give)
         return None
 
     def _push_set(self, own: OwnDict, consume: v.Consume) -> None:
@@ -256,7 +264,7 @@ class Containers(Operators):
             self.reading(container)
             items = container if kind is v.OwnList else self.entries(container)
             sizes = [v.total("sum", each.loops, each.guard) for each in items if type(each) is Part]
-            return reduce(partial(make, "add"), sizes, len(items) - len(sizes))
+            return ir.folded("add", sizes, len(items) - len(sizes))
         if kind is v.Bits:
             self.reading(container)
             return make("bit_count", container.mask)

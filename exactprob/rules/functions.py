@@ -313,7 +313,7 @@ class Functions(Library):
 
     def declined(self, error: Exception, node: Any, function: Any) -> Exception:
         """Names the innermost construct, as the user wrote it."""
-        if isinstance(error, (RaisedError, v.UnrollError)) or getattr(error, "place", ""):
+        if isinstance(error, (RaisedError, v.UnrollError)) or "place" in vars(error):
             return error
         text = ast.unparse(node).splitlines()[0]
         text = f"`{text if len(text) < 70 else text[:66] + ' ...'}`"
@@ -381,7 +381,7 @@ class Functions(Library):
         if kind is BuiltinFunctionType and type(function.__self__) in (dict, list, tuple, *SETS):
             special = {"__getitem__": self.item, "__contains__": lambda *a: integer(self.contains(*a), bool)}
             if function.__name__ in special:
-                return special[function.__name__](function.__self__, *arguments)  # type: ignore[operator]
+                return special[function.__name__](function.__self__, *arguments)
             return self.call(v.Method(function.__self__, function.__name__), *arguments, **keywords)
         if kind is EnumType and ir.is_enum(function) and len(arguments) == 1:
             return self.item(
@@ -399,7 +399,11 @@ class Functions(Library):
         """What the cache holds must be what the function gives now."""
         inner, held = function.__wrapped__, gc.get_referents(function)
         keys = [each for each in held if type(each) is dict and each is not vars(function)][-1]
-        if id(inner) not in map(id, held) or not _is_plain_key(arguments):
+        if (
+            id(inner) not in map(id, held)
+            or function.cache_parameters()["typed"]
+            or not _is_plain_key(arguments)
+        ):
             raise DeclinedError("this cache")
         answers, checked = self.remembered(function, "cache", lambda: ({}, set()))
         if is_real(arguments) and arguments in answers:
@@ -419,7 +423,7 @@ class Functions(Library):
 
     def _freeze(self, value: Value) -> None:
         """A later call would see a change."""
-        if getattr(value, "born", None) and isinstance(value, v.Symbolic):
+        if type(value) in (OwnList, OwnDict, v.Bits, v.Stream) and value.born:
             value.born = value.born._replace(serial=-1)
         inner = v.members(value) or (value if type(value) is OwnList else ())
         inner = (value.first, value.second) if type(value) is Either else inner

@@ -170,12 +170,18 @@ class Interpreter(Functions):
             and kind_of(scope.values.get(target.id)) is not list
         ):
             return self._accumulate(
-                target.id, scope, loops, self._operated(function, 0, self._value(node.value, scope))
+                target.id, scope, loops, self._change(function, self._value(node.value, scope), loops)
             )
         old = self._value(target, scope)
         if (new := self.each_way(changed, old, self._value(node.value, scope))) is not old:
             self._bind(target, new, scope)
         return None
+
+    def _change(self, function: Any, amount: Value, loops: list[v.Frame]) -> Value:
+        if type(amount) is Either:
+            return self.each_way(self._change, function, amount, loops)
+        self.unroll(() if v.is_number(amount) else loops)
+        return self.binary(function, 0, amount)
 
     def _accumulate(self, name: str, scope: Scope, loops: list[v.Frame], amount: Value) -> None:
         """Adds the sum over the loops, as if before they began."""

@@ -247,7 +247,7 @@ class Loop(NamedTuple, Generic[Item]):
     Unless `is_ordered`, it goes over a set: the moves are Python's, but their order may not be.
     """
 
-    index: Expr
+    index: Expr  # type: ignore[assignment]  # hides the method of a tuple
     start: Term
     stop: Term
     body: "tuple[Item | Loop[Item], ...]"
@@ -286,9 +286,13 @@ class Case(NamedTuple, Generic[Item]):
     value: Item
 
 
-def flattened(items: Iterable[Item | Loop[Item]]) -> Iterator[Item]:
+def flattened(items: Iterable[Any]) -> Iterator[Any]:
+    """The choices or moves, out of their loops."""
     for each in items:
-        yield from flattened(each.body) if isinstance(each, Loop) else (each,)
+        if isinstance(each, Loop):
+            yield from flattened(each.body)
+        else:
+            yield each
 
 
 # Making terms. Each is simplified, by what holds for all values of its leaves.
@@ -347,18 +351,23 @@ def make(op: str, *args: Any) -> Term:
         args = args[::-1]
     if (known := _MADE.get((op, args))) is not None:
         return known
-    if (simpler := _simplified(op, *args)) is not None:
+    simpler: Term | None = _simplified(op, *args)
+    if simpler is not None:
         return simpler
     low, high = _limits(op, *args)
     return low if low == high else _interned(op, args, low, high)
 
 
+def folded(op: str, terms: Iterable[Term], start: Term) -> Term:
+    return reduce(lambda a, b: make(op, a, b), terms, start)
+
+
 def all_of(truths: Iterable[Term]) -> Term:
-    return reduce(lambda a, b: make("and", a, b), truths, 1)
+    return folded("and", truths, 1)
 
 
 def any_of(truths: Iterable[Term]) -> Term:
-    return reduce(lambda a, b: make("or", a, b), truths, 0)
+    return folded("or", truths, 0)
 
 
 def over(op: str, index: Expr, start: Term, stop: Term, body: Term) -> Term:
@@ -370,7 +379,7 @@ def over(op: str, index: Expr, start: Term, stop: Term, body: Term) -> Term:
         if size > 1 << 17:
             raise DeclinedError("so long a loop")
         terms = [substituted(body, {index: start + each}) for each in range(size)]
-        return reduce(lambda a, b: make("add", a, b), terms, 0) if op == "sum" else any_of(terms)
+        return folded("add", terms, 0) if op == "sum" else any_of(terms)
     own = new_index(start, stop)
     low, high = (0, 1) if op == "any" else _products(limits(size), limits(body))
     return _interned(op, (own, start, stop, substituted(body, {index: own})), low, high)

@@ -108,11 +108,13 @@ class Library(Containers):
     ) -> list[Part]:
         """All at once, where Python may stop early or look at each on the way; so nothing may change."""
         before, serial, self.oldest_changed = self.oldest_changed, self.serial, INFINITY
-        found = self.converted(items, convert, in_any_order)
+        try:
+            found = self.converted(items, convert, in_any_order)
+        finally:
+            oldest, self.oldest_changed = self.oldest_changed, min(before, self.oldest_changed)
         is_lazy = type(items) is Stream and items.is_lazy
-        if self.oldest_changed <= serial or (is_lazy and any(kind_of(each.value) is list for each in found)):
+        if oldest <= serial or (is_lazy and any(kind_of(each.value) is list for each in found)):
             raise DeclinedError
-        self.oldest_changed = min(before, self.oldest_changed)
         return found
 
     def _zip(self, *columns: Value, first: Term | None = None, is_strict: bool = False) -> Stream:
@@ -205,9 +207,8 @@ class Library(Containers):
         entries = items if type(items) is list and Part in map(type, items[:1]) else self.drained(items)
         self.unroll([loop for each in entries for loop in each.loops])
         for each in entries:
-            start = self.branch(
-                each.guard, partial(self.each_way, step, start, each.value), lambda s=start: s
-            )  # type: ignore[misc]
+            taken = partial(self.each_way, step, start, each.value)
+            start = self.branch(each.guard, taken, partial(lambda kept: kept, start))
         return start
 
     def _sum(self, items: Value, start: Value = 0) -> Value:
@@ -303,7 +304,7 @@ class Library(Containers):
     def on_integers(self, op: str, *arguments: Value) -> Value:
         terms = list(map(self._whole, arguments))
         self.require(make("lt", -1, terms[0]) if op == "isqrt" else 1)
-        return integer(reduce(partial(make, op), terms, 0) if op == "gcd" else make(op, *terms))
+        return integer(ir.folded(op, terms, 0) if op == "gcd" else make(op, *terms))
 
     def _between(self, low: Value, high: Value) -> v.Span:
         self.require(int(bool not in (kind_of(low), kind_of(high))))
@@ -316,8 +317,8 @@ class Library(Containers):
         return integer(make("mul", make("div", make("mul", top, sign), bottom), sign))
 
     def _range(self, *ends: Value) -> Value:
-        start, stop, step = (*map(self._whole, ends if len(ends) > 1 else (0, *ends)), 1)[:3]
-        self.require(int(len(ends) < 4 and (step := self.pin(step)) != 0))
+        start, stop, stride = (*map(self._whole, ends if len(ends) > 1 else (0, *ends)), 1)[:3]
+        self.require(int((step := self.pin(stride)) != 0 and len(ends) < 4))
         if type(start) is int and type(stop) is int:
             return range(start, stop, step)
         if step == 1:
@@ -494,7 +495,9 @@ class Library(Containers):
         def index(wanted: Value) -> Value:
             self.require(ir.any_of(truths := matches(wanted)))
             return integer(
-                reduce(lambda rest, at: make("ite", truths[at], at, rest), range(len(truths))[::-1], 0)
+                ir.folded(
+                    "add", itertools.accumulate((make("not", t) for t in truths), partial(make, "and")), 0
+                )
             )
 
         def pop(place: Value = -1) -> Value:
@@ -503,7 +506,7 @@ class Library(Containers):
             return self.at(tuple(items), at)
 
         return {
-            "count": lambda wanted: integer(reduce(partial(make, "add"), matches(wanted), 0)),
+            "count": lambda wanted: integer(ir.folded("add", matches(wanted), 0)),
             "index": index,
             "copy": lambda: self.collected(owner),
             "append": partial(self.append, owner),

@@ -151,7 +151,7 @@ class Operators(v.Paths):
         )
 
     def _table(self, items: Sequence[Value]) -> Callable[[Term], Value]:
-        def signature(value: Value) -> Hashable:
+        def signature(value: Value) -> Any:
             kind, inner = type(value), v.members(value)
             if inner is not None and (len(inner) <= _WIDEST_ENTRY or kind is not tuple):
                 return kind, len(inner)
@@ -192,7 +192,7 @@ class Operators(v.Paths):
         if signatures[0] is kind:
             return lambda at: v.Row(kind, items, at)
         if v.members(first) is not None:
-            columns = list(map(self._table, zip(*map(v.members, items), strict=True)))  # type: ignore[arg-type]
+            columns = list(map(self._table, zip(*map(v.members, items), strict=True)))
             return lambda at: v.built(kind, [each(at) for each in columns])
         return lambda _: first
 
@@ -273,7 +273,7 @@ class Operators(v.Paths):
         if kinds == {bool} and op.startswith("bit"):
             return v.integer(make("not", make("eq", a, b)) if op == "bitxor" else make(op[3:], a, b), bool)
         is_short = op == "pow" and type(a) is Expr and type(b) is int and b <= _WIDEST_ENTRY
-        result = reduce(lambda x, y: make("mul", x, y), [a] * b, 1) if is_short else make(op, a, b)  # type: ignore[operator,arg-type]
+        result = ir.folded("mul", [a] * self.pin(b), 1) if is_short else make(op, a, b)
         if not (kinds := kinds - {int, bool}):
             return v.integer(result)
         numpy = sys.modules["numpy"]

@@ -203,7 +203,10 @@ class Reader(Interpreter):
     def _pattern(self, value: Value) -> Pattern:
         kind = kind_of(value)
         if v.is_integer(value) and kind is not NumpyBool:
-            return Pattern(Shape("number", kind), (v.term_of(value),))
+            term = v.term_of(value)
+            while isinstance(term, ir.Expr) and term.op == "ite" and self.known(term.args[0]) in (0, 1):
+                term = term.args[1 if self.known(term.args[0]) else 2]
+            return Pattern(Shape("number", kind), (term,))
         if kind is frozenset and isinstance(value, v.Symbolic):
             if (mask := self.mask_of(value)) is not None:
                 return Pattern(Shape("set", kind), (mask,))

@@ -142,6 +142,7 @@ COMPILED = {
     "the largest of lists that change": ("hop = max(lists(x))[0] - 1", REUSED),
 }
 MAY_BE_DECLINED = {
+    "a stale cache with types": ("hop = hops(x)", STALE.format("lru_cache(None, typed=True)", "RARE")),
     "a change to a cached list": (
         "seen = notes()\nseen[0] += x == RARE\nhop = seen[0]",
         "@functools.cache\ndef notes():\n    return [1]",

@@ -15,20 +15,22 @@ UNREAD, FAULT = "not read", "a fault"
 class Point:
     """Values for the leaves: fields by number, and sizes and symbols by name."""
 
+    outer = index = None
+
     def __init__(self, fields=(), **named):
         self.fields, self.named, self.known = fields, named, {}
 
     def having(self, index, value):
         point = Point(self.fields, **self.named)
-        point.known = {term: old for term, old in self.known.items() if index not in term.leaves} | {
-            index: value
-        }
+        point.known, point.outer, point.index = {index: value}, self, index
         return point
 
     def __call__(self, term):
         if type(term) is not ir.Expr:
             assert type(term) in (int, ir.Table), term
             return term
+        if self.outer and self.index not in term.leaves:
+            return self.outer(term)
         if term not in self.known:
             self.known[term] = self.computed(term.op, *term.args)
         assert term.low <= self.known[term] <= term.high, term

@@ -37,11 +37,17 @@ WALKERS = "[Walker(at, way) for at in range(-2, 4) for way in Way]"
 PAIRS = "list(itertools.product(range(9), repeat=2))"
 READ = {
     "set operators": ("return [(s | {3}, 1), (s - {1, 9}, 1), (s & {0, 8}, 1), (s ^ {len(s)}, 1)]", SETS),
-    "set tests": ("return {(3 in s, -1 in s, s <= {0, 1, 2}, s > {7}, s == {0}, s.isdisjoint([2])): 1}", SETS),
+    "set tests": (
+        "return {(3 in s, -1 in s, s <= {0, 1, 2}, s > {7}, s == {0}, s.isdisjoint([2])): 1}",
+        SETS,
+    ),
     "folds of a set": ("return {(sum(k * k for k in s), max(s, default=-1), s and min(s)): 1}", SETS),
     "a loop over a set": ("return weighted(s - {k} for k in s)", SETS),
     "a sorted set": ("return [(k, 1) for k in sorted(s)]", SETS),
-    "a changed copy of a set": ("t = set(s)\nif 1 in t:\n    t.remove(1)\nt.add(4)\nreturn {frozenset(t): 1}", SETS),
+    "a changed copy of a set": (
+        "t = set(s)\nif 1 in t:\n    t.remove(1)\nt.add(4)\nreturn {frozenset(t): 1}",
+        SETS,
+    ),
     "a set of texts": ("return [(s | {k}, 1) for k in 'ab' if k not in s]", "[frozenset(), frozenset('a')]"),
     "the order of a set": ("x, y = s\nreturn Min({k: {k: 1} for k in {x, y, x + y}})", PAIRS),
     "replace": ("return {dataclasses.replace(s, at=s.ahead): 1, Walker(0, s.way.turned()): 2}", WALKERS),
@@ -53,21 +59,39 @@ READ = {
     ),
     "match on a sequence": (
         "match s:\n    case (0, *rest) | (*rest, 3):\n        return {rest[0]: 1}\n"
-        "    case (a, int(b)) if a == b:\n        return {'same': 1}\n    case None | 'end':\n        return {1: 1}",
+        "    case (a, int(b)) if a == b:\n        return {'same': 1}\n"
+        "    case None | 'end':\n        return {1: 1}",
         PAIRS + " + [None, 'end', 'ab', 5]",
     ),
     "NumPy": ("return {(WIDE[s] + 1, int(BYTES[s % 2, 1])): Fraction(WIDE[s], 7) / 2}", "range(-45, 45)"),
     "a sparse table": ("return {FAR.get(s, 'no'): 1}", "[*FAR, *(k + 1 for k in FAR), -1, 10**30]"),
     "a ragged table": ("return [(k, 1) for k in RAGGED[s[0]]] + [(RAGGED[s[0]][-s[1]], 1)]", PAIRS),
     "a range with a step": ("return [(k, len(range(s[0], 9, 3))) for k in range(s[1], s[0], -2)]", PAIRS),
-    "rounding": ("q = Fraction(s[0] - 4, s[1] - 4)\nreturn {(math.floor(q), math.ceil(q), int(q), q.numerator): 1}", PAIRS),
-    "functions of integers": ("return {(math.isqrt(s[0]), s[1].bit_count(), math.comb(*s), 2 ** s[1]): 1}", PAIRS),
+    "rounding": (
+        "q = Fraction(s[0] - 4, s[1] - 4)\nreturn {(math.floor(q), math.ceil(q), int(q), q.numerator): 1}",
+        PAIRS,
+    ),
+    "functions of integers": (
+        "return {(math.isqrt(s[0]), s[1].bit_count(), math.comb(*s), 2 ** s[1]): 1}",
+        PAIRS,
+    ),
     "keys of a loop that coincide": ("return {k // 2: k for k in range(s, s + 20)}", "range(9)"),
-    "the place of a key with weight 0": ("c = Counter()\nc[0] += s[0]\nc[1] += 1\nc[s[1]] += 1\nreturn weighted(c)", PAIRS),
+    "the place of a key with weight 0": (
+        "c = Counter()\nc[0] += s[0]\nc[1] += 1\nc[s[1]] += 1\nreturn weighted(c)",
+        PAIRS,
+    ),
     "late binding": ("return Max({k: ((j + k, 1) for j in (0, 1)) for k in range(s, s + 20)})", "range(3)"),
     "a loop's last value": ("for k in range(s):\n    t = k * k\nreturn {(k, t): 1}", "range(20)"),
-    "an empty sum is an int": ("t = sum(Fraction(k, 2) for k in range(s))\nreturn {isinstance(t, int): 1}", "range(4)"),
-}  # fmt: skip
+    "an empty sum is an int": (
+        "t = sum(Fraction(k, 2) for k in range(s))\nreturn {isinstance(t, int): 1}",
+        "range(4)",
+    ),
+    "a tuple that grows in a wide loop": (
+        "t = ()\nfor k in range(20):\n    t += (k + s,)\nreturn {t: 1}",
+        "range(3)",
+    ),
+    "index": ("return {(*s, 3).index(3): 1}", PAIRS),
+}
 
 
 def step_of(body):
@@ -130,8 +154,12 @@ def test_a_cache_that_holds_what_its_function_gives_is_read():
         ("RAGGED[0][0] = s", "a change to something outside the function, in `RAGGED[0][0] = s`,"),
         ("t = [*{s, 1, 2, 3, 4}]", "the order of this set, in `[*{s, 1, 2, 3, 4}]`,"),
         ("t = (WIDE[s] > 1) + (WIDE[s] > 2)", "`(WIDE[s] > 1) + (WIDE[s] > 2)`"),
-        ("t = iter = (k for k in 'ab'); [*t, *t]", "an iterator that is used twice, in `[*t, *t]`,"),
+        ("t = (k for k in 'ab'); [*t, *t]", "an iterator that is used twice, in `[*t, *t]`,"),
         ("del s", "`del`"),
+        (
+            "t = [k for k in (1, 2, 3) if k != s]; [t.pop() for _ in t]",
+            "a list that changes in a loop over it, in `[t.pop() for _ in t]`,",
+        ),
         ("while True: pass", "so much work for one state, in `while True:`,"),
     ],
 )

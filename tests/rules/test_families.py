@@ -104,7 +104,7 @@ def counting(n):
 
 
 @pytest.mark.parametrize(
-    "family", [shared, counting, lambda n: lambda x: {x > n / 1: 1}, lambda n: lambda x: {P < n: 1}]
+    "family", [shared, counting, lambda n: lambda x: {x > n / 1: 1}, lambda n: lambda x: {n > P: 1}]
 )
 def test_nothing_leaks(family):
     with pytest.raises(ir.DeclinedError):
