@@ -135,7 +135,7 @@ class Code:
         self.known: dict[object, Any] = {}  # what was worked out on every way to here
         self._variables: list[str] = []
         self._labels = 0
-        self._engine: Any = None
+        self._engines: list[Any] = []  # which own the machine code; the last is the one in use
         self._entries: dict[str, Callable[..., int]] = {}
 
     def constant(self, number: float, kind: str = "") -> Value:
@@ -156,8 +156,8 @@ class Code:
         found: Value = self.known.get(text) or self.known.setdefault(text, self.emit(kind, text))
         return found
 
-    def call(self, function: "str | Value", *arguments: Operand) -> Value:
-        name = f"@{function}" if isinstance(function, str) else function.cast("inttoptr", "ptr").name
+    def call(self, function: str | int, *arguments: Operand) -> Value:
+        name = f"@{function}" if isinstance(function, str) else f"inttoptr (i64 {function} to ptr)"
         return self.emit("i64", f"call i64 {name}({', '.join(str(self.value(each)) for each in arguments)})")
 
     def variable(self, first: Operand) -> Place:
@@ -234,16 +234,16 @@ class Code:
             passes.add_instruction_combine_pass()
             passes.add_simplify_cfg_pass()
         passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-        self._engine = llvm.create_mcjit_compiler(module, machine)
-        self._engine.finalize_object()
+        self._engines.append(llvm.create_mcjit_compiler(module, machine))
+        self._engines[-1].finalize_object()
+        self._entries.clear()
 
     def address(self, name: str) -> int:
-        return int(self._engine.get_function_address(name))
+        return int(self._engines[-1].get_function_address(name))
 
     def entry(self, name: str, count: int = 0) -> Callable[..., int]:
         if name not in self._entries:
-            function: Any = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (count + 1))(self.address(name))
-            function.engine, self._entries[name] = self._engine, function  # which owns the machine code
+            self._entries[name] = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (count + 1))(self.address(name))
         return self._entries[name]
 
     def _label(self) -> str:
@@ -333,9 +333,11 @@ class Vector:
 class RowSet(Vector):
     """Distinct rows, numbered as they come. A slot holds a number plus 1, and above that part of a hash."""
 
-    def __init__(self, typecode: str, width: int, items: "array[int] | None" = None) -> None:
+    def __init__(
+        self, typecode: str, width: int, items: "array[int] | None" = None, is_hot: bool = True
+    ) -> None:
         super().__init__(typecode, width, items)
-        self._code, self._slots = _row_set_code(typecode, width), array("i")
+        self._code, self._slots = _row_set_code(typecode, width, is_hot), array("i")
         self._number = self._code.entry("number", width + 2)
         self._reserve(len(self))
 
@@ -351,8 +353,8 @@ class RowSet(Vector):
         self.make_room()
         return self._number(self.head.buffer_info()[0], True, *row)
 
-    def number(self, code: Code, row: Sequence[Operand], full: str) -> Value:
-        found = code.call(code.constant(self._code.address("number")), self.head.buffer_info()[0], 1, *row)
+    def number(self, code: Code, row: Sequence[Operand], full: str, is_added: int = 1) -> Value:
+        found = code.call(self._code.address("number"), self.head.buffer_info()[0], is_added, *row)
         code.leave(full, found < 0)
         return found
 
@@ -368,7 +370,7 @@ class RowSet(Vector):
 
 
 @cache
-def _row_set_code(typecode: str, width: int) -> Code:
+def _row_set_code(typecode: str, width: int, is_hot: bool) -> Code:
     code = Code()
     with code.function("number", width + 2) as (address, is_added, *row):
         head, mixed = code.memory(address), code.constant(0)
@@ -395,7 +397,7 @@ def _row_set_code(typecode: str, width: int) -> Code:
         rows, count = code.memory(address).read(2)
         with code.loop(count, stop) as number:
             code.call("number", address, 1, *code.memory(rows, typecode)[number * width].read(width))
-    code.compile()
+    code.compile(is_hot)
     return code
 
 
@@ -415,9 +417,9 @@ class Blocks:
     def is_wasteful(self, states: int) -> bool:
         return bool(self._axis) and self.keys.size > 1 << 26 and 4 * states < len(self.keys) << self._bits
 
-    def index(self, code: Code, key: Sequence[Value], full: str) -> Value:
+    def index(self, code: Code, key: Sequence[Value], full: str, is_added: int = 1) -> Value:
         axis, bits = self._axis, self._bits
-        block = self.keys.number(code, [*key[:axis], key[axis] >> bits, *key[axis + 1 :]], full)
+        block = self.keys.number(code, [*key[:axis], key[axis] >> bits, *key[axis + 1 :]], full, is_added)
         return block << bits | key[axis] & (1 << bits) - 1
 
     def cell(self, code: Code, index: Value) -> Place:

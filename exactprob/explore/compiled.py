@@ -6,7 +6,6 @@ import time
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 from gmpy2 import mpq
@@ -14,7 +13,7 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, LimitError
 from exactprob.base.running import progress
-from exactprob.explore.assembly import MIXER, Blocks, RowSet, Value, Vector
+from exactprob.explore.assembly import MIXER, Blocks, Code, Place, RowSet, Value, Vector
 from exactprob.explore.emitter import WORD, Module, Terms, gcd, terms_in, without_spreads
 from exactprob.explore.explorer import Explorer, Step, log
 from exactprob.explore.packed import SPELLING_BITS, PackedStates, Packing, Surroundings, reader
@@ -36,7 +35,8 @@ class Program:
     """The rules for each shape of state that the starts lead to."""
 
     def __init__(self, step: Step, starts: Iterable[State], with_choices: bool, per_call: float) -> None:
-        rules = reader(per_call).game(step, (ir.encode(each)[0] for each in starts))
+        rules = (own := reader(per_call)).game(step, (ir.encode(each)[0] for each in starts))
+        self._partial = own.partial
         self.step, self.with_choices, self.packing = step, with_choices, Packing(rules)
         self.surroundings, self.axis, self.widest, self.is_dense = Surroundings(step), 0, 0, False
         self.faulty: State | None = None  # where a walk has failed
@@ -61,9 +61,16 @@ class Program:
         self.listed_moves = Vector("q", 3 + self.packing.width)
         self._listed_choices = Vector("q", 3 + self.names.width)  # its chooser, unit, first move and name
         self._seconds = 0.0
+        self._lister: Module | None = None
         if any(each.op == "symbol" for term in terms_in(self.rules.values()) for each in term.leaves):
             raise DeclinedError("a symbol")
         log("the rules are compiled")
+
+    def cause_of_faults(self) -> DeclinedError:
+        construct, place = next(iter(self._partial.items()), ("a number past 64 bits", ""))
+        error = DeclinedError(construct)
+        error.place = place
+        return error
 
     def take_hints(self, first: Explorer) -> None:
         """From the first states: the field along which they fill the fewest blocks, and if they fill a box."""
@@ -71,7 +78,9 @@ class Program:
         with suppress(DeclinedError):
             rows = list(map(self.packing.row, first.states[-200:]))
             sides = list(zip(*rows, strict=True))[1:]
-            blocks = [len({(*x[:at], x[at] >> 4, *x[at + 1 :]) for x in rows}) for at in range(len(sides) + 1)]
+            blocks = [
+                len({(*x[:at], x[at] >> 4, *x[at + 1 :]) for x in rows}) for at in range(len(sides) + 1)
+            ]
             self.axis = min(range(len(sides), 0, -1), key=blocks.__getitem__, default=0)
             self.is_dense = 32 * len(first.states) > math.prod(max(x) - min(x) + 1 for x in sides)
 
@@ -114,10 +123,10 @@ class Program:
     def name(self, terms: Terms, choice: Choice) -> list[Value]:
         return terms.row(self.names.tags[choice.name.shape], choice.name, self.names.width)
 
-    @cached_property
-    def lister(self) -> Module:
-        """Its function lists the moves out of the row `here`."""
-        code, moves, choices = Module(), self.listed_moves, self._listed_choices
+    def new_lister(self) -> Module:
+        """Its function "list" lists the moves out of the row `here`."""
+        code, moves, choices = Module(is_light=True), self.listed_moves, self._listed_choices
+        self._lister = code
         with code.function("list"):
             moves.count(code).value = choices.count(code).value = 0
             with code.block() as full:
@@ -134,13 +143,14 @@ class Program:
                     code.give(0)
                 code.give(FAULT)
             code.give(FULL)
-        code.compile(is_hot=False)
         return code
 
     def list_moves(self, row: Sequence[int]) -> bool:
         """False where the real function is needed."""
         self.here[:] = array("q", row)
-        while (status := self.lister.fuelled("list")()) == FULL and self.listed_moves.size < 1 << 28:
+        while (
+            status := (self._lister or self.new_lister()).run("list")
+        ) == FULL and self.listed_moves.size < 1 << 28:
             self.listed_moves.make_room()
             self._listed_choices.make_room()
         return not status
@@ -248,20 +258,16 @@ class CompiledExplorer(Explorer):
         if not has_own_limit:
             self.max_moves = min(self.max_moves, limits.MAX_COMPILED_MOVES)
             self._scale.limit = _MOST_BYTES
-        self._program, self._packing, self._axis, width = (
-            program,
-            program.packing,
-            axis,
-            program.packing.width,
-        )
+        self._program, self._packing, self._axis = program, program.packing, axis
+        width = program.packing.width
         self._rows, self._blocks = Vector(typecode, width), Blocks(typecode, width, axis, ("i", 1))
         self.states = PackedStates(self._packing, self._rows)
         self._size = 1 << 8 * self._rows.items.itemsize - 1
         self._first_choice, self._first_move, self._targets, self._links = map(Vector, "iiii", (1, 1, 1, 3))
         self._choosers, self._name_ids = self._first_choice.follower("b"), self._first_move.follower("i")
         self._chance_ids, self._weights = self._targets.follower("i"), Vector("q")
-        self._ranges, self._chances = RowSet("i", 3), RowSet("q", 2)
-        self._names, self._named = RowSet("q", program.names.width), RowSet("q", width)
+        self._ranges, self._chances = RowSet("i", 3, is_hot=program.has_spreads), RowSet("q", 2)
+        self._names, self._named = (RowSet("q", each, is_hot=False) for each in (program.names.width, width))
         # The latest move to each state or range, by which repeated ones are found.
         self._latest = self._rows.follower("i"), self._ranges.follower("i")
         # How many members after a state are linked to it, along each field. It grows as in union-find.
@@ -269,19 +275,14 @@ class CompiledExplorer(Explorer):
         self._cache, self._key = array("q", [0]) * (3 << _CACHE_BITS), array("q", [0]) * width
         self._long: dict[Exact, int] = {}
         self._done = array("q", [0])
-        self._first_choice.append(0), self._first_move.append(0), self._chances.add([0, 1])
-        self._vectors = [each for each in vars(self).values() if type(each) is RowSet] + [self._blocks.keys]
-        self._vectors += (
-            self._rows,
-            self._first_choice,
-            self._first_move,
-            self._targets,
-            self._links,
-            self._weights,
-        )
-        self._code = Module()
-        self._write(self._code)
-        self._code.compile()
+        self._first_choice.append(0)
+        self._first_move.append(0)
+        self._chances.add([0, 1])
+        self._vectors = [self._blocks.keys, self._rows, self._first_choice, self._first_move, self._targets]
+        self._vectors += self._links, self._weights, self._ranges, self._chances, self._names, self._named
+        self._store, self._expander = Code(), Module()
+        self._write_store(self._store)
+        _define(self._expander, "expand", 1, self._write_expand)
 
     def number(self, state: State) -> int:
         return self._call("number", *self._fitting(self._packing.row(state)))
@@ -301,21 +302,19 @@ class CompiledExplorer(Explorer):
 
     def _expand_all(self, advance: Callable[[int], None]) -> None:
         dice, done, checked, faults = random.Random(0), self._done, 0, 0
-        expand = self._code.fuelled("expand", 1)
         while (before := done[0]) < len(self._rows):
             if before == checked:
                 self._program.check(self._rows[before])
-                checked += dice.randint(1, 8 + before // 8)
-            if status := expand(checked):
+                checked += dice.randint(1, 8 + before // 3)
+            if status := self._expander.run("expand", checked):
                 self._make_room()
                 choices = self._first_choice.items[done[0]] if self.with_choices else done[0]
-                self._first_move.cut(choices + 1), self._weights.cut(0)
+                self._first_move.cut(choices + 1)
+                self._weights.cut(0)
                 self._targets.cut(self._first_move.items[choices])
             if status == FAULT:
-                if (faults := faults + 1) > 10_000 + done[0] // 16:
-                    raise DeclinedError(
-                        "a number past 64 bits, or a branch that was not read, at so many states"
-                    )
+                if (faults := faults + 1) > 400 + done[0] // 32:
+                    raise self._program.cause_of_faults()
                 self._expand_in_python(self._packing.state(self._rows[done[0]]))
             if len(self._rows) > self.max_states or len(self._targets) > self.max_moves:
                 raise self.too_large()
@@ -324,6 +323,8 @@ class CompiledExplorer(Explorer):
         self.named.update(self._packing.state(row) for row in named if not self._has(row))
 
     def built(self) -> ModelBuilder:
+        del self._blocks, self._vectors, self._latest, self._reach
+        self._rows.finished()
         builder, choices, moves = ModelBuilder(), len(self._first_move), len(self._targets)
         builder.first_move, builder.targets = self._first_move.finished(), self._targets.finished()
         builder.chance_ids, pairs = self._chance_ids.finished(moves), self._chances.finished()
@@ -337,14 +338,13 @@ class CompiledExplorer(Explorer):
             builder.first_choice = self._first_choice.finished()
             builder.choosers = bytearray(self._choosers.finished(len(self._rows) + 1)[1:])
         self.log.ranges, self.log.links = self._ranges.finished(), self._links.finished()
-        self._rows.finished()
         return builder
 
     def has(self, state: State) -> bool:
         return any(map(self._has, self._packing.rows_like(state)))
 
     def _has(self, row: Sequence[int]) -> bool:
-        return max(map(abs, row)) < self._size and self._call("has", *row) > 0
+        return max(map(abs, row)) < self._size and self._store.entry("has", len(row))(*row) > 0
 
     def _make_room(self) -> None:
         if self._blocks.is_wasteful(len(self._rows)):
@@ -355,7 +355,7 @@ class CompiledExplorer(Explorer):
             each.make_room()
 
     def _call(self, name: str, *arguments: int) -> int:
-        while (found := self._code.entry(name, len(arguments))(*arguments)) == FULL:
+        while (found := self._store.entry(name, len(arguments))(*arguments)) == FULL:
             self._make_room()
         return found
 
@@ -367,13 +367,9 @@ class CompiledExplorer(Explorer):
     def _range(self, place: int, first: State, width: int) -> list[int]:
         row = self._packing.row(first)
         places = _places(self._packing.shapes[row[0]])
-        if (
-            not self._program.has_spreads
-            or place not in places
-            or row[places.index(place) + 1] + width >= WORD
-        ):
+        column = places.index(place) + 1 if place in places and self._program.has_spreads else 0
+        if not column or row[column] + width >= WORD:
             raise DeclinedError("this Between")
-        column = places.index(place) + 1
         return self._fitting([place, column, row[column] + width, *row])
 
     def _expand_in_python(self, state: State) -> None:
@@ -402,63 +398,54 @@ class CompiledExplorer(Explorer):
 
     # The machine code. A state that fails on the way may have numbered some next states, as it will again.
 
-    def _write(self, code: Module) -> None:
+    def _write_store(self, code: Code) -> None:
         width = self._packing.width
-        for name, count, write in [
-            ("has", width, self._write_has),
-            ("number", width, lambda code, full, *row: self._write_number(code, full, row)),
-            (
-                "arrive",
-                1 + width,
-                lambda c, full, w, *row: self._write_move(c, full, w, self._write_number(c, full, row)),
-            ),
-            ("close", 2, self._write_close),
-            ("expand", 1, self._write_expand),
-            *[("cover", 3 + width, self._write_cover), ("spread", 3 + width, self._write_spread)]
-            * self._program.has_spreads,
-        ]:
-            with code.function(name, count) as arguments:
-                with code.block() as full:
-                    code.give(write(code, full, *arguments))
-                code.give(FULL)
+        _define(code, "has", width, lambda code, full, *row: self._cell(code, full, row, 0).value)
+        _define(code, "number", width, self._write_number)
+        _define(code, "arrive", 1 + width, self._write_arrive)
+        _define(code, "close", 2, self._write_close)
+        if self._program.has_spreads:
+            _define(code, "cover", 3 + width, self._write_cover)
+            _define(code, "spread", 3 + width, self._write_spread)
+            _define(code, "add", 2, self._write_add)
+        code.compile()
 
-    def _cell(self, code: Module, full: str, row: Sequence[Value]) -> Any:
-        return self._blocks.cell(code, self._blocks.index(code, [row[0] >> SPELLING_BITS, *row[1:]], full))
+    def _cell(self, code: Code, full: str, row: Sequence[Value], is_added: int = 1) -> Place:
+        key = [row[0] >> SPELLING_BITS, *row[1:]]
+        return self._blocks.cell(code, self._blocks.index(code, key, full, is_added))
 
-    def _write_has(self, code: Module, full: str, *row: Value) -> Any:
-        return self._cell(code, full, row).value
+    def _write_arrive(self, code: Code, full: str, weight: Value, *row: Value) -> int:
+        return self._write_move(code, full, weight, self._write_number(code, full, *row), 0)
 
-    def _write_number(self, code: Module, full: str, row: Sequence[Value]) -> Any:
+    def _write_add(self, code: Code, full: str, weight: Value, target: Value) -> int:
+        with code.when(target < 0):
+            code.give(self._write_move(code, full, weight, target, 1))
+        return self._write_move(code, full, weight, target, 0)
+
+    def _write_number(self, code: Code, full: str, *row: Value) -> Any:
         cell = self._cell(code, full, row)
         with code.when(cell.value.equals(0)):
             cell.value = self._rows.push(code, row, full) + 1
         return cell.value - 1
 
-    def _write_move(
-        self, code: Module, full: str, weight: Value, target: Value, is_range: bool = False
-    ) -> int:
+    def _write_move(self, code: Code, full: str, weight: Value, target: Value, is_range: int) -> int:
         targets, weights = self._targets, self._weights
         latest, count = self._latest[is_range].row(code, ~target if is_range else target), weights.count(code)
         place = (move := latest.value) - (targets.count(code).value - count.value)
-        with code.block() as end:
-            with (
-                code.when(~place.is_past(count.value)),
-                code.when(targets.row(code, move).value.equals(target)),
-            ):
-                weights.row(code, place).value += weight
-                code.leave(end)
-            weights.push(code, [weight], full)
-            latest.value = targets.push(code, [target], full)
+        with code.when(~place.is_past(count.value)), code.when(targets.row(code, move).value.equals(target)):
+            weights.row(code, place).value += weight
+            code.give(0)
+        weights.push(code, [weight], full)
+        latest.value = targets.push(code, [target], full)
         return 0
 
-    def _write_close(self, code: Module, full: str, unit: Value, name: Value) -> int:
+    def _write_close(self, code: Code, full: str, unit: Value, name: Value) -> int:
         """Ends a choice. A small cache spares most chances their gcd."""
         count, stop = self._weights.count(code).value, self._targets.count(code).value
         with code.loop(0, count) as place:
             weight = self._weights.row(code, place).value
-            cached = code.memory(self._cache)[
-                ((unit * MIXER + weight) * MIXER).apply("lshr", 64 - _CACHE_BITS) * 3
-            ]
+            slot = ((unit * MIXER + weight) * MIXER).apply("lshr", 64 - _CACHE_BITS)
+            cached = code.memory(self._cache)[slot * 3]
             with code.when(cached[0].value.differs(weight) | cached[1].value.differs(unit)):
                 common = gcd(weight, unit)
                 lowest = [each.apply("udiv", common) for each in (weight, unit)]
@@ -469,7 +456,7 @@ class CompiledExplorer(Explorer):
         return 0
 
     def _write_cover(
-        self, code: Module, full: str, place: Value, column: Value, stop: Value, *row: Value
+        self, code: Code, full: str, place: Value, column: Value, stop: Value, *row: Value
     ) -> int:
         """Numbers a range's members in rising order, and links new neighbours; then lengthens their reach."""
         key = code.memory(self._key)
@@ -493,7 +480,7 @@ class CompiledExplorer(Explorer):
         return 0
 
     def _write_spread(
-        self, code: Module, full: str, place: Value, column: Value, stop: Value, *row: Value
+        self, code: Code, full: str, place: Value, column: Value, stop: Value, *row: Value
     ) -> Any:
         """The target that stands for a range."""
         first, key = _called(code, full, "number", *row), code.memory(self._key)
@@ -506,9 +493,8 @@ class CompiledExplorer(Explorer):
         program, done = self._program, code.memory(self._done)
         with code.block() as fault, code.block(repeats=True):
             count, number = self._rows.count(code).value, done.value
-            is_over = (count > min(self.max_states, 2**31)) | (
-                self._targets.count(code).value > self.max_moves
-            )
+            moves = self._targets.count(code).value
+            is_over = (count > min(self.max_states, 2**31)) | (moves > self.max_moves)
             code.give(0, (number >= stop) | (number >= count) | is_over | code.burn(4))
             state = self._rows.row(code, number).read(self._packing.width)
             for terms, _, rule in program.each_rule(code, state, self._size, fault):
@@ -519,7 +505,7 @@ class CompiledExplorer(Explorer):
                         name: Value | int = self._names.number(code, program.name(terms, choice), full)
                     else:
                         name = self._names.add(program.names.row(ir.decode(*choice.name)))  # type: ignore[arg-type]
-                    _called(code, full, "close", terms.word(unit), name)
+                    _called(code, full, self._store.address("close"), terms.word(unit), name)
                 if self.with_choices:
                     own = self._first_choice.push(code, [self._first_move.count(code).value - 1], full)
                     self._choosers.row(code, own).value = rule.chooser
@@ -532,19 +518,25 @@ class CompiledExplorer(Explorer):
             with code.when(weight.equals(0)):
                 self._named.number(code, row, full)
             with code.when(weight):
-                _called(code, full, "arrive", weight, *row)
+                _called(code, full, self._store.address("arrive"), weight, *row)
             return
         field, stop = move.spread[0], terms.word(move.spread[1])
         width = terms.word(ir.make("sub", move.spread[1], move.target.fields[field]))
         is_wide = (width > min(self.max_states, 2**31 - 1)) | (stop >= self._size - 1)
         code.leave(terms.fault, (width > 0).differs(weight.truth) | is_wide)
         with code.when(weight):
-            target = _called(code, full, "spread", _places(move.target.shape)[field], field + 1, stop, *row)
-            for is_range in (False, True):
-                with code.when((target < 0).equals(is_range)):
-                    self._write_move(code, full, weight, target, is_range)
+            place, address = _places(move.target.shape)[field], self._store.address
+            target = _called(code, full, address("spread"), place, field + 1, stop, *row)
+            _called(code, full, address("add"), weight, target)
 
 
-def _called(code: Module, full: str, name: str, *arguments: Value | int) -> Value:
+def _define(code: Code, name: str, count: int, write: Callable[..., Any]) -> None:
+    with code.function(name, count) as arguments:
+        with code.block() as full:
+            code.give(write(code, full, *arguments))
+        code.give(FULL)
+
+
+def _called(code: Code, full: str, name: str | int, *arguments: Value | int) -> Value:
     code.leave(full, (result := code.call(name, *arguments)).equals(FULL))
     return result

@@ -1,17 +1,19 @@
 """From the IR to machine code: a table of operations on words, and the moves out of a state."""
 
 import math
+import time
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from exactprob.explore.assembly import Code, Operand, Value
 from exactprob.rules import ir
 from exactprob.rules.ir import Case, Choice, DeclinedError, Expr, Loop, Move, Pattern, Rule, Term, make
 
 WORD = 1 << 63
-FUEL = 1 << 22  # rounds of the rules' loops, and states, after which machine code returns to Python
+_SECONDS_PER_LINE = 3e-4
+FUEL = 1 << 21  # rounds of the rules' loops, and states, after which machine code returns to Python
 _MOST_ROUNDS = 1 << 26  # beyond that; a state that needs more is left to Python, where Ctrl-C works
 WIDEST_LOOPED = 128
 _INNER = {Rule: ["choices"], Choice: ["moves"], Loop: ["body"]}
@@ -116,8 +118,9 @@ _SIZES: dict[str, Callable[..., float]] = {
 class Module(Code):
     """Code that runs rules. It owns their tables, and the fuel that their loops use up."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_light: bool = False) -> None:
         super().__init__()
+        self._most_hot, self._due = 0 if is_light else 1500, cast(float | None, None)
         self.fuel = array("q", [0])
         self._tables: dict[ir.Table, array[int]] = {}
 
@@ -127,15 +130,19 @@ class Module(Code):
             self._tables[table] = array("q", [each if abs(each) < WORD else -WORD for each in table.entries])
         return self._tables[table]
 
-    def fuelled(self, name: str, count: int = 0) -> Callable[..., int]:
-        return self.fuelling(self.entry(name, count))
-
-    def fuelling(self, entry: Callable[..., int]) -> Callable[..., int]:
-        def call(*arguments: int) -> int:
-            self.fuel[0] = FUEL
-            return entry(*arguments)
-
-        return call
+    def run(self, name: str, *arguments: int) -> int:
+        """Long code is optimised only once it has run for as long as that takes."""
+        if self._due is None:
+            lines = sum(each.count("\n") for each in self.globals)
+            self._due = lines * _SECONDS_PER_LINE if lines > self._most_hot else math.inf
+            self.compile(is_hot=lines <= self._most_hot)
+        elif self._due < 0:
+            self._due = math.inf
+            self.compile()
+        self.fuel[0], began = FUEL, time.process_time()
+        result = self.entry(name, len(arguments))(*arguments)
+        self._due -= time.process_time() - began
+        return result
 
     def burn(self, amount: int) -> Value:
         """Whether it is time to return."""

@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 _LARGE = 12_000  # states and moves
-_LEAST_COMPILED = 80_000  # likewise; Python takes about as long over them as compiling does
+_LEAST_COMPILED = 50_000  # likewise; Python takes about as long over them as compiling does
 
 
 def sure_start(start: State) -> Moves:
@@ -140,7 +140,7 @@ class Exploration:
             return Program(self.step, map(first_member, self.starts), self.with_choices, per_call)
         return None
 
-    def walk(self, target: object = None, reward: object = None, payoff: object = None) -> "Walk | None":
+    def walk(self, **goal: object) -> "Walk | None":
         """The total of a reward until a target or a payoff, or with no reward the chance of the target.
 
         None for a game that is small, or not of the kind that can be solved as it is walked.
@@ -149,7 +149,7 @@ class Exploration:
             return None
         from exactprob.explore.walking import Walk
 
-        return Walk.of(self.program, self.starts, target, reward, payoff)
+        return Walk.of(self.program, self.starts, **goal)
 
     def _explorer(self) -> Explorer:
         explorer = Explorer(self.step, self._most, self.with_choices)

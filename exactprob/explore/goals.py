@@ -30,7 +30,15 @@ class Goal:
     A reward is a function of the `arguments` among the state, the choice and the next state.
     """
 
-    def __init__(self, program: Program, target: Any, reward: Any, payoff: Any) -> None:
+    def __init__(
+        self,
+        program: Program,
+        target: Any = None,
+        reward: Any = None,
+        payoff: Any = None,
+        must_reach: bool = False,
+    ) -> None:
+        self.must_reach = must_reach or program.with_choices  # else a total may stop at another ending
         self.surroundings = Surroundings(target, reward, payoff)
         self.named: list[tuple[Shape, list[int]]] = []
         self._program, self._functions = program, list[tuple[Any, Cases]]()

@@ -5,6 +5,7 @@ import sys
 from array import array
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from fractions import Fraction
 from functools import cached_property, partial
 from itertools import chain, repeat
 from operator import is_
@@ -159,7 +160,11 @@ class Surroundings:
         waiting, seen, names, holders = list(functions), set(), {"__wrapped__", "__call__"}, []
         while waiting:
             while waiting:
-                if type(each := waiting.pop()) in (int, str) or id(each) in seen or _is_library(each):
+                if (
+                    type(each := waiting.pop()) in (int, str, Fraction, mpq)
+                    or id(each) in seen
+                    or _is_library(each)
+                ):
                     continue
                 seen.add(id(each))
                 if isinstance(each, (list, set, dict, CellType)) or hasattr(
@@ -326,8 +331,7 @@ class Calls:
                 done.value = call + 1
                 code.leave(full, code.burn(1))
             code.give((done.value < stop).word)
-        code.compile()
-        return code.fuelled("run", 1)
+        return partial(code.run, "run")
 
     def _run(self, run: Callable[[int], int]) -> list[Any]:
         """Faults get the ids below 0 at first. No call is repeated before the last check has passed."""

@@ -6,7 +6,7 @@ Whatever a walk cannot answer, or the engine might refuse, raises DeclinedError:
 import math
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from gmpy2 import mpq
@@ -57,7 +57,7 @@ class _Walker:
         raise NotImplementedError
 
     def final_cell(self, row: Row) -> Row:
-        self.code.fuelled(f"end{row[0]}", len(row))(self.scratch.buffer_info()[0], *row[1:])
+        self.code.run(f"end{row[0]}", self.scratch.buffer_info()[0], *row[1:])
         return self.scratch[:]
 
     def write_state(self, state: Sequence[Value], size: float, own: Place) -> None:
@@ -179,9 +179,9 @@ class _Walker:
                 code.variable(0),
                 code.variable(1),
             )
-            if goal.target and goal.reward:
+            if goal.target and goal.reward and goal.must_reach:
                 flags.value |= is_target.pick(0, _MISSES)
-            elif goal.target:
+            elif goal.target and not goal.reward:
                 top.value = is_target.word
             for case in terms.cases(goal.payoff[shape,]) if goal.payoff else ():
                 sign = ir.make("ite", ir.make("lt", case.value.denominator, 0), -1, 1)
@@ -242,16 +242,15 @@ class Sweep(_Walker):
         self._runs = {axis: box.sides[axis][::-sign] for axis, sign in box.order}
         with self.code.function("sweep", 1) as (stop,):
             self._write_sweep(stop)
-        self.code.compile()
 
     def cells(self, starts: Sequence[Row]) -> list[Row]:
         moving = [row for row in starts if self.program.packing.shapes[row[0]] not in self.program.finals]
         indices = {tuple(row): self._index(_key(row)) for row in moving}
-        found, sweep = {}, self.code.fuelled("sweep", 1)
+        found = {}
         with progress("solving", max(indices.values(), default=0) + 1) as advance:
             for row, index in sorted(indices.items(), key=lambda pair: pair[1]):
                 while (before := self._cursor[0]) <= index:
-                    sweep(index + 1)
+                    self.code.run("sweep", index + 1)
                     advance(self._cursor[0] - before)
                 at = index % self._box.window * self.words
                 found[row] = self._ring[at : at + self.words]
@@ -318,18 +317,17 @@ class Search(_Walker):
                 code.give(own.value, own.value & _FAILED)
                 self.stack.count(code).value = depth - 1
                 code.memory(self.count).value += 1
-        code.compile()
 
     def cells(self, starts: Sequence[Row], most: float) -> list[Row] | None:
         """None if it needs more states than that, or more room than it uses."""
-        found, search, stack = [], self.code.fuelled("search"), self.stack
+        found, stack = [], self.stack
         with progress("solving", None, unit="states") as advance:
             for row in starts:
                 self._make_room()
-                index = self.code.entry("open", len(row))(*row)
+                index = self.code.run("open", *row)
                 while len(stack):
                     before = self.count[0]
-                    if flags := search():
+                    if flags := self.code.run("search"):
                         return [[flags]]
                     advance(self.count[0] - before)
                     if (met := self.count[0] + len(stack)) > most or self.blocks.is_wasteful(met):
@@ -383,12 +381,12 @@ class Walk:
         self.way: type[_Walker] | None = None  # for tests
 
     @staticmethod
-    def of(program: Program, starts: dict[Any, Any], target: Any, reward: Any, payoff: Any) -> "Walk | None":
+    def of(program: Program, starts: dict[Any, Any], **goal: Any) -> "Walk | None":
         is_wide = program.widest > WIDEST_LOOPED or len(starts) > _MOST_STARTS
         if is_wide or any(type(each) is not mpq for each in starts.values()):
             return None
         try:
-            walk = Walk(program, starts, Goal(program, target, reward, payoff))
+            walk = Walk(program, starts, Goal(program, **goal))
             if len(program.packing.kins) < len(program.packing.tags):
                 raise DeclinedError("equal states that are spelled in two ways")
             if any(program.packing.shapes[row[0]] not in program.rules for row in walk._starts):
@@ -537,12 +535,12 @@ class Walk:
 
     def _player(self, ends: "array[int]") -> Callable[..., int]:
         """It takes steps from `program.here`, and returns how many. It avoids self-loops and last states."""
-        program, code = self._program, Module()
+        program, code = self._program, self._program.new_lister()
         moves, width = program.listed_moves, program.packing.width
         with code.function("play", 3) as (axis, sign, steps):
             here, dice = code.memory(program.here), code.variable(steps)
             with code.loop(0, steps) as done:
-                code.give(done, code.call(code.constant(program.lister.address("list"))))
+                code.give(done, code.call("list"))
                 best, picked = code.variable(-WORD), code.variable(-1)
                 with code.loop(0, moves.count(code).value) as number, code.block() as skipped:
                     weight, _, _, *target = (move := moves.row(code, number)).read(3 + width)
@@ -563,12 +561,9 @@ class Walk:
                     best.value = score.intrinsic("smax", best.value)
                 code.give(done, picked.value < 0)
                 here.write(moves.row(code, picked.value)[3].read(width))
-                fuel = code.memory(program.lister.fuel)
-                fuel.value -= 4
-                code.give(done + 1, fuel.value < 0)
+                code.give(done + 1, code.burn(4))
             code.give(steps)
-        code.compile(is_hot=False)
-        return program.lister.fuelling(code.entry("play", 3))
+        return partial(code.run, "play")
 
 
 def _rounded(bounds: tuple[mpq, mpq] | None, places: int) -> str | None:

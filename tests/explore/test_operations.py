@@ -37,8 +37,7 @@ def compiled(term, size=WORD):
     with code.function("f", 2) as fields, code.block() as fault:
         code.memory(result).value = Terms(code, fields, size, fault).word(term)
         code.give(1)
-    code.compile()
-    return lambda *fields: result[0] if code.fuelled("f", 2)(*fields) else None
+    return lambda *fields: result[0] if code.run("f", *fields) else None
 
 
 @pytest.mark.parametrize("op", sorted(set(ir.MEANINGS) - {"not", "and", "or", "ite", "load"}))

@@ -1,5 +1,6 @@
 """Every way of walking, in every arithmetic, against the fraction that the engine finds from Python's moves."""
 
+import math
 import random
 from fractions import Fraction
 
@@ -76,8 +77,8 @@ def stored(start, step, with_choices, target=None, reward=None, payoff=None):
     return chain.probability(target) if payoff is None else chain.expected_payoff(payoff)
 
 
-def walk_of(start, step, way, with_choices=False, target=None, reward=None, payoff=None):
-    walk = Walk.of(Program(step, [start], with_choices, 0), {start: mpq(1)}, target, reward, payoff)
+def walk_of(start, step, way, with_choices=False, **goal):
+    walk = Walk.of(Program(step, [start], with_choices, 0), {start: mpq(1)}, **goal)
     if walk:
         walk.way = way
     return walk
@@ -204,8 +205,10 @@ def test_a_sweep_grows_a_box_and_a_window_that_the_trial_plays_did_not_fill():
             return {(x + 40, -150): 1}
         return {(x + 1, y + 1): "1/3", (x + 1, y): "2/3"} if x < 400 else None
 
-    wanted = Chain((0, 0), step, compiled=False).expected_payoff(lambda at: at[1], mod=PRIME)
-    assert walk_of((0, 0), step, Sweep, payoff=lambda at: at[1]).answer(PRIME, None) == wanted
+    jumps = math.comb(333, 111) * Fraction(2**222, 3**333)
+    mean = Fraction(400, 3) - jumps * (111 + 150 + Fraction(40, 3))
+    walk = walk_of((0, 0), step, Sweep, payoff=lambda at: at[1])
+    assert walk.answer(PRIME, None) == mean.numerator * pow(mean.denominator, -1, PRIME) % PRIME
 
 
 def test_a_search_solves_what_has_no_order_and_gives_up_wasteful_blocks():
@@ -217,4 +220,4 @@ def test_a_search_solves_what_has_no_order_and_gives_up_wasteful_blocks():
     assert walk_of(0, hops, Sweep, reward=1).answer(PRIME, None) is None
     program = Program(hops, [0], False, 0)
     program.axis = 1
-    assert Walk.of(program, {0: mpq(1)}, None, 1, None).answer(PRIME, None) == 2**19 - 1
+    assert Walk.of(program, {0: mpq(1)}, reward=1).answer(PRIME, None) == 2**19 - 1
