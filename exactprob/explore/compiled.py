@@ -73,7 +73,7 @@ class Program:
         return error
 
     def take_hints(self, first: Explorer) -> None:
-        """From the first states: the field along which they fill the fewest blocks, and if they fill a box."""
+        """The field along which the first states fill the fewest blocks, and whether they fill a box."""
         self.widest = first.widest
         with suppress(DeclinedError):
             rows = list(map(self.packing.row, first.states[-200:]))

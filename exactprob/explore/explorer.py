@@ -15,9 +15,9 @@ from gmpy2 import mpq, to_binary
 
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, a_type, printable
-from exactprob.base.running import Scale, batch_after, in_batches, progress
+from exactprob.base.running import progress
 from exactprob.model.model import Distribution, Model, ModelBuilder, check_row
-from exactprob.model.moves import Moves, RangeLog, Spread, Turn, range_count
+from exactprob.model.moves import Moves, RangeLog, Scale, Spread, Turn, batch_after, in_batches, range_count
 from exactprob.model.states import State, is_hashable, mention
 from exactprob.numbers.formulas import Exact, simplest
 from exactprob.numbers.parsing import key_of, read_exact

@@ -515,7 +515,7 @@ class Walk:
         return Box(sides, order, max((abs(each[order[0][0]]) for each in offsets), default=0))
 
     def _try(self, play: Callable[..., int], start: Row, aim: tuple[int, int], offsets: set[Row]) -> Any:
-        """Sample the first steps of one play, ever more sparsely. Returns where it stands, unless it is over."""
+        """Sample the first steps of a play, ever more sparsely. Returns its state, unless it is over."""
         program, row, seen = self._program, array("q", start), set()
         for count in [1] * (48 if aim == (0, 0) else 2) + [2**power for power in range(1, 14)]:
             self._has_cycle |= tuple(row) in seen

@@ -1,4 +1,4 @@
-"""Every way of walking, in every arithmetic, against the fraction that the engine finds from Python's moves."""
+"""Every way of walking, in every arithmetic, against the fraction of a game that Python explores."""
 
 import math
 import random
