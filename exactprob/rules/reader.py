@@ -59,7 +59,8 @@ class Reader(Interpreter):
     def game(self, step: Value, shapes: Iterable[Shape]) -> dict[Shape, list[Rule]]:
         """The rules of those shapes, and of all that moves lead to."""
         waiting, found = list(dict.fromkeys(shapes)), {}
-        outer, self.deadline = self.deadline, min(self.deadline, time.monotonic() + self.seconds)
+        outer = self.deadline
+        self._begin()
         try:
             for shape in waiting:
                 if len(waiting) > MOST_SHAPES:
@@ -97,7 +98,7 @@ class Reader(Interpreter):
         """`convert(value, give)` hands what it makes of each result to `give`. A hook may call this too."""
         saved = {name: getattr(self, name) for name in (*_READING, "deadline", "entered", "most_rounds")}
         self.entered = None
-        self.deadline = min(self.deadline, time.monotonic() + self.seconds)
+        self._begin()
         depth = sys.getrecursionlimit()
         sys.setrecursionlimit(max(depth, _DEEPEST))
         read = partial(self._all_cases, function, list(arguments), convert)
@@ -118,6 +119,11 @@ class Reader(Interpreter):
         finally:
             vars(self).update(saved)
             sys.setrecursionlimit(depth)
+
+    def _begin(self) -> None:
+        if self.deadline == ir.INFINITY:  # the user may have changed a table since the last reading
+            self._derived.clear()
+            self.deadline = time.monotonic() + self.seconds
 
     def _all_cases(
         self, function: Value, arguments: list[Value], convert: Callable[..., Any]

@@ -255,3 +255,10 @@ def test_functions_of_states():
     assert point.state(
         point.chosen(reader.labels(lambda a: ("odd" if a % 2 else None, a > 1), first)).value
     ) == ("odd", True)
+
+
+def test_a_table_that_changes_between_two_readings_is_read_again():
+    names, reader = step_of("return {FAR[s]: 1}"), Reader()
+    for value in (5, 6):
+        names["FAR"][3] = value
+        assert compared(reader, names["step"], [3]) == []
