@@ -11,7 +11,7 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
-from exactprob.explore.exploration import Step, explore, explore_each, sure_start
+from exactprob.explore.exploration import Exploration, Step, sure_start
 from exactprob.linear.ladder import Form, evaluate, finish
 from exactprob.model import masks
 from exactprob.model.model import Model
@@ -176,21 +176,21 @@ class Chain(_Asked):
     {4: mpq(1,5), 0: mpq(4,5)}
     """
 
-    __slots__ = ("_process",)
-    _process: Process
+    __slots__ = ("_source",)
+    _source: Process | Exploration  # a large game is explored when a question needs it
     _options = (*OPTIONS, "ask", "given", "every_start")
 
     def __init__(
         self, start: State, step: Step, *, max_states: int | None = None, compiled: bool | None = None
     ) -> None:
-        self._process = Process.of(explore(sure_start(start), step, max_states, compiled=compiled))
+        self._source = Exploration(sure_start(start), step, max_states, compiled=compiled)
 
     @classmethod
     def from_distribution(
         cls, starts: Moves, step: Step, *, max_states: int | None = None, compiled: bool | None = None
     ) -> Self:
         """A chain whose first state is drawn from `{state: chance}`. The draw is not a step."""
-        return cls._of(Process.of(explore(starts, step, max_states, compiled=compiled)))
+        return cls._of(Exploration(starts, step, max_states, compiled=compiled))
 
     @classmethod
     def from_starts(
@@ -208,8 +208,7 @@ class Chain(_Asked):
         >>> Chain.from_starts([1, 3], step).expected_steps()
         {1: mpq(2,1), 3: mpq(6,1)}
         """
-        model = explore_each(states, step, max_states, compiled=compiled)
-        return cls._of(Process(model, model.starts, is_by_start=True))
+        return cls._of(Exploration(states, step, max_states, compiled=compiled, is_by_start=True))
 
     @classmethod
     def from_matrix(
@@ -399,16 +398,40 @@ class Chain(_Asked):
         return self._ask(Return, mod, digits, target=state)
 
     def __repr__(self) -> str:
+        if isinstance(self._source, Exploration) and not self._source.is_explored:
+            return "<Chain, not yet explored>"
         return f"<Chain of {self._process.originals.count(1):,} states>"
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return self._of, (self._process,)
+
     @classmethod
-    def _of(cls, process: Process) -> Self:
+    def _of(cls, source: Process | Exploration) -> Self:
         chain = cls.__new__(cls)
-        chain._process = process
+        chain._source = source
         return chain
 
+    @property
+    def _process(self) -> Process:
+        if isinstance(source := self._source, Exploration):
+            self._source = source = Process(source.model, source.model.starts, source.is_by_start)
+        return source
+
+    def _walked(self, kind: type[Question], form: Form, options: dict[str, object]) -> int | str | None:
+        """The answer, if machine code finds it without storing the game."""
+        goal = {name: value for name, value in options.items() if value is not None}
+        needed = {Probability: "target", TotalReward: "reward", Payoff: "payoff", Steps: "reward"}.get(kind)
+        if kind is Steps:
+            goal |= {"reward": 1, "must_reach": True}
+        if not isinstance(self._source, Exploration) or needed not in goal or form == Form():
+            return None
+        walk = None if goal.keys() & {"within", "discount"} else self._source.walk(**goal)
+        return walk.answer(*form) if walk else None
+
     def _ask(self, kind: type[Question], mod: int | None, digits: int | None, **options: object) -> Any:
-        process, form = self._process, read_form(mod, digits)
+        if (walked := self._walked(kind, form := read_form(mod, digits), options)) is not None:
+            return as_python(walked, form, False)
+        process = self._process
         question = kind.ask(process, options)
         is_symbolic = question.cost.is_symbolic
         answers = [answer[kind.name] for answer in question.answers(form)]

@@ -1,7 +1,8 @@
 """The public faces of a game with choices and of its best play."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from enum import Enum
+from functools import partial
 from itertools import compress
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,7 +11,7 @@ from gmpy2 import mpq
 from exactprob.api.chain import Chain, chain_of
 from exactprob.base.errors import InputError, a_type
 from exactprob.base.running import paused_collector
-from exactprob.explore.exploration import Step, explore, sure_start
+from exactprob.explore.exploration import Exploration, Step, sure_start
 from exactprob.model import masks
 from exactprob.model.model import NOBODY, Distribution, Model
 from exactprob.model.moves import Moves
@@ -25,6 +26,7 @@ from exactprob.questions.selection import as_known
 from exactprob.reports.request import Answers, Chart, Keywords, Request, Subject, notebook_report
 
 if TYPE_CHECKING:
+    from exactprob.explore.walking import Walk
     from exactprob.questions.estimates import Simulation, Trial
 
 
@@ -49,17 +51,30 @@ class Play(Subject):
     {'fair': mpq(1,2), 'bent': mpq(2,3)}
     """
 
-    __slots__ = ("_solution",)
+    __slots__ = ("_solved", "_walk")
     _options = ("state",)
 
-    def __init__(self, solution: Solution) -> None:
-        self._solution = solution
+    def __init__(self, solved: Solution | Callable[[], Solution], walk: "Walk | None" = None) -> None:
+        """A game that was walked is stored and solved only for what the walk cannot answer."""
+        self._solved, self._walk = solved, walk
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Play, (self._solution,)
+
+    @property
+    def _solution(self) -> Solution:
+        if not isinstance(self._solved, Solution):
+            self._solved, self._walk = self._solved(), None
+        return self._solved
 
     def value(
         self, state: State = _Default.START, *, mod: int | None = None, digits: int | None = None
     ) -> Any:
         """The value with best play. A game with several starts answers with a dict keyed by them."""
-        model, form = self._solution.model, read_form(mod, digits)
+        form = read_form(mod, digits)
+        if self._walk and state is _Default.START and (walked := self._walk.answer(*form)) is not None:
+            return as_python(walked, form, False)
+        model = self._solution.model
         starts = (
             self._solution.objective.starts if state is _Default.START else [{self._number(state): mpq(1)}]
         )
@@ -99,7 +114,7 @@ class Play(Subject):
         return chain_of(chain_of_play(self._solution))
 
     def __repr__(self) -> str:
-        return f"<Play of {self._solution.model.shown:,} states>"
+        return "<Play, not yet stored>" if self._walk else f"<Play of {self._solution.model.shown:,} states>"
 
     def _number(self, state: State) -> int:
         model = self._solution.model
@@ -171,13 +186,13 @@ class Game:
     mpq(2,5)
     """
 
-    __slots__ = ("_model",)
-    _model: Model
+    __slots__ = ("_source",)
+    _source: Model | Exploration  # a large game is explored when a question needs it
 
     def __init__(
         self, start: State, step: Step, *, max_states: int | None = None, compiled: bool | None = None
     ) -> None:
-        self._model = explore(sure_start(start), step, max_states, with_choices=True, compiled=compiled)
+        self._source = Exploration(sure_start(start), step, max_states, with_choices=True, compiled=compiled)
 
     @classmethod
     def from_distribution(
@@ -185,7 +200,7 @@ class Game:
     ) -> Self:
         """A game whose first state is drawn from `{state: chance}`. The draw is not a step."""
         game = cls.__new__(cls)
-        game._model = explore(starts, step, max_states, with_choices=True, compiled=compiled)
+        game._source = Exploration(starts, step, max_states, with_choices=True, compiled=compiled)
         return game
 
     @classmethod
@@ -215,7 +230,7 @@ class Game:
         from exactprob.formats.game_matrices import game_model
 
         game = cls.__new__(cls)
-        game._model = game_model(
+        game._source = game_model(
             transitions,
             rewards,
             goal=goal,
@@ -261,6 +276,22 @@ class Game:
         >>> game.solve(reward=2, within=5).value(("on", 3))
         mpq(6,1)
         """
+        goal = {"target": target, "reward": reward, "payoff": payoff}
+        is_plain = discount is within is None and (target is None or payoff is None)
+        if isinstance(self._source, Exploration) and is_plain and not (target is reward is payoff is None):
+            walk = self._source.walk(**goal)
+            if walk and walk.is_sound():
+                return Play(partial(self._solved_later, walk, goal), walk)
+        return Play(self._solved(**goal, discount=discount, within=within))
+
+    def _solved_later(self, walk: "Walk", goal: dict[str, object]) -> Solution:
+        _ = self._model
+        with walk.goal.surroundings.restored():
+            return self._solved(**goal)
+
+    def _solved(
+        self, target: object, reward: object, payoff: object, discount: object = None, within: object = None
+    ) -> Solution:
         model, names_no_total = self._model, reward is None and payoff is None
         model.check_settled(discount=discount, within=within)
         check_numeric(model)
@@ -273,7 +304,7 @@ class Game:
         objective = read_objective(model, target, reward, payoff, horizon)
         solution = solve(objective if horizon.within is None else unrolled(objective, horizon.within))
         solution.check_not_missed(objective.moving if objective.start_refusal else objective.start_mask)
-        return Play(solution)
+        return solution
 
     def chain(self, strategy: object) -> Chain:
         """The chain of a strategy of one's own: a mapping or a function from state to choice."""
@@ -281,12 +312,23 @@ class Game:
         return chain_of(chain_of_reached(self._model, strategy))
 
     def __repr__(self) -> str:
+        if isinstance(self._source, Exploration) and not self._source.is_explored:
+            return "<Game, not yet explored>"
         return f"<Game of {self._model.shown:,} states>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return game_of, (self._model,)
+
+    @property
+    def _model(self) -> Model:
+        if isinstance(self._source, Exploration):
+            self._source = self._source.model
+        return self._source
 
 
 def game_of(model: Model) -> Game:
     game = Game.__new__(Game)
-    game._model = model
+    game._source = model
     return game
 
 

@@ -15,10 +15,14 @@ _CROSSOVERS = {
     "stepping_kernel": 1_000_000,  # moves to follow, likewise
     "rounding": 16,  # rows; up to here, intervals of fractions are quicker than floating point
     "formula_lumping": 39,  # rows; no more are solved sooner than NumPy loads
+    "compiled_calls": 30_000,  # of a predicate or reward, on which Python takes as long as compiling
     "lifting": 150,  # states of a component; up to here, FLINT's dense solver is quicker
 }
 # These are taken where an estimate of the work, or a try, favours them.
 _ESTIMATED = (
+    "laziness",
+    "sweep",
+    "search",
     "foretelling",
     "substitution",
     "closure",

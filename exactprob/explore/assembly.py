@@ -170,7 +170,7 @@ class Code:
     def memory(self, items: "array[int] | Value", typecode: str = "q") -> Place:
         """The first item at an address, or of an array that is kept alive and never resized."""
         if isinstance(items, array):
-            items, typecode = self.constant(items.buffer_info()[0]), items.typecode
+            typecode, items = items.typecode, self.constant(items.buffer_info()[0])
         return Place(items.cast("inttoptr", "ptr"), _ITEMS[typecode])
 
     @contextmanager

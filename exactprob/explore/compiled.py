@@ -28,7 +28,6 @@ from exactprob.rules.ir import Choice, DeclinedError, Loop, Rule, Shape
 FAULT, FULL = -WORD, 1 - WORD  # why machine code returned early
 _CHECKING_SECONDS = 0.2
 _CACHE_BITS = 12
-_MOST_BYTES = 2_700_000_000
 
 
 class Program:
@@ -138,8 +137,8 @@ class Program:
                             choices.push(code, [*head, *self.name(terms, choice)], full)
                             for move, weight in terms.moves(rule, choice, unit):
                                 field, stop = move.spread or (-1, 0)
-                                head = terms.word(weight), field + 1, terms.word(stop)
-                                moves.push(code, [*head, *self.target(terms, move)], full)
+                                own = terms.word(weight), field + 1, terms.word(stop)
+                                moves.push(code, [*own, *self.target(terms, move)], full)
                     code.give(0)
                 code.give(FAULT)
             code.give(FULL)
@@ -257,7 +256,7 @@ class CompiledExplorer(Explorer):
         super().__init__(like.step, most, like.with_choices)
         if not has_own_limit:
             self.max_moves = min(self.max_moves, limits.MAX_COMPILED_MOVES)
-            self._scale.limit = _MOST_BYTES
+            self._scale.limit = limits.MAX_COMPILED_BYTES
         self._program, self._packing, self._axis = program, program.packing, axis
         width = program.packing.width
         self._rows, self._blocks = Vector(typecode, width), Blocks(typecode, width, axis, ("i", 1))

@@ -111,7 +111,8 @@ _SIZES: dict[str, Callable[..., float]] = {
     "shr": lambda a, _: a,
     **dict.fromkeys(["bitand", "bitor", "bitxor"], lambda a, b: 2 * max(a, b)),
     **dict.fromkeys(["min", "max", "gcd"], max),
-    **dict.fromkeys(["bit_count", "bit_length"], lambda _: 64),
+    "bit_count": lambda _: 64,
+    "bit_length": lambda _: 64,
 }
 
 

@@ -1,12 +1,16 @@
 """From a step function to a checked model, at once or when a question needs it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any
+
+from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
+from exactprob.base.tuning import chooses, prefers
 from exactprob.explore.explorer import (
     Explorer,
     Step,
@@ -17,24 +21,20 @@ from exactprob.explore.explorer import (
     log,
     required_parameters,
 )
+from exactprob.model.columns import Column
+from exactprob.model.masks import Mask, members
 from exactprob.model.model import Model
 from exactprob.model.moves import Moves
-from exactprob.model.states import State
+from exactprob.model.states import State, states_at
+from exactprob.numbers.formulas import simplest
 from exactprob.numbers.rationals import read_integer
 
 if TYPE_CHECKING:
     from exactprob.explore.compiled import Program
+    from exactprob.explore.packed import Calls
     from exactprob.explore.walking import Walk
 
-__all__ = [
-    "Exploration",
-    "Step",
-    "check_no_choice",
-    "explore",
-    "explore_each",
-    "required_parameters",
-    "sure_start",
-]
+__all__ = ["Exploration", "Step", "check_no_choice", "explore", "required_parameters", "sure_start"]
 
 _LARGE = 12_000  # states and moves
 _LEAST_COMPILED = 50_000  # likewise; Python takes about as long over them as compiling does
@@ -54,13 +54,6 @@ def explore(
 ) -> Model:
     """Every state that the game can reach from a distribution of starts, breadth first."""
     return Exploration(starts, step, max_states, with_choices=with_choices, compiled=compiled).model
-
-
-def explore_each(
-    states: Iterable[State], step: Step, max_states: int | None, *, compiled: bool | None = None
-) -> Model:
-    """A chain with each of the states as a start of its own."""
-    return Exploration(states, step, max_states, compiled=compiled, is_by_start=True).model
 
 
 class _TooWideError(Exception):
@@ -99,7 +92,7 @@ class Exploration:
         if compiled and not self.program:
             python.expand([first_member(next(iter(self.starts)))])  # its own error goes first
             raise InputError(f"cannot compile: {self.declined}; leave out compiled=True")
-        is_small = self._goes_through(python, _LARGE, is_new=True)
+        is_small = self._goes_through(python, 0 if prefers("laziness", False) else _LARGE, is_new=True)
         if not is_small and self.program:
             self.program.take_hints(python)
         if is_small or self._has_own_limit or compiled is False:
@@ -204,5 +197,101 @@ def call(role: str, function: Callable[..., Any], *states: State) -> Any:
         raise failure(role, states[0], error) from error
 
 
-def may_compile(model: Model, calls: int) -> bool:
-    return False
+def apply(
+    function: Callable[..., Any], real: Callable[..., Any], model: Model, among: Mask, kind: str = "amounts"
+) -> Column:
+    """The amounts or the truths of a function, at the marked states. `real` calls it and reads the result."""
+    if _may_compile(model, among.count(1)):
+        import numpy as np
+
+        from exactprob.base.arrays import indices, marks
+
+        numbers = np.flatnonzero(marks(among)).astype(np.int32)
+        if calls := _calls(kind, function, real, model, numbers):
+            is_paid, ids = np.array(list(map(bool, calls.values)), bool), np.zeros(len(among), np.int32)
+            ids[numbers] = (np.cumsum(is_paid) * is_paid).astype(np.int32)[calls.ids]
+            return Column(indices(ids), [mpq(0), *filter(None, calls.values)], (ids != 0).tobytes())
+    states = compress(model.shown_states, among)
+    return Column.of(len(among), dict(zip(members(among), map(real, states), strict=True)))
+
+
+def results(
+    kind: str,
+    function: Callable[..., Any],
+    real: Callable[..., Any],
+    model: Model,
+    *arguments: Sequence[int],
+) -> Iterator[Any]:
+    """As `apply`, call by call. The arguments number states, but the middle of three numbers choices."""
+    if _may_compile(model, len(arguments[0])) and (calls := _calls(kind, function, real, model, *arguments)):
+        return map(calls.values.__getitem__, calls.ids.tolist())
+    columns = [states_at(model.shown_states, each) for each in arguments[:: 2 if len(arguments) == 3 else 1]]
+    columns[1:1] = [map(model.choice_names.__getitem__, each) for each in arguments[1:-1]]
+    return map(real, *columns)
+
+
+def _may_compile(model: Model, calls: int) -> bool:
+    return calls > 0 and chooses("compiled_calls", calls) and hasattr(model.shown_states, "packing")
+
+
+def _calls(kind: str, function: Any, real: Any, model: Model, *numbers: Any) -> "Calls | None":
+    import numpy as np
+
+    from exactprob.explore.packed import Calls, packed_names
+    from exactprob.rules.ir import DeclinedError
+
+    arguments: list[Any] = [(model.shown_states, np.asarray(each, np.int32)) for each in numbers]
+    try:
+        if len(numbers) == 3:
+            names, places = packed_names(model.choice_names)
+            arguments[1] = names, places[arguments[1][1]]
+        return Calls(kind, function, real, arguments)
+    except DeclinedError as error:
+        log("a function is not compiled: %s is not understood in %s", error, error.place or "it")
+    return None
+
+
+def range_means(function: Callable[..., Any], real: Callable[..., Any], model: Model) -> Column | None:
+    """What a step earns on average from each state, where the reward is f(state) + g(next state).
+
+    The mean of g over a range is then a difference of two running sums. None for any other reward.
+    """
+    from exactprob.explore.packed import is_separable
+    from exactprob.rules.ir import DeclinedError, encode
+
+    hidden, states, means, sums = model.hidden, list(model.shown_states), {}, {}
+    assert hidden is not None
+    with suppress(DeclinedError, InputError):  # if it fails, writing the ranges out names the move
+        for number in sorted(set(range(len(states))) - model.endings):
+            state, mean = states[number], mpq(0)
+            for target, chance in model.moves(number):
+                if (own := target - len(states)) < 0:
+                    mean += chance * real(state, states[target])
+                    continue
+                begin, width = hidden.begins[own], hidden.widths[own]
+                first = states[hidden.members[begin]]
+                if (shapes := (encode(state)[0], encode(first)[0])) not in sums:
+                    if not is_separable(function, *shapes):
+                        return None
+                    sums[shapes] = _running_sums(
+                        real, state, shapes[1], map(states.__getitem__, hidden.members)
+                    )
+                running = sums[shapes]
+                if running[begin + width][1] - running[begin][1] != width:
+                    return None
+                spread = (running[begin + width][0] - running[begin][0]) / width
+                mean += chance * (spread + real(state, first) - (running[begin + 1][0] - running[begin][0]))
+            means[number] = simplest(mean)
+        return Column.of(len(model.states), means)
+    return None
+
+
+def _running_sums(real: Any, state: State, shape: object, members: Iterable[State]) -> list[tuple[mpq, int]]:
+    """Of the rewards for going to the members of that shape, and of their number."""
+    from exactprob.rules.ir import encode
+
+    sums = [(mpq(0), 0)]
+    for each in members:
+        total, count = sums[-1]
+        sums.append((total + real(state, each), count + 1) if encode(each)[0] == shape else sums[-1])
+    return sums

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from gmpy2 import mpq
 
 from exactprob.explore.assembly import RowSet, Vector
-from exactprob.explore.emitter import WORD, Module, Terms
+from exactprob.explore.emitter import WORD, Module, Terms, terms_in
 from exactprob.model.states import IndexedStates, State
 from exactprob.rules import ir
 from exactprob.rules.ir import Case, DeclinedError, Pattern, Shape
@@ -157,7 +157,7 @@ class Surroundings:
 
     def __init__(self, *functions: object) -> None:
         self._saved: list[tuple[Any, str, Any]] = []  # a holder, a name in it or "" for all, and the contents
-        waiting, seen, names, holders = list(functions), set(), {"__wrapped__", "__call__"}, []
+        waiting, seen, names, holders = list(functions), set[object](), {"__wrapped__", "__call__"}, []
         while waiting:
             while waiting:
                 if (
@@ -356,6 +356,29 @@ class Calls:
 
     def _called(self, call: int) -> Any:
         return self._real(*(states[numbers[call]] for states, numbers in self._arguments))
+
+
+def is_separable(function: Callable[..., Any], state: Shape, following: Shape) -> bool:
+    """Whether a function of two states is proved to be one of the first plus one of the second."""
+    first = ir.pattern_of(state)
+
+    def has_one_side(term: ir.Term) -> bool:
+        return isinstance(term, int) or len({each in first.fields for each in term.leaves}) < 2
+
+    def is_sum(term: Any, ops: Collection[str]) -> bool:
+        is_linear = (
+            isinstance(term, ir.Expr) and term.op in ops and (term.op != "mul" or int in map(type, term.args))
+        )
+        return has_one_side(term) or (is_linear and all(is_sum(each, ops) for each in term.args))
+
+    cases = (own := reader()).amounts(function, first, ir.pattern_of(following, len(first.fields)))
+    if own.partial or not cases:
+        return False
+    if not any(leaf in first.fields for term in terms_in(cases) for leaf in term.leaves):
+        return True
+    (guard, requires, (top, bottom)), *others = cases
+    is_plain = not others and guard == 1 and type(bottom) is int
+    return is_plain and is_sum(requires, ["and"]) and is_sum(top, ["add", "sub", "mul"])
 
 
 def _as_pattern(case: Case[Any]) -> Case[Pattern]:

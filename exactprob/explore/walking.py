@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
+from exactprob.base import limits
 from exactprob.base.errors import ExactProbError
 from exactprob.base.running import progress
+from exactprob.base.tuning import prefers
 from exactprob.explore.assembly import MIXER, Blocks, Place, Value, Vector
 from exactprob.explore.compiled import Program
 from exactprob.explore.emitter import WIDEST_LOOPED, WORD, Module, Terms
@@ -31,7 +33,6 @@ _OUTSIDE, _MET = 8, 32  # the first bits for the sides of a box, and for the sta
 _FAILED = _FAULT | _DISORDER | _FAR | (1 << _MET) - (1 << _OUTSIDE)
 _MOST_AXES = (_MET - _OUTSIDE) // 2
 _MOST_SWEEPS = 6
-_MOST_BYTES, _MOST_CELLS = 1_500_000_000, 2_000_000_000
 _CELLS_PER_STATE = 256  # Python takes as long over a state as a sweep over so many cells
 _MOST_TRIED = 2_000_000  # states that a search may take, to spare a sweep through a box that is nearly empty
 _LONGEST_TRIAL = 1 << 27
@@ -154,6 +155,7 @@ class _Walker:
             for case in inner.cases(goal.reward[tuple(each.shape for each in patterns)]):
                 top, bottom = case.value
                 amount = inner.word(ir.make("mul", top, goal.scale // bottom))
+                code.leave(terms.fault, bool(goal.target and goal.must_reach) and amount < 0)  # it is refused
                 flags.value |= amount.truth.pick(_PAID, 0)
                 yield amount
 
@@ -358,7 +360,7 @@ class Search(_Walker):
         self.blocks.cell(self.code, index).value = _OPEN
 
     def _make_room(self) -> None:
-        if self.blocks.keys.size + self.stack.size > _MOST_BYTES:
+        if self.blocks.keys.size + self.stack.size > limits.MAX_WALKED_BYTES:
             raise DeclinedError("so many states")
         self.blocks.keys.make_room()
         self.stack.make_room()
@@ -378,7 +380,6 @@ class Walk:
         self._samples: list[Row] = []
         self._has_cycle, self._has_failed = False, False
         self._in_doubles: tuple[mpq, mpq] | None = None
-        self.way: type[_Walker] | None = None  # for tests
 
     @staticmethod
     def of(program: Program, starts: dict[Any, Any], **goal: Any) -> "Walk | None":
@@ -424,11 +425,13 @@ class Walk:
         return None
 
     def _bounds(self, goal: Goal, arithmetic: Arithmetic) -> tuple[mpq, mpq]:
-        box, way = self._box, self.way
+        box = self._box
         if self._has_cycle:
             raise DeclinedError("a cycle")
         goal.check(self._samples)
-        cells = self._cells(goal, arithmetic, None if way is Search else box, way is Sweep)
+        cells = self._cells(
+            goal, arithmetic, box if prefers("sweep", True) else None, not prefers("search", True)
+        )
         flags = 0
         for cell in cells:
             flags |= cell[0]
@@ -453,9 +456,9 @@ class Walk:
         if box and not only_sweeps and not self._program.is_dense:
             cells = self._searched(parts, min(box.volume // _CELLS_PER_STATE, _MOST_TRIED))
         for _ in range(_MOST_SWEEPS):
-            if cells or not box or box.volume > _MOST_CELLS:
+            if cells or not box or box.volume > limits.MAX_SWEPT_CELLS:
                 break
-            if box.window * 8 * (1 + arithmetic.words) > _MOST_BYTES:
+            if box.window * 8 * (1 + arithmetic.words) > limits.MAX_WALKED_BYTES:
                 break
             swept, flags = Sweep(*parts, box).cells(self._starts), 0
             for cell in swept:
@@ -486,7 +489,7 @@ class Walk:
         if not starts:
             return None
         ends = array("q", [pick(side) for side in zip(*starts, strict=True) for pick in (min, max)])
-        play, offsets = self._player(ends), set()
+        play, offsets = self._player(ends), set[Row]()
         aims = [(0, 0), *((axis, sign) for axis in range(1, min(width, _MOST_AXES)) for sign in (1, -1))]
         unfinished = {aim: row for aim in aims if (row := self._try(play, starts[0], aim, offsets))}
         with program.surroundings.restored():
@@ -502,7 +505,7 @@ class Walk:
                 steps += done
                 if (
                     steps > _LONGEST_TRIAL
-                    or math.prod(map(_size, ends[::2], ends[1::2])) > _MOST_CELLS << SPELLING_BITS
+                    or math.prod(map(_size, ends[::2], ends[1::2])) > limits.MAX_SWEPT_CELLS << SPELLING_BITS
                 ):
                     return None
         ends[0], ends[1] = ends[0] >> SPELLING_BITS, ends[1] >> SPELLING_BITS

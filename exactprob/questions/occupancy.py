@@ -51,7 +51,7 @@ from exactprob.questions.question import (
     read_targets,
     read_within,
 )
-from exactprob.questions.selection import needs_moves, select_reward
+from exactprob.questions.selection import mean_reward, needs_moves, select_reward
 
 VISITS_PER_RETURN = Unknown("w", "the expected number of visits between two returns to a state of value 1")
 AFTER = Option("after", "after", "K", "where the game is after exactly K steps", is_integer=True)
@@ -248,7 +248,9 @@ class TotalReward(Limited):
     def read(cls, process: Process, options: Options) -> Self:
         discount = read_discount(options.get("discount"), process.model.discount)
         within, targets = read_within(options), read_targets(process, options)
-        process, reward = read_reward(process, options.get("reward"), targets, within, discount)
+        is_plain = within is None and discount is None and process.parent is None
+        if not is_plain or (reward := mean_reward(process.model, options.get("reward"))) is None:
+            process, reward = read_reward(process, options.get("reward"), targets, within, discount)
         return cls(process, targets, within, reward, discount=discount)
 
     @property

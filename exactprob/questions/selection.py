@@ -2,6 +2,7 @@
 
 import copy
 import unicodedata
+from array import array
 from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping
 from functools import lru_cache
 from itertools import chain
@@ -12,9 +13,10 @@ from gmpy2 import mpq
 from exactprob.base.errors import InputError, UnsettledError, a_type
 from exactprob.explore import exploration
 from exactprob.explore.exploration import call as call
+from exactprob.model.masks import difference, mask_of, members
 from exactprob.model.model import Model, Reward
 from exactprob.model.moves import range_count
-from exactprob.model.states import State, is_hashable, mention, states_at, suggestion
+from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import is_name, is_sympy, read_exact
 from exactprob.questions.process import states_in_copies
@@ -48,9 +50,10 @@ def select_targets(model: Model, target: Any, role: str = "target") -> frozenset
         if target in model.unreached:
             return frozenset()
     if callable(target) and not is_sympy(target):
-        may_compile = exploration.may_compile(model, model.shown)
-        if not may_compile or (found := exploration.compiled_targets(model, target)) is None:
-            found = frozenset(at for at, state in enumerate(model.shown_states) if call(role, target, state))
+        meets = exploration.apply(
+            target, lambda s: bool(call(role, target, s)), model, model.shown_mask, "truths"
+        )
+        found = frozenset(meets)
         done = [ending for state, ending in model.done_endings.items() if state in found]
         return found.union(done) if done else found
     if isinstance(target, Iterable) and not isinstance(target, (str, bytes, tuple)):
@@ -72,18 +75,18 @@ def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashab
     """The states by what the function makes of them, in the order of meeting."""
     if not callable(by):
         raise InputError(f"by must be a function of the state, not {a_type(by)}")
-    numbers = list(states)
-    if exploration.may_compile(model, len(numbers)) and (
-        found := exploration.compiled_groups(model, by, numbers)
-    ):
-        return found
-    groups: dict[Hashable, list[int]] = {}
-    for number, state in zip(numbers, states_at(model.shown_states, numbers), strict=True):
-        group = call("by", by, state)
-        if not is_hashable(group):
+
+    def group_of(state: State) -> Any:
+        if not is_hashable(group := call("by", by, state)):
             raise InputError(
                 f"by must give hashable values, such as tuples, not {a_type(group)} at state {mention(state)}"
             )
+        return group
+
+    numbers, groups = list(states), dict[Hashable, list[int]]()
+    for number, group in zip(
+        numbers, exploration.results("labels", by, group_of, model, numbers), strict=True
+    ):
         groups.setdefault(group, []).append(number)
     return groups
 
@@ -188,14 +191,7 @@ def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mappin
         payoff = copy.copy(payoff).__getitem__
     if not callable(payoff) or is_sympy(payoff):
         raise InputError(f"a payoff is a mapping or a function of the ending, not {a_type(payoff)}")
-    paid = sorted(endings)
-    may_compile = exploration.may_compile(model, len(paid))
-    if may_compile and (found := exploration.compiled_amounts(model, payoff, paid, _read_amount)) is not None:
-        return found
-    named = zip(paid, states_at(model.shown_states, paid), strict=True)
-    return _without_zeros(
-        {ending: _amount(call("payoff", payoff, state), state, "payoff") for ending, state in named}
-    )
+    return exploration.apply(payoff, _paying(payoff, "payoff"), model, mask_of(len(model.states), endings))
 
 
 def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozenset[int]:
@@ -215,15 +211,8 @@ def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozens
 
 def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
     """A function of the state; of it and the next; or, in a game, of the state, the choice and the next."""
-    parameters, endings = exploration.required_parameters(reward), model.endings
-    count, may_compile = len(parameters), exploration.may_compile(model, model.shown - len(endings))
-    moving = ((number, state) for number, state in enumerate(model.shown_states) if number not in endings)
-    read = lru_cache(maxsize=1024, typed=True)(read_exact)
-
-    def paid(state: State, *rest: Hashable) -> Exact:
-        amount = call("reward", reward, state, *rest)
-        return read(amount) if type(amount) is int else _amount(amount, state)
-
+    parameters, paid = exploration.required_parameters(reward), _paying(reward)
+    count, moving = len(parameters), difference(model.shown_mask, mask_of(len(model.states), model.endings))
     if count == 3 and not model.choosers:
         raise InputError(
             "a chain has no choices, so its reward is a function of the state, or of it and the next state; "
@@ -232,24 +221,37 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
     if count == 2 and parameters[1] != "a":  # in a chain, a may stand for after
         exploration.check_no_choice(reward)
     if count not in (2, 3):
-        amounts = exploration.compiled_amounts(model, reward, None, _read_amount) if may_compile else None
-        return Reward(
-            _without_zeros({number: paid(state) for number, state in moving}) if amounts is None else amounts
-        )
+        return Reward(exploration.apply(reward, paid, model, moving))
     assert not model.has_hidden
-    by_move = (
-        exploration.compiled_move_amounts(model, reward, count == 3, _read_amount) if may_compile else None
-    )
-    if by_move is not None:
-        return Reward(by_move=by_move)
-    by_move, states = {}, list(model.states)
-    for number, state in moving:
-        for choice in model.choices(number):
-            named = (model.choice_names[choice],) if count == 3 else ()
-            for target in model.successors(choice):
-                if amount := paid(state, *named, states[target]):
-                    by_move[choice, target] = amount
-    return Reward(by_move=by_move)
+    sources, choices, targets = array("i"), array("i"), array("i")
+    for state in members(moving):
+        for choice in model.choices(state):
+            targets.extend(own := model.successors(choice))
+            sources.extend([state] * len(own))
+            choices.extend([choice] * len(own))
+    amounts = exploration.results("amounts", reward, paid, model, sources, *[choices] * (count - 2), targets)
+    moves = zip(choices, targets, amounts, strict=True)
+    return Reward(by_move={(choice, target): amount for choice, target, amount in moves if amount})
+
+
+def mean_reward(model: Model, reward: Any) -> Reward | None:
+    """A function of the next state as its mean by state, if that spares writing the ranges out."""
+    if not (model.has_hidden and needs_moves(reward) and len(exploration.required_parameters(reward)) == 2):
+        return None
+    if exploration.required_parameters(reward)[1] != "a":
+        exploration.check_no_choice(reward)
+    means = exploration.range_means(reward, _paying(reward), model)
+    return None if means is None else Reward(means)
+
+
+def _paying(function: Callable[..., Any], role: str = "reward") -> Callable[..., Exact]:
+    read = lru_cache(maxsize=1024, typed=True)(read_exact)
+
+    def paid(state: State, *rest: Hashable) -> Exact:
+        amount = call(role, function, state, *rest)
+        return read(amount) if type(amount) is int else _amount(amount, state, role)
+
+    return paid
 
 
 def named_reward(model: Model, name: str | None) -> Reward:

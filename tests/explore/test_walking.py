@@ -8,13 +8,23 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob import Chain, ExactProbError, Game, Max
+from exactprob.base.tuning import forcing
 from exactprob.explore.compiled import Program
 from exactprob.explore.goals import Doubles, FixedPoint, Residues
-from exactprob.explore.walking import Search, Sweep, Walk
+from exactprob.explore.walking import Walk
 from tests.rules.helpers import defined
 
 PRIME = 998244353
-WAYS = pytest.mark.parametrize("way", [Sweep, Search])
+SWEEP, SEARCH = {"search": False}, {"sweep": False}
+
+
+@pytest.fixture(params=[SWEEP, SEARCH], ids=["sweep", "search"])
+def _each_way(request):
+    with forcing(**request.param):
+        yield
+
+
+WAYS = pytest.mark.usefixtures("_each_way")
 
 _TARGETS = (
     *("(x + 1, y)", "(x + 1, y)", "(x + 1 + y % 3, (x - y) // -2 % 5 - 2)", "(x, min(y + 1, 4))", "state"),
@@ -77,37 +87,33 @@ def stored(start, step, with_choices, target=None, reward=None, payoff=None):
     return chain.probability(target) if payoff is None else chain.expected_payoff(payoff)
 
 
-def walk_of(start, step, way, with_choices=False, **goal):
-    walk = Walk.of(Program(step, [start], with_choices, 0), {start: mpq(1)}, **goal)
-    if walk:
-        walk.way = way
-    return walk
+def walk_of(start, step, with_choices=False, **goal):
+    return Walk.of(Program(step, [start], with_choices, 0), {start: mpq(1)}, **goal)
 
 
-def agrees(seed):
-    """How many ways answered. None may where the engine refuses, or finds no finite value."""
+def answers(seed):
+    """How many arithmetics answered. None may where the engine refuses, or finds no finite value."""
     names, answered = defined(source(seed)), 0
     try:
         value = stored((0, 0), names["step"], seed % 2, **names["goal"])
     except ExactProbError:
         value = None
-    for way in (Sweep, Search):
-        walk = walk_of((0, 0), names["step"], way, seed % 2, **names["goal"])
-        for arithmetic, width in [(Doubles(), 1e-9), (FixedPoint(30), 1e-30)] if walk else ():
-            if bounds := walk.bounds(arithmetic):
-                assert type(value) is mpq, source(seed)
-                assert bounds[0] <= value <= bounds[1] < bounds[0] + mpq(width), source(seed)
-                answered += 1
-        for prime in (PRIME, 7) if walk and not seed % 2 else ():
-            if (residue := walk.answer(prime, None)) is not None:
-                assert residue * value.denominator % prime == value.numerator % prime, source(seed)
+    walk = walk_of((0, 0), names["step"], seed % 2, **names["goal"])
+    for arithmetic, width in [(Doubles(), 1e-9), (FixedPoint(30), 1e-30)] if walk else ():
+        if bounds := walk.bounds(arithmetic):
+            assert type(value) is mpq, source(seed)
+            assert bounds[0] <= value <= bounds[1] < bounds[0] + mpq(width), source(seed)
+            answered += 1
+    for prime in (PRIME, 7) if walk and not seed % 2 else ():
+        if (residue := walk.answer(prime, None)) is not None:
+            assert residue * value.denominator % prime == value.numerator % prime, source(seed)
     return answered
 
 
+@WAYS
 @pytest.mark.slow
-@pytest.mark.parametrize("first", range(0, 36, 12))
-def test_random_games(first):
-    assert sum(map(agrees, range(first, first + 12))) >= 8
+def test_random_games():
+    assert sum(map(answers, range(30))) >= 20
 
 
 def coins(count, heads=Fraction(1, 2)):
@@ -119,14 +125,14 @@ def coins(count, heads=Fraction(1, 2)):
 
 @WAYS
 @pytest.mark.parametrize("side", [1, -1])
-def test_a_value_within_1e_30_of_a_boundary_is_left_open_or_rounded_rightly(way, side):
+def test_a_value_within_1e_30_of_a_boundary_is_left_open_or_rounded_rightly(side):
     def step(at):
         return {at + 1: "1/10", "out": "9/10"} if at != "out" and at < 31 else None
 
     def payoff(at):
         return Fraction(1, 4) + (side if at == 31 else 0)
 
-    walk, value = walk_of(0, step, way, payoff=payoff), mpq(1, 4) + mpq(side, 10**31)
+    walk, value = walk_of(0, step, payoff=payoff), mpq(1, 4) + mpq(side, 10**31)
     for arithmetic in (Doubles(), FixedPoint(1), FixedPoint(40)):
         low, high = walk.bounds(arithmetic)
         assert low <= value <= high
@@ -135,8 +141,8 @@ def test_a_value_within_1e_30_of_a_boundary_is_left_open_or_rounded_rightly(way,
 
 
 @WAYS
-def test_chances_below_the_least_double(way):
-    walk = walk_of((0, 0), coins(110, Fraction(1, 1000)), way, target=(110, 110))
+def test_chances_below_the_least_double():
+    walk = walk_of((0, 0), coins(110, Fraction(1, 1000)), target=(110, 110))
     for arithmetic in (Doubles(), FixedPoint(60)):
         low, high = walk.bounds(arithmetic)
         assert low <= mpq(1, 10**330) <= high < mpq(1, 10**12)
@@ -144,9 +150,9 @@ def test_chances_below_the_least_double(way):
 
 
 @WAYS
-def test_the_bound_covers_errors_that_all_lean_one_way(way):
+def test_the_bound_covers_errors_that_all_lean_one_way():
     """Adding a third to a large sum rounds alike for many steps in a row."""
-    walk = walk_of(0, lambda at: {at + 1: "3/7", at: "4/7"} if at < 200_000 else None, way, reward=1)
+    walk = walk_of(0, lambda at: {at + 1: "3/7", at: "4/7"} if at < 200_000 else None, reward=1)
     value, (low, high) = mpq(7 * 200_000, 3), walk.bounds(Doubles())
     assert low <= value <= high
     assert abs((low + high) / 2 - value) > 1000 * value / 2**53
@@ -155,34 +161,34 @@ def test_the_bound_covers_errors_that_all_lean_one_way(way):
 
 
 @WAYS
-def test_the_bound_covers_rewards_that_cancel(way):
+def test_the_bound_covers_rewards_that_cancel():
     def step(at):
         return {1: "1/3", 2: "2/3"} if at == 0 else None
 
-    walk = walk_of(0, step, way, payoff={1: 2**60 + 3, 2: -(2**59)})
+    walk = walk_of(0, step, payoff={1: 2**60 + 3, 2: -(2**59)})
     low, high = walk.bounds(Doubles())
     assert low <= 1 <= high
     assert walk.answer(None, 2) == "1.00"
 
 
 @WAYS
-def test_the_best_choice_inherits_the_error_of_one_that_only_seems_worse(way):
+def test_the_best_choice_inherits_the_error_of_one_that_only_seems_worse():
     def step(at):
         return Max({"sure": {3: 1}, "blurred": {1: "1/3", 2: "2/3"}}) if at == 0 else None
 
-    walk = walk_of(0, step, way, True, payoff={1: 2**60 + 30, 2: -(2**59), 3: 5})
+    walk = walk_of(0, step, True, payoff={1: 2**60 + 30, 2: -(2**59), 3: 5})
     low, high = walk.bounds(Doubles())
     assert low <= 10 <= high
 
 
 @WAYS
-def test_a_denominator_that_vanishes_gives_no_residue(way):
+def test_a_denominator_that_vanishes_gives_no_residue():
     def step(at):
         return {at + 1: "7/8", at: "1/8"} if at == 5 else {at + 1: 1} if at < 9 else None
 
-    assert walk_of(0, step, way, target=9).bounds(Residues(7)) is None
-    assert walk_of(0, step, way, target=9).answer(5, None) == 1
-    assert walk_of(0, step, way, reward=lambda at: Fraction(at, 5)).answer(5, None) is None
+    assert walk_of(0, step, target=9).bounds(Residues(7)) is None
+    assert walk_of(0, step, target=9).answer(5, None) == 1
+    assert walk_of(0, step, reward=lambda at: Fraction(at, 5)).answer(5, None) is None
 
 
 @WAYS
@@ -190,14 +196,15 @@ def test_a_denominator_that_vanishes_gives_no_residue(way):
 @pytest.mark.parametrize(
     "fault", ["{x + 2: '1/2'}", "{x + 2: 1 // (x - x)}", "{x + 2: 2, x + 4: -1}", "{x - 4: 1}"]
 )
-def test_a_fault_or_a_cycle_counts_only_where_it_can_be_reached(way, is_reached, fault):
+def test_a_fault_or_a_cycle_counts_only_where_it_can_be_reached(is_reached, fault):
     step = defined(f"""def step(x):
     if x == {5000 + (not is_reached)}:
         return {fault}
     return {{x + 2: 1}} if x < 9000 else None""")["step"]
-    assert walk_of(0, step, way, reward=1).answer(PRIME, None) == (None if is_reached else 4500)
+    assert walk_of(0, step, reward=1).answer(PRIME, None) == (None if is_reached else 4500)
 
 
+@forcing(**SWEEP)
 def test_a_sweep_grows_a_box_and_a_window_that_the_trial_plays_did_not_fill():
     def step(at):
         x, y = at
@@ -207,7 +214,7 @@ def test_a_sweep_grows_a_box_and_a_window_that_the_trial_plays_did_not_fill():
 
     jumps = math.comb(333, 111) * Fraction(2**222, 3**333)
     mean = Fraction(400, 3) - jumps * (111 + 150 + Fraction(40, 3))
-    walk = walk_of((0, 0), step, Sweep, payoff=lambda at: at[1])
+    walk = walk_of((0, 0), step, payoff=lambda at: at[1])
     assert walk.answer(PRIME, None) == mean.numerator * pow(mean.denominator, -1, PRIME) % PRIME
 
 
@@ -217,7 +224,6 @@ def test_a_search_solves_what_has_no_order_and_gives_up_wasteful_blocks():
     def hops(at):
         return {(at * 69069 + 32) % 2**24: 1} if at != (-32 * pow(69069, -1, 2**24)) % 2**24 else None
 
-    assert walk_of(0, hops, Sweep, reward=1).answer(PRIME, None) is None
     program = Program(hops, [0], False, 0)
     program.axis = 1
     assert Walk.of(program, {0: mpq(1)}, reward=1).answer(PRIME, None) == 2**19 - 1

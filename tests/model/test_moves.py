@@ -8,7 +8,7 @@ from functools import cache
 import pytest
 
 from exactprob import Between, Chain, InputError, LimitError, Max, weighted
-from exactprob.explore.exploration import explore, explore_each, sure_start
+from exactprob.explore.exploration import Exploration, explore, sure_start
 from exactprob.model import moves as ranges
 
 Place = namedtuple("Place", "x y")
@@ -61,7 +61,7 @@ def test_a_range_of_chance_zero_may_be_empty_and_its_members_are_known():
 def test_starts_may_be_ranges():
     model = explore([(Between(1, 4), "1/2"), (2, "1/2")], {}.get, None)
     assert model.starts == [{0: Fraction(1, 8), 1: Fraction(5, 8), 2: Fraction(1, 8), 3: Fraction(1, 8)}]
-    assert list(explore_each([7, Between(6, 8)], {}.get, None).states) == [7, 6, 8]
+    assert list(Exploration([7, Between(6, 8)], {}.get, None, is_by_start=True).model.states) == [7, 6, 8]
 
 
 def random_rules(seed):
