@@ -5,17 +5,7 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from exactprob.base.errors import InputError, quoted, warn
-from exactprob.cli.options import (
-    Output,
-    add_numbers,
-    add_output,
-    add_request,
-    read_places,
-    read_prime,
-    read_request,
-    warn_of_missing_residues,
-    whole,
-)
+from exactprob.cli.options import Output, add_output, add_request, read_request, warn_of_residues, whole
 from exactprob.formats.saving import write_atomically
 from exactprob.games.parameters import require_numbers
 from exactprob.numbers.residues import CONTEST_PRIME
@@ -24,15 +14,15 @@ from exactprob.reports.checks import DEFAULT_MARGIN, DEFAULT_TOLERANCE, read_mar
 
 if TYPE_CHECKING:
     from exactprob.games.roulette.game import Roulette
-    from exactprob.games.roulette.rules import Case
+
+_MARGIN = "a smaller gap is close (default: %(default)s)"
 
 
 def add_roulette(parser: ArgumentParser) -> None:
     _add_game(parser, required=True, players="the number of players, or a range such as 2..6")
     gun = parser.add_mutually_exclusive_group(required=True)
-    gun.add_argument(
-        "-c", "--chambers", help="the revolver's chambers, at least as many as players, or a name"
-    )
+    chambers = "the revolver's chambers, at least as many as players, or a name"
+    gun.add_argument("-c", "--chambers", help=chambers)
     gun.add_argument("--hit", metavar="P", help="a constant hit chance instead, such as 1/6, or a name")
     seats = parser.add_mutually_exclusive_group()
     seats.add_argument("--seat", type=whole, metavar="S", help="show this seat; seat 0 fires first")
@@ -55,10 +45,9 @@ def run_roulette(options: Namespace) -> None:
     if output.plot:
         require_numbers(game.rules.is_symbolic, "a picture")
     report = roulette_report(game, seats, request)
-    warn_of_missing_residues((f"the chance of seat {seat}", value) for seat, value in report.seats.items())
-    output.show(
-        report, output.picture(report._chart), lambda: game._diagram({"seat": next(iter(report.seats))})
-    )
+    warn_of_residues((f"the chance of seat {seat}", value) for seat, value in report.seats.items())
+    view = {"seat": next(iter(report.seats))}
+    output.show(report, output.picture(report._chart), lambda: game._diagram(view))
 
 
 def _run_range(options: Namespace, first: str, last: str) -> None:
@@ -81,7 +70,7 @@ def _run_range(options: Namespace, first: str, last: str) -> None:
     for players in range(largest.players, smallest.players - 1, -1):
         game, seats = _game(options, players), range(players) if options.all else seat
         reports.insert(0, roulette_report(game, seats, read_request(options, game.rules.is_symbolic)))
-    warn_of_missing_residues(
+    warn_of_residues(
         (f"the chance of seat {seat} of {report.rules.players} players", value)
         for report in reports
         for seat, value in report.seats.items()
@@ -97,10 +86,9 @@ def _game(options: Namespace, players: str | int) -> "Roulette":
 
 
 def add_dice(parser: ArgumentParser) -> None:
-    parser.add_argument("sides", metavar="SIDES", help="the sides of the die, or a name")
-    parser.add_argument(
-        "--to-beat", metavar="T", help="show the chance of the player who must beat this roll"
-    )
+    add = parser.add_argument
+    add("sides", metavar="SIDES", help="the sides of the die, or a name")
+    add("--to-beat", metavar="T", help="show the chance of the player who must beat this roll")
     add_request(parser, str(CONTEST_PRIME))
     add_output(parser, plot=True)
 
@@ -112,7 +100,7 @@ def run_dice(options: Namespace) -> None:
     game, view = Dice(options.sides), {"to_beat": options.to_beat}
     request, output = read_request(options, game._chances(options.to_beat)[0].is_symbolic), Output(options)
     report = game._report(view, request)
-    warn_of_missing_residues((f'the chance of "{player}"', value) for player, value in report.players.items())
+    warn_of_residues((f'the chance of "{player}"', value) for player, value in report.players.items())
     output.show(report, output.picture(report._chart), lambda: game._diagram(view))
 
 
@@ -120,8 +108,8 @@ def add_contest(parser: ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="default: standard input")
     parser.add_argument("--easy", action="store_true", help="print the chance as a decimal instead")
     parser.add_argument("--fractions", action="store_true", help="take every answer from the whole fraction")
-    add_numbers(parser, str(CONTEST_PRIME))
-    add_output(parser, ("text", "json"), plot=False)
+    add_request(parser, str(CONTEST_PRIME), is_report=False)
+    add_output(parser, plot=False, latex=False)
 
 
 def run_contest(options: Namespace) -> None:
@@ -131,16 +119,15 @@ def run_contest(options: Namespace) -> None:
     """
     from exactprob.games.roulette.contest import answer_text, contest_json, read_contest, solve_contest
 
-    prime, places = read_prime(options) or CONTEST_PRIME, read_places(options)
-    output = Output(options, [options.file])
-    cases = read_contest(options.file)
+    request, output = read_request(options, is_symbolic=False), Output(options, [options.file])
+    cases, places, prime = read_contest(options.file), request.places, request.prime or CONTEST_PRIME
     solutions = solve_contest(
         cases, easy=options.easy, fractions=options.fractions, places=places, prime=prime
     )
     for number, (best, value) in enumerate(solutions, 1):
         if len(best) > 1:
             warn(f"case {number}: seats {', '.join(map(str, best))} tie; the lowest is printed")
-        warn_of_missing_residues([(f"case {number}", value)])
+        warn_of_residues([(f"case {number}", value)])
     if output.format == "json":
         output.write(as_json(contest_json(cases, solutions)))
     else:
@@ -165,9 +152,8 @@ def run_check(options: Namespace) -> int:
     if options.tolerance is not None and not options.easy:
         raise InputError("--tolerance is for decimals; give --easy too, or leave it out to judge residues")
     cases = read_contest(options.cases)
-    mistake = first_mistake(
-        cases, read_answers(options.output, len(cases)), tolerance if options.easy else None
-    )
+    answers = read_answers(options.output, len(cases))
+    mistake = first_mistake(cases, answers, tolerance if options.easy else None)
     accepted = f"accepted: {len(cases):,} case{'s' * (len(cases) != 1)}\n"
     write_atomically("-", accepted if mistake is None else f"wrong answer: {mistake}\n")
     return int(mistake is not None)
@@ -177,7 +163,7 @@ def add_audit(parser: ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", metavar="FILE", help="a contest file (default: standard input)")
     _add_game(parser, required=False)
     parser.add_argument("-c", "--chambers", help="the revolver's chambers")
-    _add_margin(parser)
+    parser.add_argument("--margin", default=DEFAULT_MARGIN, help=_MARGIN)
     add_output(parser, plot=False)
 
 
@@ -187,33 +173,30 @@ def run_audit(options: Namespace) -> int:
     Exits 1 unless all are safe.
     """
     from exactprob.games.roulette.audit import audit_cases
+    from exactprob.games.roulette.contest import read_contest
+    from exactprob.games.roulette.rules import read_case
 
     margin, output = read_margin(options.margin), Output(options, [options.file or "-"])
-    report = audit_cases(_cases(options), margin)
+    if (options.players, options.chambers, options.passes) == (None, None, None):
+        cases = read_contest("-" if options.file is None else options.file)
+    elif options.file is not None:
+        raise InputError("give either a file or one case with -n and -c, not both")
+    elif options.players is None or options.chambers is None:
+        raise InputError("one case needs both -n and -c")
+    else:
+        passes = 1 if options.passes is None else options.passes
+        cases = [read_case(options.players, options.chambers, passes)]
+    report = audit_cases(cases, margin)
     output.show(report)
     return int(any(case.verdict != "safe" for case in report.cases))
 
 
-def _cases(options: Namespace) -> "list[Case]":
-    from exactprob.games.roulette.contest import read_contest
-    from exactprob.games.roulette.rules import read_case
-
-    if (options.players, options.chambers, options.passes) == (None, None, None):
-        return read_contest("-" if options.file is None else options.file)
-    if options.file is not None:
-        raise InputError("give either a file or one case with -n and -c, not both")
-    if options.players is None or options.chambers is None:
-        raise InputError("one case needs both -n and -c")
-    return [read_case(options.players, options.chambers, 1 if options.passes is None else options.passes)]
-
-
 def add_sweep(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "max_chambers", type=whole, metavar="MAX_CHAMBERS", help="the work grows as its 4th power"
-    )
-    _add_margin(parser)
-    parser.add_argument("--journal", metavar="FILE", help="keep finished blocks there, and resume from it")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
+    add = parser.add_argument
+    add("max_chambers", type=whole, metavar="MAX_CHAMBERS", help="the work grows as its 4th power")
+    add("--margin", default=DEFAULT_MARGIN, help=_MARGIN)
+    add("--journal", metavar="FILE", help="keep finished blocks there, and resume from it")
+    add("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
     add_output(parser, plot=True)
 
 
@@ -232,9 +215,3 @@ def run_sweep(options: Namespace) -> int:
 def _add_game(parser: ArgumentParser, *, required: bool, players: str = "the number of players") -> None:
     parser.add_argument("-n", "--players", required=required, help=players)
     parser.add_argument("-k", "--passes", help="the places that the gun moves after a miss (default: 1)")
-
-
-def _add_margin(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--margin", default=DEFAULT_MARGIN, help="a smaller gap is close (default: %(default)s)"
-    )

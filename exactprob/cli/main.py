@@ -15,30 +15,18 @@ from exactprob.base.errors import ExactProbError, ExactProbWarning, InputError, 
 from exactprob.base.running import using_cores
 from exactprob.formats.saving import write_atomically
 
+_CONTEST = "examples/contest.txt"
 # The module that has add_NAME and run_NAME, a summary, and the arguments of an example.
 COMMANDS = {
     "roulette": ("games", "the best seat of the roulette, and each seat's chance", "-n 4 -c 5 -k 3 --all"),
     "dice": ("games", "both players' chances in the dice duel", "6"),
-    "contest": ("games", "solve a contest file of roulettes", "examples/contest.txt"),
-    "check": (
-        "games",
-        "judge a contestant's output for a contest file",
-        "examples/contest.txt examples/contest_output.txt --easy",
-    ),
-    "audit": (
-        "games",
-        "check whether doubles pick the best seat, for one case or a contest file",
-        "-n 111 -c 136 -k 102",
-    ),
+    "contest": ("games", "solve a contest file of roulettes", _CONTEST),
+    "check": ("games", "judge a contestant's output", f"{_CONTEST} examples/contest_output.txt --easy"),
+    "audit": ("games", "check whether doubles pick a roulette's best seat", "-n 111 -c 136 -k 102"),
     "sweep": ("games", "audit every case up to a number of chambers", "200 --journal sweep.jsonl"),
-    "solve": (
-        "solve",
-        "answer a question about a chain or a game with choices in a file",
-        "examples/craps.csv --target win",
-    ),
+    "solve": ("solve", "solve a chain or a game with choices in a file", "examples/craps.csv --target win"),
     "convert": ("files", "write a chain or a game in another format", "examples/craps.csv craps.drn"),
 }
-
 _BAD_INPUT, _OVER_LIMIT, _INTERRUPTED, _BROKEN_PIPE = 2, 3, 130, 141
 _MOST_WARNINGS = 20
 _LONGEST_MESSAGE = 300
@@ -48,14 +36,9 @@ class Parser(argparse.ArgumentParser):
     """Its errors are one line, and its help ends with an example."""
 
     def __init__(self, program: str, description: str, example: str) -> None:
-        # With abbreviations, a new flag could break the scripts that shorten an old one.
-        super().__init__(
-            program,
-            description=description,
-            epilog=f"example:\n  {example}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
+        super().__init__(program, description=description, epilog=f"example:\n  {example}")
+        self.formatter_class = argparse.RawDescriptionHelpFormatter
+        self.allow_abbrev = False  # or a new flag could break the scripts that shorten an old one
         self._negative_number_matcher = re.compile(r"-[0-9.]")  # -1/2 and -1e-3 are values, not flags
 
     def _print_message(self, message: str, file: object = None) -> None:
@@ -118,12 +101,11 @@ def _run(arguments: list[str]) -> int:
 
 def _drop_unwritten(stream: TextIO | None) -> None:
     """Or the interpreter's last flush would complain."""
-    if stream is None:
-        return
-    try:
-        stream.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    if stream is not None:
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _say(line: str) -> None:

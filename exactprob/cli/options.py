@@ -5,7 +5,7 @@ Outputs are checked before the work, and written only after it.
 
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Protocol
 
 from exactprob.base.errors import InputError, NoResidueError, printable, quoted, warn
@@ -21,8 +21,6 @@ from exactprob.pages.text import JsonObject, as_json, as_printable_text, as_text
 from exactprob.reports.checks import Check
 from exactprob.reports.request import Chart, Request
 
-_BY_SUFFIX = {".json": "json", ".tex": "latex"}
-
 
 def whole(text: str) -> int:
     """A whole number, which may be written as 10^9+7 or 1e6."""
@@ -35,53 +33,36 @@ def whole(text: str) -> int:
     return int(number)
 
 
-def add_numbers(parser: ArgumentParser, default_prime: str) -> None:
-    parser.add_argument(
-        "--mod", type=whole, metavar="P", help=f"the prime for residues (default: {default_prime})"
-    )
-    parser.add_argument(
-        "--digits", type=whole, metavar="D", help=f"decimal places (default: {DEFAULT_PLACES})"
-    )
+def add_request(parser: ArgumentParser, default_prime: str, *, is_report: bool = True) -> None:
+    add = parser.add_argument
+    add("--mod", type=whole, metavar="P", help=f"the prime for residues (default: {default_prime})")
+    add("--digits", type=whole, metavar="D", help=f"decimal places (default: {DEFAULT_PLACES})")
+    if not is_report:
+        parser.set_defaults(no_fraction=False, explain=False, simulate=None, seed=None)
+        return
+    add("--no-fraction", action="store_true", help="skip the fraction, where it is too long to want")
+    add("--explain", action="store_true", help="add the worked derivation")
+    add("--diagram", action="store_true", help="add the state diagram of a small game")
+    add("--simulate", type=whole, metavar="GAMES", help="also play that many games at random")
+    add("--seed", type=whole, metavar="S", help="the seed for --simulate")
 
 
-def add_request(parser: ArgumentParser, default_prime: str) -> None:
-    add_numbers(parser, default_prime)
-    parser.add_argument(
-        "--no-fraction", action="store_true", help="skip the fraction, where it is too long to want"
-    )
-    parser.add_argument("--explain", action="store_true", help="add the worked derivation")
-    parser.add_argument("--diagram", action="store_true", help="add the state diagram of a small game")
-    parser.add_argument("--simulate", type=whole, metavar="GAMES", help="also play that many games at random")
-    parser.add_argument("--seed", type=whole, metavar="S", help="the seed for --simulate")
-
-
-def add_output(
-    parser: ArgumentParser, formats: Sequence[str] = ("text", "json", "latex"), *, plot: bool
-) -> None:
-    parser.add_argument("--format", choices=formats, help="default: text, or what --output's suffix says")
-    parser.add_argument("--output", metavar="FILE", help="write the whole, unshortened result there")
+def add_output(parser: ArgumentParser, *, plot: bool, latex: bool = True) -> None:
+    add, formats = parser.add_argument, ["text", "json"] + ["latex"] * latex
+    add("--format", choices=formats, help="default: text, or what --output's suffix says")
+    add("--output", metavar="FILE", help="write the whole, unshortened result there")
     parser.set_defaults(formats=formats, draws=plot, standalone=False, plot=None, title=None, statement=None)
-    if "latex" in formats:
-        parser.add_argument(
-            "--standalone", action="store_true", help="a complete LaTeX document, not a fragment"
-        )
-        parser.add_argument("--title", metavar="TEXT", help="a title above the text or LaTeX")
-        parser.add_argument("--statement", metavar="TEXT", help="the problem in words, under the title")
+    if latex:
+        add("--standalone", action="store_true", help="a complete LaTeX document, not a fragment")
+        add("--title", metavar="TEXT", help="a title above the text or LaTeX")
+        add("--statement", metavar="TEXT", help="the problem in words, under the title")
     if plot:
-        parser.add_argument("--plot", metavar="FILE", help="draw the result as PNG, SVG or PDF")
-    parser.add_argument("--jobs", type=_positive, metavar="N", help="the cores to use (default: all)")
-
-
-def read_prime(options: Namespace) -> int | None:
-    return None if options.mod is None else check_prime(options.mod)
-
-
-def read_places(options: Namespace) -> int:
-    return DEFAULT_PLACES if options.digits is None else check_places(options.digits)
+        add("--plot", metavar="FILE", help="draw the result as PNG, SVG or PDF")
+    add("--jobs", type=_positive, metavar="N", help="the cores to use (default: all)")
 
 
 def read_request(options: Namespace, is_symbolic: bool) -> Request:
-    prime, trial = read_prime(options), None
+    prime, trial = None if options.mod is None else check_prime(options.mod), None
     if is_symbolic and options.no_fraction:
         raise InputError("--no-fraction leaves nothing of a closed form; give numbers for the symbols")
     if is_symbolic and prime:
@@ -92,10 +73,10 @@ def read_request(options: Namespace, is_symbolic: bool) -> Request:
         trial = Trial(options.simulate, options.seed)
     elif options.seed is not None:
         raise InputError("--seed needs --simulate")
-    wants_decimal = not options.no_fraction or prime is None or options.digits is not None
-    return Request(
-        not options.no_fraction, read_places(options), prime, options.explain, trial, wants_decimal
-    )
+    fraction = not options.no_fraction
+    decimal = fraction or prime is None or options.digits is not None
+    places = DEFAULT_PLACES if options.digits is None else check_places(options.digits)
+    return Request(fraction, places, prime, options.explain, trial, decimal)
 
 
 class _Shown(Protocol):
@@ -106,19 +87,19 @@ class _Shown(Protocol):
 class Output:
     def __init__(self, options: Namespace, inputs: Iterable[str | None] = ()) -> None:
         self.path, self.plot, self.standalone = options.output, options.plot, options.standalone
-        implied = "latex" if self.standalone else _BY_SUFFIX.get(_suffix(self.path or ""))
+        suffix = os.path.splitext(self.path or "")[1][1:].lower()
+        implied = "latex" if self.standalone else {"json": "json", "tex": "latex"}.get(suffix)
         self.format = options.format or (implied if implied in options.formats else "text")
         if self.standalone and self.format != "latex":
             raise InputError("--standalone goes only with --format latex")
-        self.title, self.statement = (
-            read_text(getattr(options, name), name) for name in ("title", "statement")
-        )
+        self.title = read_text(options.title, "title")
+        self.statement = read_text(options.statement, "statement")
         self.diagram = getattr(options, "diagram", False)
         for name in ("title", "statement", "diagram"):
             if getattr(self, name) and self.format == "json":
                 warn(f"JSON has no {name}, so --{name} is left out")
         self._has_fractions = not getattr(options, "no_fraction", False)
-        if _suffix(self.path or "")[1:] in PICTURE_FORMATS:
+        if suffix in PICTURE_FORMATS:
             ways = ["--plot for a picture"] * options.draws
             ways += [".tex for a document"] * ("latex" in options.formats)
             raise InputError(f"--output writes text; use {', or '.join(ways) or '.txt or .json'}")
@@ -127,7 +108,7 @@ class Output:
 
             self.picture_format = picture_format(self.plot)
             logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it complains of a read-only home
-        check_outputs([self.path, self.plot], inputs)
+        check_outputs([self.path, self.plot, getattr(options, "strategy", None)], inputs)
 
     def picture(self, chart: Callable[[], Chart]) -> bytes | None:
         if self.plot is None:
@@ -177,14 +158,10 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
             taken.add(place)
 
 
-def warn_of_missing_residues(values: Iterable[tuple[str, Value]]) -> None:
+def warn_of_residues(values: Iterable[tuple[str, Value]]) -> None:
     for subject, value in values:
         if value.modulus and value.residue is None:
             warn(str(NoResidueError(value.modulus, subject)))
-
-
-def _suffix(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
 
 
 def _positive(text: str) -> int:

@@ -2,71 +2,30 @@
 
 import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gmpy2 import mpq
 
 from exactprob.api.chain import Chain, process_of
 from exactprob.base.errors import InputError, UnsettledError, quoted
 from exactprob.cli.files import add_reading, read_file
-from exactprob.cli.options import (
-    Output,
-    add_output,
-    add_request,
-    check_outputs,
-    read_request,
-    warn_of_missing_residues,
-    whole,
-)
-from exactprob.linear.ladder import Finished, Form, Infinity
+from exactprob.cli.options import Output, add_output, add_request, read_request, warn_of_residues, whole
+from exactprob.linear.ladder import Form
 from exactprob.model.model import Model
 from exactprob.model.states import mention
 from exactprob.numbers.answers import Value
 from exactprob.questions.catalog import OPTIONS, QUESTIONS, question_of_a_game
 from exactprob.questions.process import check_start
-from exactprob.questions.question import Question, flag_of
+from exactprob.questions.question import flag_of
 from exactprob.questions.selection import named_reward
-from exactprob.reports.chains import ChainReport, chain_report, sole_number, values_in
-from exactprob.reports.checks import (
-    DEFAULT_MARGIN,
-    DEFAULT_TOLERANCE,
-    Check,
-    compare,
-    compare_within,
-    read_answer,
-    read_margin,
-    read_tolerance,
-)
+from exactprob.reports import checks
+from exactprob.reports.chains import chain_report, chart_of, sole_number, values_in
 from exactprob.reports.request import Request
 
 if TYPE_CHECKING:
     from exactprob.api.game import Game
-_FOR_GAMES = ("strategy", "audit", "margin")
-
-
-_PLACES = (30, 300)  # of the decimals tried before the fraction
-
-
-class _Expectation(NamedTuple):
-    answer: mpq | float
-    tolerance: mpq
-
-    def check(self, value: Value, solve: Callable[[Form], Finished | Infinity]) -> Check:
-        """Where `value` has no fraction, `solve` gives it again as ever longer decimals, and last in full."""
-        if value.exact is not None:
-            return self._against(value.exact)
-        for places in _PLACES:
-            middle, half = read_answer(solve(Form(places=places))), mpq(1, 2 * 10**places)
-            if check := compare_within(self.answer, middle - half, middle + half, self.tolerance):
-                return check
-        return self._against(solve(Form()))
-
-    def _against(self, exact: object) -> Check:
-        if not isinstance(exact, (mpq, float)):
-            raise _formula_refusal()
-        return compare(self.answer, exact, self.tolerance)
 
 
 def add_solve(parser: ArgumentParser) -> None:
@@ -86,18 +45,12 @@ def add_solve(parser: ArgumentParser) -> None:
     add("--given", action="append", metavar="NAME", help="count only games that reach it; may be repeated")
     add("--every-start", action="store_true", help="answer from every state")
     add("--expect", metavar="X", help="exit with 1 unless X is within the tolerance")
-    add(
-        "--tolerance",
-        metavar="T",
-        help=f"the absolute or relative error allowed (default: {DEFAULT_TOLERANCE})",
-    )
+    allowed = f"the absolute or relative error allowed (default: {checks.DEFAULT_TOLERANCE})"
+    add("--tolerance", metavar="T", help=allowed)
     add("--strategy", metavar="FILE", help="for a game with choices: write one best strategy there, as CSV")
     add("--audit", action="store_true", help="for a game with choices: exit with 1 unless floats are safe")
-    add(
-        "--margin",
-        metavar="M",
-        help="for --audit, a smaller gap is close (default: that of the audit command)",
-    )
+    close = "for --audit, a smaller gap is close (default: that of the audit command)"
+    add("--margin", metavar="M", help=close)
     add_reading(parser)
     add_request(parser, "no residues")
     add_output(parser, plot=True)
@@ -109,61 +62,44 @@ def run_solve(options: Namespace) -> int:
     The file is an edge list, a matrix, a workbook, JSON, Storm's DRN or PRISM's .tra.
     With no question and no target, a chain reports its endings and its length.
     """
+    request, output = read_request(options, is_symbolic=False), Output(options, [options.file])
+    if not request.fraction and request.explain:
+        raise InputError("--explain needs the fractions; leave out --no-fraction")
     try:
-        return _solve(options)
+        game = read_file(options)
+        if isinstance(game, Chain):
+            return _solve_chain(options, game, request, output)
+        return _solve_game(options, game, request, output)
     except UnsettledError as error:
         raise InputError(error.with_flags) from None
 
 
-def _solve(options: Namespace) -> int:
-    request, output = read_request(options, is_symbolic=False), Output(options, [options.file])
-    if not request.fraction and request.explain:
-        raise InputError("--explain needs the fractions; leave out --no-fraction")
-    game = read_file(options)
-    if isinstance(game, Chain):
-        return _solve_chain(options, game, request, output)
-    options.ask = question_of_a_game(vars(options))
-    return _solve_game(options, game, request, output)
-
-
 def _solve_chain(options: Namespace, chain: Chain, request: Request, output: Output) -> int:
-    for flag in _FOR_GAMES:
+    for flag in ("strategy", "audit", "margin"):
         if getattr(options, flag) not in (None, False):
             raise InputError(f"--{flag} is for a game with choices, and this file reads as a chain")
     if options.reward is not None:
         named_reward(process_of(chain).model, options.reward)  # in Python, text may also be an amount
     keywords = vars(options) | {"payoff": _read_payoff(options)}
-    questions, expectation = chain._questions(keywords), _read_expectation(options)
-    if expectation:
-        _require_one_number(*questions)
-    picture = output.picture(ChainReport(questions[0], [])._chart)  # a refusal comes before the answers
-    report = chain_report(questions, request)
-    check = _check(expectation, report) if expectation else None
-    warn_of_missing_residues(_without_residue(report))
+    questions, expected = chain._questions(keywords), _read_expected(options)
+    question, key = questions[0], sole_number(questions[0])
+    if expected and (len(questions) > 1 or key is None or question.is_formula):
+        raise _not_one_number("not one", "ask for one, as with --ask steps or --target alone")
+    if expected and question.process.is_by_start:
+        raise _not_one_number("one for each start", "choose one with --start, and leave out --every-start")
+    if expected and question.cost.is_symbolic:
+        raise _not_one_number("a formula", "write numbers for its symbols, or give a file's with --set")
+    picture = output.picture(lambda: chart_of(question))  # a refusal comes before the answers
+    report, check = chain_report(questions, request), None
+    if expected and key:
+        check = expected.check(report.parts[0].answers[0][key], lambda form: question.answers(form)[0][key])
+    warn_of_residues(
+        (f'the answer "{name}"' + "".join(f" for {mention(row)}" for row in rows), value)
+        for (_, _, name, *rows), value in values_in([list(part.answers) for part in report.parts])
+        if value.modulus and value.residue is None
+    )
     output.show(report, picture, lambda: chain._diagram(keywords), check)
     return int(check is not None and not check.accepted)
-
-
-def _require_one_number(question: Question, *more: Question) -> None:
-    if more or sole_number(question) is None or question.is_formula:
-        raise _not_one_number("not one", "ask for one, as with --ask steps or --target alone")
-    if question.process.is_by_start:
-        raise _not_one_number("one for each start", "choose one with --start, and leave out --every-start")
-    if question.cost.is_symbolic:
-        raise _formula_refusal()
-
-
-def _check(expectation: _Expectation, report: ChainReport) -> Check:
-    question = report.question
-    (((key,), value),) = values_in(report.answers[0])
-    return expectation.check(value, lambda form: cast(Finished, question.answers(form)[0][key]))
-
-
-def _without_residue(report: ChainReport) -> Iterator[tuple[str, Value]]:
-    for answer in (answer for part in report.parts for answer in part.answers):
-        for (key, *rows), value in values_in(answer):
-            if value.modulus and value.residue is None:
-                yield f'the answer "{key}"' + "".join(f" for {mention(row)}" for row in rows), value
 
 
 def _solve_game(options: Namespace, game: "Game", request: Request, output: Output) -> int:
@@ -173,16 +109,19 @@ def _solve_game(options: Namespace, game: "Game", request: Request, output: Outp
     from exactprob.play.audit import audit_play
     from exactprob.reports.play import play_report
 
-    model = game._model
+    model, key = game._model, question_of_a_game(vars(options))
     if options.every_start:
         starts = [{state: mpq(1)} for state in range(model.shown)]
         model = replace(model, starts=starts, is_start_assumed=False)
-    key, expectation = options.ask, _read_expectation(options)
-    _check_flags(options)
-    margin = read_margin(DEFAULT_MARGIN if options.margin is None else options.margin)
-    if expectation and len(model.starts) > 1:
+    expected, has_no_report = _read_expected(options), options.strategy == "-" and output.path in (None, "-")
+    if options.margin is not None and not options.audit:
+        raise InputError("--margin needs --audit")
+    if has_no_report and (options.audit or options.expect):
+        raise InputError("--strategy - takes the place of the report, and so of the verdict; name a file")
+    margin = checks.read_margin(checks.DEFAULT_MARGIN if options.margin is None else options.margin)
+    if expected and len(model.starts) > 1:
         raise _not_one_number("one for each start", "choose one with --start")
-    reward, payoff = _reward(options, model), _read_payoff(options)
+    reward, payoff = _reward(key, options.reward, model), _read_payoff(options)
     check_start(model)
     if key == "steps":  # they are no total of the file's
         model = replace(model, discount=None)
@@ -190,20 +129,17 @@ def _solve_game(options: Namespace, game: "Game", request: Request, output: Outp
         options.target, reward=reward, payoff=payoff, discount=options.discount, within=options.within
     )
     solution, picture = play._solution, output.picture(play._chart)
-    has_steps_left = options.within is not None
-    also = (
-        {} if options.strategy is None else {options.strategy: strategy_csv(play.strategy(), has_steps_left)}
-    )
+    also = {}
+    if options.strategy is not None:
+        also[options.strategy] = strategy_csv(play.strategy(), options.within is not None)
     report, check = play_report(solution, key, model.starts, request), None
     if options.audit:
         report = replace(report, audit=audit_play(solution, margin))
-    if expectation:
-        check = expectation.check(
-            report.values[0], lambda form: cast(Finished, solution.values(model.starts, form)[0])
-        )
-    warn_of_missing_residues((f'the answer "{key}"', value) for value in report.values)
-    warn_of_missing_residues((f"the choice {mention(name)}", value) for name, value in report.choices.items())
-    if options.strategy == "-" and output.path in (None, "-"):
+    if expected:
+        check = expected.check(report.values[0], lambda form: solution.values(model.starts, form)[0])
+    warn_of_residues((f'the answer "{key}"', value) for value in report.values)
+    warn_of_residues((f"the choice {mention(name)}", value) for name, value in report.choices.items())
+    if has_no_report:
         output.write(also["-"], picture)
     else:
         output.show(report, picture, lambda: play._diagram({}), check, also)
@@ -211,20 +147,12 @@ def _solve_game(options: Namespace, game: "Game", request: Request, output: Outp
     return int(is_unsafe or (check is not None and not check.accepted))
 
 
-def _check_flags(options: Namespace) -> None:
-    if options.margin is not None and not options.audit:
-        raise InputError("--margin needs --audit")
-    if options.strategy == "-" and options.output in (None, "-") and (options.audit or options.expect):
-        raise InputError("--strategy - takes the place of the report, and so of the verdict; name a file")
-    check_outputs([options.output, options.plot, options.strategy], [options.file])
-
-
-def _reward(options: Namespace, model: Model) -> int | str | None:
-    if options.ask == "steps":
+def _reward(key: str, name: str | None, model: Model) -> int | str | None:
+    if key == "steps":
         return 1
-    if options.ask != "reward" and options.reward is None:
+    if key != "reward" and name is None:
         return None
-    reward = named_reward(model, options.reward)  # in Python, text may also be an amount
+    reward = named_reward(model, name)  # in Python, text may also be an amount
     return next(name for name, known in model.rewards.items() if known is reward)
 
 
@@ -238,27 +166,36 @@ def _read_payoff(options: Namespace) -> dict[str, str] | None:
         if not sign or not amount:
             raise InputError(f"--payoff takes NAME=VALUE, such as win=10, not {quoted(setting)}")
         if re.search(r"=\s*-?[\d./]+\s*,", name):
-            raise InputError(
-                f"--payoff takes one NAME=VALUE, not {quoted(setting)}; repeat it for each ending"
-            )
+            advice = "repeat it for each ending"
+            raise InputError(f"--payoff takes one NAME=VALUE, not {quoted(setting)}; {advice}")
         if name in amounts:
             raise InputError(f"--payoff gives {quoted(name)} two values")
         amounts[name] = amount
     return amounts
 
 
-def _read_expectation(options: Namespace) -> _Expectation | None:
+class _Expected(NamedTuple):
+    answer: mpq | float
+    tolerance: mpq
+
+    def check(self, value: Value, solve: Callable[[Form], Any]) -> checks.Check:
+        """Where `value` has no fraction, `solve` gives it again as ever longer decimals, and last in full."""
+        for places in (30, 300) if value.exact is None else ():
+            middle, half = checks.read_answer(solve(Form(places=places))), mpq(1, 2 * 10**places)
+            if check := checks.compare_within(self.answer, middle - half, middle + half, self.tolerance):
+                return check
+        exact = solve(Form()) if value.exact is None else value.exact
+        return checks.compare(self.answer, exact, self.tolerance)
+
+
+def _read_expected(options: Namespace) -> _Expected | None:
     if options.expect is None:
         if options.tolerance is not None:
             raise InputError("--tolerance needs --expect")
         return None
-    tolerance = DEFAULT_TOLERANCE if options.tolerance is None else options.tolerance
-    return _Expectation(read_answer(options.expect, "--expect"), read_tolerance(tolerance))
+    tolerance = checks.DEFAULT_TOLERANCE if options.tolerance is None else options.tolerance
+    return _Expected(checks.read_answer(options.expect, "--expect"), checks.read_tolerance(tolerance))
 
 
 def _not_one_number(what: str, advice: str) -> InputError:
     return InputError(f"--expect checks a single number, and this answer is {what}; {advice}")
-
-
-def _formula_refusal() -> InputError:
-    return _not_one_number("a formula", "write numbers for its symbols, or give a file's with --set")

@@ -138,9 +138,9 @@ def paragraph(*pieces: Any) -> Paragraph:
     return Paragraph(pieces)
 
 
-def joined(pieces: Sequence[Any], separator: str = ", ", most: int = 8) -> list[Any]:
+def joined(pieces: Sequence[Any], separator: str = ", ", most: int | None = 8) -> list[Any]:
     shown = [part for piece in pieces[:most] for part in (separator, piece)][1:]
-    return shown if len(pieces) <= most else [*shown, f" and {len(pieces) - most:,} more"]
+    return shown if most is None or len(pieces) <= most else [*shown, f" and {len(pieces) - most:,} more"]
 
 
 def counted(count: Any, noun: str, plural: str = "s") -> list[Any]:

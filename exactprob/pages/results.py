@@ -53,7 +53,7 @@ class Report(Displayed):
 
 
 PICTURE_FORMATS = ("png", "svg", "pdf")
-_PLAYERS = {NOBODY: "", MAXIMIZER: "Max", MINIMIZER: "Min"}
+PLAYERS = {NOBODY: "", MAXIMIZER: "Max", MINIMIZER: "Min"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -133,7 +133,7 @@ def _in_words(diagram: StateDiagram) -> Document:
 
 def _rows(state: ShownState, names: list[Name]) -> Iterator[tuple[object, ...]]:
     for choice in state.choices:
-        chosen = (_PLAYERS[state.chooser], "" if choice.name is None else Name(choice.name))
+        chosen = (PLAYERS[state.chooser], "" if choice.name is None else Name(choice.name))
         for target, chance in choice.moves:
             yield Name(state.name), *chosen, "yes" * choice.is_best, names[target], chance
 

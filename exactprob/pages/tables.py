@@ -2,7 +2,7 @@
 
 import decimal
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
@@ -48,6 +48,11 @@ def in_natural_order(rows: Iterable[Row]) -> list[Row]:
             first = place
         keyed.append(((first, numbers) if numbers else (place, ()), row))
     return [row for _, row in sorted(keyed, key=lambda pair: pair[0])]
+
+
+def keyed(table: Any) -> Mapping[Hashable, Any]:
+    """A list is keyed by place."""
+    return table if isinstance(table, Mapping) else dict(enumerate(table))
 
 
 def _parsed(text: str) -> int | decimal.Decimal | Fraction:

@@ -2,39 +2,25 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 from gmpy2 import mpq
 
 from exactprob.base.errors import LimitError
-from exactprob.linear.domains import Domain
-from exactprob.linear.ladder import Finished, Form, Infinity, Nested, evaluate
+from exactprob.linear.ladder import Form, Infinity, evaluate
 from exactprob.linear.system import SolvedSystem
 from exactprob.model.model import Distribution, Model
 from exactprob.model.states import distinct_names
 from exactprob.numbers.answers import Value, value_of
-from exactprob.numbers.fields import Scalar
-from exactprob.numbers.formulas import Exact
-from exactprob.pages.blocks import (
-    Document,
-    Name,
-    Paragraph,
-    Table,
-    counted,
-    heading,
-    joined,
-    names_of,
-    paragraph,
-)
-from exactprob.pages.tables import ValueRow, conclusion, value_table
+from exactprob.pages.blocks import Document, Name, Table, counted, heading, joined, names_of, paragraph
+from exactprob.pages.tables import ValueRow, conclusion, keyed, value_table
 from exactprob.pages.text import JsonObject, notes_json
 from exactprob.questions.endings import Probability
 from exactprob.questions.lengths import Return, may_miss
 from exactprob.questions.process import Process
-from exactprob.questions.question import Question
-from exactprob.reports.derivations import Derivation, conditioned_quotient, derivation_blocks, derivation_of
+from exactprob.questions.question import Question, play_chain
+from exactprob.reports.derivations import conditioned_quotient, question_blocks
 from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
 
 if TYPE_CHECKING:
@@ -43,74 +29,42 @@ if TYPE_CHECKING:
 # A number, a table by state or group, or a list by length. An infinity is a Value too.
 Entry: TypeAlias = Value | list["Entry"] | dict[Hashable, "Entry"]
 
-
-# From one start: the question's JSON keys, each with its values.
-ReportedAnswer: TypeAlias = dict[Hashable, Entry]
-
-
 # A remark must not cost much more than the answer, which the graph alone decided.
-_MOST_STATES_FOR_A_FORMULA = 40
-_MOST_STATES_FOR_A_DECIMAL = 200_000
-
-
-_VALIDITY = "wherever every chance of the chain that holds a symbol is above 0"
-
-
+_MOST_STATES_FOR_A_FORMULA, _MOST_STATES_FOR_A_DECIMAL = 40, 200_000
 _BESIDE = "at_least"  # a column beside the chances, which JSON leaves out
-_SHORT = 10**8
+_SHORT = 10**8  # the largest denominator in that column
+_VALIDITY = "wherever every chance of the chain that holds a symbol is above 0"
 _STEPPING = (
     "The chances of the states are followed one step at a time. "
     "A bounded number of steps has no cycle to close."
 )
 _INFINITE = "The answer is infinite for the reason above, so there is no equation to solve."
 _NO_EQUATION = "The answer follows from which states lead to which, with no equation to solve."
-
-
-class Goal(Enum):
-    TARGET = auto()
-    ENDING = auto()
-    RETURN = auto()
-
-
-# What happens with some chance, surely, or possibly.
+# How a goal is missed with some chance, surely, or possibly.
 _MISSES = {
-    Goal.TARGET: ("the target is missed", "the target is never reached", "the target may be missed"),
-    Goal.ENDING: ("the game goes on forever", "the game never ends", "the game may go on forever"),
-    Goal.RETURN: ("the game never returns", "the game never returns", "the game may never return"),
+    "target": ("the target is missed", "the target is never reached", "the target may be missed"),
+    "ending": ("the game goes on forever", "the game never ends", "the game may go on forever"),
+    "return": ("the game never returns", "the game never returns", "the game may never return"),
 }
-_CONDITIONS = {Goal.TARGET: "reach it, also name it", Goal.ENDING: "end, name the endings"}
+_CONDITIONS = {"target": "reach it, also name it", "ending": "end, name the endings"}
 
 
-class Miss(NamedTuple):
-    """How a game from `start` stands to its goal. `chance` is that of missing it, where it is cheap."""
+class Answered(NamedTuple):
+    """`answers` has one for each start, by the question's JSON keys. `remark` says why one is infinite."""
 
-    start: Distribution
-    goal: Goal
-    is_possible: bool
-    is_certain: bool
-    chance: Value | None = None
+    question: Question
+    answers: Sequence[dict[Hashable, Any]]
+    remark: Document
+    explanation: Document
 
 
 @dataclass(frozen=True, repr=False)
 class ChainReport(Answers):
-    """`answers` has one entry for each start. `miss` is why the first infinite one is infinite.
-
-    `more` holds the reports on further questions, whose estimates are in this one's `simulation`.
-    """
-
-    question: Question
-    answers: Sequence[ReportedAnswer]
-    miss: Miss | None = None
-    derivation: Derivation | None = None
-    simulation: "Simulation | None" = None
-    more: "Sequence[ChainReport]" = ()
-
-    @property
-    def parts(self) -> "list[ChainReport]":
-        return [self, *self.more]
+    parts: Sequence[Answered]
+    simulation: "Simulation | None"
 
     def _document(self) -> Document:
-        process = self.question.process
+        process = self.parts[0].question.process
         alone = [] if process.is_by_start else [", from ", *_either(process, process.starts[0])]
         blocks: Document = [
             heading("Chain of ", *counted(process.originals.count(1), "state"), *alone),
@@ -120,13 +74,13 @@ class ChainReport(Answers):
         # Neighbours with the same setting share it, and their single numbers share a table.
         for place, (setting, parts) in enumerate(groupby(self.parts, lambda part: _setting(part.question))):
             blocks += setting or [paragraph("For the whole game")] * (place > 0)
-            blocks += _answers(list(parts), _estimates(self))
+            blocks += _answers(list(parts), self.simulation.estimates if self.simulation else {})
         if process.model.formulas:
             blocks.append(paragraph(f"The formulas hold {_VALIDITY}."))
-        return [*blocks, *simulation_note(self.simulation), *_explanations(self)]
+        return [*blocks, *simulation_note(self.simulation), *self._explanation()]
 
     def _json(self) -> JsonObject:
-        process = self.question.process
+        process = self.parts[0].question.process
 
         def by_start(answers: Iterable[Mapping[Any, Any]]) -> JsonObject:
             named = [{key: _named(entry) for key, entry in answer.items()} for answer in answers]
@@ -136,16 +90,21 @@ class ChainReport(Answers):
 
         answers = _merged(self.parts)
         values = (value for _, value in values_in(list(answers)))
-        holds = [_VALIDITY] * any(_has_given_symbols(part.question) for part in self.parts)
-        content = by_start(answers) | notes_json(values, holds, _explanations(self))
+        # A question's own symbol, as in a generating function, needs no remark.
+        has_symbols = any(
+            question.cost.is_symbolic and (question.process.model.formulas or not question.is_formula)
+            for question, *_ in self.parts
+        )
+        content = by_start(answers) | notes_json(values, [_VALIDITY] * has_symbols, self._explanation())
         if self.simulation:
-            content |= simulation_json(self.simulation, by_start(_estimates(self)))
+            content |= simulation_json(self.simulation, by_start([self.simulation.estimates]))
         return content
 
-    def _chart(self) -> Chart:
-        from exactprob.reports.charts import question_chart
+    def _explanation(self) -> Document:
+        return [block for part in self.parts for block in part.explanation]
 
-        return question_chart(self.question)
+    def _chart(self) -> Chart:
+        return chart_of(self.parts[0].question)
 
 
 def chain_report(questions: Sequence[Question], request: Request) -> ChainReport:
@@ -155,13 +114,14 @@ def chain_report(questions: Sequence[Question], request: Request) -> ChainReport
         question.check_places(request.places if request.decimal else None)
         if request.prime and question.cost.is_symbolic:
             question.answers(Form(request.prime))  # refuses at once, in the question's own words
-    simulation = None
-    if request.trial:
-        from exactprob.questions.question import play_chain
+    simulation = play_chain(questions, request.trial) if request.trial else None
+    return ChainReport([_answered(each, request, len(questions) == 1) for each in questions], simulation)
 
-        simulation = play_chain(questions, request.trial)
-    first, *more = (_answered(question, request) for question in questions)
-    return replace(first, simulation=simulation, more=more)
+
+def chart_of(question: Question) -> Chart:
+    from exactprob.reports.charts import question_chart
+
+    return question_chart(question)
 
 
 def layout_note(model: Model) -> Document:
@@ -175,20 +135,24 @@ def sole_number(question: Question) -> str | None:
     return key if len(words) == 1 and not others else None
 
 
-def values_for(request: Request, solve: Callable[[Form], Nested[Finished]]) -> Entry:
+def values_for(request: Request, solve: Callable[[Form], Any]) -> Any:
     """What `solve` gives, in the same shape, with a `Value` for each number."""
     places, prime = request.places, request.prime
-    if request.fraction:
-        exact = solve(Form())
-        return _paired(exact, exact, lambda number, _: value_of(cast(Exact, number), places, prime))
-    forms = [Form(places=places)] * request.decimal + [Form(prime)] * (prime is not None)
-    found = list(map(solve, forms))
 
-    def value(decimal: Finished, residue: Finished) -> Value:
-        text = decimal if isinstance(decimal, str) else None
-        return Value(None, text, prime, residue if isinstance(residue, int) else None)
+    def paired(first: Any, last: Any) -> Entry:
+        if isinstance(first, dict):
+            return {key: paired(part, last[key]) for key, part in first.items()}
+        if isinstance(first, list):
+            return list(map(paired, first, last))
+        if isinstance(first, Infinity):
+            return Value(first.value)
+        if request.fraction:
+            return value_of(first, places, prime)
+        return Value(None, first if request.decimal else None, prime, last if isinstance(last, int) else None)
 
-    return _paired(found[0], found[-1], value)
+    rounded = [Form(places=places)] * request.decimal + [Form(prime)] * (prime is not None)
+    found = list(map(solve, [Form()] if request.fraction else rounded))
+    return paired(found[0], found[-1])
 
 
 def values_in(entry: Entry, keys: tuple[Hashable, ...] = ()) -> Iterator[tuple[tuple[Hashable, ...], Value]]:
@@ -200,141 +164,106 @@ def values_in(entry: Entry, keys: tuple[Hashable, ...] = ()) -> Iterator[tuple[t
             yield from values_in(part, (*keys, key))
 
 
-def _paired(
-    first: Nested[Finished], second: Nested[Finished], value: Callable[[Finished, Finished], Value]
-) -> Entry:
-    """The two have the same shape."""
-    if isinstance(first, dict) and isinstance(second, dict):
-        return {key: _paired(part, second[key], value) for key, part in first.items()}
-    if isinstance(first, list) and isinstance(second, list):
-        return [_paired(*parts, value) for parts in zip(first, second, strict=True)]
-    if isinstance(first, Infinity):
-        return Value(first.value)
-    return value(cast(Finished, first), cast(Finished, second))
-
-
-def _answered(question: Question, request: Request) -> ChainReport:
+def _answered(question: Question, request: Request, is_alone: bool) -> Answered:
     systems: list[SolvedSystem] | None = [] if request.explain else None
-    answers = cast(
-        list[ReportedAnswer], values_for(request, lambda form: list(question.answers(form, systems)))
-    )
-    infinite = (
-        start
-        for start, answer in zip(question.process.starts, answers, strict=True)
+    answers = values_for(request, lambda form: list(question.answers(form, systems)))
+    process = question.process
+    remarks = (
+        _why_infinite(question, start, request)
+        for start, answer in zip(process.starts, answers, strict=True)
         if any(isinstance(value.exact, float) for _, value in values_in(answer))
     )
-    start = next(infinite, None)
-    miss = None if start is None else _miss_behind(question, start, request)
-    derivation = None if systems is None else derivation_of(question, systems)
-    return ChainReport(question, answers, miss, derivation)
+    remark = next(remarks, [])
+    if systems is None:
+        return Answered(question, answers, remark, [])
+    equations = question_blocks(question, systems)
+    if question.horizon is not None:
+        methods = [_STEPPING, question.method]
+    elif equations:
+        methods = [question.method]
+    else:
+        methods = [_INFINITE if remark and not process.is_by_start else question.method or _NO_EQUATION]
+    title = "Derivation" if is_alone else f"Derivation: {question.name}"
+    blocks = [heading(title), *equations, *map(paragraph, filter(None, methods))]
+    if not process.is_by_start and (key := sole_number(question)):
+        value = answers[0][key]
+        quotient = conditioned_quotient(process, systems, value)
+        blocks += conclusion([f"So from the start, the {question.labels[key][0]} is"], value, quotient)
+    return Answered(question, answers, remark, blocks)
 
 
-def _miss_behind(question: Question, start: Distribution, request: Request) -> Miss:
-    """Why an answer is infinite: the game may miss the states where its count stops."""
+def _why_infinite(question: Question, start: Distribution, request: Request) -> Document:
+    """The game may miss the states where its count stops."""
     process, stops = question.process, question.stops
+    opening = ["From ", *_either(process, start), " the answer"] if process.is_by_start else ["The answer"]
+    opening.append(" is infinite because ")
     if isinstance(question, Return):
-        goal, process = Goal.RETURN, process.from_start(dict(process.system.moves(question.state)))
+        goal, start = "return", dict(process.system.moves(question.state))
     else:
         is_targeted = question.targets is not None and stops == process.stops(question.targets)
-        goal, process = Goal.TARGET if is_targeted else Goal.ENDING, process.from_start(start)
+        goal = "target" if is_targeted else "ending"
+    process = process.from_start(start)
     system, (drawn,) = process.stopped_at(stops), process.starts
-    is_possible = any(map(may_miss(process, system, stops).__getitem__, drawn))
-    is_certain = not any(map(system.leading_to(process.mask(stops)).__getitem__, drawn))
-    chance = _chance_of_missing(process, stops, request) if is_possible and not is_certain else None
-    return Miss(start, goal, is_possible, is_certain, chance)
+    with_chance, surely, possibly = _MISSES[goal]
+    if not any(map(may_miss(process, system, stops).__getitem__, drawn)):
+        return [paragraph(*opening, "the game can last longer than any number of steps", ".")]
+    if not any(map(system.leading_to(process.mask(stops)).__getitem__, drawn)):
+        return [paragraph(*opening, surely, ".")]
+    chance = _chance_of_missing(process, stops, request)
+    cause = [*opening, *([with_chance, *chance] if chance else [possibly]), "."]
+    if goal in _CONDITIONS:
+        how = f" To count only the games that {_CONDITIONS[goal]} in "
+        cause += [how, Name("--given"), ", or in Python in ", Name("given()"), "."]
+    return [paragraph(*cause)]
 
 
-def _chance_of_missing(process: Process, stops: frozenset[int], request: Request) -> Value | None:
+def _chance_of_missing(process: Process, stops: frozenset[int], request: Request) -> list[Any]:
+    """In words, or nothing where it is not cheap."""
     cost, reaching = process.cost(), Probability(process, stops)
     if process.size > (_MOST_STATES_FOR_A_FORMULA if cost.is_symbolic else _MOST_STATES_FOR_A_DECIMAL):
-        return None
+        return []
 
-    def missing(domain: Domain[Scalar]) -> Nested[Scalar]:
-        (answer,) = cast(list[dict[str, Scalar]], reaching.compute(domain))
-        return 1 - answer[Probability.name]
+    def missing(domain: Any) -> Any:
+        return 1 - cast(Any, reaching.compute(domain))[0][Probability.name]
 
     plain = Request(cost.is_symbolic or (request.fraction and cost.is_light), request.places)
     try:
-        chance = cast(Value, values_for(plain, lambda form: evaluate(missing, form, cost)))
+        chance = values_for(plain, lambda form: evaluate(missing, form, cost))
     except LimitError:
-        return None
+        return []
+    if chance.exact is not None:
+        return [" with chance ", chance.exact]
     # A decimal of 0 or 1 would contradict the remark.
-    digits = (chance.decimal or "").rstrip("0").rstrip(".")
-    return None if chance.exact is None and digits in ("", "0", "1") else chance
+    return (
+        [f" with a chance of about {chance.decimal}"] if chance.decimal.rstrip("0.") not in ("", "1") else []
+    )
 
 
-def _miss_paragraph(miss: Miss, start: Sequence[Any]) -> Paragraph:
-    """`start` names the start, where there are several."""
-    opening = ["From ", *start, " the answer"] if start else ["The answer"]
-    advice: list[Any] = []
-    if miss.is_possible and not miss.is_certain and miss.goal in _CONDITIONS:
-        how = f" To count only the games that {_CONDITIONS[miss.goal]} in "
-        advice = [how, Name("--given"), ", or in Python in ", Name("given()"), "."]
-    return paragraph(*opening, " is infinite because ", *_cause(miss), ".", *advice)
-
-
-def _cause(miss: Miss) -> list[Any]:
-    with_chance, surely, possibly = _MISSES[miss.goal]
-    if not miss.is_possible:
-        return ["the game can last longer than any number of steps"]
-    if miss.chance is None:
-        return [surely if miss.is_certain else possibly]
-    if miss.chance.exact is None:
-        return [f"{with_chance} with a chance of about {miss.chance.decimal}"]
-    return [f"{with_chance} with chance ", miss.chance.exact]
-
-
-def _answers(parts: Sequence[ChainReport], estimates: Sequence[Mapping[str, Any]]) -> Document:
+def _answers(parts: Sequence[Answered], estimates: Mapping[str, Any]) -> Document:
+    """Only a chain with one start is simulated."""
     process = parts[0].question.process
     labels = {key: words for part in parts for key, words in part.question.labels.items()}
     if "never" in labels and all(part.question.always_stops for part in parts):
         del labels["never"]
     blocks: Document = []
-    answers = list(zip(_start_names(process), _merged(parts), estimates, strict=True))
+    answers = list(zip(_start_names(process), _merged(parts), strict=True))
     if not process.is_by_start:
-        blocks += _tables(labels, *answers[0][1:])
+        blocks += _tables(labels, answers[0][1], estimates)
     elif all(sole_number(part.question) for part in parts):
         for key, (words,) in labels.items():
-            rows = [ValueRow(name, _number(answer, key), played.get(key)) for name, answer, played in answers]
+            rows = [ValueRow(name, answer[key], estimates.get(key)) for name, answer in answers]
             blocks.append(value_table("start", words, rows))
     else:
-        for name, answer, played in answers:
-            blocks += [heading("Starting from ", name), *_tables(labels, answer, played)]
-    for miss in filter(None, (part.miss for part in parts)):
-        remark = _miss_paragraph(miss, _either(process, miss.start) if process.is_by_start else [])
-        blocks += [remark] * (remark not in blocks)
+        for name, answer in answers:
+            blocks += [heading("Starting from ", name), *_tables(labels, answer, estimates)]
+    for part in parts:
+        blocks += [remark for remark in part.remark if remark not in blocks]
     return blocks
 
 
-def _merged(parts: Sequence[ChainReport]) -> list[ReportedAnswer]:
+def _merged(parts: Sequence[Answered]) -> list[dict[Hashable, Any]]:
     by_start = zip(*(part.answers for part in parts), strict=True)
     return [{key: entry for answer in answers for key, entry in answer.items()} for answers in by_start]
-
-
-def _explanations(report: ChainReport) -> Document:
-    if not report.more:
-        return _explanation(report, "Derivation")
-    titles = (f"Derivation: {part.question.name}" for part in report.parts)
-    return [block for blocks in map(_explanation, report.parts, titles) for block in blocks]
-
-
-def _explanation(report: ChainReport, title: str) -> Document:
-    if report.derivation is None:
-        return []
-    question, process = report.question, report.question.process
-    equations = derivation_blocks(report.derivation)
-    if question.horizon is not None:
-        remarks = [_STEPPING, question.method]
-    elif equations:
-        remarks = [question.method]
-    else:
-        remarks = [_INFINITE if report.miss and not process.is_by_start else question.method or _NO_EQUATION]
-    blocks = [heading(title), *equations, *map(paragraph, filter(None, remarks))]
-    if not process.is_by_start and (key := sole_number(question)):
-        value = _number(report.answers[0], key)
-        quotient = conditioned_quotient(report.derivation, process.starts[0], value)
-        blocks += conclusion([f"So from the start, the {question.labels[key][0]} is"], value, quotient)
-    return blocks
 
 
 def _conditions(process: Process) -> Document:
@@ -354,9 +283,7 @@ def _setting(question: Question) -> Document:
     return [paragraph(pieces[0].capitalize(), *pieces[1:]), *notes] if pieces else notes
 
 
-def _tables(
-    labels: Mapping[str, tuple[str, ...]], answer: ReportedAnswer, estimates: Mapping[str, Any]
-) -> Document:
+def _tables(labels: Mapping[str, Sequence[str]], answer: Any, estimates: Mapping[str, Any]) -> Document:
     """A part that the answer lacks is left out, and a caption says why."""
     tables: list[Any] = []
     numbers = []
@@ -377,7 +304,7 @@ def _tables(
 
 
 def _rows(entry: Any, played: Any) -> list[ValueRow]:
-    values, guesses = _by_key(entry), _by_key(played)
+    values, guesses = keyed(entry), keyed(played)
     names = names_of(values) if isinstance(entry, dict) else list(values)
     return [ValueRow(name, values[at], guesses.get(at)) for at, name in zip(values, names, strict=True)]
 
@@ -396,27 +323,6 @@ def _beside(table: Table, subject: str, rows: Sequence[ValueRow]) -> Table:
     added = value_table("", subject, rows, is_one_game=False)
     cells = [[*left, *right[1:]] for left, right in zip(table.rows, added.rows, strict=True)]
     return table._replace(headers=[*table.headers, *added.headers[1:]], rows=cells)
-
-
-def _estimates(report: ChainReport) -> list[Mapping[str, Any]]:
-    """For each start. Only a chain with one start is simulated."""
-    return [report.simulation.estimates] if report.simulation else [{}] * len(report.answers)
-
-
-def _has_given_symbols(question: Question) -> bool:
-    """A question's own symbol, as in a generating function, needs no remark."""
-    is_own = question.is_formula and not question.process.model.formulas
-    return question.cost.is_symbolic and not is_own
-
-
-def _number(answer: ReportedAnswer, key: str) -> Value:
-    value = answer[key]
-    assert isinstance(value, Value)
-    return value
-
-
-def _by_key(table: Any) -> Mapping[Hashable, Any]:
-    return table if isinstance(table, Mapping) else dict(enumerate(table))
 
 
 def _named(entry: object) -> object:

@@ -21,7 +21,6 @@ from exactprob.reports.request import Chart
 if TYPE_CHECKING:
     from exactprob.play.solution import Solution
 
-
 _BITS = 48
 _SHOWN_SHARE = 0.999
 _MOST_LISTED_STEPS = 2_000

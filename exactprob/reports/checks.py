@@ -18,8 +18,6 @@ from exactprob.pages.text import JsonObject
 
 DEFAULT_TOLERANCE = "1e-9"
 DEFAULT_MARGIN = "1e-10"
-
-
 _NOT_FINITE = re.compile(r"\s*[+-]?(inf|infinity|nan)\s*", re.IGNORECASE | re.ASCII)
 
 
@@ -36,12 +34,8 @@ class Check(Displayed):
             error if isinstance(error, float) else Scientific(scientific(error))
             for error in (self.absolute_error, self.relative_error)
         )
-        verdict = "Accepted" if self.accepted else "Not accepted"
-        return [
-            paragraph(
-                f"{verdict}: the absolute error is ", absolute, ", and the relative error ", relative, "."
-            )
-        ]
+        verdict = f"{'Accepted' if self.accepted else 'Not accepted'}: the absolute error is "
+        return [paragraph(verdict, absolute, ", and the relative error ", relative, ".")]
 
     def _json(self, *, is_exact: bool) -> JsonObject:
         """Unless `is_exact`, the errors come from bounds, and only their four leading digits are proved."""
@@ -76,10 +70,7 @@ def compare_within(answer: mpq | float, low: mpq, high: mpq, tolerance: mpq) -> 
         return None
     points = [low, high, *(mpq(kink) for kink in (-1, 1) if low < kink < high)]
     checks = [compare(answer, point, tolerance) for point in points]
-    shown = {
-        (each.accepted, scientific(each.absolute_error), scientific(each.relative_error)) for each in checks
-    }
-    return checks[0] if len(shown) == 1 else None
+    return checks[0] if len(set(map(str, checks))) == 1 else None
 
 
 def read_answer(value: object, name: str = "the answer") -> mpq | float:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
@@ -18,26 +18,17 @@ from exactprob.model.states import State
 from exactprob.numbers.answers import Value
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal, exact_text, simplest, written
 from exactprob.numbers.rationals import brief
-from exactprob.pages.blocks import (
-    Display,
-    Document,
-    Name,
-    Paragraph,
-    Table,
-    counted,
-    joined,
-    names_of,
-    paragraph,
-)
+from exactprob.pages.blocks import Display, Document, Name, Table, counted, joined, names_of, paragraph
 from exactprob.pages.tables import in_natural_order
 from exactprob.questions.catalog import read_question
 from exactprob.questions.occupancy import After
 from exactprob.questions.process import Process
 from exactprob.questions.question import Options, Question
 
+_Moves: TypeAlias = Mapping[int, Distribution]  # of each state that is not absorbing
+_Unknown: TypeAlias = Callable[[int], Expression]  # a state's, as it is written
+
 _MOST_MATRIX_STATES = 10
-
-
 _LONGEST_INDEX = 16
 _LONGEST_FOLLOWED_CYCLE = 8
 _LONGEST_PUT_IN = 40  # characters
@@ -54,67 +45,55 @@ _CONDITIONING = (
 )
 
 
-class Derivation(NamedTuple):
-    """The systems that were solved, in order. They name states by their place in `states`.
-
-    `moves` has those of each state that is not absorbing, for a small chain.
-    """
-
-    states: Sequence[State]
-    systems: Sequence[SolvedSystem]
-    moves: Mapping[int, Distribution] | None = None
-
-
-def derivation_of(question: Question, systems: Sequence[SolvedSystem]) -> Derivation:
-    """A small chain also has its moves, for the matrices Q and R. Under a condition they would mislead."""
+def question_blocks(question: Question, systems: Sequence[SolvedSystem]) -> Document:
+    """A small chain also shows its matrices Q and R. Under a condition they would mislead."""
     process, moves = question.process, {}
     has_matrices = bool(systems) or isinstance(question, After)
     if has_matrices and process.size <= _MOST_MATRIX_STATES and process.parent is None:
         stops = process.endings | question.stops
         moving = (state for state in masks.members(process.present) if state not in stops)
         moves = {state: dict(process.system.moves(state)) for state in moving}
-    return Derivation(process.names, systems, moves)
+    return derivation_blocks(process.names, systems, moves)
 
 
 def winning_blocks(process: Process) -> Document:
     """The derivation of the chance that a built-in game's chain ends in "win"."""
     systems: list[SolvedSystem] = []
     read_question(process, None, Options(target="win")).answers(Form(), systems)
-    return derivation_blocks(Derivation(process.model.states, systems))
+    return derivation_blocks(process.model.states, systems, {})
 
 
-def derivation_blocks(derivation: Derivation) -> Document:
-    names, indices = _indexed(derivation)
+def derivation_blocks(states: Sequence[State], systems: Sequence[SolvedSystem], moves: _Moves) -> Document:
+    """The systems that were solved, in order, after the matrices of any `moves`."""
+    names, indices = _indexed(states, systems, moves)
     blocks: Document = []
     if indices != names:
         rows = [(indices[state], Name(name)) for state, name in names.items()]
         blocks += [paragraph("The states are numbered:"), Table(("number", "state"), rows)]
     elif names:
-        blocks.append(
-            paragraph("The states are ", *joined([*map(Name, names.values())], most=len(names)), ".")
-        )
-    blocks += _matrices(derivation.moves, indices) if derivation.moves else []
+        blocks.append(paragraph("The states are ", *joined([*map(Name, names.values())], most=None), "."))
+    blocks += _matrices(moves, indices) if moves else []
     is_conditioned = False
-    for system in derivation.systems:
-        blocks += _system(system, indices, derivation.states, is_conditioned)
+    for system in systems:
+        blocks += _system(system, indices, states, is_conditioned)
         if system.unknown is CONDITION and not is_conditioned:
             blocks.append(paragraph(*_with_symbols(_CONDITIONING)))
             is_conditioned = True
     return blocks
 
 
-def conditioned_quotient(derivation: Derivation, start: Distribution, answer: Value) -> list[Expression]:
+def conditioned_quotient(
+    process: Process, systems: Sequence[SolvedSystem], answer: Value
+) -> list[Expression]:
     """The last unknown over h at the start, in letters and in numbers, if that is the answer."""
-    conditions = [system for system in derivation.systems if system.unknown is CONDITION]
-    if not conditions or len(start) > 1 or isinstance(answer.exact, float):
+    conditions = [system for system in systems if system.unknown is CONDITION]
+    if not conditions or conditions[-1] is systems[-1] or len(process.starts[0]) > 1:
         return []
-    (state,), pair = start, (derivation.systems[-1], conditions[-1])
-    weighted, chance = (_value_at(system, state) for system in pair)
-    if pair[0] is pair[1] or weighted is None or chance is None:
+    (state,), pair = process.starts[0], (systems[-1], conditions[-1])
+    weighted, chance = (_values(system).get(state) for system in pair)
+    if weighted is None or chance is None or simplest(weighted / chance) != answer.exact:
         return []
-    if simplest(weighted / chance) != answer.exact:
-        return []
-    index = _indexed(derivation)[1][state]
+    index = _indexed(process.names, systems, {})[1][state]
     letters = tuple(Expression("indexed", (system.unknown.letter, index)) for system in pair)
     return [Expression("/", letters), Expression("/", (weighted, chance))]
 
@@ -125,24 +104,23 @@ def _with_symbols(words: str) -> list[Any]:
     return [Formula.symbol(piece) if place % 2 else piece for place, piece in pieces if piece]
 
 
-def _value_at(system: SolvedSystem, state: int) -> Exact | None:
-    equations = (equation for stage in system.stages for equation in stage.equations)
-    return next((equation.value for equation in equations if equation.state == state), None)
+def _values(system: SolvedSystem) -> dict[int, Exact]:
+    return {equation.state: equation.value for stage in system.stages for equation in stage.equations}
 
 
-def _indexed(derivation: Derivation) -> tuple[dict[int, str], Mapping[int, str | int]]:
+def _indexed(
+    states: Sequence[State], systems: Sequence[SolvedSystem], moves: _Moves
+) -> tuple[dict[int, str], Mapping[int, str | int]]:
     """The name of each state that is shown, and its index: that name, or a number if any is unwieldy."""
-    stages = (stage for system in derivation.systems for stage in system.stages)
-    moved = (each for state, moves in (derivation.moves or {}).items() for each in (state, *moves))
-    shown = sorted({*(equation.state for stage in stages for equation in stage.equations), *moved})
-    rows = zip(names_of(derivation.states[state] for state in shown), shown, strict=True)
+    shown = sorted(set(moves).union(*moves.values(), *map(_values, systems)))
+    rows = zip(names_of(states[state] for state in shown), shown, strict=True)
     names = {state: name.text for name, state in in_natural_order(rows)}
     if any(not name or len(name) > _LONGEST_INDEX or not name.isascii() for name in names.values()):
         return names, {state: number for number, state in enumerate(names, 1)}
     return names, names
 
 
-def _matrices(moves: Mapping[int, Distribution], indices: Mapping[int, str | int]) -> Document:
+def _matrices(moves: _Moves, indices: Mapping[int, str | int]) -> Document:
     """The textbook's canonical form, unless it is too wide for a page."""
     transient = [state for state in indices if state in moves]
     absorbing = [state for state in indices if state not in moves]
@@ -166,7 +144,7 @@ def _system(
     letter, words, conditioned = system.unknown.letter, system.unknown.words, system.unknown.conditioned
     if system.state_count > limits.MAX_EXPLAINED_STATES:
         goal = "the target" if system.unknown is CHANCE else "the condition, called h,"
-        return [_summary(system, words + goal * (words == CHANCE.words))]
+        return _summary(system, words + goal * (words == CHANCE.words))
 
     def unknown(state: int) -> Expression:
         return Expression("indexed", (letter, indices[state]))
@@ -176,49 +154,41 @@ def _system(
         equations = (equation for stage in system.stages for equation in stage.equations)
         reached = [states[equation.state] for equation in equations if equation.gain]
         goals = joined(names_of(reached), " or ") or ["the target"]
-    ending = f"{conditioned if is_conditioned else ''}."
-    blocks: Document = [
-        paragraph(
-            "Let ", Formula.symbol(letter), f" be, for each state, {words}", *goals, *_with_symbols(ending)
-        )
-    ]
-    values = {equation.state: equation.value for stage in system.stages for equation in stage.equations}
-    was_simple = True
+    meaning = [f" be, for each state, {words}", *goals, *_with_symbols(f"{conditioned * is_conditioned}.")]
+    blocks: Document = [paragraph("Let ", Formula.symbol(letter), *meaning)]
+    values, was_simple = _values(system), True
     for stage in system.stages:
         is_simple = len(stage.equations) == 1 and not stage.lap
         if is_simple and not was_simple:
             blocks.append(paragraph("By substitution:"))
-        blocks += (
-            [_substituted(stage.equations[0], unknown, values)] if is_simple else _together(stage, unknown)
-        )
+        blocks += _substituted(stage, unknown, values) if is_simple else _together(stage, unknown)
         was_simple = is_simple
     return blocks if system.stages else []
 
 
-def _summary(system: SolvedSystem, meaning: str) -> Paragraph:
+def _summary(system: SolvedSystem, meaning: str) -> Document:
     methods = ", ".join(f"{count:,} by {method}" for method, count in system.components.most_common())
-    return paragraph(
+    size = (
         f"The equations for {meaning} span {system.state_count:,} states, over the limit of "
-        f"{limits.MAX_EXPLAINED_STATES} for a full derivation, so this is a summary. They fall into ",
-        *counted(system.components.total(), "component"),
-        f" of up to {system.largest:,} states that depend on one another, solved in order: {methods}.",
+        f"{limits.MAX_EXPLAINED_STATES} for a full derivation, so this is a summary. They fall into "
     )
+    order = f" of up to {system.largest:,} states that depend on one another, solved in order: {methods}."
+    return [paragraph(size, *counted(system.components.total(), "component"), order)]
 
 
-def _substituted(
-    equation: Equation, unknown: Callable[[int], Expression], values: Mapping[int, Exact]
-) -> Display:
+def _substituted(stage: Stage, unknown: _Unknown, values: Mapping[int, Exact]) -> Document:
     """The known values are put in, where they are short and that says more than the result."""
+    (equation,) = stage.equations
     steps = [_right_side(equation, unknown)] if equation.terms else []
     terms = tuple((chance, state) for chance, state in equation.terms if values.get(state, 1))
     numbers = [values.get(state) for _, state in terms]
     size = sum(len(brief(number)) if isinstance(number, mpq) else _LONGEST_PUT_IN for number in numbers)
     if terms and len(terms) + bool(equation.gain) > 1 and size < _LONGEST_PUT_IN:
         steps.append(_right_side(replace(equation, terms=terms), lambda state: written(values[state])))
-    return Display(equal(unknown(equation.state), *steps, equation.value))
+    return [Display(equal(unknown(equation.state), *steps, equation.value))]
 
 
-def _together(stage: Stage, unknown: Callable[[int], Expression]) -> Document:
+def _together(stage: Stage, unknown: _Unknown) -> Document:
     if stage.lap is not None:
         return _cycle(stage.equations, simplest(stage.lap[0]), simplest(stage.lap[1]), unknown)
     system = [Display(equal(unknown(each.state), _right_side(each, unknown))) for each in stage.equations]
@@ -240,9 +210,7 @@ class _Step(NamedTuple):
         return self.gain + scaled if self.gain else scaled
 
 
-def _cycle(
-    equations: Sequence[Equation], gain: Exact, stay: Exact, unknown: Callable[[int], Expression]
-) -> Document:
+def _cycle(equations: Sequence[Equation], gain: Exact, stay: Exact, unknown: _Unknown) -> Document:
     """Each equation names the next state and some that are solved already. One lap is x = gain + stay x."""
     head, steps, system = unknown(equations[0].state), [], []
     for equation, following in zip(equations, [*equations[1:], equations[0]], strict=True):
@@ -273,6 +241,6 @@ def _cycle(
     ]
 
 
-def _right_side(equation: Equation, unknown: Callable[[int], Expression]) -> Any:
+def _right_side(equation: Equation, unknown: _Unknown) -> Any:
     terms = [unknown(state) if chance == 1 else chance * unknown(state) for chance, state in equation.terms]
     return reduce(add, [equation.gain, *terms] if equation.gain else terms)

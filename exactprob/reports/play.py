@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Any, cast
+from typing import Any
 
 from exactprob.base import limits
 from exactprob.model import masks
@@ -13,38 +13,24 @@ from exactprob.model.states import distinct_names
 from exactprob.numbers.answers import Value
 from exactprob.numbers.formulas import equal, written
 from exactprob.pages.blocks import Document, Name, Table, counted, heading, joined, names_of, paragraph
+from exactprob.pages.results import PLAYERS
 from exactprob.pages.tables import ValueRow, conclusion, in_natural_order, value_table
 from exactprob.pages.text import JsonObject, notes_json
+from exactprob.play import strategies
 from exactprob.play.audit import PlayAudit
 from exactprob.play.objective import Aim, Objective
 from exactprob.play.solution import Solution, written_out
-from exactprob.play.strategies import (
-    MOST_EXPLAINED_CHOICES,
-    PlayDerivation,
-    Worth,
-    derive,
-    estimate_value,
-    is_explainable,
-    sole_start,
-)
 from exactprob.questions.estimates import Simulation, Trial
 from exactprob.reports.chains import layout_note, values_for
-from exactprob.reports.derivations import Derivation, derivation_blocks
+from exactprob.reports.derivations import derivation_blocks
 from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
 
-_LABELS = {
-    "probability": "probability",
-    "steps": "expected steps",
-    "reward": "expected reward",
-    "payoff": "expected payoff",
-}
 _MOST_LISTED_STARTS = 12
-
-
 _WORTH = (
     "Suppose that {} player makes one choice freely, and the strategy is followed afterwards. That choice is "
     "worth {}{}the mean of the values where it leads:"
 )
+_NO_CHOICE = "No state of finite value has several choices, so there is none to compare."
 _NO_GAIN = (
     "No choice does better than the strategy's own. So a player who chooses otherwise, however often, "
     "gains nothing"
@@ -66,30 +52,26 @@ _MOST_SHOWN_BITS = 120  # in all the terms of one sum
 
 @dataclass(frozen=True, repr=False)
 class PlayReport(Answers):
-    """`values` has one for each start. `choices` are those of the start, if that is one state.
-
-    `key` names the value in JSON. An explained game past the limits has no `derivation`.
-    """
+    """`values` has one for each start. `choices` are those of the start, if that is one state."""
 
     solution: Solution
-    key: str
+    key: str  # of the value in JSON
     starts: Sequence[Distribution]
     values: Sequence[Value]
     choices: Mapping[Hashable, Value]
-    is_explained: bool = False
-    derivation: PlayDerivation | None = None
-    simulation: Simulation | None = None
+    explanation: Document
+    simulation: Simulation | None
     audit: PlayAudit | None = None
 
     def _document(self) -> Document:
-        solution, label = self.solution, _label(self)
+        solution, label = self.solution, _label(self.solution, self.key)
         is_alone = len(self.starts) == 1
         start = [", from ", *joined(_names(solution, self.starts[0]), " or ")] if is_alone else []
         blocks: Document = [
             heading("Game of ", *counted(_game(solution).model.shown, "state"), *start),
             *layout_note(solution.model),
             paragraph(*_setting(solution, label)),
-            *_horizon_note(solution, self),
+            *_horizon_note(solution, min(self.starts[0])),
         ]
         if is_alone:
             played = self.simulation.estimates[self.key] if self.simulation else None
@@ -102,10 +84,10 @@ class PlayReport(Answers):
             blocks.append(value_table("choice", label, list(rows)))
         return [
             *blocks,
-            *_best_at_starts(solution, self),
+            *_best_at_starts(solution, self.starts),
             *_infinity_note(solution, [*self.values, *self.choices.values()]),
             *simulation_note(self.simulation),
-            *_explanation(self),
+            *self.explanation,
             *(self.audit._document() if self.audit else []),
         ]
 
@@ -119,13 +101,13 @@ class PlayReport(Answers):
 
         answers = list(map(answer, self.starts, self.values))
         names = (name.text for name in _names(solution, map(min, self.starts)))
-        content: JsonObject = (
-            answers[0] if len(answers) == 1 else {"starts": dict(zip(names, answers, strict=True))}
-        )
+        content: JsonObject = answers[0]
+        if len(answers) > 1:
+            content = {"starts": dict(zip(names, answers, strict=True))}
         if self.choices:
             choices = zip(distinct_names(list(self.choices)), self.choices.values(), strict=True)
             content["choice_values"] = dict(choices)
-        content |= notes_json(self.values, [], _explanation(self))
+        content |= notes_json(self.values, [], self.explanation)
         if self.simulation:
             content |= simulation_json(self.simulation, self.simulation.estimates)
         return content | (self.audit._json() if self.audit else {})
@@ -137,27 +119,31 @@ class PlayReport(Answers):
 
 
 def play_report(solution: Solution, key: str, starts: Sequence[Distribution], request: Request) -> PlayReport:
-    if request.explain and is_explainable(solution):
+    if request.explain and strategies.is_explainable(solution):
         solution = written_out(solution)
     choices: dict[Hashable, Value] = {}
     simulation = None if request.trial is None else simulated(solution, key, starts, request.trial)
     if len(starts) == 1 and len(starts[0]) == 1:
         # This solve covers the start too, so it comes first.
-        found = values_for(request, lambda form: solution.choice_values(min(starts[0]), form))
-        choices = cast(dict[Hashable, Value], found)
-    values = cast(list[Value], values_for(request, lambda form: solution.values(starts, form)))
-    derivation = derive(solution) if request.explain else None
-    return PlayReport(solution, key, starts, values, choices, request.explain, derivation, simulation)
+        choices = values_for(request, lambda form: solution.choice_values(min(starts[0]), form))
+    values = values_for(request, lambda form: solution.values(starts, form))
+    explanation = [heading("Derivation"), *_derivation(solution)] if request.explain else []
+    if request.explain and len(values) == 1:
+        words = f"So with best play from the start, the {_label(solution, key)} is"
+        explanation += conclusion([words], values[0])
+    return PlayReport(solution, key, starts, values, choices, explanation, simulation)
 
 
 def simulated(solution: Solution, key: str, starts: Sequence[Distribution], trial: Trial) -> Simulation:
-    return trial.result({key: estimate_value(solution, sole_start(starts), trial)})
+    return trial.result({key: strategies.estimate_value(solution, strategies.sole_start(starts), trial)})
 
 
-def _label(report: PlayReport) -> str:
-    objective = report.solution.objective
-    label = "expected total" if objective.has_payoff and objective.reward is not None else _LABELS[report.key]
-    return label if objective.horizon.discount is None else f"discounted {label.removeprefix('expected ')}"
+def _label(solution: Solution, key: str) -> str:
+    objective = solution.objective
+    noun = "total" if objective.has_payoff and objective.reward is not None else key
+    if objective.horizon.discount is not None:
+        return f"discounted {noun}"
+    return noun if noun == "probability" else f"expected {noun}"
 
 
 def _setting(solution: Solution, label: str) -> list[Any]:
@@ -176,24 +162,22 @@ def _setting(solution: Solution, label: str) -> list[Any]:
     return ["Target: ", *(targets or ["no state"]), f". {aim}"]
 
 
-def _horizon_note(solution: Solution, report: PlayReport) -> Document:
+def _horizon_note(solution: Solution, start: int) -> Document:
     discount, within = solution.objective.horizon
-    words: list[Any] = (
-        [] if discount is None else ["Each step discounts all that follows by ", discount, ". "]
-    )
+    words = [] if discount is None else ["Each step discounts all that follows by ", discount, ". "]
     if within is not None:
-        left = within - min(report.starts[0]) // _game(solution).model.shown
+        left = within - start // _game(solution).model.shown
         words += ["Play stops after ", *counted(left, "step"), " at the latest. "]
     return [paragraph(*words[:-1], words[-1].rstrip())] if words else []
 
 
-def _best_at_starts(solution: Solution, report: PlayReport) -> Document:
-    states = [state for start in report.starts for state in start if solution.has_turn(state)]
+def _best_at_starts(solution: Solution, starts: Sequence[Distribution]) -> Document:
+    states = [state for start in starts for state in start if solution.has_turn(state)]
     blocks: Document = []
     for state, name in zip(states[:_MOST_LISTED_STARTS], _names(solution, states), strict=False):
         best = _best(solution, state)
         words = "Best choices, which tie," if len(best) > 1 else "Best choice"
-        blocks.append(paragraph(f"{words} at ", name, ": ", *joined(best, most=len(best))))
+        blocks.append(paragraph(f"{words} at ", name, ": ", *joined(best, most=None)))
     if (more := len(states) - _MOST_LISTED_STARTS) > 0:
         blocks.append(paragraph("The choices at ", *counted(more, "more start"), " are not shown."))
     return blocks
@@ -212,15 +196,6 @@ def _infinity_note(solution: Solution, values: Iterable[Value]) -> Document:
     return list(map(paragraph, notes))
 
 
-def _explanation(report: PlayReport) -> Document:
-    if not report.is_explained:
-        return []
-    blocks = [heading("Derivation"), *_derivation(report.solution, report.derivation)]
-    if len(report.values) == 1:
-        blocks += conclusion([f"So with best play from the start, the {_label(report)} is"], report.values[0])
-    return blocks
-
-
 def _best(solution: Solution, state: int) -> list[Name]:
     names = _choice_names(solution.model, state)
     return [names[choice] for choice in solution.best_choices(state)]
@@ -236,15 +211,19 @@ def _game(solution: Solution) -> Objective:
     return solution.objective.base or solution.objective
 
 
-def _derivation(solution: Solution, derivation: PlayDerivation | None) -> Document:
-    if derivation is None:
+def _derivation(solution: Solution) -> Document:
+    if (derivation := strategies.derive(solution)) is None:
         return _summary(solution)
     model, objective = solution.model, solution.objective
     names, is_for_two = names_of(model.states), len(objective.players) == 2
     blocks = _without_finite_value(solution, names)
     if derivation.decisions:
         rows = [
-            (names[state], _player(model, state), _choice_names(model, state)[solution.policy[state]])
+            (
+                names[state],
+                PLAYERS[model.choosers[state]],
+                _choice_names(model, state)[solution.policy[state]],
+            )
             for state in derivation.decisions
         ]
         table = [("state", "player", "choice"), *in_natural_order(rows)]
@@ -257,21 +236,13 @@ def _derivation(solution: Solution, derivation: PlayDerivation | None) -> Docume
         blocks.append(paragraph("Every chance below is multiplied by the discount ", discount, "."))
     if objective.has_payoff and objective.reward is not None:
         blocks.append(paragraph("The payoff of an ending counts as its reward."))
-    blocks += derivation_blocks(Derivation(model.states, derivation.systems))
+    blocks += derivation_blocks(model.states, derivation.systems, {})
     if not derivation.decisions:
-        return [
-            *blocks,
-            paragraph("No state of finite value has several choices, so there is none to compare."),
-        ]
+        return [*blocks, paragraph(_NO_CHOICE)]
     reward = "" if objective.earned is None else "its mean reward plus "
-    return [
-        *blocks,
-        paragraph(
-            _WORTH.format("a" if is_for_two else "the", reward, "the discount times " * bool(discount))
-        ),
-        _comparison(solution, derivation, names),
-        paragraph(_NO_GAIN, _why_enough(objective), "."),
-    ]
+    worth = _WORTH.format("a" if is_for_two else "the", reward, "the discount times " * bool(discount))
+    comparison = _comparison(solution, derivation, names)
+    return [*blocks, paragraph(worth), comparison, paragraph(_NO_GAIN, _why_enough(objective), ".")]
 
 
 def _why_enough(objective: Objective) -> str:
@@ -290,7 +261,7 @@ def _choice_names(model: Model, state: int) -> dict[int, Name]:
     return dict(zip(choices, names_of(model.choice_names[choices.start : choices.stop]), strict=False))
 
 
-def _comparison(solution: Solution, derivation: PlayDerivation, names: list[Name]) -> Table:
+def _comparison(solution: Solution, derivation: strategies.PlayDerivation, names: list[Name]) -> Table:
     rows = []
     for state, worths in derivation.decisions.items():
         choices, best = _choice_names(solution.model, state), solution.best_choices(state)
@@ -301,7 +272,7 @@ def _comparison(solution: Solution, derivation: PlayDerivation, names: list[Name
     return Table(("state", "choice", "worth", ""), in_natural_order(rows), labels=2)
 
 
-def _calculation(worth: Worth) -> Any:
+def _calculation(worth: strategies.Worth) -> Any:
     """With its sum written out, if that is short and says more than the result."""
     numbers = [worth.gain, *(number for term in worth.terms for number in term)]
     bits = sum(number.numerator.bit_length() + number.denominator.bit_length() for number in numbers)
@@ -325,12 +296,8 @@ def _without_finite_value(solution: Solution, names: list[Name]) -> Document:
     return blocks
 
 
-def _player(model: Model, state: int) -> str:
-    return "Min" if model.choosers[state] == MINIMIZER else "Max"
-
-
 def _summary(solution: Solution) -> Document:
-    limit = f"{limits.MAX_EXPLAINED_STATES} states and {MOST_EXPLAINED_CHOICES} choices"
+    limit = f"{limits.MAX_EXPLAINED_STATES} states and {strategies.MOST_EXPLAINED_CHOICES} choices"
     return [
         paragraph(
             f"A full derivation is for games of up to {limit}, so this is a summary. ",
