@@ -30,6 +30,7 @@ _ESTIMATED = (
     "interpolation",
     "squaring",
     "recurrence",
+    "series",
     "screening",
     "suggestions",
     "roulette_kernels",

@@ -269,7 +269,7 @@ def _mean_length(process: Process, final: Mask, within: int | None) -> mpq | Non
             return None
         if 1 not in masks.difference(reached, system.leading_to(final)):
             each_step = Column.on(process.moving(stops))
-            length = _roughly(process, lambda transform: transform.means(system, each_step, VALUE)[0])
+            length = roughly(process, lambda transform: transform.means(system, each_step, VALUE)[0])
     return mpq(max(1, _sooner(length, within) or 1))
 
 
@@ -290,10 +290,10 @@ def _chance_of_meeting(process: Process, start: Distribution) -> mpq:
         domain = transform.domain
         return domain.total(transform.weighted(state, domain.embed(each)) for state, each in possible.items())
 
-    return (possible and _roughly(process.from_start(possible), chance)) or mpq(1)
+    return (possible and roughly(process.from_start(possible), chance)) or mpq(1)
 
 
-def _roughly(process: Process, compute: Callable[[HTransform[Any]], Any]) -> mpq | None:
+def roughly(process: Process, compute: Callable[[HTransform[Any]], Any]) -> mpq | None:
     """Within a thousandth, if that can be had."""
 
     def verdict(bounds: Any) -> mpq | None:

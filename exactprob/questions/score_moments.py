@@ -5,17 +5,19 @@ that earns r turns those of the rest of the game into the sums of C(r, i) C(rest
 For a small whole r nearly all of these terms are 0, so even a high moment is cheap.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
+from typing import Any
 
 from gmpy2 import mpq, mpz
 
 from exactprob.base import limits
 from exactprob.base.errors import LimitError
+from exactprob.base.tuning import prefers
 from exactprob.linear.domains import Gains
-from exactprob.linear.short_domains import Bounds
+from exactprob.linear.short_domains import Bounds, Residues
 from exactprob.linear.system import Listed, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
@@ -25,12 +27,14 @@ from exactprob.model.model import ModelBuilder, Reward, ScoredMove
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.rationals import about
+from exactprob.numbers.residues import residue_of
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.occupancy import TotalReward
 from exactprob.questions.question import Limited
 
 _NOTHING = Reward()
 _HIGHEST_BY_STATE = 8  # that form has a term for every lower moment, but needs no loop over the moves
+_LEAST_SERIES = 64  # terms; fewer are found sooner than FLINT loads
 
 
 @dataclass(frozen=True)
@@ -73,18 +77,16 @@ class Scoring(Limited):
     @cached_property
     def rows(self) -> dict[int, list[ScoredMove]]:
         """The moves of each state that a game may reach. A stop has none."""
-        check_scored_moves(
-            len(self.system.rows.columns), "the score", "ask for its mean, or for a smaller game"
-        )
+        if len(self.system.rows.columns) > limits.MAX_SCORED_MOVES:
+            raise too_many_moves("the score", "ask for its mean, or for a smaller game")
         return {state: self.moves(state) for state in masks.members(self.reached)}
 
 
-def check_scored_moves(count: int, subject: str, way_out: str) -> None:
-    if count > limits.MAX_SCORED_MOVES:
-        raise LimitError(
-            f"{subject} needs more than the limit of {about(limits.MAX_SCORED_MOVES)} moves "
-            f"between pairs of a state and a score; {way_out}"
-        )
+def too_many_moves(subject: str, way_out: str) -> LimitError:
+    return LimitError(
+        f"{subject} needs more than the limit of {about(limits.MAX_SCORED_MOVES)} moves "
+        f"between pairs of a state and a score; {way_out}"
+    )
 
 
 def moments(scoring: Scoring, transform: HTransform[Scalar], orders: Sequence[int]) -> list[list[Scalar]]:
@@ -93,7 +95,11 @@ def moments(scoring: Scoring, transform: HTransform[Scalar], orders: Sequence[in
     if not scoring.has_reward:
         by_order = [_payoff_moment(scoring, transform, order) for order in orders]
         return [list(own) for own in zip(*by_order, strict=True)]
-    if scoring.within is None or _surely_stops_in_time(scoring):
+    prime = domain.prime if isinstance(domain, Residues) else None
+    may_be_series = prefers("series", highest >= max(_LEAST_SERIES, scoring.process.size))
+    if prime and may_be_series and (found := _by_series(scoring, transform, highest, prime)):
+        binomial = found
+    elif scoring.within is None or _surely_stops_in_time(scoring):
         binomial = _solved(scoring, transform, highest)
     elif highest == 1:
         total = TotalReward(scoring.process, scoring.targets, scoring.within, scoring.reward)
@@ -101,7 +107,7 @@ def moments(scoring: Scoring, transform: HTransform[Scalar], orders: Sequence[in
         return [[earned + paid] for earned, paid in parts]
     else:
         binomial = _walked(scoring, transform, highest)
-    weights = [[domain.embed(mpq(count)) for count in _surjections(order)] for order in orders]
+    weights = [[domain.embed(mpq(count)) for count in _surjections(order, prime)] for order in orders]
     return [
         [domain.total(w * b for w, b in zip(row, own, strict=False)) for row in weights] for own in binomial
     ]
@@ -191,6 +197,68 @@ def _gains_by_move(
     return gains_of
 
 
+def _by_series(scoring: Scoring, transform: HTransform[Any], highest: int, prime: int) -> list[list[Any]]:
+    """All at once, as the coefficients of the mean of (1 + x)^S. Nothing, if that takes too many products.
+
+    A move weighs its chance times (1 + x)^r. States with the same moves count as one, but for the last step.
+    """
+    import flint
+
+    ring: Any = flint.fmpz_mod_poly_ctx(prime)
+    power = cache(lambda amount: ring([residue_of(each, prime) for each in _binomials(highest, amount)]))
+    moves = {state: tuple(row or [(state, mpq(1), mpq(0))]) for state, row in scoring.rows.items()}
+    firsts = {row: state for state, row in moves.items()} | {
+        moves[s]: s for s in moves if not scoring.rows[s]
+    }
+    size, steps, starts = len(firsts), scoring.within, scoring.process.starts
+    products = (size + len(starts)) * (
+        sum(map(len, firsts)) if steps is None else size**2 * steps.bit_length()
+    )
+    if steps == 0 or not prefers("series", products <= 10 * highest):
+        return []
+
+    def row_of(own: Iterable[ScoredMove]) -> dict[int, Any]:
+        row: dict[int, Any] = {}
+        for target, chance, amount in own:
+            first = firsts[moves[target]]
+            row[first] = row.get(first, 0) + power(amount) * residue_of(chance, prime)
+        return row
+
+    def added(total: dict[int, Any], row: Mapping[int, Any]) -> dict[int, Any]:
+        """The row times the matrix, added to the total."""
+        for state, factor in row.items():
+            for target, entry in matrix[state].items():
+                total[target] = total.get(target, 0) + factor.mul_low(entry, highest + 1)
+        return total
+
+    matrix = {state: row_of(row) for row, state in firsts.items()}
+    walks = [row_of((state, chance, mpq(0)) for state, chance in start.items()) for start in starts]
+    for state in filter(scoring.rows.get, firsts.values()) if steps is None else ():
+        leaving = 1 - matrix[state].pop(state, ring(0))
+        if not int(leaving[0]):
+            raise ZeroDivisionError("the prime divides a pivot")
+        visits = leaving.inverse_series_trunc(highest + 1)
+        for row in (*matrix.values(), *walks):
+            if state in row:
+                added(row, {state: row.pop(state).mul_low(visits, highest + 1)})
+        del matrix[state]
+    for bit, digit in enumerate(reversed(f"{steps - 1:b}") if steps else ()):
+        matrix = {state: added({}, row) for state, row in matrix.items()} if bit else matrix
+        walks = [added({}, walk) for walk in walks] if digit == "1" else walks
+    for state in matrix:  # the last step, into one column
+        paid = (
+            power(amount + scoring.payoff.get(target, 0))
+            * int(transform.weighted(target, transform.domain.embed(chance)))
+            for target, chance, amount in moves[state]
+        )
+        matrix[state] = {0: sum(paid)}
+    totals = (added({}, walk)[0].coeffs()[1:] for walk in walks)
+    return [
+        [transform.scaled(start, transform.domain.embed(mpq(int(each)))) for each in total]
+        for start, total in zip(starts, totals, strict=True)
+    ]
+
+
 def _walked(scoring: Scoring, transform: HTransform[Scalar], highest: int) -> list[list[Scalar]]:
     """The same within K steps, by one walk over triples of a state, an order and a sign."""
     process, domain, steps = scoring.process, transform.domain, scoring.within or 0
@@ -234,8 +302,8 @@ def _lifted(
         for target, chance, amount in row or [(state, mpq(1), mpq(0))]:
             for rise, binomial in enumerate(binomials(amount)):
                 own[target, rise] = own.get((target, rise), 0) + chance * binomial * unit**rise
-    count = sum(levels - rise for own in merged.values() for _, rise in own)
-    check_scored_moves(count, "this moment", "ask for a lower one, or write the steps into the state")
+    if sum(levels - rise for own in merged.values() for _, rise in own) > limits.MAX_SCORED_MOVES:
+        raise too_many_moves("this moment", "ask for a lower one, or write the steps into the state")
     divisor = (
         max(sum(abs(mpq(each)) for each in own.values()) for own in merged.values()) if is_bounded else 1
     )
@@ -272,8 +340,18 @@ def _undone(order: int, amount: Exact) -> Exact:
     return -_binomial(order, -amount)
 
 
-def _surjections(order: int) -> list[mpz]:
+def _surjections(order: int, prime: int | None) -> list[mpz]:
     """S^k is the sum over j from 1 of C(S, j) times the number of maps from k things onto j."""
+    if prime and prefers("series", order >= _LEAST_SERIES):
+        import flint
+
+        # By inclusion and exclusion, a convolution. The number is a multiple of j!, so 0 from the prime on.
+        ring: Any = flint.fmpz_mod_poly_ctx(prime)
+        factorials = list(accumulate(range(1, min(order + 1, prime)), lambda a, b: a * b % prime, initial=1))
+        inverses = [pow(each, -1, prime) for each in factorials]
+        powers = ring([pow(i, order, prime) * each for i, each in enumerate(inverses)])
+        stirling = powers * ring([(-1) ** i * each for i, each in enumerate(inverses)])
+        return [mpz(int(stirling[j]) * each) for j, each in enumerate(factorials)][1:]
     counts = [mpz(1)]
     for _ in range(order - 1):
         counts = [j * (fewer + same) for j, (fewer, same) in enumerate(pairwise([0, *counts, 0]), 1)]

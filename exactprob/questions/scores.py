@@ -15,7 +15,7 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, UnsettledError
 from exactprob.linear.domains import Domain
 from exactprob.linear.ladder import CostEstimate, Finished, Form, Nested, decide, evaluate
-from exactprob.linear.system import SolvedSystem, System
+from exactprob.linear.system import CHANCE, SolvedSystem, System
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
@@ -26,7 +26,7 @@ from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_rational
 from exactprob.numbers.rationals import about, brief
 from exactprob.questions.endings import PAYOFF, read_payoff
-from exactprob.questions.estimates import Trial, as_float
+from exactprob.questions.estimates import Trial, as_float, roughly
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.occupancy import REWARD, read_reward
 from exactprob.questions.process import Process, read_discount
@@ -43,7 +43,7 @@ from exactprob.questions.question import (
     read_targets,
     read_within,
 )
-from exactprob.questions.score_moments import Scoring, check_scored_moves, mean_and_variance
+from exactprob.questions.score_moments import Scoring, mean_and_variance, too_many_moves
 
 Number: TypeAlias = int | mpq  # whole scores are int, which adds and hashes faster
 
@@ -54,6 +54,7 @@ _BITS = 64
 _FIRST_SCORES = 16  # a quantile of infinitely many looks at about as many, and then at twice as many
 _WAY_OUT = "ask for the mean and the variance, or for fewer steps or scores with within or up_to"
 _MOST_SQUARED_NODES = 8_000  # more can only be followed step by step
+_LEAST_FORETELLING = 256  # steps or scores, after which it pays to look whether the rest is within the limits
 
 
 class _Outcome(NamedTuple):
@@ -154,7 +155,8 @@ def _in_pairs(scoring: Scoring, start: Distribution, ceiling: Number | None, spe
             successors.append(targets)
             builder.add_tidy_choices([len(builder.targets) + len(targets)], targets, ids)
             # A node costs as much as a few moves.
-            check_scored_moves(spent + len(builder.targets) + 2 * len(nodes), "the distribution", _WAY_OUT)
+            if spent + len(builder.targets) + 2 * len(nodes) > limits.MAX_SCORED_MOVES:
+                raise too_many_moves("the distribution", _WAY_OUT)
         return set().union(*map(successors.__getitem__, layer))
 
     numbers: dict[tuple[int, Number], int] = {}
@@ -167,7 +169,10 @@ def _in_pairs(scoring: Scoring, start: Distribution, ceiling: Number | None, spe
     steps = None if scoring.within is None else scoring.within - 1
     while steps is None and len(successors) < len(nodes):
         following(())
-    last = () if steps is None else _layers(following, initial, steps)[0]
+    rise = max((amount for row in scoring.rows.values() for _, _, amount in row), default=0)
+    unbounded = steps if ceiling is None or rise <= 0 else int(ceiling // rise)  # steps that drop no game
+    growth = range(max(_LEAST_FORETELLING, len(scoring.rows) ** 2), min(steps or 0, unbounded or 0))
+    last = () if steps is None else _layers(following, initial, steps, growth)[0]
     builder.first_move.extend([len(builder.targets)] * (len(nodes) - len(successors)))
     payoff = {state: _plain(amount) for state, amount in scoring.payoff.items()}
     outcomes = [
@@ -187,25 +192,31 @@ def _in_pairs(scoring: Scoring, start: Distribution, ceiling: Number | None, spe
 
 
 def _layers(
-    following: Callable[[Collection[int]], set[int]], first: Collection[int], steps: int
+    following: Callable[[Collection[int]], set[int]],
+    first: Collection[int],
+    steps: int,
+    growth: range = range(0),
 ) -> tuple[set[int], set[int]]:
     """Where a walk can be after exactly that many steps, and by then at all.
 
-    Brent's method finds the period of the layers, so that very many steps take no longer.
+    Brent's method finds the period of the layers, so that very many steps take no longer. A layer that still
+    widens in the steps of `growth` does so by its totals alone, and will go on at that rate until their end.
     """
     layer, seen, done, work = set(first), set(first), 0, 0
     saved, saved_at = layer, 0
     while done < steps:
         layer, done = following(layer), done + 1
         seen |= layer
-        work += len(layer)
+        work, width = work + len(layer), len(layer)
         if layer == saved:
             steps = done + (steps - done) % (done - saved_at)
         elif done >= 2 * saved_at:
+            if saved_at in growth and 2 * len(layer) > 3 * len(saved):
+                width = max(width, width * growth.stop // done)
             saved, saved_at = layer, done
         # Layers that are far fewer than all seen will pass, as where the game has no cycle.
-        is_lasting = len(layer) > _MOST_SQUARED_NODES and 4 * len(layer) > len(seen)
-        if work + is_lasting * (steps - done) * len(layer) > limits.MAX_STEPPING_WORK // 2:
+        is_lasting = width > _MOST_SQUARED_NODES and 4 * len(layer) > len(seen)
+        if work + is_lasting * (steps - done) * width > limits.MAX_STEPPING_WORK // 2:
             raise LimitError(
                 f"the distribution after {brief(steps)} steps takes more than the limit of "
                 f"{about(limits.MAX_STEPPING_WORK)} operations; {_WAY_OUT}"
@@ -282,15 +293,40 @@ class Scores:
         if self.growing is None:
             return self._least(self.unfolded([start], None)[0], share, is_whole=True)
         scoring = self._scoring
+        if len(scoring.process.starts) > 1:
+            return Scores(replace(scoring, process=scoring.process.from_start(start))).quantile(start, share)
         if share == 1:
-            alone = Scores(replace(scoring, process=scoring.process.from_start(start)))
-            return alone.quantile(start, share) if alone.growing is None else None
-        span = _FIRST_SCORES * min(filter(None, self._rewards))
+            return None
+        unit = min(filter(None, self._rewards))
+        span = _FIRST_SCORES * unit
         while (
             found := self._least(self.unfolded([start], self._least_payoff + span)[0], share, False)
         ) is None:
+            if span == _LEAST_FORETELLING * unit:
+                self._check_reach(share)
             span *= 2
         return found
+
+    def _check_reach(self, share: mpq) -> None:
+        """Refuse a quantile past the highest total x that can be unfolded, by Chernoff's bound.
+
+        P(total <= x) is at most e times the mean of exp(-total / x), and exp(-r / x) at most x / (x + r).
+        """
+        scoring, builder, highest = self._scoring, ModelBuilder(), self._highest_ceiling
+        for state in range(scoring.process.size):
+            row = scoring.rows.get(state, ())
+            ids = [builder.chance_id(chance * highest / (highest + amount)) for _, chance, amount in row]
+            builder.add_choice([move[0] for move in row], ids)
+        system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
+        stopped = Column.on(scoring.stopping)
+        bound = roughly(scoring.process, lambda transform: transform.means(system, stopped, CHANCE)[0])
+        if bound is not None and 3 * bound < share:
+            raise too_many_moves("the quantile", "ask for the mean and the variance")
+
+    @cached_property
+    def _highest_ceiling(self) -> mpq:
+        """A game that goes round a cycle for ever meets a new node at least once for each largest reward."""
+        return max(self._rewards) * (limits.MAX_SCORED_MOVES // 3 + 2)
 
     def _least(self, unfolding: Unfolding, share: mpq, is_whole: bool) -> Number | None:
         scores = unfolding.scores()
@@ -323,6 +359,8 @@ class Scores:
         scoring, unfoldings, spent = self._scoring, [], 0
         only_rises = up_to is not None and scoring.has_reward and self._least_reward >= 0
         ceiling = _plain(up_to - self._least_payoff) if up_to is not None and only_rises else None
+        if ceiling is not None and self.growing is not None and ceiling > self._highest_ceiling:
+            raise too_many_moves("the distribution", _WAY_OUT)
         for start in starts:
             is_earning = scoring.has_reward and scoring.within != 0
             whole = (

@@ -10,6 +10,7 @@ import pytest
 import sympy
 
 from exactprob import Chain, InputError
+from exactprob.base.tuning import forcing
 from tests.oracles import chains as oracle
 from tests.oracles import scores
 from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, random_row
@@ -93,6 +94,8 @@ def check_moments(rng, score, keyed, moment):
     check(score.variance, keyed([b - a * a for a, b in zip(moment(1), moment(2), strict=True)]), *forms)
     order = rng.choice((0, 3, 4, 9))
     check(partial(score.moment, order), keyed(moment(order)), *forms)
+    with forcing(series=True):
+        check(partial(score.moment, 5), keyed(moment(5)), PRIMES, ())
 
 
 def test_within_a_number_of_steps(rng):

@@ -6,12 +6,13 @@ import math
 import pickle
 from collections import Counter
 from fractions import Fraction
-from itertools import product
+from itertools import count, product
 
 import pytest
 
 from exactprob import Chain, Game, InputError, LimitError, Max, read_chain, weighted
 from exactprob.base import limits
+from exactprob.model.model import ModelBuilder
 
 PRIME = 998244353
 # A step pays 0 or 10 and may end the game, so its mean alone would hide most of the variance.
@@ -83,6 +84,50 @@ def test_a_high_moment_of_successes():
     """Codeforces 1278F."""
     tries = Chain(0, lambda _: {1: "1/244", 0: "243/244"})
     assert tries.score(reward=lambda _, won: won, within=998).moment(353, mod=PRIME) == 896254151
+
+
+def test_the_highest_moment_after_a_billion_tries():
+    """Codeforces 1278F."""
+    tries = Chain(0, lambda _: {1: "1/1337", 0: "1336/1337"})
+    assert tries.score(reward=lambda _, won: won, within=PRIME - 1).moment(5000, mod=PRIME) == 326459680
+
+
+@pytest.mark.parametrize("prime", [PRIME, 1009, 2**89 - 1])
+def test_the_highest_moment_of_a_purse(prime):
+    expected = (3 * pow(-2, 5000, prime) + 2 * pow(3, 5000, prime)) * pow(5, -1, prime) % prime
+    assert ruin().score(reward=lambda a, b: b - a).moment(5000, mod=prime) == expected
+
+
+def waiting(chance):
+    return Chain(0, {0: {0: f"1 - {chance}", 1: chance}}.get).score(reward=1)
+
+
+def heads(count, base=0):
+    return Chain(0, lambda _: weighted([0, 1])).score(reward=lambda _, head: base + head, within=count)
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda: waiting("1e-9").quantile("1/2"),
+        lambda: exploding().distribution(10**9),
+        lambda: heads(10**5).at_least(10**4),
+        lambda: heads(10**5, base=1).at_least(150_000),
+    ],
+)
+def test_a_hopeless_distribution_is_refused_before_it_is_unfolded(monkeypatch, ask):
+    nodes, add = count(), ModelBuilder.add_tidy_choices
+    monkeypatch.setattr(ModelBuilder, "add_tidy_choices", lambda *given: (next(nodes), add(*given)))
+    with pytest.raises(LimitError, match="mean and the variance"):
+        ask()
+    assert next(nodes) < 2000
+
+
+def test_what_is_within_reach_is_not_refused_beforehand():
+    assert waiting("1/1000").quantile("1/2") == math.ceil(math.log(0.5) / math.log(0.999))
+    assert waiting("1e-9").quantile("1e-6") == 1001
+    below = sum(math.comb(10**9, k) for k in range(600))
+    assert heads(10**9).at_least(600, mod=PRIME) == (1 - below * pow(2, -(10**9), PRIME)) % PRIME
 
 
 def test_the_place_of_a_ball_after_swaps():
