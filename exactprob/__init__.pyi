@@ -12,9 +12,9 @@ from .api.functions import plot as plot
 from .api.functions import report as report
 from .api.functions import simulate as simulate
 from .api.game import Game as Game
-from .api.numbers import decimal as decimal
-from .api.numbers import residue as residue
-from .api.numbers import to_sympy as to_sympy
+from .numbers.answers import decimal as decimal
+from .numbers.answers import residue as residue
+from .numbers.answers import to_sympy as to_sympy
 from .base.errors import ExactProbError as ExactProbError
 from .base.errors import ExactProbWarning as ExactProbWarning
 from .base.errors import InputError as InputError

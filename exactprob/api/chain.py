@@ -147,12 +147,12 @@ class Score(_Asked):
         return [replace(self._question, up_to=read_up_to(options.get("up_to")))]
 
     def _diagram(self, options: Keywords) -> StateDiagram:
-        from exactprob.reports.diagrams import chain_diagram
+        from exactprob.reports.pictures import chain_diagram
 
         return chain_diagram(self._question.process)
 
     def _chart(self) -> Chart:
-        from exactprob.reports.charts import question_chart
+        from exactprob.reports.pictures import question_chart
 
         return question_chart(self._question)
 
@@ -449,12 +449,12 @@ class Chain(_Asked):
         return read_questions(self._narrowed(options), options.get("ask"), dict(options))
 
     def _diagram(self, options: Keywords) -> StateDiagram:
-        from exactprob.reports.diagrams import chain_diagram
+        from exactprob.reports.pictures import chain_diagram
 
         return chain_diagram(self._narrowed(options))
 
     def _chart(self) -> Chart:
-        from exactprob.reports.charts import question_chart
+        from exactprob.reports.pictures import question_chart
 
         return question_chart(Endings.ask(self._process, {}))
 

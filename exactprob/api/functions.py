@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from exactprob.api.game import Game
-from exactprob.api.numbers import is_infinite
 from exactprob.base.errors import InputError, a_type
 from exactprob.formats.saving import check_writable, write_atomically
+from exactprob.numbers.answers import is_infinite
 from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, check_places
 from exactprob.numbers.residues import check_prime

@@ -157,12 +157,12 @@ class Play(Subject):
         return simulated(self._solution, self._solution.objective.key, self._starts(options), trial)
 
     def _diagram(self, options: Keywords) -> StateDiagram:
-        from exactprob.reports.diagrams import play_diagram
+        from exactprob.reports.pictures import play_diagram
 
         return play_diagram(self._solution)
 
     def _chart(self) -> Chart:
-        from exactprob.reports.charts import strategy_chart
+        from exactprob.reports.pictures import strategy_chart
 
         return strategy_chart(self._solution)
 

@@ -21,7 +21,8 @@ from exactprob.questions.process import check_start
 from exactprob.questions.question import flag_of
 from exactprob.questions.selection import named_reward
 from exactprob.reports import checks
-from exactprob.reports.chains import chain_report, chart_of, sole_number, values_in
+from exactprob.reports.chains import chain_report, sole_number, values_in
+from exactprob.reports.pictures import question_chart
 from exactprob.reports.request import Request
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def _solve_chain(options: Namespace, chain: Chain, request: Request, output: Out
         raise _not_one_number("one for each start", "choose one with --start, and leave out --every-start")
     if expected and question.cost.is_symbolic:
         raise _not_one_number("a formula", "write numbers for its symbols, or give a file's with --set")
-    picture = output.picture(lambda: chart_of(question))  # a refusal comes before the answers
+    picture = output.picture(lambda: question_chart(question))  # a refusal comes before the answers
     report, check = chain_report(questions, request), None
     if expected and key:
         check = expected.check(report.parts[0].answers[0][key], lambda form: question.answers(form)[0][key])

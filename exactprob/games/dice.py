@@ -160,7 +160,7 @@ class Dice(Subject):
         )
 
     def _diagram(self, options: Keywords) -> StateDiagram:
-        from exactprob.reports.diagrams import chain_diagram, no_diagram, with_remark
+        from exactprob.reports.pictures import chain_diagram, no_diagram, with_remark
 
         chance = self._chances(options.get("to_beat"))[0]
         if chance.is_symbolic:

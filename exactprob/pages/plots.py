@@ -3,13 +3,12 @@
 import io
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib import colormaps, rc_context
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import MaxNLocator
@@ -17,113 +16,25 @@ from matplotlib.ticker import MaxNLocator
 from exactprob.base.errors import InputError, LimitError, quoted
 from exactprob.model.states import distinct_names, mention, state_name
 from exactprob.numbers.rationals import brief
+from exactprob.pages.blocks import joined
 from exactprob.pages.tables import numbers_in, on_a_line
 
+_Named: TypeAlias = list[tuple[str, float]]
+_Mark: TypeAlias = tuple[str, float | None]  # words for the legend, and the place of a dashed line
+_Choices: TypeAlias = tuple[Hashable, ...]  # those that are best in one state
+_ByPlace: TypeAlias = Mapping[tuple[Any, ...], _Choices]
+
 PLAIN, MARKED = "#4c78a8", "#d1495b"
-_AS_TEXT = {"parse_math": False, "usetex": False}  # for whatever holds users' text or a percent sign
-_MOST_CELLS = 16_000_000
-
-
 MOST_BARS = 60
 CHART_PLACES = 12  # of the proved bounds that heights are taken from
-_Named: TypeAlias = list[tuple[str, float]]
-
-
+_AS_TEXT = {"parse_math": False, "usetex": False}  # for whatever holds users' text or a percent sign
+_MOST_CELLS = 16_000_000
 _MOST_NAMES = 20
 _MOST_NAMES_BESIDE = 4  # such as "bust" beside the totals of a hand
 _MOST_STATE_BARS = 200
 _MOST_TICKS = 12
-
-
-_Choices: TypeAlias = tuple[Hashable, ...]  # those that are best in one state
-_ByPlace: TypeAlias = Mapping[tuple[Any, ...], _Choices]
-
-
-_SHADES = "summer"  # light throughout, so that the dots of ties show
 _MOST_COLOURS = 10
-_MOST_TIED_NAMES = 3
-_MOST_NAMED_ROWS = 30
 _AXES_WIDTH = 250  # points, at least
-
-
-class Mark(NamedTuple):
-    """A dashed line, or with no place only its words in the legend."""
-
-    label: str
-    place: float | None
-
-
-class Distribution(NamedTuple):
-    """Heights by state, group or score. `never` is the chance of playing forever."""
-
-    title: str
-    heights: Mapping[Hashable, float]
-    measure: str = "chance"
-    subject: str = "state"
-    never: float = 0
-    mark: Mark | None = None
-
-    def draw(self, axes: Any) -> None:
-        heights, never = self.heights, [("(never ends)", self.never)] * bool(self.never)
-        axes.set_title(self.title, **_AS_TEXT)
-        numbers = {state: at for state in heights if (at := on_a_line(state)) is not None}
-        pairs = {state: pair for state in heights if len(pair := numbers_in(state) or ()) == 2}
-        subject = self.subject
-        for side in (0, 1) if not numbers else ():
-            # Endings such as (rolls, total) differ in one number, and their map would have one column.
-            if len({pair[1 - side] for pair in pairs.values()}) == 1 < len(pairs):
-                line = {state: at for state in pairs if (at := on_a_line(pairs[state][side])) is not None}
-                numbers, subject = line, _field_names(next(iter(pairs)))[side]
-        if _covers(numbers, heights):
-            bars = {at: heights[state] for state, at in numbers.items()}
-            _draw_on_a_line(axes, bars, _named(heights, numbers) + never)
-            axes.set(xlabel=subject, ylabel=self.measure, ylim=(0, None))
-            _draw_mark(axes, self.mark)
-        elif _covers(pairs, heights) and len(pairs) > 1:
-            shades = [heights[state] for state in pairs]
-            image, _ = _draw_map(axes, list(pairs.values()), shades, next(iter(pairs)), cmap="Blues", vmin=0)
-            axes.set_facecolor("0.85")  # where there is no state
-            axes.figure.colorbar(image, ax=axes, label=self.measure)
-            for name, height in _named(heights, pairs) + never:
-                _draw_mark(axes, Mark(f"{_legible(name)}: {height:.3g}", None))
-        else:
-            _draw_names(axes, _named(heights, {}), never)
-            axes.set(xlabel=self.measure, xlim=(0, None))
-
-
-class Histogram(NamedTuple):
-    """`chances[i]` is that of a length from `edges[i]` up to, but without, `edges[i + 1]`."""
-
-    edges: Sequence[int]
-    chances: Sequence[float]
-    mark: Mark | None = None
-
-    def draw(self, axes: Any) -> None:
-        edges, chances, mark = self
-        heights = [
-            chance / (end - first) for chance, (first, end) in zip(chances, pairwise(edges), strict=True)
-        ]
-        axes.stairs(heights, [edge - 0.5 for edge in edges], fill=True, color=PLAIN)
-        axes.set_title(f"Length ({sum(chances):.1%} of games shown)", **_AS_TEXT)
-        measure = "chance" if edges[1] == 1 else f"chance, averaged over {brief(edges[1], 24)} lengths"
-        axes.set(xlabel="steps", ylabel=measure, ylim=(0, max(heights) * 1.05 or 1))
-        use_integer_ticks(axes.xaxis)
-        _draw_mark(axes, mark)
-
-
-class BestChoices(NamedTuple):
-    by_state: Mapping[Hashable, tuple[Hashable, ...]]
-    is_timed: bool  # whether the states are pairs of a state and the steps left
-
-    def draw(self, axes: Any) -> None:
-        best = _by_place(self.by_state)
-        axes.set_title("Best choices")
-        if len(next(iter(best))) == 1:
-            _draw_choices_on_a_line(axes, best)
-        else:
-            _draw_as_map(axes, best, next(iter(self.by_state)))
-        if self.is_timed:
-            axes.set(xlabel="state", ylabel="steps left")
 
 
 class Plot(Figure):
@@ -141,7 +52,7 @@ def figure_of(panels: Sequence[Callable[[Any], None]], title: str | None = None)
         draw(axes)
     if handles := [each for axes in figure.axes for each in axes.get_legend_handles_labels()[0]]:
         legend = figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False)
-        for text in legend.get_texts():
+        for text in legend.get_texts():  # users' text comes after a space, or a leading _ would hide it
             text.set(text=text.get_text().strip(), **_AS_TEXT)
     if title:
         figure.suptitle(textwrap.fill(_legible(title, 200), 60), **_AS_TEXT)
@@ -153,6 +64,75 @@ def as_picture(figure: Figure, picture_format: str) -> bytes:
     with rc_context({"svg.hashsalt": "exactprob"}):  # the same ids in every run
         figure.savefig(content, format=picture_format)
     return content.getvalue()
+
+
+def draw_distribution(
+    title: str,
+    heights: Mapping[Any, float],
+    axes: Any,
+    measure: str = "chance",
+    subject: str = "state",
+    never: float = 0,
+    mark: _Mark | None = None,
+) -> None:
+    """Heights by state, group or score. `never` is the chance of playing forever."""
+    endless = [("(never ends)", never)] * bool(never)
+    axes.set_title(title, **_AS_TEXT)
+    numbers = {state: at for state in heights if (at := on_a_line(state)) is not None}
+    pairs = {state: pair for state in heights if len(pair := numbers_in(state) or ()) == 2}
+    for side in (0, 1) if not numbers else ():
+        # Endings such as (rolls, total) differ in one number, and their map would have one column.
+        if len({pair[1 - side] for pair in pairs.values()}) == 1 < len(pairs):
+            numbers = {state: at for state in pairs if (at := on_a_line(pairs[state][side])) is not None}
+            subject = _field_names(next(iter(pairs)))[side]
+    if _covers(numbers, heights):
+        bars = {at: heights[state] for state, at in numbers.items()}
+        _draw_on_a_line(axes, bars, _named(heights, numbers) + endless)
+        axes.set(xlabel=subject, ylabel=measure, ylim=(0, None))
+        _draw_mark(axes, mark)
+    elif _covers(pairs, heights) and len(pairs) > 1:
+        shades = {pair: heights[state] for state, pair in pairs.items()}
+        _draw_map(axes, shades, next(iter(pairs)), measure, cmap="Blues", vmin=0)
+        axes.set_facecolor("0.85")  # where there is no state
+        for name, height in _named(heights, pairs) + endless:
+            _draw_mark(axes, (f"{_legible(name)}: {height:.3g}", None))
+    else:
+        _draw_names(axes, _named(heights, {}), endless)
+        axes.set(xlabel=measure, xlim=(0, None))
+
+
+def draw_lengths(edges: Sequence[int], chances: list[float], axes: Any, mark: _Mark | None = None) -> None:
+    """`chances[i]` is that of a length from `edges[i]` up to, but without, `edges[i + 1]`."""
+    heights = [chance / (end - first) for chance, (first, end) in zip(chances, pairwise(edges), strict=True)]
+    axes.stairs(heights, [edge - 0.5 for edge in edges], fill=True, color=PLAIN)
+    axes.set_title(f"Length ({sum(chances):.1%} of games shown)", **_AS_TEXT)
+    measure = "chance" if edges[1] == 1 else f"chance, averaged over {brief(edges[1], 24)} lengths"
+    axes.set(xlabel="steps", ylabel=measure, ylim=(0, max(heights) * 1.05 or 1))
+    use_integer_ticks(axes.xaxis)
+    _draw_mark(axes, mark)
+
+
+def draw_best_choices(by_state: Mapping[Hashable, _Choices], axes: Any, *, is_timed: bool) -> None:
+    """If `is_timed`, the states are pairs of a state and the steps left."""
+    if not by_state:
+        raise InputError("there is no strategy to draw, since the game has no best choice anywhere")
+    first = next(iter(by_state))
+    best, size = {}, 2 if on_a_line(first) is None else 1
+    for state, choices in by_state.items():
+        place = numbers_in(state) or ()
+        if len(place) != size or (size == 1 and on_a_line(state) is None):
+            needed = "states that are all numbers or all pairs of numbers"
+            raise InputError(f"a strategy's map needs {needed}, unlike {mention(state)}")
+        if place in best:
+            raise InputError(f"the state {mention(state)} has the same place on the map as another")
+        best[place] = choices
+    axes.set_title("Best choices")
+    if size == 1:
+        _draw_choices_on_a_line(axes, best)
+    else:
+        _draw_choices_on_a_map(axes, best, first)
+    if is_timed:
+        axes.set(xlabel="state", ylabel="steps left")
 
 
 def use_integer_ticks(axis: Any) -> None:
@@ -168,36 +148,31 @@ def _legible(name: str, most: int = 24) -> str:
     )
 
 
-def _as_label(text: str) -> str:
-    """A legend would drop users' text that starts with an underscore. `figure_of` strips the space."""
-    return f" {text}"
+def _draw_mark(axes: Any, mark: _Mark | None) -> None:
+    words, place = mark or ("", None)
+    if place is not None:
+        axes.axvline(float(place), color=MARKED, linestyle="--", label=words)
+    elif words:
+        axes.plot([], [], " ", label=f" {words}")
 
 
-def _draw_mark(axes: Any, mark: Mark | None) -> None:
-    if mark and mark.place is None:
-        axes.plot([], [], " ", label=_as_label(mark.label))
-    elif mark:
-        axes.axvline(mark.place, color=MARKED, linestyle="--", label=_as_label(mark.label))
-
-
-def _draw_map(
-    axes: Any, pairs: Sequence[Any], shades: Sequence[float], state: object, **style: object
-) -> tuple[Any, Any]:
-    """The image, and the place of each pair's cell. The fields of a named `state` label the axes."""
-    columns, rows = (_places([pair[side] for pair in pairs]) for side in (0, 1))
+def _draw_map(axes: Any, shades: Mapping[Any, float], state: object, scale: str, **style: object) -> Any:
+    """Gives the cell of each pair. The fields of a named `state` label the axes, and `scale` a colour bar."""
+    columns = _places(axes.xaxis, {across for across, _ in shades})
+    rows = _places(axes.yaxis, {up for _, up in shades})
     if len(columns) * len(rows) > _MOST_CELLS:
         raise LimitError(f"a map of {len(columns):,} by {len(rows):,} states is too large to draw")
-    cells = np.array([(columns[across], rows[up]) for across, up in pairs])
+    cells = np.array([(columns[across], rows[up]) for across, up in shades])
     (left, bottom), (right, top) = cells.min(axis=0), cells.max(axis=0)
     grid = np.full((top - bottom + 1, right - left + 1), np.nan, np.float32)
-    grid[cells[:, 1] - bottom, cells[:, 0] - left] = shades
+    grid[cells[:, 1] - bottom, cells[:, 0] - left] = list(shades.values())
     extent = (left - 0.5, right + 0.5, bottom - 0.5, top + 0.5)
     axes.set(xlabel=_field_names(state)[0], ylabel=_field_names(state)[1])
     axes.figure.set_figheight(5)
     image = axes.imshow(grid, origin="lower", extent=extent, aspect="auto", interpolation="nearest", **style)
-    _name_ticks(axes.xaxis, columns)
-    _name_ticks(axes.yaxis, rows)
-    return image, cells
+    if scale:
+        axes.figure.colorbar(image, ax=axes, label=scale)
+    return cells
 
 
 def _field_names(pair: object) -> list[str]:
@@ -205,20 +180,15 @@ def _field_names(pair: object) -> list[str]:
     return [_legible(field, 40) for field in fields]
 
 
-def _places(numbers: Sequence[Any]) -> dict[Any, int]:
+def _places(axis: Any, numbers: set[Any]) -> dict[Any, int]:
     """Consecutive integers stand for themselves, and any other numbers are evenly spaced in order."""
-    ordered = sorted(set(numbers))
+    ordered = sorted(numbers)
     is_plain = all(type(number) is int and abs(number) < 10**6 for number in ordered)
     first = ordered[0] if is_plain and ordered[-1] - ordered[0] < len(ordered) else 0
-    return {number: place for place, number in enumerate(ordered, first)}
-
-
-def _name_ticks(axis: Any, places: Mapping[Any, int]) -> None:
-    names = {place: number for number, place in places.items()}
+    shown = dict(enumerate(ordered, first))
     use_integer_ticks(axis)
-    axis.set_major_formatter(
-        lambda place, _: _legible(state_name(names[place]), 12) if place in names else ""
-    )
+    axis.set_major_formatter(lambda at, _: _legible(state_name(shown[at]), 12) if at in shown else "")
+    return {number: place for place, number in shown.items()}
 
 
 def _covers(places: Mapping[Hashable, Any], heights: Mapping[Hashable, float]) -> bool:
@@ -265,80 +235,43 @@ def _draw_names(axes: Any, shown: _Named, last: _Named) -> None:
     axes.invert_yaxis()
 
 
-def _by_place(by_state: Mapping[Hashable, _Choices]) -> _ByPlace:
-    if not by_state:
-        raise InputError("there is no strategy to draw, since the game has no best choice anywhere")
-    best, size = {}, 2 if on_a_line(next(iter(by_state))) is None else 1
-    for state, choices in by_state.items():
-        place = numbers_in(state) or ()
-        if len(place) != size or (size == 1 and on_a_line(state) is None):
-            raise InputError(
-                f"a strategy's map needs states that are all numbers or all pairs of numbers, "
-                f"unlike {mention(state)}"
-            )
-        if place in best:
-            raise InputError(f"the state {mention(state)} has the same place on the map as another")
-        best[place] = choices
-    return best
-
-
 def _draw_choices_on_a_line(axes: Any, best: _ByPlace) -> None:
     """A dot for each best choice, so those that tie stand above one another."""
     choices = list(dict.fromkeys(name for own in best.values() for name in own))
     rows = {name: on_a_line(name) for name in choices}
     if None in rows.values():
         rows = {name: row for row, name in enumerate(choices)}
-        every = len(choices) // _MOST_NAMED_ROWS + 1
+        every = len(choices) // _MOST_NAMES + 1
         names = list(map(_legible, distinct_names(choices)[::every]))
         axes.set_yticks(range(0, len(choices), every), names, **_AS_TEXT)
         axes.set_ylim(-0.5, len(choices) - 0.5)
     else:
         use_integer_ticks(axes.yaxis)
     dots = [(float(state), rows[name]) for (state,), own in best.items() for name in own]
-    axes.plot(
-        *zip(*dots, strict=True), "o", color=PLAIN, markersize=max(1.5, min(7, _AXES_WIDTH / len(best)))
-    )
+    axes.plot(*np.array(dots).T, "o", color=PLAIN, markersize=np.clip(_AXES_WIDTH / len(best), 1.5, 7))
     axes.set(xlabel="state", ylabel="best choice")
     axes.grid(alpha=0.25)
     use_integer_ticks(axes.xaxis)
 
 
-def _draw_as_map(axes: Any, best: _ByPlace, state: Hashable) -> None:
+def _draw_choices_on_a_map(axes: Any, best: _ByPlace, state: Hashable) -> None:
+    """Each set of best choices has a colour, and the rarest share the last. Many numbers get a scale."""
     kinds = Counter(best.values())
-    if len(kinds) > _MOST_COLOURS and (least := _least_choices(kinds)):
-        image, cells = _draw_map(
-            axes, list(best), [least[kind] for kind in best.values()], state, cmap=_SHADES
-        )
-        axes.figure.colorbar(image, ax=axes, label="the least of the best choices")
-    else:
-        shades, labels = _colours(kinds)
-        colours = [colormaps["tab10"](place) for place in range(len(labels))]
-        for colour, label in zip(colours, labels, strict=True):
-            axes.fill([], [], color=colour, label=_as_label(label))
-        style = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(labels) - 0.5}
-        image, cells = _draw_map(axes, list(best), [shades[kind] for kind in best.values()], state, **style)
-    if len(tied := cells[[len(kind) > 1 for kind in best.values()]]):
-        size = min(5, max(1.2, _AXES_WIDTH / max(image.get_size()) / 2.5))
-        axes.plot(*tied.T, "o", color="black", markersize=size, markeredgewidth=0, label="a tie")
-
-
-def _least_choices(kinds: Iterable[_Choices]) -> dict[_Choices, float] | None:
-    """None unless all choices are numbers, such as stakes."""
-    numbers = {kind: [at for at in map(on_a_line, kind) if at is not None] for kind in kinds}
-    is_numeric = all(len(own) == len(kind) for kind, own in numbers.items())
-    return {kind: min(own) for kind, own in numbers.items()} if is_numeric else None
-
-
-def _colours(kinds: Counter[_Choices]) -> tuple[dict[_Choices, int], list[str]]:
-    """The colour's number for each set of best choices, and the legend. The rarest share the last."""
     choices = list(dict.fromkeys(name for kind in kinds for name in kind))
-    names = dict(zip(choices, distinct_names(choices), strict=True))
-    shown = [kind for kind, _ in kinds.most_common(_MOST_COLOURS - (len(kinds) > _MOST_COLOURS))]
-    shown.sort(key=len)
-    labels = [
-        " or ".join(_legible(names[name], 16) for name in kind)
-        if len(kind) <= _MOST_TIED_NAMES
-        else f"{_legible(names[kind[0]], 16)} or {len(kind) - 1:,} others"
-        for kind in shown
-    ] + ["other choices"] * (len(kinds) > len(shown))
-    return dict.fromkeys(kinds, len(shown)) | {kind: place for place, kind in enumerate(shown)}, labels
+    numbers = {name: at for name in choices if (at := on_a_line(name)) is not None}
+    if len(kinds) > _MOST_COLOURS and len(numbers) == len(choices):
+        least = {pair: min(map(numbers.__getitem__, kind)) for pair, kind in best.items()}
+        # This scale is light throughout, so that the dots of ties show.
+        cells = _draw_map(axes, least, state, "the least of the best choices", cmap="summer")
+    else:
+        names = dict(zip(choices, distinct_names(choices), strict=True))
+        common = kinds.most_common(_MOST_COLOURS - (len(kinds) > _MOST_COLOURS))
+        shown = sorted((kind for kind, _ in common), key=len)
+        labels = ["".join(joined([_legible(names[name], 16) for name in kind], " or ", 3)) for kind in shown]
+        for shade, label in enumerate(labels + ["other choices"] * (len(kinds) > len(shown))):
+            axes.fill([], [], color=colormaps["tab10"](shade), label=f" {label}")
+        shades = {pair: shown.index(kind) if kind in shown else len(shown) for pair, kind in best.items()}
+        cells = _draw_map(axes, shades, state, "", cmap="tab10", vmin=-0.5, vmax=_MOST_COLOURS - 0.5)
+    if len(tied := cells[[len(kind) > 1 for kind in best.values()]]):
+        size = np.clip(_AXES_WIDTH / (np.ptp(cells, axis=0).max() + 1) / 2.5, 1.2, 5)
+        axes.plot(*tied.T, "o", color="black", markersize=size, markeredgewidth=0, label="a tie")

@@ -21,6 +21,7 @@ from exactprob.questions.lengths import Return, may_miss
 from exactprob.questions.process import Process
 from exactprob.questions.question import Question, play_chain
 from exactprob.reports.derivations import conditioned_quotient, question_blocks
+from exactprob.reports.pictures import question_chart
 from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ class ChainReport(Answers):
         return [block for part in self.parts for block in part.explanation]
 
     def _chart(self) -> Chart:
-        return chart_of(self.parts[0].question)
+        return question_chart(self.parts[0].question)
 
 
 def chain_report(questions: Sequence[Question], request: Request) -> ChainReport:
@@ -116,12 +117,6 @@ def chain_report(questions: Sequence[Question], request: Request) -> ChainReport
             question.answers(Form(request.prime))  # refuses at once, in the question's own words
     simulation = play_chain(questions, request.trial) if request.trial else None
     return ChainReport([_answered(each, request, len(questions) == 1) for each in questions], simulation)
-
-
-def chart_of(question: Question) -> Chart:
-    from exactprob.reports.charts import question_chart
-
-    return question_chart(question)
 
 
 def layout_note(model: Model) -> Document:

@@ -23,6 +23,7 @@ from exactprob.play.solution import Solution, written_out
 from exactprob.questions.estimates import Simulation, Trial
 from exactprob.reports.chains import layout_note, values_for
 from exactprob.reports.derivations import derivation_blocks
+from exactprob.reports.pictures import strategy_chart
 from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
 
 _MOST_LISTED_STARTS = 12
@@ -113,8 +114,6 @@ class PlayReport(Answers):
         return content | (self.audit._json() if self.audit else {})
 
     def _chart(self) -> Chart:
-        from exactprob.reports.charts import strategy_chart
-
         return strategy_chart(self.solution)
 
 

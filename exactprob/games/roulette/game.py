@@ -176,7 +176,7 @@ class Roulette(Subject):
 
     def _diagram(self, options: Keywords) -> StateDiagram:
         """It is seen from the `seat`, by default the best one, as in its derivation."""
-        from exactprob.reports.diagrams import chain_diagram, no_diagram, with_remark
+        from exactprob.reports.pictures import chain_diagram, no_diagram, with_remark
 
         if self.rules.states > limits.MAX_DIAGRAM_STATES:
             return no_diagram(f"{self.players:,} players need more than {limits.MAX_DIAGRAM_STATES} states")
