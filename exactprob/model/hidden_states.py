@@ -9,15 +9,15 @@ position inside. Sliding windows then need O(n) hidden states, and any ranges O(
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from typing import Any
 
 import numpy as np
 
-from exactprob.base.arrays import Array, indices
+from exactprob.base.arrays import Array, indices, row_of_entries
 from exactprob.base.errors import LimitError
 from exactprob.model.columns import distinct_pairs, extended
-from exactprob.model.model import Hidden, Indices, Model
+from exactprob.model.model import Hidden, Indices, Model, ModelBuilder
 from exactprob.model.states import State
 
 _MOST_STATES_PER_SHARER = 4
@@ -61,6 +61,45 @@ def with_hidden_states(model: Model, ranges: Indices, links: Indices, max_moves:
         choosers=model.choosers and model.choosers + bytes(count),
         choice_names=[*model.choice_names, *repeat(None, count)] if model.choosers else (),
         hidden=Hidden(model.states, indices(members), indices(spans[:, 0]), indices(spans[:, 1]), max_moves),
+    )
+
+
+def without_hidden_states(model: Model) -> Model:
+    hidden, shown, builder = model.hidden, model.shown, ModelBuilder()
+    assert hidden is not None
+    choices, own = model.first_choice[shown], np.arange(shown, dtype=np.int32)
+    first = np.asarray(model.first_move)[: choices + 1]
+    targets, ids = np.asarray(model.targets)[: first[-1]], np.asarray(model.chance_ids)[: first[-1]]
+    widths = np.append(np.ones_like(own), hidden.widths)[targets]  # a shown state is a range of one
+    bounds = np.append(0, np.cumsum(widths))
+    if bounds[-1] > hidden.max_moves:
+        raise LimitError(
+            f"this needs each Between written out, which makes {bounds[-1]:,} moves, over the limit of "
+            f"{hidden.max_moves:,}; ask for chances, endings, mean steps or rewards by state, "
+            "or raise max_states"
+        )
+    shifts = (np.append(own, shown + np.asarray(hidden.begins))[targets] - bounds[:-1]).astype(np.int32)
+    members = np.append(own, hidden.members)[
+        np.repeat(shifts, widths) + np.arange(bounds[-1], dtype=np.int32)
+    ]
+    kept, kinds = distinct_pairs(ids, widths)
+    shares = [builder.chance_id(model.chances[ids[move]] / int(widths[move])) for move in kept]
+    first, reached = bounds[first], indices(members)
+    chance_ids = indices(np.repeat(np.array(shares, np.int32)[kinds], widths))
+    if np.diff(np.sort(row_of_entries(first) * np.int64(shown) + members)).all():
+        builder.add_tidy_choices(indices(first[1:]), reached, chance_ids)
+    else:  # some choice's ranges overlap
+        for begin, end in pairwise(first.tolist()):
+            builder.add_choice(reached[begin:end], chance_ids[begin:end])
+    reward = model.default_reward
+    return replace(
+        builder.moves_of(model),
+        states=model.shown_states,
+        first_choice=model.first_choice[: shown + 1],
+        choosers=model.choosers[:shown],
+        choice_names=model.choice_names[:choices],
+        default_reward=reward and replace(reward, by_state=dict(reward.by_state)),
+        hidden=None,
     )
 
 

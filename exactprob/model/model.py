@@ -116,9 +116,6 @@ class Hidden(NamedTuple):
     widths: Indices
     max_moves: int  # when they are written out
 
-    def members_of(self, hidden: int) -> Sequence[int]:
-        return self.members[self.begins[hidden] : self.begins[hidden] + self.widths[hidden]]
-
     def selected(self, states: Sequence[State], numbers: Mapping[int, int]) -> "Hidden | None":
         """For the renumbered states. A member that is left out lies in no range that is kept."""
         shown = len(self.shown_states)
@@ -385,6 +382,16 @@ class ModelBuilder:
             reward_aliases=reward_aliases or {},
             unreached=frozenset(unreached),
             layout=layout,
+        )
+
+    def moves_of(self, model: Model) -> Model:
+        """The model with these moves in place of its own."""
+        return replace(
+            model,
+            first_move=self.first_move,
+            targets=self.targets,
+            chance_ids=self.chance_ids,
+            chances=self.chances,
         )
 
     def _check_by_row(self, size: int) -> None:

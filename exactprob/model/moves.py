@@ -6,11 +6,10 @@ import sys
 from array import array
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import replace
 from functools import cache
-from itertools import islice, repeat
+from itertools import islice, pairwise, repeat
 from types import FunctionType, ModuleType
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, cast
 
 from gmpy2 import mpq, mpz
 
@@ -211,56 +210,25 @@ class RangeLog:
                 yield state
                 state = following.get((field, state), -1)
 
-        return _written_out(model, lambda target: list(members(target)))
+        builder = ModelBuilder()
+        share = cache(lambda chance, width: builder.chance_id(model.chances[chance] / width))
+        for begin, end in pairwise(model.first_move):
+            targets: list[int] = []
+            ids: list[int] = []
+            for target, chance in zip(model.targets[begin:end], model.chance_ids[begin:end], strict=True):
+                targets += (reached := [target] if target >= 0 else list(members(target)))
+                ids += [share(chance, len(reached))] * len(reached)
+            builder.add_choice(targets, ids)
+        return builder.moves_of(model)
 
 
 def expanded(model: Model) -> Model:
     """The model without hidden states. The others keep their numbers, and so do their choices."""
-    if (hidden := model.hidden) is None:
-        return model
-    if "expanded" not in vars(model):
-        import numpy as np
+    if model.has_hidden and "expanded" not in vars(model):
+        from exactprob.model.hidden_states import without_hidden_states
 
-        shown = model.shown
-        targets = np.asarray(model.targets)[: model.first_move[model.first_choice[shown]]]
-        count = len(targets) + int((np.asarray(hidden.widths)[targets[targets >= shown] - shown] - 1).sum())
-        if count > hidden.max_moves:
-            raise LimitError(
-                f"this needs each Between written out, which makes {count:,} moves, over the limit of "
-                f"{hidden.max_moves:,}; ask for chances, endings, mean steps or rewards by state, "
-                "or raise max_states"
-            )
-        vars(model)["expanded"] = _written_out(model, lambda target: hidden.members_of(target - shown))
-    written: Model = vars(model)["expanded"]
-    return written
-
-
-def _written_out(model: Model, members: Callable[[int], Sequence[int]]) -> Model:
-    builder, shown = ModelBuilder(), model.shown
-    share = cache(lambda chance, width: builder.chance_id(model.chances[chance] / width))
-    choice_count = model.first_choice[shown]
-    for choice in range(choice_count):
-        targets: list[int] = []
-        ids: list[int] = []
-        for move in range(model.first_move[choice], model.first_move[choice + 1]):
-            target = model.targets[move]
-            reached = (target,) if 0 <= target < shown else members(target)
-            targets += reached
-            ids += [share(model.chance_ids[move], len(reached))] * len(reached)
-        builder.add_choice(targets, ids)
-    moves: dict[str, Any] = {name: getattr(builder, name) for name in ("first_move", "targets", "chance_ids")}
-    reward = model.default_reward
-    return replace(
-        model,
-        **moves,
-        states=model.shown_states,
-        first_choice=model.first_choice[: shown + 1],
-        chances=builder.chances,
-        choosers=model.choosers[:shown],
-        choice_names=model.choice_names[:choice_count],
-        default_reward=reward and replace(reward, by_state=dict(reward.by_state)),
-        hidden=None,
-    )
+        vars(model)["expanded"] = without_hidden_states(model)
+    return cast(Model, vars(model)["expanded"]) if model.has_hidden else model
 
 
 def batch_after(done: int) -> int:

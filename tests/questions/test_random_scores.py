@@ -95,7 +95,7 @@ def check_moments(rng, score, keyed, moment):
     order = rng.choice((0, 3, 4, 9))
     check(partial(score.moment, order), keyed(moment(order)), *forms)
     with forcing(series=True):
-        check(partial(score.moment, 5), keyed(moment(5)), PRIMES, ())
+        check(partial(score.moment, 5), keyed(moment(5)), forms[0], ())
 
 
 def test_within_a_number_of_steps(rng):

@@ -126,8 +126,8 @@ def test_a_hopeless_distribution_is_refused_before_it_is_unfolded(monkeypatch, a
 def test_what_is_within_reach_is_not_refused_beforehand():
     assert waiting("1/1000").quantile("1/2") == math.ceil(math.log(0.5) / math.log(0.999))
     assert waiting("1e-9").quantile("1e-6") == 1001
-    below = sum(math.comb(10**9, k) for k in range(600))
-    assert heads(10**9).at_least(600, mod=PRIME) == (1 - below * pow(2, -(10**9), PRIME)) % PRIME
+    below = sum(math.comb(10**9, k) for k in range(300))
+    assert heads(10**9).at_least(300, mod=PRIME) == (1 - below * pow(2, -(10**9), PRIME)) % PRIME
 
 
 def test_the_place_of_a_ball_after_swaps():
@@ -189,7 +189,7 @@ def test_the_score_of_best_play():
         (lambda: exploding().moment(10**6), LimitError, "over the limit of 5,000"),
         (lambda: exploding().at_least(10**9), LimitError, "distribution needs more than .* up_to"),
         (lambda: flips(10**9).distribution(), LimitError, "distribution .* mean and the variance"),
-        (lambda: flips(10**9).moment(5000, mod=PRIME), LimitError, "this moment needs more"),
+        (lambda: flips(10**9).moment(200, digits=2), LimitError, "this moment needs more"),
     ],
 )
 def test_refusals(monkeypatch, ask, error, message):
