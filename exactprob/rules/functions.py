@@ -4,7 +4,6 @@ import __future__
 
 import ast
 import dataclasses
-import gc
 import inspect
 import linecache
 import sys
@@ -14,17 +13,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import EnumType
 from fractions import Fraction
-from functools import cache, lru_cache, partial
-from inspect import Parameter, Signature
-from types import (
-    BuiltinFunctionType,
-    CodeType,
-    FunctionType,
-    MemberDescriptorType,
-    MethodType,
-    ModuleType,
-    SimpleNamespace,
-)
+from functools import lru_cache, partial
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
@@ -32,11 +22,10 @@ from gmpy2 import mpq
 from exactprob.model.moves import Max, Min
 from exactprob.rules import ir
 from exactprob.rules import values as v
-from exactprob.rules.containers import is_real
-from exactprob.rules.ir import DeclinedError, make
+from exactprob.rules.ir import DeclinedError
 from exactprob.rules.library import Library
 from exactprob.rules.operators import SCALARS, SETS
-from exactprob.rules.values import MISSING, Either, OwnDict, OwnList, RaisedError, Value, integer, kind_of
+from exactprob.rules.values import MISSING, Either, OwnList, RaisedError, Value, kind_of
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 # It is given a function, or a `Method`, with its arguments. It returns NotImplemented for one that it leaves.
@@ -49,7 +38,7 @@ _SIMPLE = (
     *(ast.Compare, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq, ast.BinOp, ast.Add, ast.Sub),
     *(ast.GeneratorExp, ast.comprehension),
 )
-_CACHED = type(cache(len))
+_LOCALS = ast.parse("__locals()", mode="eval").body
 _FIELD = type(vars(namedtuple("Any", "field"))["field"])
 _DEEPEST_OPEN_RECURSION = 12
 
@@ -69,7 +58,8 @@ class Scope:
 class Closure(v.Symbolic):
     node: Definition
     scope: Scope
-    defaults: dict[str, Value]
+    defaults: Any
+    keyword_defaults: Any
 
 
 # The syntax tree of a function, proved to be that of the code that it runs.
@@ -112,11 +102,8 @@ def _definition(code: CodeType, text: str) -> Definition | None:
     line = code.co_firstlineno
     around = [each for each in tree.body if _first_line(each) <= line <= (each.end_lineno or 0)]
     # A notebook compiles each statement alone, and a module's imports change how its calls are compiled.
-    for body in (around, tree.body):
-        for twin in _codes(body, flags):
-            if twin == code:
-                return _located(twin, around)
-    return None
+    twins = (twin for body in (around, tree.body) for twin in _codes(body, flags) if twin == code)
+    return _located(code, around) if next(twins, None) else None
 
 
 @lru_cache(maxsize=4)
@@ -141,25 +128,16 @@ def _codes(body: list[ast.stmt], flags: int) -> Iterator[CodeType]:
 
 def _located(code: CodeType, statements: list[ast.stmt]) -> Definition | None:
     """Lambdas may share a line. The right one is the innermost whose body holds all the instructions."""
-    found = [
-        node
-        for statement in statements
-        for node in ast.walk(statement)
-        if isinstance(node, (ast.FunctionDef, ast.Lambda))
-        and (getattr(node, "name", "<lambda>"), _first_line(node)) == (code.co_name, code.co_firstlineno)
-    ]
-    if len(found) > 1:
-        spans = [((top, left), (bottom, right)) for top, bottom, left, right in code.co_positions() if right]
-        found = [node for node in found if spans and all(_holds(node, *span) for span in spans)][-1:]
-    return found[0] if found else None
+    nodes = (node for each in statements for node in ast.walk(each) if isinstance(node, Definition))
+    found = [node for node in nodes if _first_line(node) == code.co_firstlineno]
+    found = [node for node in found if getattr(node, "name", "<lambda>") == code.co_name]
+    spans = [((top, left), (bottom, right)) for top, bottom, left, right in code.co_positions() if right]
 
+    def holds(body: Any) -> bool:
+        first, last = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+        return bool(spans) and all(first <= begin <= end <= last for begin, end in spans)
 
-def _holds(node: Definition, begin: tuple[int | None, ...], end: tuple[int | None, ...]) -> bool:
-    body = node.body
-    return isinstance(body, ast.expr) and (body.lineno, body.col_offset) <= begin <= end <= (
-        body.end_lineno,
-        body.end_col_offset,
-    )
+    return next((node for node in reversed(found) if len(found) == 1 or holds(node.body)), None)
 
 
 def _first_line(node: ast.stmt | ast.expr) -> int:
@@ -170,55 +148,32 @@ def _first_line(node: ast.stmt | ast.expr) -> int:
 
 
 _COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
-KNOWN = frozenset(
-    [
-        *(ast.Expr, ast.If, ast.For, ast.While, ast.Return, ast.Break, ast.Continue, ast.Pass, ast.Raise),
-        *(ast.Assert, ast.Assign, ast.AnnAssign, ast.AugAssign, ast.FunctionDef, ast.Lambda, ast.NamedExpr),
-        *(ast.Constant, ast.Name, ast.IfExp, ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call),
-        *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Subscript, ast.Slice, ast.Attribute, *_COMPREHENSIONS),
-        *(ast.JoinedStr, ast.FormattedValue, ast.Match),
-    ]
+KNOWN = (
+    *(ast.Expr, ast.If, ast.For, ast.While, ast.Return, ast.Break, ast.Continue, ast.Pass, ast.Raise),
+    *(ast.Assert, ast.Assign, ast.AnnAssign, ast.AugAssign, ast.FunctionDef, ast.Lambda, ast.NamedExpr),
+    *(ast.Constant, ast.Name, ast.IfExp, ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call),
+    *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Subscript, ast.Slice, ast.Attribute, *_COMPREHENSIONS),
+    *(ast.JoinedStr, ast.FormattedValue, ast.Match),
 )
 
 
 class Outline(NamedTuple):
     local: frozenset[str]
-    positional: list[str]
-    signature: Signature  # without the defaults
+    binder: CodeType  # of a function with the same parameters, which returns them
     is_generator: bool
-    unknown: tuple[str, int] | None  # the first construct that is not known, and its line
+    unknown: ast.AST | None  # even if it is never run, since it may change what a name means
 
 
 @lru_cache(maxsize=256)
 def outline_of(node: Definition) -> Outline:
-    args = node.args
-    groups: tuple[Sequence[ast.arg | None], ...] = (
-        args.posonlyargs,
-        args.args,
-        [args.vararg],
-        args.kwonlyargs,
-        [args.kwarg],
-    )
-    kinds = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL", "KEYWORD_ONLY", "VAR_KEYWORD")
-    parameters = [
-        Parameter(each.arg, getattr(Parameter, kind))
-        for group, kind in zip(groups, kinds, strict=True)
-        for each in group
-        if each
-    ]
     own = [each for top in (node.body if isinstance(node.body, list) else [node.body]) for each in _own(top)]
-    local = {each.name for each in parameters} | {
-        each.name for each in own if isinstance(each, ast.FunctionDef)
-    }
+    binder = compile(ast.fix_missing_locations(ast.Expression(ast.Lambda(node.args, _LOCALS))), "", "eval")
+    binder = [each for each in binder.co_consts if isinstance(each, CodeType)][-1]
+    local = {getattr(each, "name", None) for each in own} | set(binder.co_varnames)
     local |= {each.id for each in own if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
-    local |= {each.name for each in own if isinstance(each, (ast.MatchAs, ast.MatchStar)) and each.name}
-    return Outline(
-        frozenset(local),
-        [each.arg for each in (*args.posonlyargs, *args.args)],
-        Signature(parameters),
-        any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in own),
-        min(_unknown(node), key=lambda found: found[1], default=None),
-    )
+    inner = (each for top in ast.walk(node) for each in ast.iter_child_nodes(top) if _is_odd(each, top))
+    is_generator = any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in own)
+    return Outline(frozenset(filter(None, local)), binder, is_generator, next(inner, node.args.kwarg))
 
 
 @lru_cache(maxsize=256)
@@ -235,40 +190,15 @@ def _own(node: ast.AST) -> Iterator[ast.AST]:
             yield from _own(child)
 
 
-def _unknown(root: Definition) -> Iterator[tuple[str, int]]:
-    """Even where it is never run, since it may change what a name means."""
-    if root.args.kwarg:
-        yield "a parameter with **", root.lineno
-    for parent in ast.walk(root):
-        for node in ast.iter_child_nodes(parent):
-            if isinstance(node, (ast.stmt, ast.expr)) and (words := _objection(node, parent)):
-                yield words, node.lineno
-
-
-def _objection(node: ast.stmt | ast.expr, parent: ast.AST) -> str:
+def _is_odd(node: Any, parent: ast.AST) -> bool:
     if isinstance(node, (ast.Yield, ast.YieldFrom)):
-        return "" if isinstance(parent, ast.Expr) else "the value of a yield"
-    if type(node) not in KNOWN and not isinstance(node, ast.Starred):
-        return f"`{ast.unparse(node).split()[0].rstrip(':')}`"
-    name = node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
-    if name.startswith("__"):  # a class renames these
-        return f"the name {name}"
-    if isinstance(node, ast.Call) and not all(each.arg for each in node.keywords):
-        return "an argument with **"
-    if isinstance(node, ast.FunctionDef):
-        annotations = [
-            node.returns,
-            *(each.annotation for each in ast.walk(node.args) if isinstance(each, ast.arg)),
-        ]
-        if node.decorator_list or _has_node(ast.Call, annotations):
-            return "a decorator, or a call in an annotation"
-    is_scope = isinstance(node, _COMPREHENSIONS)
-    inside = [node] if is_scope else [node.args] if isinstance(node, (ast.FunctionDef, ast.Lambda)) else []
-    return ":= in a comprehension or a default" if _has_node(ast.NamedExpr, inside) else ""
-
-
-def _has_node(kind: type, nodes: Sequence[ast.AST | None]) -> bool:
-    return any(isinstance(each, kind) for node in nodes if node for each in ast.walk(node))
+        return not isinstance(parent, ast.Expr)
+    if isinstance(node, (*_COMPREHENSIONS, ast.arguments)):
+        return ast.NamedExpr in map(type, ast.walk(node))
+    is_unknown = isinstance(node, (ast.stmt, ast.expr)) and type(node) not in (*KNOWN, ast.Starred)
+    is_renamed = getattr(node, "id", getattr(node, "attr", "")).startswith("__")  # within a class
+    is_spread = isinstance(node, ast.keyword) and node.arg is None
+    return is_unknown or is_renamed or is_spread or bool(getattr(node, "decorator_list", None))
 
 
 @lru_cache(maxsize=1024)
@@ -284,20 +214,19 @@ def _compiled(node: ast.Call) -> tuple[CodeType, list[ast.Name]] | None:
 
 
 def _is_whole(value: Value) -> bool:
-    return type(value) in (int, bool) or (
-        type(value) is tuple and len(value) < 99 and all(map(_is_whole, value))
-    )
+    is_short = type(value) is tuple and len(value) < 99
+    return all(map(_is_whole, value)) if is_short else type(value) in (int, bool)
 
 
-def _is_plain_key(key: Value) -> bool:
-    """A cache takes True for 1, and answers with whichever came first."""
-    kind = kind_of(key)
-    if kind is tuple:
-        return all(map(_is_plain_key, key))
-    return kind in (int, str, frozenset) or (is_real(key) and kind.__eq__ is object.__eq__) or key is None
+def _closure(function: FunctionType) -> Closure:
+    scope = Scope(frozenset(), None, function, None)
+    return Closure(definition_of(function), scope, function.__defaults__, function.__kwdefaults__)
 
 
 class Functions(Library):
+    _value: Callable[..., Value]
+    _block: Callable[..., None]
+
     def __init__(self, hook: Hook | None) -> None:
         super().__init__()
         self.hook = hook
@@ -305,15 +234,10 @@ class Functions(Library):
         self.entered: Any = None  # the first function of this reading
         self._open_calls: list[tuple[Definition, v.Guard]] = []
 
-    def _value(self, node: Any, scope: Scope) -> Value:
-        raise NotImplementedError
-
-    def _block(self, statements: list[ast.stmt], scope: Scope) -> None:
-        raise NotImplementedError
-
     def declined(self, error: Exception, node: Any, function: Any) -> Exception:
         """Names the innermost construct, as the user wrote it."""
-        if isinstance(error, (RaisedError, v.UnrollError)) or "place" in vars(error):
+        is_final = isinstance(error, (RaisedError, v.UnrollError)) or "place" in vars(error)
+        if is_final or function.__module__ == Library.__module__:
             return error
         text = ast.unparse(node).splitlines()[0]
         text = f"`{text if len(text) < 70 else text[:66] + ' ...'}`"
@@ -323,6 +247,10 @@ class Functions(Library):
         named.place, named.__cause__ = f"line {node.lineno} of {function.__code__.co_filename}", error
         return named
 
+    def visit(self, node: ast.AST, scope: Scope) -> None:
+        if scope.function.__module__ != Library.__module__:
+            self.node, self.function = node, scope.function
+
     def shortcut(self, node: ast.Call, scope: Scope) -> Value:
         """Python itself runs a call of built-in functions on known numbers, many times faster."""
         if self.loops or not (compiled := _compiled(node)):
@@ -331,12 +259,8 @@ class Functions(Library):
         try:
             for name in compiled[1]:
                 value = self._value(name, scope)
-                if (
-                    type(value) is v.Int
-                    and value.kind is int
-                    and (ends := self.limits(value.term))[0] == ends[1]
-                ):
-                    value = ends[0]
+                if type(value) is v.Int and len(ends := set(self.limits(value.term))) == 1:
+                    value = v.integer(ends.pop(), value.kind)
                 is_known = all(map(_is_whole, value)) if type(value) is OwnList else _is_whole(value)
                 if not is_known and id(value) not in map(id, _HARMLESS):
                     return MISSING
@@ -354,39 +278,26 @@ class Functions(Library):
             return self.each_way(lambda each: self.call(each, *arguments, **keywords), function)
         if self.hook and (found := self.hook(function, arguments, keywords)) is not NotImplemented:
             return found
-        if known := self.known_calls.get(id(function)):
-            return self.each_way(partial(known[0], **keywords), *arguments)
-        if kind is Closure or kind is FunctionType:
-            closure = (
-                function
-                if kind is Closure
-                else self.remembered(function, "", lambda: self._closure(function))
-            )
-            return self._invoked(closure, arguments, keywords)
+        if meaning := self.meanings.get(id(function)):
+            return self.each_way(partial(meaning, **keywords), *arguments)
+        if kind is FunctionType:
+            function = self.remembered(function, "", partial(_closure, function))
+        if type(function) is Closure:
+            return self._invoked(function, arguments, keywords)
         if kind is v.Method:
-            if type(function.name) is not str:  # a function of the owner's class
-                return self.call(function.name, function.owner, *arguments, **keywords)
             action = partial(self.method, function.owner, function.name, **keywords)
             return action(*arguments) if function.name == "append" else self.each_way(action, *arguments)
         if kind is MethodType:
             return self.call(function.__func__, function.__self__, *arguments, **keywords)
         if kind is partial:
             return self.call(function.func, *function.args, *arguments, **function.keywords | keywords)
-        if kind is _CACHED and not keywords:
-            return self.each_way(partial(self._cached, function), *arguments)
+        if kind is type(len) and type(function.__self__) in (dict, list, tuple, *SETS):
+            return self.call(v.Method(function.__self__, function.__name__), *arguments, **keywords)
         return self._made(function, kind, *arguments, **keywords)
 
     def _made(self, function: Value, kind: type, /, *arguments: Value, **keywords: Value) -> Value:
-        """By a class, or by a bound method of a container."""
-        if kind is BuiltinFunctionType and type(function.__self__) in (dict, list, tuple, *SETS):
-            special = {"__getitem__": self.item, "__contains__": lambda *a: integer(self.contains(*a), bool)}
-            if function.__name__ in special:
-                return special[function.__name__](function.__self__, *arguments)
-            return self.call(v.Method(function.__self__, function.__name__), *arguments, **keywords)
         if kind is EnumType and ir.is_enum(function) and len(arguments) == 1:
-            return self.item(
-                self.remembered(function, "", lambda: {e.value: e for e in function}), *arguments
-            )
+            return self.item({each.value: each for each in function}, *arguments)
         if function is Max or function is Min or (kind is type and ir.is_tuple(function)):
             return function(*arguments, **keywords)
         if kind is type and ir.is_record(function):
@@ -395,66 +306,17 @@ class Functions(Library):
             return v.Record(function, v.members(function(*arguments, **keywords)))  # type: ignore[arg-type]
         raise DeclinedError
 
-    def _cached(self, function: Any, *arguments: Value) -> Value:
-        """What the cache holds must be what the function gives now."""
-        inner, held = function.__wrapped__, gc.get_referents(function)
-        keys = [each for each in held if type(each) is dict and each is not vars(function)][-1]
-        if (
-            id(inner) not in map(id, held)
-            or function.cache_parameters()["typed"]
-            or not _is_plain_key(arguments)
-        ):
-            raise DeclinedError("this cache")
-        answers, checked = self.remembered(function, "cache", lambda: ({}, set()))
-        if is_real(arguments) and arguments in answers:
-            return answers[arguments]
-        found = self.call(inner, *arguments)
-        for key in keys.keys() - checked:
-            self.check_time()
-            given = key if type(key) is tuple else (key,)
-            if self.equal(given, arguments) != 0:
-                if not _is_plain_key(given) or repr(function(*given)) != repr(inner(*given)):
-                    raise DeclinedError("a cache that holds other values than its function gives")
-                checked.add(key)
-        if is_real(arguments) and is_real(found):
-            answers[arguments] = found
-        self._freeze(found)
-        return found
-
-    def _freeze(self, value: Value) -> None:
-        """A later call would see a change."""
-        if type(value) in (OwnList, OwnDict, v.Bits, v.Stream) and value.born:
-            value.born = value.born._replace(serial=-1)
-        inner = v.members(value) or (value if type(value) is OwnList else ())
-        inner = (value.first, value.second) if type(value) is Either else inner
-        for each in (*value.entries, *value.pending.values()) if type(value) is OwnDict else inner:
-            self._freeze(each.value if type(each) is v.Part else each)
-        if type(value) in (Max, Min):
-            self._freeze(value._choices)
-
-    def _closure(self, function: FunctionType) -> Closure:
-        positional = function.__code__.co_varnames[: function.__code__.co_argcount]
-        defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
-        scope = Scope(frozenset(), None, function, None)
-        return Closure(definition_of(function), scope, defaults | (function.__kwdefaults__ or {}))
-
     def _invoked(self, closure: Closure, arguments: Sequence[Value], keywords: dict[str, Value]) -> Value:
         node, outline, function = closure.node, outline_of(closure.node), closure.scope.function
         self.check_time()
         self.entered = self.entered or (node, function)
         if outline.unknown:
-            error = DeclinedError(outline.unknown[0])
-            error.place = f"line {outline.unknown[1]} of {function.__code__.co_filename}"
-            raise error
-        scope = Scope(outline.local, closure.scope, function, self.birth())
-        if keywords or not len(arguments) == len(outline.positional) == len(outline.signature.parameters):
-            given = outline.signature.bind_partial(*arguments, **keywords).arguments
-            scope.values = closure.defaults | ({node.args.vararg.arg: ()} if node.args.vararg else {}) | given
-            self.require(int(len(scope.values) == len(outline.signature.parameters)))
-        else:
-            scope.values = dict(zip(outline.positional, arguments, strict=True))
+            raise self.declined(DeclinedError(), outline.unknown, function)
+        binder = FunctionType(outline.binder, {"__locals": locals}, None, closure.defaults)
+        binder.__kwdefaults__ = closure.keyword_defaults
+        scope = Scope(outline.local, closure.scope, function, None, dict(binder(*arguments, **keywords)))
 
-        def run(give: Any = None) -> Value:
+        def run(give: Any = None, _: bool = False) -> Value:
             scope.born, scope.give, calls = self.birth(), give, self._open_calls
             if len({guard for each, guard in calls if each is node}) > _DEEPEST_OPEN_RECURSION:
                 self.note_partial()
@@ -470,19 +332,13 @@ class Functions(Library):
             self.jump(end)
             return self.arrive(end)
 
-        return self.lazy(run) if outline.is_generator else run()
+        return v.Stream(run, self.birth()) if outline.is_generator else run()
 
     def attribute(self, owner: Value, name: str) -> Value:
         kind = kind_of(owner)
         if kind is ModuleType and (name in vars(owner) or owner.__name__ == "exactprob"):
             return getattr(owner, name)
-        if name in ("numerator", "denominator") and type(owner) is mpq:
-            return getattr(owner, name)
-        if name in ("numerator", "denominator") and kind in (int, Fraction):
-            top, bottom = v.parts(owner)
-            shared = make("mul", make("gcd", top, bottom), make("ite", make("lt", bottom, 0), -1, 1))
-            return integer(make("div", top if name == "numerator" else bottom, shared if bottom != 1 else 1))
-        if ir.is_tuple(kind) and type(inspect.getattr_static(kind, name, None)) is _FIELD:
+        if name in ("numerator", "denominator") and type(owner) in (Fraction, mpq):
             return getattr(owner, name)
         if type(owner) is v.Record and name in kind.__dataclass_fields__:
             return owner.parts[list(kind.__dataclass_fields__).index(name)]
@@ -493,35 +349,25 @@ class Functions(Library):
         is_builtin = kind in SCALARS or kind in (list, tuple, dict, Counter, *SETS)
         if is_builtin or (isinstance(owner, v.Symbolic) and type(owner) is not v.Record):
             return v.Method(owner, name)
-        if ir.is_tuple(kind) and name in ("count", "index", "_replace"):
+        if ir.is_tuple(kind) and name in {"count", "index", "_replace"} - set(kind._fields):
             return v.Method(owner, name)
         return self._member(owner, kind, name)
 
     def _member(self, owner: Value, kind: Any, name: str) -> Value:
         """Of a user's own object or class, where reading it runs no hidden code."""
-        is_usual = (
-            kind in (type, SimpleNamespace)
-            or ir.is_tuple(kind)
-            or kind.__getattribute__ is object.__getattribute__
-        )
-        holder = kind if type(owner) is v.Record else owner
-        member = (
-            inspect.getattr_static(holder, name, MISSING) if is_usual and kind not in (Max, Min) else MISSING
-        )
-        if member is not MISSING:
-            is_shared = member is inspect.getattr_static(kind, name, MISSING)
-            if type(member) is staticmethod and (is_shared or kind is type):
-                return member.__func__
-            if not hasattr(type(member), "__get__") or (type(member) is FunctionType and not is_shared):
-                return member
-            if (
-                is_shared
-                and type(member) in (FunctionType, _CACHED)
-                and name not in getattr(owner, "__dict__", ())
-            ):
-                return v.Method(owner, member)
-            if is_shared and type(member) is property:
-                return self.call(member.fget, owner)
-            if is_shared and type(member) is MemberDescriptorType:
-                return member.__get__(owner)
+        is_usual = kind in (type, SimpleNamespace) or kind.__getattribute__ is object.__getattribute__
+        member = inspect.getattr_static(kind if type(owner) is v.Record else owner, name, MISSING)
+        if member is MISSING or kind in (Max, Min) or not (is_usual or ir.is_tuple(kind)):
+            raise DeclinedError
+        is_shared = member is inspect.getattr_static(kind, name, MISSING)
+        if type(member) is staticmethod and (is_shared or kind is type):
+            return member.__func__
+        if not hasattr(type(member), "__get__") or (type(member) is FunctionType and not is_shared):
+            return member
+        if is_shared and type(member) is FunctionType and name not in getattr(owner, "__dict__", ()):
+            return MethodType(member, owner)
+        if is_shared and type(member) is property:
+            return self.call(member.fget, owner)
+        if is_shared and type(member) in (MemberDescriptorType, _FIELD):
+            return member.__get__(owner)
         raise DeclinedError

@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
@@ -13,10 +13,8 @@ from gmpy2 import mpq
 from exactprob.numbers.parsing import is_sympy
 from exactprob.rules import ir
 from exactprob.rules import values as v
-from exactprob.rules.containers import is_mapping, is_real
 from exactprob.rules.functions import KNOWN, Closure, Definition, Functions, Hook, Scope, stored_names
 from exactprob.rules.ir import DeclinedError, Term, make
-from exactprob.rules.operators import NumpyBool
 from exactprob.rules.values import MISSING, Either, OwnDict, OwnList, RaisedError, Value, integer, kind_of
 
 _PAIRS = """Add add Sub sub Mult mul Div truediv FloorDiv floordiv Mod mod Pow pow BitAnd and_ BitOr or_
@@ -48,18 +46,17 @@ def _merged(value: Value) -> Value:
 class Interpreter(Functions):
     """There is a method for each construct, named after its class in `ast`."""
 
+    formula: Callable[..., Value]
+
     def __init__(self, hook: Hook | None) -> None:
         super().__init__(hook)
         self._methods: dict[type, Any] = {kind: getattr(self, f"_{kind.__name__.lower()}_") for kind in KNOWN}
-
-    def formula(self, written: Value) -> Value:
-        raise NotImplementedError
 
     # Statements. One that leaves no state to go on with raises RaisedError.
 
     def _block(self, statements: list[ast.stmt], scope: Scope) -> None:
         for each in statements:
-            self.node, self.function = each, scope.function
+            self.visit(each, scope)
             self._value(each, scope)
 
     def _expr_(self, node: ast.Expr, scope: Scope) -> None:
@@ -71,9 +68,8 @@ class Interpreter(Functions):
             self._value(inner, scope)
 
     def _if_(self, node: ast.If, scope: Scope) -> None:
-        self.branch(
-            self._holds(node.test, scope), *(partial(self._block, b, scope) for b in (node.body, node.orelse))
-        )
+        sides = (partial(self._block, each, scope) for each in (node.body, node.orelse))
+        self.branch(self._holds(node.test, scope), *sides)
 
     def _for_(self, node: ast.For | ast.While, scope: Scope) -> None:
         end = self.exit()
@@ -90,7 +86,8 @@ class Interpreter(Functions):
 
         def run() -> None:
             if isinstance(node, ast.For):
-                items, self.node = self._value(node.iter, scope), node
+                items = self._value(node.iter, scope)
+                self.visit(node, scope)
                 self.each(items, one_round)
             else:
                 self.repeat(lambda _: self._holds(node.test, scope), one_round)
@@ -125,71 +122,47 @@ class Interpreter(Functions):
 
     _annassign_ = _assign_
 
-    def _augassign_(self, node: ast.AugAssign, scope: Scope) -> None:
+    def _augassign_(self, node: Any, scope: Scope) -> None:
         target, function = node.target, OPERATORS[type(node.op)]
-
-        def changed(old: Value, other: Value) -> Value:
-            if kind_of(old) is list and function is operator.add:
-                self.extend(old, other)
-                return old
-            if (
-                type(old) is v.Bits
-                and old.kind is set
-                and type(new := self.binary(function, old, other)) is v.Bits
-            ):
-                old.mask = make("ite", self.changing(old, "change")[0], new.mask, old.mask)
-                return old
-            if kind_of(old) in (list, set) or is_mapping(old) or hasattr(old, "ndim") or type(old) is v.Row:
-                raise DeclinedError
-            return self._operated(function, old, other)
-
+        change = partial(self.each_way, self._changed, function)
+        operand = partial(self._value, node.value, scope)
         if isinstance(target, ast.Subscript):
-            container, key = self._value(target.value, scope), self._value(target.slice, scope)
-            factory = (
-                {Counter: int, defaultdict: container.factory}.get(container.kind)
-                if type(container) is OwnDict
-                else None
-            )
-            if function is operator.add and factory in (int, Fraction, mpq):
-                oldest, self.oldest_changed = self.oldest_changed, ir.INFINITY
-                amount = self._operated(function, factory(), self._value(node.value, scope))
-                if self.oldest_changed <= container.born.serial:  # Python has read the entry before
-                    raise DeclinedError
-                self.oldest_changed = min(oldest, self.oldest_changed)
-                return self.add_to(container, key, amount)
-            old = self.item(container, key)
-            return self.store(container, key, self.each_way(changed, old, self._value(node.value, scope)))
-        if not isinstance(target, ast.Name):
-            raise DeclinedError("a change to something outside the function")
-        loops = [
-            each for each in self.loops[scope.born.depth :] if each.uses.get((scope, target.id)) != "set"
-        ]
-        if (
-            loops
-            and function in (operator.add, operator.sub)
-            and kind_of(scope.values.get(target.id)) is not list
-        ):
-            return self._accumulate(
-                target.id, scope, loops, self._change(function, self._value(node.value, scope), loops)
-            )
-        old = self._value(target, scope)
-        if (new := self.each_way(changed, old, self._value(node.value, scope))) is not old:
+            own, key = self._value(target.value, scope), self._value(target.slice, scope)
+            factory = int if kind_of(own) is Counter else getattr(own, "factory", None)
+            if type(own) is OwnDict and function is operator.add and factory in (int, Fraction, mpq):
+                with self.unchanging(self.serial + 1):  # Python has read the entry by now
+                    amount = self._operated(function, self.call(factory), operand())
+                self.add_to(own, key, amount)
+            else:
+                self.store(own, key, change(self.item(own, key), operand()))
+            return
+        name = getattr(target, "id", "")
+        loops = [each for each in self.loops[scope.born.depth :] if each.uses.get((scope, name)) != "set"]
+        if loops and function in (operator.add, operator.sub) and kind_of(scope.values.get(name)) is not list:
+            self._accumulate(name, scope, loops, self.each_way(self._signed, function, operand(), loops))
+        elif (new := change(old := self._value(target, scope), operand())) is not old or not name:
             self._bind(target, new, scope)
-        return None
 
-    def _change(self, function: Any, amount: Value, loops: list[v.Frame]) -> Value:
-        if type(amount) is Either:
-            return self.each_way(self._change, function, amount, loops)
+    def _changed(self, function: Any, old: Value, other: Value) -> Value:
+        if kind_of(old) is list and function is operator.add:
+            self.extend(old, other)
+        elif kind_of(old) is set:
+            self.change_set(function, old, other)
+        elif kind_of(old).__hash__:  # so it cannot change in place
+            return self._operated(function, old, other)
+        else:
+            raise DeclinedError
+        return old
+
+    def _signed(self, function: Any, amount: Value, loops: list[v.Frame]) -> Value:
         self.unroll(() if v.is_number(amount) else loops)
         return self.binary(function, 0, amount)
 
     def _accumulate(self, name: str, scope: Scope, loops: list[v.Frame], amount: Value) -> None:
         """Adds the sum over the loops, as if before they began."""
         self.use((scope, name), scope.born.depth, "add")
-        part, saved = (
-            v.Part(ir.all_of(self.since(loops[0].guard)), tuple(loops), amount),
-            (self.guard, self.loops),
-        )
+        part = v.Part(ir.all_of(self.since(loops[0].guard)), tuple(loops), amount)
+        saved = self.guard, self.loops
         self.guard, self.loops = loops[0].guard, self.loops[: -len(loops)]
         try:
             self._set(name, self.added(self._settled(scope.values.get(name, MISSING)), part), scope)
@@ -242,16 +215,14 @@ class Interpreter(Functions):
                     return integer(self._holds(case.guard, scope) if case.guard else 1)
 
                 truth = v.term_of(self.branch(self._fits(case.pattern, found, subject), is_taken, lambda: 0))
-                self.branch(
-                    truth, partial(self._block, case.body, scope), partial(attempt, cases[1:], subject)
-                )
+                self.branch(truth, lambda: self._block(case.body, scope), lambda: attempt(cases[1:], subject))
 
         self.each_way(partial(attempt, node.cases), self._value(node.subject, scope))
 
     def _fits(self, pattern: ast.pattern, found: Scope, value: Value) -> Term:
         """Names are bound in `found`."""
         if type(value) is Either:
-            return v.term_of(self.each_way(lambda each: integer(self._fits(pattern, found, each)), value))
+            return self.tested(self._fits, pattern, found, value)
         kind, pairs = kind_of(value), None
         match pattern:
             case ast.MatchValue(value=wanted):
@@ -262,11 +233,8 @@ class Interpreter(Functions):
                 if name:
                     self._set(name, value, found)
                 pairs = [(inner, value)] if (inner := getattr(pattern, "pattern", None)) else []
-            case ast.MatchOr(patterns=[first, *rest]):
-                others = partial(self._fits, ast.MatchOr(rest), found, value) if rest else lambda: 0
-                return v.term_of(
-                    self.branch(self._fits(first, found, value), lambda: 1, lambda: integer(others()))
-                )
+            case ast.MatchOr(patterns=patterns):
+                return self._in_turn([partial(self._fits, each, found, value) for each in patterns], False)
             case ast.MatchSequence(patterns=patterns):
                 is_sequence = self.is_instance(value, (tuple, list, range))
                 items = self._unpacked(patterns, self.listed(value)) if is_sequence else None
@@ -274,11 +242,9 @@ class Interpreter(Functions):
             case ast.MatchClass(cls=named, patterns=patterns):
                 if not self.is_instance(value, wanted_kind := self._value(named, found)):
                     return 0
-                names = getattr(wanted_kind, "__match_args__", ())
+                names = getattr(wanted_kind, "__match_args__", ())[: len(patterns)]
                 is_whole = len(patterns) == 1 and wanted_kind in (int, bool, str, tuple, frozenset)
-                items = (
-                    [value] if is_whole else [self.attribute(value, each) for each in names[: len(patterns)]]
-                )
+                items = [value] if is_whole else [self.attribute(value, each) for each in names]
                 items += (self.attribute(value, each) for each in pattern.kwd_attrs)
                 pairs = list(zip(patterns + pattern.kwd_patterns, items, strict=True))
             case _:
@@ -302,9 +268,9 @@ class Interpreter(Functions):
         is_and = isinstance(node.op, ast.And)
         return self._in_turn([partial(self._holds, each, scope) for each in node.values], is_and)
 
-    def _in_turn(self, tests: list[Callable[[], Term]], is_and: bool) -> Term:
+    def _in_turn(self, tests: Sequence[Any], is_and: bool) -> Term:
         """Each test runs only where those before it have not settled the matter."""
-        truth = tests[0]()
+        truth: Term = tests[0]()
         for test in tests[1:]:
             found: list[Term] = []
             self.branch(truth if is_and else make("not", truth), lambda: found.append(test()))  # noqa: B023
@@ -331,24 +297,19 @@ class Interpreter(Functions):
         while type(value) is Either and type(truth := self.known(value.truth)) is int:
             value = value.first if truth else value.second
         if type(value) is Either:
-            return self.each_way(self._settled, value) if type(value := _merged(value)) is Either else value
+            return self.each_way(self._settled, _merged(value))
         if type(value) is v.Frame:
             self.unroll([value])
-        if value is MISSING:
-            raise RaisedError
-        return value
+        return self.present(value)
 
     def _namedexpr_(self, node: ast.NamedExpr, scope: Scope) -> Value:
         self._bind(node.target, value := self._value(node.value, scope), scope)
         return value
 
     def _lambda_(self, node: Definition, scope: Scope) -> Closure:
-        args = node.args
-        named = [*args.posonlyargs, *args.args][::-1][: len(args.defaults)][::-1] + args.kwonlyargs
-        pairs = zip(named, [*args.defaults, *args.kw_defaults], strict=True)
-        return Closure(
-            node, scope, {arg.arg: self._value(default, scope) for arg, default in pairs if default}
-        )
+        defaults = self._tuple_(node, scope, node.args.defaults)
+        named = zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True)
+        return Closure(node, scope, defaults, {a.arg: self._value(each, scope) for a, each in named if each})
 
     def _ifexp_(self, node: ast.IfExp, scope: Scope) -> Value:
         sides = (partial(self._value, each, scope) for each in (node.body, node.orelse))
@@ -362,19 +323,17 @@ class Interpreter(Functions):
         return self.branch(goes_on, lambda: self._boolop_(node, scope, place + 1), lambda: value)
 
     def _binop_(self, node: ast.BinOp, scope: Scope) -> Value:
-        return self._operated(
-            OPERATORS[type(node.op)], self._value(node.left, scope), self._value(node.right, scope)
-        )
+        return self._operated(OPERATORS[type(node.op)], *self._tuple_(node, scope, [node.left, node.right]))
 
     def _operated(self, function: Any, left: Value, right: Value) -> Value:
         if isinstance(left, v.Foreign) or isinstance(right, v.Foreign):
             return self.call(function, left, right)
+        if function is operator.getitem:
+            return self.item(left, right)
         if function is operator.or_ and kind_of(left) is kind_of(right) is dict:
             self.update(own := self.new_dict(left), right)
             return own
-        if type(left) is not int or type(right) is not int:
-            left, right = (self.formula(each) if is_sympy(each) else each for each in (left, right))
-        return self.binary(function, left, right)
+        return self.binary(function, *(self.formula(x) if is_sympy(x) else x for x in (left, right)))
 
     def _unaryop_(self, node: ast.UnaryOp, scope: Scope) -> Value:
         if isinstance(node.op, ast.Not):
@@ -388,13 +347,9 @@ class Interpreter(Functions):
             values.append(self._value(right, scope))
             return self._related(type(relation), *values[-2:])
 
-        truth = self._in_turn(
-            [partial(test, *each) for each in zip(node.ops, node.comparators, strict=True)], True
-        )
-        is_numpy = any(map(_has_numpy, values)) and not isinstance(
-            node.ops[0], (ast.In, ast.NotIn, ast.Is, ast.IsNot)
-        )
-        return integer(truth, NumpyBool if is_numpy else bool)
+        tests = [partial(test, *each) for each in zip(node.ops, node.comparators, strict=True)]
+        truth = self._in_turn(tests, True)
+        return v.NumpyTruth(truth) if _has_numpy(tuple(values)) else integer(truth, bool)
 
     def _related(self, relation: type, left: Value, right: Value) -> Term:
         if relation in (ast.Lt, ast.LtE):
@@ -410,12 +365,10 @@ class Interpreter(Functions):
     def _is(self, left: Value, right: Value) -> Term:
         """Whether equal numbers, texts or tuples are one object is Python's own affair."""
         if Either in (type(left), type(right)):
-            return v.term_of(self.each_way(lambda a, b: integer(self._is(a, b)), left, right))
-        if any(
-            each is None or issubclass(type(each), type) or ir.is_enum(type(each)) for each in (left, right)
-        ):
+            return self.tested(self._is, left, right)
+        if any(x is None or issubclass(type(x), type) or ir.is_enum(type(x)) for x in (left, right)):
             return int(left is right)
-        if bool not in (kinds := (kind_of(left), kind_of(right))) or NumpyBool in kinds:
+        if bool not in (kinds := (kind_of(left), kind_of(right))) or v.NumpyTruth in kinds:
             raise DeclinedError
         return self.equal(left, right) if kinds[0] is kinds[1] else 0
 
@@ -423,8 +376,7 @@ class Interpreter(Functions):
         own = self.new_list()
         for each in node.elts if nodes is None else nodes:
             if isinstance(each, ast.Starred):
-                items, self.node = self._value(each.value, scope), each
-                self.extend(own, items)
+                self.extend(own, self._value(each.value, scope))
             else:
                 own.append(self._value(each, scope))
         return own
@@ -438,51 +390,40 @@ class Interpreter(Functions):
         """Python may make a set of constants ahead of time, in another order."""
         own = self.new_set(set, items := self._list_(node, scope))
         is_computed = any(isinstance(each, (ast.Name, ast.Call)) for each in ast.walk(node))
-        is_apart = all(map(is_real, items)) and len({hash(each) % 8 for each in items}) == len(items) <= 4
-        own.is_ordered = ast.Starred not in map(type, node.elts) and (is_computed or is_apart)
+        own.is_ordered = is_computed or len({hash(each) % 8 for each in items}) == len(items) <= 4
+        own.is_ordered &= ast.Starred not in map(type, node.elts)
         return own
 
     def _dict_(self, node: ast.Dict, scope: Scope) -> OwnDict:
         own = self.new_dict()
         for key, value in zip(node.keys, node.values, strict=True):
-            if key is None:
-                self.each_way(
-                    lambda each: self.each_pair(each, lambda p: self.store(own, *p)),
-                    self._value(value, scope),
-                )
-            else:
+            if key:
                 self.store(own, self._value(key, scope), self._value(value, scope))
+            else:
+                self.each_way(self.update, own, self.call(v.Method(self._value(value, scope), "items")))
         return own
 
     def _generatorexp_(self, node: Any, scope: Scope) -> v.Stream:
-        inner, first = (
-            Scope(stored_names(node), scope, scope.function, None),
-            self._value(node.generators[0].iter, scope),
-        )
-        made = (
-            ast.Tuple([node.key, node.value], lineno=node.lineno)
-            if isinstance(node, ast.DictComp)
-            else node.elt
-        )
+        inner = Scope(stored_names(node), scope, scope.function, None)
+        first = self._value(node.generators[0].iter, scope)
 
-        def run(give: v.Consume, depth: int = 0, in_any_order: bool = False) -> Value:
+        def run(give: v.Consume, in_any_order: bool, depth: int = 0) -> Value:
             if depth == len(node.generators):
-                return give(self._value(made, inner))
+                is_pair = isinstance(node, ast.DictComp)
+                made = self._tuple_(node, inner, [node.key, node.value] if is_pair else [node.elt])
+                return give(made if is_pair else made[0])
             loop, inner.born = node.generators[depth], inner.born or self.birth()
+            tests = [lambda: 1, *(partial(self._holds, each, inner) for each in loop.ifs)]
 
             def take(item: Value) -> None:
                 self._bind(loop.target, item, inner)
-                truth = (
-                    self._in_turn([partial(self._holds, each, inner) for each in loop.ifs], True)
-                    if loop.ifs
-                    else 1
-                )
-                self.branch(truth, partial(run, give, depth + 1, in_any_order))
+                self.branch(self._in_turn(tests, True), partial(run, give, in_any_order, depth + 1))
 
-            items, self.node = self._value(loop.iter, inner) if depth else first, loop.iter
+            items = self._value(loop.iter, inner) if depth else first
+            self.visit(loop.iter, scope)
             return self.each(items, take, in_any_order)
 
-        return v.Stream(run, self.birth(), in_any_order=partial(run, in_any_order=True))
+        return v.Stream(run, self.birth())
 
     def _listcomp_(self, node: ast.ListComp, scope: Scope) -> OwnList:
         return self.collected(self._generatorexp_(node, scope))
@@ -494,21 +435,18 @@ class Interpreter(Functions):
         return self.new_dict(self._generatorexp_(node, scope))
 
     def _subscript_(self, node: ast.Subscript, scope: Scope) -> Value:
-        owner, key = self._value(node.value, scope), self._value(node.slice, scope)
-        return (
-            self.call(operator.getitem, owner, key) if isinstance(owner, v.Foreign) else self.item(owner, key)
-        )
+        return self._operated(operator.getitem, *self._tuple_(node, scope, [node.value, node.slice]))
 
     def _slice_(self, node: ast.Slice, scope: Scope) -> slice:
         ends = [self._optional(each, scope) for each in (node.lower, node.upper, node.step)]
-        return slice(*[each if each is None else self.pin(self._whole(each)) for each in ends])
+        return slice(*[each if each is None else self.pin(v.whole(each)) for each in ends])
 
     def _call_(self, node: ast.Call, scope: Scope) -> Value:
         if (found := self.shortcut(node, scope)) is not MISSING:
             return found
         function, arguments = self._value(node.func, scope), self._tuple_(node, scope, node.args)
         keywords = {str(each.arg): self._value(each.value, scope) for each in node.keywords}
-        self.node, self.function = node, scope.function
+        self.visit(node, scope)
         return self.call(function, *arguments, **keywords)
 
     def _joinedstr_(self, node: ast.JoinedStr, scope: Scope) -> Value:
@@ -522,18 +460,13 @@ class Interpreter(Functions):
         value, layout = self._value(node.value, scope), self._optional(node.format_spec, scope) or ""
         if type(value) is v.Int and value.kind is int and node.conversion < 0 and layout == "":
             return value
-        return self.native(
-            lambda each, spec: format(_CONVERSIONS[node.conversion](each), spec), value, layout
-        )
+        return self.native(format, self.native(_CONVERSIONS[node.conversion], value), layout)
 
     def _attribute_(self, node: ast.Attribute, scope: Scope) -> Value:
         return self.each_way(self.attribute, self._value(node.value, scope), node.attr)
 
 
 def _has_numpy(value: Value) -> bool:
-    if type(value) is Either:
-        return _has_numpy(value.first) or _has_numpy(value.second)
-    kind = kind_of(value)
-    if kind is tuple or type(value) is OwnList:
-        return type(value) is not v.Row and any(map(_has_numpy, value))
-    return kind is not int and (kind in (NumpyBool, v.NumpyFraction) or ir.is_numpy_integer(kind))
+    inner = (value.first, value.second) if type(value) is Either else value
+    is_nested = isinstance(inner, tuple) or type(inner) is OwnList
+    return any(map(_has_numpy, inner)) if is_nested else ir.is_numpy_integer(kind_of(value))

@@ -165,9 +165,8 @@ def _shape(state: Any, fields: list[int]) -> Shape:
     if is_record(kind):
         parts = (getattr(state, each.name) for each in dataclasses.fields(kind))
         return Shape("record", kind, tuple(_shape(each, fields) for each in parts))
-    is_text_set = kind is frozenset and all(type(each) is str or is_enum(type(each)) for each in state)
     is_fraction = kind in (Fraction, mpq) and state.denominator != 1
-    if state is None or kind in (str, bytes) or is_enum(kind) or is_text_set or is_fraction:
+    if state is None or kind in (str, bytes) or is_enum(kind) or is_fraction:
         return Shape("constant", kind, (state,))
     raise DeclinedError(f"a state that holds this {kind.__name__}")
 
@@ -193,19 +192,14 @@ def is_enum(kind: Any) -> bool:
 def is_record(kind: Any) -> bool:
     """A frozen dataclass that is made, compared and read by the generated code alone."""
     options = vars(kind).get("__dataclass_params__")
-    if (
-        not (options and options.frozen and options.eq)
-        or kind.__getattribute__ is not object.__getattribute__
-    ):
+    if not (options and options.frozen and options.eq):
         return False
     codes = (getattr(getattr(kind, name), "__code__", None) for name in ("__init__", "__eq__", "__hash__"))
-    names = [each.name for each in dataclasses.fields(kind) if each.init and each.compare]
-    return (
-        all(code and code.co_qualname.startswith("__create_fn__") for code in codes)
-        and names == list(kind.__dataclass_fields__)
-        and kind.__new__ is object.__new__
-        and not any(hasattr(kind, name) for name in ("__post_init__", "__bool__", "__len__"))
-    )
+    is_generated = all(code and code.co_qualname.startswith("__create_fn__") for code in codes)
+    plain = [each.name for each in dataclasses.fields(kind) if each.init and each.compare]
+    own = {name for base in kind.__mro__[:-1] for name in vars(base)}
+    hooks = {"__new__", "__getattribute__", "__post_init__", "__bool__", "__len__"}
+    return is_generated and plain == list(kind.__dataclass_fields__) and own.isdisjoint(hooks)
 
 
 # Rules. Inner guards hold only within outer ones, and do not repeat them all.

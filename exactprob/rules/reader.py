@@ -4,7 +4,8 @@ import ast
 import itertools
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -19,25 +20,12 @@ from exactprob.rules import values as v
 from exactprob.rules.containers import is_mapping
 from exactprob.rules.functions import Hook
 from exactprob.rules.interpreter import OPERATORS, Interpreter
-from exactprob.rules.ir import (
-    Amount,
-    Case,
-    Choice,
-    DeclinedError,
-    Loop,
-    Move,
-    Pattern,
-    Rule,
-    Shape,
-    Term,
-    make,
-)
-from exactprob.rules.operators import SCALARS, NumpyBool
-from exactprob.rules.values import Part, RaisedError, Value, kind_of
+from exactprob.rules.ir import Amount, Case, DeclinedError, Pattern, Shape, Term, make
+from exactprob.rules.operators import SCALARS
+from exactprob.rules.values import RaisedError, Value, kind_of
 
 MOST_CASES = MOST_SHAPES = 256
 _DEEPEST = 4000  # Python's frames
-_READING = ("guard", "case", "loops", "required", "decisions", "decided", "waiting", "first_serial", "locked")
 
 
 class Reader(Interpreter):
@@ -52,16 +40,14 @@ class Reader(Interpreter):
         self.seconds, self.widest = seconds, widest
         self.partial: dict[str, str] = {}
 
-    def rules(self, step: Value, shape: Shape) -> list[Rule]:
-        found = self.cases(step, [self.value_of(ir.pattern_of(shape))], self._turn)
-        return [Rule(each.guard, each.requires, *each.value) for each in found]
+    def rules(self, step: Value, shape: Shape) -> list[ir.Rule]:
+        found = self.cases(step, [ir.pattern_of(shape)], self._turn)
+        return [ir.Rule(each.guard, each.requires, *each.value) for each in found]
 
-    def game(self, step: Value, shapes: Iterable[Shape]) -> dict[Shape, list[Rule]]:
+    def game(self, step: Value, shapes: Iterable[Shape]) -> dict[Shape, list[ir.Rule]]:
         """The rules of those shapes, and of all that moves lead to."""
         waiting, found = list(dict.fromkeys(shapes)), {}
-        outer = self.deadline
-        self._begin()
-        try:
+        with self._apart():
             for shape in waiting:
                 if len(waiting) > MOST_SHAPES:
                     raise DeclinedError(f"a game whose states have more than {MOST_SHAPES} forms")
@@ -69,83 +55,64 @@ class Reader(Interpreter):
                 choices = (each for rule in found[shape] for each in ir.flattened(rule.choices))
                 targets = (move.target.shape for each in choices for move in ir.flattened(each.moves))
                 waiting += [each for each in dict.fromkeys(targets) if each not in waiting]
-        finally:
-            self.deadline = outer
         return found
 
     def amounts(self, function: Value, *arguments: Pattern) -> list[Case[Amount]]:
-        return self.cases(
-            function, map(self.value_of, arguments), lambda value, give: give(self.amount(value))
-        )
+        return self.cases(function, arguments, lambda value, give: give(self.amount(value)))
 
     def truths(self, function: Value, *arguments: Pattern) -> list[Case[Term]]:
-        return self.cases(
-            function, map(self.value_of, arguments), lambda value, give: give(self.truth(value))
-        )
+        return self.cases(function, arguments, lambda value, give: give(self.truth(value)))
 
     def labels(self, function: Value, *arguments: Pattern) -> list[Case[Pattern]]:
-        return self.cases(function, map(self.value_of, arguments), self.alternatives)
+        return self.cases(function, arguments, self.alternatives)
 
     def family(self, function: Value, *names: str) -> list[Case[Value]]:
         """With a "param" for each name. The values are stand-ins, such as those that the hook has made."""
-        return self.cases(
-            function, [v.Int(ir.param(each)) for each in names], lambda value, give: give(value)
-        )
+        return self.cases(function, [v.Int(ir.param(each)) for each in names], lambda each, give: give(each))
 
-    def cases(
-        self, function: Value, arguments: Iterable[Value], convert: Callable[..., Any]
-    ) -> list[Case[Any]]:
+    def cases(self, function: Value, given: Iterable[Value], convert: Callable[..., Any]) -> list[Case[Any]]:
         """`convert(value, give)` hands what it makes of each result to `give`. A hook may call this too."""
-        saved = {name: getattr(self, name) for name in (*_READING, "deadline", "entered", "most_rounds")}
-        self.entered = None
-        self._begin()
-        depth = sys.getrecursionlimit()
-        sys.setrecursionlimit(max(depth, _DEEPEST))
-        read = partial(self._all_cases, function, list(arguments), convert)
-        try:
+        arguments = [self.value_of(each) if type(each) is Pattern else each for each in given]
+        with self._apart():
             while True:
                 try:
-                    return read()
+                    return self._all_cases(lambda: self.call(function, *arguments), convert)
                 except v.UnrollError as error:
                     if error.args[0] in self.unrolled:
                         raise DeclinedError("a loop whose rounds depend on one another") from None
                     self.unrolled.add(error.args[0])
-        except Exception as error:
-            if isinstance(error, DeclinedError) and (error.place or (error.args and not self.entered)):
-                raise
-            if not self.entered:
-                raise DeclinedError(f"this {kind_of(function).__name__}") from error
-            raise self.declined(error, *self.entered) from error
+                except Exception as error:
+                    if not self.entered and "place" not in vars(error):
+                        raise DeclinedError(f"this {kind_of(function).__name__}") from error
+                    raise self.declined(error, *self.entered or (None, None))  # noqa: B904
+
+    @contextmanager
+    def _apart(self) -> Iterator[None]:
+        """From any reading that is under way."""
+        saved, depth = dict(vars(self)), sys.getrecursionlimit()
+        if self.deadline == ir.INFINITY:  # the user may have changed a table since the last reading
+            self.derived, self.deadline = {}, time.monotonic() + self.seconds
+        sys.setrecursionlimit(max(depth, _DEEPEST))
+        try:
+            yield
         finally:
-            vars(self).update(saved)
+            vars(self).update(saved, serial=self.serial)
             sys.setrecursionlimit(depth)
 
-    def _begin(self) -> None:
-        if self.deadline == ir.INFINITY:  # the user may have changed a table since the last reading
-            self._derived.clear()
-            self.deadline = time.monotonic() + self.seconds
-
-    def _all_cases(
-        self, function: Value, arguments: list[Value], convert: Callable[..., Any]
-    ) -> list[Case[Any]]:
+    def _all_cases(self, call: Callable[[], Value], convert: Callable[..., Any]) -> list[Case[Any]]:
         found: list[Case[Any]] = []
         results: list[tuple[Term, Any]] = []
+        self.decisions, self.entered = [], None
 
-        def give(value: Value) -> None:
-            results.append((ir.all_of(each.truth for each in self.guard.chain()), value))
+        def take(value: Value) -> None:
+            convert(value, lambda each: results.append((self.guard.whole, each)))
 
-        def run() -> None:
-            self.each_way(lambda value: convert(value, give), self.call(function, *arguments))
-
-        self.decisions = []
         for _ in range(MOST_CASES):
-            self.guard, self.case, self.loops, self.required, self.locked = v.Guard(), v.Guard(), (), [], []
-            self.decided, self.waiting, self.first_serial, self.most_rounds = 0, 0, self.serial + 1, v.WINDOW
+            self.start_case()
             results.clear()
-            self.attempt(run)
-            case = ir.all_of(each.truth for each in self.case.chain())
+            self.attempt(lambda: self.each_way(take, call()))
             requires = ir.all_of(dict.fromkeys(self.required))
-            found += (Case(make("and", case, guard), requires, value) for guard, value in results)
+            found += (Case(make("and", self.case.whole, guard), requires, value) for guard, value in results)
             while self.decisions and not self.decisions[-1]:
                 self.decisions.pop()
             if not self.decisions:
@@ -161,82 +128,53 @@ class Reader(Interpreter):
     # Between values and the IR
 
     def value_of(self, pattern: Pattern) -> Value:
-        fields = iter(pattern.fields)
+        def value(shape: Shape, fields: Iterator[Term]) -> Value:
+            if shape.form in ("tuple", "record"):
+                return v.built(shape.kind, [value(each, fields) for each in shape.parts])
+            if shape.form == "set":
+                return v.Bits(frozenset, next(fields))
+            return v.integer(next(fields), shape.kind) if shape.form == "number" else shape.parts[0]
 
-        def value(shape: Shape) -> Value:
-            if shape.form == "constant" and shape.kind is frozenset:  # equal sets may differ in their order
-                return self.new_set(frozenset, shape.parts[0])
-            if shape.form in ("number", "set"):
-                return (
-                    v.integer(next(fields), shape.kind)
-                    if shape.form == "number"
-                    else v.Bits(frozenset, next(fields))
-                )
-            return (
-                shape.parts[0]
-                if shape.form == "constant"
-                else v.built(shape.kind, [*map(value, shape.parts)])
-            )
-
-        return value(pattern.shape)
+        return value(pattern.shape, iter(pattern.fields))
 
     def alternatives(self, value: Value, action: Callable[[Pattern], Value]) -> Value:
         """The action on each pattern that the value may have, under its guard."""
         return self._definite(value, lambda each: action(self._pattern(each)))
 
-    def _definite(self, value: Value, action: Callable[[Value], Value], first: int = 0) -> Value:
+    def _definite(self, value: Value, action: v.Consume, *done: Value) -> Value:
+        """With no `Either` at any depth. `done` are the first members, which have none."""
         if type(value) in (v.Either, v.Text):
             value = self.native(str, value) if type(value) is v.Text else value
-            return self.each_way(lambda each: self._definite(each, action), value)
-        inner = (
-            tuple(self.listed(value)) if type(value) is v.Row and value.kind is tuple else v.members(value)
-        )
-        if inner is None or kind_of(value) is Between:
+            return self.each_way(self._definite, value, action)
+        if (inner := self.listed(value) if kind_of(value) is tuple else v.members(value)) is None:
             return action(value)
-        place = next(
-            (at for at in range(first, len(inner)) if type(inner[at]) not in (v.Int, int, str)), None
-        )
-        if place is None:
-            return action(v.built(kind_of(value), inner))
-
-        def go_on(item: Value) -> Value:
-            return self._definite(
-                v.built(kind_of(value), (*inner[:place], item, *inner[place + 1 :])), action, place + 1
-            )
-
-        return self._definite(inner[place], go_on)
+        if len(done) == len(inner):
+            return action(v.built(kind_of(value), done))
+        return self._definite(inner[len(done)], partial(self._definite, value, action, *done))
 
     def _pattern(self, value: Value) -> Pattern:
         kind = kind_of(value)
-        if v.is_integer(value) and kind is not NumpyBool:
+        if v.is_integer(value):
             term = v.term_of(value)
             while isinstance(term, ir.Expr) and term.op == "ite" and self.known(term.args[0]) in (0, 1):
                 term = term.args[1 if self.known(term.args[0]) else 2]
             return Pattern(Shape("number", kind), (term,))
         if kind is frozenset and isinstance(value, v.Symbolic):
-            if (mask := self.mask_of(value)) is not None:
-                return Pattern(Shape("set", kind), (mask,))
-            value = frozenset(self.listed(self.collected(value, True)))
+            return Pattern(Shape("set", kind), (self.mask_of(value),))
         if kind is not Between and (inner := v.members(value)) is not None:
-            parts = list(map(self._pattern, inner))
-            shape = Shape(
-                "tuple" if issubclass(kind, tuple) else "record", kind, tuple(e.shape for e in parts)
-            )
-            return Pattern(shape, tuple(term for each in parts for term in each.fields))
-        if kind in (list, dict, set):
-            raise RaisedError
+            parts, form = list(map(self._pattern, inner)), "tuple" if issubclass(kind, tuple) else "record"
+            fields = tuple(term for each in parts for term in each.fields)
+            return Pattern(Shape(form, kind, tuple(each.shape for each in parts)), fields)
+        v.check_key(value)
         if isinstance(value, v.Symbolic):
             raise DeclinedError(f"a state that holds this {kind.__name__}")
-        shape, fields = ir.encode(value)
-        return Pattern(shape, tuple(fields))
+        shape, numbers = ir.encode(value)
+        return Pattern(shape, tuple(numbers))
 
     def amount(self, written: Value) -> Amount:
         """As the engine reads a chance or a reward."""
         if type(written) is v.Either:
-            found = self.each_way(lambda each: v.Ratio(mpq, *self.amount(each)), written)
-            return Amount(*v.parts(found))
-        if kind_of(written) is NumpyBool:
-            raise DeclinedError
+            written = self.each_way(lambda each: v.Ratio(mpq, *self.amount(each)), written)
         return Amount(*v.parts(written if v.is_number(written) else self.formula(written)))
 
     def formula(self, written: Value) -> Value:
@@ -258,21 +196,15 @@ class Reader(Interpreter):
         text = "".join(texts).strip()
 
         def value(node: Any) -> Value:
-            if isinstance(node, ast.Name) and node.id in numbers:
-                return v.Ratio(v.Formula, numbers[node.id].term, 1)
             if isinstance(node, (ast.Name, ast.Constant)):
-                exact = read_exact(word := ast.get_source_segment(text, node))
-                return v.Ratio(
-                    v.Formula, *(v.parts(exact) if type(exact) is mpq else (ir.symbol(str(word)), 1))
-                )
-            if isinstance(node, ast.UnaryOp) and isinstance(node.op, (ast.USub, ast.UAdd)):
-                return self.unary(OPERATORS[type(node.op)], value(node.operand))
-            is_power = isinstance(node.op, ast.Pow) and type(node.right.value) is int
-            return self.binary(
-                OPERATORS[type(node.op)],
-                value(node.left),
-                node.right.value if is_power else value(node.right),
-            )
+                word = str(ast.get_source_segment(text, node))
+                number = numbers[word] if word in numbers else read_exact(word)
+                return v.Ratio(v.Formula, *(v.parts(number) if v.is_number(number) else (ir.symbol(word), 1)))
+            function = OPERATORS[type(node.op)]
+            if isinstance(node, ast.UnaryOp):
+                return self.unary(function, value(node.operand))
+            right = node.right.value if isinstance(node.op, ast.Pow) else value(node.right)
+            return self.binary(function, value(node.left), right)
 
         return value(ast.parse(text, mode="eval").body)
 
@@ -281,7 +213,7 @@ class Reader(Interpreter):
 
         def add_choice(name: Value, moves: Value) -> None:
             found = self.moves(moves)
-            self.alternatives(name, lambda each: self.append(choices, Choice(1, each, found)))
+            self.alternatives(name, lambda each: self.append(choices, ir.Choice(1, each, found)))
 
         def add_choices(named: Value) -> None:
             if not is_mapping(named):  # no name may come twice
@@ -293,28 +225,21 @@ class Reader(Interpreter):
             add_choice(None, result)
         else:
             self.each_way(add_choices, result._choices)
-        give((chooser, _nested(choices)))
+        give((chooser, tuple(_nested(choices))))
 
     def _each_entry(self, pairs: Value, action: Callable[[Value, Value], Any]) -> None:
-        def take(pair: Value) -> None:
-            self.require(int(len(pair := self.listed(pair)) == 2))
-            action(*pair)
-
         if type(pairs) is v.OwnDict and is_mapping(pairs):
-            added = list(pairs.pending.values())
             # A key takes its place when it is first added to, but a pair only when its chance is not 0.
-            is_in_order = all(v.is_number(e.value) and ir.limits(v.parts(e.value)[0])[0] > 0 for e in added)
-            entries = added if is_in_order and not pairs.entries else self.entries(pairs)
-            items: list[Value] = [Part(each.guard, each.loops, (each.key, each.value)) for each in entries]
+            items: Any = list(pairs.pending.values())
+            amounts = (each.value[1] for each in items)
+            if pairs.entries or not all(v.is_number(e) and ir.limits(v.parts(e)[0])[0] > 0 for e in amounts):
+                items = self.entries(pairs)
         else:  # a generator ends before any pair is read, since it may change one that it gave
-            items = self.collected(
-                self.method(pairs, "items") if is_mapping(pairs) else () if pairs is None else pairs
-            )
+            items = self.collected(self.method(pairs, "items") if is_mapping(pairs) else pairs)
         for each in items:
-            part = each if type(each) is Part else Part(1, (), each)
-            self.inside(part, partial(self.each_way, take, part.value))
+            self.inside(v.as_part(each), lambda pair: action(*self.pair(pair)))
 
-    def moves(self, pairs: Value) -> tuple[Move | Loop[Move], ...]:
+    def moves(self, pairs: Value) -> tuple[ir.Move | ir.Loop[ir.Move], ...]:
         """Of a mapping or a list of pairs, as a step function returns them."""
         moves = self.new_list()
 
@@ -325,29 +250,20 @@ class Reader(Interpreter):
                 items[place], stop = v.members(items[place])  # type: ignore[misc]
                 spread = len(self._pattern(tuple(items[:place])).fields), v.term_of(stop)
                 target = v.built(type(target), items) if isinstance(target, tuple) else items[0]
-            self.append(moves, Move(1, self._pattern(target), chance, spread))
+            self.append(moves, ir.Move(1, self._pattern(target), chance, spread))
 
         def add_moves(target: Value, chance: Value) -> None:
             self._definite(target, partial(add_move, self.amount(chance)))
 
-        self.each_way(lambda each: self._each_entry(each, add_moves), pairs)
-        return _nested(moves)
+        self.each_way(lambda each: self._each_entry(() if each is None else each, add_moves), pairs)
+        return tuple(_nested(moves))
 
 
-def _nested(items: Iterable[Any], depth: int = 0) -> tuple[Any, ...]:
-    found: list[Any] = []
-    parts = (each if type(each) is Part else Part(1, (), each) for each in items)
-    for loops, group in itertools.groupby(parts, lambda each: each.loops[depth : depth + 1]):
-        if loops:
-            found.append(
-                Loop(
-                    loops[0].index,
-                    loops[0].start,
-                    loops[0].stop,
-                    _nested(group, depth + 1),
-                    loops[0].is_ordered,
-                )
+def _nested(items: Iterable[Any], depth: int = 0) -> Iterator[Any]:
+    for loops, group in itertools.groupby(map(v.as_part, items), lambda each: each.loops[depth : depth + 1]):
+        if loop := loops and loops[0]:
+            yield ir.Loop(
+                loop.index, loop.start, loop.stop, tuple(_nested(group, depth + 1)), loop.is_ordered
             )
         else:
-            found += (each.value._replace(guard=each.guard) for each in group if each.guard != 0)
-    return tuple(found)
+            yield from (each.value._replace(guard=each.guard) for each in group if each.guard != 0)

@@ -7,9 +7,11 @@ once, with a symbol for its index; if one round proves to depend on another, rea
 
 import dataclasses
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from math import lcm
 from typing import Any, NamedTuple, TypeAlias
 
@@ -21,6 +23,7 @@ from exactprob.rules.ir import INFINITY, DeclinedError, Expr, Term, all_of, any_
 
 Value: TypeAlias = Any  # whatever a user's function computes with, or the stand-in for it
 Consume: TypeAlias = Callable[[Value], Any]
+Action: TypeAlias = Callable[[], Value]
 MISSING: Any = object()
 WINDOW = 64  # how many values of a number without limits are read, where it must be known
 
@@ -37,7 +40,7 @@ class Symbolic:
     """A stand-in."""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Int(Symbolic):
     term: Term
     kind: Any = int  # or bool, or a type of NumPy's
@@ -60,6 +63,7 @@ class Span(Symbolic):
     kind: type  # range or Between
     start: Term
     stop: Term
+    step: int = 1
 
 
 @dataclass(eq=False)
@@ -88,7 +92,7 @@ class Either(Symbolic):
 @dataclass(eq=False)
 class Method(Symbolic):
     owner: Value
-    name: Any  # or a function of the owner's class
+    name: str
 
 
 class Guard:
@@ -96,6 +100,7 @@ class Guard:
 
     def __init__(self, parent: "Guard | None" = None, truth: Term = 1) -> None:
         self.parent, self.truth = parent, truth
+        self.whole: Term = make("and", parent.whole, truth) if parent else 1
         self.ranges: dict[Term, tuple[Any, Any]] = dict(parent.ranges) if parent else {}
         waiting = [(truth, 1)]
         while waiting:
@@ -111,9 +116,8 @@ class Guard:
                 if each.op == "lt":
                     self.ranges[term] = (low, min(high, edge - 1)) if holds else (max(low, edge), high)
                 else:
-                    self.ranges[term] = (
-                        (edge, edge) if holds else (low + (low == edge), high - (high == edge))
-                    )
+                    others = low + (low == edge), high - (high == edge)
+                    self.ranges[term] = (edge, edge) if holds else others
 
     def chain(self) -> list["Guard"]:
         links = [self]
@@ -148,7 +152,6 @@ class Part(Symbolic):
     guard: Term
     loops: tuple[Frame, ...]
     value: Value
-    key: Value = None
 
 
 class OwnList(list[Value], Symbolic):
@@ -160,15 +163,14 @@ class OwnList(list[Value], Symbolic):
 
 @dataclass(eq=False)
 class OwnDict(Symbolic):
-    """Or a set. No two entries that are there have equal keys. `pending` ones are still to be added in."""
+    """Or a set. Its `entries` are parts that hold pairs, and no two that are there have equal keys."""
 
     kind: Any
-    born: Birth
+    entries: OwnList
     factory: Value = None
     is_ordered: bool = True
-    entries: list[Part] = field(default_factory=list)
-    pending: dict[Hashable, Part] = field(default_factory=dict)
-    groups: dict[Hashable, dict[Hashable, list[Part]]] = field(default_factory=dict)
+    pending: dict[Hashable, Part] = field(default_factory=dict)  # amounts that are still to be added in
+    born = property(lambda self: self.entries.born)
 
 
 @dataclass(eq=False)
@@ -180,14 +182,11 @@ class Bits(Symbolic):
 
 @dataclass(eq=False)
 class Stream(Symbolic):
-    """An iterator, which pushes its items so that they run in Python's order, or a view of `source`."""
+    """An iterator, or a view of `source`. It pushes its items, so that they run in Python's order."""
 
-    run: Callable[[Consume], None]
+    run: Callable[[Consume, bool], Any]  # is told whether any order will do
     born: Birth
     source: Value = None
-    is_lazy: bool = True  # it may run the user's code
-    in_any_order: Callable[[Consume], None] | None = None
-    is_view: bool = False
     is_spent: bool = False
 
 
@@ -205,11 +204,18 @@ class Foreign(Symbolic):
     """What a hook makes. Its methods, subscripts and operators are handed back to the hook."""
 
 
-class NumpyFraction:
+@dataclass(eq=False)
+class NumpyTruth(Symbolic):
+    """What a comparison of NumPy's gives, which does not add up as a bool does."""
+
+    term: Term
+
+
+class NumpyFraction(Symbolic):
     """The kind of a Fraction that holds integers of NumPy's, which may overflow."""
 
 
-class Formula:
+class Formula(Symbolic):
     """The kind of a ratio that holds a symbolic chance."""
 
 
@@ -231,6 +237,37 @@ def is_number(value: Value) -> bool:
 
 def term_of(value: Value) -> Term:
     return value.term if type(value) is Int else int(value)
+
+
+def whole(value: Value) -> Term:
+    if not is_integer(value):
+        raise DeclinedError
+    return term_of(value)
+
+
+def is_real(value: Value) -> bool:
+    return not isinstance(value, Symbolic) and all(map(is_real, members(value) or ()))
+
+
+def check_key(key: Value) -> None:
+    if not kind_of(key).__hash__:
+        raise RaisedError
+    hash(key)
+
+
+def as_part(item: Value) -> Part:
+    return item if type(item) is Part else Part(1, (), item)
+
+
+def within(term: Term, start: Term, stop: Term) -> Term:
+    return make("and", make("not", make("lt", term, start)), make("lt", term, stop))
+
+
+def coded(spans: Sequence[range], digits: Sequence[Term]) -> Term:
+    code: Term = 0
+    for span, each in zip(spans, digits, strict=False):
+        code = make("add", make("mul", code, span.stop - span.start), make("sub", each, span.start))
+    return code
 
 
 def integer(term: Term, kind: Any = int) -> Value:
@@ -272,12 +309,12 @@ def members(value: Value) -> tuple[Value, ...] | None:
 
 def built(kind: Any, items: Sequence[Value]) -> Value:
     if kind is Between:
-        return Span(kind, *map(term_of, items))
+        return Span(kind, term_of(items[0]), term_of(items[1]))
     return tuple.__new__(kind, items) if issubclass(kind, tuple) else Record(kind, tuple(items))
 
 
 def merge(truth: Term, first: Value, second: Value) -> Value:
-    if type(truth) is int or first is second:
+    if type(truth) is int or first is second or (type(first) is type(second) is str and first == second):
         return first if truth else second
     if (kind := kind_of(first)) is kind_of(second):
         if is_integer(first):
@@ -290,8 +327,6 @@ def merge(truth: Term, first: Value, second: Value) -> Value:
             return ratio(kind, make("ite", truth, a, c), make("ite", truth, b, d))
         if type(first) is type(second) is Bits and kind is frozenset:
             return Bits(kind, make("ite", truth, first.mask, second.mask))
-        if type(first) is type(second) is str and first == second:
-            return first
         ours, theirs = members(first), members(second)
         if ours is not None and theirs is not None and len(ours) == len(theirs):
             return built(kind, [merge(truth, *pair) for pair in zip(ours, theirs, strict=True)])
@@ -310,17 +345,8 @@ def mapped(value: Value, change: Callable[[Term], Term]) -> Value:
     if kind is Text:
         pieces = mapped(value.pieces, change)
         return Text(pieces) if Int in map(type, pieces) else "".join(map(str, pieces))
-    if kind is Row:
-        at = change(value.index)
-        return (
-            value.rows[min(max(at, 0), len(value.rows) - 1)]
-            if type(at) is int
-            else Row(value.kind, value.rows, at)
-        )
     if kind is Span:
-        start, stop = change(value.start), change(value.stop)
-        is_real = value.kind is range and type(start) is type(stop) is int
-        return value.kind(start, stop) if is_real else Span(value.kind, start, stop)
+        return Span(value.kind, change(value.start), change(value.stop), value.step)
     if kind is Bits and value.kind is frozenset:
         return Bits(frozenset, change(value.mask))
     if (inner := members(value)) is not None:
@@ -339,18 +365,21 @@ def total(op: str, loops: Sequence[Frame], body: Term) -> Term:
 class Paths:
     """`guard` is None where no state gets. `case` holds what has been decided in this reading."""
 
+    note_partial: Callable[..., None]
+    node: Any = None  # the construct that is being read
+
     def __init__(self) -> None:
-        self.guard: Any = Guard()
-        self.case = Guard()
-        self.loops: tuple[Frame, ...] = ()
-        self.required: list[Term] = []
+        self.serial, self.deadline, self.oldest_changeable = 0, INFINITY, 0
         self.decisions: list[bool] = []
-        self.decided = self.waiting = self.serial = self.first_serial = 0
-        self.oldest_changed = self.deadline = INFINITY
-        self.most_rounds = WINDOW
-        self.locked: list[Value] = []
+        self.derived: dict[Hashable, tuple[Any, object]] = {}
         self.unrolled: set[object] = set()
-        self.node: Any = None
+        self.start_case()
+
+    def start_case(self) -> None:
+        self.guard: Any = Guard()
+        self.loops: tuple[Frame, ...] = ()
+        self.case, self.required = Guard(), list[Term]()
+        self.decided, self.waiting, self.first_serial, self.most_rounds = 0, 0, self.serial + 1, WINDOW
 
     def birth(self) -> Birth:
         self.serial += 1
@@ -360,18 +389,12 @@ class Paths:
         if time.monotonic() > self.deadline:
             raise DeclinedError("so much work for one state")
 
-    def note_partial(self) -> None:
-        """The present construct is read for some values only."""
-
     def limits(self, term: Term) -> tuple[Any, Any]:
         """Here, which may be narrower than anywhere."""
         base, shift = ir.offset(term)
         if not isinstance(base, Expr):
             return shift, shift
-        found = [
-            ir.limits(base),
-            *(each.ranges[base] for each in (self.guard, self.case) if base in each.ranges),
-        ]
+        found = [each.ranges.get(base) or ir.limits(base) for each in (self.guard, self.case)]
         if base.op in ("min", "max"):
             found.append(tuple(map(ir.MEANINGS[base.op], *map(self.limits, base.args))))
         low, high = max(each[0] for each in found), min(each[1] for each in found)
@@ -405,8 +428,7 @@ class Paths:
             self._forbid(make("not", truth))
 
     def _forbid(self, truth: Term) -> None:
-        here = all_of([*(each.truth for each in self.guard.chain()), truth])
-        self.required.append(make("not", total("any", self.loops, here)))
+        self.required.append(make("not", total("any", self.loops, make("and", self.guard.whole, truth))))
 
     def attempt(self, action: Callable[..., Value], *arguments: Any) -> Value:
         try:
@@ -417,9 +439,7 @@ class Paths:
             self.guard = None
             return MISSING
 
-    def branch(
-        self, truth: Term, first: Callable[[], Value], second: Callable[[], Value] = lambda: None
-    ) -> Value:
+    def branch(self, truth: Term, first: Action, second: Action = lambda: None) -> Value:
         if type(truth := self.known(truth)) is int:
             return first() if truth else second()
         self.check_time()
@@ -459,11 +479,9 @@ class Paths:
         """The action on values of which none is an `Either`."""
         for place, value in enumerate(values):
             if type(value) is Either:
-
-                def taking(side: Value, place: int = place) -> Callable[[], Value]:
-                    return lambda: self.each_way(action, *values[:place], side, *values[place + 1 :])
-
-                return self.branch(value.truth, taking(value.first), taking(value.second))
+                take, rest = partial(self.each_way, action, *values[:place]), values[place + 1 :]
+                sides = (partial(take, each, *rest) for each in (value.first, value.second))
+                return self.branch(value.truth, *sides)
         return action(*values)
 
     def decide(self, truth: Term) -> bool:
@@ -511,17 +529,34 @@ class Paths:
         born = getattr(own, "born", None) if isinstance(own, Symbolic) else None
         if born is None or born.serial < self.first_serial:
             raise DeclinedError("a change to something outside the function")
-        if self.locked and any(each is own for each in self.locked):
-            raise DeclinedError
-        self.oldest_changed = min(self.oldest_changed, born.serial)
+        if born.serial < self.oldest_changeable:
+            raise DeclinedError("a change in the midst of another operation")
         if how != "add":
             self.unroll(self.loops[born.depth :])
         self.use(id(own), born.depth, how)
         return all_of(self.since(born.guard)), self.loops[born.depth :]
 
     def reading(self, own: Value) -> None:
-        if self.loops and own.born:
+        if self.loops and type(own) in (OwnList, OwnDict, Bits) and own.born:
             self.use(id(own), own.born.depth, "read")
+
+    @contextmanager
+    def unchanging(self, serial: int) -> Iterator[None]:
+        """Meanwhile, no container that is older than that may change."""
+        outer, self.oldest_changeable = self.oldest_changeable, max(serial, self.oldest_changeable)
+        try:
+            yield
+        finally:
+            self.oldest_changeable = outer
+
+    def new_list(self, items: Any = ()) -> OwnList:
+        own = OwnList(items)
+        own.born = self.birth()
+        return own
+
+    def leave(self, end: Exit, value: Value = None) -> None:
+        self.jump(end, value)
+        raise RaisedError  # with no guard left, it only unwinds
 
     def in_loop(self, start: Term, stop: Term, body: Consume, site: object, is_ordered: bool = True) -> None:
         loop = Frame(ir.new_index(start, stop), start, stop, is_ordered, site, self.guard)

@@ -34,7 +34,6 @@ UNDERSTOOD = {
     "a negative index": walk("return {x + HOPS[x - 58]: 1}", "HOPS = [1] * 57 + [2]"),
     "text": walk("if '7' in str(x):\n    return {f'at {x}': '1/2', x + 1: '1/2'}"),
     "is": walk("if (x == 40) is True or x is None:\n    return {'out': 1}"),
-    "a cached helper": walk("return {hop(x): 1}", "@functools.cache\ndef hop(x):\n    return x + 1 + x % 2"),
     "a generator": "def step(x):\n    for i in range(x < 50 and 3):\n        yield x + i + 1, f'{i + 1}/6'",
     "a method": "class Rules:\n    last = 50\n    def step(self, x):\n"
     "        return {x + 1: 1} if x < self.last else None\nstep = Rules().step",

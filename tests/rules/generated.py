@@ -14,8 +14,7 @@ def helper(a, b=2, *rest):
     if a > b:
         return a - b + len(rest)
     return b
-@functools.cache
-def cached(a):
+def square(a):
     return a * a % 7
 """
 _NUMBERS = (
@@ -34,7 +33,7 @@ _NUMBERS = (
         "helper({n})",
         "helper({n}, b={n})",
         "helper({n}, {n}, 1)",
-        "cached({n} + 0)",
+        "square({n} + 0)",
         "sorted([{n}, {n}, {n}])[1]",
     ),
     *("sum(k * {n} for k in range({n} % 3) if {b})", "len({{{n}, {n}, {n}}})", "({n}, {n}, {n}).count({n})"),
@@ -164,7 +163,7 @@ _SMALL = (
         "({k} if {c} else {k})",
     ),
     *("len(row)", "len(table)", "len(bag)", "sum(row)", "table.get({k}, 0)", "counts[{k}]", "LONG[{k} % 20]"),
-    *("sum({k} for i in {r} if {c})", "max([{k} for i in {r}], default=1)", "row[{k} % len(row)]", "row[-1]"),
+    *("sum({k} for i in {r} if {c})", "max(({k} for i in {r}), default=1)", "row[{k} % len(row)]", "row[-1]"),
     *("next((i for i in {r} if {c}), 2)", "first({k})", "sum(table.values())", "min(bag, default=0)"),
     *("int(ARRAY[{k} % 3, {k} % 4] * {k})", "int(sum(Fraction(i, 3) for i in {r}) * 6)", "depth({k} % 5)"),
 )

@@ -30,6 +30,7 @@ class Walker:
         return self.at + self.way.value
 BYTES, WIDE = numpy.array([[1, 100], [127, 3]], dtype="int8"), numpy.arange(40) ** 2
 FAR = {10**9 * k + k: k for k in range(30)} | {k: -k for k in range(9)}
+cached = functools.cache(lambda k: k)
 RAGGED = [[1], [2, 3], [], [4, 5, 6]]
 """
 SETS = "[frozenset(k for k in range(11) if m >> k & 1) for m in range(0, 2048, 7)]"
@@ -38,7 +39,7 @@ PAIRS = "list(itertools.product(range(9), repeat=2))"
 READ = {
     "set operators": ("return [(s | {3}, 1), (s - {1, 9}, 1), (s & {0, 8}, 1), (s ^ {len(s)}, 1)]", SETS),
     "set tests": (
-        "return {(3 in s, -1 in s, s <= {0, 1, 2}, s > {7}, s == {0}, s.isdisjoint([2])): 1}",
+        "return {(3 in s, -1 in s, s <= {0, 1, 2}, s > {7}, s == {0}, s.union([2]) == s): 1}",
         SETS,
     ),
     "folds of a set": ("return {(sum(k * k for k in s), max(s, default=-1), s and min(s)): 1}", SETS),
@@ -48,7 +49,6 @@ READ = {
         "t = set(s)\nif 1 in t:\n    t.remove(1)\nt.add(4)\nreturn {frozenset(t): 1}",
         SETS,
     ),
-    "a set of texts": ("return [(s | {k}, 1) for k in 'ab' if k not in s]", "[frozenset(), frozenset('a')]"),
     "the order of a set": ("x, y = s\nreturn Min({k: {k: 1} for k in {x, y, x + y}})", PAIRS),
     "replace": ("return {dataclasses.replace(s, at=s.ahead): 1, Walker(0, s.way.turned()): 2}", WALKERS),
     "an Enum": ("return [((way.name, way is s.way, bool(way)), 1) for way in Way]", WALKERS),
@@ -68,7 +68,7 @@ READ = {
     "a ragged table": ("return [(k, 1) for k in RAGGED[s[0]]] + [(RAGGED[s[0]][-s[1]], 1)]", PAIRS),
     "a range with a step": ("return [(k, len(range(s[0], 9, 3))) for k in range(s[1], s[0], -2)]", PAIRS),
     "rounding": (
-        "q = Fraction(s[0] - 4, s[1] - 4)\nreturn {(math.floor(q), math.ceil(q), int(q), q.numerator): 1}",
+        "q = Fraction(s[0] - 4, s[1] - 4)\nreturn {(int(q), abs(q) > 1): 1}",
         PAIRS,
     ),
     "functions of integers": (
@@ -90,6 +90,21 @@ READ = {
         "t = ()\nfor k in range(20):\n    t += (k + s,)\nreturn {t: 1}",
         "range(3)",
     ),
+    "methods of a list": (
+        "t = [*s, 3]\nt.insert(1, 4)\nt.remove(3)\nt.sort(key=lambda k: -k)\nreturn {(*t, t.count(4)): 1}",
+        PAIRS,
+    ),
+    "iterators": (
+        "rows = zip([*reversed(s)], list(map(abs, s)), strict=True)\n"
+        "return [(k + math.prod(row), 1) for k, row in enumerate(rows, 1)]",
+        PAIRS,
+    ),
+    "parameters": (
+        "def f(a: int, /, b=2, *c: int, d=s) -> int:\n    return a + b + len(c) + d\n"
+        "return {(f(s), f(1, s, 3, d=0)): 1}",
+        "range(3)",
+    ),
+    "extremes": ("return {(max(k * s[0] for k in s), min(s, key=lambda k: -k)): 1}", PAIRS),
     "index": ("return {(*s, 3).index(3): 1}", PAIRS),
 }
 
@@ -139,23 +154,19 @@ def test_a_rule_that_differs_at_one_state(name):
         assert name in cases.MAY_BE_DECLINED or "cache" in around[0] or around == [cases.REUSED]
 
 
-def test_a_cache_that_holds_what_its_function_gives_is_read():
-    step = defined(cases.UNDERSTOOD["a cached helper"])["step"]
-    assert step(3)
-    assert compared(Reader(), step, range(9)) == []
-
-
 @pytest.mark.parametrize(
     ("line", "words"),
     [
         ("t = 1 + hash(s)", "`hash(s)`"),
         ("t = s / 2", "`s / 2`"),
+        ("t = cached(s)", "`cached(s)`"),
+        ("t = {s} | {'a'}", "a set that holds more than integers, in `{s} | {'a'}`,"),
         ("RAGGED[0].append(s)", "a change to something outside the function, in `RAGGED[0].append(s)`,"),
         ("RAGGED[0][0] = s", "a change to something outside the function, in `RAGGED[0][0] = s`,"),
         ("t = [*{s, 1, 2, 3, 4}]", "the order of this set, in `[*{s, 1, 2, 3, 4}]`,"),
         ("t = (WIDE[s] > 1) + (WIDE[s] > 2)", "`(WIDE[s] > 1) + (WIDE[s] > 2)`"),
         ("t = (k for k in 'ab'); [*t, *t]", "an iterator that is used twice, in `[*t, *t]`,"),
-        ("del s", "`del`"),
+        ("del s", "`del s`"),
         (
             "t = [k for k in (1, 2, 3) if k != s]; [t.pop() for _ in t]",
             "a list that changes in a loop over it, in `[t.pop() for _ in t]`,",
