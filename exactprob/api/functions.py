@@ -12,28 +12,13 @@ from exactprob.numbers.answers import is_infinite
 from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, check_places
 from exactprob.numbers.residues import check_prime
+from exactprob.pages import results
 from exactprob.pages.blocks import Decimal, Display, Document, Table, Title, names_of
 from exactprob.pages.latex import as_latex, value_as_latex
-from exactprob.pages.results import (
-    IllustratedPage,
-    Page,
-    Report,
-    Typeset,
-    framed,
-    picture_format,
-    read_text,
-    require_matplotlib,
-)
-from exactprob.pages.tables import in_natural_order
+from exactprob.pages.results import IllustratedPage, Page, Report, Typeset, framed, read_text
+from exactprob.pages.tables import in_natural_order, keyed
 from exactprob.questions.estimates import Simulation, Trial
-from exactprob.reports.checks import (
-    DEFAULT_TOLERANCE,
-    Check,
-    compare,
-    read_answer,
-    read_expected,
-    read_tolerance,
-)
+from exactprob.reports import checks
 from exactprob.reports.request import Answers, Charted, Keywords, Request, Subject
 
 if TYPE_CHECKING:
@@ -70,14 +55,8 @@ def report(
     Dice duel: 6 sides
     ...
     """
-    title, statement = read_text(title, "title"), read_text(statement, "statement")
-    request = _request(fractions, digits, mod, explain=False)
-    if not isinstance(game, Typeset):
-        return _report(game, about, options, request, title, statement, diagram)
-    if about is not None or options or diagram or request != Request():
-        raise InputError(f"{a_type(game)} is solved already, and takes only a title and a statement")
-    page = game if isinstance(game, Page) else Page(game)
-    return replace(page, title=title or page.title, statement=statement or page.statement)
+    request = Request(bool(fractions), check_places(digits), None if mod is None else check_prime(mod))
+    return _report(game, about, options, request, title, statement, diagram)
 
 
 def explain(
@@ -101,8 +80,9 @@ def explain(
         x[(1, 0)] = (5/36)/(1 - 25/36) = 5/11
     ...
     """
-    title, statement = read_text(title, "title"), read_text(statement, "statement")
-    request = _request(fractions, digits, mod, explain=True)
+    if not fractions:
+        raise InputError("a derivation needs the fractions; leave out fractions=False, or use report")
+    request = Request(True, check_places(digits), None if mod is None else check_prime(mod), explain=True)
     return _report(game, about, options, request, title, statement, diagram)
 
 
@@ -116,16 +96,17 @@ def simulate(game: object, games: int = 10_000, *, seed: int | None = None, **op
     >>> first.low < 0.38512 < first.high
     True
     """
-    subject = _subject(game)
-    return subject._simulate(_checked(subject, None, options), Trial(games, seed))
+    subject, known = _checked(game, None, options)
+    return subject._simulate(known, Trial(games, seed))
 
 
-def check(answer: object, exact: object, *, tolerance: object = DEFAULT_TOLERANCE) -> Check:
+def check(answer: object, exact: object, *, tolerance: object = checks.DEFAULT_TOLERANCE) -> checks.Check:
     """Whether the absolute or the relative error of an answer is at most the tolerance, decided exactly.
 
     A float `answer` counts at its exact binary value, and text as it is typed.
     """
-    return compare(read_answer(answer), read_expected(exact), read_tolerance(tolerance))
+    found, expected = checks.read_answer(answer), checks.read_expected(exact)
+    return checks.compare(found, expected, checks.read_tolerance(tolerance))
 
 
 def latex(
@@ -145,7 +126,7 @@ def latex(
         problems = subject if isinstance(subject, (list, tuple)) else [subject]
         document = [block for number, entry in enumerate(problems, 1) for block in _question(number, entry)]
     elif _is_page(subject):
-        document = _page(subject)
+        document = _solved(subject)._document()
     elif isinstance(subject, Mapping):
         document = [_by_state(subject)]
     elif isinstance(subject, (list, tuple)):
@@ -166,66 +147,52 @@ def plot(subject: object, path: str | os.PathLike[str] | None = None) -> "Figure
     >>> plot(Dice(6)).axes[0].get_title()
     'Dice duel'
     """
-    require_matplotlib()
+    results.require_matplotlib()
     from exactprob.pages.plots import as_picture, figure_of
 
     if path is not None:
         if not isinstance(path, (str, os.PathLike)):
             raise InputError(f"the path must be text or a Path, not {a_type(path)}")
         path = os.fsdecode(path)
-        suffix = picture_format(path)
+        suffix = results.picture_format(path)
         check_writable(path)
     drawn, title = (subject.result, subject.title) if isinstance(subject, Page) else (subject, None)
     if isinstance(drawn, Game):
         raise InputError("a Game has no strategy to draw until it is solved; plot game.solve(...)")
     if not isinstance(drawn, (Subject, Charted)):
-        raise InputError(
-            "expected a Roulette, Dice, Chain, Score or solved Game, a report on one, or a sweep's result, "
-            f"not {a_type(drawn)}"
-        )
+        known = "a Roulette, Dice, Chain, Score or solved Game, a report on one, or a sweep's result"
+        raise InputError(f"expected {known}, not {a_type(drawn)}")
     figure = figure_of(drawn._chart(), title)
     if path is not None:
         write_atomically(path, as_picture(figure, suffix))
     return figure
 
 
-def _subject(game: object) -> Subject:
+def _checked(game: object, about: object, options: Keywords) -> tuple[Subject, Keywords]:
     if isinstance(game, Game):
-        raise InputError(
-            "a Game has no answers until it is solved; pass game.solve(...), or game.chain(strategy)"
-        )
+        advice = "pass game.solve(...), or game.chain(strategy)"
+        raise InputError(f"a Game has no answers until it is solved; {advice}")
     if not isinstance(game, Subject):
         raise InputError(f"expected a Roulette, a Dice, a Chain, a Score or a Play, not {a_type(game)}")
-    return game
-
-
-def _checked(game: Subject, about: object, options: Keywords) -> Keywords:
     known = game._options
     for name in options:
         if name not in known:
             raise InputError(f"{a_type(game)} takes {', '.join(known)}, and not {name}")
     if about is not None and known[0] in options:
         raise InputError(f"{known[0]} is given twice")
-    return options if about is None else {known[0]: about, **options}
-
-
-def _request(fractions: bool, digits: int, mod: int | None, explain: bool) -> Request:
-    if explain and not fractions:
-        raise InputError("a derivation needs the fractions; leave out fractions=False, or use report")
-    return Request(bool(fractions), check_places(digits), None if mod is None else check_prime(mod), explain)
+    return game, options if about is None else {known[0]: about, **options}
 
 
 def _report(
-    game: object,
-    about: object,
-    options: Keywords,
-    request: Request,
-    title: str | None,
-    statement: str | None,
-    diagram: bool,
+    game: Any, about: Any, options: Keywords, request: Request, title: Any, statement: Any, diagram: bool
 ) -> Report:
-    subject = _subject(game)
-    options = _checked(subject, about, options)
+    title, statement = read_text(title, "title"), read_text(statement, "statement")
+    if isinstance(game, Typeset) and not request.explain:
+        if about is not None or options or diagram or request != Request():
+            raise InputError(f"{a_type(game)} is solved already, and takes only a title and a statement")
+        page = game if isinstance(game, Page) else Page(game)
+        return replace(page, title=title or page.title, statement=statement or page.statement)
+    subject, options = _checked(game, about, options)
     solved = subject._report(options, request)
     if diagram:
         return IllustratedPage(solved, title, statement, subject._diagram(options))
@@ -236,15 +203,15 @@ def _is_page(subject: object) -> bool:
     return isinstance(subject, (Typeset, Subject, Game))
 
 
-def _page(subject: object) -> Document:
-    return (subject if isinstance(subject, Typeset) else report(subject))._document()
+def _solved(subject: object) -> Typeset:
+    return subject if isinstance(subject, Typeset) else report(subject)
 
 
 def _question(number: int, entry: object) -> Document:
     """A problem with no words of its own gets the heading that names its game, or else its number."""
     if not _is_page(entry):
         raise InputError(f"entry {number} is {a_type(entry)}, and a question sheet takes games and reports")
-    page = entry if isinstance(entry, Page) else Page(entry if isinstance(entry, Typeset) else report(entry))
+    page = entry if isinstance(entry, Page) else Page(_solved(entry))
     diagram = page.diagram and (page.diagram.unsolved or page.diagram)
     named = page.result._document()[:1] if isinstance(page.result, Answers) and not page.statement else []
     return framed(named, page.title or (None if named else f"Problem {number}"), page.statement, diagram)
@@ -254,10 +221,9 @@ def _by_state(answers: Mapping[Any, Any]) -> Table:
     """Tables or lists by start, such as the fundamental matrix, get a row for each start."""
     names = names_of(answers)
     if not answers or not all(isinstance(each, (Mapping, list)) for each in answers.values()):
-        return Table(
-            ("state", "value"), in_natural_order(zip(names, map(_typeset, answers.values()), strict=True))
-        )
-    tables = [each if isinstance(each, Mapping) else dict(enumerate(each)) for each in answers.values()]
+        values = zip(names, map(_typeset, answers.values()), strict=True)
+        return Table(("state", "value"), in_natural_order(values))
+    tables = list(map(keyed, answers.values()))
     keys = list(dict.fromkeys(key for table in tables for key in table))
     columns = in_natural_order(zip(names_of(keys), keys, strict=True))
     rows = [
@@ -285,7 +251,7 @@ def _listed(entries: Sequence[Any]) -> Document:
     for number, entry in enumerate(entries, 1):
         if not _is_page(entry):
             raise InputError(f"entry {number} is {a_type(entry)}, in a list of games and reports")
-    return [block for entry in entries for block in _page(entry)]
+    return [block for entry in entries for block in _solved(entry)._document()]
 
 
 def _typeset(value: Any) -> Any:

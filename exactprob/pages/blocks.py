@@ -1,7 +1,7 @@
 """What every output format lays out: headings, paragraphs, displayed mathematics, tables and drawings.
 
-A piece of a paragraph or cell is our own words (str), a `Name`, `Prose`, a `Decimal`, a `Scientific`,
-or else mathematics: a number, a formula, an infinity or an `Expression`.
+A piece of a paragraph or cell is words (str), a `Name`, a `Decimal`, a `Scientific`, or else
+mathematics: a number, a formula, an infinity or an `Expression`.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -13,13 +13,7 @@ from exactprob.numbers.formulas import Exact
 
 
 class Name(NamedTuple):
-    """Users' text, which must stay text."""
-
-    text: str
-
-
-class Prose(NamedTuple):
-    """Users' sentences, which stay text too, in the running font."""
+    """What users call a state or a choice."""
 
     text: str
 
@@ -82,7 +76,7 @@ class Picture(NamedTuple):
 class Drawing(NamedTuple):
     """Formats that can draw call `drawn`, which loads Graphviz. The others show it `in_words`."""
 
-    drawn: Callable[[], Sequence["Block | Picture"]]
+    drawn: Callable[[], Sequence["Block"]]
     in_words: Sequence["Block"]
 
 
@@ -111,23 +105,20 @@ class StateDiagram:
     unsolved: "StateDiagram | None" = None
 
 
-Written: TypeAlias = Title | Heading | Paragraph | Display | Table
-Block: TypeAlias = Written | Drawing
+Block: TypeAlias = Title | Heading | Paragraph | Display | Table | Picture | Drawing
 Document: TypeAlias = list[Block]
+Prose = str
 
 
-def flattened(document: Sequence[Block | Picture], *, draws: bool) -> Iterator[Written | Picture]:
+def flattened(document: Sequence[Block], *, draws: bool) -> Iterator[Block]:
     """With each drawing drawn or in words, and each table's sequel after it."""
     for block in document:
         if isinstance(block, Drawing):
             yield from flattened(block.drawn() if draws else block.in_words, draws=draws)
+        elif isinstance(block, Table):
+            yield from (block._replace(sequel=()), *flattened(block.sequel, draws=draws))
         else:
             yield block
-            yield from flattened(block.sequel if isinstance(block, Table) else (), draws=draws)
-
-
-def without_drawings(document: Sequence[Block]) -> list[Written]:
-    return [block for block in flattened(document, draws=False) if not isinstance(block, Picture)]
 
 
 def heading(*pieces: Any) -> Heading:

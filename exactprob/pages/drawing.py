@@ -7,76 +7,58 @@ Places and sizes are complex numbers in TeX's points, for 8 pt type, with the im
 import json
 import math
 import textwrap
-from collections import Counter
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from html import escape
 from itertools import combinations, count, filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
 import pygraphviz
-from gmpy2 import mpq
 
 from exactprob.base.errors import printable
-from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
+from exactprob.model.model import MINIMIZER, NOBODY
 from exactprob.numbers.formulas import Exact, Expression, Formula, exact_text
-from exactprob.numbers.rationals import number_text
-from exactprob.pages.blocks import Block, Name, Picture, ShownState, StateDiagram, paragraph
+from exactprob.pages.blocks import Document, Name, Picture, ShownState, StateDiagram, paragraph
 from exactprob.pages.tables import in_natural_order
-from exactprob.pages.tex import LINE, Typesetter, tex_of, typewriter, typewriter_letters, width_of
+from exactprob.pages.tex import LINE, tex_of, typeset, typewriter, typewriter_letters, width_of
 
-_EASY_SCALE = 0.7  # of 8 pt type; a diagram shrinks no further just to stay on its page
-_TOO_LARGE = "There is no diagram: across or down, it is too large for a page in legible type."
-
-
-def drawn_blocks(diagram: StateDiagram, title: str | None) -> list[Block | Picture]:
-    if (layout := lay_out(sketch_of(diagram))) is None:
-        return [paragraph(_TOO_LARGE)]
-    key = [paragraph(short, " stands for ", meaning) for short, meaning in layout.sketch.abbreviations]
-    caption = paragraph(" ".join(_legend(diagram, layout.sketch.repeats_endings)))
-    size, least_share = layout.size * layout.scale, min(1, _EASY_SCALE / layout.scale)
-    return [Picture(_as_tikz(layout), _as_svg(layout), size, least_share, caption, title), *key]
-
-
-def _legend(diagram: StateDiagram, repeats_endings: bool) -> Iterator[str]:
-    states = diagram.states
-    choosers = {state.chooser for state in states}
-    choices = [choice for state in states for choice in state.choices if choice.name is not None]
-    yield f"An arrow from outside marks {'the' if len(diagram.starts) == 1 else 'a'} start" + (
-        "." if all(state.choices for state in states) else ", and a double line an ending."
-    )
-    if repeats_endings:
-        yield "An ending is drawn again for each arrow where that saves crossings."
-    if choosers >= {MAXIMIZER, MINIMIZER}:
-        yield "Max chooses in a white box, and Min in a grey one."
-    elif choices:
-        yield "The player chooses in a box."
-    if any(len(choice.moves) > 1 for choice in choices):
-        yield "At a dot, chance decides."
-    if any(choice.is_best for choice in choices):
-        yield "Thick arrows are the best choices."
-    if diagram.remark:
-        yield diagram.remark
-
-
-_LETTER = 4.25  # a digit, or any letter of the fixed-width font
-_LINE_HEIGHT = 9
+_LETTER, _LINE_HEIGHT = 4.25, 9  # of a digit, or any letter of the fixed-width font
 _SMALLER = 0.88  # mathematics at 8 pt against 10 pt
-_LETTERS_PER_LINE = 14
-_MOST_LINES = 3
+_LETTERS_PER_LINE, _MOST_LINES = 14, 3  # of a name
 _WIDEST_CHANCE = 62
 _MOST_ARROWS_TO_AN_ENDING = 3
-_DOT = 4.4 + 4.4j
-_INNER_LINE = 1.8 + 1.8j
+_DOT, _INNER_LINE = 4.4 + 4.4j, 1.8 + 1.8j
+_ENOUGH_ROOM = 4  # between a label and anything else
+
+_PAGE = complex(LINE, 420)  # the rest is for a heading and the caption
+_SMALLEST_SCALE = 0.6  # of 8 pt type
+_EASY_SCALE = 0.7  # a diagram shrinks no further just to stay on its page
+_INCH = 72
+_TIGHT = 0.12  # inches, which leave a loop little room
+# Layers across and down, roomy and tight. Where they are too many, the states wind in rows.
+_LAYERS = [
+    {"rankdir": way, "ranksep": gap, "nodesep": gap, "mclimit": 4}
+    for gap in (0.3, _TIGHT, 0.55)
+    for way in ("LR", "TB")
+]
+_ROWS = [{"splines": way, "nodesep": 0.4, "esep": "+8", "sep": "+10"} for way in ("true", "curved")]
+_COLUMNS, _ROW_GAP = 5, 1.05  # the gap is in inches
+_BLANK = (
+    '<<TABLE BORDER="0" CELLPADDING="0" CELLSPACING="0" FIXEDSIZE="TRUE" WIDTH="{}" HEIGHT="{}">'
+    "<TR><TD></TD></TR></TABLE>>"
+)
+_PIXELS_PER_POINT, _MARGIN = 1.7, 4
 
 
 class Label(NamedTuple):
-    """`lines` is the same as plain text."""
+    """`lines` is the same as plain text. One that stands on its arrow has a white ground."""
 
     tex: str
     lines: list[str]
     size: complex
+    place: complex = 0
+    has_ground: bool = False
 
 
 class Node(NamedTuple):
@@ -85,8 +67,8 @@ class Node(NamedTuple):
     size: complex
     label: Label | None = None
     is_ending: bool = False
-    is_box: bool = False
-    is_shaded: bool = False
+    chooser: int = NOBODY
+    place: complex = 0
 
     @property
     def outlines(self) -> list[complex]:
@@ -95,20 +77,35 @@ class Node(NamedTuple):
 
 
 class Arrow(NamedTuple):
+    """`curve` has a start and three points for each cubic Bezier piece. The head leads on to `tip`."""
+
     source: int | None  # None for the arrow to a start
     target: int
     label: Label | None
     is_best: bool = False
+    curve: Sequence[complex] = ()
+    tip: complex = 0
 
 
-@dataclass
-class Sketch:
-    """What is too long to draw has a short name, and a row in `abbreviations`."""
+class Sketch(NamedTuple):
+    """It has places and a size once it is laid out. `covering` counts the labels that cover a line."""
 
-    nodes: list[Node] = field(default_factory=list)
-    arrows: list[Arrow] = field(default_factory=list)
-    abbreviations: list[tuple[Expression, Name | Exact]] = field(default_factory=list)
+    nodes: list[Node]
+    arrows: list[Arrow]
+    key: Document  # what the short names stand for
     repeats_endings: bool = False
+    size: complex = 0
+    is_tight: bool = False
+    covering: int = 0
+
+    @property
+    def scale(self) -> float:
+        return min(1, _PAGE.real / self.size.real, _PAGE.imag / self.size.imag)
+
+    @property
+    def labels(self) -> list[Label]:
+        names = [node.label._replace(place=node.place) for node in self.nodes if node.label]
+        return names + [arrow.label for arrow in self.arrows if arrow.label]
 
     def with_endings_repeated(self) -> "Sketch":
         """Each arrow to an ending that many reach gets a copy of its own."""
@@ -120,7 +117,27 @@ class Sketch:
                 arrow = arrow._replace(target=len(nodes) - 1)
             seen.add(arrow.target)
             arrows.append(arrow)
-        return Sketch(nodes, arrows, self.abbreviations, len(nodes) > len(self.nodes))
+        return Sketch(nodes, arrows, self.key, len(nodes) > len(self.nodes))
+
+
+def drawn_blocks(diagram: StateDiagram, title: str | None) -> Document:
+    if (sketch := lay_out(sketch_of(diagram))) is None:
+        return [paragraph("There is no diagram: across or down, it is too large for a page in legible type.")]
+    choosers = {state.chooser for state in diagram.states} - {NOBODY}
+    start = f"An arrow from outside marks {'the' if len(diagram.starts) == 1 else 'a'} start"
+    has_endings = any(node.is_ending for node in sketch.nodes)
+    legend = {
+        start + ", and a double line an ending" * has_endings + ".": True,
+        "An ending is drawn again for each arrow where that saves crossings.": sketch.repeats_endings,
+        "Max chooses in a white box, and Min in a grey one.": len(choosers) == 2,
+        "The player chooses in a box.": len(choosers) == 1,
+        "At a dot, chance decides.": any(node.label is None for node in sketch.nodes),
+        "Thick arrows are the best choices.": any(arrow.is_best for arrow in sketch.arrows),
+        diagram.remark: bool(diagram.remark),
+    }
+    caption = paragraph(" ".join(words for words, applies in legend.items() if applies))
+    size, least_share = sketch.size * sketch.scale, min(1, _EASY_SCALE / sketch.scale)
+    return [Picture(_as_tikz(sketch), _as_svg(sketch), size, least_share, caption, title), *sketch.key]
 
 
 def sketch_of(diagram: StateDiagram) -> Sketch:
@@ -141,7 +158,7 @@ def sketch_of(diagram: StateDiagram) -> Sketch:
                 source = target
                 nodes.append(Node(_DOT))
             arrows += [Arrow(source, target, labeller.chance(chance)) for target, chance in moves]
-    return Sketch(nodes, arrows, list(labeller.abbreviations.values()))
+    return Sketch(nodes, arrows, labeller.key)
 
 
 def _node(state: ShownState, label: Label) -> Node:
@@ -150,7 +167,7 @@ def _node(state: ShownState, label: Label) -> Node:
     # An ellipse must pass round the corners of the text.
     width = text.real + 8 if is_box else (text.real + 2) / math.sqrt(1 - ((text.imag - 1) / height) ** 2) + 3
     size = complex(max(height, width), height) + (0 if state.choices else 2 * _INNER_LINE)
-    return Node(size, label, not state.choices, is_box, state.chooser == MINIMIZER)
+    return Node(size, label, not state.choices, state.chooser)
 
 
 class _Labeller:
@@ -162,7 +179,8 @@ class _Labeller:
             next((letter for letter in letters if letter not in taken), letters[0] + "'")
             for letters in ("sS", "aA", "pqrw")
         )
-        self.abbreviations: dict[tuple[str, Hashable], tuple[Expression, Name | Exact]] = {}
+        self.key: Document = []
+        self._meanings: defaultdict[str, list[Name | Exact]] = defaultdict(list)
 
     def name(self, text: str, letter: str) -> Label:
         lines = [text or '""']
@@ -170,90 +188,38 @@ class _Labeller:
             lines = textwrap.wrap(text, _LETTERS_PER_LINE, break_long_words=False, break_on_hyphens=False)
         is_whole = " ".join(lines) == text or not text  # wrapping drops repeated spaces
         if not is_whole or len(lines) > _MOST_LINES or max(map(_length, lines)) > _LETTERS_PER_LINE + 2:
-            return self._abbreviated(letter, text, Name(text))
+            return self._abbreviated(letter, Name(text))
         size = complex(_LETTER * max(map(_length, lines)), _LINE_HEIGHT * len(lines))
         return Label(r"\\".join(map(typewriter, lines)), list(map(printable, lines)), size)
 
     def chance(self, chance: Exact) -> Label:
+        text = exact_text(chance, "^").replace(" ", "")
+        label = Label(f"${text}$", [text], complex(_LETTER * len(text), 8))
         if isinstance(chance, Formula):
-            setter = Typesetter()
-            atoms = setter.atoms(chance)
-            tex, text = tex_of(atoms), exact_text(chance, "^").replace(" ", "")
-            width = max(_SMALLER * width_of(atoms), _LETTER * len(text))
+            atoms = typeset(chance, widest=math.inf)[0]
+            tex, width = tex_of(atoms), max(_SMALLER * width_of(atoms), label.size.real)
             height = (19 if r"\frac" in tex else 8) + 3 * ("^" in tex) + 2 * ("_" in tex)
-            if width <= _WIDEST_CHANCE and not setter.deferred:
-                return Label(rf"$\displaystyle {tex}$", [text], complex(width, height))
-            return self._abbreviated(self._chance_letter, chance, chance)
-        text = number_text(mpq(chance))
-        if _LETTER * len(text) > _WIDEST_CHANCE:
-            return self._abbreviated(self._chance_letter, text, chance)
-        return Label(f"${text}$", [text], complex(_LETTER * len(text), 8))
+            label = Label(rf"$\displaystyle {tex}$", [text], complex(width, height))
+        return label if label.size.real <= _WIDEST_CHANCE else self._abbreviated(self._chance_letter, chance)
 
-    def _abbreviated(self, letter: str, key: Hashable, meaning: Name | Exact) -> Label:
-        number = 1 + sum(used == letter for used, _ in self.abbreviations)
-        short, _ = self.abbreviations.setdefault(
-            (letter, key), (Expression("indexed", (letter, number)), meaning)
-        )
-        atoms, text = Typesetter().atoms(short), "{}{}".format(*short.parts)
-        return Label(f"${tex_of(atoms)}$", [text], complex(_LETTER * len(text), _LINE_HEIGHT))
+    def _abbreviated(self, letter: str, meaning: Name | Exact) -> Label:
+        if meaning not in (known := self._meanings[letter]):
+            known.append(meaning)
+            self.key.append(paragraph(Expression("indexed", (letter, len(known))), " stands for ", meaning))
+        number = known.index(meaning) + 1
+        text = f"{letter}{number}"
+        return Label(f"${letter}_{{{number}}}$", [text], complex(_LETTER * len(text), _LINE_HEIGHT))
 
 
 def _length(text: str) -> int:
     return len(typewriter_letters(text))
 
 
-_PAGE = complex(LINE, 420)  # the rest is for a heading and the caption
-_SMALLEST_SCALE = 0.6  # of 8 pt type
-_INCH = 72
-_TIGHT = 0.12  # inches, which leave a loop little room
-# Layers across and down, roomy and tight. Where they are too many, the states wind in rows.
-_LAYERS = [
-    {"rankdir": way, "ranksep": gap, "nodesep": gap, "mclimit": 4}
-    for gap in (0.3, _TIGHT, 0.55)
-    for way in ("LR", "TB")
-]
-_ROWS = [
-    {"layout": "neato", "splines": way, "nodesep": 0.4, "esep": "+8", "sep": "+10"}
-    for way in ("true", "curved")
-]
-_COLUMNS = 5
-_ROW_GAP = 1.05  # inches
-_BLANK = (
-    '<<TABLE BORDER="0" CELLPADDING="0" CELLSPACING="0" FIXEDSIZE="TRUE" WIDTH="{}" HEIGHT="{}">'
-    "<TR><TD></TD></TR></TABLE>>"
-)
-_ENOUGH_ROOM = 4  # between a label and anything else
-
-
-class Route(NamedTuple):
-    """`curve` has a start and three points for each cubic Bezier piece. The head leads on to `tip`."""
-
-    curve: list[complex]
-    tip: complex
-    label_place: complex
-    is_labelled_on_curve: bool = False
-
-
-class Layout(NamedTuple):
-    """`covering` counts the labels that cover an arrow or an outline."""
-
-    sketch: Sketch
-    size: complex
-    places: list[complex]
-    routes: list[Route]
-    is_tight: bool
-    covering: int = 0
-
-    @property
-    def scale(self) -> float:
-        return min(1, _PAGE.real / self.size.real, _PAGE.imag / self.size.imag)
-
-
-def lay_out(sketch: Sketch) -> Layout | None:
+def lay_out(sketch: Sketch) -> Sketch | None:
     """The tidiest that fits a page in legible type, if any does."""
     repeated = sketch.with_endings_repeated()
 
-    def fitting(styles: list[dict[str, Any]], sketches: list[Sketch]) -> list[Layout]:
+    def fitting(styles: list[dict[str, Any]], sketches: list[Sketch]) -> list[Sketch]:
         layouts = (_by_graphviz(each, style) for each in sketches for style in styles)
         labelled = (_labelled(layout) for layout in layouts if layout.scale >= _SMALLEST_SCALE)
         return list(filterfalse(_hides_text, labelled))
@@ -263,40 +229,38 @@ def lay_out(sketch: Sketch) -> Layout | None:
     return min(found, key=_untidiness, default=None)
 
 
-def _hides_text(layout: Layout) -> bool:
+def _hides_text(sketch: Sketch) -> bool:
     """Whether an arrow runs through the middle of a state, or one text lies on another."""
-    drawn = np.concatenate([_along(route.curve) for route in layout.routes])
-    names = [place for place, node in zip(layout.places, layout.sketch.nodes, strict=True) if node.label]
-    if abs(drawn[:, None] - names).min() < _ENOUGH_ROOM:
+    drawn = np.concatenate([_along(arrow.curve) for arrow in sketch.arrows])
+    if abs(drawn[:, None] - [node.place for node in sketch.nodes if node.label]).min() < _ENOUGH_ROOM:
         return True
-    places = [*layout.places, *(route.label_place for route in layout.routes)]
-    labels = [*(node.label for node in layout.sketch.nodes), *(arrow.label for arrow in layout.sketch.arrows)]
-    texts = [(place, label.size / 2) for place, label in zip(places, labels, strict=True) if label]
-    return any(
-        abs((first - second).real) < (half + other).real and abs((first - second).imag) < (half + other).imag
-        for (first, half), (second, other) in combinations(texts, 2)
-    )
+    return any(_room(a.place - b.place, a.size + b.size) < 0 for a, b in combinations(sketch.labels, 2))
 
 
-def _untidiness(layout: Layout) -> float:
+def _room(apart: Any, sizes: Any) -> Any:
+    """Between two boxes, from the way between their middles and the sum of their sizes."""
+    return np.maximum(abs(apart.real) - sizes.real / 2, abs(apart.imag) - sizes.imag / 2)
+
+
+def _untidiness(sketch: Sketch) -> float:
     """In crossings: those, small type, height on the page, covered parts, repeated endings and tightness."""
-    ends = [(number, _along(route.curve)[::5]) for number, route in enumerate(layout.routes)]
-    owners = np.concatenate([[number] * (len(points) - 1) for number, points in ends])
-    tails = np.concatenate([points[:-1] for _, points in ends])
-    ways = np.concatenate([np.diff(points) for _, points in ends])
+    paths = [_along(arrow.curve)[::5] for arrow in sketch.arrows]
+    owners = np.repeat(range(len(paths)), [len(points) - 1 for points in paths])
+    tails = np.concatenate([points[:-1] for points in paths])
+    ways = np.concatenate([np.diff(points) for points in paths])
     to_tail = (ways.conj()[:, None] * (tails - tails[:, None])).imag
     is_across = to_tail * (to_tail + (ways.conj()[:, None] * ways).imag) < 0
     crossings = int((is_across & is_across.T & (owners < owners[:, None])).sum())
-    bulk = 40 * (1 - layout.scale) + layout.scale * layout.size.imag / 25
-    return crossings + bulk + 8 * layout.covering + 6 * layout.sketch.repeats_endings + 3 * layout.is_tight
+    bulk = 40 * (1 - sketch.scale) + sketch.scale * sketch.size.imag / 25
+    return crossings + bulk + 8 * sketch.covering + 6 * sketch.repeats_endings + 3 * sketch.is_tight
 
 
-def _by_graphviz(sketch: Sketch, style: dict[str, Any]) -> Layout:
+def _by_graphviz(sketch: Sketch, style: dict[str, Any]) -> Sketch:
     graph = pygraphviz.AGraph(directed=True, strict=False, **style)
     graph.node_attr.update(label="", fixedsize=True)
     graph.edge_attr.update(arrowsize=0.5)
     for number, node in enumerate(sketch.nodes):
-        shape = "box" if node.is_box else "ellipse"
+        shape = "ellipse" if node.chooser == NOBODY else "box"
         graph.add_node(number, shape=shape, width=node.size.real / _INCH, height=node.size.imag / _INCH)
     if style in _ROWS:
         names = (Name(" ".join(node.label.lines) if node.label else "") for node in sketch.nodes)
@@ -304,7 +268,7 @@ def _by_graphviz(sketch: Sketch, style: dict[str, Any]) -> Layout:
             row, column = divmod(place, _COLUMNS)
             across = _COLUMNS - 1 - column if row % 2 else column
             graph.add_node(number, pos=f"{across * _ROW_GAP},{-row * _ROW_GAP}!")
-    for number, (source, target, label, _) in enumerate(sketch.arrows):
+    for number, (source, target, label, *_) in enumerate(sketch.arrows):
         if source is None:
             graph.add_node(f"start{number}", shape="point", width=0.01)
             if style in _ROWS:
@@ -312,44 +276,42 @@ def _by_graphviz(sketch: Sketch, style: dict[str, Any]) -> Layout:
                 graph.add_node(f"start{number}", pos=f"{corner.real},{corner.imag}!")
         room = _BLANK.format(math.ceil(label.size.real) + 4, math.ceil(label.size.imag) + 2) if label else ""
         graph.add_edge(f"start{number}" if source is None else source, target, id=number, label=room)
-    found = json.loads(graph.draw(format="json0", prog=style.get("layout", "dot")))
-    routes = []
-    for edge in sorted(found["edges"], key=lambda edge: int(edge["id"])):
-        tip, *curve = map(_point, edge["pos"].split())
-        routes.append(Route(curve, tip, _point(edge.get("lp", "0,0"))))
-    places = [_point(node["pos"]) for node in found["objects"][: len(sketch.nodes)]]
-    return Layout(sketch, _point(found["bb"]), places, routes, style.get("nodesep") == _TIGHT)
+    found = json.loads(graph.draw(format="json0", prog="neato" if style in _ROWS else "dot"))
+    arrows = list(sketch.arrows)
+    for edge in found["edges"]:
+        arrow, (tip, *curve) = arrows[int(edge["id"])], map(_point, edge["pos"].split())
+        label = arrow.label and arrow.label._replace(place=_point(edge.get("lp", "0,0")))
+        arrows[int(edge["id"])] = arrow._replace(label=label, curve=curve, tip=tip)
+    nodes = [node._replace(place=_point(found["objects"][at]["pos"])) for at, node in enumerate(sketch.nodes)]
+    size = _point(found["bb"])
+    return sketch._replace(nodes=nodes, arrows=arrows, size=size, is_tight=style["nodesep"] == _TIGHT)
 
 
-def _labelled(layout: Layout) -> Layout:
+def _labelled(sketch: Sketch) -> Sketch:
     """Graphviz sets a label beside its arrow. If any then may seem another's, all move onto their own."""
-    paths = [_along(route.curve) for route in layout.routes]
+    paths = [_along(arrow.curve) for arrow in sketch.arrows]
     for is_beside in (True, False):
-        boxes = [(place, node.size) for place, node in zip(layout.places, layout.sketch.nodes, strict=True)]
-        boxes += [(route.tip, 4 + 4j) for route in layout.routes]
-        routes, rooms = list(layout.routes), []
-        for number, (source, target, label, _) in enumerate(layout.sketch.arrows):
+        boxes = [(node.place, node.size) for node in sketch.nodes]
+        boxes += [(arrow.tip, 4 + 4j) for arrow in sketch.arrows]
+        arrows, rooms = list(sketch.arrows), []
+        for number, (source, target, label, *_) in enumerate(sketch.arrows):
             if label is None:
                 continue
-            places = (
-                np.array([routes[number].label_place]) if is_beside or source == target else paths[number]
-            )
+            places = np.array([label.place]) if is_beside or source == target else paths[number]
             others = np.concatenate([*paths[:number], *paths[number + 1 :], [place for place, _ in boxes]])
             sizes = np.pad([size for _, size in boxes], (len(others) - len(boxes), 0)) + label.size
-            apart = places[:, None] - others
-            room = np.maximum(abs(apart.real) - sizes.real / 2, abs(apart.imag) - sizes.imag / 2).min(axis=1)
+            room = _room(places[:, None] - others, sizes).min(axis=1)
             best = int(np.argmax(np.minimum(room, _ENOUGH_ROOM) - abs(np.linspace(-1, 1, len(places)))))
-            routes[number] = routes[number]._replace(
-                label_place=complex(places[best]), is_labelled_on_curve=len(places) > 1
-            )
-            boxes.append((routes[number].label_place, label.size))
+            label = label._replace(place=complex(places[best]), has_ground=len(places) > 1)
+            arrows[number] = arrows[number]._replace(label=label)
+            boxes.append((label.place, label.size))
             rooms.append(room[best] if source != target else room[best] + _ENOUGH_ROOM * is_beside)
         if min(rooms, default=_ENOUGH_ROOM) >= _ENOUGH_ROOM - 1:
             break
-    return layout._replace(routes=routes, covering=sum(bool(room < 0) for room in rooms))
+    return sketch._replace(arrows=arrows, covering=sum(bool(room < 0) for room in rooms))
 
 
-def _along(curve: list[complex]) -> Any:
+def _along(curve: Sequence[complex]) -> Any:
     """Points of the curve, about two points of length apart."""
     t = np.linspace(0, 1, 20)
     pieces = (curve[start : start + 4] for start in range(0, len(curve) - 1, 3))
@@ -365,38 +327,33 @@ def _point(text: str) -> complex:
     return complex(*map(float, text.split(",")[-2:]))
 
 
-_PIXELS_PER_POINT = 1.7
-_MARGIN = 4
-
-
-def _as_svg(layout: Layout) -> str:
+def _as_svg(sketch: Sketch) -> str:
     """SVG counts downwards, so every point is mirrored. The ground is white, in a dark notebook too."""
-    width, height = layout.size.real + 2 * _MARGIN, layout.size.imag + 2 * _MARGIN
-    left, top = -_MARGIN, _MARGIN - height
+    size = sketch.size + 2 * _MARGIN * (1 + 1j)
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{left} {top:g} {width:g} {height:g}" '
-        f'width="{width * _PIXELS_PER_POINT:.0f}" height="{height * _PIXELS_PER_POINT:.0f}" '
-        'font-family="monospace" font-size="7" text-anchor="middle" stroke-width="0.5">',
-        f'<rect x="{left}" y="{top:g}" width="{width:g}" height="{height:g}" fill="white"/>',
+        f'<svg viewBox="{-_MARGIN} {_MARGIN - size.imag:g} {size.real:g} {size.imag:g}" font-size="7" '
+        f'width="{size.real * _PIXELS_PER_POINT:.0f}" height="{size.imag * _PIXELS_PER_POINT:.0f}" '
+        'xmlns="http://www.w3.org/2000/svg" font-family="monospace" text-anchor="middle" stroke-width="0.5">',
+        _box(sketch.size / 2, size / 2, 'fill="white"'),
     ]
-    for node, place in zip(layout.sketch.nodes, layout.places, strict=True):
-        fill = "black" if node.label is None else "#d9d9d9" if node.is_shaded else "white"
+    for node in sketch.nodes:
+        fill = "black" if node.label is None else "#d9d9d9" if node.chooser == MINIMIZER else "white"
         for half in node.outlines:
-            rounding = "" if node.is_box else f' rx="{half.real:g}" ry="{half.imag:g}"'
-            lines.append(_box(place, half, f'fill="{fill}" stroke="black"{rounding}'))
-        lines += _svg_text(node.label, place)
-    for arrow, (curve, tip, *_) in zip(layout.sketch.arrows, layout.routes, strict=True):
-        colour, thickness = ("#0000a6", 1.5) if arrow.is_best else ("black", 0.5)
+            rounding = f' rx="{half.real:g}" ry="{half.imag:g}"' * (node.chooser == NOBODY)
+            lines.append(_box(node.place, half, f'fill="{fill}" stroke="black"{rounding}'))
+    for *_, is_best, curve, tip in sketch.arrows:
+        colour, thickness = ("#0000a6", 1.5) if is_best else ("black", 0.5)
         wing = (tip - curve[-1]) * (0.25 + thickness / 5) * 1j
         lines += [
             f'<path d="M{_points(curve[0])} C{_points(*curve[1:])}" fill="none" stroke="{colour}" '
             f'stroke-width="{thickness}"/>',
             f'<polygon points="{_points(tip, curve[-1] + wing, curve[-1] - wing)}" fill="{colour}"/>',
         ]
-    for arrow, (_, _, place, is_on_curve) in zip(layout.sketch.arrows, layout.routes, strict=True):
-        if arrow.label:
-            ground = _box(place, arrow.label.size / 2 + 1.5 + 1j, 'fill="white"')
-            lines += [ground] * is_on_curve + _svg_text(arrow.label, place)
+    for _, texts, size, place, has_ground in sketch.labels:
+        lines += [_box(place, size / 2 + 1.5 + 1j, 'fill="white"')] * has_ground
+        for row, text in enumerate(texts):
+            down = 2.4 - place.imag + _LINE_HEIGHT * (row - (len(texts) - 1) / 2)
+            lines.append(f'<text x="{place.real:g}" y="{down:g}">{escape(text)}</text>')
     return "\n".join([*lines, "</svg>"])
 
 
@@ -405,60 +362,30 @@ def _box(middle: complex, half: complex, style: str) -> str:
     return f'<rect {corner} width="{2 * half.real:g}" height="{2 * half.imag:g}" {style}/>'
 
 
-def _svg_text(label: Label | None, place: complex) -> list[str]:
-    lines = label.lines if label else []
-    first = 2.4 - place.imag - _LINE_HEIGHT * (len(lines) - 1) / 2
-    return [
-        f'<text x="{place.real:g}" y="{first + _LINE_HEIGHT * row:g}">{escape(line)}</text>'
-        for row, line in enumerate(lines)
-    ]
-
-
 def _points(*points: complex) -> str:
     return " ".join(f"{point.real:.1f},{-point.imag:.1f}" for point in points)
 
 
-_OPTIONS = (
-    "x=1pt, y=1pt, >=stealth, line width=0.5pt,\n"
-    r"  every node/.style={font=\fontsize{8}{9}\selectfont, inner sep=1.5pt, align=center}"
-)
-_BEST = "line width=1.5pt, blue!65!black"
-
-
-def _as_tikz(layout: Layout) -> str:
+def _as_tikz(sketch: Sketch) -> str:
     """It needs none of TikZ's libraries."""
+
+    def at(point: complex) -> str:
+        return f"({round(point.real, 1) + 0:g},{round(point.imag, 1) + 0:g})"
+
     lines = [
-        rf"\begin{{tikzpicture}}[{_OPTIONS}]",
-        rf"\useasboundingbox (0,0) rectangle {_tikz_point(layout.size)};",
+        r"\begin{tikzpicture}[x=1pt, y=1pt, >=stealth, line width=0.5pt,",
+        r"  every node/.style={font=\fontsize{8}{9}\selectfont, inner sep=1.5pt, align=center}]",
+        rf"\useasboundingbox (0,0) rectangle {at(sketch.size)};",
     ]
-    for node, place in zip(layout.sketch.nodes, layout.places, strict=True):
-        lines += _tikz_node(node, place)
-    for arrow, (curve, tip, *_) in zip(layout.sketch.arrows, layout.routes, strict=True):
-        path = ("{}" + " .. controls {} and {} .. {}" * (len(curve) // 3)).format(*map(_tikz_point, curve))
-        style = f"->, {_BEST}" if arrow.is_best else "->"
-        lines.append(rf"\draw[{style}] {path} -- {_tikz_point(tip)};")
-    for arrow, route in zip(layout.sketch.arrows, layout.routes, strict=True):
-        if arrow.label:
-            lines.append(
-                _tikz_text(arrow.label, route.label_place, "[fill=white]" * route.is_labelled_on_curve)
-            )
+    for node in sketch.nodes:
+        fill = "[fill=black]" if node.label is None else "[fill=black!15]" * (node.chooser == MINIMIZER)
+        for half in node.outlines:
+            ellipse = f"{at(node.place)} ellipse ({half.real:.1f} and {half.imag:.1f})"
+            box = f"{at(node.place - half)} rectangle {at(node.place + half)}"
+            lines.append(rf"\draw{fill} {ellipse if node.chooser == NOBODY else box};")
+    for *_, is_best, curve, tip in sketch.arrows:
+        path = ("{}" + " .. controls {} and {} .. {}" * (len(curve) // 3)).format(*map(at, curve))
+        lines.append(rf"\draw[->{', line width=1.5pt, blue!65!black' * is_best}] {path} -- {at(tip)};")
+    for label in sketch.labels:
+        lines.append(rf"\node{'[fill=white]' * label.has_ground} at {at(label.place)} {{{label.tex}}};")
     return "\n".join([*lines, r"\end{tikzpicture}"])
-
-
-def _tikz_node(node: Node, place: complex) -> Iterator[str]:
-    style = "[fill=black]" if node.label is None else "[fill=black!15]" * node.is_shaded
-    for half in node.outlines:
-        if node.is_box:
-            yield rf"\draw{style} {_tikz_point(place - half)} rectangle {_tikz_point(place + half)};"
-        else:
-            yield rf"\draw{style} {_tikz_point(place)} ellipse ({half.real:.1f} and {half.imag:.1f});"
-    if node.label:
-        yield _tikz_text(node.label, place)
-
-
-def _tikz_text(label: Label, place: complex, style: str = "") -> str:
-    return rf"\node{style} at {_tikz_point(place)} {{{label.tex}}};"
-
-
-def _tikz_point(point: complex) -> str:
-    return f"({round(point.real, 1) + 0:g},{round(point.imag, 1) + 0:g})"

@@ -4,45 +4,19 @@ The LaTeX fits the article class's line. It needs amsmath and booktabs, and TikZ
 """
 
 import math
-import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from string import Template
 from typing import Any
 
-from exactprob.pages.blocks import (
-    Decimal,
-    Display,
-    Document,
-    Heading,
-    Name,
-    Paragraph,
-    Picture,
-    Prose,
-    Scientific,
-    Table,
-    Title,
-    Written,
-    flattened,
-    without_drawings,
-)
-from exactprob.pages.tex import (
-    LINE,
-    TYPEWRITER,
-    Atom,
-    Typesetter,
-    broken,
-    digits,
-    mathjax_name,
-    mathjax_prose,
-    plain_words,
-    roman_text,
-    tex_of,
-    typewriter_letters,
-    width_of,
-)
+from exactprob.base.errors import LimitError
+from exactprob.pages import blocks, tex
+from exactprob.pages.blocks import Display, Document, Heading, Name, Paragraph, Picture, Table, Title
+from exactprob.pages.tex import LINE, Atom, mathjax_name, mathjax_prose, roman_text, tex_of, typeset, width_of
 from exactprob.pages.text import as_text
 
 _PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage{booktabs}\n"
+_STANDALONE = _PREAMBLE + "%s\\begin{document}\n%s\\end{document}\n"
 # Fractions on neighbouring lines stay apart, and no line of a paragraph stands alone on a page.
 _OPENING = r"""\par\begingroup\raggedright\lineskip=4pt\lineskiplimit=1pt
 \clubpenalty=10000 \widowpenalty=10000
@@ -74,91 +48,51 @@ $tikz}}\smallskip
 \begin{figure}[p]\textbf{$title}\par\box2\end{figure}\else\box2\fi\endgroup
 """
 _WHERE = Atom(r"\,,\text{ where}", 34, True)
+_LONGEST_MATHJAX, _LONGEST_PIECE = 200_000, 5_000  # characters; MathJax takes many seconds for more
+_LETTERS_PER_LINE = 90
 
 
 def as_latex(document: Document, *, standalone: bool = False) -> str:
-    body = f"{_OPENING}{_blocks(list(flattened(document, draws=True)))}\\par\\endgroup\n"
+    body = _OPENING
+    for block, following in pairwise([*blocks.flattened(document, draws=True), None]):
+        # No page ends between a sentence and what it announces.
+        announces = isinstance(block, Paragraph) and isinstance(following, (Display, Table))
+        body += _block(block) + "\\par\\nopagebreak\n" * announces
+    body += "\\par\\endgroup\n"
+    tikz = _TIKZ * (r"\begin{tikzpicture}" in body)  # users' text has no backslash left
     if standalone:
-        return _standalone(body)
-    return f"% This needs {_TIKZ}{body}" if _draws(body) else body
+        return _STANDALONE % (tikz, body)
+    return f"% This needs {tikz}{body}" if tikz else body
 
 
 def value_as_latex(value: Any, *, standalone: bool = False) -> str:
     """Bare mathematics if it fits a line, and else whole paragraphs, which a comment announces."""
-    setter = Typesetter()
-    atoms = mathematics(value, setter)
-    if not standalone and not setter.deferred and width_of(atoms) <= LINE:
-        return tex_of(atoms).strip()
-    body = _displayed(atoms, setter)
+    lines = typeset(value)
     if standalone:
-        return _standalone(body)
-    return f"% Too long for one line, so this goes outside math mode.\n{body}"
+        return _STANDALONE % ("", _displayed(lines))
+    if len(lines) == 1 and width_of(lines[0]) <= LINE:
+        return tex_of(lines[0]).strip()
+    return f"% Too long for one line, so this goes outside math mode.\n{_displayed(lines)}"
 
 
-def mathematics(piece: Any, setter: Typesetter) -> list[Atom]:
-    """Any piece but words and names."""
-    if isinstance(piece, Decimal) and "e" in piece.digits:
-        return [Atom(r"{}\approx ", 13.4), *mathematics(Scientific(piece.digits), setter)]
-    if isinstance(piece, Decimal):
-        integer, point, places = piece.digits.removeprefix("-").partition(".")
-        sign = ("{}= " if piece.is_exact else r"{}\approx ") + "-" * piece.digits.startswith("-")
-        number = [digits(integer), Atom(point, 2.8), digits(places)]
-        return [Atom(sign, 21.2 if sign.endswith("-") else 13.4), *(a._replace(glued=True) for a in number)]
-    if isinstance(piece, Scientific):
-        mantissa, _, exponent = piece.text.partition("e")
-        if not exponent:
-            return setter.atoms(float(mantissa))
-        return [Atom(rf"{mantissa}\cdot10^{{{int(exponent)}}}", 5 * len(mantissa) + 4 * len(exponent) + 18)]
-    return setter.atoms(piece)
-
-
-def _standalone(body: str) -> str:
-    return f"{_PREAMBLE}{_TIKZ * _draws(body)}\\begin{{document}}\n{body}\\end{{document}}\n"
-
-
-def _draws(body: str) -> bool:
-    return r"\begin{tikzpicture}" in body  # users' text has no backslash left
-
-
-def _blocks(blocks: Sequence[Written | Picture]) -> str:
-    """No page ends between a sentence and what it announces."""
-    parts = []
-    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-        announces = isinstance(block, Paragraph) and isinstance(following, (Display, Table))
-        parts.append(_block(block) + "\\par\\nopagebreak\n" * announces)
-    return "".join(parts)
-
-
-def _block(block: Written | Picture) -> str:
-    if isinstance(block, Picture):
-        return _picture(block)
-    if isinstance(block, Title):
-        style = r"\centering\LARGE" if block.is_main else r"\Large\bfseries"
-        # The space is a section's: a good place to break the page, unlike the one after the title.
-        return (
-            f"\\par\\addpenalty{{-300}}\\addvspace{{5ex}}{{{style} {roman_text(block.text)}\\par}}"
-            "\\nopagebreak\n"
-        )
-    if isinstance(block, Display):
-        setter = Typesetter()
-        return _displayed(mathematics(block.mathematics, setter), setter)
-    if isinstance(block, Table):
-        return _table(block)
-    if isinstance(block, Heading):
-        return f"\\par\\bigskip {_running(block.pieces, bold=True)}\\par\\nopagebreak\n"
+def _block(block: Any) -> str:
+    match block:
+        case Picture(tikz, _, size, least_share, caption, title):
+            width, aspect, least = size.real, size.real / size.imag, size.imag * least_share
+            sizes = {"width": f"{width:.1f}pt", "aspect": f"{aspect:.3f}", "least": f"{least:.1f}pt"}
+            texts = {"tikz": tikz, "caption": _running(caption.pieces), "title": roman_text(title or "")}
+            return Template(_PICTURE).substitute(sizes | texts)
+        case Title(text, is_main):
+            styled = (r"\centering\LARGE " if is_main else r"\Large\bfseries ") + roman_text(text)
+            # The space is a section's: a good place to break the page, unlike the one after the title.
+            return f"\\par\\addpenalty{{-300}}\\addvspace{{5ex}}{{{styled}\\par}}\\nopagebreak\n"
+        case Display(mathematics):
+            return _displayed(typeset(mathematics))
+        case Table():
+            return _table(block)
+        case Heading(pieces):
+            return f"\\par\\bigskip {_running(pieces, bold=True)}\\par\\nopagebreak\n"
     return f"\\par\\medskip {_running(block.pieces)}\n"
-
-
-def _picture(picture: Picture) -> str:
-    size = picture.size
-    return Template(_PICTURE).substitute(
-        width=f"{size.real:.1f}pt",
-        aspect=f"{size.real / size.imag:.3f}",
-        least=f"{size.imag * picture.least_share:.1f}pt",
-        tikz=picture.tikz,
-        caption=_running(picture.caption.pieces),
-        title=roman_text(picture.title or ""),
-    )
 
 
 def _running(pieces: Sequence[Any], bold: bool = False) -> str:
@@ -167,44 +101,42 @@ def _running(pieces: Sequence[Any], bold: bool = False) -> str:
 
 class _Piece:
     def __init__(self, piece: Any) -> None:
-        self.setter, self.atoms, self.lines = Typesetter(), [], 1
+        self.mathematics, self.lines = [], 1
         if isinstance(piece, str):
-            self.tex, self.width = plain_words(piece), _WORD_LETTER * len(piece)
-        elif isinstance(piece, Prose):
-            self.tex, self.width = roman_text(piece.text), _WORD_LETTER * len(piece.text)
+            self.tex, self.width = roman_text(piece), _WORD_LETTER * len(piece)
         elif isinstance(piece, Name):
-            letters = typewriter_letters(piece.text)
-            runs = ("".join(letters[at : at + _NAME_PIECE]) for at in range(0, len(letters), _NAME_PIECE))
-            self.tex, self.width = r"\texttt{" + "\\allowbreak%\n".join(runs) + "}", TYPEWRITER * len(letters)
+            letters = tex.typewriter_letters(piece.text)
+            self.tex = rf"\texttt{{{tex.breakable(letters, _NAME_PIECE)}}}"
+            self.width = tex.TYPEWRITER * len(letters)
             if len(letters) <= _NAME_PIECE and " " in piece.text:
                 self.tex = rf"\mbox{{{self.tex}}}"  # a line should not end inside (0, 3)
             if _WIDEST_INLINE < self.width < 8 * LINE:  # in a table, it wraps within its cell
-                self.width, self.lines = TYPEWRITER * _NAME_PIECE + 5, len(letters) // _NAME_PIECE + 1
+                self.width, self.lines = tex.TYPEWRITER * _NAME_PIECE + 5, len(letters) // _NAME_PIECE + 1
         else:
-            self.atoms = mathematics(piece, self.setter)
-            self.width = LINE + 1 if self.setter.deferred else width_of(self.atoms)
-            self.tex = f"${tex_of(self.atoms)}$"
+            self.mathematics = atoms, *deferred = typeset(piece)
+            self.tex, self.width = f"${tex_of(atoms)}$", LINE + 1 if deferred else width_of(atoms)
 
     def in_running_text(self, bold: bool = False) -> str:
-        if bold and not self.atoms:  # bold digits would be too wide for their lines
-            return rf"\textbf{{{self.tex}}}"
-        return _displayed(self.atoms, self.setter) if self.atoms and self.width > _WIDEST_INLINE else self.tex
+        if self.mathematics:  # never bold, since bold digits would be too wide for their lines
+            return _displayed(self.mathematics) if self.width > _WIDEST_INLINE else self.tex
+        return rf"\textbf{{{self.tex}}}" if bold else self.tex
 
     def in_table(self) -> str:
         if self.lines > 1:
             return rf"\parbox[t]{{{self.width:.0f}pt}}{{\raggedright {self.tex}}}"
-        return rf"$\displaystyle {self.tex[1:]}" if r"\frac" in self.tex and self.atoms else self.tex
+        return rf"$\displaystyle {self.tex[1:]}" if r"\frac" in self.tex and self.mathematics else self.tex
 
 
-def _displayed(atoms: Sequence[Atom], setter: Typesetter) -> str:
+def _displayed(mathematics: list[list[Atom]]) -> str:
     """Each line is a paragraph of its own: TeX cannot hold a very long one."""
+    first, *deferred = mathematics
     parts: list[str] = []
-    for mathematical in ([*atoms, _WHERE] if setter.deferred else atoms, *setter.deferred):
+    for atoms in ([*first, _WHERE] if deferred else first, *deferred):
         lines = [
             line if line.isdigit() else rf"\mbox{{$\displaystyle{'{}' if place else ' '}{line}$}}"
-            for place, line in enumerate(broken(mathematical))
+            for place, line in enumerate(tex.broken(atoms))
         ]
-        indent = r"\quad" if not parts and width_of(mathematical) < LINE - 15 else ""
+        indent = r"\quad" if not parts and width_of(atoms) < LINE - 15 else ""
         parts.append(f"\\par\\smallskip\\noindent{indent} " + "\\par\n\\noindent ".join(lines) + "\\par\n")
     return "".join(parts) + "\\smallskip\n"
 
@@ -243,75 +175,54 @@ def _tabulars(headers: list[_Piece], rows: list[list[_Piece]], style: str, abrea
     between = " \\addlinespace[8pt]\n" if is_tall else "\n"
     parts = [
         f"{{{style}\\begin{{tabular}}[t]{{@{{}}{'l' * len(headers)}@{{}}}}\n\\toprule\n{head}\n\\midrule\n"
-        f"{between.join(lines[at : at + each])}\n\\bottomrule\n\\end{{tabular}}}}"
-        for at in range(0, len(lines), each)
+        f"{between.join(part)}\n\\bottomrule\n\\end{{tabular}}}}"
+        for part in tex.runs(lines, each)
     ]
-    bands = (r"\hspace{24pt}".join(parts[at : at + abreast]) for at in range(0, len(parts), abreast))
+    bands = map(r"\hspace{24pt}".join, tex.runs(parts, abreast))
     return "".join(f"\\par\\smallskip\\noindent{band}\\par\\medskip\n" for band in bands)
 
 
 def _stacked(headers: list[_Piece], row: list[_Piece], labels: int) -> str:
     pairs = list(zip(headers, row, strict=True))
-    title = ", ".join(
-        " ".join(piece.in_running_text(bold=True) for piece in pair if piece.tex) for pair in pairs[:labels]
-    )
-    cells = pairs[labels:]
+    named = ([piece.in_running_text(bold=True) for piece in pair if piece.tex] for pair in pairs[:labels])
+    title, cells = ", ".join(map(" ".join, named)), pairs[labels:]
     if len(cells) == 1:
         return f"\\par\\smallskip {title}, {cells[0][0].tex}:\\nopagebreak\n{cells[0][1].in_running_text()}\n"
-    lines = (
-        f"\\par\\smallskip {header.tex}: {cell.in_running_text()}\n" for header, cell in cells if cell.tex
-    )
+    lines = (f"\\par\\smallskip {head.tex}: {cell.in_running_text()}\n" for head, cell in cells if cell.tex)
     return f"\\par\\medskip {title}\\par\\nopagebreak\n{''.join(lines)}"
-
-
-_LONGEST = 200_000  # characters; MathJax takes many seconds for more
-_LONGEST_PIECE = 5_000
-_LETTERS_PER_LINE = 90
-
-
-class _TooLongError(Exception):
-    pass
 
 
 def as_mathjax(document: Document) -> str | None:
     """None when it is too long, which makes the notebook show the text."""
     lines, size = [], 0
-    try:
-        for block in without_drawings(document):
+    for block in blocks.flattened(document, draws=False):
+        try:
             lines.append(" \\\\\n".join(_lines(block)))
-            if (size := size + len(lines[-1])) > _LONGEST:
-                return None
-    except _TooLongError:
-        return None
+        except LimitError:
+            return None
+        if (size := size + len(lines[-1])) > _LONGEST_MATHJAX:
+            return None
     return "$$\\begin{array}{l}\n" + " \\\\[2ex]\n".join(lines) + "\n\\end{array}$$"
 
 
-def notebook_outputs(document: Document) -> list[dict[str, str]]:
+def notebook_outputs(document: Document) -> Iterator[dict[str, str]]:
     """Each by its MIME types: the mathematics before a picture, the picture, and the mathematics after it."""
-    outputs: list[dict[str, str]] = []
     written: Document = []
-
-    def flush() -> None:
+    for block in [*blocks.flattened(document, draws=True), None]:
+        if block is not None and not isinstance(block, Picture):
+            written.append(block)
+            continue
         if written:
             latex = as_mathjax(written)
-            outputs.append({"text/plain": as_text(written)} | ({"text/latex": latex} if latex else {}))
-
-    for block in flattened(document, draws=True):
-        if isinstance(block, Picture):
-            flush()
-            outputs.append({"text/plain": "<state diagram>", "image/svg+xml": block.svg})
+            yield {"text/plain": as_text(written)} | ({"text/latex": latex} if latex else {})
+        if block:
+            yield {"text/plain": "<state diagram>", "image/svg+xml": block.svg}
             written = [block.caption]
-        else:
-            written.append(block._replace(sequel=()) if isinstance(block, Table) else block)
-    flush()
-    return outputs
 
 
-def _lines(block: Written) -> Iterator[str]:
+def _lines(block: Any) -> Iterator[str]:
     if isinstance(block, Title):
         yield rf"{{\large {mathjax_prose(block.text)}}}"
-    elif isinstance(block, Paragraph) and block.pieces and isinstance(block.pieces[0], Prose):
-        yield from map(mathjax_prose, textwrap.wrap(block.pieces[0].text, _LETTERS_PER_LINE))
     elif isinstance(block, Display):
         yield r"\quad " + _piece(block.mathematics)
     elif isinstance(block, Table):
@@ -344,7 +255,6 @@ def _piece(piece: Any, font: str = r"\text") -> str:
         return mathjax_prose(piece, font)
     if isinstance(piece, Name):
         return mathjax_name(piece.text)
-    tex = tex_of(mathematics(piece, Typesetter(mathjax_name, math.inf)))
-    if len(tex) > _LONGEST_PIECE:
-        raise _TooLongError
-    return rf"{{\displaystyle {tex}}}"
+    if len(text := tex_of(typeset(piece, mathjax_name, math.inf)[0])) > _LONGEST_PIECE:
+        raise LimitError("a formula is too long for a notebook")
+    return rf"{{\displaystyle {text}}}"

@@ -3,29 +3,17 @@
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 
 from exactprob.base.errors import InputError, a_type, quoted
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
-from exactprob.pages.blocks import (
-    Block,
-    Document,
-    Drawing,
-    Heading,
-    Name,
-    Picture,
-    Prose,
-    ShownState,
-    StateDiagram,
-    Table,
-    Title,
-    joined,
-    paragraph,
-)
-from exactprob.pages.tables import in_natural_order
+from exactprob.pages.blocks import Document, Drawing, Heading, Name, StateDiagram, Title, joined, paragraph
+from exactprob.pages.tables import filled_table, in_natural_order
 from exactprob.pages.text import as_printable_text
+
+PICTURE_FORMATS = ("png", "svg", "pdf")
+PLAYERS = {NOBODY: "", MAXIMIZER: "Max", MINIMIZER: "Min"}
 
 
 class Typeset(ABC):
@@ -50,10 +38,6 @@ class Report(Displayed):
 
     def __repr__(self) -> str:
         return str(self)
-
-
-PICTURE_FORMATS = ("png", "svg", "pdf")
-PLAYERS = {NOBODY: "", MAXIMIZER: "Max", MINIMIZER: "Min"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,18 +78,15 @@ def framed(
         end = sections[1] if len(sections) > 1 else len(document)
         document = [*document[:end], *diagram_blocks(diagram, title), *document[end:]]
     texts = (" ".join(text.split()) for text in re.split(r"\n\s*\n", statement or ""))
-    return [
-        *([Title(title)] if title else []),
-        *(paragraph(Prose(text)) for text in texts if text),
-        *document,
-    ]
+    above: Document = [Title(title)] if title else []
+    return [*above, *(paragraph(text) for text in texts if text), *document]
 
 
 def diagram_blocks(diagram: StateDiagram, title: str | None = None) -> Document:
     if not diagram.states:
         return [paragraph(diagram.remark)]
 
-    def drawn() -> list[Block | Picture]:
+    def drawn() -> Document:
         from exactprob.pages.drawing import drawn_blocks
 
         return drawn_blocks(diagram, title)
@@ -122,20 +103,16 @@ def _in_words(diagram: StateDiagram) -> Document:
         for piece in (" or ", names[state], *(() if chance is None else (" with chance ", chance)))
     ][1:]
     ends = [", and ends at ", *joined(endings, " or ", len(endings))] if endings else []
-    blocks: Document = [paragraph("The game starts at ", *starts, *ends, f". {diagram.remark}".rstrip())]
-    if rows := in_natural_order(row for state in diagram.states for row in _rows(state, names)):
-        headers = ("from", "player", "choice", "best", "to", "chance")
-        used = [column for column in range(len(headers)) if any(row[column] != "" for row in rows)]
-        cells = [[row[column] for column in used] for row in rows]
-        blocks.append(Table([headers[column] for column in used], cells, len(used) - 1))
-    return blocks
-
-
-def _rows(state: ShownState, names: list[Name]) -> Iterator[tuple[object, ...]]:
-    for choice in state.choices:
-        chosen = (PLAYERS[state.chooser], "" if choice.name is None else Name(choice.name))
-        for target, chance in choice.moves:
-            yield Name(state.name), *chosen, "yes" * choice.is_best, names[target], chance
+    opening = paragraph("The game starts at ", *starts, *ends, f". {diagram.remark}".rstrip())
+    rows = in_natural_order(
+        (name, PLAYERS[chooser], "" if choice is None else Name(choice), "yes" * is_best, names[to], chance)
+        for name, (_, chooser, choices) in zip(names, diagram.states, strict=True)
+        for choice, is_best, moves in choices
+        for to, chance in moves
+    )
+    headers = ("from", "player", "choice", "best", "to", "chance")
+    table = filled_table(*zip(headers, zip(*rows, strict=True), strict=False))
+    return [opening, table._replace(labels=len(table.headers) - 1)] if rows else [opening]
 
 
 def picture_format(path: str) -> str:

@@ -22,6 +22,8 @@ _NUMBERS = re.compile(rf"[(\[]? ?{_NUMBER}(?:(?:, ?|[ ;:_-]){_NUMBER})*,? ?[)\]]
 # How Python writes a fraction inside a tuple, and the names in a named tuple.
 _FRACTION = re.compile(r"(?:Fraction|mpq)\((-?[0-9]+), ?([0-9]+)\)")
 _FIELD_NAMES = re.compile(r"^\w+(?=\(\w+=)|\b\w+=")
+# The digits of a denominator that follows its decimal, that is shown only once, and that leaves the table.
+_LONG, _SHARED, _VERY_LONG = 12, 18, 36
 
 
 def numbers_in(state: Hashable) -> tuple[Any, ...] | None:
@@ -59,11 +61,6 @@ def _parsed(text: str) -> int | decimal.Decimal | Fraction:
     return decimal.Decimal(text) if "." in text else Fraction(text) if "/" in text else int(text)
 
 
-_LONGEST_NAMED_PRIME = 10**20
-# The digits of a denominator that follows its decimal, that is shown only once, and that leaves the table.
-_LONG, _SHARED, _VERY_LONG = 12, 18, 36
-
-
 class ValueRow(NamedTuple):
     label: Any
     value: Value
@@ -81,30 +78,27 @@ def value_table(label: str, subject: str, rows: Sequence[ValueRow], *, is_one_ga
     names = (label, [row.label for row in rows])
     exact: tuple[str, list[Any]] = (subject, ["" if value.exact is None else value.exact for value in values])
     decimals = ("decimal", list(map(_decimal, values)))
-    others: list[tuple[str, list[Any]]] = [
-        (f"mod {prime}" if prime < _LONGEST_NAMED_PRIME else "residue", list(map(_residue, values))),
-        ("simulated", [_estimate(row.estimate) for row in rows]),
-    ]
-    alone = (
-        decimals if subject == "exact" else (subject, decimals[1])
-    )  # with no fractions to name the subject
+    residues = [("none" if one.residue is None else one.residue) if one.modulus else "" for one in values]
+    estimates = ["{:.5g} ({:.5g} to {:.5g})".format(*row.estimate) if row.estimate else "" for row in rows]
+    others = (f"mod {prime}" if prime < 10**20 else "residue", residues), ("simulated", estimates)
+    alone = decimals if subject == "exact" else (subject, decimals[1])  # where no fractions name the subject
     if not any(map(_is_filled, exact[1])):
-        return _table(names, alone, *others)
+        return filled_table(names, alone, *others)
     longest = max(_length(_denominator(cell)) for cell in exact[1])
     if longest <= _LONG:
-        return _table(names, exact, decimals, *others)
+        return filled_table(names, exact, decimals, *others)
     over: Document = []
     if longest > _SHARED and is_one_game and label and (common := _common_denominator(exact[1], longest)):
         exact = ("numerator", [simplest(cell * common) for cell in exact[1]])
         over = [paragraph(f"Exactly, each {subject} is its numerator over"), Display(common)]
     if longest <= _VERY_LONG or len(rows) == 1 or not all(map(_is_filled, decimals[1])):
-        return _table(names, decimals, exact, *others)._replace(sequel=over)
-    sequel = [*(over or [paragraph("Exactly:")]), _table(names, exact)]
-    return _table(names, alone, *others)._replace(sequel=sequel)
+        return filled_table(names, decimals, exact, *others)._replace(sequel=over)
+    sequel = [*(over or [paragraph("Exactly:")]), filled_table(names, exact)]
+    return filled_table(names, alone, *others)._replace(sequel=sequel)
 
 
-def _table(*columns: tuple[str, list[Any]]) -> Table:
-    """Of those that hold anything."""
+def filled_table(*columns: tuple[str, Sequence[Any]]) -> Table:
+    """Of the columns that hold anything, each with its header."""
     kept = [column for column in columns if any(map(_is_filled, column[1]))]
     return Table([header for header, _ in kept], list(zip(*(cells for _, cells in kept), strict=True)))
 
@@ -146,11 +140,8 @@ def conclusion(words: Sequence[Any], value: Value, route: Sequence[Expression] =
     if value.residue is None:
         return [*blocks, paragraph("It has no residue modulo ", prime, ", which divides its denominator.")]
     numerator, inverse = exact.numerator % prime, pow(exact.denominator, -1, prime)
-    return [
-        *blocks,
-        paragraph("Its residue is the numerator times the inverse of the denominator:"),
-        Display(Expression("modulo", (Expression("*", (numerator, inverse)), value.residue, prime))),
-    ]
+    product = Display(Expression("modulo", (Expression("*", (numerator, inverse)), value.residue, prime)))
+    return [*blocks, paragraph("Its residue is the numerator times the inverse of the denominator:"), product]
 
 
 def _is_filled(cell: Any) -> bool:
@@ -164,14 +155,6 @@ def _decimal(value: Value) -> Decimal | str:
         return Decimal(scientific(value.exact, 2), is_exact=False)
     places = len(value.decimal.partition(".")[2])
     return Decimal(value.decimal, isinstance(value.exact, mpq) and is_exact(value.exact, places))
-
-
-def _residue(value: Value) -> int | str:
-    return "" if not value.modulus else "none" if value.residue is None else value.residue
-
-
-def _estimate(estimate: tuple[float, float, float] | None) -> str:
-    return "" if estimate is None else "{:.5g} ({:.5g} to {:.5g})".format(*estimate)
 
 
 def four_digits(low: mpq, high: mpq) -> str | None:

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from gmpy2 import mpq
@@ -15,31 +16,29 @@ from gmpy2 import mpq
 from exactprob.base.errors import printable
 from exactprob.numbers.formulas import Expression, Factor, Formula, Term, factor, simplest
 from exactprob.numbers.rationals import number_text
+from exactprob.pages.blocks import Decimal, Scientific
 from exactprob.pages.text import PRODUCT, QUOTIENT, binding, bracketed_parts
+
+LINE = 343.0  # the article class has 345
+_DIGIT = 5.01
+TYPEWRITER = 5.25
+_DIGITS_PER_LINE = 64
+_LETTER = 6.5
+_WIDE_LETTER = 11.0
+_SCRIPT = 0.82
+_WIDEST_FRACTION = LINE - 22
+_ROOM = LINE - 3  # a line that starts with a sign gains the space before it
 
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0308\u030c\u0327", "`'^~=u\"vc", strict=True))
 _LETTERS = {"ß": r"\ss", "æ": r"\ae", "Æ": r"\AE", "œ": r"\oe", "Œ": r"\OE", "ø": r"\o", "Ø": r"\O"}
 _UNLIKE_LATIN = {"Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"}
+_WORDS_PER_LINE = 200  # of the source; TeX cannot read a line of any length
 _LONGEST_WORD = 16  # so many of the widest letter fit a line of a title
-# The empty groups keep TeX from joining two signs into another.
-_PUNCTUATION = {
-    "-": "-{}",
-    "'": "'{}",
-    "\N{EN DASH}": "--{}",
-    "\N{EM DASH}": "---{}",
-    "\N{LEFT SINGLE QUOTATION MARK}": "{}`{}",
-    "\N{RIGHT SINGLE QUOTATION MARK}": "'{}",
-    "\N{LEFT DOUBLE QUOTATION MARK}": "{}``",
-    "\N{RIGHT DOUBLE QUOTATION MARK}": "'" * 2,
-}
-_IN_MATHJAX = {
-    "\\": r"\backslash ",
-    "^": r"\hat{\ }",
-    "~": r"{\sim}",
-    " ": r"\ ",
-    "<": r"{\lt}",
-    ">": r"{\gt}",
-}
+_DASHES = {"\N{EN DASH}": "--", "\N{EM DASH}": "---"}
+_PUNCTUATION = _DASHES | {"\u2018": "`", "\u2019": "'", "\u201c": "``", "\u201d": "''"}  # curly quotes
+_LIGATURES = ("--", "``", "''", "!`", "?`")
+_IN_MATHJAX = {"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"{\sim}", "<": r"{\lt}", ">": r"{\gt}"}
+_IN_MATHJAX |= {sign: "\\" + sign for sign in " _%&#${}"}
 
 
 def typewriter_letters(text: str) -> list[str]:
@@ -49,30 +48,24 @@ def typewriter_letters(text: str) -> list[str]:
 
 def roman_text(text: str) -> str:
     """TeX for the text in the running font. Signs that this font lacks come from the fixed-width one."""
-    words = (
-        [place for letter in word for place in _roman_places(letter)] for word in printable(text).split()
-    )
-    return "\n".join(
-        "\\allowbreak%\n".join(
-            "".join(word[at : at + _LONGEST_WORD]) for at in range(0, len(word), _LONGEST_WORD)
-        )
-        for word in words
-    )
+
+    def word(letters: str) -> str:
+        places = ["", *(place for letter in letters for place in _roman_places(letter))]
+        # An empty group keeps TeX from joining two signs into another.
+        apart = ["{}" * (before[-1:] + place[:1] in _LIGATURES) + place for before, place in pairwise(places)]
+        return breakable(apart, _LONGEST_WORD)
+
+    words = list(map(word, printable(text).split(" ")))
+    return "\n".join(" ".join(run) for run in runs(words, _WORDS_PER_LINE))
 
 
-def plain_words(text: str) -> str:
-    """Our own words, spaced as they are. They may quote a flag or a state."""
-    return re.sub(r"--|[^A-Za-z0-9 .,:;()'/=+-]", lambda sign: roman_text(sign[0]), text)
+def breakable(places: Sequence[str], every: int) -> str:
+    return "\\allowbreak%\n".join(map("".join, runs(places, every)))
 
 
 def mathjax_name(text: str) -> str:
     """MathJax and KaTeX know no text-mode escapes, so the name is set as mathematics."""
-    letters = (
-        _IN_MATHJAX.get(letter) or ("\\" + letter if letter in "_%&#${}" else f"{{{letter}}}")
-        if not letter.isalnum()
-        else letter
-        for letter in printable(text)
-    )
+    letters = (_IN_MATHJAX.get(each, each if each.isalnum() else f"{{{each}}}") for each in printable(text))
     return rf"\mathtt{{{''.join(letters)}}}"
 
 
@@ -84,7 +77,7 @@ def mathjax_prose(text: str, font: str = r"\text") -> str:
     )
 
 
-def symbol(name: str) -> str | None:
+def _symbol(name: str) -> str | None:
     """A symbol's name as mathematics, if it can be set that way."""
     if re.fullmatch(r"[a-z]{2,7}", name):
         with suppress(KeyError):
@@ -94,6 +87,10 @@ def symbol(name: str) -> str | None:
         if letter:
             return f"{letter}_{{{match[2]}}}" if match[2] else letter
     return r"\mathit{" + name.replace("_", r"\_") + "}" if re.fullmatch(r"\w+", name, re.ASCII) else None
+
+
+def runs(parts: Sequence[Any], size: int) -> list[Any]:
+    return [parts[at : at + size] for at in range(0, len(parts), size)]
 
 
 def _roman_places(letter: str) -> list[str]:
@@ -129,17 +126,6 @@ def _greek(letter: str) -> str | None:
     return f"\\{name} " if name in _UNLIKE_LATIN or (name.islower() and name != "omicron") else None
 
 
-LINE = 343.0  # the article class has 345
-DIGIT = 5.01
-TYPEWRITER = 5.25
-DIGITS_PER_LINE = 64
-
-_LETTER = 6.5
-_WIDE_LETTER = 11.0
-_SCRIPT = 0.82
-_WIDEST_FRACTION = LINE - 22
-
-
 class Atom(NamedTuple):
     """A line may break before an atom unless it is `glued`. An atom of digits may also break inside."""
 
@@ -149,7 +135,7 @@ class Atom(NamedTuple):
 
 
 _SIGNS = {"+": Atom(" + ", 12.3), "-": Atom(" - ", 12.3), "=": Atom(" = ", 13.4), "*": Atom(r" \cdot ", 7.3)}
-_THIN_SPACE = Atom(r"\,", 1.7)
+_THIN_SPACE, _OPENING = Atom(r"\,", 1.7), Atom("(", 3.9)
 
 
 def width_of(atoms: Iterable[Atom]) -> float:
@@ -160,18 +146,36 @@ def tex_of(atoms: Iterable[Atom]) -> str:
     return "".join(atom.tex for atom in atoms)
 
 
-def digits(text: str) -> Atom:
-    return Atom(text, DIGIT * len(text))
+def _digits(text: str) -> Atom:
+    return Atom(text, _DIGIT * len(text))
 
 
 def typewriter(text: str) -> str:
     return rf"\texttt{{{''.join(typewriter_letters(text))}}}"
 
 
-class Typesetter:
+def typeset(
+    piece: Any, name: Callable[[str], str] = typewriter, widest: float = _WIDEST_FRACTION
+) -> list[list[Atom]]:
+    """Any piece but words and names, and after it the lines that define its N and D."""
+    if isinstance(piece, Decimal) and "e" in piece.digits:
+        return [[Atom(r"{}\approx ", 13.4), *typeset(Scientific(piece.digits))[0]]]
+    if isinstance(piece, Decimal):
+        integer, point, places = piece.digits.removeprefix("-").partition(".")
+        sign = ("{}= " if piece.is_exact else r"{}\approx ") + "-" * piece.digits.startswith("-")
+        number = _glued([_digits(integer), Atom(point, 2.8), _digits(places)], 3)
+        return [[Atom(sign, 21.2 if sign.endswith("-") else 13.4), *number]]
+    if isinstance(piece, Scientific) and "e" in piece.text:
+        mantissa, _, power = piece.text.partition("e")
+        return [[Atom(rf"{mantissa}\cdot10^{{{int(power)}}}", 5 * len(mantissa) + 4 * len(power) + 18)]]
+    setter = _Typesetter(name, widest)
+    return [setter.atoms(float(piece.text) if isinstance(piece, Scientific) else piece), *setter.deferred]
+
+
+class _Typesetter:
     """A fraction too wide for a line is set as N/D, and `deferred` gets the lines that define the two."""
 
-    def __init__(self, name: Callable[[str], str] = typewriter, widest: float = _WIDEST_FRACTION) -> None:
+    def __init__(self, name: Callable[[str], str], widest: float) -> None:
         self.name, self.widest = name, widest
         self.deferred: list[list[Atom]] = []
 
@@ -188,19 +192,15 @@ class Typesetter:
             denominator = self._product(constant.denominator, form.denominator, form.names, False)
         else:
             constant = mpq(value)
-            numerator, denominator = (
-                [digits(str(abs(part)))] for part in (constant.numerator, constant.denominator)
-            )
-        body = numerator if denominator == [digits("1")] else [self._fraction(numerator, denominator)]
+            numerator, denominator = ([_digits(str(abs(part)))] for part in constant.as_integer_ratio())
+        body = numerator if denominator == [_digits("1")] else [self._fraction(numerator, denominator)]
         return [Atom("-", 7.8), *_glued(body)] if constant < 0 else body
 
     def _fraction(self, numerator: list[Atom], denominator: list[Atom]) -> Atom:
         if max(width_of(numerator), width_of(denominator)) > self.widest:
             numerator, denominator = self._deferred("N", numerator), self._deferred("D", denominator)
-        return Atom(
-            rf"\frac{{{tex_of(numerator)}}}{{{tex_of(denominator)}}}",
-            max(width_of(numerator), width_of(denominator)) + 2.5,
-        )
+        width = max(width_of(numerator), width_of(denominator)) + 2.5
+        return Atom(rf"\frac{{{tex_of(numerator)}}}{{{tex_of(denominator)}}}", width)
 
     def _deferred(self, letter: str, atoms: list[Atom]) -> list[Atom]:
         tex = rf"\mathcal{{{letter}}}"
@@ -212,18 +212,18 @@ class Typesetter:
     def _product(
         self, constant: Any, factors: Sequence[Factor], names: Sequence[str], signed: bool
     ) -> list[Atom]:
-        atoms = [digits(str(constant))] if constant != 1 or not factors else []
+        atoms = [_digits(str(constant))] if constant != 1 or not factors else []
         alone = not atoms and len(factors) == 1 and not signed
         for terms, power in factors:
             body = [atom for place, term in enumerate(terms) for atom in self._term(term, names, place)]
             if len(terms) > 1 and (power > 1 or not alone):
-                body = [Atom("(", 3.9), *_glued(body), Atom(")", 3.9, True)]
+                body = _bracketed(body)
             atoms += [_THIN_SPACE] * bool(atoms) + body + _raised(power)
         return atoms
 
     def _term(self, term: Term, names: Sequence[str], place: int) -> list[Atom]:
         coefficient, powers = term
-        atoms = [digits(str(abs(coefficient)))] if abs(coefficient) != 1 or not any(powers) else []
+        atoms = [_digits(str(abs(coefficient)))] if abs(coefficient) != 1 or not any(powers) else []
         for name, power in zip(names, powers, strict=True):
             if power:
                 spaced = [_THIN_SPACE] * (bool(atoms) and len(names) > 1)
@@ -232,11 +232,11 @@ class Typesetter:
         return [*sign, *_glued(atoms)] if sign else [atoms[0]._replace(glued=False), *atoms[1:]]
 
     def _symbol(self, name: str) -> Atom:
-        if tex := symbol(name):
-            return Atom(
-                tex, sum(_LETTER if "a" <= each <= "v" and each != "m" else _WIDE_LETTER for each in name)
-            )
-        return Atom(self.name(name), TYPEWRITER * len(typewriter_letters(name)))
+        width = sum(_LETTER if "a" <= each <= "v" and each != "m" else _WIDE_LETTER for each in name)
+        return Atom(tex, width) if (tex := _symbol(name)) else self._name(name)
+
+    def _name(self, text: str) -> Atom:
+        return Atom(self.name(text), TYPEWRITER * len(typewriter_letters(text)))
 
     def _expression(self, expression: Expression) -> list[Atom]:
         kind, parts = expression.kind, expression.parts
@@ -249,27 +249,23 @@ class Typesetter:
             exponent = self._deferred("E", exponent) if width_of(exponent) > self.widest / 2 else exponent
             return [*self._grouped(*bracketed_parts(expression)[0]), _script("^", exponent)]
         if kind == "template":
-            return self._template(parts[1], list(map(self.atoms, parts[2:])))
+            inner = list(map(self.atoms, parts[2:]))
+            whole = Atom(parts[1] % tuple(map(tex_of, inner)), 15 + sum(map(width_of, inner)))
+            return inner[0] if parts[1] == "%s" else [whole]  # lines may break inside a bare part
         if kind == "call":
-            return [Atom(f"{parts[0]}(", 10), *_glued(self.atoms(parts[1])), Atom(")", 3.9, True)]
+            return _bracketed(self.atoms(parts[1]), Atom(f"{parts[0]}(", 10))
         if kind == "indexed":
             letter, index = parts
-            text = index if isinstance(index, str) else number_text(index)
-            shown = Atom(self.name(text), TYPEWRITER * len(typewriter_letters(text)))
-            return [Atom(letter, 7.5), _script("_", [shown if isinstance(index, str) else digits(text)])]
+            shown = self._name(index) if isinstance(index, str) else _digits(number_text(index))
+            return [Atom(letter, 7.5), _script("_", [shown])]
         return self._operator(kind, [self.atoms(part) for part in parts], parts)
-
-    def _template(self, tex: str, parts: list[list[Atom]]) -> list[Atom]:
-        if tex == "%s":  # only the plain text differs, so lines may still break inside
-            return parts[0]
-        return [Atom(tex % tuple(map(tex_of, parts)), 15 + sum(map(width_of, parts)))]
 
     def _operator(self, kind: str, set_parts: list[list[Atom]], parts: Sequence[Any]) -> list[Atom]:
         if kind == "e":
             return [Atom("e", 4.7)]
         if kind == "modulo":
             value, residue, prime = set_parts
-            modulus = [Atom(r"\quad(\mathrm{mod}\ ", 37), *_glued(prime), Atom(")", 3.9, True)]
+            modulus = _bracketed(prime, Atom(r"\quad(\mathrm{mod}\ ", 37))
             return [*value, Atom(r" \equiv ", 13.4), *_glued(residue), *modulus]
         index, *ends = map(tex_of, set_parts[1:])
         tex = rf"\sum_{{{index}={ends[0]}}}^{{{ends[1]}}}" if ends else rf"\lim_{{{index}\to\infty}}"
@@ -289,14 +285,14 @@ class Typesetter:
         atoms = self.atoms(value)
         if not needs_brackets:
             return atoms
+        if not any(r"\frac" in atom.tex or r"\binom" in atom.tex for atom in atoms):
+            return _bracketed(atoms)
         # Unlike \left and \right, these may end up on different lines.
-        size = r"\bigg" if any(r"\frac" in atom.tex or r"\binom" in atom.tex for atom in atoms) else ""
-        opening, closing = (f"{size}l(", f"{size}r)") if size else "()"
-        return [
-            Atom(opening, 7.4 if size else 3.9),
-            *_glued(atoms),
-            Atom(closing, 7.4 if size else 3.9, True),
-        ]
+        return [Atom(r"\biggl(", 7.4), *_glued(atoms), Atom(r"\biggr)", 7.4, True)]
+
+
+def _bracketed(atoms: list[Atom], opening: Atom = _OPENING) -> list[Atom]:
+    return [opening, *_glued(atoms), Atom(")", 3.9, True)]
 
 
 def _starts_with_a_value(part: Any) -> bool:
@@ -309,14 +305,11 @@ def _glued(atoms: list[Atom], count: int = 1) -> list[Atom]:
 
 
 def _raised(power: int) -> list[Atom]:
-    return [] if power == 1 else [_script("^", [digits(str(power))])]
+    return [] if power == 1 else [_script("^", [_digits(str(power))])]
 
 
 def _script(sign: str, atoms: list[Atom]) -> Atom:
     return Atom(f"{sign}{{{tex_of(atoms)}}}", width_of(atoms) * _SCRIPT + 0.6, True)
-
-
-_ROOM = LINE - 3  # a line that starts with a sign gains the space before it
 
 
 def broken(atoms: Sequence[Atom]) -> Iterator[str]:
@@ -327,11 +320,10 @@ def broken(atoms: Sequence[Atom]) -> Iterator[str]:
         fits_a_line = width_of(group) <= _ROOM
         for unit in [group] if fits_a_line else ([atom] for atom in group):
             width = width_of(unit)
-            if width > DIGITS_PER_LINE * DIGIT and len(unit) == 1 and unit[0].tex.isdigit():
-                text = unit[0].tex
-                *full, rest = (text[at : at + DIGITS_PER_LINE] for at in range(0, len(text), DIGITS_PER_LINE))
+            if width > _DIGITS_PER_LINE * _DIGIT and len(unit) == 1 and unit[0].tex.isdigit():
+                *full, rest = runs(unit[0].tex, _DIGITS_PER_LINE)
                 yield from [tex_of(line)] * bool(line) + full
-                line, used = [digits(rest)], DIGIT * len(rest)
+                line, used = [_digits(rest)], _DIGIT * len(rest)
                 continue
             if line and used + width > _ROOM:
                 yield tex_of(line)
@@ -344,16 +336,10 @@ def broken(atoms: Sequence[Atom]) -> Iterator[str]:
 def _groups(atoms: Sequence[Atom]) -> Iterator[list[Atom]]:
     """What should stay on one line: a whole side of an equation if it fits, and else the glued atoms."""
     for side in _split(atoms, lambda atom: atom.tex == " = "):
-        yield from (
-            [side] if len(side) > 2 and width_of(side) <= _ROOM else _split(side, lambda atom: not atom.glued)
-        )
+        fits = len(side) > 2 and width_of(side) <= _ROOM
+        yield from [side] if fits else _split(side, lambda atom: not atom.glued)
 
 
-def _split(atoms: Sequence[Atom], is_first: Callable[[Atom], bool]) -> Iterator[list[Atom]]:
-    group: list[Atom] = []
-    for atom in atoms:
-        if group and is_first(atom):
-            yield group
-            group = []
-        group.append(atom)
-    yield group
+def _split(atoms: Sequence[Atom], is_first: Callable[[Atom], bool]) -> list[list[Atom]]:
+    starts = [place for place, atom in enumerate(atoms) if not place or is_first(atom)]
+    return [list(atoms[start:end]) for start, end in pairwise([*starts, len(atoms)])]

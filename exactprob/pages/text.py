@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -9,35 +10,25 @@ from gmpy2 import mpq
 
 from exactprob.base.errors import printable
 from exactprob.numbers.answers import Value
-from exactprob.numbers.formulas import Expression, Factored, Formula, exact_text, factor, simplest
+from exactprob.numbers.formulas import Expression, Formula, exact_text, factor, simplest
 from exactprob.numbers.rationals import brief, number_text
-from exactprob.pages.blocks import (
-    Decimal,
-    Display,
-    Document,
-    Heading,
-    Name,
-    Paragraph,
-    Prose,
-    Scientific,
-    Table,
-    Title,
-    Written,
-    without_drawings,
-)
+from exactprob.pages import blocks
+from exactprob.pages.blocks import Decimal, Document, Name, Scientific, Table
+
+JsonObject: TypeAlias = dict[str, Any]  # of what the json module takes, `Value`s and integers of any length
+
+FORMAT_VERSION = 1
+_LONGEST_NUMBER = 200
+_LONGEST_FORMULA = 2000
+_LINE = 110
+_APPROXIMATELY = "\N{ALMOST EQUAL TO}"
+_NOTE = "Long answers are shortened here. They are whole with --output FILE, and in JSON and LaTeX."
 
 RELATION, SUM, PRODUCT, QUOTIENT, POWER, ATOM = range(6)
-
 _BINDING = {"=": RELATION, "modulo": RELATION, "+": SUM, "-": SUM, "*": PRODUCT, "/": QUOTIENT, "^": POWER}
 # The least binding that the first part, and each later one, may have without brackets.
-_NEEDED = {
-    "=": (SUM, SUM),
-    "+": (SUM, SUM),
-    "-": (SUM, PRODUCT),
-    "*": (PRODUCT, PRODUCT),
-    "/": (PRODUCT, POWER),
-    "^": (ATOM, ATOM),
-}
+_NEEDED = dict.fromkeys("=+", (SUM, SUM))
+_NEEDED |= {"-": (SUM, PRODUCT), "*": (PRODUCT, PRODUCT), "/": (PRODUCT, POWER), "^": (ATOM, ATOM)}
 
 
 def binding(value: Any) -> int:
@@ -47,12 +38,9 @@ def binding(value: Any) -> int:
             return binding(value.parts[0])
         return _BINDING.get(value.kind, ATOM)
     value = simplest(value)
-    if isinstance(value, Formula):
-        return _formula_binding(factor(value))
-    return SUM if value < 0 else QUOTIENT if isinstance(value, mpq) and value.denominator != 1 else ATOM
-
-
-def _formula_binding(form: Factored) -> int:
+    if not isinstance(value, Formula):
+        return SUM if value < 0 else QUOTIENT if isinstance(value, mpq) and value.denominator != 1 else ATOM
+    form = factor(value)
     if form.constant < 0:
         return SUM
     if form.denominator or form.constant.denominator != 1:
@@ -86,10 +74,7 @@ def spelled(value: Any, spell_exact: Callable[[Any], str], power: str = "^") -> 
         return spelled(part, spell_exact, power)
 
     if kind in _NEEDED:
-        texts = [
-            f"({spell(part)})" if is_bracketed else spell(part)
-            for part, is_bracketed in bracketed_parts(value)
-        ]
+        texts = [f"({spell(part)})" if is_loose else spell(part) for part, is_loose in bracketed_parts(value)]
         return {"^": power, "*": "*", "/": "/"}.get(kind, f" {kind} ").join(texts)
     if kind == "template":
         return printable(parts[0])
@@ -101,27 +86,18 @@ def spelled(value: Any, spell_exact: Callable[[Any], str], power: str = "^") -> 
     return layouts.get(kind, "e").format(*map(spell, parts))
 
 
-_LONGEST_NUMBER = 200
-_LONGEST_FORMULA = 2000
-_LINE = 110
-_APPROXIMATELY = "\N{ALMOST EQUAL TO}"
-_NOTE = "Long answers are shortened here. They are whole with --output FILE, and in JSON and LaTeX."
-
-
 def as_printable_text(document: Document) -> str:
     """Text that standard output can encode. A letter that its encoding lacks is spelled as an escape."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    text = as_text(
-        document, approximately=_APPROXIMATELY if _APPROXIMATELY.encode(encoding, "ignore") else "~"
-    )
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+    sign = _APPROXIMATELY if _APPROXIMATELY.encode(encoding, "ignore") else "~"
+    return as_text(document, approximately=sign).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def as_text(document: Document, *, whole: bool = False, approximately: str = _APPROXIMATELY) -> str:
-    writer, lines = _Writer(whole, approximately), []
-    blocks = without_drawings(document)
-    for before, block in zip([None, *blocks], blocks, strict=False):
-        if before is not None and not isinstance(block, Display):
+    writer = _Writer(whole, approximately)
+    lines: list[str] = []
+    for block in blocks.flattened(document, draws=False):
+        if lines and not isinstance(block, blocks.Display):
             lines.append("")
         lines += writer.lines(block)
     if writer.shortened:
@@ -133,16 +109,18 @@ class _Writer:
     def __init__(self, whole: bool, approximately: str) -> None:
         self.whole, self.approximately, self.shortened = whole, approximately, False
 
-    def lines(self, block: Written) -> list[str]:
-        if isinstance(block, Title):
+    def lines(self, block: Any) -> list[str]:
+        if isinstance(block, blocks.Title):
             title = printable(block.text)
             return [title, "=" * min(len(title), _LINE)]
-        if isinstance(block, Display):
+        if isinstance(block, blocks.Display):
             return ["    " + self.piece(block.mathematics)]
         if isinstance(block, Table):
             return self.table(block)
         text = "".join(map(self.piece, block.pieces))
-        return [text] if isinstance(block, Heading) or len(text) <= _LINE else _wrapped(text)
+        if isinstance(block, blocks.Heading) or len(text) <= _LINE:
+            return [text]
+        return textwrap.wrap(text, _LINE, break_long_words=False, break_on_hyphens=False)
 
     def table(self, table: Table) -> list[str]:
         headers, *rows = ([self.piece(cell) for cell in row] for row in (table.headers, *table.rows))
@@ -154,8 +132,8 @@ class _Writer:
 
     def piece(self, piece: Any) -> str:
         if isinstance(piece, str):
-            return piece
-        if isinstance(piece, (Name, Prose, Scientific)):
+            return printable(piece)
+        if isinstance(piece, (Name, Scientific)):
             return printable(piece.text) or '""'
         if isinstance(piece, Decimal):
             return f"{'=' if piece.is_exact else self.approximately} {piece.digits}"
@@ -179,18 +157,6 @@ def _stacked(headers: Sequence[str], row: Sequence[str]) -> list[str]:
     return [f"{headers[0]} {row[0]}".strip(), *cells[bool(row[0]) :]]
 
 
-def _wrapped(text: str) -> list[str]:
-    import textwrap
-
-    return textwrap.wrap(text, _LINE, break_long_words=False, break_on_hyphens=False)
-
-
-FORMAT_VERSION = 1
-
-# Holds what the json module takes, and also a `Value` or an integer of any length.
-JsonObject: TypeAlias = dict[str, Any]
-
-
 def as_json(content: JsonObject) -> str:
     """Nothing is shortened, and a key that was not computed is absent."""
     return _encoded({"format_version": FORMAT_VERSION, **content}, "\n") + "\n"
@@ -202,7 +168,7 @@ def notes_json(values: Iterable[Value], holds: Sequence[Any], explanation: Docum
     if prime := next((value.modulus for value in values if value.modulus), None):
         notes["modulus"] = number_text(prime)
     if holds:
-        notes["holds"] = as_text([Paragraph(holds)], whole=True).strip()
+        notes["holds"] = as_text([blocks.Paragraph(holds)], whole=True).strip()
     if explanation:
         notes["explanation"] = as_text(explanation, whole=True)
     return notes
@@ -229,9 +195,7 @@ def _encoded(entry: Any, line_start: str) -> str:
         return f"{{{inner}{f',{inner}'.join(pairs)}{line_start}}}"
     if isinstance(entry, (list, tuple)) and entry:
         parts = [_encoded(part, inner) for part in entry]
-        return (
-            f"[{', '.join(parts)}]"
-            if isinstance(entry[0], int)
-            else f"[{inner}{f',{inner}'.join(parts)}{line_start}]"
-        )
+        if isinstance(entry[0], int):
+            return f"[{', '.join(parts)}]"
+        return f"[{inner}{f',{inner}'.join(parts)}{line_start}]"
     return number_text(entry) if isinstance(entry, int) and not isinstance(entry, bool) else json.dumps(entry)

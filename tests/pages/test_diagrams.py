@@ -60,18 +60,15 @@ def points_of(curve):
 
 def assert_nothing_is_hidden(subject):
     """No text lies on other text, no arrow runs through a state's name, and each joins its own two ends."""
-    placed = drawing.lay_out(sketch_of(diagram_of(subject)))
-    sketch = placed.sketch
-    nodes = list(zip(placed.places, sketch.nodes, strict=True))
-    names = [(place, node.label.size) for place, node in nodes if node.label]
-    arrows = list(zip(sketch.arrows, placed.routes, strict=True))
-    labels = [(route.label_place, arrow.label.size) for arrow, route in arrows if arrow.label]
+    sketch = drawing.lay_out(sketch_of(diagram_of(subject)))
+    names = [(node.place, node.label.size) for node in sketch.nodes if node.label]
+    labels = [(arrow.label.place, arrow.label.size) for arrow in sketch.arrows if arrow.label]
     for (first, size), (second, other) in combinations([*names, *labels], 2):
         assert not is_inside(first, second, size + other)
-    for arrow, (curve, tip, *_) in arrows:
-        assert not any(is_inside(point, *box) for point in points_of(curve) for box in names)
-        for node, end in ((arrow.source, curve[0]), (arrow.target, tip)):
-            assert node is None or is_inside(end, placed.places[node], sketch.nodes[node].size + 5 + 5j)
+    for arrow in sketch.arrows:
+        assert not any(is_inside(point, *box) for point in points_of(arrow.curve) for box in names)
+        for node, end in ((arrow.source, arrow.curve[0]), (arrow.target, arrow.tip)):
+            assert node is None or is_inside(end, sketch.nodes[node].place, sketch.nodes[node].size + 5 + 5j)
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -97,7 +94,7 @@ def test_the_arrows_are_the_moves():
     names = [re.sub(r"\\texttt|[{}]", "", node.label.tex) if node.label else "." for node in sketch.nodes]
     arrows = {
         (names[source], re.sub(r"\\texttt|[{}$]", "", label.tex), names[target], is_best)
-        for source, target, label, is_best in sketch.arrows[1:]
+        for source, target, label, is_best, *_ in sketch.arrows[1:]
     }
     assert (sketch.arrows[0].source, names[sketch.arrows[0].target]) == (None, "a")
     assert arrows == {
@@ -159,7 +156,7 @@ def test_repeated_endings_keep_every_move(root):
     repeated = sketch.with_endings_repeated()
     assert len(repeated.nodes) == len(sketch.nodes) + 12
     moves = [
-        [(source, each.nodes[target], label) for source, target, label, _ in each.arrows]
+        [(source, each.nodes[target], label) for source, target, label, *_ in each.arrows]
         for each in (sketch, repeated)
     ]
     assert moves[0] == moves[1]

@@ -40,9 +40,24 @@ def test_a_question_sheet_gives_nothing_away():
     assert "from seat 1" in latex(roulette)
     assert "seat 1" not in latex(roulette, answers=False)
     bare = latex([Dice(6), audit(3, 3)], answers=False)
-    assert re.findall("sides|Problem\n2|frac|safe", bare) == ["sides", "Problem\n2"]
+    assert re.findall("sides|Problem 2|frac|safe", bare) == ["sides", "Problem 2"]
     with pytest.raises(InputError, match="entry 1 is a Fraction"):
         latex([Fraction(1, 2)], answers=False)
+
+
+def test_a_statement_can_be_edited_in_the_source():
+    first, second = "Ann's six-sided die is fair.", "Who should go first?"
+    source = latex(report(Dice(6), title="One fair die", statement=f"{first}\n\n{second}"))
+    assert "One fair die" in source
+    assert f" {first}\n" in source
+    assert f" {second}\n" in source
+
+
+def test_a_long_statement_compiles_and_its_signs_stay_apart(compiled):
+    statement = "Wait--what?\N{LEFT SINGLE QUOTATION MARK} " + "probabilities " * 16_000
+    source = latex(report(Dice(2), statement=statement), standalone=True)
+    assert "Wait-{}-what?{}`" in source
+    assert compiled(source).count("probabilities") == 16_000
 
 
 def test_a_statement_is_text_in_paragraphs(compiled, run):
