@@ -1,9 +1,9 @@
 """From a step function to a checked model, at once or when a question needs it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
-from itertools import compress
+from itertools import accumulate, compress
 from typing import TYPE_CHECKING, Any
 
 from gmpy2 import mpq
@@ -26,7 +26,7 @@ from exactprob.model.masks import Mask, members
 from exactprob.model.model import Model
 from exactprob.model.moves import Moves
 from exactprob.model.states import State, states_at
-from exactprob.numbers.formulas import simplest
+from exactprob.numbers.formulas import Exact, simplest
 from exactprob.numbers.rationals import read_integer
 
 if TYPE_CHECKING:
@@ -220,7 +220,7 @@ def results(
     function: Callable[..., Any],
     real: Callable[..., Any],
     model: Model,
-    *arguments: Sequence[int],
+    *arguments: Any,
 ) -> Iterator[Any]:
     """As `apply`, call by call. The arguments number states, but the middle of three numbers choices."""
     if _may_compile(model, len(arguments[0])) and (calls := _calls(kind, function, real, model, *arguments)):
@@ -256,42 +256,42 @@ def range_means(function: Callable[..., Any], real: Callable[..., Any], model: M
 
     The mean of g over a range is then a difference of two running sums. None for any other reward.
     """
-    from exactprob.explore.packed import is_separable
-    from exactprob.rules.ir import DeclinedError, encode
+    import numpy as np
 
-    hidden, states, means, sums = model.hidden, list(model.shown_states), {}, {}
-    assert hidden is not None
+    from exactprob.base.arrays import row_of_entries
+    from exactprob.explore.packed import is_separable, shapes_of
+    from exactprob.rules.ir import DeclinedError
+
+    assert model.hidden is not None
+    shown, (lined_up, begins, widths) = model.shown, map(np.asarray, model.hidden[1:4])
+    sources = row_of_entries(np.asarray(model.first_move)[: shown + 1])
+    moves = np.flatnonzero(np.isin(sources, list(model.endings), invert=True))
+    sources, targets = sources[moves], np.asarray(model.targets)[moves]
+    wide = np.flatnonzero(targets >= shown)
+    begins, widths = begins[targets[wide] - shown], widths[targets[wide] - shown]
+    targets[wide] = lined_up[begins]
     with suppress(DeclinedError, InputError):  # if it fails, writing the ranges out names the move
-        for number in sorted(set(range(len(states))) - model.endings):
-            state, mean = states[number], mpq(0)
-            for target, chance in model.moves(number):
-                if (own := target - len(states)) < 0:
-                    mean += chance * real(state, states[target])
-                    continue
-                begin, width = hidden.begins[own], hidden.widths[own]
-                first = states[hidden.members[begin]]
-                if (shapes := (encode(state)[0], encode(first)[0])) not in sums:
-                    if not is_separable(function, *shapes):
-                        return None
-                    sums[shapes] = _running_sums(
-                        real, state, shapes[1], map(states.__getitem__, hidden.members)
-                    )
-                running = sums[shapes]
-                if running[begin + width][1] - running[begin][1] != width:
-                    return None
-                spread = (running[begin + width][0] - running[begin][0]) / width
-                mean += chance * (spread + real(state, first) - (running[begin + 1][0] - running[begin][0]))
-            means[number] = simplest(mean)
+        shapes, ids = shapes_of(model.shown_states)
+        amounts = list(results("amounts", function, real, model, sources, targets))
+        pairs = ids[sources[wide]] * len(shapes) + ids[targets[wide]]
+        for pair in np.unique(pairs).tolist():
+            (state, following), own = divmod(pair, len(shapes)), pairs == pair
+            is_alike = ids[lined_up] == following
+            before = np.cumsum(np.append(0, is_alike))
+            lows, highs = before[begins[own]], before[begins[own] + widths[own]]
+            if (highs - lows != widths[own]).any() or not is_separable(
+                function, shapes[state], shapes[following]
+            ):
+                return None
+            source = np.full(before[-1], sources[wide[own][0]])
+            paid = list(results("amounts", function, real, model, source, lined_up[is_alike]))
+            sums = [0, *accumulate(paid)]
+            for move, low, high in zip(wide[own].tolist(), lows.tolist(), highs.tolist(), strict=True):
+                amounts[move] += (sums[high] - sums[low]) / (high - low) - paid[low]
+        means: dict[int, Exact] = {}
+        for state, move, amount in compress(
+            zip(sources.tolist(), moves.tolist(), amounts, strict=True), amounts
+        ):
+            means[state] = simplest(means.get(state, 0) + model.chances[model.chance_ids[move]] * amount)
         return Column.of(len(model.states), means)
     return None
-
-
-def _running_sums(real: Any, state: State, shape: object, members: Iterable[State]) -> list[tuple[mpq, int]]:
-    """Of the rewards for going to the members of that shape, and of their number."""
-    from exactprob.rules.ir import encode
-
-    sums = [(mpq(0), 0)]
-    for each in members:
-        total, count = sums[-1]
-        sums.append((total + real(state, each), count + 1) if encode(each)[0] == shape else sums[-1])
-    return sums

@@ -358,6 +358,18 @@ class Calls:
         return self._real(*(states[numbers[call]] for states, numbers in self._arguments))
 
 
+def shapes_of(states: Sequence[State]) -> "tuple[list[Shape], Array]":
+    """The distinct shapes, and the place of each state's among them."""
+    import numpy as np
+
+    if isinstance(states, PackedStates):
+        tags, ids = np.unique(states.matrix[:, 0], return_inverse=True)
+        return list(map(states.packing.shapes.__getitem__, tags.tolist())), ids
+    places: dict[Shape, int] = {}
+    ids = np.array([places.setdefault(ir.encode(state)[0], len(places)) for state in states])
+    return list(places), ids
+
+
 def is_separable(function: Callable[..., Any], state: Shape, following: Shape) -> bool:
     """Whether a function of two states is proved to be one of the first plus one of the second."""
     first = ir.pattern_of(state)
