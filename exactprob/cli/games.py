@@ -15,11 +15,14 @@ from exactprob.reports.checks import DEFAULT_MARGIN, DEFAULT_TOLERANCE, read_mar
 if TYPE_CHECKING:
     from exactprob.games.roulette.game import Roulette
 
+_PASSES = "the places that the gun moves after a miss (default: 1)"
 _MARGIN = "a smaller gap is close (default: %(default)s)"
 
 
 def add_roulette(parser: ArgumentParser) -> None:
-    _add_game(parser, required=True, players="the number of players, or a range such as 2..6")
+    add = parser.add_argument
+    add("-n", "--players", required=True, help="the number of players, or a range such as 2..6")
+    add("-k", "--passes", help=_PASSES)
     gun = parser.add_mutually_exclusive_group(required=True)
     chambers = "the revolver's chambers, at least as many as players, or a name"
     gun.add_argument("-c", "--chambers", help=chambers)
@@ -161,7 +164,8 @@ def run_check(options: Namespace) -> int:
 
 def add_audit(parser: ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", metavar="FILE", help="a contest file (default: standard input)")
-    _add_game(parser, required=False)
+    parser.add_argument("-n", "--players", help="the number of players")
+    parser.add_argument("-k", "--passes", help=_PASSES)
     parser.add_argument("-c", "--chambers", help="the revolver's chambers")
     parser.add_argument("--margin", default=DEFAULT_MARGIN, help=_MARGIN)
     add_output(parser, plot=False)
@@ -210,8 +214,3 @@ def run_sweep(options: Namespace) -> int:
         result = sweep(chambers, margin=margin, journal=options.journal, executor=executor)
     output.show(result, output.picture(result._chart))
     return int(any((result.close, result.tie, result.wrong)))
-
-
-def _add_game(parser: ArgumentParser, *, required: bool, players: str = "the number of players") -> None:
-    parser.add_argument("-n", "--players", required=required, help=players)
-    parser.add_argument("-k", "--passes", help="the places that the gun moves after a miss (default: 1)")

@@ -6,6 +6,7 @@ Outputs are checked before the work, and written only after it.
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Protocol
 
 from exactprob.base.errors import InputError, NoResidueError, printable, quoted, warn
@@ -24,13 +25,10 @@ from exactprob.reports.request import Chart, Request
 
 def whole(text: str) -> int:
     """A whole number, which may be written as 10^9+7 or 1e6."""
-    try:
-        number = parse_exact(text)
-    except InputError:
-        number = None
-    if number is None or isinstance(number, Formula) or number.denominator != 1:
-        raise ArgumentTypeError(f"{quoted(text)} is not a whole number")
-    return int(number)
+    with suppress(InputError):
+        if not isinstance(number := parse_exact(text), Formula) and number.denominator == 1:
+            return int(number)
+    raise ArgumentTypeError(f"{quoted(text)} is not a whole number")
 
 
 def add_request(parser: ArgumentParser, default_prime: str, *, is_report: bool = True) -> None:

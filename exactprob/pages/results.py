@@ -102,7 +102,7 @@ def _in_words(diagram: StateDiagram) -> Document:
         for state, chance in diagram.starts.items()
         for piece in (" or ", names[state], *(() if chance is None else (" with chance ", chance)))
     ][1:]
-    ends = [", and ends at ", *joined(endings, " or ", len(endings))] if endings else []
+    ends = [", and ends at ", *joined(endings, " or ", most=None)] if endings else []
     opening = paragraph("The game starts at ", *starts, *ends, f". {diagram.remark}".rstrip())
     rows = in_natural_order(
         (name, PLAYERS[chooser], "" if choice is None else Name(choice), "yes" * is_best, names[to], chance)
