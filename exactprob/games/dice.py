@@ -12,6 +12,7 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
 from exactprob.games.parameters import NO_FRACTION_ADVICE, count_or_symbol, require_numbers
+from exactprob.model.moves import Between
 from exactprob.numbers.answers import Value, as_mpq_or_sympy, residue_or_raise, value_of
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal, simplest, written
 from exactprob.numbers.parsing import described
@@ -99,15 +100,21 @@ class Dice(Subject):
         the game starts with the first player having to beat that roll.
         """
         from exactprob.api.chain import Chain
-        from exactprob.model.moves import Between
 
         chance = _numeric(self._chances(to_beat)[0], "a chain")
-        sides, face = chance.sides, mpq(1, chance.sides)
-        if sides > limits.MAX_CHAIN_SIDES:
+        if (sides := chance.sides) > limits.MAX_CHAIN_SIDES:
             raise LimitError(
                 f"a chain for {brief(sides)} sides is over the limit of {limits.MAX_CHAIN_SIDES:,} sides; "
                 "use the duel's own decimal() or probability(mod=...)"
             )
+
+        return Chain(*self._rules(sides, chance.to_beat))
+
+    @staticmethod
+    def _rules(sides: int, to_beat: int | None = None) -> tuple[Any, Any]:
+        """The start and the step. `prove_formula` reads them in place of `chain`."""
+        assert sides > 1 and (to_beat is None or 0 < to_beat <= sides)
+        face = mpq(1, sides)
 
         def step(state: Any) -> dict[Any, mpq] | None:
             if isinstance(state, str):
@@ -117,7 +124,7 @@ class Dice(Subject):
             lower = other, Between(1, last - 1)
             return {ending: (sides - last) * face, state: face, lower: (last - 1) * face, loss: mpq(0)}
 
-        return Chain("start" if to_beat is None else ("first", chance.to_beat), step)
+        return "start" if to_beat is None else ("first", to_beat), step
 
     def __repr__(self) -> str:
         sides = self._sides
