@@ -13,8 +13,6 @@ from functools import cache
 from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 Indices: TypeAlias = "array[int]"  # 32-bit, so that NumPy and SciPy can view them without a copy
-
-
 Arguments = ParamSpec("Arguments")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -126,16 +124,8 @@ def progress(label: str, total: int | None, done: int = 0, unit: str = "") -> It
             counted = "{desc}: {n:,} " + unit + ", {elapsed}"
             layout = counted if total is None else "{desc}: {percentage:3.0f}% |{bar}| {remaining} left"
             columns, rows = shutil.get_terminal_size()  # tqdm shows nothing where a terminal reports no size
-            bar = tqdm(
-                desc=label,
-                total=total,
-                initial=done,
-                leave=False,
-                bar_format=layout,
-                smoothing=0,
-                ncols=columns - 1,
-                nrows=rows,
-            )
+            screen: dict[str, Any] = {"ncols": columns - 1, "nrows": rows, "leave": False}
+            bar = tqdm(desc=label, total=total, initial=done, bar_format=layout, smoothing=0, **screen)
 
     try:
         yield advance

@@ -20,21 +20,10 @@ _CROSSOVERS = {
 }
 # These are taken where an estimate of the work, or a try, favours them.
 _ESTIMATED = (
-    "laziness",
-    "sweep",
-    "search",
-    "foretelling",
-    "substitution",
-    "closure",
-    "elimination",
-    "interpolation",
-    "squaring",
-    "recurrence",
-    "series",
-    "screening",
-    "suggestions",
-    "roulette_kernels",
-    "residues_alone",
+    *("laziness", "sweep", "search"),  # exploring
+    *("substitution", "closure", "elimination", "interpolation"),  # solving
+    *("squaring", "recurrence", "series", "foretelling"),  # stepping and playing
+    *("screening", "suggestions", "roulette_kernels", "residues_alone"),  # best play and the roulette
 )
 
 _forced: ContextVar[Mapping[str, bool]] = ContextVar("forced")

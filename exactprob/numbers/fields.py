@@ -38,10 +38,7 @@ class Interval:
 
     @staticmethod
     def of(value: "Interval | mpq | int") -> "Interval":
-        if isinstance(value, Interval):
-            return value
-        exact = mpq(value)
-        return Interval(exact, exact)
+        return value if isinstance(value, Interval) else Interval(exact := mpq(value), exact)
 
     def __add__(self, other: "Interval | int") -> "Interval":
         other = Interval.of(other)

@@ -52,14 +52,13 @@ def _common_ring(first: Ring, second: Ring) -> Ring:
 def _in_one_ring(operation: Callable[["Formula", "Formula"], Any]) -> Callable[["Formula", Any], Any]:
     @wraps(operation)
     def aligned(self: "Formula", other: Any) -> Any:
-        if isinstance(other, Formula):
-            if other.ring is not self.ring:
-                ring = _common_ring(self.ring, other.ring)
-                return operation(self._moved_to(ring), other._moved_to(ring))
+        if not isinstance(other, Formula):
+            is_rational = isinstance(other, (mpq, mpz, int))
+            return operation(self, _constant(self.ring, other)) if is_rational else NotImplemented
+        if other.ring is self.ring:
             return operation(self, other)
-        if isinstance(other, (mpq, mpz, int)):
-            return operation(self, _constant(self.ring, other))
-        return NotImplemented
+        ring = _common_ring(self.ring, other.ring)
+        return operation(self._moved_to(ring), other._moved_to(ring))
 
     return aligned
 
@@ -83,11 +82,7 @@ class Formula:
     def degrees(self) -> dict[str, int]:
         """The degree in each name that really occurs."""
         pairs = zip(self.ring.names, self.numerator.degrees(), self.denominator.degrees(), strict=True)
-        return {
-            name: int(max(numerator, denominator))
-            for name, numerator, denominator in pairs
-            if max(numerator, denominator) > 0
-        }
+        return {name: int(max(both)) for name, *both in pairs if max(both) > 0}
 
     @_in_one_ring
     def __add__(self, other: "Formula") -> "Formula":
@@ -160,16 +155,11 @@ class Formula:
         return Formula(self.ring, sign * self.denominator, sign * self.numerator)
 
     def _moved_to(self, ring: Ring) -> "Formula":
-        if ring is self.ring:
-            return self
+        parts = self.numerator, self.denominator
+        if ring.context is self.ring.context:
+            return self if ring is self.ring else Formula(ring, *parts)
         places = {old: ring.names.index(name) for old, name in enumerate(self.ring.names)}
-        numerator, denominator = (
-            part.project_to_context(ring.context, mapping=places)
-            if ring.context is not self.ring.context
-            else part
-            for part in (self.numerator, self.denominator)
-        )
-        return Formula(ring, numerator, denominator)
+        return Formula(ring, *(part.project_to_context(ring.context, mapping=places) for part in parts))
 
 
 def simplest(value: Exact) -> Exact:
@@ -197,9 +187,8 @@ def check_size(value: Exact, power: int, source: str) -> None:
         count = max(map(len, parts))
         terms = min(math.comb(count + power - 1, power), math.prod(degree + 1 for degree in degrees))
         if terms > limits.MAX_FORMULA_TERMS or terms * bits * DIGITS_PER_BIT > limits.MAX_FRACTION_DIGITS:
-            raise LimitError(
-                f"{source} is over the limit of {limits.MAX_FRACTION_DIGITS:,} digits when expanded"
-            )
+            most = limits.MAX_FRACTION_DIGITS
+            raise LimitError(f"{source} is over the limit of {most:,} digits when expanded")
     else:
         bits = power * (max(value.numerator.bit_length(), value.denominator.bit_length()) - 1)
     if bits * DIGITS_PER_BIT > limits.MAX_NUMBER_DIGITS:
@@ -214,9 +203,7 @@ def common_ring(values: Iterable[Exact]) -> Ring:
 
 def over_one_denominator(values: Iterable[Exact], ring: Ring) -> tuple[list[Polynomial], Polynomial]:
     """The numerators, and their least common denominator."""
-    formulas = [
-        each._moved_to(ring) if isinstance(each, Formula) else _constant(ring, each) for each in values
-    ]
+    formulas = [x._moved_to(ring) if isinstance(x, Formula) else _constant(ring, x) for x in values]
     common = ring.context.constant(1)
     for formula in formulas:
         common = _product(common, formula.denominator / common.gcd(formula.denominator))
@@ -306,9 +293,7 @@ def _split(context: Any, terms: tuple[Term, ...]) -> tuple[mpz, tuple[Factor, ..
 
 
 def _terms(polynomial: Polynomial) -> tuple[Term, ...]:
-    return tuple(
-        (_integer(coefficient), tuple(map(int, powers))) for powers, coefficient in polynomial.terms()
-    )
+    return tuple((_integer(number), tuple(map(int, powers))) for powers, number in polynomial.terms())
 
 
 def _integer(number: Any) -> mpz:

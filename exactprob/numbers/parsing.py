@@ -29,7 +29,7 @@ _TOKEN = re.compile(rf"{_NUMBER.pattern}|{_NAME.pattern}|\*\*|\S")
 _PLAIN_FRACTION = re.compile(r"[0-9]{1,1000}(/[1-9][0-9]{0,1000})?")
 _MIXED_NUMBER = re.compile(r"\s*[+-]?[0-9]+\s+[0-9]+\s*/\s*[0-9]+\s*")
 _NOT_NUMBERS = frozenset({"nan", "inf", "infinity", "oo"})
-_OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
 def parse_exact(text: str, values: Mapping[str, Exact] | None = None) -> Exact:
@@ -110,9 +110,8 @@ def _inexact(value: float) -> InputError:
     if float(meant) != value or abs(value) > 2**53:  # so large a float is not the whole number that was typed
         return InputError(f'the float {value!r} is not exact; write "{value!r}" in quotes')
     spelling = f'"{meant}" or Fraction({meant.numerator}, {meant.denominator})'
-    return InputError(
-        f"the float {value!r} is not exact; write {meant if meant.denominator == 1 else spelling}"
-    )
+    advice = meant if meant.denominator == 1 else spelling
+    return InputError(f"the float {value!r} is not exact; write {advice}")
 
 
 def key_of(written: object) -> Hashable:
@@ -126,11 +125,9 @@ def key_of(written: object) -> Hashable:
 
 class _Parser:
     def __init__(self, text: str, values: Mapping[str, Exact]) -> None:
-        self.source = quoted(text)
-        self.values = values
+        self.source, self.values, self.depth = quoted(text), values, 0
         self.tokens = (match[0] for match in _TOKEN.finditer(text.replace("\N{MINUS SIGN}", "-")))
         self.token = next(self.tokens, "")
-        self.depth = 0
 
     def parse(self) -> Exact:
         if not self.token:
@@ -201,7 +198,7 @@ class _Parser:
         return value
 
     def combine(self, sign: str, left: Exact, right: Exact) -> Exact:
-        value = _OPERATIONS[sign](left, right)
+        value = OPERATIONS[sign](left, right)
         check_size(value, 1, self.source)
         return value
 

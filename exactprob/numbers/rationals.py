@@ -20,7 +20,6 @@ from exactprob.base.errors import InputError, LimitError, printable
 
 DIGITS_PER_BIT = math.log10(2)
 DEFAULT_PLACES = 10
-
 _TEXT_FORMAT = re.compile(r"(.?[<>^])?([1-9]\d*)?|.*s", re.DOTALL)  # it only pads, or asks for text
 
 Arguments = ParamSpec("Arguments")
@@ -141,9 +140,8 @@ def _value(number: object) -> mpq | float | None:
 def check_places(digits: object) -> int:
     places = read_integer(digits, "the number of digits", least=0)
     if places > limits.MAX_DECIMAL_PLACES:
-        raise LimitError(
-            f"{brief(places)} decimal places are over the limit of {limits.MAX_DECIMAL_PLACES:,}"
-        )
+        most = limits.MAX_DECIMAL_PLACES
+        raise LimitError(f"{brief(places)} decimal places are over the limit of {most:,}")
     return places
 
 

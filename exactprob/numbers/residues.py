@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import count
 from typing import Any, Self, TypeAlias
 
 import gmpy2
@@ -77,10 +78,7 @@ def try_p_adically(prime: int, precision: int, compute: Computation) -> list[int
 
 def p_adic_precisions(prime: int) -> Iterator[int]:
     """The numbers of digits to try, without end."""
-    precision = max(4, 128 // prime.bit_length())
-    while True:
-        yield precision
-        precision *= 4
+    return (max(4, 128 // prime.bit_length()) * 4**tries for tries in count())
 
 
 class LongResidue:
@@ -146,8 +144,7 @@ class PAdic:
     __slots__ = ("digits", "order", "precision", "prime", "unit")
 
     def __init__(self, prime: mpz, precision: int, order: int, unit: mpz, digits: int) -> None:
-        self.prime, self.precision = prime, precision
-        self.order, self.unit, self.digits = order, unit, digits
+        self.prime, self.precision, self.order, self.unit, self.digits = prime, precision, order, unit, digits
 
     @classmethod
     def of(cls, value: mpq | int, prime: int, precision: int) -> Self:

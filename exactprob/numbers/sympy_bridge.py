@@ -11,27 +11,10 @@ from gmpy2 import mpq
 from sympy.core.function import AppliedUndef
 
 from exactprob.base.errors import ExactProbError, InputError, quoted
-from exactprob.numbers.formulas import (
-    Exact,
-    Expression,
-    Formula,
-    Term,
-    checked_power,
-    equal,
-    factor,
-    simplest,
-    written,
-)
+from exactprob.numbers.formulas import Exact, Expression, Formula, checked_power, factor, simplest, written
+from exactprob.numbers.parsing import OPERATIONS
 
-_OPERATIONS: dict[str, Any] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "^": operator.pow,
-    "=": partial(sympy.Eq, evaluate=False),
-}
-
+_OPERATIONS = {**OPERATIONS, "^": operator.pow, "=": partial(sympy.Eq, evaluate=False)}
 # By a function's name and the number of its arguments.
 _TEMPLATES = {
     ("harmonic", 1): "H_{%s}",
@@ -54,7 +37,7 @@ def written_form(expression: Any) -> Exact | Expression | float:
     if expression in (sympy.oo, -sympy.oo):
         return float(expression)
     if isinstance(expression, sympy.Eq):
-        return equal(*map(written_form, expression.args))
+        return Expression("=", tuple(map(written_form, expression.args)))
     if _is_rational(expression):
         return from_sympy(expression)
     if isinstance(expression, sympy.Function):
@@ -73,9 +56,7 @@ def written_form(expression: Any) -> Exact | Expression | float:
 
 
 def _is_rational(expression: Any) -> bool:
-    return not expression.has(sympy.Function) and all(
-        each.exp.is_number for each in expression.atoms(sympy.Pow)
-    )
+    return not expression.has(sympy.Function) and all(x.exp.is_number for x in expression.atoms(sympy.Pow))
 
 
 def _written_sum(expression: Any) -> Expression:
@@ -128,9 +109,8 @@ def _written_function(function: Any) -> Exact | Expression:
 
 def _written_cases(cases: Any) -> Exact | Expression:
     *others, (usual, always) = cases.args
-    if always != sympy.true or not all(
-        isinstance(when, sympy.Eq) and when.lhs.func is sympy.Mod for _, when in others
-    ):
+    is_by_remainder = all(isinstance(when, sympy.Eq) and when.lhs.func is sympy.Mod for _, when in others)
+    if always != sympy.true or not is_by_remainder:
         return from_sympy(cases)
     parts = [part for case, when in others for part in (case, when.lhs.args[0], when.rhs, when.lhs.args[1])]
     lines = r"\displaystyle %s & \text{if } %s \equiv %s \pmod{%s} \\[2ex] " * len(others)
@@ -213,7 +193,7 @@ def _built(expression: Expression) -> Any:
 
 
 @lru_cache(maxsize=256)  # the answers of one game mostly share their denominator
-def _polynomial(terms: tuple[Term, ...], symbols: tuple[Any, ...]) -> Any:
+def _polynomial(terms: tuple[Any, ...], symbols: tuple[Any, ...]) -> Any:
     """Put in SymPy's own order by hand: evaluating would deduce facts about every coefficient."""
     built, constant = [], []
     for coefficient, powers in terms:

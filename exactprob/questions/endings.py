@@ -10,15 +10,7 @@ from typing import ClassVar, Self, cast
 from gmpy2 import mpq
 
 from exactprob.base.errors import InputError
-from exactprob.linear.ladder import (
-    Finished,
-    Form,
-    Nested,
-    check_form,
-    enclosures,
-    evaluate,
-    finish,
-)
+from exactprob.linear.ladder import Finished, Form, Nested, check_form, enclosures, evaluate, finish
 from exactprob.linear.system import CHANCE, SolvedSystem, System, Unknown
 from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in
@@ -47,11 +39,9 @@ from exactprob.questions.selection import select_payoff, select_targets
 
 PAYOFF = Option("payoff", "payoff", "NAME=VALUE", "what an ending pays", is_repeated=True)
 MEAN_PAYOFF = Unknown("y", "the expected payoff of the game's ending")
-_BITS = 64
-_TRIES = 2
+_BITS, _TRIES = 64, 2  # of the bounds that rule endings out
 
 
-@dataclass(frozen=True)
 class Probability(Limited):
     name = "probability"
     takes = (TARGET, WITHIN)
@@ -65,7 +55,7 @@ class Probability(Limited):
         return cls(process, select_targets(process.model, options.get("target")), read_within(options))
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        system, reached = self.system, Column.on(self.process.mask(self.stops))
+        system, reached = self.system, Column.on(self.stopping)
         if self.within is None:
             return self.keyed(transform.means(system, reached, CHANCE))
         return self.keyed(transform.means_within(system, transform.gains(reached), self.within + 1))
@@ -74,7 +64,6 @@ class Probability(Limited):
         return {"probability": trial.share(sum(game.last in self.stops for game in self.played(trial)))}
 
 
-@dataclass(frozen=True)
 class Endings(Tabled):
     """The chance of each ending, and of playing forever. A target ends the game too."""
 
@@ -88,7 +77,7 @@ class Endings(Tabled):
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         targets = read_targets(process, options)
-        stops = filter(process.present.__getitem__, sorted(process.endings | process.stops(targets)))
+        stops = filter(process.present.__getitem__, sorted(process.ends(targets)))
         return cls(process, targets, read_groups(process, stops, options.get("by")))
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
@@ -105,16 +94,12 @@ class Endings(Tabled):
         for game in self.played(trial):
             lasts[game.last] += 1
             lengths[game.length if game.last in self.stops else math.inf] += 1
-        found: Estimates = {
-            "endings": self.shares(trial, lasts),
-            "never": trial.share(lengths[math.inf]),
-        }
+        found: Estimates = {"endings": self.shares(trial, lasts), "never": trial.share(lengths[math.inf])}
         if "steps" in self.labels:
             found |= {"steps": trial.mean(lengths), "variance": trial.variance(lengths)}
         return found
 
 
-@dataclass(frozen=True)
 class Never(Question):
     name = "never"
     labels: ClassVar = {"never": ("never ends",)}
@@ -155,7 +140,6 @@ def entry_chances(
     return chances
 
 
-@dataclass(frozen=True)
 class Likeliest(Endings):
     """Every ending of the largest chance. Bounds rule endings out, and fractions compare the rest."""
 
@@ -176,9 +160,7 @@ class Likeliest(Endings):
         leaders = None if is_plain else self._leaders()
         if leaders is not None and all(len(keys) <= 1 for keys in leaders):
             found = cast(list[Answer[Finished]], evaluate(self._among(leaders).compute, form, cost))
-            return self.keyed(
-                {key: own[key] for key in keys} for keys, own in zip(leaders, found, strict=True)
-            )
+            return self.keyed({k: own[k] for k in keys} for keys, own in zip(leaders, found, strict=True))
         rivals = self if leaders is None else self._among(leaders)
         exact = cast(list[dict[Hashable, mpq]], evaluate(rivals.compute, Form(), cost, record))
         return self.keyed(_largest(chances, form) for chances in exact)
@@ -230,8 +212,8 @@ class Payoff(Question):
         discount = read_discount(options.get("discount"), process.model.discount)
         process = process if discount is None else process.expanded
         targets = read_targets(process, options)
-        stops = process.endings | process.stops(targets)
-        return cls(process, targets, read_payoff(process, options.get("payoff"), stops), discount=discount)
+        amounts = read_payoff(process, options.get("payoff"), process.ends(targets))
+        return cls(process, targets, amounts, discount=discount)
 
     @property
     def formulas(self) -> list[Formula]:

@@ -71,8 +71,8 @@ class Trial:
 
     def __init__(self, games: object, seed: object = None) -> None:
         self.games = read_integer(games, "the number of games", least=1)
-        self.seed = (
-            random.SystemRandom().getrandbits(32) if seed is None else read_integer(seed, "the seed", 0)
+        self.seed = read_integer(
+            random.SystemRandom().getrandbits(32) if seed is None else seed, "the seed", 0
         )
         self.random = random.Random(self.seed)
 
@@ -83,9 +83,8 @@ class Trial:
         if steps_each > limits.MAX_SIMULATED_STEPS:
             raise _too_long("a single game", f"about {about(int(steps_each))}", _NO_SIMULATION)
         enough = max(1, int(limits.MAX_SIMULATED_STEPS // (10 * steps_each)))
-        raise _too_long(
-            "the simulation", f"about {about(int(steps))}", f"play fewer games, such as {enough:,}"
-        )
+        advice = f"play fewer games, such as {enough:,}"
+        raise _too_long("the simulation", f"about {about(int(steps))}", advice)
 
     def overrun(self, finished: int) -> LimitError:
         """For steps that ran out during the work, after that many whole games."""
@@ -179,9 +178,8 @@ class Walker:
         whole = Process.of(process.model).from_start(start)
         each = _mean_length(whole, final, _sooner(within, lifetime))
         if is_conditioned:  # every game also goes on until the condition is decided
-            each = max(each or 1, _mean_length(whole, decided, None) or 1) / _chance_of_meeting(
-                process, start
-            )
+            each = max(each or 1, _mean_length(whole, decided, None) or 1)
+            each /= _chance_of_meeting(process, start)
         trial.check_steps(each or 1)
         review = _PILOT_STEPS if each is None or is_conditioned else math.inf
         firsts, marks, draw = list(start), _marks(start.values()), trial.random.random
@@ -303,9 +301,8 @@ def roughly(process: Process, compute: Callable[[HTransform[Any]], Any]) -> mpq 
 
 
 def _too_long(subject: str, steps: str, advice: str) -> LimitError:
-    return LimitError(
-        f"{subject} takes {steps} steps, over the limit of {about(limits.MAX_SIMULATED_STEPS)}; {advice}"
-    )
+    most = about(limits.MAX_SIMULATED_STEPS)
+    return LimitError(f"{subject} takes {steps} steps, over the limit of {most}; {advice}")
 
 
 def _tables(subject: Any, estimates: Mapping[Any, Any] | list[Any]) -> Iterator[Table]:

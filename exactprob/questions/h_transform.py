@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, groupby, islice, product, repeat
-from typing import Any, Generic, TypeVar
+from operator import mul
+from typing import Any, Generic
 
 from gmpy2 import mpq
 
@@ -20,21 +21,18 @@ from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
 from exactprob.linear.system import CONDITION, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
-from exactprob.model.columns import Column
+from exactprob.model.columns import Column, formulas_in
 from exactprob.model.masks import Mask
 from exactprob.model.model import Distribution, Model
 from exactprob.model.states import is_hashable, mention, suggestion
 from exactprob.numbers.fields import Scalar
-from exactprob.numbers.formulas import Exact, Formula
+from exactprob.numbers.formulas import Exact
 from exactprob.numbers.rationals import about
 from exactprob.questions.process import Process
 from exactprob.questions.selection import as_known
 
-Entry = TypeVar("Entry")
-
-VISITS = Unknown(
-    "v", "the expected number of visits", ". Given the condition, it is multiplied by the state's h"
-)
+_WEIGHTED = ". Given the condition, it is multiplied by the state's h"
+VISITS = Unknown("v", "the expected number of visits", _WEIGHTED)
 
 
 class HTransform(Generic[Scalar]):
@@ -75,8 +73,7 @@ class HTransform(Generic[Scalar]):
 
     def visits(self, system: System, start: Distribution, wanted: Mask) -> Values[Scalar]:
         """The mean visits to each state, weighted but not yet scaled. Those wanted must be finite."""
-        drawn = Column.of(system.size, start)
-        found = self.domain.solve(system.transposed, drawn, wanted, VISITS)
+        found = self.domain.solve(system.transposed, Column.of(system.size, start), wanted, VISITS)
         return Values(found.support, lambda state: self.weighted(state, found[state]), self.domain.zero)
 
     def means_within(self, system: System, gains: Gains[Scalar], steps: int) -> list[Scalar]:
@@ -86,12 +83,10 @@ class HTransform(Generic[Scalar]):
             return self._backwards(system, gains, steps)
         means = []
         for start in process.starts:
-            totals = domain.advance(
-                WalkSpec(system, start, steps, gains.support, gains.support, len(process.starts))
-            ).totals
+            spec = WalkSpec(system, start, steps, gains.support, gains.support, len(process.starts))
             earned = (
                 total * (gains[state] if isinstance(gains, Values) else domain.embed(gains[state]))
-                for state, total in totals.items()
+                for state, total in domain.advance(spec).totals.items()
             )
             means.append(self.scaled(start, domain.total(earned)))
         return means
@@ -102,14 +97,11 @@ class HTransform(Generic[Scalar]):
         if self.chances is None and len(starts) > 1:
             return self._backwards(system, amounts, steps, held)
         paid = {state: self.weighted(state, domain.embed(amount)) for state, amount in amounts.items()}
-        walks = (
-            self.settled(WalkSpec(system, start, steps, amounts.support, held, len(starts)))
-            for start in starts
-        )
-        return [
-            self.scaled(start, domain.total(amount * paid[s] for s, amount in walk.items() if s in paid))
-            for start, walk in zip(starts, walks, strict=True)
-        ]
+        means = []
+        for start in starts:
+            lasts = self.settled(WalkSpec(system, start, steps, amounts.support, held, len(starts)))
+            means.append(self.scaled(start, domain.total(lasts[s] * paid[s] for s in lasts if s in paid)))
+        return means
 
     def settled(self, spec: WalkSpec) -> dict[int, Scalar]:
         """Where a walk stands in the end, if its totalled states are absorbing and keep what reaches them."""
@@ -121,7 +113,7 @@ class HTransform(Generic[Scalar]):
         process, domain = self.process, self.domain
         system, starts = process.stopped_at(stops), process.starts
 
-        def padded(found: Iterable[Entry], zero: Entry) -> Iterator[Entry]:
+        def padded(found: Iterable[Any], zero: object) -> Iterator[Any]:
             return islice(chain(found, repeat(zero)), steps + 1)
 
         if self.chances is None and len(starts) > 1:
@@ -140,10 +132,7 @@ class HTransform(Generic[Scalar]):
         if weights is None:
             return (arrived for (arrived,) in domain.trace(spec, [reached]))
         factors = [self.scaled(start, weights[state]) for state in reached]
-        return (
-            domain.total(factor * arrived for factor, arrived in zip(factors, sums, strict=True))
-            for sums in domain.trace(spec, [[state] for state in reached])
-        )
+        return (domain.total(map(mul, factors, sums)) for sums in domain.trace(spec, [[s] for s in reached]))
 
     def _backwards(
         self, system: System, amounts: Column, steps: int, held: Mask | None = None
@@ -171,15 +160,12 @@ class HTransform(Generic[Scalar]):
         return self.domain.total(terms)
 
 
-def _as_shares(amounts: Column) -> Iterator[tuple[Exact, Mapping[int, Exact]]]:
+def _as_shares(amounts: Column) -> list[tuple[Exact, Mapping[int, Exact]]]:
     """The amounts as a sum of multiples of vectors whose numbers are from 0 to 1, as a walk needs them."""
-    by_state = dict(amounts)
-    if any(isinstance(amount, Formula) for amount in amounts.table):
-        yield mpq(1), by_state
-        return
-    numbers: Sequence[mpq] = amounts.table
-    for extreme in filter(None, (max(numbers), min(numbers))):
-        yield extreme, {state: amount / extreme for state, amount in by_state.items() if amount * extreme > 0}
+    if formulas_in(amounts.table):
+        return [(mpq(1), dict(amounts))]
+    extremes = filter(None, (max(amounts.table), min(amounts.table)))
+    return [(top, {s: amount / top for s, amount in amounts.items() if amount * top > 0}) for top in extremes]
 
 
 def written_out(process: Process, may_split: bool = False) -> Model:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain, compress
 from typing import ClassVar, Self, cast
 
 from gmpy2 import mpq
@@ -44,12 +45,10 @@ GENERATING = Unknown("g", "the generating function of the number of steps left")
 QUANTILE = Option(
     "quantile", "quantile", "SHARE", "the fewest steps that stop the game with that chance, as 9/10"
 )
-
 _BITS = 48
 _QUICK_WORK = 200_000  # moves that plain Python follows in less time than a kernel takes to load
 
 
-@dataclass(frozen=True)
 class Steps(Question):
     name = "steps"
     labels: ClassVar = {"steps": ("mean length",)}
@@ -63,7 +62,6 @@ class Steps(Question):
         return {"steps": trial.mean(self.played_lengths(trial))}
 
 
-@dataclass(frozen=True)
 class Variance(Question):
     name = "variance"
     labels: ClassVar = {"variance": ("variance of the length",)}
@@ -82,9 +80,7 @@ def _moments(question: Question, transform: HTransform[Scalar], with_variance: b
     process, domain, system, stops = transform.process, transform.domain, question.system, question.stops
     doubtful = may_miss(process, system, stops)
     finite = [not any(map(doubtful.__getitem__, start)) for start in process.starts]
-    wanted = process.mask(
-        state for start, ends in zip(process.starts, finite, strict=True) if ends for state in start
-    )
+    wanted = process.mask(chain.from_iterable(compress(process.starts, finite)))
     each_step = transform.gains(Column.on(process.moving(stops)))
     steps = domain.solve(system, each_step, system.reachable(wanted) if with_variance else wanted, STEPS)
     # A game of T steps has T, T - 1, ..., 1 steps left on the way, which add up to (T^2 + T) / 2.
@@ -130,8 +126,7 @@ class Lengths(Limited):
         return self.within + 1
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        by_start = zip(*transform.arrivals(self.stops, self.within), strict=True)
-        return self.keyed(list(chances) for chances in by_start)
+        return self.keyed(map(list, zip(*transform.arrivals(self.stops, self.within), strict=True)))
 
     def estimate(self, trial: Trial) -> Estimates:
         counts = self.played_lengths(trial)
@@ -167,8 +162,9 @@ class Generating(Question):
         return [self.symbol]
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        counted = scaled(self.system, self.symbol)
-        return self.keyed(transform.means(counted, Column.on(self.process.mask(self.stops)), GENERATING))
+        return self.keyed(
+            transform.means(scaled(self.system, self.symbol), Column.on(self.stopping), GENERATING)
+        )
 
     def estimate(self, trial: Trial) -> Estimates:
         raise InputError("a generating function is a formula, and cannot be simulated; the lengths can")
@@ -216,9 +212,7 @@ class Quantile(Question):
         return self._as(lambda steps: finish(steps, form))
 
     def _as(self, convert: Callable[[mpq], Leaf]) -> list[Answer[Leaf]]:
-        return self.keyed(
-            Infinity.PLUS if each is None else convert(mpq(each)) for each in self.least_steps()
-        )
+        return self.keyed(Infinity.PLUS if k is None else convert(mpq(k)) for k in self.least_steps())
 
     def least_steps(self) -> list[int | None]:
         """For each start; None where no number of steps will do."""
@@ -247,14 +241,13 @@ class Quantile(Question):
 
     def _is_ever_met(self) -> list[bool]:
         process, system = self.process, self.system
-        doubtful = may_miss(process, system, self.stops)
-        if any(doubtful[state] for start in process.starts for state in start):
+        if 1 in masks.intersection(may_miss(process, system, self.stops), process.start_mask):
             signs = self._compared(process, None)
         else:
             signs = [int(self.share < 1)] * len(process.starts)
         # The chance of ever stopping is reached only if no cycle can delay the stop.
         return [
-            sign > 0 or (sign == 0 and system.plan(process.mask(start), process.mask(self.stops)).is_acyclic)
+            sign > 0 or (sign == 0 and system.plan(process.mask(start), self.stopping).is_acyclic)
             for start, sign in zip(process.starts, signs, strict=True)
         ]
 
@@ -314,7 +307,6 @@ def read_share(written: object) -> mpq:
     return share
 
 
-@dataclass(frozen=True)
 class Return(Question):
     """The mean number of steps from a state back to it. It is the same whatever the start."""
 
@@ -331,9 +323,8 @@ class Return(Question):
         if (count := len(set(map(model.original_of, targets)))) != 1:
             raise InputError(f"a return is to one state, and the target names {count:,}")
         if not any(map(process.present.__getitem__, targets)):
-            raise InputError(
-                f"the state {mention(model.states[min(targets)])} is in no game that meets the condition"
-            )
+            named = mention(model.states[min(targets)])
+            raise InputError(f"the state {named} is in no game that meets the condition")
         return cls(process, targets)
 
     @property
@@ -349,10 +340,9 @@ class Return(Question):
         return self.keyed([self._mean(transform)] * len(self.process.starts))
 
     def estimate(self, trial: Trial) -> Estimates:
-        state, process = self.state, self.process
-        if state in process.endings:
+        if self.state in self.process.endings:
             return {"return": trial.mean({1: trial.games})}
-        moved = process.from_start(dict(process.system.moves(state)))
+        moved = self.process.from_start(dict(self.process.system.moves(self.state)))
         away = Steps(moved, self.stops).played_lengths(trial)
         return {"return": trial.mean({steps + 1: count for steps, count in away.items()})}
 
@@ -367,7 +357,6 @@ class Return(Question):
         return transform.mean(following, domain.solve(system, each_step, process.mask(following), STEPS)) + 1
 
 
-@dataclass(frozen=True)
 class Summary(Endings):
     """What is reported when no question is asked: the endings and the length of the game."""
 

@@ -94,8 +94,7 @@ class Process:
             return names
         after = " or ".join(dict.fromkeys(state_name(self.model.states[s]) for s in sorted(self.condition)))
         later = (
-            name if state in self.condition else f"{state_name(name)} (after {after})"
-            for state, name in enumerate(names)
+            n if s in self.condition else f"{state_name(n)} (after {after})" for s, n in enumerate(names)
         )
         return [*names, *later]
 
@@ -135,6 +134,9 @@ class Process:
             return self.endings
         return targets if self.parent is None else frozenset(filter(self.possible.__getitem__, targets))
 
+    def ends(self, targets: frozenset[int] | None) -> frozenset[int]:
+        return self.endings if targets is None else self.endings | self.stops(targets)
+
     def stopped_at(self, stops: frozenset[int]) -> System:
         """The moves of a game that also ends at the stops."""
         return self._without_moves(moving) if (moving := stops - self.endings) else self.system
@@ -152,10 +154,9 @@ class Process:
         starts = [{state: start[state] for state in start if given.possible[state]} for start in given.starts]
         if not any(starts):
             self.check_start()
-            named = " or ".join(
-                list(dict.fromkeys(mention(self.model.states[s]) for s in sorted(targets)))[:3]
-            )
-            raise InputError(f"cannot condition on {named or 'that target'}, which the game never reaches")
+            names = list(dict.fromkeys(mention(self.model.states[s]) for s in sorted(targets)))
+            named = " or ".join(names[:3]) or "that target"
+            raise InputError(f"cannot condition on {named}, which the game never reaches")
         return given._started(list(filter(None, starts)), self.is_by_start, given.parent)
 
     def entered(self, state: int) -> int:
@@ -201,8 +202,7 @@ class Process:
         self, starts: Sequence[Distribution], is_by_start: bool, parent: "Process | None" = None
     ) -> "Process":
         if parent is None and self.parent is not None:
-            size = self.parent.size
-            own = [{state % size: chance for state, chance in start.items()} for start in starts]
+            own = [{s % self.parent.size: chance for s, chance in start.items()} for start in starts]
             parent = self.parent._started(own, is_by_start)
         started = replace(self, starts=starts, is_by_start=is_by_start, parent=parent)
         shared = ("_whole", "system", "possible", "_without_moves")  # they keep what is found about the moves
@@ -281,14 +281,11 @@ def check_start(model: Model) -> None:
         causes.append(f"cannot reach {mention(model.states[source])}, which reaches every state")
     if causes:
         cause = f"no start is named, and the first state, {mention(model.states[first])}, "
-        keywords, flags = (
-            (", or pass a state to the question", "")
-            if model.choosers
-            else (", or answer from every state with from_states()", ", or give --every-start")
+        other = (
+            "pass a state to the question" if model.choosers else "answer from every state with from_states()"
         )
-        raise UnsettledError(
-            cause + " and ".join(causes), f"name one with start={keywords}", f"name one with --start{flags}"
-        )
+        flags = "name one with --start" + ", or give --every-start" * (not model.choosers)
+        raise UnsettledError(cause + " and ".join(causes), f"name one with start=, or {other}", flags)
 
 
 def paying_loops(model: Model, reward: Reward) -> list[int]:

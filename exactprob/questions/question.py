@@ -109,8 +109,11 @@ class Question(ABC):
 
     @cached_property
     def stops(self) -> frozenset[int]:
-        stops = self.process.stops(self.targets)
-        return self.process.endings | stops if self.stops_at_endings and self.targets is not None else stops
+        return (self.process.ends if self.stops_at_endings else self.process.stops)(self.targets)
+
+    @cached_property
+    def stopping(self) -> Mask:
+        return self.process.mask(self.stops)
 
     @cached_property
     def system(self) -> System:
@@ -121,7 +124,7 @@ class Question(ABC):
     @property
     def endless(self) -> Mask:
         """The states that lead to no stop."""
-        return masks.difference(self.process.present, self.system.leading_to(self.process.mask(self.stops)))
+        return masks.difference(self.process.present, self.system.leading_to(self.stopping))
 
     @property
     def horizon(self) -> int | None:
@@ -155,9 +158,8 @@ class Question(ABC):
         found: list[Phrase] = [] if self.horizon is None else [("within ", *counted(self.horizon, "step"))]
         if self.discount is not None:
             return [*found, ("discount ", self.discount)]
-        return found + [("no discount",)] * (
-            DISCOUNT in self.takes and self.process.model.discount is not None
-        )
+        overrides = DISCOUNT in self.takes and self.process.model.discount is not None
+        return found + [("no discount",)] * overrides
 
     def captions(self) -> list[Phrase]:
         """The lines of a report that say what is asked, where the labels do not."""
@@ -178,11 +180,10 @@ class Question(ABC):
     def check_places(self, places: int | None, width: int = 1) -> None:
         count = max(width, self.width) * len(self.process.starts)
         if places and count * places > limits.MAX_TOTAL_DIGITS:
+            starts = ", or name fewer starts with from_states or --start" * (len(self.process.starts) > 1)
             raise LimitError(
                 f"{count:,} numbers of {places:,} places are over the limit of "
-                f"{about(limits.MAX_TOTAL_DIGITS)} digits in all; ask for fewer places"
-                + ", or name fewer starts with from_states or --start"
-                * (len(self.process.starts) > 1)
+                f"{about(limits.MAX_TOTAL_DIGITS)} digits in all; ask for fewer places{starts}"
             )
 
     def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
@@ -262,9 +263,7 @@ class Tabled(Question):
 
 def play_chain(questions: Sequence[Question], trial: Trial) -> Simulation:
     """Estimates in the shape of the exact answers. Each question plays its own games."""
-    return trial.result(
-        {key: each for question in questions for key, each in question.estimate(trial).items()}
-    )
+    return trial.result({key: each for asked in questions for key, each in asked.estimate(trial).items()})
 
 
 def read_targets(process: Process, options: Options) -> frozenset[int] | None:
@@ -280,9 +279,7 @@ def read_groups(process: Process, states: Iterable[int], by: object) -> Groups:
     model = process.model
     if model.original is not None:
         return group_states(model, sorted(states, key=model.original_of), (lambda s: s) if by is None else by)
-    return (
-        {model.states[state]: (state,) for state in states} if by is None else group_states(model, states, by)
-    )
+    return {model.states[s]: (s,) for s in states} if by is None else group_states(model, states, by)
 
 
 def check_rows(process: Process, rows: int) -> None:

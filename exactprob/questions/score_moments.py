@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from itertools import accumulate, pairwise, product
+from operator import mul, neg
 from typing import Any
 
 from gmpy2 import mpq, mpz
@@ -33,6 +34,10 @@ from exactprob.questions.occupancy import TotalReward
 from exactprob.questions.question import Limited
 
 _NOTHING = Reward()
+_NAMED = {
+    1: Unknown("m", "the mean of the score S that is still to come"),
+    2: Unknown("b", "the mean of S(S - 1)/2, so that the mean square is 2b + m"),
+}
 _HIGHEST_BY_STATE = 8  # that form has a term for every lower moment, but needs no loop over the moves
 _LEAST_SERIES = 64  # terms; fewer are found sooner than FLINT loads
 
@@ -55,10 +60,6 @@ class Scoring(Limited):
         return self.system.reachable(self.process.start_mask)
 
     @cached_property
-    def stopping(self) -> Mask:
-        return self.process.mask(self.stops)
-
-    @cached_property
     def paid(self) -> Column:
         return Column.within(self.reached, self.payoff)
 
@@ -77,16 +78,22 @@ class Scoring(Limited):
     @cached_property
     def rows(self) -> dict[int, list[ScoredMove]]:
         """The moves of each state that a game may reach. A stop has none."""
-        if len(self.system.rows.columns) > limits.MAX_SCORED_MOVES:
-            raise too_many_moves("the score", "ask for its mean, or for a smaller game")
+        count = len(self.system.rows.columns)
+        check_scored_moves(count, "the score", "ask for its mean, or for a smaller game")
         return {state: self.moves(state) for state in masks.members(self.reached)}
 
+    @cached_property
+    def amounts(self) -> list[mpq]:
+        """What those moves earn, and 0."""
+        return [mpq(0), *(amount for row in self.rows.values() for _, _, amount in row)]
 
-def too_many_moves(subject: str, way_out: str) -> LimitError:
-    return LimitError(
-        f"{subject} needs more than the limit of {about(limits.MAX_SCORED_MOVES)} moves "
-        f"between pairs of a state and a score; {way_out}"
-    )
+
+def check_scored_moves(count: int, subject: str, way_out: str) -> None:
+    if count > limits.MAX_SCORED_MOVES:
+        raise LimitError(
+            f"{subject} needs more than the limit of {about(limits.MAX_SCORED_MOVES)} moves "
+            f"between pairs of a state and a score; {way_out}"
+        )
 
 
 def moments(scoring: Scoring, transform: HTransform[Scalar], orders: Sequence[int]) -> list[list[Scalar]]:
@@ -108,9 +115,7 @@ def moments(scoring: Scoring, transform: HTransform[Scalar], orders: Sequence[in
     else:
         binomial = _walked(scoring, transform, highest)
     weights = [[domain.embed(mpq(count)) for count in _surjections(order, prime)] for order in orders]
-    return [
-        [domain.total(w * b for w, b in zip(row, own, strict=False)) for row in weights] for own in binomial
-    ]
+    return [[domain.total(map(mul, row, own)) for row in weights] for own in binomial]
 
 
 def mean_and_variance(scoring: Scoring, transform: HTransform[Scalar]) -> list[tuple[Scalar, Scalar]]:
@@ -142,18 +147,9 @@ def _solved(scoring: Scoring, transform: HTransform[Scalar], highest: int) -> li
     lower: list[Values[Scalar]] = []
     for order in range(1, highest + 1):
         wanted = scoring.reached if order < highest else process.start_mask
-        lower.append(domain.solve(scoring.system, gains_of(lower), wanted, _unknown(order)))
+        unknown = _NAMED.get(order) or Unknown(f"b{order}", f"the mean of C(S, {order})")
+        lower.append(domain.solve(scoring.system, gains_of(lower), wanted, unknown))
     return [[transform.mean(start, values) for values in lower] for start in process.starts]
-
-
-def _unknown(order: int) -> Unknown:
-    if order == 1:
-        return Unknown("m", "the mean of the score S that is still to come")
-    return (
-        Unknown("b", "the mean of S(S - 1)/2, so that the mean square is 2b + m")
-        if order == 2
-        else Unknown(f"b{order}", f"the mean of C(S, {order})")
-    )
 
 
 def _gains_by_state(
@@ -165,7 +161,7 @@ def _gains_by_state(
     weights = transform.chances and transform.chances.only(transform.process.present)
     terms = [(paid.changed(partial(_binomial, len(lower) + 1)), weights)] * bool(paid)
     for step, values in enumerate([*reversed(lower), weights], 1):
-        terms.append((earned.changed(partial(_undone, step)), values))
+        terms.append((earned.changed(neg).changed(partial(_binomial, step)).changed(neg), values))
     return transform.domain.combination(terms)
 
 
@@ -183,11 +179,8 @@ def _gains_by_move(
 
     def gains_of(lower: Sequence[Values[Scalar]]) -> Gains[Scalar]:
         order = len(lower) + 1
-        gains = {
-            s: transform.weighted(s, domain.embed(own[order]))
-            for s, own in payoffs.items()
-            if order < len(own)
-        }
+        owed = ((state, own[order]) for state, own in payoffs.items() if order < len(own))
+        gains = {state: transform.weighted(state, domain.embed(amount)) for state, amount in owed}
         for terms, values in zip(by_rise, [*reversed(lower), transform.chances], strict=False):
             for state, target, factor in terms:
                 term = factor if values is None else factor * values[target]
@@ -205,16 +198,13 @@ def _by_series(scoring: Scoring, transform: HTransform[Any], highest: int, prime
     import flint
 
     ring: Any = flint.fmpz_mod_poly_ctx(prime)
-    power = cache(lambda amount: ring([residue_of(each, prime) for each in _binomials(highest, amount)]))
+    power = cache(lambda amount: ring([residue_of(term, prime) for term in _binomials(highest, amount)]))
     moves = {state: tuple(row or [(state, mpq(1), mpq(0))]) for state, row in scoring.rows.items()}
-    firsts = {row: state for state, row in moves.items()} | {
-        moves[s]: s for s in moves if not scoring.rows[s]
-    }
+    # A stop stands for the states that move as it does, and never they for it.
+    firsts = {moves[s]: s for s in sorted(moves, key=scoring.stopping.__getitem__)}
     size, steps, starts = len(firsts), scoring.within, scoring.process.starts
-    products = (size + len(starts)) * (
-        sum(map(len, firsts)) if steps is None else size**2 * steps.bit_length()
-    )
-    if steps == 0 or not prefers("series", products <= 10 * highest):
+    work = sum(map(len, firsts)) if steps is None else size**2 * steps.bit_length()  # for each row
+    if steps == 0 or not prefers("series", (size + len(starts)) * work <= 10 * highest):
         return []
 
     def row_of(own: Iterable[ScoredMove]) -> dict[int, Any]:
@@ -235,9 +225,8 @@ def _by_series(scoring: Scoring, transform: HTransform[Any], highest: int, prime
     walks = [row_of((state, chance, mpq(0)) for state, chance in start.items()) for start in starts]
     for state in filter(scoring.rows.get, firsts.values()) if steps is None else ():
         leaving = 1 - matrix[state].pop(state, ring(0))
-        if not int(leaving[0]):
-            raise ZeroDivisionError("the prime divides a pivot")
-        visits = leaving.inverse_series_trunc(highest + 1)
+        unit = residue_of(mpq(1, int(leaving[0])), prime)  # a ZeroDivisionError asks for another domain
+        visits = (leaving * unit).inverse_series_trunc(highest + 1) * unit
         for row in (*matrix.values(), *walks):
             if state in row:
                 added(row, {state: row.pop(state).mul_low(visits, highest + 1)})
@@ -267,16 +256,13 @@ def _walked(scoring: Scoring, transform: HTransform[Scalar], highest: int) -> li
     answers = []
     for start in process.starts:
         initial = {2 * levels * state: chance for state, chance in start.items()}
-        spread = domain.advance(
-            WalkSpec(system, initial, steps, masks.everything(system.size), None, len(process.starts))
-        ).spread
+        spec = WalkSpec(system, initial, steps, masks.everything(system.size), None, len(process.starts))
         terms: list[list[Scalar]] = [[] for _ in range(levels)]
-        for node, amount in spread.items():
+        for node, amount in domain.advance(spec).spread.items():
             state, order = divmod(node // 2, levels)
             weighted = transform.weighted(state, amount) * domain.embed((-1) ** (node % 2) / unit**order)
-            for own, binomial in zip(
-                terms[order:], binomials(scoring.payoff.get(state, mpq(0))), strict=False
-            ):
+            paid = binomials(scoring.payoff.get(state, mpq(0)))
+            for own, binomial in zip(terms[order:], paid, strict=False):
                 own.append(weighted * domain.embed(binomial))
         # Order 0 is the start's h, times all that the rows were scaled down by.
         scale, *sums = map(domain.total, terms)
@@ -294,19 +280,16 @@ def _lifted(
     """
     unit = mpq(1)
     if is_bounded:
-        largest = max((abs(mpq(move[2])) for row in scoring.rows.values() for move in row), default=0)
-        unit /= 2 ** int(2 + 2 * largest * (scoring.within or 0)).bit_length()
+        unit /= 2 ** int(2 + 2 * max(map(abs, scoring.amounts)) * (scoring.within or 0)).bit_length()
     merged: dict[int, dict[tuple[int, int], Exact]] = {}
     for state, row in scoring.rows.items():
         own = merged[state] = {}
         for target, chance, amount in row or [(state, mpq(1), mpq(0))]:
             for rise, binomial in enumerate(binomials(amount)):
                 own[target, rise] = own.get((target, rise), 0) + chance * binomial * unit**rise
-    if sum(levels - rise for own in merged.values() for _, rise in own) > limits.MAX_SCORED_MOVES:
-        raise too_many_moves("this moment", "ask for a lower one, or write the steps into the state")
-    divisor = (
-        max(sum(abs(mpq(each)) for each in own.values()) for own in merged.values()) if is_bounded else 1
-    )
+    count = sum(levels - rise for own in merged.values() for _, rise in own)
+    check_scored_moves(count, "this moment", "ask for a lower one, or write the steps into the state")
+    divisor = max(sum(map(abs, own.values())) for own in merged.values()) if is_bounded else 1
     builder = ModelBuilder()
     for state in range(scoring.process.size):
         entries = []
@@ -324,20 +307,13 @@ def _lifted(
 def _binomials(highest: int, amount: Exact) -> list[Exact]:
     """C(amount, i) from i = 0, up to the highest or to the last that is not 0."""
     found: list[Exact] = [mpq(1)]
-    while len(found) <= highest and (
-        following := simplest(found[-1] * (amount - len(found) + 1) / len(found))
-    ):
-        found.append(following)
+    while len(found) <= highest and amount != len(found) - 1:
+        found.append(simplest(found[-1] * (amount - len(found) + 1) / len(found)))
     return found
 
 
 def _binomial(order: int, amount: Exact) -> Exact:
-    found = _binomials(order, amount)
-    return found[order] if order < len(found) else mpq(0)
-
-
-def _undone(order: int, amount: Exact) -> Exact:
-    return -_binomial(order, -amount)
+    return (_binomials(order, amount)[order:] or [mpq(0)])[0]
 
 
 def _surjections(order: int, prime: int | None) -> list[mpz]:

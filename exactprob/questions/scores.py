@@ -43,7 +43,7 @@ from exactprob.questions.question import (
     read_targets,
     read_within,
 )
-from exactprob.questions.score_moments import Scoring, mean_and_variance, too_many_moves
+from exactprob.questions.score_moments import Scoring, check_scored_moves, mean_and_variance
 
 Number: TypeAlias = int | mpq  # whole scores are int, which adds and hashes faster
 
@@ -54,7 +54,7 @@ _BITS = 64
 _FIRST_SCORES = 16  # a quantile of infinitely many looks at about as many, and then at twice as many
 _WAY_OUT = "ask for the mean and the variance, or for fewer steps or scores with within or up_to"
 _MOST_SQUARED_NODES = 8_000  # more can only be followed step by step
-_LEAST_FORETELLING = 256  # steps or scores, after which it pays to look whether the rest is within the limits
+_PILOT = 256  # steps or scores, after which it pays to look whether the rest is within the limits
 
 
 class _Outcome(NamedTuple):
@@ -104,9 +104,8 @@ def _without_reward(scoring: Scoring, start: Distribution) -> Unfolding:
     """The score is the last state's payoff, so the states themselves are the nodes."""
     system, steps = scoring.system, scoring.within
     if steps is None:
-        lasts = list(
-            filter(scoring.stopping.__getitem__, masks.members(system.reachable(scoring.process.mask(start))))
-        )
+        reached = system.reachable(scoring.process.mask(start))
+        lasts = list(masks.members(masks.intersection(reached, scoring.stopping)))
     else:
         last, seen = _layers(lambda layer: set().union(*map(system.rows.successors, layer)), start, steps)
         lasts = sorted(last.union(filter(scoring.stopping.__getitem__, seen)))
@@ -155,8 +154,7 @@ def _in_pairs(scoring: Scoring, start: Distribution, ceiling: Number | None, spe
             successors.append(targets)
             builder.add_tidy_choices([len(builder.targets) + len(targets)], targets, ids)
             # A node costs as much as a few moves.
-            if spent + len(builder.targets) + 2 * len(nodes) > limits.MAX_SCORED_MOVES:
-                raise too_many_moves("the distribution", _WAY_OUT)
+            check_scored_moves(spent + len(builder.targets) + 2 * len(nodes), "the distribution", _WAY_OUT)
         return set().union(*map(successors.__getitem__, layer))
 
     numbers: dict[tuple[int, Number], int] = {}
@@ -169,9 +167,9 @@ def _in_pairs(scoring: Scoring, start: Distribution, ceiling: Number | None, spe
     steps = None if scoring.within is None else scoring.within - 1
     while steps is None and len(successors) < len(nodes):
         following(())
-    rise = max((amount for row in scoring.rows.values() for _, _, amount in row), default=0)
-    unbounded = steps if ceiling is None or rise <= 0 else int(ceiling // rise)  # steps that drop no game
-    growth = range(max(_LEAST_FORETELLING, len(scoring.rows) ** 2), min(steps or 0, unbounded or 0))
+    rise = max(scoring.amounts)
+    uncut = int(ceiling // rise) if ceiling is not None and rise else steps  # steps that drop no game
+    growth = range(max(_PILOT, len(scoring.rows) ** 2), min(steps or 0, uncut or 0))
     last = () if steps is None else _layers(following, initial, steps, growth)[0]
     builder.first_move.extend([len(builder.targets)] * (len(nodes) - len(successors)))
     payoff = {state: _plain(amount) for state, amount in scoring.payoff.items()}
@@ -238,12 +236,12 @@ class Scores:
             return None
         named = mention(self._scoring.process.model.states[state])
         cause = f"a cycle through state {named} makes the scores infinitely many"
-        if self._least_reward < 0:
-            signs = "of both signs" if max(self._rewards) > 0 else "negative"
-            way_out = (
-                "limit the steps with within" if max(self._rewards) > 0 else "count them as costs above 0"
-            )
-            return f"{cause}, and the rewards are {signs}; {way_out}, or ask for the moments"
+        if min(self._scoring.amounts) < 0:
+            if max(self._scoring.amounts) > 0:
+                cause += ", and the rewards are of both signs; limit the steps with within"
+            else:
+                cause += ", and the rewards are negative; count them as costs above 0"
+            return f"{cause}, or ask for the moments"
         return None if is_cut else f"{cause}; name the highest to list, with up_to or --up-to"
 
     @cached_property
@@ -289,20 +287,19 @@ class Scores:
             raise InputError(
                 "a quantile depends on the symbols; give them values, or ask for the distribution"
             )
-        self._check(is_cut=True)
+        if obstacle := self.obstacle(is_cut=True):
+            raise InputError(obstacle)
         if self.growing is None:
-            return self._least(self.unfolded([start], None)[0], share, is_whole=True)
+            return self._least(start, share, None)
         scoring = self._scoring
         if len(scoring.process.starts) > 1:
             return Scores(replace(scoring, process=scoring.process.from_start(start))).quantile(start, share)
         if share == 1:
             return None
-        unit = min(filter(None, self._rewards))
+        unit = min(filter(None, scoring.amounts))
         span = _FIRST_SCORES * unit
-        while (
-            found := self._least(self.unfolded([start], self._least_payoff + span)[0], share, False)
-        ) is None:
-            if span == _LEAST_FORETELLING * unit:
+        while (found := self._least(start, share, self._least_payoff + span)) is None:
+            if span == _PILOT * unit:
                 self._check_reach(share)
             span *= 2
         return found
@@ -312,7 +309,8 @@ class Scores:
 
         P(total <= x) is at most e times the mean of exp(-total / x), and exp(-r / x) at most x / (x + r).
         """
-        scoring, builder, highest = self._scoring, ModelBuilder(), self._highest_ceiling
+        scoring, builder = self._scoring, ModelBuilder()
+        highest = max(scoring.amounts) * (limits.MAX_SCORED_MOVES // 3 + 3)
         for state in range(scoring.process.size):
             row = scoring.rows.get(state, ())
             ids = [builder.chance_id(chance * highest / (highest + amount)) for _, chance, amount in row]
@@ -321,14 +319,16 @@ class Scores:
         stopped = Column.on(scoring.stopping)
         bound = roughly(scoring.process, lambda transform: transform.means(system, stopped, CHANCE)[0])
         if bound is not None and 3 * bound < share:
-            raise too_many_moves("the quantile", "ask for the mean and the variance")
+            check_scored_moves(
+                self._least_moves(highest), "the quantile", "ask for the mean and the variance"
+            )
 
-    @cached_property
-    def _highest_ceiling(self) -> mpq:
+    def _least_moves(self, ceiling: Number) -> int:
         """A game that goes round a cycle for ever meets a new node at least once for each largest reward."""
-        return max(self._rewards) * (limits.MAX_SCORED_MOVES // 3 + 2)
+        return 3 * int(ceiling // max(self._scoring.amounts) - 2)
 
-    def _least(self, unfolding: Unfolding, share: mpq, is_whole: bool) -> Number | None:
+    def _least(self, start: Distribution, share: mpq, up_to: mpq | None) -> Number | None:
+        (unfolding,) = self.unfolded([start], up_to)
         scores = unfolding.scores()
         if not scores or share in (0, 1):
             return scores[-int(share)] if scores else None
@@ -338,7 +338,7 @@ class Scores:
 
         def verdict(found: Nested[Interval]) -> int | None:
             """How many scores fall short. If these are all the scores, the last one does not."""
-            totals = cast(list[Interval], found)[: len(scores) - is_whole]
+            totals = cast(list[Interval], found)[: len(scores) - (up_to is None)]
             short = sum(total.high < share for total in totals)
             return short if short == sum(total.low < share for total in totals) else None
 
@@ -350,22 +350,19 @@ class Scores:
             )
         return scores[short] if short < len(scores) else None
 
-    def _check(self, is_cut: bool) -> None:
-        if obstacle := self.obstacle(is_cut):
-            raise InputError(obstacle)
-
     def unfolded(self, starts: Sequence[Distribution], up_to: mpq | None) -> list[Unfolding]:
-        self._check(is_cut=up_to is not None)
+        if obstacle := self.obstacle(is_cut=up_to is not None):
+            raise InputError(obstacle)
         scoring, unfoldings, spent = self._scoring, [], 0
-        only_rises = up_to is not None and scoring.has_reward and self._least_reward >= 0
+        only_rises = up_to is not None and scoring.has_reward and min(scoring.amounts) >= 0
         ceiling = _plain(up_to - self._least_payoff) if up_to is not None and only_rises else None
-        if ceiling is not None and self.growing is not None and ceiling > self._highest_ceiling:
-            raise too_many_moves("the distribution", _WAY_OUT)
+        if ceiling is not None and self.growing is not None:
+            check_scored_moves(self._least_moves(ceiling), "the distribution", _WAY_OUT)
         for start in starts:
-            is_earning = scoring.has_reward and scoring.within != 0
-            whole = (
-                _in_pairs(scoring, start, ceiling, spent) if is_earning else _without_reward(scoring, start)
-            )
+            if scoring.has_reward and scoring.within != 0:
+                whole = _in_pairs(scoring, start, ceiling, spent)
+            else:
+                whole = _without_reward(scoring, start)
             listed = [each for each in whole.outcomes if up_to is None or each.score <= up_to]
             unfoldings.append(whole._replace(outcomes=listed))
             spent += len(whole.system.rows.columns)
@@ -377,18 +374,12 @@ class Scores:
         return self._scoring.process.cost(self._scoring.within or 0, unfolded=size)
 
     @cached_property
-    def _rewards(self) -> list[mpq]:
-        return [amount for row in self._scoring.rows.values() for _, _, amount in row]
-
-    @cached_property
-    def _least_reward(self) -> mpq:
-        return min(self._rewards, default=mpq(0))
-
-    @cached_property
     def _least_payoff(self) -> mpq:
         scoring = self._scoring
-        lasts = masks.intersection(
-            scoring.reached, scoring.stopping if scoring.within is None else scoring.reached
+        lasts = (
+            scoring.reached
+            if scoring.within is not None
+            else masks.intersection(scoring.reached, scoring.stopping)
         )
         return min(_plain(scoring.payoff.get(state, 0)) for state in masks.members(lasts))
 
@@ -429,8 +420,8 @@ class ScoreQuestion(Scoring):
             process, reward = read_reward(process, written, targets, within)
         paid: Mapping[int, Exact] = {}
         if payoff is not None:
-            stops = process.endings | process.stops(targets)
-            paid = read_payoff(process, payoff, stops if within is None else frozenset(range(process.size)))
+            stops = process.ends(targets) if within is None else frozenset(range(process.size))
+            paid = read_payoff(process, payoff, stops)
         question = cls(process, targets, within, reward, paid, read_up_to(options.get("up_to")))
         for states in question.endless_classes() if within is None else ():
             raise InputError(
@@ -452,8 +443,7 @@ class ScoreQuestion(Scoring):
         return [(f"The distribution is left out: {obstacle}.",)] if obstacle else []
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        pairs = mean_and_variance(self, transform)
-        return self.keyed({"mean": mean, "variance": variance} for mean, variance in pairs)
+        return self.keyed({"mean": m, "variance": v} for m, v in mean_and_variance(self, transform))
 
     def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
         if self.up_to is None and self.scores.obstacle(is_cut=False):
@@ -496,7 +486,6 @@ def _counted(totals: Mapping[float, int], scores: list[Number]) -> dict[Number, 
     counts, floats = dict.fromkeys(scores, 0), [as_float(mpq(score)) for score in scores]
     middles = [(low + high) / 2 for low, high in pairwise(floats)]
     for total, count in totals.items() if scores else ():
-        place = bisect(middles, total)
         if total <= floats[-1] or math.isclose(total, floats[-1], abs_tol=1e-9):
-            counts[scores[place]] += count
+            counts[scores[bisect(middles, total)]] += count
     return counts

@@ -38,9 +38,8 @@ def select_targets(model: Model, target: Any, role: str = "target") -> frozenset
         return states_in_copies(model, select_targets(model.original, target, role))
     target = as_known(target, model.labels, model.numbers, model.unreached)
     if isinstance(target, str) and target in model.labels:
-        if target in model.numbers and (
-            target.isdigit() or model.numbers[target] not in model.labels[target]
-        ):
+        own = model.numbers.get(target)
+        if own is not None and (target.isdigit() or own not in model.labels[target]):
             raise InputError(f"the {role} {mention(target)} is both a state and a label; rename one")
         return model.labels[target]
     if is_hashable(target):
@@ -84,9 +83,8 @@ def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashab
         return group
 
     numbers, groups = list(states), dict[Hashable, list[int]]()
-    for number, group in zip(
-        numbers, exploration.results("labels", by, group_of, model, numbers), strict=True
-    ):
+    found = exploration.results("labels", by, group_of, model, numbers)
+    for number, group in zip(numbers, found, strict=True):
         groups.setdefault(group, []).append(number)
     return groups
 
@@ -104,11 +102,8 @@ def select_reward(model: Model, reward: Any) -> Reward:
         origins = list(map(model.original_of, range(model.shown)))
         return select_reward(model.original, reward).copied(model, origins, origins)
     reward = as_known(reward, model.rewards, model.reward_aliases)
-    if reward is None or (
-        isinstance(reward, str)
-        and model.rewards
-        and (reward in {*model.rewards, *model.reward_aliases} or is_name(reward))
-    ):
+    names = {*model.rewards, *model.reward_aliases}
+    if reward is None or (isinstance(reward, str) and model.rewards and (reward in names or is_name(reward))):
         return _earnable(model, named_reward(model, reward))
     if isinstance(reward, Mapping):
         keys = {as_known(key, model.numbers, model.unreached): key for key in reward}
@@ -137,9 +132,8 @@ def _unknown_state(model: Model, role: str, state: State, known: Iterable[State]
 def _earnable(model: Model, reward: Reward) -> Reward:
     """Refuse an amount on a state with no move. A play's own reward was checked in its game."""
     if reward.by_state and reward is not model.default_reward:
-        for state in sorted(filter(reward.by_state.__contains__, model.endings)):
-            if not model.has_moves(state):
-                raise _unearned(model, f"the reward of the ending {mention(model.states[state])}")
+        for state in sorted(s for s in model.endings if s in reward.by_state and not model.has_moves(s)):
+            raise _unearned(model, f"the reward of the ending {mention(model.states[state])}")
     return reward
 
 
@@ -161,17 +155,13 @@ def _check_unpaid(model: Model, reward: Callable[..., Any]) -> None:
             "the reward function is 0 for every step; its two arguments are the state and the next state, "
             "so for the choice take three: the state, the choice and the next state"
         )
-    if not others and any(
-        _pays(reward, model.states[s]) for s in sorted(model.endings)[:_MOST_ENDINGS_ASKED]
-    ):
-        raise _unearned(model, "the reward, which pays only at endings,")
-
-
-def _pays(reward: Callable[..., Any], ending: State) -> bool:
-    try:
-        return bool(_read_amount(call("reward", reward, ending)))
-    except InputError:  # it need not accept an ending
-        return False
+    for ending in () if others else sorted(model.endings)[:_MOST_ENDINGS_ASKED]:
+        try:
+            amount = _amount(call("reward", reward, model.states[ending]), ending)
+        except InputError:  # it need not accept an ending
+            continue
+        if amount:
+            raise _unearned(model, "the reward, which pays only at endings,")
 
 
 def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mapping[int, Exact]:
@@ -264,11 +254,11 @@ def named_reward(model: Model, name: str | None) -> Reward:
         raise InputError(
             "the chain has no rewards; give a file a reward column, or pass the rewards in Python"
         )
+    if name is None and len(model.rewards) > 1:
+        raise InputError(
+            f"the chain has several rewards; name one of {', '.join(map(mention, model.rewards))}"
+        )
     if name is None:
-        if len(model.rewards) > 1:
-            raise InputError(
-                f"the chain has several rewards; name one of {', '.join(map(mention, model.rewards))}"
-            )
         return next(iter(model.rewards.values()))
     name = as_known(name, model.rewards, model.reward_aliases)
     name = model.reward_aliases.get(name, name)
@@ -277,13 +267,9 @@ def named_reward(model: Model, name: str | None) -> Reward:
     return model.rewards[name]
 
 
-def _read_amount(value: Any) -> Exact:
-    return mpq(value) if type(value) is int else read_exact(0 if value is None else value)
-
-
 def _amount(value: Any, state: Hashable, role: str = "reward") -> Exact:
     try:
-        return _read_amount(value)
+        return mpq(value) if type(value) is int else read_exact(0 if value is None else value)
     except InputError as error:
         raise InputError(f"in the {role} of {mention(state)}, {error}") from None
 

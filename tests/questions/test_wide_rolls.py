@@ -107,7 +107,7 @@ def test_only_some_questions_write_the_moves_out():
         == chain.expected_payoff(bool)
         == chain.probability(lambda at: at >= size)
     )
-    for ask in (lambda: chain.after(1), lambda: chain.expected_reward(lambda a, b: b), chain.matrix):
+    for ask in (lambda: chain.after(1), lambda: chain.score(reward=lambda a, b: b), chain.matrix):
         with pytest.raises(LimitError, match="each Between written out"):
             ask()
 
