@@ -12,9 +12,6 @@ from .api.functions import plot as plot
 from .api.functions import report as report
 from .api.functions import simulate as simulate
 from .api.game import Game as Game
-from .numbers.answers import decimal as decimal
-from .numbers.answers import residue as residue
-from .numbers.answers import to_sympy as to_sympy
 from .base.errors import ExactProbError as ExactProbError
 from .base.errors import ExactProbWarning as ExactProbWarning
 from .base.errors import InputError as InputError
@@ -27,7 +24,11 @@ from .games.roulette.sweep import sweep as sweep
 from .model.moves import Between as Between
 from .model.moves import Max as Max
 from .model.moves import Min as Min
+from .model.moves import Simultaneous as Simultaneous
 from .model.moves import weighted as weighted
+from .numbers.answers import decimal as decimal
+from .numbers.answers import residue as residue
+from .numbers.answers import to_sympy as to_sympy
 from .proofs.guess import Guess as Guess
 from .proofs.guess import guess_formula as guess_formula
 

@@ -24,7 +24,7 @@ from exactprob.questions.catalog import OPTIONS, read_questions
 from exactprob.questions.endings import Endings, Likeliest, Never, Payoff, Probability
 from exactprob.questions.h_transform import HTransform, transition_matrix, written_out
 from exactprob.questions.lengths import Generating, Lengths, Quantile, Return, Steps, Variance, read_share
-from exactprob.questions.occupancy import After, Stationary, TotalReward, Visits
+from exactprob.questions.occupancy import After, Average, Stationary, TotalReward, Visits
 from exactprob.questions.process import Process
 from exactprob.questions.question import Question, as_python, by_start, read_form
 from exactprob.questions.score_moments import mean_and_variance, moments
@@ -325,6 +325,12 @@ class Chain(_Asked):
         return self._ask(
             TotalReward, mod, digits, reward=reward, target=target, within=within, discount=discount
         )
+
+    def average_reward(
+        self, reward: object = None, *, mod: int | None = None, digits: int | None = None
+    ) -> Any:
+        """The mean reward a step in the long run. A written loop is played; with no move, a state earns 0."""
+        return self._ask(Average, mod, digits, reward=reward)
 
     def expected_payoff(
         self, payoff: object, *, discount: object = None, mod: int | None = None, digits: int | None = None

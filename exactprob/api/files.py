@@ -33,7 +33,7 @@ from exactprob.formats.sources import (
 )
 from exactprob.formats.tables import read_table, read_workbook
 from exactprob.formats.writing import Export, dot_text, edge_list_text
-from exactprob.model.model import NOBODY, Model
+from exactprob.model.model import BOTH, NOBODY, Model
 from exactprob.model.moves import expanded
 from exactprob.model.states import State, state_name
 from exactprob.numbers.formulas import Exact
@@ -229,7 +229,9 @@ def _model(subject: object) -> Model:
     from exactprob.api.game import Game, model_of_game
 
     if isinstance(subject, Game):
-        return model_of_game(subject)
+        if BOTH in (model := model_of_game(subject)).choosers:
+            raise InputError("no file holds a simultaneous turn; save play.chain(), which plays play.mix")
+        return model
     advice = "for a built-in game or a play, .chain() gives its Chain"
     raise InputError(f"expected a Chain or a Game, not {a_type(subject)}; {advice}")
 

@@ -17,10 +17,12 @@ from exactprob.model.model import NOBODY, Distribution, Model
 from exactprob.model.moves import Moves
 from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.pages.blocks import StateDiagram
+from exactprob.play.average import solve_average
+from exactprob.play.mixes import MixedSolution
 from exactprob.play.objective import Horizon, check_numeric, check_size, read_objective, unrolled
 from exactprob.play.solution import Solution, solve
 from exactprob.play.strategies import chain_of_play, chain_of_reached
-from exactprob.questions.process import check_start
+from exactprob.questions.process import check_start, read_discount
 from exactprob.questions.question import as_python, read_form
 from exactprob.questions.selection import as_known
 from exactprob.reports.request import Answers, Chart, Keywords, Request, Subject, notebook_report
@@ -99,9 +101,15 @@ class Play(Subject):
         form = read_form(mod, digits)
         return as_python(self._solution.choice_values(self._number(state), form), form, False)
 
+    def mix(self, state: State = _Default.START, *, mod: int | None = None, digits: int | None = None) -> Any:
+        """Best mixed strategies of Max and of Min: two dicts from each choice played to its chance."""
+        form = read_form(mod, digits)
+        return tuple(as_python(self._solution.mix(self._number(state), form), form, False))
+
     def strategy(self) -> dict[State, Hashable]:
         """One best choice for each state in which a player chooses. Together they attain the value."""
         solution, model = self._solution, self._solution.model
+        solution.check_pure("no strategy of single choices is best")
         solution.check_attained(masks.members(solution.objective.start_mask))
         choosing = masks.difference(solution.attained, solution.arena.states_of(NOBODY))
         names = map(model.choice_names.__getitem__, compress(solution.policy, choosing))
@@ -254,6 +262,7 @@ class Game:
         payoff: object = None,
         discount: object = None,
         within: int | None = None,
+        average: bool = False,
     ) -> Play:
         """Find and prove best play, from every state.
 
@@ -268,6 +277,7 @@ class Game:
         stops after that many steps, and the play's states are pairs `(state, steps_left)`. Under either,
         play need not end, missing a target costs nothing, and a state whose moves lead to itself earns on.
         A file's discount is the default of a total, and a discount of 1 means none.
+        With `average`, the value is one player's best mean reward a step in the long run.
 
         >>> from exactprob import Game, Max
         >>> game = Game("on", lambda state: Max({"rest": {"on": 1}, "work": {"on": 1}}))
@@ -276,6 +286,11 @@ class Game:
         >>> game.solve(reward=2, within=5).value(("on", 3))
         mpq(6,1)
         """
+        if average:
+            others = {"target": target, "payoff": payoff, "discount": read_discount(discount)}
+            for name in (key for key, each in (others | {"step limit": within}).items() if each is not None):
+                raise InputError(f"the long-run average is of a reward earned forever, so it takes no {name}")
+            return Play(solve_average(self._model, reward))
         goal = {"target": target, "reward": reward, "payoff": payoff}
         is_plain = discount is within is None and (target is None or payoff is None)
         if isinstance(self._source, Exploration) and is_plain and not (target is reward is payoff is None):
@@ -302,7 +317,8 @@ class Game:
             raise InputError("give a target, a reward or a payoff, to say what the players are after")
         check_size(model, horizon.within or 0)
         objective = read_objective(model, target, reward, payoff, horizon)
-        solution = solve(objective if horizon.within is None else unrolled(objective, horizon.within))
+        played = objective if horizon.within is None else unrolled(objective, horizon.within)
+        solution = MixedSolution(played) if 1 in played.simultaneous else solve(played)
         solution.check_not_missed(objective.moving if objective.start_refusal else objective.start_mask)
         return solution
 

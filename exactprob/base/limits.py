@@ -44,6 +44,7 @@ MAX_TABLE_ENTRIES = 10_000_000  # the rows of a table of states, over all starts
 MAX_SCORED_MOVES = 5_000_000  # between pairs of a state and a score so far
 MAX_MOMENT = 5_000
 MAX_UNROLLED_SIZE = 60_000_000  # a game's states plus moves, times the steps of `within`
+MAX_MIXED_DIGITS = 3_000_000  # in all the long fractions of a game with simultaneous turns
 MAX_BOUND_BITS = 16_384  # beyond the digits asked for, before bounds give up on a rounding boundary
 MAX_EXPLAINED_STATES = 120
 MAX_DIAGRAM_STATES = 30

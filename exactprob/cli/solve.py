@@ -43,6 +43,7 @@ def add_solve(parser: ArgumentParser) -> None:
                 metavar=option.metavar,
                 help=option.help + "; may be repeated" * option.is_repeated,
             )
+    add("--average", action="append_const", dest="ask", const="average", help="the long-run mean reward")
     add("--given", action="append", metavar="NAME", help="count only games that reach it; may be repeated")
     add("--every-start", action="store_true", help="answer from every state")
     add("--expect", metavar="X", help="exit with 1 unless X is within the tolerance")
@@ -127,8 +128,9 @@ def _solve_game(options: Namespace, game: "Game", request: Request, output: Outp
     if key == "steps":  # they are no total of the file's
         model = replace(model, discount=None)
     play = game_of(model).solve(
-        options.target, reward=reward, payoff=payoff, discount=options.discount, within=options.within
-    )
+        options.target, reward=reward, payoff=payoff, discount=options.discount, within=options.within,
+        average=key == "average",
+    )  # fmt: skip
     solution, picture = play._solution, output.picture(play._chart)
     also = {}
     if options.strategy is not None:
@@ -151,7 +153,7 @@ def _solve_game(options: Namespace, game: "Game", request: Request, output: Outp
 def _reward(key: str, name: str | None, model: Model) -> int | str | None:
     if key == "steps":
         return 1
-    if key != "reward" and name is None:
+    if key not in ("reward", "average") and name is None:
         return None
     reward = named_reward(model, name)  # in Python, text may also be an amount
     return next(name for name, known in model.rewards.items() if known is reward)

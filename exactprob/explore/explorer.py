@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import Any, TypeAlias
 
 from gmpy2 import mpq, to_binary
@@ -16,7 +16,7 @@ from gmpy2 import mpq, to_binary
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, a_type, printable
 from exactprob.base.running import progress
-from exactprob.model.model import Distribution, Model, ModelBuilder, check_row
+from exactprob.model.model import BOTH, Distribution, Model, ModelBuilder, check_row
 from exactprob.model.moves import Moves, RangeLog, Scale, Spread, Turn, batch_after, in_batches, range_count
 from exactprob.model.states import State, is_hashable, mention
 from exactprob.numbers.formulas import Exact, simplest
@@ -94,6 +94,7 @@ class Explorer:
         self.done, self.seconds, self.widest = 0, 0.0, 0
         self.meets_range: Callable[[int], None] = lambda width: None
         self._has_ranges = False
+        self._pairs: list[Hashable] = []
         self._ids: dict[Hashable, int] = {}  # by the key of a chance as written
         self._unusual: set[int] = set()  # the ids of negative chances and of formulas
         self._checked_rows: set[tuple[int, ...]] = set()
@@ -249,6 +250,9 @@ class Explorer:
         choices: Any = turn._choices
         if type(choices) is not dict or not choices or not self.with_choices:
             choices = self._checked_choices(state, turn)
+        if turn._chooser == BOTH and list(choices) != self._pairs:  # most have those of the one before
+            self._pairs = _row_by_row(state, choices)
+            choices = {pair: choices[pair] for pair in self._pairs}
         for name, moves in choices.items():
             self._add_choice(state, moves, name)
         self.builder.end_state(turn._chooser, choices)
@@ -357,6 +361,16 @@ class Explorer:
             check_row([chances[chance] for chance in row], _subject(state, name), in_python=True)
         if len(self._checked_rows) < _MOST_REMEMBERED_ROWS:
             self._checked_rows.add(row)
+
+
+def _row_by_row(state: State, names: Mapping[Any, Moves]) -> list[Hashable]:
+    subject = f"the Simultaneous at state {mention(state)}"
+    for name in (name for name in names if not isinstance(name, tuple) or len(name) != 2):
+        raise InputError(f"{subject} has the key {mention(name)}, which is no pair of Max's choice and Min's")
+    sides = [dict.fromkeys(side) for side in zip(*names, strict=True)]
+    for pair in (pair for pair in product(*sides) if pair not in names):
+        raise InputError(f"{subject} lacks the pair {mention(pair)}; every pair needs its moves")
+    return list(product(*sides))
 
 
 def _members(named: Iterable[State]) -> Iterator[State]:

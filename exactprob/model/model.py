@@ -23,8 +23,8 @@ Entry = TypeVar("Entry")
 Distribution: TypeAlias = Mapping[int, Exact]
 ScoredMove: TypeAlias = tuple[int, Exact, Exact]  # a target, a chance, and the whole reward of that step
 
-# Who picks the choice in a state.
-NOBODY, MAXIMIZER, MINIMIZER = range(3)
+# Who picks the choice in a state. Where both do, the choices are the pairs of a table, row by row.
+NOBODY, MAXIMIZER, MINIMIZER, BOTH = range(4)
 
 ZERO_ID = 0
 _DISTINCT, _KNOWN = "a choice's targets are distinct", "targets are states"
@@ -152,7 +152,7 @@ class Model:
     chance_ids: Indices
     chances: Sequence[Exact]  # distinct, and the first is 0
     starts: Sequence[Distribution]
-    choosers: bytes = b""  # NOBODY, MAXIMIZER or MINIMIZER for each state; empty for a chain
+    choosers: bytes = b""  # who picks in each state; empty for a chain
     choice_names: Sequence[Hashable] = ()  # for each choice, None where nobody chooses; empty for a chain
     labels: Mapping[str, frozenset[int]] = field(default_factory=dict)
     rewards: Mapping[str, Reward] = field(default_factory=dict)

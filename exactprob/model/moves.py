@@ -16,7 +16,7 @@ from gmpy2 import mpq, mpz
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.base.tuning import chooses
-from exactprob.model.model import MAXIMIZER, MINIMIZER, Model, ModelBuilder
+from exactprob.model.model import BOTH, MAXIMIZER, MINIMIZER, Model, ModelBuilder
 from exactprob.model.states import State, mention
 from exactprob.numbers.parsing import described, read_rational
 from exactprob.numbers.rationals import brief, read_integer
@@ -160,6 +160,13 @@ class Min(Turn):
 
     __slots__ = ()
     _chooser = MINIMIZER
+
+
+class Simultaneous(Turn):
+    """Both choose at once, unseen: `{(choice of Max, choice of Min): moves}` for every pair."""
+
+    __slots__ = ()
+    _chooser = BOTH
 
 
 class RangeLog:

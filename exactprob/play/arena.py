@@ -169,11 +169,16 @@ class Regions:
     is_transient: bool = False  # whether every policy is proper
 
 
+def limited_regions(arena: Arena, objective: Objective) -> Regions:
+    """All that moves is open."""
+    moving, nowhere = objective.moving, bytes(arena.size)
+    settled = objective.payoff_ids, arena.first_choices(), nowhere, nowhere
+    return Regions(MAXIMIZER, moving, arena.choices(moving), *settled, is_transient=True)
+
+
 def find_regions(arena: Arena, objective: Objective) -> Regions:
     if objective.horizon.is_limited:
-        moving, nowhere = objective.moving, bytes(arena.size)
-        settled = objective.payoff_ids, arena.first_choices(), nowhere, nowhere
-        return Regions(MAXIMIZER, moving, arena.choices(moving), *settled, is_transient=True)
+        return limited_regions(arena, objective)
     if objective.aim is Aim.REACH:
         return _for_reaching(arena, objective)
     players = objective.players

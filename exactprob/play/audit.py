@@ -3,15 +3,7 @@
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import (
-    Callable,
-    Collection,
-    Hashable,
-    Mapping,
-    Sequence,
-    Set,
-    ValuesView,
-)
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence, Set, ValuesView
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import compress
@@ -100,6 +92,9 @@ class PlayAudit(Displayed):
 
 
 def audit_play(solution: Solution, margin: mpq, floats: object = None) -> PlayAudit:
+    solution.check_pure("there is no one choice to audit")
+    if solution.objective.key == "average":
+        raise InputError("the audit is for a total or a chance, and not for a long-run average")
     solution = written_out(solution)  # the floats under audit add up every move
     states, names = solution.model.states, solution.model.choice_names
     values, picks = _float_values(solution, floats), solution.evaluation.policy[:]

@@ -13,13 +13,13 @@ from gmpy2 import mpq, to_binary
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
-from exactprob.base.running import prepared, zeros
+from exactprob.base.running import Indices, prepared, zeros
 from exactprob.base.tuning import chooses
 from exactprob.explore.exploration import check_no_choice
 from exactprob.model import masks
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
-from exactprob.model.model import NOBODY, Distribution, Hidden, Indices, Model, Reward
+from exactprob.model.model import BOTH, MAXIMIZER, MINIMIZER, NOBODY, Distribution, Hidden, Model, Reward
 from exactprob.model.moves import expanded
 from exactprob.model.states import IndexedStates, State, mention
 from exactprob.numbers.formulas import Exact, Formula
@@ -61,6 +61,7 @@ class Aim(Enum):
     REACH = auto()  # the chance of reaching a target
     COST = auto()  # the total until a target
     TOTAL = auto()  # the total until an ending, a discount or a step limit stops play, and the payoff there
+    AVERAGE = auto()  # the mean reward a step in the long run
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,13 @@ class Objective:
     @cached_property
     def players(self) -> list[int]:
         """Those who have a turn."""
-        return sorted(set(compress(self.model.choosers, self.moving)) - {NOBODY})
+        choosers = set(compress(self.model.choosers, self.moving))
+        return [MAXIMIZER, MINIMIZER] if BOTH in choosers else sorted(choosers - {NOBODY})
+
+    @cached_property
+    def simultaneous(self) -> Mask:
+        """The turns at which both choose."""
+        return masks.intersection(self.moving, self.model.choosers.translate(masks.mask_of(256, [BOTH])))
 
     @cached_property
     def start_mask(self) -> Mask:
@@ -146,6 +153,8 @@ class Objective:
     @property
     def key(self) -> str:
         """The question's name in JSON."""
+        if self.aim is Aim.AVERAGE:
+            return "average"
         if self.reward is None or self.has_payoff:
             return "probability" if self.aim is Aim.REACH else "payoff"
         return "steps" if self.reward == Reward(each_step=mpq(1)) else "reward"
@@ -158,7 +167,7 @@ def read_objective(
     if callable(reward) and not is_sympy(reward):
         check_no_choice(reward)
     model = expanded(model) if needs_moves(reward) else model
-    endings, size, table = model.endings, len(model.states), _Table()
+    endings, size, table = model.endings, len(model.states), Amounts()
     model = with_loops_played(model) if horizon.is_limited else model
     targets = model.endings if target is None else select_targets(model, target)
     moving = masks.complement(masks.mask_of(size, targets | model.endings))
@@ -215,7 +224,7 @@ def check_numeric(model: Model) -> None:
     raise InputError(f"the chance of starting at {mention(model.states[next(drawn, 0)])} holds {_NO_ORDER}")
 
 
-class _Table:
+class Amounts:
     """Distinct amounts by number."""
 
     def __init__(self) -> None:
@@ -228,7 +237,7 @@ class _Table:
         return number
 
 
-def _gain_ids(model: Model, reward: Reward, moving: Mask, table: _Table) -> Indices:
+def _gain_ids(model: Model, reward: Reward, moving: Mask, table: Amounts) -> Indices:
     first, number, each_step = model.first_choice, table.number, reward.each_step
     if isinstance(each_step, Formula):  # no state moves, or it would have been refused
         return zeros(first[-1])

@@ -19,7 +19,7 @@ from exactprob.base.errors import InputError, LimitError
 from exactprob.base.running import paused_collector, progress
 from exactprob.base.tuning import prefers
 from exactprob.linear.domains import Domain, Fractions
-from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Nested, evaluate
+from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Nested, evaluate, finish
 from exactprob.linear.system import LongFractionError, System, Values
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, complement, difference, intersection, mask_of, members, union
@@ -67,7 +67,7 @@ def solve(objective: Objective) -> "Solution":
 def written_out(solution: "Solution") -> "Solution":
     """The same game solved without hidden states, for what must see every move."""
     objective, shown = solution.objective, solution.model.shown
-    if not solution.model.has_hidden:
+    if not solution.model.has_hidden or type(solution) is not Solution:
         return solution
     model = expanded(solution.model)
     return solve(
@@ -190,6 +190,25 @@ class Solution:
             return not regions.open[target] and ids[target] == ids[state]
 
         return [each for each in choices if all(map(keeps_value, self.model.successors(each)))]
+
+    def pick(self, state: int) -> int:
+        return self.policy[state]
+
+    def mix(self, state: int, form: Form) -> Any:
+        """For Max and for Min, the chance of each choice that is played."""
+        self.check_valued([state])
+        self.check_attained([state])
+        if not self.has_turn(state):
+            return [{}, {}]
+        pure = {self.model.choice_names[self.pick(state)]: finish(mpq(1), form)}
+        return [{}, pure] if self.model.choosers[state] == MINIMIZER else [pure, {}]
+
+    def check_pure(self, consequence: str, turn: int | None = None) -> None:
+        """Refuse a simultaneous turn: that one, or any."""
+        turns = self.objective.simultaneous
+        if turns[state := turns.find(1) if turn is None else turn]:
+            name = mention(self.model.states[state])
+            raise InputError(f"both players choose at once at {name}, so {consequence}; ask for play.mix")
 
     def infinity_of(self, choice: int) -> Infinity | None:
         """A choice after which the game cannot surely end is worth the worst infinity."""
@@ -322,11 +341,7 @@ class Comparison:
             lumped = screen and choices and screen.lumped_advantages(choices)
             advantages = lumped or evaluation.advantages(Fractions(), choices)
         except LongFractionError:
-            state = evaluation.objective.model.states[self.arena.owners[choices[0]]]
-            raise LimitError(
-                f"bounds cannot tell the choices at {mention(state)} apart, "
-                "and the fractions are past the limits"
-            ) from None
+            raise too_close(evaluation.objective.model.states[self.arena.owners[choices[0]]]) from None
         self.tied = list(compress(choices, map(not_, advantages)))
         for choice, advantage in compress(zip(choices, advantages, strict=True), advantages):
             self.mantissas[choice], self.exponents[choice] = frexp(advantage)
@@ -430,6 +445,11 @@ class _Search:
             if replied != self.policy or any(choosers[owners[choice]] != player for choice in undecided):
                 return replied
         return found.switched()[0]
+
+
+def too_close(state: Hashable) -> LimitError:
+    cause = f"bounds cannot tell the choices at {mention(state)} apart"
+    return LimitError(f"{cause}, and the fractions are past the limits")
 
 
 def _key(policy: Indices) -> int:

@@ -6,30 +6,34 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from itertools import starmap
+from operator import mul
+from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, a_type
 from exactprob.linear.domains import Fractions
-from exactprob.linear.ladder import Infinity
-from exactprob.linear.system import CHANCE, SolvedSystem, Unknown
+from exactprob.linear.ladder import Form, Infinity
+from exactprob.linear.system import CHANCE, SolvedSystem, Unknown, Values
 from exactprob.model import masks
-from exactprob.model.model import NOBODY, Distribution, Model, Reward
+from exactprob.model.model import NOBODY, Distribution, Model, ModelBuilder, Reward
 from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.play.objective import Aim, Objective
 from exactprob.play.solution import Evaluation, Solution
 from exactprob.questions.endings import MEAN_PAYOFF
 from exactprob.questions.estimates import Estimate, Trial, Walker
 from exactprob.questions.lengths import STEPS
-from exactprob.questions.occupancy import MEAN_REWARD, TotalReward
+from exactprob.questions.occupancy import MEAN_REWARD, NO_GAMES, TotalReward
 from exactprob.questions.process import Process
 from exactprob.questions.question import read_form
 from exactprob.questions.selection import as_known, call, select_targets
 
 MOST_EXPLAINED_CHOICES = 4 * limits.MAX_EXPLAINED_STATES
 
+_MOVES = "first_move", "targets", "chance_ids", "chances"
 _DISCOUNTED = Unknown("v", "the discounted value")
 _UNKNOWNS = {"probability": CHANCE, "steps": STEPS, "reward": MEAN_REWARD}
 
@@ -78,17 +82,44 @@ def _chain_of_all(
         model, first_choice=array("i", range(len(policy) + 1)), first_move=first, targets=targets,
         chance_ids=chance_ids, choosers=b"", choice_names=(),
     )  # fmt: skip
+    turns = masks.members(masks.intersection(objective.simultaneous, solution.finite))
+    if mixed := {state: _mixed_moves(solution, state) for state in turns}:
+        built = ModelBuilder()
+        for state in range(len(policy)):
+            moves: Sequence[tuple[Any, ...]] = mixed.get(state) or list(chain.moves(state))
+            built.add_choice([move[0] for move in moves], [built.chance_id(move[1]) for move in moves])
+        chain = replace(chain, **{name: getattr(built, name) for name in _MOVES})
 
     def chosen(reward: Reward) -> Reward:
         stopped = filter(model.has_moves, masks.members(masks.complement(moving)))
         stays = not reward.by_state or not (objective.base or any(map(reward.by_state.__contains__, stopped)))
         if stays and not (reward.by_move or reward.by_choice or reward.lotteries):
             return reward
-        return reward.copied(chain, *objective.in_game(policy))
+        origins, choices = objective.in_game(policy)
+        copied = reward.copied(chain, origins, choices)
+        lotteries: dict[tuple[int, int], list[tuple[mpq, mpq]]] = {}
+        for state, moves in mixed.items():  # pairs that lead to one state may pay differently
+            shift, totals = choices[state] - policy[state], dict(chain.moves(state))
+            for to, chance, pair in moves:
+                paid = reward.by_move.get((pair + shift, origins[to]), mpq(0))
+                lotteries.setdefault((state, to), []).append((chance / totals[to], paid))
+        means = {move: sum(starmap(mul, lottery), mpq(0)) for move, lottery in lotteries.items()}
+        by_move = {move: mean for move, mean in {**copied.by_move, **means}.items() if mean}
+        return replace(copied, by_move=by_move, lotteries=lotteries) if mixed else copied
 
     own = default and chosen(default)
     named = {name: own if own and each is default else chosen(each) for name, each in rewards.items()}
     return replace(chain, rewards=named, default_reward=own)
+
+
+def _mixed_moves(solution: Solution, state: int) -> list[tuple[int, mpq, int]]:
+    """Of a simultaneous turn: a target, its chance by one pair, and that pair's number."""
+    (mine, theirs), model = solution.mix(state, Form()), solution.model
+    weights: dict[State, mpq] = {
+        (row, column): mine[row] * theirs[column] for row in mine for column in theirs
+    }
+    played = ((each, weights.get(model.choice_names[each])) for each in model.choices(state))
+    return [(to, share * chance, each) for each, share in played if share for to, chance in model.moves(each)]
 
 
 def _labels(objective: Objective) -> Mapping[str, frozenset[int]]:
@@ -166,6 +197,8 @@ def _loops_differ(model: Model, state: int) -> bool:
 def estimate_value(solution: Solution, start: Distribution, trial: Trial) -> Estimate:
     """A game that can no longer reach its goal is cut off, and a discount cuts games off at random."""
     objective = solution.objective
+    if objective.aim is Aim.AVERAGE:
+        raise InputError(NO_GAMES)
     solution.check_valued(list(start))
     solution.check_attained(start)
     process = Process.of(_chain_of_all(solution, {}, objective.earned))
@@ -228,12 +261,14 @@ def derive(solution: Solution) -> PlayDerivation | None:
         unknown = _DISCOUNTED
     values = Fractions(systems).solve(evaluation.system, evaluation.gains, solution.finite, unknown)
 
-    def worth(choice: int) -> Worth:
-        gain = objective.amounts[objective.gain_ids[choice]]
-        if infinity := solution.infinity_of(choice):
-            return Worth(choice, gain, (), infinity.value)
-        terms = [(chance, values[target]) for target, chance in model.moves(choice)]
-        return Worth(choice, gain, terms, sum((chance * value for chance, value in terms), gain))
-
     deciding = (state for state in masks.members(moving) if len(model.choices(state)) > 1)
+    worth = partial(worth_of, solution, objective, values)
     return PlayDerivation(systems, {state: list(map(worth, model.choices(state))) for state in deciding})
+
+
+def worth_of(solution: Solution, objective: Objective, values: Values[mpq], choice: int) -> Worth:
+    gain = objective.amounts[objective.gain_ids[choice]]
+    if infinity := solution.infinity_of(choice):
+        return Worth(choice, gain, (), infinity.value)
+    terms = [(chance, values[target]) for target, chance in solution.arena.model.moves(choice)]
+    return Worth(choice, gain, terms, sum(starmap(mul, terms), gain))

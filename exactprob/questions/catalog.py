@@ -7,7 +7,7 @@ from exactprob.base.errors import InputError, quoted
 from exactprob.model.states import suggestion
 from exactprob.questions.endings import Endings, Likeliest, Payoff, Probability
 from exactprob.questions.lengths import Generating, Lengths, Quantile, Return, Steps, Summary, Variance
-from exactprob.questions.occupancy import After, Stationary, TotalReward, Visits
+from exactprob.questions.occupancy import After, Average, Stationary, TotalReward, Visits
 from exactprob.questions.process import Process
 from exactprob.questions.question import TARGET, WITHIN, Option, Options, Question, flag_of
 from exactprob.questions.scores import ScoreQuestion
@@ -15,7 +15,7 @@ from exactprob.questions.scores import ScoreQuestion
 QUESTIONS: dict[str, type[Question]] = {
     kind.name: kind
     for kind in (
-        *(Probability, Endings, Likeliest, Steps, Variance, TotalReward, Stationary),
+        *(Probability, Endings, Likeliest, Steps, Variance, TotalReward, Average, Stationary),
         *(After, Lengths, Quantile, Generating, Visits, Return, Payoff, ScoreQuestion),
     )
 }

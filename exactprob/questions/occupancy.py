@@ -1,11 +1,13 @@
 """Where a game spends its time, and what it earns there."""
 
 import math
+import random
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, filterfalse
+from operator import mul
 from typing import ClassVar, Self
 
 from gmpy2 import mpq
@@ -13,7 +15,7 @@ from gmpy2 import mpq
 from exactprob.base.errors import InputError
 from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
 from exactprob.linear.ladder import Infinity, Nested
-from exactprob.linear.system import Listed, Unknown, Values
+from exactprob.linear.system import Listed, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
@@ -25,7 +27,7 @@ from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.rationals import read_integer
 from exactprob.pages.blocks import counted
 from exactprob.questions.endings import entry_chances
-from exactprob.questions.estimates import Trial
+from exactprob.questions.estimates import Trial, as_float
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import (
     Process,
@@ -56,6 +58,10 @@ from exactprob.questions.selection import mean_reward, needs_moves, select_rewar
 VISITS_PER_RETURN = Unknown("w", "the expected number of visits between two returns to a state of value 1")
 AFTER = Option("after", "after", "K", "where the game is after exactly K steps", is_integer=True)
 REWARD = Option("reward", "reward", "NAME", "which of the file's rewards to add up")
+NO_GAMES = "the long run cannot be simulated as games, which never end"
+_LEAST_WALKED, _MOST_WALKED = 20, 100_000
+_LAP_REWARD = Unknown("r", "the expected reward until the game next enters its closed class's anchor")
+_LAP_STEPS = Unknown("t", "the expected number of steps until then")
 MEAN_REWARD = Unknown("r", "the expected reward still to come")
 
 
@@ -356,11 +362,55 @@ class TotalReward(Limited):
         if len(signs := {1 if amount > 0 else -1 for amount in amounts if amount}) == 1:
             return signs.pop()
         domain = Formulas() if self.process.model.formulas else Fractions()
-        shares = _shares_within(self.process, domain, [states])
-        drift = simplest(
-            domain.total(shares[state] * amount for state, amount in zip(states, amounts, strict=True))
-        )
+        (drift,) = map(simplest, class_means(domain, self.system, states[:1], self._step_means, self._moving))
         return 0 if isinstance(drift, Formula) else (drift > 0) - (drift < 0)
+
+
+@dataclass(frozen=True)
+class Average(TotalReward):
+    """A written loop is played, and a state with no move earns 0 from then on."""
+
+    name = "average"
+    takes = (REWARD,)  # type: ignore[assignment]
+    labels: ClassVar = {"average": ("long-run average reward",)}
+    method = "A closed class earns r/t a step at its anchor, and counts with the chance of entering it."
+    depends_on_start = Stationary.depends_on_start
+
+    @classmethod
+    def read(cls, process: Process, options: Options) -> Self:
+        process = process.expanded if needs_moves(options["reward"]) else process
+        model = with_loops_played(process.model)
+        return cls(replace(process, model=model), reward=select_reward(model, options["reward"]))
+
+    def estimate(self, trial: Trial) -> Estimates:
+        raise InputError(NO_GAMES)
+
+    def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        domain, system, classes = transform.domain, self.system, self.endless_classes()
+        anchors = [anchor_of(system, states) for states in classes]
+        means = class_means(domain, system, anchors, self._step_means, self._moving)
+        by_start = entry_chances(transform, system, [*classes, list(self.stops)], is_complete=True)
+        return self.keyed(domain.total(map(mul, chances, means)) for chances in by_start)
+
+
+def anchor_of(system: System, states: Sequence[int]) -> int:
+    """Any state of a closed class will do. A walk finds a common one, whose laps are short."""
+    state, steps = states[0], min(4 * len(states), _MOST_WALKED) * (len(states) > _LEAST_WALKED)
+    for choose in [random.Random(0).choices] * steps if steps else ():
+        targets, chances = zip(*system.moves(state), strict=True)
+        (state,) = choose(targets, [1 if type(each) is Formula else as_float(each) for each in chances])
+    return state
+
+
+def class_means(
+    domain: Domain[Scalar], system: System, anchors: Sequence[int], earned: Column, stepping: Mask
+) -> list[Scalar]:
+    """For each closed class, the mean reward of a lap from its anchor back to it, over its mean steps."""
+    wanted = masks.mask_of(system.size, anchors)
+    laps = system.restricted(masks.everything(system.size), masks.complement(wanted))
+    rewards = domain.solve(laps, earned, wanted, _LAP_REWARD)
+    steps = domain.solve(laps, Column.on(stepping), wanted, _LAP_STEPS)
+    return [rewards[at] / steps[at] if steps.support[at] else domain.zero for at in anchors]
 
 
 def read_reward(

@@ -51,6 +51,8 @@ def chain_diagram(process: Process) -> StateDiagram:
 
 
 def play_diagram(solution: "Solution") -> StateDiagram:
+    if 1 in solution.objective.simultaneous:
+        return no_diagram("simultaneous turns are not drawn")
     shown = _diagram(solution.model, solution)
     unmarked = [
         state._replace(choices=[choice._replace(is_best=False) for choice in state.choices])

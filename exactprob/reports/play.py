@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
 from exactprob.base import limits
+from exactprob.linear.domains import Fractions
 from exactprob.model import masks
 from exactprob.model.model import MAXIMIZER, MINIMIZER, Distribution, Model
 from exactprob.model.states import distinct_names
@@ -18,6 +19,7 @@ from exactprob.pages.tables import ValueRow, conclusion, in_natural_order, value
 from exactprob.pages.text import JsonObject, notes_json
 from exactprob.play import strategies
 from exactprob.play.audit import PlayAudit
+from exactprob.play.average import AverageSolution
 from exactprob.play.objective import Aim, Objective
 from exactprob.play.solution import Solution, written_out
 from exactprob.questions.estimates import Simulation, Trial
@@ -47,6 +49,14 @@ _INFINITE = {
     Aim.COST: "The value is infinite at {}, where best play may miss the target.",
     Aim.TOTAL: "The value is infinite at {}, which can lead to a loop of favourable mean reward.",
 }
+_MIXED = (
+    "A choice is worth its mean reward plus the mean value where it leads, and a turn its best choice. "
+    "At a simultaneous turn each mix secures the value, whichever choice the other player makes."
+)
+_AVERAGE = (
+    "A state's gain is its long-run average, and its bias what it earns beyond that. No choice leads to a "
+    "better mean gain. Nor does one that keeps the gain improve the bias, earning its reward less the gain."
+)
 _MOST_SHOWN_TERMS = 6
 _MOST_SHOWN_BITS = 120  # in all the terms of one sum
 
@@ -60,6 +70,7 @@ class PlayReport(Answers):
     starts: Sequence[Distribution]
     values: Sequence[Value]
     choices: Mapping[Hashable, Value]
+    mixes: Document
     explanation: Document
     simulation: Simulation | None
     audit: PlayAudit | None = None
@@ -85,6 +96,7 @@ class PlayReport(Answers):
             blocks.append(value_table("choice", label, list(rows)))
         return [
             *blocks,
+            *self.mixes,
             *_best_at_starts(solution, self.starts),
             *_infinity_note(solution, [*self.values, *self.choices.values()]),
             *simulation_note(self.simulation),
@@ -122,7 +134,7 @@ def play_report(solution: Solution, key: str, starts: Sequence[Distribution], re
         solution = written_out(solution)
     choices: dict[Hashable, Value] = {}
     simulation = None if request.trial is None else simulated(solution, key, starts, request.trial)
-    if len(starts) == 1 and len(starts[0]) == 1:
+    if len(starts) == 1 and len(starts[0]) == 1 and key != "average":  # there most choices keep the value
         # This solve covers the start too, so it comes first.
         choices = values_for(request, lambda form: solution.choice_values(min(starts[0]), form))
     values = values_for(request, lambda form: solution.values(starts, form))
@@ -130,7 +142,8 @@ def play_report(solution: Solution, key: str, starts: Sequence[Distribution], re
     if request.explain and len(values) == 1:
         words = f"So with best play from the start, the {_label(solution, key)} is"
         explanation += conclusion([words], values[0])
-    return PlayReport(solution, key, starts, values, choices, explanation, simulation)
+    mixes = _mixes(solution, [state for start in starts for state in start][:_MOST_LISTED_STARTS], request)
+    return PlayReport(solution, key, starts, values, choices, mixes, explanation, simulation)
 
 
 def simulated(solution: Solution, key: str, starts: Sequence[Distribution], trial: Trial) -> Simulation:
@@ -138,7 +151,8 @@ def simulated(solution: Solution, key: str, starts: Sequence[Distribution], tria
 
 
 def _label(solution: Solution, key: str) -> str:
-    objective = solution.objective
+    if (objective := solution.objective).aim is Aim.AVERAGE:
+        return "long-run average reward"
     noun = "total" if objective.has_payoff and objective.reward is not None else key
     if objective.horizon.discount is not None:
         return f"discounted {noun}"
@@ -172,6 +186,7 @@ def _horizon_note(solution: Solution, start: int) -> Document:
 
 def _best_at_starts(solution: Solution, starts: Sequence[Distribution]) -> Document:
     states = [state for start in starts for state in start if solution.has_turn(state)]
+    states = [state for state in states if not solution.objective.simultaneous[state]]
     blocks: Document = []
     for state, name in zip(states[:_MOST_LISTED_STARTS], _names(solution, states), strict=False):
         best = _best(solution, state)
@@ -179,6 +194,15 @@ def _best_at_starts(solution: Solution, starts: Sequence[Distribution]) -> Docum
         blocks.append(paragraph(f"{words} at ", name, ": ", *joined(best, most=None)))
     if (more := len(states) - _MOST_LISTED_STARTS) > 0:
         blocks.append(paragraph("The choices at ", *counted(more, "more start"), " are not shown."))
+    return blocks
+
+
+def _mixes(solution: Solution, states: Iterable[int], request: Request) -> Document:
+    blocks: Document = []
+    for state in filter(solution.objective.simultaneous.__getitem__, states):
+        blocks.append(paragraph("Best mixes at ", *names_of([solution.model.states[state]]), ":"))
+        for side, mix in zip(("Max", "Min"), values_for(request, partial(solution.mix, state)), strict=True):
+            blocks.append(value_table(side, "chance", list(map(ValueRow, names_of(mix), mix.values()))))
     return blocks
 
 
@@ -211,6 +235,8 @@ def _game(solution: Solution) -> Objective:
 
 
 def _derivation(solution: Solution) -> Document:
+    if type(solution) is not Solution:
+        return _certificate(solution)
     if (derivation := strategies.derive(solution)) is None:
         return _summary(solution)
     model, objective = solution.model, solution.objective
@@ -242,6 +268,28 @@ def _derivation(solution: Solution) -> Document:
     worth = _WORTH.format("a" if is_for_two else "the", reward, "the discount times " * bool(discount))
     comparison = _comparison(solution, derivation, names)
     return [*blocks, paragraph(worth), comparison, paragraph(_NO_GAIN, _why_enough(objective), ".")]
+
+
+def _certificate(solution: Solution) -> Document:
+    """Where no one chain of totals has the values, they are listed with what every choice is worth."""
+    model, parts, words = solution.model, {"value": solution.evaluation}, _MIXED
+    if isinstance(solution, AverageSolution):
+        parts, words = {"gain": solution.evaluation, "bias": solution.biases}, _AVERAGE
+    if not strategies.is_explainable(solution):
+        return [paragraph(words, " The game is too large to list the numbers.")]
+    blocks: Document = [paragraph(words)]
+    names, states = names_of(model.states), list(masks.members(solution.regions.open[: model.shown]))
+    for noun, part in parts.items():
+        values = part.values(Fractions(), range(len(names)))
+        worth = partial(strategies.worth_of, solution, part.objective, values)
+        rows = [
+            (names[state], name if solution.has_turn(state) else "", _calculation(worth(each)), values[state])
+            for state in states
+            for each, name in _choice_names(model, state).items()
+            if part.regions.usable[each]
+        ]
+        blocks.append(Table(("state", "choice", "worth", noun), in_natural_order(rows), labels=2))
+    return blocks + _mixes(solution, states, Request())
 
 
 def _why_enough(objective: Objective) -> str:

@@ -46,6 +46,7 @@ CALLS = {
     "weighted": "outcomes",
     "Max": "choices",
     "Min": "choices",
+    "Simultaneous": "choices",
     "Roulette": "players chambers passes * hit",
     "Roulette.best_seats": "",
     "Roulette.best_seats_by_chambers": "",
