@@ -28,6 +28,9 @@ class Ring:
         self.names, self.symbols = names, symbols
         self.context: Any = flint.fmpz_mpoly_ctx.get(("x", len(names)), "deglex")
 
+    def polynomial(self, terms: Polynomial) -> "Formula":
+        return Formula(self, terms, self.context.constant(1))
+
     def __reduce__(self) -> tuple[object, ...]:
         return _ring, (self.names, self.symbols)
 
@@ -77,7 +80,7 @@ class Formula:
     @staticmethod
     def symbol(name: str, sympy_symbol: Any = None) -> "Formula":
         ring = _ring((name,), (sympy_symbol,))
-        return Formula(ring, ring.context.gen(0), ring.context.constant(1))
+        return ring.polynomial(ring.context.gen(0))
 
     def degrees(self) -> dict[str, int]:
         """The degree in each name that really occurs."""

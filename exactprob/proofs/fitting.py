@@ -6,34 +6,17 @@ columns: residues suggest which take part, and fractions give the weights. All a
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache, partial, reduce
 from itertools import count, islice, product
 from typing import Any, NamedTuple
 
 from flint import fmpz, fmpz_mat, nmod_mat
 from gmpy2 import mpq
 
-from exactprob.numbers import sympy_bridge
+from exactprob.numbers import formulas, sympy_bridge
 from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.sympy_bridge import as_sympy
-from exactprob.proofs.series import (
-    ONE,
-    PRIME,
-    Atom,
-    Factor,
-    Point,
-    Residues,
-    Series,
-    content,
-    exact_value,
-    irreducible_factors,
-    names_in,
-    numerator_of,
-    power,
-    raised,
-    substituted,
-    times,
-)
+from exactprob.proofs.series import ONE, PRIME, Atom, Factor, Point, Series, names_in, power, raised, times
 
 SPARE = 6  # a guess agrees with so many more values than it has unknowns
 
@@ -105,24 +88,23 @@ def relations(columns: Sequence[Sequence[Any]]) -> Iterator[Relation]:
             yield Relation({pivot: w for pivot, w in weights.items() if w} | {column: 1}, len(pivots))
 
 
-def _exact_weights(rows: Iterable[list[Any]], width: int) -> list[Exact] | None:
+def _exact_weights(rows: Iterator[list[Any]], width: int) -> list[Exact] | None:
     """Gauss and Jordan's elimination, on as many rows as fix the weights when the last is 1."""
+
+    def cleared(row: list[Any], pivot_row: list[Any], pivot: int) -> list[Any]:
+        scale = row[pivot]
+        return [a - scale * b if b else a for a, b in zip(row, pivot_row, strict=True)] if scale else row
+
     reduced: dict[int, list[Any]] = {}
-    remaining = iter(rows)
     while len(reduced) < width - 1:
-        if (row := next(remaining, None)) is None:
+        if (row := next(rows, None)) is None:
             return None
         for pivot, other in reduced.items():
-            row = _cleared(row, other, pivot)
+            row = cleared(row, other, pivot)
         if (lead := next((column for column in range(width - 1) if row[column]), None)) is not None:
             row = [entry / row[lead] for entry in row]
-            reduced = {pivot: _cleared(other, row, lead) for pivot, other in reduced.items()} | {lead: row}
+            reduced = {pivot: cleared(other, row, lead) for pivot, other in reduced.items()} | {lead: row}
     return [*(simplest(-reduced[column][-1]) for column in range(width - 1)), mpq(1)]
-
-
-def _cleared(row: list[Any], pivot_row: list[Any], pivot: int) -> list[Any]:
-    scale = row[pivot]
-    return [a - scale * b if b else a for a, b in zip(row, pivot_row, strict=True)] if scale else row
 
 
 class _Column(NamedTuple):
@@ -142,9 +124,9 @@ class _Block:
         if is_below:
             self._signed = times(self.plain, [value and -value for value in series.residues])
         self.defined = self._signed[::-1].index(None) if None in self._signed else math.inf  # at the end
-        self._columns: dict[tuple[int, ...], Residues] = {}
+        self._columns: dict[tuple[int, ...], list[Any]] = {}
 
-    def column(self, powers: tuple[int, ...]) -> Residues:
+    def column(self, powers: tuple[int, ...]) -> list[Any]:
         if powers not in self._columns:
             self._columns[powers] = times(self._signed, _monomial_residues(tuple(self._points), powers))
         return self._columns[powers]
@@ -184,7 +166,8 @@ def _layouts(blocks: list[_Block], sizes: int, width: int) -> Iterator[list[_Col
         constant = [_Column(block, (0,) * sizes) for block in blocks]
         degrees = range(1, _HIGHEST_DEGREES[sizes] + 1 if any(block.atom for block in blocks) else width)
         for rising in (above, blocks) if width <= _NARROW else (blocks,):
-            monomials = (powers for degree in degrees for powers in _powers(sizes, degree))
+            pairs = ((part, degree - part) for degree in degrees for part in range(degree + 1))
+            monomials = zip(degrees) if sizes == 1 else pairs
             higher = (_Column(block, powers) for powers in monomials for block in rising)
             yield [*constant, *islice(higher, width - len(constant))]
 
@@ -210,7 +193,7 @@ def _solved(series: Series, relation: Relation, columns: list[_Column], unknowns
     def row(point: Point) -> list[Any]:
         signs = {False: 1, True: -series.values[point]}
         blocks = {column.block for column in used}
-        entries = {each: exact_value(each.atom, series.at(point)) * signs[each.is_below] for each in blocks}
+        entries = {each: series.value_of(each.atom, point) * signs[each.is_below] for each in blocks}
         return [entries[block] * _monomial(point, powers) for block, powers in used]
 
     points = {point for place, point in enumerate(series.points) if relation.holds(residues, place)}
@@ -225,11 +208,6 @@ def _solved(series: Series, relation: Relation, columns: list[_Column], unknowns
         term = math.prod(map(pow, series.sizes, powers), start=weight)
         sides[block.is_below][block.atom] = simplest(sides[block.is_below].get(block.atom, mpq(0)) + term)
     return Fit(sides[0], sides[1], unknowns)
-
-
-@cache
-def _powers(sizes: int, degree: int) -> list[tuple[int, ...]]:
-    return [powers for powers in product(range(degree + 1), repeat=sizes) if sum(powers) == degree]
 
 
 def _monomial(point: tuple[int, ...], powers: tuple[int, ...]) -> int:
@@ -289,7 +267,6 @@ class Writer:
 
     def __init__(self, series: Series) -> None:
         self.series = series
-        self.typical = series.at(series.points[-1])
 
     def formula(self, fit: Fit) -> Any:
         if len(fit.denominator) == 1:
@@ -299,7 +276,7 @@ class Writer:
         if not fit.numerator:
             return as_sympy(mpq(0))
         (top, above), (bottom, below) = self._primitive(fit.numerator), self._primitive(fit.denominator)
-        return sympy_bridge.call("Mul", *self._factors(top / bottom), self._sum(above), 1 / self._sum(below))
+        return self._product(top / bottom, self._sum(above), 1 / self._sum(below))
 
     def recurrence(self, found: Recurrence) -> Any:
         """The last value on the left. Its coefficient is 1 unless it depends on the size."""
@@ -307,8 +284,8 @@ class Writer:
         size = self.series.sizes[0]
         divisor = lead
         if names_in(lead) & names_in(size):
-            divisor = content(each for each in (*found.coefficients, found.constant) if each)
-            divisor *= self._sign(lead / divisor)
+            divisor = _content(each for each in (*found.coefficients, found.constant) if each)
+            divisor *= self.series.sign(lead / divisor)
         sizes = (as_sympy(size + shift * self.series.stride) for shift in range(len(earlier) + 1))
         values = list(map(sympy_bridge.term_of_sequence, sizes))
         pairs = zip([found.constant, *earlier], [1, *values], strict=False)
@@ -327,9 +304,10 @@ class Writer:
 
     def _primitive(self, terms: _Terms) -> tuple[Any, _Terms]:
         """A common factor, and the terms over it, whose sum is positive."""
-        common: Any = content(terms.values())
-        total = sum(each / common * exact_value(atom, self.typical) for atom, each in terms.items())
-        common *= self._sign(total)
+        common: Any = _content(terms.values())
+        typical = self.series.points[-1]
+        total = sum(each / common * self.series.value_of(atom, typical) for atom, each in terms.items())
+        common *= self.series.sign(total)
         return common, {atom: simplest(each / common) for atom, each in terms.items()}
 
     def _sum(self, terms: _Terms) -> Any:
@@ -354,34 +332,22 @@ class Writer:
 
     def _product(self, coefficient: Exact, *others: Any) -> Any:
         """In one step, or SymPy would multiply 2*(n + 1) out."""
-        return sympy_bridge.call("Mul", *self._factors(coefficient), *others)
-
-    def _factors(self, value: Exact) -> list[Any]:
-        constant, factors = self._positive_factors(value)
-        return [as_sympy(constant), *(as_sympy(factor) ** exponent for factor, exponent in factors)]
+        constant, factors = self._positive_factors(coefficient)
+        powers = (as_sympy(factor) ** exponent for factor, exponent in factors)
+        return sympy_bridge.call("Mul", as_sympy(constant), *powers, *others)
 
     def _factor(self, factor: Factor) -> Any:
         if factor.name != "power":
             return sympy_bridge.call(factor.name, *map(as_sympy, factor.arguments)) ** factor.power
         base, exponent = factor.arguments
         excess = simplest(base - 1)
-        has_size = names_in(base) & set(self.typical)
-        is_near_1 = has_size and not names_in(numerator_of(excess)) and len(base.denominator) == 1
+        has_size = any(names_in(base) & names_in(size) for size in self.series.sizes)
+        is_near_1 = has_size and not names_in(_numerator(excess)) and len(base.denominator) == 1
         return (1 + as_sympy(excess) if is_near_1 else self._product(base)) ** as_sympy(exponent)
-
-    def _sign(self, value: Exact) -> int:
-        """At a typical size, and with chances close to 0."""
-        try:
-            value = simplest(substituted(value, self.typical))
-        except ZeroDivisionError:
-            return 1
-        if isinstance(value, Formula):
-            value = value.numerator.coeffs()[-1] * value.denominator.coeffs()[-1]
-        return -1 if value < 0 else 1
 
     def _positive_factors(self, value: Exact) -> tuple[mpq, list[tuple[Any, int]]]:
         constant, factors = irreducible_factors(value)
-        signed = [(self._sign(factor), factor, exponent) for factor, exponent in factors]
+        signed = [(self.series.sign(factor), factor, exponent) for factor, exponent in factors]
         constant *= math.prod(sign ** abs(exponent) for sign, _, exponent in signed)
         return constant, [(sign * factor, exponent) for sign, factor, exponent in signed]
 
@@ -396,15 +362,38 @@ class Writer:
         groups: dict[Any, dict[Any, int]] = {}
         for part, exponent in exponents.items():
             if exponent:
-                multiple = math.gcd(*map(int, exponent.numerator.coeffs())) * self._sign(exponent)
+                multiple = math.gcd(*map(int, exponent.numerator.coeffs())) * self.series.sign(exponent)
                 groups.setdefault(exponent / multiple, {})[part] = multiple
         powers = ONE
         for exponent, parts_ in groups.items():
             shared = math.gcd(*parts_.values()) if any(map(names_in, parts_)) else 1
             base = math.prod(part ** (multiple // shared) for part, multiple in parts_.items())
-            sign = -1 if numerator_of(base) == 1 else 1
+            sign = -1 if _numerator(base) == 1 else 1
             powers += power(base**sign, sign * shared * exponent)
         return (*(factor for factor in atom if factor.name != "power"), *powers)
+
+
+def irreducible_factors(value: Exact) -> tuple[mpq, list[tuple[Formula, int]]]:
+    """A constant, and polynomials with their powers, which are negative in the denominator."""
+    if not isinstance(value := simplest(value), Formula):
+        return value, []
+    form, context = formulas.factor(value), value.ring.context
+    return form.constant, [
+        (value.ring.polynomial(context.from_dict({powers: int(c) for c, powers in terms})), sign * power)
+        for sign, factors in ((1, form.numerator), (-1, form.denominator))
+        for terms, power in factors
+    ]
+
+
+def _numerator(value: Exact) -> Exact:
+    if isinstance(value, Formula):
+        return simplest(value.ring.polynomial(value.numerator))
+    return mpq(value.numerator)
+
+
+def _content(values: Iterable[Exact]) -> Exact:
+    """The greatest common divisor, up to sign: the values over it are coprime integer polynomials."""
+    return simplest(reduce(lambda first, second: first / _numerator(first / second), values))
 
 
 def _factorials(atom: Atom) -> Atom:

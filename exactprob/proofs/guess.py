@@ -73,12 +73,8 @@ class Guess(Report):
             text += table  # a recurrence needs its first values
         elif len(str(found)) <= _LONGEST_INLINE:
             text = [paragraph("Guess, not proved: ", shown, ". ", *evidence)]
-        page: Document = [
-            heading("Guess, not proved"),
-            Display(shown),
-            paragraph(*evidence, *_legend(found)),
-            *table,
-        ]
+        remark = paragraph(*evidence, *_legend(found))
+        page: Document = [heading("Guess, not proved"), Display(shown), remark, *table]
         return [Drawing(lambda: page, text), *stopped]
 
 
@@ -270,14 +266,10 @@ def _nothing_found(guess: Guess) -> Document:
     checked = _sizes(guess, list(guess.values))
     words = ["No guess: no formula was found for ", *checked, ". It is not proved that there is none."]
     blocks: Document = [paragraph(*words)]
-    if broken := guess._broken:
-        place = _place(guess, broken.fails_at)
-        blocks += [
-            paragraph(
-                "This pattern gives ", broken.agreeing, " of the values, but is wrong at ", *place, ":"
-            ),
-            Display(_shown(broken.formula)),
-        ]
+    if guess._broken:
+        formula, agreeing, fails_at = guess._broken
+        verdict = [agreeing, " of the values, but is wrong at ", *_place(guess, fails_at)]
+        blocks += [paragraph("This pattern gives ", *verdict, ":"), Display(_shown(formula))]
     return blocks + _first_values(guess)
 
 
@@ -288,10 +280,9 @@ def _evidence(guess: Guess) -> list[Any]:
         exceptions = [size for size in guess.values if size < guess.holds_from]
     agreeing = [size for size in guess.values if size not in exceptions]
     words = ["It agrees with the exact values for ", *_sizes(guess, agreeing), "."]
-    if exceptions and guess.holds_from is None:
-        words += [" It is not meant for the infinite values, at ", *_sizes(guess, exceptions), "."]
-    elif exceptions:
-        words += [" It is not meant for ", *_sizes(guess, exceptions), "."]
+    if exceptions:
+        infinite = "the infinite values, at " if guess.holds_from is None else ""
+        words += [f" It is not meant for {infinite}", *_sizes(guess, exceptions), "."]
     return words
 
 
@@ -301,10 +292,8 @@ def _sizes(guess: Guess, sizes: Sequence[Any]) -> list[Any]:
     if len(names) == 2:
         if len(sizes) == 1:
             return _place(guess, sizes[0])
-        n, k = (
-            [name, " from ", min(each), " to ", max(each)]
-            for name, each in zip(names, zip(*sizes, strict=True), strict=True)
-        )
+        spans = zip(names, zip(*sizes, strict=True), strict=True)
+        n, k = ([name, " from ", min(each), " to ", max(each)] for name, each in spans)
         return [len(sizes), " pairs with ", *n, " and ", *k]
     runs: list[list[Any]] = []
     rest = list(sizes)
@@ -315,12 +304,8 @@ def _sizes(guess: Guess, sizes: Sequence[Any]) -> list[Any]:
         steps = [" in steps of ", step] if step > 1 else []
         runs.append([rest[0], " to ", rest[length - 1], *steps] if length > 1 else [rest[0]])
         rest = rest[length:]
-    separators = ["", *[", "] * (len(runs) - 2), " and "]
-    return [
-        names[0],
-        " = ",
-        *(piece for before, run in zip(separators, runs, strict=False) for piece in (before, *run)),
-    ]
+    listed = [piece for run in runs[:-1] for piece in (", ", *run)][1:]
+    return [names[0], " = ", *listed, *([" and "] if listed else []), *runs[-1]]
 
 
 def _place(guess: Guess, point: Sequence[int]) -> list[Any]:
@@ -334,17 +319,12 @@ def _first_values(guess: Guess) -> Document:
     if guess.recurrence is not None and guess.holds_from is not None:
         end = guess.holds_from + max(sympy_bridge.linear_parts(guess.recurrence, guess._symbols[0])[0])
         count = max(count, sum(size < end for size in sizes))
-    values = [
-        each if isinstance(each := guess.values[size], float) else read_exact(each) for size in sizes[:count]
-    ]
+    sizes, rows = sizes[:count], []
+    values = [each if isinstance(each := guess.values[size], float) else read_exact(each) for size in sizes]
     has_fractions = any(isinstance(value, mpq) and value.denominator > 1 for value in values)
-    rows = [
-        ValueRow(
-            "{}, {}".format(*size) if isinstance(size, tuple) else size,
-            value_of(value, DEFAULT_PLACES, None) if has_fractions else Value(value),
-        )
-        for size, value in zip(sizes, values, strict=False)
-    ]
+    for size, value in zip(sizes, values, strict=True):
+        forms = value_of(value, DEFAULT_PLACES, None) if has_fractions else Value(value)
+        rows.append(ValueRow("{}, {}".format(*size) if isinstance(size, tuple) else size, forms))
     names = [symbol.name for symbol in guess._symbols]
     label: Any = _shown(guess._symbols[0]) if len(names) == 1 else Name(", ".join(names))
     subject: Any = "exact value" if guess.recurrence is None else Expression("call", ("a", label))

@@ -11,27 +11,23 @@ import random
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set, Sized
-from functools import cache, cached_property, reduce
-from itertools import (
-    accumulate,
-    islice,
-    takewhile,
-)
+from functools import cache, cached_property
+from itertools import accumulate, islice, takewhile
+from operator import add, sub
 from typing import Any, NamedTuple, TypeAlias, cast
 
-from gmpy2 import comb, fac, fib, invert, mpq, mpz, powmod
+from gmpy2 import comb, fac, fib, mpq, mpz, powmod
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type, quoted
 from exactprob.base.running import progress
 from exactprob.numbers.answers import as_mpq_or_sympy
 from exactprob.numbers.formulas import Exact, Formula, simplest
-from exactprob.numbers.formulas import factor as factored
 from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.numbers.rationals import read_integer
+from exactprob.numbers.residues import residue_of
 
 Point: TypeAlias = tuple[int, ...]  # one size, or two
-Residues: TypeAlias = list[int | None]  # None where there is no value
 
 PRIME = 3_141_592_653_589_793_239  # far from a power of 2, since denominators such as 2^61 - 1 do occur
 _ANY_CHANCE = 1_000_003
@@ -196,8 +192,8 @@ class Factor(NamedTuple):
 
     def residue(self, *arguments: Any) -> int:
         if self.name == "power" and arguments[0]:
-            return int(powmod(residue(arguments[0]), _small(arguments[1]) * self.power, PRIME))
-        return residue(self.value(*arguments))
+            return int(powmod(residue_of(arguments[0], PRIME), _small(arguments[1]) * self.power, PRIME))
+        return residue_of(self.value(*arguments), PRIME)
 
 
 Atom: TypeAlias = tuple[Factor, ...]  # their product
@@ -214,11 +210,6 @@ def call(name: str, *arguments: Any) -> Atom:
 
 def raised(atom: Atom, exponent: int) -> Atom:
     return tuple(factor._replace(power=factor.power * exponent) for factor in atom)
-
-
-def exact_value(atom: Atom, at: Mapping[str, int]) -> Exact:
-    values = (factor.value(*(substituted(each, at) for each in factor.arguments)) for factor in atom)
-    return math.prod(values, start=mpq(1))
 
 
 def _small(number: Any) -> int:
@@ -244,6 +235,7 @@ class Series:
     """Finite values by their sizes. Fits read the last points, which are least likely to be exceptions.
 
     For residues, each symbolic chance is one arbitrary integer. Exact values keep the symbol.
+    A residue is None where there is no value.
     """
 
     def __init__(self, sizes: Sequence[Formula], values: Mapping[Point, Exact]) -> None:
@@ -264,13 +256,13 @@ class Series:
         self.chances = list(map(Formula.symbol, symbols, symbols.values()))
         self._chances = {name: _ANY_CHANCE * 31**place + place for place, name in enumerate(sorted(symbols))}
         self._numbers: dict[Exact, list[Any]] = {}
-        self._factors: dict[Factor, Residues] = {}
+        self._factors: dict[Factor, list[Any]] = {}
 
     def is_interior(self, point: Point) -> bool:
-        return all(moved(point, step, sign) in self.values for step in self.steps for sign in (1, -1))
+        return all(tuple(map(move, point, step)) in self.values for step in self.steps for move in (add, sub))
 
     def differences(self, step: Point) -> dict[Point, Exact]:
-        pairs = ((point, moved(point, step)) for point in self.values)
+        pairs = ((point, tuple(map(add, point, step))) for point in self.values)
         return {here: self.values[there] - self.values[here] for here, there in pairs if there in self.values}
 
     @cached_property
@@ -279,11 +271,23 @@ class Series:
         return [substituted(self.values[point], self._chances) for point in self.points]
 
     @cached_property
-    def residues(self) -> Residues:
-        return [_if_defined(residue, number) for number in self.numbers]
+    def residues(self) -> list[Any]:
+        return [_if_defined(residue_of, number, PRIME) for number in self.numbers]
 
     def at(self, point: Point) -> dict[str, int]:
         return {size.ring.names[0]: value for size, value in zip(self.sizes, point, strict=True)}
+
+    def value_of(self, atom: Atom, point: Point) -> Exact:
+        at = self.at(point)
+        values = (factor.value(*(substituted(each, at) for each in factor.arguments)) for factor in atom)
+        return math.prod(values, start=mpq(1))
+
+    def sign(self, value: Exact) -> int:
+        """At a typical size, and with chances close to 0."""
+        number = _if_defined(substituted, value, self.at(self.points[-1])) or 1
+        if isinstance(number, Formula):
+            number = number.numerator.coeffs()[-1] * number.denominator.coeffs()[-1]
+        return -1 if number < 0 else 1
 
     def numbers_of(self, form: Exact) -> list[Any]:
         """A rational function at each point, with integers for the chances."""
@@ -292,18 +296,14 @@ class Series:
             self._numbers[form] = [_if_defined(substituted, form, each) for each in assignments]
         return self._numbers[form]
 
-    def residues_of(self, atom: Atom) -> Residues:
-        product: Residues = [1] * len(self.points)
+    def residues_of(self, atom: Atom) -> list[Any]:
+        product: list[Any] = [1] * len(self.points)
         for factor in atom:
             if factor not in self._factors:
                 arguments = zip(*map(self.numbers_of, factor.arguments), strict=True)
                 self._factors[factor] = [_if_defined(factor.residue, *each) for each in arguments]
             product = times(product, self._factors[factor])
         return product
-
-
-def moved(point: Point, step: Point, count: int = 1) -> Point:
-    return tuple(size + count * more for size, more in zip(point, step, strict=True))
 
 
 def _lattice(sizes: Sequence[Formula], points: Sequence[Point]) -> tuple[list[Point], list[Any]]:
@@ -320,7 +320,7 @@ def _lattice(sizes: Sequence[Formula], points: Sequence[Point]) -> tuple[list[Po
     return [(strides[0],)] if len(sizes) == 1 else [(strides[0], 0), (0, strides[1])], indices
 
 
-def times(first: Sequence[int | None], second: Sequence[int | None]) -> Residues:
+def times(first: Sequence[int | None], second: Sequence[int | None]) -> list[Any]:
     return [None if a is None or b is None else a * b % PRIME for a, b in zip(first, second, strict=True)]
 
 
@@ -339,41 +339,9 @@ def substituted(value: Exact, assignment: Mapping[str, int]) -> Exact:
     if all(name in assignment for name in names):
         return mpq(*(mpz(part(*(assignment[name] for name in names))) for part in parts))
     places = {place: assignment[name] for place, name in enumerate(names) if name in assignment}
-    numerator, denominator = (_from_polynomial(value, part.subs(places)) for part in parts)
+    numerator, denominator = (value.ring.polynomial(part.subs(places)) for part in parts)
     return simplest(numerator / denominator)
 
 
 def names_in(value: Exact) -> set[str]:
     return set(value.degrees()) if isinstance(value, Formula) else set()
-
-
-def residue(number: Any, modulus: int = PRIME) -> int:
-    """Raises ZeroDivisionError if there is none."""
-    return int(number.numerator * invert(number.denominator, modulus) % modulus)
-
-
-def numerator_of(value: Exact) -> Exact:
-    if isinstance(value, Formula):
-        return simplest(_from_polynomial(value, value.numerator))
-    return mpq(value.numerator)
-
-
-def content(values: Iterable[Exact]) -> Exact:
-    """The greatest common divisor, up to sign: the values over it are coprime integer polynomials."""
-    return simplest(reduce(lambda first, second: first / numerator_of(first / second), values))
-
-
-def irreducible_factors(value: Exact) -> tuple[mpq, list[tuple[Formula, int]]]:
-    """A constant, and polynomials with their powers, which are negative in the denominator."""
-    if not isinstance(value := simplest(value), Formula):
-        return value, []
-    form, context = factored(value), value.ring.context
-    return form.constant, [
-        (_from_polynomial(value, context.from_dict({powers: int(c) for c, powers in terms})), sign * power)
-        for sign, factors in ((1, form.numerator), (-1, form.denominator))
-        for terms, power in factors
-    ]
-
-
-def _from_polynomial(like: Formula, polynomial: Any) -> Formula:
-    return Formula(like.ring, polynomial, like.ring.context.constant(1))

@@ -5,35 +5,21 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import combinations, permutations, product
+from operator import add
 from typing import Any
 
 from gmpy2 import fac, gcd, lcm, mpq, mpz, powmod
 
 from exactprob.base import limits
 from exactprob.numbers.formulas import Exact, Formula, simplest
-from exactprob.proofs.fitting import Shape, recurrences, relations
-from exactprob.proofs.series import (
-    ONE,
-    PRIME,
-    Atom,
-    Factor,
-    Point,
-    Series,
-    call,
-    exact_value,
-    irreducible_factors,
-    moved,
-    power,
-    raised,
-    residue,
-    substituted,
-)
+from exactprob.numbers.residues import residue_of
+from exactprob.proofs.fitting import Shape, irreducible_factors, recurrences, relations
+from exactprob.proofs.series import ONE, PRIME, Atom, Factor, Point, Series, call, power, raised, substituted
 
 _MOST_BASES = 6
 _ROOT = "characteristic root"  # no symbol of a user has a space
 _LARGEST_PART = 60  # of a base that is read off denominators
 _LARGEST_EXPONENT = 12
-_SHIFTS = (0, 1, -1, 2, -2)
 
 
 def shape_groups(series: Series) -> Iterator[list[Shape]]:
@@ -51,11 +37,7 @@ def _beside_factorials(series: Series) -> Iterator[list[Shape]]:
     for (values, constant), (form, exponent), sign in product(variants, forms, (-1, 1)):
         weight = raised(call("factorial", form), sign * exponent)
         if rest := _without(weight, series, values):
-            shapes = (
-                _powers_in_one_size(rest, *_characteristic_roots(rest))
-                if n is k
-                else _powers_in_two_sizes(rest)
-            )
+            shapes = _powers_in_one_size(rest, *_roots(rest)) if n is k else _powers_in_two_sizes(rest)
             yield [
                 shape._replace(numerator=[*constant, *(weight + atom for atom in shape.numerator)])
                 for shape in shapes
@@ -68,7 +50,7 @@ def _without(weight: Atom, series: Series, values: Mapping[Point, Exact]) -> Ser
     part = Series(series.sizes, values)
     for point, number in zip(part.points, part.numbers, strict=True):
         with suppress(ArithmeticError):
-            divisor: Any = exact_value(weight, series.at(point))
+            divisor: Any = series.value_of(weight, point)
             quotients[point] = values[point] / divisor
             shared = gcd(number.numerator, divisor.numerator) * gcd(number.denominator, divisor.denominator)
             cancelled += shared.bit_length()
@@ -89,7 +71,7 @@ def _powers_in_one_size(series: Series, roots: list[Exact], scales: list[Exact])
 
 
 def _one_size(series: Series) -> Iterator[Shape]:
-    (n,), (roots, scales) = series.indices, _characteristic_roots(series)
+    (n,), (roots, scales) = series.indices, _roots(series)
     yield from (*_powers_in_one_size(series, roots, scales), *_products(series))
     powers = [power(root, n) for root in roots]
     harmonic, second, third = (call("harmonic", n, order) for order in (1, 2, 3))
@@ -118,7 +100,7 @@ def _powers_in_two_sizes(series: Series) -> Iterator[Shape]:
     n, k = series.indices
     forms = [n, k, n - k, k - n, n + k]
     lines = list(_longest_lines(series))
-    roots = [root for line in lines for root in _characteristic_roots(line)[0]]
+    roots = [root for line in lines for root in _roots(line)[0]]
     roots = _distinct([*roots, mpq(2), mpq(1, 2)])
     for base in roots:
         for form in forms:
@@ -191,13 +173,16 @@ def _distinct(bases: list[Any]) -> list[Any]:
     return list(dict.fromkeys(bases))[:_MOST_BASES]
 
 
-def _characteristic_roots(series: Series) -> tuple[list[Exact], list[Exact]]:
-    """The rational roots of the first recurrence found, and each c whose c^n F(n) solves it."""
+def _roots(series: Series) -> tuple[list[Exact], list[Exact]]:
+    """The rational characteristic roots of the first recurrence, and each c whose c^n F(n) solves it."""
     roots, scales = [], []
     if recurrence := next(recurrences(series), None):
         size, x = series.sizes[0].ring.names[0], Formula.symbol(_ROOT)
         polynomial: Any = sum(each * x**shift for shift, each in enumerate(recurrence.coefficients))
-        for factor, _ in irreducible_factors(_leading_coefficient(polynomial, size))[1]:
+        leading = polynomial.numerator  # becomes a multiple of the coefficient of the size's highest power
+        for _ in range(polynomial.degrees().get(size, 0)):
+            leading = leading.derivative(polynomial.ring.names.index(size))
+        for factor, _ in irreducible_factors(polynomial.ring.polynomial(leading))[1]:
             at_0, at_1, at_minus_1 = (substituted(factor, {_ROOT: at}) for at in (0, 1, -1))
             linear, square = (at_1 - at_minus_1) / 2, (at_1 + at_minus_1) / 2 - at_0
             degree = factor.degrees().get(_ROOT)
@@ -213,7 +198,7 @@ def _denominator_bases(series: Series) -> list[Exact]:
     found = []
     for values in (series.values, series.differences(series.steps[0])):
         reciprocals = {point: simplest(1 / value) for point, value in values.items() if value}
-        found += _characteristic_roots(Series(series.sizes, reciprocals))[0]
+        found += _roots(Series(series.sizes, reciprocals))[0]
     if series.chances:
         found += [base for p in series.chances for base in ((1 - p) / p, p, 1 - p)]
     else:
@@ -235,14 +220,6 @@ def _dividing_bases(series: Series) -> Iterator[mpq]:
             for v in range(1, u):
                 if math.gcd(u, v) == 1 and gcd(u ** (2 * m) - v ** (2 * m), denominators) ** 3 > u ** (2 * m):
                     yield from (mpq(u, v), mpq(-u, v))
-
-
-def _leading_coefficient(polynomial: Formula, name: str) -> Formula:
-    """Up to a factor that is free of the other symbols."""
-    numerator = polynomial.numerator
-    for _ in range(polynomial.degrees().get(name, 0)):
-        numerator = numerator.derivative(polynomial.ring.names.index(name))
-    return Formula(polynomial.ring, numerator, polynomial.ring.context.constant(1))
 
 
 def _products(series: Series) -> Iterator[Shape]:
@@ -271,7 +248,7 @@ def _trial_factors(series: Series) -> Iterator[Factor]:
         linear = [*bases, 2 * n, 2 * k, 2 * n - k, 2 * k - n, 2 * (n - k)]
         factorials = [*linear, k - n, 2 * (k - n), 2 * (n + k), n - 2 * k, n + 2 * k, 2 * n + k, n * k]
     yield from (call("factorial", form)[0] for form in factorials)
-    for shift in _SHIFTS:
+    for shift in (0, 1, -1, 2, -2):
         shifted = (form + shift for form in linear if form in bases or shift % 2 or form == 3 * n)
         yield from (power(form, mpq(1))[0] for form in shifted)
         yield from (power(base + shift, exponent)[0] for base in bases for exponent in exponents)
@@ -292,7 +269,7 @@ def _logarithm(number: Any) -> int:
     """It is 0 for 0, since a factor that vanishes where the value does not has the exponent 0 anyway."""
     if number.numerator * number.denominator % PRIME == 0:
         return 0
-    return int(powmod(residue(number, PRIME**2), PRIME - 1, PRIME**2) // PRIME)
+    return int(powmod(residue_of(number, PRIME**2), PRIME - 1, PRIME**2) // PRIME)
 
 
 def _product_atom(
@@ -331,10 +308,10 @@ def _geometric_part(series: Series, values: Mapping[Point, Any], product: Atom) 
     """What the product leaves is c^n, so two neighbours give c."""
     atom = ONE
     for step, index in zip(series.steps, series.indices, strict=True):
-        if point := next((point for point in reversed(list(values)) if moved(point, step) in values), None):
-            after = moved(point, step)
+        pairs = ((point, tuple(map(add, point, step))) for point in reversed(list(values)))
+        if pair := next((each for each in pairs if each[1] in values), None):
             try:
-                here, there = (values[at] / exact_value(product, series.at(at)) for at in (point, after))
+                here, there = (values[at] / series.value_of(product, at) for at in pair)
             except ArithmeticError:
                 return ONE
             atom += power(simplest(there / here), index)
