@@ -14,7 +14,7 @@ from exactprob.numbers.answers import Value, value_of
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal
 from exactprob.numbers.parsing import read_exact
 from exactprob.numbers.rationals import DEFAULT_PLACES
-from exactprob.pages.blocks import Display, Document, Drawing, Name, Prose, heading, joined, paragraph
+from exactprob.pages.blocks import Display, Document, Drawing, Name, heading, joined, paragraph
 from exactprob.pages.results import Report
 from exactprob.pages.tables import ValueRow, value_table
 from exactprob.proofs.fitting import SPARE, Writer, fits, recurrences
@@ -63,7 +63,7 @@ class Guess(Report):
 
     def _document(self) -> Document:
         """Every form says that it is not proved, and where it was checked."""
-        stopped = [paragraph(Prose(f"No more sizes were tried: {self._stopped}."))] if self._stopped else []
+        stopped = [paragraph(f"No more sizes were tried: {self._stopped}.")] if self._stopped else []
         if self.formula is None and self.recurrence is None:
             return [*_nothing_found(self), *stopped]
         found = self.recurrence if self.formula is None else self.formula
