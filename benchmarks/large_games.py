@@ -16,60 +16,30 @@ import exactprob
 from benchmarks import yardsticks
 from benchmarks.contender import ROOT, AbsentError, Clock, Work, given
 from benchmarks.games import Rules, grid, sushi
+from exactprob.explore.exploration import explore, sure_start
 
-_PRIME = 998244353
+# The size for a quick run, and then the full ones.
+_CONTESTS = {
+    "sushi": (10, 300),
+    "sushi_residue": (10, 300, 850),
+    "bugs": (20, 2000),
+    "bugs_residue": (20, 10_000),
+    "coins": (31, 2999),
+    "payment": (2, 12),
+    "unequal_coupons": (5, 22),
+    "card_collector": (5, 20),
+    "fish": (5, 18),
+    "playlist": (20, 10_000),
+    "risk": (2, 1000),
+    "shut_the_box": (2, 6),
+    "salary": (300, 300_000),
+}
+_IN_CPP = list(_CONTESTS)[:8]
 _DUEL_PRIME = 10**9 + 9
-
-
-def bugs(n: int) -> Rules:
-    """POJ 2096. A state counts the kinds of bug found, and the parts that they were found in."""
-
-    def step(state: tuple[int, int]) -> Any:
-        if state == (n, n):
-            return None
-        i, j = state
-        a, b = mpq(n - i, n), mpq(n - j, n)
-        return {
-            state: (1 - a) * (1 - b),
-            (i + 1, j): a * (1 - b),
-            (i, j + 1): (1 - a) * b,
-            (i + 1, j + 1): a * b,
-        }
-
-    return Rules((0, 0), step)
 
 
 def _percents(count: int) -> list[int]:
     return [1 + 37 * index % 99 for index in range(count)]
-
-
-def coins(clock: Clock, count: int) -> str:
-    """AtCoder EDPC I: the chance of more heads than tails."""
-    chances = [Fraction(percent, 100) for percent in _percents(count)]
-
-    def step(state: tuple[int, int]) -> Any:
-        coin, heads = state
-        return (
-            {(coin + 1, heads + 1): chances[coin], (coin + 1, heads): 1 - chances[coin]}
-            if coin < count
-            else None
-        )
-
-    with clock:
-        chain = exactprob.Chain((0, 0), step)
-        return str(chain.probability(lambda state: state[0] == count and 2 * state[1] > count, digits=10))
-
-
-def coins_in_doubles(clock: Clock, count: int) -> str:
-    with clock:
-        spread = [1.0]
-        for percent in _percents(count):
-            chance, following = percent / 100, [0.0] * (len(spread) + 1)
-            for heads, share in enumerate(spread):
-                following[heads] += share * (1 - chance)
-                following[heads + 1] += share * chance
-            spread = following
-        return f"{sum(spread[count // 2 + 1 :]):.10f}"
 
 
 def packs(clock: Clock, size: int) -> str:
@@ -106,21 +76,14 @@ def uncompilable(plates: int) -> Rules:
 
 def exploring(clock: Clock, rules: Rules, **options: Any) -> str:
     with clock:
-        return repr(exactprob.Chain(*rules, **options))
+        return str(len(explore(sure_start(rules.start), rules.step, None, **options).states))
 
 
-def mean_steps(clock: Clock, rules: Rules, **form: int) -> Any:
-    with clock:
-        return exactprob.Chain(*rules).expected_steps(**form)
-
-
-def as_a_process(clock: Clock, plates: int, *, is_first: bool = False) -> str:
+def as_a_process(clock: Clock, name: str, size: int, *, is_first: bool = False) -> str:
     """The first process after installing has no compiled kernels."""
-    program = "import exactprob; from benchmarks.games import sushi; "
-    program += f"print(exactprob.Chain(*sushi({plates})).expected_steps(mod={_PRIME}))"
     with tempfile.TemporaryDirectory() as empty:
         cache = ["env", f"NUMBA_CACHE_DIR={empty}"] if is_first else []
-        return clock.command(*cache, sys.executable, "-c", program)
+        return clock.command(*cache, sys.executable, "-m", "benchmarks.contests", name, str(size))
 
 
 def storm(clock: Clock, name: str, n: int) -> float:
@@ -212,45 +175,17 @@ def sugoroku_by_loop(clock: Clock, size: int) -> str:
         return f"{a[0] / (1 - b[0]):.6f}"
 
 
-def salary(clock: Clock, n: int) -> int:
-    """AtCoder ABC326 E: roll for as long as each roll beats the last, and earn by the roll."""
-    between, pay = exactprob.Between, [roll * roll % 1009 for roll in range(n + 1)]
-
-    def step(last: Any) -> Any:
-        return None if last == "end" else {between(last + 1, n): mpq(n - last, n), "end": mpq(last, n)}
-
-    with clock:
-        return int(exactprob.Chain(0, step).expected_reward(lambda last: pay[last], mod=_PRIME))
-
-
-def salary_by_loop(clock: Clock, n: int) -> int:
-    pay = [roll * roll % 1009 for roll in range(n + 1)]
-    with clock:
-        later, inverse = 0, pow(n, -1, _PRIME)
-        for last in range(n, 0, -1):
-            later = (later + pay[last] + later * inverse) % _PRIME
-        return later * inverse % _PRIME
-
-
 def large_game_works(quick: bool) -> Iterator[Work]:
     work = partial(Work, "rules", is_race=False, timeout=120)
-    plates, kinds, side = (10, 20, 20) if quick else (300, 2000, 1000)
-    named = {
-        f"Sushi {plates}": ("sushi", plates, sushi(plates)),
-        f"Bugs {kinds}": ("bugs", kinds, bugs(kinds)),
-    }
-    for name, (key, n, rules) in named.items():
-        peers = {"Storm, doubles": given(storm, key, n), "C++ in doubles": given(contestant, key, n)}
-        yield work(f"{name}: residue", given(mean_steps, rules, mod=_PRIME), peers)
-        yield work(f"{name}: decimal", given(mean_steps, rules, digits=20), peers)
-    explored = {name: rules for name, (_, _, rules) in named.items()} | {f"A {side}x{side} grid": grid(side)}
-    for name, rules in explored.items():
-        yield work(
-            f"{name}: exploring", given(exploring, rules), {"bare loop": given(yardsticks.exploring, *rules)}
-        )
-    count, size, states = (31, 20, 1000) if quick else (2999, 5000, 100_000)
-    loop = {"Python loop in doubles": given(coins_in_doubles, count)}
-    yield work(f"Coins {count}, with a predicate", given(coins, count), loop, is_race=True)
+    for name, (small, *sizes) in _CONTESTS.items():
+        for size in [small] if quick else sizes:
+            peers = {"C++": given(contestant, name, size)} if name in _IN_CPP else {}
+            if name in ("sushi", "bugs"):
+                peers["Storm, doubles"] = given(storm, name, size)
+            yield work(f"`{name} {size}`, process", given(as_a_process, name, size), peers)
+    side, size, states = (20, 20, 1000) if quick else (1000, 5000, 100_000)
+    bare = {"bare loop": given(yardsticks.exploring, *grid(side))}
+    yield work(f"A {side}x{side} grid: exploring", given(exploring, grid(side)), bare)
     yield work(f"Packs {size}, with a reward", given(packs, size))
     rules = own_chances(states)
     bare = {"bare loop": given(yardsticks.exploring, *rules)}
@@ -262,13 +197,9 @@ def large_game_works(quick: bool) -> Iterator[Work]:
     rules = uncompilable(10 if quick else 80)
     never = {"`compiled=False`": given(exploring, rules, compiled=False)}
     yield work("A step function that cannot be compiled", given(exploring, rules), never)
-    yield work("Sushi 30: residue, process", given(as_a_process, 30), {"4 states": given(as_a_process, 1)})
     if not quick:
-        yield work(
-            "Sushi 100: residue, first process after installing",
-            given(as_a_process, 100, is_first=True),
-            {"a later one": given(as_a_process, 100)},
-        )
+        first, later = (given(as_a_process, "sushi_residue", 100, is_first=each) for each in (True, False))
+        yield work("`sushi_residue 100`, first process after installing", first, {"a later one": later})
     yield from _wide_roll_works(quick)
 
 
@@ -276,7 +207,6 @@ def _wide_roll_works(quick: bool) -> Iterator[Work]:
     rolls: list[tuple[str, int, Callable[..., Any], Callable[..., Any]]] = [
         ("The dice duel", 10**6, duel, duel_by_loop),
         ("Sugoroku2", 10**5, sugoroku, sugoroku_by_loop),
-        ("Salary", 300_000, salary, salary_by_loop),
     ]
     for name, full_size, ours, loop in rolls:
         size = 300 if quick else full_size

@@ -291,7 +291,7 @@ class Vector:
 
     def make_room(self) -> None:
         if (count := len(self)) == self.head[_ROOM]:
-            self._reserve(count + count // 8 + 256)
+            self._reserve(count + max(count // 8, min(count, (count << 23) // (self.size or 1))) + 256)
 
     def append(self, *row: int) -> int:
         self.make_room()

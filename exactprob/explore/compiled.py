@@ -52,6 +52,7 @@ class Program:
             for choice in ir.flattened(each for rule in own for each in rule.choices)
             for move in ir.flattened(choice.moves)
         ]
+        self.work = 1 + len(self.sites) // 2  # the fuel that a state takes
         self.has_choices = any(rule.chooser for own in self.rules.values() for rule in own)
         self.finals = {shape for shape, own in self.rules.items() if not any(rule.chooser for rule in own)}
         self.finals -= {site[0] for site in self.sites}  # the shapes whose states have no move
@@ -59,7 +60,7 @@ class Program:
         # A move is its weight, its Between's column and stop, and its target.
         self.listed_moves = Vector("q", 3 + self.packing.width)
         self._listed_choices = Vector("q", 3 + self.names.width)  # its chooser, unit, first move and name
-        self._seconds = 0.0
+        self._seconds, self._is_wrong = 0.0, False
         self._lister: Module | None = None
         if any(each.op == "symbol" for term in terms_in(self.rules.values()) for each in term.leaves):
             raise DeclinedError("a symbol")
@@ -94,7 +95,7 @@ class Program:
             try:
                 explorer.begin(starts, is_by_start)
                 explorer.finish()
-            except _LayoutError as error:
+            except LayoutError as error:
                 layout = error.args
                 continue
             except LimitError:
@@ -158,9 +159,11 @@ class Program:
         """Compare the machine code's moves with the real function's, until that has taken long enough."""
         if self._seconds < _CHECKING_SECONDS and self.list_moves(row):
             began, state = time.process_time(), self.packing.state(row)
-            if self._described(self.step, state) != self._described(lambda _: self._listed(), state):
-                raise DeclinedError("a function that gives other moves than its source says")
+            read = self._described(lambda _: self._listed(), state)
+            self._is_wrong |= self._described(self.step, state) != read
             self._seconds += time.process_time() - began
+        if self._is_wrong:
+            raise DeclinedError("a function that gives other moves than its source says")
 
     def _listed(self) -> Any:
         """As a step function would return them."""
@@ -242,7 +245,7 @@ class _Single(Explorer):
             )
 
 
-class _LayoutError(Exception):
+class LayoutError(Exception):
     """The work must begin again, with this typecode for the states and this axis for the blocks."""
 
 
@@ -347,7 +350,7 @@ class CompiledExplorer(Explorer):
 
     def _make_room(self) -> None:
         if self._blocks.is_wasteful(len(self._rows)):
-            raise _LayoutError(self._rows.items.typecode, 0)
+            raise LayoutError(self._rows.items.typecode, 0)
         if sum(each.size for each in self._vectors) > self._scale.limit * 8 // 9:
             raise self.too_heavy()
         for each in self._vectors:
@@ -360,7 +363,7 @@ class CompiledExplorer(Explorer):
 
     def _fitting(self, row: list[int]) -> list[int]:
         if self._size < WORD and max(map(abs, row)) >= self._size:
-            raise _LayoutError("q", self._axis)
+            raise LayoutError("q", self._axis)
         return row
 
     def _range(self, place: int, first: State, width: int) -> list[int]:
@@ -494,7 +497,7 @@ class CompiledExplorer(Explorer):
             count, number = self._rows.count(code).value, done.value
             moves = self._targets.count(code).value
             is_over = (count > min(self.max_states, 2**31)) | (moves > self.max_moves)
-            code.give(0, (number >= stop) | (number >= count) | is_over | code.burn(4))
+            code.give(0, (number >= stop) | (number >= count) | is_over | code.burn(program.work))
             state = self._rows.row(code, number).read(self._packing.width)
             for terms, _, rule in program.each_rule(code, state, self._size, fault):
                 for choice, unit in terms.choices(rule):

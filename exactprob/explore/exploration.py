@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 __all__ = ["Exploration", "Step", "check_no_choice", "explore", "required_parameters", "sure_start"]
 
 _LARGE = 12_000  # states and moves
+_WORK_PER_WRITTEN_MOVE = 2_000  # likewise; long rules take long to compile
 _LEAST_COMPILED = 50_000  # likewise; Python takes about as long over them as compiling does
 
 
@@ -94,6 +95,8 @@ class Exploration:
             raise InputError(f"cannot compile: {self.declined}; leave out compiled=True")
         is_small = self._goes_through(python, 0 if prefers("laziness", False) else _LARGE, is_new=True)
         if not is_small and self.program:
+            if self._python and not compiled and not prefers("laziness", False):
+                is_small = self._goes_through(python, _WORK_PER_WRITTEN_MOVE * len(self.program.sites))
             self.program.take_hints(python)
         if is_small or self._has_own_limit or compiled is False:
             _ = self.model
@@ -136,13 +139,14 @@ class Exploration:
     def walk(self, **goal: object) -> "Walk | None":
         """The total of a reward until a target or a payoff, or with no reward the chance of the target.
 
-        None for a game that is small, or not of the kind that can be solved as it is walked.
+        None for a game that is small, has several starts, or cannot be solved as it is walked.
         """
-        if self.is_explored or self.is_by_start or not self.program:
+        start, *others = self.starts
+        if self.is_explored or self.is_by_start or others or not self.program:
             return None
         from exactprob.explore.walking import Walk
 
-        return Walk.of(self.program, self.starts, **goal)
+        return Walk.of(self.program, start, **goal)
 
     def _explorer(self) -> Explorer:
         explorer = Explorer(self.step, self._most, self.with_choices)

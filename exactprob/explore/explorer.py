@@ -218,7 +218,7 @@ class Explorer:
             f"the game keeps growing, and after {len(self.states):,} states is over the limit of "
             f"{scale.limit // 10**6:,} MB, the latest state being {mention(self.states[-1])}; "
             "make it finite and keep in a state only what the future depends on, "
-            f"or raise max_states above {scale.limit // limits.MAX_BYTES_PER_STATE:,}"
+            f"or raise max_states above {max(self.max_states, limits.MAX_STATES):,}"
         )
 
     def too_large(self) -> LimitError:

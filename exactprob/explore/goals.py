@@ -159,7 +159,7 @@ class Arithmetic(Protocol):
     def best(self, is_max: bool, a: Words, b: Words) -> Words: ...
 
     def read(self, words: Sequence[int]) -> tuple[mpq, mpq]:
-        """Bounds on the value, or twice a fraction with its residue. ZeroDivisionError if it is unknown."""
+        """Bounds on the value, or twice a fraction with its residue."""
 
 
 class Residues:
@@ -188,6 +188,8 @@ class Residues:
 
     def read(self, words: Sequence[int]) -> tuple[mpq, mpq]:
         top, bottom = divmod(words[0], 2**32)
+        if not bottom:
+            raise DeclinedError("a divisor that vanishes")
         return mpq(top, bottom), mpq(top, bottom)
 
     def _reduced(self, number: Value) -> Value:

@@ -6,7 +6,9 @@ Whatever a walk cannot answer, or the engine might refuse, raises DeclinedError:
 import math
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from contextlib import suppress
+from functools import partial
+from operator import sub
 from typing import Any, NamedTuple
 
 from gmpy2 import mpq
@@ -16,12 +18,13 @@ from exactprob.base.errors import ExactProbError
 from exactprob.base.running import progress
 from exactprob.base.tuning import prefers
 from exactprob.explore.assembly import MIXER, Blocks, Place, Value, Vector
-from exactprob.explore.compiled import Program
+from exactprob.explore.compiled import LayoutError, Program
 from exactprob.explore.emitter import WIDEST_LOOPED, WORD, Module, Terms
 from exactprob.explore.explorer import log
 from exactprob.explore.goals import Arithmetic, Doubles, FixedPoint, Goal, Residues
 from exactprob.explore.packed import SPELLING_BITS
 from exactprob.model.model import MAXIMIZER
+from exactprob.model.states import State
 from exactprob.numbers.rationals import fixed
 from exactprob.numbers.residues import reduce_modulo
 from exactprob.rules import ir
@@ -36,7 +39,6 @@ _MOST_SWEEPS = 6
 _CELLS_PER_STATE = 256  # Python takes as long over a state as a sweep over so many cells
 _MOST_TRIED = 2_000_000  # states that a search may take, to spare a sweep through a box that is nearly empty
 _LONGEST_TRIAL = 1 << 27
-_MOST_STARTS = 1_000
 _MOST_PLACES_IN_DOUBLES = 10
 
 Row = Sequence[int]
@@ -56,10 +58,6 @@ class _Walker:
     def successor(self, state: Sequence[Value], target: Sequence[Value], flags: Place, out: str) -> Place:
         """The target's cell. Without one, it sets the flags and leaves."""
         raise NotImplementedError
-
-    def final_cell(self, row: Row) -> Row:
-        self.code.run(f"end{row[0]}", self.scratch.buffer_info()[0], *row[1:])
-        return self.scratch[:]
 
     def write_state(self, state: Sequence[Value], size: float, own: Place) -> None:
         code = self.code
@@ -245,19 +243,15 @@ class Sweep(_Walker):
         with self.code.function("sweep", 1) as (stop,):
             self._write_sweep(stop)
 
-    def cells(self, starts: Sequence[Row]) -> list[Row]:
-        moving = [row for row in starts if self.program.packing.shapes[row[0]] not in self.program.finals]
-        indices = {tuple(row): self._index(_key(row)) for row in moving}
-        found = {}
-        with progress("solving", max(indices.values(), default=0) + 1) as advance:
-            for row, index in sorted(indices.items(), key=lambda pair: pair[1]):
-                while (before := self._cursor[0]) <= index:
-                    self.code.run("sweep", index + 1)
-                    advance(self._cursor[0] - before)
-                at = index % self._box.window * self.words
-                found[row] = self._ring[at : at + self.words]
-        log("swept %s cells, of which %s are kept", f"{self._cursor[0]:,}", f"{self._box.window:,}")
-        return [found.get(tuple(row)) or self.final_cell(row) for row in starts]
+    def cell_of(self, start: Row) -> Row:
+        index = sum(run.index(_key(start)[axis]) * self._strides[axis] for axis, run in self._runs.items())
+        with progress("solving", index + 1) as advance:
+            while (before := self._cursor[0]) <= index:
+                self.code.run("sweep", index + 1)
+                advance(self._cursor[0] - before)
+        log("swept %s cells, of which %s are kept", f"{index + 1:,}", f"{self._box.window:,}")
+        at = index % self._box.window * self.words
+        return self._ring[at : at + self.words]
 
     def successor(self, state: Sequence[Value], target: Sequence[Value], flags: Place, out: str) -> Place:
         code, box, distance = self.code, self._box, self.code.constant(0)
@@ -272,9 +266,6 @@ class Sweep(_Walker):
             flags.value |= (distance > 0).pick(_FAR, _DISORDER)
             code.leave(out)
         return self._cell(self._at - distance)
-
-    def _index(self, key: Row) -> int:
-        return sum(run.index(key[axis]) * self._strides[axis] for axis, run in self._runs.items())
 
     def _cell(self, index: Value) -> Place:
         return self.code.memory(self._ring)[(index & self._box.window - 1) * self.words]
@@ -296,7 +287,7 @@ class Sweep(_Walker):
                         code.leave(carried, state[axis].differs(run[-1]))
                         fields[axis].value = run.start
             cursor.value = self._at + 1
-            code.give(0, code.burn(1))
+            code.give(0, code.burn(self.program.work))
 
 
 class Search(_Walker):
@@ -307,12 +298,11 @@ class Search(_Walker):
         code, width = self.code, program.packing.width
         self.blocks, self.stack = Blocks("q", width, axis, ("q", self.words)), Vector("q", 1 + width)
         self.count = array("q", [0])
-        with code.function("open", width) as row:
-            with code.block() as self._full:
-                code.give(self._opened(row))
-            code.give(-1)
+        with code.function("open", width) as row, code.block() as self._full:
+            self._push(index := self.blocks.index(code, row, self._full), row)
+            code.give(index)
         with code.function("search"), code.block() as self._full, code.block(repeats=True):
-            code.give(0, (depth := self.stack.count(code).value).equals(0) | code.burn(2))
+            code.give(0, (depth := self.stack.count(code).value).equals(0) | code.burn(program.work))
             with code.block() as self._again:
                 index, *state = self.stack.row(code, depth - 1).read(1 + width)
                 self.write_state(state, WORD, own := self.blocks.cell(code, index))
@@ -320,24 +310,22 @@ class Search(_Walker):
                 self.stack.count(code).value = depth - 1
                 code.memory(self.count).value += 1
 
-    def cells(self, starts: Sequence[Row], most: float) -> list[Row] | None:
-        """None if it needs more states than that, or more room than it uses."""
-        found, stack = [], self.stack
+    def cell_of(self, start: Row, most: float) -> Row | None:
+        """None if it needs more states than that."""
+        self._make_room()
+        index, stack, done = self.code.run("open", *start), self.stack, self.count
         with progress("solving", None, unit="states") as advance:
-            for row in starts:
+            while len(stack):
+                before = done[0]
+                if flags := self.code.run("search"):
+                    self.program.faulty = self.program.packing.state(stack[len(stack) - 1][1:])
+                    return [flags]
+                advance(done[0] - before)
+                if done[0] + len(stack) > most:
+                    return None
                 self._make_room()
-                index = self.code.run("open", *row)
-                while len(stack):
-                    before = self.count[0]
-                    if flags := self.code.run("search"):
-                        return [[flags]]
-                    advance(self.count[0] - before)
-                    if (met := self.count[0] + len(stack)) > most or self.blocks.is_wasteful(met):
-                        return None
-                    self._make_room()
-                found.append(self.blocks.read(index))
-        log("searched %s states", f"{self.count[0]:,}")
-        return found  # type: ignore[return-value]
+        log("searched %s states", f"{done[0]:,}")
+        return self.blocks.read(index)
 
     def successor(self, state: Sequence[Value], target: Sequence[Value], flags: Place, out: str) -> Place:
         code = self.code
@@ -349,17 +337,13 @@ class Search(_Walker):
             code.leave(self._again)
         return cell
 
-    def _opened(self, row: Sequence[Value]) -> Value:
-        index = self.blocks.index(self.code, row, self._full)
-        with self.code.when(self.blocks.cell(self.code, index).value.equals(0)):
-            self._push(index, row)
-        return index
-
     def _push(self, index: Value, row: Sequence[Value]) -> None:
         self.stack.push(self.code, [index, *row], self._full)
         self.blocks.cell(self.code, index).value = _OPEN
 
     def _make_room(self) -> None:
+        if self.blocks.is_wasteful(self.count[0] + len(self.stack)):
+            raise LayoutError
         if self.blocks.keys.size + self.stack.size > limits.MAX_WALKED_BYTES:
             raise DeclinedError("so many states")
         self.blocks.keys.make_room()
@@ -373,29 +357,28 @@ def _key(row: Sequence[Any]) -> list[Any]:
 class Walk:
     """One goal in one game. Trial plays suggest a way to walk it, and decide no answer."""
 
-    def __init__(self, program: Program, starts: dict[Any, Any], goal: Goal) -> None:
-        self._program, self.goal, self._axis = program, goal, program.axis
-        self._starts = [program.packing.row(state) for state, chance in starts.items() if chance]
-        self._chances = list(filter(None, starts.values()))
+    def __init__(self, program: Program, start: State, goal: Goal) -> None:
+        self._program, self.goal, self._start = program, goal, program.packing.row(start)
         self._samples: list[Row] = []
-        self._has_cycle, self._has_failed = False, False
+        self._has_failed = False
         self._in_doubles: tuple[mpq, mpq] | None = None
+        if len(program.packing.kins) < len(program.packing.tags):
+            raise DeclinedError("equal states that are spelled in two ways")
+        if program.widest > WIDEST_LOOPED or program.packing.shapes[self._start[0]] not in program.rules:
+            raise DeclinedError("a wide Between, or a long start")
+        self._box = self._tried_box()
+        with program.surroundings.restored():
+            for row in self._samples[:: len(self._samples) // 40 + 1][::-1]:
+                program.check(row)
+        goal.check(self._samples)
 
     @staticmethod
-    def of(program: Program, starts: dict[Any, Any], **goal: Any) -> "Walk | None":
-        is_wide = program.widest > WIDEST_LOOPED or len(starts) > _MOST_STARTS
-        if is_wide or any(type(each) is not mpq for each in starts.values()):
-            return None
+    def of(program: Program, start: State, **goal: Any) -> "Walk | None":
         try:
-            walk = Walk(program, starts, Goal(program, **goal))
-            if len(program.packing.kins) < len(program.packing.tags):
-                raise DeclinedError("equal states that are spelled in two ways")
-            if any(program.packing.shapes[row[0]] not in program.rules for row in walk._starts):
-                raise DeclinedError("so long a start")
+            return Walk(program, start, Goal(program, **goal))
         except (DeclinedError, ExactProbError) as error:
             log("the game is stored, because of %s %s", error, getattr(error, "place", ""))
-            return None
-        return walk
+        return None
 
     def is_sound(self) -> bool:
         """Whether a walk gets through, so that the engine would refuse nothing."""
@@ -405,8 +388,7 @@ class Walk:
     def answer(self, prime: int | None, places: int | None) -> int | str | None:
         """The residue or the decimal, or None if the game must be stored for it."""
         if prime is not None and prime < Residues.longest_prime and not self._program.has_choices:
-            is_unit = all(each % prime for each in [self.goal.scale, *(x.denominator for x in self._chances)])
-            found = self.bounds(Residues(prime)) if is_unit else None
+            found = self.bounds(Residues(prime)) if self.goal.scale % prime else None
             return reduce_modulo(found[0], prime) if found else None
         if places is None or places > FixedPoint.most_places:
             return None
@@ -418,122 +400,83 @@ class Walk:
         """What `arithmetic.read` gives, for the start."""
         if not self._has_failed:
             try:
-                return self._bounds(self.goal, arithmetic)
+                return self._bounds(arithmetic)
             except DeclinedError as error:
                 self._has_failed = True
                 log("the game is stored, because of %s", error)
         return None
 
-    def _bounds(self, goal: Goal, arithmetic: Arithmetic) -> tuple[mpq, mpq]:
-        box = self._box
-        if self._has_cycle:
-            raise DeclinedError("a cycle")
-        goal.check(self._samples)
-        cells = self._cells(
-            goal, arithmetic, box if prefers("sweep", True) else None, not prefers("search", True)
-        )
-        flags = 0
-        for cell in cells:
-            flags |= cell[0]
-        if flags & (_FAILED | _MISSES):
-            cause = (
-                "a state that machine code cannot solve" if flags & _FAILED else "a target that may be missed"
-            )
-            raise DeclinedError("a cycle" if flags & _DISORDER else cause)
-        if flags >> _MET != (1 << len(goal.named)) - 1 or (goal.must_pay and not flags & _PAID):
-            raise DeclinedError("a state that is never reached, or a reward that is never paid")
-        try:
-            pairs = [arithmetic.read(cell[1:]) for cell in cells]
-        except ZeroDivisionError:
-            raise DeclinedError("a divisor that vanishes") from None
-        low, high = (
-            sum(map(mpq.__mul__, self._chances, side)) / goal.scale for side in zip(*pairs, strict=True)
-        )
-        return low, high
+    def _bounds(self, arithmetic: Arithmetic) -> tuple[mpq, mpq]:
+        goal, box, cell = self.goal, self._box, None
+        if box and not self._program.is_dense:
+            cell = self._searched(arithmetic, min(box.volume // _CELLS_PER_STATE, _MOST_TRIED))
+        flags, *value = cell or self._swept(arithmetic) or self._searched(arithmetic, math.inf) or [_FAULT]
+        if flags & _FAILED:
+            raise DeclinedError("a cycle" if flags & _DISORDER else "a state that machine code cannot solve")
+        if flags & _MISSES or flags >> _MET != (1 << len(goal.named)) - 1:
+            raise DeclinedError("a target that may be missed, or a state that is never reached")
+        if goal.must_pay and not flags & _PAID:
+            raise DeclinedError("a reward that is never paid")
+        low, high = arithmetic.read(value)
+        return low / goal.scale, high / goal.scale
 
-    def _cells(self, goal: Goal, arithmetic: Arithmetic, box: Box | None, only_sweeps: bool) -> list[Row]:
-        parts, cells = (self._program, goal, arithmetic), None
-        if box and not only_sweeps and not self._program.is_dense:
-            cells = self._searched(parts, min(box.volume // _CELLS_PER_STATE, _MOST_TRIED))
-        for _ in range(_MOST_SWEEPS):
-            if cells or not box or box.volume > limits.MAX_SWEPT_CELLS:
+    def _swept(self, arithmetic: Arithmetic) -> Row | None:
+        for _ in range(_MOST_SWEEPS * prefers("sweep", True)):
+            if not (box := self._box) or box.volume > limits.MAX_SWEPT_CELLS:
                 break
             if box.window * 8 * (1 + arithmetic.words) > limits.MAX_WALKED_BYTES:
                 break
-            swept, flags = Sweep(*parts, box).cells(self._starts), 0
-            for cell in swept:
-                flags |= cell[0] & _FAILED
-            cells, box = (
-                (None if flags else swept),
-                (None if flags & (_FAULT | _DISORDER) else box.grown(flags)),
-            )
-            vars(self)["_box"] = box
-        return cells or (not only_sweeps and self._searched(parts, math.inf)) or [[_FAULT]]
+            cell = Sweep(self._program, self.goal, arithmetic, box).cell_of(self._start)
+            if not cell[0] & _FAILED:
+                return cell
+            self._box = None if cell[0] & (_FAULT | _DISORDER) else box.grown(cell[0])
+        return None
 
-    def _searched(self, parts: tuple[Program, Goal, Arithmetic], most: float) -> list[Row] | None:
-        search = Search(*parts, self._axis)
-        cells = search.cells(self._starts, most)
-        if cells and cells[0][0] & _FAULT and len(search.stack):
-            self._program.faulty = self._program.packing.state(search.stack[len(search.stack) - 1][1:])
-        if cells is None and search.blocks.is_wasteful(search.count[0] + len(search.stack)):
-            self._axis = 0
-            del search
-            return self._searched(parts, most)
-        return cells
+    def _searched(self, arithmetic: Arithmetic, most: float) -> Row | None:
+        for axis in (self._program.axis, 0) if prefers("search", True) else ():
+            with suppress(LayoutError):
+                return Search(self._program, self.goal, arithmetic, axis).cell_of(self._start, most)
+        return None
 
-    @cached_property
-    def _box(self) -> Box | None:
+    def _tried_box(self) -> Box | None:
         """One that holds a play at random, and plays that push each field up and down."""
-        program, width = self._program, self._program.packing.width
-        starts = [row for row in self._starts if program.packing.shapes[row[0]] not in program.finals]
-        if not starts:
-            return None
-        ends = array("q", [pick(side) for side in zip(*starts, strict=True) for pick in (min, max)])
+        start, ends = self._start, array("q", [each for each in _key(self._start) for _ in "ab"])
         play, offsets = self._player(ends), set[Row]()
-        aims = [(0, 0), *((axis, sign) for axis in range(1, min(width, _MOST_AXES)) for sign in (1, -1))]
-        unfinished = {aim: row for aim in aims if (row := self._try(play, starts[0], aim, offsets))}
-        with program.surroundings.restored():
-            for row in self._samples[:: len(self._samples) // 40 + 1][::-1]:
-                program.check(row)
-        sides = [range(low, high + 1) for low, high in zip(ends[::2], ends[1::2], strict=True)]
-        order = _order(offsets, sides) if width <= _MOST_AXES and not self._has_cycle else None
-        for (axis, sign), row in unfinished.items() if order else ():
-            steps, program.here[:] = 0, row
-            while (sign * (row[axis] - starts[0][axis]) > 0 or not axis) and (
-                done := play(axis, sign, WORD - 1)
-            ):
-                steps += done
-                if (
-                    steps > _LONGEST_TRIAL
-                    or math.prod(map(_size, ends[::2], ends[1::2])) > limits.MAX_SWEPT_CELLS << SPELLING_BITS
-                ):
-                    return None
-        ends[0], ends[1] = ends[0] >> SPELLING_BITS, ends[1] >> SPELLING_BITS
-        sides = [
-            range(0 if 0 < 8 * low < high else low, high + 1)
-            for low, high in zip(ends[::2], ends[1::2], strict=True)
-        ]
-        if not order or max(map(abs, ends)) > WORD // 4:
+        aims = [(0, 0), *((axis, sign) for axis in range(1, min(len(start), _MOST_AXES)) for sign in (1, -1))]
+        unfinished = {aim: row for aim in aims if (row := self._try(play, aim, offsets))}
+        if len(start) > _MOST_AXES or not (order := _order(offsets, _sides(ends))):
             return None
-        return Box(sides, order, max((abs(each[order[0][0]]) for each in offsets), default=0))
+        for (axis, sign), row in unfinished.items():
+            steps, self._program.here[:] = 0, array("q", row)
+            is_useful = sign * (row[axis] - start[axis]) > 0 or not axis
+            while is_useful and (done := play(axis, sign, WORD - 1)):
+                if (steps := steps + done) > _LONGEST_TRIAL:
+                    raise DeclinedError("so long a play")
+                if steps > _MOST_TRIED and Box(_sides(ends), order, 0).volume > limits.MAX_SWEPT_CELLS:
+                    raise DeclinedError("so long a play in so large a box")
+        layers = max((abs(each[order[0][0]]) for each in offsets), default=0)
+        return Box(_sides(ends), order, layers) if max(map(abs, ends)) < WORD // 4 else None
 
-    def _try(self, play: Callable[..., int], start: Row, aim: tuple[int, int], offsets: set[Row]) -> Any:
+    def _try(self, play: Callable[..., int], aim: tuple[int, int], offsets: set[Row]) -> Any:
         """Sample the first steps of a play, ever more sparsely. Returns its state, unless it is over."""
-        program, row, seen = self._program, array("q", start), set()
+        program, moves, row, first = (
+            self._program,
+            self._program.listed_moves,
+            self._start,
+            len(self._samples),
+        )
         for count in [1] * (48 if aim == (0, 0) else 2) + [2**power for power in range(1, 14)]:
-            self._has_cycle |= tuple(row) in seen
-            seen.add(tuple(row))
+            if row in self._samples[first:]:
+                raise DeclinedError("a cycle")
             self._samples.append(row)
-            if self._has_cycle or not program.list_moves(row):
+            if not program.list_moves(row):
                 return None
-            for weight, _, _, *target in map(
-                program.listed_moves.__getitem__, range(len(program.listed_moves))
-            ):
+            for weight, _, _, *target in map(moves.__getitem__, range(len(moves))):
                 if weight and program.packing.shapes[target[0]] not in program.finals:
-                    offsets.add(tuple(b - a for a, b in zip(_key(row), _key(target), strict=True)))
+                    offsets.add(tuple(map(sub, _key(target), _key(row))))
             if not play(*aim, count):
                 return None
-            row = program.here[:]
+            row = program.here.tolist()
         return row
 
     def _player(self, ends: "array[int]") -> Callable[..., int]:
@@ -553,18 +496,16 @@ class Walk:
                     code.leave(skipped, ~(is_new & weight.truth))
                     for shape in program.finals:
                         code.leave(skipped, target[0].equals(program.packing.tags[shape]))
-                    for place, each in enumerate(target):
-                        side = code.memory(ends)[2 * place]
-                        side.write(
-                            [side.value.intrinsic("smin", each), side[1].value.intrinsic("smax", each)]
-                        )
+                    for place, each in enumerate(_key(target)):
+                        low, high = (side := code.memory(ends)[2 * place]).read(2)
+                        side.write([low.intrinsic("smin", each), high.intrinsic("smax", each)])
                     dice.value = (dice.value + here[axis].value + here[width - 1].value + 1) * MIXER
                     score = ((move[3][axis].value - here[axis].value) * sign << 16) + (dice.value >> 48)
                     picked.value = (score > best.value).pick(number, picked.value)
                     best.value = score.intrinsic("smax", best.value)
                 code.give(done, picked.value < 0)
                 here.write(moves.row(code, picked.value)[3].read(width))
-                code.give(done + 1, code.burn(4))
+                code.give(done + 1, code.burn(program.work))
             code.give(steps)
         return partial(code.run, "play")
 
@@ -573,8 +514,9 @@ def _rounded(bounds: tuple[mpq, mpq] | None, places: int) -> str | None:
     return text if bounds and (text := fixed(bounds[0], places)) == fixed(bounds[1], places) else None
 
 
-def _size(low: int, high: int) -> int:
-    return high - low + 1
+def _sides(ends: Sequence[int]) -> list[range]:
+    """A side that nearly reaches down to 0 most likely does."""
+    return [range(0 if 0 < 8 * a < b else a, b + 1) for a, b in zip(ends[::2], ends[1::2], strict=True)]
 
 
 def _order(offsets: set[Row], sides: list[range]) -> list[tuple[int, int]] | None:
@@ -584,9 +526,7 @@ def _order(offsets: set[Row], sides: list[range]) -> list[tuple[int, int]] | Non
         fits = []
         for axis, (side, steps) in enumerate(zip(sides, zip(*offsets, strict=True), strict=True)):
             if any(steps) and min(steps) * max(steps) >= 0:
-                span = (1 + max(map(abs, steps))) / (
-                    side.stop - side.start >> SPELLING_BITS * (not axis) or 1
-                )
+                span = (1 + max(map(abs, steps))) / (side.stop - side.start)
                 fits.append((round(math.log2(span) / 2), steps.count(0), axis, 1 if max(steps) > 0 else -1))
         if not fits:
             return None

@@ -3,8 +3,10 @@
 import logging
 import subprocess
 import sys
+from _thread import interrupt_main
 from fractions import Fraction
 from math import comb
+from threading import Timer
 
 import pytest
 from gmpy2 import mpq
@@ -161,6 +163,16 @@ def test_what_a_walk_cannot_tell_is_left_to_the_engine():
     assert Chain.from_distribution({0: "1/7", 3: "6/7"}, safe).expected_reward(7, digits=3) == "10.429"
     with pytest.raises(NoResidueError):
         Chain(0, safe).expected_steps(mod=7)
+
+
+def test_ctrl_c_stops_machine_code():
+    def step(at):
+        return {(at[0] + 1, at[1]): "1/2", (at[0], at[1] + 1): "1/2"} if max(at) < 40_000 else None
+
+    chain, timer = Chain((0, 0), step), Timer(1, interrupt_main)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        chain.expected_steps(mod=PRIME)  # which would take a minute
 
 
 @pytest.mark.slow

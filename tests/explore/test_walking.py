@@ -88,7 +88,7 @@ def stored(start, step, with_choices, target=None, reward=None, payoff=None):
 
 
 def walk_of(start, step, with_choices=False, **goal):
-    return Walk.of(Program(step, [start], with_choices, 0), {start: mpq(1)}, **goal)
+    return Walk.of(Program(step, [start], with_choices, 0), start, **goal)
 
 
 def answers(seed):
@@ -201,7 +201,8 @@ def test_a_fault_or_a_cycle_counts_only_where_it_can_be_reached(is_reached, faul
     if x == {5000 + (not is_reached)}:
         return {fault}
     return {{x + 2: 1}} if x < 9000 else None""")["step"]
-    assert walk_of(0, step, reward=1).answer(PRIME, None) == (None if is_reached else 4500)
+    walk = walk_of(0, step, reward=1)
+    assert (walk and walk.answer(PRIME, None)) == (None if is_reached else 4500)
 
 
 @forcing(**SWEEP)
@@ -226,4 +227,4 @@ def test_a_search_solves_what_has_no_order_and_gives_up_wasteful_blocks():
 
     program = Program(hops, [0], False, 0)
     program.axis = 1
-    assert Walk.of(program, {0: mpq(1)}, reward=1).answer(PRIME, None) == 2**19 - 1
+    assert Walk.of(program, 0, reward=1).answer(PRIME, None) == 2**19 - 1
