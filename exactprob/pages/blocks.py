@@ -107,7 +107,6 @@ class StateDiagram:
 
 Block: TypeAlias = Title | Heading | Paragraph | Display | Table | Picture | Drawing
 Document: TypeAlias = list[Block]
-Prose = str
 
 
 def flattened(document: Sequence[Block], *, draws: bool) -> Iterator[Block]:
