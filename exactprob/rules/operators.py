@@ -83,7 +83,7 @@ def _table(items: Sequence[Value]) -> Callable[[Term], Value]:
         marked = list(zip(items, which, strict=True))
         sides = [_table([each if own == side else fillers[side] for each, own in marked]) for side in fillers]
         test = _table(which)
-        return lambda at: v.merge(term_of(test(at)), sides[0](at), sides[1](at))
+        return lambda at: Either(term_of(test(at)), sides[0](at), sides[1](at))
     if is_number(first):
         pairs: list[Any] = list(map(parts, items))
         if len(bottoms := {b for _, b in pairs}) < 100 and (shared := math.lcm(*bottoms)) < 1 << 31:

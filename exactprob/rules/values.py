@@ -316,6 +316,13 @@ def built(kind: Any, items: Sequence[Value]) -> Value:
 def merge(truth: Term, first: Value, second: Value) -> Value:
     if type(truth) is int or first is second or (type(first) is type(second) is str and first == second):
         return first if truth else second
+    if type(first) is Either:
+        return merge(make("and", truth, first.truth), first.first, merge(truth, first.second, second))
+    if type(second) is Either:  # a chain, with one link for each form
+        if type(both := merge(truth, first, second.first)) is not Either:
+            return Either(make("or", truth, second.truth), both, second.second)
+        is_kept = make("and", make("not", truth), second.truth)
+        return Either(is_kept, second.first, merge(truth, first, second.second))
     if (kind := kind_of(first)) is kind_of(second):
         if is_integer(first):
             return integer(make("ite", truth, term_of(first), term_of(second)), kind)

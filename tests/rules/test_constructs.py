@@ -117,23 +117,23 @@ def step_of(body):
 def test_a_construct(name):
     names = step_of(READ[name][0])
     states = eval(READ[name][1], names)
-    assert compared(Reader(), names["step"], states) == []
+    assert compared(Reader(60), names["step"], states) == []
     assert sum(type(called(names["step"], each)) is tuple for each in states) > 1
 
 
 def test_where_a_loop_overwrites_a_key_python_is_called():
     step = step_of("return {3: 5} | {k: 1 for k in range(s, 100)}")["step"]
-    assert compared(Reader(), step, range(9)) == [0, 1, 2, 3]
+    assert compared(Reader(60), step, range(9)) == [0, 1, 2, 3]
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_where_numpy_overflows_python_is_called():
     step = step_of("return {int(BYTES[s // 2][s % 2] + 28): 1}")["step"]
-    assert compared(Reader(), step, range(4)) == [1, 2]
+    assert compared(Reader(60), step, range(4)) == [1, 2]
 
 
 def test_a_set_whose_order_decides_is_read_only_where_the_order_is_known():
-    step, reader = step_of("for k in s:\n    return {k: 1}")["step"], Reader()
+    step, reader = step_of("for k in s:\n    return {k: 1}")["step"], Reader(60)
     assert compared(reader, step, [frozenset({5, 2}), frozenset({8, 1})]) == [frozenset({8, 1})]
     assert list(reader.partial) == ["`for k in s:`"]
 
@@ -141,7 +141,7 @@ def test_a_set_whose_order_decides_is_read_only_where_the_order_is_known():
 @pytest.mark.parametrize("name", cases.UNDERSTOOD | cases.FAULTY)
 def test_an_awkward_function(name):
     step = defined((cases.UNDERSTOOD | cases.FAULTY)[name])["step"]
-    unread = compared(Reader(), step, range(-1, 62))
+    unread = compared(Reader(60), step, range(-1, 62))
     assert unread == (list(range(41, 60)) if name == "a zero denominator" else [])  # the text "-1/-1"
 
 
@@ -149,7 +149,7 @@ def test_an_awkward_function(name):
 def test_a_rule_that_differs_at_one_state(name):
     body, *around = (cases.COMPILED | cases.MAY_BE_DECLINED)[name]
     try:
-        assert compared(Reader(), cases.rules(body, *around)["step"], range(700, 800)) == []
+        assert compared(Reader(60), cases.rules(body, *around)["step"], range(700, 800)) == []
     except ir.DeclinedError:
         assert name in cases.MAY_BE_DECLINED or "cache" in around[0] or around == [cases.REUSED]
 
@@ -191,7 +191,7 @@ def test_source_that_is_not_the_functions_own(later, tmp_path):
     spec.loader.exec_module(rules := importlib.util.module_from_spec(spec))
     path.write_text(later)
     with pytest.raises(ir.DeclinedError, match="whose source is missing or has changed"):
-        Reader().rules(rules.step, INT)
+        Reader(60).rules(rules.step, INT)
 
 
 def test_a_function_typed_at_the_prompt_is_found_in_the_history(monkeypatch):
@@ -203,7 +203,7 @@ def test_a_function_typed_at_the_prompt_is_found_in_the_history(monkeypatch):
 
     monkeypatch.setitem(sys.modules, "readline", History)
     exec(compile("\n".join(typed[:2]) + "\n", "<stdin>", "single"), names := {})
-    assert compared(Reader(), names["step"], [5]) == []
+    assert compared(Reader(60), names["step"], [5]) == []
 
 
 @pytest.mark.parametrize("is_timed", [False, True], ids=["python -c", "%%time"])
@@ -213,7 +213,7 @@ def test_source_that_is_in_no_file(is_timed, tmp_path, monkeypatch):
 from exactprob.rules import ir, reader
 def step(x):
     return {x + 1: 1}
-print(len(reader.Reader().rules(step, ir.encode(0)[0])), "rule", "numpy" in sys.modules)"""
+print(len(reader.Reader(60).rules(step, ir.encode(0)[0])), "rule", "numpy" in sys.modules)"""
     if is_timed:
         pytest.importorskip("IPython")
         cell = f"%%time\n{program}"
@@ -229,9 +229,9 @@ def test_a_wide_loop_stays_a_loop():
         "return [(s ^ 1 << j, Fraction(int(WIDE[k]), len(alive))) for k in alive for j in alive if j != k]"
     )
     step = step_of(body)["step"]
-    (rule,) = Reader().rules(step, INT)
+    (rule,) = Reader(60).rules(step, INT)
     assert len(list(ir.flattened(rule.choices[0].moves))) == 1
-    assert compared(Reader(), step, [0, 1, 5, 2**39 + 77]) == []
+    assert compared(Reader(60), step, [0, 1, 5, 2**39 + 77]) == []
 
 
 def test_a_loop_whose_shape_depends_on_a_small_number_splits_into_cases():
@@ -239,7 +239,7 @@ def test_a_loop_whose_shape_depends_on_a_small_number_splits_into_cases():
     body += (
         "return weighted(s - sum(sorted(roll)[:2]) for roll in itertools.product(range(1, 5), repeat=dice))"
     )
-    rules = Reader().rules(step := step_of(body)["step"], INT)
+    rules = Reader(60).rules(step := step_of(body)["step"], INT)
     assert len(rules) == 4
     assert [read(rules, Point([each]))[0] for each in (-1, 2, 10**20)] == [
         UNREAD,
@@ -250,13 +250,13 @@ def test_a_loop_whose_shape_depends_on_a_small_number_splits_into_cases():
 
 def test_a_game_has_every_shape_that_moves_lead_to():
     step = step_of("return None if s == 'end' else {(s, 0): 1} if isinstance(s, int) else {'end': 1}")["step"]
-    assert list(Reader().game(step, [INT])) == [ir.encode(each)[0] for each in (0, (0, 0), "end")]
+    assert list(Reader(60).game(step, [INT])) == [ir.encode(each)[0] for each in (0, (0, 0), "end")]
     with pytest.raises(ir.DeclinedError, match="more than 256 forms"):
         Reader(seconds=60).game(step_of("return {s + 'a': 1}")["step"], [ir.encode("")[0]])
 
 
 def test_functions_of_states():
-    reader, first, second = Reader(), ir.pattern_of(INT), ir.pattern_of(INT, 1)
+    reader, first, second = Reader(60), ir.pattern_of(INT), ir.pattern_of(INT, 1)
     rewards = reader.amounts(
         lambda a, name, b: f"{b}/4" if name == "go" else a, first, ir.Pattern(*ir.encode("go")), second
     )
@@ -269,7 +269,7 @@ def test_functions_of_states():
 
 
 def test_a_table_that_changes_between_two_readings_is_read_again():
-    names, reader = step_of("return {FAR[s]: 1}"), Reader()
+    names, reader = step_of("return {FAR[s]: 1}"), Reader(60)
     for value in (5, 6):
         names["FAR"][3] = value
         assert compared(reader, names["step"], [3]) == []

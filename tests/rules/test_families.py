@@ -29,7 +29,7 @@ def hook(function, arguments, keywords):
 
 
 def rules_of(family, state):
-    reader = Reader(hook=hook)
+    reader = Reader(60, hook=hook)
     (case,) = reader.family(lambda n: Chain(0, family(n)).expected_steps(), "n")
     assert (case.guard, case.requires, case.value.question) == (1, 1, "expected_steps")
     return reader.rules(case.value.step, ir.encode(state)[0]), reader.partial
