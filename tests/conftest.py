@@ -12,6 +12,8 @@ from hypothesis import settings
 
 from exactprob.base.tuning import forcing
 from exactprob.cli.main import main
+from exactprob.model.model import ModelBuilder
+from tests.oracles.models import check_model
 from tests.random_chains import force  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -58,6 +60,22 @@ class Outcome(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _checked_models():
+    """Readers and selections must build sound models. Exploring leaves ranges to be resolved later."""
+    build = ModelBuilder.build
+
+    def checked(builder, states, starts, **fields):
+        model = build(builder, states, starts, **fields)
+        if starts and "unreached" not in fields and len(model.targets) < 50_000:
+            check_model(model)
+        return model
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ModelBuilder, "build", checked)
+        yield
 
 
 @pytest.fixture

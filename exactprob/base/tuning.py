@@ -8,7 +8,7 @@ from contextvars import ContextVar
 _CROSSOVERS = {
     "bounds": 1_500,  # moves; up to here, even a decimal is quickest by its fraction
     "p_adics": 300_000,  # bits; a shorter fraction costs less than eliminating in p-adic numbers
-    "array_scan": 20_000,  # choices or moves, among which NumPy finds the endings or a builder's mistake
+    "array_scan": 20_000,  # choices or moves, among which NumPy finds the endings
     "hidden_states": 20_000,  # moves; a smaller game has its ranges written out, and needs no NumPy
     "arrays": 6_000,  # rows and entries; up to here, any method takes milliseconds and NumPy is not loaded
     "kernels": 50_000,  # rows and entries, on which plain Python takes as long as loading Numba

@@ -194,7 +194,7 @@ class Explorer:
 
     def model(self) -> Model:
         unreached = frozenset(state for state in _members(self.named) if not self.has(state))
-        model = self.built().build(self.states, self.starts, unreached=unreached, is_checked=True)
+        model = self.built().build(self.states, self.starts, unreached=unreached)
         return self.log.resolved(replace(model, is_explored=True), self.max_moves)
 
     def built(self) -> ModelBuilder:

@@ -1,12 +1,11 @@
 """A checked, finite game in flat arrays, and its one builder. A chain has one choice in each state."""
 
-import math
 from array import array
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from gmpy2 import mpq, to_binary
 
@@ -27,8 +26,6 @@ ScoredMove: TypeAlias = tuple[int, Exact, Exact]  # a target, a chance, and the 
 NOBODY, MAXIMIZER, MINIMIZER, BOTH = range(4)
 
 ZERO_ID = 0
-_DISTINCT, _KNOWN = "a choice's targets are distinct", "targets are states"
-_POSITIVE, _STOCHASTIC = "chances are in the table and above 0", "a choice's chances add up to 1"
 _INHERITED = ("reward_aliases", "is_explored", "discount", "reward_refusal", "unsettled")
 
 
@@ -59,11 +56,7 @@ class Reward:
         base = self.each_step + self.by_state.get(state, 0)
         if not self.by_move and not self.lotteries:
             return [(target, chance, base) for target, chance in moves]
-        return [
-            (to, chance * share, base + paid)
-            for to, chance in moves
-            for share, paid in self.lottery(state, to)
-        ]
+        return [(to, p * share, base + paid) for to, p in moves for share, paid in self.lottery(state, to)]
 
     def by_step(self, moving: bytes) -> Column:
         """What a step from the marked states earns, wherever it leads."""
@@ -219,9 +212,8 @@ class Model:
         counts = counts[states]
         moves = np.repeat(first[states] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         owners = np.repeat(np.arange(len(states)), counts)
-        return frozenset(
-            np.delete(states, owners[states[owners] != np.asarray(self.targets)[moves]]).tolist()
-        )
+        leaving = owners[states[owners] != np.asarray(self.targets)[moves]]
+        return frozenset(np.delete(states, leaving).tolist())
 
     def check_settled(self, **given: object) -> None:
         """Refuse a question that lacks an option which its file calls for, as a horizon does `within`."""
@@ -240,9 +232,8 @@ class Model:
         for state, choice in choices.items():
             targets = self.successors(choice)
             if weights is None:
-                ids = list(
-                    map(own_id, self.chance_ids[self.first_move[choice] : self.first_move[choice + 1]])
-                )
+                own = self.chance_ids[self.first_move[choice] : self.first_move[choice + 1]]
+                ids = list(map(own_id, own))
             else:
                 moves = {target: chance for target, chance in self.moves(choice) if target in numbers}
                 targets = list(moves)
@@ -298,7 +289,6 @@ class ModelBuilder:
     For a chain, call `add_choice` once for each state, or `add_tidy_choices` for many at once. For a game,
     also call `end_state` after each state's choices. Callers pass their rows through `check_row`, since
     only they can name the place of a fault. A hot loop may append tidy moves to the arrays itself.
-    `build` checks what `Model` promises, and raises AssertionError at a caller's mistake.
     """
 
     def __init__(self) -> None:
@@ -333,15 +323,13 @@ class ModelBuilder:
         self.chance_ids.extend(chance_ids)
         self.first_move.append(len(self.targets))
 
-    def add_tidy_choices(
-        self, ends: Iterable[int], targets: Iterable[int], chance_ids: Iterable[int]
-    ) -> None:
+    def add_tidy_choices(self, ends: Iterable[int], targets: Iterable[int], ids: Iterable[int]) -> None:
         """Many choices with no repeated target and no chance of 0.
 
         `ends` has, for each, the number of moves in the model up to its last. Pass `array("i")` for speed.
         """
         self.targets.extend(targets)
-        self.chance_ids.extend(chance_ids)
+        self.chance_ids.extend(ids)
         self.first_move.extend(ends)
 
     def end_state(self, chooser: int = NOBODY, names: Iterable[Hashable] = (None,)) -> None:
@@ -350,101 +338,20 @@ class ModelBuilder:
         self.choosers.append(chooser)
         self.choice_names.extend(names)
 
-    def build(
-        self,
-        states: Sequence[State],
-        starts: Sequence[Distribution],
-        *,
-        labels: Mapping[str, frozenset[int]] | None = None,
-        rewards: Mapping[str, Reward] | None = None,
-        reward_aliases: Mapping[str, str] | None = None,
-        unreached: Iterable[State] = (),
-        layout: str | None = None,
-        is_checked: bool = False,
-    ) -> Model:
-        """With `is_checked`, the caller has checked each row as it came, as exploring does."""
+    def build(self, states: Sequence[State], starts: Sequence[Distribution], **fields: Any) -> Model:
         first_choice = self.first_choice if self.choosers else _counting(len(states) + 1)
-        _require(len(first_choice) == len(states) + 1, "each state has its choices")
-        _require(first_choice[-1] == len(self.first_move) - 1, "each choice has its state")
-        _require(self.first_move[-1] == len(self.targets) == len(self.chance_ids), "each move has its choice")
-        if not is_checked:
-            is_large = self.targets and chooses("array_scan", len(self.targets))
-            (self._check_by_array if is_large else self._check_by_row)(len(states))
-            for start in starts:
-                _require(all(0 <= state < len(states) for state in start), "starts are states")
-                _require(simplest(sum(start.values(), mpq(0))) == 1, "starts add up to 1")
-        return Model(
-            *(states, first_choice, self.first_move, self.targets, self.chance_ids, self.chances, starts),
-            choosers=bytes(self.choosers),
-            choice_names=self.choice_names,
-            labels=labels or {},
-            rewards=rewards or {},
-            reward_aliases=reward_aliases or {},
-            unreached=frozenset(unreached),
-            layout=layout,
-        )
+        moves = self.first_move, self.targets, self.chance_ids, self.chances
+        return Model(states, first_choice, *moves, starts, bytes(self.choosers), self.choice_names, **fields)
 
     def moves_of(self, model: Model) -> Model:
         """The model with these moves in place of its own."""
-        return replace(
-            model,
-            first_move=self.first_move,
-            targets=self.targets,
-            chance_ids=self.chance_ids,
-            chances=self.chances,
-        )
-
-    def _check_by_row(self, size: int) -> None:
-        targets = self.targets.tolist()
-        spans = [(begin, end) for begin, end in pairwise(self.first_move) if end - begin != 1]
-        _require(all(len(set(targets[begin:end])) == end - begin for begin, end in spans), _DISTINCT)
-        _require(min(targets, default=0) >= 0 and max(targets, default=-1) < size, _KNOWN)
-        self._check_distinct_rows()
-
-    def _check_by_array(self, size: int) -> None:
-        import numpy as np
-
-        first, targets, ids = map(np.asarray, (self.first_move, self.targets, self.chance_ids))
-        counts = np.diff(first)
-        _require(counts.min() >= 0, _DISTINCT)
-        _require(targets.min() >= 0 and targets.max() < size, _KNOWN)
-        moves = np.repeat(np.arange(len(counts), dtype=np.int64) * size, counts) + targets
-        moves.sort()
-        _require(not np.any(moves[1:] == moves[:-1]), _DISTINCT)
-        unit = self._common_denominator(2**62 // int(counts.max()))
-        if unit is None:
-            self._check_distinct_rows()
-            return
-        _require(ids.min() > ZERO_ID and ids.max() < len(self.chances), _POSITIVE)
-        weights = np.array([int(chance * unit) for chance in self.chances], np.int64)[ids]
-        _require(bool(np.all(np.add.reduceat(weights, first[:-1][counts > 0]) == unit)), _STOCHASTIC)
-
-    def _common_denominator(self, most: int) -> int | None:
-        """If all chances are numbers from 0 to 1, and it is at most that."""
-        unit = 1
-        for chance in self.chances:
-            if isinstance(chance, Formula) or not 0 <= chance <= 1:
-                return None
-            if (unit := math.lcm(unit, chance.denominator)) > most:
-                return None
-        return unit
-
-    def _check_distinct_rows(self) -> None:
-        ids, chances, used = tuple(self.chance_ids), self.chances, set(self.chance_ids)
-        _require(all(ZERO_ID < each < len(chances) for each in used), _POSITIVE)
-        _require(all(isinstance(chance := chances[each], Formula) or chance > 0 for each in used), _POSITIVE)
-        rows = {ids[begin:end] for begin, end in pairwise(self.first_move) if begin < end}
-        _require(all(simplest(sum(map(chances.__getitem__, row), mpq(0))) == 1 for row in rows), _STOCHASTIC)
+        moves = {name: getattr(self, name) for name in ("first_move", "targets", "chance_ids", "chances")}
+        return replace(model, **moves)
 
     def _sum_id(self, first: int, second: int) -> int:
         if (first, second) not in self._sums:
             self._sums[first, second] = self.chance_id(self.chances[first] + self.chances[second])
         return self._sums[first, second]
-
-
-def _require(holds: bool, invariant: str) -> None:
-    if not holds:
-        raise AssertionError(f"a model breaks the rule that {invariant}")
 
 
 def _counting(size: int) -> Indices:
@@ -465,12 +372,10 @@ def check_row(chances: Sequence[Exact], subject: str, *, in_python: bool = False
             )
     if total != 1:
         are_counts = len(chances) > 1 and all(type(each) is mpq and each.denominator == 1 for each in chances)
-        advice = "; if they are weights, pass them through weighted(...)" * (
-            are_counts and in_python and total != 0
-        )
+        are_weights = are_counts and in_python and total != 0
+        advice = "; if they are weights, pass them through weighted(...)" * are_weights
         raise InputError(f"{subject} add up to {described(total)}, not 1{advice}")
     numeric = [chance for chance in chances if not isinstance(chance, Formula)]
     if len(numeric) < len(chances) and sum(numeric) >= 1:
-        raise InputError(
-            f"{subject} add up to {described(sum(numeric))} even without those that hold symbols"
-        )
+        known = described(sum(numeric))
+        raise InputError(f"{subject} add up to {known} even without those that hold symbols")

@@ -183,7 +183,7 @@ class _Sweep:
             builder.add_choice([], [])
             builder.end_state()
             gain_ids.append(0)
-        part = builder.build([*map(model.states.__getitem__, states), ..., ...], [], is_checked=True)
+        part = builder.build([*map(model.states.__getitem__, states), ..., ...], [])
         payoff_ids = array("i", [*[0] * size, amounts.number(mpq(aim is Aim.REACH)), 0])
         paid = bytes(size) + b"\1\0", b"\1" * size + b"\0\0", amounts.amounts, gain_ids, payoff_ids
         best = solve(Objective(part, aim, Horizon(), *paid, None, None, True, False, None))

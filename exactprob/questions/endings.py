@@ -19,33 +19,17 @@ from exactprob.numbers.formulas import Exact, Formula
 from exactprob.questions.estimates import Trial, as_float
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process, read_discount
-from exactprob.questions.question import (
-    BY,
-    DISCOUNT,
-    TARGET,
-    WITHIN,
-    Answer,
-    Estimates,
-    Limited,
-    Option,
-    Options,
-    Question,
-    Tabled,
-    read_groups,
-    read_targets,
-    read_within,
-)
-from exactprob.questions.selection import select_payoff, select_targets
+from exactprob.questions.question import Answer, Estimates, Limited, Options, Question, Tabled
+from exactprob.questions.selection import read_groups, read_payoff, read_targets, read_within, select_targets
 
-PAYOFF = Option("payoff", "payoff", "NAME=VALUE", "what an ending pays", is_repeated=True)
 MEAN_PAYOFF = Unknown("y", "the expected payoff of the game's ending")
 _BITS, _TRIES = 64, 2  # of the bounds that rule endings out
 
 
 class Probability(Limited):
     name = "probability"
-    takes = (TARGET, WITHIN)
-    needs = TARGET, "a probability needs a target"
+    takes = ("target", "within")
+    needs = "target", "a probability needs a target"
     labels: ClassVar = {"probability": ("probability",)}
     skips_hidden = True
     is_for_games = True
@@ -68,7 +52,7 @@ class Endings(Tabled):
     """The chance of each ending, and of playing forever. A target ends the game too."""
 
     name = "endings"
-    takes = (TARGET, BY)
+    takes = ("target", "by")
     labels: ClassVar = {"endings": ("ending", "chance"), "never": ("never ends",)}
     skips_hidden = True
     stops_at_endings = True
@@ -199,8 +183,8 @@ class Payoff(Question):
     """The mean of what the endings pay. Endless play pays 0, and a target ends the game too."""
 
     name = "payoff"
-    takes = (TARGET, PAYOFF, DISCOUNT)
-    needs = PAYOFF, "a payoff needs what the endings pay, as in --payoff win=10"
+    takes = ("target", "payoff", "discount")
+    needs = "payoff", "a payoff needs what the endings pay, as in --payoff win=10"
     labels: ClassVar = {"payoff": ("expected payoff",)}
     skips_hidden = True
     stops_at_endings = is_for_games = True
@@ -229,13 +213,3 @@ class Payoff(Question):
     def estimate(self, trial: Trial) -> Estimates:
         paid = (as_float(self.amounts.get(game.last, mpq(0))) for game in self.played(trial))
         return {"payoff": trial.mean(Counter(paid))}
-
-
-def read_payoff(process: Process, payoff: object, stops: frozenset[int]) -> Mapping[int, Exact]:
-    """What each of the stops pays, without zeros."""
-    paid = frozenset(filter(process.present.__getitem__, stops))
-    if not isinstance(payoff, Mapping):
-        return select_payoff(process.model, payoff, paid)
-    # A mapping may also name the endings that a condition has ruled out.
-    amounts = select_payoff(process.model, payoff, stops | process.model.endings)
-    return {state: amounts[state] for state in paid.intersection(amounts)}

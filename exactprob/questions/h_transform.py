@@ -164,7 +164,8 @@ def _as_shares(amounts: Column) -> list[tuple[Exact, Mapping[int, Exact]]]:
     """The amounts as a sum of multiples of vectors whose numbers are from 0 to 1, as a walk needs them."""
     if formulas_in(amounts.table):
         return [(mpq(1), dict(amounts))]
-    extremes = filter(None, (max(amounts.table), min(amounts.table)))
+    numbers: Sequence[mpq] = amounts.table
+    extremes = filter(None, (max(numbers), min(numbers)))
     return [(top, {s: amount / top for s, amount in amounts.items() if amount * top > 0}) for top in extremes]
 
 

@@ -24,27 +24,12 @@ from exactprob.questions.endings import Endings, Probability
 from exactprob.questions.estimates import Trial
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process, scaled
-from exactprob.questions.question import (
-    TARGET,
-    WITHIN,
-    Answer,
-    Estimates,
-    Limited,
-    Option,
-    Options,
-    Phrase,
-    Question,
-    read_targets,
-)
-from exactprob.questions.selection import select_targets
+from exactprob.questions.question import Answer, Estimates, Limited, Options, Phrase, Question
+from exactprob.questions.selection import read_targets, select_targets
 
 STEPS = Unknown("t", "the mean number of steps left")
 SUMMED_STEPS = Unknown("u", "the mean sum of the steps left, counted afresh before every step")
-SYMBOL = Option("symbol", "generating")
 GENERATING = Unknown("g", "the generating function of the number of steps left")
-QUANTILE = Option(
-    "quantile", "quantile", "SHARE", "the fewest steps that stop the game with that chance, as 9/10"
-)
 _BITS = 48
 _QUICK_WORK = 200_000  # moves that plain Python follows in less time than a kernel takes to load
 
@@ -105,8 +90,8 @@ def may_miss(process: Process, system: System, stops: frozenset[int]) -> Mask:
 @dataclass(frozen=True)
 class Lengths(Limited):
     name = "lengths"
-    takes = (TARGET, WITHIN)
-    needs = WITHIN, "a list of lengths needs its longest, as in --within 20"
+    takes = ("target", "within")
+    needs = "within", "a list of lengths needs its longest, as in --within 20"
     labels: ClassVar = {"lengths": ("length", "chance")}
 
     within: int = 0
@@ -138,7 +123,7 @@ class Generating(Question):
     """The sum of P(length = k) z^k."""
 
     name = "generating"
-    takes = (TARGET, SYMBOL)
+    takes = ("target", "symbol")
     labels: ClassVar = {"generating": ("generating function",)}
     is_formula = True
 
@@ -185,8 +170,8 @@ class Quantile(Question):
     """Bounds place it, and fractions decide where its chance is met exactly."""
 
     name = "quantile"
-    takes = (TARGET, QUANTILE)
-    needs = QUANTILE, "a quantile needs its share, as in --quantile 9/10"
+    takes = ("target", "quantile")
+    needs = "quantile", "a quantile needs its share, as in --quantile 9/10"
     labels: ClassVar = {"quantile": ("quantile of the length",)}
     method = "The chance of having stopped is followed step by step, and compared with the share exactly."
 
@@ -311,7 +296,7 @@ class Return(Question):
     """The mean number of steps from a state back to it. It is the same whatever the start."""
 
     name = "return"
-    needs = TARGET, "a return needs its state as the target, as in --target dry"
+    needs = "target", "a return needs its state as the target, as in --target dry"
     labels: ClassVar = {"return": ("mean return time",)}
     skips_hidden = True
     method = "The return takes one step, and then the mean number of steps left from where that leads."

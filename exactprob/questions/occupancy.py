@@ -26,38 +26,14 @@ from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.rationals import read_integer
 from exactprob.pages.blocks import counted
+from exactprob.questions import selection
 from exactprob.questions.endings import entry_chances
 from exactprob.questions.estimates import Trial, as_float
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.process import (
-    Process,
-    check_loops,
-    paying_loops,
-    read_discount,
-    with_loops_played,
-)
-from exactprob.questions.question import (
-    BY,
-    DISCOUNT,
-    TARGET,
-    WITHIN,
-    Answer,
-    Estimates,
-    Groups,
-    Limited,
-    Option,
-    Options,
-    Phrase,
-    Tabled,
-    read_groups,
-    read_targets,
-    read_within,
-)
-from exactprob.questions.selection import mean_reward, needs_moves, select_reward
+from exactprob.questions.process import Process, read_discount, with_loops_played
+from exactprob.questions.question import Answer, Estimates, Groups, Limited, Options, Phrase, Tabled
 
 VISITS_PER_RETURN = Unknown("w", "the expected number of visits between two returns to a state of value 1")
-AFTER = Option("after", "after", "K", "where the game is after exactly K steps", is_integer=True)
-REWARD = Option("reward", "reward", "NAME", "which of the file's rewards to add up")
 NO_GAMES = "the long run cannot be simulated as games, which never end"
 _LEAST_WALKED, _MOST_WALKED = 20, 100_000
 _LAP_REWARD = Unknown("r", "the expected reward until the game next enters its closed class's anchor")
@@ -65,12 +41,11 @@ _LAP_STEPS = Unknown("t", "the expected number of steps until then")
 MEAN_REWARD = Unknown("r", "the expected reward still to come")
 
 
-@dataclass(frozen=True)
 class Stationary(Tabled):
     """A time average, so periodic chains have one too. A target only picks the states to show."""
 
     name = "stationary"
-    takes = (TARGET, BY)
+    takes = ("target", "by")
     labels: ClassVar = {"stationary": ("state", "long-run share")}
     skips_hidden = True
     method = "A state's share is its part of its closed class's visits, times the chance of that class."
@@ -109,10 +84,9 @@ class Stationary(Tabled):
 
 def _shown_groups(process: Process, options: Options) -> Groups:
     """All the chain's states, or those that the target picks."""
-    targets = read_targets(process, options)
-    return read_groups(
-        process, masks.members(process.shown) if targets is None else sorted(targets), options.get("by")
-    )
+    targets = selection.read_targets(process, options)
+    shown = masks.members(process.shown) if targets is None else sorted(targets)
+    return selection.read_groups(process, shown, options.get("by"))
 
 
 def _shares_within(
@@ -138,8 +112,8 @@ class After(Tabled):
     """An ending holds the game. A target only picks the states to show."""
 
     name = "after"
-    takes = (TARGET, AFTER, BY)
-    needs = AFTER, "the question after needs its number of steps, as in --after 3"
+    takes = ("target", "after", "by")
+    needs = "after", "the question after needs its number of steps, as in --after 3"
     labels: ClassVar = {"after": ("state", "chance")}
 
     steps: int = 0
@@ -177,32 +151,28 @@ class After(Tabled):
         self, start: Distribution, shown: Mask, held: Mask, transform: HTransform[Scalar]
     ) -> Nested[Scalar]:
         process, domain = self.process, transform.domain
-        found = transform.settled(
-            WalkSpec(process.system, start, self.steps, shown, held, len(process.starts))
-        )
+        spec = WalkSpec(process.system, start, self.steps, shown, held, len(process.starts))
+        found = transform.settled(spec)
         if transform.chances is not None:
             scale = transform.scaled(start, domain.one)
-            found = {
-                state: scale * transform.weighted(state, found[state]) for state in found if shown[state]
-            }
+            found = {s: scale * transform.weighted(s, found[s]) for s in found if shown[s]}
         return self.sums(found, domain)
 
 
-@dataclass(frozen=True)
 class Visits(Tabled):
     """To each state that is no ending, with the start. A target ends the game too."""
 
     name = "visits"
-    takes = (TARGET, BY)
+    takes = ("target", "by")
     labels: ClassVar = {"visits": ("state", "mean visits")}
     skips_hidden = True
     stops_at_endings = True
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        targets = read_targets(process, options)
-        moving = process.moving(process.endings | process.stops(targets))
-        return cls(process, targets, read_groups(process, masks.members(moving), options.get("by")))
+        targets = selection.read_targets(process, options)
+        moving = process.moving(process.ends(targets))
+        return cls(process, targets, selection.read_groups(process, masks.members(moving), options.get("by")))
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         recurrent = self.process.mask(chain(*self.system.closed_classes(self.endless)))
@@ -243,7 +213,7 @@ class TotalReward(Limited):
     """Any ending stops the total, and so does a target. Under a limit, a written loop is no ending."""
 
     name = "reward"
-    takes = (TARGET, REWARD, WITHIN, DISCOUNT)
+    takes = ("target", "reward", "within", "discount")
     labels: ClassVar = {"reward": ("expected reward",)}
     skips_hidden = True
     stops_at_endings = is_for_games = True
@@ -253,10 +223,10 @@ class TotalReward(Limited):
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         discount = read_discount(options.get("discount"), process.model.discount)
-        within, targets = read_within(options), read_targets(process, options)
+        within, targets = selection.read_within(options), selection.read_targets(process, options)
         is_plain = within is None and discount is None and process.parent is None
-        if not is_plain or (reward := mean_reward(process.model, options.get("reward"))) is None:
-            process, reward = read_reward(process, options.get("reward"), targets, within, discount)
+        if not is_plain or (reward := selection.mean_reward(process.model, options["reward"])) is None:
+            process, reward = selection.read_reward(process, options["reward"], targets, within, discount)
         return cls(process, targets, within, reward, discount=discount)
 
     @property
@@ -312,11 +282,7 @@ class TotalReward(Limited):
         """By state: the target, the chance and the reward of each move that has one."""
         by_move, system = self.reward.by_move, self.process.system
         return {
-            state: [
-                (to, chance, by_move[state, to])
-                for to, chance in system.moves(state)
-                if (state, to) in by_move
-            ]
+            state: [(t, p, by_move[state, t]) for t, p in system.moves(state) if (state, t) in by_move]
             for state in {state for state, _ in by_move if self._moving[state]}
         }
 
@@ -348,9 +314,7 @@ class TotalReward(Limited):
         assert isinstance(gains, Values)
         earned = {state: gains[state] for state in masks.members(gains.support)}
         for state, moves in self._paid_moves.items():
-            paid = (
-                transform.weighted(target, domain.embed(chance * amount)) for target, chance, amount in moves
-            )
+            paid = (transform.weighted(to, domain.embed(chance * amount)) for to, chance, amount in moves)
             earned[state] = gains[state] + domain.total(paid)
         return Listed(self.process.size, earned, domain.zero)
 
@@ -366,21 +330,20 @@ class TotalReward(Limited):
         return 0 if isinstance(drift, Formula) else (drift > 0) - (drift < 0)
 
 
-@dataclass(frozen=True)
 class Average(TotalReward):
     """A written loop is played, and a state with no move earns 0 from then on."""
 
     name = "average"
-    takes = (REWARD,)  # type: ignore[assignment]
+    takes = ("reward",)  # type: ignore[assignment]
     labels: ClassVar = {"average": ("long-run average reward",)}
     method = "A closed class earns r/t a step at its anchor, and counts with the chance of entering it."
     depends_on_start = Stationary.depends_on_start
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        process = process.expanded if needs_moves(options["reward"]) else process
+        process = process.expanded if selection.needs_moves(options["reward"]) else process
         model = with_loops_played(process.model)
-        return cls(replace(process, model=model), reward=select_reward(model, options["reward"]))
+        return cls(replace(process, model=model), reward=selection.select_reward(model, options["reward"]))
 
     def estimate(self, trial: Trial) -> Estimates:
         raise InputError(NO_GAMES)
@@ -411,25 +374,3 @@ def class_means(
     rewards = domain.solve(laps, earned, wanted, _LAP_REWARD)
     steps = domain.solve(laps, Column.on(stepping), wanted, _LAP_STEPS)
     return [rewards[at] / steps[at] if steps.support[at] else domain.zero for at in anchors]
-
-
-def read_reward(
-    process: Process,
-    written: object,
-    targets: frozenset[int] | None,
-    within: int | None,
-    discount: mpq | None = None,
-) -> tuple[Process, Reward]:
-    """Also the process that earns it. Under a step limit or a discount, that plays the loops that pay.
-
-    One amount for every step is written on no loop. It counts the game's steps, unless they are discounted.
-    """
-    is_limited = discount is not None or within is not None
-    process = process.expanded if needs_moves(written) or is_limited else process
-    model = with_loops_played(process.model) if is_limited else process.model
-    reward = select_reward(model, written)
-    if not is_limited:
-        check_loops(model, reward, targets or (), process.start_mask, process.system)
-    elif paying_loops(process.model, reward) or (discount is not None and reward.each_step):
-        process = replace(process, model=model)
-    return process, reward

@@ -255,12 +255,6 @@ def _doubled(model: Model, starts: Sequence[Distribution], targets: frozenset[in
     )
 
 
-def states_in_copies(model: Model, states: Iterable[int]) -> frozenset[int]:
-    """All the copies of those states of the original."""
-    size, step = len(model.states), len((model.original or model).states)
-    return frozenset(copy for state in states for copy in range(state, size, step))
-
-
 def check_start(model: Model) -> None:
     """Refuse a start that nobody named, if it is an ending, or cannot reach a state that reaches all."""
     if model.start_refusal:

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, cast
+from typing import Any, ClassVar, Self, TypeAlias, cast
 
 from gmpy2 import mpq
 
@@ -23,13 +23,13 @@ from exactprob.model.states import mention
 from exactprob.numbers.answers import as_mpq_or_sympy
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Formula
-from exactprob.numbers.rationals import RoundedText, about, check_places, read_integer
+from exactprob.numbers.rationals import RoundedText, about, check_places
 from exactprob.numbers.residues import check_prime
 from exactprob.pages.blocks import counted
 from exactprob.questions.estimates import Played, Simulation, Trial, Walker
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process, scaled
-from exactprob.questions.selection import group_states, select_targets
+from exactprob.questions.selection import read_targets
 
 # By name, as the user wrote them. None is not given.
 Options: TypeAlias = dict[str, object]
@@ -40,26 +40,6 @@ Estimates: TypeAlias = dict[str, object]
 Groups: TypeAlias = Mapping[Hashable, Sequence[int]]
 # Words and exact numbers, which a report sets in one line.
 Phrase: TypeAlias = tuple[object, ...]
-
-
-class Option(NamedTuple):
-    """A keyword of `report`, and with a `metavar` also a flag of the solve command.
-
-    `implies` names the question that it asks, where `ask` does not say.
-    """
-
-    name: str
-    implies: str = ""
-    metavar: str = ""
-    help: str = ""
-    is_integer: bool = False
-    is_repeated: bool = False
-
-
-TARGET = Option("target", "probability", "NAME", "a state or a label", is_repeated=True)
-WITHIN = Option("within", "probability", "K", "count only the first K steps", is_integer=True)
-DISCOUNT = Option("discount", "reward", "G", "what step t earns counts G^t times, as with 0.9; 1 is none")
-BY = Option("by")
 
 
 def flag_of(name: str) -> str:
@@ -74,8 +54,8 @@ class Question(ABC):
     """
 
     name: ClassVar[str]  # for --ask, and the JSON key
-    takes: ClassVar[tuple[Option, ...]] = (TARGET,)
-    needs: ClassVar[tuple[Option, str] | None] = None  # an option that must be given, and how to say so
+    takes: ClassVar[tuple[str, ...]] = ("target",)  # of the catalog's options
+    needs: ClassVar[tuple[str, str] | None] = None  # an option that must be given, and how to say so
     labels: ClassVar[Mapping[str, tuple[str, ...]]]  # by key: a number's words, or a table's two headings
     method: ClassVar[str] = ""  # what a derivation adds to the equations
     stops_at_endings: ClassVar[bool] = False  # even where there is a target
@@ -93,9 +73,9 @@ class Question(ABC):
 
     @classmethod
     def ask(cls, process: Process, options: Options) -> Self:
-        own = {option.name: options.get(option.name) for option in cls.takes}
+        own = {name: options.get(name) for name in cls.takes}
         process.model.check_settled(within=own.get("within", own.get("after")))
-        if DISCOUNT in cls.takes:
+        if "discount" in cls.takes:
             process.model.check_settled(discount=options.get("discount"))
         question = cls.read(process, own)
         if question.depends_on_start:
@@ -158,7 +138,7 @@ class Question(ABC):
         found: list[Phrase] = [] if self.horizon is None else [("within ", *counted(self.horizon, "step"))]
         if self.discount is not None:
             return [*found, ("discount ", self.discount)]
-        overrides = DISCOUNT in self.takes and self.process.model.discount is not None
+        overrides = "discount" in self.takes and self.process.model.discount is not None
         return found + [("no discount",)] * overrides
 
     def captions(self) -> list[Phrase]:
@@ -264,22 +244,6 @@ class Tabled(Question):
 def play_chain(questions: Sequence[Question], trial: Trial) -> Simulation:
     """Estimates in the shape of the exact answers. Each question plays its own games."""
     return trial.result({key: each for asked in questions for key, each in asked.estimate(trial).items()})
-
-
-def read_targets(process: Process, options: Options) -> frozenset[int] | None:
-    return None if (target := options.get("target")) is None else select_targets(process.model, target)
-
-
-def read_within(options: Options) -> int | None:
-    return None if (steps := options.get("within")) is None else read_integer(steps, "within", least=0)
-
-
-def read_groups(process: Process, states: Iterable[int], by: object) -> Groups:
-    """Each state alone, or those that `by` maps to the same value together."""
-    model = process.model
-    if model.original is not None:
-        return group_states(model, sorted(states, key=model.original_of), (lambda s: s) if by is None else by)
-    return {model.states[s]: (s,) for s in states} if by is None else group_states(model, states, by)
 
 
 def check_rows(process: Process, rows: int) -> None:

@@ -281,7 +281,7 @@ def _lifted(
     unit = mpq(1)
     if is_bounded:
         unit /= 2 ** int(2 + 2 * max(map(abs, scoring.amounts)) * (scoring.within or 0)).bit_length()
-    merged: dict[int, dict[tuple[int, int], Exact]] = {}
+    merged: dict[int, dict[tuple[int, int], Any]] = {}
     for state, row in scoring.rows.items():
         own = merged[state] = {}
         for target, chance, amount in row or [(state, mpq(1), mpq(0))]:

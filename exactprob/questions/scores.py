@@ -25,29 +25,15 @@ from exactprob.numbers.fields import Interval, Scalar
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_rational
 from exactprob.numbers.rationals import about, brief
-from exactprob.questions.endings import PAYOFF, read_payoff
 from exactprob.questions.estimates import Trial, as_float, roughly
 from exactprob.questions.h_transform import HTransform
-from exactprob.questions.occupancy import REWARD, read_reward
 from exactprob.questions.process import Process, read_discount
-from exactprob.questions.question import (
-    DISCOUNT,
-    TARGET,
-    WITHIN,
-    Answer,
-    Estimates,
-    Option,
-    Options,
-    Phrase,
-    check_rows,
-    read_targets,
-    read_within,
-)
+from exactprob.questions.question import Answer, Estimates, Options, Phrase, check_rows
 from exactprob.questions.score_moments import Scoring, check_scored_moves, mean_and_variance
+from exactprob.questions.selection import read_payoff, read_reward, read_targets, read_within
 
 Number: TypeAlias = int | mpq  # whole scores are int, which adds and hashes faster
 
-UP_TO = Option("up_to", "score", "X", "the highest score to list")
 _DRAWN_SHARE = mpq(999, 1000)
 _DRAWN = Form(places=15)
 _BITS = 64
@@ -389,7 +375,7 @@ class ScoreQuestion(Scoring):
     """The mean, the variance and, where it can be listed, the distribution."""
 
     name = "score"
-    takes = (TARGET, REWARD, PAYOFF, WITHIN, UP_TO, DISCOUNT)
+    takes = ("target", "reward", "payoff", "within", "up_to", "discount")
     labels: ClassVar = {
         "score.mean": ("mean score",),
         "score.variance": ("variance of the score",),

@@ -3,7 +3,8 @@
 import copy
 import unicodedata
 from array import array
-from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -19,10 +20,59 @@ from exactprob.model.moves import range_count
 from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import is_name, is_sympy, read_exact
-from exactprob.questions.process import states_in_copies
+from exactprob.numbers.rationals import read_integer
+from exactprob.questions.process import Process, check_loops, paying_loops, with_loops_played
 
 _MOST_ENDINGS_ASKED = 1_000
 _CHOICE_WORDS = ("c", "pick", "move", "option", "decision", "play", "bet")
+
+
+def read_targets(process: Process, options: Mapping[str, object]) -> frozenset[int] | None:
+    return None if (target := options.get("target")) is None else select_targets(process.model, target)
+
+
+def read_within(options: Mapping[str, object]) -> int | None:
+    return None if (steps := options.get("within")) is None else read_integer(steps, "within", least=0)
+
+
+def read_groups(process: Process, states: Iterable[int], by: object) -> Mapping[Hashable, Sequence[int]]:
+    """Each state alone, or those that `by` maps to the same value together."""
+    model = process.model
+    if model.original is not None:
+        return group_states(model, sorted(states, key=model.original_of), (lambda s: s) if by is None else by)
+    return {model.states[s]: (s,) for s in states} if by is None else group_states(model, states, by)
+
+
+def read_reward(
+    process: Process,
+    written: object,
+    targets: frozenset[int] | None,
+    within: int | None,
+    discount: mpq | None = None,
+) -> tuple[Process, Reward]:
+    """Also the process that earns it. Under a step limit or a discount, that plays the loops that pay.
+
+    One amount for every step is written on no loop. It counts the game's steps, unless they are discounted.
+    """
+    is_limited = discount is not None or within is not None
+    process = process.expanded if needs_moves(written) or is_limited else process
+    model = with_loops_played(process.model) if is_limited else process.model
+    reward = select_reward(model, written)
+    if not is_limited:
+        check_loops(model, reward, targets or (), process.start_mask, process.system)
+    elif paying_loops(process.model, reward) or (discount is not None and reward.each_step):
+        process = replace(process, model=model)
+    return process, reward
+
+
+def read_payoff(process: Process, payoff: object, stops: frozenset[int]) -> Mapping[int, Exact]:
+    """What each of the stops pays, without zeros."""
+    paid = frozenset(filter(process.present.__getitem__, stops))
+    if not isinstance(payoff, Mapping):
+        return select_payoff(process.model, payoff, paid)
+    # A mapping may also name the endings that a condition has ruled out.
+    amounts = select_payoff(process.model, payoff, stops | process.model.endings)
+    return {state: amounts[state] for state in paid.intersection(amounts)}
 
 
 def as_known(name: Any, *known: Container[Any]) -> Any:
@@ -35,7 +85,7 @@ def as_known(name: Any, *known: Container[Any]) -> Any:
 def select_targets(model: Model, target: Any, role: str = "target") -> frozenset[int]:
     """A state, a label, a predicate on states, or a list, set or range of those. Errors name the role."""
     if model.original is not None:
-        return states_in_copies(model, select_targets(model.original, target, role))
+        return _in_copies(model, select_targets(model.original, target, role))
     target = as_known(target, model.labels, model.numbers, model.unreached)
     if isinstance(target, str) and target in model.labels:
         own = model.numbers.get(target)
@@ -68,6 +118,12 @@ def select_targets(model: Model, target: Any, role: str = "target") -> frozenset
         else f"if you mean it, pass the predicate lambda state: state == {mention(target)}, whose chance is 0"
     )
     raise InputError(f"unknown {role} {mention(target)}, which is never reached{hint}; {advice}")
+
+
+def _in_copies(model: Model, states: Iterable[int]) -> frozenset[int]:
+    """All the copies of those states of the original."""
+    size, step = len(model.states), len((model.original or model).states)
+    return frozenset(copy for state in states for copy in range(state, size, step))
 
 
 def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashable, list[int]]:
@@ -168,7 +224,7 @@ def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mappin
     """What each ending pays, without zeros: from a mapping of endings or labels, or a function of them."""
     if model.original is not None:
         own = select_payoff(model.original, payoff, set(map(model.original_of, endings)))
-        return {state: own[model.original_of(state)] for state in states_in_copies(model, own)}
+        return {state: own[model.original_of(state)] for state in _in_copies(model, own)}
     if isinstance(payoff, Mapping):
         amounts: dict[int, Exact] = {}
         for key, amount in payoff.items():

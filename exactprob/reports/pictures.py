@@ -21,8 +21,9 @@ from exactprob.questions.h_transform import written_out
 from exactprob.questions.lengths import Lengths, Quantile, Return
 from exactprob.questions.occupancy import After, Stationary
 from exactprob.questions.process import Process
-from exactprob.questions.question import Options, Question, read_groups
+from exactprob.questions.question import Options, Question
 from exactprob.questions.scores import ScoreQuestion
+from exactprob.questions.selection import read_groups
 from exactprob.reports.request import Chart
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""The builder refuses what is no model, by row when small and by array when large."""
+"""The check that tests put every built model through refuses what is no model."""
 
 import pytest
 from gmpy2 import mpq
@@ -8,7 +8,7 @@ from exactprob.numbers.parsing import read_exact
 
 
 @pytest.fixture(params=[True, False], ids=["by array", "by row"], autouse=True)
-def _both_checks(request, force):
+def _both_scans_for_endings(request, force):
     force(array_scan=request.param)
 
 
