@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from exactprob.base.errors import InputError, quoted, warn
 from exactprob.cli.options import Output, add_output, add_request, read_request, warn_of_residues, whole
 from exactprob.formats.saving import write_atomically
-from exactprob.games.parameters import require_numbers
+from exactprob.games import require_numbers
 from exactprob.numbers.residues import CONTEST_PRIME
 from exactprob.pages.text import as_json
 from exactprob.reports.checks import DEFAULT_MARGIN, DEFAULT_TOLERANCE, read_margin, read_tolerance

@@ -4,29 +4,20 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import gmpy2
 from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
-from exactprob.games.parameters import NO_FRACTION_ADVICE, count_or_symbol, require_numbers
+from exactprob.games import NO_FRACTION_ADVICE, count_or_symbol, require_numbers
 from exactprob.model.moves import Between
+from exactprob.numbers import rationals
 from exactprob.numbers.answers import Value, as_mpq_or_sympy, residue_or_raise, value_of
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal, simplest, written
 from exactprob.numbers.parsing import described
-from exactprob.numbers.rationals import (
-    DEFAULT_PLACES,
-    DIGITS_PER_BIT,
-    RoundedText,
-    about,
-    brief,
-    check_places,
-    digit_count,
-    fixed,
-    in_own_context,
-)
+from exactprob.numbers.rationals import DEFAULT_PLACES, DIGITS_PER_BIT, RoundedText, about, brief, fixed
 from exactprob.numbers.residues import CONTEST_PRIME, check_prime, compute_p_adically
 from exactprob.pages.blocks import Display, Document, StateDiagram, heading, paragraph
 from exactprob.pages.tables import ValueRow, conclusion, value_table
@@ -46,12 +37,7 @@ if TYPE_CHECKING:
     from exactprob.questions.estimates import Simulation, Trial
 
 
-Player: TypeAlias = Literal["first", "second", "mover"]
-
-
 _ROLLS_EACH = 4  # no die needs more on average
-
-
 _EVERY_DIE_UP_TO = 30
 _LARGEST_DRAWN_DIE = 10**100
 
@@ -71,7 +57,14 @@ class Dice(Subject):
     _options = ("to_beat",)
 
     def __init__(self, sides: Any) -> None:
-        object.__setattr__(self, "_sides", _read_sides(sides))
+        sides = count_or_symbol(sides, "the number of sides")
+        if isinstance(sides, int) and sides < 2:
+            raise InputError(
+                f"the die needs at least 2 sides, not {brief(sides)}; with one the game never ends"
+            )
+        if isinstance(sides, int) and rationals.digit_count(sides) > limits.MAX_SIDES_DIGITS:
+            raise LimitError(f"the number of sides is over the limit of {limits.MAX_SIDES_DIGITS:,} digits")
+        object.__setattr__(self, "_sides", sides)
 
     @property
     def sides(self) -> Any:
@@ -83,15 +76,15 @@ class Dice(Subject):
 
         With `mod`, its residue, found without building the fraction.
         """
-        return _answer(self._chances(to_beat)[0], mod)
+        return self._chances(to_beat)[0].answer(mod)
 
     def probabilities(self, *, mod: int | None = None) -> list[Any]:
         """The first player's chance and the second's."""
-        return [_answer(chance, mod) for chance in self._chances()]
+        return [chance.answer(mod) for chance in self._chances()]
 
     def decimal(self, to_beat: Any = None, digits: int = DEFAULT_PLACES) -> str:
         """`probability`, correctly rounded from proved bounds, also where the fraction is too long."""
-        return RoundedText(_numeric(self._chances(to_beat)[0], "a decimal").decimal(check_places(digits)))
+        return RoundedText(self._numeric(to_beat, "a decimal").decimal(rationals.check_places(digits)))
 
     def chain(self, to_beat: int | None = None) -> "Chain":
         """The game from "start" through states (whose turn, number to beat) to "win" or "lose".
@@ -101,7 +94,7 @@ class Dice(Subject):
         """
         from exactprob.api.chain import Chain
 
-        chance = _numeric(self._chances(to_beat)[0], "a chain")
+        chance = self._numeric(to_beat, "a chain")
         if (sides := chance.sides) > limits.MAX_CHAIN_SIDES:
             raise LimitError(
                 f"a chain for {brief(sides)} sides is over the limit of {limits.MAX_CHAIN_SIDES:,} sides; "
@@ -135,7 +128,16 @@ class Dice(Subject):
         sides = self._sides
         if to_beat is None:
             return Chance(sides, "first"), Chance(sides, "second")
-        return (Chance(sides, "mover", _read_to_beat(to_beat, sides)),)
+        roll = count_or_symbol(to_beat, "the number to beat")
+        if isinstance(roll, int) and (roll < 1 or (isinstance(sides, int) and roll > sides)):
+            faces = f"from 1 to {brief(sides)}" if isinstance(sides, int) else "at least 1"
+            raise InputError(f"the number to beat must be {faces}, not {brief(roll)}")
+        return (Chance(sides, "mover", roll),)
+
+    def _numeric(self, to_beat: Any, subject: str) -> "Chance":
+        chance = self._chances(to_beat)[0]
+        require_numbers(chance.is_symbolic, subject)
+        return chance
 
     def _report(self, options: Keywords, request: Request) -> "DiceReport":
         chances, prime = self._chances(options.get("to_beat")), request.prime or CONTEST_PRIME
@@ -151,7 +153,7 @@ class Dice(Subject):
 
     def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation":
         """By the literal rules, which share nothing with the formula."""
-        chance = _numeric(self._chances(options.get("to_beat"))[0], "a simulation")
+        chance = self._numeric(options.get("to_beat"), "a simulation")
         trial.check_steps(_ROLLS_EACH)
         roll, mover_wins = trial.random.randint, 0
         for _ in trial.rounds():
@@ -160,11 +162,9 @@ class Dice(Subject):
                 if face < last:
                     last, movers_turn = face, not movers_turn
             mover_wins += movers_turn
-        if chance.player == "mover":
-            return trial.result({"mover": trial.share(mover_wins)})
-        return trial.result(
-            {"first": trial.share(trial.games - mover_wins), "second": trial.share(mover_wins)}
-        )
+        others = {"first": trial.games - mover_wins, "second": mover_wins}
+        wins = {"mover": mover_wins} if chance.player == "mover" else others
+        return trial.result({player: trial.share(count) for player, count in wins.items()})
 
     def _diagram(self, options: Keywords) -> StateDiagram:
         from exactprob.reports.pictures import chain_diagram, no_diagram, with_remark
@@ -172,9 +172,8 @@ class Dice(Subject):
         chance = self._chances(options.get("to_beat"))[0]
         if chance.is_symbolic:
             return no_diagram("its states depend on a symbol")
-        if (
-            chance.to_beat or chance.sides
-        ) > limits.MAX_DIAGRAM_STATES or chance.sides > limits.MAX_CHAIN_SIDES:
+        highest = chance.to_beat or chance.sides
+        if highest > limits.MAX_DIAGRAM_STATES or chance.sides > limits.MAX_CHAIN_SIDES:
             return no_diagram(f"a die of {brief(chance.sides)} sides is too large to draw")
         remark = "A state is (whose turn, number to beat), and the endings are the first player's."
         return with_remark(chain_diagram(self.chain(chance.to_beat)._process), remark)
@@ -188,12 +187,19 @@ class Chance:
     """One player's chance. The mover is the player who must beat `to_beat`."""
 
     sides: Any
-    player: Player
+    player: Literal["first", "second", "mover"]
     to_beat: Any = None
 
     @property
     def is_symbolic(self) -> bool:
         return isinstance(self.sides, Formula) or isinstance(self.to_beat, Formula)
+
+    def answer(self, mod: int | None) -> Any:
+        if mod is None:
+            return as_mpq_or_sympy(self.formula(), symbolic=True) if self.is_symbolic else self.fraction()
+        prime = check_prime(mod)
+        require_numbers(self.is_symbolic, "a residue")
+        return residue_or_raise(self.residue(prime), prime)
 
     def value(self, *, fraction: bool, places: int, prime: int) -> Value:
         if self.is_symbolic:
@@ -248,7 +254,7 @@ class Chance:
         return int(self.to_beat if self.player == "mover" else self.sides) - 1
 
     @property
-    @in_own_context
+    @rationals.in_own_context
     def _bits(self) -> int:
         return int(self._power * mpq(gmpy2.log2(self.sides - 1)))
 
@@ -286,9 +292,8 @@ class DiceReport(Answers):
             value_table("player", "chance", rows),
         ]
         if holds := self._validity():
-            blocks.append(
-                paragraph("The formulas hold " if len(rows) > 1 else "The formula holds ", *holds, ".")
-            )
+            lead = "The formulas hold " if len(rows) > 1 else "The formula holds "
+            blocks.append(paragraph(lead, *holds, "."))
         return [*blocks, *simulation_note(self.simulation), *self.explanation]
 
     def _json(self) -> JsonObject:
@@ -309,15 +314,7 @@ class DiceReport(Answers):
         return spans and ["for every whole number ", *spans[1:]]
 
 
-class Deduction(NamedTuple):
-    """`reason` alternates words and mathematics."""
-
-    name: str
-    reason: tuple[Any, ...]
-    claim: Expression
-
-
-def derive(sides: int | Formula) -> tuple[Deduction, ...]:
+def derive(sides: int | Formula) -> Document:
     """The steps for any number of sides, which keeps its symbol if it has one."""
     symbol = sides if isinstance(sides, Formula) else Formula.symbol("n")
     free = [name for name in "tijf" if name != symbol.ring.names[0]]
@@ -331,62 +328,38 @@ def derive(sides: int | Formula) -> tuple[Deduction, ...]:
         return Expression("sum", (term, index, 1, last))
 
     lower, ratio, first = total(1 - f(i), i, t - 1), (n - 2) / (n - 1), Chance(symbol, "first").formula()
-    return (
-        Deduction(
-            "loop",
-            (
-                *("With ", n, " sides, let ", f(t), " be the chance of the player who must beat ", t),
-                ". A higher roll wins, an equal roll starts over, and a lower roll hands the turn on:",
-            ),
-            equal(f(t), (n - t) / n + f(t) / n + 1 / n * lower),
+    e, approach = Expression("e"), equal(ratio**n, (1 - 1 / (n - 1)) ** n)
+    return [
+        paragraph(
+            *("With ", n, " sides, let ", f(t), " be the chance of the player who must beat ", t),
+            ". A higher roll wins, an equal roll starts over, and a lower roll hands the turn on:",
         ),
-        Deduction(
-            "closed",
-            ("Moving ", f(t), " to the left closes the re-roll loop:"),
-            equal((n - 1) * f(t), n - t + lower),
+        Display(equal(f(t), (n - t) / n + f(t) / n + 1 / n * lower)),
+        paragraph("Moving ", f(t), " to the left closes the re-roll loop:"),
+        Display(equal((n - 1) * f(t), n - t + lower)),
+        paragraph("Nothing is lower than 1, so"),
+        Display(equal(f(1), 1)),
+        paragraph("The closed equations for ", t + 1, " and ", t, " differ by one term on each side:"),
+        Display(equal((n - 1) * (f(t + 1) - f(t)), (1 - f(t)) - 1)),
+        paragraph("So each value is a fixed multiple of the one before,"),
+        Display(equal(f(t + 1), ratio * f(t))),
+        paragraph("and the recurrence solves to"),
+        Display(equal(f(t), ratio ** (t - 1))),
+        paragraph("These values form a geometric series:"),
+        Display(equal(total(f(t), t, n), (n - 1) * (1 - ratio**n))),
+        paragraph(
+            "The second player must beat the opening roll, and so wins with the mean of these values. "
+            "The first player has the rest:"
         ),
-        Deduction("base", ("Nothing is lower than 1, so",), equal(f(1), 1)),
-        Deduction(
-            "difference",
-            ("The closed equations for ", t + 1, " and ", t, " differ by one term on each side:"),
-            equal((n - 1) * (f(t + 1) - f(t)), (1 - f(t)) - 1),
-        ),
-        Deduction(
-            "ratio", ("So each value is a fixed multiple of the one before,",), equal(f(t + 1), ratio * f(t))
-        ),
-        Deduction("solution", ("and the recurrence solves to",), equal(f(t), ratio ** (t - 1))),
-        Deduction(
-            "sum",
-            ("These values form a geometric series:",),
-            equal(total(f(t), t, n), (n - 1) * (1 - ratio**n)),
-        ),
-        Deduction(
-            "first",
-            (
-                "The second player must beat the opening roll, and so wins with the mean of these values. "
-                "The first player has the rest:",
-            ),
-            equal(1 - 1 / n * total(f(t), t, n), first),
-        ),
-        Deduction(
-            "limit",
-            (
-                "As the die grows, ",
-                equal(ratio**n, (1 - 1 / (n - 1)) ** n),
-                " tends to ",
-                1 / Expression("e"),
-                ", and so",
-            ),
-            equal(Expression("limit", (first, n)), 1 / Expression("e")),
-        ),
-    )
+        Display(equal(1 - 1 / n * total(f(t), t, n), first)),
+        paragraph("As the die grows, ", approach, " tends to ", 1 / e, ", and so"),
+        Display(equal(Expression("limit", (first, n)), 1 / e)),
+    ]
 
 
 def _explanation(game: Dice, chance: Chance, value: Value) -> Document:
     """The formula's derivation. A small die also has that on its chain."""
-    blocks: Document = [heading("Derivation")]
-    for deduction in derive(chance.sides):
-        blocks += [paragraph(*deduction.reason), Display(deduction.claim)]
+    blocks: Document = [heading("Derivation"), *derive(chance.sides)]
     if not chance.is_symbolic and chance.sides <= limits.MAX_EXPLAINED_SIDES:
         from exactprob.reports.derivations import winning_blocks
 
@@ -394,9 +367,9 @@ def _explanation(game: Dice, chance: Chance, value: Value) -> Document:
         blocks += [heading("The same, state by state"), paragraph(meaning)]
         blocks += winning_blocks(game.chain(chance.to_beat)._process)
     elif not chance.is_symbolic:
-        blocks.append(
+        blocks += [
             paragraph(f"Past {limits.MAX_EXPLAINED_SIDES} sides the states are not listed one by one.")
-        )
+        ]
     who = "the mover" if chance.player == "mover" else "the first player"
     if chance.player == "mover" or not chance.is_symbolic:
         blocks += conclusion(["So with ", chance.sides, f" sides {who} wins with chance"], value)
@@ -421,32 +394,3 @@ def _draw_curve(sides: int | Formula, axes: Any) -> None:
         axes.set_xscale("log")
     else:
         use_integer_ticks(axes.xaxis)
-
-
-def _read_sides(value: Any) -> int | Formula:
-    sides = count_or_symbol(value, "the number of sides")
-    if isinstance(sides, int) and sides < 2:
-        raise InputError(f"the die needs at least 2 sides, not {brief(sides)}; with one the game never ends")
-    if isinstance(sides, int) and digit_count(sides) > limits.MAX_SIDES_DIGITS:
-        raise LimitError(f"the number of sides is over the limit of {limits.MAX_SIDES_DIGITS:,} digits")
-    return sides
-
-
-def _read_to_beat(value: Any, sides: int | Formula) -> int | Formula:
-    roll = count_or_symbol(value, "the number to beat")
-    if isinstance(roll, int) and (roll < 1 or (isinstance(sides, int) and roll > sides)):
-        faces = f"from 1 to {brief(sides)}" if isinstance(sides, int) else "at least 1"
-        raise InputError(f"the number to beat must be {faces}, not {brief(roll)}")
-    return roll
-
-
-def _answer(chance: Chance, mod: int | None) -> Any:
-    if mod is None:
-        return as_mpq_or_sympy(chance.formula(), symbolic=True) if chance.is_symbolic else chance.fraction()
-    prime = check_prime(mod)
-    return residue_or_raise(_numeric(chance, "a residue").residue(prime), prime)
-
-
-def _numeric(chance: Chance, subject: str) -> Chance:
-    require_numbers(chance.is_symbolic, subject)
-    return chance

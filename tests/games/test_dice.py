@@ -109,7 +109,9 @@ def test_our_simulation():
 @pytest.fixture(scope="module")
 def claims():
     """Each step as left side less right side."""
-    equations = {step.name: as_sympy(step.claim) for step in derive(Formula.symbol("n"))}
+    names = ["loop", "closed", "base", "difference", "ratio", "solution", "sum", "first", "limit"]
+    displays = derive(Formula.symbol("n"))[1::2]
+    equations = {name: as_sympy(display[0]) for name, display in zip(names, displays, strict=True)}
     return {name: equation.lhs - equation.rhs for name, equation in equations.items()}
 
 
@@ -150,7 +152,7 @@ def test_sympy_checks_the_way_to_the_limit(claims):
 
 @pytest.mark.parametrize("name", "tif")
 def test_the_derivation_avoids_the_users_letter(name):
-    loop = as_sympy(derive(Formula.symbol(name))[0].claim)
+    loop = as_sympy(derive(Formula.symbol(name))[1][0])
     assert len(loop.atoms(sympy.Symbol)) == 3
     assert loop.lhs.func.__name__ != name
 

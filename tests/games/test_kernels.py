@@ -29,7 +29,9 @@ def test_kernels_and_bounds_agree_with_fractions(seed, monkeypatch):
     rules, expected = case.rules, oracle.roulette(*case, number=mpq)
     seats = range(case.players)
     exact = kernels.exact_bounds(rules, seats)
-    assert [exact.interval(seat) for seat in seats] == [(chance, chance) for chance in expected]
+    assert [(each.low, each.high) for each in map(exact.interval, seats)] == [
+        (chance, chance) for chance in expected
+    ]
     for prime in (10**9 + 9, 2**31 - 19):
         assert seat_residues(rules, prime) == [oracle.residue(chance, prime) for chance in expected]
     for bounds, widest in (
@@ -38,8 +40,8 @@ def test_kernels_and_bounds_agree_with_fractions(seed, monkeypatch):
         (precise_bounds(rules, 24), 1e3),
         (precise_bounds(rules, 300), 1e-75),
     ):
-        for seat, (low, high) in enumerate(map(bounds.interval, seats)):
-            assert low <= expected[seat] <= high < low + mpq(widest)
+        for seat, each in enumerate(map(bounds.interval, seats)):
+            assert each.low <= expected[seat] <= each.high < each.low + mpq(widest)
 
 
 @pytest.mark.parametrize(("players", "chambers", "passes"), [(300, 300, 1), (400, 420, 11), (250, 5000, 6)])

@@ -8,10 +8,10 @@ from gmpy2 import mpq
 
 from exactprob import Roulette
 from exactprob.games.roulette.chances import Chances
-from exactprob.games.roulette.journal import BINS
 from exactprob.games.roulette.kernels import double_bounds
 from exactprob.games.roulette.lanes import _screen
 from exactprob.games.roulette.rules import Case, SeatBounds, precise_bounds
+from exactprob.games.roulette.sweep import BINS
 from tests.oracles import games as oracle
 
 

@@ -6,13 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
+from operator import sub
 from typing import Any, get_args
 
 from gmpy2 import mpq
 
 from exactprob.games.roulette import rules
 from exactprob.games.roulette.chances import Chances
-from exactprob.games.roulette.rules import Case, Interval, SeatBounds
+from exactprob.games.roulette.rules import Case, SeatBounds
+from exactprob.numbers.fields import Interval
 from exactprob.numbers.rationals import number_text
 from exactprob.pages.blocks import Document, Scientific, Table, counted, heading, paragraph
 from exactprob.pages.results import Displayed
@@ -20,8 +22,6 @@ from exactprob.pages.tables import Verdict, four_digits, shown_margin
 from exactprob.pages.text import JsonObject
 
 _SECONDS_PER_STATE = 3e-7
-
-
 _HEADERS = ("n", "c", "k", "best", "runner-up", "gap", "float pick", "float error", "verdict")
 
 
@@ -66,13 +66,12 @@ class AuditReport(Displayed):
 
     def _document(self) -> Document:
         counts = Counter(case.verdict for case in self.cases)
-        summary = ", ".join(
-            f"{counts[verdict]:,} {verdict}" for verdict in get_args(Verdict) if counts[verdict]
+        summary = (
+            ", ".join(f"{counts[each]:,} {each}" for each in get_args(Verdict) if counts[each]) or "none"
         )
-        title = heading(
-            "Audit of ", *counted(len(self.cases), "case"), " at the margin ", shown_margin(self.margin)
-        )
-        return [title, AuditCase._table(self.cases), paragraph(f"Verdicts: {summary or 'none'}.")]
+        cases = counted(len(self.cases), "case")
+        title = heading("Audit of ", *cases, " at the margin ", shown_margin(self.margin))
+        return [title, AuditCase._table(self.cases), paragraph(f"Verdicts: {summary}.")]
 
     def _json(self) -> JsonObject:
         return {"margin": number_text(self.margin), "cases": list(map(asdict, self.cases))}
@@ -93,11 +92,9 @@ class Auditor:
         self.floats = float_chances(case, self.chances.kernels_pay(case.rules.states * _SECONDS_PER_STATE))
 
     def audit(self, margin: mpq) -> AuditCase:
-        gap = None if self.runner_up is None else self.settle_gap(lambda gap: four_digits(*gap))
-        pick = float_pick(self.floats)
-        return AuditCase(
-            *self.case, self.best, self.runner_up, gap, pick, self._error(), self.verdict(margin)
-        )
+        gap = None if self.runner_up is None else self.settle_gap(lambda gap: four_digits(gap.low, gap.high))
+        pick, error = float_pick(self.floats), self._error()
+        return AuditCase(*self.case, self.best, self.runner_up, gap, pick, error, self.verdict(margin))
 
     def verdict(self, margin: mpq) -> Verdict:
         def judged(gap: Interval) -> Verdict | None:
@@ -111,22 +108,16 @@ class Auditor:
         """Narrow the gap until `decide` answers, which it must when the gap is exact."""
         pair = self.best[0], self.runner_up or 0
 
-        def decided(bounds: SeatBounds) -> Any:
-            ahead, behind = map(bounds.interval, pair)
-            return decide(Interval(ahead.low - behind.high, ahead.high - behind.low))
-
-        return self.chances.settle(pair, decided)
+        return self.chances.settle(pair, lambda bounds: decide(sub(*map(bounds.interval, pair))))
 
     def _error(self) -> str:
         if not all(map(math.isfinite, self.floats)):
             return "inf"
 
         def decided(bounds: SeatBounds) -> str | None:
-            largest = max(
-                abs(mpq(self.floats[seat]) * bounds.scale - bounds.lows[seat]) for seat in self.seats
-            )
-            ends = (largest - bounds.width) / bounds.scale, (largest + bounds.width) / bounds.scale
-            return four_digits(*ends)
+            lows, width, scale = bounds
+            largest = max(abs(mpq(self.floats[seat]) * scale - lows[seat]) for seat in self.seats)
+            return four_digits((largest - width) / scale, (largest + width) / scale)
 
         return self.chances.settle(self.seats, decided)
 

@@ -11,16 +11,9 @@ from exactprob.base.running import progress
 from exactprob.base.tuning import prefers
 from exactprob.games.roulette import rules as plain
 from exactprob.games.roulette.rules import Rules, SeatBounds
-from exactprob.numbers.answers import Value, value_of
 from exactprob.numbers.formulas import Exact, common_ring, over_one_denominator, plain_terms, simplest
 from exactprob.numbers.rationals import DIGITS_PER_BIT, fixed
-from exactprob.numbers.residues import (
-    Embedding,
-    p_adic_precisions,
-    reduce_quotients,
-    try_modulo,
-    try_p_adically,
-)
+from exactprob.numbers.residues import p_adic_precisions, reduce_quotients, try_modulo, try_p_adically
 from exactprob.pages.blocks import Table
 
 Answer = TypeVar("Answer")
@@ -110,9 +103,8 @@ class Chances:
 
     def expect_decimals(self, places: int, count: int) -> None:
         """Refuse decimals that neither bounds nor fractions could give."""
-        plain.check_total(
-            places * count, f"the decimals of {count:,} seats", "ask for one seat or fewer digits"
-        )
+        subject = f"the decimals of {count:,} seats"
+        plain.check_total(places * count, subject, "ask for one seat or fewer digits")
         bits = int(places / DIGITS_PER_BIT)
         if bits > plain.WIDE_BITS and not plain.fractions_fit(self._denominator_bits, count):
             plain.check_bounds(self.rules, bits)
@@ -121,11 +113,14 @@ class Chances:
         """Better bounds on these seats than so far. `bits` skips precisions that cannot show that many."""
         rules, least = self.rules, self.rules.least_hit
         # A hit chance h costs about log(1/h) bits.
-        needed = max(
-            self._precision + 1, bits + least.denominator.bit_length() - least.numerator.bit_length()
-        )
+        lost = least.denominator.bit_length() - least.numerator.bit_length()
+        needed = max(self._precision + 1, bits + lost)
         if needed <= plain.WIDE_BITS and self.kernels_pay(plain.pass_seconds(rules)):
-            self._precision, self._bounds = _compiled_bounds(rules, needed)
+            from exactprob.games.roulette.kernels import double_bounds, wide_bounds
+
+            doubles = double_bounds(rules) if needed <= plain.DOUBLE_BITS else None
+            self._precision = plain.DOUBLE_BITS if doubles else plain.WIDE_BITS
+            self._bounds = doubles or wide_bounds(rules)
             return self._bounds
         precision = max(256, 2 * self._precision, needed + 64)
         if self._knows(seats) or self._exact_seconds(len(seats)) < 2 * plain.pass_seconds(rules, precision):
@@ -148,7 +143,7 @@ class Chances:
         """
         rules, bits = self.rules, prime.bit_length()
 
-        def compute(embed: Embedding) -> list[object]:
+        def compute(embed: Callable[[mpq], Any]) -> list[object]:
             chances = plain.seat_chances(rules, embed)
             return [chances[seat] for seat in seats]
 
@@ -188,26 +183,10 @@ class Chances:
 
     def _plain_exact_bounds(self) -> SeatBounds:
         if not self._knows(range(self.rules.players)):
-            numerators = {
-                seat: whole.numerator for seat, whole in enumerate(plain.scaled_chances(self.rules))
-            }
-            self._bounds = self._exact = SeatBounds(
-                numerators, 0, plain.common_denominator(self.rules).numerator
-            )
+            numerators = dict(enumerate(whole.numerator for whole in plain.scaled_chances(self.rules)))
+            denominator = plain.common_denominator(self.rules).numerator
+            self._bounds = self._exact = SeatBounds(numerators, 0, denominator)
         return self._exact
-
-
-def _compiled_bounds(rules: Rules, needed: int) -> tuple[int, SeatBounds]:
-    from exactprob.games.roulette.kernels import double_bounds, wide_bounds
-
-    if needed <= plain.DOUBLE_BITS and (bounds := double_bounds(rules)) is not None:
-        return plain.DOUBLE_BITS, bounds
-    return plain.WIDE_BITS, wide_bounds(rules)
-
-
-def best_seats(rules: Rules) -> tuple[int, ...]:
-    """Every seat with the largest chance, in a game with no symbol."""
-    return Chances(rules).best(range(rules.players))
 
 
 def exact_chances(rules: Rules, seats: Sequence[int]) -> list[Exact]:
@@ -217,24 +196,6 @@ def exact_chances(rules: Rules, seats: Sequence[int]) -> list[Exact]:
     plain.check_formulas(rules)
     numerators, denominator = plain.scaled_chances(rules), plain.common_denominator(rules)
     return [simplest(numerators[seat] / denominator) for seat in seats]
-
-
-def seat_values(
-    rules: Rules, seats: Sequence[int] | None, *, fraction: bool, places: int, prime: int
-) -> tuple[tuple[int, ...], dict[int, Value]]:
-    """For a game with no symbol: the best seats, and the values of `seats`, or else of the best."""
-    chances, count = Chances(rules, plain.LOADING_SECONDS), 1 if seats is None else len(seats)
-    chances.expect_decimals(places, count)
-    if fraction:
-        chances.expect_fractions(count)
-    best = chances.best(range(rules.players))
-    seats = best if seats is None else seats
-    if fraction:
-        values = [value_of(chance, places, prime) for chance in chances.fractions(seats)]
-    else:
-        forms = zip(chances.decimals(seats, places), chances.residues(seats, prime), strict=True)
-        values = [Value(None, decimal, prime, residue) for decimal, residue in forms]
-    return best, dict(zip(seats, values, strict=True))
 
 
 class SeatRange(NamedTuple):

@@ -6,7 +6,6 @@ import sys
 import unicodedata
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from gmpy2 import mpq, mpz
@@ -17,8 +16,9 @@ from exactprob.formats.cells import ERROR_VALUE, cells_of_any_length, filled, is
 from exactprob.formats.sources import Readable, Source, decoded, load
 from exactprob.games.roulette import rules as costs
 from exactprob.games.roulette.chances import Chances
-from exactprob.games.roulette.rules import Case, Interval, Rules, SeatBounds, map_cases, read_rules
+from exactprob.games.roulette.rules import Case, map_cases, read_rules
 from exactprob.numbers.answers import Value
+from exactprob.numbers.fields import Interval
 from exactprob.numbers.parsing import parse_exact, read_rational
 from exactprob.numbers.rationals import DEFAULT_PLACES, DIGITS_PER_BIT, brief, digit_count, fixed, number_text
 from exactprob.numbers.residues import CONTEST_PRIME, reduce_modulo
@@ -33,6 +33,11 @@ _COMMENT = re.compile(rf"(?!{ERROR_VALUE.pattern})(?<!#)#(?!#*[,;|\t] *[0-9]).*"
 _QUOTED = re.compile(r'"[^"]*"')
 _FULL_WIDTH = re.compile(r"[\uff01-\uff5e]")
 _COLUMNS = {"n": 0, "players": 0, "c": 1, "chambers": 1, "k": 2, "passes": 2}
+
+_SEAT = re.compile(r"[+-]?[0-9]+")
+_DECIMAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_MOST_PLACES = 50
+_MOST_SEATS_SHOWN = 8
 
 
 class _Line(NamedTuple):
@@ -49,7 +54,12 @@ def read_contest(source: Readable) -> list[Case]:
     if not numbers:
         raise file.error(titles[0].number if titles else None, "expected the number of cases, then n c k")
     if len(lines[0].words) == 1 or (len(lines) == 1 and len(numbers) % 3 == 1):
-        _check_count(file, numbers.pop(0)[0], lines, len(numbers))
+        count, _ = numbers.pop(0)
+        if len(numbers) % 3:
+            _check_complete_cases(file, lines[1:])
+        if len(numbers) != 3 * count:
+            found = f"{len(numbers) // 3} case{'' if len(numbers) == 3 else 's'}"
+            raise file.error(lines[0].number, f"the count says {brief(count)}, but the file has {found}")
     else:
         _check_complete_cases(file, lines)
         for number, words in titles:  # with no count to confirm it, a title may be a mistyped case
@@ -127,15 +137,6 @@ def _integer(file: Source, line: int, word: str) -> int:
     raise file.error(line, f"{quoted(word)} is not a whole number{advice}")
 
 
-def _check_count(file: Source, count: int, lines: list[_Line], numbers: int) -> None:
-    if numbers == 3 * count:
-        return
-    if numbers % 3:
-        _check_complete_cases(file, lines[1:])
-    found = f"{numbers // 3} case{'' if numbers == 3 else 's'}"
-    raise file.error(lines[0].number, f"the count says {brief(count)}, but the file has {found}")
-
-
 def _check_complete_cases(file: Source, lines: list[_Line]) -> None:
     for number, words in lines:
         if len(words) % 3:
@@ -161,8 +162,25 @@ def solve_contest(
     With `fractions`, that comes from the whole fraction, which is given too.
     """
     if fractions:
-        _check_fractions([case.rules for case in dict.fromkeys(cases)])
-    solve = partial(_solve, easy=easy, fractions=fractions, places=places, prime=prime)
+        way_out, digits, games = "leave out --fractions", 0.0, [case.rules for case in dict.fromkeys(cases)]
+        for rules in games:
+            bits = costs.denominator_bits(rules)
+            costs.check_fractions(rules, bits, 1, way_out)
+            digits += bits * DIGITS_PER_BIT
+        costs.check_total(digits, f"the fractions of {len(games):,} cases", way_out)
+
+    def solve(case: Case, loading: float) -> SolvedCase:
+        chances = Chances(case.rules, loading)
+        if fractions:
+            chances.expect_fractions(1)
+        best = chances.best(range(case.players))
+        exact = chances.fractions(best[:1])[0] if fractions else None
+        if easy:
+            decimal = chances.decimals(best[:1], places)[0] if exact is None else fixed(exact, places)
+            return best, Value(exact, decimal)
+        residue = chances.residues(best[:1], prime)[0] if exact is None else reduce_modulo(exact, prime)
+        return best, Value(exact, None, prime, residue)
+
     return map_cases(solve, cases, fractions)
 
 
@@ -171,39 +189,10 @@ def answer_text(value: Value) -> str:
     return value.decimal or ("none" if value.residue is None else number_text(value.residue))
 
 
-def _check_fractions(games: Sequence[Rules]) -> None:
-    way_out, digits = "leave out --fractions", 0.0
-    for rules in games:
-        bits = costs.denominator_bits(rules)
-        costs.check_fractions(rules, bits, 1, way_out)
-        digits += bits * DIGITS_PER_BIT
-    costs.check_total(digits, f"the fractions of {len(games):,} cases", way_out)
-
-
-def _solve(case: Case, loading: float, *, easy: bool, fractions: bool, places: int, prime: int) -> SolvedCase:
-    chances = Chances(case.rules, loading)
-    if fractions:
-        chances.expect_fractions(1)
-    best = chances.best(range(case.players))
-    exact = chances.fractions(best[:1])[0] if fractions else None
-    if easy:
-        return best, Value(
-            exact, chances.decimals(best[:1], places)[0] if exact is None else fixed(exact, places)
-        )
-    residue = chances.residues(best[:1], prime)[0] if exact is None else reduce_modulo(exact, prime)
-    return best, Value(exact, None, prime, residue)
-
-
 def contest_json(cases: Sequence[Case], solutions: Sequence[SolvedCase]) -> JsonObject:
     solved = zip(cases, solutions, strict=True)
     listed = [{**case._asdict(), "best_seats": best, "value": value} for case, (best, value) in solved]
     return {"cases": listed, **notes_json((value for _, value in solutions), [], [])}
-
-
-_SEAT = re.compile(r"[+-]?[0-9]+")
-_DECIMAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
-_MOST_PLACES = 50
-_MOST_SEATS_SHOWN = 8
 
 
 def first_mistake(cases: Sequence[Case], words: Sequence[str], tolerance: mpq | None) -> str | None:
@@ -219,16 +208,12 @@ def first_mistake(cases: Sequence[Case], words: Sequence[str], tolerance: mpq | 
         given = words[2 * index : 2 * index + 2]
         if len(given) < 2 or not _is_right(case, solution, given, tolerance, places):
             best, value = solution
-            seats = " or ".join(map(str, best[:_MOST_SEATS_SHOWN])) + " or ..." * (
-                len(best) > _MOST_SEATS_SHOWN
-            )
+            seats = " or ".join([*map(str, best[:_MOST_SEATS_SHOWN]), "..."][: len(best)])
             found = [quoted(" ".join(given))] * bool(given) + ["the end of the output"] * (len(given) < 2)
             expected = f"seat {seats} with {answer_text(value)}"
             return f"case {index + 1}: expected {expected}, found {' and '.join(found)}"
-    if len(words) > 2 * len(cases):
-        return (
-            f"after case {len(cases)}: expected the end of the output, found {quoted(words[2 * len(cases)])}"
-        )
+    if extra := words[2 * len(cases) :]:
+        return f"after case {len(cases)}: expected the end of the output, found {quoted(extra[0])}"
     return None
 
 
@@ -249,12 +234,11 @@ def _is_right(
             return False
         return True if answer - tolerance <= exact.low and exact.high <= answer + tolerance else None
 
-    def decided(bounds: SeatBounds) -> bool | None:
-        return is_within(bounds.interval(best[0]))
-
     rounded, half_place = mpq(value.decimal), mpq(1, 2 * 10**places)
     verdict = is_within(Interval(rounded - half_place, rounded + half_place))
-    return Chances(case.rules).settle(best[:1], decided) if verdict is None else verdict
+    if verdict is not None:
+        return verdict
+    return Chances(case.rules).settle(best[:1], lambda bounds: is_within(bounds.interval(best[0])))
 
 
 def _whole(word: str) -> mpz | None:

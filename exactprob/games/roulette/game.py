@@ -10,26 +10,15 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError
-from exactprob.games.parameters import require_numbers
-from exactprob.games.roulette import chances
-from exactprob.games.roulette.chances import Chances, SeatRange, best_seat_ranges
-from exactprob.games.roulette.rules import Rules, SeatBounds, cycle_length, read_rules
+from exactprob.games import require_numbers
+from exactprob.games.roulette.chances import Chances, SeatRange, best_seat_ranges, exact_chances
+from exactprob.games.roulette.rules import LOADING_SECONDS, Rules, SeatBounds, cycle_length, read_rules
 from exactprob.numbers.answers import Value, as_mpq_or_sympy, residue_or_raise, value_of
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal, written
 from exactprob.numbers.parsing import described
 from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, brief, check_places
 from exactprob.numbers.residues import CONTEST_PRIME, check_prime
-from exactprob.pages.blocks import (
-    Display,
-    Document,
-    Heading,
-    StateDiagram,
-    Table,
-    counted,
-    heading,
-    joined,
-    paragraph,
-)
+from exactprob.pages.blocks import Display, Document, StateDiagram, Table, counted, heading, joined, paragraph
 from exactprob.pages.tables import ValueRow, conclusion, value_table
 from exactprob.pages.text import JsonObject, as_text, notes_json
 from exactprob.reports.request import (
@@ -82,13 +71,13 @@ class Roulette(Subject):
     def best_seats(self) -> tuple[int, ...]:
         """Every seat with the largest chance, ascending."""
         require_numbers(self.rules.is_symbolic, "a best seat")
-        return chances.best_seats(self.rules)
+        return Chances(self.rules).best(range(self.players))
 
     def best_seats_by_chambers(self) -> Any:
         """With symbolic chambers: the ranges of whole numbers of chambers, each with its best seats."""
         if not isinstance(self.rules.chambers, Formula):
             raise InputError('best_seats_by_chambers() needs a symbol for the chambers, such as chambers="c"')
-        return best_seat_ranges(chances.exact_chances(self.rules, range(self.players)), self.players)
+        return best_seat_ranges(exact_chances(self.rules, range(self.players)), self.players)
 
     def probability(self, seat: int, *, mod: int | None = None) -> Any:
         """The chance that a seat wins; with `mod`, its residue, found without building the fraction."""
@@ -130,9 +119,8 @@ class Roulette(Subject):
     def __repr__(self) -> str:
         chambers, hits = self.rules.chambers, set(self.rules.given_hits)
         if chambers is not None:
-            gun = (
-                f"chambers={repr(described(chambers)) if isinstance(chambers, Formula) else brief(chambers)}"
-            )
+            shown = repr(described(chambers)) if isinstance(chambers, Formula) else brief(chambers)
+            gun = f"chambers={shown}"
         else:
             gun = f"hit={described(hits.pop())!r}" if len(hits) == 1 else "hit=..."
         return f"Roulette(players={self.players}, {gun}, passes={brief(self.passes)})"
@@ -140,8 +128,7 @@ class Roulette(Subject):
     def _chances(self, seats: Sequence[int], mod: int | None) -> list[Any]:
         if mod is None:
             return [
-                as_mpq_or_sympy(chance, self.rules.is_symbolic)
-                for chance in chances.exact_chances(self.rules, seats)
+                as_mpq_or_sympy(each, self.rules.is_symbolic) for each in exact_chances(self.rules, seats)
             ]
         prime = check_prime(mod)
         require_numbers(self.rules.is_symbolic, "a residue")
@@ -183,10 +170,8 @@ class Roulette(Subject):
         if (seat := options.get("seat")) is None:
             best = 0 if self.rules.is_symbolic else self.best_seats()[0]
             return replace(self._diagram({"seat": best}), unsolved=self._diagram({"seat": 0}))
-        remark = (
-            f"A state is (others left, places from seat {seat} on to the gun), "
-            "and the endings are that seat's."
-        )
+        state = f"(others left, places from seat {seat} on to the gun)"
+        remark = f"A state is {state}, and the endings are that seat's."
         return with_remark(chain_diagram(self.chain(seat)._process), remark)
 
     def _chart(self) -> Chart:
@@ -205,13 +190,10 @@ class RouletteReport(Answers):
 
     def _document(self) -> Document:
         best, estimates = self.best_seats, self.simulation.estimates if self.simulation else {}
-        blocks: Document = [_heading(self.rules)]
+        blocks: Document = [heading(*_title(self.rules))]
         if best:
-            blocks.append(
-                paragraph(
-                    "Best seat: " if len(best) == 1 else "Best seats, tied: ", *joined(best, most=len(best))
-                )
-            )
+            label = "Best seat: " if len(best) == 1 else "Best seats, tied: "
+            blocks.append(paragraph(label, *joined(best, most=len(best))))
         rows = [ValueRow(seat, value, estimates.get(seat)) for seat, value in self.seats.items()]
         blocks += [value_table("seat", "chance", rows), *simulation_note(self.simulation)]
         if self.rules.is_symbolic:
@@ -256,7 +238,7 @@ class Series:
         ]
         table = value_table("seat", "chance", rows, is_one_game=False)
         blocks: Document = [
-            heading("Roulette: ", first.players, " to ", *_heading(last).pieces[1:]),
+            heading("Roulette: ", first.players, " to ", *_title(last)[1:]),
             _by_players(table, reports, [len(report.seats) for report in reports]),
             *simulation_note(reports[0].simulation),
         ]
@@ -266,12 +248,11 @@ class Series:
             best = [(report.rules.players, ", ".join(map(str, report.best_seats))) for report in reports]
             blocks.append(Table(("players", "best seat"), best))
         if spans := [span for report in reports for span in report.ranges]:
-            blocks.append(
-                _by_players(SeatRange._table(spans), reports, [len(report.ranges) for report in reports])
-            )
+            counts = [len(report.ranges) for report in reports]
+            blocks.append(_by_players(SeatRange._table(spans), reports, counts))
         for report in reports:
             if report.explanation:
-                blocks += [_heading(report.rules), *report.explanation]
+                blocks += [heading(*_title(report.rules)), *report.explanation]
         return blocks
 
     def _json(self) -> JsonObject:
@@ -280,21 +261,28 @@ class Series:
 
 def roulette_report(game: Roulette, seats: Sequence[int] | None, request: Request) -> RouletteReport:
     """With no seats named, it shows the best ones, or all of them when the game has a symbol."""
-    rules, prime = game.rules, request.prime or CONTEST_PRIME
+    rules, places, prime = game.rules, request.places, request.prime or CONTEST_PRIME
     simulation = game._simulate({}, request.trial) if request.trial else None
     best: tuple[int, ...] = ()
     ranges: tuple[SeatRange, ...] = ()
     if rules.is_symbolic:
-        formulas = chances.exact_chances(rules, range(rules.players))
-        values = {
-            seat: value_of(formulas[seat], request.places, None) for seat in seats or range(rules.players)
-        }
+        formulas, seats = exact_chances(rules, range(rules.players)), seats or range(rules.players)
+        found = [value_of(formulas[seat], places, None) for seat in seats]
         if isinstance(rules.chambers, Formula):
             ranges = best_seat_ranges(formulas, rules.players)
     else:
-        best, values = chances.seat_values(
-            rules, seats, fraction=request.fraction, places=request.places, prime=prime
-        )
+        chances, count = Chances(rules, LOADING_SECONDS), 1 if seats is None else len(seats)
+        chances.expect_decimals(places, count)
+        if request.fraction:
+            chances.expect_fractions(count)
+        best = chances.best(range(rules.players))
+        seats = best if seats is None else seats
+        if request.fraction:
+            found = [value_of(chance, places, prime) for chance in chances.fractions(seats)]
+        else:
+            forms = zip(chances.decimals(seats, places), chances.residues(seats, prime), strict=True)
+            found = [Value(None, decimal, prime, residue) for decimal, residue in forms]
+    values = dict(zip(seats, found, strict=True))
     explanation = _explanation(game, *next(iter(values.items()))) if request.explain else []
     return RouletteReport(rules, best, values, ranges, explanation, simulation)
 
@@ -336,18 +324,14 @@ def _summary(rules: Rules) -> Document:
     ]
 
 
-def _heading(rules: Rules) -> Heading:
+def _title(rules: Rules) -> list[Any]:
     hits = set(rules.given_hits)
+    gun: list[Any] = ["hit chances by the players left, "] if hits else []
     if rules.chambers is not None:
         gun = [*counted(rules.chambers, "chamber"), ", "]
-    else:
-        gun = (
-            ["hit chance ", hits.pop(), ", "]
-            if len(hits) == 1
-            else ["hit chances by the players left, "] * bool(hits)
-        )
-    players, passes = counted(rules.players, "player"), counted(rules.passes, "pass", "es")
-    return heading("Roulette: ", *players, ", ", *gun, *passes)
+    elif len(hits) == 1:
+        gun = ["hit chance ", *hits, ", "]
+    return ["Roulette: ", *counted(rules.players, "player"), ", ", *gun, *counted(rules.passes, "pass", "es")]
 
 
 def _validity(rules: Rules, least: str | None = None) -> list[Any]:
@@ -357,13 +341,11 @@ def _validity(rules: Rules, least: str | None = None) -> list[Any]:
     return ["wherever ", hits.pop() if len(hits) == 1 else "each hit chance", " is above 0 and at most 1"]
 
 
-def _by_players(table: Table, reports: Sequence[RouletteReport], row_counts: Sequence[int]) -> Table:
-    players = (
-        report.rules.players for report, count in zip(reports, row_counts, strict=True) for _ in range(count)
-    )
+def _by_players(table: Table, reports: Sequence[RouletteReport], counts: Sequence[int]) -> Table:
+    players = [each.rules.players for each, count in zip(reports, counts, strict=True) for _ in range(count)]
     rows = [(each, *row) for each, row in zip(players, table.rows, strict=True)]
     sequel = [
-        _by_players(part, reports, row_counts) if isinstance(part, Table) else part for part in table.sequel
+        _by_players(part, reports, counts) if isinstance(part, Table) else part for part in table.sequel
     ]
     return Table(("players", *table.headers), rows, labels=2, sequel=sequel)
 
@@ -387,6 +369,6 @@ def _draw_seats(rules: Rules, best: Sequence[int], axes: Any) -> None:
     else:
         axes.plot(seats, heights, ".", color=PLAIN, markersize=3)
         axes.plot(best, tops, "o", color=MARKED, label=label)
-    title = as_text([_heading(rules)]).partition("\n")[0]
+    title = as_text([heading(*_title(rules))]).partition("\n")[0]
     axes.set(title=title, xlabel="seat", ylabel="chance of winning")
     use_integer_ticks(axes.xaxis)

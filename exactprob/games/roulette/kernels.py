@@ -32,7 +32,13 @@ def double_bounds(rules: Rules) -> SeatBounds | None:
     """None when a hit chance is too small for doubles."""
     if rules.least_hit < rules.players * lanes.LEAST_HIT_PER_PLAYER:
         return None
-    hits, misses = _rounded_chances(rules)
+    # Each hit and miss chance is correctly rounded.
+    if isinstance(rules.chambers, int):
+        loaded = np.arange(1, rules.players)
+        hits, misses = loaded / rules.chambers, (rules.chambers - loaded) / rules.chambers
+    else:
+        ratios = [(int(hit.numerator), int(hit.denominator)) for hit in rules.hits]
+        hits, misses = np.array([a / b for a, b in ratios]), np.array([(b - a) / b for a, b in ratios])
     layer, steps, terms = np.zeros(rules.players), gun_steps(rules), lanes.lap_terms(hits)
     layer[0] = 1
     for first, end in layer_runs(rules, "bounds"):
@@ -41,15 +47,6 @@ def double_bounds(rules: Rules) -> SeatBounds | None:
     error = math.ceil((relative[-1] * layer.max() + absolute[-1]) * _SCALE)
     lows = (by_seat(layer) * _SCALE).astype(np.int64) - error
     return SeatBounds(dict(enumerate(lows.tolist())), 2 * error + 1, _SCALE)
-
-
-def _rounded_chances(rules: Rules) -> tuple[Array, Array]:
-    """The hit and miss chances from 1 other left, each correctly rounded."""
-    if isinstance(rules.chambers, int):
-        loaded = np.arange(1, rules.players)
-        return loaded / rules.chambers, (rules.chambers - loaded) / rules.chambers
-    ratios = [(int(hit.numerator), int(hit.denominator)) for hit in rules.hits]
-    return np.array([a / b for a, b in ratios]), np.array([(b - a) / b for a, b in ratios])
 
 
 @intrinsic
@@ -173,9 +170,14 @@ def _close_in_fixed_point(layer: Array, first: int, end: int, hits: Array, steps
 
 def seat_residues(rules: Rules, prime: int) -> list[int] | None:
     """Every seat's residue modulo a prime under 2^31, or None if that divides a denominator on the way."""
-    hits = _hit_residues(rules, prime)
-    if hits is None:
+    if isinstance(rules.chambers, int):
+        if not rules.chambers % prime:
+            return None
+        hits = np.arange(rules.players, dtype=np.int64) * pow(rules.chambers % prime, -1, prime) % prime
+    elif None in (given := [0, *(reduce_modulo(hit, prime) for hit in rules.hits)]):
         return None
+    else:
+        hits = np.array(given, np.int64)
     layer, steps = np.zeros(rules.players, np.uint32), gun_steps(rules)
     layer[0] = scale = 1
     for first, end in layer_runs(rules, "residues"):
@@ -184,15 +186,6 @@ def seat_residues(rules: Rules, prime: int) -> list[int] | None:
             return None
     residues: list[int] = (by_seat(layer).astype(np.int64) * scale % prime).tolist()
     return residues
-
-
-def _hit_residues(rules: Rules, prime: int) -> Array | None:
-    if isinstance(rules.chambers, int):
-        if not rules.chambers % prime:
-            return None
-        return np.arange(rules.players, dtype=np.int64) * pow(rules.chambers % prime, -1, prime) % prime
-    hits = [0, *(reduce_modulo(hit, prime) for hit in rules.hits)]
-    return None if None in hits else np.array(hits, np.int64)
 
 
 @intrinsic

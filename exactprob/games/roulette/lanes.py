@@ -7,7 +7,7 @@ type because Numba's cache would not notice a change in another.
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
@@ -66,36 +66,30 @@ def by_seat(layer: Array) -> Array:
     return np.concatenate((layer[:1], layer[:0:-1]))
 
 
-class _ErrorBound(NamedTuple):
-    """After each layer, a computed chance x is within `relative * x + absolute` of the true one."""
-
-    relative: Array
-    absolute: Array
-
-
 def lap_terms(hits: Array) -> Array:
     """How many terms of a cycle's sum can matter."""
     return _steps_to_decay(hits, 45).astype(np.int64) + 1
 
 
-def kernel_error(hits: Array) -> _ErrorBound:
+def kernel_error(hits: Array) -> tuple[Array, Array]:
     """For our kernels, which fuse each step and take a correctly rounded miss chance.
 
+    After each layer, a computed chance x is within relative * x + absolute of the true one; this gives both.
     The last axis of `hits` runs over the layers, from 1 other left.
     """
     return _accumulate(hits, roundings_per_step=2, additions=0)
 
 
-def write_up_error(hits: Array) -> _ErrorBound:
+def write_up_error(hits: Array) -> tuple[Array, Array]:
     """For the write-up's program, whose miss chance is off by a rounding of 1 rather than of itself."""
     return _accumulate(hits, 2 + 1 / (1 - hits), np.minimum(lap_terms(hits), _sizes(hits)))
 
 
-def _accumulate(hits: Array, roundings_per_step: Array | int, additions: Array | int) -> _ErrorBound:
+def _accumulate(hits: Array, roundings_per_step: Array | int, additions: Array | int) -> tuple[Array, Array]:
     near, longest = np.floor(_steps_to_decay(hits, 8)), 2 * _sizes(hits)
     relative = 8 + additions + 2 / hits + roundings_per_step * np.minimum(near, longest)
     far = roundings_per_step * _FAR_WEIGHT / hits * (near < longest)
-    return _ErrorBound(_UNIT * relative.cumsum(axis=-1), (_UNIT * far + _TAIL).cumsum(axis=-1))
+    return _UNIT * relative.cumsum(axis=-1), (_UNIT * far + _TAIL).cumsum(axis=-1)
 
 
 def _steps_to_decay(hits: Array, exponent: int) -> Array:
@@ -347,14 +341,12 @@ def screen_block(
         _two_best(layer, hits, misses, terms, passes, best, second)
         span = first, last, passes
         close, count = _screen(best, second, errors, span, edge, least_highs, bins, histogram, flagged)
-        yield (
-            close,
-            [
-                (Case(int(players), int(size), passes), low, high, bool(undecided))
-                for players, size, low, high, undecided in flagged[:count].tolist()
-                if undecided or low <= least_highs[-1]
-            ],
-        )
+        cases = [
+            (Case(int(players), int(size), passes), low, high, bool(undecided))
+            for players, size, low, high, undecided in flagged[:count].tolist()
+            if undecided or low <= least_highs[-1]
+        ]
+        yield close, cases
 
 
 @compiled

@@ -21,8 +21,8 @@ from gmpy2 import mpq, mpz
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, printable
 from exactprob.base.running import Result, Task, map_on_cores, progress
-from exactprob.games.parameters import NO_FRACTION_ADVICE, count_or_symbol
-from exactprob.numbers.fields import close_cycle
+from exactprob.games import NO_FRACTION_ADVICE, count_or_symbol
+from exactprob.numbers.fields import Interval, close_cycle
 from exactprob.numbers.formulas import Exact, Formula
 from exactprob.numbers.parsing import described, is_sympy, read_exact
 from exactprob.numbers.rationals import DIGITS_PER_BIT, about, brief, read_integer
@@ -175,14 +175,9 @@ def common_denominator(rules: Rules) -> Exact:
 def _layer_denominators(rules: Rules) -> Iterator[Exact]:
     """(b^l - (b-a)^l) / a for each layer's hit chance a/b and cycle length l: what closing it divides by."""
     for size, hit in enumerate(rules.hits, start=2):
-        length, whole = cycle_length(size, rules.passes), _denominator(hit)
+        length = cycle_length(size, rules.passes)
+        whole = hit.ring.polynomial(hit.denominator) if isinstance(hit, Formula) else mpq(hit.denominator)
         yield (whole**length - (whole - hit * whole) ** length) / (hit * whole)
-
-
-def _denominator(hit: Exact) -> Exact:
-    if isinstance(hit, Formula):
-        return Formula(hit.ring, hit.denominator, hit.ring.context.constant(1))
-    return mpq(hit.denominator)
 
 
 def _by_seat(rules: Rules, weights: Iterable[tuple[Any, Any]], embed: Embedding) -> list[Any]:
@@ -210,11 +205,6 @@ def _closed(gains: Sequence[Any], miss: Any, passes: int) -> list[Any]:
         for position, value in zip(cycle, values, strict=True):
             layer[position] = value
     return layer
-
-
-class Interval(NamedTuple):
-    low: mpq
-    high: mpq
 
 
 class SeatBounds(NamedTuple):

@@ -1,36 +1,28 @@
-"""Auditing every case up to a number of chambers, here or on a cluster."""
+"""Auditing every case up to a number of chambers, here or on a cluster, with a journal to resume from."""
 
+import json
 import logging
 import math
 import os
+import sys
+import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import cmp_to_key, partial
 from itertools import islice
-from typing import Any, get_args
+from typing import IO, Any, NamedTuple, get_args
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
-from exactprob.base.errors import InputError, LimitError, a_type, printable, quoted
+from exactprob.base.errors import InputError, LimitError, a_type, file_errors, printable, quoted
 from exactprob.base.running import map_on_cores, progress
 from exactprob.games.roulette.audit import AuditCase, Auditor
-from exactprob.games.roulette.journal import (
-    BINS,
-    BINS_PER_OCTAVE,
-    CLOSEST,
-    LEAST_BINNED_EXPONENT,
-    Candidate,
-    SweepBlock,
-    Tally,
-    bin_start,
-    blocks_of,
-    open_journal,
-)
-from exactprob.games.roulette.rules import Interval
+from exactprob.games.roulette.rules import Case
+from exactprob.numbers.fields import Interval
 from exactprob.numbers.rationals import brief, number_text, read_integer
 from exactprob.pages.blocks import Document, Table, heading, paragraph
 from exactprob.pages.tables import Verdict, shown_margin
@@ -38,9 +30,20 @@ from exactprob.pages.text import JsonObject
 from exactprob.reports.checks import DEFAULT_MARGIN, read_margin
 from exactprob.reports.request import Chart, Charted
 
+CLOSEST = 20
+BINS_PER_OCTAVE = 2
+LEAST_BINNED_EXPONENT = -64  # the first bin starts at 2^-64 and also takes all that is smaller
+BINS = BINS_PER_OCTAVE * -LEAST_BINNED_EXPONENT + 1
+
+# Journals name blocks, so cutting them differently needs a new format version.
+_CHAMBERS_EACH = 16
+_STATES_EACH = 400_000_000
+_LEAST_PASSES_EACH = 4
+_FORMAT = "exactprob sweep journal"
+_VERSION = 1
+_LONGEST_LINE = 1 << 24
+
 _MOST_SUBMITTED = 2048
-
-
 _CONNECTING_SECONDS = 10
 _LOGGING_LIBRARIES = ("distributed", "tornado", "asyncio", "concurrent")
 
@@ -134,7 +137,9 @@ def sweep(
                 tally.keep_under(total.cutoff)
                 log.append(block, tally)
             advance(block.work)
-    bins = tuple((bin_start(i), bin_start(i + 1), count) for i, count in enumerate(total.histogram) if count)
+    bins = tuple(
+        (_bin_start(i), _bin_start(i + 1), count) for i, count in enumerate(total.histogram) if count
+    )
     closest = _closest(total.candidates, margin)
     first_wrong = tuple(Auditor(case).audit(margin) for case in total.first_wrong)
     counts = total.cases, total.close, total.tie, total.wrong
@@ -149,6 +154,180 @@ def check_max_chambers(value: object) -> int:
             "audit single cases instead"
         )
     return chambers
+
+
+class SweepBlock(NamedTuple):
+    """All the cases with chambers and passes in these ranges, ends included."""
+
+    first_chambers: int
+    last_chambers: int
+    first_passes: int
+    last_passes: int
+
+    @property
+    def work(self) -> int:
+        return (self.last_passes - self.first_passes + 1) * self.last_chambers**2
+
+
+class Candidate(NamedTuple):
+    """A case that may be among the closest, with proved bounds on its gap."""
+
+    high: float
+    low: float
+    case: Case
+
+
+@dataclass
+class Tally:
+    cases: int = 0
+    close: int = 0
+    tie: int = 0
+    wrong: int = 0
+    candidates: list[Candidate] = field(default_factory=list)
+    first_wrong: list[Case] = field(default_factory=list)
+    histogram: list[int] = field(default_factory=lambda: [0] * BINS)
+
+    @property
+    def cutoff(self) -> float:
+        """Enough cases have a gap of at most this."""
+        return self.candidates[CLOSEST - 1].high if len(self.candidates) >= CLOSEST else 2.0
+
+    def add(self, other: "Tally") -> None:
+        """The order of adding changes nothing."""
+        self.cases += other.cases
+        self.close += other.close
+        self.tie += other.tie
+        self.wrong += other.wrong
+        self.histogram = [mine + theirs for mine, theirs in zip(self.histogram, other.histogram, strict=True)]
+        self.consider(other.candidates)
+        self.note_wrong(other.first_wrong)
+
+    def note_wrong(self, cases: list[Case]) -> None:
+        self.first_wrong = sorted(self.first_wrong + cases, key=lambda case: (case.chambers, case))[:CLOSEST]
+
+    def consider(self, candidates: list[Candidate]) -> None:
+        self.candidates = sorted(self.candidates + candidates)
+        self.keep_under(self.cutoff)
+
+    def keep_under(self, cutoff: float) -> None:
+        self.candidates = [candidate for candidate in self.candidates if candidate.low <= cutoff]
+
+
+def blocks_of(max_chambers: int) -> Iterator[SweepBlock]:
+    """From the most chambers down, so that only the cheapest group has idle lanes."""
+    for last in range(max_chambers, 1, -_CHAMBERS_EACH):
+        each = max(_LEAST_PASSES_EACH, 2 * _STATES_EACH // (_CHAMBERS_EACH * last**2))
+        for passes in range(1, last + 1, each):
+            yield SweepBlock(max(2, last - _CHAMBERS_EACH + 1), last, passes, min(last, passes + each - 1))
+
+
+def _bin_start(index: int) -> float:
+    octave, part = divmod(index, BINS_PER_OCTAVE)
+    return 2.0 ** (LEAST_BINNED_EXPONENT + octave) * (1 + part / BINS_PER_OCTAVE)
+
+
+class Journal:
+    """A line of settings, then a line for each finished block, all JSON."""
+
+    def __init__(self, file: IO[bytes], name: str, max_chambers: int, margin: mpq) -> None:
+        self._file, self._name = file, name
+        sweep = {"max_chambers": max_chambers, "margin": number_text(margin)}
+        self._settings = {"format": _FORMAT, "format_version": _VERSION, **sweep}
+
+    def resume(self) -> Iterator[tuple[SweepBlock, Tally]]:
+        """The finished blocks. Only once all are read is a torn last line cut off."""
+        file, header = self._file, _line(self._settings)
+        with file_errors(f"use the journal {self._name}"):
+            file.seek(0)
+            first = file.readline(_LONGEST_LINE)
+            if header.startswith(first) and first != header:
+                file.truncate(0)
+                self._write(header)
+                return
+            self._check_settings(first)
+            whole, number = len(first), 1
+            while line := file.readline(_LONGEST_LINE):
+                number += 1
+                if not line.endswith(b"\n") and not file.read(1):
+                    file.truncate(whole)
+                    break
+                if line.strip():
+                    yield self._entry(line, number)
+                whole += len(line)
+
+    def append(self, block: SweepBlock, tally: Tally) -> None:
+        entry = {
+            "block": block,
+            "counts": [tally.cases, tally.close, tally.tie, tally.wrong],
+            "candidates": [[*case, low, high] for high, low, case in tally.candidates],
+            "first_wrong": tally.first_wrong,
+            "histogram": [[index, count] for index, count in enumerate(tally.histogram) if count],
+        }
+        with file_errors(f"use the journal {self._name}"):
+            self._write(_line({**entry, "check": zlib.crc32(_line(entry))}))
+
+    def _write(self, line: bytes) -> None:
+        # Past the file's buffer, or closing the file would try a failed write again.
+        while line:
+            line = line[os.write(self._file.fileno(), line) :]
+
+    def _check_settings(self, line: bytes) -> None:
+        found = _parsed(line)
+        if found.get("format") != _FORMAT or not line.endswith(b"\n"):
+            raise InputError(f"{self._name} is not a sweep journal; it was left untouched")
+        if found.get("format_version") != _VERSION:
+            raise InputError(f"{self._name} is a journal of an unknown format version; upgrade exactprob")
+        if not self._settings.items() <= found.items():
+            settings = f"{found.get('max_chambers')} chambers and the margin {found.get('margin')}"
+            shown = printable(settings)[:100]
+            raise InputError(f"{self._name} is the journal of another sweep, with {shown}")
+
+    def _entry(self, line: bytes, number: int) -> tuple[SweepBlock, Tally]:
+        entry = _parsed(line)
+        if entry.pop("check", None) != zlib.crc32(_line(entry)):
+            raise InputError(f"{self._name}, line {number}: the line is damaged; delete it to redo its block")
+        candidates = [Candidate(high, low, Case(*case)) for *case, low, high in entry["candidates"]]
+        counts, (cases, close, tie, wrong) = dict(entry["histogram"]), entry["counts"]
+        histogram = [counts.get(index, 0) for index in range(BINS)]
+        first_wrong = [Case(*case) for case in entry["first_wrong"]]
+        tally = Tally(cases, close, tie, wrong, candidates, first_wrong, histogram)
+        return SweepBlock(*entry["block"]), tally
+
+
+@contextmanager
+def open_journal(path: str | os.PathLike[str], max_chambers: int, margin: mpq) -> Iterator[Journal]:
+    name = printable(os.fspath(path))
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InputError(f"{name} is not a sweep journal; it was left untouched")
+    with file_errors(f"use the journal {name}"):
+        file = open(path, "a+b")  # noqa: SIM115 - errors of the sweep itself must not be reported as the file's
+    with file:
+        _lock(file, name)
+        yield Journal(file, name, max_chambers, margin)
+
+
+def _lock(file: IO[bytes], name: str) -> None:
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{name} is in use by another sweep") from None
+        except OSError:  # some network file systems have no locks
+            pass
+
+
+def _line(record: dict[str, Any]) -> bytes:
+    return json.dumps(record, separators=(",", ":"), sort_keys=True).encode() + b"\n"
+
+
+def _parsed(line: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return record if isinstance(record, dict) else {}
 
 
 def _audited(block: SweepBlock, margin: mpq) -> tuple[SweepBlock, Tally]:
@@ -171,17 +350,13 @@ def _audited(block: SweepBlock, margin: mpq) -> tuple[SweepBlock, Tally]:
     return block, tally
 
 
-def _map_on(
-    executor: Executor, work: Callable[[SweepBlock], Any], blocks: Iterable[SweepBlock]
-) -> Iterator[Any]:
+def _map_on(executor: Executor, work: Callable[..., Any], blocks: Iterator[SweepBlock]) -> Iterator[Any]:
     """Results as they finish."""
-    waiting = iter(blocks)
     running: set[Future[Any]] = set()
     try:
         while True:
-            running.update(
-                executor.submit(work, block) for block in islice(waiting, _MOST_SUBMITTED - len(running))
-            )
+            for block in islice(blocks, _MOST_SUBMITTED - len(running)):
+                running.add(executor.submit(work, block))
             if not running:
                 return
             finished, running = wait(running, return_when=FIRST_COMPLETED)
@@ -198,18 +373,17 @@ def _closest(candidates: list[Candidate], margin: mpq) -> tuple[AuditCase, ...]:
 
 
 def _compare(one: Auditor, other: Auditor) -> int:
+    def if_narrow(gap: Interval) -> Interval | None:
+        return gap if (gap.high - gap.low) * 2**bits < 1 else None
+
     bits = 64
     while True:
-        mine, theirs = (auditor.settle_gap(partial(_if_narrow, bits=bits)) for auditor in (one, other))
+        mine, theirs = (auditor.settle_gap(if_narrow) for auditor in (one, other))
         if mine.high < theirs.low or theirs.high < mine.low:
             return -1 if mine.high < theirs.low else 1
         if mine.low == mine.high == theirs.low == theirs.high:
             return 0
         bits *= 2
-
-
-def _if_narrow(gap: Interval, bits: int) -> Interval | None:
-    return gap if (gap.high - gap.low) * 2**bits < 1 else None
 
 
 @contextmanager

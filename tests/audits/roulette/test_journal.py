@@ -11,7 +11,7 @@ import pytest
 
 from exactprob import InputError, sweep
 from exactprob.games.roulette import lanes
-from exactprob.games.roulette.journal import open_journal
+from exactprob.games.roulette.sweep import open_journal
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "sweep-v1.jsonl"
 

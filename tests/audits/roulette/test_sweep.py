@@ -8,7 +8,7 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob import InputError, LimitError, sweep
-from exactprob.games.roulette.journal import blocks_of
+from exactprob.games.roulette.sweep import blocks_of
 from tests.oracles import games as oracle
 
 
