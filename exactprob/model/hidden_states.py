@@ -79,9 +79,8 @@ def without_hidden_states(model: Model) -> Model:
             "or raise max_states"
         )
     shifts = (np.append(own, shown + np.asarray(hidden.begins))[targets] - bounds[:-1]).astype(np.int32)
-    members = np.append(own, hidden.members)[
-        np.repeat(shifts, widths) + np.arange(bounds[-1], dtype=np.int32)
-    ]
+    places = np.repeat(shifts, widths) + np.arange(bounds[-1], dtype=np.int32)
+    members = np.append(own, hidden.members)[places]
     kept, kinds = distinct_pairs(ids, widths)
     shares = [builder.chance_id(model.chances[ids[move]] / int(widths[move])) for move in kept]
     first, reached = bounds[first], indices(members)

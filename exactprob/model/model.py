@@ -156,6 +156,7 @@ class Model:
     default_reward: Reward | None = None  # what a play was solved with; it goes before a file's rewards
     is_explored: bool = False  # from a step function, so that it lacks the states that play never reaches
     hidden: Hidden | None = None
+    layers: Sequence[int] = ()  # in a part of a game, how many states lie within 0, 1, ... steps of the start
     original: "Model | None" = None
     discount: Exact | None = None  # the default of its totals, from a file or a play
     is_start_assumed: bool = False  # nobody named a start, so `starts` holds the first state
@@ -177,6 +178,11 @@ class Model:
 
     def original_of(self, state: int) -> int:
         return state if self.original is None else state % len(self.original.states)
+
+    @property
+    def explored(self) -> int:
+        """In a part of a game, the states from here on only look like endings."""
+        return self.layers[-1] if self.layers else self.shown
 
     @cached_property
     def shown_mask(self) -> bytes:

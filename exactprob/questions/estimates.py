@@ -71,9 +71,8 @@ class Trial:
 
     def __init__(self, games: object, seed: object = None) -> None:
         self.games = read_integer(games, "the number of games", least=1)
-        self.seed = read_integer(
-            random.SystemRandom().getrandbits(32) if seed is None else seed, "the seed", 0
-        )
+        seed = random.SystemRandom().getrandbits(32) if seed is None else seed
+        self.seed = read_integer(seed, "the seed", least=0)
         self.random = random.Random(self.seed)
 
     def check_steps(self, steps_each: int | mpq, leeway: int = 1) -> None:

@@ -147,9 +147,8 @@ class Generating(Question):
         return [self.symbol]
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        return self.keyed(
-            transform.means(scaled(self.system, self.symbol), Column.on(self.stopping), GENERATING)
-        )
+        counted = scaled(self.system, self.symbol)
+        return self.keyed(transform.means(counted, Column.on(self.stopping), GENERATING))
 
     def estimate(self, trial: Trial) -> Estimates:
         raise InputError("a generating function is a formula, and cannot be simulated; the lengths can")

@@ -93,9 +93,8 @@ class Process:
         if self.size == self.parent.size:
             return names
         after = " or ".join(dict.fromkeys(state_name(self.model.states[s]) for s in sorted(self.condition)))
-        later = (
-            n if s in self.condition else f"{state_name(n)} (after {after})" for s, n in enumerate(names)
-        )
+        met = self.condition
+        later = (name if s in met else f"{state_name(name)} (after {after})" for s, name in enumerate(names))
         return [*names, *later]
 
     @property
@@ -275,9 +274,8 @@ def check_start(model: Model) -> None:
         causes.append(f"cannot reach {mention(model.states[source])}, which reaches every state")
     if causes:
         cause = f"no start is named, and the first state, {mention(model.states[first])}, "
-        other = (
-            "pass a state to the question" if model.choosers else "answer from every state with from_states()"
-        )
+        other = "answer from every state with from_states()"
+        other = "pass a state to the question" if model.choosers else other
         flags = "name one with --start" + ", or give --every-start" * (not model.choosers)
         raise UnsettledError(cause + " and ".join(causes), f"name one with start=, or {other}", flags)
 

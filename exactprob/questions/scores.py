@@ -38,7 +38,8 @@ _DRAWN_SHARE = mpq(999, 1000)
 _DRAWN = Form(places=15)
 _BITS = 64
 _FIRST_SCORES = 16  # a quantile of infinitely many looks at about as many, and then at twice as many
-_WAY_OUT = "ask for the mean and the variance, or for fewer steps or scores with within or up_to"
+_MOMENTS = "ask for the mean and the variance"
+_WAY_OUT = f"{_MOMENTS}, or for fewer steps or scores with within or up_to"
 _MOST_SQUARED_NODES = 8_000  # more can only be followed step by step
 _PILOT = 256  # steps or scores, after which it pays to look whether the rest is within the limits
 
@@ -305,9 +306,7 @@ class Scores:
         stopped = Column.on(scoring.stopping)
         bound = roughly(scoring.process, lambda transform: transform.means(system, stopped, CHANCE)[0])
         if bound is not None and 3 * bound < share:
-            check_scored_moves(
-                self._least_moves(highest), "the quantile", "ask for the mean and the variance"
-            )
+            check_scored_moves(self._least_moves(highest), "the quantile", _MOMENTS)
 
     def _least_moves(self, ceiling: Number) -> int:
         """A game that goes round a cycle for ever meets a new node at least once for each largest reward."""

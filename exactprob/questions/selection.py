@@ -189,7 +189,8 @@ def _earnable(model: Model, reward: Reward) -> Reward:
     """Refuse an amount on a state with no move. A play's own reward was checked in its game."""
     if reward.by_state and reward is not model.default_reward:
         for state in sorted(s for s in model.endings if s in reward.by_state and not model.has_moves(s)):
-            raise _unearned(model, f"the reward of the ending {mention(model.states[state])}")
+            if state < model.explored:
+                raise _unearned(model, f"the reward of the ending {mention(model.states[state])}")
     return reward
 
 
@@ -211,7 +212,8 @@ def _check_unpaid(model: Model, reward: Callable[..., Any]) -> None:
             "the reward function is 0 for every step; its two arguments are the state and the next state, "
             "so for the choice take three: the state, the choice and the next state"
         )
-    for ending in () if others else sorted(model.endings)[:_MOST_ENDINGS_ASKED]:
+    endings = () if others else sorted(filter(model.explored.__gt__, model.endings))
+    for ending in endings[:_MOST_ENDINGS_ASKED]:
         try:
             amount = _amount(call("reward", reward, model.states[ending]), ending)
         except InputError:  # it need not accept an ending
@@ -311,9 +313,8 @@ def named_reward(model: Model, name: str | None) -> Reward:
             "the chain has no rewards; give a file a reward column, or pass the rewards in Python"
         )
     if name is None and len(model.rewards) > 1:
-        raise InputError(
-            f"the chain has several rewards; name one of {', '.join(map(mention, model.rewards))}"
-        )
+        names = ", ".join(map(mention, model.rewards))
+        raise InputError(f"the chain has several rewards; name one of {names}")
     if name is None:
         return next(iter(model.rewards.values()))
     name = as_known(name, model.rewards, model.reward_aliases)

@@ -42,6 +42,8 @@ _WIDEST_AXIS = 10**300
 
 
 def chain_diagram(process: Process) -> StateDiagram:
+    if process.model.layers:
+        return no_diagram("the game is too large to list")
     # The size is checked first, since writing out a condition takes fractions.
     shown = _too_many_states(process.shown.count(1)) or _diagram(written_out(process, may_split=True))
     if process.parent is None:
@@ -75,6 +77,8 @@ def question_chart(question: Question) -> Chart:
     from exactprob.pages.plots import draw_distribution, draw_lengths
 
     process = question.process
+    if process.model.layers and not isinstance(question, (After, Lengths, ScoreQuestion)):
+        raise LimitError("a picture of the endings needs a game that can be listed")
     if process.model.formulas:
         raise InputError("a picture needs numbers, and this chain has symbols")
     if len(process.starts) > 1:
