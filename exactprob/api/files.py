@@ -11,28 +11,18 @@ from exactprob.api.chain import Chain, chain_of, model_of
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type, printable, quoted, warn
 from exactprob.base.running import paused_collector
-from exactprob.formats.building import Loaded, Reading, best_reading, with_tried_advice
+from exactprob.formats import sources
+from exactprob.formats.building import Loaded, build, with_tried_advice
 from exactprob.formats.cells import cells_of_any_length, printed_table, splittings
 from exactprob.formats.drn import drn_text, is_drn, read_drn
 from exactprob.formats.edge_lists import named_headings
-from exactprob.formats.json import is_json, json_text
-from exactprob.formats.json_dumps import read_json
+from exactprob.formats.json import is_json, read_json
 from exactprob.formats.matrices import started
 from exactprob.formats.prism import is_prism, prism_text, read_prism
 from exactprob.formats.saving import check_writable, write_together
-from exactprob.formats.sources import (
-    Readable,
-    ReadOptions,
-    Source,
-    Unsettled,
-    Workbook,
-    load_text_or_workbook,
-    mending_of,
-    normal,
-    player_of,
-)
+from exactprob.formats.sources import Readable, ReadOptions, Source, Unsettled, Workbook, normal
 from exactprob.formats.tables import read_table, read_workbook
-from exactprob.formats.writing import Export, dot_text, edge_list_text
+from exactprob.formats.writing import Export, dot_text, edge_list_text, json_text
 from exactprob.model.model import BOTH, NOBODY, Model
 from exactprob.model.moves import expanded
 from exactprob.model.states import State, state_name
@@ -132,9 +122,9 @@ def read_options(
         raise InputError(f'values is a mapping such as {{"p": "3/5"}}, not {a_type(values)}')
     return ReadOptions(
         wanted=wanted,
-        goal=NOBODY if goal is None else player_of(goal),
+        goal=NOBODY if goal is None else sources.player_of(goal),
         values={normal(str(name)): _value(name, value) for name, value in (values or {}).items()},
-        mending=mending_of(snap, normalize, has_flags),
+        mending=sources.mending_of(snap, normalize, has_flags),
         by_columns=by_columns,
         columns=named_headings(columns, ReadOptions(has_flags=has_flags).option("columns")),
         sheet=None if sheet is None else normal(str(sheet)),
@@ -144,21 +134,18 @@ def read_options(
 
 
 def read_model(source: Readable, start: Start, options: ReadOptions) -> Model:
-    file = load_text_or_workbook(source)
+    file = sources.load_text_or_workbook(source)
     model, notes = with_tried_advice(partial(_read, file), options)
-    if start is not None:
-        chances = started(model, start, file.name, partial(_spelled_as_in, model))
-        model = replace(model, starts=[chances], is_start_assumed=False, start_refusal=None)
+
+    def as_spelled(state: State) -> str:
+        return name if (name := state_name(state)) in model.numbers else normal(name)
+
+    model = started(model, start, file.name, as_spelled)
     unsettled = {note.option: str(note) for note in reversed(notes) if isinstance(note, Unsettled)}
     for note in notes:
         if not isinstance(note, Unsettled):
             warn(note)
     return replace(model, unsettled=unsettled) if unsettled else model
-
-
-def _spelled_as_in(model: Model, state: State) -> str:
-    name = state_name(state)
-    return name if name in model.numbers else normal(name)
 
 
 def _value(name: str, value: Any) -> Exact:
@@ -182,8 +169,7 @@ def _read(file: Source | Workbook, options: ReadOptions) -> Loaded:
             if options.by_columns or options.columns:
                 flag = options.flag("by_columns") if options.by_columns else options.option("columns")
                 raise file.error(None, f"this is a model checker's file and no table, so leave out {flag}")
-            options = replace(options, is_model_checkers=True)
-            return best_reading(file, [Reading(None, partial(read, file, options))])
+            return build(read(file, replace(options, is_model_checkers=True)))
     with cells_of_any_length(file):
         return read_table(splittings(file), options)
 
@@ -244,9 +230,8 @@ def output_format(path: str, format: str | None = None, option: str = "format=")
         known = ", ".join(FORMATS)
         if format:
             raise InputError(f"there is no format {quoted(format)}; the formats are {known}")
-        raise InputError(
-            f"cannot tell the format of {quoted(path)}; give {option} or a suffix, one of {known}"
-        )
+        advice = f"give {option} or a suffix, one of {known}"
+        raise InputError(f"cannot tell the format of {quoted(path)}; {advice}")
     return chosen
 
 

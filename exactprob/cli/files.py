@@ -15,6 +15,8 @@ from exactprob.numbers.parsing import is_name
 if TYPE_CHECKING:
     from exactprob.api.game import Game
 
+_READING = ("goal", "snap", "normalize", "by_columns", "columns", "sheet", "max_states")
+
 
 def add_convert(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the chain or game; - is standard input")
@@ -32,53 +34,30 @@ def run_convert(options: Namespace) -> None:
 
 
 def add_reading(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--start",
-        action="append",
-        metavar="STATE",
-        help="the first state; repeat it as STATE=CHANCE for a distribution (default: the file's)",
-    )
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="NAME=VALUE", help="give a symbol a value"
-    )
+    add = parser.add_argument
+    told = "the first state; repeat it as STATE=CHANCE for a distribution (default: the file's)"
+    add("--start", action="append", metavar="STATE", help=told)
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="give a symbol a value")
     goal = parser.add_mutually_exclusive_group()
     for name, verb in (("max", "raises"), ("min", "lowers")):
         told = f"where the file names no player, whoever chooses {verb} the value"
         goal.add_argument(f"--{name}", dest="goal", action="store_const", const=name, help=told)
-    parser.add_argument(
-        "--by-columns", action="store_true", help="a matrix's columns hold the chances out of a state"
-    )
-    parser.add_argument("--columns", metavar="from=A,to=B,weight=C", help="the headings of an edge list")
-    parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
-    mending = parser.add_mutually_exclusive_group()
-    mending.add_argument(
-        "--snap", action="store_true", help="read rounded decimals as the simplest fractions"
-    )
-    mending.add_argument("--normalize", action="store_true", help="divide each row by its sum")
-    parser.add_argument(
-        "--max-states", type=whole, default=limits.MAX_STATES, metavar="N", help="default: %(default)s"
-    )
+    add("--by-columns", action="store_true", help="a matrix's columns hold the chances out of a state")
+    add("--columns", metavar="from=A,to=B,weight=C", help="the headings of an edge list")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    mend = parser.add_mutually_exclusive_group()
+    mend.add_argument("--snap", action="store_true", help="read rounded decimals as the simplest fractions")
+    mend.add_argument("--normalize", action="store_true", help="divide each row by its sum")
+    add("--max-states", type=whole, default=limits.MAX_STATES, metavar="N", help="default: %(default)s")
 
 
 def read_file(options: Namespace) -> "Chain | Game":
     """A game under --max or --min, or where the file can only be one."""
-    wishes = read_options(
-        "game" if options.goal else "either",
-        options.goal,
-        _values(options.set),
-        options.snap,
-        options.normalize,
-        options.by_columns,
-        options.columns,
-        options.sheet,
-        options.max_states,
-        has_flags=True,
-    )
-    wishes = replace(
-        wishes,
-        is_discounted=getattr(options, "discount", None) is not None,
-        has_step_limit=getattr(options, "within", None) is not None,
-    )
+    wanted: Any = "game" if options.goal else "either"
+    as_typed = {key: getattr(options, key) for key in _READING}
+    wishes = read_options(wanted, values=_values(options.set), has_flags=True, **as_typed)
+    discount, within = (getattr(options, key, None) is not None for key in ("discount", "within"))
+    wishes = replace(wishes, is_discounted=discount, has_step_limit=within)
     model = read_model(options.file, _start(options.start or []), wishes)
     for option, message in model.unsettled.items():
         # A chain takes a discount only with a total, so there it is the question that is refused.

@@ -25,6 +25,7 @@ Row = TypeVar("Row", bound=Sequence[object])
 
 PLAIN, FALLBACK, LAST_RESORT = range(3)
 _ZERO = mpq(0)
+_AS_DRAFTED = ("reward_aliases", "done_endings", "discount", "start_refusal")
 
 
 class Loaded(NamedTuple):
@@ -52,8 +53,7 @@ def best_reading(source: Source, readings: Sequence[Reading]) -> Loaded:
         for position, reading in enumerate(readings):
             if reading.rank == rank:
                 try:
-                    draft = reading.draft()
-                    found.append(Loaded(build(draft, reading.layout), draft.notes))
+                    found.append(build(reading.draft(), reading.layout))
                 except InputError as error:
                     faults[position] = error
         if len(found) > 1:
@@ -82,14 +82,13 @@ def with_tried_advice(read: Callable[[ReadOptions], Loaded], options: ReadOption
         except AdvisedError as error:
             working = (text for text, changes in error.advice if not changes or works(changes))
             raise InputError(f"{error}{next(working, '')}") from None
-    for note in loaded.notes:
-        if isinstance(note, Refusal):
-            raise InputError(str(note))
+    if refusals := [str(note) for note in loaded.notes if isinstance(note, Refusal)]:
+        raise InputError(refusals[0])
     return loaded
 
 
-def build(draft: Draft, layout: str | None = None) -> Model:
-    """Check the draft, and add to its notes what the user should know."""
+def build(draft: Draft, layout: str | None = None) -> Loaded:
+    """The checked model, and what the user should know about its reading."""
     if not draft.names:
         raise draft.source.error(None, "it has no states")
     draft.check_size(len(draft.names), len(draft.targets))
@@ -114,16 +113,14 @@ def build(draft: Draft, layout: str | None = None) -> Model:
     starts = _starts(draft, mender)
     chances = picked(rows, row_of) if draft.rewards else ()
     rewards = {name: _reward(each, grouped, mender, chances, as_game) for name, each in draft.rewards.items()}
-    draft.notes += mender.notes()
     labels = {label: frozenset(states) for label, states in draft.labels.items()}
-    model = builder.build(draft.names, starts, labels=labels, rewards=rewards, layout=layout)
-    return replace(
-        model,
-        reward_aliases=draft.reward_aliases,
-        done_endings=draft.done_endings,
-        discount=draft.discount,
+    model = replace(
+        builder.build(draft.names, starts, labels=labels, rewards=rewards, layout=layout),
+        **{name: getattr(draft, name) for name in _AS_DRAFTED},
+        default_reward=None if draft.default_reward is None else rewards[draft.default_reward],
         is_start_assumed=not (draft.starts or draft.start_chances),
     )
+    return Loaded(model, [*draft.notes, *mender.notes()])
 
 
 def distinct_choice_names(names: Sequence[str]) -> list[str]:
@@ -224,9 +221,8 @@ def _add_choosers(builder: ModelBuilder, draft: Draft, grouped: _Grouped) -> Non
             cause = f"but the file does not say who chooses; {advice}"
             cause = "so this is a game, not a chain; read it with read_game" if is_chain else cause
             place = draft.source.place(draft.line_of(grouped.choices[first]))
-            raise ChooserError(
-                f"{place}: state {quoted(draft.names[state])} has {len(names)} choices, {cause}"
-            )
+            subject = f"state {quoted(draft.names[state])} has {len(names)} choices"
+            raise ChooserError(f"{place}: {subject}, {cause}")
         builder.choosers.append(chooser)
         builder.choice_names += distinct(names) if chooser else (None,)
     builder.first_choice = array("i", grouped.first_choice)

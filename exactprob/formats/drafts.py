@@ -17,15 +17,8 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, amount_of, quoted
-from exactprob.formats.sources import (
-    UNCALCULATED,
-    UNCALCULATED_CAUSE,
-    ReadOptions,
-    Refusal,
-    Source,
-    Unsettled,
-    normal,
-)
+from exactprob.formats import sources
+from exactprob.formats.sources import ReadOptions, Refusal, Source, Unsettled, normal
 from exactprob.model.states import suggestion
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import is_name, parse_exact
@@ -41,6 +34,7 @@ _RESPELLED_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,15}(?:\.[0-9]{1,20})?|\.[0-9]{1
 # Such as Aa, AaBb, XAXa and AA x Aa: each gene has two letters.
 _GENOTYPE = re.compile(r"(?:(?:([a-z])\1|x[a-z](?:x[a-z]|y))(?:[\W_]*(?:x[\W_]*)?))+|\W+(?:([a-z])\2\W*)+")
 _LONGEST_GENOTYPE = 30
+_OWN_ROW = "give {} a row of its own, with a move to itself"
 _MOST_DIGITS = 100
 # The grammar would take each of these for a formula in some symbols.
 _NO_VALUE = re.compile(r"n/a|n\.a\.|na|null|none|nil|true|false|tbd|#.*", re.IGNORECASE)
@@ -119,6 +113,8 @@ class Draft:
         self.done_moves: list[int] = []  # nothing is earned after these
         self.done_endings: dict[int, int] = {}  # from a state to the ending that its done moves enter instead
         self.discount: Exact | None = None
+        self.default_reward: str | None = None
+        self.start_refusal: str | None = None
         self.notes: list[str] = []
 
     @cached_property
@@ -205,10 +201,8 @@ class Draft:
         """Drop the other runs, with their moves."""
         runs = [moves for _, moves in compress(self.runs(), is_kept)]
         kept = list(chain.from_iterable(runs))
-        for reward in self.rewards.values():
-            reward.by_move = {
-                new: reward.by_move[old] for new, old in enumerate(kept) if old in reward.by_move
-            }
+        for each in self.rewards.values():
+            each.by_move = {new: each.by_move[old] for new, old in enumerate(kept) if old in each.by_move}
         self.run_choices = array("i", compress(self.run_choices, is_kept))
         self.run_lines = array("i", compress(self.run_lines, is_kept))
         self.run_starts = array("i", accumulate(map(len, runs), initial=0))[:-1]
@@ -284,17 +278,12 @@ def lookalikes(names: Sequence[str], doubtful_states: Iterable[int]) -> Iterator
         if like in alike:
             alike[like].append(state)
     for state in states:
-        others = (other for other in alike[likes[state]] if other != state)
-        yield from islice(
-            ((state, each) for each in others if not are_genotypes(names[state], names[each])), 1
-        )
+        others = (each for each in alike[likes[state]] if each != state)
+        pairs = ((state, each) for each in others if not are_genotypes(names[state], names[each]))
+        yield from islice(pairs, 1)
 
 
-def note_lookalikes(
-    draft: Draft,
-    doubtful_states: Iterable[int],
-    way_out: str = "give {} a row of its own, with a move to itself",
-) -> None:
+def note_lookalikes(draft: Draft, doubtful_states: Iterable[int], way_out: str = _OWN_ROW) -> None:
     """Refuse a state that is named like another. A mistyped name becomes an ending, and no sum shows it."""
     for pair in lookalikes(draft.names, doubtful_states):
         if any(draft.names[state] in draft.guarded_names for state in pair):
@@ -310,8 +299,8 @@ def parse_texts(draft: Draft) -> dict[str, Exact]:
     parsed = dict(draft.known_values)
     for text, place in places.items():
         try:
-            if text == UNCALCULATED:
-                raise InputError(UNCALCULATED_CAUSE)
+            if text == sources.UNCALCULATED:
+                raise InputError(sources.UNCALCULATED_CAUSE)
             if is_placeholder(text):
                 raise InputError(f"{quoted(text)} stands where a number should be")
             if text not in parsed:
@@ -334,11 +323,11 @@ def is_placeholder(text: str) -> bool:
 
 def discount_notes(source: Source, options: ReadOptions, ignored: Iterable[str]) -> list[str]:
     """A discount or a horizon in an ignored key, heading or title must be given to the question."""
-    texts = list(ignored)
-    found = {option: next(filter(pattern.search, texts), None) for option, pattern in _SETTINGS.items()}
-    return [
-        note for option, text in found.items() if text for note in unsettled(source, options, text, option)
-    ]
+    texts, notes = list(ignored), []
+    for option, pattern in _SETTINGS.items():
+        if text := next(filter(pattern.search, texts), None):
+            notes += unsettled(source, options, text, option)
+    return notes
 
 
 def unsettled(source: Source, options: ReadOptions, text: str, option: str) -> list[str]:
@@ -365,22 +354,15 @@ def read_count(source: Source, line: int, word: str, what: str) -> int:
 
 def read_state(draft: Draft, source: Source, line: int, word: str) -> int:
     if not is_count(word) or int(word) >= len(draft.names):
-        raise no_such_state(draft, source, line, word)
+        known = f"the states are 0 to {len(draft.names) - 1}" if draft.names else "there are none"
+        raise source.error(line, f"there is no state {quoted(word)}: {known}")
     return int(word)
-
-
-def no_such_state(draft: Draft, source: Source, line: int, word: str) -> InputError:
-    last = len(draft.names) - 1
-    known = f"the states are 0 to {last}" if last > 0 else "there are none" if last else "the only one is 0"
-    return source.error(line, f"there is no state {quoted(word)}: {known}")
 
 
 def check_count(source: Source, line: int, stated: int, found: int, what: str) -> None:
     if stated != found:
-        cut = "; is it truncated?" if found < stated else ""
-        raise source.error(
-            line, f"the header says {amount_of(stated, what)}, but the file has {found:,}{cut}"
-        )
+        cause = f"the header says {amount_of(stated, what)}, but the file has {found:,}"
+        raise source.error(line, cause + "; is it truncated?" * (found < stated))
 
 
 def is_mdp(source: Source, line: int, model_type: str) -> bool:

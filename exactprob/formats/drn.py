@@ -9,25 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, compress, count, islice
 from operator import eq
-from typing import NamedTuple
 
 from exactprob.base.errors import InputError, amount_of, quoted
-from exactprob.formats.drafts import (
-    DEFAULT_REWARD,
-    START_LABEL,
-    Draft,
-    Place,
-    RewardDraft,
-    check_count,
-    drop_added_loops,
-    is_mdp,
-    normal_names,
-    own_comment,
-    packed,
-    picked,
-    read_count,
-    read_state,
-)
+from exactprob.formats import drafts
+from exactprob.formats.drafts import Draft, Place, RewardDraft, packed, picked
 from exactprob.formats.sources import ReadOptions, Source
 from exactprob.formats.writing import Export, ForChecker, file_text
 from exactprob.numbers.formulas import Exact
@@ -53,6 +38,7 @@ _PIECE = re.compile(r"(?: : ([^\s/](?:(?!//).)*)|((?: [^:].*)?)(?=\n))(?:\n\tact
 # For each bit of a piece's kind, a table for bytes.translate that picks it out.
 _BIT_TABLES = [bytes(kind >> bit & 1 for kind in range(256)) for bit in range(3)]
 
+_Payments = list[tuple[RewardDraft, str]]
 _WORD = re.compile(r"\w+", re.ASCII)
 _LEADING_MINUS = re.compile(r"(?<![^(])-(?=[^\W\d]|\()")
 _LONG_INTEGER = re.compile(r"(?<!\w)[0-9]{10,}")
@@ -71,16 +57,9 @@ def read_drn(source: Source, options: ReadOptions) -> Draft:
         reader.read_lines()
     reader.check_counts()
     reader.read_texts()
-    drop_added_loops(reader.draft, reader.added[_ADDED_LOOPS])
+    drafts.drop_added_loops(reader.draft, reader.added[_ADDED_LOOPS])
     reader.restore_names()
     return reader.draft
-
-
-class _Parsed(NamedTuple):
-    """What follows the number of a state, or the word `action`."""
-
-    payments: list[tuple[RewardDraft, str]]
-    words: list[str]  # the labels, or the one name
 
 
 class _Reader:
@@ -92,7 +71,7 @@ class _Reader:
         self.header: dict[str, list[tuple[int, str]]] = {}  # the line of each key, then of its values
         self.added: dict[str, list[str]] = {_ADDED_LABELS: [], _ADDED_LOOPS: []}
         self.header_lines = self.read_header()
-        self.is_mdp = is_mdp(self.source, *self.value("type"))
+        self.has_choices = drafts.is_mdp(self.source, *self.value("type"))
         if "value_type" in self.header:
             line, kind = self.value("value_type")
             if kind.lower() not in ("double", "rational", "exact", "parametric"):
@@ -116,7 +95,7 @@ class _Reader:
         key = None
         for number, line in self.lines:
             for opening in filter(line.startswith, self.added):
-                self.added[opening] = own_comment(self.source, number, line, opening, list)
+                self.added[opening] = drafts.own_comment(self.source, number, line, opening, list)
             text = line.partition("//")[0]
             if text.strip() == "@model":
                 return number
@@ -140,7 +119,7 @@ class _Reader:
 
     def count(self, key: str) -> tuple[int, int]:
         line, text = self.value(key)
-        return line, read_count(self.source, line, text.strip(), f"a count after @{key}")
+        return line, drafts.read_count(self.source, line, text.strip(), f"a count after @{key}")
 
     def read_in_bulk(self) -> bool:
         """Read a sound file that is spaced exactly as Storm writes it, with no Python step for each line."""
@@ -172,7 +151,7 @@ class _Reader:
             names != draft.names[first_state : first_state + len(names)]
             or max(targets, default=0) >= self.stated
             or len(text) - len(alike) != len(names) * (len("state ") - len("\t\t"))
-            or not (self.is_mdp or has_action == is_state)
+            or not (self.has_choices or has_action == is_state)
         ):
             return False
         ends = islice(accumulate(is_move, initial=len(draft.targets)), 1, None)
@@ -182,7 +161,7 @@ class _Reader:
         draft.chances += compress(texts, is_move)
         self.marks += compress(texts, is_state)
         self.actions += picked(pieces.actions, list(compress(ids, has_action)))
-        if self.is_mdp:
+        if self.has_choices:
             owners = islice(accumulate(is_state, initial=first_state - 1), 1, None)
             draft.choice_states += packed(list(compress(owners, has_action)))
         return True
@@ -195,23 +174,23 @@ class _Reader:
                     if state >= 0 and not has_action:
                         raise self.no_moves(state)
                     state, has_action = state + 1, False
-                    self.read_state(number, "".join(rest).split(None, 1))
+                    self.add_state(number, "".join(rest).split(None, 1))
                 case ["action", *rest]:
                     if state < 0:
                         raise self.error(number, "an action stands before the first state")
-                    if has_action and not self.is_mdp:
+                    if has_action and not self.has_choices:
                         raise self.error(number, f'state "{state}" has a second action, but the type is DTMC')
                     has_action = True
                     self.actions.append("".join(rest))
                     draft.run_starts.append(len(draft.targets))
-                    if self.is_mdp:
+                    if self.has_choices:
                         draft.choice_states.append(state)
                 case [_, *_]:
                     self.read_move_or_comment(number, line.strip(), state, has_action)
         if state + 1 == self.stated > 0 and not has_action:
             raise self.no_moves(state)
 
-    def read_state(self, number: int, words: list[str]) -> None:
+    def add_state(self, number: int, words: list[str]) -> None:
         if (state := len(self.marks)) == self.stated:
             raise self.error(number, f"the header says {amount_of(state, 'state')}, but the file has more")
         if words[:1] != [str(state)]:
@@ -220,26 +199,28 @@ class _Reader:
 
     def read_move_or_comment(self, number: int, line: str, state: int, has_action: bool) -> None:
         if line.startswith(_NAME) and state >= 0:
-            self.state_names[state] = own_comment(self.source, number, line, _NAME, str)
-        elif line.startswith(_CHOICE) and has_action and self.is_mdp:
-            self.choice_names[len(self.actions) - 1] = own_comment(self.source, number, line, _CHOICE, str)
+            self.state_names[state] = drafts.own_comment(self.source, number, line, _NAME, str)
+        elif line.startswith(_CHOICE) and has_action and self.has_choices:
+            self.choice_names[len(self.actions) - 1] = drafts.own_comment(
+                self.source, number, line, _CHOICE, str
+            )
         elif not line.startswith("//"):
             target, colon, chance = map(str.strip, line.partition("//")[0].partition(":"))
             if not colon or not has_action:
                 expected = "a move like 3 : 1/2" if has_action else "an action" if state >= 0 else "state 0"
                 raise self.error(number, f"expected {expected}, not {quoted(line)}")
-            self.draft.targets.append(read_state(self.draft, self.source, number, target))
+            self.draft.targets.append(drafts.read_state(self.draft, self.source, number, target))
             self.draft.chances.append(self.chances.setdefault(chance, chance))
 
     def check_counts(self) -> None:
         draft = self.draft
-        check_count(self.source, *self.count("nr_states"), len(self.marks), "state")
+        drafts.check_count(self.source, *self.count("nr_states"), len(self.marks), "state")
         starts, ends = draft.run_starts, draft.run_starts[1:] + array("i", [len(draft.targets)])
         draft.run_choices = packed(range(len(starts)))
         for choice in compress(count(), map(eq, starts, ends)):
             raise self.no_moves(draft.state_of(choice))
         if "nr_choices" in self.header:
-            check_count(self.source, *self.count("nr_choices"), len(starts), "choice")
+            drafts.check_count(self.source, *self.count("nr_choices"), len(starts), "choice")
 
     def no_moves(self, state: int) -> InputError:
         cause = "has no moves, or an action without any; is the file truncated? An ending moves to itself"
@@ -262,27 +243,27 @@ class _Reader:
             for label in labels:
                 draft.labels.setdefault(label, []).append(state)
         actions = {text: self.parsed_action(text, draft.state_of(at)) for text, at in _firsts(self.actions)}
-        for choice in _telling(self.actions, {text: bool(each.payments) for text, each in actions.items()}):
-            for reward, amount in actions[self.actions[choice]].payments:
+        for choice in _telling(self.actions, {text: bool(paid) for text, (paid, _) in actions.items()}):
+            for reward, amount in actions[self.actions[choice]][0]:
                 reward.by_choice[choice] = amount
-        if self.is_mdp:
-            draft.choice_names = [action.words[0] for action in picked(actions, self.actions)]
+        if self.has_choices:
+            draft.choice_names = [name for _, name in picked(actions, self.actions)]
         self.rewards(0)
 
-    def parsed_marks(self, text: str, state: int) -> _Parsed:
+    def parsed_marks(self, text: str, state: int) -> tuple[_Payments, list[str]]:
         payments, rest = self.payments(text.strip(), state, None)
         if _LABEL.sub("", rest):
             raise self.fault(state, None, f"expected labels after the state, not {quoted(rest)}")
-        return _Parsed(payments, list(filter(None, map("".join, _LABEL.findall(rest)))))
+        return payments, list(filter(None, map("".join, _LABEL.findall(rest))))
 
-    def parsed_action(self, text: str, state: int) -> _Parsed:
+    def parsed_action(self, text: str, state: int) -> tuple[_Payments, str]:
         name, bracket, rest = text.partition("//")[0].partition("[")
         payments, rest = self.payments(bracket + rest, state, text)
         if len(name.split()) > 1 or rest:
             raise self.fault(state, text, f"expected action NAME [rewards], not {quoted('action ' + text)}")
-        return _Parsed(payments, ["" if name.strip() == _NO_ACTION_NAME else name.strip()])
+        return payments, "" if name.strip() == _NO_ACTION_NAME else name.strip()
 
-    def payments(self, text: str, state: int, at: str | None) -> tuple[list[tuple[RewardDraft, str]], str]:
+    def payments(self, text: str, state: int, at: str | None) -> tuple[_Payments, str]:
         """The rewards at the front of the text, and the rest."""
         if not (match := _REWARDS.match(text)):
             return [], text.strip()
@@ -305,7 +286,9 @@ class _Reader:
         if len(names) < count <= len(slots) <= count + 1 and not any(slots[count:]):
             is_lone = count == len(names) + 1
             numbered = enumerate(slots[:count], 1)
-            names = [name or f"{DEFAULT_REWARD}{'' if is_lone else number}" for number, name in numbered]
+            names = [
+                name or f"{drafts.DEFAULT_REWARD}{'' if is_lone else number}" for number, name in numbered
+            ]
         if len(set(names)) < len(names):
             raise self.error(line, "two reward models have the same name")
         self.draft.rewards = {name: RewardDraft() for name in names}
@@ -313,7 +296,7 @@ class _Reader:
 
     def restore_names(self) -> None:
         draft = self.draft
-        draft.starts = draft.labels.get(START_LABEL, [])
+        draft.starts = draft.labels.get(drafts.START_LABEL, [])
         for label in self.added[_ADDED_LABELS]:
             draft.labels.pop(label, None)
         if "0" in draft.choice_names:
@@ -325,7 +308,9 @@ class _Reader:
         for choice, name in self.choice_names.items():
             draft.choice_names[choice] = name
         if self.state_names:
-            draft.rename(normal_names(list(map(self.state_names.get, range(self.stated), draft.names))))
+            draft.rename(
+                drafts.normal_names(list(map(self.state_names.get, range(self.stated), draft.names)))
+            )
             if len(set(draft.names)) < len(draft.names):
                 state = next(state for state, name in enumerate(draft.names) if draft.numbers[name] != state)
                 raise self.error(None, f"two states are named {quoted(draft.names[state])}")

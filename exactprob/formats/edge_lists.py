@@ -6,8 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice, product
+from typing import Any
+
+from gmpy2 import mpq
 
 from exactprob.base.errors import InputError, LimitError, quoted
+from exactprob.formats import drafts
 from exactprob.formats.building import ChooserError, Loaded, build
 from exactprob.formats.cells import (
     ERROR_VALUE,
@@ -23,19 +27,10 @@ from exactprob.formats.cells import (
     respell,
     width,
 )
-from exactprob.formats.drafts import (
-    DEFAULT_REWARD,
-    Draft,
-    RewardDraft,
-    are_genotypes,
-    discount_notes,
-    likeness,
-    note_lookalikes,
-)
-from exactprob.formats.sources import PLAYERS, Advice, AdvisedError, ReadOptions, Refusal, normal
+from exactprob.formats.drafts import Draft, RewardDraft, note_lookalikes
+from exactprob.formats.sources import PLAYERS, AdvisedError, ReadOptions, Refusal, normal
 from exactprob.model.model import MAXIMIZER
 from exactprob.model.states import suggestion
-from exactprob.numbers.formulas import Formula
 
 _SYNONYMS = {
     "from": "from source src origin state start current tail",
@@ -60,7 +55,6 @@ _LOOSE_ROLES = {word: role for word, role in _ROLES.items() if role != "done"} |
     word: role for role, words in _LOOSE_SYNONYMS.items() for word in words.split()
 }
 _AMOUNTS = ("probability", "weight")
-_OPTIONAL_ROLES = ("choice", "player", "reward", "done")
 _FILLERS = {"state", "node", "id", "name", "transition", "edge", "move", "of", "in", "is"}
 _GLUED_FILLERS = re.compile("^(?:id|state|node)+|(?:id|state|node)+$")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
@@ -162,16 +156,18 @@ def read_headed_list(table: SplitTable, position: int, options: ReadOptions) -> 
             try:
                 return read(options, True)
             except InputError as game_error:
-                is_likelier = isinstance(game_error, ChooserError) or _spans_choices(error)
+                # A state's chances may add up to more like two choices than one.
+                total: Any = error.total if isinstance(error, AdvisedError) else None
+                is_likelier = isinstance(game_error, ChooserError) or (type(total) is mpq and 2 * total > 3)
                 raise (game_error if is_likelier else error) from None
     # The choices may stand under a heading that we do not know.
     ignored = [cell for place, cell in enumerate(header) if cell and places and place not in places.values()]
-    advice_for = partial(_choice_advice, read, options, "player" in places)
+    advice_for = partial(_choice_advice, table, position, options, "player" in places)
     try:
         loaded = read(options, is_game)
     except AdvisedError as error:
         if error.total is not None and (advice := advice_for(ignored)):
-            error.advice = [Advice(f"; {advice}")]
+            error.advice = [(f"; {advice}", {})]
         raise
     if is_divided and (advice := advice_for(cell for cell in ignored if is_game or _hints("choice", cell))):
         way_out = "read the table as a chain" if is_game else "delete that column"
@@ -191,11 +187,11 @@ def read_edges(
     is_percent = draft.kind == "chances" and re.search("%|percent|pct", heading)
     has_choices, paid = "choice" in places or "player" in places, RewardDraft()
     if reward is not None:
-        draft.rewards[DEFAULT_REWARD] = paid
+        draft.rewards[drafts.DEFAULT_REWARD] = paid
         # What a user may call the column `Cost ($)`. A number would be an amount.
         texts = (header[reward], _UNIT.sub("", header[reward]).strip()) if header else ()
         aliases = (name for text in texts for name in (text, text.lower()) if name[:1].isalpha())
-        draft.reward_aliases = dict.fromkeys(aliases, DEFAULT_REWARD)
+        draft.reward_aliases = dict.fromkeys(aliases, drafts.DEFAULT_REWARD)
     comments: list[TableRow] = []
     choices: dict[tuple[int, str], int] = {}
     last_origin, state = None, -1
@@ -208,11 +204,8 @@ def read_edges(
             if is_comment(cells):
                 comments.append((line, cells))
                 continue
-            if (
-                is_rule(cells)
-                or not any(cells)
-                or list(map(str.lower, cells)) == list(map(str.lower, header))
-            ):
+            is_repeated_header = list(map(str.lower, cells)) == list(map(str.lower, header))
+            if is_repeated_header or is_rule(cells) or not any(cells):
                 continue
             if not _is_move(draft, (line, cells), cells[origin], cells[target], text, full_width):
                 continue
@@ -234,15 +227,11 @@ def unknown_header(table: SplitTable, options: ReadOptions, line: int, cause: st
     """A refusal that shows the --columns to type."""
     header, *rows = [cells for number, cells in table.head if number >= line and any(cells)] or [[]]
     error = AdvisedError(f"{table.source.place(line)}: {cause}")
-    error.advice = [
-        Advice(f"; if this is meant, give {options.typed_columns(guess)}", {"columns": guess})
-        for guess in islice(_guessed_columns(header, rows), _MOST_GUESSES)
-    ]
     listed = f"the columns are {', '.join(map(quoted, filled(header)[:_MOST_LISTED]))}; " if header else ""
-    usual = (
-        f"an edge list's header is from,to,probability, and {options.option('columns')} names other headings"
-    )
-    error.advice.append(Advice(f"; {listed}{usual}"))
+    guessed = islice(_guessed_columns(header, rows), _MOST_GUESSES)
+    tried = [(f"; if this is meant, give {options.typed_columns(one)}", {"columns": one}) for one in guessed]
+    usual = f"the usual header is from,to,probability, and {options.option('columns')} names other headings"
+    error.advice = [*tried, (f"; {listed}{usual}", {})]
     return error
 
 
@@ -307,7 +296,7 @@ def _read(table: SplitTable, position: int, options: ReadOptions, with_choices: 
     comments = read_edges(draft, rows, places, header)
     titles = (" ".join(filled(cells)) for _, cells in table.head[:position])
     headings = (heading for heading in header if heading not in options.columns.values())
-    draft.notes += discount_notes(table.source, options, (*titles, *headings, *comments))
+    draft.notes += drafts.discount_notes(table.source, options, (*titles, *headings, *comments))
     for place, heading in enumerate(header if "done" not in places else ()):
         marks = (cells[place] for _, cells in table.head[position + 1 :] if place < len(cells))
         if place not in places.values() and _hints("done", heading) and all(map(_MARK.fullmatch, marks)):
@@ -315,7 +304,7 @@ def _read(table: SplitTable, position: int, options: ReadOptions, with_choices: 
             cause = f"if the column {quoted(heading)} marks the moves that end the game, give {typed}"
             draft.refuse(line, f"{cause}; if not, delete it")
     respell(draft, table.delimiter)
-    return Loaded(build(draft), draft.notes)
+    return build(draft)
 
 
 def _name(draft: Draft, line: int, cell: str) -> str:
@@ -340,9 +329,8 @@ def _choice(
     if "player" in places and (cell := cells[places["player"]]).lower() not in _NO_PLAYER:
         subject = f"state {quoted(draft.names[state])}"
         if not (player := PLAYERS.get(cell.lower())):
-            raise draft.source.error(
-                line, f'the player in {subject} is {quoted(cell)}, not "max" or "min"', cell
-            )
+            cause = f'the player in {subject} is {quoted(cell)}, not "max" or "min"'
+            raise draft.source.error(line, cause, cell)
         if draft.players.setdefault(state, player) != player:
             raise draft.source.error(line, f"both max and min choose in {subject}")
     return choices[state, name]
@@ -404,8 +392,8 @@ def _note_split_choices(draft: Draft) -> None:
     named = {state for state, name in zip(draft.choice_states, draft.choice_names, strict=True) if name}
     firsts: dict[tuple[int, str], str] = {}
     for choice, (state, name) in enumerate(zip(draft.choice_states, draft.choice_names, strict=True)):
-        first = firsts.setdefault((state, likeness(name)), name)
-        if (first != name and not are_genotypes(first, name)) or (not name and state in named):
+        first = firsts.setdefault((state, drafts.likeness(name)), name)
+        if (first != name and not drafts.are_genotypes(first, name)) or (not name and state in named):
             cause = f"the choice {quoted(name)}, like {quoted(first)}; spell them alike, or rename one"
             cause = cause if name else "an empty choice, unlike its others; fill in the name"
             draft.refuse(draft.line_of(choice), f"this row of {quoted(draft.names[state])} has {cause}")
@@ -413,17 +401,14 @@ def _note_split_choices(draft: Draft) -> None:
 
 
 def _choice_advice(
-    read: Callable[[ReadOptions, bool], Loaded],
-    options: ReadOptions,
-    has_players: bool,
-    ignored: Iterable[str],
+    table: SplitTable, position: int, options: ReadOptions, has_players: bool, ignored: Iterable[str]
 ) -> str | None:
     """Of the ignored columns that make a game, the one with fewest choices. Remarks differ in every row."""
     ranks = {}
     for heading in ignored:
         with suppress(InputError, LimitError):
-            columns = {**options.columns, "choice": heading}
-            game = read(replace(options, wanted="game", columns=columns, goal=MAXIMIZER), True).model
+            tried = replace(options, wanted="game", columns={**options.columns, "choice": heading})
+            game = _read(table, position, replace(tried, goal=MAXIMIZER), True).model
             if len(game.choice_names) > len(game.states):
                 is_numeric = all(is_number(str(name)) for name in game.choice_names if name)
                 ranks[heading] = not _hints("choice", heading), is_numeric, len(game.choice_names)
@@ -437,12 +422,6 @@ def _choice_advice(
     return f"if the ignored column {quoted(heading)} holds the choices, give {typed}{reader}"
 
 
-def _spans_choices(error: InputError) -> bool:
-    """Whether a state's chances add up to more like two choices than one."""
-    total = error.total if isinstance(error, AdvisedError) else None
-    return total is not None and not isinstance(total, Formula) and bool(2 * total > 3)
-
-
 def _guessed_columns(header: list[str], rows: list[list[str]]) -> Iterator[dict[str, str]]:
     """Known headings keep their roles. Else states come first, and the chances are a column of numbers.
 
@@ -451,18 +430,15 @@ def _guessed_columns(header: list[str], rows: list[list[str]]) -> Iterator[dict[
     roles = {heading: loose_role_of(heading) for heading in header if heading}
     # In initial,terminal,p the second column holds states.
     roles |= {heading: None for heading in roles if roles[heading] == "done" and "to" not in roles.values()}
-    columns = {
-        heading: [cell for row in rows for cell in row[header.index(heading) :][:1]] for heading in roles
-    }
+    columns = {each: [cell for row in rows for cell in row[header.index(each) :][:1]] for each in roles}
     numeric = {heading for heading in roles if all(map(is_number, filled(columns[heading])))}
     free = sorted((heading for heading, role in roles.items() if not role), key=numeric.__contains__)
     known = {role: [heading for heading in roles if roles[heading] == role] for role in set(roles.values())}
     origins = known.get("from") or free[:1]
     targets = known.get("to") or [heading for heading in free if heading not in origins][:1]
     amounts = [*known.get("probability", ()), *known.get("weight", ())] or free[::-1]
-    others = {
-        role: cell for role in _OPTIONAL_ROLES for cell in known.get(role, [])[:1] if not _role_of(cell)
-    }
+    optional = ("choice", "player", "reward", "done")
+    others = {role: cell for role in optional for cell in known.get(role, [])[:1] if not _role_of(cell)}
     for origin, target, amount in product(origins, targets, amounts):
         spare = set(free) - {origin, target, amount}
         guessed_kinds = {end in numeric for end in (origin, target) if end in free}

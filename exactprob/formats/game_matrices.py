@@ -11,16 +11,7 @@ from exactprob.base.errors import InputError, a_type, amount_of
 from exactprob.formats import matrices
 from exactprob.formats.building import Loaded, build
 from exactprob.formats.drafts import DEFAULT_REWARD, RewardDraft
-from exactprob.formats.matrices import (
-    ARRAY,
-    SPARSE,
-    MatrixDraft,
-    dense,
-    distinct_list,
-    entries,
-    is_a,
-    is_list,
-)
+from exactprob.formats.matrices import ARRAY, SPARSE, MatrixDraft, dense, entries, is_a, is_list
 from exactprob.formats.sources import ReadOptions, Source, mending_of, player_of
 from exactprob.model.model import MAXIMIZER, Model
 from exactprob.model.states import State, distinct_names, is_hashable, mention
@@ -30,10 +21,9 @@ _KEEPING_THE_RULES = {
     *("Wrapper", "ObservationWrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
     *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
 }
-
-
 _SOURCE = Source("the game", "")
-_TABLE = "{state: {choice: [(chance, next, reward, done), ...]}}"
+_MOVE = "(chance, next, reward, done)"
+_TABLE = "{state: {choice: [" + _MOVE + ", ...]}}"
 _NO_START = (
     "a bare table has no start; name the state, as in play.value(0), or give from_matrix start= or the "
     "environment itself"
@@ -50,7 +40,6 @@ class _Environment(Protocol):
 def game_model(
     transitions: Any,
     rewards: Any = None,
-    *,
     goal: str = "max",
     start: Any = None,
     states: Sequence[State] | None = None,
@@ -59,15 +48,12 @@ def game_model(
     normalize: bool = False,
 ) -> Model:
     """The model behind `Game.from_matrix`."""
-    options = ReadOptions(
-        "game", player_of(goal), mending=mending_of(snap, normalize, False), has_flags=False
-    )
-    state_names = None if states is None else distinct_list(states, "states")
-    choice_names = None if choices is None else distinct_list(choices, "choices")
-    drawn = None
-    if isinstance(transitions, _Environment):
-        transitions, drawn = _table_and_start(transitions)
-    read = partial(_read_one_way, state_names, choice_names, drawn if start is None else None)
+    mending = mending_of(snap, normalize, False)
+    options = ReadOptions("game", player_of(goal), mending=mending, has_flags=False)
+    names = matrices.given_names(states, "states"), matrices.given_names(choices, "choices")
+    is_environment = isinstance(transitions, _Environment)
+    transitions, drawn = _table_and_start(transitions) if is_environment else (transitions, None)
+    read = partial(_read_one_way, *names, drawn if start is None else None)
     return matrices.finished_model(partial(_read, read, transitions, rewards), options, start, _SOURCE.name)
 
 
@@ -105,27 +91,25 @@ def _read_one_way(
     states: Names, choices: Names, drawn: Any, transitions: Any, rewards: Any, options: ReadOptions
 ) -> Loaded:
     draft = MatrixDraft(_SOURCE, options)
-    if is_table := isinstance(transitions, Mapping):
+    if isinstance(transitions, Mapping):
+        draft.start_refusal = _NO_START if drawn is None else None
         named = _fill_from_table(draft, transitions, rewards, states, choices, drawn)
     else:
         named = _fill_from_arrays(draft, transitions, rewards, states, choices)
-    model = build(draft)
-    if is_table and drawn is None:
-        model = replace(model, start_refusal=_NO_START)
+    model, notes = build(draft)
     all_states = [*draft.states, *draft.names[len(draft.states) :]]  # and the endings NAME (done)
-    by_text: Mapping[Any, Hashable] = named
-    choice_names = list(map(by_text.get, model.choice_names))
-    return Loaded(replace(model, states=all_states, choice_names=choice_names), draft.notes)
+    choice_names = list(map(named.get, model.choice_names))
+    return Loaded(replace(model, states=all_states, choice_names=choice_names), notes)
 
 
-def _by_text(choices: Sequence[Hashable]) -> dict[str, Hashable]:
+def _by_text(choices: Sequence[Hashable]) -> dict[Any, Hashable]:
     """A draft names its choices by texts, of which the empty one means that nobody chooses."""
     return {text or "''": choice for text, choice in zip(distinct_names(choices), choices, strict=True)}
 
 
 def _fill_from_arrays(
     draft: MatrixDraft, transitions: Any, rewards: Any, states: Names, choices: Names
-) -> dict[str, Hashable]:
+) -> dict[Any, Hashable]:
     import numpy as np
 
     count, size = _checked_shape(transitions)
@@ -178,10 +162,8 @@ def _reward_axes(rewards: Any, count: int, size: int) -> int:
         return len(shape)
     turns = {(count, size): "(rewards)", (size, count, size): "(rewards, (1, 0, 2))"}
     advice = f"; turn them with numpy.transpose{turns[shape]}" if shape in turns else ""
-    raise InputError(
-        f"the transitions have the shape {fitting[2]}, so the rewards must have the shape "
-        f"{fitting[0]}, {fitting[1]} or {fitting[2]}, not {shape}{advice}"
-    )
+    wanted = f"the rewards must have the shape {fitting[0]}, {fitting[1]} or {fitting[2]}"
+    raise InputError(f"the transitions have the shape {fitting[2]}, so {wanted}, not {shape}{advice}")
 
 
 def _amounts_at(draft: MatrixDraft, matrix: Any, origins: Any, targets: Any) -> Any:
@@ -201,11 +183,8 @@ def _worst(draft: MatrixDraft) -> float:
 def _check_choices_left(draft: MatrixDraft, lacking: set[int]) -> None:
     """Such a state would pass for an ending, which is worth 0."""
     for state in sorted(lacking.difference(draft.choice_states)):
-        raise _SOURCE.error(
-            None,
-            f"every choice of state {mention(draft.states[state])} has the reward {_worst(draft)}; "
-            "allow one, or for an ending give it no moves",
-        )
+        cause = f"every choice of state {mention(draft.states[state])} has the reward {_worst(draft)}"
+        raise _SOURCE.error(None, f"{cause}; allow one, or for an ending give it no moves")
 
 
 def _checked_shape(transitions: Any) -> tuple[int, int]:
@@ -215,15 +194,13 @@ def _checked_shape(transitions: Any) -> tuple[int, int]:
         return shape[0], shape[1]
     if not shape:
         advice = "; read_game reads a file" * isinstance(transitions, (str, PathLike))
-        raise InputError(
-            f"expected a matrix for each choice or a table {_TABLE}, not {a_type(transitions)}{advice}"
-        )
+        expected = f"a matrix for each choice or a table {_TABLE}"
+        raise InputError(f"expected {expected}, not {a_type(transitions)}{advice}")
     advice = ""
     if len(shape) == 3 and all(shape) and shape[0] in shape[1:]:
         order, axes = ("[choice][next]", (1, 0, 2)) if shape[0] == shape[2] else ("[next][choice]", (2, 0, 1))
-        advice = (
-            f"; if they are in the order [state]{order}, turn them with numpy.transpose(transitions, {axes})"
-        )
+        turning = f"turn them with numpy.transpose(transitions, {axes})"
+        advice = f"; if they are in the order [state]{order}, {turning}"
     elif len(shape) == 2 and shape[0] == shape[1]:
         advice = "; Chain.from_matrix takes a single matrix"
     raise InputError(f"the transitions must have the shape (choices, states, states), not {shape}{advice}")
@@ -233,9 +210,8 @@ def _shape(content: Any, what: str) -> tuple[int, ...]:
     """Of an array, or of nested lists that may hold arrays. A single entry has the shape ()."""
     if isinstance(content, Mapping) or is_a(content, matrices.FRAME, matrices.SERIES):
         raise InputError(f"{what} is {a_type(content)}, whose names would be lost; give a list or an array")
-    if is_a(content, ARRAY, matrices.SYMPY_MATRIX, *SPARSE) and not (
-        is_list(content) and content.dtype == "O"
-    ):
+    holds_objects = is_a(content, ARRAY) and is_list(content) and content.dtype == "O"
+    if is_a(content, ARRAY, matrices.SYMPY_MATRIX, *SPARSE) and not holds_objects:
         return tuple(content.shape)
     if not is_list(content):
         return ()
@@ -269,7 +245,7 @@ def _table_and_start(environment: Any) -> tuple[Mapping[Any, Any], Any]:
 
 def _fill_from_table(
     draft: MatrixDraft, table: Mapping[Any, Any], rewards: Any, states: Names, choices: Names, drawn: Any
-) -> dict[str, Hashable]:
+) -> dict[Any, Hashable]:
     if rewards is not None:
         raise InputError(f"a table {_TABLE} holds its own rewards, so give no others")
     rows = list(_table_rows(table))
@@ -279,16 +255,13 @@ def _fill_from_table(
     named = _by_text(all_choices)
     texts = list(named)
     draft.set_states(all_states)
-    matrices.check_endings(
-        draft, (state for state in dict.fromkeys(own_states) if state not in table), numbers
-    )
+    rowless = (state for state in dict.fromkeys(own_states) if state not in table)
+    matrices.check_endings(draft, rowless, numbers)
     paid = draft.rewards[DEFAULT_REWARD] = RewardDraft()
     lacking = set()
     for state, choice, moves in rows:
         origin = numbers[state]
-        if any(
-            reward == _worst(draft) and draft.text_of(chance, origin) != "0" for chance, _, reward, _ in moves
-        ):
+        if any(move[2] == _worst(draft) and draft.text_of(move[0], origin) != "0" for move in moves):
             lacking.add(origin)
             continue
         number = draft.add_choice(origin, texts[positions[choice]]) if moves else 0
@@ -313,10 +286,8 @@ def _table_rows(table: Mapping[Any, Any]) -> Iterator[tuple[State, Hashable, Seq
             raise InputError(f"a table is {_TABLE}, but the entry of {mention(state)} is {a_type(turn)}")
         for choice, moves in turn.items():
             if not is_list(moves) or not all(map(_is_move, moves)):
-                raise InputError(
-                    f"the moves of the choice {mention(choice)} in state {mention(state)} must be a list of "
-                    "(chance, next, reward, done), with done true or false"
-                )
+                subject = f"the moves of the choice {mention(choice)} in state {mention(state)}"
+                raise InputError(f"{subject} must be a list of {_MOVE}, with done true or false")
             yield state, choice, moves
 
 

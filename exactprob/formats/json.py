@@ -1,29 +1,33 @@
-"""Reading and writing our JSON. Version 2 adds choices and players, and 3 repeated and done moves."""
+"""Reading JSON: our own, and the shapes that Python, pandas and NetworkX dump."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
-from itertools import chain, cycle, product
-from math import prod
+from itertools import chain, cycle, zip_longest
 from operator import itemgetter
-from typing import Any, NamedTuple
+from types import NoneType
+from typing import Any
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, amount_of, quoted
-from exactprob.formats.building import Loaded, Reading, best_reading, distinct_choice_names
+from exactprob.formats.building import FALLBACK, Loaded, Reading, best_reading, build, distinct_choice_names
+from exactprob.formats.cells import SplitTable, listed_table
 from exactprob.formats.drafts import Draft, Place, RewardDraft, discount_notes, note_lookalikes, unsettled
-from exactprob.formats.sources import PLAYER_NAMES, PLAYERS, ReadOptions, Source, normal
-from exactprob.formats.writing import ZERO, Export
+from exactprob.formats.edge_lists import names_both_ends
+from exactprob.formats.matrices import started
+from exactprob.formats.sources import PLAYERS, ReadOptions, Source, normal
+from exactprob.formats.tables import read_table
+from exactprob.formats.writing import CHAIN_VERSION, FULL_VERSION, GAME_VERSION
+from exactprob.model.model import Model
 from exactprob.model.states import suggestion
-from exactprob.numbers.formulas import Exact, simplest
+from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_rational
 
-_CHAIN_VERSION, _GAME_VERSION, _FULL_VERSION = 1, 2, 3
 _KEYS = ("format_version", "states", "transitions", "players", "labels", "rewards")
 _FULL_KEYS = ("done_endings", "default_reward")
 _KEY, _VALUE = itemgetter(0), itemgetter(1)
@@ -35,8 +39,10 @@ _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str)
 _KINDS = {tuple: "an object", list: "a list", str: "a text or a number", bool: "true or false"}
 _ONE_RECORD_A_LINE = re.compile(r"\s*(?:\{.*\}\s*\n\s*){2}")
-_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
-_ONE_ENTRY_A_LINE = ("players", "transitions", "labels", "rewards")
+_RECORD_KEYS = ("data", "edges", "links", "transitions", "records")
+_LIBRARY_KEYS = ("columns", "index", "schema", "directed", "multigraph", "graph", "nodes", "states")
+_BY_ORIGINS, _BY_TARGETS = "a dict of dicts by rows", "a dict of dicts by columns"
+_ZERO = re.compile(r"0(\.0*)?|NaN")  # pandas has NaN for a gap
 
 # These match a key in small letters, without its spaces, hyphens and underscores.
 _START = re.compile(r"(start(ing)?|init(ial)?)(states?)?(dist(rib(ution)?)?)?|starts|s0")
@@ -103,7 +109,30 @@ def is_json(source: Source) -> bool:
     return bool(_OPENING.match(source.text))
 
 
-def parse(source: Source) -> Node:
+def read_json(source: Source, options: ReadOptions) -> Loaded:
+    top = _parse(source)
+    if _all_are(top.value, tuple):
+        return read_table([_records_table(top)], options)
+    if type(top.value) is tuple and (loaded := _read_dumped_object(top, options)):
+        return loaded
+    try:
+        if options.columns:
+            raise source.error(None, f"this is no edge list, so leave out {options.option('columns')}")
+        reader = _Reader(Draft(source, options))
+        (reader.read_matrix if type(top.value) is list else reader.read_fields)(top)
+        return build(reader.draft)
+    except InputError as error:
+        if not (_all_are(rows := top.value, list) and len(set(map(len, rows))) == 1):
+            raise
+        try:  # rows such as ["a", "b", 0.5]
+            return read_table([_table(source, rows, has_header=False)], options)
+        except InputError:
+            if len(rows) != len(rows[0]) > 2:  # these cannot be the rows of a matrix
+                raise
+            raise error from None
+
+
+def _parse(source: Source) -> Node:
     if _ONE_RECORD_A_LINE.match(source.text):
         source = source._replace(text="[" + re.sub(r"\}(?=[ \t]*\n\s*\{)", "},", source.text) + "]")
     try:
@@ -111,8 +140,7 @@ def parse(source: Source) -> Node:
     except json.JSONDecodeError as error:
         raise source.error(error.lineno, f"this is not valid JSON: {_fault(error)}") from None
     except RecursionError:
-        cause = f"it is nested deeper than the limit of {limits.MAX_NESTING}"
-        raise LimitError(f"{source.name}: {cause}") from None
+        raise LimitError(f"{source.name}: its nesting is over the limit of {limits.MAX_NESTING}") from None
     # Join the accents that escapes hid from `Source`. Two rows whose names differ only so stay apart.
     escaped = (each for each in set(_TEXT.findall(text) if "\\u" in text else ()) if "\\u" in each)
     spelled = {each: json.loads(each) for each in escaped}
@@ -120,7 +148,7 @@ def parse(source: Source) -> Node:
         rows = dict(top).get("transitions") if type(top) is tuple else None
         names = set(map(_KEY, rows if type(rows) is tuple else ()))
         if len(set(map(normal, names))) == len(names):
-            return parse(source._replace(text=_TEXT.sub(lambda each: joined.get(each[0], each[0]), text)))
+            return _parse(source._replace(text=_TEXT.sub(lambda each: joined.get(each[0], each[0]), text)))
     return Node(top, source)
 
 
@@ -142,34 +170,29 @@ def _fault(error: json.JSONDecodeError) -> str:
 
 def _line_of(text: str, path: Sequence[str | int]) -> int:
     """Walk the text again to the value at the path."""
-    position = _after_gap(text, 0)
+
+    def after_gap(position: int) -> int:
+        return gap.end() if (gap := _GAP.match(text, position)) else position
+
+    position = after_gap(0)
     for step in path:
         is_object = text[position] == "{"
-        position, key = _after_gap(text, position + 1), 0
+        position, key = after_gap(position + 1), 0
         while text[position] not in "]}":
             if is_object:
                 key, position = _DECODER.raw_decode(text, position)
-                position = _after_gap(text, position)
+                position = after_gap(position)
             if key == step:
                 break
-            position = _after_gap(text, _DECODER.raw_decode(text, position)[1])
+            position = after_gap(_DECODER.raw_decode(text, position)[1])
             key = 0 if is_object else key + 1
     return text.count("\n", 0, position) + 1
 
 
-def _after_gap(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
-
-
-class Settings(NamedTuple):
-    start: Node | None
-    discount: Exact | None
-    notes: list[str]
-
-
-def read_settings(fields: dict[str, Node], options: ReadOptions, known: Collection[str]) -> Settings:
-    """Each key but the `known`, which the caller reads, is used here, or is a remark, or is refused."""
+def _read_settings(
+    fields: dict[str, Node], options: ReadOptions, known: Collection[str]
+) -> tuple[Node | None, Exact | None, list[str]]:
+    """The start, the discount and notes. Any other key is `known` to the caller, a remark, or refused."""
     start, notes = None, []
     discounts: dict[Exact, str] = {}
     for node in _settings(fields, known):
@@ -191,10 +214,10 @@ def read_settings(fields: dict[str, Node], options: ReadOptions, known: Collecti
             notes += [] if node.value in _NO_HORIZON else discount_notes(source, options, [key])
         elif len(node.path) == 1 and not _REMARK.fullmatch(word):
             _check_unknown(node, options, [each for each in known if each not in fields])
-    return Settings(start, next((each for each in discounts if each != 1), None), notes)
+    return start, next((each for each in discounts if each != 1), None), notes
 
 
-def is_start_by_chance(key: str) -> bool:
+def _is_start_by_chance(key: str) -> bool:
     return bool(_START.fullmatch(word := _word(key))) and "dist" in word
 
 
@@ -222,9 +245,8 @@ def _check_unknown(node: Node, options: ReadOptions, missing: list[str]) -> None
 def _discount(value: Any) -> Exact | None:
     """Null stands for 1, which is no discount."""
     with suppress(InputError):
-        if value is None or type(value) is str:
-            factor = read_rational("1" if value is None else value, "the discount")
-            return factor if 0 < factor <= 1 else None
+        factor = read_rational("1" if value is None else str(value), "the discount")
+        return factor if 0 < factor <= 1 else None
     return None
 
 
@@ -232,34 +254,24 @@ def _word(key: str) -> str:
     return re.sub(r"[\s_-]", "", key.lower())
 
 
-def read_own_json(top: Node, options: ReadOptions) -> Loaded:
-    reader = _Reader(Draft(top.source, options))
-    if type(top.value) is list:
-        reader.read_matrix(top, None)
-    else:
-        reader.read_fields(top)
-    model, notes = best_reading(top.source, [Reading(None, lambda: reader.draft)])
-    if default := reader.default_reward:
-        if default.text() not in model.rewards:
-            raise default.error(f"there is no reward {quoted(default.value)}")
-        model = replace(model, default_reward=model.rewards[default.value])
-    return Loaded(replace(model, start_refusal=reader.start_refusal), notes)
+def _version(node: Node, is_game: bool) -> int:
+    version = node.text().removesuffix(".0")
+    if version not in map(str, range(CHAIN_VERSION, FULL_VERSION + 1)):
+        cause = f"format_version is {quoted(version)}, but this exactprob reads up to {FULL_VERSION}"
+        raise node.error(f"{cause}; a newer file needs a newer exactprob")
+    if is_game and int(version) == CHAIN_VERSION:
+        raise node.error(f"the transitions hold choices, so format_version must be {GAME_VERSION}")
+    return int(version)
 
 
 def _has_choices(row: Any) -> bool:
     return type(row) is tuple and bool(row) and type(row[0][1]) is tuple
 
 
-def _line_of_row(text: str, names: list[str], state: int, _: str | None) -> int:
-    return _line_of(text, ("transitions", names[state]))
-
-
 class _Reader:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self.is_game = self.is_full = False
-        self.default_reward: Node | None = None
-        self.start_refusal: str | None = None
         self.choices: dict[int, dict[str | None, int]] = {}  # of a game's states; None where nobody chooses
 
     def read_fields(self, top: Node) -> None:
@@ -268,10 +280,12 @@ class _Reader:
         if rows and type(rows.value) is tuple:
             self.is_game = any(map(_has_choices, map(_VALUE, rows.value)))
         if version := fields.get("format_version"):
-            self.read_version(version)
+            self.is_full = _version(version, self.is_game) == FULL_VERSION
         if not rows:
             raise top.error('the key "transitions" is missing')
-        start, draft.discount, notes = read_settings(fields, draft.options, _KEYS + _FULL_KEYS * self.is_full)
+        start, draft.discount, notes = _read_settings(
+            fields, draft.options, _KEYS + _FULL_KEYS * self.is_full
+        )
         draft.notes += notes
         if type(rows.value) is list:
             self.read_matrix(rows, fields.get("states"))
@@ -284,6 +298,10 @@ class _Reader:
             self.read_start(start, is_ordered=draft.kind == "matrix" or listed == draft.names)
         if self.is_game and "players" in fields:
             self.read_players(fields["players"])
+        self.read_extras(fields)
+
+    def read_extras(self, fields: dict[str, Node]) -> None:
+        draft = self.draft
         for label, node in _children(fields, "labels"):
             draft.labels[label] = [self.state(name, node) for name in node.texts()]
         line = fields["rewards"].line() if "rewards" in fields else 0
@@ -293,32 +311,26 @@ class _Reader:
             draft.done_endings[self.state(name, node)] = self.state(node.text(), node)
         if draft.done_endings and {*draft.done_endings.values()} & {*map(draft.state_of, draft.run_choices)}:
             raise fields["done_endings"].error("a done ending must have no moves")
-        self.default_reward = fields.get("default_reward")
-
-    def read_version(self, node: Node) -> None:
-        version = node.text().removesuffix(".0")
-        if version not in map(str, range(_CHAIN_VERSION, _FULL_VERSION + 1)):
-            cause = f"format_version is {quoted(version)}, but this exactprob reads up to {_FULL_VERSION}"
-            raise node.error(f"{cause}; a newer file needs a newer exactprob")
-        if self.is_game and version == str(_CHAIN_VERSION):
-            raise node.error(f"the transitions hold choices, so format_version must be {_GAME_VERSION}")
-        self.is_full = version == str(_FULL_VERSION)
+        if default := fields.get("default_reward"):
+            if default.text() not in draft.rewards:
+                raise default.error(f"there is no reward {quoted(default.value)}")
+            draft.default_reward = default.value
 
     def read_transitions(self, node: Node, names: list[str]) -> None:
         draft, rows = self.draft, node.expect(tuple)
-        draft.find_line = partial(_line_of_row, node.source.text, draft.names)  # no cycle keeps the values
+        text, states = node.source.text, draft.names  # so that no cycle keeps the values alive
+        draft.find_line = lambda state, _: _line_of(text, ("transitions", states[state]))
         draft.states_of(names)
         origins = draft.states_of(list(map(_KEY, rows)))
         declared = len(draft.names)
-        is_plain = not self.is_game and len(set(origins)) == len(origins)
-        if not (is_plain and self.read_sound_rows(origins, list(map(_VALUE, rows)))):
+        if self.is_game or not self.read_sound_rows(origins, list(map(_VALUE, rows))):
             for state, row in zip(origins, node.children().values(), strict=True):
                 self.read_row(state, row)
         note_lookalikes(draft, range(declared, len(draft.names)))
 
     def read_sound_rows(self, origins: Sequence[int], rows: list[Any]) -> bool:
         """All moves at once, unless there is a fault to find."""
-        if set(map(type, rows)) != {tuple}:
+        if set(map(type, rows)) != {tuple} or len(set(origins)) < len(origins):
             return False
         moves = list(chain.from_iterable(rows))
         chances = list(map(_VALUE, moves))
@@ -351,7 +363,7 @@ class _Reader:
         """A move that is repeated has a list of chances, and may have a list of rewards."""
         return node.texts() if self.is_full and type(node.value) is list and node.value else [node.text()]
 
-    def read_matrix(self, node: Node, names: Node | None) -> None:
+    def read_matrix(self, node: Node, names: Node | None = None) -> None:
         draft, by_columns, rows = self.draft, self.draft.options.by_columns, node.value
         draft.kind = "matrix"
         draft.find_line = lambda state, _: (node if by_columns else node.child(state, None)).line()
@@ -374,8 +386,8 @@ class _Reader:
         """`is_ordered` says whether the file lists its states in an order, as a list of chances needs."""
         draft, key = self.draft, quoted(start.key)
         if start.value is None:
-            advice = f"give {draft.options.option('start')}"
-            self.start_refusal = f"{draft.source.name}: the file has no start; {advice}"
+            cause = f"the file has no start; give {draft.options.option('start')}"
+            draft.start_refusal = f"{draft.source.name}: {cause}"
             return
         if type(start.value) is list and self.holds_chances(start):
             if not is_ordered or len(start.value) != len(draft.names):
@@ -395,8 +407,8 @@ class _Reader:
     def holds_chances(self, start: Node) -> bool:
         """Whether a list has a chance for each state, and not the names of several starts."""
         names, texts = self.draft.numbers, start.texts()
-        if is_start_by_chance(start.key) or len(texts) != len(names):
-            return is_start_by_chance(start.key)
+        if _is_start_by_chance(start.key) or len(texts) != len(names):
+            return _is_start_by_chance(start.key)
         if sorted(texts) == ["0", "1"] == sorted(names) and start.path != ("starts",):
             cause = 'could hold states or chances; call it "starts" or "initial_distribution"'
             raise start.error(f"{quoted(start.key)} {cause}")
@@ -458,114 +470,125 @@ def _children(fields: dict[str, Node], key: str) -> Iterable[tuple[str, Node]]:
     return fields[key].children().items() if key in fields else ()
 
 
-_Repeats = dict[int, dict[int, list[tuple[str, dict[str, str]]]]]  # by choice and target
+def _read_dumped_object(top: Node, options: ReadOptions) -> Loaded | None:
+    fields, values = top.children(), top.mapping()
+    own_rows = values.get("transitions")
+    may_be_table = type(own_rows) is not tuple and not _all_are(own_rows, list)
+    listed = [key for key in _RECORD_KEYS if _all_are(values.get(key), tuple)]
+    if may_be_table and "columns" in fields and _all_are(values.get("data"), list):  # pandas' "split"
+        rows = [fields["columns"].texts(), *values["data"]]
+        if index := "index" in fields and fields["index"].texts():
+            if len(index) + 1 != len(rows):
+                raise fields["index"].error('"index" needs a name for each row of "data"')
+            rows = [[name, *row] for name, row in zip(["", *index], rows, strict=True)]
+        return _read_with_settings(_table(top.source, rows), fields, "data", options)
+    if may_be_table and len(listed) == 1 and fields.keys().isdisjoint(("labels", "rewards")):
+        if values.get("directed") is False:
+            raise fields["directed"].error("the graph is undirected; save graph.to_directed() instead")
+        return _read_with_settings(_records_table(fields[listed[0]]), fields, listed[0], options)
+    if "transitions" not in fields and (options.columns or names_both_ends(list(fields))):
+        # An edge list whose columns are lists, or objects whose keys are not states named like headings.
+        columns = list(values.values())
+        keys = {tuple(key for key, _ in each) for each in columns} if _all_are(columns, tuple) else set()
+        if len(keys) == 1 and fields.keys().isdisjoint(*keys):
+            columns = [[cell for _, cell in column] for column in columns]
+        if _all_are(columns, list):
+            return read_table([_table(top.source, [list(fields), *zip_longest(*columns)])], options)
+    return _read_nested(top, options) if _is_nested(values) else None
 
 
-def json_text(export: Export) -> str:
-    model, names = export.model, export.names
-    rewards, repeats = model.rewards, _repeated_moves(export)
-    document: dict[str, Any] = {"format_version": _GAME_VERSION if export.is_game else _CHAIN_VERSION}
-    document |= _start(export)
-    if model.discount is not None:
-        document["discount"] = export.text(model.discount)
-    if export.is_game:
-        turns = zip(names, model.choosers, strict=True)
-        document["players"] = {name: PLAYER_NAMES[chooser] for name, chooser in turns if chooser}
-
-    def chances(choice: int) -> dict[str, Any]:
-        row: dict[int, Any] = dict(export.moves(choice))
-        for target, parts in repeats.get(choice, {}).items():
-            row[target] = [part[0] for part in parts]
-        return {names[target]: chance for target, chance in row.items()}
-
-    document["transitions"] = _by_state(export, chances)
-    if model.done_endings:
-        document["done_endings"] = {names[state]: names[end] for state, end in model.done_endings.items()}
-    if model.labels:
-        labels = model.labels.items()
-        document["labels"] = {label: [names[state] for state in sorted(states)] for label, states in labels}
-    if rewards:
-        document["rewards"] = {name: _reward(export, name, repeats) for name in rewards}
-    if len(rewards) > 1 and export.default_reward is not None:
-        document["default_reward"] = export.default_reward
-    # Older releases would pass over some of these, so they must refuse the file.
-    has_aliases = any("aliases" in reward for reward in document.get("rewards", {}).values())
-    if repeats or has_aliases or document.keys() & {"discount", "done_endings", "default_reward"}:
-        document["format_version"] = _FULL_VERSION
-    return _laid_out(document)
+def _read_with_settings(table: SplitTable, fields: dict[str, Node], key: str, options: ReadOptions) -> Loaded:
+    model, notes = read_table([table], options)
+    start, discount, more_notes = _read_settings(fields, options, (key, *_LIBRARY_KEYS))
+    if start:
+        if type(named := start.value) is tuple:
+            named = {name: chance.text() for name, chance in start.children().items()}
+        elif type(named) is not str:
+            raise start.error(f"{quoted(start.key)} takes a state, or states with their chances")
+        model = started(model, named, start.source.place(start.line()), str)
+    return Loaded(replace(model, discount=discount or model.discount), notes + more_notes)
 
 
-def _repeated_moves(export: Export) -> _Repeats:
-    """The moves that may pay several amounts. Each part has a chance, and an amount of each reward."""
-    rewards, repeats = export.model.rewards, _Repeats()
-    for choice, target in dict.fromkeys(move for reward in rewards.values() for move in reward.lotteries):
-        whole = dict(export.model.moves(choice))[target]
-        repeats.setdefault(choice, {})[target] = [
-            (
-                export.text(simplest(prod((share for share, _ in drawn), start=whole))),
-                {name: export.text(amount) for name, (_, amount) in zip(rewards, drawn, strict=True)},
+def _records_table(records: Node) -> SplitTable:
+    header = list(dict.fromkeys(key for record in records.value for key, _ in record))
+    for number, record in enumerate(records.value, 1):
+        if len(dict(record)) < len(record):
+            raise InputError(f"{records.source.name}, record {number}: a key is repeated")
+    return _table(records.source, [header, *(list(map(dict(each).get, header)) for each in records.value)])
+
+
+def _table(source: Source, rows: Sequence[Sequence[Any]], has_header: bool = True) -> SplitTable:
+    def locate(number: int, _: str | None) -> str:
+        return f"record {number - has_header}" if number > has_header else "the keys"
+
+    return listed_table(source._replace(locate=locate), [list(map(_cell, row)) for row in rows])
+
+
+def _cell(value: Any) -> str:
+    if type(value) is list:  # a state that was a tuple
+        return f"({', '.join(map(_cell, value))})"
+    return value.strip() if type(value) is str else "" if value is None else str(value)
+
+
+def _all_are(content: Any, inner: type) -> bool:
+    return type(content) is list and bool(content) and all(type(item) is inner for item in content)
+
+
+def _is_nested(rows: dict[str, Any]) -> bool:
+    """Whether this is an object of objects of chances."""
+    if not any(rows.values()) or not rows.get("transitions", True) or any(map(_is_start_by_chance, rows)):
+        return False
+    filled = [row for row in rows.values() if row is not None]
+    return _all_are(filled, tuple) and all(type(cell) in (str, NoneType) for row in filled for _, cell in row)
+
+
+def _read_nested(top: Node, options: ReadOptions) -> Loaded:
+    """Python programs write {from: {to: chance}}, but pandas writes {to: {from: chance}}."""
+    source, flag = top.source, options.flag("by_columns")
+    if options.by_columns:
+        return build(_nested_draft(top, options, True), _BY_TARGETS)
+    by_origins = Reading(_BY_ORIGINS, partial(_nested_draft, top, options, False))
+    by_targets = Reading(_BY_TARGETS, partial(_nested_draft, top, options, True), FALLBACK)
+    model, notes = loaded = best_reading(source, [by_origins, by_targets])
+    is_full = len({frozenset(key for key, _ in row or ()) for _, row in top.value}) == 1  # as from pandas
+    as_pandas = "{to: {from: chance}}, as pandas writes"
+    if model.layout == _BY_TARGETS:
+        if not is_full:
+            raise source.error(
+                None, f"the chances add up to 1 only as {as_pandas}; mend them, or give {flag}"
             )
-            for drawn in product(*(reward.lottery(choice, target) for reward in rewards.values()))
-        ]
-    return repeats
+        notes.append(f"{source.name}: only {as_pandas}, adds up to 1, so the file is read that way")
+        return loaded
+    if options.mending == "normalize" and not is_full:  # any dict would pass
+        options = replace(options, mending="long decimals")
+    try:
+        other = build(_nested_draft(top, options, True)).model
+    except InputError:
+        return loaded
+    if _named_moves(model) != _named_moves(other):
+        cause = 'it can be read in two ways: for {from: {to: chance}}, put it inside {"transitions": ...}'
+        raise source.error(None, f"{cause}; for {as_pandas}, give {flag}")
+    return loaded
 
 
-def _by_state(export: Export, entry_of: Callable[[int], Any]) -> dict[str, Any]:
-    """Each state's entry, or at a player's turn the entries of its choices. Empty choices are left out."""
-    return {
-        name: {called: entry for choice, called in export.choices(state) if (entry := entry_of(choice))}
-        if export.player(state)
-        else entry_of(export.model.first_choice[state])
-        for state, name in enumerate(export.names)
-    }
+def _named_moves(model: Model) -> dict[tuple[Any, Any], Exact]:
+    names = model.states
+    return {(name, names[to]): chance for at, name in enumerate(names) for to, chance in model.moves(at)}
 
 
-def _start(export: Export) -> dict[str, Any]:
-    first, *others = export.model.starts
-    if export.model.start_refusal:
-        return {"start": None}
-    if export.model.is_start_assumed and 0 in first:
-        return {"states": export.names}  # so that a tool which sorts keys leaves the first state first
-    if len(first) > 1:
-        return {"start": {export.names[state]: export.text(chance) for state, chance in first.items()}}
-    names = [export.names[state] for state in export.starts]
-    return {"starts": names} if others else {"start": names[0]}
-
-
-def _reward(export: Export, key: str, repeats: _Repeats) -> dict[str, Any]:
-    model, names, reward = export.model, export.names, export.model.rewards[key]
-    states, choices = {}, {}
-    for state, name in enumerate(names):
-        amount = export.state_reward(reward, state)
-        for choice, called in export.choices(state) if reward.by_choice else ():
-            if called is None:
-                amount = simplest(amount + reward.by_choice.get(choice, ZERO))
-            elif choice in reward.by_choice:
-                choices[choice] = export.text(reward.by_choice[choice])
-        if amount and (state in reward.by_state or model.has_moves(state)):
-            states[name] = export.text(amount)
-    moves: dict[int, dict[str, Any]] = {}
-    for (choice, target), amount in reward.by_move.items():
-        moves.setdefault(choice, {})[names[target]] = export.text(amount)
-    for choice, target in reward.lotteries:
-        moves.setdefault(choice, {})[names[target]] = [paid[key] for _, paid in repeats[choice][target]]
-    aliases = [alias for alias, name in model.reward_aliases.items() if name == key != alias.lower()]
-    parts: dict[str, Any] = {"aliases": aliases, "states": states}
-    for kind, entries in (("choices", choices), ("moves", moves)):
-        if entries:
-            parts[kind] = {name: entry for name, entry in _by_state(export, entries.get).items() if entry}
-    return {kind: part for kind, part in parts.items() if part}
-
-
-def _laid_out(document: dict[str, Any]) -> str:
-    encode = json.JSONEncoder(ensure_ascii=False).encode
-    fields = []
-    for key, value in document.items():
-        if key in _ONE_ENTRY_A_LINE:
-            entries = ",\n".join(f"    {encode(name)}: {encode(entry)}" for name, entry in value.items())
-            fields.append(f'  "{key}": {{\n{entries}\n  }}')
-        else:
-            fields.append(f'  "{key}": {encode(value)}')
-    text = "{\n" + ",\n".join(fields) + "\n}\n"
-    # Escapes keep two spellings of an accent apart.
-    return text if normal(text) == text else _NOT_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text)
+def _nested_draft(top: Node, options: ReadOptions, by_targets: bool) -> Draft:
+    draft = Draft(top.source, options)
+    draft.kind = "matrix"
+    outer = {name: top.child(name, row or ()).mapping() for name, row in top.value}
+    inner = dict.fromkeys(name for row in outer.values() for name in row)
+    for name in (*inner, *outer) if by_targets else (*outer, *inner):
+        draft.state(name)
+    if not by_targets:
+        draft.find_line = lambda state, _: top.child(draft.names[state], None).line()
+    for name, row in outer.items():
+        for other, chance in row.items():
+            if chance is not None and not _ZERO.fullmatch(chance):
+                origin, target = (other, name) if by_targets else (name, other)
+                draft.add_move(draft.numbers[origin], draft.numbers[target], chance)
+    note_lookalikes(draft, range(len(inner if by_targets else outer), len(draft.names)))
+    return draft

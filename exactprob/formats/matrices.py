@@ -3,7 +3,6 @@
 import math
 import re
 import sys
-from array import array
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,10 +14,10 @@ from exactprob.base.errors import InputError, LimitError, a_type, amount_of, quo
 from exactprob.formats.building import FALLBACK, Loaded, Reading, best_reading, build, with_tried_advice
 from exactprob.formats.cells import is_number, is_words
 from exactprob.formats.drafts import Draft, Place, is_placeholder, note_lookalikes
-from exactprob.formats.edge_lists import names_both_ends
+from exactprob.formats.edge_lists import loose_role_of, names_both_ends
 from exactprob.formats.matrix_tables import MARGINS, STATE_OR_TOTALS, TOTALS, are_related, paired
 from exactprob.formats.sources import ReadOptions, Source, mending_of
-from exactprob.model.model import Distribution, Model, check_row
+from exactprob.model.model import Model, check_row
 from exactprob.model.states import State, is_hashable, mention, state_name, suggestion
 from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.parsing import key_of, read_exact
@@ -37,36 +36,30 @@ _NAME = re.compile(r"[^\W\d]\w*")
 
 
 def matrix_model(
-    matrix: Any,
-    states: Sequence[State] | None = None,
-    *,
-    start: Any = None,
-    by_columns: bool = False,
-    snap: bool = False,
-    normalize: bool = False,
+    matrix: Any, states: Any, start: Any, by_columns: bool, snap: bool, normalize: bool
 ) -> Model:
     """The model behind `Chain.from_matrix`."""
     options = ReadOptions(mending=mending_of(snap, normalize, False), by_columns=by_columns, has_flags=False)
-    names = None if states is None else distinct_list(states, "states")
     if isinstance(matrix, Iterable) and iter(matrix) is matrix:  # advice is tried by reading again
         matrix = list(matrix)
-    return finished_model(partial(_read, matrix, names), options, start, _SOURCE.name)
+    read = partial(_read, matrix, given_names(states, "states"))
+    return finished_model(read, options, start, _SOURCE.name)
 
 
 def finished_model(
     read: Callable[[ReadOptions], Loaded], options: ReadOptions, start: Any, place: str
 ) -> Model:
     model, notes = with_tried_advice(read, options)
-    if start is not None:
-        starts = [started(model, start, place, lambda state: state)]
-        model = replace(model, starts=starts, is_start_assumed=False, start_refusal=None)
+    model = started(model, start, place)
     for note in notes:
         warn(note)
     return model
 
 
-def started(model: Model, start: Any, place: str, as_state: Callable[[Any], State]) -> Distribution:
-    """From a state, a mapping of states to chances, or an array with a chance for each state."""
+def started(model: Model, start: Any, place: str, as_state: Callable[[Any], State] = lambda it: it) -> Model:
+    """`start` is a state, a mapping of states to chances, or an array with a chance for each state."""
+    if start is None:
+        return model
     if isinstance(start, list) or is_a(start, ARRAY, *SPARSE):
         given = list(enumerate(_in_order(model, dense(start), place)))
     else:
@@ -78,7 +71,8 @@ def started(model: Model, start: Any, place: str, as_state: Callable[[Any], Stat
     for number, chance in given:
         chances[number] = simplest(chances.get(number, 0) + (read_exact(chance) if chance != 0 else 0))
     check_row(list(chances.values()), "the chances of the start")
-    return {state: chance for state, chance in chances.items() if chance}
+    starts = [{state: chance for state, chance in chances.items() if chance}]
+    return replace(model, starts=starts, is_start_assumed=False, start_refusal=None)
 
 
 class MatrixDraft(Draft):
@@ -200,7 +194,10 @@ def entries(matrix: Any) -> tuple[Any, Any, Any]:
     return rows, columns, matrix[rows, columns]
 
 
-def distinct_list(states: Any, what: str) -> list[State]:
+def given_names(states: Any, what: str) -> Any:
+    """A list of distinct names, or None for None."""
+    if states is None:
+        return None
     if isinstance(states, (set, frozenset)) or not issubclass(type(states), Iterable):
         raise InputError(f"{what} must be a list of names in order, not {a_type(states)}")
     listed = list(states.tolist() if is_a(states, ARRAY) else states)
@@ -240,10 +237,10 @@ def _mended(model: Model, given: list[tuple[int, Any]], place: str) -> list[tupl
     draft = MatrixDraft(Source(place, ""), ReadOptions(has_flags=False))
     draft.set_states([model.states[number] for number, _ in given])
     draft.set_start({position: chance for position, (_, chance) in enumerate(given)})
-    (start,) = build(draft).starts
-    for note in draft.notes:
+    mended, notes = build(draft)
+    for note in notes:
         warn(note)
-    return [(given[position][0], chance) for position, chance in start.items()]
+    return [(given[position][0], chance) for position, chance in mended.starts[0].items()]
 
 
 def _read(matrix: Any, states: list[State] | None, options: ReadOptions) -> Loaded:
@@ -263,10 +260,8 @@ def _read(matrix: Any, states: list[State] | None, options: ReadOptions) -> Load
         without = Reading(None, partial(drafted, rest), FALLBACK)
         is_sure = not (row and column) and TOTALS.fullmatch(name)
         if is_sure or not (row if options.by_columns else column):  # no sum refutes a state that none enters
-            readings, skipped = (
-                [without],
-                [] if is_sure else [f"the matrix: skipped {quoted(name)} as totals"],
-            )
+            readings = [without]
+            skipped = [] if is_sure else [f"the matrix: skipped {quoted(name)} as totals"]
         elif options.mending == "normalize":
             raise _SOURCE.error(None, f"{quoted(name)} {STATE_OR_TOTALS}")
         else:
@@ -324,9 +319,7 @@ def _refuse_names(matrix: Any, states: list[State] | None) -> None:
             for place, (_, column) in enumerate(matrix.items())
         ]
         name = _name_in_frame(left, top, columns)
-    elif isinstance(matrix, (list, tuple)) or (
-        is_a(matrix, ARRAY) and matrix.dtype.kind in "OUT" and matrix.ndim
-    ):
+    elif matrix.ndim and matrix.dtype.kind in "OUT" if is_a(matrix, ARRAY) else isinstance(matrix, Sequence):
         rows = [list(row) if is_list(row) else [] for row in matrix]
         if rows and all(rows):
             name = _name_in_cells([list(column) for column in zip(*rows, strict=False)], states)
@@ -339,8 +332,17 @@ def _name_in_frame(index: list[Any], headings: list[Any], columns: list[list[Any
     left, top, first = (list(map(str, side)) for side in (index, headings, columns[0]))
     if set(left) == set(top) and headings != list(range(len(top))):
         return None
+    roles = set(map(loose_role_of, top))
+    if "to" in roles and roles & {"probability", "weight"} and set(left).isdisjoint(top):
+        return first[0]  # an edge list whose index is the column "from"
     if not all(isinstance(label, Integral) for label in index):
-        return None if len(left) != len(top) or are_related(left, top) else _name_in_cells(columns, None)
+        if len(left) == len(top) and not are_related(left, top):
+            return _name_in_cells(columns, None)
+        # The targets of an edge list are bare words among numbers, under a heading that is no state.
+        texts = [list(map(str, column)) for column in columns]
+        words = (column[0] for column in texts if all(map(is_words, column)))
+        has_numbers = any(is_number(cell) for column in texts for cell in column)
+        return next(words, None) if has_numbers and set(left).isdisjoint(top) else None
     is_repeated = len(set(first).intersection(top[1:])) == len(first) > 1 and not is_number(top[0])
     is_index = is_repeated or (top[0] == "Unnamed: 0" and len(left) != len(top))
     return first[0] if is_index or (len(top) > 2 and names_both_ends(top)) else _name_in_cells(columns, None)
@@ -396,11 +398,11 @@ def _fill(draft: MatrixDraft, matrix: Any, states: list[State] | None) -> None:
 def _set_moves(draft: MatrixDraft, origins: Any, targets: Any, texts: Any) -> None:
     import numpy as np
 
+    from exactprob.base.arrays import indices
+
     starts = np.flatnonzero(np.diff(origins, prepend=-1))
-    draft.run_choices, draft.run_starts, draft.run_lines, draft.targets = (
-        array("i", part.astype(np.intc).tobytes()) for part in (origins[starts], starts, 0 * starts, targets)
-    )
-    draft.chances = texts.tolist()
+    draft.run_choices, draft.run_starts, draft.run_lines = map(indices, (origins[starts], starts, 0 * starts))
+    draft.targets, draft.chances = indices(targets), texts.tolist()
 
 
 def _number_states(draft: MatrixDraft, shape: Sequence[int], states: list[State] | None) -> None:
@@ -439,7 +441,7 @@ def _fill_from_dicts(draft: MatrixDraft, matrix: Mapping[Any, Any], states: list
 def _fill_from_frame(draft: MatrixDraft, frame: Any, states: list[State] | None) -> None:
     import numpy as np
 
-    left, top = distinct_list(frame.index, "the index"), distinct_list(frame.columns, "the columns")
+    left, top = given_names(frame.index, "the index"), given_names(frame.columns, "the columns")
     if left and top and set(left) != set(top):
         texts = [list(map(str, side)) for side in (left, top)]
         pairing = paired(*texts)

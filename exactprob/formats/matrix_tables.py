@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
+from difflib import SequenceMatcher
 from itertools import product
 from os.path import commonprefix
 from typing import NamedTuple
@@ -53,7 +54,7 @@ def paired(left: Sequence[str], top: Sequence[str]) -> Pairing:
         likes = ((name, alike.get(_key(name), name)) for name in columns)
         columns = [name if name in own or are_genotypes(name, like) else like for name, like in likes]
     _check_leftovers(rows, columns)
-    return Pairing(rows, columns, is_by_columns=is_by_columns)
+    return Pairing(rows, columns, is_by_columns)
 
 
 def _by_position(left: list[str], top: list[str]) -> Pairing:
@@ -62,10 +63,8 @@ def _by_position(left: list[str], top: list[str]) -> Pairing:
     names, others = (top, left) if _is_counter(left) and not _is_counter(top) else (left, top)
     is_nameless = others[0].startswith("[") or _is_counter(others)  # a bracket is R's mark for no name
     for position, (name, other) in enumerate(zip(names, () if is_nameless else others, strict=False)):
-        nearness, rivals = (
-            _nearness(name, other),
-            others[:_MOST_COMPARED] if position < _MOST_COMPARED else (),
-        )
+        nearness = _nearness(name, other)
+        rivals = others[:_MOST_COMPARED] if position < _MOST_COMPARED else ()
         if nearness < _NEAR or any(_nearness(name, rival) > nearness for rival in rivals):
             raise InputError(
                 f"the names along the top and the left differ, as {quoted(other)} and {quoted(name)} do; "
@@ -94,7 +93,7 @@ def _without_affixes(left: Sequence[str], top: Sequence[str]) -> Pairing:
             if (count := _shared(rows, columns)) > most:
                 roles = loose_role_of(top_affix), loose_role_of(left_affix)
                 is_by_columns = roles in (("from", "to"), ("from", None), (None, "to"))
-                best, most = Pairing(rows, columns, is_by_columns=is_by_columns), count
+                best, most = Pairing(rows, columns, is_by_columns), count
     return best
 
 
@@ -133,8 +132,6 @@ def _check_leftovers(rows: list[str], columns: list[str]) -> None:
 
 
 def _nearness(first: str, second: str) -> float:
-    from difflib import SequenceMatcher
-
     first, second = _key(first)[:100], _key(second)[:100]
     if re.sub(r"\d", "", first) == re.sub(r"\d", "", second) and first.lstrip("0") != second.lstrip("0"):
         return 0  # s10 and s11 are meant to differ
@@ -161,9 +158,8 @@ class MatrixLayout(NamedTuple):
 def read_matrix(draft: Draft, layout: MatrixLayout) -> None:
     draft.kind = "matrix"
     try:
-        rows, columns, is_turned = paired(
-            *(list(map(cell_to_name, side)) for side in (layout.left, layout.top))
-        )
+        sides = (list(map(cell_to_name, side)) for side in (layout.left, layout.top))
+        rows, columns, is_turned = paired(*sides)
         for side, what in ((rows, "states"), (columns, "columns")):
             if len(set(side)) < len(side):
                 raise InputError(f"two {what} of the matrix have the same name")
@@ -205,9 +201,8 @@ def named_differently(table: list[TableRow], has_sums: bool) -> MatrixLayout | N
     for layout, corner in _headed_layouts(table):
         left, top = layout.left, layout.top
         are_names = all(not is_number(cell) or cell.removeprefix("-").isdigit() for cell in (*top, *left))
-        if not are_names or is_number(corner or "") or len(set(left)) < len(left):
-            continue
-        if not _holds_chances(layout, corner):
+        is_named = are_names and not is_number(corner or "") and len(set(left)) == len(left)
+        if not is_named or not _holds_chances(layout, corner):
             continue
         if not are_related(left, top):
             fits = len(left) in (1, len(top)) and not any(map(is_number, top)) and not corner

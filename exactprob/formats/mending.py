@@ -19,12 +19,12 @@ from exactprob.numbers.rationals import digit_count
 Chances: TypeAlias = Sequence[Exact]
 Texts: TypeAlias = tuple[str, ...]
 
-LONG_PLACES = 9
+_LONG_PLACES = 9
 _DATE_SERIALS = range(36_526, 73_051)  # how spreadsheets count the days of this century
 _DECIMAL = re.compile(r"[+-]?([0-9]{0,20})\.([0-9]{1,400})(?:[eE]([+-]?[0-9]{1,3}))?\s*(%?)")
 _DOUBLE_DIGITS = range(15, 18)
 _LONG_SINGLE_DIGITS = 6
-_SINGLE_EPSILON, _DOUBLE_EPSILON = mpq(1, 2**23), mpq(1, 2**52)
+_EPSILONS = mpq(1, 2**52), mpq(1, 2**23)  # the gap between doubles near 1, and that between singles
 _SPARE_DIGITS_OF_A_FRACTION = 3  # about one decimal in a thousand has as many by accident
 
 
@@ -49,7 +49,7 @@ class Mender:
             return True
         if self.divides or not self.decimals.finest_places:
             return False
-        return any(self.decimals.misses_by_rounding(texts, LONG_PLACES) for texts in self.rows)
+        return any(self.decimals.misses_by_rounding(texts, _LONG_PLACES) for texts in self.rows)
 
     def chances(self, texts: Texts) -> Chances:
         """One chance for each text, or none at all for an ending."""
@@ -75,7 +75,7 @@ class Mender:
     def amount(self, text: str) -> Exact:
         """A reward or a weight. No row sum can confirm a fraction here, so it must be clearly shorter."""
         decimal = self.decimals.get(text) if self.snaps or text in self.decimals.evident else None
-        if decimal and decimal.looks_rounded and (self.mending == "snap" or decimal.digits >= LONG_PLACES):
+        if decimal and decimal.looks_rounded and (self.mending == "snap" or decimal.digits >= _LONG_PLACES):
             return self.changed.setdefault(text, decimal.fraction)
         return self.parsed[text]
 
@@ -95,11 +95,12 @@ class Mender:
 
     def _snapped(self, texts: Texts, row: list[Exact]) -> list[Exact]:
         if mended := self.decimals.snapped(texts, on_request=self.mending == "snap"):
-            self.changed |= {
-                text: new for text, old, new in zip(texts, row, mended, strict=True) if new != old
-            }
+            changes = zip(texts, row, mended, strict=True)
+            self.changed |= {text: new for text, old, new in changes if new != old}
             return mended
-        if self.decimals.misses_by_rounding(texts, LONG_PLACES):  # fitted numbers, which were never fractions
+        if self.decimals.misses_by_rounding(
+            texts, _LONG_PLACES
+        ):  # fitted numbers, which were never fractions
             self.misses[texts] = abs(mpq(self.decimals.miss(texts)))
             return _divided(row)
         return row
@@ -151,7 +152,7 @@ class _TypedDecimal:
     def fraction(self) -> mpq:
         """The simplest fraction within the rounding."""
         size = abs(self.value)
-        fraction = simplest_between(size - self.slack, size + self.slack)
+        fraction = _simplest_between(size - self.slack, size + self.slack)
         return fraction if self.value > 0 else -fraction
 
     @cached_property
@@ -163,17 +164,12 @@ class _TypedDecimal:
     def length(self) -> int:
         """The places, with all long decimals counted alike."""
         is_long_single = self.is_single and self.digits >= _LONG_SINGLE_DIGITS
-        return LONG_PLACES if is_long_single else min(self.places, LONG_PLACES)
-
-    @property
-    def epsilon(self) -> mpq:
-        """The gap between floats near 1."""
-        return _SINGLE_EPSILON if self.is_single else _DOUBLE_EPSILON
+        return _LONG_PLACES if is_long_single else min(self.places, _LONG_PLACES)
 
     @property
     def has_few_bits(self) -> bool:
         """Whether a tiny number is a multiple of the gap between floats of ordinary size."""
-        gap = self.epsilon / 2**10
+        gap = _EPSILONS[self.is_single] / 2**10
         miss = abs(self.value - round(self.value / gap) * gap)
         return self.digits >= _LONG_SINGLE_DIGITS and bool(miss <= self.slack)
 
@@ -193,8 +189,8 @@ class _FileDecimals(dict[str, _TypedDecimal]):
                 count = len(places) - int(exponent or 0) + 2 * len(percent)
                 self[text] = _TypedDecimal(value, count, len((integer + places).lstrip("0")), are_singles)
         # The most places among the long decimals, or 0 if there are none.
-        self.finest_places = max([0, *(each.places for each in self.values() if each.length == LONG_PLACES)])
-        self._tiny = frozenset(text for text, each in self.items() if abs(each.value) <= 16 * each.epsilon)
+        self.finest_places = max([0, *(each.places for each in self.values() if each.length == _LONG_PLACES)])
+        self._tiny = {text for text, each in self.items() if abs(each.value) <= 16 * _EPSILONS[are_singles]}
 
     @cached_property
     def evident(self) -> set[str]:
@@ -202,7 +198,7 @@ class _FileDecimals(dict[str, _TypedDecimal]):
 
         Among many that are shorter than a double, a few look so by accident, so those count all or none.
         """
-        long = {text: each for text, each in self.items() if max(each.length, each.digits) >= LONG_PLACES}
+        long = {text: each for text, each in self.items() if max(each.length, each.digits) >= _LONG_PLACES}
         are_all = all(each.looks_rounded or each.fraction == each.value for each in long.values())
         return {text for text, each in long.items() if (are_all or each.is_double) and each.looks_rounded}
 
@@ -238,8 +234,8 @@ class _FileDecimals(dict[str, _TypedDecimal]):
         if not miss and all(not decimal or decimal.spare_digits < 0 for decimal in decimals):
             return None  # such as 0.3 and 0.7, which would also add up to 1 as 1/3 and 2/3
         if not on_request:
-            return self._longest_first(texts, LONG_PLACES) or (self._padded(texts) if miss else None)
-        if any(decimal and decimal.length < LONG_PLACES and decimal.looks_rounded for decimal in decimals):
+            return self._longest_first(texts, _LONG_PLACES) or (self._padded(texts) if miss else None)
+        if any(decimal and decimal.length < _LONG_PLACES and decimal.looks_rounded for decimal in decimals):
             return self._longest_first(texts, 1) or self._padded(texts)
         return self._padded(texts) or self._longest_first(texts, 1)
 
@@ -252,18 +248,17 @@ class _FileDecimals(dict[str, _TypedDecimal]):
         decimals = {text: self[text] for text in texts if text in self}
         lengths = {each.length for each in decimals.values() if each.length >= least_places}
         for length in sorted(lengths, reverse=True):
-            if row := self._full(
-                texts, {text: each for text, each in decimals.items() if each.length >= length}
-            ):
+            long = {text: each for text, each in decimals.items() if each.length >= length}
+            if row := self._full(texts, long):
                 return row
         return None
 
     def _padded(self, texts: Sequence[str]) -> list[Exact] | None:
         """A program that prints many places drops zeros at the end. Its 0.12 is 3/25, and not 1/8 rounded."""
-        if self.finest_places <= LONG_PLACES:
+        if self.finest_places <= _LONG_PLACES:
             return None
         decimals = {text: self[text] for text in texts if text in self}
-        short = {text: each for text, each in decimals.items() if each.length < LONG_PLACES}
+        short = {text: each for text, each in decimals.items() if each.length < _LONG_PLACES}
         padded = {text: replace(each, places=self.finest_places) for text, each in short.items()}
         return self._full(texts, decimals | padded)
 
@@ -273,7 +268,7 @@ class _FileDecimals(dict[str, _TypedDecimal]):
         return row if sum(row, mpq(0)) == 1 else None
 
 
-def simplest_between(low: mpq, high: mpq) -> mpq:
+def _simplest_between(low: mpq, high: mpq) -> mpq:
     """The fraction of smallest denominator in [low, high], for 0 < low <= high, by continued fractions."""
     numerator, denominator, last_numerator, last_denominator = mpz(1), mpz(0), mpz(0), mpz(1)
     while (term := -(-low.numerator // low.denominator)) > high:
@@ -291,24 +286,24 @@ def _advice_for(draft: Draft, decimals: _FileDecimals, texts: Sequence[str]) -> 
         return
     if draft.kind == "matrix" and not decimals.adds_up(texts) and all(map(decimals.adds_up, _columns(draft))):
         turning, turned = f"; {_turning(draft)}", {"by_columns": not options.by_columns}
-        yield Advice(turning, turned)
+        yield turning, turned
         for mending in ("snap", "normalize") if options.mending == "long decimals" else ():
-            yield Advice(f"{turning}, and give {options.flag(mending)}", turned | {"mending": mending})
+            yield f"{turning}, and give {options.flag(mending)}", turned | {"mending": mending}
     if any(isinstance(chance, Formula) or chance < 0 for chance in row):
         return
     wholes = {int(chance): text for text, chance in zip(texts, map(mpq, row), strict=True) if chance % 1 == 0}
     if serial := next((text for whole, text in wholes.items() if whole in _DATE_SERIALS), None):
-        yield Advice(f"; {serial} may be a fraction that a spreadsheet turned into a date")
+        yield f"; {serial} may be a fraction that a spreadsheet turned into a date", {}
     normalize = options.flag("normalize")
     if options.mending == "snap":
         normalize += f" in place of {options.flag('snap')}"
     dividing = f"{normalize} divides them by their sum"
     if decimals.misses_by_rounding(texts, 1):
         snapping = f"{options.flag('snap')} reads them as the simplest fractions"
-        yield Advice(f"; if they are rounded, {snapping}", {"mending": "snap"})
-        yield Advice(f"; if they are rounded, {dividing}", {"mending": "normalize"})
+        yield f"; if they are rounded, {snapping}", {"mending": "snap"}
+        yield f"; if they are rounded, {dividing}", {"mending": "normalize"}
     elif all(map(str.isdigit, texts)) or sum(row, mpq(0)) > mpq(2):
-        yield Advice(f"; for weights or percentages, {dividing}", {"mending": "normalize"})
+        yield f"; for weights or percentages, {dividing}", {"mending": "normalize"}
 
 
 def _orientation_notes(draft: Draft, decimals: _FileDecimals, rows: Sequence[Sequence[str]]) -> Iterator[str]:

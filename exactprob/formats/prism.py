@@ -15,28 +15,16 @@ from itertools import count, islice, pairwise, takewhile
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
-from gmpy2 import mpz, remove
+from gmpy2 import remove
 
 from exactprob.base.errors import InputError, amount_of, file_errors, printable, quoted
-from exactprob.formats.drafts import (
-    DAMAGED_COMMENT,
-    DEFAULT_REWARD,
-    START_LABEL,
-    Draft,
-    RewardDraft,
-    check_count,
-    drop_added_loops,
-    is_count,
-    is_mdp,
-    normal_names,
-    own_comment,
-    read_count,
-    read_state,
-)
+from exactprob.formats import drafts
+from exactprob.formats.drafts import DEFAULT_REWARD, Draft, RewardDraft, is_count, read_count, read_state
 from exactprob.formats.sources import ReadOptions, Source, load
 from exactprob.formats.writing import ZERO, Export, ForChecker, file_text
 from exactprob.model.model import Reward
 from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.rationals import fixed, is_exact
 
 _Lines: TypeAlias = Iterable[tuple[int, list[str]]]  # the number and the words of each
 _RewardFiles: TypeAlias = dict[str, dict[str, Source]]  # by the reward's number, if it has one, and suffix
@@ -85,7 +73,7 @@ def is_prism(source: Source) -> bool:
 def read_prism(source: Source, options: ReadOptions) -> Draft:
     source, sections = _sections(source)
     if title := _TITLE.match(source.text):
-        is_mdp(source, source.text.count("\n", 0, title.end()) + 1, title[1])
+        drafts.is_mdp(source, source.text.count("\n", 0, title.end()) + 1, title[1])
     reader, side = _Reader(Draft(source, options)), {}
     draft, labels = reader.draft, [section for suffix, section in sections if suffix == ".lab"]
     rewards = _rewards_within(sections)
@@ -113,16 +101,16 @@ class _Reader:
         self.has_counts = len(header) != 1
         if self.has_counts:
             states, *choices, moves = _counts(source, line, header, (2, 3), "transitions")
-            self.is_mdp = bool(choices)
+            self.has_choices = bool(choices)
             draft.check_size(states, moves)
             self.read_moves(states, lines)
-            check_count(source, line, moves, len(draft.targets), "transition")
+            drafts.check_count(source, line, moves, len(draft.targets), "transition")
             for stated in choices:
-                check_count(source, line, stated, len(draft.choice_names), "choice")
+                drafts.check_count(source, line, stated, len(draft.choice_names), "choice")
             return
-        self.is_mdp = is_mdp(source, line, header[0])
+        self.has_choices = drafts.is_mdp(source, line, header[0])
         rows = islice(_words(source), 1, None)
-        ends = (word for _, words in rows for word in (words[:3:2] if self.is_mdp else words[:2]))
+        ends = (word for _, words in rows for word in (words[:3:2] if self.has_choices else words[:2]))
         self.read_moves(max(map(int, filter(is_count, ends)), default=-1) + 1, lines)
         # With no counts, this is the only sign of a lost end.
         if idle := set(range(len(draft.names))).difference(map(draft.state_of, draft.run_choices)):
@@ -131,16 +119,16 @@ class _Reader:
 
     def read_moves(self, states: int, lines: _Lines) -> None:
         """`state [choice] target chance [action]`, or the row form, in which each line is a choice."""
-        draft, source, size = self.draft, self.draft.source, 3 + self.is_mdp
+        draft, source, size = self.draft, self.draft.source, 3 + self.has_choices
         draft.add_numbered_states(states)
         number = draft.numbers.get  # much faster than `read_state`, which takes the rest
         for line, words in lines:
             choice = state = number(words[0]) or read_state(draft, source, line, words[0])
             if is_row := not (size <= len(words) <= size + 1 and ":" not in words[1]):
-                moves, action = _row(source, line, words, f"a move like 0 {'0 ' * self.is_mdp}1 0.5")
+                moves, action = _row(source, line, words, f"a move like 0 {'0 ' * self.has_choices}1 0.5")
             else:
                 moves, action = [(words[size - 2], words[size - 1])], "".join(words[size:])
-            if self.is_mdp:
+            if self.has_choices:
                 known = self.choices.setdefault(state, {})
                 at = len(known) if is_row else read_count(source, line, words[1], "the number of a choice")
                 if at not in known:
@@ -150,9 +138,8 @@ class _Reader:
                 cause = "has a fourth number, as in an MDP, but the header is a chain's"
                 raise source.error(line, f"{quoted(' '.join(words))} {cause}")
             for target, chance in moves:
-                draft.add_move(
-                    choice, number(target) or read_state(draft, source, line, target), chance, line
-                )
+                end = number(target) or read_state(draft, source, line, target)
+                draft.add_move(choice, end, chance, line)
 
     def read_reward(self, number: str, files: dict[str, Source]) -> None:
         draft, default = self.draft, DEFAULT_REWARD + number
@@ -163,13 +150,13 @@ class _Reader:
             reward = draft.rewards.setdefault(names.get(suffix, default), RewardDraft())
             if (lines := list(_words(source))) and self.has_counts:
                 line, header = lines.pop(0)
-                sizes = (2, 3) if self.is_mdp and suffix == ".trew" else (2,)
+                sizes = (2, 3) if self.has_choices and suffix == ".trew" else (2,)
                 states, *_, stated = _counts(source, line, header, sizes, "rewards")
                 if states != len(draft.names):
                     cause = f"the header says {amount_of(states, 'state')}, but the chain has"
                     raise source.error(line, f"{cause} {len(draft.names):,}")
                 found = sum(sum(":" in word for word in each) if _is_row(each) else 1 for _, each in lines)
-                check_count(source, line, stated, found, "reward")
+                drafts.check_count(source, line, stated, found, "reward")
             (self.pay_states if suffix == ".srew" else self.pay_moves)(source, lines, reward)
 
     def pay_states(self, source: Source, lines: _Lines, reward: RewardDraft) -> None:
@@ -205,24 +192,26 @@ class _Reader:
 
     def move_rewards(self, source: Source, lines: _Lines) -> Iterator[tuple[int, int, int, str]]:
         """The line, choice, target and amount of each."""
-        draft, form = self.draft, "FROM CHOICE TO REWARD" if self.is_mdp else "FROM TO REWARD"
+        draft, form = self.draft, "FROM CHOICE TO REWARD" if self.has_choices else "FROM TO REWARD"
         rows, rows_seen = Counter(words[0] for _, words in lines), Counter[int]()
         for line, words in lines:
             choice = state = read_state(draft, source, line, words[0])
-            if len(words) == 3 + self.is_mdp and not _is_row(words):
+            if len(words) == 3 + self.has_choices and not _is_row(words):
                 entries = [(words[-2], words[-1])]
             else:
                 entries = _row(source, line, words, form)[0] if len(words) > 1 else []
             paid = [(read_state(draft, source, line, target), amount) for target, amount in entries]
             known = self.choices.get(state, {})
-            if self.is_mdp and not _is_row(words):
+            if self.has_choices and not _is_row(words):
                 if (at := read_count(source, line, words[1], "the number of a choice")) not in known:
                     raise source.error(line, f'state "{state}" has no choice {at}')
                 choice = known[at]
-            elif self.is_mdp and rows[words[0]] == len(known):
+            elif self.has_choices and rows[words[0]] == len(known):
                 choice = list(known.values())[rows_seen[state]]
                 rows_seen[state] += 1
-            elif self.is_mdp:  # rows do not number their choices, so if one is left out, the targets decide
+            elif (
+                self.has_choices
+            ):  # rows do not number their choices, so if one is left out, the targets decide
                 fits = [at for at in known.values() if dict(paid).keys() <= draft.moves_by_target(at).keys()]
                 if len(fits) != 1:
                     cause = f"this row fits {len(fits)} choices of its state"
@@ -282,7 +271,7 @@ def _read_labels(draft: Draft, source: Source) -> None:
             if key not in names:
                 raise source.error(line, f"the label {quoted(key)} is not declared")
             draft.labels[names[key]].append(state)
-    draft.starts = draft.labels.get(START_LABEL, [])
+    draft.starts = draft.labels.get(drafts.START_LABEL, [])
     for added in _in_old_comment(source, "added labels"):
         draft.labels.pop(added, None)
 
@@ -366,12 +355,12 @@ def _in_old_comment(source: Source, what: str) -> list[str]:
     opening = f"{_OLD_COMMENT}{what}: "
     for number, line in enumerate(takewhile(lambda line: line.strip()[:1] in "#", source.lines()), 1):
         if line.startswith(opening + "["):
-            return list(own_comment(source, number, line, opening, list))
+            return list(drafts.own_comment(source, number, line, opening, list))
         if line.startswith(opening):
             with suppress(UnicodeDecodeError):
                 names = line.removeprefix(opening).rstrip().split(",")
                 return [unquote(name, errors="surrogatepass") for name in names]
-            raise source.error(number, DAMAGED_COMMENT)
+            raise source.error(number, drafts.DAMAGED_COMMENT)
     return []
 
 
@@ -382,14 +371,13 @@ def _restore(draft: Draft, side: dict[str, Any]) -> None:
     for added in side.get("added_labels", ()):
         if draft.labels.pop(added, None) is None:
             raise source.error(None, f"the {_SIDE_SUFFIX} beside it lists {quoted(added)}, which is no label")
-    drop_added_loops(draft, side.get("added_loops", []))
-    if (states and not len(states) == len(set(states)) == len(draft.names)) or (
-        choices and len(choices) != len(draft.choice_names)
-    ):
+    drafts.drop_added_loops(draft, side.get("added_loops", []))
+    do_states_fit = not states or len(states) == len(set(states)) == len(draft.names)
+    if not do_states_fit or len(choices) not in (0, len(draft.choice_names)):
         place = f"the {_SIDE_SUFFIX} beside it" if side else "exactprob's comments"
         raise source.error(None, f"the names in {place} do not fit the model; mend or delete them")
     if states:
-        draft.rename(normal_names(states))
+        draft.rename(drafts.normal_names(states))
     draft.choice_names = choices or draft.choice_names
 
 
@@ -482,10 +470,9 @@ def _number_text(value: Exact) -> str:
     if isinstance(value, Formula):
         return file_text(value).replace(" ", "")
     places = max(remove(value.denominator, 2)[1], remove(value.denominator, 5)[1])
-    if not 0 < places <= _MOST_PLACES or 10**places % value.denominator:
+    if not 0 < places <= _MOST_PLACES or not is_exact(value, places):
         return file_text(value)
-    digits = str(mpz(abs(value) * 10**places)).zfill(places + 1)
-    return f"{'-' if value < 0 else ''}{digits[:-places]}.{digits[-places:]}"
+    return fixed(value, places)
 
 
 def _choices(export: Export) -> Iterator[tuple[int, str, int, str | None]]:

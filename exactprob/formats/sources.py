@@ -18,6 +18,8 @@ from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
 from exactprob.numbers.formulas import Exact
 
 Readable: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
+# The end of a message, and the change of options that it suggests, if it is not the file that must change.
+Advice: TypeAlias = tuple[str, Mapping[str, Any]]
 Mending: TypeAlias = Literal["long decimals", "snap", "normalize"]
 
 PLAYERS = {"max": MAXIMIZER, "min": MINIMIZER}
@@ -31,10 +33,7 @@ UNCALCULATED_CAUSE = (
 _CHUNK_BYTES = 1 << 22
 _FIRST_BLOCK = 256  # often only a header is wanted
 _BLOCK = re.compile(r"(?s:.{0,65535})(?:(?<=\n)\Z|.*\n)")
-_PACKINGS = (
-    (b"\x1f\x8b", "gzip", "gzip"),
-    (b"\xfd7zXZ\0", "lzma", "xz"),
-)  # the mark, the module and the name
+_PACKINGS = {b"\x1f\x8b": ("gzip", "gzip"), b"\xfd7zXZ\0": ("lzma", "xz")}  # the module and the name
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _STORED_ROW = re.compile(r'^    (".*?"): \{', re.MULTILINE)
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -57,12 +56,10 @@ class Source(NamedTuple):
         return f"{self.name}, {self.locate(line, text) if self.locate else f'line {line}'}"
 
     def error(self, line: int | None, cause: str, text: str | None = None) -> InputError:
-        return InputError(
-            f"{self.place(line, text)}: {UNCALCULATED_CAUSE if text == UNCALCULATED else cause}"
-        )
+        cause = UNCALCULATED_CAUSE if text == UNCALCULATED else cause
+        return InputError(f"{self.place(line, text)}: {cause}")
 
     def placed(self, line: int | None, error: InputError | LimitError) -> InputError | LimitError:
-        """The same error with its place in front."""
         return type(error)(f"{self.place(line)}: {error}")
 
     def lines(self) -> Iterator[str]:
@@ -136,7 +133,7 @@ def check_size(size: int, name: str) -> None:
 
 
 def _unpacked(content: bytes, name: str) -> bytes:
-    for mark, module, packing in _PACKINGS:
+    for mark, (module, packing) in _PACKINGS.items():
         if content.startswith(mark):
             import lzma
             import zlib
@@ -186,13 +183,11 @@ def _tidy(text: str, name: str) -> str:
     if not text or text.isspace():
         raise InputError(f"{name}: the file is empty")
     text = text if text.endswith("\n") else text + "\n"
-    return text if unicodedata.is_normalized("NFC", text) or _stores_both_forms(text) else normal(text)
-
-
-def _stores_both_forms(text: str) -> bool:
-    """Whether this is JSON that we wrote, with two states that the normal form would join."""
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    # JSON that we wrote may have two states that the normal form would join.
     names = set(_STORED_ROW.findall(text)) if text.startswith('{\n  "format_version"') else set()
-    return len(set(map(normal, names))) < len(names)
+    return text if len(set(map(normal, names))) < len(names) else normal(text)
 
 
 @dataclass(frozen=True)
@@ -239,13 +234,6 @@ class Unsettled(str):
         note = super().__new__(cls, message)
         note.option = option
         return note
-
-
-class Advice(NamedTuple):
-    """The end of a message, and the change of options that it suggests."""
-
-    text: str
-    changes: Mapping[str, Any] | None = None  # None if it is the file that has to change
 
 
 class AdvisedError(InputError):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from decimal import Decimal
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, quoted
@@ -32,6 +32,7 @@ from exactprob.formats.matrix_tables import MatrixLayout, read_matrix
 from exactprob.formats.sources import UNCALCULATED, ReadOptions, Source, Workbook, check_size, normal
 from exactprob.model.states import suggestion
 
+_Header = tuple[SplitTable, int]  # a table, and the position of its header
 _SEPARATOR = re.compile(r"[\t,;|]")
 # openpyxl cannot tell us these two: it takes an absent fullCalcOnLoad for a set one, and has no merged
 # cells in its read-only mode.
@@ -71,16 +72,12 @@ def read_table(splittings: Sequence[SplitTable], options: ReadOptions) -> Loaded
     return read_headed_list(*loose, options)
 
 
-def _first_header(
-    splittings: Sequence[SplitTable], fits: Callable[[list[str]], bool]
-) -> tuple[SplitTable, int] | None:
-    for table in splittings:
-        if (position := edge_lists.header_position(table.head, fits)) is not None:
-            return table, position
-    return None
+def _first_header(tables: Sequence[SplitTable], fits: Callable[[list[str]], bool]) -> _Header | None:
+    found = ((table, edge_lists.header_position(table.head, fits)) for table in tables)
+    return next(((table, position) for table, position in found if position is not None), None)
 
 
-def _named_header(splittings: Sequence[SplitTable], options: ReadOptions) -> tuple[SplitTable, int]:
+def _named_header(splittings: Sequence[SplitTable], options: ReadOptions) -> _Header:
     """The first row that has most of the named headings."""
     wanted = {heading.casefold() for heading in options.columns.values()}
     rows = [(table, place, cells) for table in splittings for place, (_, cells) in enumerate(table.head)]
@@ -128,22 +125,17 @@ class _Headerless:
         if margin := min(next(place for place, cell in enumerate(cells) if cell) for _, cells in self.rows):
             top = self.body.index(self.rows[0])
             found += self.one_sided([(line, cells[margin:]) for line, cells in self.body[top:]], LAST_RESORT)
-        if not found:
-            raise self.shapeless()
-        return found
+        return found or self.refuse_shape()
 
-    def shapeless(self) -> InputError:
+    def refuse_shape(self) -> NoReturn:
         line, first = self.rows[0]
         if width(first) > 2 and len(self.rows) > 1 and not any(map(is_number, first)):
             cause = "is not like from,to,probability, and the table is no matrix of the states that it names"
             header = f"the header {quoted(','.join(first))}"
-            return unknown_header(self.table, self.options, line, f"{header} {cause}")
+            raise unknown_header(self.table, self.options, line, f"{header} {cause}")
         shape = f"{len(self.rows)} by {max(width(cells) for _, cells in self.rows)}"
-        return self.source.error(
-            line,
-            f"the table is {shape}: it is not a square matrix, nor one with state names along the top and "
-            "the left, and it lacks an edge list's header from,to,probability",
-        )
+        cause = "its chances are no square matrix, and it lacks an edge list's header from,to,probability"
+        raise self.source.error(line, f"the table is {shape}: {cause}")
 
     def one_sided(self, body: list[TableRow], rank: int) -> list[Reading]:
         return [
@@ -295,9 +287,8 @@ def _sheets(workbook: Workbook, wanted: str | None) -> tuple[dict[str, list[list
             with closing(opened(io.BytesIO(workbook.content), data_only=True)) as values:
                 for title in with_formulas:
                     _enter_stored_values(sheets[title], values[title], doubts_zeros)
-        sheets = {
-            title: _unmerged(rows, book[title]) for title, rows in sheets.items() if any(map(any, rows))
-        }
+        used = [title for title, rows in sheets.items() if any(map(any, rows))]
+        sheets = {title: _unmerged(sheets[title], book[title]) for title in used}
         return sheets, getattr(book.active, "title", None)
 
 

@@ -1,10 +1,14 @@
-"""What every writer needs of a model, and the writers of tables and Graphviz pictures."""
+"""What every writer needs of a model, and the writers of JSON, tables and Graphviz pictures."""
 
 import csv
 import io
+import json
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import product
+from math import prod
 from typing import Any
 
 from gmpy2 import mpq
@@ -12,14 +16,17 @@ from gmpy2 import mpq
 from exactprob.base.errors import InputError, printable, quoted
 from exactprob.formats.cells import is_date, name_to_cell
 from exactprob.formats.drafts import DEFAULT_REWARD, START_LABEL, is_placeholder, lookalikes
-from exactprob.formats.sources import PLAYER_NAMES
+from exactprob.formats.sources import PLAYER_NAMES, normal
 from exactprob.model.model import MAXIMIZER, MINIMIZER, Model, Reward
 from exactprob.model.states import state_name
 from exactprob.numbers.formulas import Exact, Formula, exact_text, simplest
 from exactprob.numbers.parsing import is_name
 
 ZERO = mpq(0)
+CHAIN_VERSION, GAME_VERSION, FULL_VERSION = 1, 2, 3  # of JSON: 2 adds choices, and 3 repeated and done moves
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _MOST_NAME_LABELS = 1_000  # Storm keeps a bit for every pair of a label and a state
+_DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})  # these have a meaning inside quotes
 _LONGEST_LINE = 2_000  # dot refuses a string of over 16,384 bytes
 
 
@@ -96,10 +103,8 @@ class Export:
             raise InputError(f"{self.title} cannot hold a start that is drawn by chance; write JSON instead")
         if model.discount not in (None, 1):
             self.lose("holds no discount")
-        for state in self.idle_states:
-            if any(state in reward.by_state for reward in model.rewards.values()):
-                self.lose(f"holds no reward of the ending {quoted(self.names[state])}")
-                break
+        if paid := [at for at in self.idle_states if any(at in it.by_state for it in model.rewards.values())]:
+            self.lose(f"holds no reward of the ending {quoted(self.names[paid[0]])}")
         if lacks_start:
             first = f"{self.title} would start in {quoted(self.names[self.starts[0]])}"
             self.losses.append(f"no start is named (--start or start=), and {first}")
@@ -211,6 +216,119 @@ def _distinct_names(values: Sequence[Hashable]) -> list[str]:
                 names[number] = f"{name} ({copies[name]})"
             reserved.add(names[number])
     return names
+
+
+_Repeats = dict[int, dict[int, list[tuple[str, dict[str, str]]]]]  # by choice and target
+
+
+def json_text(export: Export) -> str:
+    model, names = export.model, export.names
+    rewards, repeats = model.rewards, _repeated_moves(export)
+    document: dict[str, Any] = {"format_version": GAME_VERSION if export.is_game else CHAIN_VERSION}
+    document |= _json_start(export)
+    if model.discount is not None:
+        document["discount"] = export.text(model.discount)
+    if export.is_game:
+        turns = zip(names, model.choosers, strict=True)
+        document["players"] = {name: PLAYER_NAMES[chooser] for name, chooser in turns if chooser}
+
+    def chances(choice: int) -> dict[str, Any]:
+        row: dict[int, Any] = dict(export.moves(choice))
+        for target, parts in repeats.get(choice, {}).items():
+            row[target] = [part[0] for part in parts]
+        return {names[target]: chance for target, chance in row.items()}
+
+    document["transitions"] = _by_state(export, chances)
+    if model.done_endings:
+        document["done_endings"] = {names[state]: names[end] for state, end in model.done_endings.items()}
+    if model.labels:
+        labels = model.labels.items()
+        document["labels"] = {label: [names[state] for state in sorted(states)] for label, states in labels}
+    if rewards:
+        document["rewards"] = {name: _json_reward(export, name, repeats) for name in rewards}
+    if len(rewards) > 1 and export.default_reward is not None:
+        document["default_reward"] = export.default_reward
+    # Older releases would pass over some of these, so they must refuse the file.
+    has_aliases = any("aliases" in reward for reward in document.get("rewards", {}).values())
+    if repeats or has_aliases or document.keys() & {"discount", "done_endings", "default_reward"}:
+        document["format_version"] = FULL_VERSION
+    return _laid_out(document)
+
+
+def _repeated_moves(export: Export) -> _Repeats:
+    """The moves that may pay several amounts. Each part has a chance, and an amount of each reward."""
+    rewards, repeats = export.model.rewards, _Repeats()
+    for choice, target in dict.fromkeys(move for reward in rewards.values() for move in reward.lotteries):
+        whole = dict(export.model.moves(choice))[target]
+        repeats.setdefault(choice, {})[target] = [
+            (
+                export.text(simplest(prod((share for share, _ in drawn), start=whole))),
+                {name: export.text(amount) for name, (_, amount) in zip(rewards, drawn, strict=True)},
+            )
+            for drawn in product(*(reward.lottery(choice, target) for reward in rewards.values()))
+        ]
+    return repeats
+
+
+def _by_state(export: Export, entry_of: Callable[[int], Any]) -> dict[str, Any]:
+    """Each state's entry, or at a player's turn the entries of its choices. Empty choices are left out."""
+    return {
+        name: {called: entry for choice, called in export.choices(state) if (entry := entry_of(choice))}
+        if export.player(state)
+        else entry_of(export.model.first_choice[state])
+        for state, name in enumerate(export.names)
+    }
+
+
+def _json_start(export: Export) -> dict[str, Any]:
+    first, *others = export.model.starts
+    if export.model.start_refusal:
+        return {"start": None}
+    if export.model.is_start_assumed and 0 in first:
+        return {"states": export.names}  # so that a tool which sorts keys leaves the first state first
+    if len(first) > 1:
+        return {"start": {export.names[state]: export.text(chance) for state, chance in first.items()}}
+    names = [export.names[state] for state in export.starts]
+    return {"starts": names} if others else {"start": names[0]}
+
+
+def _json_reward(export: Export, key: str, repeats: _Repeats) -> dict[str, Any]:
+    model, names, reward = export.model, export.names, export.model.rewards[key]
+    states, choices = {}, {}
+    for state, name in enumerate(names):
+        amount = export.state_reward(reward, state)
+        for choice, called in export.choices(state) if reward.by_choice else ():
+            if called is None:
+                amount = simplest(amount + reward.by_choice.get(choice, ZERO))
+            elif choice in reward.by_choice:
+                choices[choice] = export.text(reward.by_choice[choice])
+        if amount and (state in reward.by_state or model.has_moves(state)):
+            states[name] = export.text(amount)
+    moves: dict[int, dict[str, Any]] = {}
+    for (choice, target), amount in reward.by_move.items():
+        moves.setdefault(choice, {})[names[target]] = export.text(amount)
+    for choice, target in reward.lotteries:
+        moves.setdefault(choice, {})[names[target]] = [paid[key] for _, paid in repeats[choice][target]]
+    aliases = [alias for alias, name in model.reward_aliases.items() if name == key != alias.lower()]
+    parts: dict[str, Any] = {"aliases": aliases, "states": states}
+    for kind, entries in (("choices", choices), ("moves", moves)):
+        if entries:
+            parts[kind] = {name: entry for name, entry in _by_state(export, entries.get).items() if entry}
+    return {kind: part for kind, part in parts.items() if part}
+
+
+def _laid_out(document: dict[str, Any]) -> str:
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    fields = []
+    for key, value in document.items():
+        if key in ("players", "transitions", "labels", "rewards"):
+            entries = ",\n".join(f"    {encode(name)}: {encode(entry)}" for name, entry in value.items())
+            fields.append(f'  "{key}": {{\n{entries}\n  }}')
+        else:
+            fields.append(f'  "{key}": {encode(value)}')
+    text = "{\n" + ",\n".join(fields) + "\n}\n"
+    # Escapes keep two spellings of an accent apart.
+    return text if normal(text) == text else _NOT_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text)
 
 
 def strategy_csv(strategy: Mapping[Any, Hashable], has_steps_left: bool = False) -> str:
@@ -328,11 +446,6 @@ def _paid(export: Export, amounts: Iterable[Exact | None]) -> list[str]:
 
 
 def _label(lines: Iterable[str]) -> str:
-    """Graphviz gives backslashes and ampersands a meaning inside quotes."""
-    shown = (
-        line if len(line) <= _LONGEST_LINE else f"{line[:40]}... ({len(line):,} characters)" for line in lines
-    )
-    escaped = (
-        printable(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in shown
-    )
+    shown = (it if len(it) <= _LONGEST_LINE else f"{it[:40]}... ({len(it):,} characters)" for it in lines)
+    escaped = (printable(line).translate(_DOT_ESCAPES) for line in shown)
     return '"' + "\\n".join(escaped) + '"'

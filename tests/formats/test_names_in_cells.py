@@ -45,6 +45,10 @@ def frame(text, **options):
         (pd.DataFrame(EDGES, columns=["from", "to", "weight"]), "edge list"),
         (pd.DataFrame(EDGES[:2], columns=["u", "v", "w"]), "edge list"),
         (frame("from,to,weight\n0,1,1\n0,2,2\n1,2,1"), "edge list"),
+        (frame("from,to,weight\na,b,1\nb,c,2\nc,a,1", index_col=0), "edge list"),
+        (frame("from,to,weight\n0,1,1\n1,2,2\n2,0,1", index_col=0), "edge list"),
+        (frame("u,v,w\na,b,1\nb,c,2\nc,a,1", index_col=0), "edge list"),
+        (frame("a,b,1\nb,a,2", header=None, index_col=0), "edge list"),
     ],
 )
 def test_names_in_cells_are_refused(matrix, advice, normalize):
