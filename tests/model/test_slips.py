@@ -96,7 +96,7 @@ ENDLESS = {
 def test_an_endless_game_is_refused_by_its_memory(name, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES_PER_STATE", 4)
     with pytest.raises(LimitError, match=r"keeps growing|have not ended") as caught:
-        Chain(*ENDLESS[name])
+        Chain(*ENDLESS[name]).expected_steps()
     assert len(str(caught.value)) < 400
 
 
@@ -131,7 +131,7 @@ def test_what_states_share_counts_once(monkeypatch):
 def test_the_real_limit_holds_in_two_gigabytes():
     program = (
         "import resource, exactprob; resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30));"
-        "exactprob.Chain('', lambda tosses: {tosses + 'H': 1})"
+        "exactprob.Chain('', lambda tosses: {tosses + 'H': 1}).states"
     )
     assert (
         "LimitError" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
