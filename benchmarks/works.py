@@ -9,6 +9,7 @@ from benchmarks.engine import engine_works, question_works, twin_works
 from benchmarks.formulas import formula_works
 from benchmarks.guesses import guess_works
 from benchmarks.large_games import large_game_works
+from benchmarks.mixes import mix_works
 from benchmarks.play import play_works
 from benchmarks.reading import reading_works
 from benchmarks.scores import score_works
@@ -22,7 +23,7 @@ def works(quick: bool) -> list[Work]:
         *(() if quick else twin_works()),
         *(*question_works(quick), *_files(quick), *play_works(quick)),
         *(*formula_works(quick), *guess_works(quick)),
-        *score_works(quick),
+        *(*score_works(quick), *mix_works(quick)),
         *(*reading_works(quick), *_growth(quick)),
     ]
     groups = [work.group for work in listed]

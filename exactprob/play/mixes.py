@@ -1,18 +1,18 @@
 """Games with simultaneous turns, solved from the endings back. docs/exactness-of-play.md has the proofs."""
 
 from array import array
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise, starmap
-from operator import floordiv, mul
-from typing import Any, TypeAlias
+from operator import floordiv, itemgetter, mul
+from typing import Any, TypeAlias, cast
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError
-from exactprob.base.running import progress
+from exactprob.base.running import progress, zeros
 from exactprob.linear.domains import Domain, Fractions
 from exactprob.linear.ladder import CostEstimate, Form, decide, evaluate
 from exactprob.linear.short_domains import Bounds
@@ -107,9 +107,8 @@ class _Sweep:
     """The values known so far: fractions, or whole numbers of 2^-bits that are under `slack` too low."""
 
     def __init__(self, game: "_Backwards", bits: int | None) -> None:
-        self.model, self.game, self.bits = game.arena.model, game, bits
+        self.model, self.game, self.bits, self.unit = game.arena.model, game, bits, 1 << (bits or 0)
         self.divide: Callable[[Any, Any], Any] = mpq if bits is None else floordiv
-        self.unit = 1 << (bits or 0)
         self.amounts = list(map(self._scaled, game.objective.amounts))
         self.values = list(map(self.amounts.__getitem__, game.regions.settled_ids))
         self.unknown, self.picks = game.regions.open, game.regions.policy[:]
@@ -138,54 +137,56 @@ class _Sweep:
         return self
 
     def _scaled(self, amount: mpq) -> Any:
-        return self.divide(amount.numerator * self.unit, amount.denominator)
+        return self.divide(int(amount.numerator) * self.unit, int(amount.denominator))
 
-    def _worth(self, choice: int) -> Any:
+    def _worths(self, choices: Iterable[int]) -> Iterator[Any]:
         model, values, divide, ratios = self.model, self.values, self.divide, self.game.ratios
-        total = self.amounts[self.game.objective.gain_ids[choice]]
-        for move in range(model.first_move[choice], model.first_move[choice + 1]):
-            numerator, denominator = ratios[model.chance_ids[move]]
-            total += divide(values[model.targets[move]] * numerator, denominator)
-        return total
+        first, targets, ids, gain_ids = model.first_move, model.targets, model.chance_ids, self.game.gain_ids
+        for choice in choices:
+            total, move, end = self.amounts[gain_ids[choice]], first[choice], first[choice + 1]
+            while move < end:  # quicker than a range of one or two
+                if value := values[targets[move]]:
+                    numerator, denominator = ratios[ids[move]]
+                    total += value if denominator == 1 else divide(value * numerator, denominator)
+                move += 1
+            yield total
 
     def _value(self, state: int) -> Any:
-        game, model, choices = self.game, self.model, self.model.choices(state)
-        if not game.objective.simultaneous[state]:
-            worths = {each: self._worth(each) for each in choices if game.regions.usable[each]}
-            best = min if model.choosers[state] == MINIMIZER else max
-            self.picks[state] = best(worths, key=worths.__getitem__)
-            return worths[self.picks[state]]
-        names: Any = model.choice_names
+        game, choices, names = self.game, self.model.choices(state), self.game.names
+        if not game.turns[state]:
+            usable = list(filter(game.regions.usable.__getitem__, choices))
+            best = min if self.model.choosers[state] == MINIMIZER else max
+            value, self.picks[state] = best(zip(self._worths(usable), usable, strict=True), key=itemgetter(0))
+            return value
         if len(choices) != 4 or not names[choices[0]][0] == names[choices[1]][0] != names[choices[2]][0]:
-            value = solve_table(game.table(state, list(map(self._worth, choices))))[0]
+            value = solve_table(game.table(state, list(self._worths(choices))))[0]
             return self.divide(value.numerator, value.denominator)
-        a, b, c, d = map(self._worth, choices)
-        floor = max(min(a, b), min(c, d))
-        return floor if floor == min(max(a, c), max(b, d)) else self.divide(a * d - b * c, a + d - b - c)
+        a, b, c, d = self._worths(choices)
+        has_no_saddle = (b < a > c and b < d > c) or (b > a < c and b > d < c)
+        return self.divide(a * d - b * c, a + d - b - c) if has_no_saddle else max(min(a, b), min(c, d))
 
     def _solve_loop(self, states: Sequence[int]) -> None:
-        """As a game of its own, in which a move out pays its worth and ends play. The values in it are 0."""
+        """As a game of its own, in which a move out pays its worth and ends play."""
         game, builder, amounts = self.game, ModelBuilder(), Amounts()
         model, aim, size = self.model, game.objective.aim, len(states)
         places, gain_ids = {state: place for place, state in enumerate(states)}, array("i")
         for state in states:
-            self.values[state] = self.amounts[0]
+            self.values[state] = self.amounts[0]  # so that a worth counts only the moves out
         for state in states:
             choices = list(filter(game.regions.usable.__getitem__, model.choices(state)))
-            for choice in choices:
+            for choice, units in zip(choices, self._worths(choices), strict=True):
                 moves = {places[to]: chance for to, chance in model.moves(choice) if to in places}
-                worth, rest = mpq(self._worth(choice), self.unit), 1 - sum(moves.values(), mpq(0))
+                worth, rest = mpq(units, self.unit), 1 - sum(moves.values(), mpq(0))
                 moves |= {size: worth, size + 1: rest - worth} if aim is Aim.REACH else {size: rest}
                 gain_ids.append(0 if aim is Aim.REACH else amounts.number(worth))
                 builder.add_choice(list(moves), list(map(builder.chance_id, moves.values())))
             builder.end_state(game.arena.choosers[state], choices)
-        for _ in range(2):
+        for _ in range(2):  # a target worth 1 or 0, and another ending
             builder.add_choice([], [])
             builder.end_state()
-            gain_ids.append(0)
-        part = builder.build([*map(model.states.__getitem__, states), ..., ...], [])
+        part = builder.build([*map(model.states.__getitem__, states), ..., ...], [], is_checked=True)
         payoff_ids = array("i", [*[0] * size, amounts.number(mpq(aim is Aim.REACH)), 0])
-        paid = bytes(size) + b"\1\0", b"\1" * size + b"\0\0", amounts.amounts, gain_ids, payoff_ids
+        paid = bytes(size) + b"\1\0", b"\1" * size + b"\0\0", amounts.amounts, gain_ids + zeros(2), payoff_ids
         best = solve(Objective(part, aim, Horizon(), *paid, None, None, True, False, None))
         domain: Domain[Any] = Fractions() if self.bits is None else Bounds(self.bits)
         found = best.evaluation.values(domain, range(size))
@@ -208,7 +209,8 @@ class _Backwards(Evaluation):
         self.order, ends = arena.components(objective.moving)
         parts, successors = starmap(slice, pairwise([0, *ends])), self.system.rows.successors
         loops = [own for at in parts if len(own := self.order[at]) > 1 or own[0] in successors(own[0])]
-        turns = objective.simultaneous
+        self.turns = turns = objective.simultaneous
+        self.names, self.gain_ids = cast(Sequence[Any], model.choice_names), objective.gain_ids
         for state in (state for loop in loops for state in loop if turns[state]):
             raise InputError(
                 f"play can return to the simultaneous turn at {mention(model.states[state])}, so the value "
@@ -223,7 +225,7 @@ class _Backwards(Evaluation):
             )
         kept = (list(filter(self.regions.open.__getitem__, loop)) for loop in loops)
         self.loops = {state: loop for loop in kept for state in loop}
-        self.ratios = [mpq(chance).as_integer_ratio() for chance in arena.model.chances]
+        self.ratios = [tuple(map(int, mpq(each).as_integer_ratio())) for each in arena.model.chances]
         self.cost = CostEstimate(not arena.is_large and turns.count(1) <= _MOST_LIGHT_TURNS, 0)
         self._sweeps: dict[int | None, _Sweep] = {}
 
@@ -253,8 +255,7 @@ class _Backwards(Evaluation):
     def sides(self, state: int) -> list[list[Hashable]]:
         """What each player may pick. The pairs stand row by row."""
         choices = self.objective.model.choices(state)
-        pairs: Any = self.objective.model.choice_names[choices.start : choices.stop]
-        return [list(dict.fromkeys(side)) for side in zip(*pairs, strict=True)]
+        return [list(dict.fromkeys(side)) for side in zip(*map(self.names.__getitem__, choices), strict=True)]
 
     def table(self, state: int, worths: Sequence[Any]) -> Rows:
         width = len(self.sides(state)[1])
@@ -273,9 +274,8 @@ class MixedSolution(Solution):
         return self.evaluation.sweep(range(self.arena.size)).picks
 
     def pick(self, state: int) -> int:
-        if self.regions.open[state] and state not in self.evaluation.loops:
-            return self.best_choices(state)[0]
-        return self.evaluation.sweep([state]).picks[state]
+        is_plain = self.regions.open[state] and state not in self.evaluation.loops
+        return self.best_choices(state)[0] if is_plain else self.evaluation.sweep([state]).picks[state]
 
     def best_choices(self, state: int) -> list[int]:
         self.check_pure("no one choice is best", state)
@@ -289,10 +289,9 @@ class MixedSolution(Solution):
             best = {choice: each for choice, each in zip(choices, signed, strict=True) if each.high >= top}
             return list(best) if len(best) == 1 or all(x.low == x.high for x in best.values()) else None
 
-        found = decide(lambda domain: list(game.worths(domain, choices)), verdict, game.cost, 64)
-        if found is None:
-            raise too_close(self.model.states[state])
-        return found
+        if found := decide(lambda domain: list(game.worths(domain, choices)), verdict, game.cost, 64):
+            return found
+        raise too_close(self.model.states[state])
 
     def mix(self, state: int, form: Form) -> Any:
         if not self.objective.simultaneous[state]:

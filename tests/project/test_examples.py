@@ -13,6 +13,7 @@ PUBLISHED = {
     "dice_duel_formula.py": ["Guess, not proved", "Its limit: exp(-1)"],
     "frozen_lake.py": ["0.5420259", "at 6 argmax says left of left right"],
     "handout.py": ["questions.tex", "answers.tex"],
+    "mixes.py": ["1/12", "7/12", "1588/119"],
     "modulo_998244353.py": ["665496236", "264077814"],
     "pig.py": ["7776/10961", "0.54615084416678797451"],
     "problem_setter.py": ["499122184, from 15/2", "wrongly for n = ", r"\begin{tikzpicture}"],
