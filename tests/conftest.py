@@ -105,8 +105,10 @@ def run(capsys, monkeypatch, root):
 
     def running(line, stdin=""):
         monkeypatch.setattr(sys, "stdin", io.StringIO(stdin))
+        words = shlex.shlex(line, posix=True)
+        words.whitespace_split, words.commenters, words.escape = True, "", ""  # Windows paths hold \
         try:
-            status = main(shlex.split(line))
+            status = main(list(words))
         except SystemExit as stop:
             status = stop.code
         return Outcome(status, *capsys.readouterr())

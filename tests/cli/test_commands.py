@@ -1,6 +1,7 @@
 """Each command's results."""
 
 import json
+import shutil
 from fractions import Fraction
 
 import pytest
@@ -197,7 +198,7 @@ def test_plots(run, tmp_path, line, stdin, words):
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_ends_with_an_example_that_works(run, root, command, tmp_path, monkeypatch):
     *_, heading, example = run(f"{command} --help").out.splitlines()
-    (tmp_path / "examples").symlink_to(root / "examples")
+    shutil.copytree(root / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     assert heading == "example:"
     assert run(example.strip().removeprefix("exactprob")).status == (command in ("audit", "sweep"))

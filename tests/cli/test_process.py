@@ -1,7 +1,6 @@
 """What only a real process shows."""
 
 import os
-import pty
 import shlex
 import subprocess
 import sys
@@ -33,6 +32,7 @@ def test_small_games_load_nothing_heavy(root, line):
     assert "flint" not in loaded or "--explain" in line  # the unknowns of a derivation are formulas
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows reports a closed pipe as an invalid argument")
 def test_a_reader_that_leaves_early_gets_no_traceback():
     command = [*MODULE, "dice", "100000", "--format", "latex"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
@@ -69,13 +69,14 @@ def test_an_ascii_terminal_gets_ascii():
     assert "~ 0.3333333333" in printed.decode("ascii")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_long_work_shows_progress_on_a_terminal_only():
     script = (
         "import exactprob.base.running as p; p._QUIET_SECONDS = 0\n"
         "from exactprob import Roulette; Roulette(20, 20).probabilities()"
     )
     assert not subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     subprocess.run([sys.executable, "-c", script], stderr=theirs, check=True)
     os.close(theirs)
     shown = os.read(ours, 10_000)

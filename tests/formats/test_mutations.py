@@ -15,6 +15,7 @@ from tests.formats.helpers import DRN, HEADER, TRA, named_stream, with_warnings
 
 SAMPLES = Path(__file__).parent / "samples"
 ROUNDS = int(os.environ.get("MUTATIONS", 150))
+PACKED = gzip.compress(DRN.encode(), mtime=0)
 FILES = {
     **{suffix: (SAMPLES / f"game.{suffix}").read_bytes() for suffix in ("csv", "tsv", "json", "drn")},
     "weights": b"Title\nfrom;to;weight\na;b;1.200,5\na;c;3\nb;a;2\nTotal;;5\n",
@@ -24,7 +25,7 @@ FILES = {
     "bare matrix": b"0,1,0\n0.5,,0.5\n0,0,1\n",
     "JSON matrix": b'{"states": ["a", "b"], "start": {"a": 0.5, "b": 0.5}, "transitions": [[0, 1], [0, 0]]}',
     "DRN": DRN.encode(),
-    "gzip": gzip.compress(DRN.encode(), mtime=0),
+    "gzip": PACKED[:9] + b"\3" + PACKED[10:],  # the bytes are the seed, and the tenth names the system
     "PRISM": TRA.encode(),
     "prefixes": b"day,to_a,to_b,to_c\nfrom_s,0.5,0.5,0\nfrom_a,0,0.25,0.75\n",
     "R": b"> P\n     [,1] [,2]\n[1,] 0.5 0.5\n[2,] 0.25 0.75\n",

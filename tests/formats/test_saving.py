@@ -2,6 +2,7 @@ import errno
 import itertools
 import os
 import stat
+import sys
 
 import pytest
 
@@ -18,6 +19,7 @@ def old(tmp_path):
     return path
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links and POSIX permissions")
 def test_a_file_is_replaced_with_its_permissions_and_links(old):
     old.chmod(0o640)
     link = old.with_name("link")
@@ -56,6 +58,7 @@ def test_a_path_that_cannot_be_written_is_refused_beforehand(old):
             check_writable(path)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs mkfifo")
 def test_a_pipe_is_written_and_not_replaced(tmp_path):
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)

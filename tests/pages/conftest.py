@@ -18,6 +18,6 @@ def compiled(tmp_path):
         log = (tmp_path / "page.log").read_text(errors="replace")
         assert finished.returncode == 0, log[-2000:]
         assert not re.findall(r"Overfull.*|Missing character.*", log)
-        return subprocess.check_output(["pdftotext", "-raw", "page.pdf", "-"], cwd=tmp_path, text=True)
+        return subprocess.check_output(["pdftotext", "-raw", "page.pdf", "-"], cwd=tmp_path, encoding="utf-8")
 
     return compiling

@@ -1,7 +1,6 @@
 """A sweep on a real Dask scheduler with two workers, all on loopback."""
 
 import json
-import signal
 import socket
 import subprocess
 import sys
@@ -71,7 +70,7 @@ def test_a_scheduler_that_is_not_there(run, monkeypatch):
     assert "cannot reach" in err
 
 
-@pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("death", ["kill", "terminate"])
 @pytest.mark.slow
 def test_a_scheduler_that_dies_midway_gets_one_line(tmp_path, death):
     contact, journal = tmp_path / "scheduler.json", tmp_path / "journal.jsonl"
@@ -97,7 +96,7 @@ def test_a_scheduler_that_dies_midway_gets_one_line(tmp_path, death):
         line = ["sweep", "1500", "--scheduler", address, "--journal", journal]
         ours = start("exactprob", *line, stream=subprocess.PIPE)
         wait_for(journal, "\n", 3, ours)
-        scheduler.send_signal(death)
+        getattr(scheduler, death)()
         out, err = ours.communicate(timeout=120)
     finally:
         for process in started:

@@ -74,9 +74,8 @@ def test_a_journal_serves_one_sweep_at_a_time(journal):
         sweep(40, margin=0, journal=journal)
 
 
-@pytest.mark.parametrize(
-    ("stop", "status", "said"), [(signal.SIGINT, 130, "interrupted\n"), (signal.SIGKILL, -9, "")]
-)
+@pytest.mark.parametrize(("stop", "status", "said"), [("SIGINT", 130, "interrupted\n"), ("SIGKILL", -9, "")])
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
 @pytest.mark.slow
 def test_a_stopped_process_resumes(journal, stop, status, said):
     expected = sweep(450)
@@ -90,6 +89,6 @@ def test_a_stopped_process_resumes(journal, stop, status, said):
     ) as process:
         while process.poll() is None and (not journal.exists() or journal.read_text().count("\n") < 2):
             time.sleep(0.01)
-        process.send_signal(stop)
+        process.send_signal(signal.Signals[stop])
         assert (process.communicate(), process.returncode) == (("", said), status)
     assert sweep(450, journal=journal) == expected
