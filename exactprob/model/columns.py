@@ -131,7 +131,7 @@ def distinct_pairs(lefts: "Array", rights: "Array") -> "tuple[Array, Array]":
     """Where each distinct pair first stands, in rising order, and for every pair its place in that list."""
     import numpy as np
 
-    is_short = all(part.min() >= 0 and part.max() < 2**31 for part in (lefts, rights))
+    is_short = all(part.min(initial=0) >= 0 and part.max(initial=0) < 2**31 for part in (lefts, rights))
     order = np.argsort(lefts.astype(np.int64) << 31 | rights) if is_short else np.lexsort((rights, lefts))
     is_new = np.ones(len(order), bool)
     is_new[1:] = (np.diff(lefts[order]) != 0) | (np.diff(rights[order]) != 0)
