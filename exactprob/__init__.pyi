@@ -12,6 +12,8 @@ from .api.functions import plot as plot
 from .api.functions import report as report
 from .api.functions import simulate as simulate
 from .api.game import Game as Game
+from .api.proving import Proof as Proof
+from .api.proving import prove_formula as prove_formula
 from .base.errors import ExactProbError as ExactProbError
 from .base.errors import ExactProbWarning as ExactProbWarning
 from .base.errors import InputError as InputError

@@ -7,9 +7,10 @@ import time
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
+from itertools import takewhile
 from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 Indices: TypeAlias = "array[int]"  # 32-bit, so that NumPy and SciPy can view them without a copy
@@ -62,6 +63,36 @@ def interruptible(work: Callable[[], Result]) -> Result:
     while thread.is_alive():
         thread.join(0.1)  # on Windows, Ctrl-C does not end a wait
     return outcome.result()
+
+
+class _Late(BaseException):
+    pass
+
+
+def within(deadline: float, work: Callable[[], Result]) -> Result | None:
+    """None if `time.monotonic()` passes the deadline first. Python code is then stopped, as by Ctrl-C."""
+    import ctypes
+    import threading
+    import traceback
+
+    worker, ended = threading.get_ident(), threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(min(max(deadline - time.monotonic(), 0.05), 3600)):
+            # An import or a compilation would be left half done, and a finalizer would swallow the stop.
+            places = [str(each.f_code) for each, _ in traceback.walk_stack(sys._current_frames()[worker])]
+            inner = "".join(takewhile(lambda each: " within " not in each, places))
+            is_safe = not any(each in inner for each in ("importlib", "numba", "llvmlite", "__del__"))
+            if is_safe and time.monotonic() > deadline and not ended.is_set():
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker), ctypes.py_object(_Late))
+
+    with suppress(_Late):
+        try:
+            threading.Thread(target=watch, daemon=True).start()
+            return work()
+        finally:
+            ended.set()
+    return None
 
 
 def map_on_cores(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:

@@ -73,6 +73,7 @@ class Guess(Report):
             text += table  # a recurrence needs its first values
         elif len(str(found)) <= _LONGEST_INLINE:
             text = [paragraph("Guess, not proved: ", shown, ". ", *evidence)]
+        text.append(paragraph("prove_formula may prove it from the rules."))
         remark = paragraph(*evidence, *_legend(found))
         page: Document = [heading("Guess, not proved"), Display(shown), remark, *table]
         return [Drawing(lambda: page, text), *stopped]
@@ -105,6 +106,8 @@ def guess_formula(
     ...     return lambda run: {run + 1: "1/2", 0: "1/2"} if run < n else None
     >>> guess_formula(lambda n: Chain(0, streak(n)).expected_steps())
     Guess, not proved: 2**(n + 1) - 2. It agrees with the exact values for n = 1 to 40, 64 and 100.
+    <BLANKLINE>
+    prove_formula may prove it from the rules.
     """
     samples = Samples(values, first, up_to, where, seconds)
     near = samples.take_near_and_far()

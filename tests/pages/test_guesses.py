@@ -24,7 +24,7 @@ NAMES = ["coupons' variance", "n rolls", "across a cycle", "hats", "biased ruin"
 def test_text():
     guess = guess_formula(ONE_SIZE["coupons"].values)
     line = "Guess, not proved: n*harmonic(n). It agrees with the exact values for n = 1 to 40, 64 and 100."
-    assert str(guess) == repr(guess) == line
+    assert str(guess) == repr(guess) == line + "\n\nprove_formula may prove it from the rules."
     assert not isinstance(guess, sympy.Basic)
     assert "n = 5 to 20. It is not meant for n = 1 to 4." in " ".join(str(guessed("n rolls")).split())
     assert "(n + 2)*a(n + 2) = (n + 1)*a(n + 1) + a(n)" in str(guessed("hats"))

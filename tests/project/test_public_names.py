@@ -61,6 +61,7 @@ CALLS = {
     "guess_formula": "values * first up_to where seconds",
     "latex": "subject * standalone title answers",
     "plot": "subject path",
+    "prove_formula": "family formula * first where hint seconds",
     "read_chain": "source * start values snap normalize by_columns columns sheet max_states",
     "read_game": "source goal * start values snap normalize by_columns columns sheet max_states",
     "report": "game about * digits mod title diagram fractions statement options",
@@ -164,6 +165,7 @@ def test_exports():
     assert set(exactprob.__all__) == {name for name in CALLS if "." not in name} | ERRORS | {
         "ExactProbWarning",
         "Guess",
+        "Proof",
         "Score",
     }
     assert all(issubclass(getattr(exactprob, name), exactprob.ExactProbError) for name in ERRORS)
