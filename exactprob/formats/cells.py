@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, islice, repeat, takewhile
 from operator import add
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 from exactprob.base.errors import InputError, quoted
 from exactprob.formats.drafts import Draft
@@ -17,8 +17,8 @@ from exactprob.formats.sources import Source, normal
 
 TableRow: TypeAlias = tuple[int, list[str]]  # the first line, and the cells without padding
 
-SPACES = " "
-_DELIMITERS = ("\t", ";", ",", "|", SPACES)  # a comma may also stand in the numbers of the first two
+_SPACES = " "
+_DELIMITERS = ("\t", ";", ",", "|", _SPACES)  # a comma may also stand in the numbers of the first two
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\n])"?[ \t]*\n', re.IGNORECASE)
 _HEAD_LINES = 60
 _HEAD = re.compile(rf"\s*(?:.*\n){{1,{_HEAD_LINES}}}")
@@ -86,6 +86,31 @@ class SplitTable(NamedTuple):
     head: list[TableRow]
     rows: Callable[[], Iterator[TableRow]]
 
+    @classmethod
+    def listed(cls, source: Source, rows: Sequence[list[str]], first: int = 1) -> Self:
+        """A table whose cells were never text, so that a point always marks decimals."""
+
+        def numbered() -> Iterator[TableRow]:
+            return ((line, list(row)) for line, row in enumerate(rows, first) if len(row) > 1 or any(row))
+
+        last = max(islice((line for line, cells in numbered() if any(cells)), _HEAD_LINES), default=0)
+        return cls(source, ",", list(takewhile(lambda row: row[0] <= last, numbered())), numbered)
+
+    @property
+    def is_spaced(self) -> bool:
+        return self.delimiter == _SPACES
+
+    def respell(self, draft: Draft) -> None:
+        """Give the draft a spelling that the grammar reads for each of its texts."""
+        places = draft.chance_places | draft.amount_places
+        plain = {text: _without_formatting(text) for text in places if not _PLAIN.fullmatch(text)}
+        marks = _decimal_marks(plain.values(), self.delimiter)
+        for text, bare in plain.items():
+            try:
+                draft.spellings[text] = _with_points(bare, marks, is_amount=text in draft.amount_places)
+            except InputError as error:
+                raise draft.placed(places[text], error) from None
+
 
 def splittings(source: Source) -> list[SplitTable]:
     """The text as a table for each separator that it may have, the likeliest first."""
@@ -93,16 +118,6 @@ def splittings(source: Source) -> list[SplitTable]:
     if declared := _DECLARED_DELIMITER.match(source.text):
         marks, source = (declared[1],), source._replace(text=source.text[declared.end() - 1 :])
     return [SplitTable(source, mark, _head(source, mark), partial(_rows, source, mark)) for mark in marks]
-
-
-def listed_table(source: Source, rows: Sequence[list[str]], first: int = 1) -> SplitTable:
-    """A table whose cells were never text, so that a point always marks decimals."""
-
-    def numbered() -> Iterator[TableRow]:
-        return ((line, list(cells)) for line, cells in enumerate(rows, first) if len(cells) > 1 or any(cells))
-
-    last = max(islice((line for line, cells in numbered() if any(cells)), _HEAD_LINES), default=0)
-    return SplitTable(source, ",", list(takewhile(lambda row: row[0] <= last, numbered())), numbered)
 
 
 def _head(source: Source, delimiter: str) -> list[TableRow]:
@@ -115,9 +130,9 @@ def _head(source: Source, delimiter: str) -> list[TableRow]:
 
 def _rows(source: Source, delimiter: str) -> Iterator[TableRow]:
     """Every row but blank lines. Quoted cells may span lines."""
-    text = source.text.replace("\t", " ") if delimiter == SPACES else source.text
+    text = source.text.replace("\t", " ") if delimiter == _SPACES else source.text
     lines = source._replace(text=text if text.isascii() else _INVISIBLE.sub("", text)).lines()
-    if delimiter == SPACES:
+    if delimiter == _SPACES:
         lines = map(str.strip, lines)
     ended = map(add, lines, repeat("\n")) if '"' in text else lines
     reader = csv.reader(chain(ended, [_END]), delimiter=delimiter, skipinitialspace=True)
@@ -196,18 +211,6 @@ def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
 
 
-def respell(draft: Draft, delimiter: str) -> None:
-    """Give the draft a spelling that the grammar reads for each of its texts."""
-    places = draft.chance_places | draft.amount_places
-    plain = {text: _without_formatting(text) for text in places if not _PLAIN.fullmatch(text)}
-    marks = _decimal_marks(plain.values(), delimiter)
-    for text, spelling in plain.items():
-        try:
-            draft.spellings[text] = _with_points(spelling, marks, is_amount=text in draft.amount_places)
-        except InputError as error:
-            raise draft.placed(places[text], error) from None
-
-
 def _without_formatting(text: str) -> str:
     if _ONE_CHARACTER_FRACTION.fullmatch(text):
         text = unicodedata.normalize("NFKC", text)
@@ -261,7 +264,7 @@ def printed_table(source: Source) -> SplitTable | None:
         rows = [row.replace(",", " ").split() for row in re.findall(r"\[([^\[\]]+)\]", source.text)]
         if any("..." in row for row in rows):
             raise source.error(None, "NumPy left out a part of this matrix; save it with numpy.savetxt")
-        return listed_table(source._replace(locate=lambda number, _: f"row {number}"), rows)
+        return SplitTable.listed(source._replace(locate=lambda number, _: f"row {number}"), rows)
     head = source.text[:_HEAD_CHARACTERS]
     return _r_table(source) if "[" in head and _R_MARK.search(head) else None
 
@@ -283,4 +286,4 @@ def _r_table(source: Source) -> SplitTable:
         else:
             row = rows[lines_by_name.setdefault(cells[0], number)]
             row += cells[1:] if row else cells
-    return listed_table(source, rows)
+    return SplitTable.listed(source, rows)

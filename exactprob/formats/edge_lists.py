@@ -15,7 +15,6 @@ from exactprob.formats import drafts
 from exactprob.formats.building import ChooserError, Loaded, build
 from exactprob.formats.cells import (
     ERROR_VALUE,
-    SPACES,
     SplitTable,
     TableRow,
     cell_to_name,
@@ -24,7 +23,6 @@ from exactprob.formats.cells import (
     is_number,
     is_rule,
     is_words,
-    respell,
     width,
 )
 from exactprob.formats.drafts import Draft, RewardDraft, note_lookalikes
@@ -248,7 +246,7 @@ def _hints(role: str, cell: str) -> bool:
 
 def _header(table: SplitTable, position: int) -> list[str]:
     header = table.head[position][1]
-    if table.delimiter != SPACES:
+    if not table.is_spaced:
         return header
     header = header[header[0] == "#" :]
     joined = _SPACED_HEADING.findall("\t".join(header))
@@ -303,7 +301,7 @@ def _read(table: SplitTable, position: int, options: ReadOptions, with_choices: 
             typed = options.typed_columns({**options.columns, "done": heading})
             cause = f"if the column {quoted(heading)} marks the moves that end the game, give {typed}"
             draft.refuse(line, f"{cause}; if not, delete it")
-    respell(draft, table.delimiter)
+    table.respell(draft)
     return build(draft)
 
 

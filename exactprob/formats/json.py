@@ -16,7 +16,7 @@ from typing import Any
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, amount_of, quoted
 from exactprob.formats.building import FALLBACK, Loaded, Reading, best_reading, build, distinct_choice_names
-from exactprob.formats.cells import SplitTable, listed_table
+from exactprob.formats.cells import SplitTable
 from exactprob.formats.drafts import Draft, Place, RewardDraft, discount_notes, note_lookalikes, unsettled
 from exactprob.formats.edge_lists import names_both_ends
 from exactprob.formats.matrices import started
@@ -521,7 +521,7 @@ def _table(source: Source, rows: Sequence[Sequence[Any]], has_header: bool = Tru
     def locate(number: int, _: str | None) -> str:
         return f"record {number - has_header}" if number > has_header else "the keys"
 
-    return listed_table(source._replace(locate=locate), [list(map(_cell, row)) for row in rows])
+    return SplitTable.listed(source._replace(locate=locate), [list(map(_cell, row)) for row in rows])
 
 
 def _cell(value: Any) -> str:

@@ -14,18 +14,7 @@ from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, quoted
 from exactprob.formats import edge_lists, matrix_tables
 from exactprob.formats.building import FALLBACK, LAST_RESORT, PLAIN, Loaded, Reading, best_reading
-from exactprob.formats.cells import (
-    SPACES,
-    SplitTable,
-    TableRow,
-    filled,
-    is_comment,
-    is_number,
-    is_words,
-    listed_table,
-    respell,
-    width,
-)
+from exactprob.formats.cells import SplitTable, TableRow, filled, is_comment, is_number, is_words, width
 from exactprob.formats.drafts import Draft, discount_notes
 from exactprob.formats.edge_lists import names_both_ends, read_headed_list, unknown_header
 from exactprob.formats.matrix_tables import MatrixLayout, read_matrix
@@ -49,15 +38,14 @@ def read_table(splittings: Sequence[SplitTable], options: ReadOptions) -> Loaded
     if found := _first_header(splittings, edge_lists.is_header):
         table, position = found
         line = table.head[position][0]
-        if table.delimiter != SPACES or not any(
-            width(dict(other.head).get(line, [])) > 2 for other in splittings if other is not table
-        ):
+        others = [other for other in splittings if other is not table]
+        if not table.is_spaced or all(width(dict(other.head).get(line, [])) <= 2 for other in others):
             return read_headed_list(table, position, options)
         # Split at its spaces, "From state,To dry,To wet" has known headings too.
-        if not (loose and loose[0].delimiter != SPACES):
+        if not loose or loose[0].is_spaced:
             with suppress(InputError):
                 return read_headed_list(table, position, options)
-        return read_table([other for other in splittings if other is not table], options)
+        return read_table(others, options)
     for table in splittings:  # the first separator that splits the last row or most rows
         are_split = [len(cells) > 1 for _, cells in table.head if not is_comment(cells)]
         if any(are_split[-1:]) or 2 * sum(are_split) > len(are_split):
@@ -168,7 +156,7 @@ class _Headerless:
             titles = (" ".join(filled(cells)) for _, cells in self.titles)
             draft.notes += discount_notes(self.source, self.options, (*titles, *remarks, *self.comments))
             fill(draft)
-            respell(draft, self.table.delimiter)
+            self.table.respell(draft)
             return draft
 
         return Reading(description, drafted, rank)
@@ -238,7 +226,7 @@ def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
     for title, rows in sheets.items():
         source = Source(f"{workbook.name}, sheet {quoted(title)}", "", locate=partial(_locate, rows))
         top = next(number for number, row in enumerate(rows) if any(row))
-        table = listed_table(source, rows[top:], top + 1)
+        table = SplitTable.listed(source, rows[top:], top + 1)
         try:
             found[title] = read_table([table], options)
         except InputError as error:
