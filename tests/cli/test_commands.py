@@ -143,7 +143,7 @@ def test_several_starts_each_get_their_answer(record, run):
 def test_an_answer_of_over_4300_digits_prints_in_every_format(run, tmp_path, format):
     table, path = "from,to,probability\na,b,1/3^10000\na,c,1 - 1/3^10000\n", tmp_path / "out"
     assert run(f"solve --target b --format {format} --output {path}", table) == (0, "", "")
-    assert str(mpq(3) ** 10000) in "".join(filter(str.isdigit, path.read_text()))
+    assert str(mpq(3) ** 10000) in "".join(filter(str.isdigit, path.read_text(encoding="utf-8")))
     assert ("shortened" in run(f"solve --target b --format {format}", table).out) == (format == "text")
 
 
