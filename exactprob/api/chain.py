@@ -158,7 +158,7 @@ class Score(_Asked):
 
 
 class Chain(_Asked):
-    """A game of chance with finitely many states: a Markov chain, whose absorbing states are its endings.
+    """A game of chance: a Markov chain, whose absorbing states are its endings.
 
     `step(state)` gives the next states and their chances, as a mapping or as pairs, and nothing at an
     ending. States are any hashable values. Chances are int, Fraction, mpq, Decimal, text or SymPy
@@ -357,7 +357,7 @@ class Chain(_Asked):
         {1: mpq(1,6), 3: mpq(5,36)}
         """
         options = {"reward": reward, "payoff": payoff, "target": target, "within": within}
-        return Score(ScoreQuestion.ask(self._process, options | {"discount": discount}))
+        return Score(ScoreQuestion.ask(self._process_for(options), options | {"discount": discount}))
 
     def stationary(self, *, mod: int | None = None, digits: int | None = None, by: By = None) -> Any:
         """The long-run share of time in each state, from the start. It is a time average."""
@@ -423,6 +423,34 @@ class Chain(_Asked):
             self._source = source = Process(source.model, source.model.starts, source.is_by_start)
         return source
 
+    def _process_for(self, options: Keywords) -> Process:
+        """With a step limit, a part stands in for a game that is too large to list."""
+        try:
+            return self._process
+        except LimitError:
+            if (steps := _step_limit(options)) is None or not isinstance(game := self._source, Exploration):
+                raise
+        from exactprob.api.endless import limited_part
+
+        part = limited_part(game, steps, options)
+        return Process(part, part.starts, game.is_by_start)
+
+    def _unlisted(self, options: Keywords) -> tuple[Exploration, LimitError] | None:
+        """The game and why it cannot be listed, unless a step limit makes that needless."""
+        try:
+            _ = self._process
+        except LimitError as error:
+            if isinstance(self._source, Exploration) and _step_limit(options) is None:
+                return self._source, error
+        return None
+
+    def _report(self, options: Keywords, request: Request) -> Answers:
+        if (unlisted := self._unlisted({} if request.explain else options)) is None:
+            return super()._report(options, request)
+        from exactprob.api.endless import EndlessReport
+
+        return EndlessReport.of(*unlisted, options, request)
+
     def _walked(self, kind: type[Question], form: Form, options: dict[str, object]) -> int | str | None:
         """The answer, if machine code finds it without storing the game."""
         goal = {name: value for name, value in options.items() if value is not None}
@@ -437,10 +465,14 @@ class Chain(_Asked):
     def _ask(self, kind: type[Question], mod: int | None, digits: int | None, **options: object) -> Any:
         if (walked := self._walked(kind, form := read_form(mod, digits), options)) is not None:
             return as_python(walked, form, False)
-        process = self._process
+        if (unlisted := self._unlisted(options)) is not None:
+            from exactprob.api.endless import answer
+
+            return answer(*unlisted, kind, options.get("target"), form)
+        process = self._process_for(options)
         question = kind.ask(process, options)
         is_symbolic = question.cost.is_symbolic
-        answers = [answer[kind.name] for answer in question.answers(form)]
+        answers = [each[kind.name] for each in question.answers(form)]
         return by_start(process, [as_python(each, form, is_symbolic) for each in answers])
 
     def _narrowed(self, options: Keywords) -> Process:
@@ -449,7 +481,7 @@ class Chain(_Asked):
         if every_start not in (None, False, True):
             raise InputError("every_start is True or False; for some starts, pass chain.from_states(states)")
         started = self.from_states() if every_start else self
-        return (started if given is None else started.given(given))._process
+        return (started if given is None else started.given(given))._process_for(options)
 
     def _questions(self, options: Keywords) -> Sequence[Question]:
         return read_questions(self._narrowed(options), options.get("ask"), dict(options))
@@ -496,6 +528,10 @@ def _started_from(process: Process, states: object) -> Process:
         cause = f"{mention(model.states[starts[0]])} cannot meet the condition" if starts else "none is named"
         raise InputError(f"the chain needs at least one start, but {cause}")
     return process.from_states(possible)
+
+
+def _step_limit(options: Keywords) -> object:
+    return options.get("after") if options.get("within") is None else options["within"]
 
 
 def _whole(answer: object) -> object:

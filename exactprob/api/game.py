@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from gmpy2 import mpq
 
 from exactprob.api.chain import Chain, chain_of
-from exactprob.base.errors import InputError, a_type
+from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.base.running import paused_collector
 from exactprob.explore.exploration import Exploration, Step, sure_start
 from exactprob.model import masks
@@ -180,7 +180,7 @@ def solution_of(play: Play) -> Solution:
 
 
 class Game:
-    """A game of chance with finitely many states, in which one player or two have choices.
+    """A game of chance in which one player or two have choices.
 
     `step(state)` is as for a `Chain`, but at a player's turn it returns `Max` or `Min` of
     `{choice: {next state: chance}}`. `Max` raises the value and `Min` lowers it.
@@ -307,7 +307,15 @@ class Game:
     def _solved(
         self, target: object, reward: object, payoff: object, discount: object = None, within: object = None
     ) -> Solution:
-        model, names_no_total = self._model, reward is None and payoff is None
+        try:
+            model = self._model
+        except LimitError as error:
+            if within is None or not isinstance(self._source, Exploration):
+                raise LimitError(f"{error}; best play in such a game needs a step limit, within=") from None
+            from exactprob.api.endless import limited_part
+
+            model = limited_part(self._source, within, {"target": target, "reward": reward, "payoff": payoff})
+        names_no_total = reward is None and payoff is None
         model.check_settled(discount=discount, within=within)
         check_numeric(model)
         is_chance = names_no_total and target is not None

@@ -35,6 +35,7 @@ MAX_COMPILED_MOVES = 250_000_000  # likewise
 MAX_COMPILED_BYTES = 2_700_000_000  # likewise
 MAX_SWEPT_CELLS = 2_000_000_000  # of the box around a game that is solved as it is walked
 MAX_WALKED_BYTES = 1_500_000_000  # for the values that such a walk keeps
+MAX_COUNTER_STATES = 50_000  # of an endless game, before its rules are the same and down from its start
 MAX_MOVES_PER_STATE = 25  # on average, as a multiple of `max_states`
 MAX_BYTES_PER_STATE = 500  # likewise, for states and chances that grow; never under that of MAX_STATES
 MAX_FACTOR_ENTRIES = 500_000_000  # of an LU factorisation modulo a prime

@@ -1,7 +1,9 @@
 """From a step function to a checked model, at once or when a question needs it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, compress
 from typing import TYPE_CHECKING, Any
@@ -10,6 +12,7 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
+from exactprob.base.running import progress
 from exactprob.base.tuning import chooses, prefers
 from exactprob.explore.explorer import (
     Explorer,
@@ -24,7 +27,7 @@ from exactprob.explore.explorer import (
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, members
 from exactprob.model.model import Model
-from exactprob.model.moves import Moves
+from exactprob.model.moves import Moves, expanded
 from exactprob.model.states import State, states_at
 from exactprob.numbers.formulas import Exact, simplest
 from exactprob.numbers.rationals import read_integer
@@ -57,6 +60,14 @@ def explore(
     return Exploration(starts, step, max_states, with_choices=with_choices, compiled=compiled).model
 
 
+def first_moves(step: Step, state: State) -> dict[State, Exact]:
+    """Checked, and written out. An ending stays put."""
+    model = expanded(
+        explore([(state, 1)], lambda at: step(at) if at == state else None, None, compiled=False)
+    )
+    return {model.states[target]: chance for target, chance in model.moves(0)} or {state: mpq(1)}
+
+
 class _TooWideError(Exception):
     """Python has met a range that machine code should go through."""
 
@@ -87,6 +98,9 @@ class Exploration:
         self.declined: str | None = None  # why the rules do not run as machine code
         self._most, self._has_own_limit, self._compiled = most, max_states is not None, compiled
         self._outcome: Model | LimitError | None = None
+        self.unchanged: Callable[[], AbstractContextManager[None]] = (
+            nullcontext  # the variables that it reads
+        )
         python = self._explorer()
         self.starts = python.read_starts(starts) if is_by_start else python.read_start(starts)
         self._python: Explorer | None = python  # None where it has stopped in the middle of a state
@@ -98,11 +112,16 @@ class Exploration:
             if self._python and not compiled and not prefers("laziness", False):
                 is_small = self._goes_through(python, _WORK_PER_WRITTEN_MOVE * len(self.program.sites))
             self.program.take_hints(python)
+            self._check_ends([*python.states[: python.done][-2:], *python.states[python.done // 99 :][:2]])
         if is_small or self._has_own_limit or compiled is False:
             _ = self.model
         elif not self.program:
             with suppress(LimitError):
                 _ = self.model
+        if not self.is_explored:
+            from exactprob.explore.packed import Surroundings
+
+            self.unchanged = (self.program.surroundings if self.program else Surroundings(step)).restored
 
     @property
     def is_explored(self) -> bool:
@@ -111,9 +130,8 @@ class Exploration:
     @property
     def model(self) -> Model:
         if self._outcome is None:
-            program = vars(self).get("program")
             try:
-                with program.surroundings.restored() if program else nullcontext():
+                with self.unchanged():
                     self._outcome = self._explored()
             except LimitError as error:
                 reason = f"; it is not compiled, since {self.declined}" if self.declined else ""
@@ -142,11 +160,44 @@ class Exploration:
         None for a game that is small, has several starts, or cannot be solved as it is walked.
         """
         start, *others = self.starts
-        if self.is_explored or self.is_by_start or others or not self.program:
+        if self._outcome or self.is_by_start or others or not self.program:
             return None
         from exactprob.explore.walking import Walk
 
         return Walk.of(self.program, start, **goal)
+
+    def part(self, starts: Any, steps: float = math.inf, size: float = math.inf) -> Model:
+        """The states within so many steps, or about so many states and moves. The next get no move."""
+        python, layers = Explorer(self.step, self._most, self.with_choices), []
+        python.begin(starts, self.is_by_start and starts is self.starts)
+        with self.unchanged(), progress("exploring", None, unit="states") as advance:
+            while len(layers) <= steps and len(python.states) + len(python.builder.targets) <= size:
+                if not (layer := python.states[python.done :]):
+                    break
+                python.done += python.expand(layer)
+                layers.append(python.done)
+                python.weigh()
+                advance(len(layer))
+        python.step = lambda state: None
+        python.expand(python.states[python.done :])
+        return replace(python.model(), layers=layers)
+
+    def may_have(self, state: object) -> bool:
+        """Whether the rules could lead to a state of that form."""
+        from exactprob.rules.ir import DeclinedError, encode
+
+        with suppress(DeclinedError):
+            kin = encode(state)[0].kin
+            if self.program:
+                return any(shape.kin == kin for shape in self.program.rules)
+            return not isinstance(state, frozenset) or any(isinstance(x, frozenset) for x in self.starts)
+        return False
+
+    def _check_ends(self, sample: Sequence[State]) -> None:
+        from exactprob.rules.rays import is_endless
+
+        if self.program and not self._has_own_limit and is_endless(self.program.rules, sample):
+            self._outcome = LimitError("the game has infinitely many states")
 
     def _explorer(self) -> Explorer:
         explorer = Explorer(self.step, self._most, self.with_choices)

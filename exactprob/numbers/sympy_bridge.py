@@ -38,6 +38,12 @@ def written_form(expression: Any) -> Exact | Expression | float:
         return float(expression)
     if isinstance(expression, sympy.Eq):
         return Expression("=", tuple(map(written_form, expression.args)))
+    if isinstance(expression, sympy.CRootOf):
+        polynomial = from_sympy(expression.poly.as_expr(sympy.Symbol("x")))
+        tex = rf"\text{{real root {expression.index + 1} of }} %s"
+        return Expression("template", (str(expression), tex, polynomial))
+    if isinstance(expression, sympy.Pow) and expression.exp == sympy.S.Half:
+        return Expression("template", (str(expression), r"\sqrt{%s}", written_form(expression.base)))
     if _is_rational(expression):
         return from_sympy(expression)
     if isinstance(expression, sympy.Function):
@@ -56,7 +62,9 @@ def written_form(expression: Any) -> Exact | Expression | float:
 
 
 def _is_rational(expression: Any) -> bool:
-    return not expression.has(sympy.Function) and all(x.exp.is_number for x in expression.atoms(sympy.Pow))
+    return not expression.has(sympy.Function, sympy.CRootOf) and all(
+        x.exp.is_Integer for x in expression.atoms(sympy.Pow)
+    )
 
 
 def _written_sum(expression: Any) -> Expression:
@@ -132,6 +140,11 @@ def as_sympy(value: Exact | Expression | float) -> Any:
     powers = [*form.numerator, *((terms, -power) for terms, power in form.denominator)]
     factors = [_polynomial(terms, symbols) ** power for terms, power in powers]
     return sympy.Mul(as_sympy(form.constant), *factors)
+
+
+def real_root(coefficients: Sequence[int], rank: int) -> Any:
+    """Of the polynomial with those coefficients, from the constant up. The least root has the rank 0."""
+    return sympy.CRootOf(sympy.Poly(coefficients[::-1], sympy.Symbol("x")), rank, radicals=True)
 
 
 def integer_symbol(name: str) -> Any:

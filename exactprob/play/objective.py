@@ -366,11 +366,14 @@ def unrolled(base: Objective, steps: int) -> Objective:
         members, begins = tiled(ranges.members, shown, shown), tiled(ranges.begins, 0, len(ranges.members))
         in_copies = Hidden(_Pairs(model, steps, 0), members, begins, ranges.widths * steps, ranges.max_moves)
         copies = replace(copies, hidden=in_copies)
+    # In a part of a game, nobody moves where the steps left could lead out of it.
+    known = [*model.layers, *[shown] * steps][:steps]
+    moving = b"".join(base.moving[:count].ljust(shown, b"\0") for count in known)
     return replace(
         base,
         model=copies,
         targets=base.targets[:shown] * (steps + 1) + bytes(hidden * steps),
-        moving=base.moving[:shown] * steps + bytes(shown) + base.moving[shown:] * steps,
+        moving=moving + bytes(shown) + base.moving[shown:] * steps,
         gain_ids=base.gain_ids[:choices] * steps + zeros(rest),
         payoff_ids=base.payoff_ids[:shown] * (steps + 1) + zeros(hidden * steps),
         base=base,

@@ -308,6 +308,13 @@ class Solution:
             refuse_missing(self.objective, state)
 
     def check_valued(self, states: Sequence[int]) -> None:
+        game = (self.objective.base or self.objective).model
+        for used, state in (divmod(each, game.shown) for each in states if game.layers):
+            if state >= game.layers[min(used, len(game.layers) - 1)]:
+                raise LimitError(
+                    f"the game is too large to list, so {mention(game.states[state])} was solved only "
+                    "for as many steps as play from the start can have left there"
+                )
         for state in filter(self._missed.__getitem__, states):
             refuse_missing(self.objective, state)
         for state in filter(self.regions.valueless.__getitem__, states):

@@ -68,7 +68,7 @@ class ChainReport(Answers):
         process = self.parts[0].question.process
         alone = [] if process.is_by_start else [", from ", *_either(process, process.starts[0])]
         blocks: Document = [
-            heading("Chain of ", *counted(process.originals.count(1), "state"), *alone),
+            heading("Chain", *size_of(process.model, process.originals.count(1)), *alone),
             *layout_note(process.model),
             *_conditions(process),
         ]
@@ -117,6 +117,11 @@ def chain_report(questions: Sequence[Question], request: Request) -> ChainReport
             question.answers(Form(request.prime))  # refuses at once, in the question's own words
     simulation = play_chain(questions, request.trial) if request.trial else None
     return ChainReport([_answered(each, request, len(questions) == 1) for each in questions], simulation)
+
+
+def size_of(model: Model, states: int) -> list[Any]:
+    """That of a part would mislead."""
+    return [] if model.layers else [" of ", *counted(states, "state")]
 
 
 def layout_note(model: Model) -> Document:

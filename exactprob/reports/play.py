@@ -23,7 +23,7 @@ from exactprob.play.average import AverageSolution
 from exactprob.play.objective import Aim, Objective
 from exactprob.play.solution import Solution, written_out
 from exactprob.questions.estimates import Simulation, Trial
-from exactprob.reports.chains import layout_note, values_for
+from exactprob.reports.chains import layout_note, size_of, values_for
 from exactprob.reports.derivations import derivation_blocks
 from exactprob.reports.pictures import strategy_chart
 from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
@@ -80,7 +80,7 @@ class PlayReport(Answers):
         is_alone = len(self.starts) == 1
         start = [", from ", *joined(_names(solution, self.starts[0]), " or ")] if is_alone else []
         blocks: Document = [
-            heading("Game of ", *counted(_game(solution).model.shown, "state"), *start),
+            heading("Game", *size_of(_game(solution).model, _game(solution).model.shown), *start),
             *layout_note(solution.model),
             paragraph(*_setting(solution, label)),
             *_horizon_note(solution, min(self.starts[0])),

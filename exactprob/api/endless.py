@@ -1,0 +1,210 @@
+"""Questions about a game that is too large to list: exactly, from a part of it, or refused with bounds."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from gmpy2 import mpq
+
+from exactprob.base import limits
+from exactprob.base.errors import InputError, LimitError
+from exactprob.explore.exploration import Exploration, first_moves
+from exactprob.linear.ladder import Form, Infinity, finish
+from exactprob.model.model import Model
+from exactprob.model.states import State
+from exactprob.numbers.answers import Value, value_of
+from exactprob.numbers.parsing import is_sympy
+from exactprob.numbers.rationals import RoundedText, fixed, read_integer
+from exactprob.pages.blocks import Document, heading, joined, names_of, paragraph
+from exactprob.pages.tables import ValueRow, value_table
+from exactprob.pages.text import JsonObject
+from exactprob.questions.endings import Never, Probability
+from exactprob.questions.lengths import Return, Steps
+from exactprob.questions.process import Process
+from exactprob.questions.question import Question, as_python
+from exactprob.questions.selection import select_targets
+from exactprob.reports.request import Answers, Chart, Keywords, Request
+
+if TYPE_CHECKING:
+    from exactprob.proofs.algebraic import Number
+
+_WORDS = {Probability: "probability", Never: "never ends", Steps: "mean length", Return: "mean return time"}
+_PARTS = (2_000, 16_000, 128_000, 1_000_000)  # states and moves
+_ADVICE = "a question with a step limit is exact"
+
+
+def limited_part(game: Exploration, steps: object, options: Keywords) -> Model:
+    """All that so many steps can reach."""
+    return _knowing(game, game.part(game.starts, read_integer(steps, "the step limit", least=0)), options)
+
+
+def answer(game: Exploration, cause: LimitError, kind: type[Question], target: object, form: Form) -> Any:
+    """In the types that users get. With several starts, a dict by start."""
+    if kind not in _WORDS:
+        raise LimitError(f"{cause}; no bounds on this answer are proved, but {_ADVICE}")
+    if game.is_by_start and kind is not Return:
+        return {start: _answer(game, {start: 1}, kind, target, form, cause) for start in game.starts}
+    found = _answer(game, game.starts, kind, target, form, cause)
+    return dict.fromkeys(game.starts, found) if game.is_by_start else found
+
+
+def _answer(
+    game: Exploration, starts: Any, kind: type[Question], target: object, form: Form, cause: LimitError
+) -> Any:
+    # The first part shows the faults in the question, and near the start, as a finite game would.
+    part = _knowing(game, game.part(starts, size=_PARTS[0]), {"target": target})
+    if target is not None or kind in (Probability, Return):
+        select_targets(part, target)
+    if kind is Return:
+        if [*_named(game, target)] != [target] or _is_predicate(target):
+            raise InputError("a return is to one state")
+        with game.unchanged():
+            starts = first_moves(game.step, target)
+    try:
+        number = _exactly(game, starts, kind, target, part)
+    except LimitError as error:
+        return _from_parts(game, starts, kind, target, form, f"{cause}; {error}")
+    if number.value is None:
+        return math.inf
+    if (exact := number.rational()) is not None:
+        return as_python(finish(exact, form), form, False)
+    if form.prime:
+        raise InputError("the answer is irrational, so it has no residue; leave out mod")
+    return number.as_sympy() if form.places is None else RoundedText(number.decimal(form.places))
+
+
+def _exactly(game: Exploration, starts: Any, kind: type[Question], target: object, part: Model) -> "Number":
+    from exactprob.proofs.counters import Goal, solve_counter
+
+    if not game.program:
+        raise LimitError("only rules that compile, with no symbol, are solved for every state")
+    named = list(islice(_named(game, target), limits.MAX_COUNTER_STATES + 1))
+    if len(named) > limits.MAX_COUNTER_STATES:
+        raise LimitError("so many targets need a predicate")
+    states = frozenset(each for each in named if not _is_predicate(each))
+    has_target = target is not None or kind in (Probability, Return)
+    goal = Goal(states if has_target else None, list(filter(_is_predicate, named)), kind in (Steps, Return))
+    with game.unchanged():
+        number = solve_counter(game.program.rules, game.step, starts, goal, part.shown_states)
+    return number.complement() if kind is Never else number + number.field.of(int(kind is Return))
+
+
+def _from_parts(
+    game: Exploration, starts: Any, kind: type[Question], target: object, form: Form, cause: str
+) -> Any:
+    """Play that leaves the part misses the target in one bound, and reaches it in the other."""
+    is_chance, places, width = kind in (Probability, Never), (form.places or 0) + 12, mpq(16)
+    proved, unit, advice = "no bounds are proved", mpq(1, 10**places), ""
+    with suppress(LimitError):
+        for size in _PARTS if is_chance and form.places is not None else _PARTS[:2]:
+            part = _knowing(game, game.part(starts, size=size), {"target": target})
+            if part.formulas:
+                break
+            process, beyond = Process.of(part), frozenset(range(part.explored, part.shown))
+            is_ending = target is None and kind in (Never, Steps)
+            stops = part.endings - beyond if is_ending else select_targets(part, target)
+            if not is_chance:
+                (found,) = Steps(process, stops | beyond).answers(Form(places=places))
+                if isinstance(least := found["steps"], Infinity):
+                    return math.inf
+                proved = f"the mean is at least {_outwards(mpq(least) + (kind is Return) - unit, math.floor)}"
+                continue
+            low, high = (
+                mpq(Probability(process, each).answers(Form(places=places))[0]["probability"])
+                for each in (stops, stops | beyond)
+            )
+            low, high = (1 - high, 1 - low) if kind is Never else (low, high)
+            low, high = max(low - unit, mpq(0)), min(high + unit, mpq(1))
+            if form.places is not None and fixed(low, form.places) == fixed(high, form.places):
+                return RoundedText(fixed(low, form.places))
+            proved = f"the chance is between {_outwards(low, math.floor)} and {_outwards(high, math.ceil)}"
+            advice = ", so digits= gives a proved decimal" * (
+                form.places is None and high - low < mpq(1, 10**9)
+            )
+            if 2 * (high - low) > width:
+                break
+            width = high - low
+    raise LimitError(f"{cause}; {proved}{advice}")
+
+
+def _outwards(bound: mpq, rounded: Callable[[mpq], int]) -> str:
+    return fixed(mpq(rounded(max(bound, mpq(0)) * 10**6), 10**6), 6)
+
+
+def _knowing(game: Exploration, part: Model, options: Keywords) -> Model:
+    """A state that the question names may lie beyond the part."""
+    given = [options.get("target"), *(each for each in options.values() if isinstance(each, Mapping))]
+    named = islice(_named(game, given), limits.MAX_STATES)
+    beyond = (each for each in named if game.may_have(each) and each not in part.numbers)
+    return replace(part, unreached=part.unreached.union(beyond))
+
+
+def _named(game: Exploration, target: Any) -> Iterator[Any]:
+    """The states and predicates, out of their lists."""
+    if (
+        isinstance(target, Iterable)
+        and not isinstance(target, (str, bytes, tuple))
+        and not game.may_have(target)
+    ):
+        for each in target:
+            yield from _named(game, each)
+    else:
+        yield target
+
+
+def _is_predicate(target: object) -> bool:
+    return callable(target) and not is_sympy(target)
+
+
+@dataclass(frozen=True, repr=False)
+class EndlessReport(Answers):
+    start: State
+    targets: list[State]
+    values: dict[str, Value]
+
+    @staticmethod
+    def of(game: Exploration, cause: LimitError, options: Keywords, request: Request) -> "EndlessReport":
+        asked, target = options.get("ask"), options.get("target")
+        names = (
+            [asked]
+            if isinstance(asked, str)
+            else asked or (["never", "steps"] if target is None else ["probability"])
+        )
+        kinds = {kind.name: kind for kind in _WORDS}
+        others = {name for name, value in options.items() if value is not None} - {"ask", "target"}
+        if others or request.explain or len(game.starts) > 1 or not kinds.keys() >= set(names):
+            raise LimitError(
+                f"{cause}; its report has one start, no derivation, and asks probability, steps or return"
+            )
+        values = {
+            _WORDS[kinds[x]]: _value(partial(answer, game, cause, kinds[x], target), request) for x in names
+        }
+        targets = [each for each in _named(game, target) if each is not None and not _is_predicate(each)]
+        return EndlessReport(next(iter(game.starts)), targets, values)
+
+    def _document(self) -> Document:
+        target = [paragraph("Target: ", *joined(names_of(self.targets), " or "))] if self.targets else []
+        rows = [ValueRow(*each) for each in self.values.items()]
+        return [heading("Chain, from ", *names_of([self.start])), *target, value_table("", "exact", rows)]
+
+    def _json(self) -> JsonObject:
+        return dict(self.values)
+
+    def _chart(self) -> Chart:
+        raise LimitError("a chain that is too large to list has no picture")
+
+
+def _value(ask: Callable[[Form], Any], request: Request) -> Value:
+    exact = ask(Form()) if request.fraction or request.prime else None
+    if isinstance(exact, (mpq, float)):
+        value = value_of(exact, request.places, request.prime)
+        return value if request.fraction or isinstance(exact, float) else replace(value, exact=None)
+    if isinstance(decimal := ask(Form(places=request.places)), float):
+        return Value(decimal)
+    from exactprob.numbers.sympy_bridge import written_form
+
+    return Value(written_form(exact) if request.fraction else None, str(decimal), request.prime)
