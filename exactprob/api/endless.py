@@ -32,7 +32,12 @@ from exactprob.reports.request import Answers, Chart, Keywords, Request
 if TYPE_CHECKING:
     from exactprob.proofs.algebraic import Number
 
-_WORDS = {Probability: "probability", Never: "never ends", Steps: "mean length", Return: "mean return time"}
+_WORDS: dict[type[Question], str] = {
+    Probability: "probability",
+    Never: "never ends",
+    Steps: "mean length",
+    Return: "mean return time",
+}
 _PARTS = (2_000, 16_000, 128_000, 1_000_000)  # states and moves
 _ADVICE = "a question with a step limit is exact"
 

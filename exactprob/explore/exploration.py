@@ -168,7 +168,7 @@ class Exploration:
 
     def part(self, starts: Any, steps: float = math.inf, size: float = math.inf) -> Model:
         """The states within so many steps, or about so many states and moves. The next get no move."""
-        python, layers = Explorer(self.step, self._most, self.with_choices), []
+        python, layers = Explorer(self.step, self._most, self.with_choices), list[int]()
         python.begin(starts, self.is_by_start and starts is self.starts)
         with self.unchanged(), progress("exploring", None, unit="states") as advance:
             while len(layers) <= steps and len(python.states) + len(python.builder.targets) <= size:
@@ -205,7 +205,8 @@ class Exploration:
         return explorer
 
     def _meets_range(self, width: int) -> None:
-        if width > _LEAST_COMPILED and self.program and self.program.is_ordered and not self.declined:
+        is_wide = _LEAST_COMPILED < width <= max(self._most, limits.MAX_COMPILED_STATES)
+        if is_wide and self.program and self.program.is_ordered and not self.declined:
             raise _TooWideError
 
     def _goes_through(self, python: Explorer, most: int, is_new: bool = False) -> bool:

@@ -59,6 +59,8 @@ class Number:
     def geometric_sum(self) -> "Number":
         if self.value is None or self.complement().sign() <= 0:
             return Number(self.field, None)
+        if self.value.degree() < 1:  # FLINT's extended gcd is slow on long fractions
+            return self.field.of(fmpq_poly([1 / (1 - self.value[0])]))
         return self.field.of((1 - self.value).xgcd(fmpq_poly(list(self.field.coefficients)))[1])
 
     def sign(self) -> int:
@@ -218,7 +220,8 @@ def _relation(numbers: Sequence[arb], bits: int) -> list[int]:
 def _roots(coefficients: tuple[int, ...], bits: int) -> list[arb]:
     """The real ones, in rising order, in proved balls."""
     with ctx.workprec(bits):
-        return [root.real for root, _ in fmpz_poly(list(coefficients)).complex_roots() if root.imag.is_zero()]
+        roots: Any = fmpz_poly(list(coefficients)).complex_roots()
+    return [root.real for root, _ in roots if root.imag.is_zero()]
 
 
 def _rational(value: mpq | int) -> fmpq:

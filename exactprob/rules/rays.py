@@ -63,7 +63,7 @@ class Ray(NamedTuple):
         if op == "field":
             return self.fields[int(args[0])]
         if op in ("sum", "any"):
-            parts = [self.line(args[3], each) for each in self._rounds(*args[:3], known)]
+            parts = [self.line(args[3], each) for each in self._rounds(args[0], args[1], args[2], known)]
             total = sum(a for a, _ in parts), sum(b for _, b in parts)
             return total if op == "sum" else (min(total[0], 1), 0)
         if op == "load":

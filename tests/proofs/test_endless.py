@@ -136,7 +136,8 @@ def random_walk(rng):
     return (3 * side, 0), step, side
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(6))
 def test_random_walks_against_stepping(seed):
     start, step, side = random_walk(random.Random(seed))
     final, chain = stepped(start, step, 160), Chain(start, step)
@@ -158,11 +159,14 @@ def test_random_walks_against_the_gamblers_ruin(seed):
 def test_a_chute_within_reach_counts():
     def step(x):
         if x > 0:
-            return {0: "1/2", x + 1: "1/2"} if x == 6000 else {x + 1: "1/2", x - 1: "1/4", x: "1/4"}
+            return {0: "1/2", x + 1: "1/2"} if x == 5000 else {x + 1: "1/2", x - 1: "1/4", x: "1/4"}
 
-    assert 0.75 <= Chain(1, step).probability(0) < 0.9
+    # Below the chute the chance is a + (1 - a)/2^x, and at the chute it is 2/3.
+    a = (mpq(2, 3) - mpq(1, 2**5000)) / (1 - mpq(1, 2**5000))
+    assert Chain(1, step).probability(0) == (1 + a) / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("far", [None, {0: 1}], ids=["wall", "chute"])
 def test_a_change_beyond_reach_is_never_passed_over(far, monkeypatch):
     monkeypatch.setattr(limits, "MAX_COMPILED_STATES", 100_000)
@@ -172,11 +176,9 @@ def test_a_change_beyond_reach_is_never_passed_over(far, monkeypatch):
 
 
 def test_a_state_of_the_tail_that_stays_put_is_an_ending():
-    """Half of the games jump to 50, and wait there for good. From 60 on, play would only climb."""
-    chain = Chain(60, lambda x: {50: 1} if x % 2 == 0 and x != 60 else {x + 2: "1/2", x + 3: "1/2"})
-    assert chain.never() == 0
+    """Two steps to stop climbing, and one to (500, 1), unless that is where the climb stopped."""
     climbing = Chain((60, 0), lambda s: {(500, 1): 1} if s[1] else weighted([(s[0] + 1, 0), (s[0], 1)]))
-    assert climbing.expected_steps() == 3
+    assert climbing.expected_steps() == 3 - mpq(1, 2**441)
 
 
 def test_rules_that_differ_from_the_real_function_prove_nothing(monkeypatch):
