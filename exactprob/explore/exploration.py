@@ -1,7 +1,7 @@
 """From a step function to a checked model, at once or when a question needs it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -112,7 +112,7 @@ class Exploration:
             if self._python and not compiled and not prefers("laziness", False):
                 is_small = self._goes_through(python, _WORK_PER_WRITTEN_MOVE * len(self.program.sites))
             self.program.take_hints(python)
-            self._check_ends([*python.states[: python.done][-2:], *python.states[python.done // 99 :][:2]])
+            self._outcome = self._endlessness(python)
         if is_small or self._has_own_limit or compiled is False:
             _ = self.model
         elif not self.program:
@@ -193,11 +193,14 @@ class Exploration:
             return not isinstance(state, frozenset) or any(isinstance(x, frozenset) for x in self.starts)
         return False
 
-    def _check_ends(self, sample: Sequence[State]) -> None:
+    def _endlessness(self, python: Explorer) -> LimitError | None:
+        """A proof spares exploring up to the limit. It is tried from some late states and some early ones."""
         from exactprob.rules.rays import is_endless
 
+        sample = [*python.states[: python.done][-2:], *python.states[python.done // 99 :][:2]]
         if self.program and not self._has_own_limit and is_endless(self.program.rules, sample):
-            self._outcome = LimitError("the game has infinitely many states")
+            return LimitError("the game has infinitely many states")
+        return None
 
     def _explorer(self) -> Explorer:
         explorer = Explorer(self.step, self._most, self.with_choices)
@@ -221,6 +224,8 @@ class Exploration:
     def _explored(self) -> Model:
         is_small = self._python and not self._compiled and self._goes_through(self._python, _LEAST_COMPILED)
         if not is_small and self.program:
+            if self._python and (endless := self._endlessness(self._python)):
+                raise endless
             with self._declining():
                 return self.program.explored(
                     self._explorer(), self.starts, self.is_by_start, self._has_own_limit
