@@ -14,19 +14,10 @@ from gmpy2 import mpfr, mpq
 
 from exactprob.base.arrays import Array
 from exactprob.base.running import prepared
+from exactprob.linear import substitution
 from exactprob.linear.kernels import residues
 from exactprob.linear.kernels import rounded as floating
-from exactprob.linear.substitution import (
-    Kernels,
-    Modulo,
-    Numbers,
-    Rounding,
-    Setting,
-    UnsuitedError,
-    kernels_for,
-    part_of_sign,
-    substituted,
-)
+from exactprob.linear.substitution import Kernels, Modulo, Numbers, Rounding, Setting
 from exactprob.linear.system import System
 from exactprob.linear.walks import Coding, Position, Walk, WalkSpec
 from exactprob.model.columns import Column, Ratios
@@ -37,12 +28,7 @@ from exactprob.numbers.fields import Scalar
 _DOUBLE_ROUNDING = 2.0**-50  # above what four conversions and the sums of numbers up to 1 can lose
 
 
-class _WalkKernels(NamedTuple):
-    follow: Callable[..., None]
-    add_up: Callable[..., None]
-
-
-def _compiled(module: ModuleType) -> tuple[Kernels, _WalkKernels]:
+def _compiled(module: ModuleType) -> tuple[Kernels, Callable[..., None], Callable[..., None]]:
     """The kernels of substitution and those of a walk, on the module's operations."""
     load, store, fma, magnitude = module.load, module.store, module.fma, module.magnitude
     version = zlib.crc32(inspect.getsource(module).encode())
@@ -51,7 +37,7 @@ def _compiled(module: ModuleType) -> tuple[Kernels, _WalkKernels]:
         first: Indices, columns: Indices, ids: Indices, chances: Numbers, ones: Numbers, totalled: Mask,
         least: int, setting: Setting, spread: Numbers, following: Numbers, totals: Numbers, steps: int,
     ) -> None:  # fmt: skip
-        """Take steps from `spread`, adding what they leave to `totals`. Column up to `least` are dropped."""
+        """Take steps from `spread`, adding what they leave to `totals`. Amounts up to `least` are dropped."""
         zero, one, _ = load(chances, 0), load(ones, 0), version
         for _ in range(steps):
             is_alive = False
@@ -75,9 +61,11 @@ def _compiled(module: ModuleType) -> tuple[Kernels, _WalkKernels]:
         for state in states:
             store(total, 0, fma(load(ones, 0), load(numbers, state), load(total, 0), setting))
 
-    solve, add_products = kernels_for(load, store, fma, module.geometric_sum, module.is_zero, version)
+    solve, add_products = substitution.kernels_for(
+        load, store, fma, module.geometric_sum, module.is_zero, version
+    )
     kernels = Kernels(prepared(solve, True), prepared(add_products, True))
-    return kernels, _WalkKernels(prepared(follow, True), prepared(add_up, True))
+    return kernels, prepared(follow, True), prepared(add_up, True)
 
 
 def _in_words(table: Sequence[mpq]) -> tuple[Array, Array] | None:
@@ -96,7 +84,7 @@ def _in_words(table: Sequence[mpq]) -> tuple[Array, Array] | None:
 class CompiledModulo(Modulo):
     """In Montgomery's form."""
 
-    kernels, walk_kernels = _compiled(residues)
+    kernels, follow, add_up = _compiled(residues)
 
     @property
     def setting(self) -> Setting:
@@ -133,7 +121,7 @@ class CompiledModulo(Modulo):
 class CompiledRounding(Rounding):
     """`bits` is 2 short of a whole number of words."""
 
-    kernels, walk_kernels = _compiled(floating)
+    kernels, follow, add_up = _compiled(floating)
 
     @property
     def setting(self) -> Setting:
@@ -150,7 +138,7 @@ class CompiledRounding(Rounding):
                 return None
             if floating.quotients(numerators, words[1], self.up, found):
                 return found
-        return self.converted(part) if (part := part_of_sign(table, sign)) else None
+        return self.converted(part) if (part := substitution.part_of_sign(table, sign)) else None
 
     def converted(self, table: Sequence[mpq]) -> Numbers:
         """Each rounded once, by MPFR."""
@@ -183,7 +171,7 @@ def _record(bits: int) -> np.dtype[np.void]:
 
 
 class CompiledWalk(Walk[Scalar]):
-    """The coding's raw numbers are the arithmetic's times 2^bits. Column under one such unit are dropped."""
+    """The coding's raw numbers are the arithmetic's times 2^bits. Amounts under one such unit are dropped."""
 
     def __init__(
         self,
@@ -209,7 +197,7 @@ class CompiledWalk(Walk[Scalar]):
         )  # fmt: skip
 
     def advance(self, steps: int) -> None:
-        self.arithmetic.walk_kernels.follow(*self._arguments, steps)
+        type(self.arithmetic).follow(*self._arguments, steps)
 
     def position(self) -> Position[Scalar]:
         totalled = [state for state in self.spec.states if self.spec.totalled[state]]
@@ -220,7 +208,7 @@ class CompiledWalk(Walk[Scalar]):
 
     def sum_over(self, states: Collection[int]) -> Scalar:
         total, setting = self.arithmetic.zeros(1), self.arithmetic.setting
-        self.arithmetic.walk_kernels.add_up(array("i", states), self._spread, self._ones, setting, total)
+        type(self.arithmetic).add_up(array("i", states), self._spread, self._ones, setting, total)
         return self.coding.decoded(self._raw(total)[0], len(states))
 
     def vector(self) -> list[int]:
@@ -245,8 +233,10 @@ def floating_bounds(system: System, gains: Column) -> FloatingBounds | None:
     """The whole solution. None if the components fill in too much, or play lasts too long for 126 bits."""
     down, up = CompiledRounding(126, False), CompiledRounding(126, True)
     try:
-        parts = substituted(system.plan(everything(system.size), gains.support), gains, (down, up))
-    except (UnsuitedError, ZeroDivisionError):
+        parts = substitution.substituted(
+            system.plan(everything(system.size), gains.support), gains, (down, up)
+        )
+    except (substitution.UnsuitedError, ZeroDivisionError):
         return None
     signs = [sign for sign in up.signs if parts[up, sign] is not None]
     values, errors, exponents = np.zeros(system.size), np.zeros(system.size), np.zeros(system.size, np.int64)
@@ -257,9 +247,8 @@ def floating_bounds(system: System, gains: Column) -> FloatingBounds | None:
         values += sign * low
         errors += high - low
     is_nonzero = exponents > 0
-    return FloatingBounds(
-        values, errors + _DOUBLE_ROUNDING * is_nonzero, (exponents - floating.BIAS) * is_nonzero
-    )
+    errors += _DOUBLE_ROUNDING * is_nonzero
+    return FloatingBounds(values, errors, (exponents - floating.BIAS) * is_nonzero)
 
 
 def _as_doubles(numbers: Array, exponents: Array) -> Array:

@@ -11,31 +11,12 @@ from gmpy2 import mpq, mpz
 from exactprob.base import limits
 from exactprob.base.running import progress
 from exactprob.base.tuning import chooses, prefers
-from exactprob.linear import system as sizes
+from exactprob.linear import system as equations
+from exactprob.linear import walks
 from exactprob.linear.elimination import Cycle, FieldSolver, FormulaSolver, Observer, solve_plan
 from exactprob.linear.fractions import SharedDenominators
-from exactprob.linear.system import (
-    VALUE,
-    Combination,
-    Equation,
-    Method,
-    Plan,
-    SolvedSystem,
-    Stage,
-    System,
-    Unknown,
-    Values,
-)
-from exactprob.linear.walks import (
-    FractionWalk,
-    Position,
-    SparseWalk,
-    Verbatim,
-    Walk,
-    WalkSpec,
-    by_squaring,
-    whole_numbers,
-)
+from exactprob.linear.system import VALUE, Method, Plan, Products, SolvedSystem, System, Unknown, Values
+from exactprob.linear.walks import Coding, FractionWalk, Position, SparseWalk, Walk, WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, everything
@@ -60,8 +41,8 @@ class Domain(ABC, Generic[Scalar]):
         terms = iter(numbers)
         return sum(terms, next(terms, self.zero))
 
-    def combination(self, terms: Sequence[tuple[Column, Values[Scalar] | None]]) -> Values[Scalar]:
-        """For each state, the sum of its amounts times its values. None stands for values of 1."""
+    def combination(self, terms: Products[Scalar]) -> Values[Scalar]:
+        """For each state, the sum of its amounts times its values."""
         supports = [
             amounts.support if values is None else masks.intersection(amounts.support, values.support)
             for amounts, values in terms
@@ -75,7 +56,7 @@ class Domain(ABC, Generic[Scalar]):
                 if support[state]
             )
 
-        return Combination(reduce(masks.union, supports), value, self.zero, terms)
+        return equations.Combination(reduce(masks.union, supports), value, self.zero, terms)
 
     def solve(
         self, system: System, gains: Gains[Scalar], wanted: Mask, unknown: Unknown = VALUE
@@ -197,15 +178,15 @@ class ExactDomain(WalkingDomain[Exact]):
         own_gains = self._gains_by_row(plan, gains)
         values = own_gains.copy()
 
-        def equation(row: int) -> Equation:
+        def equation(row: int) -> equations.Equation:
             terms = tuple((chance, target) for target, chance in system.moves(plan.states[row]))
             gain, value = (simplest(each[row] or self.zero) for each in (own_gains, values))
-            return Equation(plan.states[row], gain, terms, value)
+            return equations.Equation(plan.states[row], gain, terms, value)
 
         def write_down(rows: range, method: Method, cycle: Cycle[Exact] | None) -> None:
             order = [rows[place] for place in cycle.order] if cycle else rows
             lap = one_lap(cycle.gains, cycle.stays) if cycle else None
-            solved.stages.append(Stage(method, tuple(map(equation, order)), lap))
+            solved.stages.append(equations.Stage(method, tuple(map(equation, order)), lap))
             solved.components[method] += 1
 
         found = self._solve_in_field(plan, values, everything(system.size), write_down)
@@ -218,7 +199,7 @@ class ExactDomain(WalkingDomain[Exact]):
 
 class Formulas(ExactDomain):
     def _check(self, plan: Plan) -> None:
-        sizes.check_formula_degree(sizes.predicted_degree(plan), plan.coefficients)
+        equations.check_formula_degree(equations.predicted_degree(plan), plan.coefficients)
 
     def _solve(self, plan: Plan, gains: Gains[Exact], wanted: Mask) -> Values[Exact]:
         if not chooses("formula_lumping", plan.size):
@@ -235,12 +216,14 @@ class Formulas(ExactDomain):
         return self._solve_in_field(plan, values, wanted, observe, FormulaSolver(plan))
 
     def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Exact]]:
-        sizes.check_formula_degree(_degree_after(spec), spec.coefficients.values(), spec.steps * len(groups))
+        equations.check_formula_degree(
+            _degree_after(spec), spec.coefficients.values(), spec.steps * len(groups)
+        )
         return super().trace(spec, groups)
 
     def _walk(self, spec: WalkSpec) -> Walk[Exact]:
-        sizes.check_formula_degree(_degree_after(spec), spec.coefficients.values())
-        return SparseWalk(spec, Verbatim())
+        equations.check_formula_degree(_degree_after(spec), spec.coefficients.values())
+        return SparseWalk(spec, Coding())
 
 
 class Fractions(ExactDomain):
@@ -263,7 +246,7 @@ class Fractions(ExactDomain):
         if spec.is_acyclic or spec.steps < len(spec.states):
             return super().advance(spec)  # few rows may take part, so the walk checks the real length
         step_bits = (spec.scale - 1).bit_length()
-        sizes.check_fraction_bits(spec.steps * step_bits)
+        equations.check_fraction_bits(spec.steps * step_bits)
         # In nanoseconds. The last squaring costs as much as all before it, on numbers of half the length.
         size, words = len(spec.states), spec.steps * step_bits // 128
         stepping = spec.steps * (spec.moves * (150 + 2 * words) + size * words * (step_bits // 64 + 1))
@@ -271,14 +254,18 @@ class Fractions(ExactDomain):
         if not prefers("squaring", squaring <= stepping):
             return super().advance(spec)
         spec.check_work(spec.squaring_work)
-        sizes.check_total_bits(size**2 * words * 64)
-        return _by_squaring(spec)
+        equations.check_total_bits(size**2 * words * 64)
+        scale, weights = walks.whole_numbers(spec.coefficients.items())
+        denominator, initial = walks.whole_numbers(spec.initial.items())
+        numerators = walks.by_squaring(spec, dict(initial), dict(weights), scale)
+        denominator *= scale**spec.steps if scale > 1 else 1
+        return Position(*({state: mpq(x, denominator) for state, x in part.items()} for part in numerators))
 
     def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[mpq]]:
         if not spec.is_acyclic and spec.steps >= len(spec.states):
             bits = spec.steps * (spec.scale - 1).bit_length()
-            sizes.check_fraction_bits(bits)
-            sizes.check_total_bits(bits * spec.steps * len(groups) // 2)
+            equations.check_fraction_bits(bits)
+            equations.check_total_bits(bits * spec.steps * len(groups) // 2)
         return super().trace(spec, groups)
 
     def _walk(self, spec: WalkSpec) -> Walk[mpq]:
@@ -300,27 +287,15 @@ def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple
     """The id of each row's gain, and the gains as numerators and denominators."""
     if isinstance(gains, Column):
         return plan.by_row(gains.ids), [(amount.numerator, amount.denominator) for amount in gains.table]
+    quotient = gains.quotient if isinstance(gains, _Unreduced) else lambda at: gains[at].as_integer_ratio()
     ids, table = [0] * plan.size, [(mpz(0), mpz(1))]
     for row, state in enumerate(plan.states):
         if gains.support[state]:
             ids[row] = len(table)
-            table.append(
-                gains.quotient(state) if isinstance(gains, _Unreduced) else gains[state].as_integer_ratio()
-            )
+            table.append(quotient(state))
     return ids, table
 
 
 def _degree_after(spec: WalkSpec) -> int:
     steps = min(spec.steps, len(spec.states)) if spec.is_acyclic else spec.steps
-    return steps * max(map(sizes.degree_of, spec.coefficients.values()), default=0)
-
-
-def _by_squaring(spec: WalkSpec) -> Position[mpq]:
-    scale, weights = whole_numbers(spec.coefficients.items())
-    denominator, initial = whole_numbers(spec.initial.items())
-    numerators = by_squaring(spec, dict(initial), dict(weights), scale)
-    denominator *= scale**spec.steps if scale > 1 else 1
-    spread, totals = (
-        {state: mpq(amount, denominator) for state, amount in part.items()} for part in numerators
-    )
-    return Position(spread, totals)
+    return steps * max(map(equations.degree_of, spec.coefficients.values()), default=0)

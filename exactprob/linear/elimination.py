@@ -37,6 +37,7 @@ class Cycle(NamedTuple, Generic[Scalar]):
     stays: list[Scalar]
 
 
+Rows: TypeAlias = list[dict[int, Scalar]]  # each by column
 # Told of each solved component: its rows, its method, and its cycle if it is one.
 Observer: TypeAlias = Callable[[range, Method, "Cycle[Scalar] | None"], None]
 # A component's method, its cycle if it is one, and at least the wanted values.
@@ -59,26 +60,22 @@ class FieldSolver(Generic[Scalar]):
         """Told of the rows whose values are dropped."""
 
     def solve_component(
-        self, rows: list[dict[int, Scalar]], gains: list[Scalar], zero: Scalar, wanted: Collection[int]
+        self, rows: Rows[Scalar], gains: list[Scalar], zero: Scalar, wanted: Collection[int]
     ) -> Solved[Scalar]:
         """Solve x[i] = gains[i] + the sum of rows[i][j] * x[j]."""
-        return self.closed(rows, gains) or (
-            Method.ELIMINATION,
-            None,
-            _solve_in_field(_identity_minus(rows, zero), gains, markowitz_pivots(rows, wanted), wanted),
-        )
+        if closed := self.closed(rows, gains):
+            return closed
+        matrix, pivots = _identity_minus(rows, zero), markowitz_pivots(rows, wanted)
+        return Method.ELIMINATION, None, _solve_in_field(matrix, gains, pivots, wanted)
 
-    def closed(self, rows: list[dict[int, Scalar]], gains: list[Scalar]) -> Solved[Scalar] | None:
+    def closed(self, rows: Rows[Scalar], gains: list[Scalar]) -> Solved[Scalar] | None:
         """The solution of a lone state or of one cycle."""
         if not rows[0]:
             return Method.SUBSTITUTION, None, {0: gains[0]}
         if not (cycle := _as_cycle(rows, gains)):
             return None
-        return (
-            Method.CLOSURE,
-            cycle,
-            dict(zip(cycle.order, close_cycle(cycle.gains, cycle.stays), strict=True)),
-        )
+        values = close_cycle(cycle.gains, cycle.stays)
+        return Method.CLOSURE, cycle, dict(zip(cycle.order, values, strict=True))
 
 
 def solve_plan(
@@ -138,7 +135,7 @@ def _solve_together(
     solver: FieldSolver[Scalar],
 ) -> tuple[Method, Cycle[Scalar] | None]:
     begin, zero = rows.start, coefficients[0]
-    inner: list[dict[int, Scalar]] = []
+    inner: Rows[Scalar] = []
     gains: list[Scalar] = []
     has_gain = False
     for row in rows:
@@ -154,9 +151,8 @@ def _solve_together(
         has_gain = has_gain or gain is not None
     if not has_gain:
         return Method.SUBSTITUTION, None
-    method, cycle, solved = solver.solve_component(
-        inner, gains, zero, {row - begin for row in rows if row not in expiring}
-    )
+    wanted = {row - begin for row in rows if row not in expiring}
+    method, cycle, solved = solver.solve_component(inner, gains, zero, wanted)
     for unknown, solution in solved.items():
         values[begin + unknown] = solution
         solver.watch(begin + unknown, solution)
@@ -199,7 +195,7 @@ def markowitz_pivots(rows: Sequence[Iterable[int]], last: Collection[int] = ()) 
 
 
 def _solve_in_field(
-    matrix: list[dict[int, Scalar]], right: list[Scalar], pivots: Iterable[Pivot], wanted: Collection[int]
+    matrix: Rows[Scalar], right: list[Scalar], pivots: Iterable[Pivot], wanted: Collection[int]
 ) -> dict[int, Scalar]:
     """At least the wanted values in matrix * x = right. Both are used up."""
     order = []
@@ -241,14 +237,14 @@ def common_multiple(numbers: Iterable[mpz]) -> mpz:
     return common
 
 
-def _identity_minus(rows: list[dict[int, Scalar]], zero: Scalar) -> list[dict[int, Scalar]]:
+def _identity_minus(rows: Rows[Scalar], zero: Scalar) -> Rows[Scalar]:
     matrix = [{column: -value for column, value in row.items()} for row in rows]
     for unknown, row in enumerate(rows):
         matrix[unknown][unknown] = 1 - row.get(unknown, zero)
     return matrix
 
 
-def _as_cycle(rows: list[dict[int, Scalar]], gains: list[Scalar]) -> Cycle[Scalar] | None:
+def _as_cycle(rows: Rows[Scalar], gains: list[Scalar]) -> Cycle[Scalar] | None:
     """The component as one cycle, if it is one. A loop from a state to itself is divided out."""
     if len(rows) == 1:
         return Cycle([0], gains, [rows[0][0]])
@@ -293,16 +289,15 @@ class FormulaSolver(FieldSolver[Exact]):
         self._held -= sum(map(self._digits.__getitem__, rows))
 
     def solve_component(
-        self, rows: list[dict[int, Exact]], gains: list[Exact], zero: Exact, wanted: Collection[int]
+        self, rows: Rows[Exact], gains: list[Exact], zero: Exact, wanted: Collection[int]
     ) -> Solved[Exact]:
         degree = sum(max(map(system.degree_of, row.values()), default=0) for row in rows)
         degree += max(map(system.degree_of, gains))
         predicted = system.predicted_digits(degree, self._symbols)
         refusal = self._refusal if predicted > limits.MAX_FORMULA_DIGITS else None
         interpolates = prefers("interpolation", False)  # at once, with no try of another method
-        if len(rows) <= (1 if refusal or interpolates else _LONGEST_CYCLE) and (
-            closed := self.closed(rows, gains)
-        ):
+        longest_cycle = 1 if refusal or interpolates else _LONGEST_CYCLE
+        if len(rows) <= longest_cycle and (closed := self.closed(rows, gains)):
             return closed
         pivots, products = [], 0
         for pivot in markowitz_pivots(rows, wanted):
@@ -335,12 +330,7 @@ class FormulaSolver(FieldSolver[Exact]):
         return eliminated(math.inf) if values is None else (Method.INTERPOLATION, None, values)
 
     def _watched(
-        self,
-        matrix: list[dict[int, Exact]],
-        right: list[Exact],
-        pivots: Sequence[Pivot],
-        wanted: int,
-        budget: float,
+        self, matrix: Rows[Exact], right: list[Exact], pivots: Sequence[Pivot], wanted: int, budget: float
     ) -> Iterator[Pivot]:
         """The pivots of the elimination that changes `matrix` and `right`, while it may fit the budget."""
         products, done, spent = sum(pivot.cost for pivot in pivots), 0, 0

@@ -63,11 +63,8 @@ class Encloser:
         self.blocks = blocks = plan.once(blocks_of_plan)
         pivots, scales, weights = integer_arrays(plan)
         # A row of the matrix times a vector is at most this many bits longer than the vector's entries.
-        growth = int(pivots.max()).bit_length() + 1
-        if len(weights):
-            growth = max(
-                growth, int(weights.max()).bit_length() + int(np.diff(blocks.first).max()).bit_length() + 1
-            )
+        widest = int(np.diff(blocks.first).max()).bit_length()
+        growth = 1 + max(_bits(pivots), int(weights.max(initial=0)).bit_length() + widest)
         self.word_bits = _WORD_BITS - 1 - growth
         is_narrow = self.word_bits >= _LEAST_DIGIT_BITS
         self.digit_bits = min(self.word_bits, _DOUBLE_BITS) if is_narrow else _DOUBLE_BITS
@@ -128,10 +125,8 @@ class Encloser:
         """The matrix times the vector, exactly."""
         first, columns = self.blocks[:2]
         if self.weights.dtype != object and vector.dtype != object and _bits(vector) <= self.word_bits:
-            product: Array = (
-                self.pivots * vector - csr_array((self.weights, columns, first), (len(vector),) * 2) @ vector
-            )
-            return product
+            links = csr_array((self.weights, columns, first), (len(vector),) * 2)
+            return np.asarray(self.pivots * vector - links @ vector)
         vector, filled = vector.astype(object), np.diff(first) > 0
         product = np.asarray(self.pivots * vector)
         if filled.any():
@@ -161,9 +156,8 @@ class Encloser:
         inside, count = columns >= begins[owners], int(places[-1]) + 1
         lower = upper = eye_array(1, format="csc")
         if count:
-            links = csr_array(
-                (chances[inside], (places[owners[inside]], places[columns[inside]])), (count, count)
-            )
+            positions = places[owners[inside]], places[columns[inside]]
+            links = csr_array((chances[inside], positions), (count, count))
             try:
                 lower, upper = interruptible(lambda: _triangles((eye_array(count) - links).tocsc()))
             except (RuntimeError, MemoryError):  # singular in doubles, or too large for SuperLU

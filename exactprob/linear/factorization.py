@@ -190,9 +190,7 @@ def solve_by_lifting(
             if guess and (proved := _proved(digits, system, *guess, largest)):
                 numerators, denominator = proved
                 pairs = zip(order, numerators, strict=True)
-                return {
-                    unknown: (numerator, denominator) for unknown, numerator in pairs if unknown in wanted
-                }
+                return {unknown: (each, denominator) for unknown, each in pairs if unknown in wanted}
 
 
 class _IntegerSystem:
@@ -220,16 +218,14 @@ class _IntegerSystem:
 
     def digits(self, right: list[int]) -> Iterator[Array]:
         """The solution's digits in base `prime`, a vector at a time."""
-        first, columns = self.blocks[:2]
-        is_narrow = self.weights.dtype != object
-        links = csr_array((self.weights, columns, first), shape=(len(right),) * 2) if is_narrow else None
+        (first, columns), weights = self.blocks[:2], self.weights
+        is_narrow = weights.dtype != object
+        links: Any = csr_array((weights, columns, first), shape=(len(right),) * 2) if is_narrow else None
         residual = np.zeros(len(right), self.weights.dtype)
         for gain in _digits_of(right, self.prime):
             residual = residual + gain
             digit = self.factors.solve((residual % self.prime).astype(np.int64))
-            moved = (
-                np.add.reduceat(self.weights * digit[columns], first[:-1]) if links is None else links @ digit
-            )
+            moved = links @ digit if is_narrow else np.add.reduceat(weights * digit[columns], first[:-1])
             residual = (residual - (self.diagonal * digit - moved)) // self.prime
             yield digit
 
@@ -261,14 +257,10 @@ def _proved(
         longest = modulus // (4 * system.norm << _SPARE_BITS)
         numerators = _short_multiples(expansions, denominator, modulus, longest)
         if isinstance(numerators, int):  # the sum has lost a factor of this value's denominator
-            full_modulus = mpz(system.prime) ** len(digits)
-            value = _from_digits(
-                np.array([digit[numerators : numerators + 1] for digit in digits]), system.prime
-            )
-            missing = _reconstructed(
-                value[0] * denominator % full_modulus, full_modulus, largest // system.norm
-            )
-            if missing and missing[1] > 1 and (denominator * missing[1]) ** 2 < full_modulus:
+            whole = mpz(system.prime) ** len(digits)
+            (value,) = _from_digits(np.array([[digit[numerators]] for digit in digits]), system.prime)
+            missing = _reconstructed(value * denominator % whole, whole, largest // system.norm)
+            if missing and missing[1] > 1 and (denominator * missing[1]) ** 2 < whole:
                 return _proved(digits, system, numerator * missing[1], denominator * missing[1], largest)
         elif 4 * denominator * largest < modulus:
             return numerators, denominator

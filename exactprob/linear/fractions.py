@@ -16,14 +16,8 @@ from gmpy2 import mpq, mpz
 
 from exactprob.base.running import progress
 from exactprob.base.tuning import chooses, prefers
-from exactprob.linear.elimination import (
-    Pivot,
-    add_multiple,
-    back_to_wanted,
-    common_multiple,
-    last_uses,
-    markowitz_pivots,
-)
+from exactprob.linear import elimination
+from exactprob.linear.elimination import Pivot, common_multiple, last_uses, markowitz_pivots
 from exactprob.linear.system import Method, Plan, check_fraction_bits, check_total_bits
 from exactprob.model.columns import Ratios
 
@@ -72,11 +66,9 @@ class SharedDenominators:
     def solve(self, wanted: Sequence[int]) -> None:
         """`wanted` has 1 for each row whose value is kept."""
         segments = list(self.plan.segments(_SEGMENT))
-        held = since_check = 0
+        expiries, held, since_check = last_uses(self.plan, segments, wanted), 0, 0
         with progress("solving", self.plan.size) as advance:
-            for (rows, is_cyclic), expiring in zip(
-                segments, last_uses(self.plan, segments, wanted), strict=True
-            ):
+            for (rows, is_cyclic), expiring in zip(segments, expiries, strict=True):
                 if is_cyclic:
                     self._solve_together(rows, expiring)
                 else:
@@ -168,10 +160,8 @@ class SharedDenominators:
         for unknown, (numerator, denominator) in values.items():
             if id(denominator) not in scaled:
                 scaled[id(denominator)] = denominator * scale
-            self.numerators[begin + unknown], self.denominators[begin + unknown] = (
-                numerator,
-                scaled[id(denominator)],
-            )
+            self.numerators[begin + unknown] = numerator
+            self.denominators[begin + unknown] = scaled[id(denominator)]
         self._substitute([begin + unknown for unknown in remaining])
 
     def _solve_component(
@@ -243,10 +233,8 @@ def integer_arrays(plan: Plan) -> "tuple[Array, Array, Array]":
     if isinstance(coefficients, Ratios):
         parts = [np.asarray(coefficients.numerators), np.asarray(coefficients.denominators)]
     else:
-        parts = [
-            np.array([int(getattr(coefficient, name)) for coefficient in coefficients], object)
-            for name in ("numerator", "denominator")
-        ]
+        names = "numerator", "denominator"
+        parts = [np.array([int(getattr(each, name)) for each in coefficients], object) for name in names]
     ids, loop_ids, first = np.asarray(rows.ids), np.asarray(loops), np.asarray(rows.first)
     owners, filled = np.repeat(np.arange(plan.size), np.diff(first)), np.diff(first) > 0
 
@@ -307,18 +295,18 @@ def _solve_fraction_free(
             if user in fractional or len(matrix[user]) > _LONG_ROW + 2 * len(matrix[unknown]):
                 fractional.add(user)
                 factor = mpq(factor) / pivot
-                add_multiple(matrix[user], factor, matrix[unknown])
+                elimination.add_multiple(matrix[user], factor, matrix[unknown])
                 right[user] += factor * right[unknown]
                 continue
             row = matrix[user] = {column: value * pivot for column, value in matrix[user].items()}
-            add_multiple(row, factor, matrix[unknown])
+            elimination.add_multiple(row, factor, matrix[unknown])
             right[user] = right[user] * pivot + factor * right[unknown]
             if row[user].bit_length() > 2 * clean_bits[user] + 64:
                 content = gmpy2.gcd(*row.values(), right[user])
                 matrix[user] = {column: gmpy2.divexact(value, content) for column, value in row.items()}
                 right[user] = gmpy2.divexact(right[user], content)
                 clean_bits[user] = matrix[user][user].bit_length()
-    order = back_to_wanted([pivot.unknown for pivot in pivots], wanted)
+    order = elimination.back_to_wanted([pivot.unknown for pivot in pivots], wanted)
     return _substituted_back(matrix, right, diagonal, order)
 
 
@@ -332,9 +320,9 @@ def _substituted_back(
         total = right[unknown] * common
         for column, coefficient in matrix[unknown].items():
             numerator, denominator = values[column]
-            total -= coefficient * (
-                numerator if denominator is common else numerator * gmpy2.divexact(common, denominator)
-            )
+            if denominator is not common:
+                numerator *= gmpy2.divexact(common, denominator)
+            total -= coefficient * numerator
         numerator, remainder = divmod(total, diagonal[unknown])
         if remainder:
             shared = gmpy2.gcd(remainder, diagonal[unknown])

@@ -17,15 +17,8 @@ import numpy as np
 from exactprob.base.arrays import Array
 from exactprob.base.running import progress
 from exactprob.linear.system import check_total_formula_digits
-from exactprob.numbers.formulas import (
-    Exact,
-    Terms,
-    common_ring,
-    over_one_denominator,
-    plain_terms,
-    quotient,
-    simplest,
-)
+from exactprob.numbers import formulas
+from exactprob.numbers.formulas import Exact, Terms, over_one_denominator, plain_terms, quotient
 
 _PRIME_BITS = 26  # the most that the kernels' doubles hold exactly
 _MOST_VALUES = 20_000_000  # held for one prime
@@ -46,15 +39,14 @@ class Cramer:
     def __init__(
         self, matrix: Sequence[dict[int, Exact]], right: Sequence[Exact], order: list[int], wanted_count: int
     ) -> None:
-        self.ring = common_ring(chain(right, *map(dict.values, matrix)))
+        self.ring = formulas.common_ring(chain(right, *map(dict.values, matrix)))
         self.order, self.wanted_count = order, wanted_count
         places = {unknown: place for place, unknown in enumerate(self.order)}
         self.rows, scaled = [], []
         for unknown in self.order:
             entries, scale = over_one_denominator(matrix[unknown].values(), self.ring)
-            self.rows.append(
-                dict(zip(map(places.__getitem__, matrix[unknown]), map(plain_terms, entries), strict=True))
-            )
+            columns = map(places.__getitem__, matrix[unknown])
+            self.rows.append(dict(zip(columns, map(plain_terms, entries), strict=True)))
             scaled.append(right[unknown] * quotient(self.ring, scale, scale**0))
         numerators, self.denominator = over_one_denominator(scaled, self.ring)
         self.right = list(map(plain_terms, numerators))
@@ -76,9 +68,8 @@ class Cramer:
         """The wanted values, or None if a pivot vanishes for most primes, as one that is always 0 would."""
         degrees, total, coefficient = self.bounds
         exponents = _exponents_within(degrees, total)
-        check_total_formula_digits(
-            len(exponents) * (self.wanted_count + 1) * coefficient.bit_length() * 3 // 10
-        )
+        count = len(exponents) * (self.wanted_count + 1)
+        check_total_formula_digits(count * coefficient.bit_length() * 3 // 10)
         modular = _ModularCramer(self, exponents)
         images: dict[int, Array] = {}
         modulus, prime, unlucky = 1, 2**_PRIME_BITS, 0
@@ -95,12 +86,10 @@ class Cramer:
             self.ring.context.from_dict(dict(zip(monomials, row, strict=True)))
             for row in _chinese_remainders(images, modulus)
         )
-        denominator, wanted = (
-            determinant * self.denominator,
-            self.order[len(self.order) - self.wanted_count :],
-        )
+        denominator = determinant * self.denominator
+        wanted = self.order[len(self.order) - self.wanted_count :]
         return {
-            unknown: simplest(quotient(self.ring, numerator, denominator))
+            unknown: formulas.simplest(quotient(self.ring, numerator, denominator))
             for unknown, numerator in zip(wanted, numerators, strict=True)
         }
 

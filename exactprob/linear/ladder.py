@@ -6,6 +6,7 @@ give it, and climbs to the next whenever that one cannot tell.
 
 import math
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from enum import Enum
 from functools import partial
 from typing import NamedTuple, Protocol, TypeAlias, TypeVar
@@ -95,15 +96,12 @@ def decide(
 
     None only if bounds leave it open and the fractions are past the limits.
     """
-    tries = enclosures(compute, bits, _TRIES_BEFORE_FRACTIONS * (not cost.is_light))
-    for bounds in tries:
-        if bounds is not None and (found := verdict(bounds)) is not None:
-            return found
+    for bounds in enclosures(compute, bits, _TRIES_BEFORE_FRACTIONS * (not cost.is_light)):
         if bounds is None:
-            try:
+            with suppress(LongFractionError):
                 return verdict(map_numbers(exactly(compute, cost), Interval.of))
-            except LongFractionError:
-                continue
+        elif (found := verdict(bounds)) is not None:
+            return found
     return None
 
 
@@ -155,15 +153,11 @@ def _run(compute: Computation, domain: Domain[Scalar]) -> Nested[Scalar]:
 
 def _modulo(compute: Computation, prime: int, cost: CostEstimate) -> Nested[Finished]:
     is_moderate = not chooses("p_adics", cost.fraction_bits)
-    try:
+    with suppress(ZeroDivisionError, UndecidedError):
         return map_numbers(_run(compute, Residues(prime, may_decline=is_moderate)), int)
-    except (ZeroDivisionError, UndecidedError):
-        pass
     if is_moderate:
-        try:
+        with suppress(LongFractionError):
             return map_numbers(exactly(compute, cost), lambda value: finish(value, Form(prime)))
-        except LongFractionError:
-            pass
     # This ends, because no divisor is 0 as a rational.
     precisions = p_adic_precisions(prime)
     while True:
@@ -190,11 +184,9 @@ def _rounded(compute: Computation, places: int, cost: CostEstimate) -> Nested[Fi
     def texts(bounds: Nested[Interval]) -> Nested[Finished] | None:
         if places > _MOST_REFINED_PLACES:
             _check_digits(bounds, places)
-        try:
-            with progress("rounding", None, unit="numbers") as advance:
-                return map_numbers(bounds, partial(text, advance))
-        except UndecidedError:
-            return None
+        with suppress(UndecidedError), progress("rounding", None, unit="numbers") as advance:
+            return map_numbers(bounds, partial(text, advance))
+        return None
 
     cost = cost._replace(is_light=cost.is_light or places > _MOST_REFINED_PLACES)
     found = decide(compute, texts, cost, int(places / DIGITS_PER_BIT) + _SPARE_BITS)

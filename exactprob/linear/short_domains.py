@@ -3,35 +3,17 @@
 from array import array
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from gmpy2 import mpq, mpz
 
 from exactprob.base.tuning import chooses, prefers
-from exactprob.linear import walks
+from exactprob.linear import substitution, walks
 from exactprob.linear.domains import Domain, Fractions, Gains, WalkingDomain
-from exactprob.linear.substitution import (
-    PLAIN_EFFORT,
-    Arithmetic,
-    Modulo,
-    Numbers,
-    Rounding,
-    Substituted,
-    UnsuitedError,
-    substituted,
-)
+from exactprob.linear.substitution import Modulo, Rounding, Substituted, UnsuitedError, substituted
 from exactprob.linear.system import Plan, System, Values
-from exactprob.linear.walks import (
-    FixedPoint,
-    FractionWalk,
-    Modular,
-    Position,
-    SparseWalk,
-    Walk,
-    WalkSpec,
-)
+from exactprob.linear.walks import FixedPoint, Modular, Position, SparseWalk, Walk, WalkSpec
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, everything
 from exactprob.numbers.fields import Interval, UndecidedError
@@ -41,7 +23,6 @@ from exactprob.numbers.residues import LongResidue, PAdic, residue_of
 if TYPE_CHECKING:
     from exactprob.base.arrays import Array
     from exactprob.linear.factorization import ModularFactors
-
 
 _LARGEST_PLAIN_COMPONENT = 60  # states; up to here, eliminating in Python beats loading the kernels
 _SHORT_BITS = 64
@@ -62,7 +43,7 @@ class Residues(WalkingDomain[LongResidue]):
 
     def __init__(self, prime: int, may_decline: bool = False) -> None:
         self.prime, self._long_prime, self.may_decline = prime, mpz(prime), may_decline
-        self._factors = lru_cache(1)(_factors)
+        self._factored: tuple[Plan, ModularFactors] | None = None  # the last, for further gains
         super().__init__()
 
     def embed(self, value: Exact) -> LongResidue:
@@ -118,7 +99,7 @@ class Residues(WalkingDomain[LongResidue]):
             return solved(Modulo(self.prime))
         if not plan.graph.is_compiled:
             with suppress(UnsuitedError):
-                return solved(Modulo(self.prime), PLAIN_EFFORT)
+                return solved(Modulo(self.prime), substitution.PLAIN_EFFORT)
         from exactprob.linear.compiled_arithmetics import CompiledModulo
 
         return solved(CompiledModulo(self.prime))
@@ -126,7 +107,7 @@ class Residues(WalkingDomain[LongResidue]):
     def _factored_solution(self, plan: Plan, gains: Gains[LongResidue]) -> "Array":
         import numpy as np
 
-        from exactprob.linear.factorization import blocks_of_plan, residues_of
+        from exactprob.linear.factorization import ModularFactors, blocks_of_plan, residues_of
 
         blocks, prime = plan.once(blocks_of_plan), self.prime
         states, found = np.asarray(plan.states)[blocks.rows], np.zeros(len(plan.kept), np.int64)
@@ -134,7 +115,11 @@ class Residues(WalkingDomain[LongResidue]):
             vector = residues_of(gains.table, np.asarray(memoryview(gains.ids))[states], prime)
         else:
             vector = np.array([int(gains[state]) for state in states.tolist()], np.int64)
-        found[states] = self._factors(plan, prime).solve(vector)
+        if not self._factored or self._factored[0] is not plan:
+            loops = residues_of(plan.coefficients, np.asarray(plan.loops)[blocks.rows], prime)
+            weights = residues_of(plan.coefficients, np.asarray(plan.rows.ids)[blocks.entries], prime)
+            self._factored = plan, ModularFactors(blocks, (1 - loops) % prime, weights, prime)
+        found[states] = self._factored[1].solve(vector)
         return found
 
 
@@ -150,8 +135,7 @@ class PAdics(Domain[PAdic]):
 
     def advance(self, spec: WalkSpec) -> Position[PAdic]:
         exact = Fractions().advance(spec)
-        spread, totals = ({state: self.embed(amount) for state, amount in part.items()} for part in exact)
-        return Position(spread, totals)
+        return Position(*({state: self.embed(amount) for state, amount in part.items()} for part in exact))
 
     def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[PAdic]]:
         return (list(map(self.embed, sums)) for sums in Fractions().trace(spec, groups))
@@ -184,20 +168,16 @@ class Bounds(WalkingDomain[Interval]):
             return super().advance(spec)
         spec.check_work(spec.squaring_work)
         fixed = self._fixed_point(spec)
-        initial, weights = (
-            {key: fixed.encoded(value) for key, value in part.items()}
-            for part in (spec.initial, spec.coefficients)
-        )
+        parts = spec.initial, spec.coefficients
+        initial, weights = ({key: fixed.encoded(value) for key, value in part.items()} for part in parts)
         return fixed.position(*walks.by_squaring(spec, initial, weights, mpz(1), fixed.bits))
 
     def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Interval]]:
         spec.check_work(spec.stepping_work)
         done = 0
         if self.starts_exactly:
-            exact = FractionWalk(spec)
-            while (
-                done <= min(spec.steps, 4 * self.bits) and exact.coding.denominator.bit_length() <= self.bits
-            ):
+            exact, last = walks.FractionWalk(spec), min(spec.steps, 4 * self.bits)
+            while done <= last and exact.coding.denominator.bit_length() <= self.bits:
                 yield [self.embed(exact.sum_over(group)) for group in groups]
                 exact.advance(1)
                 done += 1
@@ -245,12 +225,12 @@ class Bounds(WalkingDomain[Interval]):
             return solved(Rounding, self.bits + _SHORT_BITS)
         if not plan.graph.is_compiled:
             with suppress(UnsuitedError):
-                return solved(Rounding, bits, PLAIN_EFFORT // 2)
+                return solved(Rounding, bits, substitution.PLAIN_EFFORT // 2)
         from exactprob.linear.compiled_arithmetics import CompiledRounding
 
         return solved(CompiledRounding, bits)
 
-    def _read(self, part: Sequence[tuple[Rounding, Numbers | None]], state: int) -> Interval:
+    def _read(self, part: Sequence[tuple[Rounding, substitution.Numbers]], state: int) -> Interval:
         (low, low_power), (high, high_power) = (
             (0, 0) if numbers is None else way.read(numbers, state) for way, numbers in part
         )
@@ -281,18 +261,7 @@ class Bounds(WalkingDomain[Interval]):
         return Values(plan.kept, value, self.zero)
 
 
-def _factors(plan: Plan, prime: int) -> "ModularFactors":
-    import numpy as np
-
-    from exactprob.linear.factorization import ModularFactors, blocks_of_plan, residues_of
-
-    blocks = plan.once(blocks_of_plan)
-    loops = residues_of(plan.coefficients, np.asarray(plan.loops)[blocks.rows], prime)
-    weights = residues_of(plan.coefficients, np.asarray(plan.rows.ids)[blocks.entries], prime)
-    return ModularFactors(blocks, (1 - loops) % prime, weights, prime)
-
-
-def _end_of(number: Interval, way: Arithmetic, sign: int) -> mpq:
+def _end_of(number: Interval, way: substitution.Arithmetic, sign: int) -> mpq:
     """The end that bounds the part of that sign from the side that `way` rounds to."""
     assert isinstance(way, Rounding)
     return number.high if way.up == (sign > 0) else number.low

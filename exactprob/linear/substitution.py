@@ -19,7 +19,7 @@ from gmpy2 import mpfr, mpq
 
 from exactprob.base.running import progress, zeros
 from exactprob.base.tuning import prefers
-from exactprob.linear.system import Combination, Plan, Values
+from exactprob.linear.system import Combination, Plan, Products, Values
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, intersection
 from exactprob.model.model import Indices
@@ -31,7 +31,8 @@ Number: TypeAlias = Any
 Numbers: TypeAlias = Any
 Setting: TypeAlias = Any
 # By arithmetic and sign, a number for each state. A part that is all 0 is None.
-Parts: TypeAlias = Mapping[tuple["Arithmetic", int], Numbers]
+Parts: TypeAlias = Mapping["_Key", Numbers]
+_Key: TypeAlias = tuple["Arithmetic", int]
 PartOf: TypeAlias = Callable[[Scalar, "Arithmetic", int], mpq]
 
 NO_PIVOT, TOO_DENSE = -1, -2
@@ -318,12 +319,9 @@ def _solve(plan: Plan, order: Indices, values: Numbers, arithmetic: Arithmetic, 
 
 
 def _terms(
-    gains: Column | Values[Scalar],
-    kept: Mask,
-    keys: Sequence[tuple[Arithmetic, int]],
-    part_of: PartOf[Scalar] | None,
+    gains: Column | Values[Scalar], kept: Mask, keys: Sequence[_Key], part_of: PartOf[Scalar] | None
 ) -> Iterator[_Term]:
-    products: Sequence[tuple[Column, Values[Scalar] | None]]
+    products: Products[Scalar]
     if isinstance(gains, Combination):
         products = gains.terms
     else:

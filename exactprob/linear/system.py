@@ -116,10 +116,8 @@ class System:
     ) -> None:
         self.rows, self.coefficients, self.size = Csr(first, columns, ids), coefficients, len(first) - 1
         self.graph = Graph(self.rows, is_compiled)
-        self._kept, self._plan = (
-            lru_cache(2)(self.graph.between),
-            lru_cache(2)(partial(Plan, self.graph, coefficients)),
-        )
+        self._kept = lru_cache(2)(self.graph.between)
+        self._plan = lru_cache(2)(partial(Plan, self.graph, coefficients))
 
     def __reduce__(self) -> tuple[object, ...]:
         return System, (*self.rows, self.coefficients)
@@ -191,23 +189,18 @@ class Listed(Values[T]):
         super().__init__(mask_of(size, entries), entries.__getitem__, zero)
 
 
-class Combination(Values[T]):
-    """A sum of amounts times values, whose `terms` a solver may work on by array."""
+Products = Sequence[tuple[Column, Values[T] | None]]  # amounts times values; None stands for values of 1
 
-    def __init__(
-        self,
-        support: Mask,
-        value: Callable[[int], T],
-        zero: T,
-        terms: Sequence[tuple[Column, Values[T] | None]],
-    ) -> None:
+
+class Combination(Values[T]):
+    """A sum of products, whose `terms` a solver may work on by array."""
+
+    def __init__(self, support: Mask, value: Callable[[int], T], zero: T, terms: Products[T]) -> None:
         super().__init__(support, value, zero)
         self.terms = terms
 
 
-# Refusing answers that are too long, before GMP or FLINT run out of memory.
-
-
+# Answers that are too long are refused before GMP or FLINT run out of memory.
 _WAY_OUT = "ask for a decimal or work modulo a prime, with --no-fraction, digits=D or mod=P"
 _DIGITS_PER_TERM = 10  # for its sign and powers
 
@@ -242,9 +235,7 @@ def predicted_degree(plan: Plan) -> int:
     degrees = [0] * plan.size
     for component, _ in plan.segments(1):
         behind = max((degrees[other] for row in component for other in rows.successors(row)), default=0)
-        own = (
-            max([by_id[plan.loops[row]], *(by_id[id_] for _, id_ in rows.entries(row))]) for row in component
-        )
+        own = (max([by_id[plan.loops[r]], *(by_id[id_] for _, id_ in rows.entries(r))]) for r in component)
         degrees[component.start : component.stop] = [behind + sum(own)] * len(component)
     return max(degrees, default=0)
 
@@ -284,8 +275,7 @@ def check_formula_degree(degree: int, coefficients: Iterable[Exact], count: int 
 
 
 class LongFormulaError(LimitError):
-    def __init__(self, degree: int, digits: int) -> None:
-        super().__init__(degree, digits)
+    """Its arguments are the predicted degree and digits."""
 
     def __str__(self) -> str:
         return f"the formula {self.size}; give its symbols values, as with --set"
@@ -295,9 +285,6 @@ class LongFormulaError(LimitError):
         degree, digits = self.args
         limit = about(limits.MAX_FORMULA_DIGITS)
         return f"may have degree {about(degree)} and {about(digits)} digits, over the limit of {limit}"
-
-
-# What the solver did, as data for a derivation.
 
 
 class Method(StrEnum):

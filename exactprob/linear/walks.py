@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from operator import mul
-from typing import Any, Generic, NamedTuple, TypeAlias
+from typing import Any, Generic, NamedTuple, TypeAlias, cast
 
 import gmpy2
 from gmpy2 import mpq, mpz
@@ -87,11 +87,9 @@ class WalkSpec:
     @property
     def suits_a_kernel(self) -> bool:
         """A kernel looks at every state in every step, which a long path cannot afford."""
-        looks = self.steps * self.system.size
+        is_affordable = self.steps * self.system.size <= 4 * limits.MAX_STEPPING_WORK
         repeats = self.repeats if self.steps >= _LEAST_REPEATED_STEPS else 1
-        return (
-            chooses("stepping_kernel", self.stepping_work * repeats) and looks <= 4 * limits.MAX_STEPPING_WORK
-        )
+        return is_affordable and chooses("stepping_kernel", self.stepping_work * repeats)
 
     def check_work(self, work: int) -> None:
         # With no cycle, most states are passed once and not at every step.
@@ -106,32 +104,22 @@ def _restricted(plan: Plan) -> System:
     return System(*plan.graph.restricted(plan.kept, plan.kept), plan.coefficients)
 
 
-class Coding(ABC, Generic[Scalar]):
-    """How a walk holds a domain's numbers: as raw ones, mostly integers, that it only adds and multiplies."""
+class Coding(Generic[Scalar]):
+    """How a walk holds a domain's numbers: as raw ones that it only adds and multiplies. Formulas are raw."""
 
-    @abstractmethod
-    def encoded(self, value: Exact) -> Raw: ...
+    def encoded(self, value: Exact) -> Raw:
+        return value
 
-    @abstractmethod
     def decoded(self, raw: Raw, terms: int = 1) -> Scalar:
         """Of the sum of that many states' amounts."""
+        return cast(Scalar, mpq(0) + raw)
 
     def settled(self, sums: dict[int, Raw]) -> dict[int, Raw]:
         """From sums of products of raw numbers, raw numbers again."""
         return sums
 
     def position(self, spread: Mapping[int, Raw], totals: Mapping[int, Raw]) -> Position[Scalar]:
-        return Position(
-            *({state: self.decoded(raw) for state, raw in part.items()} for part in (spread, totals))
-        )
-
-
-class Verbatim(Coding[Exact]):
-    def encoded(self, value: Exact) -> Raw:
-        return value
-
-    def decoded(self, raw: Raw, terms: int = 1) -> Exact:
-        return mpq(0) + raw
+        return Position(*({at: self.decoded(raw) for at, raw in part.items()} for part in (spread, totals)))
 
 
 class Modular(Coding[LongResidue]):
@@ -307,9 +295,7 @@ def recurrence_work(spec: WalkSpec) -> int:
     return 4 * size * (spec.moves + 2 * size) + 2_000
 
 
-def by_recurrence(
-    spec: WalkSpec, prime: int, start: Callable[[], Walk[LongResidue]]
-) -> Position[LongResidue]:
+def by_recurrence(spec: WalkSpec, prime: int, start: Callable[[], Walk[Any]]) -> Position[LongResidue]:
     """If f(A) takes the initial vector to 0, then A^k acts on it as the remainder of x^k modulo f does.
 
     Berlekamp and Massey's method finds f from a random projection of the walk. That may miss a factor, so
@@ -331,9 +317,7 @@ def by_recurrence(
         less_one = ring([-1, 1])
         power = ring([0, 1]).pow_mod(spec.steps, annihilator * less_one)
         polynomials = annihilator, power % annihilator, (power - 1) // less_one
-        rest, *parts = _applied(
-            [[int(each) for each in part.coeffs()] for part in polynomials], start(), size
-        )
+        rest, *parts = _applied([list(map(int, part.coeffs())) for part in polynomials], start(), size)
         if not any(entry % prime for entry in rest):
             spread, totals = (dict(zip(spec.states, part, strict=True)) for part in parts)
             return Modular(prime).position(spread, {s: totals[s] for s in totals if spec.totalled[s]})
@@ -346,9 +330,7 @@ def _applied(polynomials: list[list[int]], walk: Walk[LongResidue], size: int) -
         vector = walk.vector()
         for place, coefficients in enumerate(polynomials):
             if degree < len(coefficients) and (factor := coefficients[degree]):
-                sums[place] = [
-                    total + factor * entry for total, entry in zip(sums[place], vector, strict=True)
-                ]
+                sums[place] = [total + factor * x for total, x in zip(sums[place], vector, strict=True)]
         walk.advance(1)
     return sums
 
@@ -364,10 +346,8 @@ def by_squaring(
 
     states, rows = spec.states, spec.system.rows
 
-    def matrix(entries_by_row: Iterable[Mapping[int, mpz]]) -> Any:
-        return flint.fmpz_mat(
-            [[int(entries.get(state, 0)) for state in states] for entries in entries_by_row]
-        )
+    def matrix(by_row: Iterable[Mapping[int, mpz]]) -> Any:
+        return flint.fmpz_mat([[int(entries.get(state, 0)) for state in states] for entries in by_row])
 
     def times(left: Any, right: Any) -> Any:
         product = left * right
@@ -388,9 +368,5 @@ def by_squaring(
                 spread, totals = times(spread, square), block * spread_scale + times(totals, square)
                 spread_scale *= square_scale
             advance(1)
-
-    def by_state(vector: Any, is_kept: Callable[[int], object]) -> dict[int, mpz]:
-        pairs = zip(states, vector.entries(), strict=True)
-        return {state: mpz(int(entry)) for state, entry in pairs if is_kept(state)}
-
-    return Position(by_state(spread, lambda _: True), by_state(totals, spec.totalled.__getitem__))
+    ends, sums = (dict(zip(states, map(mpz, map(int, x.entries())), strict=True)) for x in (spread, totals))
+    return Position(ends, {state: total for state, total in sums.items() if spec.totalled[state]})
