@@ -1,6 +1,5 @@
 """`prove_formula`: try small sizes, search for a certificate, have it checked, and write the proof down."""
 
-import itertools
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -17,14 +16,14 @@ from exactprob.base.errors import ExactProbError, InputError, LimitError
 from exactprob.base.running import within
 from exactprob.base.tuning import forcing
 from exactprob.numbers.formulas import Expression
-from exactprob.numbers.parsing import read_exact
+from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.numbers.sympy_bridge import as_sympy, integer_symbol, value_at, written_form
 from exactprob.pages.blocks import Display, Document, Name, joined, paragraph
 from exactprob.pages.results import Report
 from exactprob.proofs import search
 from exactprob.proofs.algebra import DIVISOR, Cases, NoProofError, Number, require, variable
 from exactprob.proofs.checker import OVER, Certificate, Play, State, check
-from exactprob.proofs.families import LENGTHS, Family
+from exactprob.proofs.families import CHANCES, LENGTHS, Family
 from exactprob.proofs.series import Point, Samples
 from exactprob.rules import ir
 
@@ -68,11 +67,11 @@ def prove_formula(
             return proof
     except ir.DeclinedError as error:
         reason = f"{error}{f' at {error.place}' * bool(error.place)} is not covered"
-        prover.suspects.append(1001)
+        prover.suspects += prover.points([max(samples.first, 1001)])
     except NoProofError as error:
         reason = str(error)
     words = paragraph("Neither proved nor refuted. ", reason := f"{reason[0].upper()}{reason[1:]}.")
-    refuted = prover.refuted(prover.points([*range(first, first + 45), *prover.suspects]), 3)
+    refuted = prover.refuted([*prover.suspects, *prover.points(range(samples.first, samples.first + 45))], 3)
     return refuted or Proof("unknown", formula, samples.first, [words], reason=reason)
 
 
@@ -80,7 +79,7 @@ class _Prover:
     def __init__(self, family: Any, claim: Any, samples: Samples, where: Any, end: float) -> None:
         self.family, self.claim, self.where, self.first = family, claim, where, samples.first
         self.sizes, self.end, self.deadline = [*map(integer_symbol, samples.names)], end, end
-        self.answers, self.suspects = dict[Point, Any](), list[int]()
+        self.answers, self.suspects = dict[Point, Any](), list[Point]()
         self.formula = claim if claim is None else self._own(claim)
 
     def _own(self, e: Any) -> Number:
@@ -108,13 +107,14 @@ class _Prover:
         value = formula.subs(dict(zip(self.sizes, point, strict=True))).doit()
         if answer == math.inf or value.has(sp.nan, sp.zoo, sp.oo):
             return bool(value == answer)
-        exact = None if isinstance(answer, str) else value_at(value, (), ())
-        return None if exact is None else bool(exact == read_exact(answer))
+        if isinstance(answer, str) or (exact := value_at(value, (), ())) is None:
+            return None
+        return exact == read_exact(answer) or (None if value.free_symbols and not is_sympy(answer) else False)
 
     def refuted(self, points: Iterable[Point], seconds: float) -> Proof | None:
         self.deadline = min(self.end, time.monotonic() + seconds)
         wrong = (each for each in points if self.agrees(each, self.formula) is False)
-        point = self.formula is not None and within(self.deadline, lambda: next(wrong, None))
+        point = None if self.formula is None else within(self.deadline, lambda: next(wrong, None))
         self.deadline = self.end
         if not point:
             return None
@@ -131,9 +131,7 @@ class _Prover:
         return f"where the game is in error: {answer}" if is_error else f"where the engine gives {value}"
 
     def prove(self, hint: Any) -> Proof:
-        small = [
-            *itertools.islice(self.points(range(self.first, self.first + 200)), 20 * len(self.sizes) ** 2)
-        ]
+        small = [*self.points(range(self.first, self.first + 60))][: 20 * len(self.sizes) ** 2]
         require(small, "first and where allow no small size")
         if refuted := self.refuted(small[: 6 * len(self.sizes)], 10):
             return refuted
@@ -149,16 +147,14 @@ class _Prover:
             except NoProofError as error:
                 point = tuple(map(int, error.example[: len(self.sizes)]))
                 reasons.append(f"{error}{f', as at {self._place(point)}' * bool(point)}")
-                self.suspects += [max(point) + k for k in range(3)] if point else []
+                self.suspects += [point, *self.points(max(point) + k for k in (1, 2))] if point else []
             except Exception as error:  # a hint is any code, and SymPy and z3 have their own ways to give up
                 reasons.append(f"the {'hint' if hint else 'search'} failed with {error!r}")
         raise NoProofError(reasons[-1])
 
     def _hinted(self, hint: Any, state: State) -> Any:
-        own = len(state.kind[0].limits)
-        found = hint(
-            *self.sizes, (state.fields[-1], _written(state)) if state.fields[own:] else _written(state)
-        )
+        is_timed = len(state.fields) > len(state.kind[0].limits)
+        found = hint(*self.sizes, (state.fields[-1], _written(state)) if is_timed else _written(state))
         return found if found is None else self._own(sp.Tuple(*found) if type(found) is list else found)
 
     def _checked(self, play: Play, certificate: Certificate, small: list[Point]) -> Proof:
@@ -172,9 +168,7 @@ class _Prover:
                 raise
             cases.exclude(error.example[-1])
             return self._checked(play, certificate, small)
-        while play.first > self.first and all(
-            self.agrees(at, formula) for at in self.points([play.first - 1])
-        ):
+        while play.first > self.first and all(self.agrees(e, formula) for e in self.points([play.first - 1])):
             play.first -= 1
         for point in [each for each in small if self.claim is not None or min(each) >= play.first][:4]:
             if not self.agrees(point, formula):  # the engine also refuses slips that change no value
@@ -224,19 +218,17 @@ def _argument(play: Play, certificate: Certificate, steps: Any, formula: Number)
     sizes = (joined([*map(relation, search.needed(cases, each))], " and ") for each in play.domains())
     scope = [piece for each in sizes for piece in (", or ", *each)][1:]
     for p in cases.symbols[len(cases.sizes) :]:
-        limits = (p > 0, p < 1, *(sp.Ne(p, each) for each in cases.excluded))
+        limits = [p > 0, p < 1, *(sp.Ne(p, each) for each in cases.excluded)]
         scope += [", where ", *joined([*map(_shown, limits)])]
     score = "number of steps" if family.kind in LENGTHS else "score"
-    meaning = (
-        "the chance" if family.kind in ("probability", "after", "endings") else f"the mean {score} to come"
-    )
+    meaning = f"the mean {score} to come" if family.kind not in CHANCES else "the chance"
     meaning += ", and W that of its square" * (2 in orders)
     meaning += ", counting 0 for games that miss the condition, whose chance is H" * (0 in orders)
     blocks: Document = [paragraph("Proved for every ", *scope, ": ", _shown(formula), ".")]
     blocks.append(paragraph(f"Until it stops, play stays in these states, from which V is {meaning}."))
     for state in map(play.generic, kinds):
         part, named = certificate[state.kind], State(state.kind, tuple(map(names.get, state.fields)))
-        left = [" with ", _shown(named.fields[-1]), " steps left"] if family.limit is not None else []
+        left: Any = [" with ", _shown(named.fields[-1]), " steps left"] if family.limit is not None else []
         limits = [", where ", *joined([*map(relation, part.bounds)], most=20)] * bool(part.bounds)
         blocks.append(paragraph("State ", Name(repr(_written(named))), state.kind[1], *left, *limits, ":"))
         usual = max(steps[state.kind], key=lambda moves: sum(bool(each.state) for each in moves))
@@ -245,17 +237,10 @@ def _argument(play: Play, certificate: Certificate, steps: Any, formula: Number)
             blocks.append(equation(state, k, part.values[k]))
             terms = (sp.Sum(e.moment(k), e.span) if e.span else e.moment(k) for e in usual if e.moment(k))
             equations.append(equation(state, k, sp.Add(*terms)))
-    ranks = [
-        *dict.fromkeys(
-            _shown(e.xreplace(names)) for k in kinds for e in certificate[k].rank if e.free_symbols
-        )
-    ]
-    ways = ["stops play", *(e for rank in ranks for e in (", or lowers ", rank))]
+    ranks = dict.fromkeys(e.xreplace(names) for k in kinds for e in certificate[k].rank if e.free_symbols)
+    ways = ["stops play", *(e for rank in ranks for e in (", or lowers ", _shown(rank)))]
     ways += [", or leads to a kind of state nearer the end"] * (len(kinds) > 1)
     ends = ["The states are finitely many, and from each some move ", *ways, ". So play surely stops"]
     ends = ends if family.limit is None else ["Each move uses up a step"]
-    blocks += [
-        paragraph("These values meet the first-step equation of every state. In a typical case it is"),
-        *equations,
-    ]
+    blocks += [paragraph("These values meet every state's first-step equation, typically"), *equations]
     return [*blocks, paragraph(*ends, ", and there is no other solution. The start's value is the formula.")]

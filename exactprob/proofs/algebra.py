@@ -99,7 +99,7 @@ class Cases:
     def each(self, run: Callable[[], Any], *bounds: Number) -> list[tuple[Facts, Any]]:
         """The results of cases that cover, once, the part of this one where the bounds are at least 0."""
         given = {expanded(e).as_content_primitive()[1]: True for e in bounds}
-        waiting, found = [(given, self.frames[-1][1] | given)], []
+        waiting, found = [(given, self.frames[-1][1] | given)], list[Any]()
         while waiting:
             require(len(found) < _MOST_CASES, "the rules have too many cases")
             self.frames.append(frame := (*waiting.pop(), waiting))
@@ -338,11 +338,9 @@ class Cases:
             if not all(each.is_Integer for each in terms.values()):
                 terms = {exponent - shift: 1}
             parts = [*sp.factorrat(abs(scale), limit=10**4).items(), *parts]
-            sign = (
-                1 if scale > 0 else (-1) ** expanded(exponent - shift - 2 * self.floor(exponent - shift, 2))
-            )
+            is_odd = scale < 0 and expanded(exponent - shift - 2 * self.floor(exponent - shift, 2))
             powers = (unknown(sp.S(f) ** v) ** (m * c) for f, m in parts for v, c in terms.items() if f != 1)
-            return sign * base**shift * math.prod(powers)
+            return (-1 if is_odd else 1) * base**shift * math.prod(powers)
 
         e = e.replace(sp.harmonic, lambda m, r=1: _UP_TO(_J**-r, m + 1) - _UP_TO(_J**-r, 1))
         for kind in (_UP_TO, sp.factorial, sp.fibonacci):

@@ -54,7 +54,7 @@ Visit: TypeAlias = Callable[[State], Any]  # gives the values
 
 
 class Play:
-    """The question, as the engine plays it, at the sizes from `first`. `numbers` may stand for the symbols."""
+    """The question, as the engine plays it, at sizes from `first`. `numbers` may stand for the symbols."""
 
     def __init__(self, family: Family, cases: Cases, first: int, numbers: Sequence[Number] = ()) -> None:
         self.family, self.cases, self.first = family, cases, first
@@ -86,7 +86,7 @@ class Play:
         case: Any = next((each for each in cases if self.cases.term(each.guard, env)), None)
         unread = "".join(f", or reach {what} at {at}" for what, at in self.family.reader.partial.items())
         require(case and self.cases.term(case.requires, env), f"the rules may raise an error{unread}")
-        return case.choices[0].moves if type(case) is ir.Rule else self.cases.term(case.value, env)
+        return case.choices[0].moves if hasattr(case, "choices") else self.cases.term(case.value, env)
 
     def _look(self, role: str, *states: State) -> Number:
         lookup, key = self.family.lookups.get(role), tuple(each.kind[0] for each in states)
@@ -145,7 +145,7 @@ class Play:
         return None, [weight, weight * payoff, weight * payoff**2]
 
     def steps(self, state: State, visit: Visit) -> list[Step]:
-        """None if play never goes on from such a state, which bounds may take in all the same."""
+        """There are none if play never goes on from such a state, which bounds may still take in."""
         visited: list[State] = []
         self.arrive(state, visited.append)
         left = [each - 1 for each in state.fields[len(state.kind[0].limits) :]]
@@ -212,23 +212,18 @@ def check(play: Play, certificate: Certificate, formula: Number) -> dict[Kind, l
         return steps
 
     require(play.each(start), "no size is allowed")
-    return {
-        kind: play.each(partial(inside, play.generic(kind)), *certificate[kind].bounds)
-        for kind in certificate
-    }
+    return {k: play.each(partial(inside, play.generic(k)), *part.bounds) for k, part in certificate.items()}
 
 
 def _check_end(play: Play, certificate: Certificate, state: State, steps: list[Step]) -> None:
     most = 10**9 * (1 + sum(z3.Abs(smt(each)) for each in play.cases.sizes))
     is_finite = z3.And([z3.Abs(smt(each)) <= most for each in state.fields])
     play.cases.insist(is_finite, "the states are not shown to be finitely many")
-    ways = [z3.BoolVal(any(each.state is None for each in steps))]
+    ways, own = [z3.BoolVal(any(each.state is None for each in steps))], certificate[state.kind].rank
     for to, span in ((each.state, each.span) for each in steps if each.state):
         for end in [{span[0]: each} for each in span[1:]] or [{}]:
             is_lower, names = z3.BoolVal(False), play.names(to.fields)
-            for there, here in [*zip(certificate[to.kind].rank, certificate[state.kind].rank, strict=True)][
-                ::-1
-            ]:
+            for there, here in zip(certificate[to.kind].rank[::-1], own[::-1], strict=True):
                 rise = there.xreplace(names).xreplace(end) - here
                 is_lower = z3.And(fact(-rise), z3.Or(fact(rise, False), is_lower))
             ways.append(is_lower)

@@ -16,9 +16,9 @@ from exactprob.rules.reader import Reader
 from exactprob.rules.values import Value, kind_of
 
 ANSWER = ir.symbol("the answer")
-LENGTHS = ("expected_steps", "variance_of_steps")
+CHANCES, LENGTHS = ("probability", "after", "endings"), ("expected_steps", "variance_of_steps")
 _STAGES = ("given", "score", "after", "endings")  # methods that give no number yet
-_QUESTIONS = (*_STAGES, *LENGTHS, "probability", "expected_reward", "expected_payoff")
+_QUESTIONS = (*_STAGES, *LENGTHS, *CHANCES, "expected_reward", "expected_payoff")
 
 
 class _Made(v.Foreign):
@@ -57,8 +57,12 @@ class Family:
         owner, name = (function.owner, function.name) if type(function) is v.Method else (function, "")
         if function is operator.getitem and type(given[0]) is _Made:
             owner, name = given[0], "[]"
-        elif isinstance(function, type) and "_rules" in vars(function):  # as Dice has
-            owner, name, self._own = self._chain, "own", (function._rules, *given, *named.values())
+        elif isinstance(function, type) and function.__module__ == "exactprob.games.dice":
+            owner, name, self._own = (
+                self._chain,
+                "own",
+                (vars(function)["_rules"].__func__, *given, *named.values()),
+            )
         if owner is self._game:
             raise DeclinedError("a game with choices")
         if owner is not self._chain and type(owner) is not _Made:
@@ -85,11 +89,9 @@ class Family:
             case "score", "mean" | "variance" if not (given or named):
                 self.order += name == "variance"
             case "chain", _ if name in _QUESTIONS and (name, self.kind) != ("given", "given"):
-                _, *options = (
-                    inspect.signature(getattr(self._chain, name)).bind(0, *given, **named).arguments.items()
-                )
-                for role, value in options:
-                    if value is not None or name in ("given", "probability"):
+                bound = inspect.signature(getattr(self._chain, name)).bind(0, *given, **named)
+                for role, value in [*bound.arguments.items()][1:]:
+                    if value is not None or (role == "target" and name in ("given", "probability")):
                         self._option(name if name == "given" else role, value)
                 self.kind, self.order = name, 1 + (name == "variance_of_steps")
                 self.amount = Amount(1, 1) if name in LENGTHS else self.amount
@@ -128,7 +130,7 @@ class Family:
             }
         elif role in ("reward", "payoff") and is_function:
             self.lookups[role] = {key: reader.amounts(value, state) for key, state in states}
-        elif role == "reward":
+        elif role == "reward" and kind is not dict:
             self.amount = reader.amount(value)
         else:
             raise DeclinedError(f"such a value of {role}")

@@ -134,13 +134,11 @@ def _find_ranks(play: Play, certificate: Certificate, games: Games) -> None:
     rows = [(s, steps) for game in games.values() for s, steps in game.items() if all(e.state for e in steps)]
 
     def rank(order: Sequence[Kind], form: Any, state: Any) -> tuple[Number, ...]:
-        is_in = state.kind in order
-        return (
-            (1, _dot(form, state.fields), order.index(state.kind)) if is_in else (2 * (state.kind in left),)
-        )
+        at = order.index(state.kind) if state.kind in order else None
+        return (2 * (state.kind in left),) if at is None else (1, _dot(form, state.fields), at)
 
     def falls(choice: Any) -> bool:
-        key = partial(rank, *choice)
+        key = partial(rank, choice[0], choice[1])
         return all(any(key(e.state) < key(s) for e in steps) for s, steps in rows if s.kind in choice[0])
 
     while left:
@@ -149,9 +147,7 @@ def _find_ranks(play: Play, certificate: Certificate, games: Games) -> None:
         orders = [*zip(left, strict=True), *itertools.islice(itertools.permutations(left), 24)]
         order, form = next(filter(falls, itertools.product(orders, forms)), (left, ()))
         for kind in order:
-            certificate[kind].rank = tuple(
-                map(sp.S, (-len(left), *rank(order, form, play.generic(kind))[1:]))
-            )
+            certificate[kind].rank = sp.Tuple(-len(left), *rank(order, form, play.generic(kind))[1:]).args
         left = [kind for kind in left if kind not in order]
 
 
@@ -163,10 +159,8 @@ def _formula(data: Data, names: list[Any], fields: Sequence[Any], bounds: list[A
         if len(seen := sorted({at[names.index(x)] for at in data})) <= 6:
             parts = ({at: each for at, each in data.items() if at[names.index(x)] == c} for c in seen)
             rest = [each for each in fields if each != x], [each for each in bounds if not each.has(x)]
-            whens = [*(sp.Eq(x, c) for c in seen[:-1]), True]
-            return sp.Piecewise(
-                *zip((_formula(each, names, *rest, pool) for each in parts), whens, strict=True)
-            )
+            found = [_formula(each, names, *rest, pool) for each in parts]
+            return sp.Piecewise(*zip(found, [*(sp.Eq(x, c) for c in seen[:-1]), True], strict=True))
     sets = [*pool, *(each for x in fields for each in _atoms(data, names, x, bounds))]
     found = _fit(data, names, [each for each in sets if sp.Tuple(*each).free_symbols <= {*names}])
     require(found is not None, "no formula was found for the values of the states; give a hint")
@@ -232,15 +226,12 @@ def _dependence(columns: list[list[int]], count: int) -> list[Number]:
     reduced, rank = flint.nmod_mat(columns, _PRIME).transpose().rref()
     pivots: list[int] = []
     for at in range(len(columns)):
-        if len(pivots) < rank and reduced[len(pivots), at] != 0:
+        if len(pivots) < rank and int(reduced[len(pivots), at]):
             pivots.append(at)
         elif (at - count in pivots or not count) and len(pivots) + 4 < len(columns[0]):
             weights = [0] * at + [1]
             for place, value in ((each, -int(reduced[row, at])) for row, each in enumerate(pivots)):
-                near = Fraction(value, _PRIME).limit_denominator(10**9)
-                weights[place] = sp.Rational(
-                    value * near.denominator - near.numerator * _PRIME, near.denominator
-                )
+                weights[place] = sp.S(value - _PRIME * Fraction(value, _PRIME).limit_denominator(10**9))
             return weights
     return []
 
@@ -248,16 +239,13 @@ def _dependence(columns: list[list[int]], count: int) -> list[Number]:
 def _fit(data: Data, names: list[Number], sets: list[list[Number]], degrees: Any = _DEGREES) -> Number:
     """A ratio of polynomials in the names and one set of atoms."""
     points = random.Random(0).sample([*data], min(len(data), _MOST_POINTS))
-    envs = [dict(zip(names, each, strict=True)) for each in points]
+    envs = {at: dict(zip(names, at, strict=True)) for at in points}
 
     @cache
     def column(*term: Number) -> list[int]:
         if term[1:]:
             return [a * b % _PRIME for a, b in zip(column(*term[1:]), column(term[0]), strict=True)]
-        return [
-            _residue(data[at] if term[0] is None else term[0].xreplace(e))
-            for at, e in zip(points, envs, strict=True)
-        ]
+        return [_residue(data[at] if term[0] is None else term[0].xreplace(envs[at])) for at in envs]
 
     if len({*data.values()}) < 2:
         return next(iter(data.values()), None)
@@ -266,19 +254,18 @@ def _fit(data: Data, names: list[Number], sets: list[list[Number]], degrees: Any
         above, below = ([*itertools.combinations_with_replacement(bases, most)] for most in pair)
         if len(above + below) < _MOST_POINTS:
             above, below = (sorted(each, key=lambda term: -term.count(1)) for each in (above, below))
-            weights = _dependence(
-                [column(*each) for each in (*above, *((None, *e) for e in below))], len(above)
-            )
+            weights = _dependence([column(*e) for e in above] + [column(None, *e) for e in below], len(above))
             terms = [w * sp.Mul(*each) for w, each in zip(weights, above + below, strict=False)]
             found = -sp.Add(*terms[: len(above)]) / sp.Add(*terms[len(above) :])
-            if all(found.xreplace(env) == data[at] for env, at in zip(envs, points, strict=True)):
+            if all(found.xreplace(env) == data[at] for at, env in envs.items()):
                 return found
     return None
 
 
 def guess_sum(cases: Cases, term: Number, j: Number) -> Number:
     """An antidifference: polynomials, times the powers and harmonic numbers that the term has."""
-    atoms, unknowns = {sp.S.One, *(each for each in term.atoms(sp.harmonic) if each.has(j))}, Env()
+    atoms, unknowns = {sp.S.One}, Env()
+    atoms |= {h.subs(j, j - int(h.args[0].diff(j) == -1)) for h in term.atoms(sp.harmonic) if h.has(j)}
     atoms |= {each.base ** (j * each.exp.diff(j)) for each in term.atoms(sp.Pow) if each.exp.has(j)}
     for most in (2, 3, 6):
         basis = [atom * j**degree for atom in atoms for degree in range(most)]
@@ -294,9 +281,7 @@ def guess_sum(cases: Cases, term: Number, j: Number) -> Number:
 def tidy(e: Number) -> Number:
     if isinstance(e, sp.Piecewise):
         return sp.Piecewise(*((tidy(value), when) for value, when in e.args))
-    atoms = {
-        each: sp.Dummy() for each in e.atoms(sp.Pow, sp.Function, sp.Sum) if not each.is_rational_function()
-    }
+    atoms = {x: sp.Dummy() for x in e.atoms(sp.Pow, sp.Function, sp.Sum) if not x.is_rational_function()}
     plain, back = e.xreplace(atoms), {name: each for each, name in atoms.items()}
     forms = [sp.factor(plain), sp.collect(sp.expand(plain), [*back], sp.factor), plain]
     return min((sp.powsimp(each.xreplace(back), combine="exp") for each in forms), key=lambda e: len(str(e)))
