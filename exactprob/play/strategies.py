@@ -86,7 +86,7 @@ def _chain_of_all(
     if mixed := {state: _mixed_moves(solution, state) for state in turns}:
         built = ModelBuilder()
         for state in range(len(policy)):
-            moves: Sequence[tuple[Any, ...]] = mixed.get(state) or list(chain.moves(state))
+            moves: Sequence[tuple[Any, ...]] = mixed[state] if state in mixed else list(chain.moves(state))
             built.add_choice([move[0] for move in moves], [built.chance_id(move[1]) for move in moves])
         chain = replace(chain, **{name: getattr(built, name) for name in _MOVES})
 

@@ -24,6 +24,7 @@ CALLS = {
     "Chain.expected_steps": "target * mod digits",
     "Chain.variance_of_steps": "target * mod digits",
     "Chain.expected_reward": "reward target * within discount mod digits",
+    "Chain.average_reward": "reward * mod digits",
     "Chain.expected_payoff": "payoff * discount mod digits",
     "Chain.expected_visits": "* mod digits by",
     "Chain.expected_return": "state * mod digits",
@@ -40,7 +41,7 @@ CALLS = {
     "Game": "start step * max_states compiled",
     "Game.from_distribution": "starts step * max_states compiled",
     "Game.from_matrix": "transitions rewards * goal start states choices snap normalize",
-    "Game.solve": "target * reward payoff discount within",
+    "Game.solve": "target * reward payoff discount within average",
     "Game.chain": "strategy",
     "Between": "low high",
     "weighted": "outcomes",
@@ -83,6 +84,7 @@ PLAY_CALLS = {
     "value": "state * mod digits",
     "best_choices": "state",
     "choice_values": "state * mod digits",
+    "mix": "state * mod digits",
     "strategy": "",
     "chain": "",
 }
@@ -112,7 +114,7 @@ FLAGS = {
     "check": "--easy --tolerance",
     "audit": f"-n --players -c --chambers -k --passes --margin --standalone --title --statement {OUTPUT}",
     "sweep": f"--margin --journal --scheduler --standalone --title --statement --plot {OUTPUT}",
-    "solve": f"{QUESTION} --expect --tolerance --strategy --audit --margin {READING} {REQUEST}",
+    "solve": f"{QUESTION} --average --expect --tolerance --strategy --audit --margin {READING} {REQUEST}",
     "convert": f"--format --lossy {READING}",
 }
 
