@@ -29,7 +29,7 @@ _TOKEN = re.compile(rf"{_NUMBER.pattern}|{_NAME.pattern}|\*\*|\S")
 _PLAIN_FRACTION = re.compile(r"[0-9]{1,1000}(/[1-9][0-9]{0,1000})?")
 _MIXED_NUMBER = re.compile(r"\s*[+-]?[0-9]+\s+[0-9]+\s*/\s*[0-9]+\s*")
 _NOT_NUMBERS = frozenset({"nan", "inf", "infinity", "oo"})
-OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
 def parse_exact(text: str, values: Mapping[str, Exact] | None = None) -> Exact:
@@ -198,7 +198,7 @@ class _Parser:
         return value
 
     def combine(self, sign: str, left: Exact, right: Exact) -> Exact:
-        value = OPERATIONS[sign](left, right)
+        value = _OPERATIONS[sign](left, right)
         check_size(value, 1, self.source)
         return value
 

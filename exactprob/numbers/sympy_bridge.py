@@ -12,9 +12,9 @@ from sympy.core.function import AppliedUndef
 
 from exactprob.base.errors import ExactProbError, InputError, quoted
 from exactprob.numbers.formulas import Exact, Expression, Formula, checked_power, factor, simplest, written
-from exactprob.numbers.parsing import OPERATIONS
 
-_OPERATIONS = {**OPERATIONS, "^": operator.pow, "=": partial(sympy.Eq, evaluate=False)}
+_OPERATIONS: dict[str, Any] = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_OPERATIONS |= {"^": operator.pow, "=": partial(sympy.Eq, evaluate=False)}
 # By a function's name and the number of its arguments.
 _TEMPLATES = {
     ("harmonic", 1): "H_{%s}",
