@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from exactprob.pages.blocks import Display, Document, Name, joined, paragraph
 from exactprob.pages.results import Report
 from exactprob.proofs import search
 from exactprob.proofs.algebra import DIVISOR, Cases, NoProofError, Number, require, variable
-from exactprob.proofs.checker import OVER, Certificate, Play, State, check
+from exactprob.proofs.checker import OVER, Certificate, Play, State, Step, check
 from exactprob.proofs.families import CHANCES, LENGTHS, Family
 from exactprob.proofs.series import Point, Samples
 from exactprob.rules import ir
@@ -197,6 +198,17 @@ def _shown(e: Number) -> Expression:
     return Expression("template", (text, sp.latex(e)))
 
 
+def _added(steps: list[Step], k: int) -> Number:
+    """With ranges that adjoin as one sum."""
+    total = sp.Add(*(each.moment(k) for each in steps if not each.span))
+    for term, j in {(each.moment(k), each.span[0]) for each in steps if each.span}:
+        spans = [each.span for each in steps if each.span and each.moment(k) == term]
+        lows, stops = Counter(each[1] for each in spans), Counter(each[2] + 1 for each in spans)
+        for low, stop in zip((lows - stops).elements(), (stops - lows).elements(), strict=True):
+            total += sp.Sum(term, (j, low, stop - 1)) if term.has(j) else term * (stop - low)
+    return total
+
+
 def _argument(play: Play, certificate: Certificate, steps: Any, formula: Number) -> Document:
     family, cases, kinds = play.family, play.cases, [e for e in steps if e[1] != OVER and any(steps[e])]
     letters = [integer_symbol(each) for each in "jxyzuvwst" if each not in map(str, cases.symbols)]
@@ -231,12 +243,11 @@ def _argument(play: Play, certificate: Certificate, steps: Any, formula: Number)
         left: Any = [" with ", _shown(named.fields[-1]), " steps left"] if family.limit is not None else []
         limits = [", where ", *joined([*map(relation, part.bounds)], most=20)] * bool(part.bounds)
         blocks.append(paragraph("State ", Name(repr(_written(named))), state.kind[1], *left, *limits, ":"))
-        usual = max(steps[state.kind], key=lambda moves: sum(bool(each.state) for each in moves))
+        usual = max(steps[state.kind], key=lambda moves: sum(1 + bool(each.state) for each in moves))
         usual = [e._replace(values=[value(e.state, k) for k in range(3)]) if e.state else e for e in usual]
         for k in orders:
             blocks.append(equation(state, k, part.values[k]))
-            terms = (sp.Sum(e.moment(k), e.span) if e.span else e.moment(k) for e in usual if e.moment(k))
-            equations.append(equation(state, k, sp.Add(*terms)))
+            equations.append(equation(state, k, _added(usual, k)))
     ranks = dict.fromkeys(e.xreplace(names) for k in kinds for e in certificate[k].rank if e.free_symbols)
     ways = ["stops play", *(e for rank in ranks for e in (", or lowers ", _shown(rank)))]
     ways += [", or leads to a kind of state nearer the end"] * (len(kinds) > 1)

@@ -283,5 +283,5 @@ def tidy(e: Number) -> Number:
         return sp.Piecewise(*((tidy(value), when) for value, when in e.args))
     atoms = {x: sp.Dummy() for x in e.atoms(sp.Pow, sp.Function, sp.Sum) if not x.is_rational_function()}
     plain, back = e.xreplace(atoms), {name: each for each, name in atoms.items()}
-    forms = [sp.factor(plain), sp.collect(sp.expand(plain), [*back], sp.factor), plain]
+    forms = [sp.factor(plain), sp.collect(sp.expand(plain), [*back], sp.factor), plain, sp.expand(e)]
     return min((sp.powsimp(each.xreplace(back), combine="exp") for each in forms), key=lambda e: len(str(e)))

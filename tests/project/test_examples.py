@@ -10,7 +10,7 @@ PUBLISHED = {
     "closed_forms.py": ["c**2/(3*c**2 - 6*c + 4)", "seat 2 is best from 10 chambers to infinity"],
     "contest_file.py": ["2 661538468 from 33/65", "1 1 from 1", "2 348111662 from 250/609"],
     "craps.py": ["244/495", "-7/495", "9858/3355"],
-    "dice_duel_formula.py": ["Guess, not proved", "Its limit: exp(-1)"],
+    "dice_duel_formula.py": ["Guess, not proved", "Its limit: exp(-1)", "Proved for every n >= 2"],
     "endless.py": ["1/2", "sqrt(2) - 1"],
     "frozen_lake.py": ["0.5420259", "at 6 argmax says left of left right"],
     "handout.py": ["questions.tex", "answers.tex"],
