@@ -39,7 +39,6 @@ _WORDS: dict[type[Question], str] = {
     Return: "mean return time",
 }
 _PARTS = (2_000, 16_000, 128_000, 1_000_000)  # states and moves
-_ADVICE = "a question with a step limit is exact"
 
 
 def limited_part(game: Exploration, steps: object, options: Keywords) -> Model:
@@ -50,7 +49,9 @@ def limited_part(game: Exploration, steps: object, options: Keywords) -> Model:
 def answer(game: Exploration, cause: LimitError, kind: type[Question], target: object, form: Form) -> Any:
     """In the types that users get. With several starts, a dict by start."""
     if kind not in _WORDS:
-        raise LimitError(f"{cause}; no bounds on this answer are proved, but {_ADVICE}")
+        raise LimitError(
+            f"{cause}; no bounds on this answer are proved, but a question with a step limit is exact"
+        )
     if game.is_by_start and kind is not Return:
         return {start: _answer(game, {start: 1}, kind, target, form, cause) for start in game.starts}
     found = _answer(game, game.starts, kind, target, form, cause)
@@ -86,7 +87,7 @@ def _exactly(game: Exploration, starts: Any, kind: type[Question], target: objec
     from exactprob.proofs.counters import Goal, solve_counter
 
     if not game.program:
-        raise LimitError("only rules that compile, with no symbol, are solved for every state")
+        raise LimitError("so its rules prove nothing")
     named = list(islice(_named(game, target), limits.MAX_COUNTER_STATES + 1))
     if len(named) > limits.MAX_COUNTER_STATES:
         raise LimitError("so many targets need a predicate")

@@ -217,7 +217,7 @@ class Explorer:
         return LimitError(
             f"the game keeps growing, and after {len(self.states):,} states is over the limit of "
             f"{scale.limit // 10**6:,} MB, the latest state being {mention(self.states[-1])}; "
-            "make it finite and keep in a state only what the future depends on, "
+            "keep in a state only what the future depends on, "
             f"or raise max_states above {max(self.max_states, limits.MAX_STATES):,}"
         )
 
@@ -226,7 +226,7 @@ class Explorer:
         limit = f"{self.max_moves:,} moves" if by_moves else f"{self.max_states:,} states"
         return LimitError(
             f"the game has more than {limit}, the latest state being {mention(self.states[-1])}; "
-            "make it finite, or raise max_states"
+            "if it is finite, raise max_states"
         )
 
     def listed(self, state: State, items: Any) -> Any:
@@ -400,7 +400,7 @@ def _malformed(subject: str, error: Exception, moves: object) -> Exception:
     if isinstance(error, ExactProbError):
         return error
     if isinstance(error, RecursionError):
-        return LimitError(f"{subject} lead to a state that is nested too deeply; make the game finite")
+        return LimitError(f"{subject} lead to a state that is nested too deeply")
     wanted = f"{subject} must be a mapping or (state, chance) pairs"
     if type(moves).__name__ in ("bool", "bool_"):  # from `and` or `or`, and hardly meant as a state
         return InputError(f"{wanted}, not {moves}; return None for an ending")

@@ -22,6 +22,7 @@ def walk(up, rise=1, fall=1):
 def amoebas(alive):
     if alive:
         return weighted(alive - 1 + young for young in range(4))
+    return None
 
 
 def lead(x):
@@ -33,6 +34,7 @@ def persistent(state):
     if x > 0:
         on = Fraction(3, 4) if way == 1 else Fraction(1, 2)
         return {(x + 1, 1): on, (x - 1, -1): 1 - on}
+    return None
 
 
 def two_kinds(state):
@@ -41,17 +43,20 @@ def two_kinds(state):
         return {(large - 1, small + 2): 1}
     if small:
         return {(1, small - 1): "1/4", (0, small - 1): "3/4"}
+    return None
 
 
 def tosses(state):
     count, over = state
     if not over:
         return {(count + 1, 0): "1/2", (count + 1, 1): "1/2"}
+    return None
 
 
 def until_sevens(total):
     if not total or total % 7:
         return {Between(total + 1, total + 6): 1}
+    return None
 
 
 def polya(state):
@@ -160,6 +165,7 @@ def test_a_chute_within_reach_counts():
     def step(x):
         if x > 0:
             return {0: "1/2", x + 1: "1/2"} if x == 5000 else {x + 1: "1/2", x - 1: "1/4", x: "1/4"}
+        return None
 
     # Below the chute the chance is a + (1 - a)/2^x, and at the chute it is 2/3.
     a = (mpq(2, 3) - mpq(1, 2**5000)) / (1 - mpq(1, 2**5000))
@@ -204,7 +210,7 @@ def test_only_the_least_root_is_accepted(equations, root, is_least):
 
 
 def test_varying_chances_give_a_decimal_if_the_game_ends_fast():
-    """The first of the tries 1, 2, ... succeeds at try k with chance k/(k + 1)!, and the odd k add up to 1 - 1/e."""
+    """The first success is at try k with chance k/(k + 1)!, and the odd k add up to 1 - 1/e."""
     chain = Chain(1, lambda k: {-k: Fraction(k, k + 1), k + 1: Fraction(1, k + 1)} if k > 0 else None)
     assert chain.probability(lambda k: k < 0 and k % 2, digits=15) == "0.632120558828558"
     with pytest.raises(LimitError, match=r"between 0\.632120 and 0\.632121, so digits="):
