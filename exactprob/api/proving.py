@@ -253,5 +253,5 @@ def _argument(play: Play, certificate: Certificate, steps: Any, formula: Number)
     ways += [", or leads to a kind of state nearer the end"] * (len(kinds) > 1)
     ends = ["The states are finitely many, and from each some move ", *ways, ". So play surely stops"]
     ends = ends if family.limit is None else ["Each move uses up a step"]
-    blocks += [paragraph("These values meet every state's first-step equation, typically"), *equations]
+    blocks += [paragraph("These values meet every state's first-step equation. One case is"), *equations]
     return [*blocks, paragraph(*ends, ", and there is no other solution. The start's value is the formula.")]
