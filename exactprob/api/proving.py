@@ -22,11 +22,14 @@ from exactprob.numbers.sympy_bridge import as_sympy, integer_symbol, value_at, w
 from exactprob.pages.blocks import Display, Document, Name, joined, paragraph
 from exactprob.pages.results import Report
 from exactprob.proofs import search
-from exactprob.proofs.algebra import DIVISOR, Cases, NoProofError, Number, require, variable
+from exactprob.proofs.algebra import DIVISOR, REST, Cases, NoProofError, Number, require, variable
 from exactprob.proofs.checker import OVER, Certificate, Play, State, Step, check
 from exactprob.proofs.families import CHANCES, LENGTHS, Family
 from exactprob.proofs.series import Point, Samples
 from exactprob.rules import ir
+
+# Numba could not be stopped in time.
+_PLAIN = dict.fromkeys(("kernels", "stepping_kernel", "screening", "suggestions"), False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,7 +102,7 @@ class _Prover:
     def agrees(self, point: Point, formula: Number) -> bool | None:
         """With the engine, where that can be told. A game in error does not."""
         try:
-            with forcing(kernels=False, stepping_kernel=False):  # Numba could not be stopped in time
+            with forcing(**_PLAIN):
                 answer = self.answers[point] = self.family(*point)
         except Exception as error:
             self.answers[point] = error
@@ -215,6 +218,8 @@ def _argument(play: Play, certificate: Certificate, steps: Any, formula: Number)
     names = dict(zip([variable("j", 2), *(variable("x", i) for i in range(6))], letters, strict=False))
 
     def relation(bound: Number) -> Expression:
+        if bound.has(REST):
+            return _shown(sp.Eq(sp.Mod(*(-bound).xreplace(names).args), 0))
         shift, e = bound.xreplace(names).as_coeff_Add()
         below = -sp.Add(*(each for each in sp.Add.make_args(e) if each.could_extract_minus_sign()))
         return _shown(e >= -shift if not below else below <= e + below + shift)

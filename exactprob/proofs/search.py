@@ -15,7 +15,7 @@ import numpy as np
 import sympy as sp
 import z3
 
-from exactprob.proofs.algebra import Cases, Env, Number, fact, factors, require
+from exactprob.proofs.algebra import REST, Cases, Env, Number, fact, factors, require
 from exactprob.proofs.checker import OVER, Certificate, Kind, Part, Play, State, Step
 
 Data: TypeAlias = dict[tuple[Number, ...], Number]  # by the numbers for the symbols and the fields
@@ -48,7 +48,9 @@ def find_certificate(play: Play, points: Iterable[Sequence[int]], hint: Any) -> 
                 values.append(hinted * values[0] + (k - 1) * values[-1] ** 2 / values[0])
             else:
                 own, names = {at: each[k] for at, each in data[kind].items()}, [*play.names(state.fields)]
-                values.append(_formula(own, names, state.fields, part.bounds, pool))
+                values.append(
+                    _formula(own, names, state.fields, [e for e in part.bounds if not e.has(REST)], pool)
+                )
         part.values = [*map(tidy, values)]
     return certificate
 
@@ -82,7 +84,7 @@ def _solved(game: dict[State, list[Step]], order: int) -> dict[State, list[Numbe
 
 
 def _invariant(play: Play, games: Games) -> Certificate:
-    """Linear bounds that the small games keep, less those that some move may break."""
+    """Linear bounds and parities that the small games keep, less those that some move may break."""
     cases, rows, done = play.cases, defaultdict(list), dict[Kind, int]()
     for numbers, game in games.items():
         for state in game:
@@ -122,6 +124,8 @@ def _bounds(fields: Sequence[Number], sizes: Sequence[Number], rows: list[Any]) 
         is_met = values[early].min() == values[late].min() == least
         if is_met and math.gcd(*weights) == 1 and any(weights[: len(fields)]):
             yield _dot(weights, (*fields, *sizes)) - int(least)
+        if {*weights} == {0, 1} and any(weights[: len(fields)]) and values.std() and not (values % 2).std():
+            yield -REST(_dot(weights, (*fields, *sizes)) - int(least), 2)
 
 
 def _dot(weights: Iterable[Number], numbers: Iterable[Number]) -> Number:
@@ -157,11 +161,13 @@ def _formula(data: Data, names: list[Any], fields: Sequence[Any], bounds: list[A
         return found
     for x in fields:
         if len(seen := sorted({at[names.index(x)] for at in data})) <= 6:
-            parts = ({at: each for at, each in data.items() if at[names.index(x)] == c} for c in seen)
+            parts = {c: {at: each for at, each in data.items() if at[names.index(x)] == c} for c in seen}
+            seen.sort(key=lambda c: -len(parts[c]))
             rest = [each for each in fields if each != x], [each for each in bounds if not each.has(x)]
-            found = [_formula(each, names, *rest, pool) for each in parts]
+            found = [_formula(parts[c], names, *rest, pool) for c in seen]
             return sp.Piecewise(*zip(found, [*(sp.Eq(x, c) for c in seen[:-1]), True], strict=True))
-    sets = [*pool, *(each for x in fields for each in _atoms(data, names, x, bounds))]
+    by_field = [[*_atoms(data, names, x, bounds)] for x in fields]
+    sets = [*pool, [atom for each in by_field for atom in each[0]], *itertools.chain(*by_field)]
     found = _fit(data, names, [each for each in sets if sp.Tuple(*each).free_symbols <= {*names}])
     require(found is not None, "no formula was found for the values of the states; give a hint")
     used, edges = [e for e in sets if found.has(*e)][:2], [e for x in fields for e in _edges(x, bounds)]
