@@ -65,15 +65,12 @@ def interruptible(work: Callable[[], Result]) -> Result:
     return outcome.result()
 
 
-class _Late(BaseException):
-    pass
-
-
 def within(deadline: float, work: Callable[[], Result]) -> Result | None:
     """None if `time.monotonic()` passes the deadline first. Python code is then stopped, as by Ctrl-C."""
     import ctypes
     import threading
     import traceback
+    from asyncio import CancelledError as Late  # which `except Exception` lets pass
 
     worker, ended = threading.get_ident(), threading.Event()
 
@@ -84,9 +81,9 @@ def within(deadline: float, work: Callable[[], Result]) -> Result | None:
             inner = "".join(takewhile(lambda each: " within " not in each, places))
             is_safe = not any(each in inner for each in ("importlib", "numba", "llvmlite", "__del__"))
             if is_safe and time.monotonic() > deadline and not ended.is_set():
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker), ctypes.py_object(_Late))
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker), ctypes.py_object(Late))
 
-    with suppress(_Late):
+    with suppress(Late):
         try:
             threading.Thread(target=watch, daemon=True).start()
             return work()

@@ -176,16 +176,12 @@ class Cases:
         scale, whole = (e := expanded(sp.S(a) / b)).as_content_primitive()
         symbols = sorted(e.free_symbols, key=sp.default_sort_key)
         is_whole = e.is_polynomial() and not e.has(sp.Function) and all(s.is_integer for s in symbols)
-        if is_whole and scale.q ** len(symbols) <= _MOST_RESIDUES:
-            rests = {s: self._rest(s, scale.q) for s in symbols}
+        if is_whole and (q := scale.q) ** len(symbols) <= _MOST_RESIDUES:
+            rests = {s: sp.S([self.split(-REST(s - r, q)) for r in range(q)].index(True)) for s in symbols}
             return e - scale * whole.xreplace(rests) % 1
-        near = next((q for q in (0, -1, 1, -2, 2) if self.sign(e - q) >= 0 > self.sign(e - q - 1)), None)
+        near = next((k for k in (0, -1, 1, -2, 2) if self.sign(e - k) >= 0 > self.sign(e - k - 1)), None)
         require(near is not None, "a quotient takes too many values")
         return sp.S(near)
-
-    def _rest(self, e: Number, modulus: int) -> Number:
-        rests = (r for r in range(modulus - 1) if self.split(-REST(e - r, modulus)))
-        return sp.S(next(rests, modulus - 1))
 
     def ranges(self, low: Number, high: Number, run: Callable[[Number], Any]) -> list[tuple[Span, Any]]:
         """Cut low..high into parts, none empty, through each of which `run(index)` takes one way."""
@@ -356,11 +352,9 @@ class Cases:
 
     def vanishes(self, e: Number) -> bool:
         """Whether it is 0 throughout the case: identically, or by the equalities that the facts force."""
-        return self._cancels(e := sp.S(e)) or self._cancels(self._pinned(e))
-
-    def _cancels(self, e: Number) -> bool:
-        e = self.rational(e, {})
-        return not from_sympy(e.xreplace({s: sp.Symbol(f"v{i}") for i, s in enumerate(e.free_symbols)}))
+        forms = (self.rational(change(sp.S(e)), {}) for change in (sp.S, self._pinned))
+        named = (f.xreplace({s: sp.Symbol(f"v{i}") for i, s in enumerate(f.free_symbols)}) for f in forms)
+        return not all(map(from_sympy, named))
 
     def _pinned(self, e: Number) -> Number:
         zeros = [each for frame in self.frames for each in bounds_of(frame[0]) if each.is_integer]

@@ -21,10 +21,6 @@ _STAGES = ("given", "score", "after", "endings")  # methods that give no number 
 _QUESTIONS = (*_STAGES, *LENGTHS, *CHANCES, "expected_reward", "expected_payoff")
 
 
-class _Made(v.Foreign):
-    pass
-
-
 class Family:
     """The mean or the variance of a score: the rewards until play stops, and the payoff there.
 
@@ -55,7 +51,7 @@ class Family:
 
     def _hook(self, function: Value, given: Sequence[Value], named: dict[str, Value]) -> Value:
         owner, name = (function.owner, function.name) if type(function) is v.Method else (function, "")
-        if function is operator.getitem and type(given[0]) is _Made:
+        if function is operator.getitem and type(given[0]) is v.Foreign:
             owner, name = given[0], "[]"
         elif isinstance(function, type) and function.__module__ == "exactprob.games.dice":
             owner, name, self._own = (
@@ -65,14 +61,14 @@ class Family:
             )
         if owner is self._game:
             raise DeclinedError("a game with choices")
-        if owner is not self._chain and type(owner) is not _Made:
+        if owner is not self._chain and type(owner) is not v.Foreign:
             return NotImplemented
         if self.reader.loops or owner is not self._latest:
             raise DeclinedError("a second chain or question")
         here = (*self.reader.guard.chain(), *self.reader.case.chain())
         self._latest, self.guard = None, ir.all_of([self.guard, *(each.truth for each in here)])
         self._stage = self._call(name, given, named)
-        self._latest = _Made() if self._stage else ANSWER
+        self._latest = v.Foreign() if self._stage else ANSWER
         return self._latest if self._stage else v.Ratio(v.Formula, ANSWER, 1)
 
     def _call(self, name: str, given: Sequence[Value], named: dict[str, Value]) -> str:
@@ -85,7 +81,7 @@ class Family:
             case "", "" | "from_distribution":
                 return self._explore(name, *given, **named)
             case "after" | "endings", "[]":
-                self._payoffs(((given[1], 1),))
+                self._named("payoff", ((given[1], 1),))
             case "score", "mean" | "variance" if not (given or named):
                 self.order += name == "variance"
             case "chain", _ if name in _QUESTIONS and (name, self.kind) != ("given", "given"):
@@ -121,7 +117,7 @@ class Family:
             named = reader.listed(value) if kind in (list, set, range) else [value]
             self._named(role, tuple((each, 1) for each in named))
         elif role == "payoff" and kind is dict:
-            self._payoffs(value)
+            self._named("payoff", value)
         elif role == "reward" and is_function and _arity(value) == 2:
             self.lookups[role] = {
                 (shape, to): reader.amounts(value, state, ir.pattern_of(to, len(state.fields)))
@@ -135,12 +131,10 @@ class Family:
         else:
             raise DeclinedError(f"such a value of {role}")
 
-    def _payoffs(self, pairs: Value) -> None:
-        self._named("payoff", pairs)
-        self._named("paid", pairs)
-
     def _named(self, role: str, pairs: Value) -> None:
         """The engine would take a set for its members, and compose a name's accents."""
+        if role == "payoff":
+            self._named("paid", pairs)
         self.lookups[role] = {key: [Case(1, 1, Amount(0, 1))] for key in self._states}
         for guard, (shape, fields), amount, spread in self.reader.moves(pairs):  # type: ignore[misc]
             text = shape.parts[0] if shape.kind is str else ""
