@@ -127,7 +127,7 @@ class Play:
         is_hit, is_timed = self._look("target", state), family.limit is not None
         is_met = self._look("given", state) or phase == MET
         has_moves = any(True for _ in self._from(state, lambda *_: None))
-        is_ending = not (has_moves and (is_timed or any(each for _, each in self._from(state, leaves))))
+        is_ending = not any(each for _, each in self._from(state, leaves))
         may_stop = is_hit or is_ending or is_timed
         payoff = self._look("payoff", state) if may_stop else 0
         require(may_stop or not self._look("paid", state), "a payoff may name a state that is no ending")

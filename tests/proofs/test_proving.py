@@ -156,3 +156,11 @@ def test_bad_arguments(options):
 def test_z3_is_loaded_on_first_need():
     code = "import sys; from exactprob import Chain, Dice, guess_formula; sys.exit('z3' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_an_ending_that_loops_takes_no_step_under_a_limit():
+    def played(n):
+        return Chain(0, lambda x: {x + (x < 30): 1}).expected_reward(1, within=n)
+
+    assert played(31) == 30
+    assert prove_formula(played, N, hint=lambda n, state: state[0]).verdict == "false"
