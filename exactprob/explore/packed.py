@@ -18,6 +18,7 @@ from exactprob.explore.assembly import RowSet, Vector
 from exactprob.explore.emitter import WORD, Module, Terms, terms_in
 from exactprob.model.states import IndexedStates, State
 from exactprob.rules import ir
+from exactprob.rules.functions import CACHE
 from exactprob.rules.ir import Case, DeclinedError, Pattern, Shape
 from exactprob.rules.reader import Reader
 
@@ -191,6 +192,7 @@ class Surroundings:
                         seen.add((id(holder), name))
                         self._saved.append((holder, name, _contents(holder, name)))
                         waiting += self._saved[-1][2]
+        self._caches: list[Any] = [each for each in holders if type(each) is CACHE]
 
     @contextmanager
     def restored(self) -> Iterator[None]:
@@ -204,10 +206,17 @@ class Surroundings:
                 ):
                     changed.append((holder, name, new))
                     _fill(holder, name, old)
+            self._clear_caches(bool(changed))
             yield
         finally:
             for each in changed:
                 _fill(*each)
+            self._clear_caches(bool(changed))
+
+    def _clear_caches(self, is_stale: bool) -> None:
+        """What a function gave under one setting must not be taken for what it gives under another."""
+        for each in self._caches if is_stale else ():
+            each.cache_clear()
 
 
 def _is_library(value: object) -> bool:

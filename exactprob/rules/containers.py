@@ -83,7 +83,7 @@ class Containers(Operators):
             self.each_way(lambda each: self.each(each, consume, in_any_order), value)
         elif kind is v.Stream:
             self.unroll(self.loops[value.born.depth :] if value.source is None else ())
-            if value.is_spent or value.born.serial < self.first_serial:
+            if value.is_spent or value.born.serial < self.first_serial or value.born.serial in self.cached:
                 raise DeclinedError("an iterator that is used twice")
             value.is_spent = value.source is None
             value.run(consume, in_any_order)
@@ -161,9 +161,11 @@ class Containers(Operators):
         absent = 32 if len(keys) < 4 else 13
         self.note_partial()
         for guard, key in keys:
-            self.require(make("or", make("not", guard), v.within(term_of(key), 0, absent)))
+            self.require(make("or", make("not", guard), ir.within(term_of(key), 0, absent)))
         digits = [make("ite", guard, term_of(key), absent) for guard, key in keys]
-        order = make("load", _set_orders(len(keys), absent), v.coded([range(absent + 1)] * len(keys), digits))
+        order = make(
+            "load", _set_orders(len(keys), absent), ir.coded([range(absent + 1)] * len(keys), digits)
+        )
         digits = [make("bitand", make("shr", order, 6 * place), 63) for place in range(len(keys))]
         return [Part(make("lt", 0, each), (), (integer(make("sub", each, 1)), None)) for each in digits]
 
@@ -243,7 +245,7 @@ class Containers(Operators):
     def place_in(self, items: Value, key: Value) -> Term:
         place, size = v.whole(key), self.size(items)
         place = make("ite", self.known(make("lt", place, 0)), make("add", place, size), place)
-        self.require(v.within(place, 0, size) if size != 0 else 0)
+        self.require(ir.within(place, 0, size) if size != 0 else 0)
         return place
 
     def item(self, container: Value, key: Value) -> Value:
@@ -253,8 +255,8 @@ class Containers(Operators):
             return self.each_way(partial(self._or_default, container, key), self.get(container, key))
         kind = kind_of(container)
         if kind.__name__ == "ndarray" and kind_of(key) in (tuple, bool):
-            if bool in map(kind_of, keys := key if type(key) is tuple else (key,)):  # a mask, to NumPy
-                raise DeclinedError
+            keys = key if type(key) is tuple else (key,)
+            v.supported(bool not in map(kind_of, keys))  # a mask, to NumPy
             return reduce(self.item, keys, container)
         if type(key) is slice and (kind is list or ir.is_tuple(kind)):
             return (self.new_list if kind is list else tuple)(self.listed(container)[key])
@@ -287,14 +289,14 @@ class Containers(Operators):
             encoded = ((*ir.encode(each), value) for each, value in pairs)
             rows = {tuple(fields): value for shape, fields, value in encoded if shape.kin == key.shape.kin}
             spans = [range(min(each), max(each) + 1) for each in zip(*rows, strict=True)]
-            codes: dict[Any, Value] = {v.coded(spans, fields): value for fields, value in rows.items()}
+            codes: dict[Any, Value] = {ir.coded(spans, fields): value for fields, value in rows.items()}
             size = math.prod(each.stop - each.start for each in spans)
             listed = range(size) if size <= min(_LONGEST, 4096 + 64 * len(rows)) else sorted(codes)
             return spans, listed, [codes.get(each, MISSING) for each in listed]
 
         spans, codes, values = self.remembered(pairs, key.shape.kin, index)
-        truths = list(map(lambda span, each: v.within(each, span.start, span.stop), spans, key.fields))
-        place = code = v.coded(spans, key.fields)
+        truths = list(map(lambda span, each: ir.within(each, span.start, span.stop), spans, key.fields))
+        place = code = ir.coded(spans, key.fields)
         if type(codes) is list:  # by bisection
             place = 0
             for bit in reversed(range(len(codes).bit_length())):
@@ -312,7 +314,9 @@ class Containers(Operators):
             bit = make("bitand", make("shr", container.mask, term_of(key)), 1)
             return make("and", make("lt", -1, term_of(key)), bit)
         if kind_of(container) is range and container.step == 1 and v.is_integer(key):
-            return v.within(term_of(key), container.start, container.stop)
+            return ir.within(term_of(key), container.start, container.stop)
+        if kind is v.Bits:
+            v.check_key(key)
         is_long = kind in (list, tuple) and len(container) > _MOST_COMPARED and self._is_table(container)
         if is_long or kind in (dict, Counter, OwnDict, *SETS):
             return self.tested(lambda each: int(each is not MISSING), self.get(container, key))
@@ -395,14 +399,18 @@ class Containers(Operators):
             for each in [place] if type(place) is int else range(len(own)):
                 own[each] = v.merge(make("and", guard, make("eq", place, each)), value, own[each])
         else:
-            guard, loops = self.changing(own)
-            v.check_key(key)
-            indices = {each.index for each in loops}
-            terms = [each.term for each in v.members(key) or (key,) if type(each) is v.Int]
-            self.unroll([e for e in loops if not any(_tells_apart(each, e.index, indices) for each in terms)])
-            if own.pending:
-                self.entries(own)
-            self._put(own, Part(guard, loops, (key, value)))
+            self.require(int(kind_of(own) not in SETS))
+            self._enter(own, key, value)
+
+    def _enter(self, own: OwnDict, key: Value, value: Value) -> None:
+        guard, loops = self.changing(own)
+        v.check_key(key)
+        indices = {each.index for each in loops}
+        terms = [each.term for each in v.members(key) or (key,) if type(each) is v.Int]
+        self.unroll([e for e in loops if not any(_tells_apart(each, e.index, indices) for each in terms)])
+        if own.pending:
+            self.entries(own)
+        self._put(own, Part(guard, loops, (key, value)))
 
     def add_to(self, own: OwnDict, key: Value, amount: Value) -> None:
         """As `own[key] += amount` in a Counter, without asking yet which keys are equal."""
@@ -435,7 +443,7 @@ class Containers(Operators):
         if type(own) is v.Bits:
             self.change_set(operator.or_, own, self.new_set(set, (key,)))
         else:
-            self.store(own, key, None)
+            self._enter(own, key, None)
 
     def change_set(self, function: Any, own: v.Bits, other: Value) -> None:
         guard = self.changing(own, "change")[0]
@@ -447,7 +455,7 @@ class Containers(Operators):
         for each in [] if type(items) is v.Bits else self.drained(items, lambda key: key):
             if kind_of(each.value) is not int:
                 raise DeclinedError("a set that holds more than integers")
-            self.inside(each, lambda key: self.require(v.within(term_of(key), 0, ir.MOST_MEMBER + 1)))
+            self.inside(each, lambda key: self.require(ir.within(term_of(key), 0, ir.MOST_MEMBER + 1)))
             power = make("shl", 1, make("min", term_of(each.value), ir.MOST_MEMBER))
             mask = make("bitor", mask, v.total("sum", each.loops, make("ite", each.guard, power, 0)))
         return mask

@@ -4,12 +4,14 @@ import __future__
 
 import ast
 import dataclasses
+import gc
 import inspect
 import linecache
 import sys
 import warnings
 from collections import Counter, namedtuple
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import EnumType
 from fractions import Fraction
@@ -19,7 +21,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
-from exactprob.model.moves import Max, Min
+from exactprob.model.moves import Max, Min, Turn
 from exactprob.rules import ir
 from exactprob.rules import values as v
 from exactprob.rules.ir import DeclinedError
@@ -41,6 +43,7 @@ _SIMPLE = (
 _LOCALS = ast.parse("__locals()", mode="eval").body
 _FIELD = type(vars(namedtuple("Any", "field"))["field"])
 _DEEPEST_OPEN_RECURSION = 12
+CACHE = type(lru_cache(len))
 
 
 @dataclass(eq=False)
@@ -193,7 +196,7 @@ def _own(node: ast.AST) -> Iterator[ast.AST]:
 def _is_odd(node: Any, parent: ast.AST) -> bool:
     if isinstance(node, (ast.Yield, ast.YieldFrom)):
         return not isinstance(parent, ast.Expr)
-    if isinstance(node, (*_COMPREHENSIONS, ast.arguments)):
+    if isinstance(node, (*_COMPREHENSIONS, ast.arguments, ast.AugAssign)):
         return ast.NamedExpr in map(type, ast.walk(node))
     is_unknown = isinstance(node, (ast.stmt, ast.expr)) and type(node) not in (*KNOWN, ast.Starred)
     is_renamed = getattr(node, "id", getattr(node, "attr", "")).startswith("__")  # within a class
@@ -223,6 +226,25 @@ def _closure(function: FunctionType) -> Closure:
     return Closure(definition_of(function), scope, function.__defaults__, function.__kwdefaults__)
 
 
+def _inside(cache: Any) -> tuple[list[tuple[Any, ...]], Any]:
+    """The arguments that a `functools.cache` holds, and its function, which `__wrapped__` need not be."""
+    held = gc.get_referents(cache)
+    mark = max(at for at, each in enumerate(held) if type(each) is object)
+    keys, function = held[mark - 2 : mark]
+    v.supported(len(keys) == cache.cache_info().currsize and not cache.cache_parameters()["typed"])
+    return [key if type(key) is tuple else (key,) for key in keys], function
+
+
+def _key(arguments: Sequence[Value]) -> tuple[Value, ...]:
+    """With None for an object that equals only itself, such as a method's owner."""
+    plain: Any = object.__eq__
+    return tuple(x if isinstance(x, v.Symbolic) or type(x).__eq__ is not plain else None for x in arguments)
+
+
+def _spelled(value: Any) -> tuple[str, Any]:
+    return repr(value), value._choices if isinstance(value, Turn) else value
+
+
 class Functions(Library):
     _value: Callable[..., Value]
     _block: Callable[..., None]
@@ -232,6 +254,7 @@ class Functions(Library):
         self.hook = hook
         self.function: Any = None  # the real one whose text holds `node`
         self.entered: Any = None  # the first function of this reading
+        self.caches: dict[Any, dict[Hashable, ir.Shape]] = {}  # the shapes of their arguments, by kin
         self._open_calls: list[tuple[Definition, v.Guard]] = []
 
     def declined(self, error: Exception, node: Any, function: Any) -> Exception:
@@ -287,6 +310,8 @@ class Functions(Library):
         if kind is v.Method:
             action = partial(self.method, function.owner, function.name, **keywords)
             return action(*arguments) if function.name == "append" else self.each_way(action, *arguments)
+        if kind is CACHE and not keywords:
+            return self.each_way(self._through_cache, function, *arguments)
         if kind is MethodType:
             return self.call(function.__func__, function.__self__, *arguments, **keywords)
         if kind is partial:
@@ -295,16 +320,42 @@ class Functions(Library):
             return self.call(v.Method(function.__self__, function.__name__), *arguments, **keywords)
         return self._made(function, kind, *arguments, **keywords)
 
+    def _through_cache(self, cache: Any, *arguments: Value) -> Value:
+        """The function is read as if it had no cache. `check_caches` sees that this makes no difference."""
+        first = self.serial + 1
+        self.alternatives(_key(arguments), lambda key: self._note_shape(cache, key.shape))
+        value = self.call(self.remembered(cache, "", lambda: _inside(cache)[1]), *arguments)
+        self.cached.update(range(first, self.serial + 1))
+        return value
+
+    def _note_shape(self, cache: Any, shape: ir.Shape) -> None:
+        if self.caches.setdefault(cache, {}).setdefault(shape.kin, shape) != shape:
+            raise DeclinedError("a cache that is given equal values of two types")
+
+    def check_caches(self) -> None:
+        """What they hold must be what their functions give now, which were read to change nothing."""
+        held = []  # all are looked up first, since a call may push one out
+        for cache, shapes in self.caches.items():
+            keys, function = _inside(cache)
+            for key in keys:
+                if (shape := ir.encode(_key(key))[0]).kin in shapes:
+                    self._note_shape(cache, shape)
+                    held.append((function, key, cache(*key)))
+        for function, key, value in held:
+            self.check_time()
+            with suppress(Exception):
+                if _spelled(function(*key)) == _spelled(value):
+                    continue
+            raise DeclinedError("a cache that holds values from earlier settings")
+
     def _made(self, function: Value, kind: type, /, *arguments: Value, **keywords: Value) -> Value:
         if kind is EnumType and ir.is_enum(function) and len(arguments) == 1:
             return self.item({each.value: each for each in function}, *arguments)
         if function is Max or function is Min or (kind is type and ir.is_tuple(function)):
             return function(*arguments, **keywords)
-        if kind is type and ir.is_record(function):
-            if any(each.default_factory is not dataclasses.MISSING for each in dataclasses.fields(function)):
-                raise DeclinedError
-            return v.Record(function, v.members(function(*arguments, **keywords)))  # type: ignore[arg-type]
-        raise DeclinedError
+        v.supported(kind is type and ir.is_record(function))
+        v.supported(all(each.default_factory is dataclasses.MISSING for each in dataclasses.fields(function)))
+        return v.Record(function, v.members(function(*arguments, **keywords)))  # type: ignore[arg-type]
 
     def _invoked(self, closure: Closure, arguments: Sequence[Value], keywords: dict[str, Value]) -> Value:
         node, outline, function = closure.node, outline_of(closure.node), closure.scope.function
@@ -347,6 +398,7 @@ class Functions(Library):
         if ir.is_enum(kind) and name in ("name", "value") and name not in vars(kind):
             return vars(owner)[f"_{name}_"]
         is_builtin = kind in SCALARS or kind in (list, tuple, dict, Counter, *SETS)
+        self.require(int(not is_builtin or hasattr(kind, name)))
         if is_builtin or (isinstance(owner, v.Symbolic) and type(owner) is not v.Record):
             return v.Method(owner, name)
         if ir.is_tuple(kind) and name in {"count", "index", "_replace"} - set(kind._fields):
@@ -357,17 +409,17 @@ class Functions(Library):
         """Of a user's own object or class, where reading it runs no hidden code."""
         is_usual = kind in (type, SimpleNamespace) or kind.__getattribute__ is object.__getattribute__
         member = inspect.getattr_static(kind if type(owner) is v.Record else owner, name, MISSING)
-        if member is MISSING or kind in (Max, Min) or not (is_usual or ir.is_tuple(kind)):
-            raise DeclinedError
+        v.supported(member is not MISSING and kind not in (Max, Min) and (is_usual or ir.is_tuple(kind)))
         is_shared = member is inspect.getattr_static(kind, name, MISSING)
         if type(member) is staticmethod and (is_shared or kind is type):
             return member.__func__
-        if not hasattr(type(member), "__get__") or (type(member) is FunctionType and not is_shared):
+        is_function = type(member) in (FunctionType, CACHE)
+        if not hasattr(type(member), "__get__") or (is_function and not is_shared):
             return member
-        if is_shared and type(member) is FunctionType and name not in getattr(owner, "__dict__", ()):
+        v.supported(is_shared)
+        if is_function and name not in getattr(owner, "__dict__", ()):
             return MethodType(member, owner)
-        if is_shared and type(member) is property:
+        if type(member) is property:
             return self.call(member.fget, owner)
-        if is_shared and type(member) in (MemberDescriptorType, _FIELD):
-            return member.__get__(owner)
-        raise DeclinedError
+        v.supported(type(member) in (MemberDescriptorType, _FIELD))
+        return member.__get__(owner)

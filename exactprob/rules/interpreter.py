@@ -15,6 +15,7 @@ from exactprob.rules import ir
 from exactprob.rules import values as v
 from exactprob.rules.functions import KNOWN, Closure, Definition, Functions, Hook, Scope, stored_names
 from exactprob.rules.ir import DeclinedError, Term, make
+from exactprob.rules.operators import SETS
 from exactprob.rules.values import MISSING, Either, OwnDict, OwnList, RaisedError, Value, integer, kind_of
 
 _PAIRS = """Add add Sub sub Mult mul Div truediv FloorDiv floordiv Mod mod Pow pow BitAnd and_ BitOr or_
@@ -130,8 +131,11 @@ class Interpreter(Functions):
             own, key = self._value(target.value, scope), self._value(target.slice, scope)
             factory = int if kind_of(own) is Counter else getattr(own, "factory", None)
             if type(own) is OwnDict and function is operator.add and factory in (int, Fraction, mpq):
+                zero = self.call(factory)
+                if own.kind is not Counter:  # reading the entry makes it, and the operand may see that
+                    self.add_to(own, key, zero)
                 with self.unchanging(self.serial + 1):  # Python has read the entry by now
-                    amount = self._operated(function, self.call(factory), operand())
+                    amount = self._operated(function, zero, operand())
                 self.add_to(own, key, amount)
             else:
                 self.store(own, key, change(self.item(own, key), operand()))
@@ -146,17 +150,20 @@ class Interpreter(Functions):
     def _changed(self, function: Any, old: Value, other: Value) -> Value:
         if kind_of(old) is list and function is operator.add:
             self.extend(old, other)
-        elif kind_of(old) is set:
+        elif kind_of(old) is set and kind_of(other) in SETS:
             self.change_set(function, old, other)
-        elif kind_of(old).__hash__:  # so it cannot change in place
-            return self._operated(function, old, other)
         else:
-            raise DeclinedError
+            v.supported(kind_of(old).__hash__)  # so it cannot change in place
+            return self._operated(function, old, other)
         return old
 
     def _signed(self, function: Any, amount: Value, loops: list[v.Frame]) -> Value:
-        self.unroll(() if v.is_number(amount) else loops)
-        return self.binary(function, 0, amount)
+        return self.binary(function, 0, self._exact(loops, amount))
+
+    def _exact(self, loops: list[v.Frame], number: Value) -> Value:
+        """Floats round and NumPy's integers overflow, so they are added one by one."""
+        self.unroll(() if kind_of(number) in (int, bool, Fraction, mpq, v.Formula) else loops)
+        return number
 
     def _accumulate(self, name: str, scope: Scope, loops: list[v.Frame], amount: Value) -> None:
         """Adds the sum over the loops, as if before they began."""
@@ -165,7 +172,8 @@ class Interpreter(Functions):
         saved = self.guard, self.loops
         self.guard, self.loops = loops[0].guard, self.loops[: -len(loops)]
         try:
-            self._set(name, self.added(self._settled(scope.values.get(name, MISSING)), part), scope)
+            start = self.each_way(self._exact, loops, self._settled(scope.values.get(name, MISSING)))
+            self._set(name, self.added(start, part), scope)
         except RaisedError:
             self.unroll(loops)
         self.guard, self.loops = saved
@@ -223,7 +231,6 @@ class Interpreter(Functions):
         """Names are bound in `found`."""
         if type(value) is Either:
             return self.tested(self._fits, pattern, found, value)
-        kind, pairs = kind_of(value), None
         match pattern:
             case ast.MatchValue(value=wanted):
                 return self.equal(value, self._value(wanted, found))
@@ -238,7 +245,9 @@ class Interpreter(Functions):
             case ast.MatchSequence(patterns=patterns):
                 is_sequence = self.is_instance(value, (tuple, list, range))
                 items = self._unpacked(patterns, self.listed(value)) if is_sequence else None
-                pairs = None if items is None else list(zip(patterns, items, strict=True))
+                if items is None:
+                    return 0
+                pairs = list(zip(patterns, items, strict=True))
             case ast.MatchClass(cls=named, patterns=patterns):
                 if not self.is_instance(value, wanted_kind := self._value(named, found)):
                     return 0
@@ -248,8 +257,8 @@ class Interpreter(Functions):
                 items += (self.attribute(value, each) for each in pattern.kwd_attrs)
                 pairs = list(zip(patterns + pattern.kwd_patterns, items, strict=True))
             case _:
-                raise DeclinedError(f"matching a {kind.__name__} to a mapping")
-        return 0 if pairs is None else ir.all_of(self._fits(each, found, item) for each, item in pairs)
+                raise DeclinedError(f"matching a {kind_of(value).__name__} to a mapping")
+        return ir.all_of(self._fits(each, found, item) for each, item in pairs)
 
     # Expressions
 
@@ -368,8 +377,7 @@ class Interpreter(Functions):
             return self.tested(self._is, left, right)
         if any(x is None or issubclass(type(x), type) or ir.is_enum(type(x)) for x in (left, right)):
             return int(left is right)
-        if bool not in (kinds := (kind_of(left), kind_of(right))) or v.NumpyTruth in kinds:
-            raise DeclinedError
+        v.supported(bool in (kinds := (kind_of(left), kind_of(right))) and v.NumpyTruth not in kinds)
         return self.equal(left, right) if kinds[0] is kinds[1] else 0
 
     def _list_(self, node: Any, scope: Scope, nodes: list[ast.expr] | None = None) -> OwnList:

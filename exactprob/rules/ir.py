@@ -364,6 +364,17 @@ def any_of(truths: Iterable[Term]) -> Term:
     return folded("or", truths, 0)
 
 
+def within(term: Term, start: Term, stop: Term) -> Term:
+    return make("and", make("not", make("lt", term, start)), make("lt", term, stop))
+
+
+def coded(spans: Sequence[range], digits: Sequence[Term]) -> Term:
+    code: Term = 0
+    for span, each in zip(spans, digits, strict=False):
+        code = make("add", make("mul", code, span.stop - span.start), make("sub", each, span.start))
+    return code
+
+
 def over(op: str, index: Expr, start: Term, stop: Term, body: Term) -> Term:
     """A "sum" or an "any". Each has an index of its own."""
     size = make("max", make("sub", stop, start), 0)

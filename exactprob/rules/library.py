@@ -19,20 +19,26 @@ from exactprob.model.moves import Between, weighted
 from exactprob.rules import ir
 from exactprob.rules import values as v
 from exactprob.rules.containers import Containers, is_indexed, is_mapping
-from exactprob.rules.ir import DeclinedError, Term, make
+from exactprob.rules.ir import Term, make
 from exactprob.rules.operators import SCALARS, SETS
-from exactprob.rules.values import MISSING, Consume, OwnDict, Part, Value, integer, kind_of, term_of
+from exactprob.rules.values import (
+    MISSING,
+    Consume,
+    OwnDict,
+    Part,
+    Value,
+    integer,
+    kind_of,
+    supported,
+    term_of,
+)
 
 _PURE = (str, repr, float, round, ord, chr, bin, pow, math.comb, math.factorial, math.floor, math.ceil)
 _COMBINING = (itertools.combinations, itertools.combinations_with_replacement, itertools.permutations)
 
 
-def _supported(holds: object) -> None:
-    if not holds:
-        raise DeclinedError
-
-
 def _enumerate(items: Value, start: int = 0) -> Value:
+    supported(type(start) is int)
     if is_indexed(items):  # so that a wide loop stays a loop
         yield from ((start + place, items[place]) for place in range(len(items)))
     else:
@@ -42,7 +48,7 @@ def _enumerate(items: Value, start: int = 0) -> Value:
 
 
 def _zip(*rows: Value, strict: bool = False) -> Value:
-    _supported(all(is_indexed(each) or type(each) is list for each in rows))
+    supported(all(is_indexed(each) or type(each) is list for each in rows))
     sizes = [len(each) for each in rows]
     for place in range(min(sizes, default=0)):
         yield tuple(row[place] for row in rows)
@@ -51,7 +57,7 @@ def _zip(*rows: Value, strict: bool = False) -> Value:
 
 
 def _reversed(items: Value, /) -> Value:
-    _supported(is_indexed(items) or type(items) is list)
+    supported(is_indexed(items) or type(items) is list)
     return (items[place] for place in range(len(items) - 1, -1, -1))
 
 
@@ -66,7 +72,8 @@ def _extreme(is_most: bool, items: Value, key: Value = None, default: Value = MI
 
 def _sorted(items: tuple[Value, ...], key: Value = None, reverse: bool = False) -> Value:
     rows = [(each if key is None else key(each), each) for each in items]
-    _supported(not any(type(rank) in SETS for rank, _ in rows))  # their order is partial
+    ranks = (part for rank, _ in rows for part in (rank if isinstance(rank, tuple) else (rank,)))
+    supported(not any(type(each) in SETS for each in ranks))  # their order is partial
     for at in (at for last in range(len(rows)) for at in range(last, 0, -1)):
         if rows[at - 1][0] < rows[at][0] if reverse else rows[at][0] < rows[at - 1][0]:
             rows[at - 1], rows[at] = rows[at], rows[at - 1]
@@ -80,8 +87,11 @@ def _prod(items: Value, /, *, start: Value = 1) -> Value:
 
 
 def _counter(items: Value, counts: Value) -> Value:
-    for key, amount in items.items() if is_mapping(items) else ((each, 1) for each in items):
-        counts[key] += amount
+    for key in items:
+        if is_mapping(items):
+            counts[key] = items[key]
+        else:
+            counts[key] += 1
     return counts
 
 
@@ -141,7 +151,7 @@ class Library(Containers):
         super().__init__()
         self.meanings: dict[Any, Callable[..., Value]] = {
             **{each: partial(self.call, meaning) for each, meaning in _READ_IN_PLACE.items()},
-            **{each: each for each in (_supported, is_indexed, is_mapping)},
+            **{each: each for each in (supported, is_indexed, is_mapping)},
             **{each: partial(self.native, each) for each in _PURE},
             **{each: partial(self._combining, each) for each in _COMBINING},
             **{each: partial(self._fraction, each) for each in (Fraction, mpq)},
@@ -155,7 +165,7 @@ class Library(Containers):
             any: lambda items: integer(self.some(items, partial(self._has_truth, 1)), bool),
             bool: lambda value=False: integer(self.truth(value), bool),
             Counter: lambda items=(): self.call(_counter, items, OwnDict(Counter, self.new_list())),
-            dataclasses.replace: self._replaced,
+            dataclasses.replace: partial(self._replaced, "__dataclass_fields__"),
             defaultdict: lambda factory: OwnDict(defaultdict, self.new_list(), factory),
             dict: self.new_dict,
             int: self._integer,
@@ -174,7 +184,8 @@ class Library(Containers):
 
     def _product(self, *pools: Value, repeat: Value = 1) -> v.Stream:
         pools = tuple(each if is_indexed(each) else tuple(self.listed(each)) for each in pools)
-        pools *= self.pin(v.whole(repeat))
+        self.require(int((times := self.pin(v.whole(repeat))) >= 0))
+        pools *= times
 
         def run(give: Consume, _: bool, chosen: tuple[Value, ...] = ()) -> None:
             if len(chosen) == len(pools):
@@ -189,7 +200,7 @@ class Library(Containers):
         return v.Stream(lambda give, _: self.push(found, give), self.birth())
 
     def _next(self, items: Value, default: Value = MISSING) -> Value:
-        _supported(type(items) is v.Stream and items.source is None)
+        supported(type(items) is v.Stream and items.source is None)
         end = self.exit()
         self.attempt(self.each, items, partial(self.leave, end))
         self.jump(end, default)
@@ -201,7 +212,7 @@ class Library(Containers):
     def _sum(self, items: Value, start: Value = 0) -> Value:
         if type(items) in (list, tuple) and set(map(type, [*items, start])) <= {int, Fraction, mpq}:
             return sum(items, start)
-        _supported(v.is_number(start))
+        supported(v.is_number(start))
         for each in self.drained(items, lambda each: each):
             start = self.added(start, each)
         return start
@@ -212,9 +223,8 @@ class Library(Containers):
             for truth, side in ((value.truth, value.first), (make("not", value.truth), value.second)):
                 start = self.added(start, Part(make("and", part.guard, truth), part.loops, side))
             return start
-        if not v.is_number(value):  # Python adds floats with more care than by `+`
-            self.unroll(part.loops)
-            raise DeclinedError
+        self.unroll(() if v.is_number(value) else part.loops)
+        supported(v.is_number(value))  # Python adds floats with more care than by `+`
         if part.loops:
             (top, bottom), kind = v.parts(value), kind_of(value)
             is_fixed = kind in (int, bool, Fraction, mpq)
@@ -228,6 +238,7 @@ class Library(Containers):
 
     def _extreme(self, function: Any, /, *arguments: Value, **options: Value) -> Value:
         items = arguments[0] if len(arguments) == 1 else arguments
+        self.require(int(len(arguments) == 1 or "default" not in options))
         if type(items) in (tuple, list, v.OwnList) and set(map(kind_of, items)) == {int} and not options:
             self.reading(items)
             return integer(ir.folded(function.__name__, map(term_of, items), term_of(items[0])))
@@ -275,12 +286,12 @@ class Library(Containers):
     def _fraction(self, kind: type, /, *arguments: Value) -> Value:
         if not 0 < len(arguments) < 3 or not all(map(v.is_number, arguments)):
             return self.native(kind, *arguments)
-        _supported(v.Formula not in map(kind_of, arguments))
+        supported(v.Formula not in map(kind_of, arguments))
         found = self.rational("", arguments[0], arguments[1] if arguments[1:] else 1, kind)
         return v.ratio(kind, *v.parts(found)) if kind_of(found) is mpq else found
 
     def _type(self, value: Value) -> Any:
-        _supported(not issubclass(kind := kind_of(value), v.Symbolic))
+        supported(not issubclass(kind := kind_of(value), v.Symbolic))
         return kind
 
     def is_instance(self, value: Value, kinds: Value) -> bool:
@@ -288,14 +299,13 @@ class Library(Containers):
             return any(self.is_instance(value, each) for each in kinds)
         kind = self._type(value)
         is_known = kind in SCALARS or kind in (list, dict, *SETS) or v.members(value) is not None
-        _supported(is_known or ir.is_enum(kind) or ir.is_numpy_integer(kind))
-        _supported(type(kinds) is type or kinds is Fraction or ir.is_enum(kinds))
+        supported(is_known or ir.is_enum(kind) or ir.is_numpy_integer(kind))
+        supported(type(kinds) is type or kinds is Fraction or ir.is_enum(kinds))
         return issubclass(kind, kinds)
 
-    def _replaced(self, record: Value, /, **changes: Value) -> Value:
+    def _replaced(self, listing: str, record: Value, /, **changes: Value) -> Value:
         kind, old = kind_of(record), v.members(record) or ()
-        names = list(kind._fields if ir.is_tuple(kind) else kind.__dataclass_fields__)
-        self.require(int(changes.keys() <= set(names)))
+        self.require(int(changes.keys() <= set(names := getattr(kind, listing))))
         return v.built(kind, [changes.get(*pair) for pair in zip(names, old, strict=True)])
 
     def _weighted(self, outcomes: Value) -> OwnDict:
@@ -331,11 +341,11 @@ class Library(Containers):
             methods = {"add": self.add_member}
         elif kind is list or ir.is_tuple(kind):
             methods = {"append": self.append, "extend": self.extend, "copy": self.collected}
-            methods |= {"pop": self._pop, "_replace": self._replaced}
+            methods |= {"pop": self._pop, "_replace": partial(self._replaced, "_fields")}
         elif kind is int:
             methods = {op: partial(self._on_integers, op) for op in ("bit_count", "bit_length")}
         written = vars(_Set if kind in SETS else _Sequence if "pop" in methods else object)
-        _supported(hasattr(kind, name) and (name in methods or name in written))
+        supported(hasattr(kind, name) and (name in methods or name in written))
         return (methods.get(name) or partial(self.call, written[name]))(owner, *arguments, **keywords)
 
     def _view(self, pick: Consume, own: Value) -> v.Stream:

@@ -8,13 +8,13 @@ from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial, reduce
-from typing import Any
+from typing import Any, cast
 
 from gmpy2 import mpq, mpz
 
 from exactprob.rules import ir
 from exactprob.rules import values as v
-from exactprob.rules.ir import DeclinedError, Expr, Table, Term, make
+from exactprob.rules.ir import Expr, Table, Term, make
 from exactprob.rules.values import MISSING, Either, Value, is_integer, is_number, kind_of, parts, term_of
 
 # No operation on these runs a user's code or changes anything.
@@ -55,8 +55,7 @@ def _family(value: Value) -> object:
         return int
     if kind in (str, bytes, type(None), list, range, type, *SETS) or ir.is_enum(kind):
         return set if kind is frozenset else kind
-    if v.members(value) is None and not ir.is_tuple(kind):
-        raise DeclinedError
+    v.supported(v.members(value) is not None or ir.is_tuple(kind))
     return tuple if issubclass(kind, tuple) else kind
 
 
@@ -75,8 +74,7 @@ def _table(items: Sequence[Value]) -> Callable[[Term], Value]:
     if set(map(type, items)) == {kind} and is_integer(first):
         load = partial(make, "load", Table(map(int, items)))
         return lambda at: v.integer(load(at), kind)
-    if len(signatures := list(dict.fromkeys(map(_signature, items)))) > _MOST_KINDS_IN_A_TABLE:
-        raise DeclinedError
+    v.supported(len(signatures := list(dict.fromkeys(map(_signature, items)))) <= _MOST_KINDS_IN_A_TABLE)
     if half := set(signatures[: len(signatures) // 2]):
         which = [_signature(each) in half for each in items]
         fillers = {side: items[which.index(side)] for side in (True, False)}
@@ -130,22 +128,19 @@ class Operators(v.Paths):
         def result(*values: int) -> Value:
             self.check_time()
             known = dict(zip(terms, values, strict=True))
-            if not _is_inert(real := changed(lambda term: known.get(term, term))):
-                raise DeclinedError
+            v.supported(_is_inert(real := changed(lambda term: known.get(term, term))))
             try:
                 return function(*real)
             except (ArithmeticError, LookupError, TypeError, ValueError):
                 return MISSING
 
         changed(note)
-        if math.prod(map(len, terms.values())) > _MOST_TABULATED:
-            raise DeclinedError
+        v.supported(math.prod(map(len, terms.values())) <= _MOST_TABULATED)
         results = list(itertools.starmap(result, itertools.product(*terms.values())))
-        inside = self.known(ir.all_of(v.within(term, each.start, each.stop) for term, each in terms.items()))
-        if inside != 1 and float in map(type, results):
-            raise DeclinedError
+        inside = self.known(ir.all_of(ir.within(term, each.start, each.stop) for term, each in terms.items()))
+        v.supported(inside == 1 or float not in map(type, results))
         self.require(inside)
-        return self.present(self.selected(results, v.coded(list(terms.values()), list(terms))))
+        return self.present(self.selected(results, ir.coded(list(terms.values()), list(terms))))
 
     def present(self, value: Value) -> Value:
         self.require(int(value is not MISSING))
@@ -159,9 +154,8 @@ class Operators(v.Paths):
         if type(value) in SCALARS:
             return int(bool(value))
         if kind is Either or kind is v.NumpyTruth:
-            return self.tested(self.truth, value) if kind is Either else term_of(v.Int(value.term))
-        if kind is v.Formula or kind.__name__ == "ndarray":
-            raise DeclinedError
+            return self.tested(self.truth, value) if kind is Either else cast(Term, value.term)
+        v.supported(kind is not v.Formula and kind.__name__ != "ndarray")
         if is_number(value):
             return make("not", make("eq", parts(value)[0], 0))
         is_sized = any({"__bool__", "__len__"} & vars(each).keys() for each in kind.__mro__)
@@ -206,7 +200,9 @@ class Operators(v.Paths):
             return v.integer(result)
         numpy = sys.modules["numpy"]
         width = numpy.iinfo(kind := numpy.result_type(*kinds).type)  # NumPy wraps around, or raises
-        self.require(ir.all_of(v.within(each, int(width.min), int(width.max) + 1) for each in (a, b, result)))
+        self.require(
+            ir.all_of(ir.within(each, int(width.min), int(width.max) + 1) for each in (a, b, result))
+        )
         return v.Int(result, kind)
 
     def rational(self, op: str, left: Value, right: Value, kind: Any = Fraction) -> Value:
@@ -214,11 +210,10 @@ class Operators(v.Paths):
         (a, b), (c, d), kinds = parts(left), parts(right), {kind, kind_of(left), kind_of(right)}
         kind = next(each for each in (v.Formula, mpq, v.NumpyFraction, Fraction) if each in kinds)
         if narrow := {each.__name__ for each in kinds if ir.is_numpy_integer(each)}:
-            if narrow != {"int64"} or kind not in (Fraction, v.NumpyFraction):
-                raise DeclinedError
+            v.supported(narrow == {"int64"} and kind in (Fraction, v.NumpyFraction))
             kind = v.NumpyFraction
         if kind is v.NumpyFraction:
-            self.require(ir.all_of(v.within(each, -(1 << 31) + 1, 1 << 31) for each in (a, b, c, d)))
+            self.require(ir.all_of(ir.within(each, -(1 << 31) + 1, 1 << 31) for each in (a, b, c, d)))
         if op in ("add", "sub"):
             a, c, b = v.common((a, b), (c, d))
             return v.ratio(kind, make(op, a, c), b)
@@ -230,8 +225,7 @@ class Operators(v.Paths):
         pair = [Fraction(x) if type(x) is float and math.isfinite(x) else x for x in (left, right)]
         if not all(map(is_number, pair)):
             return None
-        if not all(map(is_integer, pair)) and not {int, bool, Fraction, mpq}.issuperset(map(kind_of, pair)):
-            raise DeclinedError
+        v.supported(all(map(is_integer, pair)) or {int, bool, Fraction, mpq}.issuperset(map(kind_of, pair)))
         return v.common(*map(parts, pair))
 
     def less(self, left: Value, right: Value, or_equal: bool = False) -> Term:

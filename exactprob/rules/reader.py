@@ -29,7 +29,7 @@ _DEEPEST = 4000  # Python's frames
 
 
 class Reader(Interpreter):
-    """Each public method reads one function, within `seconds`, or raises `DeclinedError`.
+    """Each public method reads one function, within `seconds` of CPU time, or raises `DeclinedError`.
 
     A loop over more than `widest` items stays a loop where it can. `partial` names the constructs that were
     read for some values only, with their places.
@@ -90,11 +90,13 @@ class Reader(Interpreter):
     def _apart(self) -> Iterator[None]:
         """From any reading that is under way."""
         saved, depth = dict(vars(self)), sys.getrecursionlimit()
-        if self.deadline == ir.INFINITY:  # the user may have changed a table since the last reading
-            self.derived, self.deadline = {}, time.monotonic() + self.seconds
+        if is_outermost := self.deadline == ir.INFINITY:  # the user may have changed a table since the last
+            self.derived, self.caches, self.deadline = {}, {}, time.thread_time() + self.seconds
         sys.setrecursionlimit(max(depth, _DEEPEST))
         try:
             yield
+            if is_outermost:
+                self.check_caches()
         finally:
             vars(self).update(saved, serial=self.serial)
             sys.setrecursionlimit(depth)
@@ -190,20 +192,18 @@ class Reader(Interpreter):
                 raise RaisedError from None
         numbers = {f"_{at}": each for at, each in enumerate(pieces) if type(each) is v.Int}
         texts = [f" _{at} " if type(each) is v.Int else str(each) for at, each in enumerate(pieces)]
-        if any(sign in str(each) for each in pieces if type(each) is not v.Int for sign in "_#\n\\"):
-            raise DeclinedError
+        v.supported(not any(set("_#\n\\") & set(str(each)) for each in pieces if type(each) is not v.Int))
         self.require(ir.all_of(make("lt", -1, each.term) for each in numbers.values()))
-        text = "".join(texts).strip()
+        source: Any = partial(ast.get_source_segment, text := "".join(texts).strip())
 
         def value(node: Any) -> Value:
             if isinstance(node, (ast.Name, ast.Constant)):
-                word = str(ast.get_source_segment(text, node))
-                number = numbers[word] if word in numbers else read_exact(word)
+                number = numbers[word] if (word := source(node)) in numbers else read_exact(word)
                 return v.Ratio(v.Formula, *(v.parts(number) if v.is_number(number) else (ir.symbol(word), 1)))
             function = OPERATORS[type(node.op)]
             if isinstance(node, ast.UnaryOp):
                 return self.unary(function, value(node.operand))
-            right = node.right.value if isinstance(node.op, ast.Pow) else value(node.right)
+            right = int(source(node.right)) if isinstance(node.op, ast.Pow) else value(node.right)
             return self.binary(function, value(node.left), right)
 
         return value(ast.parse(text, mode="eval").body)

@@ -13,11 +13,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
 from math import lcm
+from types import MethodType
 from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
-from exactprob.model.moves import Between
+from exactprob.model.moves import Between, Turn
 from exactprob.rules import ir
 from exactprob.rules.ir import INFINITY, DeclinedError, Expr, Term, all_of, any_of, make
 
@@ -239,9 +240,13 @@ def term_of(value: Value) -> Term:
     return value.term if type(value) is Int else int(value)
 
 
-def whole(value: Value) -> Term:
-    if not is_integer(value):
+def supported(holds: object) -> None:
+    if not holds:
         raise DeclinedError
+
+
+def whole(value: Value) -> Term:
+    supported(is_integer(value))
     return term_of(value)
 
 
@@ -257,17 +262,6 @@ def check_key(key: Value) -> None:
 
 def as_part(item: Value) -> Part:
     return item if type(item) is Part else Part(1, (), item)
-
-
-def within(term: Term, start: Term, stop: Term) -> Term:
-    return make("and", make("not", make("lt", term, start)), make("lt", term, stop))
-
-
-def coded(spans: Sequence[range], digits: Sequence[Term]) -> Term:
-    code: Term = 0
-    for span, each in zip(spans, digits, strict=False):
-        code = make("add", make("mul", code, span.stop - span.start), make("sub", each, span.start))
-    return code
 
 
 def integer(term: Term, kind: Any = int) -> Value:
@@ -358,8 +352,7 @@ def mapped(value: Value, change: Callable[[Term], Term]) -> Value:
         return Bits(frozenset, change(value.mask))
     if (inner := members(value)) is not None:
         return built(kind_of(value), [mapped(each, change) for each in inner])
-    if isinstance(value, Symbolic):
-        raise DeclinedError
+    supported(not isinstance(value, (Symbolic, MethodType, Turn)))  # the last two may hold stand-ins
     return value
 
 
@@ -380,6 +373,7 @@ class Paths:
         self.decisions: list[bool] = []
         self.derived: dict[Hashable, tuple[Any, object]] = {}
         self.unrolled: set[object] = set()
+        self.cached: set[int] = set()  # the serials of what was made for a cache, and so outlives the call
         self.start_case()
 
     def start_case(self) -> None:
@@ -393,7 +387,7 @@ class Paths:
         return Birth(self.serial, self.guard, len(self.loops))
 
     def check_time(self) -> None:
-        if time.monotonic() > self.deadline:
+        if time.thread_time() > self.deadline:
             raise DeclinedError("so much work for one state")
 
     def limits(self, term: Term) -> tuple[Any, Any]:
@@ -534,7 +528,7 @@ class Paths:
     def changing(self, own: Value, how: str = "add") -> tuple[Term, tuple[Frame, ...]]:
         """The guard and the loops of a change to a container. Only adding is possible in a loop."""
         born = getattr(own, "born", None) if isinstance(own, Symbolic) else None
-        if born is None or born.serial < self.first_serial:
+        if born is None or born.serial < self.first_serial or born.serial in self.cached:
             raise DeclinedError("a change to something outside the function")
         if born.serial < self.oldest_changeable:
             raise DeclinedError("a change in the midst of another operation")

@@ -4,9 +4,13 @@ import importlib.util
 import subprocess
 import sys
 import textwrap
+import time
+from contextlib import suppress
 
 import pytest
 
+from exactprob import Chain
+from exactprob.base.tuning import forcing
 from exactprob.rules import ir
 from exactprob.rules.reader import Reader
 from tests.rules import cases
@@ -28,6 +32,8 @@ class Walker:
     @property
     def ahead(self):
         return self.at + self.way.value
+    def place(self):
+        return self.at
 BYTES, WIDE = numpy.array([[1, 100], [127, 3]], dtype="int8"), numpy.arange(40) ** 2
 FAR = {10**9 * k + k: k for k in range(30)} | {k: -k for k in range(9)}
 cached = functools.cache(lambda k: k)
@@ -105,6 +111,7 @@ READ = {
         "range(3)",
     ),
     "extremes": ("return {(max(k * s[0] for k in s), min(s, key=lambda k: -k)): 1}", PAIRS),
+    "a cache": ("return {cached(s): 1, cached((s, None)): 2}", "range(3)"),
     "index": ("return {(*s, 3).index(3): 1}", PAIRS),
 }
 
@@ -119,6 +126,75 @@ def test_a_construct(name):
     states = eval(READ[name][1], names)
     assert compared(Reader(60), names["step"], states) == []
     assert sum(type(called(names["step"], each)) is tuple for each in states) > 1
+
+
+TWENTY = "for k in range(20):\n    "
+MISREADABLE = [
+    f"t = 1e16\n{TWENTY}t += 1\nreturn {{int(t): 1}}",
+    f"t = BYTES[0, 0]\n{TWENTY}t += 300 * (k == 0) - 300 * (k == 1)\nreturn {{int(t): 1}}",
+    "d = defaultdict(int)\nd[s % 2] += len(d)\nreturn d",
+    "d = defaultdict(int)\nd[s % 2] += d.get(1, 5)\nreturn d",
+    "fs = [Walker(k).place for k in range(20)]\nreturn [(f() + g(), 1) for f in fs for g in fs]",
+    "return {Counter({1: True})[1]: 1}",
+    "return [(k, 1) for k, _ in enumerate([s, s], True)]",
+    "return {sorted([(frozenset(t), len(t)) for t in ([5], [6], [1, 2], [4], [1, 3], [1])])[2][1]: 1}",
+    # Python raises in these.
+    "t = set(frozenset({s % 3}) | {1})\nt |= [2]\nreturn {frozenset(t): 1}",
+    "t = {s}\nt[1] = 2\nreturn {len(t): 1}",
+    "return {len(list(itertools.product((1, 2), repeat=s % 3 - 1))): 1}",
+    "return {s.x is None: 1}",
+    "match s:\n    case int(nothing=_):\n        return {1: 1}",
+    "return {dataclasses.replace(P(s, 1), x=2): 1}",
+    "return {[s] in frozenset({s % 3}) | {1}: 1}",
+    "return {max(s, 1, default=2): 1}",
+    "return {1: f'{s}**0x2'}",
+]
+
+
+@pytest.mark.parametrize("body", MISREADABLE)
+def test_a_corner_of_python_is_read_rightly_or_not_at_all(body):
+    with suppress(ir.DeclinedError):
+        compared(Reader(60), step_of(body)["step"], range(6))
+
+
+@pytest.mark.parametrize("decorator", ["cache", "lru_cache", "lru_cache(2)"])
+def test_a_cache_is_read_while_its_values_agree(decorator):
+    names = defined(f"""size = 1
+class Board:
+    @functools.{decorator}
+    def hops(self, x):
+        return [x + size]
+@functools.{decorator}
+def step(x):
+    return Max({{"go": {{k: 1 for k in board.hops(x)}}}})
+board = Board()""")
+    for _ in "empty", "filled":
+        assert compared(Reader(60), names["step"], range(5)) == []
+    for clear in (lambda: None, names["step"].cache_clear):
+        names["size"] = 2
+        clear()
+        with pytest.raises(ir.DeclinedError, match="earlier settings"):
+            Reader(60).rules(names["step"], INT)
+
+
+def test_games_that_are_left_for_later_do_not_share_a_cache():
+    names = defined("@functools.cache\ndef step(x):\n    return {x + hop: 1} if x < 60 else None")
+    chains = []
+    with forcing(laziness=True):
+        for names["hop"] in (1, 2, 3):
+            names["step"].cache_clear()
+            chains.append(Chain(0, names["step"]))
+            names["step"](0)
+    assert [len(each.states) for each in chains] == [61, 31, 21]
+    assert names["step"](0) == {3: 1}
+
+
+def test_time_spent_waiting_does_not_count():
+    def hook(*_):
+        time.sleep(0.6)
+        return NotImplemented
+
+    assert Reader(0.5, hook=hook).rules(defined("step = lambda x: {x + 1: 1}")["step"], INT)
 
 
 def test_where_a_loop_overwrites_a_key_python_is_called():
@@ -159,7 +235,12 @@ def test_a_rule_that_differs_at_one_state(name):
     [
         ("t = 1 + hash(s)", "`hash(s)`"),
         ("t = s / 2", "`s / 2`"),
-        ("t = cached(s)", "`cached(s)`"),
+        ("t = cached(k=s)", "`cached(k=s)`"),
+        (
+            "t = cached(s) + cached(s > 1)",
+            "a cache that is given equal values of two types, in `cached(s > 1)`,",
+        ),
+        ("t = 1; t += (t := s)", "`t += (t := s)`"),
         ("t = {s} | {'a'}", "a set that holds more than integers, in `{s} | {'a'}`,"),
         ("RAGGED[0].append(s)", "a change to something outside the function, in `RAGGED[0].append(s)`,"),
         ("RAGGED[0][0] = s", "a change to something outside the function, in `RAGGED[0][0] = s`,"),
