@@ -12,20 +12,19 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type, printable, quoted, warn
 from exactprob.base.running import paused_collector
 from exactprob.formats import sources
-from exactprob.formats.building import Loaded, build, with_tried_advice
+from exactprob.formats.building import Loaded, build
 from exactprob.formats.cells import cells_of_any_length, printed_table, splittings
 from exactprob.formats.drn import drn_text, is_drn, read_drn
 from exactprob.formats.edge_lists import named_headings
 from exactprob.formats.json import is_json, read_json
-from exactprob.formats.matrices import started
+from exactprob.formats.matrices import finished_model
 from exactprob.formats.prism import is_prism, prism_text, read_prism
 from exactprob.formats.saving import check_writable, write_together
-from exactprob.formats.sources import Readable, ReadOptions, Source, Unsettled, Workbook, normal
+from exactprob.formats.sources import Readable, ReadOptions, Source, Workbook, normal
 from exactprob.formats.tables import read_table, read_workbook
 from exactprob.formats.writing import Export, dot_text, edge_list_text, json_text
 from exactprob.model.model import BOTH, NOBODY, Model
 from exactprob.model.moves import expanded
-from exactprob.model.states import State, state_name
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_exact
 from exactprob.numbers.rationals import read_integer
@@ -135,17 +134,7 @@ def read_options(
 
 def read_model(source: Readable, start: Start, options: ReadOptions) -> Model:
     file = sources.load_text_or_workbook(source)
-    model, notes = with_tried_advice(partial(_read, file), options)
-
-    def as_spelled(state: State) -> str:
-        return name if (name := state_name(state)) in model.numbers else normal(name)
-
-    model = started(model, start, file.name, as_spelled)
-    unsettled = {note.option: str(note) for note in reversed(notes) if isinstance(note, Unsettled)}
-    for note in notes:
-        if not isinstance(note, Unsettled):
-            warn(note)
-    return replace(model, unsettled=unsettled) if unsettled else model
+    return finished_model(partial(_read, file), options, start, file.name, are_texts=True)
 
 
 def _value(name: str, value: Any) -> Exact:
@@ -171,7 +160,7 @@ def _read(file: Source | Workbook, options: ReadOptions) -> Loaded:
                 raise file.error(None, f"this is a model checker's file and no table, so leave out {flag}")
             return build(read(file, replace(options, is_model_checkers=True)))
     with cells_of_any_length(file):
-        return read_table(splittings(file), options)
+        return read_table(list(splittings(file)), options)
 
 
 def write_chain(

@@ -22,10 +22,11 @@ from exactprob.numbers.formulas import Exact, simplest
 
 Key = TypeVar("Key")
 Row = TypeVar("Row", bound=Sequence[object])
+Read = Callable[[ReadOptions], "Loaded"]
 
 PLAIN, FALLBACK, LAST_RESORT = range(3)
 _ZERO = mpq(0)
-_AS_DRAFTED = ("reward_aliases", "done_endings", "discount", "start_refusal")
+_AS_DRAFTED = ("reward_aliases", "done_endings", "discount", "start_refusal", "unsettled")
 
 
 class Loaded(NamedTuple):
@@ -41,34 +42,26 @@ class Reading(NamedTuple):
     rank: int = PLAIN
 
 
-class ChooserError(InputError):
-    """The file is a sound game, but was not read as one, or nobody is named to choose."""
-
-
 def best_reading(source: Source, readings: Sequence[Reading]) -> Loaded:
     """The one reading whose chances add up. If none does, the fault of the first is shown."""
-    faults: dict[int, InputError] = {}
+    faults: dict[Reading, InputError] = {}
     for rank in sorted({reading.rank for reading in readings}):
         found = []
-        for position, reading in enumerate(readings):
-            if reading.rank == rank:
-                try:
-                    found.append(build(reading.draft(), reading.layout))
-                except InputError as error:
-                    faults[position] = error
+        for reading in (each for each in readings if each.rank == rank):
+            try:
+                found.append(build(reading.draft(), reading.layout))
+            except InputError as error:
+                faults[reading] = error
         if len(found) > 1:
-            first, second = (model.layout for model, _ in found[:2])
-            raise source.error(
-                None,
-                f"the table is ambiguous: it could be {first} or {second}; give an edge list the header "
-                "from,to,probability, or a matrix state names along the top and the left",
-            )
+            cause = f"the table is ambiguous: it could be {found[0].model.layout} or {found[1].model.layout}"
+            advice = "the header from,to,probability, or a matrix state names along the top and the left"
+            raise source.error(None, f"{cause}; give an edge list {advice}")
         if found:
             return found[0]
-    raise faults[0]
+    raise faults[readings[0]]
 
 
-def with_tried_advice(read: Callable[[ReadOptions], Loaded], options: ReadOptions) -> Loaded:
+def with_tried_advice(read: Read, options: ReadOptions) -> Loaded:
     """Read. A fault gets the first of its advice that does make the file readable."""
 
     def works(changes: Mapping[str, Any]) -> bool:
@@ -128,11 +121,9 @@ def distinct_choice_names(names: Sequence[str]) -> list[str]:
     counts = Counter(names)
     distinct = []
     for position, written in enumerate(names):
-        name = written
-        if not written or counts[written] > 1:
-            name = f"{written}#{position}"
-            while name in counts:
-                name += f"#{position}"
+        name, is_own = written, written and counts[written] == 1
+        while not is_own and name in counts:
+            name += f"#{position}"
         distinct.append(name)
     return distinct
 
@@ -220,9 +211,8 @@ def _add_choosers(builder: ModelBuilder, draft: Draft, grouped: _Grouped) -> Non
             advice = 'give --max or --min, or in Python the goal "max" or "min"'
             cause = f"but the file does not say who chooses; {advice}"
             cause = "so this is a game, not a chain; read it with read_game" if is_chain else cause
-            place = draft.source.place(draft.line_of(grouped.choices[first]))
             subject = f"state {quoted(draft.names[state])} has {len(names)} choices"
-            raise ChooserError(f"{place}: {subject}, {cause}")
+            raise draft.source.error(draft.line_of(grouped.choices[first]), f"{subject}, {cause}")
         builder.choosers.append(chooser)
         builder.choice_names += distinct(names) if chooser else (None,)
     builder.first_choice = array("i", grouped.first_choice)

@@ -25,8 +25,6 @@ _HEAD = re.compile(rf"\s*(?:.*\n){{1,{_HEAD_LINES}}}")
 _END = "\0"  # no source holds this
 _DASHES = re.compile(r":?-+:?")
 _INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]")
-_NUMBER = re.compile(r"[+-]?[.,]?[0-9][0-9.,/%eE+\s-]*")
-_OPERATORS = frozenset("+*^")
 
 # A spreadsheet makes 6-Mrz of 6/3, which would pass for a formula. Stored tables also guard these names.
 _MONTH = (
@@ -46,7 +44,7 @@ _CONVERTED = re.compile(
 )
 _UNBROKEN_SPACES = str.maketrans("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "  ")
 
-_DATE = re.compile(
+DATE = re.compile(
     rf"""
     (?: [0-9]{{1,2}} [-./\s]+ {_MONTH} \.? (?:[-./\s]+ [0-9]{{2,4}})?     # 6-Jan, 01. Jun 2024
       | {_MONTH} [-./\s]+ [0-9]{{1,4}} (?:[-,/\s]+ [0-9]{{2,4}})?         # Jan-36, Jun 1, 2024
@@ -112,20 +110,16 @@ class SplitTable(NamedTuple):
                 raise draft.placed(places[text], error) from None
 
 
-def splittings(source: Source) -> list[SplitTable]:
+def splittings(source: Source) -> Iterator[SplitTable]:
     """The text as a table for each separator that it may have, the likeliest first."""
-    marks: tuple[str, ...] = _DELIMITERS
     if declared := _DECLARED_DELIMITER.match(source.text):
-        marks, source = (declared[1],), source._replace(text=source.text[declared.end() - 1 :])
-    return [SplitTable(source, mark, _head(source, mark), partial(_rows, source, mark)) for mark in marks]
-
-
-def _head(source: Source, delimiter: str) -> list[TableRow]:
-    match = _HEAD.match(source.text)
-    head: list[TableRow] = []
-    with suppress(InputError):  # the cut may fall inside quotes; a fault of the file shows when it is read
-        head.extend(_rows(source._replace(text=match[0] if match else ""), delimiter))
-    return head
+        source = source._replace(text=source.text[declared.end() - 1 :])
+    top = source._replace(text=match[0] if (match := _HEAD.match(source.text)) else "")
+    for mark in [declared[1]] if declared else _DELIMITERS:
+        head: list[TableRow] = []
+        with suppress(InputError):  # the cut may fall inside quotes; a fault shows when all is read
+            head.extend(_rows(top, mark))
+        yield SplitTable(source, mark, head, partial(_rows, source, mark))
 
 
 def _rows(source: Source, delimiter: str) -> Iterator[TableRow]:
@@ -144,15 +138,6 @@ def _rows(source: Source, delimiter: str) -> Iterator[TableRow]:
         elif len(cells) > 1 or (cells and cells[0].strip()):
             yield line, list(map(str.strip, cells))
         line = reader.line_num + 1
-
-
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
-
-
-def is_words(cell: str) -> bool:
-    """Whether the cell could be a heading. The grammar would take most of those for a formula."""
-    return cell[:1].isalpha() and _OPERATORS.isdisjoint(cell)
 
 
 def filled(cells: list[str]) -> list[str]:
@@ -207,8 +192,15 @@ def cell_to_name(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _CONVERTED.fullmatch(cell.lstrip("'")) else cell
 
 
-def is_date(text: str) -> bool:
-    return bool(_DATE.fullmatch(text))
+def name_in(draft: Draft, line: int, cell: str) -> str:
+    if cell.isascii() and cell[:1] not in "#'":
+        return cell
+    if ERROR_VALUE.fullmatch(cell):
+        raise draft.source.error(line, f"{quoted(cell)} is a spreadsheet's error, not a state", cell)
+    name = cell_to_name(cell)
+    if cell.startswith("'") and name != cell:
+        draft.guarded_names.add(name)
+    return name
 
 
 def _without_formatting(text: str) -> str:
@@ -234,7 +226,7 @@ def _decimal_marks(texts: Iterable[str], delimiter: str) -> dict[str, bool]:
 
 
 def _with_points(text: str, marks: dict[str, bool], is_amount: bool) -> str:
-    if is_date(text):
+    if DATE.fullmatch(text):
         raise InputError(
             f"{quoted(text)} is a date; spreadsheets make one of a fraction such as 1/6, "
             "so format the column as text and type the fraction again"

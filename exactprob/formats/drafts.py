@@ -18,7 +18,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, amount_of, quoted
 from exactprob.formats import sources
-from exactprob.formats.sources import ReadOptions, Refusal, Source, Unsettled, normal
+from exactprob.formats.sources import ReadOptions, Refusal, Source, normal
 from exactprob.model.states import suggestion
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import is_name, parse_exact
@@ -29,6 +29,8 @@ T = TypeVar("T")
 DEFAULT_REWARD = "reward"
 START_LABEL = "init"
 DAMAGED_COMMENT = "this comment of exactprob's is damaged; mend or delete it"
+_NUMBER = re.compile(r"[+-]?[.,]?[0-9][0-9.,/%eE+\s-]*")
+_OPERATORS = frozenset("+*^")
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _RESPELLED_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,15}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})(?:e[+-]?[0-9]{1,2})?")
 # Such as Aa, AaBb, XAXa and AA x Aa: each gene has two letters.
@@ -115,6 +117,7 @@ class Draft:
         self.discount: Exact | None = None
         self.default_reward: str | None = None
         self.start_refusal: str | None = None
+        self.unsettled: dict[str, str] = {}
         self.notes: list[str] = []
 
     @cached_property
@@ -242,6 +245,19 @@ class Draft:
         """Refuse the file if this reading of it is chosen."""
         self.notes.append(Refusal(f"{self.source.place(line)}: {cause}"))
 
+    def mention(self, ignored: Iterable[Iterable[str]]) -> None:
+        """A discount or a horizon in an ignored heading, title or comment must be given to the question."""
+        for text in (" ".join(filter(None, cells)) for cells in ignored):
+            for option in settings_in(text):
+                self.ask_for(option, text)
+
+    def ask_for(self, option: str, text: str) -> None:
+        """Refuse questions that lack the option "discount" or "within", unless the command has it."""
+        if not (self.options.is_discounted if option == "discount" else self.options.has_step_limit):
+            wanted = "the discount, or 1 for none," if option == "discount" else "the number of steps"
+            cause = f"{quoted(text)} could change the answer; give {wanted} as {self.options.option(option)}"
+            self.unsettled.setdefault(option, f"{self.source.name}: {cause}, or delete it from the file")
+
     def place_name(self, place: Place) -> str:
         line = place.line or (self.find_line(place.state, place.text) if self.find_line else None)
         return place.source.place(line, place.text)
@@ -316,27 +332,22 @@ def parse_texts(draft: Draft) -> dict[str, Exact]:
     return parsed
 
 
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def is_words(cell: str) -> bool:
+    """Whether the cell could be a heading. The grammar would take most of those for a formula."""
+    return cell[:1].isalpha() and _OPERATORS.isdisjoint(cell)
+
+
 def is_placeholder(text: str) -> bool:
     """Whether the text is what people and programs put where a number is missing."""
     return bool(_NO_VALUE.fullmatch(text))
 
 
-def discount_notes(source: Source, options: ReadOptions, ignored: Iterable[str]) -> list[str]:
-    """A discount or a horizon in an ignored key, heading or title must be given to the question."""
-    texts, notes = list(ignored), []
-    for option, pattern in _SETTINGS.items():
-        if text := next(filter(pattern.search, texts), None):
-            notes += unsettled(source, options, text, option)
-    return notes
-
-
-def unsettled(source: Source, options: ReadOptions, text: str, option: str) -> list[str]:
-    """The note that asks for the option "discount" or "within", unless the command has it."""
-    if options.is_discounted if option == "discount" else options.has_step_limit:
-        return []
-    wanted = "the discount, or 1 for none," if option == "discount" else "the number of steps"
-    cause = f"{quoted(text)} could change the answer; give {wanted} as {options.option(option)}"
-    return [Unsettled(f"{source.name}: {cause}, or delete it from the file", option)]
+def settings_in(text: str) -> list[str]:
+    return [option for option, pattern in _SETTINGS.items() if pattern.search(text)]
 
 
 # What the files of model checkers share: counts, numbered states, and our own comments.

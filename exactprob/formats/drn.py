@@ -167,50 +167,41 @@ class _Reader:
         return True
 
     def read_lines(self) -> None:
-        draft, state, has_action = self.draft, -1, False
+        draft, last = self.draft, ""
+        after_move = ["move", *["action"] * self.has_choices, "state"]
+        allowed = {"": ["state"], "state": ["action"], "action": ["move"], "move": after_move}
         for number, line in self.lines:
-            match line.split(None, 1):
-                case ["state", *rest]:
-                    if state >= 0 and not has_action:
-                        raise self.no_moves(state)
-                    state, has_action = state + 1, False
-                    self.add_state(number, "".join(rest).split(None, 1))
-                case ["action", *rest]:
-                    if state < 0:
-                        raise self.error(number, "an action stands before the first state")
-                    if has_action and not self.has_choices:
-                        raise self.error(number, f'state "{state}" has a second action, but the type is DTMC')
-                    has_action = True
-                    self.actions.append("".join(rest))
-                    draft.run_starts.append(len(draft.targets))
-                    if self.has_choices:
-                        draft.choice_states.append(state)
-                case [_, *_]:
-                    self.read_move_or_comment(number, line.strip(), state, has_action)
-        if state + 1 == self.stated > 0 and not has_action:
-            raise self.no_moves(state)
+            if not (words := line.split(None, 1)) or words[0].startswith("//"):
+                self.read_comment(number, line.strip(), last)
+                continue
+            kind = words[0] if words[0] in ("state", "action") else "move"
+            if kind not in allowed[last] or (kind == "move" and ":" not in line.partition("//")[0]):
+                expected = " or ".join(allowed[last])
+                raise self.error(number, f"expected the next {expected}, not {quoted(line.strip())}")
+            if (last := kind) == "move":
+                target, _, chance = map(str.strip, line.partition("//")[0].partition(":"))
+                draft.targets.append(drafts.read_state(draft, self.source, number, target))
+                draft.chances.append(self.chances.setdefault(chance, chance))
+            elif kind == "action":
+                self.actions.append("".join(words[1:]))
+                draft.run_starts.append(len(draft.targets))
+                if self.has_choices:
+                    draft.choice_states.append(len(self.marks) - 1)
+            elif (state := len(self.marks)) == self.stated:
+                raise self.error(number, f"the header says {amount_of(state, 'state')}, but there are more")
+            elif (words := line.split(None, 2))[1:2] == [str(state)]:
+                self.marks.append("".join(words[2:]))
+            else:
+                raise self.error(number, f"expected state {state}, not {quoted(line.strip())}")
+        if last == "state":
+            raise self.no_moves(len(self.marks) - 1)
 
-    def add_state(self, number: int, words: list[str]) -> None:
-        if (state := len(self.marks)) == self.stated:
-            raise self.error(number, f"the header says {amount_of(state, 'state')}, but the file has more")
-        if words[:1] != [str(state)]:
-            raise self.error(number, f"expected state {state}, not {quoted(' '.join(['state', *words]))}")
-        self.marks.append("".join(words[1:]))
-
-    def read_move_or_comment(self, number: int, line: str, state: int, has_action: bool) -> None:
-        if line.startswith(_NAME) and state >= 0:
-            self.state_names[state] = drafts.own_comment(self.source, number, line, _NAME, str)
-        elif line.startswith(_CHOICE) and has_action and self.has_choices:
-            self.choice_names[len(self.actions) - 1] = drafts.own_comment(
-                self.source, number, line, _CHOICE, str
-            )
-        elif not line.startswith("//"):
-            target, colon, chance = map(str.strip, line.partition("//")[0].partition(":"))
-            if not colon or not has_action:
-                expected = "a move like 3 : 1/2" if has_action else "an action" if state >= 0 else "state 0"
-                raise self.error(number, f"expected {expected}, not {quoted(line)}")
-            self.draft.targets.append(drafts.read_state(self.draft, self.source, number, target))
-            self.draft.chances.append(self.chances.setdefault(chance, chance))
+    def read_comment(self, number: int, line: str, last: str) -> None:
+        comment = partial(drafts.own_comment, self.source, number, line)
+        if line.startswith(_NAME) and last:
+            self.state_names[len(self.marks) - 1] = comment(_NAME, str)
+        elif line.startswith(_CHOICE) and last not in ("", "state") and self.has_choices:
+            self.choice_names[len(self.actions) - 1] = comment(_CHOICE, str)
 
     def check_counts(self) -> None:
         draft = self.draft
@@ -286,9 +277,7 @@ class _Reader:
         if len(names) < count <= len(slots) <= count + 1 and not any(slots[count:]):
             is_lone = count == len(names) + 1
             numbered = enumerate(slots[:count], 1)
-            names = [
-                name or f"{drafts.DEFAULT_REWARD}{'' if is_lone else number}" for number, name in numbered
-            ]
+            names = [name or drafts.DEFAULT_REWARD + str(at) * (not is_lone) for at, name in numbered]
         if len(set(names)) < len(names):
             raise self.error(line, "two reward models have the same name")
         self.draft.rewards = {name: RewardDraft() for name in names}
@@ -307,13 +296,11 @@ class _Reader:
                     draft.choice_names[choice] = ""
         for choice, name in self.choice_names.items():
             draft.choice_names[choice] = name
-        if self.state_names:
-            draft.rename(
-                drafts.normal_names(list(map(self.state_names.get, range(self.stated), draft.names)))
-            )
+        if names := self.state_names:
+            draft.rename(drafts.normal_names(list(map(names.get, range(self.stated), draft.names))))
             if len(set(draft.names)) < len(draft.names):
-                state = next(state for state, name in enumerate(draft.names) if draft.numbers[name] != state)
-                raise self.error(None, f"two states are named {quoted(draft.names[state])}")
+                name = next(name for state, name in enumerate(draft.names) if draft.numbers[name] != state)
+                raise self.error(None, f"two states are named {quoted(name)}")
 
 
 class _Pieces:

@@ -6,30 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice, product
-from typing import Any
-
-from gmpy2 import mpq
 
 from exactprob.base.errors import InputError, LimitError, quoted
 from exactprob.formats import drafts
-from exactprob.formats.building import ChooserError, Loaded, build
-from exactprob.formats.cells import (
-    ERROR_VALUE,
-    SplitTable,
-    TableRow,
-    cell_to_name,
-    filled,
-    is_comment,
-    is_number,
-    is_rule,
-    is_words,
-    width,
-)
-from exactprob.formats.drafts import Draft, RewardDraft, note_lookalikes
+from exactprob.formats.building import Loaded, build
+from exactprob.formats.cells import SplitTable, TableRow, filled, is_comment, is_rule, name_in, width
+from exactprob.formats.drafts import Draft, RewardDraft, is_number, is_words, note_lookalikes
 from exactprob.formats.sources import PLAYERS, AdvisedError, ReadOptions, Refusal, normal
 from exactprob.model.model import MAXIMIZER
 from exactprob.model.states import suggestion
 
+_Choices = dict[tuple[int, str], int]  # the number of each, by state and name
 _SYNONYMS = {
     "from": "from source src origin state start current tail",
     "to": "to target dst dest destination next successor end head",
@@ -82,10 +69,9 @@ def named_headings(columns: Mapping[str, str] | str | None, option: str) -> dict
             raise InputError(f"{option} takes the form from=A,to=B,weight=C, not {quoted(str(columns))}")
         if not (role := _ROLES.get(word.strip().lower())):
             raise InputError(f"{option} has no role {quoted(word)}; the roles are {', '.join(_SYNONYMS)}")
-        heading = normal(heading)
-        if role in named or heading.strip() in named.values():
+        if (heading := normal(heading.strip())) in named.values() or role in named:
             raise InputError(f"{option} names {quoted(role if role in named else heading)} twice")
-        named[role] = heading.strip()
+        named[role] = heading
     if all(role in named for role in _AMOUNTS):
         raise InputError(f"{option} names either a probability or a weight, not both")
     return named
@@ -146,25 +132,20 @@ def read_headed_list(table: SplitTable, position: int, options: ReadOptions) -> 
     is_game = options.wanted == "game"
     is_divided = "weight" in places or options.mending == "normalize"  # then no sum shows pooled choices
     if "choice" in {*places, *options.columns, *map(_role_of, header)}:
-        if is_game or is_divided or "choice" in options.columns:
-            return read(options, True)
         try:
-            return read(options, False)
-        except InputError as error:
+            return read(options, is_game or is_divided or "choice" in options.columns)
+        except AdvisedError as error:
             try:
                 return read(options, True)
             except InputError as game_error:
-                # A state's chances may add up to more like two choices than one.
-                total: Any = error.total if isinstance(error, AdvisedError) else None
-                is_likelier = isinstance(game_error, ChooserError) or (type(total) is mpq and 2 * total > 3)
-                raise (game_error if is_likelier else error) from None
+                raise (game_error if error.is_like_choices else error) from None
     # The choices may stand under a heading that we do not know.
     ignored = [cell for place, cell in enumerate(header) if cell and places and place not in places.values()]
     advice_for = partial(_choice_advice, table, position, options, "player" in places)
     try:
         loaded = read(options, is_game)
     except AdvisedError as error:
-        if error.total is not None and (advice := advice_for(ignored)):
+        if advice := advice_for(ignored):
             error.advice = [(f"; {advice}", {})]
         raise
     if is_divided and (advice := advice_for(cell for cell in ignored if is_game or _hints("choice", cell))):
@@ -174,10 +155,8 @@ def read_headed_list(table: SplitTable, position: int, options: ReadOptions) -> 
     return loaded
 
 
-def read_edges(
-    draft: Draft, rows: Iterable[TableRow], places: dict[str, int], header: list[str]
-) -> list[str]:
-    """Fill the draft, and return the comments. `places` has each role's column, and `header` may be empty."""
+def read_edges(draft: Draft, rows: Iterable[TableRow], places: dict[str, int], header: list[str]) -> None:
+    """Fill the draft. `places` has each role's column, and `header` may be empty."""
     draft.kind = "weights" if "weight" in places else "chances"
     origin, target, chance = places["from"], places["to"], places.get("weight", places.get("probability", 0))
     reward, done, full_width = places.get("reward"), places.get("done"), width(header) or len(places)
@@ -191,24 +170,26 @@ def read_edges(
         aliases = (name for text in texts for name in (text, text.lower()) if name[:1].isalpha())
         draft.reward_aliases = dict.fromkeys(aliases, drafts.DEFAULT_REWARD)
     comments: list[TableRow] = []
-    choices: dict[tuple[int, str], int] = {}
+    choices: _Choices = {}
     last_origin, state = None, -1
     for line, cells in rows:
         if len(cells) < full_width:
             cells += [""] * (full_width - len(cells))
-        text = cells[chance]
-        is_plain = cells[origin] and cells[target] and text and cells[0][:1] != "#" and text[-1] not in "-:"
-        if not is_plain or text.lower() == heading or any(cells[full_width:]):
+        text, has_ends = cells[chance], cells[origin] and cells[target]
+        is_whole = has_ends and text and not any(cells[full_width:])
+        if not is_whole or cells[0][:1] == "#" or text[-1] in "-:" or text.lower() == heading:
             if is_comment(cells):
                 comments.append((line, cells))
                 continue
             is_repeated_header = list(map(str.lower, cells)) == list(map(str.lower, header))
-            if is_repeated_header or is_rule(cells) or not any(cells):
+            is_no_move = not has_ends and cells[origin] not in draft.numbers
+            is_totals = is_no_move and any(map(_TOTALS.fullmatch, cells))
+            if is_repeated_header or is_totals or is_rule(cells) or not any(cells):
                 continue
-            if not _is_move(draft, (line, cells), cells[origin], cells[target], text, full_width):
-                continue
+            if not is_whole:
+                raise draft.source.error(line, _row_fault(cells, places, full_width))
         if cells[origin] != last_origin:
-            last_origin, state = cells[origin], draft.state(_name(draft, line, cells[origin]))
+            last_origin, state = cells[origin], draft.state(name_in(draft, line, cells[origin]))
         if is_percent and not text.endswith("%"):
             text += "/100" if _FRACTION.fullmatch(text) else "%"
         choice = _choice(draft, (line, cells), places, state, choices) if has_choices else state
@@ -216,9 +197,9 @@ def read_edges(
             paid.by_move[len(draft.targets)] = draft.amount(cells[reward], state, line)
         if done is not None and _is_done(draft, line, header[done], cells[done]):
             draft.done_moves.append(len(draft.targets))
-        draft.add_move(choice, draft.state(_name(draft, line, cells[target])), text, line)
+        draft.add_move(choice, draft.state(name_in(draft, line, cells[target])), text, line)
     _check_states(draft, comments)
-    return [" ".join(filled(cells)) for _, cells in comments]
+    draft.mention(cells for _, cells in comments)
 
 
 def unknown_header(table: SplitTable, options: ReadOptions, line: int, cause: str) -> AdvisedError:
@@ -291,10 +272,9 @@ def _read(table: SplitTable, position: int, options: ReadOptions, with_choices: 
             raise table.source.placed(line, error) from None
         raise unknown_header(table, options, line, str(error)) from None
     draft = Draft(table.source, options)
-    comments = read_edges(draft, rows, places, header)
-    titles = (" ".join(filled(cells)) for _, cells in table.head[:position])
-    headings = (heading for heading in header if heading not in options.columns.values())
-    draft.notes += drafts.discount_notes(table.source, options, (*titles, *headings, *comments))
+    draft.mention(cells for _, cells in table.head[:position])
+    draft.mention([heading] for heading in header if heading not in options.columns.values())
+    read_edges(draft, rows, places, header)
     for place, heading in enumerate(header if "done" not in places else ()):
         marks = (cells[place] for _, cells in table.head[position + 1 :] if place < len(cells))
         if place not in places.values() and _hints("done", heading) and all(map(_MARK.fullmatch, marks)):
@@ -305,23 +285,10 @@ def _read(table: SplitTable, position: int, options: ReadOptions, with_choices: 
     return build(draft)
 
 
-def _name(draft: Draft, line: int, cell: str) -> str:
-    if cell.isascii() and cell[:1] not in "#'":
-        return cell
-    if ERROR_VALUE.fullmatch(cell):
-        raise draft.source.error(line, f"{quoted(cell)} is a spreadsheet's error, not a state", cell)
-    name = cell_to_name(cell)
-    if cell.startswith("'") and name != cell:
-        draft.guarded_names.add(name)
-    return name
-
-
-def _choice(
-    draft: Draft, row: TableRow, places: dict[str, int], state: int, choices: dict[tuple[int, str], int]
-) -> int:
+def _choice(draft: Draft, row: TableRow, places: dict[str, int], state: int, choices: _Choices) -> int:
     """The number of the row's choice. Its player is entered too."""
     line, cells = row
-    name = _name(draft, line, cells[places["choice"]]) if "choice" in places else ""
+    name = name_in(draft, line, cells[places["choice"]]) if "choice" in places else ""
     if (state, name) not in choices:
         choices[state, name] = draft.add_choice(state, name)
     if "player" in places and (cell := cells[places["player"]]).lower() not in _NO_PLAYER:
@@ -342,23 +309,12 @@ def _is_done(draft: Draft, line: int, heading: str, cell: str) -> bool:
     return bool(_YES.fullmatch(cell))
 
 
-def _is_move(draft: Draft, row: TableRow, origin: str, target: str, chance: str, full_width: int) -> bool:
-    """Tell an unusual move from a row of totals, and refuse what is neither."""
-    line, cells = row
-    if not (origin and target) and any(map(_TOTALS.fullmatch, cells)) and origin not in draft.numbers:
-        return False
+def _row_fault(cells: list[str], places: dict[str, int], full_width: int) -> str:
     if width(cells) > full_width:
         advice = "put a cell that holds the separator, such as a decimal comma, in quotes"
-        cause = f"the row has {width(cells)} cells, but the table has {full_width} columns; {advice}"
-    elif not origin:
-        cause = 'the row has no "from" state'
-    elif not target:
-        cause = f'the row for {quoted(origin)} has no "to" state'
-    elif not chance:
-        cause = f"the move from {quoted(origin)} to {quoted(target)} has no chance"
-    else:
-        return True
-    raise draft.source.error(line, cause)
+        return f"the row has {width(cells)} cells, but the table has {full_width} columns; {advice}"
+    lacking = next(role for role in ("from", "to", *_AMOUNTS) if role in places and not cells[places[role]])
+    return f'the row has nothing in the column "{lacking}"'
 
 
 def _check_states(draft: Draft, comments: list[TableRow]) -> None:

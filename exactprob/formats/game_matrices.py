@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from os import PathLike
 from typing import Any, Protocol, runtime_checkable
 
 from exactprob.base.errors import InputError, a_type, amount_of
@@ -22,12 +21,8 @@ _KEEPING_THE_RULES = {
     *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
 }
 _SOURCE = Source("the game", "")
-_MOVE = "(chance, next, reward, done)"
-_TABLE = "{state: {choice: [" + _MOVE + ", ...]}}"
-_NO_START = (
-    "a bare table has no start; name the state, as in play.value(0), or give from_matrix start= or the "
-    "environment itself"
-)
+_TABLE = "{state: {choice: [(chance, next, reward, done), ...]}}"
+_NO_START = "a bare table has no start; name the state, or give from_matrix start= or the environment itself"
 
 Names = list[Hashable] | None
 
@@ -193,16 +188,12 @@ def _checked_shape(transitions: Any) -> tuple[int, int]:
     if len(shape) == 3 and shape[1] == shape[2] and all(shape):
         return shape[0], shape[1]
     if not shape:
-        advice = "; read_game reads a file" * isinstance(transitions, (str, PathLike))
-        expected = f"a matrix for each choice or a table {_TABLE}"
-        raise InputError(f"expected {expected}, not {a_type(transitions)}{advice}")
+        raise InputError(f"expected a matrix for each choice or a table {_TABLE}, not {a_type(transitions)}")
     advice = ""
     if len(shape) == 3 and all(shape) and shape[0] in shape[1:]:
         order, axes = ("[choice][next]", (1, 0, 2)) if shape[0] == shape[2] else ("[next][choice]", (2, 0, 1))
         turning = f"turn them with numpy.transpose(transitions, {axes})"
         advice = f"; if they are in the order [state]{order}, {turning}"
-    elif len(shape) == 2 and shape[0] == shape[1]:
-        advice = "; Chain.from_matrix takes a single matrix"
     raise InputError(f"the transitions must have the shape (choices, states, states), not {shape}{advice}")
 
 
@@ -281,19 +272,15 @@ def _fill_from_table(
 
 
 def _table_rows(table: Mapping[Any, Any]) -> Iterator[tuple[State, Hashable, Sequence[Any]]]:
+    def is_move(move: Any) -> bool:
+        has_four = isinstance(move, (tuple, list)) and len(move) == 4
+        return has_four and is_hashable((move[1], move[3])) and move[3] in (0, 1)
+
     for state, turn in table.items():
-        if not isinstance(turn, Mapping):
-            raise InputError(f"a table is {_TABLE}, but the entry of {mention(state)} is {a_type(turn)}")
-        for choice, moves in turn.items():
-            if not is_list(moves) or not all(map(_is_move, moves)):
-                subject = f"the moves of the choice {mention(choice)} in state {mention(state)}"
-                raise InputError(f"{subject} must be a list of {_MOVE}, with done true or false")
-            yield state, choice, moves
-
-
-def _is_move(move: Any) -> bool:
-    has_four = isinstance(move, (tuple, list)) and len(move) == 4
-    return has_four and is_hashable((move[1], move[3])) and move[3] in (0, 1)
+        lists: Any = turn.values() if isinstance(turn, Mapping) else [None]
+        if not all(is_list(moves) and all(map(is_move, moves)) for moves in lists):
+            raise InputError(f"the entry of {mention(state)} does not fit {_TABLE}, with done true or false")
+        yield from ((state, choice, moves) for choice, moves in turn.items())
 
 
 def _numbered(own: Iterable[Hashable], names: Names, what: str) -> tuple[list[Hashable], dict[Any, int]]:

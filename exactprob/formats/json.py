@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import partial
 from itertools import chain, cycle, zip_longest
 from operator import itemgetter
@@ -17,7 +16,7 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, amount_of, quoted
 from exactprob.formats.building import FALLBACK, Loaded, Reading, best_reading, build, distinct_choice_names
 from exactprob.formats.cells import SplitTable
-from exactprob.formats.drafts import Draft, Place, RewardDraft, discount_notes, note_lookalikes, unsettled
+from exactprob.formats.drafts import Draft, Place, RewardDraft, note_lookalikes, settings_in
 from exactprob.formats.edge_lists import names_both_ends
 from exactprob.formats.matrices import started
 from exactprob.formats.sources import PLAYERS, ReadOptions, Source, normal
@@ -56,6 +55,7 @@ _REMARK = re.compile(
     r"actions|players|(n|num)(states|actions)"
 )
 _REMARK_MARKS = ("_", "$", "#", "//", "x-")
+_UNKNOWN_KEY = 'say it with the question\'s options and delete it, or if it is a remark, start it with "_"'
 _NO_HORIZON = (None, "Infinity", "inf", "infinite", "infinity")
 
 
@@ -138,7 +138,9 @@ def _parse(source: Source) -> Node:
     try:
         top = _DECODER.decode(text := source.text)
     except json.JSONDecodeError as error:
-        raise source.error(error.lineno, f"this is not valid JSON: {_fault(error)}") from None
+        rest = error.doc[error.pos :].strip().partition("\n")[0]
+        cause = f"{error.msg.lower().removesuffix(' at')} at {quoted(rest) if rest else 'the end'}"
+        raise source.error(error.lineno, f"this is not valid JSON: {cause}") from None
     except RecursionError:
         raise LimitError(f"{source.name}: its nesting is over the limit of {limits.MAX_NESTING}") from None
     # Join the accents that escapes hid from `Source`. Two rows whose names differ only so stay apart.
@@ -150,22 +152,6 @@ def _parse(source: Source) -> Node:
         if len(set(map(normal, names))) == len(names):
             return _parse(source._replace(text=_TEXT.sub(lambda each: joined.get(each[0], each[0]), text)))
     return Node(top, source)
-
-
-def _fault(error: json.JSONDecodeError) -> str:
-    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
-    if not after or ("\n" not in after.rstrip() and error.msg.startswith("Invalid control")):
-        return "it ends too early; is it truncated?"
-    if after.startswith(("//", "/*", "#")):
-        return "JSON has no comments"
-    # From Python 3.13 the error points at the comma, and before that at the bracket.
-    if "trailing comma" in error.msg or (before.endswith(",") and after.startswith(("]", "}"))):
-        return "a comma stands after the last item"
-    if after.startswith("'"):
-        return "JSON has double quotes, as json.dump writes them"
-    if after.startswith("/"):
-        return 'a fraction needs quotes, as in "1/2"'
-    return f"{error.msg[0].lower()}{error.msg[1:].removesuffix(' at')} at column {error.colno}"
 
 
 def _line_of(text: str, path: Sequence[str | int]) -> int:
@@ -189,36 +175,29 @@ def _line_of(text: str, path: Sequence[str | int]) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def _read_settings(
-    fields: dict[str, Node], options: ReadOptions, known: Collection[str]
-) -> tuple[Node | None, Exact | None, list[str]]:
-    """The start, the discount and notes. Any other key is `known` to the caller, a remark, or refused."""
-    start, notes = None, []
+def _read_settings(draft: Draft, fields: dict[str, Node], known: Collection[str]) -> Node | None:
+    """Enter the discount, and return the start. Any other key is `known`, a remark, or refused."""
+    start = None
     discounts: dict[Exact, str] = {}
     for node in _settings(fields, known):
-        key, word, source = node.key, _word(node.key), node.source
+        key, word = node.key, _word(node.key)
         if _START.fullmatch(word):
             if (start := start or node).value != node.value:
                 raise node.error(f"give either {quoted(start.key)} or {quoted(key)}")
         elif _DISCOUNT.fullmatch(word):
             if discount := _discount(node.value):
                 discounts.setdefault(discount, key)
-            elif not options.is_discounted:
+            elif not draft.options.is_discounted:
                 raise node.error(f"{quoted(key)} must be above 0 and at most 1, such as 0.9")
-            if len(discounts) > 1:
-                keys = " and ".join(map(quoted, discounts.values()))
-                raise source.error(None, f"{keys} give different discounts")
-        elif _HORIZON.fullmatch(word):
-            notes += [] if node.value in _NO_HORIZON else unsettled(source, options, key, "within")
-        elif discount_notes(source, ReadOptions(), [key]):
-            notes += [] if node.value in _NO_HORIZON else discount_notes(source, options, [key])
+        elif asked := ["within"] if _HORIZON.fullmatch(word) else settings_in(key):
+            for option in asked if node.value not in _NO_HORIZON else ():
+                draft.ask_for(option, key)
         elif len(node.path) == 1 and not _REMARK.fullmatch(word):
-            _check_unknown(node, options, [each for each in known if each not in fields])
-    return start, next((each for each in discounts if each != 1), None), notes
-
-
-def _is_start_by_chance(key: str) -> bool:
-    return bool(_START.fullmatch(word := _word(key))) and "dist" in word
+            raise node.error(f"the unknown key {quoted(key)} could change the answer; {_UNKNOWN_KEY}")
+    if len(discounts) > 1:
+        raise node.error(f"{' and '.join(map(quoted, discounts.values()))} give different discounts")
+    draft.discount = next((each for each in discounts if each != 1), None)
+    return start
 
 
 def _settings(fields: dict[str, Node], known: Collection[str]) -> Iterator[Node]:
@@ -226,20 +205,8 @@ def _settings(fields: dict[str, Node], known: Collection[str]) -> Iterator[Node]
     for key, node in fields.items():
         if key not in known and not key.startswith(_REMARK_MARKS):
             yield node
-        if type(node.value) is tuple and (key == "graph" or _word(key) in ("meta", "metadata", "info")):
+        if type(node.value) is tuple and _word(key) in ("graph", "meta", "metadata", "info"):
             yield from (node.child(*pair) for pair in node.value)
-
-
-def _check_unknown(node: Node, options: ReadOptions, missing: list[str]) -> None:
-    key, remark = quoted(node.key), quoted("_" + node.key)
-    if near := get_close_matches(node.key.lower(), [*missing, "start", "discount", "horizon"], cutoff=0.8):
-        raise node.error(f"the key {key} is unknown; did you mean {quoted(near[0])}?")
-    advice = f"say it with the question's options and delete it, or if it is a remark, call it {remark}"
-    if type(node.value) is str and (goal := re.fullmatch("(max|min)(imi[sz]e)?", node.value.lower())):
-        if options.goal == PLAYERS[goal[1]]:
-            return
-        advice = f"give --{goal[1]}" if options.has_flags else f'give read_game the goal "{goal[1]}"'
-    raise node.error(f"the unknown key {key} could change the answer; {advice}")
 
 
 def _discount(value: Any) -> Exact | None:
@@ -248,6 +215,10 @@ def _discount(value: Any) -> Exact | None:
         factor = read_rational("1" if value is None else str(value), "the discount")
         return factor if 0 < factor <= 1 else None
     return None
+
+
+def _is_start_by_chance(key: str) -> bool:
+    return bool(_START.fullmatch(word := _word(key))) and "dist" in word
 
 
 def _word(key: str) -> str:
@@ -276,17 +247,13 @@ class _Reader:
 
     def read_fields(self, top: Node) -> None:
         draft, fields = self.draft, top.children()
-        rows = fields.get("transitions")
-        if rows and type(rows.value) is tuple:
+        if (rows := fields.get("transitions")) and type(rows.value) is tuple:
             self.is_game = any(map(_has_choices, map(_VALUE, rows.value)))
         if version := fields.get("format_version"):
             self.is_full = _version(version, self.is_game) == FULL_VERSION
         if not rows:
             raise top.error('the key "transitions" is missing')
-        start, draft.discount, notes = _read_settings(
-            fields, draft.options, _KEYS + _FULL_KEYS * self.is_full
-        )
-        draft.notes += notes
+        start = _read_settings(draft, fields, _KEYS + _FULL_KEYS * self.is_full)
         if type(rows.value) is list:
             self.read_matrix(rows, fields.get("states"))
         elif draft.options.by_columns:
@@ -368,11 +335,9 @@ class _Reader:
         draft.kind = "matrix"
         draft.find_line = lambda state, _: (node if by_columns else node.child(state, None)).line()
         draft.add_numbered_states(size := len(rows))
-        if names:
-            if not len(names.texts()) == len(set(names.value)) == size:
-                cause = f"must hold {amount_of(size, 'name')}, a different one for each row"
-                raise names.error(f'"states" {cause}')
-            draft.rename(names.value)
+        draft.rename(names.texts() if names else draft.names)
+        if names and not len(draft.names) == len(draft.numbers) == size:
+            raise names.error(f'"states" must hold {amount_of(size, "name")}, a different one for each row')
         for state, row in enumerate(rows):
             if len(node.child(state, row).texts()) != size:
                 cause = f"it has {amount_of(size, 'row')}, and this one has {amount_of(len(row), 'chance')}"
@@ -499,22 +464,23 @@ def _read_dumped_object(top: Node, options: ReadOptions) -> Loaded | None:
 
 def _read_with_settings(table: SplitTable, fields: dict[str, Node], key: str, options: ReadOptions) -> Loaded:
     model, notes = read_table([table], options)
-    start, discount, more_notes = _read_settings(fields, options, (key, *_LIBRARY_KEYS))
-    if start:
+    settings = Draft(fields[key].source, options)
+    if start := _read_settings(settings, fields, (key, *_LIBRARY_KEYS)):
         if type(named := start.value) is tuple:
             named = {name: chance.text() for name, chance in start.children().items()}
         elif type(named) is not str:
             raise start.error(f"{quoted(start.key)} takes a state, or states with their chances")
-        model = started(model, named, start.source.place(start.line()), str)
-    return Loaded(replace(model, discount=discount or model.discount), notes + more_notes)
+        model = started(model, named, start.source.place(start.line()))
+    unsettled = {**settings.unsettled, **model.unsettled}
+    return Loaded(replace(model, discount=settings.discount, unsettled=unsettled), notes)
 
 
 def _records_table(records: Node) -> SplitTable:
-    header = list(dict.fromkeys(key for record in records.value for key, _ in record))
-    for number, record in enumerate(records.value, 1):
-        if len(dict(record)) < len(record):
-            raise InputError(f"{records.source.name}, record {number}: a key is repeated")
-    return _table(records.source, [header, *(list(map(dict(each).get, header)) for each in records.value)])
+    rows = list(map(dict, records.value))
+    if sum(map(len, rows)) < sum(map(len, records.value)):  # `mapping` refuses the repeated key
+        rows = [records.child(*numbered).mapping() for numbered in enumerate(records.value)]
+    header = list(dict.fromkeys(chain.from_iterable(rows)))
+    return _table(records.source, [header, *(list(map(row.get, header)) for row in rows)])
 
 
 def _table(source: Source, rows: Sequence[Sequence[Any]], has_header: bool = True) -> SplitTable:
@@ -554,21 +520,18 @@ def _read_nested(top: Node, options: ReadOptions) -> Loaded:
     as_pandas = "{to: {from: chance}}, as pandas writes"
     if model.layout == _BY_TARGETS:
         if not is_full:
-            raise source.error(
-                None, f"the chances add up to 1 only as {as_pandas}; mend them, or give {flag}"
-            )
+            raise source.error(None, f"the chances add up only as {as_pandas}; mend them, or give {flag}")
         notes.append(f"{source.name}: only {as_pandas}, adds up to 1, so the file is read that way")
         return loaded
     if options.mending == "normalize" and not is_full:  # any dict would pass
         options = replace(options, mending="long decimals")
     try:
-        other = build(_nested_draft(top, options, True)).model
+        if _named_moves(model) == _named_moves(build(_nested_draft(top, options, True)).model):
+            return loaded
     except InputError:
         return loaded
-    if _named_moves(model) != _named_moves(other):
-        cause = 'it can be read in two ways: for {from: {to: chance}}, put it inside {"transitions": ...}'
-        raise source.error(None, f"{cause}; for {as_pandas}, give {flag}")
-    return loaded
+    cause = 'it can be read in two ways: for {from: {to: chance}}, put it inside {"transitions": ...}'
+    raise source.error(None, f"{cause}; for {as_pandas}, give {flag}")
 
 
 def _named_moves(model: Model) -> dict[tuple[Any, Any], Exact]:

@@ -1,22 +1,18 @@
 """Matrices and graphs that a Python program hands over, as moves of a draft."""
 
-import math
-import re
 import sys
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Rational, Real
-from os import PathLike
 from typing import Any
 
 from exactprob.base.errors import InputError, LimitError, a_type, amount_of, quoted, warn
-from exactprob.formats.building import FALLBACK, Loaded, Reading, best_reading, build, with_tried_advice
-from exactprob.formats.cells import is_number, is_words
-from exactprob.formats.drafts import Draft, Place, is_placeholder, note_lookalikes
+from exactprob.formats.building import FALLBACK, Loaded, Read, Reading, best_reading, build, with_tried_advice
+from exactprob.formats.drafts import Draft, Place, is_number, is_placeholder, is_words, note_lookalikes
 from exactprob.formats.edge_lists import loose_role_of, names_both_ends
-from exactprob.formats.matrix_tables import MARGINS, STATE_OR_TOTALS, TOTALS, are_related, paired
-from exactprob.formats.sources import ReadOptions, Source, mending_of
+from exactprob.formats.matrix_tables import MARGINS, NAME, STATE_OR_TOTALS, TOTALS, are_related, paired
+from exactprob.formats.sources import ReadOptions, Source, mending_of, normal
 from exactprob.model.model import Model, check_row
 from exactprob.model.states import State, is_hashable, mention, state_name, suggestion
 from exactprob.numbers.formulas import Exact, Formula, simplest
@@ -32,7 +28,6 @@ _WAYS_TO_NAME = (
     "give names as states=[...] or as a frame's index (index_col=0 in read_csv), "
     "an edge list as {from: {to: chance}}, and symbols as SymPy's"
 )
-_NAME = re.compile(r"[^\W\d]\w*")
 
 
 def matrix_model(
@@ -47,16 +42,16 @@ def matrix_model(
 
 
 def finished_model(
-    read: Callable[[ReadOptions], Loaded], options: ReadOptions, start: Any, place: str
+    read: Read, options: ReadOptions, start: Any, place: str, are_texts: bool = False
 ) -> Model:
     model, notes = with_tried_advice(read, options)
-    model = started(model, start, place)
+    model = started(model, start, place, are_texts)
     for note in notes:
         warn(note)
     return model
 
 
-def started(model: Model, start: Any, place: str, as_state: Callable[[Any], State] = lambda it: it) -> Model:
+def started(model: Model, start: Any, place: str, are_texts: bool = False) -> Model:
     """`start` is a state, a mapping of states to chances, or an array with a chance for each state."""
     if start is None:
         return model
@@ -64,7 +59,7 @@ def started(model: Model, start: Any, place: str, as_state: Callable[[Any], Stat
         given = list(enumerate(_in_order(model, dense(start), place)))
     else:
         pairs = start.items() if isinstance(start, Mapping) or is_a(start, SERIES) else [(start, 1)]
-        given = [(_number(model, as_state(state), place), chance) for state, chance in pairs]
+        given = [(_number(model, state, place, are_texts), chance) for state, chance in pairs]
     if any(_is_float(chance) and chance for _, chance in given):
         given = _mended(model, [pair for pair in given if pair[1] != 0], place)
     chances: dict[int, Exact] = {}
@@ -135,8 +130,6 @@ class MatrixDraft(Draft):
         return text
 
     def _new_text(self, value: Any, is_reward: bool) -> str:
-        if is_reward and _is_float(value) and not math.isfinite(value):
-            raise InputError(f"the reward is {float(value)}, which is no finite number")
         if is_reward and (_is_float(value) or isinstance(value, str)):
             value = read_exact(str(value))
         if _is_float(value):
@@ -214,7 +207,9 @@ def _is_float(value: object) -> bool:
     return isinstance(value, float) or (isinstance(value, Real) and not isinstance(value, Rational))
 
 
-def _number(model: Model, state: State, place: str) -> int:
+def _number(model: Model, state: State, place: str, are_texts: bool) -> int:
+    if are_texts:  # as the states of a file are
+        state = name if (name := state_name(state)) in model.numbers else normal(name)
     if not is_hashable(state) or (number := model.numbers.get(state)) is None:
         hint = suggestion(state, model.states)
         raise InputError(f"{place}: there is no state {mention(state)} to start in{hint}")
@@ -312,13 +307,13 @@ def _refuse_names(matrix: Any, states: list[State] | None) -> None:
     name = None
     if isinstance(matrix, Mapping):  # to_dict() gives {heading: {number of the row: cell}}
         if top and top == list(range(len(top))) and all(isinstance(heading, str) for heading in left):
-            name = _name_in_frame(top, left, [list(matrix[heading].values()) for heading in left])
+            name = _name_in_frame(top, left, [list(matrix[heading].values()) for heading in left], states)
     elif left and top:
         columns = [
-            [1] * len(left) if place and column.dtype.kind in "biuf" else column.tolist()
+            [1] * len(left) if place > 2 and column.dtype.kind in "biuf" else column.tolist()
             for place, (_, column) in enumerate(matrix.items())
         ]
-        name = _name_in_frame(left, top, columns)
+        name = _name_in_frame(left, top, columns, states)
     elif matrix.ndim and matrix.dtype.kind in "OUT" if is_a(matrix, ARRAY) else isinstance(matrix, Sequence):
         rows = [list(row) if is_list(row) else [] for row in matrix]
         if rows and all(rows):
@@ -328,7 +323,7 @@ def _refuse_names(matrix: Any, states: list[State] | None) -> None:
         raise _SOURCE.error(None, f"{cause}; {_WAYS_TO_NAME}") from None
 
 
-def _name_in_frame(index: list[Any], headings: list[Any], columns: list[list[Any]]) -> Any:
+def _name_in_frame(index: list[Any], headings: list[Any], columns: list[list[Any]], states: Any) -> Any:
     left, top, first = (list(map(str, side)) for side in (index, headings, columns[0]))
     if set(left) == set(top) and headings != list(range(len(top))):
         return None
@@ -344,8 +339,19 @@ def _name_in_frame(index: list[Any], headings: list[Any], columns: list[list[Any
         has_numbers = any(is_number(cell) for column in texts for cell in column)
         return next(words, None) if has_numbers and set(left).isdisjoint(top) else None
     is_repeated = len(set(first).intersection(top[1:])) == len(first) > 1 and not is_number(top[0])
-    is_index = is_repeated or (top[0] == "Unnamed: 0" and len(left) != len(top))
-    return first[0] if is_index or (len(top) > 2 and names_both_ends(top)) else _name_in_cells(columns, None)
+    if is_repeated or (len(top) > 2 and names_both_ends(top)):
+        return first[0]
+    if (name := _name_in_cells(columns, None)) is None and not set(headings) <= set(states or ()):
+        if len(left) != len(top):  # a frame without headings has 0, 1, ...
+            is_bare = len(left) > len(top) > 2 and headings + index == [*range(len(top)), *range(len(left))]
+            is_edges = is_bare or not are_related(left, top)
+        else:  # n moves that hang together have at most n + 1 states, and none has the weight 0
+            ends = {str(cell).removesuffix(".0") for column in columns[:2] for cell in column}
+            is_edges = len(top) in (3, 4) and set(left).isdisjoint(top) and 0 not in columns[2]
+            is_edges = is_edges and len(ends) <= len(left) + 1 and all(map(str.isdigit, ends))
+        if is_edges:
+            raise _SOURCE.error(None, f"its rows may be the moves of an edge list; {_WAYS_TO_NAME}") from None
+    return name
 
 
 def _name_in_cells(columns: list[list[Any]], states: list[State] | None) -> Any:
@@ -353,8 +359,8 @@ def _name_in_cells(columns: list[list[Any]], states: list[State] | None) -> Any:
     top, left = [str(column[0]) for column in columns], list(map(str, columns[0]))
     texts = {cell for column in columns for cell in column if isinstance(cell, str)}
     words = {text for text in texts if is_words(text.strip()) and not is_placeholder(text)}
-    symbols = {name for text in texts - words if not text.isalnum() for name in _NAME.findall(text)}
-    words = {word for word in words if not symbols.issuperset(_NAME.findall(word))}  # 1-p makes p a symbol
+    symbols = {name for text in texts - words if not text.isalnum() for name in NAME.findall(text)}
+    words = {word for word in words if not symbols.issuperset(NAME.findall(word))}  # 1-p makes p a symbol
     is_blank = top[0].strip() in _BLANKS
     is_repeated = len(set(top[1:])) == len(top) - 1 > 1 and set(top[1:]) == set(left[1:])
     if is_repeated and (is_blank or (top[0] in words and len(top[0]) > 2)) and "/" not in "".join(top[1:]):
@@ -391,8 +397,7 @@ def _fill(draft: MatrixDraft, matrix: Any, states: list[State] | None) -> None:
     elif is_list(matrix):
         _fill_from_lists(draft, matrix, states)
     else:
-        advice = "; read_chain reads a file" * isinstance(matrix, (str, PathLike))
-        raise InputError(f"expected a matrix, a dict of dicts or a graph, not {a_type(matrix)}{advice}")
+        raise InputError(f"expected a matrix, a dict of dicts or a graph, not {a_type(matrix)}")
 
 
 def _set_moves(draft: MatrixDraft, origins: Any, targets: Any, texts: Any) -> None:
@@ -474,8 +479,7 @@ def _fill_from_graph(draft: MatrixDraft, graph: Any, states: list[State] | None)
     check_endings(draft, (node for node in graph.nodes if not graph[node]), numbers)
     for origin, target, data in graph.edges(data=True):
         if key not in data:
-            lacking = '"probability"' if key == "probability" else '"probability" or "weight"'
-            raise InputError(f"the edge from {mention(origin)} to {mention(target)} has no {lacking}")
+            raise InputError(f'the edge from {mention(origin)} to {mention(target)} has no "{key}"')
         draft.add_entry(numbers[origin], numbers[target], data[key])
         if not graph.is_directed() and origin != target:
             draft.add_entry(numbers[target], numbers[origin], data[key])

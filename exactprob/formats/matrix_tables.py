@@ -9,21 +9,25 @@ from os.path import commonprefix
 from typing import NamedTuple
 
 from exactprob.base.errors import InputError, amount_of, quoted
-from exactprob.formats.cells import TableRow, cell_to_name, filled, is_number, is_rule, is_words, width
-from exactprob.formats.drafts import Draft, Place, are_genotypes, likeness, note_lookalikes
+from exactprob.formats.cells import TableRow, cell_to_name, filled, is_rule, width
+from exactprob.formats.drafts import (
+    Draft,
+    Place,
+    are_genotypes,
+    is_number,
+    is_words,
+    likeness,
+    note_lookalikes,
+)
 from exactprob.formats.edge_lists import loose_role_of
 
 TOTALS = re.compile(r"(row |column |grand )?(totals?|sum):?", re.IGNORECASE)
 MARGINS = re.compile(rf"{TOTALS.pattern}|all", re.IGNORECASE)  # pandas calls its totals All
 STATE_OR_TOTALS = "may be a state or the totals; rename it, or delete its row and column"
-_NAME = re.compile(r"[^\W\d]\w*")
+_SPELL_ALIKE = "spell both sides alike, or add an empty row for each column that is an ending"
+NAME = re.compile(r"[^\W\d]\w*")
 _SKIPPED = re.compile(rf"{TOTALS.pattern}|(note|remark|comment|description)s?", re.IGNORECASE)
 _MOST_TITLE_ROWS = 20
-_DIFFERENCES = {  # by the sign of the number of rows less that of columns
-    -1: "a matrix with no rows for its endings",
-    0: "a matrix whose rows and columns are named differently",
-    1: "a matrix with no column for its start",
-}
 _BOUNDARY = re.compile(r"(?<=[\W_])|(?=[\W_])|(?<=[^\W\d])(?=\d)|(?<=[a-z])(?=[A-Z])")
 _COUNTER = re.compile(r"\[,?([0-9]+),?\]|(?:[VX]|Unnamed: |Column ?)?([0-9]+)")
 _MOST_COMPARED = 200
@@ -66,10 +70,8 @@ def _by_position(left: list[str], top: list[str]) -> Pairing:
         nearness = _nearness(name, other)
         rivals = others[:_MOST_COMPARED] if position < _MOST_COMPARED else ()
         if nearness < _NEAR or any(_nearness(name, rival) > nearness for rival in rivals):
-            raise InputError(
-                f"the names along the top and the left differ, as {quoted(other)} and {quoted(name)} do; "
-                "spell both sides alike, or add an empty row for each column that is an ending"
-            )
+            cause = f"the names along the top and the left differ, as {quoted(other)} and {quoted(name)} do"
+            raise InputError(f"{cause}; {_SPELL_ALIKE}")
     return Pairing(names, names)
 
 
@@ -87,13 +89,11 @@ def _without_affixes(left: Sequence[str], top: Sequence[str]) -> Pairing:
     best, most = Pairing(list(left), list(top)), _shared(left, top)
     if most == min(len(left), len(top)):
         return best
-    tops = list(_cuts(top))
-    for left_affix, rows in _cuts(left):
-        for top_affix, columns in tops:
-            if (count := _shared(rows, columns)) > most:
-                roles = loose_role_of(top_affix), loose_role_of(left_affix)
-                is_by_columns = roles in (("from", "to"), ("from", None), (None, "to"))
-                best, most = Pairing(rows, columns, is_by_columns), count
+    for (left_affix, rows), (top_affix, columns) in product(_cuts(left), _cuts(top)):
+        if (count := _shared(rows, columns)) > most:
+            roles = loose_role_of(top_affix), loose_role_of(left_affix)
+            is_by_columns = roles in (("from", "to"), ("from", None), (None, "to"))
+            best, most = Pairing(rows, columns, is_by_columns), count
     return best
 
 
@@ -125,10 +125,8 @@ def _check_leftovers(rows: list[str], columns: list[str]) -> None:
     is_doubtful = lines_up and (len(rows) == len(columns) or rows[0] != columns[0] or len(lone_rows) > 1)
     for row, column in product(lone_rows[:_MOST_COMPARED], lone_columns[:_MOST_COMPARED]):
         if is_doubtful or _nearness(row, column) >= _NEAR:
-            raise InputError(
-                f"the matrix has a column for {quoted(column)}, but no row, and a row for {quoted(row)}, but "
-                "no column; spell them alike if they are one state, or else add an empty row for the first"
-            )
+            cause = f"a column for {quoted(column)}, but no row, and a row for {quoted(row)}, but no column"
+            raise InputError(f"the matrix has {cause}; {_SPELL_ALIKE}")
 
 
 def _nearness(first: str, second: str) -> float:
@@ -211,7 +209,7 @@ def named_differently(table: list[TableRow], has_sums: bool) -> MatrixLayout | N
         else:
             fits = has_sums or not corner or not all(map(is_number, left))
         if fits:
-            return layout._replace(description=_DIFFERENCES[(len(left) > len(top)) - (len(left) < len(top))])
+            return layout._replace(description="a matrix whose rows and columns are named differently")
     return None
 
 
@@ -244,13 +242,13 @@ def has_headings_as_chances(layout: MatrixLayout, symbols: Container[str], has_s
     texts = Counter(cell for cells in rows for cell in cells)
     if not any(map(is_number, texts)) or not any(map(is_words, texts)):
         return False
-    counts = Counter(name for text, count in texts.items() for name in _NAME.findall(text) * min(count, 2))
+    counts = Counter(name for text, count in texts.items() for name in NAME.findall(text) * min(count, 2))
     free = {name: count for name, count in counts.items() if name not in symbols}
     if not has_sums and not free.keys().isdisjoint(layout.left):
         return True
     suspects = {name for name, count in free.items() if count == 1 or not has_sums}
     return any(
-        len(cells) > 1 and all(map(is_words, cells)) and suspects.intersection(_NAME.findall(" ".join(cells)))
+        len(cells) > 1 and all(map(is_words, cells)) and suspects.intersection(NAME.findall(" ".join(cells)))
         for cells in map(filled, (rows[0], *_columns(layout)))
     )
 

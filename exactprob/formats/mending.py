@@ -98,9 +98,7 @@ class Mender:
             changes = zip(texts, row, mended, strict=True)
             self.changed |= {text: new for text, old, new in changes if new != old}
             return mended
-        if self.decimals.misses_by_rounding(
-            texts, _LONG_PLACES
-        ):  # fitted numbers, which were never fractions
+        if self.decimals.misses_by_rounding(texts, _LONG_PLACES):  # fitted numbers, never fractions
             self.misses[texts] = abs(mpq(self.decimals.miss(texts)))
             return _divided(row)
         return row
@@ -116,7 +114,7 @@ class Mender:
             line = draft.line_of(choice)
         error = AdvisedError(f"{draft.source.place(line)}: {subject}{cause}")
         error.advice = list(_advice_for(draft, self.decimals, texts))
-        error.total = sum((self.parsed[text] for text in texts), mpq(0))
+        error.is_like_choices = not isinstance(miss := self.decimals.miss(texts), Formula) and 2 * miss > 1
         return error
 
 
@@ -291,13 +289,10 @@ def _advice_for(draft: Draft, decimals: _FileDecimals, texts: Sequence[str]) -> 
             yield f"{turning}, and give {options.flag(mending)}", turned | {"mending": mending}
     if any(isinstance(chance, Formula) or chance < 0 for chance in row):
         return
-    wholes = {int(chance): text for text, chance in zip(texts, map(mpq, row), strict=True) if chance % 1 == 0}
-    if serial := next((text for whole, text in wholes.items() if whole in _DATE_SERIALS), None):
+    for serial in (whole for whole in map(mpq, row) if whole % 1 == 0 and int(whole) in _DATE_SERIALS):
         yield f"; {serial} may be a fraction that a spreadsheet turned into a date", {}
-    normalize = options.flag("normalize")
-    if options.mending == "snap":
-        normalize += f" in place of {options.flag('snap')}"
-    dividing = f"{normalize} divides them by their sum"
+    instead = f" in place of {options.flag('snap')}" * (options.mending == "snap")
+    dividing = f"{options.flag('normalize')}{instead} divides them by their sum"
     if decimals.misses_by_rounding(texts, 1):
         snapping = f"{options.flag('snap')} reads them as the simplest fractions"
         yield f"; if they are rounded, {snapping}", {"mending": "snap"}

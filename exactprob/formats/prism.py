@@ -160,13 +160,11 @@ class _Reader:
             (self.pay_states if suffix == ".srew" else self.pay_moves)(source, lines, reward)
 
     def pay_states(self, source: Source, lines: _Lines, reward: RewardDraft) -> None:
-        first_lines: dict[int, int] = {}
         for line, words in lines:
             if len(words) != 2:
                 raise source.error(line, f"expected STATE REWARD, not {quoted(' '.join(words))}")
-            state = read_state(self.draft, source, line, words[0])
-            if first_lines.setdefault(state, line) != line:
-                raise source.error(line, f"line {first_lines[state]} already has a reward for {state}")
+            if (state := read_state(self.draft, source, line, words[0])) in reward.by_state:
+                raise source.error(line, f"an earlier line already has a reward for {state}")
             reward.by_state[state] = self.draft.amount(words[1], state, line, source)
 
     def pay_moves(self, source: Source, lines: _Lines, reward: RewardDraft) -> None:
@@ -181,8 +179,7 @@ class _Reader:
             if target not in unpaid[choice]:
                 raise source.error(line, draft.unpayable(choice, target))
             if not unpaid[choice][target]:
-                earlier = last_lines[choice, target]
-                raise source.error(line, f"line {earlier} already has a reward for {state} {target}")
+                raise source.error(line, f"an earlier line already has a reward for {state} {target}")
             last_lines[choice, target] = line
             reward.by_move[unpaid[choice][target].pop(0)] = draft.amount(amount, state, line, source)
         for (choice, target), line in last_lines.items():
@@ -209,9 +206,7 @@ class _Reader:
             elif self.has_choices and rows[words[0]] == len(known):
                 choice = list(known.values())[rows_seen[state]]
                 rows_seen[state] += 1
-            elif (
-                self.has_choices
-            ):  # rows do not number their choices, so if one is left out, the targets decide
+            elif self.has_choices:  # rows do not number their choices, so the targets must decide
                 fits = [at for at in known.values() if dict(paid).keys() <= draft.moves_by_target(at).keys()]
                 if len(fits) != 1:
                     cause = f"this row fits {len(fits)} choices of its state"
@@ -441,18 +436,17 @@ def _paid_moves(export: Export, reward: Reward) -> Iterator[str]:
 
 def _check_replaced(stem: str, files: Mapping[str, str], rewards: int) -> None:
     """Refuse to leave an older reward beside the files, or to replace one that somebody else wrote."""
+    advice = "delete it, or choose another name"
     for each in [stem] if rewards == 1 else [stem, *_numbered_stems(stem)]:
-        for path in _reward_paths(each).values():
-            if path not in files:
-                cause = "would be read with the new model"
-                raise InputError(f"{printable(path)} {cause}; delete it, or choose another name")
+        for path in sorted(_reward_paths(each).values() - files.keys()):
+            raise InputError(f"{printable(path)} would be read with the new model; {advice}")
     written = _read_side_file(stem).get("files", {}).values()
     for path in filter(os.path.isfile, files):
         with file_errors(f"read {printable(path)}"), open(path, "rb") as file:
             old = file.read().decode(errors="replace")
         if not (old in ("", files[path]) or _checksum(old) in written or old.startswith(_OLD_COMMENT)):
             cause = "would be replaced, but is not as exactprob wrote it"
-            raise InputError(f"{printable(path)} {cause}; delete it, or choose another name")
+            raise InputError(f"{printable(path)} {cause}; {advice}")
 
 
 def _reward_word(name: str) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from itertools import chain
-from typing import IO, Any, AnyStr, Literal, NamedTuple, Self, TypeAlias, cast
+from typing import IO, Any, AnyStr, Literal, NamedTuple, TypeAlias, cast
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type, file_errors, printable, quoted
@@ -120,8 +120,7 @@ def _read_all(stream: IO[AnyStr], name: str) -> AnyStr:
     size = 0
     while chunk := stream.read(_CHUNK_BYTES):
         chunks.append(chunk)
-        size += len(chunk)
-        check_size(size, name)
+        check_size(size := size + len(chunk), name)
         if len(chunk) < _CHUNK_BYTES and isinstance(stream, io.IOBase) and stream.isatty():
             break  # another read would wait for a second Ctrl-D
     return chunk[:0].join(chunks)
@@ -140,9 +139,8 @@ def _unpacked(content: bytes, name: str) -> bytes:
 
             try:
                 content = _read_all(import_module(module).open(io.BytesIO(content)), name)
-            except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-                fault = "truncated" if isinstance(error, EOFError) else "damaged"
-                raise InputError(f"{name}: the {packing} file is {fault}") from None
+            except (EOFError, OSError, zlib.error, lzma.LZMAError):
+                raise InputError(f"{name}: the {packing} file is truncated or damaged") from None
             break
     if content[257:263] not in (b"ustar\0", b"ustar ") or b"\0" not in content[:257]:
         return content
@@ -225,22 +223,11 @@ class Refusal(str):
     """A note that refuses the file once its reading is chosen. An error would let another reading win."""
 
 
-class Unsettled(str):
-    """A note that refuses the file's questions, unless they are given `option`: "discount" or "within"."""
-
-    option: str
-
-    def __new__(cls, message: str, option: str) -> Self:
-        note = super().__new__(cls, message)
-        note.option = option
-        return note
-
-
 class AdvisedError(InputError):
     """A fault with advice that has yet to be tried. Users see only the first that works."""
 
     advice: Sequence[Advice] = ()
-    total: Exact | None = None  # of the chances at fault
+    is_like_choices = False  # whether the chances at fault add up to more like two choices than one
 
 
 def mending_of(snap: bool, normalize: bool, has_flags: bool = True) -> Mending:

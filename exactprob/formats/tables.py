@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from typing import Any, NoReturn
@@ -14,8 +15,8 @@ from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, quoted
 from exactprob.formats import edge_lists, matrix_tables
 from exactprob.formats.building import FALLBACK, LAST_RESORT, PLAIN, Loaded, Reading, best_reading
-from exactprob.formats.cells import SplitTable, TableRow, filled, is_comment, is_number, is_words, width
-from exactprob.formats.drafts import Draft, discount_notes
+from exactprob.formats.cells import SplitTable, TableRow, filled, is_comment, width
+from exactprob.formats.drafts import Draft, is_number, is_words
 from exactprob.formats.edge_lists import names_both_ends, read_headed_list, unknown_header
 from exactprob.formats.matrix_tables import MatrixLayout, read_matrix
 from exactprob.formats.sources import UNCALCULATED, ReadOptions, Source, Workbook, check_size, normal
@@ -81,7 +82,7 @@ class _Headerless:
         self.table, self.source, self.options = table, table.source, options
         self.has_sums = options.mending != "normalize"  # whether row sums can refute a reading
         rows = list(table.rows())
-        self.comments = [" ".join(filled(cells)) for _, cells in rows if is_comment(cells)]
+        self.comments = [row for row in rows if is_comment(row[1])]
         rows = [row for row in rows if not is_comment(row[1])]
         self.body = _below_title(rows)
         self.titles = rows[: len(rows) - len(self.body)]
@@ -104,7 +105,7 @@ class _Headerless:
             found += self.one_sided(self.body, PLAIN)
         if could_be_edges and not (named and not is_number(first[2])):
             has_names = any(not is_number(cells[1]) for _, cells in self.rows if len(cells) > 1)
-            edges = self.reading("an edge list without a header", self.read_bare_edges, PLAIN)
+            edges = Reading("an edge list without a header", partial(self.drafted, self.read_bare_edges))
             found.insert(0 if has_names else len(found), edges)
         if unlike:
             position = 0 if not could_be_edges or is_words(first[2]) else len(found)
@@ -145,21 +146,15 @@ class _Headerless:
         first = layout.top_line or layout.rows[0][0]
         above = [cell for line, cells in self.body if line <= first for cell in cells]
         used = {*layout.top, *layout.left, *layout.rows[0][1]}
-        remarks = [cell for cell in above if cell not in used]
-        return self.reading(description, partial(read_matrix, layout=layout), rank, remarks)
+        remarks = [[cell] for cell in above if cell not in used]
+        return Reading(description, partial(self.drafted, partial(read_matrix, layout=layout), remarks), rank)
 
-    def reading(
-        self, description: str, fill: Callable[[Draft], None], rank: int, remarks: Sequence[str] = ()
-    ) -> Reading:
-        def drafted() -> Draft:
-            draft = Draft(self.source, self.options)
-            titles = (" ".join(filled(cells)) for _, cells in self.titles)
-            draft.notes += discount_notes(self.source, self.options, (*titles, *remarks, *self.comments))
-            fill(draft)
-            self.table.respell(draft)
-            return draft
-
-        return Reading(description, drafted, rank)
+    def drafted(self, fill: Callable[[Draft], None], remarks: Sequence[list[str]] = ()) -> Draft:
+        draft = Draft(self.source, self.options)
+        draft.mention([*(cells for _, cells in self.titles + self.comments), *remarks])
+        fill(draft)
+        self.table.respell(draft)
+        return draft
 
     def read_bare_edges(self, draft: Draft) -> None:
         (line, first), *others = self.rows
@@ -222,7 +217,8 @@ def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
         raise InputError(f"{workbook.name}: {cause}") from None
     if not sheets:
         raise InputError(f"{workbook.name}: the {'workbook' if options.sheet is None else 'sheet'} is empty")
-    found, faults, notes, broken, option = {}, {}, [], [], options.option("sheet")
+    found, faults, broken, option = {}, {}, [], options.option("sheet")
+    unsettled: dict[str, str] = {}
     for title, rows in sheets.items():
         source = Source(f"{workbook.name}, sheet {quoted(title)}", "", locate=partial(_locate, rows))
         top = next(number for number, row in enumerate(rows) if any(row))
@@ -235,7 +231,8 @@ def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
             if moves > 1 or any(map(names_both_ends, head)):
                 broken.append(title)
             else:  # a sheet of notes, or of settings with a name and a value in each row
-                notes += discount_notes(source, options, map(" ".join, head))
+                (settings := Draft(source, options)).mention(head)
+                unsettled |= settings.unsettled
     if len(found) > 1:
         titles = ", ".join(map(quoted, list(found)[:6]))
         raise InputError(f"{workbook.name}: the sheets {titles} each hold a chain; choose one with {option}")
@@ -243,8 +240,8 @@ def read_workbook(workbook: Workbook, options: ReadOptions) -> Loaded:
         title = max(broken or faults, key=lambda each: (each == open_title, sum(map(len, sheets[each]))))
         advice = "".join(f"; if the sheet {quoted(sound)} is meant, name it with {option}" for sound in found)
         raise InputError(f"{faults[title]}{advice}") if found else faults[title]
-    ((model, own_notes),) = found.values()
-    return Loaded(model, own_notes + notes)
+    ((model, notes),) = found.values()
+    return Loaded(replace(model, unsettled={**unsettled, **model.unsettled}), notes)
 
 
 def _locate(rows: list[list[str]], number: int, text: str | None) -> str:
@@ -297,10 +294,9 @@ def _titles(workbook: Workbook, book: Any, wanted: str | None) -> list[str]:
     if wanted is None:
         return [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
     titles = [sheet.title for sheet in book.worksheets]
-    named = [title for title in titles if normal(title).casefold().strip() == wanted.casefold().strip()]
-    if not named:
-        raise InputError(f"{workbook.name}: there is no sheet {quoted(wanted)}{suggestion(wanted, titles)}")
-    return [wanted] if wanted in named else named[:1]
+    if named := [title for title in titles if normal(title).casefold().strip() == wanted.casefold().strip()]:
+        return [wanted] if wanted in named else named[:1]
+    raise InputError(f"{workbook.name}: there is no sheet {quoted(wanted)}{suggestion(wanted, titles)}")
 
 
 def _cells(workbook: Workbook, sheet: Any) -> list[list[str]]:

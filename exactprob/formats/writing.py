@@ -14,7 +14,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.base.errors import InputError, printable, quoted
-from exactprob.formats.cells import is_date, name_to_cell
+from exactprob.formats.cells import DATE, name_to_cell
 from exactprob.formats.drafts import DEFAULT_REWARD, START_LABEL, is_placeholder, lookalikes
 from exactprob.formats.sources import PLAYER_NAMES, normal
 from exactprob.model.model import MAXIMIZER, MINIMIZER, Model, Reward
@@ -22,6 +22,7 @@ from exactprob.model.states import state_name
 from exactprob.numbers.formulas import Exact, Formula, exact_text, simplest
 from exactprob.numbers.parsing import is_name
 
+_Repeats = dict[int, dict[int, list[tuple[str, dict[str, str]]]]]  # by choice and target
 ZERO = mpq(0)
 CHAIN_VERSION, GAME_VERSION, FULL_VERSION = 1, 2, 3  # of JSON: 2 adds choices, and 3 repeated and done moves
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
@@ -145,9 +146,7 @@ class Export:
 class ForChecker:
     """The labels and rewards as a model checker can hold them, and what our reader takes out again."""
 
-    def __init__(
-        self, export: Export, is_label: Callable[[str], object], as_word: Callable[[str], str]
-    ) -> None:
+    def __init__(self, export: Export, is_label: Callable[[str], Any], as_word: Callable[[str], str]) -> None:
         model, names = export.model, export.names
         if MAXIMIZER in model.choosers and MINIMIZER in model.choosers:
             raise InputError(f"{export.title} cannot hold a game of two players; write JSON instead")
@@ -176,10 +175,8 @@ class ForChecker:
             if word != name:
                 export.notes.append(f"in {export.title}, the reward {quoted(name)} becomes {quoted(word)}")
             if reward.lotteries:
-                export.lose(
-                    f"cannot keep the rewards of a repeated move apart, so {quoted(name)} would "
-                    "pay their mean, which changes a score's variance and distribution"
-                )
+                mean = "would pay their mean, which changes a score's variance and distribution"
+                export.lose(f"cannot keep the rewards of a repeated move apart, so {quoted(name)} {mean}")
 
     def marks(self, words: Iterable[str]) -> dict[int, str]:
         """Each labelled state's labels, given the word for each label."""
@@ -198,7 +195,7 @@ def file_text(value: Exact) -> str:
         if not is_name(name):
             raise InputError(f"the symbol {quoted(name)} could not be read back from a file; rename it")
     # Brackets keep a spreadsheet from running -p, and our reader from taking n/a for a gap.
-    return f"({text})" if text.startswith("-") or is_placeholder(text) or is_date(text) else text
+    return f"({text})" if text.startswith("-") or is_placeholder(text) or DATE.fullmatch(text) else text
 
 
 def _distinct_names(values: Sequence[Hashable]) -> list[str]:
@@ -216,9 +213,6 @@ def _distinct_names(values: Sequence[Hashable]) -> list[str]:
                 names[number] = f"{name} ({copies[name]})"
             reserved.add(names[number])
     return names
-
-
-_Repeats = dict[int, dict[int, list[tuple[str, dict[str, str]]]]]  # by choice and target
 
 
 def json_text(export: Export) -> str:

@@ -110,7 +110,7 @@ def test_sparse_input_stays_sparse():
         ([0.5, 0.5], {}, "row 0 of its 2 is a float"),
         (np.ones((2, 3)), {}, r"its shape is \(2, 3\)"),
         ([], {}, "no states"),
-        ("game.csv", {}, "read_chain reads a file"),
+        ("game.csv", {}, "or a graph, not a str"),
         ({"a": 1}, {}, 'the row of "a" must be a dict'),
         (networkx.DiGraph([(0, 1)]), {}, "the edge from 0 to 1 has no"),
         ([[1]], {"states": "ab"}, "1 row, but states has 2 names"),

@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import pytest
 
-from exactprob import InputError, read_game
+from exactprob import InputError
 from exactprob.cli.main import main
-from tests.formats.helpers import moves, named_stream, read, refusal, starts
+from tests.formats.helpers import moves, read, refusal, starts
 
 LOOP = {"a": {"a": "1/2", "end": "1/2"}}
 PAID = {
@@ -72,7 +72,7 @@ def test_remarks_are_ignored(shape):
         ({"terminal_states": ["a"]}, 'the unknown key "terminal_states" could change the answer'),
         ({"terminal_states": ["a"], "transitions": RECORDS}, '"terminal_states" could change the answer'),
         ({"params": {"gamma": 0.5}}, '"params" could change the answer'),
-        ({"objective": "minimize"}, 'give read_game the goal "min"'),
+        ({"objective": "minimize"}, 'the unknown key "objective" could change the answer'),
         ({"discount": 90}, '"discount" must be above 0 and at most 1'),
         ({"discount": 0}, '"discount" must be above 0 and at most 1'),
         ({"discount": 0.5, "gamma": 1}, '"discount" and "gamma" give different discounts'),
@@ -87,12 +87,6 @@ def test_remarks_are_ignored(shape):
 )
 def test_a_key_that_cannot_be_used_is_refused(fields, message):
     assert message in refusal(text({"transitions": TWO}, **fields))
-
-
-def test_a_goal_is_settled_by_giving_it():
-    content = text({"objective": "min"}, transitions={"a": {"x": {"win": 1}, "y": {"lose": 1}}})
-    assert read_game(named_stream(content), "min").solve("win").value() == 0
-    assert 'the goal "min"' in refusal(content, reader=read_game, goal="max")
 
 
 def test_a_dict_with_two_readings_is_refused_with_the_way_to_each():

@@ -62,6 +62,24 @@ def test_short_names_are_not_divided_by_their_sum(matrix):
         Chain.from_matrix(matrix, normalize=True)
 
 
+@pytest.mark.parametrize("count", [2, 3, 4, 5])
+def test_edges_between_numbered_states_are_no_matrix(count):
+    rows = [[0, 1, 1], [0, 2, 2], [1, 2, 1], [1, 0, 3], [2, 3, 1]][:count]
+    edges = pd.DataFrame(rows, columns=["u", "v", "w"])
+    for matrix in (edges, edges.to_dict(), edges.astype(float), *[pd.DataFrame(rows)] * (count > 3)):
+        with pytest.raises(InputError, match="may be the moves of an edge list"):
+            Chain.from_matrix(matrix, normalize=True)
+
+
+def test_counts_under_headings_are_a_matrix():
+    for rows, states in (
+        ([[7, 2, 1], [3, 4, 3], [5, 1, 9]], None),
+        ([[1, 2, 1], [1, 0, 1], [2, 1, 1]], "abc"),
+    ):
+        chain = Chain.from_matrix(pd.DataFrame(rows, columns=list("abc")), states, normalize=True)
+        assert chain.after(1)["b"] == sympy.Rational(2, sum(rows[0]))
+
+
 @pytest.mark.parametrize("normalize", [True, False])
 @pytest.mark.parametrize("kind", [list, np.array, pd.DataFrame])
 def test_symbols_are_still_symbols(kind, normalize):

@@ -83,7 +83,7 @@ def test_a_bad_file_is_refused_by_name(text, message):
         ("lab", "#DECLARATION\ninit\n", "has no #END"),
         ("srew", "3 2\n0 2\n", "line 1: the header says 2 rewards, but the file has 1"),
         ("srew", "4 1\n0 2\n", "line 1: the header says 4 states, but the chain has 3"),
-        ("srew", "3 2\n0 2\n0 3\n", "line 3: line 2 already has a reward for 0"),
+        ("srew", "3 2\n0 2\n0 3\n", "line 3: an earlier line already has a reward for 0"),
         ("srew", "3 1\n0 1/0\n", 'line 2: in state "0", "1/0" divides by zero'),
         ("trew", "3 1\n1 0 4\n", 'line 2: there is a reward for the move from "1" to "0", but no such move'),
     ],
@@ -101,7 +101,7 @@ def test_the_rewards_of_two_actions_to_one_state_pay_its_lines_in_order(tmp_path
     assert read_files(tmp_path, files).expected_reward() == mean
     with pytest.raises(InputError, match=r"line 2: the \.tra repeats the move 0 1; give each a reward"):
         read_files(tmp_path, files | {"trew": "2 1\n0 1 4\n"})
-    with pytest.raises(InputError, match="line 3 already has a reward for 0 1"):
+    with pytest.raises(InputError, match="line 4: an earlier line already has a reward for 0 1"):
         read_files(tmp_path, files | {"trew": "2 3\n0 1 4\n0 1 8\n0 1 9\n"})
 
 
