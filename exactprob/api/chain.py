@@ -1,18 +1,17 @@
 """The public faces of a Markov chain and of its score."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeAlias, TypeVar, cast
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
 from exactprob.explore.exploration import Exploration, Step, sure_start
-from exactprob.linear.ladder import Form, evaluate, finish
+from exactprob.linear.ladder import Form, Infinity, evaluate, finish
 from exactprob.model import masks
 from exactprob.model.model import Model
 from exactprob.model.moves import Moves
@@ -22,20 +21,49 @@ from exactprob.numbers.rationals import brief, read_integer
 from exactprob.pages.blocks import StateDiagram
 from exactprob.questions.catalog import OPTIONS, read_questions
 from exactprob.questions.endings import Endings, Likeliest, Never, Payoff, Probability
+from exactprob.questions.estimates import Simulation, Trial
 from exactprob.questions.h_transform import HTransform, transition_matrix, written_out
 from exactprob.questions.lengths import Generating, Lengths, Quantile, Return, Steps, Variance, read_share
 from exactprob.questions.occupancy import After, Average, Stationary, TotalReward, Visits
 from exactprob.questions.process import Process
-from exactprob.questions.question import Question, as_python, by_start, read_form
+from exactprob.questions.question import Question, as_python, play_chain, read_form
 from exactprob.questions.score_moments import mean_and_variance, moments
 from exactprob.questions.scores import ScoreQuestion, read_up_to
 from exactprob.questions.selection import select_targets
 from exactprob.reports.request import Answers, Chart, Keywords, Request, Subject, notebook_report
 
 if TYPE_CHECKING:
-    from exactprob.questions.estimates import Simulation, Trial
+    from exactprob.api.endless import Unlisted
 
 By: TypeAlias = Callable[[Any], Hashable] | None
+Explored = TypeVar("Explored", Process, Model)
+
+
+class Explorable(Generic[Explored]):
+    """What chains and games share. A large one is explored when a question needs it."""
+
+    __slots__ = ("_source",)
+    _source: Explored | Exploration
+    _is_game: ClassVar = False
+
+    def __init__(
+        self, start: State, step: Step, *, max_states: int | None = None, compiled: bool | None = None
+    ) -> None:
+        starts = sure_start(start)
+        self._source = Exploration(starts, step, max_states, with_choices=self._is_game, compiled=compiled)
+
+    @classmethod
+    def from_distribution(
+        cls, starts: Moves, step: Step, *, max_states: int | None = None, compiled: bool | None = None
+    ) -> Self:
+        """The first state is drawn from `{state: chance}`. The draw is not a step."""
+        return cls._of(Exploration(starts, step, max_states, with_choices=cls._is_game, compiled=compiled))
+
+    @classmethod
+    def _of(cls, source: Explored | Exploration) -> Self:
+        made = cls.__new__(cls)
+        made._source = source
+        return made
 
 
 class _Asked(Subject):
@@ -51,9 +79,7 @@ class _Asked(Subject):
 
         return chain_report(self._questions(options), request)
 
-    def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation":
-        from exactprob.questions.question import play_chain
-
+    def _simulate(self, options: Keywords, trial: Trial) -> Simulation:
         return play_chain(self._questions(options), trial)
 
 
@@ -79,66 +105,47 @@ class Score(_Asked):
         return self.moment(1, mod=mod, digits=digits)
 
     def variance(self, *, mod: int | None = None, digits: int | None = None) -> Any:
-        return self._solved(
-            lambda transform: [pair[1] for pair in mean_and_variance(self._question, transform)], mod, digits
-        )
+        form = read_form(mod, digits)
+        return self._solved(lambda own: [pair[1] for pair in mean_and_variance(self._question, own)], form)
 
     def moment(self, k: int, *, mod: int | None = None, digits: int | None = None) -> Any:
         """The mean of the score's k-th power."""
-        order, question = read_integer(k, "the order of a moment", least=0), self._question
+        order, form = read_integer(k, "the order of a moment", least=0), read_form(mod, digits)
         if order > limits.MAX_MOMENT:
             raise LimitError(f"a moment of order {brief(order)} is over the limit of {limits.MAX_MOMENT:,}")
         if not order:
-            return self._solved(
-                lambda transform: [transform.domain.one] * len(question.process.starts), mod, digits
-            )
-        return self._solved(
-            lambda transform: [own[0] for own in moments(question, transform, [order])], mod, digits
-        )
+            return self._solved(lambda own: [own.domain.one] * len(own.process.starts), form)
+        return self._solved(lambda own: [each[0] for each in moments(self._question, own, [order])], form)
 
     def distribution(self, up_to: object = None, *, mod: int | None = None, digits: int | None = None) -> Any:
         """Each possible score, in rising order, with its chance. Infinitely many need `up_to`."""
-        form = read_form(mod, digits)
-        return self._finished(
-            self._question.scores.chances(form, read_up_to(up_to), lambda found, _: found), form
-        )
+        question, form = self._question, read_form(mod, digits)
+        return question.for_users(question.chances(form, read_up_to(up_to), lambda found, _: found), form)
 
     def at_least(self, x: object, *, mod: int | None = None, digits: int | None = None) -> Any:
         """The chance of a score of x or more."""
         form, least = read_form(mod, digits), read_rational(x, "the score")
-        found = self._question.scores.chances(
+        found = self._question.chances(
             form, least, lambda chances, domain: 1 - domain.total(chances[s] for s in chances if s < least)
         )
-        return self._finished(found, form)
+        return self._question.for_users(found, form)
 
     def quantile(self, share: object, *, mod: int | None = None, digits: int | None = None) -> Any:
         """The least score whose chance of not being exceeded is at least the share, compared exactly."""
         question, form, exact = self._question, read_form(mod, digits), read_share(share)
         question.check_places(form.places)
-
-        def finished(score: Any) -> Any:
-            if score is None or form == Form():
-                return math.inf if score is None else score
-            return as_python(finish(mpq(score), form), form, is_symbolic=False)
-
-        scores = [question.scores.quantile(start, exact) for start in question.process.starts]
-        return by_start(question.process, list(map(finished, scores)))
+        scores = (question.quantile(start, exact) for start in question.process.starts)
+        shown = (x if x is None or form == Form() else finish(mpq(x), form) for x in scores)
+        return question.for_users((Infinity.PLUS if x is None else x for x in shown), form)
 
     def __repr__(self) -> str:
         return f"<Score of a chain of {self._question.process.originals.count(1):,} states>"
 
-    def _solved(
-        self, solve: Callable[[HTransform[Any]], list[Any]], mod: int | None, digits: int | None
-    ) -> Any:
-        question, form = self._question, read_form(mod, digits)
-        question.check_places(form.places)
-        found = evaluate(lambda domain: solve(HTransform(question.process, domain)), form, question.cost)
-        return self._finished(found, form)
-
-    def _finished(self, answers: Any, form: Form) -> Any:
+    def _solved(self, solve: Callable[[HTransform[Any]], list[Any]], form: Form) -> Any:
         question = self._question
-        is_symbolic = question.cost.is_symbolic
-        return by_start(question.process, [as_python(each, form, is_symbolic) for each in answers])
+        question.check_places(form.places)
+        found: Any = evaluate(lambda domain: solve(HTransform(question.process, domain)), form, question.cost)
+        return question.for_users(found, form)
 
     def _repr_latex_(self) -> str | None:
         return notebook_report(self, fraction=self._question.cost.is_light)
@@ -157,7 +164,7 @@ class Score(_Asked):
         return question_chart(self._question)
 
 
-class Chain(_Asked):
+class Chain(Explorable[Process], _Asked):
     """A game of chance: a Markov chain, whose absorbing states are its endings.
 
     `step(state)` gives the next states and their chances, as a mapping or as pairs, and nothing at an
@@ -176,21 +183,8 @@ class Chain(_Asked):
     {4: mpq(1,5), 0: mpq(4,5)}
     """
 
-    __slots__ = ("_source",)
-    _source: Process | Exploration  # a large game is explored when a question needs it
+    __slots__ = ()
     _options = (*OPTIONS, "ask", "given", "every_start")
-
-    def __init__(
-        self, start: State, step: Step, *, max_states: int | None = None, compiled: bool | None = None
-    ) -> None:
-        self._source = Exploration(sure_start(start), step, max_states, compiled=compiled)
-
-    @classmethod
-    def from_distribution(
-        cls, starts: Moves, step: Step, *, max_states: int | None = None, compiled: bool | None = None
-    ) -> Self:
-        """A chain whose first state is drawn from `{state: chance}`. The draw is not a step."""
-        return cls._of(Exploration(starts, step, max_states, compiled=compiled))
 
     @classmethod
     def from_starts(
@@ -378,11 +372,7 @@ class Chain(_Asked):
     ) -> Any:
         """The least number of steps whose chance of having stopped is at least the share, or infinity."""
         found = self._ask(Quantile, mod, digits, quantile=share, target=target)
-        return (
-            {start: _whole(each) for start, each in found.items()}
-            if isinstance(found, dict)
-            else _whole(found)
-        )
+        return {s: _whole(found[s]) for s in found} if isinstance(found, dict) else _whole(found)
 
     def generating_function(
         self,
@@ -411,45 +401,33 @@ class Chain(_Asked):
     def __reduce__(self) -> tuple[object, ...]:
         return self._of, (self._process,)
 
-    @classmethod
-    def _of(cls, source: Process | Exploration) -> Self:
-        chain = cls.__new__(cls)
-        chain._source = source
-        return chain
-
     @property
     def _process(self) -> Process:
         if isinstance(source := self._source, Exploration):
             self._source = source = Process(source.model, source.model.starts, source.is_by_start)
         return source
 
-    def _process_for(self, options: Keywords) -> Process:
-        """With a step limit, a part stands in for a game that is too large to list."""
-        try:
-            return self._process
-        except LimitError:
-            if (steps := _step_limit(options)) is None or not isinstance(game := self._source, Exploration):
-                raise
-        from exactprob.api.endless import limited_part
-
-        part = limited_part(game, steps, options)
-        return Process(part, part.starts, game.is_by_start)
-
-    def _unlisted(self, options: Keywords) -> tuple[Exploration, LimitError] | None:
-        """The game and why it cannot be listed, unless a step limit makes that needless."""
+    def _unlisted(self) -> "Unlisted | None":
+        """The game, if it is too large to list."""
         try:
             _ = self._process
         except LimitError as error:
-            if isinstance(self._source, Exploration) and _step_limit(options) is None:
-                return self._source, error
+            from exactprob.api.endless import Unlisted
+
+            return Unlisted(cast(Exploration, self._source), str(error))
         return None
 
-    def _report(self, options: Keywords, request: Request) -> Answers:
-        if (unlisted := self._unlisted({} if request.explain else options)) is None:
-            return super()._report(options, request)
-        from exactprob.api.endless import EndlessReport
+    def _process_for(self, options: Keywords) -> Process:
+        """With a step limit, a part stands in for a game that is too large to list."""
+        if (steps := _step_limit(options)) is None or not (unlisted := self._unlisted()):
+            return self._process
+        part = unlisted.within(steps, options)
+        return Process(part, part.starts, unlisted.game.is_by_start)
 
-        return EndlessReport.of(*unlisted, options, request)
+    def _report(self, options: Keywords, request: Request) -> Answers:
+        if (request.explain or _step_limit(options) is None) and (unlisted := self._unlisted()):
+            return unlisted.report(options, request)
+        return super()._report(options, request)
 
     def _walked(self, kind: type[Question], form: Form, options: dict[str, object]) -> int | str | None:
         """The answer, if machine code finds it without storing the game."""
@@ -464,16 +442,11 @@ class Chain(_Asked):
 
     def _ask(self, kind: type[Question], mod: int | None, digits: int | None, **options: object) -> Any:
         if (walked := self._walked(kind, form := read_form(mod, digits), options)) is not None:
-            return as_python(walked, form, False)
-        if (unlisted := self._unlisted(options)) is not None:
-            from exactprob.api.endless import answer
-
-            return answer(*unlisted, kind, options.get("target"), form)
-        process = self._process_for(options)
-        question = kind.ask(process, options)
-        is_symbolic = question.cost.is_symbolic
-        answers = [each[kind.name] for each in question.answers(form)]
-        return by_start(process, [as_python(each, form, is_symbolic) for each in answers])
+            return as_python(walked, form)
+        if _step_limit(options) is None and (unlisted := self._unlisted()):
+            return unlisted.answer(kind, options.get("target"), form)
+        question = kind.ask(self._process_for(options), options)
+        return question.for_users((each[kind.name] for each in question.answers(form)), form)
 
     def _narrowed(self, options: Keywords) -> Process:
         """Every state becomes a start before the condition drops those that cannot meet it."""

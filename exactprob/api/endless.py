@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, filterfalse, islice
 from typing import TYPE_CHECKING, Any
 
 from gmpy2 import mpq
@@ -32,134 +32,133 @@ from exactprob.reports.request import Answers, Chart, Keywords, Request
 if TYPE_CHECKING:
     from exactprob.proofs.algebraic import Number
 
-_WORDS: dict[type[Question], str] = {
-    Probability: "probability",
-    Never: "never ends",
-    Steps: "mean length",
-    Return: "mean return time",
-}
+_KINDS = {kind.name: kind for kind in (Probability, Never, Steps, Return)}
 _PARTS = (2_000, 16_000, 128_000, 1_000_000)  # states and moves
 
 
-def limited_part(game: Exploration, steps: object, options: Keywords) -> Model:
-    """All that so many steps can reach."""
-    return _knowing(game, game.part(game.starts, read_integer(steps, "the step limit", least=0)), options)
+@dataclass(frozen=True)
+class Unlisted:
+    game: Exploration
+    cause: str  # why it cannot be listed
+
+    def within(self, steps: object, options: Keywords) -> Model:
+        """All that so many steps can reach."""
+        return self._part(self.game.starts, options, steps=read_integer(steps, "the step limit", least=0))
+
+    def answer(self, kind: type[Question], target: object, form: Form) -> Any:
+        """In the types that users get. With several starts, a dict by start."""
+        if kind not in _KINDS.values():
+            advice = "no bounds on this answer are proved, but a question with a step limit is exact"
+            raise LimitError(f"{self.cause}; {advice}")
+        if self.game.is_by_start and kind is not Return:
+            return {start: self._answer({start: 1}, kind, target, form) for start in self.game.starts}
+        found = self._answer(self.game.starts, kind, target, form)
+        return dict.fromkeys(self.game.starts, found) if self.game.is_by_start else found
+
+    def report(self, options: Keywords, request: Request) -> Answers:
+        target, (start, *other_starts) = options.get("target"), self.game.starts
+        asked = options.get("ask") or (["never", "steps"] if target is None else "probability")
+        names = [asked] if isinstance(asked, str) else asked
+        others = {name for name, value in options.items() if value is not None} - {"ask", "target"}
+        if others or request.explain or other_starts or not _KINDS.keys() >= set(names):
+            scope = "its report has one start, no derivation, and asks probability, steps or return"
+            raise LimitError(f"{self.cause}; {scope}")
+        values = {
+            _KINDS[name].labels[name][0]: _value(partial(self.answer, _KINDS[name], target), request)
+            for name in names
+        }
+        targets = [each for each in self._named(target) if each is not None and not _is_predicate(each)]
+        return EndlessReport(start, targets, values)
+
+    def _answer(self, starts: Any, kind: type[Question], target: object, form: Form) -> Any:
+        # The first part shows the faults in the question, and near the start, as a finite game would.
+        part = self._part(starts, {"target": target}, size=_PARTS[0])
+        if target is not None or kind in (Probability, Return):
+            select_targets(part, target)
+        if kind is Return:
+            if [*self._named(target)] != [target] or _is_predicate(target):
+                raise InputError("a return is to one state")
+            with self.game.unchanged():
+                starts = first_moves(self.game.step, target)
+        try:
+            number = self._exactly(starts, kind, target, part)
+        except LimitError as error:
+            return self._from_parts(starts, kind, target, form, f"{self.cause}; {error}")
+        if number.value is None:
+            return math.inf
+        if (exact := number.rational()) is not None:
+            return as_python(finish(exact, form), form)
+        if form.prime:
+            raise InputError("the answer is irrational, so it has no residue; leave out mod")
+        return number.as_sympy() if form.places is None else RoundedText(number.decimal(form.places))
+
+    def _exactly(self, starts: Any, kind: type[Question], target: object, part: Model) -> "Number":
+        from exactprob.proofs.counters import Goal, solve_counter
+
+        if not (program := self.game.program):
+            raise LimitError("so its rules prove nothing")
+        named = list(islice(self._named(target), limits.MAX_COUNTER_STATES + 1))
+        if len(named) > limits.MAX_COUNTER_STATES:
+            raise LimitError("so many targets need a predicate")
+        has_target = target is not None or kind in (Probability, Return)
+        states = frozenset(filterfalse(_is_predicate, named)) if has_target else None
+        goal = Goal(states, list(filter(_is_predicate, named)), kind in (Steps, Return))
+        with self.game.unchanged():
+            number = solve_counter(program.rules, self.game.step, starts, goal, part.shown_states)
+        return number.complement() if kind is Never else number + number.field.of(int(kind is Return))
+
+    def _from_parts(self, starts: Any, kind: type[Question], target: object, form: Form, cause: str) -> Any:
+        """Play that leaves the part misses the target in one bound, and reaches it in the other."""
+        is_chance, places, width = kind in (Probability, Never), (form.places or 0) + 12, mpq(16)
+        proved, unit = "no bounds are proved", mpq(1, 10**places)
+        with suppress(LimitError):
+            for size in _PARTS if is_chance and form.places is not None else _PARTS[:2]:
+                if (part := self._part(starts, {"target": target}, size=size)).formulas:
+                    break
+                process, beyond = Process.of(part), frozenset(range(part.explored, part.shown))
+                is_ending = target is None and kind in (Never, Steps)
+                stops = part.endings - beyond if is_ending else select_targets(part, target)
+                if not is_chance:
+                    if (mean := _rounded(Steps(process, stops | beyond), places)) is Infinity.PLUS:
+                        return math.inf
+                    least = mpq(mean) + (kind is Return) - unit
+                    proved = f"the mean is at least {_short(least, math.floor)}"
+                    continue
+                low, high = (mpq(_rounded(Probability(process, x), places)) for x in (stops, stops | beyond))
+                low, high = (1 - high, 1 - low) if kind is Never else (low, high)
+                low, high = max(low - unit, mpq(0)), min(high + unit, mpq(1))
+                if form.places is not None and fixed(low, form.places) == fixed(high, form.places):
+                    return RoundedText(fixed(low, form.places))
+                proved = f"the chance is between {_short(low, math.floor)} and {_short(high, math.ceil)}"
+                if form.places is None and high - low < mpq(1, 10**9):
+                    proved += ", so digits= gives a proved decimal"
+                if 2 * (high - low) > width:
+                    break
+                width = high - low
+        raise LimitError(f"{cause}; {proved}")
+
+    def _part(self, starts: Any, options: Keywords, **extent: int) -> Model:
+        """A state that the question names may lie beyond it."""
+        part = self.game.part(starts, **extent)
+        given = [options.get("target"), *(each for each in options.values() if isinstance(each, Mapping))]
+        named = islice(self._named(given), limits.MAX_STATES)
+        beyond = (each for each in named if self.game.may_have(each) and each not in part.numbers)
+        return replace(part, unreached=part.unreached.union(beyond))
+
+    def _named(self, target: Any) -> Iterator[Any]:
+        """The states and predicates, out of their lists."""
+        is_list = isinstance(target, Iterable) and not isinstance(target, (str, bytes, tuple))
+        if is_list and not self.game.may_have(target):
+            return chain.from_iterable(map(self._named, target))
+        return iter([target])
 
 
-def answer(game: Exploration, cause: LimitError, kind: type[Question], target: object, form: Form) -> Any:
-    """In the types that users get. With several starts, a dict by start."""
-    if kind not in _WORDS:
-        raise LimitError(
-            f"{cause}; no bounds on this answer are proved, but a question with a step limit is exact"
-        )
-    if game.is_by_start and kind is not Return:
-        return {start: _answer(game, {start: 1}, kind, target, form, cause) for start in game.starts}
-    found = _answer(game, game.starts, kind, target, form, cause)
-    return dict.fromkeys(game.starts, found) if game.is_by_start else found
+def _rounded(question: Question, places: int) -> Any:
+    return question.answers(Form(places=places))[0][question.name]
 
 
-def _answer(
-    game: Exploration, starts: Any, kind: type[Question], target: object, form: Form, cause: LimitError
-) -> Any:
-    # The first part shows the faults in the question, and near the start, as a finite game would.
-    part = _knowing(game, game.part(starts, size=_PARTS[0]), {"target": target})
-    if target is not None or kind in (Probability, Return):
-        select_targets(part, target)
-    if kind is Return:
-        if [*_named(game, target)] != [target] or _is_predicate(target):
-            raise InputError("a return is to one state")
-        with game.unchanged():
-            starts = first_moves(game.step, target)
-    try:
-        number = _exactly(game, starts, kind, target, part)
-    except LimitError as error:
-        return _from_parts(game, starts, kind, target, form, f"{cause}; {error}")
-    if number.value is None:
-        return math.inf
-    if (exact := number.rational()) is not None:
-        return as_python(finish(exact, form), form, False)
-    if form.prime:
-        raise InputError("the answer is irrational, so it has no residue; leave out mod")
-    return number.as_sympy() if form.places is None else RoundedText(number.decimal(form.places))
-
-
-def _exactly(game: Exploration, starts: Any, kind: type[Question], target: object, part: Model) -> "Number":
-    from exactprob.proofs.counters import Goal, solve_counter
-
-    if not game.program:
-        raise LimitError("so its rules prove nothing")
-    named = list(islice(_named(game, target), limits.MAX_COUNTER_STATES + 1))
-    if len(named) > limits.MAX_COUNTER_STATES:
-        raise LimitError("so many targets need a predicate")
-    states = frozenset(each for each in named if not _is_predicate(each))
-    has_target = target is not None or kind in (Probability, Return)
-    goal = Goal(states if has_target else None, list(filter(_is_predicate, named)), kind in (Steps, Return))
-    with game.unchanged():
-        number = solve_counter(game.program.rules, game.step, starts, goal, part.shown_states)
-    return number.complement() if kind is Never else number + number.field.of(int(kind is Return))
-
-
-def _from_parts(
-    game: Exploration, starts: Any, kind: type[Question], target: object, form: Form, cause: str
-) -> Any:
-    """Play that leaves the part misses the target in one bound, and reaches it in the other."""
-    is_chance, places, width = kind in (Probability, Never), (form.places or 0) + 12, mpq(16)
-    proved, unit, advice = "no bounds are proved", mpq(1, 10**places), ""
-    with suppress(LimitError):
-        for size in _PARTS if is_chance and form.places is not None else _PARTS[:2]:
-            part = _knowing(game, game.part(starts, size=size), {"target": target})
-            if part.formulas:
-                break
-            process, beyond = Process.of(part), frozenset(range(part.explored, part.shown))
-            is_ending = target is None and kind in (Never, Steps)
-            stops = part.endings - beyond if is_ending else select_targets(part, target)
-            if not is_chance:
-                (found,) = Steps(process, stops | beyond).answers(Form(places=places))
-                if isinstance(least := found["steps"], Infinity):
-                    return math.inf
-                proved = f"the mean is at least {_outwards(mpq(least) + (kind is Return) - unit, math.floor)}"
-                continue
-            low, high = (
-                mpq(Probability(process, each).answers(Form(places=places))[0]["probability"])
-                for each in (stops, stops | beyond)
-            )
-            low, high = (1 - high, 1 - low) if kind is Never else (low, high)
-            low, high = max(low - unit, mpq(0)), min(high + unit, mpq(1))
-            if form.places is not None and fixed(low, form.places) == fixed(high, form.places):
-                return RoundedText(fixed(low, form.places))
-            proved = f"the chance is between {_outwards(low, math.floor)} and {_outwards(high, math.ceil)}"
-            advice = ", so digits= gives a proved decimal" * (
-                form.places is None and high - low < mpq(1, 10**9)
-            )
-            if 2 * (high - low) > width:
-                break
-            width = high - low
-    raise LimitError(f"{cause}; {proved}{advice}")
-
-
-def _outwards(bound: mpq, rounded: Callable[[mpq], int]) -> str:
+def _short(bound: mpq, rounded: Callable[[mpq], int]) -> str:
     return fixed(mpq(rounded(max(bound, mpq(0)) * 10**6), 10**6), 6)
-
-
-def _knowing(game: Exploration, part: Model, options: Keywords) -> Model:
-    """A state that the question names may lie beyond the part."""
-    given = [options.get("target"), *(each for each in options.values() if isinstance(each, Mapping))]
-    named = islice(_named(game, given), limits.MAX_STATES)
-    beyond = (each for each in named if game.may_have(each) and each not in part.numbers)
-    return replace(part, unreached=part.unreached.union(beyond))
-
-
-def _named(game: Exploration, target: Any) -> Iterator[Any]:
-    """The states and predicates, out of their lists."""
-    if (
-        isinstance(target, Iterable)
-        and not isinstance(target, (str, bytes, tuple))
-        and not game.may_have(target)
-    ):
-        for each in target:
-            yield from _named(game, each)
-    else:
-        yield target
 
 
 def _is_predicate(target: object) -> bool:
@@ -171,26 +170,6 @@ class EndlessReport(Answers):
     start: State
     targets: list[State]
     values: dict[str, Value]
-
-    @staticmethod
-    def of(game: Exploration, cause: LimitError, options: Keywords, request: Request) -> "EndlessReport":
-        asked, target = options.get("ask"), options.get("target")
-        names = (
-            [asked]
-            if isinstance(asked, str)
-            else asked or (["never", "steps"] if target is None else ["probability"])
-        )
-        kinds = {kind.name: kind for kind in _WORDS}
-        others = {name for name, value in options.items() if value is not None} - {"ask", "target"}
-        if others or request.explain or len(game.starts) > 1 or not kinds.keys() >= set(names):
-            raise LimitError(
-                f"{cause}; its report has one start, no derivation, and asks probability, steps or return"
-            )
-        values = {
-            _WORDS[kinds[x]]: _value(partial(answer, game, cause, kinds[x], target), request) for x in names
-        }
-        targets = [each for each in _named(game, target) if each is not None and not _is_predicate(each)]
-        return EndlessReport(next(iter(game.starts)), targets, values)
 
     def _document(self) -> Document:
         target = [paragraph("Target: ", *joined(names_of(self.targets), " or "))] if self.targets else []

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 from gmpy2 import mpq
 
-from exactprob.api.chain import Chain, chain_of
+from exactprob.api.chain import Chain, Explorable, chain_of
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.base.running import paused_collector
-from exactprob.explore.exploration import Exploration, Step, sure_start
+from exactprob.explore.exploration import Exploration
 from exactprob.model import masks
 from exactprob.model.model import NOBODY, Distribution, Model
-from exactprob.model.moves import Moves
 from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.pages.blocks import StateDiagram
 from exactprob.play.average import solve_average
@@ -22,14 +21,14 @@ from exactprob.play.mixes import MixedSolution
 from exactprob.play.objective import Horizon, check_numeric, check_size, read_objective, unrolled
 from exactprob.play.solution import Solution, solve
 from exactprob.play.strategies import chain_of_play, chain_of_reached
+from exactprob.questions.estimates import Simulation, Trial
 from exactprob.questions.process import check_start, read_discount
 from exactprob.questions.question import as_python, read_form
-from exactprob.questions.selection import as_known
+from exactprob.questions.selection import as_known, read_within
 from exactprob.reports.request import Answers, Chart, Keywords, Request, Subject, notebook_report
 
 if TYPE_CHECKING:
     from exactprob.explore.walking import Walk
-    from exactprob.questions.estimates import Simulation, Trial
 
 
 class _Default(Enum):
@@ -75,12 +74,9 @@ class Play(Subject):
         """The value with best play. A game with several starts answers with a dict keyed by them."""
         form = read_form(mod, digits)
         if self._walk and state is _Default.START and (walked := self._walk.answer(*form)) is not None:
-            return as_python(walked, form, False)
-        model = self._solution.model
-        starts = (
-            self._solution.objective.starts if state is _Default.START else [{self._number(state): mpq(1)}]
-        )
-        values = [as_python(value, form, False) for value in self._solution.values(starts, form)]
+            return as_python(walked, form)
+        model, starts = self._solution.model, self._starts_at(state)
+        values = [as_python(value, form) for value in self._solution.values(starts, form)]
         if len(starts) == 1:
             return values[0]
         return {model.states[next(iter(start))]: value for start, value in zip(starts, values, strict=True)}
@@ -99,12 +95,12 @@ class Play(Subject):
     ) -> Any:
         """By choice, the value of taking it once and playing best afterwards."""
         form = read_form(mod, digits)
-        return as_python(self._solution.choice_values(self._number(state), form), form, False)
+        return as_python(self._solution.choice_values(self._number(state), form), form)
 
     def mix(self, state: State = _Default.START, *, mod: int | None = None, digits: int | None = None) -> Any:
         """Best mixed strategies of Max and of Min: two dicts from each choice played to its chance."""
         form = read_form(mod, digits)
-        return tuple(as_python(self._solution.mix(self._number(state), form), form, False))
+        return tuple(as_python(self._solution.mix(self._number(state), form), form))
 
     def strategy(self) -> dict[State, Hashable]:
         """One best choice for each state in which a player chooses. Together they attain the value."""
@@ -147,9 +143,11 @@ class Play(Subject):
             )
         raise InputError(f"unknown state {mention(state)}{suggestion(state, model.numbers)}")
 
+    def _starts_at(self, state: State) -> Sequence[Distribution]:
+        return self._solution.objective.starts if state is _Default.START else [{self._number(state): mpq(1)}]
+
     def _starts(self, options: Keywords) -> Sequence[Distribution]:
-        state = options.get("state")
-        return self._solution.objective.starts if state is None else [{self._number(state): mpq(1)}]
+        return self._starts_at(_Default.START if options.get("state") is None else options["state"])
 
     def _repr_latex_(self) -> str | None:
         return notebook_report(self, fraction=self._solution.evaluation.cost.is_light)
@@ -159,7 +157,7 @@ class Play(Subject):
 
         return play_report(self._solution, self._solution.objective.key, self._starts(options), request)
 
-    def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation":
+    def _simulate(self, options: Keywords, trial: Trial) -> Simulation:
         from exactprob.reports.play import simulated
 
         return simulated(self._solution, self._solution.objective.key, self._starts(options), trial)
@@ -179,7 +177,7 @@ def solution_of(play: Play) -> Solution:
     return play._solution
 
 
-class Game:
+class Game(Explorable[Model]):
     """A game of chance in which one player or two have choices.
 
     `step(state)` is as for a `Chain`, but at a player's turn it returns `Max` or `Min` of
@@ -194,22 +192,8 @@ class Game:
     mpq(2,5)
     """
 
-    __slots__ = ("_source",)
-    _source: Model | Exploration  # a large game is explored when a question needs it
-
-    def __init__(
-        self, start: State, step: Step, *, max_states: int | None = None, compiled: bool | None = None
-    ) -> None:
-        self._source = Exploration(sure_start(start), step, max_states, with_choices=True, compiled=compiled)
-
-    @classmethod
-    def from_distribution(
-        cls, starts: Moves, step: Step, *, max_states: int | None = None, compiled: bool | None = None
-    ) -> Self:
-        """A game whose first state is drawn from `{state: chance}`. The draw is not a step."""
-        game = cls.__new__(cls)
-        game._source = Exploration(starts, step, max_states, with_choices=True, compiled=compiled)
-        return game
+    __slots__ = ()
+    _is_game = True
 
     @classmethod
     def from_matrix(
@@ -237,18 +221,8 @@ class Game:
         """
         from exactprob.formats.game_matrices import game_model
 
-        game = cls.__new__(cls)
-        game._source = game_model(
-            transitions,
-            rewards,
-            goal=goal,
-            start=start,
-            states=states,
-            choices=choices,
-            snap=snap,
-            normalize=normalize,
-        )
-        return game
+        options: Keywords = {"goal": goal, "start": start, "states": states, "choices": choices}
+        return cls._of(game_model(transitions, rewards, **options, snap=snap, normalize=normalize))
 
     @property
     def states(self) -> tuple[State, ...]:
@@ -312,20 +286,22 @@ class Game:
         except LimitError as error:
             if within is None or not isinstance(self._source, Exploration):
                 raise LimitError(f"{error}; best play in such a game needs a step limit, within=") from None
-            from exactprob.api.endless import limited_part
+            from exactprob.api.endless import Unlisted
 
-            model = limited_part(self._source, within, {"target": target, "reward": reward, "payoff": payoff})
+            goal = {"target": target, "reward": reward, "payoff": payoff}
+            model = Unlisted(self._source, str(error)).within(within, goal)
         names_no_total = reward is None and payoff is None
         model.check_settled(discount=discount, within=within)
         check_numeric(model)
         is_chance = names_no_total and target is not None
-        horizon = Horizon.read(discount, within, None if is_chance else model.discount)
+        steps = read_within({"within": within})
+        horizon = Horizon(read_discount(discount, None if is_chance else model.discount), steps)
         means_own_reward = model.rewards and (horizon.is_limited or discount is not None)
         if names_no_total and target is None and not means_own_reward:
             raise InputError("give a target, a reward or a payoff, to say what the players are after")
-        check_size(model, horizon.within or 0)
+        check_size(model, steps or 0)
         objective = read_objective(model, target, reward, payoff, horizon)
-        played = objective if horizon.within is None else unrolled(objective, horizon.within)
+        played = objective if steps is None else unrolled(objective, steps)
         solution = MixedSolution(played) if 1 in played.simultaneous else solve(played)
         solution.check_not_missed(objective.moving if objective.start_refusal else objective.start_mask)
         return solution
@@ -351,9 +327,7 @@ class Game:
 
 
 def game_of(model: Model) -> Game:
-    game = Game.__new__(Game)
-    game._source = model
-    return game
+    return Game._of(model)
 
 
 def model_of_game(game: Game) -> Model:

@@ -53,11 +53,9 @@ def to_sympy(value: Any) -> Any:
         return {key: to_sympy(entry) for key, entry in value.items()}
     if isinstance(value, (list, tuple)):
         return [to_sympy(entry) for entry in value]
-    if is_infinite(value):
-        from exactprob.numbers.sympy_bridge import as_sympy
+    from exactprob.numbers.sympy_bridge import as_sympy
 
-        return as_sympy(value)
-    return value if is_sympy(value) else as_mpq_or_sympy(read_exact(value), symbolic=True)
+    return value if is_sympy(value) else as_sympy(value if is_infinite(value) else read_exact(value))
 
 
 def is_infinite(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """Residues modulo a prime of any length, and the p-adic numbers that stand in when a divisor vanishes."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import count
@@ -81,6 +82,12 @@ def p_adic_precisions(prime: int) -> Iterator[int]:
     return (max(4, 128 // prime.bit_length()) * 4**tries for tries in count())
 
 
+def _modular(operation: Callable[[Any, Any], Any]) -> Callable[[Any, "LongResidue | int"], "LongResidue"]:
+    return lambda own, other: LongResidue(
+        operation(own.value, other.value if isinstance(other, LongResidue) else other), own.prime
+    )
+
+
 class LongResidue:
     """For a prime of any length. It mixes with whole numbers, and any division by 0 raises.
 
@@ -92,20 +99,16 @@ class LongResidue:
     def __init__(self, value: mpz | int, prime: mpz) -> None:
         self.value, self.prime = value % prime, prime
 
-    def __add__(self, other: "LongResidue | int") -> "LongResidue":
-        return LongResidue(self.value + _integer(other), self.prime)
-
-    def __sub__(self, other: "LongResidue | int") -> "LongResidue":
-        return LongResidue(self.value - _integer(other), self.prime)
+    __add__ = __radd__ = _modular(operator.add)
+    __mul__ = __rmul__ = _modular(operator.mul)
+    __sub__ = _modular(operator.sub)
 
     def __rsub__(self, other: int) -> "LongResidue":
         return LongResidue(other - self.value, self.prime)
 
-    def __mul__(self, other: "LongResidue | int") -> "LongResidue":
-        return LongResidue(self.value * _integer(other), self.prime)
-
     def __truediv__(self, other: "LongResidue | int") -> "LongResidue":
-        return LongResidue(self.value * gmpy2.invert(_integer(other), self.prime), self.prime)
+        divisor = other.value if isinstance(other, LongResidue) else other
+        return LongResidue(self.value * gmpy2.invert(divisor, self.prime), self.prime)
 
     def __rtruediv__(self, other: int) -> "LongResidue":
         return LongResidue(other, self.prime) / self
@@ -117,9 +120,6 @@ class LongResidue:
     def __neg__(self) -> "LongResidue":
         return LongResidue(-self.value, self.prime)
 
-    __radd__ = __add__
-    __rmul__ = __mul__
-
     def __eq__(self, other: object) -> bool:
         return not self - other if isinstance(other, (LongResidue, int, mpz)) else NotImplemented
 
@@ -128,10 +128,6 @@ class LongResidue:
 
     def __int__(self) -> int:
         return int(self.value)
-
-
-def _integer(number: LongResidue | int) -> mpz | int:
-    return number.value if isinstance(number, LongResidue) else number
 
 
 class PAdic:

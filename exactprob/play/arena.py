@@ -40,6 +40,21 @@ def opponent(player: int) -> int:
     return MAXIMIZER + MINIMIZER - player
 
 
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """A state is open, infinite, without a value, or else worth `amounts[settled_ids[state]]`."""
+
+    reach_player: int  # the player who loses by endless play among the open states
+    open: Mask
+    usable: Mask  # the choices of open states that lead to finite values only
+    settled_ids: Indices
+    policy: Indices  # best in the settled states; in the open ones, proper
+    infinite: Mask
+    valueless: Mask
+    infinity: Infinity = Infinity.PLUS
+    is_transient: bool = False  # whether every policy is proper
+
+
 class Arena:
     """A policy is an array with the number of a choice for each state. `usable` is a mask of choices.
 
@@ -153,20 +168,29 @@ class Arena:
         first = array("i", map(first_move.__getitem__, first_choice))
         return scc(first, targets, kept, self.is_large)
 
+    def improper_states(self, regions: Regions, policy: Indices, usable: Mask) -> Mask:
+        """The open states in which the reach player's policy lets the opponent keep the play forever."""
+        if regions.is_transient:
+            return bytes(self.size)
+        left = self.fix_policy(regions.reach_player, policy, usable)
+        return complement(self.attractor(complement(regions.open), regions.reach_player, left))
 
-@dataclass(frozen=True, eq=False)
-class Regions:
-    """A state is open, infinite, without a value, or else worth `amounts[settled_ids[state]]`."""
+    def check_proper(self, regions: Regions, policy: Indices) -> None:
+        """The certificate's first condition, which no part of the search is trusted to have kept."""
+        if 1 in self.improper_states(regions, policy, regions.usable):
+            raise AssertionError("the policy that was found may keep the play among the open states")
 
-    reach_player: int  # the player who loses by endless play among the open states
-    open: Mask
-    usable: Mask  # the choices of open states that lead to finite values only
-    settled_ids: Indices
-    policy: Indices  # best in the settled states; in the open ones, proper
-    infinite: Mask
-    valueless: Mask
-    infinity: Infinity = Infinity.PLUS
-    is_transient: bool = False  # whether every policy is proper
+    def make_proper(self, regions: Regions, policy: Indices, usable: Mask) -> None:
+        """Where the policy is improper, give the reach player usable choices that leave."""
+        if 1 in (trapped := self.improper_states(regions, policy, usable)):
+            self.attractor(complement(trapped), regions.reach_player, usable, policy)
+
+    def with_unbounded(self, regions: Regions, loops: Mask, policy: Indices) -> Regions:
+        """The policy gains without bound in those loops. It is turned to them wherever it can be."""
+        infinite = self.leading_to(loops, regions.usable, policy)
+        still_open = difference(regions.open, infinite)
+        usable = intersection(regions.usable, self.choices(still_open))
+        return replace(regions, open=still_open, usable=usable, infinite=union(regions.infinite, infinite))
 
 
 def limited_regions(arena: Arena, objective: Objective) -> Regions:
@@ -190,34 +214,6 @@ def find_regions(arena: Arena, objective: Objective) -> Regions:
     if objective.aim is Aim.COST:
         return _for_cost(arena, objective, valueless)
     return _for_total(arena, objective, players[0] if players else MAXIMIZER, valueless)
-
-
-def improper_states(arena: Arena, regions: Regions, policy: Indices, usable: Mask) -> Mask:
-    """The open states in which the reach player's policy lets the opponent keep the play forever."""
-    if regions.is_transient:
-        return bytes(arena.size)
-    left = arena.fix_policy(regions.reach_player, policy, usable)
-    return complement(arena.attractor(complement(regions.open), regions.reach_player, left))
-
-
-def check_proper(arena: Arena, regions: Regions, policy: Indices) -> None:
-    """The certificate's first condition, which no part of the search is trusted to have kept."""
-    if 1 in improper_states(arena, regions, policy, regions.usable):
-        raise AssertionError("the policy that was found may keep the play among the open states")
-
-
-def make_proper(arena: Arena, regions: Regions, policy: Indices, usable: Mask) -> None:
-    """Where the policy is improper, give the reach player usable choices that leave."""
-    if 1 in (trapped := improper_states(arena, regions, policy, usable)):
-        arena.attractor(complement(trapped), regions.reach_player, usable, policy)
-
-
-def with_unbounded(arena: Arena, regions: Regions, loops: Mask, policy: Indices) -> Regions:
-    """The policy gains without bound in those loops. Wherever they can be reached, it is turned to them."""
-    infinite = arena.leading_to(loops, regions.usable, policy)
-    still_open = difference(regions.open, infinite)
-    usable = intersection(regions.usable, arena.choices(still_open))
-    return replace(regions, open=still_open, usable=usable, infinite=union(regions.infinite, infinite))
 
 
 def _for_reaching(arena: Arena, objective: Objective) -> Regions:

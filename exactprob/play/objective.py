@@ -24,16 +24,9 @@ from exactprob.model.moves import expanded
 from exactprob.model.states import IndexedStates, State, mention
 from exactprob.numbers.formulas import Exact, Formula
 from exactprob.numbers.parsing import described, is_sympy
-from exactprob.numbers.rationals import read_integer
 from exactprob.play import kernels
 from exactprob.questions.estimates import as_float
-from exactprob.questions.process import (
-    check_loops,
-    check_start,
-    paying_loops,
-    read_discount,
-    with_loops_played,
-)
+from exactprob.questions.process import check_loops, check_start, paying_loops, with_loops_played
 from exactprob.questions.selection import needs_moves, select_payoff, select_reward, select_targets
 
 Doubles: TypeAlias = "array[float]"
@@ -46,11 +39,6 @@ class Horizon(NamedTuple):
 
     discount: mpq | None = None
     within: int | None = None
-
-    @staticmethod
-    def read(discount: object, within: object, default_discount: object = None) -> "Horizon":
-        steps = None if within is None else read_integer(within, "within", least=0)
-        return Horizon(read_discount(discount, default_discount), steps)
 
     @property
     def is_limited(self) -> bool:
@@ -216,9 +204,7 @@ def check_numeric(model: Model) -> None:
     if not model.formulas:
         return
     for state, name in enumerate(model.shown_states):
-        if any(
-            isinstance(chance, Formula) for each in model.choices(state) for _, chance in model.moves(each)
-        ):
+        if any(isinstance(p, Formula) for choice in model.choices(state) for _, p in model.moves(choice)):
             raise InputError(f"a chance out of {mention(name)} holds {_NO_ORDER}")
     drawn = (state for start in model.starts for state in start if isinstance(start[state], Formula))
     raise InputError(f"the chance of starting at {mention(model.states[next(drawn, 0)])} holds {_NO_ORDER}")

@@ -21,7 +21,6 @@ from exactprob.linear.short_domains import Residues
 from exactprob.linear.system import System
 from exactprob.model import masks
 from exactprob.model.columns import Column
-from exactprob.model.masks import Mask
 from exactprob.model.model import MINIMIZER, Indices, Model, ModelBuilder
 from exactprob.numbers.fields import Interval, UndecidedError
 from exactprob.numbers.rationals import frexp
@@ -155,9 +154,7 @@ class Screen:
         owners = np.asarray(arena.owners)[choices]
         moves, begins = _moves_of(model, choices)
         targets, ids = np.asarray(model.targets)[moves], np.asarray(model.chance_ids)[moves]
-        unit = found.unit / (
-            mpz(1) << bits
-        )  # so fine that rounding each term down loses nothing that matters
+        unit = found.unit / (mpz(1) << bits)  # so fine that rounding each term down loses next to nothing
         numerators = np.array([int(chance.numerator) << bits for chance in model.chances], object)
         denominators = np.array([int(chance.denominator) for chance in model.chances], object)
         gains = np.array([int(amount / unit) for amount in objective.amounts], object)
@@ -205,7 +202,7 @@ class Screen:
         advantages[is_nontrivial] = signed[places, is_minimizer.astype(int)]
         return list(advantages.tolist())
 
-    def closest_choices(self, usable: Mask) -> tuple[list[int], list[Interval]] | None:
+    def closest_choices(self, usable: masks.Mask) -> tuple[list[int], list[Interval]] | None:
         """For an audit: the rivals that may lose least, with bounds on their advantages."""
         if self.estimate is None:
             return None
@@ -216,7 +213,7 @@ class Screen:
         kept = _may_be_largest(middles, radii)
         return rivals[kept].tolist(), _intervals(middles[kept], radii[kept])
 
-    def farthest_states(self, floats: Doubles, finite: Mask) -> tuple[list[int], list[Interval]] | None:
+    def farthest_states(self, floats: Doubles, finite: masks.Mask) -> tuple[list[int], list[Interval]] | None:
         """The states whose float may be farthest from the value, with bounds on the differences."""
         if self.estimate is None or (found := self.enclosure(_AUDIT_BITS)) is None:
             return None
@@ -235,7 +232,7 @@ class Screen:
         kept = _may_be_largest(abs(middles), radii)
         return states[kept].tolist(), _intervals(middles[kept], radii[kept])
 
-    def _rivals(self, usable: Mask) -> Array:
+    def _rivals(self, usable: masks.Mask) -> Array:
         is_rival = marks(usable).copy()
         is_rival[np.asarray(self.policy)] = False
         return np.flatnonzero(is_rival)
@@ -410,13 +407,11 @@ def first_alike(heads: Array, entries: Array, begins: Array) -> Array:
     """For each row, the first with the same head and entries. Hashes suggest it, and a miss keeps its own."""
     counts, rows = np.diff(begins, append=len(entries)), np.arange(len(heads))
     offsets = np.arange(len(entries)) - np.repeat(begins, counts)
-    hashes = _stirred(heads) + np.add.reduceat(
-        _stirred(_stirred(entries) + offsets.astype(np.uint64)), begins
-    )
+    terms = _stirred(_stirred(entries) + offsets.astype(np.uint64))
+    hashes = _stirred(heads) + np.add.reduceat(terms, begins)
     _, firsts, places = np.unique(hashes, return_index=True, return_inverse=True)
-    alike = np.where(
-        (heads == heads[firsts[places]]) & (counts == counts[firsts[places]]), firsts[places], rows
-    )
+    guessed = firsts[places]
+    alike = np.where((heads == heads[guessed]) & (counts == counts[guessed]), guessed, rows)
     agree = entries == entries[np.repeat(begins[alike], counts) + offsets]
     found: Array = np.where(np.logical_and.reduceat(agree, begins), alike, rows)
     return found

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from itertools import compress
 from operator import not_, sub
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from gmpy2 import mpq
 
@@ -29,18 +29,7 @@ from exactprob.model.states import mention
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.rationals import DIGITS_PER_BIT, frexp
 from exactprob.play import kernels
-from exactprob.play.arena import (
-    Arena,
-    Regions,
-    check_proper,
-    find_regions,
-    improper_states,
-    infinite_by_missing,
-    make_proper,
-    opponent,
-    refuse_missing,
-    with_unbounded,
-)
+from exactprob.play.arena import Arena, Regions, find_regions, infinite_by_missing, opponent, refuse_missing
 from exactprob.play.objective import Aim, Doubles, Objective
 
 if TYPE_CHECKING:
@@ -184,12 +173,8 @@ class Solution:
         if regions.infinite[state]:
             return [each for each in choices if self.infinity_of(each) is regions.infinity]
         # The value is 0 or 1, so a mean equals it only if every term does.
-        ids = regions.settled_ids
-
-        def keeps_value(target: int) -> bool:
-            return not regions.open[target] and ids[target] == ids[state]
-
-        return [each for each in choices if all(map(keeps_value, self.model.successors(each)))]
+        ids, is_open, successors = regions.settled_ids, regions.open, self.model.successors
+        return [c for c in choices if all(ids[s] == ids[state] and not is_open[s] for s in successors(c))]
 
     def pick(self, state: int) -> int:
         return self.policy[state]
@@ -226,8 +211,8 @@ class Solution:
             best = intersection(best, regions.usable)
             arena.pick_first(best, policy)
             replies = arena.choices(difference(regions.open, arena.states_of(regions.reach_player)))
-            make_proper(arena, regions, policy, union(best, replies))
-            check_proper(arena, regions, policy)
+            arena.make_proper(regions, policy, union(best, replies))
+            arena.check_proper(regions, policy)
         return policy
 
     @cached_property
@@ -265,39 +250,32 @@ class Solution:
     def values(self, starts: Sequence[Distribution], form: Form) -> list[Nested[Finished]]:
         """The mean value of each distribution of states."""
         self.check_valued([state for start in starts for state in start])
-        is_infinite = [any(map(self.regions.infinite.__getitem__, start)) for start in starts]
-        wanted = {
-            state for start, skip in zip(starts, is_infinite, strict=True) if not skip for state in start
-        }
+        finite = [not any(map(self.regions.infinite.__getitem__, start)) for start in starts]
+        wanted = set().union(*compress(starts, finite))
 
         def compute(domain: Domain[Scalar]) -> Nested[Scalar]:
             values = self.evaluation.values(domain, wanted)
             return [
-                self.regions.infinity
-                if skip
-                else domain.total(domain.embed(chance) * values[state] for state, chance in start.items())
-                for start, skip in zip(starts, is_infinite, strict=True)
+                domain.total(domain.embed(start[s]) * values[s] for s in start)
+                if ends
+                else self.regions.infinity
+                for start, ends in zip(starts, finite, strict=True)
             ]
 
-        found = evaluate(compute, form, self.evaluation.cost)
-        assert isinstance(found, list)
-        return found
+        return cast(list[Nested[Finished]], evaluate(compute, form, self.evaluation.cost))
 
     def choice_values(self, state: int, form: Form) -> dict[Hashable, Nested[Finished]]:
         """By name, what each choice is worth with best play afterwards."""
         self.check_valued([state])
-        infinities = {
-            each: self.infinity_of(each) for each in self.model.choices(state) if self.has_turn(state)
-        }
+        choices = self.model.choices(state) if self.has_turn(state) else ()
+        infinities = {each: self.infinity_of(each) for each in choices}
         finite = [each for each, infinity in infinities.items() if infinity is None]
 
         def compute(domain: Domain[Scalar]) -> Nested[Scalar]:
             worths = dict(zip(finite, self.evaluation.choice_values(domain, finite), strict=True))
             return {self.model.choice_names[each]: infinities[each] or worths[each][0] for each in infinities}
 
-        found = evaluate(compute, form, self.evaluation.cost)
-        assert isinstance(found, dict)
-        return found
+        return cast(dict[Hashable, Nested[Finished]], evaluate(compute, form, self.evaluation.cost))
 
     @cached_property
     def _missed(self) -> Mask:
@@ -396,7 +374,7 @@ class Suggester:
             arena.choosers, regions.usable, arena.leak, *self.components,
             _COMPILED_SWEEPS if arena.is_large else _PLAIN_SWEEPS, _NOISE, values, policy,
         )  # fmt: skip
-        make_proper(arena, regions, policy, regions.usable)
+        arena.make_proper(regions, policy, regions.usable)
         return policy
 
 
@@ -423,7 +401,7 @@ class _Search:
                 if self._change(found, undecided):
                     return None
             elif not undecided:
-                check_proper(self.arena, self.regions, self.policy)
+                self.arena.check_proper(self.regions, self.policy)
                 return Solution(evaluation, found.tied)
         raise AssertionError("a choice is better, and yet no switch was made")
 
@@ -432,9 +410,9 @@ class _Search:
         arena, switched = self.arena, self._safely_switched(found, undecided)
         # Only a loop of favourable mean can make a proved switch improper.
         if self.objective.aim is Aim.TOTAL and 1 in (
-            loops := improper_states(arena, self.regions, switched, self.regions.usable)
+            loops := arena.improper_states(self.regions, switched, self.regions.usable)
         ):
-            self.regions, self.policy = with_unbounded(arena, self.regions, loops, switched), switched
+            self.regions, self.policy = arena.with_unbounded(self.regions, loops, switched), switched
             self.suggester, self.run = Suggester(arena, self.regions), set()
             return True
         if prefers("suggestions", len(self.tried) < _MOST_SUGGESTIONS):

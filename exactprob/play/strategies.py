@@ -33,7 +33,6 @@ from exactprob.questions.selection import as_known, call, select_targets
 
 MOST_EXPLAINED_CHOICES = 4 * limits.MAX_EXPLAINED_STATES
 
-_MOVES = "first_move", "targets", "chance_ids", "chances"
 _DISCOUNTED = Unknown("v", "the discounted value")
 _UNKNOWNS = {"probability": CHANCE, "steps": STEPS, "reward": MEAN_REWARD}
 
@@ -88,7 +87,7 @@ def _chain_of_all(
         for state in range(len(policy)):
             moves: Sequence[tuple[Any, ...]] = mixed[state] if state in mixed else list(chain.moves(state))
             built.add_choice([move[0] for move in moves], [built.chance_id(move[1]) for move in moves])
-        chain = replace(chain, **{name: getattr(built, name) for name in _MOVES})
+        chain = built.moves_of(chain)
 
     def chosen(reward: Reward) -> Reward:
         stopped = filter(model.has_moves, masks.members(masks.complement(moving)))

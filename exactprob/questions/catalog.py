@@ -47,7 +47,7 @@ QUESTIONS: dict[str, type[Question]] = {
         *(After, Lengths, Quantile, Generating, Visits, Return, Payoff, ScoreQuestion),
     )
 }
-_FOR_GAMES = [name for name, kind in QUESTIONS.items() if kind.is_for_games]
+_FOR_GAMES = [kind.name for kind in (Probability, Steps, TotalReward, Average, Payoff)]
 
 
 def read_question(process: Process, ask: object, options: Options) -> Question:

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self, cast
 
@@ -15,24 +15,22 @@ from exactprob.linear.system import CHANCE, SolvedSystem, System, Unknown
 from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in
 from exactprob.numbers.fields import Interval, Scalar
-from exactprob.numbers.formulas import Exact, Formula
+from exactprob.numbers.formulas import Formula
 from exactprob.questions.estimates import Trial, as_float
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process, read_discount
-from exactprob.questions.question import Answer, Estimates, Limited, Options, Question, Tabled
+from exactprob.questions.question import Answer, Estimates, Options, Question, Tabled
 from exactprob.questions.selection import read_groups, read_payoff, read_targets, read_within, select_targets
 
 MEAN_PAYOFF = Unknown("y", "the expected payoff of the game's ending")
 _BITS, _TRIES = 64, 2  # of the bounds that rule endings out
 
 
-class Probability(Limited):
+class Probability(Question):
     name = "probability"
     takes = ("target", "within")
     needs = "target", "a probability needs a target"
     labels: ClassVar = {"probability": ("probability",)}
-    skips_hidden = True
-    is_for_games = True
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
@@ -54,7 +52,6 @@ class Endings(Tabled):
     name = "endings"
     takes = ("target", "by")
     labels: ClassVar = {"endings": ("ending", "chance"), "never": ("never ends",)}
-    skips_hidden = True
     stops_at_endings = True
     method = "A chance that is not derived here is what the others leave of 1."
 
@@ -62,7 +59,7 @@ class Endings(Tabled):
     def read(cls, process: Process, options: Options) -> Self:
         targets = read_targets(process, options)
         stops = filter(process.present.__getitem__, sorted(process.ends(targets)))
-        return cls(process, targets, read_groups(process, stops, options.get("by")))
+        return cls(process, targets, groups=read_groups(process, stops, options.get("by")))
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         groups = [*self.groups.values(), list(masks.members(self.endless))]
@@ -87,7 +84,6 @@ class Endings(Tabled):
 class Never(Question):
     name = "never"
     labels: ClassVar = {"never": ("never ends",)}
-    skips_hidden = True
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         groups = [list(masks.members(self.endless)), sorted(self.stops)]
@@ -178,7 +174,7 @@ def _largest(chances: dict[Hashable, mpq], form: Form) -> Nested[Finished]:
     return {key: finish(chance, form) for key, chance in chances.items() if chance == top and top}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Payoff(Question):
     """The mean of what the endings pay. Endless play pays 0, and a target ends the game too."""
 
@@ -186,10 +182,9 @@ class Payoff(Question):
     takes = ("target", "payoff", "discount")
     needs = "payoff", "a payoff needs what the endings pay, as in --payoff win=10"
     labels: ClassVar = {"payoff": ("expected payoff",)}
-    skips_hidden = True
-    stops_at_endings = is_for_games = True
+    stops_at_endings = True
 
-    amounts: Mapping[int, Exact] = field(default_factory=dict)
+    amounts: Column
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
@@ -197,19 +192,15 @@ class Payoff(Question):
         process = process if discount is None else process.expanded
         targets = read_targets(process, options)
         amounts = read_payoff(process, options.get("payoff"), process.ends(targets))
-        return cls(process, targets, amounts, discount=discount)
-
-    @property
-    def formulas(self) -> list[Formula]:
-        return formulas_in(self._gains.table)
+        return cls(process, targets, amounts=Column.within(process.present, amounts), discount=discount)
 
     @cached_property
-    def _gains(self) -> Column:
-        return Column.within(self.process.present, self.amounts)
+    def formulas(self) -> list[Formula]:
+        return formulas_in(self.amounts.table)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        return self.keyed(transform.means(self.system, self._gains, MEAN_PAYOFF))
+        return self.keyed(transform.means(self.system, self.amounts, MEAN_PAYOFF))
 
     def estimate(self, trial: Trial) -> Estimates:
-        paid = (as_float(self.amounts.get(game.last, mpq(0))) for game in self.played(trial))
-        return {"payoff": trial.mean(Counter(paid))}
+        paid = (0 if game.last < 0 else self.amounts.get(game.last, 0) for game in self.played(trial))
+        return {"payoff": trial.mean(Counter(map(as_float, paid)))}

@@ -22,7 +22,6 @@ from exactprob.linear.system import CONDITION, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in
-from exactprob.model.masks import Mask
 from exactprob.model.model import Distribution, Model
 from exactprob.model.states import is_hashable, mention, suggestion
 from exactprob.numbers.fields import Scalar
@@ -71,7 +70,7 @@ class HTransform(Generic[Scalar]):
         values = self.domain.solve(system, self.gains(amounts), self.process.start_mask, unknown)
         return [self.mean(start, values) for start in self.process.starts]
 
-    def visits(self, system: System, start: Distribution, wanted: Mask) -> Values[Scalar]:
+    def visits(self, system: System, start: Distribution, wanted: masks.Mask) -> Values[Scalar]:
         """The mean visits to each state, weighted but not yet scaled. Those wanted must be finite."""
         found = self.domain.solve(system.transposed, Column.of(system.size, start), wanted, VISITS)
         return Values(found.support, lambda state: self.weighted(state, found[state]), self.domain.zero)
@@ -91,7 +90,7 @@ class HTransform(Generic[Scalar]):
             means.append(self.scaled(start, domain.total(earned)))
         return means
 
-    def means_after(self, system: System, amounts: Column, steps: int, stops: Mask) -> list[Scalar]:
+    def means_after(self, system: System, amounts: Column, steps: int, stops: masks.Mask) -> list[Scalar]:
         """For each start, the mean amount of the state after that many steps. The stops hold the game."""
         domain, starts, held = self.domain, self.process.starts, masks.intersection(stops, amounts.support)
         if self.chances is None and len(starts) > 1:
@@ -135,7 +134,7 @@ class HTransform(Generic[Scalar]):
         return (domain.total(map(mul, factors, sums)) for sums in domain.trace(spec, [[s] for s in reached]))
 
     def _backwards(
-        self, system: System, amounts: Column, steps: int, held: Mask | None = None
+        self, system: System, amounts: Column, steps: int, held: masks.Mask | None = None
     ) -> list[Scalar]:
         """One walk against the moves serves every start. It totals the amounts of all the steps.
 

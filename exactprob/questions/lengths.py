@@ -1,7 +1,7 @@
 """How long a game lasts: its mean, its distribution, its quantiles, and the time to return."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain, compress
 from typing import ClassVar, Self, cast
 
@@ -14,7 +14,7 @@ from exactprob.linear.ladder import Finished, Form, Infinity, Leaf, Nested, deci
 from exactprob.linear.system import LongFormulaError, SolvedSystem, System, Unknown
 from exactprob.model import masks
 from exactprob.model.columns import Column
-from exactprob.model.masks import Mask
+from exactprob.model.model import Distribution
 from exactprob.model.states import mention
 from exactprob.numbers.fields import Interval, Scalar
 from exactprob.numbers.formulas import Formula
@@ -24,7 +24,7 @@ from exactprob.questions.endings import Endings, Probability
 from exactprob.questions.estimates import Trial
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process, scaled
-from exactprob.questions.question import Answer, Estimates, Limited, Options, Phrase, Question
+from exactprob.questions.question import Answer, Estimates, Options, Phrase, Question
 from exactprob.questions.selection import read_targets, select_targets
 
 STEPS = Unknown("t", "the mean number of steps left")
@@ -37,8 +37,6 @@ _QUICK_WORK = 200_000  # moves that plain Python follows in less time than a ker
 class Steps(Question):
     name = "steps"
     labels: ClassVar = {"steps": ("mean length",)}
-    skips_hidden = True
-    is_for_games = True
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         return _moments(self, transform, with_variance=False)
@@ -50,7 +48,6 @@ class Steps(Question):
 class Variance(Question):
     name = "variance"
     labels: ClassVar = {"variance": ("variance of the length",)}
-    skips_hidden = True
     method = "At the start the mean square of the steps is 2u - t, and the variance is that less t squared."
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
@@ -82,13 +79,13 @@ def _moments(question: Question, transform: HTransform[Scalar], with_variance: b
     return answers
 
 
-def may_miss(process: Process, system: System, stops: frozenset[int]) -> Mask:
+def may_miss(process: Process, system: System, stops: frozenset[int]) -> masks.Mask:
     """The states from which the stops may never come."""
     return system.leading_to(masks.complement(system.leading_to(process.mask(stops))))
 
 
 @dataclass(frozen=True)
-class Lengths(Limited):
+class Lengths(Question):
     name = "lengths"
     takes = ("target", "within")
     needs = "within", "a list of lengths needs its longest, as in --within 20"
@@ -125,7 +122,8 @@ class Generating(Question):
     name = "generating"
     takes = ("target", "symbol")
     labels: ClassVar = {"generating": ("generating function",)}
-    is_formula = True
+    is_formula, skips_hidden = True, False
+    unplayable = "a generating function is a formula, and cannot be simulated; the lengths can"
 
     symbol: Formula
 
@@ -150,9 +148,6 @@ class Generating(Question):
         counted = scaled(self.system, self.symbol)
         return self.keyed(transform.means(counted, Column.on(self.stopping), GENERATING))
 
-    def estimate(self, trial: Trial) -> Estimates:
-        raise InputError("a generating function is a formula, and cannot be simulated; the lengths can")
-
     def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
         if form != Form():
             raise InputError(
@@ -164,7 +159,7 @@ class Generating(Question):
             raise LimitError(f"the generating function {error.size}; ask for the lengths instead") from None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Quantile(Question):
     """Bounds place it, and fractions decide where its chance is met exactly."""
 
@@ -173,15 +168,16 @@ class Quantile(Question):
     needs = "quantile", "a quantile needs its share, as in --quantile 9/10"
     labels: ClassVar = {"quantile": ("quantile of the length",)}
     method = "The chance of having stopped is followed step by step, and compared with the share exactly."
+    skips_hidden = False
 
-    share: mpq = field(default_factory=mpq)
+    share: mpq
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         share = read_share(options.get("quantile"))
         if process.model.formulas:
             raise InputError("a quantile depends on the symbols; give them values, or ask for the lengths")
-        return cls(process, read_targets(process, options), share)
+        return cls(process, read_targets(process, options), share=share)
 
     def captions(self) -> list[Phrase]:
         return [("The fewest steps within which the game stops with a chance of at least ", self.share)]
@@ -190,12 +186,12 @@ class Quantile(Question):
         return {"quantile": trial.quantile(self.played_lengths(trial), self.share)}
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        return self._as(transform.domain.embed)
+        return self._found(transform.domain.embed)
 
     def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
-        return self._as(lambda steps: finish(steps, form))
+        return self._found(lambda steps: finish(steps, form))
 
-    def _as(self, convert: Callable[[mpq], Leaf]) -> list[Answer[Leaf]]:
+    def _found(self, convert: Callable[[mpq], Leaf]) -> list[Answer[Leaf]]:
         return self.keyed(Infinity.PLUS if k is None else convert(mpq(k)) for k in self.least_steps())
 
     def least_steps(self) -> list[int | None]:
@@ -297,7 +293,6 @@ class Return(Question):
     name = "return"
     needs = "target", "a return needs its state as the target, as in --target dry"
     labels: ClassVar = {"return": ("mean return time",)}
-    skips_hidden = True
     method = "The return takes one step, and then the mean number of steps left from where that leads."
 
     @classmethod
@@ -315,30 +310,25 @@ class Return(Question):
     def depends_on_start(self) -> bool:
         return self.process.parent is not None
 
-    @property
-    def state(self) -> int:
-        """Where games pass it both before and after meeting a condition, the one before."""
-        return min(filter(self.process.present.__getitem__, self.stops))
-
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        return self.keyed([self._mean(transform)] * len(self.process.starts))
+        process, domain = self.process, transform.domain
+        if not (following := self.first_moves()):
+            return self.keyed([domain.one] * len(process.starts))
+        if any(map(may_miss(process, self.system, self.stops).__getitem__, following)):
+            return self.keyed([Infinity.PLUS] * len(process.starts))
+        each_step = transform.gains(Column.on(process.moving(self.stops)))
+        steps = domain.solve(self.system, each_step, process.mask(following), STEPS)
+        return self.keyed([transform.mean(following, steps) + 1] * len(process.starts))
 
     def estimate(self, trial: Trial) -> Estimates:
-        if self.state in self.process.endings:
+        if not (following := self.first_moves()):
             return {"return": trial.mean({1: trial.games})}
-        moved = self.process.from_start(dict(self.process.system.moves(self.state)))
-        away = Steps(moved, self.stops).played_lengths(trial)
+        away = Steps(self.process.from_start(following), self.stops).played_lengths(trial)
         return {"return": trial.mean({steps + 1: count for steps, count in away.items()})}
 
-    def _mean(self, transform: HTransform[Scalar]) -> Nested[Scalar]:
-        state, process, domain = self.state, self.process, transform.domain
-        if state in process.endings:
-            return domain.one
-        system, following = self.system, dict(process.system.moves(state))
-        if any(map(may_miss(process, system, self.stops).__getitem__, following)):
-            return Infinity.PLUS
-        each_step = transform.gains(Column.on(process.moving(self.stops)))
-        return transform.mean(following, domain.solve(system, each_step, process.mask(following), STEPS)) + 1
+    def first_moves(self) -> Distribution:
+        """An ending has none. Of the state's copies before and after a condition is met, the first counts."""
+        return dict(self.process.system.moves(min(filter(self.process.present.__getitem__, self.stops))))
 
 
 class Summary(Endings):

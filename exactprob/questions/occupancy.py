@@ -31,7 +31,7 @@ from exactprob.questions.endings import entry_chances
 from exactprob.questions.estimates import Trial, as_float
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.process import Process, read_discount, with_loops_played
-from exactprob.questions.question import Answer, Estimates, Groups, Limited, Options, Phrase, Tabled
+from exactprob.questions.question import Answer, Estimates, Groups, Options, Phrase, Question, Tabled
 
 VISITS_PER_RETURN = Unknown("w", "the expected number of visits between two returns to a state of value 1")
 NO_GAMES = "the long run cannot be simulated as games, which never end"
@@ -47,12 +47,12 @@ class Stationary(Tabled):
     name = "stationary"
     takes = ("target", "by")
     labels: ClassVar = {"stationary": ("state", "long-run share")}
-    skips_hidden = True
     method = "A state's share is its part of its closed class's visits, times the chance of that class."
+    unplayable = "long-run shares cannot be simulated as games, which never end"
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
-        return cls(process, None, _shown_groups(process, options))
+        return cls(process, groups=_shown_groups(process, options))
 
     @property
     def depends_on_start(self) -> bool:
@@ -61,9 +61,6 @@ class Stationary(Tabled):
         if process.parent is not None or not (process.model.is_start_assumed or process.model.start_refusal):
             return True
         return len(process.endings) + len(process.system.closed_classes(process.trapped)) > 1
-
-    def estimate(self, trial: Trial) -> Estimates:
-        raise InputError("long-run shares cannot be simulated as games, which never end")
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         process, domain, system = self.process, transform.domain, self.process.system
@@ -116,26 +113,22 @@ class After(Tabled):
     needs = "after", "the question after needs its number of steps, as in --after 3"
     labels: ClassVar = {"after": ("state", "chance")}
 
-    steps: int = 0
+    within: int = 0
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         steps = read_integer(options.get("after"), "the number of steps", least=0)
-        return cls(process, None, _shown_groups(process, options), steps)
-
-    @property
-    def horizon(self) -> int:
-        return self.steps
+        return cls(process, None, steps, _shown_groups(process, options))
 
     def settings(self) -> list[Phrase]:
-        return [("after ", *counted(self.steps, "step"))]
+        return [("after ", *counted(self.within, "step"))]
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         process = self.process
         if process.parent is None and 0 < 2 * len(self.groups) < len(process.starts):
             stops, system = process.mask(process.endings), process.system
             by_group = [
-                transform.means_after(system, Column.on(process.mask(group)), self.steps, stops)
+                transform.means_after(system, Column.on(process.mask(group)), self.within, stops)
                 for group in self.groups.values()
             ]
             return self.keyed(dict(zip(self.groups, own, strict=True)) for own in zip(*by_group, strict=True))
@@ -151,7 +144,7 @@ class After(Tabled):
         self, start: Distribution, shown: Mask, held: Mask, transform: HTransform[Scalar]
     ) -> Nested[Scalar]:
         process, domain = self.process, transform.domain
-        spec = WalkSpec(process.system, start, self.steps, shown, held, len(process.starts))
+        spec = WalkSpec(process.system, start, self.within, shown, held, len(process.starts))
         found = transform.settled(spec)
         if transform.chances is not None:
             scale = transform.scaled(start, domain.one)
@@ -165,14 +158,13 @@ class Visits(Tabled):
     name = "visits"
     takes = ("target", "by")
     labels: ClassVar = {"visits": ("state", "mean visits")}
-    skips_hidden = True
     stops_at_endings = True
 
     @classmethod
     def read(cls, process: Process, options: Options) -> Self:
         targets = selection.read_targets(process, options)
-        moving = process.moving(process.ends(targets))
-        return cls(process, targets, selection.read_groups(process, masks.members(moving), options.get("by")))
+        moving = masks.members(process.moving(process.ends(targets)))
+        return cls(process, targets, groups=selection.read_groups(process, moving, options.get("by")))
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         recurrent = self.process.mask(chain(*self.system.closed_classes(self.endless)))
@@ -209,14 +201,13 @@ class Visits(Tabled):
 
 
 @dataclass(frozen=True)
-class TotalReward(Limited):
+class TotalReward(Question):
     """Any ending stops the total, and so does a target. Under a limit, a written loop is no ending."""
 
     name = "reward"
     takes = ("target", "reward", "within", "discount")
     labels: ClassVar = {"reward": ("expected reward",)}
-    skips_hidden = True
-    stops_at_endings = is_for_games = True
+    stops_at_endings = True
 
     reward: Reward = field(default_factory=Reward)
 
@@ -234,17 +225,13 @@ class TotalReward(Limited):
         return self.reward.formulas
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
+        process, system, gains = self.process, self.system, self.gains(transform)
         if self.within is not None:
-            return self.keyed(self.means(transform))
-        process, system, gains = self.process, self.system, self._gains(transform)
+            return self.keyed(transform.means_within(system, gains, self.within))
         totals = list(zip(process.starts, self._infinities, strict=True))
         wanted = process.mask(state for start, infinity in totals if infinity is None for state in start)
         values = transform.domain.solve(system, gains, wanted, MEAN_REWARD)
         return self.keyed(infinity or transform.mean(start, values) for start, infinity in totals)
-
-    def means(self, transform: HTransform[Scalar]) -> list[Scalar]:
-        """For each start, within the steps."""
-        return transform.means_within(self.system, self._gains(transform), self.within or 0)
 
     def estimate(self, trial: Trial) -> Estimates:
         final = [*self.stops]
@@ -306,7 +293,7 @@ class TotalReward(Limited):
             totals.append((Infinity.PLUS if signs[0] > 0 else Infinity.MINUS) if signs else None)
         return totals
 
-    def _gains(self, transform: HTransform[Scalar]) -> Gains[Scalar]:
+    def gains(self, transform: HTransform[Scalar]) -> Gains[Scalar]:
         if self.process.parent is None or not self._paid_moves:
             return transform.gains(self._step_means)
         # Under a condition, a move's reward is weighted by the h of its target.

@@ -17,7 +17,6 @@ from exactprob.linear.domains import Domain
 from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Leaf, Missing, Nested, evaluate
 from exactprob.linear.system import SolvedSystem, System
 from exactprob.model import masks
-from exactprob.model.masks import Mask
 from exactprob.model.model import Reward
 from exactprob.model.states import mention
 from exactprob.numbers.answers import as_mpq_or_sympy
@@ -60,15 +59,16 @@ class Question(ABC):
     method: ClassVar[str] = ""  # what a derivation adds to the equations
     stops_at_endings: ClassVar[bool] = False  # even where there is a target
     is_formula: ClassVar[bool] = False  # even where the chain has no symbol
-    skips_hidden: ClassVar[bool] = False  # whether `solve` lets the hidden states of a Between take no step
-    is_for_games: ClassVar[bool] = False  # whether best play has such an objective
+    skips_hidden: ClassVar[bool] = True  # whether `solve` lets the hidden states of a Between take no step
+    unplayable: ClassVar[str] = "this question cannot be simulated"  # the refusal, if it has no `estimate`
 
     process: Process
     targets: frozenset[int] | None = None
+    within: int | None = None  # the number of steps that are followed, if that is bounded
     discount: mpq | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        if not self.skips_hidden or self.horizon is not None:
+        if not self.skips_hidden or self.within is not None:
             object.__setattr__(self, "process", self.process.expanded)
 
     @classmethod
@@ -92,7 +92,7 @@ class Question(ABC):
         return (self.process.ends if self.stops_at_endings else self.process.stops)(self.targets)
 
     @cached_property
-    def stopping(self) -> Mask:
+    def stopping(self) -> masks.Mask:
         return self.process.mask(self.stops)
 
     @cached_property
@@ -102,14 +102,9 @@ class Question(ABC):
         return system if self.discount is None else scaled(system, self.discount)
 
     @property
-    def endless(self) -> Mask:
+    def endless(self) -> masks.Mask:
         """The states that lead to no stop."""
         return masks.difference(self.process.present, self.system.leading_to(self.stopping))
-
-    @property
-    def horizon(self) -> int | None:
-        """The number of steps that are followed, if that is bounded."""
-        return None
 
     @property
     def depends_on_start(self) -> bool:
@@ -127,7 +122,7 @@ class Question(ABC):
 
     @property
     def cost(self) -> CostEstimate:
-        return self.process.cost(self.horizon or 0, self.formulas, self.discount)
+        return self.process.cost(self.within or 0, self.formulas, self.discount)
 
     @property
     def always_stops(self) -> bool:
@@ -135,7 +130,7 @@ class Question(ABC):
 
     def settings(self) -> list[Phrase]:
         """What a report lists after the target, as in "Target: win, within 5 steps"."""
-        found: list[Phrase] = [] if self.horizon is None else [("within ", *counted(self.horizon, "step"))]
+        found: list[Phrase] = [] if self.within is None else [("within ", *counted(self.within, "step"))]
         if self.discount is not None:
             return [*found, ("discount ", self.discount)]
         overrides = "discount" in self.takes and self.process.model.discount is not None
@@ -151,7 +146,7 @@ class Question(ABC):
 
     def estimate(self, trial: Trial) -> Estimates:
         """The answer from the one start, by playing."""
-        raise InputError(f"the question {self.name} cannot be simulated")
+        raise InputError(self.unplayable)
 
     def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:
         self.check_places(form.places)
@@ -175,6 +170,13 @@ class Question(ABC):
     def keyed(self, by_start: Iterable[Nested[Leaf]]) -> list[Answer[Leaf]]:
         return [{self.name: entry} for entry in by_start]
 
+    def for_users(self, answers: Iterable[Any], form: Form) -> Any:
+        """The one answer in Python's types, or with several starts a dict of them."""
+        process, is_symbolic = self.process, self.cost.is_symbolic
+        found = [as_python(each, form, is_symbolic) for each in answers]
+        starts = map(process.start_state, process.starts)
+        return dict(zip(starts, found, strict=True)) if process.is_by_start else found[0]
+
     def endless_classes(self) -> list[list[int]]:
         """The recurrent classes that a game may enter and then never stop."""
         process, system = self.process, self.process.stopped_at(self.stops)
@@ -189,7 +191,7 @@ class Question(ABC):
         reward: Reward | None = None,
         counts_visits: bool = False,
     ) -> Iterator[Played]:
-        """Games up to the horizon or a final state: by default a stop, or one that can no longer end."""
+        """Games up to the step limit or a final state: by default a stop, or one that can no longer end."""
         process = self.process
         if self.cost.is_symbolic:
             raise InputError("a simulation needs numbers, and this chain has symbols")
@@ -200,22 +202,11 @@ class Question(ABC):
             )
         final = chain(self.stops, process.endings, *self.endless_classes()) if final is None else final
         walker = Walker(process, trial, reward, self.discount)
-        return walker.games(process.starts[0], process.mask(final), self.horizon, counts_visits)
+        return walker.games(process.starts[0], process.mask(final), self.within, counts_visits)
 
     def played_lengths(self, trial: Trial) -> Counter[float]:
         """How often each length came. A game that does not stop is infinitely long."""
         return Counter(game.length if game.last in self.stops else math.inf for game in self.played(trial))
-
-
-@dataclass(frozen=True)
-class Limited(Question):
-    """A question that may count only the first steps."""
-
-    within: int | None = None
-
-    @property
-    def horizon(self) -> int | None:
-        return self.within
 
 
 @dataclass(frozen=True)
@@ -262,9 +253,7 @@ def read_form(mod: object, digits: object) -> Form:
     return Form(None if mod is None else check_prime(mod), None if digits is None else check_places(digits))
 
 
-def as_python(
-    answer: Nested[Finished], form: Form, is_symbolic: bool, keys: tuple[Hashable, ...] = ()
-) -> Any:
+def as_python(answer: Any, form: Form, is_symbolic: bool = False, keys: tuple[Hashable, ...] = ()) -> Any:
     """The answer in the types that users get. `keys` lead to this part, for a NoResidueError to name."""
     if isinstance(answer, str):  # the commonest leaves come first, since a table may have millions
         return RoundedText(answer)
@@ -279,10 +268,3 @@ def as_python(
     if isinstance(answer, Missing):
         raise NoResidueError(form.prime or 0, f"the answer for {mention(keys[0])}" if keys else "the answer")
     return as_mpq_or_sympy(answer, is_symbolic)
-
-
-def by_start(process: Process, answers: Sequence[object]) -> Any:
-    """The one answer, or with several starts a dict of them."""
-    if not process.is_by_start:
-        return answers[0]
-    return dict(zip(map(process.start_state, process.starts), answers, strict=True))

@@ -23,7 +23,6 @@ from exactprob.linear.system import Listed, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in
-from exactprob.model.masks import Mask
 from exactprob.model.model import ModelBuilder, Reward, ScoredMove
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact, Formula, simplest
@@ -31,7 +30,7 @@ from exactprob.numbers.rationals import about
 from exactprob.numbers.residues import residue_of
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.occupancy import TotalReward
-from exactprob.questions.question import Limited
+from exactprob.questions.question import Question
 
 _NOTHING = Reward()
 _NAMED = {
@@ -43,10 +42,10 @@ _LEAST_SERIES = 64  # terms; fewer are found sooner than FLINT loads
 
 
 @dataclass(frozen=True)
-class Scoring(Limited):
+class Scoring(Question):
     """What each step earns, and what the last state pays. Without `within`, the game surely stops."""
 
-    stops_at_endings = skips_hidden = True
+    stops_at_endings = True
 
     reward: Reward = field(default_factory=Reward)
     payoff: Mapping[int, Exact] = field(default_factory=dict)
@@ -56,7 +55,7 @@ class Scoring(Limited):
         return self.reward.formulas + formulas_in(self.paid.table)
 
     @cached_property
-    def reached(self) -> Mask:
+    def reached(self) -> masks.Mask:
         return self.system.reachable(self.process.start_mask)
 
     @cached_property
@@ -110,7 +109,8 @@ def moments(scoring: Scoring, transform: HTransform[Scalar], orders: Sequence[in
         binomial = _solved(scoring, transform, highest)
     elif highest == 1:
         total = TotalReward(scoring.process, scoring.targets, scoring.within, scoring.reward)
-        parts = zip(total.means(transform), _payoff_moment(scoring, transform, 1), strict=True)
+        rewards = transform.means_within(total.system, total.gains(transform), scoring.within)
+        parts = zip(rewards, _payoff_moment(scoring, transform, 1), strict=True)
         return [[earned + paid] for earned, paid in parts]
     else:
         binomial = _walked(scoring, transform, highest)

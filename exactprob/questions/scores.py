@@ -209,22 +209,19 @@ def _layers(
     return layer, seen
 
 
-class Scores:
+class _Distributed(Scoring):
     """All that needs the scores to be numbers."""
-
-    def __init__(self, scoring: Scoring) -> None:
-        self._scoring = scoring
 
     def obstacle(self, is_cut: bool) -> str | None:
         """Why there is no distribution, even if it `is_cut` off at some score."""
-        if self._scoring.formulas:
+        if self.formulas:
             return "the scores have symbols, and so no order; give them values, or ask for the moments"
         if (state := self.growing) is None:
             return None
-        named = mention(self._scoring.process.model.states[state])
+        named = mention(self.process.model.states[state])
         cause = f"a cycle through state {named} makes the scores infinitely many"
-        if min(self._scoring.amounts) < 0:
-            if max(self._scoring.amounts) > 0:
+        if min(self.amounts) < 0:
+            if max(self.amounts) > 0:
                 cause += ", and the rewards are of both signs; limit the steps with within"
             else:
                 cause += ", and the rewards are negative; count them as costs above 0"
@@ -234,18 +231,17 @@ class Scores:
     @cached_property
     def growing(self) -> int | None:
         """A state on a cycle whose rewards do not add up to 0. With none, the scores are finitely many."""
-        scoring = self._scoring
-        if scoring.within is not None or not scoring.has_reward:
+        if self.within is not None or not self.has_reward:
             return None
-        for state in masks.members(scoring.reached):
-            if any(amount for target, _, amount in scoring.moves(state) if target == state):
+        for state in masks.members(self.reached):
+            if any(amount for target, _, amount in self.moves(state) if target == state):
                 return state
-        plan = scoring.system.plan(scoring.process.start_mask, masks.everything(scoring.process.size))
+        plan = self.system.plan(self.process.start_mask, masks.everything(self.process.size))
         for begin, end in zip(plan.begins, plan.ends, strict=True):
             component = set(plan.states[begin:end])
             totals = {min(component): mpq(0)}  # on some way from there; every other way must agree
             for state in (waiting := list(totals)):
-                for target, _, amount in scoring.moves(state):
+                for target, _, amount in self.moves(state):
                     if target in component and target not in totals:
                         totals[target] = totals[state] + amount
                         waiting.append(target)
@@ -257,20 +253,20 @@ class Scores:
         self, form: Form, up_to: mpq | None, shaped: Callable[[dict[Any, Any], Domain[Any]], Nested[Any]]
     ) -> list[Nested[Finished]]:
         """For each start, what `shaped` makes of the chances of the scores up to that one."""
-        unfoldings = self.unfolded(self._scoring.process.starts, up_to)
+        unfoldings = self.unfolded(self.process.starts, up_to)
         rows = max(len(each.scores()) for each in unfoldings)
-        check_rows(self._scoring.process, rows)
-        self._scoring.check_places(form.places, rows)
+        check_rows(self.process, rows)
+        self.check_places(form.places, rows)
 
         def compute(domain: Domain[Any]) -> Nested[Any]:
-            transform = HTransform(self._scoring.process, domain)
+            transform = HTransform(self.process, domain)
             return [shaped(each.chances(transform), domain) for each in unfoldings]
 
         return cast(list[Nested[Finished]], evaluate(compute, form, self._cost(unfoldings)))
 
     def quantile(self, start: Distribution, share: mpq) -> Number | None:
         """The least score whose chance of not being exceeded is at least the share. None is infinity."""
-        if self._scoring.process.model.formulas:
+        if self.process.model.formulas:
             raise InputError(
                 "a quantile depends on the symbols; give them values, or ask for the distribution"
             )
@@ -278,12 +274,11 @@ class Scores:
             raise InputError(obstacle)
         if self.growing is None:
             return self._least(start, share, None)
-        scoring = self._scoring
-        if len(scoring.process.starts) > 1:
-            return Scores(replace(scoring, process=scoring.process.from_start(start))).quantile(start, share)
+        if len(self.process.starts) > 1:
+            return replace(self, process=self.process.from_start(start)).quantile(start, share)
         if share == 1:
             return None
-        unit = min(filter(None, scoring.amounts))
+        unit = min(filter(None, self.amounts))
         span = _FIRST_SCORES * unit
         while (found := self._least(start, share, self._least_payoff + span)) is None:
             if span == _PILOT * unit:
@@ -296,21 +291,21 @@ class Scores:
 
         P(total <= x) is at most e times the mean of exp(-total / x), and exp(-r / x) at most x / (x + r).
         """
-        scoring, builder = self._scoring, ModelBuilder()
-        highest = max(scoring.amounts) * (limits.MAX_SCORED_MOVES // 3 + 3)
-        for state in range(scoring.process.size):
-            row = scoring.rows.get(state, ())
+        builder = ModelBuilder()
+        highest = max(self.amounts) * (limits.MAX_SCORED_MOVES // 3 + 3)
+        for state in range(self.process.size):
+            row = self.rows.get(state, ())
             ids = [builder.chance_id(chance * highest / (highest + amount)) for _, chance, amount in row]
             builder.add_choice([move[0] for move in row], ids)
         system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
-        stopped = Column.on(scoring.stopping)
-        bound = roughly(scoring.process, lambda transform: transform.means(system, stopped, CHANCE)[0])
+        stopped = Column.on(self.stopping)
+        bound = roughly(self.process, lambda transform: transform.means(system, stopped, CHANCE)[0])
         if bound is not None and 3 * bound < share:
             check_scored_moves(self._least_moves(highest), "the quantile", _MOMENTS)
 
     def _least_moves(self, ceiling: Number) -> int:
         """A game that goes round a cycle for ever meets a new node at least once for each largest reward."""
-        return 3 * int(ceiling // max(self._scoring.amounts) - 2)
+        return 3 * int(ceiling // max(self.amounts) - 2)
 
     def _least(self, start: Distribution, share: mpq, up_to: mpq | None) -> Number | None:
         (unfolding,) = self.unfolded([start], up_to)
@@ -319,7 +314,7 @@ class Scores:
             return scores[-int(share)] if scores else None
 
         def compute(domain: Domain[Scalar]) -> Nested[Scalar]:
-            return list(accumulate(unfolding.chances(HTransform(self._scoring.process, domain)).values()))
+            return list(accumulate(unfolding.chances(HTransform(self.process, domain)).values()))
 
         def verdict(found: Nested[Interval]) -> int | None:
             """How many scores fall short. If these are all the scores, the last one does not."""
@@ -338,16 +333,13 @@ class Scores:
     def unfolded(self, starts: Sequence[Distribution], up_to: mpq | None) -> list[Unfolding]:
         if obstacle := self.obstacle(is_cut=up_to is not None):
             raise InputError(obstacle)
-        scoring, unfoldings, spent = self._scoring, [], 0
-        only_rises = up_to is not None and scoring.has_reward and min(scoring.amounts) >= 0
+        unfoldings, spent, earns = [], 0, self.has_reward and self.within != 0
+        only_rises = up_to is not None and self.has_reward and min(self.amounts) >= 0
         ceiling = _plain(up_to - self._least_payoff) if up_to is not None and only_rises else None
         if ceiling is not None and self.growing is not None:
             check_scored_moves(self._least_moves(ceiling), "the distribution", _WAY_OUT)
         for start in starts:
-            if scoring.has_reward and scoring.within != 0:
-                whole = _in_pairs(scoring, start, ceiling, spent)
-            else:
-                whole = _without_reward(scoring, start)
+            whole = _in_pairs(self, start, ceiling, spent) if earns else _without_reward(self, start)
             listed = [each for each in whole.outcomes if up_to is None or each.score <= up_to]
             unfoldings.append(whole._replace(outcomes=listed))
             spent += len(whole.system.rows.columns)
@@ -356,21 +348,16 @@ class Scores:
     def _cost(self, unfoldings: Sequence[Unfolding]) -> CostEstimate:
         systems = [each.system for each in unfoldings]
         size = max(system.size for system in systems), max(len(system.rows.columns) for system in systems)
-        return self._scoring.process.cost(self._scoring.within or 0, unfolded=size)
+        return self.process.cost(self.within or 0, unfolded=size)
 
     @cached_property
     def _least_payoff(self) -> mpq:
-        scoring = self._scoring
-        lasts = (
-            scoring.reached
-            if scoring.within is not None
-            else masks.intersection(scoring.reached, scoring.stopping)
-        )
-        return min(_plain(scoring.payoff.get(state, 0)) for state in masks.members(lasts))
+        lasts = masks.intersection(self.reached, self.stopping) if self.within is None else self.reached
+        return min(_plain(self.payoff.get(state, 0)) for state in masks.members(lasts))
 
 
 @dataclass(frozen=True)
-class ScoreQuestion(Scoring):
+class ScoreQuestion(_Distributed):
     """The mean, the variance and, where it can be listed, the distribution."""
 
     name = "score"
@@ -416,24 +403,20 @@ class ScoreQuestion(Scoring):
             )
         return question
 
-    @cached_property
-    def scores(self) -> Scores:
-        return Scores(self)
-
     def settings(self) -> list[Phrase]:
         return super().settings() + [("scores up to ", self.up_to)] * (self.up_to is not None)
 
     def captions(self) -> list[Phrase]:
-        obstacle = self.scores.obstacle(is_cut=self.up_to is not None)
+        obstacle = self.obstacle(is_cut=self.up_to is not None)
         return [(f"The distribution is left out: {obstacle}.",)] if obstacle else []
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         return self.keyed({"mean": m, "variance": v} for m, v in mean_and_variance(self, transform))
 
     def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
-        if self.up_to is None and self.scores.obstacle(is_cut=False):
+        if self.up_to is None and self.obstacle(is_cut=False):
             return super()._answers(form, record)
-        tables = cast(list[Answer[Finished]], self.scores.chances(form, self.up_to, _with_tails))
+        tables = cast(list[Answer[Finished]], self.chances(form, self.up_to, _with_tails))
         numbers = cast(list[dict[str, Answer[Finished]]], super()._answers(form, record))
         return self.keyed(own["score"] | table for own, table in zip(numbers, tables, strict=True))
 
@@ -441,17 +424,17 @@ class ScoreQuestion(Scoring):
         games = self.played(trial, self.stops, self.reward)
         totals = Counter(game.total + as_float(self.payoff.get(game.last, mpq(0))) for game in games)
         found: Estimates = {"mean": trial.mean(totals), "variance": trial.variance(totals)}
-        if not self.scores.obstacle(is_cut=self.up_to is not None):
-            counts = _counted(totals, self.scores.unfolded(self.process.starts, self.up_to)[0].scores())
+        if not self.obstacle(is_cut=self.up_to is not None):
+            counts = _counted(totals, self.unfolded(self.process.starts, self.up_to)[0].scores())
             found["distribution"] = {score: trial.share(count) for score, count in counts.items()}
         return {"score": found}
 
     def histogram(self) -> tuple[dict[Number, float], float]:
         """The chances from the one start and the mean, for a picture. Endless scores are cut far out."""
         up_to = self.up_to
-        if up_to is None and not self.scores.obstacle(is_cut=True) and self.scores.growing is not None:
-            up_to = mpq(self.scores.quantile(self.process.starts[0], _DRAWN_SHARE))
-        (chances,) = cast(list[dict[Number, str]], self.scores.chances(_DRAWN, up_to, lambda found, _: found))
+        if up_to is None and not self.obstacle(is_cut=True) and self.growing is not None:
+            up_to = mpq(self.quantile(self.process.starts[0], _DRAWN_SHARE))
+        (chances,) = cast(list[dict[Number, str]], self.chances(_DRAWN, up_to, lambda found, _: found))
         (answer,) = cast(list[Any], super()._answers(_DRAWN, None))
         return {score: float(text) for score, text in chances.items()}, float(answer["score"]["mean"])
 

@@ -177,7 +177,7 @@ def _answered(question: Question, request: Request, is_alone: bool) -> Answered:
     if systems is None:
         return Answered(question, answers, remark, [])
     equations = question_blocks(question, systems)
-    if question.horizon is not None:
+    if question.within is not None:
         methods = [_STEPPING, question.method]
     elif equations:
         methods = [question.method]
@@ -198,7 +198,7 @@ def _why_infinite(question: Question, start: Distribution, request: Request) -> 
     opening = ["From ", *_either(process, start), " the answer"] if process.is_by_start else ["The answer"]
     opening.append(" is infinite because ")
     if isinstance(question, Return):
-        goal, start = "return", dict(process.system.moves(question.state))
+        goal, start = "return", question.first_moves()
     else:
         is_targeted = question.targets is not None and stops == process.stops(question.targets)
         goal = "target" if is_targeted else "ending"

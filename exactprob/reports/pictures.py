@@ -87,7 +87,7 @@ def question_chart(question: Question) -> Chart:
     match question:
         case After():
             chances = _heights(question)[question.name]
-            return [partial(draw_distribution, f"After {_steps(question.steps)}", chances)]
+            return [partial(draw_distribution, f"After {_steps(question.within)}", chances)]
         case Stationary():
             shares = _heights(question)[question.name]
             return [partial(draw_distribution, "In the long run", shares, measure="share of the time")]
@@ -159,11 +159,11 @@ def _endings_of(question: Question) -> Endings:
     """A target ends the game too, unless the question is about coming back to it."""
     process = question.process
     if isinstance(question, Endings):
-        return Endings(process, question.targets, question.groups)
+        return Endings(process, question.targets, groups=question.groups)
     if isinstance(question, Return):
         return Endings.ask(process, Options())
     stops = filter(process.present.__getitem__, sorted(process.endings | question.stops))
-    return Endings(process, question.targets, read_groups(process, stops, None))
+    return Endings(process, question.targets, groups=read_groups(process, stops, None))
 
 
 def _steps(count: int) -> str:

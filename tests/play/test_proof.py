@@ -94,7 +94,7 @@ def test_an_improper_suggestion_is_mended():
 
 def test_the_first_of_tied_choices_is_not_given_out_if_it_is_improper(monkeypatch):
     play = game_from(FREE_WAITING, 0).solve("T", reward=going_costs)
-    monkeypatch.setattr(solution, "make_proper", lambda *_: None)
+    monkeypatch.setattr(solution.Arena, "make_proper", lambda *_: None)
     with pytest.raises(AssertionError, match="may keep the play among the open states"):
         play.strategy()
 
