@@ -4,7 +4,7 @@ import ctypes
 import struct
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -13,6 +13,7 @@ Operand: TypeAlias = "Value | int | float"
 _ITEMS = {"b": "i8", "i": "i32", "q": "i64"}
 _ADDRESS, _COUNT, _ROOM, _SLOTS, _MASK = range(5)
 _ZEROS = memoryview(bytes(1 << 16))
+FAULT, FULL = -(2**63), 1 - 2**63  # a function returns these when it is left by the label "fault" or "full"
 MIXER = 0x9E3779B97F4A7C15 - 2**64
 
 
@@ -160,6 +161,11 @@ class Code:
         name = f"@{function}" if isinstance(function, str) else f"inttoptr (i64 {function} to ptr)"
         return self.emit("i64", f"call i64 {name}({', '.join(str(self.value(each)) for each in arguments)})")
 
+    def attempt(self, function: str | int, *arguments: Operand) -> Value:
+        """A call whose FULL is passed on."""
+        self.leave("full", (result := self.call(function, *arguments)).equals(FULL))
+        return result
+
     def variable(self, first: Operand) -> Place:
         first, name = self.value(first), f"%p{len(self._variables)}"
         self._variables.append(f"{name} = alloca {first.kind}")
@@ -181,7 +187,8 @@ class Code:
         arguments = [Value(self, "i64", f"%a{index}") for index in range(count)]
         yield arguments
         head = f"define i64 @{name}({', '.join(map(str, arguments))}) nounwind {{"
-        self.globals["\n".join([head, *self._variables, *self.lines, "ret i64 0", "}"])] = None
+        ends = f"ret i64 0\nfault:\nret i64 {FAULT}\nfull:\nret i64 {FULL}\n}}"
+        self.globals["\n".join([head, *self._variables, *self.lines, ends])] = None
         self.lines, self.known, self._variables = outer
 
     def give(self, result: Operand, test: Operand = True) -> None:
@@ -223,9 +230,10 @@ class Code:
 
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
-        machine = llvm.Target.from_default_triple().create_target_machine(
-            cpu=llvm.get_host_cpu_name(), features=_features(), opt=int(is_hot), jit=True
-        )
+        target, features = llvm.Target.from_default_triple(), ""
+        with suppress(RuntimeError):  # LLVM cannot tell on every system
+            features = llvm.get_host_cpu_features().flatten()
+        machine = target.create_target_machine(llvm.get_host_cpu_name(), features, int(is_hot), jit=True)
         module = llvm.parse_assembly("\n".join(self.globals))
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
@@ -241,24 +249,15 @@ class Code:
     def address(self, name: str) -> int:
         return int(self._engines[-1].get_function_address(name))
 
-    def entry(self, name: str, count: int = 0) -> Callable[..., int]:
+    def run(self, name: str, *arguments: int) -> int:
         if name not in self._entries:
-            self._entries[name] = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (count + 1))(self.address(name))
-        return self._entries[name]
+            signature = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (len(arguments) + 1))
+            self._entries[name] = signature(self.address(name))
+        return self._entries[name](*arguments)
 
     def _label(self) -> str:
         self._labels += 1
         return f"b{self._labels}"
-
-
-@cache
-def _features() -> str:
-    import llvmlite.binding as llvm
-
-    try:
-        return str(llvm.get_host_cpu_features().flatten())
-    except RuntimeError:  # LLVM cannot tell on every system
-        return ""
 
 
 # Memory. Machine code never allocates: it returns when something is full, and Python makes room.
@@ -322,9 +321,9 @@ class Vector:
     def row(self, code: Code, number: Operand) -> Place:
         return code.memory(code.memory(self.head).value, self.items.typecode)[code.value(number) * self.width]
 
-    def push(self, code: Code, row: Sequence[Operand], full: str) -> Value:
+    def push(self, code: Code, row: Sequence[Operand]) -> Value:
         count: Value = self.count(code).value
-        code.leave(full, count >= code.memory(self.head)[_ROOM].value)
+        code.leave("full", count >= code.memory(self.head)[_ROOM].value)
         self.row(code, count).write(row)
         self.count(code).value = count + 1
         return count
@@ -333,12 +332,10 @@ class Vector:
 class RowSet(Vector):
     """Distinct rows, numbered as they come. A slot holds a number plus 1, and above that part of a hash."""
 
-    def __init__(
-        self, typecode: str, width: int, items: "array[int] | None" = None, is_hot: bool = True
-    ) -> None:
+    def __init__(self, typecode: str, width: int, items: "array[int] | None" = None, is_hot: bool = True):
         super().__init__(typecode, width, items)
         self._code, self._slots = _row_set_code(typecode, width, is_hot), array("i")
-        self._number = self._code.entry("number", width + 2)
+        self._head = self.head.buffer_info()[0]
         self._reserve(len(self))
 
     @property
@@ -347,16 +344,14 @@ class RowSet(Vector):
 
     def find(self, row: Sequence[int]) -> int:
         """Negative for one that is missing."""
-        return self._number(self.head.buffer_info()[0], False, *row)
+        return self._code.run("number", self._head, False, *row)
 
     def add(self, row: Sequence[int]) -> int:
         self.make_room()
-        return self._number(self.head.buffer_info()[0], True, *row)
+        return self._code.run("number", self._head, True, *row)
 
-    def number(self, code: Code, row: Sequence[Operand], full: str, is_added: int = 1) -> Value:
-        found = code.call(self._code.address("number"), self.head.buffer_info()[0], is_added, *row)
-        code.leave(full, found < 0)
-        return found
+    def number(self, code: Code, row: Sequence[Operand], is_added: int = 1) -> Value:
+        return code.attempt(self._code.address("number"), self._head, is_added, *row)
 
     def _reserve(self, room: int) -> None:
         super()._reserve(room)
@@ -366,7 +361,7 @@ class RowSet(Vector):
             self.head[_SLOTS], self.head[_MASK] = self._slots.buffer_info()[0], len(self._slots) - 1
             count, self.head[_COUNT] = len(self), 0
             while len(self) < count:  # in parts, for the sake of Ctrl-C
-                self._code.entry("refill", 2)(self.head.buffer_info()[0], min(count, len(self) + (1 << 21)))
+                self._code.run("refill", self._head, min(count, len(self) + (1 << 21)))
 
 
 @cache
@@ -382,7 +377,7 @@ def _row_set_code(typecode: str, width: int, is_hot: bool) -> Code:
         with code.block(repeats=True):
             slot = code.memory(slots, "i")[probe.value & mask]
             with code.when((held := slot.value).equals(0)):
-                code.give(-1, is_added.equals(0) | (count >= room))
+                code.leave("full", is_added.equals(0) | (count >= room))
                 first[count * width].write(row)
                 slot.value, head[_COUNT].value = hashed & ~mask | count + 1, count + 1
                 code.give(count)
@@ -406,20 +401,16 @@ class Blocks:
 
     def __init__(self, typecode: str, width: int, axis: int, cell: tuple[str, int]) -> None:
         """The axis 0, which is the tag's, means a block for each state."""
-        self.keys, self._axis, self._bits, self._width = (
-            RowSet(typecode, width),
-            axis,
-            4 * bool(axis),
-            cell[1],
-        )
+        self.keys = RowSet(typecode, width)
+        self._axis, self._bits, self._width = axis, 4 * bool(axis), cell[1]
         self._cells = self.keys.follower(cell[0], self._width << self._bits)
 
     def is_wasteful(self, states: int) -> bool:
         return bool(self._axis) and self.keys.size > 1 << 26 and 4 * states < len(self.keys) << self._bits
 
-    def index(self, code: Code, key: Sequence[Value], full: str, is_added: int = 1) -> Value:
+    def index(self, code: Code, key: Sequence[Value], is_added: int = 1) -> Value:
         axis, bits = self._axis, self._bits
-        block = self.keys.number(code, [*key[:axis], key[axis] >> bits, *key[axis + 1 :]], full, is_added)
+        block = self.keys.number(code, [*key[:axis], key[axis] >> bits, *key[axis + 1 :]], is_added)
         return block << bits | key[axis] & (1 << bits) - 1
 
     def cell(self, code: Code, index: Value) -> Place:

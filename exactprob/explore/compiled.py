@@ -13,10 +13,11 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, LimitError
 from exactprob.base.running import progress
-from exactprob.explore.assembly import MIXER, Blocks, Code, Place, RowSet, Value, Vector
+from exactprob.explore.assembly import FAULT, FULL, MIXER, Blocks, Code, Place, RowSet, Value, Vector
 from exactprob.explore.emitter import WORD, Module, Terms, gcd, terms_in, without_spreads
-from exactprob.explore.explorer import Explorer, Step, log
-from exactprob.explore.packed import SPELLING_BITS, PackedStates, Packing, Surroundings, reader
+from exactprob.explore.explorer import Explorer, Starts, Step, log
+from exactprob.explore.packed import PackedStates, Packing, key_of, reader
+from exactprob.explore.surroundings import Surroundings
 from exactprob.model.columns import Ratios
 from exactprob.model.model import MAXIMIZER, Model, ModelBuilder
 from exactprob.model.moves import Between, Max, Min, Spread, range_count
@@ -25,7 +26,6 @@ from exactprob.numbers.formulas import Exact
 from exactprob.rules import ir
 from exactprob.rules.ir import Choice, DeclinedError, Loop, Rule, Shape
 
-FAULT, FULL = -WORD, 1 - WORD  # why machine code returned early
 _CHECKING_SECONDS = 0.2
 _CACHE_BITS = 12
 
@@ -37,11 +37,9 @@ class Program:
         rules = (own := reader(per_call)).game(step, (ir.encode(each)[0] for each in starts))
         self._partial = own.partial
         self.step, self.with_choices, self.packing = step, with_choices, Packing(rules)
-        self.surroundings, self.axis, self.widest, self.is_dense = Surroundings(step), 0, 0, False
+        self.surroundings, self.axis, self.widest, self.is_dense = Surroundings(step, *rules), 0, 0, False
         self.faulty: State | None = None  # where a walk has failed
-        self.rules = {
-            shape: [x for x in own if with_choices or not x.chooser] for shape, own in rules.items()
-        }
+        self.rules = {key: [x for x in own if with_choices or not x.chooser] for key, own in rules.items()}
         parts = list(_parts(each for own in self.rules.values() for rule in own for each in rule.choices))
         self.is_ordered = all(each.is_ordered for each in parts if type(each) is Loop)
         self.has_spreads = any(each.spread for each in parts if type(each) is ir.Move)
@@ -78,15 +76,14 @@ class Program:
         with suppress(DeclinedError):
             rows = list(map(self.packing.row, first.states[-200:]))
             sides = list(zip(*rows, strict=True))[1:]
-            blocks = [
-                len({(*x[:at], x[at] >> 4, *x[at + 1 :]) for x in rows}) for at in range(len(sides) + 1)
-            ]
-            self.axis = min(range(len(sides), 0, -1), key=blocks.__getitem__, default=0)
+
+            def blocks(at: int) -> int:
+                return len({(*row[:at], row[at] >> 4, *row[at + 1 :]) for row in rows})
+
+            self.axis = min(range(len(sides), 0, -1), key=blocks, default=0)
             self.is_dense = 32 * len(first.states) > math.prod(max(x) - min(x) + 1 for x in sides)
 
-    def explored(
-        self, like: Explorer, starts: dict[State, Exact], is_by_start: bool, has_own_limit: bool
-    ) -> Model:
+    def explored(self, like: Explorer, starts: Starts, is_by_start: bool, has_own_limit: bool) -> Model:
         if not self.is_ordered:
             raise DeclinedError("the order of a set's items")
         layout = "i", self.axis
@@ -94,7 +91,8 @@ class Program:
             explorer = CompiledExplorer(self, like, has_own_limit, *layout)
             try:
                 explorer.begin(starts, is_by_start)
-                explorer.finish()
+                with progress("exploring", None, unit="states") as advance:
+                    explorer.expand_all(advance)
             except LayoutError as error:
                 layout = error.args
                 continue
@@ -104,18 +102,16 @@ class Program:
             log("explored %s states by machine code", f"{len(explorer.states):,}")
             return explorer.model()
 
-    def each_rule(
-        self, code: Module, state: Sequence[Value], size: float, fault: str, written_out: bool = False
-    ) -> Iterator[tuple[Terms, Shape, Rule]]:
-        """Writes the code that finds the state's shape and rule, and gives them after its terms."""
-        terms = Terms(code, state[1:], size, fault)
+    def each_rule(self, terms: Terms, tag: Value, written_out: bool = False) -> Iterator[tuple[Shape, Rule]]:
+        """Writes the code that finds the state's shape and rule."""
+        code = terms.code
         with code.block() as end:
             for shape, rules in self.rules.items():
-                with code.when(state[0].equals(self.packing.tags[shape])):
+                with code.when(tag.equals(self.packing.tags[shape])):
                     for rule in terms.cases(without_spreads(rules) if written_out else rules):
-                        yield terms, shape, rule
+                        yield shape, rule
                     code.leave(end)
-            code.leave(fault)
+            code.leave(terms.fault)
 
     def target(self, terms: Terms, move: ir.Move, size: float = WORD) -> list[Value]:
         return terms.row(self.packing.tags[move.target.shape], move.target, self.packing.width, size)
@@ -129,28 +125,22 @@ class Program:
         self._lister = code
         with code.function("list"):
             moves.count(code).value = choices.count(code).value = 0
-            with code.block() as full:
-                with code.block() as fault:
-                    state = code.memory(self.here).read(len(self.here))
-                    for terms, _, rule in self.each_rule(code, state, WORD, fault):
-                        for choice, unit in terms.choices(rule):
-                            head = rule.chooser, terms.word(unit), moves.count(code).value
-                            choices.push(code, [*head, *self.name(terms, choice)], full)
-                            for move, weight in terms.moves(rule, choice, unit):
-                                field, stop = move.spread or (-1, 0)
-                                own = terms.word(weight), field + 1, terms.word(stop)
-                                moves.push(code, [*own, *self.target(terms, move)], full)
-                    code.give(0)
-                code.give(FAULT)
-            code.give(FULL)
+            tag, *fields = code.memory(self.here).read(len(self.here))
+            for _, rule in self.each_rule(terms := Terms(code, fields), tag):
+                for choice, unit in terms.choices(rule):
+                    head = rule.chooser, terms.word(unit), moves.count(code).value
+                    choices.push(code, [*head, *self.name(terms, choice)])
+                    for move, weight in terms.moves(rule, choice, unit):
+                        field, stop = move.spread or (-1, 0)
+                        own = terms.word(weight), field + 1, terms.word(stop)
+                        moves.push(code, [*own, *self.target(terms, move)])
         return code
 
     def list_moves(self, row: Sequence[int]) -> bool:
         """False where the real function is needed."""
         self.here[:] = array("q", row)
-        while (
-            status := (self._lister or self.new_lister()).run("list")
-        ) == FULL and self.listed_moves.size < 1 << 28:
+        code = self._lister or self.new_lister()
+        while (status := code.run("list")) == FULL and self.listed_moves.size < 1 << 28:
             self.listed_moves.make_room()
             self._listed_choices.make_room()
         return not status
@@ -190,19 +180,14 @@ class Program:
             single = _Single(step, state)
         except ExactProbError:
             return None
-        spelled = [
-            (ir.encode(name), [(_spelling(target), chance) for target, chance in moves])
-            for name, moves in single.choices()
-        ]
-        if self.is_ordered:
-            return single.builder.choosers, spelled
-        return single.builder.choosers, {name: dict(moves) for name, moves in single.choices()}
+        if not self.is_ordered:
+            return single.builder.choosers, {name: dict(moves) for name, moves in single.choices()}
+        spelled = [(ir.encode(name), [(_spelling(x), p) for x, p in own]) for name, own in single.choices()]
+        return single.builder.choosers, spelled
 
 
 def _spelling(target: Any) -> object:
-    if type(target) is _Range:
-        return target[1], ir.encode(target[2]), target[3]
-    return ir.encode(target)
+    return (target[1], ir.encode(target[2]), target[3]) if type(target) is _Range else ir.encode(target)
 
 
 def _parts(items: Iterable[Any]) -> Iterator[Any]:
@@ -239,10 +224,8 @@ class _Single(Explorer):
         builder = self.builder
         for choice, name in enumerate(builder.choice_names or [None]):
             moves = range(*builder.first_move[choice : choice + 2])
-            yield (
-                name,
-                [(self.states[builder.targets[x]], builder.chances[builder.chance_ids[x]]) for x in moves],
-            )
+            chances = (builder.chances[builder.chance_ids[x]] for x in moves)
+            yield name, list(zip((self.states[builder.targets[x]] for x in moves), chances, strict=True))
 
 
 class LayoutError(Exception):
@@ -252,9 +235,7 @@ class LayoutError(Exception):
 class CompiledExplorer(Explorer):
     """Numbers the states as `Explorer` does. What machine code cannot do, the real function does."""
 
-    def __init__(
-        self, program: Program, like: Explorer, has_own_limit: bool, typecode: str, axis: int
-    ) -> None:
+    def __init__(self, program: Program, like: Explorer, has_own_limit: bool, typecode: str, axis: int):
         most = like.max_states if has_own_limit else limits.MAX_COMPILED_STATES
         super().__init__(like.step, most, like.with_choices)
         if not has_own_limit:
@@ -282,27 +263,22 @@ class CompiledExplorer(Explorer):
         self._chances.add([0, 1])
         self._vectors = [self._blocks.keys, self._rows, self._first_choice, self._first_move, self._targets]
         self._vectors += self._links, self._weights, self._ranges, self._chances, self._names, self._named
-        self._store, self._expander = Code(), Module()
-        self._write_store(self._store)
-        _define(self._expander, "expand", 1, self._write_expand)
+        self._store, self._expander = self._new_store(), Module()
+        with self._expander.function("expand", 1) as (stop,):
+            self._write_expand(self._expander, stop)
 
     def number(self, state: State) -> int:
         return self._call("number", *self._fitting(self._packing.row(state)))
 
     def start_numbers(self, state: State) -> Sequence[int]:
         if range_count(state) and self._program.has_spreads:
-            spread, before = self.start_spread(state), len(self._rows)
+            spread, before = self.spread(state), len(self._rows)
             self._call("cover", *self._range(spread.field, spread.member(0), spread.width))
             if len(self._rows) == before + spread.width:
                 return range(before, len(self._rows))
         return super().start_numbers(state)
 
-    def finish(self, most: float = 0) -> bool:
-        with progress("exploring", None, unit="states") as advance:
-            self._expand_all(advance)
-        return True
-
-    def _expand_all(self, advance: Callable[[int], None]) -> None:
+    def expand_all(self, advance: Callable[[int], None]) -> None:
         dice, done, checked, faults = random.Random(0), self._done, 0, 0
         while (before := done[0]) < len(self._rows):
             if before == checked:
@@ -346,7 +322,7 @@ class CompiledExplorer(Explorer):
         return any(map(self._has, self._packing.rows_like(state)))
 
     def _has(self, row: Sequence[int]) -> bool:
-        return max(map(abs, row)) < self._size and self._store.entry("has", len(row))(*row) > 0
+        return max(map(abs, row)) < self._size and self._store.run("has", *row) > 0
 
     def _make_room(self) -> None:
         if self._blocks.is_wasteful(len(self._rows)):
@@ -357,7 +333,7 @@ class CompiledExplorer(Explorer):
             each.make_room()
 
     def _call(self, name: str, *arguments: int) -> int:
-        while (found := self._store.entry(name, len(arguments))(*arguments)) == FULL:
+        while (found := self._store.run(name, *arguments)) == FULL:
             self._make_room()
         return found
 
@@ -400,48 +376,52 @@ class CompiledExplorer(Explorer):
 
     # The machine code. A state that fails on the way may have numbered some next states, as it will again.
 
-    def _write_store(self, code: Code) -> None:
-        width = self._packing.width
-        _define(code, "has", width, lambda code, full, *row: self._cell(code, full, row, 0).value)
-        _define(code, "number", width, self._write_number)
-        _define(code, "arrive", 1 + width, self._write_arrive)
-        _define(code, "close", 2, self._write_close)
+    def _new_store(self) -> Code:
+        code, width = Code(), self._packing.width
+        with code.function("has", width) as row:
+            code.give(self._cell(code, row, 0).value)
+        with code.function("number", width) as row:
+            code.give(self._write_number(code, row))
+        with code.function("arrive", 1 + width) as (weight, *row):
+            self._write_move(code, weight, self._write_number(code, row), False)
+        with code.function("close", 2) as (unit, name):
+            self._write_close(code, unit, name)
         if self._program.has_spreads:
-            _define(code, "cover", 3 + width, self._write_cover)
-            _define(code, "spread", 3 + width, self._write_spread)
-            _define(code, "add", 2, self._write_add)
+            with code.function("cover", 3 + width) as (place, column, stop, *row):
+                self._write_cover(code, place, column, stop, row)
+            with code.function("spread", 3 + width) as (place, column, stop, *row):  # gives a range's target
+                first, key = code.attempt("number", *row), code.memory(self._key)
+                key.write(row)
+                code.give(first, (size := stop - key[column].value).equals(1))
+                code.attempt("cover", place, column, stop, *row)
+                code.give(~self._ranges.number(code, [place, first, size]))
+            with code.function("add", 2) as (weight, target):
+                for is_range in (True, False):
+                    with code.when((target < 0).equals(is_range)):
+                        self._write_move(code, weight, target, is_range)
         code.compile()
+        return code
 
-    def _cell(self, code: Code, full: str, row: Sequence[Value], is_added: int = 1) -> Place:
-        key = [row[0] >> SPELLING_BITS, *row[1:]]
-        return self._blocks.cell(code, self._blocks.index(code, key, full, is_added))
+    def _cell(self, code: Code, row: Sequence[Value], is_added: int = 1) -> Place:
+        return self._blocks.cell(code, self._blocks.index(code, key_of(row), is_added))
 
-    def _write_arrive(self, code: Code, full: str, weight: Value, *row: Value) -> int:
-        return self._write_move(code, full, weight, self._write_number(code, full, *row), 0)
-
-    def _write_add(self, code: Code, full: str, weight: Value, target: Value) -> int:
-        with code.when(target < 0):
-            code.give(self._write_move(code, full, weight, target, 1))
-        return self._write_move(code, full, weight, target, 0)
-
-    def _write_number(self, code: Code, full: str, *row: Value) -> Any:
-        cell = self._cell(code, full, row)
+    def _write_number(self, code: Code, row: Sequence[Value]) -> Any:
+        cell = self._cell(code, row)
         with code.when(cell.value.equals(0)):
-            cell.value = self._rows.push(code, row, full) + 1
+            cell.value = self._rows.push(code, row) + 1
         return cell.value - 1
 
-    def _write_move(self, code: Code, full: str, weight: Value, target: Value, is_range: int) -> int:
+    def _write_move(self, code: Code, weight: Value, target: Value, is_range: bool) -> None:
         targets, weights = self._targets, self._weights
         latest, count = self._latest[is_range].row(code, ~target if is_range else target), weights.count(code)
         place = (move := latest.value) - (targets.count(code).value - count.value)
         with code.when(~place.is_past(count.value)), code.when(targets.row(code, move).value.equals(target)):
             weights.row(code, place).value += weight
             code.give(0)
-        weights.push(code, [weight], full)
-        latest.value = targets.push(code, [target], full)
-        return 0
+        weights.push(code, [weight])
+        latest.value = targets.push(code, [target])
 
-    def _write_close(self, code: Code, full: str, unit: Value, name: Value) -> int:
+    def _write_close(self, code: Code, unit: Value, name: Value) -> None:
         """Ends a choice. A small cache spares most chances their gcd."""
         count, stop = self._weights.count(code).value, self._targets.count(code).value
         with code.loop(0, count) as place:
@@ -451,15 +431,12 @@ class CompiledExplorer(Explorer):
             with code.when(cached[0].value.differs(weight) | cached[1].value.differs(unit)):
                 common = gcd(weight, unit)
                 lowest = [each.apply("udiv", common) for each in (weight, unit)]
-                cached.write([weight, unit, self._chances.number(code, lowest, full)])
+                cached.write([weight, unit, self._chances.number(code, lowest)])
             self._chance_ids.row(code, stop - count + place).value = cached[2].value
         self._weights.count(code).value = 0
-        self._name_ids.row(code, self._first_move.push(code, [stop], full)).value = name
-        return 0
+        self._name_ids.row(code, self._first_move.push(code, [stop])).value = name
 
-    def _write_cover(
-        self, code: Code, full: str, place: Value, column: Value, stop: Value, *row: Value
-    ) -> int:
+    def _write_cover(self, code: Code, place: Value, column: Value, stop: Value, row: list[Value]) -> None:
         """Numbers a range's members in rising order, and links new neighbours; then lengthens their reach."""
         key = code.memory(self._key)
         key.write(row)
@@ -467,11 +444,11 @@ class CompiledExplorer(Explorer):
         with code.loop(0, 2) as is_known:
             key[column].value, previous = low, code.variable(-1)
             with code.block(repeats=True) as covered:
-                state, at = _called(code, full, "number", *key.read(len(row))), key[column].value
+                state, at = code.attempt("number", *key.read(len(row))), key[column].value
                 with code.when(previous.value >= 0):
                     reach = self._reach.row(code, previous.value)[column]
                     with code.when(reach.value.equals(0)):
-                        self._links.push(code, [place, previous.value, state], full)
+                        self._links.push(code, [place, previous.value, state])
                         reach.value = 1
                 code.leave(covered, at >= stop - 1)
                 reach, previous.value = self._reach.row(code, state)[column], state
@@ -479,48 +456,35 @@ class CompiledExplorer(Explorer):
                 with code.when(is_known):
                     reach.value = end.value - at
             end.value = key[column].value
-        return 0
 
-    def _write_spread(
-        self, code: Code, full: str, place: Value, column: Value, stop: Value, *row: Value
-    ) -> Any:
-        """The target that stands for a range."""
-        first, key = _called(code, full, "number", *row), code.memory(self._key)
-        key.write(row)
-        code.give(first, (width := stop - key[column].value).equals(1))
-        _called(code, full, "cover", place, column, stop, *row)
-        return ~self._ranges.number(code, [place, first, width], full)
-
-    def _write_expand(self, code: Module, full: str, stop: Value) -> int:
+    def _write_expand(self, code: Module, stop: Value) -> None:
         program, done = self._program, code.memory(self._done)
-        with code.block() as fault, code.block(repeats=True):
-            count, number = self._rows.count(code).value, done.value
-            moves = self._targets.count(code).value
+        with code.block(repeats=True):
+            count, moves, number = self._rows.count(code).value, self._targets.count(code).value, done.value
             is_over = (count > min(self.max_states, 2**31)) | (moves > self.max_moves)
             code.give(0, (number >= stop) | (number >= count) | is_over | code.burn(program.work))
-            state = self._rows.row(code, number).read(self._packing.width)
-            for terms, _, rule in program.each_rule(code, state, self._size, fault):
+            tag, *fields = self._rows.row(code, number).read(self._packing.width)
+            for _, rule in program.each_rule(terms := Terms(code, fields, self._size), tag):
                 for choice, unit in terms.choices(rule):
                     for move, weight in terms.moves(rule, choice, unit):
-                        self._write_arrival(terms, full, move, terms.word(weight))
+                        self._write_arrival(terms, move, terms.word(weight))
                     if any(type(each) is not int for each in choice.name.fields):
-                        name: Value | int = self._names.number(code, program.name(terms, choice), full)
+                        name: Value | int = self._names.number(code, program.name(terms, choice))
                     else:
                         name = self._names.add(program.names.row(ir.decode(*choice.name)))  # type: ignore[arg-type]
-                    _called(code, full, self._store.address("close"), terms.word(unit), name)
+                    code.attempt(self._store.address("close"), terms.word(unit), name)
                 if self.with_choices:
-                    own = self._first_choice.push(code, [self._first_move.count(code).value - 1], full)
+                    own = self._first_choice.push(code, [self._first_move.count(code).value - 1])
                     self._choosers.row(code, own).value = rule.chooser
             done.value = number + 1
-        return FAULT
 
-    def _write_arrival(self, terms: Terms, full: str, move: ir.Move, weight: Value) -> None:
+    def _write_arrival(self, terms: Terms, move: ir.Move, weight: Value) -> None:
         code, row = terms.code, self._program.target(terms, move, self._size)
         if move.spread is None:
             with code.when(weight.equals(0)):
-                self._named.number(code, row, full)
+                self._named.number(code, row)
             with code.when(weight):
-                _called(code, full, self._store.address("arrive"), weight, *row)
+                code.attempt(self._store.address("arrive"), weight, *row)
             return
         field, stop = move.spread[0], terms.word(move.spread[1])
         width = terms.word(ir.make("sub", move.spread[1], move.target.fields[field]))
@@ -528,17 +492,5 @@ class CompiledExplorer(Explorer):
         code.leave(terms.fault, (width > 0).differs(weight.truth) | is_wide)
         with code.when(weight):
             place, address = _places(move.target.shape)[field], self._store.address
-            target = _called(code, full, address("spread"), place, field + 1, stop, *row)
-            _called(code, full, address("add"), weight, target)
-
-
-def _define(code: Code, name: str, count: int, write: Callable[..., Any]) -> None:
-    with code.function(name, count) as arguments:
-        with code.block() as full:
-            code.give(write(code, full, *arguments))
-        code.give(FULL)
-
-
-def _called(code: Code, full: str, name: str | int, *arguments: Value | int) -> Value:
-    code.leave(full, (result := code.call(name, *arguments)).equals(FULL))
-    return result
+            target = code.attempt(address("spread"), place, field + 1, stop, *row)
+            code.attempt(address("add"), weight, target)

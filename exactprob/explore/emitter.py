@@ -16,10 +16,10 @@ _SECONDS_PER_LINE = 3e-4
 FUEL = 1 << 21  # rounds of the rules' loops, and states, after which machine code returns to Python
 _MOST_ROUNDS = 1 << 26  # beyond that; a state that needs more is left to Python, where Ctrl-C works
 WIDEST_LOOPED = 128
-_INNER = {Rule: ["choices"], Choice: ["moves"], Loop: ["body"]}
+_INNER = {Rule: "choices", Choice: "moves", Loop: "body"}
 _UNIT = ir.param("the common denominator")
 
-Item = TypeVar("Item")
+_Found = tuple[Value, Value, float]  # the parts of a `Checked`
 Guarded = TypeVar("Guarded", Rule, Case[Any])
 
 
@@ -141,7 +141,7 @@ class Module(Code):
             self._due = math.inf
             self.compile()
         self.fuel[0], began = FUEL, time.process_time()
-        result = self.entry(name, len(arguments))(*arguments)
+        result = super().run(name, *arguments)
         self._due -= time.process_time() - began
         return result
 
@@ -155,22 +155,19 @@ class Module(Code):
 class Terms:
     """Terms at one state. Where the real function is needed, the code leaves by the label `fault`."""
 
-    def __init__(self, code: Module, fields: Sequence[Value], size: float, fault: str) -> None:
+    def __init__(self, code: Module, fields: Sequence[Value], size: float = WORD, fault: str = "fault"):
         self.code, self.fields, self.size, self.fault = code, fields, size, fault
 
     def word(self, term: Term) -> Value:
-        found = self.checked(term)
-        self.code.leave(self.fault, found.is_lost)
-        return found.value.word
+        return self._value(term).word
 
     def truth(self, term: Term) -> Value:
+        return self._value(term).truth if isinstance(term, Expr) else self.code.constant(bool(term))
+
+    def _value(self, term: Term) -> Value:
         found = self.checked(term)
         self.code.leave(self.fault, found.is_lost)
-        return found.value.truth if isinstance(term, Expr) else self.code.constant(bool(term))
-
-    def require(self, term: Term) -> None:
-        if term != 1:
-            self.code.leave(self.fault, ~self.truth(term))
+        return found.value
 
     def checked(self, term: Term) -> Checked:
         code = self.code
@@ -191,7 +188,7 @@ class Terms:
         found: Checked = code.known[self, term]
         return found
 
-    def _worked_out(self, term: Expr) -> tuple[Value, Value, float]:
+    def _worked_out(self, term: Expr) -> _Found:
         code, op, sound = self.code, term.op, self.code.constant(False)
         if op == "field":
             return self.fields[term.args[0]], sound, self.size
@@ -214,9 +211,7 @@ class Terms:
         found = _OPERATIONS[op](*words)
         return (found[0], is_lost | found[1], size) if type(found) is tuple else (found, is_lost, size)
 
-    def _logical(
-        self, op: str, test: Value, is_lost: Value, rest: list[Checked]
-    ) -> tuple[Value, Value, float]:
+    def _logical(self, op: str, test: Value, is_lost: Value, rest: list[Checked]) -> _Found:
         """An overflow counts only on the side that is taken."""
         if op == "not":
             return ~test, is_lost, 1
@@ -227,7 +222,7 @@ class Terms:
         is_lost |= rest[0].is_lost & (test if op == "and" else ~test)
         return test.apply(op, rest[0].value.truth), is_lost, 1
 
-    def _folded(self, term: Expr) -> tuple[Value, Value, float]:
+    def _folded(self, term: Expr) -> _Found:
         code, (index, start, stop, body) = self.code, term.args
         total, is_lost = code.variable(0), code.variable(True)
         with code.block() as end:
@@ -274,7 +269,8 @@ class Terms:
         with self.code.block() as end:
             for case in cases:
                 with self.code.when(self.truth(case.guard)):
-                    self.require(case.requires)
+                    if case.requires != 1:
+                        self.code.leave(self.fault, ~self.truth(case.requires))
                     yield case
                     self.code.leave(end)
             self.code.leave(self.fault)
@@ -323,7 +319,7 @@ class Terms:
     def _unit(self, choice: Choice) -> Term:
         bottoms: set[Any] = {move.chance.denominator for move in ir.flattened(choice.moves)}
         if Expr not in map(type, bottoms):
-            return math.lcm(*bottoms) or 1
+            return math.lcm(*bottoms - {0})  # no move is made with the denominator 0
         if len(bottoms) == 1 and self._is_fixed(*bottoms):
             return _absolute(*bottoms)
         unit = self.code.variable(1)
@@ -336,34 +332,24 @@ class Terms:
         return _UNIT
 
 
-def without_spreads(items: Iterable[Any]) -> tuple[Any, ...]:
-    """Rules, choices or moves, with each Between as a loop. One that is too wide for that is a fault."""
-    new: list[Any] = []
+def without_spreads(items: Iterable[Any]) -> Iterator[Any]:
+    """Rules, choices or moves, with each Between as a loop."""
     for each in items:
-        if not isinstance(each, Move):
-            new.append(
-                each._replace(**{name: without_spreads(getattr(each, name)) for name in _INNER[type(each)]})
-            )
+        if inner := _INNER.get(type(each)):
+            yield each._replace(**{inner: tuple(without_spreads(getattr(each, inner)))})
         elif each.spread is None:
-            new.append(each)
+            yield each
         else:
             (field, stop), (shape, fields), (top, bottom) = each.spread, each.target, each.chance
-            width = make("sub", stop, fields[field])
-            is_wide = make("lt", WIDEST_LOOPED, width)
-            is_odd = make("or", is_wide, make("lt", width, 1))
-            stop = make("ite", make("and", each.guard, make("not", is_odd)), stop, fields[field])
-            index, bottom = ir.new_index(fields[field], stop), make("mul", bottom, make("max", width, 1))
+            width = make("sub", stop, low := fields[field])
+            is_odd = make("or", is_wide := make("lt", WIDEST_LOOPED, width), make("lt", width, 1))
+            stop = make("ite", make("and", each.guard, make("not", is_odd)), stop, low)
+            index, bottom = ir.new_index(low, stop), make("mul", bottom, make("max", width, 1))
+            # One that is too wide, or is empty and has a chance, gets the chance -1, which is a fault.
+            odd = make("mul", make("sub", 0, make("or", is_wide, make("not", make("eq", top, 0)))), bottom)
+            yield Move(make("and", each.guard, is_odd), each.target, ir.Amount(odd, bottom))
             target = Pattern(shape, (*fields[:field], index, *fields[field + 1 :]))
-            is_bad = make("or", is_wide, make("not", make("eq", top, 0)))
-            new.append(
-                Move(
-                    make("and", each.guard, is_odd),
-                    each.target,
-                    ir.Amount(make("mul", make("sub", 0, is_bad), bottom), bottom),
-                )
-            )
-            new.append(Loop(index, fields[field], stop, (Move(1, target, ir.Amount(top, bottom)),)))
-    return tuple(new)
+            yield Loop(index, low, stop, (Move(1, target, ir.Amount(top, bottom)),))
 
 
 def _absolute(denominator: Term) -> Term:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from functools import cached_property
-from itertools import accumulate, compress
+from functools import cached_property, partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 from gmpy2 import mpq
@@ -14,27 +14,18 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.base.running import progress
 from exactprob.base.tuning import chooses, prefers
-from exactprob.explore.explorer import (
-    Explorer,
-    Step,
-    check_no_choice,
-    checked_start,
-    failure,
-    first_member,
-    log,
-    required_parameters,
-)
+from exactprob.explore import explorer
+from exactprob.explore.explorer import Explorer, Function, Starts, Step, check_no_choice, required_parameters
+from exactprob.explore.surroundings import Surroundings
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, members
 from exactprob.model.model import Model
 from exactprob.model.moves import Moves, expanded
-from exactprob.model.states import State, states_at
-from exactprob.numbers.formulas import Exact, simplest
+from exactprob.model.states import IndexedStates, State, states_at
 from exactprob.numbers.rationals import read_integer
 
 if TYPE_CHECKING:
     from exactprob.explore.compiled import Program
-    from exactprob.explore.packed import Calls
     from exactprob.explore.walking import Walk
 
 __all__ = ["Exploration", "Step", "check_no_choice", "explore", "required_parameters", "sure_start"]
@@ -45,26 +36,18 @@ _LEAST_COMPILED = 50_000  # likewise; Python takes about as long over them as co
 
 
 def sure_start(start: State) -> Moves:
-    return [(checked_start(start), 1)]
+    return [(explorer.checked_start(start), 1)]
 
 
-def explore(
-    starts: Moves,
-    step: Step,
-    max_states: int | None,
-    *,
-    with_choices: bool = False,
-    compiled: bool | None = None,
-) -> Model:
+def explore(starts: Moves, step: Step, max_states: int | None, **options: Any) -> Model:
     """Every state that the game can reach from a distribution of starts, breadth first."""
-    return Exploration(starts, step, max_states, with_choices=with_choices, compiled=compiled).model
+    return Exploration(starts, step, max_states, **options).model
 
 
-def first_moves(step: Step, state: State) -> dict[State, Exact]:
+def first_moves(step: Step, state: State) -> Starts:
     """Checked, and written out. An ending stays put."""
-    model = expanded(
-        explore([(state, 1)], lambda at: step(at) if at == state else None, None, compiled=False)
-    )
+    model = explore([(state, 1)], lambda at: step(at) if at == state else None, None, compiled=False)
+    model = expanded(model)
     return {model.states[target]: chance for target, chance in model.moves(0)} or {state: mpq(1)}
 
 
@@ -98,14 +81,12 @@ class Exploration:
         self.declined: str | None = None  # why the rules do not run as machine code
         self._most, self._has_own_limit, self._compiled = most, max_states is not None, compiled
         self._outcome: Model | LimitError | None = None
-        self.unchanged: Callable[[], AbstractContextManager[None]] = (
-            nullcontext  # the variables that it reads
-        )
+        self.unchanged: Callable[[], AbstractContextManager[None]] = nullcontext  # puts variables back
         python = self._explorer()
         self.starts = python.read_starts(starts) if is_by_start else python.read_start(starts)
         self._python: Explorer | None = python  # None where it has stopped in the middle of a state
         if compiled and not self.program:
-            python.expand([first_member(next(iter(self.starts)))])  # its own error goes first
+            python.expand([explorer.first_member(next(iter(self.starts)))])  # its own error goes first
             raise InputError(f"cannot compile: {self.declined}; leave out compiled=True")
         is_small = self._goes_through(python, 0 if prefers("laziness", False) else _LARGE, is_new=True)
         if not is_small and self.program:
@@ -119,9 +100,8 @@ class Exploration:
             with suppress(LimitError):
                 _ = self.model
         if not self.is_explored:
-            from exactprob.explore.packed import Surroundings
-
-            self.unchanged = (self.program.surroundings if self.program else Surroundings(step)).restored
+            own = self.program.surroundings if self.program else Surroundings(step, next(iter(self.starts)))
+            self.unchanged = own.restored
 
     @property
     def is_explored(self) -> bool:
@@ -151,7 +131,7 @@ class Exploration:
 
         per_call = self._python.seconds / (self._python.done or 1) if self._python else 0
         with self._declining():
-            return Program(self.step, map(first_member, self.starts), self.with_choices, per_call)
+            return Program(self.step, map(explorer.first_member, self.starts), self.with_choices, per_call)
         return None
 
     def walk(self, **goal: object) -> "Walk | None":
@@ -177,6 +157,8 @@ class Exploration:
                 python.done += python.expand(layer)
                 layers.append(python.done)
                 python.weigh()
+                if math.inf > steps * len(python.builder.targets) > 100 * limits.MAX_STEPPING_WORK:
+                    raise LimitError(f"{steps:,} steps of a game too large to list are over the limit")
                 advance(len(layer))
         python.step = lambda state: None
         python.expand(python.states[python.done :])
@@ -203,9 +185,9 @@ class Exploration:
         return None
 
     def _explorer(self) -> Explorer:
-        explorer = Explorer(self.step, self._most, self.with_choices)
-        explorer.meets_range = self._meets_range
-        return explorer
+        python = Explorer(self.step, self._most, self.with_choices)
+        python.meets_range = self._meets_range
+        return python
 
     def _meets_range(self, width: int) -> None:
         is_wide = _LEAST_COMPILED < width <= max(self._most, limits.MAX_COMPILED_STATES)
@@ -227,14 +209,13 @@ class Exploration:
             if self._python and (endless := self._endlessness(self._python)):
                 raise endless
             with self._declining():
-                return self.program.explored(
-                    self._explorer(), self.starts, self.is_by_start, self._has_own_limit
-                )
+                like = self._explorer()
+                return self.program.explored(like, self.starts, self.is_by_start, self._has_own_limit)
         if (python := self._python) is None:
             python = self._explorer()
             python.begin(self.starts, self.is_by_start)
         python.finish()
-        log("explored %s states in Python", f"{len(python.states):,}")
+        explorer.log("explored %s states in Python", f"{len(python.states):,}")
         model = python.model()
         vars(model)["numbers"] = python.numbers  # fills the cached property
         return model
@@ -247,112 +228,46 @@ class Exploration:
             yield
         except DeclinedError as error:
             self.declined = f"{error} is not understood in {error.place or 'the step function'}"
-            log("the rules are not compiled: %s", self.declined)
+            explorer.log("the rules are not compiled: %s", self.declined)
 
 
-def call(role: str, function: Callable[..., Any], *states: State) -> Any:
+def call(role: str, function: Function, *states: State) -> Any:
     """Call a user's function. If it fails, the error names its role and the first state."""
     try:
         return function(*states)
     except Exception as error:
-        raise failure(role, states[0], error) from error
+        raise explorer.failure(role, states[0], error) from error
 
 
-def apply(
-    function: Callable[..., Any], real: Callable[..., Any], model: Model, among: Mask, kind: str = "amounts"
-) -> Column:
+def apply(function: Function, real: Function, model: Model, among: Mask, kind: str = "amounts") -> Column:
     """The amounts or the truths of a function, at the marked states. `real` calls it and reads the result."""
-    if _may_compile(model, among.count(1)):
-        import numpy as np
+    if _is_compiled(model, among.count(1)):
+        from exactprob.explore.calls import compiled_column
 
-        from exactprob.base.arrays import indices, marks
-
-        numbers = np.flatnonzero(marks(among)).astype(np.int32)
-        if calls := _calls(kind, function, real, model, numbers):
-            is_paid, ids = np.array(list(map(bool, calls.values)), bool), np.zeros(len(among), np.int32)
-            ids[numbers] = (np.cumsum(is_paid) * is_paid).astype(np.int32)[calls.ids]
-            return Column(indices(ids), [mpq(0), *filter(None, calls.values)], (ids != 0).tobytes())
+        if (column := compiled_column(kind, function, real, model, among)) is not None:
+            return column
     states = compress(model.shown_states, among)
     return Column.of(len(among), dict(zip(members(among), map(real, states), strict=True)))
 
 
-def results(
-    kind: str,
-    function: Callable[..., Any],
-    real: Callable[..., Any],
-    model: Model,
-    *arguments: Any,
-) -> Iterator[Any]:
-    """As `apply`, call by call. The arguments number states, but the middle of three numbers choices."""
-    if _may_compile(model, len(arguments[0])) and (calls := _calls(kind, function, real, model, *arguments)):
-        return map(calls.values.__getitem__, calls.ids.tolist())
-    columns = [states_at(model.shown_states, each) for each in arguments[:: 2 if len(arguments) == 3 else 1]]
-    columns[1:1] = [map(model.choice_names.__getitem__, each) for each in arguments[1:-1]]
+def results(kind: str, function: Function, real: Function, model: Model, *numbers: Any) -> Iterator[Any]:
+    """As `apply`, call by call. The numbers are of states, but the middle of three are of choices."""
+    if _is_compiled(model, len(numbers[0])):
+        from exactprob.explore.calls import compiled_calls
+
+        if calls := compiled_calls(kind, function, real, model, *numbers):
+            return map(calls.values.__getitem__, calls.ids.tolist())
+    columns = [states_at(model.shown_states, each) for each in numbers[:: 2 if len(numbers) == 3 else 1]]
+    columns[1:1] = [map(model.choice_names.__getitem__, each) for each in numbers[1:-1]]
     return map(real, *columns)
 
 
-def _may_compile(model: Model, calls: int) -> bool:
-    return calls > 0 and chooses("compiled_calls", calls) and hasattr(model.shown_states, "packing")
+def range_means(function: Function, real: Function, model: Model) -> Column | None:
+    """What a step earns on average from each state, where the reward is f(state) + g(next state)."""
+    from exactprob.explore.calls import separated_means
+
+    return separated_means(function, partial(results, "amounts", function, real, model), model)
 
 
-def _calls(kind: str, function: Any, real: Any, model: Model, *numbers: Any) -> "Calls | None":
-    import numpy as np
-
-    from exactprob.explore.packed import Calls, packed_names
-    from exactprob.rules.ir import DeclinedError
-
-    arguments: list[Any] = [(model.shown_states, np.asarray(each, np.int32)) for each in numbers]
-    try:
-        if len(numbers) == 3:
-            names, places = packed_names(model.choice_names)
-            arguments[1] = names, places[arguments[1][1]]
-        return Calls(kind, function, real, arguments)
-    except DeclinedError as error:
-        log("a function is not compiled: %s is not understood in %s", error, error.place or "it")
-    return None
-
-
-def range_means(function: Callable[..., Any], real: Callable[..., Any], model: Model) -> Column | None:
-    """What a step earns on average from each state, where the reward is f(state) + g(next state).
-
-    The mean of g over a range is then a difference of two running sums. None for any other reward.
-    """
-    import numpy as np
-
-    from exactprob.base.arrays import row_of_entries
-    from exactprob.explore.packed import is_separable, shapes_of
-    from exactprob.rules.ir import DeclinedError
-
-    assert model.hidden is not None
-    shown, (lined_up, begins, widths) = model.shown, map(np.asarray, model.hidden[1:4])
-    sources = row_of_entries(np.asarray(model.first_move)[: shown + 1])
-    moves = np.flatnonzero(np.isin(sources, list(model.endings), invert=True))
-    sources, targets = sources[moves], np.asarray(model.targets)[moves]
-    wide = np.flatnonzero(targets >= shown)
-    begins, widths = begins[targets[wide] - shown], widths[targets[wide] - shown]
-    targets[wide] = lined_up[begins]
-    with suppress(DeclinedError, InputError):  # if it fails, writing the ranges out names the move
-        shapes, ids = shapes_of(model.shown_states)
-        amounts = list(results("amounts", function, real, model, sources, targets))
-        pairs = ids[sources[wide]] * len(shapes) + ids[targets[wide]]
-        for pair in np.unique(pairs).tolist():
-            (state, following), own = divmod(pair, len(shapes)), pairs == pair
-            is_alike = ids[lined_up] == following
-            before = np.cumsum(np.append(0, is_alike))
-            lows, highs = before[begins[own]], before[begins[own] + widths[own]]
-            if (highs - lows != widths[own]).any() or not is_separable(
-                function, shapes[state], shapes[following]
-            ):
-                return None
-            source = np.full(before[-1], sources[wide[own][0]])
-            paid = list(results("amounts", function, real, model, source, lined_up[is_alike]))
-            sums = [0, *accumulate(paid)]
-            for move, low, high in zip(wide[own].tolist(), lows.tolist(), highs.tolist(), strict=True):
-                amounts[move] += (sums[high] - sums[low]) / (high - low) - paid[low]
-        means: dict[int, Exact] = {}
-        for state, move, amount in compress(
-            zip(sources.tolist(), moves.tolist(), amounts, strict=True), amounts
-        ):
-            means[state] = simplest(means.get(state, 0) + model.chances[model.chance_ids[move]] * amount)
-        return Column.of(len(model.states), means)
-    return None
+def _is_compiled(model: Model, calls: int) -> bool:
+    return calls > 0 and chooses("compiled_calls", calls) and isinstance(model.shown_states, IndexedStates)

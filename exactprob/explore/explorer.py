@@ -23,6 +23,8 @@ from exactprob.numbers.formulas import Exact, simplest
 from exactprob.numbers.parsing import key_of, read_exact
 
 Step: TypeAlias = Callable[[Any], Moves | Turn | None]
+Function: TypeAlias = Callable[..., Any]
+Starts: TypeAlias = dict[State, Exact]
 
 _MOST_REMEMBERED_ROWS = 20_000
 _MOST_UNREACHED_MEMBERS = 100_000
@@ -45,18 +47,16 @@ def log(message: str, *arguments: object) -> None:
         logging.getLogger("exactprob").info(message, *arguments)
 
 
-def required_parameters(function: Callable[..., Any]) -> list[str]:
+def required_parameters(function: Function) -> list[str]:
     try:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:  # some built-ins have no signature
         return ["state"]
-    positional = (
-        each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
-    )
-    return [each.name for each in positional if each.default is each.empty]
+    positional = inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD
+    return [each.name for each in parameters if each.kind in positional and each.default is each.empty]
 
 
-def check_no_choice(reward: Callable[..., Any]) -> None:
+def check_no_choice(reward: Function) -> None:
     """A reward function's last argument is a state, so its name must not ask for the choice."""
     *others, last = required_parameters(reward) or [""]
     is_short = last.lower() == "a" and len(others) == 1
@@ -93,6 +93,7 @@ class Explorer:
         self.starts: list[Distribution] = []
         self.done, self.seconds, self.widest = 0, 0.0, 0
         self.meets_range: Callable[[int], None] = lambda width: None
+        self._advice = f"raise max_states above {max(max_states, limits.MAX_STATES):,}"
         self._has_ranges = False
         self._pairs: list[Hashable] = []
         self._ids: dict[Hashable, int] = {}  # by the key of a chance as written
@@ -106,9 +107,9 @@ class Explorer:
             self._listed.append(state)
         return number
 
-    def read_start(self, starts: Moves) -> dict[State, Exact]:
+    def read_start(self, starts: Moves) -> Starts:
         subject = _subject(_START, _NO_CHOICE)
-        totals: dict[State, Exact] = {}
+        totals: Starts = {}
         try:
             pairs = list(starts.items()) if isinstance(starts, Mapping) else self.listed(_START, starts)
             chances = [self.builder.chances[self._chance_id(each, _START, _NO_CHOICE)] for _, each in pairs]
@@ -121,11 +122,11 @@ class Explorer:
         check_row(chances, subject, in_python=True)
         return totals
 
-    def read_starts(self, states: Iterable[State]) -> dict[State, Exact]:
+    def read_starts(self, states: Iterable[State]) -> Starts:
         """Each is a start of its own."""
         if isinstance(states, (str, bytes)) or not isinstance(states, Iterable):
             raise InputError(f"the starts must be a list of states, not {a_type(states)}")
-        starts: dict[State, Exact] = {}
+        starts: Starts = {}
         for state in states:
             starts[checked_start(state)] = _ONE
             if len(starts) > self.max_states:
@@ -168,10 +169,7 @@ class Explorer:
     def start_numbers(self, state: State) -> Sequence[int]:
         if not range_count(state):
             return [self.number(state)]
-        return list(map(self.number, self.start_spread(state).members()))
-
-    def start_spread(self, state: State) -> Spread:
-        return self._spread(state, _START, _NO_CHOICE)
+        return list(map(self.number, self.spread(state).members()))
 
     def expand(self, states: Iterable[State]) -> int:
         """Returns how many there were."""
@@ -213,12 +211,10 @@ class Explorer:
             raise self.too_heavy()
 
     def too_heavy(self) -> LimitError:
-        scale = self._scale
         return LimitError(
             f"the game keeps growing, and after {len(self.states):,} states is over the limit of "
-            f"{scale.limit // 10**6:,} MB, the latest state being {mention(self.states[-1])}; "
-            "keep in a state only what the future depends on, "
-            f"or raise max_states above {max(self.max_states, limits.MAX_STATES):,}"
+            f"{self._scale.limit // 10**6:,} MB, the latest state being {mention(self.states[-1])}; "
+            f"keep in a state only what the future depends on, or {self._advice}"
         )
 
     def too_large(self) -> LimitError:
@@ -233,11 +229,10 @@ class Explorer:
         """A generator runs, and may fail, only now. The caller refuses what is no collection."""
         if items is None or not isinstance(items, Iterable):
             return [] if items is None and state is not _START else items
+        if type(items) is tuple:
+            return items
         try:
-            if type(items) is tuple:
-                return items
-            advice = f"raise max_states above {max(self.max_states, limits.MAX_STATES):,}"
-            return list(chain.from_iterable(in_batches(items, self.max_states, advice)))
+            return list(chain.from_iterable(in_batches(items, self.max_states, self._advice)))
         except Exception as error:
             if state is _START:
                 raise
@@ -265,9 +260,8 @@ class Explorer:
         try:
             named = dict(pairs)
         except (TypeError, ValueError):
-            raise InputError(
-                f"{subject} must hold a mapping from the choices' names to their moves"
-            ) from None
+            wanted = "a mapping from the choices' names to their moves"
+            raise InputError(f"{subject} must hold {wanted}") from None
         if not named:
             raise InputError(f"{subject} has no choice; return None for an ending")
         if len(named) < len(pairs):
@@ -318,24 +312,20 @@ class Explorer:
         if type(target) is int or not range_count(target):
             return self.number(target)
         self._has_ranges = True
-        return self.range_target(self._spread(target, state, name))
+        return self.range_target(self.spread(target, state, name))
 
-    def _spread(self, target: State, state: State, name: Hashable) -> Spread:
+    def spread(self, target: State, state: State = _START, name: Hashable = _NO_CHOICE) -> Spread:
         try:
             spread = Spread(target)
-        except InputError as error:
-            raise InputError(f"in {_subject(state, name)}, {error}") from None
-        if not spread.width:
-            raise InputError(
-                f"in {_subject(state, name)}, {mention(target)} is empty but has a chance above 0"
-            )
-        self.widest = max(self.widest, spread.width)
-        self.meets_range(spread.width)
-        if spread.width > self.max_states:
-            raise LimitError(
-                f"in {_subject(state, name)}, {mention(target)} has more than {self.max_states:,} states; "
-                "raise max_states"
-            )
+            if not spread.width:
+                raise InputError(f"{mention(target)} is empty but has a chance above 0")
+            self.widest = max(self.widest, spread.width)
+            self.meets_range(spread.width)
+            if spread.width > self.max_states:
+                most = f"{self.max_states:,} states"
+                raise LimitError(f"{mention(target)} has more than {most}; raise max_states")
+        except (InputError, LimitError) as error:
+            raise type(error)(f"in {_subject(state, name)}, {error}") from None
         return spread
 
     def _chance_id(self, written: Any, state: State, name: Hashable) -> int:
@@ -377,16 +367,12 @@ def _members(named: Iterable[State]) -> Iterator[State]:
     """With the ranges written out, as far as that is cheap."""
     room = _MOST_UNREACHED_MEMBERS
     for state in named:
-        if not range_count(state):
-            yield state
-            continue
-        try:
-            spread = Spread(state)
-        except InputError:
-            continue
-        if spread.width <= room:
-            room -= spread.width
-            yield from spread.members()
+        with suppress(InputError):
+            if not range_count(state):
+                yield state
+            elif (spread := Spread(state)).width <= room:
+                room -= spread.width
+                yield from spread.members()
 
 
 def _subject(state: State, name: Hashable) -> str:

@@ -5,14 +5,16 @@ import random
 import struct
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Protocol
+from itertools import islice, repeat
+from typing import Any
 
 from gmpy2 import mpq
 
 from exactprob.explore.assembly import Code, Value
 from exactprob.explore.compiled import Program
 from exactprob.explore.explorer import check_no_choice, required_parameters
-from exactprob.explore.packed import Surroundings, reader
+from exactprob.explore.packed import reader
+from exactprob.explore.surroundings import Surroundings
 from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.rules import ir
 from exactprob.rules.ir import Amount, Case, DeclinedError, Shape, Term
@@ -30,23 +32,17 @@ class Goal:
     A reward is a function of the `arguments` among the state, the choice and the next state.
     """
 
-    def __init__(
-        self,
-        program: Program,
-        target: Any = None,
-        reward: Any = None,
-        payoff: Any = None,
-        must_reach: bool = False,
-    ) -> None:
+    def __init__(self, program: Program, must_reach: bool = False, **given: Any) -> None:
+        target, reward, payoff = map(given.get, ("target", "reward", "payoff"))
         self.must_reach = must_reach or program.with_choices  # else a total may stop at another ending
-        self.surroundings = Surroundings(target, reward, payoff)
+        self.surroundings = Surroundings(target, reward, payoff, *program.rules)
         self.named: list[tuple[Shape, list[int]]] = []
         self._program, self._functions = program, list[tuple[Any, Cases]]()
         shapes = [(each,) for each in program.rules]
         self.target: Cases = {}
         self.reward: Cases = {}
         self.payoff: Cases = {}
-        self.arguments, self.must_pay = [0], _is_function(reward)
+        self.must_pay = _is_function(reward)
         self.refuses_loops = self.must_pay or program.with_choices
         if _is_function(target):
             self.target = self._read("truths", target, shapes)
@@ -80,11 +76,10 @@ class Goal:
         while self._functions:
             function, cases = self._functions.pop()
             for key, own in cases.items():
-                pools = [
-                    [row[1:] for row in rows if shapes[row[0]] == x] or [[0] * len(x.limits)] for x in key
-                ]
+                pools = [[row[1:] for row in rows if shapes[row[0]] == x] for x in key]
                 for _ in range(12):
-                    fields = [dice.choice(pool)[: len(x.limits)] for x, pool in zip(key, pools, strict=True)]
+                    picked = (dice.choice(pool) if pool else repeat(0) for pool in pools)
+                    fields = [list(islice(row, len(x.limits))) for x, row in zip(key, picked, strict=True)]
                     leaves = (leaf for pattern in _patterns(key) for leaf in pattern.fields)
                     values: Any = dict(zip(leaves, (x for each in fields for x in each), strict=True))
                     case = next((x for x in own if ir.substituted(x.guard, values)), None)
@@ -99,11 +94,12 @@ class Goal:
             raise DeclinedError("a state that is never reached")
 
     def _read_reward(self, reward: Any) -> None:
-        if self.must_pay and (count := len(required_parameters(reward))) in (2, 3):
-            if count == 3 and not self._program.with_choices:
-                raise DeclinedError("a choice in a chain")
+        count = len(required_parameters(reward)) if self.must_pay else 1
+        if count == 3 and not self._program.with_choices:
+            raise DeclinedError("a choice in a chain")
+        if count == 2 or (self.must_pay and self._program.with_choices):
             check_no_choice(reward)
-            self.arguments = [0, 2] if count == 2 else [0, 1, 2]
+        self.arguments = {2: [0, 2], 3: [0, 1, 2]}.get(count, [0])
         keys = list({tuple(site[each] for each in self.arguments): None for site in self._program.sites})
         constant = [] if self.must_pay else [Case(1, 1, _amount(reward))]
         self.reward = dict.fromkeys(keys, constant) if constant else self._read("amounts", reward, keys)
@@ -142,24 +138,9 @@ def _compare(function: Any, states: list[Any], read: Amount | Term, values: dict
         raise DeclinedError("a function that gives another value than its source says")
 
 
-# Each arithmetic works out (gain + the sum of weight * value) / pivot, where a value is a few words. Weights
-# are above 0, and add up to the pivot unless there are none. docs/exactness.md proves the bounds.
-
-
-class Arithmetic(Protocol):
-    words: int
-
-    def empty(self, code: Code) -> Words:
-        """The sum of no terms."""
-
-    def added(self, total: Words, weight: Value, value: Words) -> Words: ...
-
-    def divided(self, total: Words, gain: Value, pivot: Value, fault: str) -> Words: ...
-
-    def best(self, is_max: bool, a: Words, b: Words) -> Words: ...
-
-    def read(self, words: Sequence[int]) -> tuple[mpq, mpq]:
-        """Bounds on the value, or twice a fraction with its residue."""
+# Each arithmetic works out (gain + the sum of weight * value) / pivot, where a value is a few `words`. A sum
+# starts `empty`. Weights are above 0, and add up to the pivot unless there are none. `read` gives bounds on a
+# value, or twice a fraction with its residue. docs/exactness.md proves the bounds.
 
 
 class Residues:
@@ -182,9 +163,6 @@ class Residues:
         top, bottom = total
         top = self._reduced(top + self._short(gain) * bottom)
         return [top << 32 | self._reduced(bottom * self._short(pivot))]
-
-    def best(self, is_max: bool, a: Words, b: Words) -> Words:
-        raise NotImplementedError("residues have no order")
 
     def read(self, words: Sequence[int]) -> tuple[mpq, mpq]:
         top, bottom = divmod(words[0], 2**32)
@@ -280,3 +258,6 @@ class FixedPoint:
         for word in value[1:]:
             number = number << 64 | word.cast("zext", self._kind)
         return number
+
+
+Arithmetic = Residues | Doubles | FixedPoint

@@ -17,12 +17,12 @@ from exactprob.base import limits
 from exactprob.base.errors import ExactProbError
 from exactprob.base.running import progress
 from exactprob.base.tuning import prefers
-from exactprob.explore.assembly import MIXER, Blocks, Place, Value, Vector
+from exactprob.explore.assembly import FULL, MIXER, Blocks, Place, Value, Vector
 from exactprob.explore.compiled import LayoutError, Program
 from exactprob.explore.emitter import WIDEST_LOOPED, WORD, Module, Terms
 from exactprob.explore.explorer import log
 from exactprob.explore.goals import Arithmetic, Doubles, FixedPoint, Goal, Residues
-from exactprob.explore.packed import SPELLING_BITS
+from exactprob.explore.packed import SPELLING_BITS, key_of
 from exactprob.model.model import MAXIMIZER
 from exactprob.model.states import State
 from exactprob.numbers.rationals import fixed
@@ -42,6 +42,7 @@ _LONGEST_TRIAL = 1 << 27
 _MOST_PLACES_IN_DOUBLES = 10
 
 Row = Sequence[int]
+Moves = Iterator[tuple[ir.Move, Term]]
 
 
 class _Walker:
@@ -51,146 +52,112 @@ class _Walker:
         self.program, self.goal, self.arithmetic = program, goal, arithmetic
         self.code, self.words = Module(), 1 + arithmetic.words
         self.scratch = array("q", [0] * self.words)
-        for shape, tag in program.packing.tags.items():
-            with self.code.function(f"end{tag}", program.packing.width) as (address, *fields):
-                self._write_ending(self.code.memory(address), shape, fields)
+        for shape in program.rules:
+            with self.code.function(f"end{program.packing.tags[shape]}", program.packing.width) as arguments:
+                self._write_ending(self.code.memory(arguments[0]), shape, Terms(self.code, arguments[1:]))
 
-    def successor(self, state: Sequence[Value], target: Sequence[Value], flags: Place, out: str) -> Place:
-        """The target's cell. Without one, it sets the flags and leaves."""
+    def successor(self, target: Sequence[Value]) -> Place:
+        """The target's cell. Without one, it sets `flags` and leaves by `out`."""
         raise NotImplementedError
 
     def write_state(self, state: Sequence[Value], size: float, own: Place) -> None:
-        code = self.code
-        flags = code.variable(_DONE)
-        with code.block() as out:
+        code, self.state = self.code, state
+        self.flags = code.variable(_DONE)
+        with code.block() as self.out:
             with code.block() as fault:
-                for terms, shape, rule in self.program.each_rule(code, state, size, fault, written_out=True):
-                    self._write_rule(terms, shape, rule, state, own, flags, out)
-                code.leave(out)
-            flags.value = _FAULT
-        own.value = flags.value
+                terms = Terms(code, state[1:], size, fault)
+                for shape, rule in self.program.each_rule(terms, state[0], written_out=True):
+                    self._write_rule(terms, shape, rule, own)
+                code.leave(self.out)
+            self.flags.value = _FAULT
+        own.value = self.flags.value
 
-    def _write_rule(
-        self,
-        terms: Terms,
-        shape: Shape,
-        rule: Rule,
-        state: Sequence[Value],
-        own: Place,
-        flags: Place,
-        out: str,
-    ) -> None:
+    def _write_rule(self, terms: Terms, shape: Shape, rule: Rule, own: Place) -> None:
         code, arithmetic, goal = self.code, self.arithmetic, self.goal
         best, is_first = [code.variable(0) for _ in range(arithmetic.words)], code.variable(True)
         for choice, unit in terms.choices(rule):
-            total, gain, pivot = self._write_choice(terms, shape, rule, choice, unit, state, flags, out)
+            gain, pivot, *total = self._write_choice(terms, shape, choice, terms.moves(rule, choice, unit))
             with code.when(pivot.equals(0)):  # the engine judges a choice that waits, and a loop that pays
                 code.leave(terms.fault, bool(rule.chooser) or (goal.refuses_loops and gain.truth))
-                code.call(f"end{self.program.packing.tags[shape]}", own.address, *state[1:])
-                flags.value = own.value
-                code.leave(out)
+                code.call(f"end{self.program.packing.tags[shape]}", own.address, *terms.fields)
+                self.flags.value = own.value
+                code.leave(self.out)
             value = arithmetic.divided(total, gain, pivot, terms.fault)
             if rule.chooser:
+                assert not isinstance(arithmetic, Residues)  # which have no order
                 better = arithmetic.best(rule.chooser == MAXIMIZER, value, [each.value for each in best])
                 value, is_first.value = list(map(is_first.value.pick, value, better)), False
             _assign(best, value)
         own[1].write([each.value for each in best])
-        is_target = self._write_target(terms, shape, flags)
+        is_target = self._write_target(terms, shape)
         if not goal.target:
             code.leave(terms.fault, is_target)  # a payoff is for an ending
             return
         with code.when(is_target):
-            flags.value &= ~_MISSES
+            self.flags.value &= ~_MISSES
             self._write_amount(own, code.constant(not goal.reward).word, code.constant(1), terms.fault)
 
-    def _write_choice(
-        self,
-        terms: Terms,
-        shape: Shape,
-        rule: Rule,
-        choice: Choice,
-        unit: Term,
-        state: Sequence[Value],
-        flags: Place,
-        out: str,
-    ) -> tuple[list[Value], Value, Value]:
-        code, program, arithmetic = self.code, self.program, self.arithmetic
-        total, gain, pivot = (
-            list(map(code.variable, arithmetic.empty(code))),
-            code.variable(0),
-            code.variable(0),
-        )
-        for move, term in terms.moves(rule, choice, unit):
+    def _write_choice(self, terms: Terms, shape: Shape, choice: Choice, moves: Moves) -> list[Value]:
+        """Its gain, its pivot and the words of its sum."""
+        code, arithmetic, here = self.code, self.arithmetic, ir.pattern_of(shape)
+        gain, pivot, *total = code.variable(0), code.variable(0), *map(code.variable, arithmetic.empty(code))
+        for move, term in moves:
             with code.when(weight := terms.word(term)), code.block() as is_loop:
-                target = program.target(terms, move)
-                for earning in self._earnings(terms, ir.pattern_of(shape), choice.name, move.target, flags):
-                    earned, is_lost = weight.checked("mul", earning)
-                    gain.value, is_over = gain.value.checked("add", earned)
-                    code.leave(terms.fault, is_lost | is_over)
+                target = self.program.target(terms, move)
+                if self.goal.reward:
+                    self._write_gain(terms, [here, choice.name, move.target], weight, gain)
                 if move.target.shape == shape:
-                    same = map(ir.make, ["eq"] * len(state), move.target.fields, ir.pattern_of(shape).fields)
+                    same = map(partial(ir.make, "eq"), move.target.fields, here.fields)
                     code.leave(is_loop, terms.truth(ir.all_of(same)))
-                if move.target.shape in program.finals:
+                if move.target.shape in self.program.finals:
                     cell = code.memory(self.scratch)
                     code.call(f"end{target[0].name}", cell.address, *target[1:])
                 else:
-                    cell = self.successor(state, target, flags, out)
-                flags.value, pivot.value = flags.value | cell.value, pivot.value + weight
-                _assign(
-                    total, arithmetic.added([x.value for x in total], weight, cell[1].read(arithmetic.words))
-                )
-        return [each.value for each in total], gain.value, pivot.value
+                    cell = self.successor(target)
+                self.flags.value, pivot.value = self.flags.value | cell.value, pivot.value + weight
+                value = cell[1].read(arithmetic.words)
+                _assign(total, arithmetic.added([each.value for each in total], weight, value))
+        return [each.value for each in (gain, pivot, *total)]
 
-    def _earnings(
-        self, terms: Terms, state: ir.Pattern, name: ir.Pattern, to: ir.Pattern, flags: Place
-    ) -> Iterator[Value]:
-        """What the move earns, times the goal's scale."""
-        goal, code = self.goal, self.code
-        if goal.reward:
-            patterns = [(state, name, to)[each] for each in goal.arguments]
-            fields = [terms.word(each) for pattern in patterns for each in pattern.fields]
-            inner = Terms(code, fields, terms.size if len(patterns) < 2 else WORD, terms.fault)
-            for case in inner.cases(goal.reward[tuple(each.shape for each in patterns)]):
-                top, bottom = case.value
-                amount = inner.word(ir.make("mul", top, goal.scale // bottom))
-                code.leave(terms.fault, bool(goal.target and goal.must_reach) and amount < 0)  # it is refused
-                flags.value |= amount.truth.pick(_PAID, 0)
-                yield amount
+    def _write_gain(self, terms: Terms, move: list[ir.Pattern], weight: Value, gain: Place) -> None:
+        """Adds what the move earns, times its weight and the goal's scale."""
+        goal, code, patterns = self.goal, self.code, [move[each] for each in self.goal.arguments]
+        fields = [terms.word(each) for pattern in patterns for each in pattern.fields]
+        inner = Terms(code, fields, terms.size if len(patterns) < 2 else WORD, terms.fault)
+        for case in inner.cases(goal.reward[tuple(each.shape for each in patterns)]):
+            amount = inner.word(ir.make("mul", case.value.numerator, goal.scale // case.value.denominator))
+            code.leave(terms.fault, bool(goal.target and goal.must_reach) and amount < 0)  # it is refused
+            self.flags.value |= amount.truth.pick(_PAID, 0)
+            earned, is_lost = weight.checked("mul", amount)
+            gain.value, is_over = gain.value.checked("add", earned)
+            code.leave(terms.fault, is_lost | is_over)
 
-    def _write_target(self, terms: Terms, shape: Shape, flags: Place) -> Value:
+    def _write_target(self, terms: Terms, shape: Shape) -> Any:
         """Whether the state is a target, or one that a payoff names."""
-        code, goal = self.code, self.goal
-        found = code.variable(False)
+        goal, found = self.goal, self.code.variable(False)
         for bit, term in enumerate(goal.named_in(shape), _MET):
-            flags.value |= terms.truth(term).pick(1 << bit, 0)
+            self.flags.value |= terms.truth(term).pick(1 << bit, 0)
             found.value |= terms.truth(term)
         for case in terms.cases(goal.target[shape,]) if goal.target else ():
             found.value = terms.truth(case.value)
-        return found.value  # type: ignore[no-any-return]
+        return found.value
 
-    def _write_ending(self, own: Place, shape: Shape, fields: Sequence[Value]) -> None:
-        code, goal = self.code, self.goal
-        with code.block() as fault:
-            terms, flags = Terms(code, fields, WORD, fault), code.variable(_DONE)
-            for _ in terms.cases(self.program.rules[shape]) if shape in self.program.finals else ():
-                pass
-            is_target, top, bottom = (
-                self._write_target(terms, shape, flags),
-                code.variable(0),
-                code.variable(1),
-            )
-            if goal.target and goal.reward and goal.must_reach:
-                flags.value |= is_target.pick(0, _MISSES)
-            elif goal.target and not goal.reward:
-                top.value = is_target.word
-            for case in terms.cases(goal.payoff[shape,]) if goal.payoff else ():
-                sign = ir.make("ite", ir.make("lt", case.value.denominator, 0), -1, 1)
-                top.value = terms.word(ir.make("mul", ir.make("mul", case.value.numerator, goal.scale), sign))
-                bottom.value = terms.word(ir.make("mul", case.value.denominator, sign))
-            self._write_amount(own, top.value, bottom.value, fault)
-            own.value = flags.value
-            code.give(0)
-        own.value = _FAULT
+    def _write_ending(self, own: Place, shape: Shape, terms: Terms) -> None:
+        code, goal, own.value = self.code, self.goal, _FAULT  # until all is checked
+        self.flags, top, bottom = map(code.variable, [_DONE, 0, 1])
+        if shape in self.program.finals:
+            list(terms.cases(self.program.rules[shape]))  # the step function might fail there
+        is_target = self._write_target(terms, shape)
+        if goal.target and goal.reward and goal.must_reach:
+            self.flags.value |= is_target.pick(0, _MISSES)
+        elif goal.target and not goal.reward:
+            top.value = is_target.word
+        for case in terms.cases(goal.payoff[shape,]) if goal.payoff else ():
+            sign = ir.make("ite", ir.make("lt", case.value.denominator, 0), -1, 1)
+            top.value = terms.word(ir.make("mul", ir.make("mul", case.value.numerator, goal.scale), sign))
+            bottom.value = terms.word(ir.make("mul", case.value.denominator, sign))
+        self._write_amount(own, top.value, bottom.value, terms.fault)
+        own.value = self.flags.value
 
     def _write_amount(self, own: Place, top: Value, bottom: Value, fault: str) -> None:
         self.code.leave(fault, bottom <= 0)
@@ -244,7 +211,7 @@ class Sweep(_Walker):
             self._write_sweep(stop)
 
     def cell_of(self, start: Row) -> Row:
-        index = sum(run.index(_key(start)[axis]) * self._strides[axis] for axis, run in self._runs.items())
+        index = sum(run.index(key_of(start)[axis]) * self._strides[axis] for axis, run in self._runs.items())
         with progress("solving", index + 1) as advance:
             while (before := self._cursor[0]) <= index:
                 self.code.run("sweep", index + 1)
@@ -253,18 +220,18 @@ class Sweep(_Walker):
         at = index % self._box.window * self.words
         return self._ring[at : at + self.words]
 
-    def successor(self, state: Sequence[Value], target: Sequence[Value], flags: Place, out: str) -> Place:
+    def successor(self, target: Sequence[Value]) -> Place:
         code, box, distance = self.code, self._box, self.code.constant(0)
         for axis, sign in box.order:
-            side, here, there = box.sides[axis], _key(state)[axis], _key(target)[axis]
+            side, here, there = box.sides[axis], key_of(self.state)[axis], key_of(target)[axis]
             if here.name != there.name:
                 with code.when((there - side.start).is_past(len(side))):
-                    flags.value |= (there < side.start).pick(1, 2) << _OUTSIDE + 2 * axis
-                    code.leave(out)
+                    self.flags.value |= (there < side.start).pick(1, 2) << _OUTSIDE + 2 * axis
+                    code.leave(self.out)
                 distance += (there - here) * (sign * self._strides[axis])
         with code.when((distance - 1).is_past(box.window - 1)):
-            flags.value |= (distance > 0).pick(_FAR, _DISORDER)
-            code.leave(out)
+            self.flags.value |= (distance > 0).pick(_FAR, _DISORDER)
+            code.leave(self.out)
         return self._cell(self._at - distance)
 
     def _cell(self, index: Value) -> Place:
@@ -298,10 +265,10 @@ class Search(_Walker):
         code, width = self.code, program.packing.width
         self.blocks, self.stack = Blocks("q", width, axis, ("q", self.words)), Vector("q", 1 + width)
         self.count = array("q", [0])
-        with code.function("open", width) as row, code.block() as self._full:
-            self._push(index := self.blocks.index(code, row, self._full), row)
+        with code.function("open", width) as row:
+            self._push(index := self.blocks.index(code, row), row)
             code.give(index)
-        with code.function("search"), code.block() as self._full, code.block(repeats=True):
+        with code.function("search"), code.block(repeats=True):
             code.give(0, (depth := self.stack.count(code).value).equals(0) | code.burn(program.work))
             with code.block() as self._again:
                 index, *state = self.stack.row(code, depth - 1).read(1 + width)
@@ -317,7 +284,7 @@ class Search(_Walker):
         with progress("solving", None, unit="states") as advance:
             while len(stack):
                 before = done[0]
-                if flags := self.code.run("search"):
+                if (flags := self.code.run("search")) not in (0, FULL):
                     self.program.faulty = self.program.packing.state(stack[len(stack) - 1][1:])
                     return [flags]
                 advance(done[0] - before)
@@ -327,18 +294,18 @@ class Search(_Walker):
         log("searched %s states", f"{done[0]:,}")
         return self.blocks.read(index)
 
-    def successor(self, state: Sequence[Value], target: Sequence[Value], flags: Place, out: str) -> Place:
+    def successor(self, target: Sequence[Value]) -> Place:
         code = self.code
-        cell = self.blocks.cell(code, index := self.blocks.index(code, target, self._full))
+        cell = self.blocks.cell(code, index := self.blocks.index(code, target))
         with code.when((cell.value & _DONE).equals(0)):
-            flags.value = _DISORDER
-            code.leave(out, cell.value)
+            self.flags.value = _DISORDER
+            code.leave(self.out, cell.value)
             self._push(index, target)
             code.leave(self._again)
         return cell
 
     def _push(self, index: Value, row: Sequence[Value]) -> None:
-        self.stack.push(self.code, [index, *row], self._full)
+        self.stack.push(self.code, [index, *row])
         self.blocks.cell(self.code, index).value = _OPEN
 
     def _make_room(self) -> None:
@@ -348,10 +315,6 @@ class Search(_Walker):
             raise DeclinedError("so many states")
         self.blocks.keys.make_room()
         self.stack.make_room()
-
-
-def _key(row: Sequence[Any]) -> list[Any]:
-    return [row[0] >> SPELLING_BITS, *row[1:]]
 
 
 class Walk:
@@ -440,7 +403,7 @@ class Walk:
 
     def _tried_box(self) -> Box | None:
         """One that holds a play at random, and plays that push each field up and down."""
-        start, ends = self._start, array("q", [each for each in _key(self._start) for _ in "ab"])
+        start, ends = self._start, array("q", [each for each in key_of(self._start) for _ in "ab"])
         play, offsets = self._player(ends), set[Row]()
         aims = [(0, 0), *((axis, sign) for axis in range(1, min(len(start), _MOST_AXES)) for sign in (1, -1))]
         unfinished = {aim: row for aim in aims if (row := self._try(play, aim, offsets))}
@@ -459,12 +422,8 @@ class Walk:
 
     def _try(self, play: Callable[..., int], aim: tuple[int, int], offsets: set[Row]) -> Any:
         """Sample the first steps of a play, ever more sparsely. Returns its state, unless it is over."""
-        program, moves, row, first = (
-            self._program,
-            self._program.listed_moves,
-            self._start,
-            len(self._samples),
-        )
+        program, row, first = self._program, self._start, len(self._samples)
+        moves = program.listed_moves
         for count in [1] * (48 if aim == (0, 0) else 2) + [2**power for power in range(1, 14)]:
             if row in self._samples[first:]:
                 raise DeclinedError("a cycle")
@@ -473,7 +432,7 @@ class Walk:
                 return None
             for weight, _, _, *target in map(moves.__getitem__, range(len(moves))):
                 if weight and program.packing.shapes[target[0]] not in program.finals:
-                    offsets.add(tuple(map(sub, _key(target), _key(row))))
+                    offsets.add(tuple(map(sub, key_of(target), key_of(row))))
             if not play(*aim, count):
                 return None
             row = program.here.tolist()
@@ -496,7 +455,7 @@ class Walk:
                     code.leave(skipped, ~(is_new & weight.truth))
                     for shape in program.finals:
                         code.leave(skipped, target[0].equals(program.packing.tags[shape]))
-                    for place, each in enumerate(_key(target)):
+                    for place, each in enumerate(key_of(target)):
                         low, high = (side := code.memory(ends)[2 * place]).read(2)
                         side.write([low.intrinsic("smin", each), high.intrinsic("smax", each)])
                     dice.value = (dice.value + here[axis].value + here[width - 1].value + 1) * MIXER

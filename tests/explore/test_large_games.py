@@ -14,6 +14,7 @@ from gmpy2 import mpq
 from exactprob import Between, Chain, Game, InputError, LimitError, Max, NoResidueError
 from exactprob.base import limits
 from exactprob.base.tuning import forcing
+from tests.rules.helpers import defined
 
 PRIME = 998244353
 
@@ -138,6 +139,7 @@ def choosing(last):
         (lambda: Game(0, choosing(lambda at: None)).solve([5, 9], reward=lambda at: at - 1), "negative"),
         (lambda: Game(0, choosing(lambda at: None)).solve(5, payoff={5: 1}), "either a target or a payoff"),
         (lambda: Game(0, choosing(lambda at: None)).solve(reward=lambda at, a: 1), "would get the next"),
+        (lambda: Game(0, choosing(lambda at: None)).solve(reward=lambda choice: 1), "would get the state"),
     ],
 )
 @forcing(laziness=True)
@@ -197,3 +199,59 @@ def test_a_reward_on_arriving_keeps_a_wide_roll_wide():
     wanted = sum(roll**2 % 1009 * share * pow(1 + share, roll - 1, PRIME) for roll in range(1, sides + 1))
     found = Chain(0, step).expected_reward(lambda last, to: 0 if to == "end" else to**2 % 1009, mod=PRIME)
     assert found == wanted % PRIME
+
+
+_SETTING = """from collections import *
+from dataclasses import *
+from types import *
+from typing import NamedTuple
+END = 10
+class Plain:
+    size = 10
+    doubled = property(lambda self: END)
+    fixed = staticmethod(lambda: END)
+    shared = classmethod(lambda cls: END)
+@dataclass(slots=True)
+class Slotted:
+    size: int = 10
+class Named(NamedTuple):
+    at: int
+    def end(self):
+        return END
+plain, slotted, named, ordered, table = Plain(), Slotted(), Named(0), OrderedDict(size=10), {0: 10}
+get, view, values = table.get, MappingProxyType(table), table.values()
+queue, octets = deque([10]), bytearray([10])
+start = Named(0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("end", "change"),
+    [
+        *((end, "END = 20") for end in ("plain.doubled", "Plain.fixed()", "Plain.shared()", "named.end()")),
+        *((end, "table[0] = 20") for end in ("get(0)", "view[0]", "max(values)")),
+        ("state.end()", "END = 20"),
+        ("plain.size", "plain.size = 20"),
+        ("slotted.size", "slotted.size = 20"),
+        ("ordered['size']", "ordered['size'] = 20"),
+        ("queue[0]", "queue[0] = 20"),
+        ("octets[0]", "octets[0] = 20"),
+        ("abs(10)", "abs = lambda x: 20"),
+        ("Plain.fixed()", "Plain.fixed.__code__ = (lambda: 20).__code__"),  # as reloading a module does
+    ],
+)
+@forcing(laziness=True)
+def test_every_way_to_a_changed_variable_is_put_back(end, change):
+    rule = f"{{state._replace(at=state.at + 1): 1}} if state.at < {end} else None"
+    names = defined(f"{_SETTING}def step(state):\n    return {rule}")
+    chain = Chain(names["start"], names["step"])
+    exec(change, names)
+    assert chain.expected_steps() == 10
+    assert Chain(names["start"], names["step"], compiled=False).expected_steps() == 20
+    assert list(names["ordered"]) == ["size"]
+
+
+def test_too_many_steps_of_an_endless_game_are_refused_before_its_states_are_listed():
+    chain = Chain(1, lambda at: {at - 1: "1/2", at + 1: "1/2"} if at else None)
+    with pytest.raises(LimitError, match="1,000,000,000 steps of a game too large to list"):
+        chain.probability(0, within=10**9, digits=8)
