@@ -68,11 +68,13 @@ class Closure(v.Symbolic):
 # The syntax tree of a function, proved to be that of the code that it runs.
 
 
-def definition_of(function: FunctionType) -> Definition:
+def _closure(function: FunctionType) -> Closure:
     """The file may have changed since it was run, so its text must compile to the same code."""
     code = function.__code__
-    if found := next(filter(None, map(partial(_definition, code), _texts(function))), None):
-        return found
+    with warnings.catch_warnings(action="ignore"):
+        if found := next(filter(None, map(partial(_definition, code), _texts(function))), None):
+            scope = Scope(frozenset(), None, function, None)
+            return Closure(found, scope, function.__defaults__, function.__kwdefaults__)
     error = DeclinedError(f"the function {code.co_name}, whose source is missing or has changed,")
     error.place = f"line {code.co_firstlineno} of {code.co_filename}"
     raise error
@@ -105,28 +107,23 @@ def _definition(code: CodeType, text: str) -> Definition | None:
     line = code.co_firstlineno
     around = [each for each in tree.body if _first_line(each) <= line <= (each.end_lineno or 0)]
     # A notebook compiles each statement alone, and a module's imports change how its calls are compiled.
-    twins = (twin for body in (around, tree.body) for twin in _codes(body, flags) if twin == code)
-    return _located(code, around) if next(twins, None) else None
+    is_same = any(code in _codes(body, flags) for body in (around, tree.body))
+    return _located(code, around) if is_same else None
 
 
 @lru_cache(maxsize=4)
 def _parsed(text: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
-    except (SyntaxError, ValueError):
-        return None
+    with suppress(SyntaxError, ValueError):
+        return ast.parse(text)
+    return None
 
 
 def _codes(body: list[ast.stmt], flags: int) -> Iterator[CodeType]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            waiting = [compile(ast.Module(body, []), "", "exec", flags, dont_inherit=True)]
-    except SyntaxError:
-        return
-    while waiting:
-        yield (code := waiting.pop())
-        waiting += (each for each in code.co_consts if isinstance(each, CodeType))
+    with suppress(SyntaxError):
+        found = [compile(ast.Module(body, []), "", "exec", flags, dont_inherit=True)]
+        for code in found:
+            yield code
+            found += (each for each in code.co_consts if isinstance(each, CodeType))
 
 
 def _located(code: CodeType, statements: list[ast.stmt]) -> Definition | None:
@@ -160,7 +157,7 @@ KNOWN = (
 )
 
 
-class Outline(NamedTuple):
+class _Outline(NamedTuple):
     local: frozenset[str]
     binder: CodeType  # of a function with the same parameters, which returns them
     is_generator: bool
@@ -168,7 +165,7 @@ class Outline(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def outline_of(node: Definition) -> Outline:
+def _outline(node: Definition) -> _Outline:
     own = [each for top in (node.body if isinstance(node.body, list) else [node.body]) for each in _own(top)]
     binder = compile(ast.fix_missing_locations(ast.Expression(ast.Lambda(node.args, _LOCALS))), "", "eval")
     binder = [each for each in binder.co_consts if isinstance(each, CodeType)][-1]
@@ -176,7 +173,7 @@ def outline_of(node: Definition) -> Outline:
     local |= {each.id for each in own if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
     inner = (each for top in ast.walk(node) for each in ast.iter_child_nodes(top) if _is_odd(each, top))
     is_generator = any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in own)
-    return Outline(frozenset(filter(None, local)), binder, is_generator, next(inner, node.args.kwarg))
+    return _Outline(frozenset(filter(None, local)), binder, is_generator, next(inner, node.args.kwarg))
 
 
 @lru_cache(maxsize=256)
@@ -219,11 +216,6 @@ def _compiled(node: ast.Call) -> tuple[CodeType, list[ast.Name]] | None:
 def _is_whole(value: Value) -> bool:
     is_short = type(value) is tuple and len(value) < 99
     return all(map(_is_whole, value)) if is_short else type(value) in (int, bool)
-
-
-def _closure(function: FunctionType) -> Closure:
-    scope = Scope(frozenset(), None, function, None)
-    return Closure(definition_of(function), scope, function.__defaults__, function.__kwdefaults__)
 
 
 def _inside(cache: Any) -> tuple[list[tuple[Any, ...]], Any]:
@@ -358,7 +350,7 @@ class Functions(Library):
         return v.Record(function, v.members(function(*arguments, **keywords)))  # type: ignore[arg-type]
 
     def _invoked(self, closure: Closure, arguments: Sequence[Value], keywords: dict[str, Value]) -> Value:
-        node, outline, function = closure.node, outline_of(closure.node), closure.scope.function
+        node, outline, function = closure.node, _outline(closure.node), closure.scope.function
         self.check_time()
         self.entered = self.entered or (node, function)
         if outline.unknown:
@@ -387,9 +379,8 @@ class Functions(Library):
 
     def attribute(self, owner: Value, name: str) -> Value:
         kind = kind_of(owner)
-        if kind is ModuleType and (name in vars(owner) or owner.__name__ == "exactprob"):
-            return getattr(owner, name)
-        if name in ("numerator", "denominator") and type(owner) in (Fraction, mpq):
+        is_export = kind is ModuleType and (name in vars(owner) or owner.__name__ == "exactprob")
+        if is_export or (name in ("numerator", "denominator") and type(owner) in (Fraction, mpq)):
             return getattr(owner, name)
         if type(owner) is v.Record and name in kind.__dataclass_fields__:
             return owner.parts[list(kind.__dataclass_fields__).index(name)]
@@ -399,9 +390,8 @@ class Functions(Library):
             return vars(owner)[f"_{name}_"]
         is_builtin = kind in SCALARS or kind in (list, tuple, dict, Counter, *SETS)
         self.require(int(not is_builtin or hasattr(kind, name)))
-        if is_builtin or (isinstance(owner, v.Symbolic) and type(owner) is not v.Record):
-            return v.Method(owner, name)
-        if ir.is_tuple(kind) and name in {"count", "index", "_replace"} - set(kind._fields):
+        is_method = is_builtin or (isinstance(owner, v.Symbolic) and type(owner) is not v.Record)
+        if is_method or (ir.is_tuple(kind) and name in {"count", "index", "_replace"} - set(kind._fields)):
             return v.Method(owner, name)
         return self._member(owner, kind, name)
 

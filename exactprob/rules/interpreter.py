@@ -62,7 +62,7 @@ class Interpreter(Functions):
 
     def _expr_(self, node: ast.Expr, scope: Scope) -> None:
         if isinstance(inner := node.value, ast.Yield):
-            scope.give(self._optional(inner.value, scope))
+            scope.give(self._value(inner.value, scope))
         elif isinstance(inner, ast.YieldFrom):
             self.each(self._value(inner.value, scope), scope.give)
         else:
@@ -101,7 +101,7 @@ class Interpreter(Functions):
     _while_ = _for_
 
     def _return_(self, node: ast.stmt, scope: Scope) -> None:
-        self.leave(scope.exits[type(node)], self._optional(getattr(node, "value", None), scope))
+        self.leave(scope.exits[type(node)], self._value(getattr(node, "value", None), scope))
 
     _break_ = _continue_ = _return_
 
@@ -143,7 +143,8 @@ class Interpreter(Functions):
         name = getattr(target, "id", "")
         loops = [each for each in self.loops[scope.born.depth :] if each.uses.get((scope, name)) != "set"]
         if loops and function in (operator.add, operator.sub) and kind_of(scope.values.get(name)) is not list:
-            self._accumulate(name, scope, loops, self.each_way(self._signed, function, operand(), loops))
+            amount = self.binary(function, 0, self.each_way(self._exact, loops, operand()))
+            self._accumulate(name, scope, loops, amount)
         elif (new := change(old := self._value(target, scope), operand())) is not old or not name:
             self._bind(target, new, scope)
 
@@ -156,9 +157,6 @@ class Interpreter(Functions):
             v.supported(kind_of(old).__hash__)  # so it cannot change in place
             return self._operated(function, old, other)
         return old
-
-    def _signed(self, function: Any, amount: Value, loops: list[v.Frame]) -> Value:
-        return self.binary(function, 0, self._exact(loops, amount))
 
     def _exact(self, loops: list[v.Frame], number: Value) -> Value:
         """Floats round and NumPy's integers overflow, so they are added one by one."""
@@ -183,13 +181,10 @@ class Interpreter(Functions):
 
     def _set(self, name: str, value: Value, scope: Scope) -> None:
         old, born = scope.values.get(name, MISSING), scope.born
-        if len(self.loops) > born.depth:
-            loop = self.loops[-1]
+        if loop := self.loops[-1] if len(self.loops) > born.depth else None:
             old = old if (scope, name) in loop.uses else loop  # what an earlier round left is not known
             self.use((scope, name), born.depth, "set")
-            scope.values[name] = _written(old, self.since(loop.guard), value)
-        else:
-            scope.values[name] = _written(old, self.since(born.guard), value)
+        scope.values[name] = _written(old, self.since((loop or born).guard), value)
 
     def _bind(self, target: ast.expr, value: Value, scope: Scope) -> None:
         if isinstance(target, ast.Name):
@@ -264,12 +259,9 @@ class Interpreter(Functions):
 
     def _value(self, node: Any, scope: Scope) -> Value:
         try:
-            return self._methods[type(node)](node, scope)
+            return None if node is None else self._methods[type(node)](node, scope)
         except Exception as error:
             raise self.declined(error, node, scope.function)  # noqa: B904
-
-    def _optional(self, node: ast.expr | None, scope: Scope) -> Value:
-        return None if node is None else self._value(node, scope)
 
     def _holds(self, node: ast.expr, scope: Scope) -> Term:
         if type(node) is not ast.BoolOp:
@@ -446,7 +438,7 @@ class Interpreter(Functions):
         return self._operated(operator.getitem, *self._tuple_(node, scope, [node.value, node.slice]))
 
     def _slice_(self, node: ast.Slice, scope: Scope) -> slice:
-        ends = [self._optional(each, scope) for each in (node.lower, node.upper, node.step)]
+        ends = [self._value(each, scope) for each in (node.lower, node.upper, node.step)]
         return slice(*[each if each is None else self.pin(v.whole(each)) for each in ends])
 
     def _call_(self, node: ast.Call, scope: Scope) -> Value:
@@ -458,14 +450,11 @@ class Interpreter(Functions):
         return self.call(function, *arguments, **keywords)
 
     def _joinedstr_(self, node: ast.JoinedStr, scope: Scope) -> Value:
-        def joined(*pieces: Value) -> Value:
-            return v.Text(pieces) if v.Int in map(type, pieces) else "".join(pieces)
-
-        return self.each_way(joined, *self._tuple_(node, scope, node.values))
+        return self.each_way(v.joined, *self._tuple_(node, scope, node.values))
 
     def _formattedvalue_(self, node: ast.FormattedValue, scope: Scope) -> Value:
         """A text, or an int that is still to be printed."""
-        value, layout = self._value(node.value, scope), self._optional(node.format_spec, scope) or ""
+        value, layout = self._value(node.value, scope), self._value(node.format_spec, scope) or ""
         if type(value) is v.Int and value.kind is int and node.conversion < 0 and layout == "":
             return value
         return self.native(format, self.native(_CONVERSIONS[node.conversion], value), layout)

@@ -19,7 +19,7 @@ from exactprob.model.moves import Between, weighted
 from exactprob.rules import ir
 from exactprob.rules import values as v
 from exactprob.rules.containers import Containers, is_indexed, is_mapping
-from exactprob.rules.ir import Term, make
+from exactprob.rules.ir import make
 from exactprob.rules.operators import SCALARS, SETS
 from exactprob.rules.values import (
     MISSING,
@@ -161,8 +161,8 @@ class Library(Containers):
             Between: self._between,
             weighted: self._weighted,
             abs: self._absolute,
-            all: lambda items: integer(make("not", self.some(items, partial(self._has_truth, 0))), bool),
-            any: lambda items: integer(self.some(items, partial(self._has_truth, 1)), bool),
+            all: self._all,
+            any: lambda items: integer(self.some(items, self.truth), bool),
             bool: lambda value=False: integer(self.truth(value), bool),
             Counter: lambda items=(): self.call(_counter, items, OwnDict(Counter, self.new_list())),
             dataclasses.replace: partial(self._replaced, "__dataclass_fields__"),
@@ -206,8 +206,8 @@ class Library(Containers):
         self.jump(end, default)
         return self.present(self.arrive(end))
 
-    def _has_truth(self, wanted: int, value: Value) -> Term:
-        return make("eq", self.truth(value), wanted)
+    def _all(self, items: Value) -> Value:
+        return integer(make("not", self.some(items, lambda each: make("not", self.truth(each)))), bool)
 
     def _sum(self, items: Value, start: Value = 0) -> Value:
         if type(items) in (list, tuple) and set(map(type, [*items, start])) <= {int, Fraction, mpq}:
@@ -278,7 +278,7 @@ class Library(Containers):
         if base or not (v.is_number(value) or type(value) is v.NumpyTruth):
             return self.native(int, value, *base)
         if type(value) is v.NumpyTruth or v.is_integer(value):
-            return integer(value.term if type(value) is v.NumpyTruth else term_of(value))
+            return integer(term_of(value))
         top, bottom = v.parts(value)
         rounded_up = make("sub", 0, make("div", make("sub", 0, top), bottom))
         return integer(make("ite", self.less(value, 0), rounded_up, make("div", top, bottom)))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial, reduce
-from typing import Any, cast
+from typing import Any
 
 from gmpy2 import mpq, mpz
 
@@ -154,7 +154,7 @@ class Operators(v.Paths):
         if type(value) in SCALARS:
             return int(bool(value))
         if kind is Either or kind is v.NumpyTruth:
-            return self.tested(self.truth, value) if kind is Either else cast(Term, value.term)
+            return self.tested(self.truth, value) if kind is Either else term_of(value)
         v.supported(kind is not v.Formula and kind.__name__ != "ndarray")
         if is_number(value):
             return make("not", make("eq", parts(value)[0], 0))

@@ -10,6 +10,7 @@ from exactprob.rules import ir
 from exactprob.rules.ir import DeclinedError, Expr, Shape, Term
 
 Line: TypeAlias = tuple[int, int]  # a and b
+Known: TypeAlias = dict[Expr, Line]
 Rules: TypeAlias = Mapping[Shape, Sequence[ir.Rule]]
 
 _WIDEST_LOOP = 2000
@@ -51,7 +52,7 @@ class Ray(NamedTuple):
                 return each
         raise IrregularError
 
-    def line(self, term: Term, known: dict[Expr, Line]) -> Line:
+    def line(self, term: Term, known: Known) -> Line:
         """A truth is the same all along, or it is irregular."""
         if not isinstance(term, Expr):
             return term, 0
@@ -59,7 +60,7 @@ class Ray(NamedTuple):
             known[term] = self._line(term.op, term.args, known)
         return known[term]
 
-    def _line(self, op: str, args: tuple[Any, ...], known: dict[Expr, Line]) -> Line:
+    def _line(self, op: str, args: tuple[Any, ...], known: Known) -> Line:
         if op == "field":
             return self.fields[int(args[0])]
         if op in ("sum", "any"):
@@ -77,9 +78,7 @@ class Ray(NamedTuple):
             return first if first[0] == (op == "or") else self.line(args[1], known)
         return _applied(op, first, *(self.line(each, known) for each in args[1:]))
 
-    def _chosen(
-        self, items: Iterable[Any], known: dict[Expr, Line]
-    ) -> Iterator[tuple[Any, dict[Expr, Line]]]:
+    def _chosen(self, items: Iterable[Any], known: Known) -> Iterator[tuple[Any, Known]]:
         for item in items:
             if isinstance(item, ir.Loop):
                 for each in self._rounds(item.index, item.start, item.stop, known):
@@ -87,9 +86,7 @@ class Ray(NamedTuple):
             elif self.line(item.guard, known)[0]:
                 yield item, known
 
-    def _rounds(
-        self, index: Expr, start: Term, stop: Term, known: dict[Expr, Line]
-    ) -> Iterator[dict[Expr, Line]]:
+    def _rounds(self, index: Expr, start: Term, stop: Term, known: Known) -> Iterator[Known]:
         a, b = self.line(start, known)
         return (known | {index: (each, b)} for each in _span((a, b), self.line(stop, known)))
 
@@ -99,26 +96,24 @@ def is_endless(rules: Rules, states: Iterable[object]) -> bool:
     for state in states:
         with suppress(DeclinedError, RecursionError):
             shape, fields = ir.encode(state)
-            for later in _followed(rules, Ray(shape, tuple((a, 0) for a in fields))):
+            for later in islice(_followed(rules, Ray(shape, tuple((a, 0) for a in fields))), _MOST_FOLLOWED):
                 if later.shape == shape:
                     lines = [(a, c - a) for a, (c, _) in zip(fields, later.fields, strict=True)]
                     shifted = Ray(shape, tuple((a + b, b) for a, b in lines))
                     with suppress(DeclinedError):
-                        if shifted in _followed(rules, Ray(shape, tuple(lines))):
+                        if shifted in islice(_followed(rules, Ray(shape, tuple(lines))), _MOST_FOLLOWED):
                             return True
     return False
 
 
 def _followed(rules: Rules, ray: Ray) -> Iterator[Ray]:
-    """The first few others that it leads to."""
+    """The others that it leads to, nearest first."""
     found = [ray]
     for each in found:
         for target, _, _ in islice(each.moves(rules), _MOST_FOLLOWED):
-            if target not in found and len(found) <= _MOST_FOLLOWED:
+            if target not in found:
                 found.append(target)
                 yield target
-        if len(found) > _MOST_FOLLOWED:
-            return
 
 
 def _applied(op: str, *lines: Line) -> Line:

@@ -262,8 +262,7 @@ class Reader(Interpreter):
 def _nested(items: Iterable[Any], depth: int = 0) -> Iterator[Any]:
     for loops, group in itertools.groupby(map(v.as_part, items), lambda each: each.loops[depth : depth + 1]):
         if loop := loops and loops[0]:
-            yield ir.Loop(
-                loop.index, loop.start, loop.stop, tuple(_nested(group, depth + 1)), loop.is_ordered
-            )
+            body = tuple(_nested(group, depth + 1))
+            yield ir.Loop(loop.index, loop.start, loop.stop, body, loop.is_ordered)
         else:
             yield from (each.value._replace(guard=each.guard) for each in group if each.guard != 0)

@@ -237,7 +237,7 @@ def is_number(value: Value) -> bool:
 
 
 def term_of(value: Value) -> Term:
-    return value.term if type(value) is Int else int(value)
+    return value.term if type(value) in (Int, NumpyTruth) else int(value)
 
 
 def supported(holds: object) -> None:
@@ -272,6 +272,10 @@ def ratio(kind: Any, numerator: Term, denominator: Term) -> Value:
     if type(numerator) is type(denominator) is int and denominator and kind in (Fraction, mpq):
         return kind(numerator, denominator)
     return Ratio(kind, numerator, denominator)
+
+
+def joined(*pieces: Value) -> Value:
+    return Text(pieces) if Int in map(type, pieces) else "".join(map(str, pieces))
 
 
 def parts(number: Value) -> tuple[Term, Term]:
@@ -344,8 +348,7 @@ def mapped(value: Value, change: Callable[[Term], Term]) -> Value:
     if kind is Either:
         return merge(change(value.truth), mapped(value.first, change), mapped(value.second, change))
     if kind is Text:
-        pieces = mapped(value.pieces, change)
-        return Text(pieces) if Int in map(type, pieces) else "".join(map(str, pieces))
+        return joined(*mapped(value.pieces, change))
     if kind is Span:
         return Span(value.kind, change(value.start), change(value.stop), value.step)
     if kind is Bits and value.kind is frozenset:
