@@ -50,10 +50,6 @@ QUESTIONS: dict[str, type[Question]] = {
 _FOR_GAMES = [kind.name for kind in (Probability, Steps, TotalReward, Average, Payoff)]
 
 
-def read_question(process: Process, ask: object, options: Options) -> Question:
-    return read_questions(process, ask, options)[0]
-
-
 def read_questions(process: Process, ask: object, options: Options) -> list[Question]:
     """`ask` is a name or a list of names. Each question gets the options that it takes.
 

@@ -80,9 +80,9 @@ class Stationary(Tabled):
 
 
 def _shown_groups(process: Process, options: Options) -> Groups:
-    """All the chain's states, or those that the target picks."""
-    targets = selection.read_targets(process, options)
-    shown = masks.members(process.shown) if targets is None else sorted(targets)
+    """All the chain's states, or those that the target picks. In a part of a game, only the explored."""
+    targets, end = selection.read_targets(process, options), process.model.explored
+    shown = masks.members(process.shown[:end]) if targets is None else sorted(filter(end.__gt__, targets))
     return selection.read_groups(process, shown, options.get("by"))
 
 

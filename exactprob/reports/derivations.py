@@ -20,7 +20,7 @@ from exactprob.numbers.formulas import Exact, Expression, Formula, equal, exact_
 from exactprob.numbers.rationals import brief
 from exactprob.pages.blocks import Display, Document, Name, Table, counted, joined, names_of, paragraph
 from exactprob.pages.tables import in_natural_order
-from exactprob.questions.catalog import read_question
+from exactprob.questions.catalog import read_questions
 from exactprob.questions.occupancy import After
 from exactprob.questions.process import Process
 from exactprob.questions.question import Options, Question
@@ -59,7 +59,7 @@ def question_blocks(question: Question, systems: Sequence[SolvedSystem]) -> Docu
 def winning_blocks(process: Process) -> Document:
     """The derivation of the chance that a built-in game's chain ends in "win"."""
     systems: list[SolvedSystem] = []
-    read_question(process, None, Options(target="win")).answers(Form(), systems)
+    read_questions(process, None, Options(target="win"))[0].answers(Form(), systems)
     return derivation_blocks(process.model.states, systems, {})
 
 

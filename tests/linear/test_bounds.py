@@ -13,7 +13,7 @@ from exactprob.linear.enclosure import Encloser
 from exactprob.linear.short_domains import Bounds
 from exactprob.linear.walks import FixedPoint
 from exactprob.numbers.fields import UndecidedError
-from exactprob.questions.catalog import read_question
+from exactprob.questions.catalog import read_questions
 from tests.oracles import chains as oracle
 from tests.random_chains import TINY, check, one_component
 
@@ -36,7 +36,7 @@ def escapes(ask):
     for seed in range(12):
         rng = random.Random(seed)
         table = one_component(rng, 10, 1, rng.choice((3, 1000, 10**12)), has_tiny=seed % 4 == 3)
-        question, exact = read_question(process_of(Chain(0, table.get)), ask, options), expected(table)
+        question, exact = read_questions(process_of(Chain(0, table.get)), ask, options)[0], expected(table)
         try:
             found = [question.compute(Bounds(bits))[0][ask] for bits in (1, 30, 200)]
         except UndecidedError:

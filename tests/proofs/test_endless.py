@@ -251,7 +251,7 @@ def test_rules_that_do_not_compile_take_a_step_limit(monkeypatch):
 
 def test_step_limits():
     fair = Chain(0, lambda x: weighted([x + 1, x - 1]))
-    assert {x: chance for x, chance in fair.after(2).items() if chance} == {0: 0.5, 2: 0.25, -2: 0.25}
+    assert fair.after(2) == {0: 0.5, 1: 0, -1: 0, 2: 0.25, -2: 0.25}
     assert fair.lengths(1, up_to=5) == [0, 0.5, 0, 0.125, 0, 0.0625]
     assert fair.probability(100, within=5) == 0
     assert fair.expected_reward({3: 8, 4: 100, 99: 1}, within=4) == 1
