@@ -106,7 +106,8 @@ class Dice(Subject):
     @staticmethod
     def _rules(sides: int, to_beat: int | None = None) -> tuple[Any, Any]:
         """The start and the step. `prove_formula` reads them in place of `chain`."""
-        assert sides > 1 and (to_beat is None or 0 < to_beat <= sides)
+        assert sides > 1
+        assert to_beat is None or 0 < to_beat <= sides
         face = mpq(1, sides)
 
         def step(state: Any) -> dict[Any, mpq] | None:

@@ -5,12 +5,12 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
 from operator import sub
 from typing import Any, get_args
 
 from gmpy2 import mpq
 
+from exactprob.base.running import prepared
 from exactprob.games.roulette import rules
 from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Case, SeatBounds
@@ -138,7 +138,7 @@ def float_chances(case: Case, is_compiled: bool) -> list[float]:
 
         layer, gun_steps = np.array(layer), np.array(steps)
         for first, end in layer_runs(case.rules, "doubles"):
-            _compiled()(layer, first, end, chambers, gun_steps)
+            prepared(_close_layers, True)(layer, first, end, chambers, gun_steps)
     else:
         _close_layers(layer, 1, players, chambers, steps)
     return [float(layer[-seat]) for seat in range(players)]
@@ -147,13 +147,6 @@ def float_chances(case: Case, is_compiled: bool) -> list[float]:
 def float_pick(chances: list[float]) -> int:
     """The first largest seat."""
     return max(range(len(chances)), key=chances.__getitem__)
-
-
-@cache
-def _compiled() -> Any:
-    from exactprob.base.compiling import compiled
-
-    return compiled(_close_layers)
 
 
 def _close_layers(layer: Any, first: int, end: int, chambers: float, steps: Any) -> None:

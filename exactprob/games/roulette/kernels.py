@@ -10,7 +10,7 @@ import gmpy2
 import numpy as np
 from gmpy2 import mpz
 from llvmlite import ir
-from numba import float64, int64, types, uint32, uint64
+from numba import int64, types, uint64
 
 from exactprob.base.arrays import Array
 from exactprob.base.compiling import compiled, helper, intrinsic
@@ -42,43 +42,11 @@ def double_bounds(rules: Rules) -> SeatBounds | None:
     layer, steps, terms = np.zeros(rules.players), gun_steps(rules), lanes.lap_terms(hits)
     layer[0] = 1
     for first, end in layer_runs(rules, "bounds"):
-        _close_in_doubles(layer, first, end, hits, misses, terms, steps)
+        lanes.close_in_doubles(layer, first, end, hits, misses, terms, steps, None)
     relative, absolute = lanes.kernel_error(hits)
     error = math.ceil((relative[-1] * layer.max() + absolute[-1]) * _SCALE)
     lows = (by_seat(layer) * _SCALE).astype(np.int64) - error
     return SeatBounds(dict(enumerate(lows.tolist())), 2 * error + 1, _SCALE)
-
-
-@intrinsic
-def _fused(_: Any, left: Any, right: Any, addend: Any) -> Any:
-    """left * right + addend, rounded once."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
-
-    return float64(float64, float64, float64), generate
-
-
-@compiled
-def _close_in_doubles(
-    layer: Array, first: int, end: int, hits: Array, misses: Array, terms: Array, steps: Array
-) -> None:
-    for others in range(first, end):
-        size, step, hit, miss = others + 1, steps[others], hits[others - 1], misses[others - 1]
-        cycles = math.gcd(size, step)
-        length = size // cycles
-        kept = min(length, terms[others - 1])
-        layer[others], layer[0] = layer[0], 0.0
-        for start in range(cycles):
-            at, lap_gain, lap_miss = (start + kept * step) % size, 0.0, 1.0
-            for _ in range(kept):
-                at += size - step if at < step else -step
-                lap_gain, lap_miss = _fused(miss, lap_gain, layer[uint64(at)]), lap_miss * miss
-            value = lap_gain * (hit / (1 - lap_miss) if kept == length else hit)
-            layer[uint64(start)] = value
-            for _ in range(length - 1):
-                at += size - step if at < step else -step
-                layer[uint64(at)] = value = _fused(miss, value, hit * layer[uint64(at)])
 
 
 def wide_bounds(rules: Rules) -> SeatBounds:
@@ -221,17 +189,6 @@ def _add_times(gain: Any, value: Any, multiplier: Any, prime: int) -> Any:
 
 
 @helper
-def _inverse(value: int, prime: int) -> int:
-    """By Euclid's algorithm."""
-    rest, weight, next_weight = prime, 0, 1
-    while value:
-        quotient = int64(uint32(rest) // uint32(value))
-        rest, value = value, rest - quotient * value
-        weight, next_weight = next_weight, weight - quotient * next_weight
-    return weight % prime
-
-
-@helper
 def _power(base: int, exponent: int, prime: int) -> int:
     result = 1
     while exponent:
@@ -295,7 +252,7 @@ def _close_in_residues(layer: Array, first: int, end: int, hits: Array, steps: A
         scale = scale * hits[others] % prime
         by_miss, by_arc = _multiplier(miss, prime), _multiplier(arc_miss, prime)
         by_last_arc = _multiplier(last_arc_miss, prime)
-        by_closure = _multiplier(_inverse((1 - lap_miss) % prime, prime), prime)
+        by_closure = _multiplier(_power((1 - lap_miss) % prime, prime - 2, prime), prime)
         layer[others], layer[0] = layer[0], 0
         for start in range(cycles):
             cycle = start, step, size, arc, spare

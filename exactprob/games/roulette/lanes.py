@@ -125,8 +125,12 @@ def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any, vec
     return builder.gep(builder.bitcast(data, context.get_value_type(vector).as_pointer()), [arguments[1]])
 
 
-def _loader(vector: _Vector) -> Any:
+def _loader(lanes: int) -> Any:
+    """A flat array has one lane, so the same kernel serves one game."""
+
     def load(_: Any, array: Any, row: Any) -> Any:
+        vector = _Vector(lanes if array.ndim > 1 else 1)
+
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return builder.load(_row_pointer(context, builder, signature, arguments, vector), align=8)
 
@@ -135,7 +139,7 @@ def _loader(vector: _Vector) -> Any:
     return intrinsic(load)
 
 
-_load_primes, _load_chambers = _loader(_Vector(PRIME_LANES)), _loader(_Vector(CHAMBER_LANES))
+_load_primes, _load_chambers = _loader(PRIME_LANES), _loader(CHAMBER_LANES)
 
 
 @intrinsic
@@ -183,19 +187,18 @@ _smaller = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_order
 
 
 @compiled
-def _two_best(
-    layer: Array, hits: Array, misses: Array, terms: Array, passes: int, best: Array, second: Array
+def close_in_doubles(
+    layer: Array, first: int, end: int, hits: Array, misses: Array, terms: Array, steps: Array, leaders: Any
 ) -> None:
-    """The two largest chances of every layer, in doubles, for one number of chambers in each lane.
+    """Close some layers, for one number of chambers in each lane. Row i is for i + 1 others left.
 
-    Row i of each array is for i + 1 others left. The steps are those of `kernels._close_in_doubles`.
+    `leaders`, unless None, is two arrays that get the two largest chances of every layer.
     """
     zero = _filled(_load_chambers(hits, 0), 0)
     one = _filled(zero, 1)
-    _store(layer, 0, one)
-    for row in range(len(terms)):
+    for row in range(first - 1, end - 1):
         size, hit, miss = row + 2, _load_chambers(hits, row), _load_chambers(misses, row)
-        step = passes % size
+        step = steps[row + 1]
         cycles = math.gcd(size, step)
         length = size // cycles
         kept = min(length, terms[row])
@@ -215,8 +218,9 @@ def _two_best(
                 largest = _larger(largest, value)
                 at += size - step if at < step else -step
                 value = _fused(miss, value, _multiply(hit, _load_chambers(layer, at)))
-        _store(best, row, largest)
-        _store(second, row, next_largest)
+        if leaders is not None:
+            _store(leaders[0], row, largest)
+            _store(leaders[1], row, next_largest)
 
 
 @helper
@@ -336,9 +340,10 @@ def screen_block(
     layer, hits, misses, best, second = (rows(layers + 1, CHAMBER_LANES) for _ in range(5))
     hits[:layers], misses[:layers] = by_lane.T, ((chambers - loaded) / chambers).T
     least_highs, flagged = np.full(closest, 2.0), np.zeros((layers * CHAMBER_LANES, 5))
-    edge = float(min(margin, 2))
+    edge, sizes = float(min(margin, 2)), np.arange(1, last + 1)
     for passes in range(first_passes, last_passes + 1):
-        _two_best(layer, hits, misses, terms, passes, best, second)
+        layer[0] = 1
+        close_in_doubles(layer, 1, last, hits, misses, terms, passes % sizes, (best, second))
         span = first, last, passes
         close, count = _screen(best, second, errors, span, edge, least_highs, bins, histogram, flagged)
         cases = [

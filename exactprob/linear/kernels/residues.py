@@ -168,22 +168,10 @@ def _take_products(
             low = _plus(low, _times(np.int64(entries[at]), vector[places[at]], modulus), prime)
         vector[row] = _plus(vector[row], (prime - _ready(low, modulus)) % prime, prime)
         return
-    run, top = begin, end  # by bisection, the start of the last run of consecutive columns
-    while run < top and end - begin > _FULL:
-        middle = (run + top) // 2
-        if np.int64(places[end - 1]) - np.int64(places[middle]) == end - 1 - middle:
-            top = middle
-        else:
-            run = middle + 1
     # The halves of the products are summed apart, so that no step waits for a reduction.
-    for at in range(np.uint64(begin), np.uint64(top)):
+    for at in range(np.uint64(begin), np.uint64(end)):
         product = np.int64(entries[at]) * vector[places[at]]
         low, high = low + (product & 0x7FFFFFFF), high + (product >> 31)
-    if top < end:
-        factors, values = entries[top:end], vector[places[top] :]
-        for at in range(len(factors)):
-            whole = np.uint64(factors[at]) * np.uint64(np.uint32(values[at]))
-            low, high = low + int(np.int64(whole) & 0x7FFFFFFF), high + int(np.int64(whole) >> 31)
     vector[row] = (vector[row] - low - (high % prime << 31)) % prime
 
 
