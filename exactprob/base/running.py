@@ -79,7 +79,7 @@ def within(deadline: float, work: Callable[[], Result]) -> Result | None:
             # An import or a compilation would be left half done, and a finalizer would swallow the stop.
             places = [str(each.f_code) for each, _ in traceback.walk_stack(sys._current_frames()[worker])]
             inner = "".join(takewhile(lambda each: " within " not in each, places))
-            is_safe = not any(each in inner for each in ("importlib", "numba", "llvmlite", "__del__"))
+            is_safe = not any(x in inner for x in ("importlib", "numba", "llvmlite", "__del__", "weakref"))
             if is_safe and time.monotonic() > deadline and not ended.is_set():
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker), ctypes.py_object(Late))
 
