@@ -147,7 +147,7 @@ def test_the_worst_infinity_forbids_a_choice(goal, sign, form):
     for rewards in (by_choice, by_move):
         play = Game.from_matrix(moves, rewards, goal=goal).solve(discount=0.5)
         assert play.choice_values() == {0: sign * Fraction(-4, 3)}
-    with pytest.raises(InputError, match="no finite number"):
+    with pytest.raises(InputError, match="not a finite number"):
         Game.from_matrix([[[1]], [[1]]], [[1, sign * INF]], goal=goal)
     table = {0: {"ok": [(1, 0, sign, False)], "no": [(1, 0, -sign * INF, False)]}}
     assert Game.from_matrix(table, goal=goal).solve(discount=0.5).choice_values(0) == {"ok": 2 * sign}
