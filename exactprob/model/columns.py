@@ -1,7 +1,7 @@
 """Many exact numbers as arrays, behind the interfaces of a list and a dict."""
 
 from array import array
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gmpy2 import mpq, to_binary
@@ -92,7 +92,7 @@ class Ratios(Sequence[Exact]):
         return map(mpq, self.numerators, self.denominators)
 
 
-def formulas_in(table: Sequence[Exact]) -> list[Formula]:
+def formulas_in(table: Iterable[Exact]) -> list[Formula]:
     return [] if isinstance(table, Ratios) else [each for each in table if type(each) is Formula]
 
 

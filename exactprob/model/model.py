@@ -91,13 +91,15 @@ class Reward:
         by_state = {state: amount for state, amount in by_state.items() if amount}
         return Reward(by_state, by_move(self.by_move), {}, self.each_step, by_move(self.lotteries))
 
+    def parts(self) -> list[Iterable[Exact]]:
+        """All the numbers that it holds."""
+        by_state = self.by_state.table if isinstance(self.by_state, Column) else self.by_state.values()
+        drawn = (number for lottery in self.lotteries.values() for pair in lottery for number in pair)
+        return [by_state, self.by_move.values(), self.by_choice.values(), [self.each_step], drawn]
+
     @cached_property
     def formulas(self) -> list[Formula]:
-        by_state = self.by_state
-        amounts = formulas_in(by_state.table) if isinstance(by_state, Column) else by_state.values()
-        parts = (amounts, self.by_move.values(), self.by_choice.values(), [self.each_step])
-        pairs = (pair for lottery in self.lotteries.values() for pair in lottery)
-        return [amount for part in (*parts, *pairs) for amount in part if type(amount) is Formula]
+        return [formula for part in self.parts() for formula in formulas_in(part)]
 
 
 class Hidden(NamedTuple):

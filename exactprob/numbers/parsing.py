@@ -12,9 +12,8 @@ import numbers
 import operator
 import re
 import sys
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
 from gmpy2 import mpfr, mpq, mpz, to_binary
@@ -139,13 +138,15 @@ class _Parser:
         return simplest(value)
 
     def sum(self) -> Exact:
-        return self.series(("+", "-"), partial(self.series, ("*", "/"), self.signed))
+        value = self.product()
+        while self.token in ("+", "-"):
+            value = self.combine(self.take(), value, self.product())
+        return value
 
-    def series(self, signs: tuple[str, str], operand: Callable[[], Exact]) -> Exact:
-        value = operand()
-        while self.token in signs:
-            value = _OPERATIONS[self.take()](value, operand())
-            check_size(value, 1, self.source)
+    def product(self) -> Exact:
+        value = self.signed()
+        while self.token in ("*", "/"):
+            value = self.combine(self.take(), value, self.signed())
         return value
 
     def signed(self) -> Exact:
@@ -194,6 +195,11 @@ class _Parser:
         if self.token == "%":
             self.take()
             value /= 100
+        return value
+
+    def combine(self, sign: str, left: Exact, right: Exact) -> Exact:
+        value = _OPERATIONS[sign](left, right)
+        check_size(value, 1, self.source)
         return value
 
     def take(self) -> str:

@@ -250,13 +250,7 @@ def _choice_means(model: Model, reward: Reward) -> Mapping[int, Exact]:
 
 
 def _check_reward(model: Model, reward: Reward, moving: Mask, aim: Aim) -> None:
-    parts: tuple[Iterable[mpq], ...] = (
-        reward.by_state.table if isinstance(reward.by_state, Column) else reward.by_state.values(),
-        reward.by_choice.values(),
-        reward.by_move.values(),
-        [reward.each_step],
-        [amount for lottery in reward.lotteries.values() for _, amount in lottery],
-    )
+    parts: Sequence[Iterable[mpq]] = reward.parts()
     if not reward.formulas and (aim is Aim.TOTAL or all(min(part, default=0) >= 0 for part in parts)):
         return
     for state, amounts in _amounts_by_move(model, reward, moving):
