@@ -6,7 +6,7 @@ import lazy_loader
 
 from exactprob.numbers import sympy_hook
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Each name in __init__.pyi is imported on first use, so that a small command starts fast.
 _imported, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

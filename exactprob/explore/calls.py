@@ -16,7 +16,7 @@ from exactprob.base.errors import InputError
 from exactprob.explore.assembly import FAULT, RowSet, Vector
 from exactprob.explore.emitter import Module, Terms, terms_in
 from exactprob.explore.explorer import Function, log
-from exactprob.explore.packed import PackedStates, Packing, reader
+from exactprob.explore.packed import PackedStates, Packing
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
 from exactprob.model.model import Model
@@ -24,6 +24,7 @@ from exactprob.model.states import State
 from exactprob.numbers.formulas import Exact, simplest
 from exactprob.rules import ir
 from exactprob.rules.ir import Case, DeclinedError, Pattern, Shape
+from exactprob.rules.reader import Reader
 
 _MOST_KINDS_OF_CALL = 256
 
@@ -60,7 +61,7 @@ class Calls:
 
     def __init__(self, kind: str, function: Function, real: Function, arguments: Sequence[_Argument]) -> None:
         self._kind, self._real, self._arguments = kind, real, arguments
-        read = partial(getattr(reader(), kind), function)
+        read = partial(getattr(Reader(), kind), function)
         cases = {tags: list(map(_as_pattern, read(*self._patterns(tags)))) for tags in self._kinds()}
         self._packing = Packing([ir.encode(0)[0], *(c.value.shape for own in cases.values() for c in own)])
         self._results, self._done = RowSet("q", self._packing.width), array("q", [0])
@@ -197,7 +198,7 @@ def _is_separable(function: Function, state: Shape, following: Shape) -> bool:
         is_linear = term.op in ops and (term.op != "mul" or int in map(type, term.args))
         return is_linear and all(is_sum(each, ops) for each in term.args)
 
-    cases = (own := reader()).amounts(function, first, ir.pattern_of(following, len(first.fields)))
+    cases = (own := Reader()).amounts(function, first, ir.pattern_of(following, len(first.fields)))
     if own.partial or not cases:
         return False
     if not any(leaf in first.fields for term in terms_in(cases) for leaf in term.leaves):

@@ -16,7 +16,7 @@ from exactprob.base.running import progress
 from exactprob.explore.assembly import FAULT, FULL, MIXER, Blocks, Code, Place, RowSet, Value, Vector
 from exactprob.explore.emitter import WORD, Module, Terms, gcd, terms_in, without_spreads
 from exactprob.explore.explorer import Explorer, Starts, Step, log
-from exactprob.explore.packed import PackedStates, Packing, key_of, reader
+from exactprob.explore.packed import PackedStates, Packing, key_of
 from exactprob.explore.surroundings import Surroundings
 from exactprob.model.columns import Ratios
 from exactprob.model.model import MAXIMIZER, Model, ModelBuilder
@@ -25,6 +25,7 @@ from exactprob.model.states import State
 from exactprob.numbers.formulas import Exact
 from exactprob.rules import ir
 from exactprob.rules.ir import Choice, DeclinedError, Loop, Rule, Shape
+from exactprob.rules.reader import Reader
 
 _CHECKING_SECONDS = 0.2
 _CACHE_BITS = 12
@@ -33,8 +34,8 @@ _CACHE_BITS = 12
 class Program:
     """The rules for each shape of state that the starts lead to."""
 
-    def __init__(self, step: Step, starts: Iterable[State], with_choices: bool, per_call: float) -> None:
-        rules = (own := reader(per_call)).game(step, (ir.encode(each)[0] for each in starts))
+    def __init__(self, step: Step, starts: Iterable[State], with_choices: bool, seconds: float) -> None:
+        rules = (own := Reader(seconds)).game(step, (ir.encode(each)[0] for each in starts))
         self._partial = own.partial
         self.step, self.with_choices, self.packing = step, with_choices, Packing(rules)
         self.surroundings, self.axis, self.widest, self.is_dense = Surroundings(step, *rules), 0, 0, False

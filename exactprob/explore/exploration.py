@@ -1,6 +1,7 @@
 """From a step function to a checked model, at once or when a question needs it."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
@@ -33,6 +34,7 @@ __all__ = ["Exploration", "Step", "check_no_choice", "explore", "required_parame
 _LARGE = 12_000  # states and moves
 _WORK_PER_WRITTEN_MOVE = 2_000  # likewise; long rules take long to compile
 _LEAST_COMPILED = 50_000  # likewise; Python takes about as long over them as compiling does
+_FIRST_READING, _PYTHON_BEFORE_MORE, _LONGEST_READING = 0.3, 1.6, 10.0  # seconds
 
 
 def sure_start(start: State) -> Moves:
@@ -89,6 +91,7 @@ class Exploration:
             python.expand([explorer.first_member(next(iter(self.starts)))])  # its own error goes first
             raise InputError(f"cannot compile: {self.declined}; leave out compiled=True")
         is_small = self._goes_through(python, 0 if prefers("laziness", False) else _LARGE, is_new=True)
+        is_small = is_small or (not prefers("laziness", False) and self._outruns_reading(python))
         if not is_small and self.program:
             if self._python and not compiled and not prefers("laziness", False):
                 is_small = self._goes_through(python, _WORK_PER_WRITTEN_MOVE * len(self.program.sites))
@@ -127,12 +130,30 @@ class Exploration:
         """The rules, as they stood when the game proved large."""
         if self._compiled is False:
             return None
-        from exactprob.explore.compiled import Program
-
         per_call = self._python.seconds / (self._python.done or 1) if self._python else 0
         with self._declining():
-            return Program(self.step, map(explorer.first_member, self.starts), self.with_choices, per_call)
+            return self._read(
+                min(max(2.0, 1000 * per_call), _LONGEST_READING)
+            )  # a slow function reads slowly
         return None
+
+    def _read(self, seconds: float) -> "Program":
+        from exactprob.explore.compiled import Program
+
+        return Program(self.step, map(explorer.first_member, self.starts), self.with_choices, seconds)
+
+    def _outruns_reading(self, python: Explorer) -> bool:
+        """Most rules are read at once. Before others get longer, Python gets a while to finish the game."""
+        if self._compiled is not None or not self._python or "program" in vars(self):
+            return False
+        from exactprob.rules.ir import DeclinedError
+
+        began = time.process_time()
+        with suppress(DeclinedError):
+            self.program = self._read(_FIRST_READING)
+            return False
+        python.patience = _PYTHON_BEFORE_MORE
+        return time.process_time() - began >= _FIRST_READING and self._goes_through(python, self._most)
 
     def walk(self, **goal: object) -> "Walk | None":
         """The total of a reward until a target or a payoff, or with no reward the chance of the target.

@@ -28,7 +28,6 @@ Starts: TypeAlias = dict[State, Exact]
 
 _MOST_REMEMBERED_ROWS = 20_000
 _MOST_UNREACHED_MEMBERS = 100_000
-_SLOW_SECONDS = 0.2
 _ZERO, _ONE = mpq(0), mpq(1)  # gmpy2 is slower to mix with `int`
 _NO_CHOICE = object()
 _START = object()
@@ -94,6 +93,7 @@ class Explorer:
         self.done, self.seconds, self.widest = 0, 0.0, 0
         self.meets_range: Callable[[int], None] = lambda width: None
         self._advice = f"raise max_states above {max(max_states, limits.MAX_STATES):,}"
+        self.patience = 0.2  # seconds, after which a game is large for being slow
         self._has_ranges = False
         self._pairs: list[Hashable] = []
         self._ids: dict[Hashable, int] = {}  # by the key of a chance as written
@@ -156,7 +156,7 @@ class Explorer:
         waiting, began = islice(self.states, self.done, None), time.process_time() - self.seconds
         with progress("exploring", None, self.done, unit="states") as advance:
             while self.done < len(self.states):  # the list grows on the way
-                is_slow = self.seconds > _SLOW_SECONDS and most < math.inf
+                is_slow = self.seconds > self.patience and most < math.inf
                 if is_slow or len(self.builder.targets) + len(self.states) > most:
                     return False
                 count = self.expand(islice(waiting, batch_after(self.done) if self.done else 1))
@@ -212,9 +212,9 @@ class Explorer:
 
     def too_heavy(self) -> LimitError:
         return LimitError(
-            f"the game keeps growing, and after {len(self.states):,} states is over the limit of "
+            f"the game keeps growing: {len(self.states):,} states are over the limit of "
             f"{self._scale.limit // 10**6:,} MB, the latest state being {mention(self.states[-1])}; "
-            f"keep in a state only what the future depends on, or {self._advice}"
+            f"keep less in a state, or {self._advice}"
         )
 
     def too_large(self) -> LimitError:

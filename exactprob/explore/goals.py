@@ -13,11 +13,11 @@ from gmpy2 import mpq
 from exactprob.explore.assembly import Code, Value
 from exactprob.explore.compiled import Program
 from exactprob.explore.explorer import check_no_choice, required_parameters
-from exactprob.explore.packed import reader
 from exactprob.explore.surroundings import Surroundings
 from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.rules import ir
 from exactprob.rules.ir import Amount, Case, DeclinedError, Shape, Term
+from exactprob.rules.reader import Reader
 
 Words = Sequence[Value]
 Cases = dict[tuple[Shape, ...], list[Case[Any]]]  # by the shapes of a function's arguments
@@ -105,7 +105,7 @@ class Goal:
         self.reward = dict.fromkeys(keys, constant) if constant else self._read("amounts", reward, keys)
 
     def _read(self, kind: str, function: Any, keys: Sequence[tuple[Shape, ...]]) -> Cases:
-        read = getattr(reader(), kind)
+        read = getattr(Reader(), kind)
         self._functions.append((function, cases := {key: read(function, *_patterns(key)) for key in keys}))
         return cases
 

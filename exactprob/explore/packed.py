@@ -11,7 +11,6 @@ from exactprob.explore.emitter import WORD
 from exactprob.model.states import IndexedStates, State
 from exactprob.rules import ir
 from exactprob.rules.ir import DeclinedError, Shape
-from exactprob.rules.reader import Reader
 
 if TYPE_CHECKING:
     from exactprob.base.arrays import Array
@@ -133,8 +132,3 @@ def _column(shape: Shape, fields: "Iterator[Array]") -> Iterator[Any]:
         return items if shape.kind is tuple else map(partial(tuple.__new__, shape.kind), items)
     own = [next(fields).tolist() for _ in shape.limits]
     return map(partial(ir.decode, shape), zip(*own, strict=True)) if own else repeat(ir.decode(shape, ()))
-
-
-def reader(seconds_per_call: float = 0) -> Reader:
-    """Reading takes far longer than a call, so a slow function is given more time."""
-    return Reader(seconds=max(2.0, 1000 * seconds_per_call))

@@ -442,6 +442,7 @@ class Interpreter(Functions):
         return slice(*[each if each is None else self.pin(v.whole(each)) for each in ends])
 
     def _call_(self, node: ast.Call, scope: Scope) -> Value:
+        self.check_time()
         if (found := self.shortcut(node, scope)) is not MISSING:
             return found
         function, arguments = self._value(node.func, scope), self._tuple_(node, scope, node.args)

@@ -35,7 +35,7 @@ class Reader(Interpreter):
     read for some values only, with their places.
     """
 
-    def __init__(self, seconds: float = 5.0, widest: int = 12, hook: Hook | None = None) -> None:
+    def __init__(self, seconds: float = 2.0, widest: int = 12, hook: Hook | None = None) -> None:
         super().__init__(hook)
         self.seconds, self.widest = seconds, widest
         self.partial: dict[str, str] = {}

@@ -217,6 +217,7 @@ NEEDED = {
     "probability": {"target": 4},
     "return": {"target": 2},
     "reward": {"reward": 1},
+    "average": {"reward": 1},
     "after": {"after": 3},
     "lengths": {"within": 3},
     "quantile": {"quantile": "1/2"},

@@ -1,6 +1,7 @@
 """Large games through public names: what is left for later, what is walked, and what is still refused."""
 
 import logging
+import signal
 import subprocess
 import sys
 from _thread import interrupt_main
@@ -167,7 +168,10 @@ def test_what_a_walk_cannot_tell_is_left_to_the_engine():
         Chain(0, safe).expected_steps(mod=7)
 
 
-def test_ctrl_c_stops_machine_code():
+def test_ctrl_c_stops_machine_code(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     def step(at):
         return {(at[0] + 1, at[1]): "1/2", (at[0], at[1] + 1): "1/2"} if max(at) < 40_000 else None
 

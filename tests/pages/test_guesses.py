@@ -67,5 +67,5 @@ def test_the_page_of_the_example(compiled, root, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(root / "examples" / "dice_duel_formula.py"))
     text = compiled((tmp_path / "duel.tex").read_text(encoding="utf-8"))
-    assert "Guess, not proved" in text
-    assert "0.4166666667" in text
+    assert "Proved for every n" in text
+    assert "first-step equation" in " ".join(text.replace("\ufb01", "fi").split())

@@ -39,7 +39,8 @@ def test_sizes():
 def test_nothing_is_tried_after_a_limit():
     sizes, text = tried(error_from=20)
     assert sizes == list(range(1, 21))
-    assert text.endswith("n = 1 to 19. No more sizes were tried: at n = 20, the game has too many states.")
+    assert "n = 1 to 19." in text
+    assert text.endswith("No more sizes were tried: at n = 20, the game has too many states.")
     with pytest.raises(LimitError, match="at least 7 values, and there are only 3: at n = 4, the game has"):
         tried(error_from=4)
 
