@@ -86,7 +86,7 @@ class Play:
         case: Any = next((each for each in cases if self.cases.term(each.guard, env)), None)
         unread = "".join(f", or reach {what} at {at}" for what, at in self.family.reader.partial.items())
         require(case and self.cases.term(case.requires, env), f"the rules may raise an error{unread}")
-        return case.choices[0].moves if hasattr(case, "choices") else self.cases.term(case.value, env)
+        return self.cases.term(case.value, env) if type(case) is ir.Case else case.choices[0].moves
 
     def _look(self, role: str, *states: State) -> Number:
         lookup, key = self.family.lookups.get(role), tuple(each.kind[0] for each in states)
