@@ -88,7 +88,7 @@ def stored(start, step, with_choices, target=None, reward=None, payoff=None):
 
 
 def walk_of(start, step, with_choices=False, **goal):
-    return Walk.of(Program(step, [start], with_choices, 0), start, **goal)
+    return Walk.of(Program(step, [start], with_choices, seconds=5), start, **goal)
 
 
 def answers(seed):
@@ -225,6 +225,6 @@ def test_a_search_solves_what_has_no_order_and_gives_up_wasteful_blocks():
     def hops(at):
         return {(at * 69069 + 32) % 2**24: 1} if at != (-32 * pow(69069, -1, 2**24)) % 2**24 else None
 
-    program = Program(hops, [0], False, 0)
+    program = Program(hops, [0], False, seconds=5)
     program.axis = 1
     assert Walk.of(program, 0, reward=1).answer(PRIME, None) == 2**19 - 1
