@@ -90,10 +90,11 @@ class Exploration:
         if compiled and not self.program:
             python.expand([explorer.first_member(next(iter(self.starts)))])  # its own error goes first
             raise InputError(f"cannot compile: {self.declined}; leave out compiled=True")
-        is_small = self._goes_through(python, 0 if prefers("laziness", False) else _LARGE, is_new=True)
-        is_small = is_small or (not prefers("laziness", False) and self._outruns_reading(python))
+        is_lazy = prefers("laziness", False)
+        is_small = self._goes_through(python, 0 if is_lazy else _LARGE, is_new=True)
+        is_small = is_small or (not is_lazy and self._outruns_reading(python))
         if not is_small and self.program:
-            if self._python and not compiled and not prefers("laziness", False):
+            if self._python and not compiled and not is_lazy:
                 is_small = self._goes_through(python, _WORK_PER_WRITTEN_MOVE * len(self.program.sites))
             self.program.take_hints(python)
             self._outcome = self._endlessness(python)
@@ -131,10 +132,8 @@ class Exploration:
         if self._compiled is False:
             return None
         per_call = self._python.seconds / (self._python.done or 1) if self._python else 0
-        with self._declining():
-            return self._read(
-                min(max(2.0, 1000 * per_call), _LONGEST_READING)
-            )  # a slow function reads slowly
+        with self._declining():  # a slow function is slow to read too
+            return self._read(min(max(2.0, 1000 * per_call), _LONGEST_READING))
         return None
 
     def _read(self, seconds: float) -> "Program":

@@ -21,9 +21,8 @@ from exactprob.rules.rays import IrregularError, Ray, Rules, sign
 from exactprob.rules.reader import Reader
 
 Landing: TypeAlias = tuple[Ray, int]  # a phase, and a change of height
-Unknown: TypeAlias = tuple[
-    Ray, int, Landing
-]  # the chance of that first landing below 0, from a phase and height
+# The chance of that first landing below 0, from a phase and a height.
+Unknown: TypeAlias = tuple[Ray, int, Landing]
 
 _MOST_PHASES = _MOST_UNKNOWNS = 150
 _MOST_RESTARTS = 50
@@ -168,7 +167,7 @@ class _Tail:
 
     def _read(self, phase: Ray) -> None:
         """From the IR, which must agree with the real functions at the phase's first state."""
-        state, is_target = _state(phase, _height(phase)), False
+        state, is_target = _first(phase), False
         for predicate in self.goal.predicates:
             truth = phase.case(Reader().truths(predicate, ir.pattern_of(phase.shape))).value
             is_target = is_target or bool(phase.line(truth, {})[0])
@@ -181,7 +180,7 @@ class _Tail:
                 sign((new[0] - old[0], new[1] - old[1]))  # or one state might stay put, and be an ending
         moves, at_first = moves or {phase: mpq(1)}, defaultdict[State, mpq](mpq)
         for to, chance in moves.items():
-            at_first[ir.decode(to.shape, (a for a, _ in to.fields))] += chance
+            at_first[_first(to)] += chance
         if is_target != self.goal.is_target(state) or not (
             is_target or at_first == first_moves(self.step, state)
         ):
@@ -194,7 +193,7 @@ class _Tail:
             if any(b for _, b in to.fields):
                 self.jumps[phase][self._phase(to), _height(to) - _height(phase)] = chance
             else:
-                self.exits[phase][ir.decode(to.shape, (a for a, _ in to.fields))] += chance
+                self.exits[phase][_first(to)] += chance
 
     def _landings(self, phase: Ray, height: int) -> dict[Landing, list[tuple[mpq, tuple[Unknown, ...]]]]:
         """From height 0 by the first move, and from higher up by the first fall."""
@@ -214,6 +213,11 @@ class _Tail:
 
 def _height(ray: Ray) -> int:
     return next(a if b > 0 else -a for a, b in ray.fields if b)
+
+
+def _first(ray: Ray) -> State:
+    state: State = ir.decode(ray.shape, (a for a, _ in ray.fields))
+    return state
 
 
 def _state(phase: Ray, height: int) -> State:
