@@ -202,6 +202,7 @@ def test_rules_that_differ_from_the_real_function_prove_nothing(monkeypatch):
         ([[(mpq(1, 2), ()), (mpq(1, 2), (0, 0))]], [1], True),
         ([[(mpq(1, 3), ()), (mpq(2, 3), (1, 1))], [(1, (0,))]], [1, 1], False),
         ([[(mpq(1, 4), (0,)), (mpq(1, 2), ()), (mpq(1, 4), (0, 0, 0))]], [-2], False),
+        ([[(mpq(1, 10), ()), (mpq(1), (0, 0, 0)), (mpq(59, 160), (0, 0, 0, 0))]], [-2], False),  # slope 1/5
     ],
 )
 def test_only_the_least_root_is_accepted(equations, root, is_least):
