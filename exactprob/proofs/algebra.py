@@ -197,7 +197,8 @@ class Cases:
                     edge = self.floor(e - slope * j, abs(slope))
                     (lows if slope > 0 else highs).append(-edge if slope > 0 else edge)
                 first, last = self._extreme(lows, 1), self._extreme(highs, -1)
-                found += [((j, first, last), result)] * self.split(last - first)
+                if self.split(last - first):
+                    found.append(((j, first, last), result))
         return found
 
     def _extreme(self, numbers: Iterable[Number], side: int) -> Number:

@@ -85,15 +85,12 @@ class Number:
         products = [field.of(self.value.left_shift(power)).value for power in range(degree)]
         matrix = fmpq_mat([[each[power] for power in range(degree)] for each in products])
         own = tuple(map(int, matrix.minpoly().numer().coeffs()))
-        near = (
-            [
-                rank
-                for rank, root in enumerate(_roots(own, 64 << more))
-                if root.overlaps(self._ball(64 << more))
-            ]
-            for more in count()
-        )
-        return real_root(own, next(ranks for ranks in near if len(ranks) == 1)[0])
+        bits = 64
+        while True:
+            near = [rank for rank, root in enumerate(_roots(own, bits)) if root.overlaps(self._ball(bits))]
+            if len(near) == 1:
+                return real_root(own, near[0])
+            bits *= 2
 
     def _ball(self, bits: int) -> arb:
         root = _roots(self.field.coefficients, bits)[self.field.rank]
@@ -162,9 +159,8 @@ def _gradient(terms: Sequence[tuple[Any, tuple[int, ...]]], point: Sequence[Any]
     slopes: dict[int, Any] = {}
     for coefficient, factors in terms:
         for place, unknown in enumerate(factors):
-            slope = math.prod(
-                (point[each] for each in factors[:place] + factors[place + 1 :]), start=coefficient
-            )
+            others = factors[:place] + factors[place + 1 :]
+            slope = math.prod((point[each] for each in others), start=coefficient)
             slopes[unknown] = slopes[unknown] + slope if unknown in slopes else slope
     return slopes
 
@@ -210,9 +206,7 @@ def _newton(equations: Sequence[Polynomial], bits: int) -> list[arb]:
 def _relation(numbers: Sequence[arb], bits: int) -> list[int]:
     """Small integers that weigh the numbers to nearly 0."""
     scaled = [int(_exact(each.mid()) * 2 ** (bits - 8)) for each in numbers]
-    basis = [
-        [*(int(row == column) for column in range(len(scaled))), each] for row, each in enumerate(scaled)
-    ]
+    basis = [[*(int(i == j) for j in range(len(scaled))), each] for i, each in enumerate(scaled)]
     return list(map(int, fmpz_mat(basis).lll().table()[0][:-1]))
 
 

@@ -27,6 +27,15 @@ class State(NamedTuple):
     kind: Kind
     fields: tuple[Number, ...]  # under a step limit, the last is the steps left
 
+    def written(self) -> Any:
+        """As the rules see it, but with formulas for its numbers."""
+
+        def loose(shape: ir.Shape) -> ir.Shape:
+            parts = tuple(loose(each) if type(each) is ir.Shape else each for each in shape.parts)
+            return ir.Shape(shape.form, sp.S if shape.form == "number" else shape.kind, parts)
+
+        return ir.decode(loose(self.kind[0]), self.fields)
+
 
 class Step(NamedTuple):
     chance: Number

@@ -6,6 +6,7 @@ Until the height first falls, play goes alike from every height. docs/exactness.
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
@@ -69,6 +70,9 @@ class _Tail:
         self.jumps: dict[Ray, dict[Landing, mpq]] = {}
         self.exits: dict[Ray, dict[State, mpq]] = {}  # to one state, from every height
         self.stops: set[Ray] = set()
+        self._truths = cache(
+            lambda place, shape: Reader().truths(goal.predicates[place], ir.pattern_of(shape))
+        )
         self.terms: dict[tuple[Ray, int], dict[Landing, list[tuple[mpq, tuple[Unknown, ...]]]]] = {}
 
     def solve(self, starts: Moves) -> Number:
@@ -97,12 +101,10 @@ class _Tail:
             raise LimitError("too many states lie before those whose rules are all the same") from None
         unknowns = {(*source, end): terms for source, own in self.terms.items() for end, terms in own.items()}
         places = {unknown: place for place, unknown in enumerate(unknowns)}
-        field, root = least_root(
-            [
-                [(c, tuple(map(places.__getitem__, factors))) for c, factors in own]
-                for own in unknowns.values()
-            ]
-        )
+        equations = [
+            [(c, tuple(places[x] for x in factors)) for c, factors in own] for own in unknowns.values()
+        ]
+        field, root = least_root(equations)
         rows: Rows = {}
 
         def add(key: Hashable, entries: Iterable[tuple[Hashable, Any]], is_stop: bool | None = None) -> None:
@@ -122,11 +124,8 @@ class _Tail:
                 add((phase, height), [((phase, 0), 1), *rest])
             else:
                 exits = [(model.numbers[to], c) for to, c in self.exits[phase].items()]
-                add(
-                    (phase, 0),
-                    [*exits, *(x for x in self.jumps[phase].items() if x[0][1] >= 0)],
-                    phase in self.stops,
-                )
+                rises = [((to, rise), c) for (to, rise), c in self.jumps[phase].items() if rise >= 0]
+                add((phase, 0), [*exits, *rises], phase in self.stops)
         for number, state in reversed(list(enumerate(model.states))):
             if state in far:
                 phase, height = far[state]
@@ -168,8 +167,8 @@ class _Tail:
     def _read(self, phase: Ray) -> None:
         """From the IR, which must agree with the real functions at the phase's first state."""
         state, is_target = _first(phase), False
-        for predicate in self.goal.predicates:
-            truth = phase.case(Reader().truths(predicate, ir.pattern_of(phase.shape))).value
+        for place in range(len(self.goal.predicates)):
+            truth = phase.case(self._truths(place, phase.shape)).value
             is_target = is_target or bool(phase.line(truth, {})[0])
         moves: dict[Ray, mpq] = defaultdict(mpq)
         for to, (a, b), (c, d) in () if is_target else phase.moves(self.rules):
@@ -181,9 +180,9 @@ class _Tail:
         moves, at_first = moves or {phase: mpq(1)}, defaultdict[State, mpq](mpq)
         for to, chance in moves.items():
             at_first[_first(to)] += chance
-        if is_target != self.goal.is_target(state) or not (
-            is_target or at_first == first_moves(self.step, state)
-        ):
+        if is_target != self.goal.is_target(state):
+            raise IrregularError
+        if not is_target and at_first != first_moves(self.step, state):
             raise IrregularError
         self.jumps[phase], self.exits[phase] = {}, defaultdict(mpq)
         if is_target or (self.goal.states is None and list(at_first) == [state]):
@@ -197,9 +196,8 @@ class _Tail:
 
     def _landings(self, phase: Ray, height: int) -> dict[Landing, list[tuple[mpq, tuple[Unknown, ...]]]]:
         """From height 0 by the first move, and from higher up by the first fall."""
-        firsts: list[tuple[Landing, mpq, tuple[Unknown, ...]]] = [
-            (end, c, ()) for end, c in self.jumps[phase].items()
-        ]
+        firsts: list[tuple[Landing, mpq, tuple[Unknown, ...]]]
+        firsts = [(end, c, ()) for end, c in self.jumps[phase].items()]
         if height:
             firsts = [(end, mpq(1), ((phase, 0, end),)) for end in self.terms[phase, 0]]
         found = defaultdict(list)
@@ -221,7 +219,5 @@ def _first(ray: Ray) -> State:
 
 
 def _state(phase: Ray, height: int) -> State:
-    state: State = ir.decode(
-        phase.shape, ((height if b > 0 else -height) if b else a for a, b in phase.fields)
-    )
+    state: State = ir.decode(phase.shape, (height * b // abs(b) if b else a for a, b in phase.fields))
     return state

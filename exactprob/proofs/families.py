@@ -54,11 +54,8 @@ class Family:
         if function is operator.getitem and type(given[0]) is v.Foreign:
             owner, name = given[0], "[]"
         elif isinstance(function, type) and function.__module__ == "exactprob.games.dice":
-            owner, name, self._own = (
-                self._chain,
-                "own",
-                (vars(function)["_rules"].__func__, *given, *named.values()),
-            )
+            owner, name = self._chain, "own"
+            self._own = (vars(function)["_rules"].__func__, *given, *named.values())
         if owner is self._game:
             raise DeclinedError("a game with choices")
         if owner is not self._chain and type(owner) is not v.Foreign:
@@ -91,7 +88,7 @@ class Family:
                         self._option(name if name == "given" else role, value)
                 self.kind, self.order = name, 1 + (name == "variance_of_steps")
                 self.amount = Amount(1, 1) if name in LENGTHS else self.amount
-                return "chain" if name == "given" else name * (name in _STAGES)
+                return "chain" if name == "given" else name if name in _STAGES else ""
             case _:
                 raise DeclinedError("this question")
         return ""

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise, tee
 from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
-from exactprob.base.errors import InputError, LimitError
+from exactprob.base.errors import ExactProbError, InputError, LimitError
 from exactprob.numbers import sympy_bridge
 from exactprob.numbers.answers import Value, value_of
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal
@@ -67,15 +68,15 @@ class Guess(Report):
         if self.formula is None and self.recurrence is None:
             return [*_nothing_found(self), *stopped]
         found = self.recurrence if self.formula is None else self.formula
-        shown, evidence, table = _shown(found), _evidence(self), _first_values(self)
-        text: Document = [paragraph("Guess, not proved:"), Display(shown), paragraph(*evidence)]
+        typeset, evidence, table = shown(found), _evidence(self), _first_values(self)
+        text: Document = [paragraph("Guess, not proved:"), Display(typeset), paragraph(*evidence)]
         if self.formula is None:
             text += table  # a recurrence needs its first values
         elif len(str(found)) <= _LONGEST_INLINE:
-            text = [paragraph("Guess, not proved: ", shown, ". ", *evidence)]
+            text = [paragraph("Guess, not proved: ", typeset, ". ", *evidence)]
         text.append(paragraph("prove_formula may prove it from the rules."))
         remark = paragraph(*evidence, *_legend(found))
-        page: Document = [heading("Guess, not proved"), Display(shown), remark, *table]
+        page: Document = [heading("Guess, not proved"), Display(typeset), remark, *table]
         return [Drawing(lambda: page, text), *stopped]
 
 
@@ -272,7 +273,7 @@ def _nothing_found(guess: Guess) -> Document:
     if guess._broken:
         formula, agreeing, fails_at = guess._broken
         verdict = [agreeing, " of the values, but is wrong at ", *_place(guess, fails_at)]
-        blocks += [paragraph("This pattern gives ", *verdict, ":"), Display(_shown(formula))]
+        blocks += [paragraph("This pattern gives ", *verdict, ":"), Display(shown(formula))]
     return blocks + _first_values(guess)
 
 
@@ -291,7 +292,7 @@ def _evidence(guess: Guess) -> list[Any]:
 
 def _sizes(guess: Guess, sizes: Sequence[Any]) -> list[Any]:
     """Such as `n = 1 to 40, 64 and 100`."""
-    names = list(map(_shown, guess._symbols))
+    names = list(map(shown, guess._symbols))
     if len(names) == 2:
         if len(sizes) == 1:
             return _place(guess, sizes[0])
@@ -312,7 +313,7 @@ def _sizes(guess: Guess, sizes: Sequence[Any]) -> list[Any]:
 
 
 def _place(guess: Guess, point: Sequence[int]) -> list[Any]:
-    return joined([equal(_shown(symbol), size) for symbol, size in zip(guess._symbols, point, strict=True)])
+    return joined([equal(shown(symbol), size) for symbol, size in zip(guess._symbols, point, strict=True)])
 
 
 def _first_values(guess: Guess) -> Document:
@@ -329,7 +330,7 @@ def _first_values(guess: Guess) -> Document:
         forms = value_of(value, DEFAULT_PLACES, None) if has_fractions else Value(value)
         rows.append(ValueRow("{}, {}".format(*size) if isinstance(size, tuple) else size, forms))
     names = [symbol.name for symbol in guess._symbols]
-    label: Any = _shown(guess._symbols[0]) if len(names) == 1 else Name(", ".join(names))
+    label: Any = shown(guess._symbols[0]) if len(names) == 1 else Name(", ".join(names))
     subject: Any = "exact value" if guess.recurrence is None else Expression("call", ("a", label))
     return [paragraph("The first values:"), value_table(label, subject, rows)]
 
@@ -340,7 +341,9 @@ def _legend(found: Any) -> list[Any]:
     return [f" {meaning}." for name, meaning in meanings.items() if name in str(found)]
 
 
-def _shown(expression: Any) -> Expression:
-    """As text it is spelled as SymPy prints it, so that it can be pasted."""
-    text = f"{expression.lhs} = {expression.rhs}" if expression.is_Equality else str(expression)
-    return Expression("template", (text, "%s", sympy_bridge.written_form(expression)))
+def shown(e: Any) -> Expression:
+    """A SymPy expression or relation. As text it is spelled as SymPy prints it, so that it can be pasted."""
+    text = f"{e.lhs} {e.rel_op.replace('==', '=')} {e.rhs}" if e.is_Relational else str(e)
+    with suppress(ExactProbError, AttributeError):
+        return Expression("template", (text, "%s", sympy_bridge.written_form(e)))
+    return Expression("template", (text, sympy_bridge.call("latex", e)))

@@ -17,10 +17,12 @@ import z3
 
 from exactprob.proofs.algebra import REST, Cases, Env, Number, fact, factors, require
 from exactprob.proofs.checker import OVER, Certificate, Kind, Part, Play, State, Step
+from exactprob.proofs.fitting import relations
+from exactprob.proofs.series import PRIME
 
 Data: TypeAlias = dict[tuple[Number, ...], Number]  # by the numbers for the symbols and the fields
 Games: TypeAlias = dict[tuple[Number, ...], dict[State, list[Step]]]  # by those for the symbols
-_PRIME, _MOST_POINTS, _MOST_STATES = 3_141_592_653_589_793_239, 170, 220
+_MOST_POINTS, _MOST_STATES = 170, 220
 _DEGREES = ((1, 0), (1, 1), (2, 2), (4, 0), (3, 2), (7, 0), (5, 3))  # above and below
 
 
@@ -219,26 +221,24 @@ def _roots(data: Data, place: int, x: Number) -> list[Number]:
     for factor, _ in factors(sp.S(_dot(weights, (x**i for i in range(6)))))[1]:
         _, b, *c = sp.Poly(factor, x).monic().all_coeffs()
         found += [(-b) ** x * sp.fibonacci(x + i) for i in (0, 1) if c == [-(b**2)]]
-        found += [(-b) ** x] * (not c and b not in (0, -1))
+        if not c and b not in (0, -1):
+            found.append((-b) ** x)
     return found
 
 
 def _residue(number: Number) -> int:
-    return int(number.p * pow(number.q, -1, _PRIME) % _PRIME) if number.is_Rational else 0
+    return int(number.p * pow(number.q, -1, PRIME) % PRIME) if number.is_Rational else 0
 
 
 def _dependence(columns: list[list[int]], count: int) -> list[Number]:
     """Small weights, the last of them 1, that give 0 with the fewest columns, if these are over `count`."""
-    reduced, rank = flint.nmod_mat(columns, _PRIME).transpose().rref()
-    pivots: list[int] = []
-    for at in range(len(columns)):
-        if len(pivots) < rank and int(reduced[len(pivots), at]):
-            pivots.append(at)
-        elif (at - count in pivots or not count) and len(pivots) + 4 < len(columns[0]):
-            weights = [0] * at + [1]
-            for place, value in ((each, -int(reduced[row, at])) for row, each in enumerate(pivots)):
-                weights[place] = sp.S(value - _PRIME * Fraction(value, _PRIME).limit_denominator(10**9))
-            return weights
+    dependent = set()
+    for weights, unknowns in relations(columns):
+        dependent.add(last := max(weights))
+        is_free = last >= count and last - count not in dependent
+        if (is_free or not count) and unknowns + 4 < len(columns[0]):
+            residues = (weights.get(place, 0) for place in range(last + 1))
+            return [sp.S(r - PRIME * Fraction(r, PRIME).limit_denominator(10**9)) for r in residues]
     return []
 
 
@@ -250,7 +250,7 @@ def _fit(data: Data, names: list[Number], sets: list[list[Number]], degrees: Any
     @cache
     def column(*term: Number) -> list[int]:
         if term[1:]:
-            return [a * b % _PRIME for a, b in zip(column(*term[1:]), column(term[0]), strict=True)]
+            return [a * b % PRIME for a, b in zip(column(*term[1:]), column(term[0]), strict=True)]
         return [_residue(data[at] if term[0] is None else term[0].xreplace(envs[at])) for at in envs]
 
     if len({*data.values()}) < 2:
@@ -274,7 +274,7 @@ def guess_sum(cases: Cases, term: Number, j: Number) -> Number:
     atoms |= {h.subs(j, j - int(h.args[0].diff(j) == -1)) for h in term.atoms(sp.harmonic) if h.has(j)}
     atoms |= {each.base ** (j * each.exp.diff(j)) for each in term.atoms(sp.Pow) if each.exp.has(j)}
     for most in (2, 3, 6):
-        basis = [atom * j**degree for atom in atoms for degree in range(most)]
+        basis = [atom * j**degree for atom in sp.ordered(atoms) for degree in range(most)]
         total = _dot(weights := [sp.Dummy() for _ in basis], basis)
         top = sp.numer(sp.together(cases.rational(total.xreplace({j: j + 1}) - total - term, unknowns)))
         equations = sp.Poly(top, j, *(s for meaning, s in unknowns.items() if meaning.has(j))).coeffs()
@@ -287,7 +287,8 @@ def guess_sum(cases: Cases, term: Number, j: Number) -> Number:
 def tidy(e: Number) -> Number:
     if isinstance(e, sp.Piecewise):
         return sp.Piecewise(*((tidy(value), when) for value, when in e.args))
-    atoms = {x: sp.Dummy() for x in e.atoms(sp.Pow, sp.Function, sp.Sum) if not x.is_rational_function()}
+    parts = sp.ordered(e.atoms(sp.Pow, sp.Function, sp.Sum))  # a set's order would change the form by the run
+    atoms = {each: sp.Dummy() for each in parts if not each.is_rational_function()}
     plain, back = e.xreplace(atoms), {name: each for each, name in atoms.items()}
     forms = [sp.factor(plain), sp.collect(sp.expand(plain), [*back], sp.factor), plain, sp.expand(e)]
     return min((sp.powsimp(each.xreplace(back), combine="exp") for each in forms), key=lambda e: len(str(e)))

@@ -65,7 +65,7 @@ def test_sympy_has_one_bridge(root):
         for parts in imported_parts(path)
         if parts[0] == "sympy"
     }
-    assert users == {"sympy_bridge.py", "algebra.py", "checker.py", "search.py", "proving.py"}
+    assert users == {"sympy_bridge.py", "algebra.py", "checker.py", "search.py", "proving.py", "proofs.py"}
 
 
 def test_the_oracles_share_no_code_with_the_package(root):

@@ -1,5 +1,6 @@
 """`prove_formula`, on textbook claims and on claims that are true of the small games only."""
 
+import os
 import subprocess
 import sys
 import time
@@ -164,3 +165,20 @@ def test_an_ending_that_loops_takes_no_step_under_a_limit():
 
     assert played(31) == 30
     assert prove_formula(played, N, hint=lambda n, state: state[0]).verdict == "false"
+
+
+@pytest.mark.slow
+def test_a_formula_is_spelled_alike_in_every_run(root):
+    script = """if True:
+        from exactprob import Chain, prove_formula
+        def streak(n):
+            return Chain(0, lambda run: {run + 1: "p", 0: "1 - p"} if run < n else None).expected_steps()
+        print(prove_formula(streak))"""
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", script], cwd=root, env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    )
+    assert first.startswith(b"Proved")
+    assert first == second
