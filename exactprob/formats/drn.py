@@ -3,12 +3,12 @@
 import json
 import re
 from array import array
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate, compress, count, islice
+from itertools import accumulate, compress, count, islice, repeat
 from operator import eq
+from typing import Any
 
 from exactprob.base.errors import InputError, amount_of, quoted
 from exactprob.formats import drafts
@@ -17,10 +17,13 @@ from exactprob.formats.sources import ReadOptions, Source
 from exactprob.formats.writing import Export, ForChecker, file_text
 from exactprob.numbers.formulas import Exact
 
+_Entries = list[tuple[dict[int, Any], Any]]  # tables by state or by choice, each with what to enter in it
+
 # Comments that Storm skips and that make our own files come back unchanged.
 _OURS = "// exactprob "
 _NAME, _CHOICE = f"{_OURS}name: ", f"{_OURS}choice: "
 _ADDED_LABELS, _ADDED_LOOPS = f"{_OURS}added labels: ", f"{_OURS}added loops: "
+_DAMAGED = "a comment of exactprob's is damaged or out of place; mend or delete it"
 _NO_ACTION_NAME = "__NOLABEL__"
 
 _KEYS = ("type", "value_type", "parameters", "placeholders", "reward_models", "nr_states", "nr_choices")
@@ -30,15 +33,18 @@ _HEAD_CHARACTERS = 1 << 16
 _REWARDS = re.compile(r"\[([^\]]*)\]")
 _LABEL = re.compile(r'\s*(?:"([^"]*)"|//.*|([^\s"\[]+))')
 
-_STATE_NAME = re.compile(rf'\n{_NAME}("(?:[^"\\\n]++|\\.)*+")(?=\n\taction )')
-_COMMENT = re.compile(r"\n\t*//.*")
+_JSON_TEXT = r'"(?:[^"\\\0-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
+_STATE_NAME = re.compile(rf"{_NAME}({_JSON_TEXT})(?=[ \t]*\n)")  # a zero byte takes its place
+_COMMENT = re.compile(r"\n[ \t]*+//(?! exactprob (?:name|choice): ).*")
 _BLOCK = re.compile(r"(?s:.{1,65536}.*?)(?=\nstate |\Z)")
-_NUMBER = re.compile(r"\n\t\t([0-9]{1,9}+)")
-_PIECE = re.compile(r"(?: : ([^\s/](?:(?!//).)*)|((?: [^:].*)?)(?=\n))(?:\n\taction (.*))?")
+_NUMBER = re.compile(r"\n[ \t]*+([0-9]++|state[ \t]++[0-9]++)")
+_PIECE = re.compile(
+    r"(?:[ \t]*:(?P<chance>[^\n\0]*+)|(?!\S)(?P<marks>[^\n\0]*+)\s*+(?P<is_named>\0)?(?=\s*+action))"
+    rf"(?:\s*+action(?!\S)[ \t]*+(?P<action>[^\n\0]*+)(?:\s*+{_CHOICE}(?P<choice>{_JSON_TEXT}))?)?\s*"
+)
 # For each bit of a piece's kind, a table for bytes.translate that picks it out.
 _BIT_TABLES = [bytes(kind >> bit & 1 for kind in range(256)) for bit in range(3)]
 
-_Payments = list[tuple[RewardDraft, str]]
 _WORD = re.compile(r"\w+", re.ASCII)
 _LEADING_MINUS = re.compile(r"(?<![^(])-(?=[^\W\d]|\()")
 _LONG_INTEGER = re.compile(r"(?<!\w)[0-9]{10,}")
@@ -51,47 +57,63 @@ def is_drn(source: Source) -> bool:
 
 
 def read_drn(source: Source, options: ReadOptions) -> Draft:
-    reader = _Reader(Draft(source, options))
-    if not reader.read_in_bulk():
-        reader = _Reader(Draft(source, options))
-        reader.read_lines()
-    reader.check_counts()
-    reader.read_texts()
-    drafts.drop_added_loops(reader.draft, reader.added[_ADDED_LOOPS])
-    reader.restore_names()
-    return reader.draft
+    return _Reader(Draft(source, options)).read()
 
 
 class _Reader:
-    """Each action is one choice and one run of the draft. Lines repeat, so each text is parsed once, last."""
+    """Each action is one choice and one run of the draft.
+
+    The model is cut at the number of each state and each target. A piece between two numbers has a state's
+    marks or a move's chance, and then perhaps an action. Pieces repeat, so each is parsed once, and a line
+    takes no step in Python.
+    """
 
     def __init__(self, draft: Draft) -> None:
         self.draft, self.source, self.error = draft, draft.source, draft.source.error
         self.lines = enumerate(self.source.lines(), 1)
         self.header: dict[str, list[tuple[int, str]]] = {}  # the line of each key, then of its values
         self.added: dict[str, list[str]] = {_ADDED_LABELS: [], _ADDED_LOOPS: []}
-        self.header_lines = self.read_header()
+        self.body = "\n" + self.source.text.split("\n", self.read_header())[-1]
         self.has_choices = drafts.is_mdp(self.source, *self.value("type"))
-        if "value_type" in self.header:
-            line, kind = self.value("value_type")
-            if kind.lower() not in ("double", "rational", "exact", "parametric"):
-                cause = f"the value type is {quoted(kind)}; a chain is double, rational or parametric"
-                raise self.error(line, cause)
+        self.states = 0  # how many are read
+        self.ids: dict[str, int] = defaultdict(count().__next__)
+        # These four are by a piece's id. A kind has a bit each for: is a move, is a state, has an action.
+        self.kinds: list[int] = []
+        self.chances: list[str] = []
+        self.of_state: list[_Entries] = []
+        self.of_action: list[_Entries] = []
+        # These are by state or by choice.
+        self.labels: dict[str, dict[int, None]] = defaultdict(dict)
+        self.named: dict[int, None] = {}
+        self.actions: dict[int, str] = {}
+        self.choice_names: dict[int, str] = {}
+
+    def read(self) -> Draft:
+        draft = self.draft
+        line, kind = self.value("value_type") if "value_type" in self.header else (None, "double")
+        if kind.lower() not in ("double", "rational", "exact", "parametric"):
+            raise self.error(line, f"the value type is {quoted(kind)}, not double, rational or parametric")
         for line, text in self.header.get("placeholders", [])[1:]:
             name, colon, formula = (part.strip() for part in text.partition(":"))
             if not colon or not name.startswith("$") or name in draft.spellings:
                 raise self.error(line, f"expected a new placeholder like $0 : 1-p, not {quoted(text)}")
             draft.spellings[name] = formula
-        self.stated = self.count("nr_states")[1]
-        draft.add_numbered_states(self.stated)
+        draft.add_numbered_states(self.count("nr_states")[1])
         draft.find_line = partial(_line_of, self.source.text)
-        self.marks: list[str] = []  # the text after each state's number
-        self.actions: list[str] = []  # the text after each `action`
-        self.chances: dict[str, str] = {}  # the distinct ones, in order
-        self.state_names: dict[int, str] = {}
-        self.choice_names: dict[int, str] = {}
+        body = _COMMENT.sub("", self.body) if "//" in self.body else self.body
+        cut = _STATE_NAME.split(body) if _NAME in body else [body]
+        if not all(self.read_block(block[0]) for block in _BLOCK.finditer("\0".join(cut[::2]))):
+            raise self.first_fault()
+        self.check_counts()
+        self.rewards(0)
+        draft.labels = {label: list(states) for label, states in self.labels.items()}
+        draft.starts = draft.labels.get(drafts.START_LABEL, [])
+        drafts.drop_added_loops(draft, self.added[_ADDED_LOOPS])
+        self.restore_names(dict(zip(self.named, json.loads(f"[{','.join(cut[1::2])}]"), strict=True)))
+        return draft
 
     def read_header(self) -> int:
+        """Gives its last line."""
         key = None
         for number, line in self.lines:
             for opening in filter(line.startswith, self.added):
@@ -121,91 +143,96 @@ class _Reader:
         line, text = self.value(key)
         return line, drafts.read_count(self.source, line, text.strip(), f"a count after @{key}")
 
-    def read_in_bulk(self) -> bool:
-        """Read a sound file that is spaced exactly as Storm writes it, with no Python step for each line."""
-        head, _, body = self.source.text.partition("\n@model")
-        cut = _STATE_NAME.split(body) if _OURS in body else [body]
-        if head.count("\n") + 2 != self.header_lines or _OURS in (body := "".join(cut[::2])):
-            return False
-        pieces = _Pieces(self.chances)
-        blocks = _BLOCK.finditer(_COMMENT.sub("", body) if "//" in body else body)
+    def read_block(self, text: str) -> bool:
+        """Whether it is sound."""
+        draft, first_state, first_choice = self.draft, self.states, len(self.draft.run_starts)
+        cut = _NUMBER.split(text)
+        numbers, pieces = cut[1::2], cut[2::2]
+        ids, state, end = picked(self.ids, pieces), first_state - 1, 0
+        for new in range(len(self.kinds), len(self.ids)):
+            start, end = end, ids.index(new, end) + 1
+            state += "".join(numbers[start:end]).count("state")
+            if state < 0 or not (match := _PIECE.fullmatch(pieces[end - 1])):
+                return False
+            self.add_piece(match, state)
+        is_move, is_state, has_action = map(bytes(picked(self.kinds, ids)).translate, _BIT_TABLES)
+        self.states += is_state.count(1)
+        names = "".join(compress(numbers, is_state)).replace(" ", "").replace("\t", "")
         try:
-            states = islice(accumulate((part.count("\nstate ") for part in cut[::2]), initial=-1), 1, None)
-            self.state_names = dict(zip(states, json.loads(f"[{','.join(cut[1::2])}]"), strict=False))
-            return all(self.read_block(block[0].rstrip("\n"), pieces) for block in blocks)
-        except json.JSONDecodeError:
+            targets = json.loads(f"[{','.join(compress(numbers, is_move))}]")  # twice as fast as int
+        except ValueError:
             return False
-
-    def read_block(self, text: str, pieces: "_Pieces") -> bool:
-        """Cut the text at the number of each state and each target, which leaves few distinct pieces."""
-        draft, first_state = self.draft, len(self.marks)
-        alike = text.replace("\nstate ", "\n\t\t")  # a pattern with a fixed start is found much faster
-        cut = _NUMBER.split(alike)
-        if cut[0] or not text.startswith("\nstate ") or not (ids := pieces.ids_of(cut[2::2])):
-            return False
-        is_move, is_state, has_action = map(bytes(picked(pieces.kinds, ids)).translate, _BIT_TABLES)
-        numbers = cut[1::2]
-        names = list(compress(numbers, is_state))
-        targets = json.loads(f"[{','.join(compress(numbers, is_move))}]")  # twice as fast as int
         if (
-            names != draft.names[first_state : first_state + len(names)]
-            or max(targets, default=0) >= self.stated
-            or len(text) - len(alike) != len(names) * (len("state ") - len("\t\t"))
+            cut[0].strip()
+            or names != "state".join(["", *draft.names[first_state : self.states]])
+            or max(targets, default=-1) >= len(draft.names)
             or not (self.has_choices or has_action == is_state)
         ):
             return False
         ends = islice(accumulate(is_move, initial=len(draft.targets)), 1, None)
         draft.run_starts += packed(list(compress(ends, has_action)))
         draft.targets += packed(targets)
-        texts = picked(pieces.texts, ids)
-        draft.chances += compress(texts, is_move)
-        self.marks += compress(texts, is_state)
-        self.actions += picked(pieces.actions, list(compress(ids, has_action)))
+        draft.chances += compress(picked(self.chances, ids), is_move)
+        _enter(picked(self.of_state, list(compress(ids, is_state))), first_state)
+        if self.has_choices or draft.rewards:
+            _enter(picked(self.of_action, list(compress(ids, has_action))), first_choice)
         if self.has_choices:
             owners = islice(accumulate(is_state, initial=first_state - 1), 1, None)
             draft.choice_states += packed(list(compress(owners, has_action)))
         return True
 
-    def read_lines(self) -> None:
-        draft, last = self.draft, ""
+    def add_piece(self, match: re.Match[str], state: int) -> None:
+        chance, marks, is_named, action, choice = match.groups()
+        self.kinds.append((1 if marks is None else 2) | (action is not None) << 2)
+        self.chances.append(text := (chance or "").partition("//")[0].strip())
+        if marks is None:
+            self.draft.chance_places.setdefault(text, Place(text, self.source, None, state))
+        self.of_state.append([] if marks is None else self.state_entries(marks, is_named, state))
+        self.of_action.append([] if action is None else self.action_entries(action, choice, state))
+
+    def state_entries(self, marks: str, is_named: str | None, state: int) -> _Entries:
+        paid, rest = self.payments(marks.strip(), state, None)
+        if _LABEL.sub("", rest):
+            raise self.fault(state, None, f"expected labels after the state, not {quoted(rest)}")
+        entries: _Entries = [(reward.by_state, amount) for reward, amount in paid]
+        entries += [(self.labels[label], None) for label in map("".join, _LABEL.findall(rest)) if label]
+        return [*entries, (self.named, None)] if is_named else entries
+
+    def action_entries(self, action: str, choice: str | None, state: int) -> _Entries:
+        name, bracket, rest = map(str.strip, action.partition("//")[0].partition("["))
+        paid, rest = self.payments(bracket + rest, state, action)
+        if len(name.split()) > 1 or rest:
+            raise self.fault(state, action, f"expected action NAME [rewards], not {quoted(action)}")
+        entries: _Entries = [(reward.by_choice, amount) for reward, amount in paid]
+        if not self.has_choices or name == _NO_ACTION_NAME:
+            return entries
+        return [*entries, (self.choice_names, json.loads(choice)) if choice else (self.actions, name)]
+
+    def first_fault(self) -> InputError:
+        """Go through the lines to find what is unsound."""
+        states, last, stated = 0, "", len(self.draft.names)
         after_move = ["move", *["action"] * self.has_choices, "state"]
         allowed = {"": ["state"], "state": ["action"], "action": ["move"], "move": after_move}
         for number, line in self.lines:
-            if not (words := line.split(None, 1)) or words[0].startswith("//"):
-                self.read_comment(number, line.strip(), last)
+            if not (words := (text := line.partition("//")[0].strip()).split()):
                 continue
             kind = words[0] if words[0] in ("state", "action") else "move"
-            if kind not in allowed[last] or (kind == "move" and ":" not in line.partition("//")[0]):
-                expected = " or ".join(allowed[last])
-                raise self.error(number, f"expected the next {expected}, not {quoted(line.strip())}")
-            if (last := kind) == "move":
-                target, _, chance = map(str.strip, line.partition("//")[0].partition(":"))
-                draft.targets.append(drafts.read_state(draft, self.source, number, target))
-                draft.chances.append(self.chances.setdefault(chance, chance))
-            elif kind == "action":
-                self.actions.append("".join(words[1:]))
-                draft.run_starts.append(len(draft.targets))
-                if self.has_choices:
-                    draft.choice_states.append(len(self.marks) - 1)
-            elif (state := len(self.marks)) == self.stated:
-                raise self.error(number, f"the header says {amount_of(state, 'state')}, but there are more")
-            elif (words := line.split(None, 2))[1:2] == [str(state)]:
-                self.marks.append("".join(words[2:]))
-            else:
-                raise self.error(number, f"expected state {state}, not {quoted(line.strip())}")
-        if last == "state":
-            raise self.no_moves(len(self.marks) - 1)
-
-    def read_comment(self, number: int, line: str, last: str) -> None:
-        comment = partial(drafts.own_comment, self.source, number, line)
-        if line.startswith(_NAME) and last:
-            self.state_names[len(self.marks) - 1] = comment(_NAME, str)
-        elif line.startswith(_CHOICE) and last not in ("", "state") and self.has_choices:
-            self.choice_names[len(self.actions) - 1] = comment(_CHOICE, str)
+            target, colon, _ = text.partition(":")
+            if kind not in allowed[last] or (kind == "move" and not colon):
+                cause = f"expected the next {' or '.join(allowed[last])}, not {quoted(text)}"
+                return self.error(number, cause)
+            if kind == "move" and target.strip() not in self.draft.numbers:
+                return self.error(number, f"there is no state {quoted(target.strip())}")
+            if kind == "state" and states == stated:
+                return self.error(number, f"the header says {amount_of(stated, 'state')}, but there are more")
+            if kind == "state" and words[1:2] != [str(states)]:
+                return self.error(number, f"expected state {states}, not {quoted(text)}")
+            states, last = states + (kind == "state"), kind
+        return self.no_moves(states - 1) if last == "state" else self.error(None, _DAMAGED)
 
     def check_counts(self) -> None:
         draft = self.draft
-        drafts.check_count(self.source, *self.count("nr_states"), len(self.marks), "state")
+        drafts.check_count(self.source, *self.count("nr_states"), self.states, "state")
         starts, ends = draft.run_starts, draft.run_starts[1:] + array("i", [len(draft.targets)])
         draft.run_choices = packed(range(len(starts)))
         for choice in compress(count(), map(eq, starts, ends)):
@@ -220,44 +247,10 @@ class _Reader:
     def fault(self, state: int, text: str | None, cause: str) -> InputError:
         return self.error(_line_of(self.source.text, state, text), cause)
 
-    def read_texts(self) -> None:
-        draft, move = self.draft, 0
-        for chance in self.chances:
-            move = draft.chances.index(chance, move)
-            state = draft.state_of(bisect_right(draft.run_starts, move) - 1)
-            draft.chance_places[chance] = Place(chance, self.source, None, state)
-        marks = {text: self.parsed_marks(text, state) for text, state in _firsts(self.marks)}
-        for state in _telling(self.marks, {text: any(parsed) for text, parsed in marks.items()}):
-            payments, labels = marks[self.marks[state]]
-            for reward, amount in payments:
-                reward.by_state[state] = amount
-            for label in labels:
-                draft.labels.setdefault(label, []).append(state)
-        actions = {text: self.parsed_action(text, draft.state_of(at)) for text, at in _firsts(self.actions)}
-        for choice in _telling(self.actions, {text: bool(paid) for text, (paid, _) in actions.items()}):
-            for reward, amount in actions[self.actions[choice]][0]:
-                reward.by_choice[choice] = amount
-        if self.has_choices:
-            draft.choice_names = [name for _, name in picked(actions, self.actions)]
-        self.rewards(0)
-
-    def parsed_marks(self, text: str, state: int) -> tuple[_Payments, list[str]]:
-        payments, rest = self.payments(text.strip(), state, None)
-        if _LABEL.sub("", rest):
-            raise self.fault(state, None, f"expected labels after the state, not {quoted(rest)}")
-        return payments, list(filter(None, map("".join, _LABEL.findall(rest))))
-
-    def parsed_action(self, text: str, state: int) -> tuple[_Payments, str]:
-        name, bracket, rest = text.partition("//")[0].partition("[")
-        payments, rest = self.payments(bracket + rest, state, text)
-        if len(name.split()) > 1 or rest:
-            raise self.fault(state, text, f"expected action NAME [rewards], not {quoted('action ' + text)}")
-        return payments, "" if name.strip() == _NO_ACTION_NAME else name.strip()
-
-    def payments(self, text: str, state: int, at: str | None) -> tuple[_Payments, str]:
+    def payments(self, text: str, state: int, at: str | None) -> tuple[list[tuple[RewardDraft, str]], str]:
         """The rewards at the front of the text, and the rest."""
         if not (match := _REWARDS.match(text)):
-            return [], text.strip()
+            return [], text
         amounts = [amount.strip() for amount in match[1].split(",")] if match[1].strip() else []
         if len(amounts) != len(rewards := self.rewards(len(amounts))):
             found = amount_of(len(amounts), "reward")
@@ -283,59 +276,30 @@ class _Reader:
         self.draft.rewards = {name: RewardDraft() for name in names}
         return self.draft.rewards
 
-    def restore_names(self) -> None:
+    def restore_names(self, names: dict[int, str]) -> None:
         draft = self.draft
-        draft.starts = draft.labels.get(drafts.START_LABEL, [])
         for label in self.added[_ADDED_LABELS]:
             draft.labels.pop(label, None)
-        if "0" in draft.choice_names:
-            # Storm numbers actions that have no names. A state whose one action is 0 has nothing to choose.
-            owners = [-1, *draft.choice_states, -1]
-            for choice, name in enumerate(draft.choice_names):
-                if name == "0" and owners[choice] != owners[choice + 1] != owners[choice + 2]:
-                    draft.choice_names[choice] = ""
+        draft.choice_names = list(map(self.actions.get, range(len(draft.choice_states)), repeat("")))
+        # Storm numbers actions that have no names. A state whose one action is 0 has nothing to choose.
+        owners = [-1, *draft.choice_states, -1]
+        for choice in compress(count(), map("0".__eq__, draft.choice_names)):
+            if owners[choice] != owners[choice + 1] != owners[choice + 2]:
+                draft.choice_names[choice] = ""
         for choice, name in self.choice_names.items():
             draft.choice_names[choice] = name
-        if names := self.state_names:
-            draft.rename(drafts.normal_names(list(map(names.get, range(self.stated), draft.names))))
+        if names:
+            draft.rename(drafts.normal_names(list(map(names.get, count(), draft.names))))
             if len(set(draft.names)) < len(draft.names):
                 name = next(name for state, name in enumerate(draft.names) if draft.numbers[name] != state)
                 raise self.error(None, f"two states are named {quoted(name)}")
 
 
-class _Pieces:
-    """What stands between two numbers: a state's marks or a move's chance, and then perhaps an action."""
-
-    def __init__(self, chances: dict[str, str]) -> None:
-        self.chances = chances
-        self.ids: dict[str, int] = defaultdict(count().__next__)
-        self.kinds: list[int] = []  # a bit each: is a move, is a state, has an action
-        self.texts: list[str] = []
-        self.actions: list[str] = []
-
-    def ids_of(self, pieces: list[str]) -> Sequence[int] | None:
-        ids, position = picked(self.ids, pieces), 0
-        for new in range(len(self.kinds), len(self.ids)):
-            position = ids.index(new, position)
-            if not (match := _PIECE.fullmatch(pieces[position])):
-                return None
-            chance, marks, action = match.groups()
-            self.kinds.append((1 if chance else 2) | (action is not None) << 2)
-            self.texts.append(self.chances.setdefault(chance.strip(), chance.strip()) if chance else marks)
-            self.actions.append(action)
-        return ids
-
-
-def _firsts(texts: list[str]) -> Iterator[tuple[str, int]]:
-    """Each distinct text, and where it first stands."""
-    position = 0
-    for text in dict.fromkeys(texts):
-        yield text, (position := texts.index(text, position))
-
-
-def _telling(texts: list[str], is_telling: dict[str, bool]) -> Iterable[int]:
-    """The places of the texts that say something. Most have only rewards of 0."""
-    return compress(count(), picked(is_telling, texts)) if any(is_telling.values()) else ()
+def _enter(found: Sequence[_Entries], first: int) -> None:
+    """For the states or the choices from `first` on. Most have nothing but rewards of 0."""
+    for number, entries in compress(enumerate(found, first), found):
+        for table, value in entries:
+            table[number] = value
 
 
 def _line_of(text: str, state: int, value: str | None) -> int | None:
