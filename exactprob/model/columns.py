@@ -2,16 +2,13 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from gmpy2 import mpq, to_binary
+from gmpy2 import mpq
 
 from exactprob.base.running import Indices, zeros
 from exactprob.model.masks import Mask, intersection, members
 from exactprob.numbers.formulas import Exact, Formula, simplest
-
-if TYPE_CHECKING:
-    from exactprob.base.arrays import Array
 
 
 class Column(Mapping[int, Exact]):
@@ -103,50 +100,3 @@ def longest_denominator(table: Sequence[Exact]) -> int:
 
         return int(np.asarray(table.denominators).max()).bit_length()
     return max(int(each.denominator.bit_length()) for each in table if type(each) is mpq)
-
-
-def extended(
-    table: Sequence[Exact], numerators: "Array", denominators: "Array"
-) -> "tuple[Sequence[Exact], Array]":
-    """A table of distinct entries with these fractions added at its end, and the place of each in it."""
-    import numpy as np
-
-    own = table if isinstance(table, Ratios) else _as_ratios(table)
-    if own is None:
-        entries = list(table)
-        places = {to_binary(each): place for place, each in enumerate(table) if type(each) is mpq}
-        added = list(map(mpq, numerators.tolist(), denominators.tolist()))
-        for each in added:
-            if places.setdefault(to_binary(each), len(entries)) == len(entries):
-                entries.append(each)
-        return entries, np.array([places[to_binary(each)] for each in added], np.int32)
-    common = np.gcd(numerators, denominators)
-    tops = np.concatenate([own.numerators, numerators // common])
-    bottoms = np.concatenate([own.denominators, denominators // common])
-    kept, ids = distinct_pairs(tops, bottoms)
-    return Ratios(array("q", tops[kept].tobytes()), array("q", bottoms[kept].tobytes())), ids[len(own) :]
-
-
-def distinct_pairs(lefts: "Array", rights: "Array") -> "tuple[Array, Array]":
-    """Where each distinct pair first stands, in rising order, and for every pair its place in that list."""
-    import numpy as np
-
-    is_short = all(part.min(initial=0) >= 0 and part.max(initial=0) < 2**31 for part in (lefts, rights))
-    order = np.argsort(lefts.astype(np.int64) << 31 | rights) if is_short else np.lexsort((rights, lefts))
-    is_new = np.ones(len(order), bool)
-    is_new[1:] = (np.diff(lefts[order]) != 0) | (np.diff(rights[order]) != 0)
-    firsts = np.minimum.reduceat(order, np.flatnonzero(is_new))
-    is_first, ids = np.zeros(len(order), bool), np.empty(len(order), np.int32)
-    is_first[firsts] = True
-    ids[order] = (np.cumsum(is_first, dtype=np.int32)[firsts] - 1)[np.cumsum(is_new, dtype=np.int32) - 1]
-    return np.flatnonzero(is_first), ids
-
-
-def _as_ratios(table: Sequence[Exact]) -> Ratios | None:
-    if formulas_in(table):
-        return None
-    try:
-        numerators = array("q", [each.numerator for each in table])
-        return Ratios(numerators, array("q", [each.denominator for each in table]))
-    except OverflowError:
-        return None

@@ -13,12 +13,14 @@ from itertools import chain, pairwise, repeat
 from typing import Any
 
 import numpy as np
+from gmpy2 import mpq
 
 from exactprob.base.arrays import Array, indices, row_of_entries
 from exactprob.base.errors import LimitError
-from exactprob.model.columns import distinct_pairs, extended
+from exactprob.model.columns import Ratios, formulas_in, longest_denominator
 from exactprob.model.model import Hidden, Indices, Model, ModelBuilder
 from exactprob.model.states import State
+from exactprob.numbers.formulas import Exact
 
 _MOST_STATES_PER_SHARER = 4
 
@@ -28,27 +30,33 @@ def with_hidden_states(model: Model, ranges: Indices, links: Indices, max_moves:
     shown = len(model.states)
     fields, firsts, widths = np.asarray(ranges).reshape(-1, 3).T
     members, begins = _lined_up(np.asarray(links).reshape(-1, 3), fields, firsts, shown)
-    kept, range_ids = distinct_pairs(begins, widths)
-    begins, ends = begins[kept], begins[kept] + widths[kept]
-    pivots = _pivots(begins, ends)
-    is_cut = (begins < pivots) & (pivots < ends)
-    suffixes = _Chains(members, pivots, pivots - begins, -1, shown)
-    prefixes = _Chains(members, pivots, ends - pivots, 1, suffixes.end)
-    count = prefixes.end + int(is_cut.sum()) - shown
+    pivots = _pivots(begins, begins + widths)
+    # At pivot p, chain 2p holds the suffixes and chain 2p + 1 the prefixes: one for each length from 2 up.
+    chains = np.stack([2 * pivots, 2 * pivots + 1], 1)
+    lengths = np.stack([pivots - begins, begins + widths - pivots], 1)
+    counts, is_cut = np.zeros(2 * len(members) + 2, np.int32), lengths.all(1)
+    np.maximum.at(counts, chains.ravel(), lengths.ravel() - 1)
+    chained, shortest = int(counts.sum()), shown + np.cumsum(counts, dtype=np.int32) - counts
+    count = chained + int(is_cut.sum())
     if len(model.targets) + 2 * count >= min(15 * max_moves, 2**31):
         raise LimitError(f"the game's ranges need {2 * count:,} moves, which is too many; raise max_states")
-    drawing = np.where(begins < pivots, suffixes.of_ranges, prefixes.of_ranges)
-    drawing[is_cut] = np.arange(prefixes.end, shown + count)
 
-    (left, left_spans), (right, right_spans) = suffixes.states(), prefixes.states()
-    cut = np.stack([suffixes.of_ranges[is_cut], prefixes.of_ranges[is_cut]], 1)
-    spans = np.concatenate([left_spans, right_spans, np.stack([begins, ends - begins], 1)[is_cut]])
-    lengths = spans[: prefixes.end - shown, 1]
-    chances, ids = _chances(model, lengths, (pivots - begins)[is_cut], (ends - pivots)[is_cut])
+    def farthest(chains: Array, lengths: Array) -> Array:
+        return members.take(chains // 2 + np.where(chains & 1, lengths - 1, -lengths), mode="clip")
 
-    targets = np.concatenate([model.targets, left.ravel(), right.ravel(), cut.ravel()], dtype=np.int32)
-    is_range = targets < 0
-    targets[is_range] = drawing[range_ids[~targets[is_range]]]
+    def drawing(chains: Array, lengths: Array) -> Array:
+        return np.where(lengths == 1, farthest(chains, lengths), shortest[chains] + lengths - 2)
+
+    halves = drawing(chains, lengths)
+    wholes = np.where(lengths[:, 0], *halves.T)
+    wholes[is_cut] = np.arange(shown + chained, shown + count)
+    own = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    sizes = np.arange(shown, shown + chained, dtype=np.int32) - shortest[own] + 2
+    moves = np.stack([farthest(own, sizes), drawing(own, sizes - 1)], 1)
+    targets = np.concatenate([model.targets, moves.ravel(), halves[is_cut].ravel()], dtype=np.int32)
+    targets[targets < 0] = wholes[~targets[targets < 0]]
+    spans = np.append(own // 2 - (1 - own % 2) * sizes, begins[is_cut]), np.append(sizes, widths[is_cut])
+    chances, ids = _chances(model.chances, sizes, lengths[is_cut])
     steps = np.arange(1, count + 1, dtype=np.int32)
     return replace(
         model,
@@ -60,7 +68,7 @@ def with_hidden_states(model: Model, ranges: Indices, links: Indices, max_moves:
         chances=chances,
         choosers=model.choosers and model.choosers + bytes(count),
         choice_names=[*model.choice_names, *repeat(None, count)] if model.choosers else (),
-        hidden=Hidden(model.states, indices(members), indices(spans[:, 0]), indices(spans[:, 1]), max_moves),
+        hidden=Hidden(model.states, indices(members), indices(spans[0]), indices(spans[1]), max_moves),
     )
 
 
@@ -81,8 +89,8 @@ def without_hidden_states(model: Model) -> Model:
     shifts = (np.append(own, shown + np.asarray(hidden.begins))[targets] - bounds[:-1]).astype(np.int32)
     places = np.repeat(shifts, widths) + np.arange(bounds[-1], dtype=np.int32)
     members = np.append(own, hidden.members)[places]
-    kept, kinds = distinct_pairs(ids, widths)
-    shares = [builder.chance_id(model.chances[ids[move]] / int(widths[move])) for move in kept]
+    pairs, kinds = np.unique(ids.astype(np.int64) << 32 | widths, return_inverse=True)
+    shares = [builder.chance_id(model.chances[pair >> 32] / (pair % 2**32)) for pair in pairs.tolist()]
     first, reached = bounds[first], indices(members)
     chance_ids = indices(np.repeat(np.array(shares, np.int32)[kinds], widths))
     if np.diff(np.sort(row_of_entries(first) * np.int64(shown) + members)).all():
@@ -132,40 +140,30 @@ def _pivots(begins: Array, ends: Array) -> Array:
     return pivots
 
 
-class _Chains:
-    """At each pivot, a state for each length from 2 up that draws from so many members on one side of it."""
-
-    def __init__(self, members: Array, pivots: Array, lengths: Array, side: int, first: int) -> None:
-        self.members, self.side, self.first = members, side, first
-        self.counts = np.zeros(len(members) + 1, np.int32)
-        np.maximum.at(self.counts, pivots, lengths - 1)
-        self.starts = first + np.cumsum(self.counts) - self.counts
-        self.end = first + int(self.counts.sum())
-        self.of_ranges = self._state(pivots, lengths)
-
-    def states(self) -> tuple[Array, Array]:
-        """For each, its farthest member and the state for the rest; and where it begins, with its length."""
-        pivots = np.repeat(np.arange(len(self.counts), dtype=np.int32), self.counts)
-        lengths = (np.arange(self.first, self.end) - self.starts[pivots] + 2).astype(np.int32)
-        targets = np.stack([self._member(pivots, lengths), self._state(pivots, lengths - 1)], 1)
-        return targets, np.stack([pivots if self.side > 0 else pivots - lengths, lengths], 1)
-
-    def _member(self, pivots: Array, distances: Array) -> Array:
-        return self.members.take(pivots + distances - 1 if self.side > 0 else pivots - distances, mode="clip")
-
-    def _state(self, pivots: Array, lengths: Array) -> Array:
-        found = np.where(lengths == 1, self._member(pivots, lengths), self.starts[pivots] + lengths - 2)
-        return found.astype(np.int32)
-
-
-def _chances(model: Model, lengths: Array, lefts: Array, rights: Array) -> tuple[Sequence[Any], Array]:
+def _chances(table: Sequence[Exact], sizes: Array, halves: Array) -> tuple[Sequence[Exact], Array]:
     """The table, and the ids of both moves of each state in a chain and then of each that cuts a range."""
-    rests = np.arange(1, lengths.max(initial=1))
-    lefts, rights = np.append(np.ones_like(rests), lefts), np.append(rests, rights)
-    shares = np.stack([lefts, rights], 1).astype(np.int64)
-    table, ids = extended(model.chances, shares.ravel(), np.repeat(shares.sum(1), 2))
-    ids = ids.reshape(-1, 2)
-    return table, np.concatenate([ids[lengths - 2], ids[len(rests) :]])
+    rests = np.arange(1, sizes.max(initial=1))
+    shares = np.concatenate([np.stack([np.ones_like(rests), rests], 1), halves], dtype=np.int64)
+    shares //= np.gcd(*shares.T)[:, None]
+    table, ids = _extended(table, shares.ravel(), np.repeat(shares.sum(1), 2))
+    ids = ids.astype(np.int32).reshape(-1, 2)
+    return table, np.concatenate([ids[sizes - 2], ids[len(rests) :]])
+
+
+def _extended(table: Any, tops: Array, bottoms: Array) -> tuple[Sequence[Exact], Array]:
+    """The table with these short fractions in lowest terms added, and the place of each in it."""
+    if formulas_in(table) or longest_denominator(table) > 63:
+        builder = ModelBuilder()
+        ids = list(map(builder.chance_id, chain(table, map(mpq, tops.tolist(), bottoms.tolist()))))
+        return builder.chances, np.array(ids[len(table) :])
+    if not isinstance(table, Ratios):
+        table = Ratios(array("q", [x.numerator for x in table]), array("q", [x.denominator for x in table]))
+    tops, bottoms = np.append(table.numerators, tops), np.append(table.denominators, bottoms)
+    keys = np.where(bottoms < 2**31, bottoms << 31 | tops, ~np.arange(len(tops)))  # a long one has no like
+    _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    kept = np.sort(firsts, kind="stable")
+    table, places = Ratios(*(array("q", x[kept].tobytes()) for x in (tops, bottoms))), kinds[len(table) :]
+    return table, np.searchsorted(kept, firsts)[places]
 
 
 class _Padded(Sequence[State]):
