@@ -13,7 +13,8 @@ Operand: TypeAlias = "Value | int | float"
 _ITEMS = {"b": "i8", "i": "i32", "q": "i64"}
 _ADDRESS, _COUNT, _ROOM, _SLOTS, _MASK = range(5)
 _ZEROS = memoryview(bytes(1 << 16))
-FAULT, FULL = -(2**63), 1 - 2**63  # a function returns these when it is left by the label "fault" or "full"
+WORD = 1 << 63
+FAULT, FULL = -WORD, 1 - WORD  # a function returns these when it is left by the label "fault" or "full"
 MIXER = 0x9E3779B97F4A7C15 - 2**64
 
 
@@ -162,8 +163,8 @@ class Code:
         return self.emit("i64", f"call i64 {name}({', '.join(str(self.value(each)) for each in arguments)})")
 
     def attempt(self, function: str | int, *arguments: Operand) -> Value:
-        """A call whose FULL is passed on."""
-        self.leave("full", (result := self.call(function, *arguments)).equals(FULL))
+        """A call whose FAULT or FULL is passed on."""
+        self.give(result := self.call(function, *arguments), result <= FULL)
         return result
 
     def variable(self, first: Operand) -> Place:
@@ -277,6 +278,9 @@ class Vector:
     def __getitem__(self, number: int) -> "array[int]":
         return self.items[number * self.width : (number + 1) * self.width]
 
+    def __iter__(self) -> Iterator["array[int]"]:
+        return map(self.__getitem__, range(len(self)))
+
     @property
     def size(self) -> int:
         """In bytes, with its followers."""
@@ -320,6 +324,9 @@ class Vector:
 
     def row(self, code: Code, number: Operand) -> Place:
         return code.memory(code.memory(self.head).value, self.items.typecode)[code.value(number) * self.width]
+
+    def read(self, code: Code, number: Operand) -> list[Value]:
+        return self.row(code, number).read(self.width)
 
     def push(self, code: Code, row: Sequence[Operand]) -> Value:
         count: Value = self.count(code).value

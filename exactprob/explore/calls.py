@@ -96,8 +96,7 @@ class Calls:
                     for row, tag in zip(rows, tags, strict=True):
                         code.leave(other, row[0].differs(tag))
                     for case in terms.cases(own):
-                        result = terms.row(packing.tags[case.value.shape], case.value, packing.width)
-                        own_id.value = self._results.number(code, result)
+                        own_id.value = self._results.number(code, terms.row(packing, case.value))
             done.value = call + 1
             code.give(0, code.burn(1))
         return code
@@ -112,7 +111,7 @@ class Calls:
                 done[0] += 1
                 if len(faults) > 1000 + done[0] // 8:
                     raise DeclinedError("so many numbers past 64 bits")
-        values = [self._packing.state(self._results[number]) for number in range(len(self._results))]
+        values = list(map(self._packing.state, self._results))
         if self._kind != "labels":
             values = [mpq(*each) if self._kind == "amounts" else bool(each) for each in values]
         for call in {*dice.sample(range(len(ids)), min(len(ids), 200))}.difference(faults):

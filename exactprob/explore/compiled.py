@@ -4,8 +4,10 @@ import math
 import random
 import time
 from array import array
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from gmpy2 import mpq
@@ -13,14 +15,26 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, LimitError
 from exactprob.base.running import progress
-from exactprob.explore.assembly import FAULT, FULL, MIXER, Blocks, Code, Place, RowSet, Value, Vector
-from exactprob.explore.emitter import WORD, Module, Terms, gcd, terms_in, without_spreads
-from exactprob.explore.explorer import Explorer, Starts, Step, log
+from exactprob.explore.assembly import (
+    FAULT,
+    FULL,
+    MIXER,
+    WORD,
+    Blocks,
+    Code,
+    Operand,
+    Place,
+    RowSet,
+    Value,
+    Vector,
+)
+from exactprob.explore.emitter import Module, Terms, gcd, terms_in, without_spreads
+from exactprob.explore.explorer import Expansion, Explorer, Starts, Step, log
 from exactprob.explore.packed import PackedStates, Packing, key_of
 from exactprob.explore.surroundings import Surroundings
 from exactprob.model.columns import Ratios
-from exactprob.model.model import MAXIMIZER, Model, ModelBuilder
-from exactprob.model.moves import Between, Max, Min, Spread, range_count
+from exactprob.model.model import Model, ModelBuilder
+from exactprob.model.moves import Spread, range_count
 from exactprob.model.states import State
 from exactprob.numbers.formulas import Exact
 from exactprob.rules import ir
@@ -29,6 +43,9 @@ from exactprob.rules.reader import Reader
 
 _CHECKING_SECONDS = 0.2
 _CACHE_BITS = 12
+_LINES_OPTIMISED_AT_ONCE = 2500
+
+Listing = dict[tuple[int, ...], dict[tuple[int, ...], Exact]]  # by chooser and name, and then by target
 
 
 class Program:
@@ -56,9 +73,9 @@ class Program:
         self.finals = {shape for shape, own in self.rules.items() if not any(rule.chooser for rule in own)}
         self.finals -= {site[0] for site in self.sites}  # the shapes whose states have no move
         self.here = array("q", [0] * self.packing.width)
-        # A move is its weight, its Between's column and stop, and its target.
+        # A move is its weight and its target: the column of its Between or 0, its width, and its first row.
         self.listed_moves = Vector("q", 3 + self.packing.width)
-        self._listed_choices = Vector("q", 3 + self.names.width)  # its chooser, unit, first move and name
+        self.listed_choices = Vector("q", 3 + self.names.width)  # its count of moves, unit, chooser and name
         self._seconds, self._is_wrong = 0.0, False
         self._lister: Module | None = None
         if any(each.op == "symbol" for term in terms_in(self.rules.values()) for each in term.leaves):
@@ -84,24 +101,19 @@ class Program:
             self.axis = min(range(len(sides), 0, -1), key=blocks, default=0)
             self.is_dense = 32 * len(first.states) > math.prod(max(x) - min(x) + 1 for x in sides)
 
-    def explored(self, like: Explorer, starts: Starts, is_by_start: bool, has_own_limit: bool) -> Model:
+    def explored(self, starts: Starts, is_by_start: bool, max_states: int | None) -> Model:
         if not self.is_ordered:
             raise DeclinedError("the order of a set's items")
         layout = "i", self.axis
         while True:
-            explorer = CompiledExplorer(self, like, has_own_limit, *layout)
             try:
-                explorer.begin(starts, is_by_start)
-                with progress("exploring", None, unit="states") as advance:
-                    explorer.expand_all(advance)
+                return CompiledExplorer(self, max_states, *layout).explored(starts, is_by_start)
             except LayoutError as error:
                 layout = error.args
-                continue
             except LimitError:
-                like.expand([] if self.faulty is None else [self.faulty])  # its error says more
+                if self.faulty is not None:  # its error says more
+                    Expansion(self.step, self.faulty, limits.MAX_STATES, self.with_choices)
                 raise
-            log("explored %s states by machine code", f"{len(explorer.states):,}")
-            return explorer.model()
 
     def each_rule(self, terms: Terms, tag: Value, written_out: bool = False) -> Iterator[tuple[Shape, Rule]]:
         """Writes the code that finds the state's shape and rule."""
@@ -114,27 +126,21 @@ class Program:
                     code.leave(end)
             code.leave(terms.fault)
 
-    def target(self, terms: Terms, move: ir.Move, size: float = WORD) -> list[Value]:
-        return terms.row(self.packing.tags[move.target.shape], move.target, self.packing.width, size)
-
-    def name(self, terms: Terms, choice: Choice) -> list[Value]:
-        return terms.row(self.names.tags[choice.name.shape], choice.name, self.names.width)
-
-    def new_lister(self) -> Module:
+    def new_lister(self, most_hot: int = 0) -> Module:
         """Its function "list" lists the moves out of the row `here`."""
-        code, moves, choices = Module(is_light=True), self.listed_moves, self._listed_choices
+        code, moves, choices = Module(most_hot), self.listed_moves, self.listed_choices
         self._lister = code
         with code.function("list"):
             moves.count(code).value = choices.count(code).value = 0
             tag, *fields = code.memory(self.here).read(len(self.here))
             for _, rule in self.each_rule(terms := Terms(code, fields), tag):
                 for choice, unit in terms.choices(rule):
-                    head = rule.chooser, terms.word(unit), moves.count(code).value
-                    choices.push(code, [*head, *self.name(terms, choice)])
-                    for move, weight in terms.moves(rule, choice, unit):
-                        field, stop = move.spread or (-1, 0)
-                        own = terms.word(weight), field + 1, terms.word(stop)
-                        moves.push(code, [*own, *self.target(terms, move)])
+                    first = moves.count(code).value
+                    for move, term in terms.moves(rule, choice, unit):
+                        extent = _extent(terms, move, weight := terms.word(term))
+                        moves.push(code, [weight, *extent, *terms.row(self.packing, move.target)])
+                    head = moves.count(code).value - first, terms.word(unit), rule.chooser
+                    choices.push(code, [*head, *terms.row(self.names, choice.name)])
         return code
 
     def list_moves(self, row: Sequence[int]) -> bool:
@@ -143,90 +149,67 @@ class Program:
         code = self._lister or self.new_lister()
         while (status := code.run("list")) == FULL and self.listed_moves.size < 1 << 28:
             self.listed_moves.make_room()
-            self._listed_choices.make_room()
+            self.listed_choices.make_room()
         return not status
 
     def check(self, row: Sequence[int]) -> None:
         """Compare the machine code's moves with the real function's, until that has taken long enough."""
         if self._seconds < _CHECKING_SECONDS and self.list_moves(row):
-            began, state = time.process_time(), self.packing.state(row)
-            read = self._described(lambda _: self._listed(), state)
-            self._is_wrong |= self._described(self.step, state) != read
+            began = time.process_time()
+            try:
+                real = Expansion(self.step, self.packing.state(row), 2**31, self.with_choices)
+                self._is_wrong |= self.packed(real) != self._listed()
+            except ExactProbError:
+                self._is_wrong = True
             self._seconds += time.process_time() - began
         if self._is_wrong:
             raise DeclinedError("a function that gives other moves than its source says")
 
-    def _listed(self) -> Any:
-        """As a step function would return them."""
-        rows, choices, stop = self._listed_choices, [], len(self.listed_moves)
-        for chooser, unit, first, *name in map(rows.__getitem__, reversed(range(len(rows)))):
-            listed = map(self.listed_moves.__getitem__, range(first, stop))
-            moves, stop = [(self._spelled(*each[1:]), mpq(each[0], unit)) for each in listed], first
-            if not chooser:
-                return moves
-            choices.append((self.names.state(name), moves))
-        return (Max if rows[0][0] == MAXIMIZER else Min)(choices[::-1])
+    def packed(self, real: Expansion) -> Listing:
+        """In the terms of the lister. Its order counts in a comparison, unless the rules go over a set."""
+        mapping, listing = OrderedDict if self.is_ordered else dict, []
+        for name, moves in real.choices.items():
+            targets = mapping((self.packed_target(target), chance) for target, chance in moves.items())
+            listing.append(((real.chooser, *self.names.row(name)), targets))
+        return mapping(listing)
 
-    def _spelled(self, column: int, stop: int, *row: int) -> State:
-        state: State = self.packing.state(row)
-        if not column:
-            return state
-        between, place = Between(row[column], stop - 1), _places(self.packing.shapes[row[0]])[column - 1]
-        if not isinstance(state, tuple):
-            return between
-        return tuple.__new__(type(state), (*state[:place], between, *state[place + 1 :]))
+    def packed_target(self, state: State) -> tuple[int, ...]:
+        if not range_count(state):
+            return 0, 1, *self.packing.row(state)
+        row = self.packing.row((spread := Spread(state)).member(0))
+        if not (self.has_spreads and self.packing.shapes[row[0]].limits) or spread.low + spread.width >= WORD:
+            raise DeclinedError("this Between")
+        before = state[: spread.field] if isinstance(state, tuple) else ()
+        return 1 + len(ir.encode(before)[1]), spread.width, *row
 
-    def _described(self, step: Step, state: State) -> object:
-        try:
-            single = _Single(step, state)
-        except ExactProbError:
-            return None
-        if not self.is_ordered:
-            return single.builder.choosers, {name: dict(moves) for name, moves in single.choices()}
-        spelled = [(ir.encode(name), [(_spelling(x), p) for x, p in own]) for name, own in single.choices()]
-        return single.builder.choosers, spelled
+    def _listed(self) -> Listing:
+        """Moves to equal states add up, under the first spelling."""
+        listing: Listing = OrderedDict()
+        moves = iter(self.listed_moves)
+        for count, unit, *name in self.listed_choices:
+            chances = listing[*name] = OrderedDict()
+            spelled: dict[tuple[int, ...], tuple[int, ...]] = {}
+            for weight, column, width, *row in islice(moves, count):
+                if weight:
+                    target = spelled.setdefault((column, width, *key_of(row)), (column, width, *row))
+                    chances[target] = chances.get(target, 0) + mpq(weight, unit)
+        return listing
 
 
-def _spelling(target: Any) -> object:
-    return (target[1], ir.encode(target[2]), target[3]) if type(target) is _Range else ir.encode(target)
+def _extent(terms: Terms, move: ir.Move, weight: Value) -> tuple[Operand, Operand]:
+    """The column and the width of a move's Between. One with a single member needs no column."""
+    if move.spread is None:
+        return 0, 1
+    field, stop = move.spread
+    width, is_lost = terms.word(stop).checked("sub", terms.word(move.target.fields[field]))
+    terms.code.leave(terms.fault, is_lost | (width < 1) & weight.truth)
+    return (width > 1).pick(field + 1, 0), width
 
 
 def _parts(items: Iterable[Any]) -> Iterator[Any]:
     for each in items:
         yield each
         yield from _parts(each.body if type(each) is Loop else each.moves if type(each) is Choice else ())
-
-
-def _places(shape: Shape) -> list[int]:
-    """For each field, its place in the outermost tuple."""
-    parts = shape.parts if shape.form == "tuple" else [shape]
-    return [place for place, part in enumerate(parts) for _ in part.limits]
-
-
-class _Range(tuple[Any, ...]):
-    """A place, a first member and a width. No state equals it, since its first entry is this class."""
-
-
-class _Single(Explorer):
-    """Expands one state. It takes a range as one state, without going through its members."""
-
-    def __init__(self, step: Step, state: State, most: int = 2**31, with_choices: bool = True) -> None:
-        super().__init__(step, most, with_choices)
-        self.expand([state])
-
-    def range_target(self, spread: Spread) -> int:
-        first = spread.member(0)
-        return self.number(_Range((_Range, spread.field, first, spread.width)) if spread.width > 1 else first)
-
-    def too_large(self) -> Any:
-        return DeclinedError("so many moves out of one state")
-
-    def choices(self) -> Iterator[tuple[Hashable, list[tuple[Any, Exact]]]]:
-        builder = self.builder
-        for choice, name in enumerate(builder.choice_names or [None]):
-            moves = range(*builder.first_move[choice : choice + 2])
-            chances = (builder.chances[builder.chance_ids[x]] for x in moves)
-            yield name, list(zip((self.states[builder.targets[x]] for x in moves), chances, strict=True))
 
 
 class LayoutError(Exception):
@@ -236,22 +219,21 @@ class LayoutError(Exception):
 class CompiledExplorer(Explorer):
     """Numbers the states as `Explorer` does. What machine code cannot do, the real function does."""
 
-    def __init__(self, program: Program, like: Explorer, has_own_limit: bool, typecode: str, axis: int):
-        most = like.max_states if has_own_limit else limits.MAX_COMPILED_STATES
-        super().__init__(like.step, most, like.with_choices)
-        if not has_own_limit:
+    def __init__(self, program: Program, max_states: int | None, typecode: str, axis: int) -> None:
+        super().__init__(program.step, max_states or limits.MAX_COMPILED_STATES, program.with_choices)
+        if max_states is None:
             self.max_moves = min(self.max_moves, limits.MAX_COMPILED_MOVES)
             self._scale.limit = limits.MAX_COMPILED_BYTES
         self._program, self._packing, self._axis = program, program.packing, axis
         width = program.packing.width
         self._rows, self._blocks = Vector(typecode, width), Blocks(typecode, width, axis, ("i", 1))
         self.states = PackedStates(self._packing, self._rows)
-        self._size = 1 << 8 * self._rows.items.itemsize - 1
         self._first_choice, self._first_move, self._targets, self._links = map(Vector, "iiii", (1, 1, 1, 3))
         self._choosers, self._name_ids = self._first_choice.follower("b"), self._first_move.follower("i")
         self._chance_ids, self._weights = self._targets.follower("i"), Vector("q")
         self._ranges, self._chances = RowSet("i", 3, is_hot=program.has_spreads), RowSet("q", 2)
-        self._names, self._named = (RowSet("q", each, is_hot=False) for each in (program.names.width, width))
+        self._names = RowSet("q", program.names.width, is_hot=program.has_choices)
+        self._named = RowSet("q", width, is_hot=False)
         # The latest move to each state or range, by which repeated ones are found.
         self._latest = self._rows.follower("i"), self._ranges.follower("i")
         # How many members after a state are linked to it, along each field. It grows as in union-find.
@@ -264,42 +246,53 @@ class CompiledExplorer(Explorer):
         self._chances.add([0, 1])
         self._vectors = [self._blocks.keys, self._rows, self._first_choice, self._first_move, self._targets]
         self._vectors += self._links, self._weights, self._ranges, self._chances, self._names, self._named
-        self._store, self._expander = self._new_store(), Module()
-        with self._expander.function("expand", 1) as (stop,):
-            self._write_expand(self._expander, stop)
+        self._vectors += program.listed_moves, program.listed_choices
+        self._code = code = program.new_lister(_LINES_OPTIMISED_AT_ONCE)
+        with code.function("has", width) as row:
+            code.give(self._cell(code, row, 0).value)
+        with code.function("number", width) as row:
+            code.give(self._write_number(code, row))
+        if program.has_spreads:
+            with code.function("cover", 2 + width) as (column, count, *row):
+                self._write_cover(code, column, count, row)
+        with code.function("expand", 1) as (stop,), code.block(repeats=True):
+            self._write_expand(code, stop)
 
     def number(self, state: State) -> int:
-        return self._call("number", *self._fitting(self._packing.row(state)))
+        return self._call("number", *self._packing.row(state))
 
     def start_numbers(self, state: State) -> Sequence[int]:
         if range_count(state) and self._program.has_spreads:
-            spread, before = self.spread(state), len(self._rows)
-            self._call("cover", *self._range(spread.field, spread.member(0), spread.width))
-            if len(self._rows) == before + spread.width:
+            width, before = self.spread(state).width, len(self._rows)
+            self._call("cover", *self._program.packed_target(state))
+            if len(self._rows) == before + width:
                 return range(before, len(self._rows))
         return super().start_numbers(state)
 
-    def expand_all(self, advance: Callable[[int], None]) -> None:
+    def explored(self, starts: Starts, is_by_start: bool) -> Model:
+        self.begin(starts, is_by_start)
         dice, done, checked, faults = random.Random(0), self._done, 0, 0
-        while (before := done[0]) < len(self._rows):
-            if before == checked:
-                self._program.check(self._rows[before])
-                checked += dice.randint(1, 8 + before // 3)
-            if status := self._expander.run("expand", checked):
-                self._make_room()
-                choices = self._first_choice.items[done[0]] if self.with_choices else done[0]
-                self._first_move.cut(choices + 1)
-                self._weights.cut(0)
-                self._targets.cut(self._first_move.items[choices])
-            if status == FAULT:
-                if (faults := faults + 1) > 400 + done[0] // 32:
-                    raise self._program.cause_of_faults()
-                self._expand_in_python(self._packing.state(self._rows[done[0]]))
-            if len(self._rows) > self.max_states or len(self._targets) > self.max_moves:
-                raise self.too_large()
-            advance(done[0] - before)
-        named = map(self._named.__getitem__, range(len(self._named)))
-        self.named.update(self._packing.state(row) for row in named if not self._has(row))
+        with progress("exploring", None, unit="states") as advance:
+            while (before := done[0]) < len(self._rows):
+                if before == checked:
+                    self._program.check(self._rows[before])
+                    checked += dice.randint(1, 8 + before // 3)
+                if status := self._code.run("expand", checked):
+                    self._make_room()
+                    choices = self._first_choice.items[done[0]] if self.with_choices else done[0]
+                    self._first_move.cut(choices + 1)
+                    self._weights.cut(0)
+                    self._targets.cut(self._first_move.items[choices])
+                if status == FAULT:
+                    if (faults := faults + 1) > 400 + done[0] // 32:
+                        raise self._program.cause_of_faults()
+                    self._expand_in_python(self.states[done[0]])
+                if len(self._rows) > self.max_states or len(self._targets) > self.max_moves:
+                    raise self.too_large()
+                advance(done[0] - before)
+        log("explored %s states by machine code", f"{len(self._rows):,}")
+        self.named.update(self._packing.state(row) for row in self._named if not self._has(row))
+        return self.model()
 
     def built(self) -> ModelBuilder:
         del self._blocks, self._vectors, self._latest, self._reach
@@ -312,7 +305,7 @@ class CompiledExplorer(Explorer):
             long = {number: chance for chance, number in self._long.items()}
             builder.chances = [long[x] if x in long else table[x] for x in range(len(table))]
         if self.with_choices:
-            names = [self._program.names.state(self._names[x]) for x in range(len(self._names))]
+            names = list(map(self._program.names.state, self._names))
             builder.choice_names = list(map(names.__getitem__, self._name_ids.finished(choices)[1:]))
             builder.first_choice = self._first_choice.finished()
             builder.choosers = bytearray(self._choosers.finished(len(self._rows) + 1)[1:])
@@ -323,7 +316,7 @@ class CompiledExplorer(Explorer):
         return any(map(self._has, self._packing.rows_like(state)))
 
     def _has(self, row: Sequence[int]) -> bool:
-        return max(map(abs, row)) < self._size and self._store.run("has", *row) > 0
+        return self._code.run("has", *row) > 0
 
     def _make_room(self) -> None:
         if self._blocks.is_wasteful(len(self._rows)):
@@ -334,37 +327,28 @@ class CompiledExplorer(Explorer):
             each.make_room()
 
     def _call(self, name: str, *arguments: int) -> int:
-        while (found := self._store.run(name, *arguments)) == FULL:
+        while (found := self._code.run(name, *arguments)) == FULL:
             self._make_room()
+        if found == FAULT:
+            raise LayoutError("q", self._axis)
         return found
 
-    def _fitting(self, row: list[int]) -> list[int]:
-        if self._size < WORD and max(map(abs, row)) >= self._size:
-            raise LayoutError("q", self._axis)
-        return row
-
-    def _range(self, place: int, first: State, width: int) -> list[int]:
-        row = self._packing.row(first)
-        places = _places(self._packing.shapes[row[0]])
-        column = places.index(place) + 1 if place in places and self._program.has_spreads else 0
-        if not column or row[column] + width >= WORD:
-            raise DeclinedError("this Between")
-        return self._fitting([place, column, row[column] + width, *row])
-
     def _expand_in_python(self, state: State) -> None:
-        single = _Single(self.step, state, self.max_states, self.with_choices)
-        self.named |= single.named
-        for name, moves in single.choices():
-            for target, chance in moves:
-                is_range = type(target) is _Range
-                number = self._call("spread", *self._range(*target[1:])) if is_range else self.number(target)
-                move = self._targets.append(number)
+        real = Expansion(self.step, state, self.max_states, self.with_choices)
+        self.named |= real.named
+        for (_, *name), moves in self._program.packed(real).items():
+            for (column, width, *row), chance in moves.items():
+                target = self._call("number", *row)
+                if column:
+                    self._call("cover", column, width, *row)
+                    target = ~self._ranges.add([column, target, width])
+                move = self._targets.append(target)
                 self._chance_ids.items[move] = self._any_chance_id(chance)
             choice = self._first_move.append(len(self._targets))
-            self._name_ids.items[choice] = self._names.add(self._program.names.row(name))
+            self._name_ids.items[choice] = self._names.add(name)
         if self.with_choices:
             number = self._first_choice.append(len(self._first_move) - 1)
-            self._choosers.items[number] = single.builder.choosers[0]
+            self._choosers.items[number] = real.chooser
         self._done[0] += 1
 
     def _any_chance_id(self, chance: Any) -> int:
@@ -377,36 +361,46 @@ class CompiledExplorer(Explorer):
 
     # The machine code. A state that fails on the way may have numbered some next states, as it will again.
 
-    def _new_store(self) -> Code:
-        code, width = Code(), self._packing.width
-        with code.function("has", width) as row:
-            code.give(self._cell(code, row, 0).value)
-        with code.function("number", width) as row:
-            code.give(self._write_number(code, row))
-        with code.function("arrive", 1 + width) as (weight, *row):
-            self._write_move(code, weight, self._write_number(code, row), False)
-        with code.function("close", 2) as (unit, name):
+    def _write_expand(self, code: Module, stop: Value) -> None:
+        """Lists the moves of the next state, and stores them."""
+        program, done, choices = self._program, code.memory(self._done), self._program.listed_choices
+        count, moves, number = self._rows.count(code).value, self._targets.count(code).value, done.value
+        is_over = (count > min(self.max_states, 2**31)) | (moves > self.max_moves)
+        code.give(0, (number >= stop) | (number >= count) | is_over | code.burn(program.work))
+        code.memory(program.here).write(self._rows.read(code, number))
+        code.attempt("list")
+        taken = code.variable(0)
+        with code.loop(0, choices.count(code).value) as choice:
+            count, unit, _, *name = choices.read(code, choice)
+            with code.loop(taken.value, end := taken.value + count) as move:
+                self._write_arrival(code, *program.listed_moves.read(code, move))
+            taken.value = end
             self._write_close(code, unit, name)
-        if self._program.has_spreads:
-            with code.function("cover", 3 + width) as (place, column, stop, *row):
-                self._write_cover(code, place, column, stop, row)
-            with code.function("spread", 3 + width) as (place, column, stop, *row):  # gives a range's target
-                first, key = code.attempt("number", *row), code.memory(self._key)
-                key.write(row)
-                code.give(first, (size := stop - key[column].value).equals(1))
-                code.attempt("cover", place, column, stop, *row)
-                code.give(~self._ranges.number(code, [place, first, size]))
-            with code.function("add", 2) as (weight, target):
-                for is_range in (True, False):
-                    with code.when((target < 0).equals(is_range)):
-                        self._write_move(code, weight, target, is_range)
-        code.compile()
-        return code
+        if self.with_choices:
+            own = self._first_choice.push(code, [self._first_move.count(code).value - 1])
+            self._choosers.row(code, own).value = choices.read(code, 0)[2]
+        done.value = number + 1
+
+    def _write_arrival(self, code: Code, weight: Value, column: Value, width: Value, *row: Value) -> None:
+        with code.when(weight.equals(0) & (width > 0)):
+            code.leave("fault", column)  # Python names the members
+            self._named.number(code, row)
+        with code.when(weight), code.block() as end:
+            first = self._write_number(code, row)
+            if self._program.has_spreads:
+                with code.when(column):
+                    code.leave("fault", width > min(self.max_states, 2**31 - 1))
+                    code.attempt("cover", column, width, *row)
+                    self._write_move(code, weight, ~self._ranges.number(code, [column, first, width]), True)
+                    code.leave(end)
+            self._write_move(code, weight, first, False)
 
     def _cell(self, code: Code, row: Sequence[Value], is_added: int = 1) -> Place:
         return self._blocks.cell(code, self._blocks.index(code, key_of(row), is_added))
 
     def _write_number(self, code: Code, row: Sequence[Value]) -> Any:
+        for field in row[1:] if self._rows.items.typecode == "i" else ():
+            code.leave("fault", (field + 2**31).is_past(2**32))
         cell = self._cell(code, row)
         with code.when(cell.value.equals(0)):
             cell.value = self._rows.push(code, row) + 1
@@ -416,13 +410,16 @@ class CompiledExplorer(Explorer):
         targets, weights = self._targets, self._weights
         latest, count = self._latest[is_range].row(code, ~target if is_range else target), weights.count(code)
         place = (move := latest.value) - (targets.count(code).value - count.value)
-        with code.when(~place.is_past(count.value)), code.when(targets.row(code, move).value.equals(target)):
-            weights.row(code, place).value += weight
-            code.give(0)
-        weights.push(code, [weight])
-        latest.value = targets.push(code, [target])
+        with code.block() as end:
+            with code.block() as is_new:
+                code.leave(is_new, place.is_past(count.value))
+                code.leave(is_new, targets.row(code, move).value.differs(target))
+                weights.row(code, place).value += weight
+                code.leave(end)
+            weights.push(code, [weight])
+            latest.value = targets.push(code, [target])
 
-    def _write_close(self, code: Code, unit: Value, name: Value) -> None:
+    def _write_close(self, code: Code, unit: Value, name: Sequence[Value]) -> None:
         """Ends a choice. A small cache spares most chances their gcd."""
         count, stop = self._weights.count(code).value, self._targets.count(code).value
         with code.loop(0, count) as place:
@@ -435,13 +432,15 @@ class CompiledExplorer(Explorer):
                 cached.write([weight, unit, self._chances.number(code, lowest)])
             self._chance_ids.row(code, stop - count + place).value = cached[2].value
         self._weights.count(code).value = 0
-        self._name_ids.row(code, self._first_move.push(code, [stop])).value = name
+        name_id = self._names.number(code, name) if self.with_choices else 0
+        self._name_ids.row(code, self._first_move.push(code, [stop])).value = name_id
 
-    def _write_cover(self, code: Code, place: Value, column: Value, stop: Value, row: list[Value]) -> None:
+    def _write_cover(self, code: Code, column: Value, width: Value, row: list[Value]) -> None:
         """Numbers a range's members in rising order, and links new neighbours; then lengthens their reach."""
         key = code.memory(self._key)
         key.write(row)
-        low, end = key[column].value, code.variable(stop)
+        low = key[column].value
+        stop, end = low + width, code.variable(0)
         with code.loop(0, 2) as is_known:
             key[column].value, previous = low, code.variable(-1)
             with code.block(repeats=True) as covered:
@@ -449,7 +448,7 @@ class CompiledExplorer(Explorer):
                 with code.when(previous.value >= 0):
                     reach = self._reach.row(code, previous.value)[column]
                     with code.when(reach.value.equals(0)):
-                        self._links.push(code, [place, previous.value, state])
+                        self._links.push(code, [column, previous.value, state])
                         reach.value = 1
                 code.leave(covered, at >= stop - 1)
                 reach, previous.value = self._reach.row(code, state)[column], state
@@ -457,41 +456,3 @@ class CompiledExplorer(Explorer):
                 with code.when(is_known):
                     reach.value = end.value - at
             end.value = key[column].value
-
-    def _write_expand(self, code: Module, stop: Value) -> None:
-        program, done = self._program, code.memory(self._done)
-        with code.block(repeats=True):
-            count, moves, number = self._rows.count(code).value, self._targets.count(code).value, done.value
-            is_over = (count > min(self.max_states, 2**31)) | (moves > self.max_moves)
-            code.give(0, (number >= stop) | (number >= count) | is_over | code.burn(program.work))
-            tag, *fields = self._rows.row(code, number).read(self._packing.width)
-            for _, rule in program.each_rule(terms := Terms(code, fields, self._size), tag):
-                for choice, unit in terms.choices(rule):
-                    for move, weight in terms.moves(rule, choice, unit):
-                        self._write_arrival(terms, move, terms.word(weight))
-                    if any(type(each) is not int for each in choice.name.fields):
-                        name: Value | int = self._names.number(code, program.name(terms, choice))
-                    else:
-                        name = self._names.add(program.names.row(ir.decode(*choice.name)))  # type: ignore[arg-type]
-                    code.attempt(self._store.address("close"), terms.word(unit), name)
-                if self.with_choices:
-                    own = self._first_choice.push(code, [self._first_move.count(code).value - 1])
-                    self._choosers.row(code, own).value = rule.chooser
-            done.value = number + 1
-
-    def _write_arrival(self, terms: Terms, move: ir.Move, weight: Value) -> None:
-        code, row = terms.code, self._program.target(terms, move, self._size)
-        if move.spread is None:
-            with code.when(weight.equals(0)):
-                self._named.number(code, row)
-            with code.when(weight):
-                code.attempt(self._store.address("arrive"), weight, *row)
-            return
-        field, stop = move.spread[0], terms.word(move.spread[1])
-        width = terms.word(ir.make("sub", move.spread[1], move.target.fields[field]))
-        is_wide = (width > min(self.max_states, 2**31 - 1)) | (stop >= self._size - 1)
-        code.leave(terms.fault, (width > 0).differs(weight.truth) | is_wide)
-        with code.when(weight):
-            place, address = _places(move.target.shape)[field], self._store.address
-            target = code.attempt(address("spread"), place, field + 1, stop, *row)
-            code.attempt(address("add"), weight, target)

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar, cast
 
-from exactprob.explore.assembly import Code, Operand, Value
+from exactprob.explore.assembly import WORD, Code, Value
+from exactprob.explore.packed import Packing
 from exactprob.rules import ir
 from exactprob.rules.ir import Case, Choice, DeclinedError, Expr, Loop, Move, Pattern, Rule, Term, make
 
-WORD = 1 << 63
 _SECONDS_PER_LINE = 3e-4
 FUEL = 1 << 21  # rounds of the rules' loops, and states, after which machine code returns to Python
 _MOST_ROUNDS = 1 << 26  # beyond that; a state that needs more is left to Python, where Ctrl-C works
@@ -119,9 +119,9 @@ _SIZES: dict[str, Callable[..., float]] = {
 class Module(Code):
     """Code that runs rules. It owns their tables, and the fuel that their loops use up."""
 
-    def __init__(self, is_light: bool = False) -> None:
+    def __init__(self, most_hot: int = 1500) -> None:
         super().__init__()
-        self._most_hot, self._due = 0 if is_light else 1500, cast(float | None, None)
+        self._most_hot, self._due = most_hot, cast(float | None, None)
         self.fuel = array("q", [0])
         self._tables: dict[ir.Table, array[int]] = {}
 
@@ -297,13 +297,9 @@ class Terms:
             yield move, weight
         self.code.leave(self.fault, is_due.value & left.value.truth)
 
-    def row(self, tag: int, pattern: Pattern, width: int, size: float = WORD) -> list[Value]:
-        """A packed state, whose fields are under that size."""
-        for each in pattern.fields:
-            if size < WORD and self.checked(each).size >= size:
-                self.code.leave(self.fault, (self.word(each) + (int(size) - 1)).is_past(2 * int(size) - 1))
-        row: list[Operand] = [tag, *map(self.word, pattern.fields)]
-        return list(map(self.code.value, row + [0] * (width - len(row))))
+    def row(self, packing: Packing, pattern: Pattern) -> list[Value]:
+        row = [self.code.constant(packing.tags[pattern.shape]), *map(self.word, pattern.fields)]
+        return row + [self.code.constant(0)] * (packing.width - len(row))
 
     def _guarded(self, items: Iterable[Any]) -> Iterator[Any]:
         for item in items:

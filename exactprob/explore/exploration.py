@@ -3,9 +3,9 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +34,9 @@ __all__ = ["Exploration", "Step", "check_no_choice", "explore", "required_parame
 _LARGE = 12_000  # states and moves
 _WORK_PER_WRITTEN_MOVE = 2_000  # likewise; long rules take long to compile
 _LEAST_COMPILED = 50_000  # likewise; Python takes about as long over them as compiling does
-_FIRST_READING, _PYTHON_BEFORE_MORE, _LONGEST_READING = 0.3, 1.6, 10.0  # seconds
+_PATIENCE, _LONGEST_READING = 0.2, 10.0  # seconds
+# Python and the reader take turns until one is through: Python's size and seconds, and the reader's seconds.
+_TURNS = [(_LARGE, _PATIENCE, 0.3), (math.inf, 1.6, _LONGEST_READING)]
 
 
 def sure_start(start: State) -> Moves:
@@ -80,32 +82,25 @@ class Exploration:
         if compiled is not None and not isinstance(compiled, bool):
             raise InputError(f"compiled must be True, False or None, not {a_type(compiled)}")
         self.step, self.with_choices, self.is_by_start = step, with_choices, is_by_start
-        self.declined: str | None = None  # why the rules do not run as machine code
-        self._most, self._has_own_limit, self._compiled = most, max_states is not None, compiled
-        self._outcome: Model | LimitError | None = None
+        self.program: Program | None = None  # the rules, as they stood when the game proved large
         self.unchanged: Callable[[], AbstractContextManager[None]] = nullcontext  # puts variables back
-        python = self._explorer()
+        self._most, self._has_own_limit, self._compiled = most, max_states is not None, compiled
+        self._declined = ""  # why the rules do not run as machine code
+        self._outcome: Model | LimitError | None = None
+        self._python = python = self._explorer()
         self.starts = python.read_starts(starts) if is_by_start else python.read_start(starts)
-        self._python: Explorer | None = python  # None where it has stopped in the middle of a state
-        if compiled and not self.program:
-            python.expand([explorer.first_member(next(iter(self.starts)))])  # its own error goes first
-            raise InputError(f"cannot compile: {self.declined}; leave out compiled=True")
-        is_lazy = prefers("laziness", False)
-        is_small = self._goes_through(python, 0 if is_lazy else _LARGE, is_new=True)
-        is_small = is_small or (not is_lazy and self._outruns_reading(python))
-        if not is_small and self.program:
-            if self._python and not compiled and not is_lazy:
-                is_small = self._goes_through(python, _WORK_PER_WRITTEN_MOVE * len(self.program.sites))
-            self.program.take_hints(python)
-            self._outcome = self._endlessness(python)
-        if is_small or self._has_own_limit or compiled is False:
+        first = explorer.first_member(next(iter(self.starts)))
+        if compiled and not self._read():
+            python.expand([first])  # its own error goes first
+            raise InputError(f"cannot compile: {self._declined}; leave out compiled=True")
+        if compiled is False or self._is_small() or self._has_own_limit:
             _ = self.model
-        elif not self.program:
+        elif self.program:
+            self._outcome, self.unchanged = self._endlessness(python), self.program.surroundings.restored
+        else:
             with suppress(LimitError):
                 _ = self.model
-        if not self.is_explored:
-            own = self.program.surroundings if self.program else Surroundings(step, next(iter(self.starts)))
-            self.unchanged = own.restored
+            self.unchanged = nullcontext if self.is_explored else Surroundings(step, first).restored
 
     @property
     def is_explored(self) -> bool:
@@ -118,41 +113,13 @@ class Exploration:
                 with self.unchanged():
                     self._outcome = self._explored()
             except LimitError as error:
-                reason = f"; it is not compiled, since {self.declined}" if self.declined else ""
+                reason = f"; it is not compiled, since {self._declined}" if self._declined else ""
                 self._outcome = LimitError(f"{error}{reason}")
             finally:
-                self._python = None
+                self._python = self._explorer()
         if isinstance(self._outcome, LimitError):
             raise LimitError(*self._outcome.args)
         return self._outcome
-
-    @cached_property
-    def program(self) -> "Program | None":
-        """The rules, as they stood when the game proved large."""
-        if self._compiled is False:
-            return None
-        per_call = self._python.seconds / (self._python.done or 1) if self._python else 0
-        with self._declining():  # a slow function is slow to read too
-            return self._read(min(max(2.0, 1000 * per_call), _LONGEST_READING))
-        return None
-
-    def _read(self, seconds: float) -> "Program":
-        from exactprob.explore.compiled import Program
-
-        return Program(self.step, map(explorer.first_member, self.starts), self.with_choices, seconds)
-
-    def _outruns_reading(self, python: Explorer) -> bool:
-        """Most rules are read at once. Before others get longer, Python gets a while to finish the game."""
-        if self._compiled is not None or not self._python or "program" in vars(self):
-            return False
-        from exactprob.rules.ir import DeclinedError
-
-        began = time.process_time()
-        with suppress(DeclinedError):
-            self.program = self._read(_FIRST_READING)
-            return False
-        python.patience = _PYTHON_BEFORE_MORE
-        return time.process_time() - began >= _FIRST_READING and self._goes_through(python, self._most)
 
     def walk(self, **goal: object) -> "Walk | None":
         """The total of a reward until a target or a payoff, or with no reward the chance of the target.
@@ -195,6 +162,45 @@ class Exploration:
             return not isinstance(state, frozenset) or any(isinstance(x, frozenset) for x in self.starts)
         return False
 
+    def _is_small(self) -> bool:
+        """Whether Python gets through the game sooner than compiling would. If not, the rules are read."""
+        python, is_lazy = self._python, prefers("laziness", False)
+        for size, patience, reading in [(0, 0, _LONGEST_READING)] if is_lazy else _TURNS:
+            if self._goes_through(size, patience):
+                return True
+            if self._read(reading) or self._declined:
+                break
+        if not self.program:
+            return False
+        size = 0 if is_lazy or self._compiled else _WORK_PER_WRITTEN_MOVE * len(self.program.sites)
+        is_small = self._goes_through(size, _PATIENCE)
+        self.program.take_hints(python)
+        return is_small
+
+    def _goes_through(self, size: float, patience: float) -> bool:
+        try:
+            if not self._python.starts:
+                self._python.begin(self.starts, self.is_by_start)
+            return self._python.finish(size, patience)
+        except _TooWideError:  # in the middle of a state; rules that compile have no side effect to repeat
+            self._python = self._explorer()
+            return False
+
+    def _read(self, most: float = _LONGEST_READING) -> "Program | None":
+        """Rules are declined for lack of time only in the longest reading."""
+        from exactprob.explore.compiled import Program
+        from exactprob.rules.ir import DeclinedError
+
+        if not (self.program or self._declined):
+            starts, began = map(explorer.first_member, self.starts), time.process_time()
+            seconds = max(2.0, 1000 * self._python.seconds / (self._python.done or 1))  # slow to run and read
+            try:
+                self.program = Program(self.step, starts, self.with_choices, min(seconds, most))
+            except DeclinedError as error:
+                if most == _LONGEST_READING or time.process_time() - began < most:
+                    self._declined = _reason(error)
+        return self.program
+
     def _endlessness(self, python: Explorer) -> LimitError | None:
         """A proof spares exploring up to the limit. It is tried from some late states and some early ones."""
         from exactprob.rules.rays import is_endless
@@ -211,44 +217,32 @@ class Exploration:
 
     def _meets_range(self, width: int) -> None:
         is_wide = _LEAST_COMPILED < width <= max(self._most, limits.MAX_COMPILED_STATES)
-        if is_wide and self.program and self.program.is_ordered and not self.declined:
+        if is_wide and self._compiled is not False and self._read() and not self._declined:
             raise _TooWideError
 
-    def _goes_through(self, python: Explorer, most: int, is_new: bool = False) -> bool:
-        try:
-            if is_new:
-                python.begin(self.starts, self.is_by_start)
-            return python.finish(most)
-        except _TooWideError:
-            self._python = None
-            return False
-
     def _explored(self) -> Model:
-        is_small = self._python and not self._compiled and self._goes_through(self._python, _LEAST_COMPILED)
-        if not is_small and self.program:
-            if self._python and (endless := self._endlessness(self._python)):
+        if self.program and (self._compiled or not self._goes_through(_LEAST_COMPILED, _PATIENCE)):
+            from exactprob.rules.ir import DeclinedError
+
+            if endless := self._endlessness(self._python):
                 raise endless
-            with self._declining():
-                like = self._explorer()
-                return self.program.explored(like, self.starts, self.is_by_start, self._has_own_limit)
-        if (python := self._python) is None:
-            python = self._explorer()
-            python.begin(self.starts, self.is_by_start)
-        python.finish()
-        explorer.log("explored %s states in Python", f"{len(python.states):,}")
-        model = python.model()
-        vars(model)["numbers"] = python.numbers  # fills the cached property
+            try:
+                most = self._most if self._has_own_limit else None
+                return self.program.explored(self.starts, self.is_by_start, most)
+            except DeclinedError as error:
+                self._declined = _reason(error)
+        self._goes_through(math.inf, math.inf)
+        explorer.log("explored %s states in Python", f"{len(self._python.states):,}")
+        model = self._python.model()
+        vars(model)["numbers"] = self._python.numbers  # fills the cached property
         return model
 
-    @contextmanager
-    def _declining(self) -> Iterator[None]:
-        from exactprob.rules.ir import DeclinedError
 
-        try:
-            yield
-        except DeclinedError as error:
-            self.declined = f"{error} is not understood in {error.place or 'the step function'}"
-            explorer.log("the rules are not compiled: %s", self.declined)
+def _reason(error: Any) -> str:
+    """Why the rules are declined. It is logged too."""
+    reason = f"{error} is not understood in {error.place or 'the step function'}"
+    explorer.log("the rules are not compiled: %s", reason)
+    return reason
 
 
 def call(role: str, function: Function, *states: State) -> Any:

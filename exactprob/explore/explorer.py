@@ -1,7 +1,6 @@
 """Calling a step function state by state, and checking what it returns."""
 
 import inspect
-import math
 import sys
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -16,7 +15,7 @@ from gmpy2 import mpq, to_binary
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, a_type, printable
 from exactprob.base.running import progress
-from exactprob.model.model import BOTH, Distribution, Model, ModelBuilder, check_row
+from exactprob.model.model import BOTH, NOBODY, Distribution, Model, ModelBuilder, check_row
 from exactprob.model.moves import Moves, RangeLog, Scale, Spread, Turn, batch_after, in_batches, range_count
 from exactprob.model.states import State, is_hashable, mention
 from exactprob.numbers.formulas import Exact, simplest
@@ -93,7 +92,6 @@ class Explorer:
         self.done, self.seconds, self.widest = 0, 0.0, 0
         self.meets_range: Callable[[int], None] = lambda width: None
         self._advice = f"raise max_states above {max(max_states, limits.MAX_STATES):,}"
-        self.patience = 0.2  # seconds, after which a game is large for being slow
         self._has_ranges = False
         self._pairs: list[Hashable] = []
         self._ids: dict[Hashable, int] = {}  # by the key of a chance as written
@@ -151,13 +149,12 @@ class Explorer:
             start |= dict.fromkeys(numbers, share) | repeated
         self.starts = [start]
 
-    def finish(self, most: float = math.inf) -> bool:
-        """With a number, it gives up once the game has that many states and moves, or proves slow."""
+    def finish(self, most: float, patience: float) -> bool:
+        """It gives up once the game has so many states and moves, or has taken so many seconds."""
         waiting, began = islice(self.states, self.done, None), time.process_time() - self.seconds
         with progress("exploring", None, self.done, unit="states") as advance:
             while self.done < len(self.states):  # the list grows on the way
-                is_slow = self.seconds > self.patience and most < math.inf
-                if is_slow or len(self.builder.targets) + len(self.states) > most:
+                if self.seconds > patience or len(self.builder.targets) + len(self.states) > most:
                     return False
                 count = self.expand(islice(waiting, batch_after(self.done) if self.done else 1))
                 self.done, self.seconds = self.done + count, time.process_time() - began
@@ -351,6 +348,23 @@ class Explorer:
             check_row([chances[chance] for chance in row], _subject(state, name), in_python=True)
         if len(self._checked_rows) < _MOST_REMEMBERED_ROWS:
             self._checked_rows.add(row)
+
+
+class Expansion(Explorer):
+    """The choices at one state. A range counts as one next state, so its members are not gone through."""
+
+    def __init__(self, step: Step, state: State, max_states: int, with_choices: bool) -> None:
+        super().__init__(step, max_states, with_choices)
+        self.expand([state])
+        model = self.builder.build(self.states, [])
+        self.chooser = max(model.choosers, default=NOBODY)
+        self.choices = {
+            name: {self.states[target]: chance for target, chance in model.moves(choice)}
+            for choice, name in enumerate(model.choice_names or [None])
+        }
+
+    def range_target(self, spread: Spread) -> int:
+        return self.number(spread.state if spread.width > 1 else spread.member(0))
 
 
 def _row_by_row(state: State, names: Mapping[Any, Moves]) -> list[Hashable]:

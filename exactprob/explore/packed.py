@@ -6,8 +6,7 @@ from functools import cached_property, partial
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
-from exactprob.explore.assembly import RowSet, Vector
-from exactprob.explore.emitter import WORD
+from exactprob.explore.assembly import WORD, RowSet, Vector
 from exactprob.model.states import IndexedStates, State
 from exactprob.rules import ir
 from exactprob.rules.ir import DeclinedError, Shape
@@ -98,9 +97,9 @@ class PackedStates(IndexedStates):
         return self.take(range(len(self)))
 
     def find(self, state: State) -> int | None:
-        half = 1 << 8 * self.rows.items.itemsize - 1
-        rows = (row for row in self.packing.rows_like(state) if all(-half <= each < half for each in row))
-        return next((number for row in rows if (number := self._index(row)) >= 0), None)
+        return next(
+            (number for number in map(self._index, self.packing.rows_like(state)) if number >= 0), None
+        )
 
     def take(self, numbers: Sequence[int]) -> Iterator[State]:
         parts = (numbers[at : at + _DECODED_AT_ONCE] for at in range(0, len(numbers), _DECODED_AT_ONCE))

@@ -17,9 +17,9 @@ from exactprob.base import limits
 from exactprob.base.errors import ExactProbError
 from exactprob.base.running import progress
 from exactprob.base.tuning import prefers
-from exactprob.explore.assembly import FULL, MIXER, Blocks, Place, Value, Vector
+from exactprob.explore.assembly import FULL, MIXER, WORD, Blocks, Place, Value, Vector
 from exactprob.explore.compiled import LayoutError, Program
-from exactprob.explore.emitter import WIDEST_LOOPED, WORD, Module, Terms
+from exactprob.explore.emitter import WIDEST_LOOPED, Module, Terms
 from exactprob.explore.explorer import log
 from exactprob.explore.goals import Arithmetic, Doubles, FixedPoint, Goal, Residues
 from exactprob.explore.packed import SPELLING_BITS, key_of
@@ -103,7 +103,7 @@ class _Walker:
         gain, pivot, *total = code.variable(0), code.variable(0), *map(code.variable, arithmetic.empty(code))
         for move, term in moves:
             with code.when(weight := terms.word(term)), code.block() as is_loop:
-                target = self.program.target(terms, move)
+                target = terms.row(self.program.packing, move.target)
                 if self.goal.reward:
                     self._write_gain(terms, [here, choice.name, move.target], weight, gain)
                 if move.target.shape == shape:
@@ -271,7 +271,7 @@ class Search(_Walker):
         with code.function("search"), code.block(repeats=True):
             code.give(0, (depth := self.stack.count(code).value).equals(0) | code.burn(program.work))
             with code.block() as self._again:
-                index, *state = self.stack.row(code, depth - 1).read(1 + width)
+                index, *state = self.stack.read(code, depth - 1)
                 self.write_state(state, WORD, own := self.blocks.cell(code, index))
                 code.give(own.value, own.value & _FAILED)
                 self.stack.count(code).value = depth - 1
@@ -423,14 +423,13 @@ class Walk:
     def _try(self, play: Callable[..., int], aim: tuple[int, int], offsets: set[Row]) -> Any:
         """Sample the first steps of a play, ever more sparsely. Returns its state, unless it is over."""
         program, row, first = self._program, self._start, len(self._samples)
-        moves = program.listed_moves
         for count in [1] * (48 if aim == (0, 0) else 2) + [2**power for power in range(1, 14)]:
             if row in self._samples[first:]:
                 raise DeclinedError("a cycle")
             self._samples.append(row)
             if not program.list_moves(row):
                 return None
-            for weight, _, _, *target in map(moves.__getitem__, range(len(moves))):
+            for weight, _, _, *target in program.listed_moves:
                 if weight and program.packing.shapes[target[0]] not in program.finals:
                     offsets.add(tuple(map(sub, key_of(target), key_of(row))))
             if not play(*aim, count):

@@ -6,7 +6,8 @@ from itertools import product
 
 import pytest
 
-from exactprob.explore.emitter import WORD, Module, Terms
+from exactprob.explore.assembly import WORD
+from exactprob.explore.emitter import Module, Terms
 from exactprob.rules import ir
 
 _DICE = random.Random(0)
