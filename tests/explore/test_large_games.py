@@ -1,6 +1,7 @@
 """Large games through public names: what is left for later, what is walked, and what is still refused."""
 
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -253,6 +254,28 @@ def test_every_way_to_a_changed_variable_is_put_back(end, change):
     assert chain.expected_steps() == 10
     assert Chain(names["start"], names["step"], compiled=False).expected_steps() == 20
     assert list(names["ordered"]) == ["size"]
+
+
+@forcing(laziness=True)
+def test_data_in_a_library_module_is_put_back(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["game.py", "10"])
+    monkeypatch.setattr(sys.modules[__name__], "PRIME", 10)
+    name = __name__
+    by_argument = Chain(0, lambda at: {at + 1: 1} if at < int(sys.argv[1]) else None)
+    by_module = Chain(0, lambda at: {at + 1: 1} if at < sys.modules[name].PRIME else None)
+    sys.argv[1] = "20"
+    monkeypatch.setattr(sys.modules[__name__], "PRIME", 20)
+    assert repr(by_argument) == repr(by_module) == "<Chain, not yet explored>"
+    assert (by_argument.expected_steps(), by_module.expected_steps(), sys.argv[1]) == (10, 10, "20")
+
+
+@pytest.mark.parametrize("hop", [lambda: os.environ["HOP"], lambda: os.getenv("HOP")])
+def test_a_declined_endless_game_keeps_its_environment(monkeypatch, hop):
+    monkeypatch.setattr(limits, "MAX_STATES", 20_000)
+    monkeypatch.setenv("HOP", "1")
+    chain = Chain(0, lambda at: {at + int(hop()): 1})
+    monkeypatch.setenv("HOP", "2")
+    assert (chain.after(3), hop()) == ({3: 1}, "2")
 
 
 def test_too_many_steps_of_an_endless_game_are_refused_before_its_states_are_listed():
