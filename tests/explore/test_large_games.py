@@ -275,7 +275,7 @@ def test_a_declined_endless_game_keeps_its_environment(monkeypatch, hop):
     monkeypatch.setenv("HOP", "1")
     chain = Chain(0, lambda at: {at + int(hop()): 1})
     monkeypatch.setenv("HOP", "2")
-    assert (chain.after(3), hop()) == ({3: 1}, "2")
+    assert (chain.after(3), hop()) == ({0: 0, 1: 0, 2: 0, 3: 1}, "2")
 
 
 def test_too_many_steps_of_an_endless_game_are_refused_before_its_states_are_listed():
