@@ -3,18 +3,17 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain, cycle, zip_longest
+from itertools import chain, cycle, starmap, zip_longest
 from operator import itemgetter
 from types import NoneType
 from typing import Any
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, amount_of, quoted
-from exactprob.formats.building import FALLBACK, Loaded, Reading, best_reading, build, distinct_choice_names
+from exactprob.formats.building import Loaded, build, distinct_choice_names
 from exactprob.formats.cells import SplitTable
 from exactprob.formats.drafts import Draft, Place, RewardDraft, note_lookalikes, settings_in
 from exactprob.formats.edge_lists import names_both_ends
@@ -22,9 +21,7 @@ from exactprob.formats.matrices import started
 from exactprob.formats.sources import PLAYERS, ReadOptions, Source, normal
 from exactprob.formats.tables import read_table
 from exactprob.formats.writing import CHAIN_VERSION, FULL_VERSION, GAME_VERSION
-from exactprob.model.model import Model
 from exactprob.model.states import suggestion
-from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_rational
 
 _KEYS = ("format_version", "states", "transitions", "players", "labels", "rewards")
@@ -40,7 +37,7 @@ _KINDS = {tuple: "an object", list: "a list", str: "a text or a number", bool: "
 _ONE_RECORD_A_LINE = re.compile(r"\s*(?:\{.*\}\s*\n\s*){2}")
 _RECORD_KEYS = ("data", "edges", "links", "transitions", "records")
 _LIBRARY_KEYS = ("columns", "index", "schema", "directed", "multigraph", "graph", "nodes", "states")
-_BY_ORIGINS, _BY_TARGETS = "a dict of dicts by rows", "a dict of dicts by columns"
+_AS_PANDAS = "{to: {from: chance}}, as pandas writes"
 _ZERO = re.compile(r"0(\.0*)?|NaN")  # pandas has NaN for a gap
 
 # These match a key in small letters, without its spaces, hyphens and underscores.
@@ -54,7 +51,8 @@ _REMARK = re.compile(
     r"date|timestamp|year|licen[cs]e|copyright|url|link|email|meta(data)?|schema(version)?|format|"
     r"actions|players|(n|num)(states|actions)"
 )
-_REMARK_MARKS = ("_", "$", "#", "//", "x-")
+_ASIDE = ("_", "$", "#", "//", "x-")  # the first signs of a remark
+_MAY_HIDE_SETTINGS = ("graph", "meta", "metadata", "info")  # the first has NetworkX's attributes
 _UNKNOWN_KEY = 'say it with the question\'s options and delete it, or if it is a remark, start it with "_"'
 _NO_HORIZON = (None, "Infinity", "inf", "infinite", "infinity")
 
@@ -65,15 +63,14 @@ class Node:
 
     value: Any
     source: Source
-    parent: "Node | None" = None
-    key: Any = None  # in a list, the position
-
-    @property
-    def path(self) -> tuple[str | int, ...]:
-        return (*self.parent.path, self.key) if self.parent else ()
+    path: tuple[Any, ...] = ()  # keys, and positions in lists
+    key: Any = None  # the last of them
 
     def child(self, key: str | int, value: Any) -> "Node":
-        return Node(value, self.source, self, key)
+        return Node(value, self.source, (*self.path, key), key)
+
+    def field(self, key: str, default: Any = ()) -> "Node":
+        return self.child(key, self.mapping().get(key, default))
 
     def expect(self, kind: type) -> Any:
         if type(self.value) is not kind:
@@ -95,14 +92,11 @@ class Node:
             raise self.child(repeated, None).error(f"duplicate key {quoted(repeated)}")
         return fields
 
-    def children(self) -> dict[str, "Node"]:
-        return {key: Node(value, self.source, self, key) for key, value in self.mapping().items()}
+    def children(self) -> list["Node"]:
+        return list(starmap(self.child, self.mapping().items()))
 
     def error(self, cause: str) -> InputError:
-        return self.source.error(self.line(), cause)
-
-    def line(self) -> int:
-        return _line_of(self.source.text, self.path)
+        return self.source.error(_line_of(self.source.text, self.path), cause)
 
 
 def is_json(source: Source) -> bool:
@@ -111,25 +105,24 @@ def is_json(source: Source) -> bool:
 
 def read_json(source: Source, options: ReadOptions) -> Loaded:
     top = _parse(source)
-    if _all_are(top.value, tuple):
-        return read_table([_records_table(top)], options)
-    if type(top.value) is tuple and (loaded := _read_dumped_object(top, options)):
+    if _all_are(rows := top.value, tuple):
+        return _read_table(source, _records(top), options)
+    if type(rows) is tuple and (loaded := _read_dumped_object(top, options)):
         return loaded
+    is_table = _all_are(rows, list) and len(set(map(len, rows))) == 1  # of rows such as ["a", "b", 0.5]
+    if is_table and (options.columns or len(rows) != len(rows[0]) > 2):
+        return _read_table(source, rows, options, has_header=False)
+    if options.columns:
+        raise source.error(None, f"this is no edge list, so leave out {options.option('columns')}")
+    reader = _Reader(Draft(source, options))
     try:
-        if options.columns:
-            raise source.error(None, f"this is no edge list, so leave out {options.option('columns')}")
-        reader = _Reader(Draft(source, options))
-        (reader.read_matrix if type(top.value) is list else reader.read_fields)(top)
+        (reader.read_matrix if type(rows) is list else reader.read_fields)(top)
         return build(reader.draft)
-    except InputError as error:
-        if not (_all_are(rows := top.value, list) and len(set(map(len, rows))) == 1):
-            raise
-        try:  # rows such as ["a", "b", 0.5]
-            return read_table([_table(source, rows, has_header=False)], options)
-        except InputError:
-            if len(rows) != len(rows[0]) > 2:  # these cannot be the rows of a matrix
-                raise
-            raise error from None
+    except InputError:
+        if is_table:
+            with suppress(InputError):
+                return _read_table(source, rows, options, has_header=False)
+        raise
 
 
 def _parse(source: Source) -> Node:
@@ -175,46 +168,31 @@ def _line_of(text: str, path: Sequence[str | int]) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def _read_settings(draft: Draft, fields: dict[str, Node], known: Collection[str]) -> Node | None:
+def _read_settings(draft: Draft, top: Node, known: Collection[str]) -> Node | None:
     """Enter the discount, and return the start. Any other key is `known`, a remark, or refused."""
-    start = None
-    discounts: dict[Exact, str] = {}
-    for node in _settings(fields, known):
+    nodes = [node for node in top.children() if node.key not in known and not node.key.startswith(_ASIDE)]
+    for node in top.children():
+        if type(node.value) is tuple and _word(node.key) in _MAY_HIDE_SETTINGS:
+            nodes += starmap(node.child, node.value)
+    found: dict[re.Pattern[str], Node] = {}
+    for node in nodes:
         key, word = node.key, _word(node.key)
-        if _START.fullmatch(word):
-            if (start := start or node).value != node.value:
-                raise node.error(f"give either {quoted(start.key)} or {quoted(key)}")
-        elif _DISCOUNT.fullmatch(word):
-            if discount := _discount(node.value):
-                discounts.setdefault(discount, key)
-            elif not draft.options.is_discounted:
-                raise node.error(f"{quoted(key)} must be above 0 and at most 1, such as 0.9")
+        if setting := next((each for each in (_START, _DISCOUNT) if each.fullmatch(word)), None):
+            if found.setdefault(setting, node).value != node.value:
+                raise node.error(f"give either {quoted(found[setting].key)} or {quoted(key)}")
         elif asked := ["within"] if _HORIZON.fullmatch(word) else settings_in(key):
             for option in asked if node.value not in _NO_HORIZON else ():
                 draft.ask_for(option, key)
         elif len(node.path) == 1 and not _REMARK.fullmatch(word):
             raise node.error(f"the unknown key {quoted(key)} could change the answer; {_UNKNOWN_KEY}")
-    if len(discounts) > 1:
-        raise node.error(f"{' and '.join(map(quoted, discounts.values()))} give different discounts")
-    draft.discount = next((each for each in discounts if each != 1), None)
-    return start
-
-
-def _settings(fields: dict[str, Node], known: Collection[str]) -> Iterator[Node]:
-    """They also hide among remarks, and among the attributes of NetworkX's `graph`."""
-    for key, node in fields.items():
-        if key not in known and not key.startswith(_REMARK_MARKS):
-            yield node
-        if type(node.value) is tuple and _word(key) in ("graph", "meta", "metadata", "info"):
-            yield from (node.child(*pair) for pair in node.value)
-
-
-def _discount(value: Any) -> Exact | None:
-    """Null stands for 1, which is no discount."""
-    with suppress(InputError):
-        factor = read_rational("1" if value is None else str(value), "the discount")
-        return factor if 0 < factor <= 1 else None
-    return None
+    if (discount := found.get(_DISCOUNT)) and discount.value is not None:
+        with suppress(InputError):
+            if 0 < (factor := read_rational(str(discount.value), "the discount")) <= 1:
+                draft.discount = factor if factor < 1 else None
+                return found.get(_START)
+        if not draft.options.is_discounted:
+            raise discount.error(f"{quoted(discount.key)} must be above 0 and at most 1, such as 0.9")
+    return found.get(_START)
 
 
 def _is_start_by_chance(key: str) -> bool:
@@ -223,16 +201,6 @@ def _is_start_by_chance(key: str) -> bool:
 
 def _word(key: str) -> str:
     return re.sub(r"[\s_-]", "", key.lower())
-
-
-def _version(node: Node, is_game: bool) -> int:
-    version = node.text().removesuffix(".0")
-    if version not in map(str, range(CHAIN_VERSION, FULL_VERSION + 1)):
-        cause = f"format_version is {quoted(version)}, but this exactprob reads up to {FULL_VERSION}"
-        raise node.error(f"{cause}; a newer file needs a newer exactprob")
-    if is_game and int(version) == CHAIN_VERSION:
-        raise node.error(f"the transitions hold choices, so format_version must be {GAME_VERSION}")
-    return int(version)
 
 
 def _has_choices(row: Any) -> bool:
@@ -246,102 +214,92 @@ class _Reader:
         self.choices: dict[int, dict[str | None, int]] = {}  # of a game's states; None where nobody chooses
 
     def read_fields(self, top: Node) -> None:
-        draft, fields = self.draft, top.children()
-        if (rows := fields.get("transitions")) and type(rows.value) is tuple:
-            self.is_game = any(map(_has_choices, map(_VALUE, rows.value)))
-        if version := fields.get("format_version"):
-            self.is_full = _version(version, self.is_game) == FULL_VERSION
-        if not rows:
+        draft, fields = self.draft, top.mapping()
+        rows, names, version = top.field("transitions"), top.field("states", []), top.field("format_version")
+        self.is_game = type(rows.value) is tuple and any(map(_has_choices, map(_VALUE, rows.value)))
+        if "format_version" in fields:
+            self.read_version(version)
+        if "transitions" not in fields:
             raise top.error('the key "transitions" is missing')
-        start = _read_settings(draft, fields, _KEYS + _FULL_KEYS * self.is_full)
+        start = _read_settings(draft, top, _KEYS + _FULL_KEYS * self.is_full)
         if type(rows.value) is list:
-            self.read_matrix(rows, fields.get("states"))
+            self.read_matrix(rows, names.texts())
         elif draft.options.by_columns:
             raise rows.error(f'"transitions" is no matrix, so leave out {draft.options.flag("by_columns")}')
         else:
-            self.read_transitions(rows, fields["states"].texts() if "states" in fields else [])
+            self.read_transitions(rows, names.texts())
         if start:
-            listed = fields["states"].value if "states" in fields else None
-            self.read_start(start, is_ordered=draft.kind == "matrix" or listed == draft.names)
-        if self.is_game and "players" in fields:
-            self.read_players(fields["players"])
-        self.read_extras(fields)
-
-    def read_extras(self, fields: dict[str, Node]) -> None:
-        draft = self.draft
-        for label, node in _children(fields, "labels"):
-            draft.labels[label] = [self.state(name, node) for name in node.texts()]
-        line = fields["rewards"].line() if "rewards" in fields else 0
-        for name, node in _children(fields, "rewards"):
-            draft.rewards[name] = self.read_reward(node, line)
-        for name, node in _children(fields, "done_endings"):
-            draft.done_endings[self.state(name, node)] = self.state(node.text(), node)
+            self.read_start(start, is_ordered=draft.kind == "matrix" or names.value == draft.names)
+        if self.is_game:
+            self.read_players(top.field("players"))
+        for node in top.field("labels").children():
+            draft.labels[node.key] = [self.state(name, node) for name in node.texts()]
+        line = _line_of(top.source.text, ["rewards"]) if "rewards" in fields else 0
+        draft.rewards = {node.key: self.read_reward(node, line) for node in top.field("rewards").children()}
+        for node in (done := top.field("done_endings")).children():
+            draft.done_endings[self.state(node.key, node)] = self.state(node.text(), node)
         if draft.done_endings and {*draft.done_endings.values()} & {*map(draft.state_of, draft.run_choices)}:
-            raise fields["done_endings"].error("a done ending must have no moves")
-        if default := fields.get("default_reward"):
-            if default.text() not in draft.rewards:
+            raise done.error("a done ending must have no moves")
+        if "default_reward" in fields:
+            draft.default_reward = (default := top.field("default_reward")).text()
+            if draft.default_reward not in draft.rewards:
                 raise default.error(f"there is no reward {quoted(default.value)}")
-            draft.default_reward = default.value
+
+    def read_version(self, node: Node) -> None:
+        version = node.text().removesuffix(".0")
+        if version not in map(str, range(CHAIN_VERSION, FULL_VERSION + 1)):
+            cause = f"format_version is {quoted(version)}, but this exactprob reads up to {FULL_VERSION}"
+            raise node.error(f"{cause}; a newer file needs a newer exactprob")
+        if self.is_game and int(version) == CHAIN_VERSION:
+            raise node.error(f"the transitions hold choices, so format_version must be {GAME_VERSION}")
+        self.is_full = int(version) == FULL_VERSION
 
     def read_transitions(self, node: Node, names: list[str]) -> None:
-        draft, rows = self.draft, node.expect(tuple)
+        draft, by_state = self.draft, node.mapping()
         text, states = node.source.text, draft.names  # so that no cycle keeps the values alive
         draft.find_line = lambda state, _: _line_of(text, ("transitions", states[state]))
         draft.states_of(names)
-        origins = draft.states_of(list(map(_KEY, rows)))
+        choices, rows = draft.states_of(list(by_state)), list(by_state.values())
         declared = len(draft.names)
-        if self.is_game or not self.read_sound_rows(origins, list(map(_VALUE, rows))):
-            for state, row in zip(origins, node.children().values(), strict=True):
-                self.read_row(state, row)
+        if self.is_game:
+            nodes = [each for row in node.children() for each in self.add_choices(row)]
+            choices, rows = range(len(nodes)), [each.value for each in nodes]
+        if not _are_plain(rows):
+            rows = list(map(self.moves, nodes if self.is_game else node.children()))
+        moves = list(chain.from_iterable(rows))
+        targets = draft.states_of(list(map(_KEY, moves)))
+        draft.set_moves(choices, list(map(len, rows)), targets, list(map(_VALUE, moves)))
         note_lookalikes(draft, range(declared, len(draft.names)))
 
-    def read_sound_rows(self, origins: Sequence[int], rows: list[Any]) -> bool:
-        """All moves at once, unless there is a fault to find."""
-        if set(map(type, rows)) != {tuple} or len(set(origins)) < len(origins):
-            return False
-        moves = list(chain.from_iterable(rows))
-        chances = list(map(_VALUE, moves))
-        if set(map(type, chances)) != {str} or sum(map(len, map(dict, rows))) < len(moves):
-            return False
-        targets = self.draft.states_of(list(map(_KEY, moves)))
-        self.draft.set_moves(origins, list(map(len, rows)), targets, chances)
-        return True
+    def add_choices(self, row: Node) -> list[Node]:
+        """Gives the moves of each."""
+        state, nodes = self.draft.numbers[row.key], [row]
+        names: Sequence[str | None] = [None]
+        if _has_choices(row.value):
+            nodes = list(starmap(row.child, row.value))
+            names = distinct_choice_names([node.key for node in nodes])
+            for empty in (node for node in nodes if node.value == ()):
+                raise empty.error(f"the choice {quoted(empty.key)} of {quoted(row.key)} has no moves")
+        self.choices[state] = {name: self.draft.add_choice(state, name or "") for name in names}
+        return nodes
 
-    def read_row(self, state: int, row: Node) -> None:
-        if not self.is_game:
-            self.read_moves(state, row)
-        elif not _has_choices(row.value):
-            self.choices[state] = {None: (choice := self.draft.add_choice(state, ""))}
-            self.read_moves(choice, row)
-        else:
-            choices = self.choices[state] = {}
-            for name, pair in zip(distinct_choice_names(list(map(_KEY, row.value))), row.value, strict=True):
-                if (moves := row.child(*pair)).value == ():
-                    raise moves.error(f"the choice {quoted(moves.key)} of {quoted(row.key)} has no moves")
-                choices[name] = self.draft.add_choice(state, name)
-                self.read_moves(choices[name], moves)
-
-    def read_moves(self, choice: int, moves: Node) -> None:
-        for target, chance in moves.mapping().items():
-            for part in (chance,) if type(chance) is str else self.repeated(moves.child(target, chance)):
-                self.draft.add_move(choice, self.draft.state(target), part)
+    def moves(self, row: Node) -> list[tuple[str, str]]:
+        return [(node.key, chance) for node in row.children() for chance in self.repeated(node)]
 
     def repeated(self, node: Node) -> list[str]:
         """A move that is repeated has a list of chances, and may have a list of rewards."""
         return node.texts() if self.is_full and type(node.value) is list and node.value else [node.text()]
 
-    def read_matrix(self, node: Node, names: Node | None = None) -> None:
+    def read_matrix(self, node: Node, names: Sequence[str] = ()) -> None:
         draft, by_columns, rows = self.draft, self.draft.options.by_columns, node.value
-        draft.kind = "matrix"
-        draft.find_line = lambda state, _: (node if by_columns else node.child(state, None)).line()
-        draft.add_numbered_states(size := len(rows))
-        draft.rename(names.texts() if names else draft.names)
-        if names and not len(draft.names) == len(draft.numbers) == size:
-            raise names.error(f'"states" must hold {amount_of(size, "name")}, a different one for each row')
-        for state, row in enumerate(rows):
-            if len(node.child(state, row).texts()) != size:
-                cause = f"it has {amount_of(size, 'row')}, and this one has {amount_of(len(row), 'chance')}"
-                raise node.child(state, row).error(f"the matrix is not square: {cause}")
+        draft.kind, size = "matrix", len(rows)
+        draft.find_line = lambda state, _: _line_of(node.source.text, node.path + (state,) * (not by_columns))
+        if list(draft.states_of(names or list(map(str, range(size))))) != list(range(size)):
+            raise node.error(f'"states" must hold {amount_of(size, "name")}, a different one for each row')
+        for row in starmap(node.child, enumerate(rows)):
+            if (length := len(row.texts())) != size:
+                cause = f"it has {amount_of(size, 'row')}, and this one has {amount_of(length, 'chance')}"
+                raise row.error(f"the matrix is not square: {cause}")
         for state, chances in enumerate(zip(*rows, strict=True) if by_columns else rows):
             for target, chance in enumerate(chances):
                 if chance != "0":
@@ -353,8 +311,9 @@ class _Reader:
         if start.value is None:
             cause = f"the file has no start; give {draft.options.option('start')}"
             draft.start_refusal = f"{draft.source.name}: {cause}"
-            return
-        if type(start.value) is list and self.holds_chances(start):
+        elif start.value in ([], ()):
+            raise start.error(f"{key} names no state")
+        elif type(start.value) is list and self.holds_chances(start):
             if not is_ordered or len(start.value) != len(draft.names):
                 raise start.error(f'a list in {key} needs a chance for each name in "states"')
             draft.start_chances = dict(enumerate(start.value))
@@ -363,9 +322,7 @@ class _Reader:
         else:
             names = start.texts() if type(start.value) is list else [start.text()]
             draft.starts = [self.state(name, start) for name in names]
-        if not draft.starts and not draft.start_chances:
-            raise start.error(f"{key} names no state")
-        line = start.line() if draft.start_chances else None
+        line = _line_of(draft.source.text, start.path) if draft.start_chances else None
         for state, chance in draft.start_chances.items():
             draft.chance_places.setdefault(chance, Place(chance, draft.source, line, state))
 
@@ -390,40 +347,42 @@ class _Reader:
             self.draft.players[state] = PLAYERS[player.lower()]
 
     def read_reward(self, node: Node, line: int) -> RewardDraft:
-        draft, reward, parts = self.draft, RewardDraft(), node.children()
+        draft, reward = self.draft, RewardDraft()
         keys = ["states", *["choices"] * self.is_game, "moves", *["aliases"] * self.is_full]
-        for unknown in (quoted(key) for key in parts if key not in keys):
+        for unknown in (quoted(key) for key in node.mapping() if key not in keys):
             raise node.error(f"a reward has the keys {', '.join(map(quoted, keys))}, not {unknown}")
-        if "aliases" in parts:
-            draft.reward_aliases |= dict.fromkeys(parts["aliases"].texts(), node.key)
-        for state, text in self.by_state(parts["states"]).items() if "states" in parts else ():
+        draft.reward_aliases |= dict.fromkeys(node.field("aliases", []).texts(), node.key)
+        for state, text in self.by_state(node.field("states")).items():
             reward.by_state[state] = draft.amount(text, state, line)
-        for choice, amount in self.by_choice(parts, "choices"):
+        for choice, amount in self.by_choice(node.field("choices")):
             reward.by_choice[choice] = draft.amount(amount.text(), draft.state_of(choice), line)
-        for choice, amounts in self.by_choice(parts, "moves"):
+        for choice, amounts in self.by_choice(node.field("moves")):
             moves = draft.moves_by_target(choice)
-            for name, entry in amounts.children().items():
-                target, texts = self.state(name, entry), self.repeated(entry)
+            for entry in amounts.children():
+                target, texts = self.state(entry.key, entry), self.repeated(entry)
                 if target not in moves:
                     raise amounts.error(draft.unpayable(choice, target))
                 if type(entry.value) is list and len(texts) != len(moves[target]):
-                    raise amounts.error(f"the move to {quoted(name)} needs a reward for each of its chances")
+                    raise entry.error("this repeated move needs a reward for each of its chances")
                 for move, text in zip(moves[target], cycle(texts)):
                     reward.by_move[move] = draft.amount(text, draft.state_of(choice), line)
         return reward
 
-    def by_choice(self, parts: dict[str, Node], key: str) -> Iterator[tuple[int, Node]]:
+    def by_choice(self, node: Node) -> Iterator[tuple[int, Node]]:
         """The entries of an object by state, in which a player's turn is an object by choice."""
-        for name, entry in _children(parts, key):
-            state = self.state(name, entry)
+        for entry in node.children():
+            state = self.state(entry.key, entry)
             choices: dict[str | None, int] = self.choices.get(state, {}) if self.is_game else {None: state}
-            for called, part in [(None, entry)] if None in choices else entry.children().items():
-                if called not in choices:
-                    raise entry.error(f"state {quoted(name)} has no choice {quoted(str(called))}")
-                yield choices[called], part
+            if None in choices:
+                yield choices[None], entry
+                continue
+            for part in entry.children():
+                if part.key not in choices:
+                    raise entry.error(f"state {quoted(entry.key)} has no choice {quoted(part.key)}")
+                yield choices[part.key], part
 
     def by_state(self, node: Node) -> dict[int, str]:
-        return {self.state(name, entry): entry.text() for name, entry in node.children().items()}
+        return {self.state(entry.key, entry): entry.text() for entry in node.children()}
 
     def state(self, name: str, place: Node) -> int:
         if name not in self.draft.numbers:
@@ -431,63 +390,66 @@ class _Reader:
         return self.draft.numbers[name]
 
 
-def _children(fields: dict[str, Node], key: str) -> Iterable[tuple[str, Node]]:
-    return fields[key].children().items() if key in fields else ()
+def _are_plain(rows: list[Any]) -> bool:
+    """Whether each is an object of single chances. This is much faster than reading one at a time."""
+    moves = list(chain.from_iterable(rows)) if set(map(type, rows)) == {tuple} else []
+    return set(map(type, map(_VALUE, moves))) == {str} and sum(map(len, map(dict, rows))) == len(moves)
 
 
 def _read_dumped_object(top: Node, options: ReadOptions) -> Loaded | None:
-    fields, values = top.children(), top.mapping()
-    own_rows = values.get("transitions")
-    may_be_table = type(own_rows) is not tuple and not _all_are(own_rows, list)
-    listed = [key for key in _RECORD_KEYS if _all_are(values.get(key), tuple)]
-    if may_be_table and "columns" in fields and _all_are(values.get("data"), list):  # pandas' "split"
-        rows = [fields["columns"].texts(), *values["data"]]
-        if index := "index" in fields and fields["index"].texts():
+    fields = top.mapping()
+    if type(own_rows := fields.get("transitions")) is tuple or _all_are(own_rows, list):
+        return None
+    if "columns" in fields and _all_are(fields.get("data"), list):  # pandas' "split"
+        rows = [top.field("columns").texts(), *fields["data"]]
+        if index := top.field("index", []).texts():
             if len(index) + 1 != len(rows):
-                raise fields["index"].error('"index" needs a name for each row of "data"')
+                raise top.field("index").error('"index" needs a name for each row of "data"')
             rows = [[name, *row] for name, row in zip(["", *index], rows, strict=True)]
-        return _read_with_settings(_table(top.source, rows), fields, "data", options)
-    if may_be_table and len(listed) == 1 and fields.keys().isdisjoint(("labels", "rewards")):
-        if values.get("directed") is False:
-            raise fields["directed"].error("the graph is undirected; save graph.to_directed() instead")
-        return _read_with_settings(_records_table(fields[listed[0]]), fields, listed[0], options)
-    if "transitions" not in fields and (options.columns or names_both_ends(list(fields))):
+        return _read_with_settings(rows, top, "data", options)
+    listed = [key for key in _RECORD_KEYS if _all_are(fields.get(key), tuple)]
+    if len(listed) == 1 and fields.keys().isdisjoint(("labels", "rewards")):
+        if fields.get("directed") is False:
+            raise top.field("directed").error("the graph is undirected; save graph.to_directed() instead")
+        return _read_with_settings(_records(top.field(listed[0])), top, listed[0], options)
+    columns = [column for column in fields.values() if column is not None]
+    if len(columns) == len(fields) and (options.columns or names_both_ends(list(fields))):
         # An edge list whose columns are lists, or objects whose keys are not states named like headings.
-        columns = list(values.values())
-        keys = {tuple(key for key, _ in each) for each in columns} if _all_are(columns, tuple) else set()
+        keys = {tuple(map(_KEY, column)) for column in columns} if _all_are(columns, tuple) else set()
         if len(keys) == 1 and fields.keys().isdisjoint(*keys):
-            columns = [[cell for _, cell in column] for column in columns]
+            columns = [list(map(_VALUE, column)) for column in columns]
         if _all_are(columns, list):
-            return read_table([_table(top.source, [list(fields), *zip_longest(*columns)])], options)
-    return _read_nested(top, options) if _is_nested(values) else None
+            return _read_table(top.source, [list(fields), *zip_longest(*columns)], options)
+    if not _all_are(columns, tuple) or any(map(_is_start_by_chance, fields)):
+        return None
+    are_chances = set(map(type, map(_VALUE, chain.from_iterable(columns)))) <= {str, NoneType}
+    return _read_nested(top, options) if are_chances else None
 
 
-def _read_with_settings(table: SplitTable, fields: dict[str, Node], key: str, options: ReadOptions) -> Loaded:
-    model, notes = read_table([table], options)
-    settings = Draft(fields[key].source, options)
-    if start := _read_settings(settings, fields, (key, *_LIBRARY_KEYS)):
-        if type(named := start.value) is tuple:
-            named = {name: chance.text() for name, chance in start.children().items()}
-        elif type(named) is not str:
-            raise start.error(f"{quoted(start.key)} takes a state, or states with their chances")
-        model = started(model, named, start.source.place(start.line()))
+def _read_with_settings(rows: list[list[Any]], top: Node, key: str, options: ReadOptions) -> Loaded:
+    model, notes = _read_table(top.source, rows, options)
+    settings = Draft(top.source, options)
+    if start := _read_settings(settings, top, (key, *_LIBRARY_KEYS)):
+        is_drawn = type(start.value) is tuple
+        named = {node.key: node.text() for node in start.children()} if is_drawn else start.text()
+        model = started(model, named, top.source.place(_line_of(top.source.text, start.path)))
     unsettled = {**settings.unsettled, **model.unsettled}
     return Loaded(replace(model, discount=settings.discount, unsettled=unsettled), notes)
 
 
-def _records_table(records: Node) -> SplitTable:
-    rows = list(map(dict, records.value))
-    if sum(map(len, rows)) < sum(map(len, records.value)):  # `mapping` refuses the repeated key
-        rows = [records.child(*numbered).mapping() for numbered in enumerate(records.value)]
+def _records(node: Node) -> list[list[Any]]:
+    """As a header and rows."""
+    rows = [record.mapping() for record in starmap(node.child, enumerate(node.value))]
     header = list(dict.fromkeys(chain.from_iterable(rows)))
-    return _table(records.source, [header, *(list(map(row.get, header)) for row in rows)])
+    return [header, *(list(map(row.get, header)) for row in rows)]
 
 
-def _table(source: Source, rows: Sequence[Sequence[Any]], has_header: bool = True) -> SplitTable:
+def _read_table(source: Source, rows: Sequence[Any], options: ReadOptions, has_header: bool = True) -> Loaded:
     def locate(number: int, _: str | None) -> str:
         return f"record {number - has_header}" if number > has_header else "the keys"
 
-    return SplitTable.listed(source._replace(locate=locate), [list(map(_cell, row)) for row in rows])
+    cells = [list(map(_cell, row)) for row in rows]
+    return read_table([SplitTable.listed(source._replace(locate=locate), cells)], options)
 
 
 def _cell(value: Any) -> str:
@@ -497,61 +459,43 @@ def _cell(value: Any) -> str:
 
 
 def _all_are(content: Any, inner: type) -> bool:
-    return type(content) is list and bool(content) and all(type(item) is inner for item in content)
-
-
-def _is_nested(rows: dict[str, Any]) -> bool:
-    """Whether this is an object of objects of chances."""
-    if not any(rows.values()) or not rows.get("transitions", True) or any(map(_is_start_by_chance, rows)):
-        return False
-    filled = [row for row in rows.values() if row is not None]
-    return _all_are(filled, tuple) and all(type(cell) in (str, NoneType) for row in filled for _, cell in row)
+    return type(content) is list and set(map(type, content)) == {inner}
 
 
 def _read_nested(top: Node, options: ReadOptions) -> Loaded:
     """Python programs write {from: {to: chance}}, but pandas writes {to: {from: chance}}."""
     source, flag = top.source, options.flag("by_columns")
-    if options.by_columns:
-        return build(_nested_draft(top, options, True), _BY_TARGETS)
-    by_origins = Reading(_BY_ORIGINS, partial(_nested_draft, top, options, False))
-    by_targets = Reading(_BY_TARGETS, partial(_nested_draft, top, options, True), FALLBACK)
-    model, notes = loaded = best_reading(source, [by_origins, by_targets])
-    is_full = len({frozenset(key for key, _ in row or ()) for _, row in top.value}) == 1  # as from pandas
-    as_pandas = "{to: {from: chance}}, as pandas writes"
-    if model.layout == _BY_TARGETS:
-        if not is_full:
-            raise source.error(None, f"the chances add up only as {as_pandas}; mend them, or give {flag}")
-        notes.append(f"{source.name}: only {as_pandas}, adds up to 1, so the file is read that way")
-        return loaded
-    if options.mending == "normalize" and not is_full:  # any dict would pass
-        options = replace(options, mending="long decimals")
-    try:
-        if _named_moves(model) == _named_moves(build(_nested_draft(top, options, True)).model):
-            return loaded
-    except InputError:
-        return loaded
-    cause = 'it can be read in two ways: for {from: {to: chance}}, put it inside {"transitions": ...}'
-    raise source.error(None, f"{cause}; for {as_pandas}, give {flag}")
-
-
-def _named_moves(model: Model) -> dict[tuple[Any, Any], Exact]:
-    names = model.states
-    return {(name, names[to]): chance for at, name in enumerate(names) for to, chance in model.moves(at)}
-
-
-def _nested_draft(top: Node, options: ReadOptions, by_targets: bool) -> Draft:
-    draft = Draft(top.source, options)
-    draft.kind = "matrix"
     outer = {name: top.child(name, row or ()).mapping() for name, row in top.value}
-    inner = dict.fromkeys(name for row in outer.values() for name in row)
-    for name in (*inner, *outer) if by_targets else (*outer, *inner):
-        draft.state(name)
-    if not by_targets:
-        draft.find_line = lambda state, _: top.child(draft.names[state], None).line()
-    for name, row in outer.items():
-        for other, chance in row.items():
-            if chance is not None and not _ZERO.fullmatch(chance):
-                origin, target = (other, name) if by_targets else (name, other)
-                draft.add_move(draft.numbers[origin], draft.numbers[target], chance)
-    note_lookalikes(draft, range(len(inner if by_targets else outer), len(draft.names)))
-    return draft
+    inner = dict.fromkeys(chain.from_iterable(outer.values()))
+    cells = [(name, *pair) for name, row in outer.items() for pair in row.items() if pair[1] is not None]
+    cells = [cell for cell in cells if not _ZERO.fullmatch(cell[2])]
+    mirrored = [(other, name, chance) for name, other, chance in cells]
+
+    def read(by_targets: bool, options: ReadOptions) -> Loaded:
+        draft = Draft(source, options)
+        draft.kind = "matrix"
+        draft.states_of([*inner, *outer] if by_targets else [*outer, *inner])
+        draft.find_line = lambda state, _: None if by_targets else _line_of(source.text, [draft.names[state]])
+        for origin, target, chance in mirrored if by_targets else cells:
+            draft.add_move(draft.numbers[origin], draft.numbers[target], chance)
+        note_lookalikes(draft, range(len(inner if by_targets else outer), len(draft.names)))
+        return build(draft, f"a dict of dicts by {'columns' if by_targets else 'rows'}")
+
+    if options.by_columns or set(cells) == set(mirrored):
+        return read(options.by_columns, options)
+    is_full = all(len(row) == len(inner) for row in outer.values())  # as from pandas
+    is_loose = options.mending == "normalize" and not is_full  # any dict would pass
+    try:
+        model, notes = read(True, replace(options, mending="long decimals") if is_loose else options)
+    except InputError:
+        return read(False, options)
+    try:
+        read(False, options)
+        cause = 'it can be read in two ways: for {from: {to: chance}}, put it inside {"transitions": ...}'
+        cause += f"; for {_AS_PANDAS}, give {flag}"
+    except InputError:
+        if is_full:
+            note = f"{source.name}: only {_AS_PANDAS}, adds up to 1, so the file is read that way"
+            return Loaded(model, [*notes, note])
+        cause = f"the chances add up only as {_AS_PANDAS}; mend them, or give {flag}"
+    raise source.error(None, cause)

@@ -8,14 +8,14 @@ import json
 import os
 import re
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import count, islice, pairwise, takewhile
+from functools import cache
+from itertools import count, groupby, islice, pairwise, takewhile
+from operator import itemgetter
 from typing import Any, TypeAlias
 from urllib.parse import unquote
-
-from gmpy2 import remove
 
 from exactprob.base.errors import InputError, amount_of, file_errors, printable, quoted
 from exactprob.formats import drafts
@@ -30,7 +30,7 @@ _Lines: TypeAlias = Iterable[tuple[int, list[str]]]  # the number and the words 
 _RewardFiles: TypeAlias = dict[str, dict[str, Source]]  # by the reward's number, if it has one, and suffix
 
 _TRA_SUFFIX = re.compile(r"\.tra(\.gz)?$", re.IGNORECASE)
-_REWARD_SUFFIXES = (".srew", ".trew")
+_REWARD_SUFFIXES = {"State": ".srew", "Transition": ".trew"}
 _SIDE_SUFFIX = ".exactprob.json"
 _SIDE_HEADER = {"format": "exactprob names", "format_version": 1}
 _SIDE_LISTS = ("states", "choices", "added_labels", "added_loops")
@@ -41,7 +41,6 @@ _MODEL_TYPES = ("dtmc", "ctmc", "mdp", "ctmdp", "ma", "pomdp")
 _SECTION = re.compile(
     r"^# (?:(States|Labels)|Reward structure.*\n# (State|Transition) rewards)[ \t]*$", re.MULTILINE
 )
-_SECTION_SUFFIXES = {"States": ".sta", "Labels": ".lab", "State": ".srew", "Transition": ".trew"}
 _FIRST_DATA = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
 _DECLARED_LABEL = re.compile(r'([0-9]+)="([^"]*)"')
 _REWARD_NAME = re.compile(r'^#\s*Reward structure:?\s*"([^"\n]+)"', re.MULTILINE)
@@ -54,6 +53,7 @@ _KEYWORD = re.compile(
     "label|of|observable|prob|rate|ctmc|dtmc|mdp|pomdp|popta|pta|nondeterministic|probabilistic|stochastic|"
     "(end)?(init|invariant|module|observables|rewards|system)"
 )
+_NUMBER_THEM = "give each reward a line that numbers its choice"
 _MOST_PLACES = 8  # a longer decimal would look rounded
 
 
@@ -64,27 +64,26 @@ def is_prism(source: Source) -> bool:
     first, second, *_ = [words for _, words in islice(_words(source), 2)] + [[], []]
     if len(first) == 1:
         return first[0].lower() in _MODEL_TYPES
-    if len(first) not in (2, 3) or not all(map(is_count, first)):
+    has_corner = source.text.startswith("\t")  # as a matrix of numbered states has
+    if has_corner or len(first) not in (2, 3) or not all(map(is_count, first)):
         return False
     is_longer = len(second) > len(first) or any(":" in word for word in second)
     return _stem_of(source.path) is not None or (is_longer and not (len(first) == 3 and first[2] == "1"))
 
 
 def read_prism(source: Source, options: ReadOptions) -> Draft:
-    source, sections = _sections(source)
+    source, labels, rewards = _sections(source)
     if title := _TITLE.match(source.text):
         drafts.is_mdp(source, source.text.count("\n", 0, title.end()) + 1, title[1])
-    reader, side = _Reader(Draft(source, options)), {}
-    draft, labels = reader.draft, [section for suffix, section in sections if suffix == ".lab"]
-    rewards = _rewards_within(sections)
-    if not sections and (stem := _stem_of(source.path)) is not None:
+    reader, side = _Reader(draft := Draft(source, options)), {}
+    if not (labels or rewards) and (stem := _stem_of(source.path)) is not None:
         side = _read_side_file(stem)
         _check_whole(draft, stem, side)
-        labels = [load(path)] if (path := _beside(stem, ".lab")) else []
+        labels = load(path) if (path := _beside(stem, ".lab")) else None
         for each in [stem] if _reward_paths(stem) else _numbered_stems(stem):
             rewards[each.removeprefix(stem)] = {key: load(path) for key, path in _reward_paths(each).items()}
-    for file in labels:
-        _read_labels(draft, file)
+    if labels:
+        _read_labels(draft, labels)
     for number, files in rewards.items():
         reader.read_reward(number, files)
     _restore(draft, side)
@@ -96,7 +95,7 @@ class _Reader:
 
     def __init__(self, draft: Draft) -> None:
         self.draft, source, lines = draft, draft.source, _words(draft.source)
-        self.choices: dict[int, dict[int, int]] = {}  # the draft's choice, by state and the file's number
+        self.choices: dict[int, dict[int, int]] = defaultdict(dict)  # the draft's, by state and position
         line, header = next(lines, (1, []))
         self.has_counts = len(header) != 1
         if self.has_counts:
@@ -117,29 +116,40 @@ class _Reader:
             cause = "has no moves; is the file truncated? An ending moves to itself"
             raise source.error(None, f'state "{min(idle)}" {cause}')
 
-    def read_moves(self, states: int, lines: _Lines) -> None:
-        """`state [choice] target chance [action]`, or the row form, in which each line is a choice."""
-        draft, source, size = self.draft, self.draft.source, 3 + self.has_choices
-        draft.add_numbered_states(states)
-        number = draft.numbers.get  # much faster than `read_state`, which takes the rest
+    def entries(self, source: Source, lines: _Lines) -> Iterator[tuple[int, int, int, int, str, str]]:
+        """The line, state, choice's position, target, value and action of each move of a .tra or a .trew.
+
+        A line is `state [choice] target value [action]`, or in the row form a whole choice:
+        `state value:target[:action] ... [action]`.
+        """
+        draft, size, rows = self.draft, 3 + self.has_choices, Counter[int]()
+        is_tra, number = source is draft.source, draft.numbers.get  # `read_state` is much slower
         for line, words in lines:
-            choice = state = number(words[0]) or read_state(draft, source, line, words[0])
-            if is_row := not (size <= len(words) <= size + 1 and ":" not in words[1]):
-                moves, action = _row(source, line, words, f"a move like 0 {'0 ' * self.has_choices}1 0.5")
-            else:
-                moves, action = [(words[size - 2], words[size - 1])], "".join(words[size:])
-            if self.has_choices:
-                known = self.choices.setdefault(state, {})
-                at = len(known) if is_row else read_count(source, line, words[1], "the number of a choice")
-                if at not in known:
-                    known[at] = draft.add_choice(state, action)
-                choice = known[at]
-            elif action and not _is_action(action):
-                cause = "has a fourth number, as in an MDP, but the header is a chain's"
-                raise source.error(line, f"{quoted(' '.join(words))} {cause}")
-            for target, chance in moves:
-                end = number(target) or read_state(draft, source, line, target)
-                draft.add_move(choice, end, chance, line)
+            state = number(words[0]) or read_state(draft, source, line, words[0])
+            is_move = len(words) == size or (
+                is_tra and len(words) == size + 1 and (self.has_choices or _is_action(words[-1]))
+            )
+            if is_move and ":" not in words[1]:
+                at = read_count(source, line, words[1], "the number of a choice") if self.has_choices else 0
+                target = number(words[size - 2]) or read_state(draft, source, line, words[size - 2])
+                yield line, state, at, target, words[size - 1], "".join(words[size:])
+                continue
+            action = words[-1] if len(words) > 2 and _is_action(words[-1]) else ""
+            parts = [word.split(":") for word in words[1 : -1 if action else None]]
+            if any(len(part) not in (2, 3) for part in parts) or (is_tra and not parts):
+                example = f"a move like 0 {'0 ' * self.has_choices}1 0.5"
+                raise source.error(line, f"expected {example}, not {quoted(' '.join(words))}")
+            for value, name, *_ in parts:
+                yield line, state, rows[state], read_state(draft, source, line, name), value, action
+            rows[state] += 1
+
+    def read_moves(self, states: int, lines: _Lines) -> None:
+        draft, choices, has_choices = self.draft, self.choices, self.has_choices
+        draft.add_numbered_states(states)
+        for line, state, at, target, chance, action in self.entries(draft.source, lines):
+            if has_choices and at not in choices[state]:
+                choices[state][at] = draft.add_choice(state, action)
+            draft.add_move(choices[state][at] if has_choices else state, target, chance, line)
 
     def read_reward(self, number: str, files: dict[str, Source]) -> None:
         draft, default = self.draft, DEFAULT_REWARD + number
@@ -169,50 +179,27 @@ class _Reader:
 
     def pay_moves(self, source: Source, lines: _Lines, reward: RewardDraft) -> None:
         """Two actions to one state are two lines of the .tra, and their rewards pay those lines in order."""
-        draft = self.draft
-        unpaid: dict[int, dict[int, list[int]]] = {}
-        last_lines: dict[tuple[int, int], int] = {}
-        for line, choice, target, amount in self.move_rewards(source, lines):
-            state = draft.state_of(choice)
-            if choice not in unpaid:
-                unpaid[choice] = draft.moves_by_target(choice)
-            if target not in unpaid[choice]:
-                raise source.error(line, draft.unpayable(choice, target))
-            if not unpaid[choice][target]:
-                raise source.error(line, f"an earlier line already has a reward for {state} {target}")
-            last_lines[choice, target] = line
-            reward.by_move[unpaid[choice][target].pop(0)] = draft.amount(amount, state, line, source)
-        for (choice, target), line in last_lines.items():
-            if unpaid[choice][target]:  # PRISM leaves out a reward of 0, so either line could be meant
-                move = f"{draft.state_of(choice)} {target}"
-                raise source.error(line, f"the .tra repeats the move {move}; give each a reward, if only 0")
-
-    def move_rewards(self, source: Source, lines: _Lines) -> Iterator[tuple[int, int, int, str]]:
-        """The line, choice, target and amount of each."""
-        draft, form = self.draft, "FROM CHOICE TO REWARD" if self.has_choices else "FROM TO REWARD"
-        rows, rows_seen = Counter(words[0] for _, words in lines), Counter[int]()
-        for line, words in lines:
-            choice = state = read_state(draft, source, line, words[0])
-            if len(words) == 3 + self.has_choices and not _is_row(words):
-                entries = [(words[-2], words[-1])]
-            else:
-                entries = _row(source, line, words, form)[0] if len(words) > 1 else []
-            paid = [(read_state(draft, source, line, target), amount) for target, amount in entries]
-            known = self.choices.get(state, {})
-            if self.has_choices and not _is_row(words):
-                if (at := read_count(source, line, words[1], "the number of a choice")) not in known:
-                    raise source.error(line, f'state "{state}" has no choice {at}')
-                choice = known[at]
-            elif self.has_choices and rows[words[0]] == len(known):
-                choice = list(known.values())[rows_seen[state]]
-                rows_seen[state] += 1
-            elif self.has_choices:  # rows do not number their choices, so the targets must decide
-                fits = [at for at in known.values() if dict(paid).keys() <= draft.moves_by_target(at).keys()]
-                if len(fits) != 1:
-                    cause = f"this row fits {len(fits)} choices of its state"
-                    raise source.error(line, f"{cause}; export the model with one move a line")
-                choice = fits[0]
-            yield from ((line, choice, target, amount) for target, amount in paid)
+        draft, by_target = self.draft, cache(self.draft.moves_by_target)
+        rows = {line for line, words in lines if _is_row(words)}
+        counts = Counter(each[0] for _, each in lines)
+        paid: dict[tuple[int, int], list[tuple[int, str]]] = defaultdict(list)
+        for (line, state, at), group in groupby(self.entries(source, lines), itemgetter(0, 1, 2)):
+            amounts = [(target, draft.amount(text, state, line, source)) for *_, target, text, _ in group]
+            known = self.choices[state] if self.has_choices else {at: state}
+            fits = [known[at]] if at in known else []
+            if self.has_choices and line in rows and counts[str(state)] != len(known):  # the targets decide
+                fits = [each for each in known.values() if dict(amounts).keys() <= by_target(each).keys()]
+            if len(fits) != 1:
+                raise source.error(line, f"this line fits {len(fits)} choices of its state; {_NUMBER_THEM}")
+            for target, amount in amounts:
+                paid[fits[0], target].append((line, amount))
+        for (choice, target), listed in paid.items():
+            if not (moves := by_target(choice).get(target)):
+                raise source.error(listed[0][0], draft.unpayable(choice, target))
+            if len(moves) != len(listed):  # PRISM leaves out a reward of 0, so either line could be meant
+                found = f"{amount_of(len(moves), 'line')} for the move {draft.state_of(choice)} {target}"
+                raise source.error(listed[-1][0], f"the .tra has {found}; give each one reward, if only 0")
+            reward.by_move.update(zip(moves, (amount for _, amount in listed), strict=True))
 
 
 def _words(source: Source) -> Iterator[tuple[int, list[str]]]:
@@ -229,15 +216,6 @@ def _counts(source: Source, line: int, header: list[str], sizes: tuple[int, ...]
 
 def _is_row(words: list[str]) -> bool:
     return len(words) == 1 or ":" in words[1]
-
-
-def _row(source: Source, line: int, words: list[str], example: str) -> tuple[list[tuple[str, str]], str]:
-    """The targets with their values, and the action, of `state value:target[:action] ... [action]`."""
-    action = words[-1] if len(words) > 2 and _is_action(words[-1]) else ""
-    parts = [word.split(":") for word in words[1 : -1 if action else None]]
-    if not parts or any(len(part) not in (2, 3) for part in parts):
-        raise source.error(line, f"expected {example}, not {quoted(' '.join(words))}")
-    return [(part[1], part[0]) for part in parts], action
 
 
 def _is_action(word: str) -> bool:
@@ -271,32 +249,29 @@ def _read_labels(draft: Draft, source: Source) -> None:
         draft.labels.pop(added, None)
 
 
-def _sections(source: Source) -> tuple[Source, list[tuple[str, Source]]]:
-    """The transitions of a combined .pexp, and its other parts with the suffix that each has as a file."""
+def _sections(source: Source) -> tuple[Source, Source | None, _RewardFiles]:
+    """The transitions, labels and rewards of a combined .pexp.
+
+    Rewards of one name belong together, and nameless ones pair up in order.
+    """
     text, data = source.text, _FIRST_DATA.search(source.text)
     start = data.start() if data else len(text)
     headings = list(_SECTION.finditer(text, start)) if text.find("\n# ", start) >= 0 else []
     cuts = [*(heading.start() for heading in headings), len(text)]
-    sections = []
+    labels, groups, seen = None, defaultdict[Any, dict[str, Source]](dict), Counter[tuple[str, str]]()
     for heading, (first, end) in zip(headings, pairwise(cuts), strict=True):
-        padded = "\n" * text.count("\n", 0, first) + text[first:end]  # so that errors name the right line
-        sections.append((_SECTION_SUFFIXES[heading[1] or heading[2]], source._replace(text=padded)))
-    return source._replace(text=text[: cuts[0]]), sections
+        section = source._replace(text="\n" * text.count("\n", 0, first) + text[first:end])  # lines stay
+        if heading[1] == "Labels":
+            labels = section
+        elif suffix := _REWARD_SUFFIXES.get(heading[2]):
+            seen[name := _reward_name(section), suffix] += 1
+            groups[name, seen[name, suffix]][suffix] = section
+    rewards = {str(number) * (len(groups) > 1): files for number, files in enumerate(groups.values(), 1)}
+    return source._replace(text=text[: cuts[0]]), labels, rewards
 
 
 def _reward_name(source: Source) -> str:
     return found[1] if (found := _REWARD_NAME.search(source.text)) else ""
-
-
-def _rewards_within(sections: list[tuple[str, Source]]) -> _RewardFiles:
-    """Sections of one name belong together, and nameless ones pair up in order."""
-    groups: dict[tuple[str, int], dict[str, Source]] = {}
-    seen: Counter[tuple[str, str]] = Counter()
-    for suffix, section in sections:
-        if suffix in _REWARD_SUFFIXES:
-            seen[name := _reward_name(section), suffix] += 1
-            groups.setdefault((name, seen[name, suffix]), {})[suffix] = section
-    return {str(number) if len(groups) > 1 else "": files for number, files in enumerate(groups.values(), 1)}
 
 
 def _stem_of(path: str | None) -> str | None:
@@ -309,7 +284,7 @@ def _beside(stem: str, suffix: str) -> str | None:
 
 
 def _reward_paths(stem: str) -> dict[str, str]:
-    return {suffix: path for suffix in _REWARD_SUFFIXES if (path := _beside(stem, suffix))}
+    return {suffix: path for suffix in _REWARD_SUFFIXES.values() if (path := _beside(stem, suffix))}
 
 
 def _numbered_stems(stem: str) -> list[str]:
@@ -463,10 +438,9 @@ def _number_text(value: Exact) -> str:
     """A short decimal where that is exact, since every version of PRISM reads those."""
     if isinstance(value, Formula):
         return file_text(value).replace(" ", "")
-    places = max(remove(value.denominator, 2)[1], remove(value.denominator, 5)[1])
-    if not 0 < places <= _MOST_PLACES or not is_exact(value, places):
+    if value.denominator == 1 or not is_exact(value, _MOST_PLACES):
         return file_text(value)
-    return fixed(value, places)
+    return fixed(value, _MOST_PLACES).rstrip("0")
 
 
 def _choices(export: Export) -> Iterator[tuple[int, str, int, str | None]]:

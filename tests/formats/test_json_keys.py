@@ -75,7 +75,7 @@ def test_remarks_are_ignored(shape):
         ({"objective": "minimize"}, 'the unknown key "objective" could change the answer'),
         ({"discount": 90}, '"discount" must be above 0 and at most 1'),
         ({"discount": 0}, '"discount" must be above 0 and at most 1'),
-        ({"discount": 0.5, "gamma": 1}, '"discount" and "gamma" give different discounts'),
+        ({"discount": 0.5, "gamma": 1}, 'give either "discount" or "gamma"'),
         ({"start": "a", "init": "b"}, 'either "start" or "init"'),
         ({"initial_distribution": [0, 1, 0, 0]}, 'needs a chance for each name in "states"'),
         ({"initial": [0, 1], "transitions": [[0, 1], [1, 0]]}, "could hold states or chances"),

@@ -48,6 +48,10 @@ def test_labels_and_rewards_are_read_from_beside(tmp_path, files):
     assert chain.expected_reward() == 4  # 2 + 4/4 for each of 4/3 steps
 
 
+def test_a_matrix_of_numbered_states_with_tabs_is_no_tra():
+    assert moves(read("\t0\t1\t2\n0\t0.25\t0.25\t0.5\n1\t0\t1\t0\n2\t0\t0\t1\n")) == MODEL
+
+
 def test_the_label_init_is_the_start(tmp_path):
     assert read_files(tmp_path, {"tra": TRA, "lab": '0="init"\n2: 0\n'}).probability("2") == 1
 
@@ -68,6 +72,7 @@ def test_a_file_without_counts_that_may_be_cut_is_refused():
         ("ctmdp\n0 0 1 1\n", 'line 1: the model type is "CTMDP"'),
         (TRA.replace("0 2 0.5", "0 3 0.5"), 'line 4: there is no state "3"'),
         (TRA.replace("0.5", "1.5"), 'line 2: the chances out of "0" add up to 2, not 1'),
+        (TRA.replace("1 1 1", "1 0 1 1"), "line 5: expected a move like 0 1 0.5"),
         (TRA.replace("1 1 1", "1 1"), "line 5: expected a move like 0 1 0.5"),
     ],
 )
@@ -85,6 +90,7 @@ def test_a_bad_file_is_refused_by_name(text, message):
         ("srew", "4 1\n0 2\n", "line 1: the header says 4 states, but the chain has 3"),
         ("srew", "3 2\n0 2\n0 3\n", "line 3: an earlier line already has a reward for 0"),
         ("srew", "3 1\n0 1/0\n", 'line 2: in state "0", "1/0" divides by zero'),
+        ("trew", "3 1\n0 0 1 4\n", "line 2: expected a move like 0 1 0.5"),
         ("trew", "3 1\n1 0 4\n", 'line 2: there is a reward for the move from "1" to "0", but no such move'),
     ],
 )
@@ -99,9 +105,9 @@ def test_a_fault_beside_names_its_own_file(tmp_path, suffix, text, message):
 def test_the_rewards_of_two_actions_to_one_state_pay_its_lines_in_order(tmp_path, rewards, mean):
     files = {"tra": "2 3\n0 1 0.25 a\n0 1 0.75 b\n1 1 1\n", "trew": rewards}
     assert read_files(tmp_path, files).expected_reward() == mean
-    with pytest.raises(InputError, match=r"line 2: the \.tra repeats the move 0 1; give each a reward"):
+    with pytest.raises(InputError, match=r"line 2: the \.tra has 2 lines for the move 0 1; give each one"):
         read_files(tmp_path, files | {"trew": "2 1\n0 1 4\n"})
-    with pytest.raises(InputError, match="line 4: an earlier line already has a reward for 0 1"):
+    with pytest.raises(InputError, match=r"line 4: the \.tra has 2 lines for the move 0 1"):
         read_files(tmp_path, files | {"trew": "2 3\n0 1 4\n0 1 8\n0 1 9\n"})
 
 
