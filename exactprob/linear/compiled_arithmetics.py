@@ -5,9 +5,7 @@ import zlib
 from array import array
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, cached_property
-from operator import attrgetter
 from types import ModuleType
-from typing import NamedTuple
 
 import numpy as np
 from gmpy2 import mpfr, mpq
@@ -15,12 +13,13 @@ from gmpy2 import mpfr, mpq
 from exactprob.base.arrays import Array
 from exactprob.base.running import prepared
 from exactprob.linear import substitution
+from exactprob.linear.fractions import in_words
 from exactprob.linear.kernels import residues
 from exactprob.linear.kernels import rounded as floating
 from exactprob.linear.substitution import Kernels, Modulo, Numbers, Rounding, Setting
 from exactprob.linear.system import System
-from exactprob.linear.walks import Coding, Position, Walk, WalkSpec
-from exactprob.model.columns import Column, Ratios
+from exactprob.linear.walks import Position, Walk
+from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, everything
 from exactprob.model.model import Indices
 from exactprob.numbers.fields import Scalar
@@ -61,24 +60,9 @@ def _compiled(module: ModuleType) -> tuple[Kernels, Callable[..., None], Callabl
         for state in states:
             store(total, 0, fma(load(ones, 0), load(numbers, state), load(total, 0), setting))
 
-    solve, add_products = substitution.kernels_for(
-        load, store, fma, module.geometric_sum, module.is_zero, version
-    )
+    solve, add_products = substitution.kernels_for(load, store, fma, module.geometric_sum, magnitude, version)
     kernels = Kernels(prepared(solve, True), prepared(add_products, True))
     return kernels, prepared(follow, True), prepared(add_up, True)
-
-
-def _in_words(table: Sequence[mpq]) -> tuple[Array, Array] | None:
-    """The numerators and the denominators, if all of them fit in 63 bits."""
-    if isinstance(table, Ratios):
-        parts = [table.numerators, table.denominators]
-    else:
-        try:
-            parts = [array("q", map(attrgetter(name), table)) for name in ("numerator", "denominator")]
-        except OverflowError:
-            return None
-    numerators, denominators = map(np.asarray, parts)
-    return (numerators, denominators) if numerators.min() > -(2**63) else None
 
 
 class CompiledModulo(Modulo):
@@ -94,14 +78,14 @@ class CompiledModulo(Modulo):
         return np.zeros(count, np.int64)
 
     def embedded(self, table: Sequence[mpq], sign: int) -> Numbers | None:
-        words = _in_words(table) or (np.array(super().embedded(table, sign)), np.ones(len(table), np.int64))
+        words = in_words(table) or (np.array(super().embedded(table, sign)), np.ones(len(table), np.int64))
         found = self.zeros(len(table))
         if not residues.quotients(*words, self.setting, found):
-            raise ZeroDivisionError("the prime divides a denominator")
+            raise substitution.UnsuitedError
         return found
 
-    def read(self, numbers: Numbers, place: int) -> tuple[int, int]:
-        return numbers.item(place) * self._unit % self.prime, 0
+    def residue(self, numbers: Numbers, place: int) -> int:
+        return int(numbers.item(place)) * self._unit % self.prime
 
     def converted(self, table: Sequence[mpq]) -> Numbers:
         return self.embedded(table, 0)
@@ -132,7 +116,7 @@ class CompiledRounding(Rounding):
 
     def embedded(self, table: Sequence[mpq], sign: int) -> Numbers | None:
         found = self.zeros(len(table))
-        if words := _in_words(table):
+        if words := in_words(table):
             numerators = np.maximum(0, words[0] * sign)
             if not numerators.any():
                 return None
@@ -171,16 +155,13 @@ def _record(bits: int) -> np.dtype[np.void]:
 
 
 class CompiledWalk(Walk[Scalar]):
-    """The coding's raw numbers are the arithmetic's times 2^bits. Amounts under one such unit are dropped."""
+    """The plain walk's raw numbers are the arithmetic's times 2^bits. Amounts under one unit are dropped."""
 
     def __init__(
-        self,
-        spec: WalkSpec,
-        coding: Coding[Scalar],
-        arithmetic: CompiledModulo | CompiledRounding,
-        bits: int = 0,
+        self, plain: Walk[Scalar], arithmetic: CompiledModulo | CompiledRounding, bits: int = 0
     ) -> None:
-        self.spec, self.coding, self.arithmetic, self.bits = spec, coding, arithmetic, bits
+        super().__init__(plain.spec)
+        spec, self.plain, self.arithmetic, self.bits = plain.spec, plain, arithmetic, bits
         system, self._states = spec.system, np.asarray(spec.states)
 
         def placed(count: int, values: Mapping[int, mpq]) -> Numbers:
@@ -200,16 +181,12 @@ class CompiledWalk(Walk[Scalar]):
         type(self.arithmetic).follow(*self._arguments, steps)
 
     def position(self) -> Position[Scalar]:
-        totalled = [state for state in self.spec.states if self.spec.totalled[state]]
-        return self.coding.position(
-            dict(zip(self.spec.states, self.vector(), strict=True)),
-            dict(zip(totalled, self._raw(self._totals[totalled]), strict=True)),
-        )
+        return self.plain.placed(self.vector(), self._raw(self._totals[self._states]))
 
     def sum_over(self, states: Collection[int]) -> Scalar:
         total, setting = self.arithmetic.zeros(1), self.arithmetic.setting
         type(self.arithmetic).add_up(array("i", states), self._spread, self._ones, setting, total)
-        return self.coding.decoded(self._raw(total)[0], len(states))
+        return self.plain.decoded(self._raw(total)[0], len(states))
 
     def vector(self) -> list[int]:
         return self._raw(self._spread[self._states])
@@ -218,25 +195,16 @@ class CompiledWalk(Walk[Scalar]):
         return list(self.arithmetic.integers(numbers, self.bits).tolist())
 
 
-class FloatingBounds(NamedTuple):
+def floating_bounds(system: System, gains: Column) -> tuple[Array, Array, Array] | None:
     """State s has a value within `errors[s] * 2^e` of `values[s] * 2^e`, where e is `exponents[s]`.
 
     2^e is near the solution for the gains' absolute values. A value that is surely 0 has 0 in all three.
+    None if the components fill in too much, or play lasts too long for 126 bits.
     """
-
-    values: Array
-    errors: Array
-    exponents: Array
-
-
-def floating_bounds(system: System, gains: Column) -> FloatingBounds | None:
-    """The whole solution. None if the components fill in too much, or play lasts too long for 126 bits."""
     down, up = CompiledRounding(126, False), CompiledRounding(126, True)
     try:
-        parts = substitution.substituted(
-            system.plan(everything(system.size), gains.support), gains, (down, up)
-        )
-    except (substitution.UnsuitedError, ZeroDivisionError):
+        parts = substitution.substituted(system, gains, everything(system.size), (down, up))
+    except ZeroDivisionError:
         return None
     signs = [sign for sign in up.signs if parts[up, sign] is not None]
     values, errors, exponents = np.zeros(system.size), np.zeros(system.size), np.zeros(system.size, np.int64)
@@ -248,11 +216,10 @@ def floating_bounds(system: System, gains: Column) -> FloatingBounds | None:
         errors += high - low
     is_nonzero = exponents > 0
     errors += _DOUBLE_ROUNDING * is_nonzero
-    return FloatingBounds(values, errors, (exponents - floating.BIAS) * is_nonzero)
+    return values, errors, (exponents - floating.BIAS) * is_nonzero
 
 
 def _as_doubles(numbers: Array, exponents: Array) -> Array:
     shifts = np.maximum(numbers["exponent"] - exponents - 62, -2000).astype(np.int32)
     with np.errstate(under="ignore"):
-        doubles: Array = np.ldexp(numbers["mantissa"][:, -1].astype(float), shifts)
-    return doubles
+        return np.asarray(np.ldexp(numbers["mantissa"][:, -1].astype(float), shifts))

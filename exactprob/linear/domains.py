@@ -1,29 +1,36 @@
 """What a question may ask of its arithmetic, and the exact ones: fractions and formulas."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import reduce
-from typing import Generic, TypeAlias
+from typing import Generic
 
-from gmpy2 import mpq, mpz
+from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.running import progress
 from exactprob.base.tuning import chooses, prefers
 from exactprob.linear import system as equations
 from exactprob.linear import walks
-from exactprob.linear.elimination import Cycle, FieldSolver, FormulaSolver, Observer, solve_plan
+from exactprob.linear.elimination import FieldSolver, FormulaSolver, Solver, cycle_order, whole_numbers
 from exactprob.linear.fractions import SharedDenominators
-from exactprob.linear.system import VALUE, Method, Plan, Products, SolvedSystem, System, Unknown, Values
-from exactprob.linear.walks import Coding, FractionWalk, Position, SparseWalk, Walk, WalkSpec
+from exactprob.linear.system import (
+    VALUE,
+    Method,
+    Plan,
+    Products,
+    SolvedSystem,
+    System,
+    Unknown,
+    Values,
+)
+from exactprob.linear.system import Gains as Gains
+from exactprob.linear.walks import FractionWalk, Position, Walk, WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, everything
-from exactprob.numbers.fields import Scalar, one_lap
+from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact, simplest
-
-Gains: TypeAlias = Column | Values[Scalar]
 
 _MOVES_PER_CALL = 5_000_000  # between looks at Ctrl-C and the progress
 
@@ -56,7 +63,7 @@ class Domain(ABC, Generic[Scalar]):
                 if support[state]
             )
 
-        return equations.Combination(reduce(masks.union, supports), value, self.zero, terms)
+        return Values(reduce(masks.union, supports), value, self.zero, terms)
 
     def solve(
         self, system: System, gains: Gains[Scalar], wanted: Mask, unknown: Unknown = VALUE
@@ -65,53 +72,12 @@ class Domain(ABC, Generic[Scalar]):
 
         A component that nothing leaves must gain nothing, unless no wanted state leads to it.
         """
-        plan = system.plan(wanted, gains.support)
-        if not plan.size:
-            return Values(plan.kept, lambda _: self.zero, self.zero)
-        return self._solve(plan, gains, wanted)
+        if 1 not in system.between(wanted, gains.support):
+            return equations.Listed(system.size, {}, self.zero)
+        return self._solve(system, gains, wanted)
 
-    @abstractmethod
     def advance(self, spec: WalkSpec) -> Position[Scalar]:
         """Where the walk stands after all its steps."""
-
-    @abstractmethod
-    def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Scalar]]:
-        """What is in each group of states at step 0, 1, ... up to the walk's last."""
-
-    def _solve(self, plan: Plan, gains: Gains[Scalar], wanted: Mask) -> Values[Scalar]:
-        return self._solve_in_field(plan, self._gains_by_row(plan, gains), wanted)
-
-    def _solve_in_field(
-        self,
-        plan: Plan,
-        values: list[Scalar | None],
-        wanted: Mask,
-        observe: "Observer[Scalar] | None" = None,
-        solver: FieldSolver[Scalar] | None = None,
-    ) -> Values[Scalar]:
-        coefficients = [self.zero] * len(plan.coefficients)
-        for number in {*plan.rows.ids, *plan.loops}:
-            coefficients[number] = self.embed(plan.coefficients[number])
-        solve_plan(plan, coefficients, values, plan.by_row(wanted), observe, solver)
-
-        def value(state: int) -> Scalar:
-            found = values[plan.positions[state]]
-            return self.zero if found is None else found
-
-        return Values(plan.kept, value, self.zero)
-
-    def _gains_by_row(self, plan: Plan, gains: Gains[Scalar]) -> list[Scalar | None]:
-        if isinstance(gains, Values):
-            return [gains[state] if gains.support[state] else None for state in plan.states]
-        ids = plan.by_row(gains.ids)
-        table = {number: self.embed(gains.table[number]) for number in set(ids) if number}
-        return list(map(table.get, ids))
-
-
-class WalkingDomain(Domain[Scalar]):
-    """A domain that takes the steps of a walk one by one in its own numbers."""
-
-    def advance(self, spec: WalkSpec) -> Position[Scalar]:
         spec.check_work(spec.stepping_work)
         walk, batch = self._walk(spec), _MOVES_PER_CALL // (spec.moves + spec.system.size) + 1
         with progress("stepping", spec.steps) as advance:
@@ -121,6 +87,7 @@ class WalkingDomain(Domain[Scalar]):
         return walk.position()
 
     def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Scalar]]:
+        """What is in each group of states at step 0, 1, ... up to the walk's last."""
         spec.check_work(spec.stepping_work)
         walk = self._walk(spec)
         with progress("stepping", spec.steps) as advance:
@@ -129,12 +96,17 @@ class WalkingDomain(Domain[Scalar]):
                 walk.advance(1)
                 advance(1)
 
-    @abstractmethod
-    def _walk(self, spec: WalkSpec) -> Walk[Scalar]: ...
+    def _solve(self, system: System, gains: Gains[Scalar], wanted: Mask) -> Values[Scalar]:
+        return FieldSolver(system.plan(wanted, gains.support), gains, self.embed).solve(wanted)
+
+    def _walk(self, spec: WalkSpec) -> Walk[Scalar]:
+        return Walk(spec)
 
 
-class ExactDomain(WalkingDomain[Exact]):
+class ExactDomain(Domain[Exact]):
     """Writes down each system that it solves in `record`, if given, for a derivation."""
+
+    _solver: Callable[[Plan, Gains[Exact]], Solver[Exact]]
 
     def __init__(self, record: list[SolvedSystem] | None = None) -> None:
         super().__init__()
@@ -148,99 +120,50 @@ class ExactDomain(WalkingDomain[Exact]):
     ) -> Values[Exact]:
         if self.record is None:
             return super().solve(system, gains, wanted)
-        solved = SolvedSystem(unknown, system.reachable(wanted).count(1))
-        self.record.append(solved)
-        if solved.state_count <= limits.MAX_EXPLAINED_STATES:
-            return self._explained(system, gains, wanted, solved)
+        reached, plan = system.reachable(wanted), system.plan(wanted, gains.support)
+        solver, stages = self._solver(plan, gains), []
+        if reached.count(1) > limits.MAX_EXPLAINED_STATES:
+            values = solver.solve(wanted)
+        else:
+            whole = system.plan(wanted, everything(system.size))  # also the states whose value is 0
+            equations.check_formula_degree(equations.predicted_degree(whole), whole.coefficients)
+            values = solver.solve(reached)
+            stages = [_stage(system, gains, values, whole, rows) for rows, _ in whole.segments(1)]
+        self.record.append(SolvedSystem(unknown, reached.count(1), stages, solver.methods, plan.largest))
+        return values
+
+    def _solve(self, system: System, gains: Gains[Exact], wanted: Mask) -> Values[Exact]:
         plan = system.plan(wanted, gains.support)
-        solved.largest = plan.largest
-        return self._counted(plan, gains, wanted, solved.components)
+        if self._tries_lumping(plan, gains):
+            from exactprob.linear.lumping import lumped
+
+            plan, wanted = lumped(plan, gains, wanted) or (plan, wanted)
+        return self._solver(plan, gains).solve(wanted)
 
     @abstractmethod
-    def _counted(
-        self, plan: Plan, gains: Gains[Exact], wanted: Mask, methods: Counter[Method] | None = None
-    ) -> Values[Exact]:
-        """Solve without lumping, and add each component's method to `methods`."""
-
-    def _lumped(self, plan: Plan, gains: Column, wanted: Mask) -> Values[Exact]:
-        from exactprob.linear.lumping import lumped
-
-        if not (found := lumped(plan, gains, wanted)):
-            return self._counted(plan, gains, wanted)
-        return self._counted(found.plan, found.gains, found.wanted).shared_by(plan.kept, found.class_of)
-
-    def _explained(
-        self, system: System, gains: Gains[Exact], wanted: Mask, solved: SolvedSystem
-    ) -> Values[Exact]:
-        """A derivation also shows the states whose value is 0."""
-        plan = system.plan(wanted, everything(system.size))
-        self._check(plan)
-        own_gains = self._gains_by_row(plan, gains)
-        values = own_gains.copy()
-
-        def equation(row: int) -> equations.Equation:
-            terms = tuple((chance, target) for target, chance in system.moves(plan.states[row]))
-            gain, value = (simplest(each[row] or self.zero) for each in (own_gains, values))
-            return equations.Equation(plan.states[row], gain, terms, value)
-
-        def write_down(rows: range, method: Method, cycle: Cycle[Exact] | None) -> None:
-            order = [rows[place] for place in cycle.order] if cycle else rows
-            lap = one_lap(cycle.gains, cycle.stays) if cycle else None
-            solved.stages.append(equations.Stage(method, tuple(map(equation, order)), lap))
-            solved.components[method] += 1
-
-        found = self._solve_in_field(plan, values, everything(system.size), write_down)
-        found.support = system.plan(wanted, gains.support).kept
-        return found
-
-    def _check(self, plan: Plan) -> None:
-        """Refuse what can be seen to be too long."""
+    def _tries_lumping(self, plan: Plan, gains: Gains[Exact]) -> bool: ...
 
 
 class Formulas(ExactDomain):
-    def _check(self, plan: Plan) -> None:
-        equations.check_formula_degree(equations.predicted_degree(plan), plan.coefficients)
+    _solver = FormulaSolver
 
-    def _solve(self, plan: Plan, gains: Gains[Exact], wanted: Mask) -> Values[Exact]:
-        if not chooses("formula_lumping", plan.size):
-            return self._counted(plan, gains, wanted)
-        if isinstance(gains, Values):
-            gains = Column.of(len(wanted), {state: gains[state] for state in plan.states})
-        return self._lumped(plan, gains, wanted)
-
-    def _counted(
-        self, plan: Plan, gains: Gains[Exact], wanted: Mask, methods: Counter[Method] | None = None
-    ) -> Values[Exact]:
-        values = self._gains_by_row(plan, gains)
-        observe = None if methods is None else lambda _, method, __: methods.update([method])
-        return self._solve_in_field(plan, values, wanted, observe, FormulaSolver(plan))
+    def _tries_lumping(self, plan: Plan, gains: Gains[Exact]) -> bool:
+        return chooses("formula_lumping", plan.size)
 
     def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[Exact]]:
-        equations.check_formula_degree(
-            _degree_after(spec), spec.coefficients.values(), spec.steps * len(groups)
-        )
+        _check_degree(spec, spec.steps * len(groups))
         return super().trace(spec, groups)
 
     def _walk(self, spec: WalkSpec) -> Walk[Exact]:
-        equations.check_formula_degree(_degree_after(spec), spec.coefficients.values())
-        return SparseWalk(spec, Coding())
+        _check_degree(spec, 1)
+        return Walk(spec)
 
 
 class Fractions(ExactDomain):
-    def _solve(self, plan: Plan, gains: Gains[mpq], wanted: Mask) -> Values[mpq]:
-        if plan.begins and plan.rows.is_large and isinstance(gains, Column):
-            return self._lumped(plan, gains, wanted)
-        return self._counted(plan, gains, wanted)
+    _solver = SharedDenominators
 
-    def _counted(
-        self, plan: Plan, gains: Gains[mpq], wanted: Mask, methods: Counter[Method] | None = None
-    ) -> "_Unreduced":
-        solver = SharedDenominators(plan, *_quotients(plan, gains))
-        solver.solve(plan.by_row(wanted))
-        if methods is not None:
-            methods += solver.methods
-        rows, numerators, denominators = plan.positions, solver.numerators, solver.denominators
-        return _Unreduced(plan.kept, lambda state: (numerators[rows[state]], denominators[rows[state]]))
+    def _tries_lumping(self, plan: Plan, gains: Gains[mpq]) -> bool:
+        return bool(plan.begins) and plan.rows.is_large and isinstance(gains, Column)
 
     def advance(self, spec: WalkSpec) -> Position[mpq]:
         if spec.is_acyclic or spec.steps < len(spec.states):
@@ -255,11 +178,9 @@ class Fractions(ExactDomain):
             return super().advance(spec)
         spec.check_work(spec.squaring_work)
         equations.check_total_bits(size**2 * words * 64)
-        scale, weights = walks.whole_numbers(spec.coefficients.items())
-        denominator, initial = walks.whole_numbers(spec.initial.items())
-        numerators = walks.by_squaring(spec, dict(initial), dict(weights), scale)
-        denominator *= scale**spec.steps if scale > 1 else 1
-        return Position(*({state: mpq(x, denominator) for state, x in part.items()} for part in numerators))
+        walk, (scale, weights) = FractionWalk(spec), whole_numbers(spec.coefficients)
+        walk.denominator *= scale**spec.steps if scale > 1 else 1
+        return walks.by_squaring(walk, weights, scale)
 
     def trace(self, spec: WalkSpec, groups: Sequence[Collection[int]]) -> Iterator[list[mpq]]:
         if not spec.is_acyclic and spec.steps >= len(spec.states):
@@ -272,30 +193,25 @@ class Fractions(ExactDomain):
         return FractionWalk(spec)
 
 
-class _Unreduced(Values[mpq]):
-    """A fraction is reduced only when it is asked for, and not when it is the gain of another system."""
+def _stage(
+    system: System, gains: Gains[Exact], values: Values[Exact], plan: Plan, rows: range
+) -> equations.Stage:
+    """A solved component, with the method that a reader would take."""
 
-    def __init__(self, support: Mask, quotient: Callable[[int], tuple[mpz, mpz]]) -> None:
-        super().__init__(support, lambda state: mpq(*quotient(state)), mpq(0))
-        self.quotient = quotient
+    def equation(state: int) -> equations.Equation:
+        terms = tuple((chance, target) for target, chance in system.moves(state))
+        gain = gains[state] if gains.support[state] else mpq(0)
+        return equations.Equation(state, simplest(gain), terms, simplest(values[state]))
 
-    def shared_by(self, support: Mask, class_of: Callable[[int], int]) -> "_Unreduced":
-        return _Unreduced(support, lambda state: self.quotient(class_of(state)))
-
-
-def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple[mpz, mpz]]]:
-    """The id of each row's gain, and the gains as numerators and denominators."""
-    if isinstance(gains, Column):
-        return plan.by_row(gains.ids), [(amount.numerator, amount.denominator) for amount in gains.table]
-    quotient = gains.quotient if isinstance(gains, _Unreduced) else lambda at: gains[at].as_integer_ratio()
-    ids, table = [0] * plan.size, [(mpz(0), mpz(1))]
-    for row, state in enumerate(plan.states):
-        if gains.support[state]:
-            ids[row] = len(table)
-            table.append(quotient(state))
-    return ids, table
+    found = [equation(plan.states[row]) for row in rows]
+    if not values.support[found[0].state] or (len(rows) == 1 and not plan.loops[rows.start]):
+        return equations.Stage(Method.SUBSTITUTION, found)
+    cycle = cycle_order([[at - rows.start for at in plan.rows.successors(row) if at in rows] for row in rows])
+    if cycle is None:
+        return equations.Stage(Method.ELIMINATION, found)
+    return equations.Stage(Method.CLOSURE, [found[at] for at in cycle])
 
 
-def _degree_after(spec: WalkSpec) -> int:
-    steps = min(spec.steps, len(spec.states)) if spec.is_acyclic else spec.steps
-    return steps * max(map(equations.degree_of, spec.coefficients.values()), default=0)
+def _check_degree(spec: WalkSpec, count: int) -> None:
+    degree = spec.steps * max(map(equations.degree_of, spec.coefficients.values()), default=0)
+    equations.check_formula_degree(degree, spec.coefficients.values(), count)

@@ -2,23 +2,26 @@
 
 import heapq
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain, count
 from typing import Generic, NamedTuple, TypeAlias
 
-from gmpy2 import lcm, mpz
+from gmpy2 import lcm, mpq, mpz
 
 from exactprob.base import limits
 from exactprob.base.running import progress
 from exactprob.base.tuning import prefers
 from exactprob.linear import system
-from exactprob.linear.system import Method, Plan
-from exactprob.numbers.fields import Scalar, close_cycle
+from exactprob.linear.system import Gains, Method, Plan, Values
+from exactprob.model.masks import Mask
+from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact
 
-_SEGMENT = 1024  # rows between reports of progress
+SEGMENT = 256  # rows between reports of progress, and between freeing values
 
 # The times of formulas, in nanoseconds, but estimated from the input alone.
 _PER_PRODUCT = 15_000  # of two short formulas, with its sum
@@ -30,18 +33,8 @@ _LONGEST_CYCLE = 120  # states; a longer cycle is better halved by elimination
 _HOPELESS = 20  # times the limit; interpolation, which gains nothing from cancelling, is not considered
 _SCRATCH = 20  # FLINT's memory for a product or a gcd, as a multiple of the formula's
 
-
-class Cycle(NamedTuple, Generic[Scalar]):
-    order: list[int]
-    gains: list[Scalar]
-    stays: list[Scalar]
-
-
 Rows: TypeAlias = list[dict[int, Scalar]]  # each by column
-# Told of each solved component: its rows, its method, and its cycle if it is one.
-Observer: TypeAlias = Callable[[range, Method, "Cycle[Scalar] | None"], None]
-# A component's method, its cycle if it is one, and at least the wanted values.
-Solved: TypeAlias = tuple[Method, Cycle[Scalar] | None, dict[int, Scalar]]
+Solved: TypeAlias = tuple[Method, dict[int, Scalar]]  # at least the wanted values of a component
 
 
 class Pivot(NamedTuple):
@@ -50,113 +43,118 @@ class Pivot(NamedTuple):
     cost: int  # multiplications to substitute it into them
 
 
-class FieldSolver(Generic[Scalar]):
+class Solver(ABC, Generic[Scalar]):
+    """Solves a plan in order, and drops each value after its last use. `methods` counts the components."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.methods = plan, Counter[Method]()
+
+    def solve(self, wanted: Mask) -> Values[Scalar]:
+        segments = list(self.plan.segments(SEGMENT))
+        with progress("solving", self.plan.size) as advance:
+            for (rows, is_cyclic), expiring in zip(segments, self._last_uses(segments, wanted), strict=True):
+                if is_cyclic:
+                    needed = frozenset(row - rows.start for row in rows if row not in expiring)
+                    self.methods[self._solve_together(rows, needed)] += 1
+                else:
+                    self._substitute(rows)
+                    self.methods[Method.SUBSTITUTION] += len(rows)
+                self._release(rows, expiring)
+                advance(len(rows))
+        return self._by_state(self.plan.positions)
+
+    def _last_uses(self, segments: list[tuple[range, bool]], wanted: Mask) -> list[set[int]]:
+        """For each segment, the rows that it is the last to use, and that are not wanted."""
+        first, columns, _ = self.plan.rows
+        needed = {row for row, mark in enumerate(self.plan.by_row(wanted)) if mark}
+        expiring = []
+        for rows, _ in reversed(segments):
+            expiring.append(set(columns[first[rows.start] : first[rows.stop]]) - needed)
+            needed |= expiring[-1]
+        return expiring[::-1]
+
+    @abstractmethod
+    def _substitute(self, rows: Iterable[int]) -> None:
+        """Solve rows that each refer only to solved ones."""
+
+    @abstractmethod
+    def _solve_together(self, rows: range, wanted: frozenset[int]) -> Method:
+        """Solve a component, whose unknowns are numbered from 0."""
+
+    @abstractmethod
+    def _release(self, solved: range, expiring: set[int]) -> None: ...
+
+    @abstractmethod
+    def _by_state(self, rows: Sequence[int]) -> Values[Scalar]: ...
+
+
+class FieldSolver(Solver[Scalar]):
     """The methods that serve in any field."""
 
-    def watch(self, row: int, value: Scalar) -> None:
-        """Told of each value that is kept."""
+    def __init__(self, plan: Plan, gains: Gains[Scalar], embed: Callable[[Exact], Scalar]) -> None:
+        super().__init__(plan)
+        self.zero, self.values = embed(mpq(0)), dict[int, Scalar]()
+        self.coefficients = {id_: embed(plan.coefficients[id_]) for id_ in {*plan.rows.ids, *plan.loops}}
+        if isinstance(gains, Values):
+            self.gains = [gains[state] if gains.support[state] else None for state in plan.states]
+        else:
+            ids = plan.by_row(gains.ids)
+            self.gains = list(map({id_: embed(gains.table[id_]) for id_ in set(ids) if id_}.get, ids))
 
-    def release(self, rows: Collection[int]) -> None:
-        """Told of the rows whose values are dropped."""
+    def _substitute(self, rows: Iterable[int]) -> None:
+        for row in rows:
+            total, loop = self._known(row, row), self.plan.loops[row]
+            self._keep(row, total / (1 - self.coefficients[loop]) if loop else total)
 
-    def solve_component(
-        self, rows: Rows[Scalar], gains: list[Scalar], zero: Scalar, wanted: Collection[int]
+    def _solve_together(self, rows: range, wanted: frozenset[int]) -> Method:
+        begin, inner = rows.start, []
+        for row in rows:
+            entries = *self.plan.rows.entries(row), (row, self.plan.loops[row])
+            inner.append({at - begin: self.coefficients[id_] for at, id_ in entries if at >= begin and id_})
+        method, values = self._solve_component(inner, [self._known(row, begin) for row in rows], wanted)
+        for unknown, value in values.items():
+            self._keep(begin + unknown, value)
+        return method
+
+    def _solve_component(
+        self, rows: Rows[Scalar], gains: list[Scalar], wanted: Collection[int]
     ) -> Solved[Scalar]:
-        """Solve x[i] = gains[i] + the sum of rows[i][j] * x[j]."""
-        if closed := self.closed(rows, gains):
-            return closed
-        matrix, pivots = _identity_minus(rows, zero), markowitz_pivots(rows, wanted)
-        return Method.ELIMINATION, None, _solve_in_field(matrix, gains, pivots, wanted)
+        if not (cycle := cycle_order(rows)):
+            return Method.ELIMINATION, _eliminated(rows, gains, markowitz_pivots(rows, wanted), wanted)
+        # Each in turn is substituted into the first, whose loop is then one lap.
+        pivots = [*(Pivot(unknown, {0}, 1) for unknown in cycle[1:]), Pivot(0, set(), 0)]
+        return Method.CLOSURE, _eliminated(rows, gains, pivots, wanted)
 
-    def closed(self, rows: Rows[Scalar], gains: list[Scalar]) -> Solved[Scalar] | None:
-        """The solution of a lone state or of one cycle."""
-        if not rows[0]:
-            return Method.SUBSTITUTION, None, {0: gains[0]}
-        if not (cycle := _as_cycle(rows, gains)):
-            return None
-        values = close_cycle(cycle.gains, cycle.stays)
-        return Method.CLOSURE, cycle, dict(zip(cycle.order, values, strict=True))
+    def _known(self, row: int, begin: int) -> Scalar:
+        """The row's gain, and all that it takes from the rows before `begin`."""
+        (first, columns, ids), total = self.plan.rows, self.gains[row]
+        for entry in range(first[row], first[row + 1]):
+            if columns[entry] < begin:
+                term = self.coefficients[ids[entry]] * self.values[columns[entry]]
+                total = term if total is None else total + term
+        return self.zero if total is None else total
 
+    def _keep(self, row: int, value: Scalar) -> None:
+        self.values[row] = value
 
-def solve_plan(
-    plan: Plan,
-    coefficients: Sequence[Scalar],
-    values: list[Scalar | None],
-    wanted: Sequence[int],
-    observe: "Observer[Scalar] | None" = None,
-    solver: FieldSolver[Scalar] | None = None,
-) -> None:
-    """Turn the gains by row into the values, in place. None is a value that is 0 by the structure alone.
+    def _release(self, solved: range, expiring: set[int]) -> None:
+        for row in expiring:
+            self.values.pop(row, None)
 
-    `coefficients` are the plan's, in the field. `wanted` has 1 for each row whose value is kept.
-    """
-    (first, columns, ids), solver = plan.rows, solver or FieldSolver()
-    segments = list(plan.segments(1 if observe else _SEGMENT))
-    with progress("solving", plan.size) as advance:
-        for (rows, is_cyclic), expiring in zip(segments, last_uses(plan, segments, wanted), strict=True):
-            if is_cyclic or observe:
-                method, cycle = _solve_together(plan, coefficients, values, rows, expiring, solver)
-                if observe:
-                    observe(rows, method, cycle)
-            else:
-                for row in rows:
-                    total = values[row]
-                    for entry in range(first[row], first[row + 1]):
-                        if (value := values[columns[entry]]) is not None:
-                            value = coefficients[ids[entry]] * value
-                            total = value if total is None else total + value
-                    if total is not None:
-                        loop = plan.loops[row]
-                        values[row] = total = total / (1 - coefficients[loop]) if loop else total
-                        solver.watch(row, total)
-            for row in expiring:
-                values[row] = None
-            solver.release(expiring)
-            advance(len(rows))
+    def _by_state(self, rows: Sequence[int]) -> Values[Scalar]:
+        values = self.values
+        return Values(self.plan.kept, lambda state: values[rows[state]], self.zero)
 
 
-def last_uses(plan: Plan, segments: list[tuple[range, bool]], wanted: Sequence[int]) -> list[set[int]]:
-    """For each segment, the rows that it is the last to use, and that are not wanted."""
-    first, columns = plan.rows[:2]
-    needed = {row for row, mark in enumerate(wanted) if mark}
-    expiring = []
-    for rows, _ in reversed(segments):
-        expiring.append(set(columns[first[rows.start] : first[rows.stop]]) - needed)
-        needed |= expiring[-1]
-    return expiring[::-1]
-
-
-def _solve_together(
-    plan: Plan,
-    coefficients: Sequence[Scalar],
-    values: list[Scalar | None],
-    rows: range,
-    expiring: set[int],
-    solver: FieldSolver[Scalar],
-) -> tuple[Method, Cycle[Scalar] | None]:
-    begin, zero = rows.start, coefficients[0]
-    inner: Rows[Scalar] = []
-    gains: list[Scalar] = []
-    has_gain = False
-    for row in rows:
-        gain = values[row]
-        entries = {row - begin: coefficients[plan.loops[row]]} if plan.loops[row] else {}
-        for column, number in plan.rows.entries(row):
-            if column >= begin:
-                entries[column - begin] = coefficients[number]
-            elif (value := values[column]) is not None:
-                gain = coefficients[number] * value if gain is None else gain + coefficients[number] * value
-        inner.append(entries)
-        gains.append(zero if gain is None else gain)
-        has_gain = has_gain or gain is not None
-    if not has_gain:
-        return Method.SUBSTITUTION, None
-    wanted = {row - begin for row in rows if row not in expiring}
-    method, cycle, solved = solver.solve_component(inner, gains, zero, wanted)
-    for unknown, solution in solved.items():
-        values[begin + unknown] = solution
-        solver.watch(begin + unknown, solution)
-    return method, cycle
+def cycle_order(rows: Sequence[Iterable[int]]) -> list[int] | None:
+    """A component's unknowns from 0 on, if they are one cycle. Each may also have a loop."""
+    successors = [set(row) - {unknown} for unknown, row in enumerate(rows)]
+    if any(len(each) > 1 for each in successors):
+        return None
+    order = [0]
+    while len(order) < len(rows):
+        order += successors[order[-1]]
+    return order
 
 
 def markowitz_pivots(rows: Sequence[Iterable[int]], last: Collection[int] = ()) -> Iterator[Pivot]:
@@ -194,26 +192,24 @@ def markowitz_pivots(rows: Sequence[Iterable[int]], last: Collection[int] = ()) 
             heapq.heappush(heap, current[other])
 
 
-def _solve_in_field(
-    matrix: Rows[Scalar], right: list[Scalar], pivots: Iterable[Pivot], wanted: Collection[int]
+def _eliminated(
+    rows: Rows[Scalar], gains: list[Scalar], pivots: Iterable[Pivot], wanted: Collection[int]
 ) -> dict[int, Scalar]:
-    """At least the wanted values in matrix * x = right. Both are used up."""
+    """At least the wanted values in x[i] = gains[i] + the sum of rows[i][j] * x[j]. Both are used up."""
     order = []
     for unknown, users, _ in pivots:
         order.append(unknown)
-        inverse = 1 / matrix[unknown].pop(unknown)
-        solved = matrix[unknown] = {column: value * inverse for column, value in matrix[unknown].items()}
-        right[unknown] *= inverse
+        if unknown in rows[unknown]:
+            visits = 1 / (1 - rows[unknown].pop(unknown))
+            rows[unknown] = {column: value * visits for column, value in rows[unknown].items()}
+            gains[unknown] *= visits
         for user in users:
-            factor = -matrix[user].pop(unknown)
-            add_multiple(matrix[user], factor, solved)
-            right[user] += factor * right[unknown]
+            factor = rows[user].pop(unknown)
+            add_multiple(rows[user], factor, rows[unknown])
+            gains[user] += factor * gains[unknown]
     values: dict[int, Scalar] = {}
     for unknown in back_to_wanted(order, wanted):
-        value = right[unknown]
-        for column, coefficient in matrix[unknown].items():
-            value -= coefficient * values[column]
-        values[unknown] = value
+        values[unknown] = sum((value * values[at] for at, value in rows[unknown].items()), gains[unknown])
     return values
 
 
@@ -237,32 +233,10 @@ def common_multiple(numbers: Iterable[mpz]) -> mpz:
     return common
 
 
-def _identity_minus(rows: Rows[Scalar], zero: Scalar) -> Rows[Scalar]:
-    matrix = [{column: -value for column, value in row.items()} for row in rows]
-    for unknown, row in enumerate(rows):
-        matrix[unknown][unknown] = 1 - row.get(unknown, zero)
-    return matrix
-
-
-def _as_cycle(rows: Rows[Scalar], gains: list[Scalar]) -> Cycle[Scalar] | None:
-    """The component as one cycle, if it is one. A loop from a state to itself is divided out."""
-    if len(rows) == 1:
-        return Cycle([0], gains, [rows[0][0]])
-    if any(len(row) - (unknown in row) > 1 for unknown, row in enumerate(rows)):
-        return None
-    cycle: Cycle[Scalar] = Cycle([], [], [])
-    unknown = 0
-    for _ in rows:
-        row = rows[unknown]
-        following = next(column for column in row if column != unknown)
-        gain, stay = gains[unknown], row[following]
-        if unknown in row:
-            gain, stay = gain / (1 - row[unknown]), stay / (1 - row[unknown])
-        cycle.order.append(unknown)
-        cycle.gains.append(gain)
-        cycle.stays.append(stay)
-        unknown = following
-    return cycle
+def whole_numbers(fractions: Mapping[int, mpq]) -> tuple[mpz, dict[int, mpz]]:
+    """The common denominator, and the numerators over it."""
+    common = common_multiple(value.denominator for value in fractions.values())
+    return common, {key: value.numerator * (common // value.denominator) for key, value in fractions.items()}
 
 
 class _TooSlowError(Exception):
@@ -277,28 +251,30 @@ class FormulaSolver(FieldSolver[Exact]):
     limit, and the work bears that out.
     """
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self._digits, self._held = plan, [0] * plan.size, 0
+    def __init__(self, plan: Plan, gains: Gains[Exact]) -> None:
+        super().__init__(plan, gains, lambda value: value)
+        self._symbols = system.symbol_count(plan.coefficients)
+        self._digits, self._held = [0] * plan.size, 0
 
-    def watch(self, row: int, value: Exact) -> None:
-        self._digits[row] = self._checked_digits(value)
+    def _keep(self, row: int, value: Exact) -> None:
+        self.values[row], self._digits[row] = value, self._checked_digits(value)
         self._held += self._digits[row]
         system.check_total_formula_digits(self._held)
 
-    def release(self, rows: Collection[int]) -> None:
-        self._held -= sum(map(self._digits.__getitem__, rows))
+    def _release(self, solved: range, expiring: set[int]) -> None:
+        super()._release(solved, expiring)
+        self._held -= sum(map(self._digits.__getitem__, expiring))
 
-    def solve_component(
-        self, rows: Rows[Exact], gains: list[Exact], zero: Exact, wanted: Collection[int]
+    def _solve_component(
+        self, rows: Rows[Exact], gains: list[Exact], wanted: Collection[int]
     ) -> Solved[Exact]:
         degree = sum(max(map(system.degree_of, row.values()), default=0) for row in rows)
         degree += max(map(system.degree_of, gains))
         predicted = system.predicted_digits(degree, self._symbols)
         refusal = self._refusal if predicted > limits.MAX_FORMULA_DIGITS else None
         interpolates = prefers("interpolation", False)  # at once, with no try of another method
-        longest_cycle = 1 if refusal or interpolates else _LONGEST_CYCLE
-        if len(rows) <= longest_cycle and (closed := self.closed(rows, gains)):
-            return closed
+        if not refusal and not interpolates and len(rows) <= _LONGEST_CYCLE and cycle_order(rows):
+            return super()._solve_component(rows, gains, wanted)
         pivots, products = [], 0
         for pivot in markowitz_pivots(rows, wanted):
             pivots.append(pivot)
@@ -307,9 +283,9 @@ class FormulaSolver(FieldSolver[Exact]):
                 raise refusal
 
         def eliminated(budget: float) -> Solved[Exact]:
-            matrix, right = _identity_minus(rows, zero), gains.copy()
+            matrix, right = list(map(dict.copy, rows)), gains.copy()
             watched = self._watched(matrix, right, pivots, len(wanted), budget)
-            return Method.ELIMINATION, None, _solve_in_field(matrix, right, watched, wanted)
+            return Method.ELIMINATION, _eliminated(matrix, right, watched, wanted)
 
         hopeless = refusal if predicted > _HOPELESS * limits.MAX_FORMULA_DIGITS else None
         if not interpolates:
@@ -319,7 +295,10 @@ class FormulaSolver(FieldSolver[Exact]):
             raise hopeless
         from exactprob.linear.interpolation import Cramer
 
-        cramer = Cramer(_identity_minus(rows, zero), gains, [pivot.unknown for pivot in pivots], len(wanted))
+        matrix = [{column: -value for column, value in row.items()} for row in rows]
+        for unknown, row in enumerate(matrix):
+            row[unknown] = 1 + row.get(unknown, self.zero)
+        cramer = Cramer(matrix, gains, [pivot.unknown for pivot in pivots], len(wanted))
         cost, patience = cramer.nanoseconds(products), _PATIENCE if refusal else math.inf
         if cost > _CHEAP and not interpolates:
             with suppress(_TooSlowError):
@@ -327,7 +306,7 @@ class FormulaSolver(FieldSolver[Exact]):
         if refusal and cost > patience:
             raise refusal
         values = cramer.solve()
-        return eliminated(math.inf) if values is None else (Method.INTERPOLATION, None, values)
+        return eliminated(math.inf) if values is None else (Method.INTERPOLATION, values)
 
     def _watched(
         self, matrix: Rows[Exact], right: list[Exact], pivots: Sequence[Pivot], wanted: int, budget: float
@@ -337,7 +316,7 @@ class FormulaSolver(FieldSolver[Exact]):
         per_digit = _PER_DIGIT * (4 if self._symbols > 1 else 1)
         for pivot in pivots:
             rows = (pivot.unknown, *pivot.users)
-            sample = chain((matrix[row][row] for row in rows), map(right.__getitem__, rows))
+            sample = chain((matrix[row].get(row, self.zero) for row in rows), map(right.__getitem__, rows))
             digits = max(map(self._checked_digits, sample))
             done, spent = done + pivot.cost, spent + pivot.cost * (_PER_PRODUCT + per_digit * digits)
             # The products that are left will cost no less. A few early ones say too little about them.
@@ -356,10 +335,6 @@ class FormulaSolver(FieldSolver[Exact]):
                 raise self._refusal
             system.check_total_formula_digits(_SCRATCH * digits)
         return digits
-
-    @cached_property
-    def _symbols(self) -> int:
-        return system.symbol_count(self.plan.coefficients)
 
     @cached_property
     def _refusal(self) -> system.LongFormulaError | None:

@@ -116,41 +116,36 @@ class ModularFactors:
     """
 
     def __init__(self, blocks: Blocks, diagonal: Array, weights: Array, prime: int) -> None:
-        size, self.modulus = len(diagonal), kernels.modulus_of(prime)
-        self.matrix = *blocks[:4], weights
-        self.inverses = diagonal.copy()
-        self.bounds = np.zeros(2 * size + 1, np.int64)
-        self.places = np.empty(0, np.uint32)
-        self.entries = np.empty(0, np.uint32 if prime < kernels.NARROW else np.int64)
+        size, modulus = len(diagonal), kernels.modulus_of(prime)
+        inverses, bounds, places = diagonal.copy(), np.zeros(2 * size + 1, np.int64), np.empty(0, np.uint32)
+        entries = np.empty(0, np.uint32 if prime < kernels.NARROW else np.int64)
+        self.arguments = *blocks[:4], weights, bounds, places, entries, inverses, modulus
         work = np.zeros(size, np.int64), np.zeros(size, np.int32)
         is_lone = blocks.ends - blocks.begins == 1
         lone = diagonal[is_lone]
-        row = 0 if kernels.quotients(np.ones_like(lone), lone.copy(), self.modulus, lone) else -1
-        self.inverses[is_lone] = lone
+        row = 0 if kernels.quotients(np.ones_like(lone), lone.copy(), modulus, lone) else -1
+        inverses[is_lone] = lone
         with progress("solving", size) as advance:
             while 0 <= row < size:
                 width = int(blocks.ends[row] - blocks.begins[row])
-                if self.bounds[2 * row] + width > len(self.places):
-                    if self.bounds[2 * row] > limits.MAX_FACTOR_ENTRIES:
+                if bounds[2 * row] + width > len(places):
+                    if bounds[2 * row] > limits.MAX_FACTOR_ENTRIES:
                         raise LimitError(
                             f"the states are so interlinked that eliminating them takes more than the limit "
                             f"of {about(limits.MAX_FACTOR_ENTRIES)} numbers"
                         )
-                    room = len(self.places) * 3 // 2 + 16 * width + 4096
-                    self.places.resize(room, refcheck=False)
-                    self.entries.resize(room, refcheck=False)
-                done, row = row, kernels.factor_rows(*self.matrix, *self._factors(), self.modulus, row, *work)
+                    room = len(places) * 3 // 2 + 16 * width + 4096
+                    places.resize(room, refcheck=False)
+                    entries.resize(room, refcheck=False)
+                done, row = row, kernels.factor_rows(*self.arguments, row, *work)
                 advance(max(0, row - done))
         if row < 0:
             raise ZeroDivisionError("a pivot vanishes modulo the prime")
 
     def solve(self, vector: Array) -> Array:
         """Turn the gains into the values, in place."""
-        kernels.solve_in_place(*self.matrix, *self._factors(), self.modulus, vector)
+        kernels.solve_in_place(*self.arguments, vector)
         return vector
-
-    def _factors(self) -> tuple[Array, Array, Array, Array]:
-        return self.bounds, self.places, self.entries, self.inverses
 
 
 def residues_of(table: Sequence[mpq], ids: Array, prime: int) -> Array:

@@ -5,29 +5,37 @@ and older values keep the one that they were made with, until a wide row uses th
 """
 
 import math
+from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gmpy2
 from gmpy2 import mpq, mpz
 
-from exactprob.base.running import progress
 from exactprob.base.tuning import chooses, prefers
 from exactprob.linear import elimination
-from exactprob.linear.elimination import Pivot, common_multiple, last_uses, markowitz_pivots
-from exactprob.linear.system import Method, Plan, check_fraction_bits, check_total_bits
-from exactprob.model.columns import Ratios
+from exactprob.linear.elimination import (
+    SEGMENT,
+    Pivot,
+    Solver,
+    common_multiple,
+    markowitz_pivots,
+    whole_numbers,
+)
+from exactprob.linear.system import Gains, Method, Plan, Values, check_fraction_bits, check_total_bits
+from exactprob.model.columns import Column, Ratios
 
 if TYPE_CHECKING:
     from exactprob.base.arrays import Array
 
 IntegerMatrix: TypeAlias = list[dict[int, mpz]]  # rows {column: coefficient}, which solving uses up
 Quotients: TypeAlias = dict[int, tuple[mpz, mpz]]  # unreduced fractions; equal denominators are one object
+# All cycles pass through the first states. Each of the others depends only on those and the others before it.
+_Feedback: TypeAlias = tuple[list[int], list[int]]
 
-_SEGMENT = 256  # rows between freeing values and checking the denominator's length
 _SLACK_BITS = 512
 _WIDE = 16  # entries; the values that a wider row uses are kept over its denominator
 _LONG_ROW = 32  # entries more than the pivot's row has
@@ -43,45 +51,42 @@ _THIN_GROWTH = 400  # states that allow one more, since lifting takes quadratic 
 _SPARSE = 3.5  # entries a row; past this, looking for such an order costs a small component more than FLINT
 
 
-class SharedDenominators:
-    """After `solve`, row r has the value `numerators[r] / denominators[r]`, if it was wanted.
+class SharedDenominators(Solver[mpq]):
+    """Row r has the value `numerators[r] / denominators[r]`, which is reduced only when it is asked for.
 
-    The gain of row r is `gains[gain_ids[r]]`, a numerator and a denominator. The id 0 stands for 0.
+    The gains follow the rows, and so are added as any value is. That of row r is `gain_ids[r]` past them.
     """
 
-    def __init__(self, plan: Plan, gain_ids: Sequence[int], gains: Sequence[tuple[mpz, mpz]]) -> None:
-        self.plan, self.gain_ids = plan, gain_ids
+    def __init__(self, plan: Plan, gains: Gains[mpq]) -> None:
+        super().__init__(plan)
         self.first, self.columns = plan.rows.first.tolist(), plan.rows.columns.tolist()
-        self.pivots, self.scales, self.weights = plan.once(_integer_rows)
-        # The gains follow the rows, and so are added as any value is.
-        self.numerators = [_ZERO] * plan.size + [numerator for numerator, _ in gains]
-        self.denominators = [_ONE] * plan.size + [denominator for _, denominator in gains]
-        self.methods: Counter[Method] = Counter()
+        self.pivots, self.scales, self.weights = plan.once(_integer_lists)
+        self.gain_ids, table = _quotients(plan, gains)
+        self.numerators = [_ZERO] * plan.size + [numerator for numerator, _ in table]
+        self.denominators = [_ONE] * plan.size + [denominator for _, denominator in table]
         self.common = _ONE
         self._ratios: dict[int, tuple[mpz, mpz]] = {}  # by id: a denominator, and `common` divided by it
-        self._longest = _SLACK_BITS
+        self._longest, self._held, self._since_check = _SLACK_BITS, 0, 0
         # Games repeat one shape of component at every score or round.
         self._feedback_of, self._pivots_of = lru_cache(64)(_find_feedback), lru_cache(64)(_cheap_pivots)
 
-    def solve(self, wanted: Sequence[int]) -> None:
-        """`wanted` has 1 for each row whose value is kept."""
-        segments = list(self.plan.segments(_SEGMENT))
-        expiries, held, since_check = last_uses(self.plan, segments, wanted), 0, 0
-        with progress("solving", self.plan.size) as advance:
-            for (rows, is_cyclic), expiring in zip(segments, expiries, strict=True):
-                if is_cyclic:
-                    self._solve_together(rows, expiring)
-                else:
-                    self._substitute(rows)
-                    self.methods[Method.SUBSTITUTION] += len(rows)
-                held += len(rows) - len(expiring)
-                if (since_check := since_check + len(rows)) >= _SEGMENT:
-                    since_check = 0
-                    self._shorten(rows[-1])
-                    check_total_bits(held * self.common.bit_length())
-                for row in expiring:
-                    self.numerators[row], self.denominators[row] = _ZERO, _ONE
-                advance(len(rows))
+    def _release(self, solved: range, expiring: set[int]) -> None:
+        self._held += len(solved) - len(expiring)
+        self._since_check += len(solved)
+        if self._since_check >= SEGMENT:
+            self._since_check = 0
+            self._shorten(solved[-1])
+            check_total_bits(self._held * self.common.bit_length())
+        for row in expiring:
+            self.numerators[row], self.denominators[row] = _ZERO, _ONE
+
+    def _by_state(self, rows: Sequence[int]) -> Values[mpq]:
+        numerators, denominators = self.numerators, self.denominators
+
+        def quotient(state: int) -> tuple[mpz, mpz]:
+            return numerators[rows[state]], denominators[rows[state]]
+
+        return Values(self.plan.kept, lambda state: mpq(*quotient(state)), mpq(0), quotient=quotient)
 
     def _substitute(self, rows: Iterable[int]) -> None:
         numerators, denominators, gain_ids = self.numerators, self.denominators, self.gain_ids
@@ -148,13 +153,11 @@ class SharedDenominators:
                 self.numerators[row], self.denominators[row] = value.numerator, self.common
         self._longest = 2 * self.common.bit_length() + _SLACK_BITS
 
-    def _solve_together(self, rows: range, expiring: set[int]) -> None:
+    def _solve_together(self, rows: range, wanted: frozenset[int]) -> Method:
         begin = rows.start
         matrix, right = self._equations(rows)
         scale = self.common
-        wanted = frozenset(row - begin for row in rows if row not in expiring)
         method, values, remaining = self._solve_component(matrix, right, wanted)
-        self.methods[method] += 1
         longest = max((denominator for _, denominator in values.values()), default=_ONE)
         scaled = {id(longest): self._grown(longest) if longest != 1 else scale}
         for unknown, (numerator, denominator) in values.items():
@@ -163,6 +166,7 @@ class SharedDenominators:
             self.numerators[begin + unknown] = numerator
             self.denominators[begin + unknown] = scaled[id(denominator)]
         self._substitute([begin + unknown for unknown in remaining])
+        return method
 
     def _solve_component(
         self, matrix: IntegerMatrix, right: list[mpz], wanted: frozenset[int]
@@ -172,7 +176,7 @@ class SharedDenominators:
         check_fraction_bits(sum((row[unknown] - 1).bit_length() for unknown, row in enumerate(matrix)))
         columns = tuple(map(tuple, matrix))
         if (feedback := self._feedback_of(columns)) and (values := _closed(matrix, right, feedback)):
-            return Method.CLOSURE, values, () if wanted <= values.keys() else feedback.others
+            return Method.CLOSURE, values, () if wanted <= values.keys() else feedback[1]
         if pivots := self._pivots_of(columns, wanted):
             matrix = [{column: mpz(value) for column, value in row.items()} for row in matrix]
             return Method.ELIMINATION, _solve_fraction_free(matrix, right, pivots, wanted), ()
@@ -204,10 +208,24 @@ class SharedDenominators:
         ]
 
 
+def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple[mpz, mpz]]]:
+    """The id of each row's gain, with 0 for none, and the gains as numerators and denominators."""
+    if isinstance(gains, Column):
+        return plan.by_row(gains.ids), [(amount.numerator, amount.denominator) for amount in gains.table]
+    ids, table = [0] * plan.size, [(_ZERO, _ONE)]
+    for row, state in enumerate(plan.states):
+        if gains.support[state]:
+            ids[row] = len(table)
+            table.append(gains.quotient(state) if gains.quotient else gains[state].as_integer_ratio())
+    return ids, table
+
+
+def _integer_lists(plan: Plan) -> Sequence[Sequence[int]]:
+    return [part.tolist() for part in integer_arrays(plan)] if plan.graph.is_compiled else _integer_rows(plan)
+
+
 def _integer_rows(plan: Plan) -> Sequence[Sequence[int]]:
     """The pivots, scales and weights in pivot * x[row] = scale * gain + the sum of weight * x[column]."""
-    if plan.graph.is_compiled:
-        return [part.tolist() for part in integer_arrays(plan)]
     rows, loops, coefficients = plan.rows, plan.loops, plan.coefficients
 
     @cache
@@ -225,36 +243,39 @@ def _integer_rows(plan: Plan) -> Sequence[Sequence[int]]:
     return pivots, scales, weights
 
 
-def integer_arrays(plan: Plan) -> "tuple[Array, Array, Array]":
+def in_words(table: Sequence[mpq]) -> "tuple[Array, Array] | None":
+    """The numerators and the denominators, if all of them fit in 63 bits."""
+    import numpy as np
+
+    if not isinstance(table, Ratios):
+        try:
+            numerators = array("q", [each.numerator for each in table])
+            table = Ratios(numerators, array("q", [each.denominator for each in table]))
+        except OverflowError:
+            return None
+    numerators, denominators = np.asarray(table.numerators), np.asarray(table.denominators)
+    return (numerators, denominators) if numerators.min() > -(2**63) else None
+
+
+def integer_arrays(plan: Plan) -> "Sequence[Array]":
     """`_integer_rows` in 64-bit integers where those suffice, and else in Python's."""
     import numpy as np
 
-    rows, loops, coefficients = plan.rows, plan.loops, plan.coefficients
-    if isinstance(coefficients, Ratios):
-        parts = [np.asarray(coefficients.numerators), np.asarray(coefficients.denominators)]
-    else:
-        names = "numerator", "denominator"
-        parts = [np.array([int(getattr(each, name)) for each in coefficients], object) for name in names]
-    ids, loop_ids, first = np.asarray(rows.ids), np.asarray(loops), np.asarray(rows.first)
-    owners, filled = np.repeat(np.arange(plan.size), np.diff(first)), np.diff(first) > 0
-
-    def scaled(kind: type) -> "tuple[Array, Array, Array] | None":
-        numerators: Array = parts[0].astype(kind, copy=False)
-        denominators: Array = parts[1].astype(kind, copy=False)
-        scales, divisors = denominators[loop_ids], denominators[ids]
-        if len(ids):
-            scales[filled] = np.lcm(scales[filled], np.lcm.reduceat(divisors, first[:-1][filled]))
-        multiples, remainders = scales[owners] // divisors, scales[owners] % divisors
+    if words := in_words(plan.coefficients):
+        numerators, denominators = words
+        first, ids, loops = map(np.asarray, (plan.rows.first, plan.rows.ids, plan.loops))
+        scales, divisors, counts = denominators[loops], denominators[ids], np.diff(first)
+        filled = counts > 0
+        scales[filled] = np.lcm(scales[filled], np.lcm.reduceat(divisors, first[:-1][filled]))
+        multiples, remainders = np.divmod(np.repeat(scales, counts), divisors)
         # After an overflow the scales are no common multiples. Any that are will do.
-        if np.any(scales <= 0) or np.any(remainders) or np.any(scales % denominators[loop_ids]):
-            return None
-        pivots = scales - scales // denominators[loop_ids] * numerators[loop_ids]
-        return pivots, scales, multiples * numerators[ids]
-
-    fits = np.all((parts[0] >= 0) & (parts[0] <= parts[1])) and parts[1].max() < 2**62
-    integers = (scaled(np.int64) if fits else None) or scaled(object)
-    assert integers is not None
-    return integers
+        are_common = (
+            np.all(scales > 0) and not np.any(remainders) and not np.any(scales % denominators[loops])
+        )
+        if are_common and np.all((numerators >= 0) & (numerators <= denominators)):
+            pivots = scales - scales // denominators[loops] * numerators[loops]
+            return pivots, scales, multiples * numerators[ids]
+    return [np.array(part, object) for part in _integer_rows(plan)]
 
 
 def _cheap_pivots(columns: Sequence[Collection[int]], wanted: Collection[int]) -> list[Pivot] | None:
@@ -287,8 +308,8 @@ def _solve_fraction_free(
     diagonal, fractional = {}, set()
     for unknown, users, _ in pivots:
         if unknown in fractional:
-            *entries, right[unknown] = _cleared([*matrix[unknown].values(), right[unknown]])
-            matrix[unknown] = dict(zip(matrix[unknown], entries, strict=True))
+            _, matrix[unknown] = whole_numbers(matrix[unknown] | {-1: right[unknown]})
+            right[unknown] = matrix[unknown].pop(-1)
         pivot = diagonal[unknown] = matrix[unknown].pop(unknown)
         for user in users:
             factor = -matrix[user].pop(unknown)
@@ -332,11 +353,6 @@ def _substituted_back(
     return values
 
 
-def _cleared(values: Sequence[mpq]) -> list[mpz]:
-    common = common_multiple(value.denominator for value in values)
-    return [value.numerator * (common // value.denominator) for value in values]
-
-
 def _solve_dense(matrix: IntegerMatrix, right: list[mpz], wanted: Collection[int]) -> Quotients:
     import flint
 
@@ -348,13 +364,6 @@ def _solve_dense(matrix: IntegerMatrix, right: list[mpz], wanted: Collection[int
     numerators, denominator = solution.numer_denom()
     common = mpz(int(denominator))
     return {unknown: (mpz(int(numerators[unknown, 0])), common) for unknown in wanted}
-
-
-class _Feedback(NamedTuple):
-    """All cycles pass through `states`. Each of `others` depends only on those and the others before it."""
-
-    states: list[int]
-    others: list[int]
 
 
 def _find_feedback(columns: Sequence[Iterable[int]]) -> _Feedback | None:
@@ -377,17 +386,17 @@ def _find_feedback(columns: Sequence[Iterable[int]]) -> _Feedback | None:
         else:
             is_open[state] = False
             finished.append(path.pop()[0])
-    return _Feedback(list(feedback), [state for state in finished if state not in feedback])
+    return list(feedback), [state for state in finished if state not in feedback]
 
 
 def _closed(matrix: IntegerMatrix, right: list[mpz], feedback: _Feedback) -> Quotients | None:
     """The feedback states' values, by writing all others in terms of them. None if numbers grow too long."""
-    count = len(feedback.states)
+    (states, others), count = feedback, len(feedback[0])
     longest = _LONGEST_SCALE * (1 + sum(map(len, matrix)) // (_WIDE * len(matrix)))
     # State s is (terms[s][-1] + the sum of terms[s][i] * feedback state i) / scales[s].
     scales = [mpz(1)] * len(matrix)
     terms: list[list[mpz]] = [[]] * len(matrix)
-    for place, state in enumerate(feedback.states):
+    for place, state in enumerate(states):
         terms[state] = [int(other == place) for other in range(count + 1)]
 
     def expanded(state: int) -> tuple[mpz, list[mpz]]:
@@ -406,15 +415,15 @@ def _closed(matrix: IntegerMatrix, right: list[mpz], feedback: _Feedback) -> Quo
                 sums[place] -= factor * term
         return scale * pivot, sums
 
-    for state in feedback.others:
+    for state in others:
         scales[state], terms[state] = expanded(state)
         if scales[state].bit_length() > longest:
             return None
-    rows = [expanded(state) for state in feedback.states]
+    rows = [expanded(state) for state in states]
     reduced = [
         {column: scale * (column == place) - sums[column] for column in range(count)}
         for place, (scale, sums) in enumerate(rows)
     ]
     in_order = [Pivot(place, set(range(place + 1, count)), 0) for place in range(count)]
     values = _solve_fraction_free(reduced, [sums[-1] for _, sums in rows], in_order, range(count))
-    return {feedback.states[place]: value for place, value in values.items()}
+    return {states[place]: value for place, value in values.items()}

@@ -47,22 +47,12 @@ class Sccs(NamedTuple):
     ends: Indices
 
 
-class Components(NamedTuple):
-    """`order` lists the states, each component after all that it leads to.
-
-    Those of more than one state are `order[begins[i]:ends[i]]`.
-    """
-
-    order: Indices
-    begins: Indices
-    ends: Indices
-
-
 class Graph:
     """`is_compiled` is for a caller that has loaded Numba in any case."""
 
     def __init__(self, rows: Csr, is_compiled: bool = False) -> None:
         self.rows, self.is_compiled = rows, is_compiled or chooses("kernels", rows.weight)
+        self.vain_efforts: dict[tuple[Mask, bool], int] = {}  # of substitution, by kept states and order
 
     @cached_property
     def sccs(self) -> Sccs:
@@ -85,10 +75,11 @@ class Graph:
                 order[begin:end] = array("i", sorted(order[begin:end], reverse=True))
         return order
 
-    def components(self, kept: Mask) -> Components:
-        """A component's states are in reverse postorder, which follows its moves.
+    def components(self, kept: Mask) -> tuple[Indices, Indices, Indices]:
+        """The order of `scc`, and where the components of several states begin and end in it.
 
-        In a large graph a long one's keep their own order, which after exploring shows a band.
+        A component's states are in reverse postorder, which follows its moves. In a large graph a long one's
+        keep their own order, which after exploring shows a band.
         """
         order, all_ends = scc(self.rows.first, self.rows.columns, kept, self.is_compiled)
         begins, ends = self._cyclic(all_ends)
@@ -96,7 +87,7 @@ class Graph:
         for begin, end in zip(begins, ends, strict=True):
             states = order[begin:end]
             order[begin:end] = array("i", sorted(states)) if end - begin > longest else states[::-1]
-        return Components(order, begins, ends)
+        return order, begins, ends
 
     def reachable(self, roots: Mask) -> Mask:
         if 0 not in roots or 1 not in roots:
@@ -127,11 +118,6 @@ class Graph:
         """The kept states as rows in that order, the ids of their loops, and each state's row or -1."""
         loops, positions = zeros(len(order)), array("i", [-1]) * self.rows.size
         return self._built(_renumber, len(order), order, kept, loops, positions), loops, positions
-
-    def picked(self, entries: "bytes | Indices", states: Indices) -> Indices:
-        found = zeros(len(states))
-        self._run(_pick, entries, states, found)
-        return found
 
     def _cyclic(self, all_ends: Indices) -> tuple[Indices, Indices]:
         """Where the components of several states begin and end."""
@@ -300,8 +286,3 @@ def _renumber(
                 new_columns[count], new_ids[count] = positions[columns[entry]], ids[entry]
                 count += 1
         new_first[row + 1] = count
-
-
-def _pick(entries: Indices, states: Indices, found: Indices) -> None:
-    for place, state in enumerate(states):
-        found[place] = entries[state]

@@ -9,7 +9,6 @@ import random
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
-from typing import NamedTuple
 
 import gmpy2
 import numpy as np
@@ -25,16 +24,11 @@ _MOST_VALUES = 20_000_000  # held for one prime
 _SPARE_PRIMES = 12  # unlucky ones, beyond one for each that served
 
 
-class SizeBounds(NamedTuple):
-    """On the determinant and on each of Cramer's numerators."""
-
-    degrees: list[int]  # in each symbol
-    total_degree: int
-    coefficient: int
-
-
 class Cramer:
-    """`matrix * x = right`, scaled to integer polynomials. The wanted unknowns are last in `order`."""
+    """`matrix * x = right`, scaled to integer polynomials. The wanted unknowns are last in `order`.
+
+    `degrees` in each symbol, `total_degree` and `coefficient` bound the determinant and each numerator.
+    """
 
     def __init__(
         self, matrix: Sequence[dict[int, Exact]], right: Sequence[Exact], order: list[int], wanted_count: int
@@ -50,24 +44,23 @@ class Cramer:
             scaled.append(right[unknown] * quotient(self.ring, scale, scale**0))
         numerators, self.denominator = over_one_denominator(scaled, self.ring)
         self.right = list(map(plain_terms, numerators))
-        self.bounds = self._bounds()
+        self.degrees, self.total_degree, self.coefficient = self._bounds()
 
     def nanoseconds(self, multiplications: int) -> float:
         """About what `solve` takes, or infinity if its points would not fit the memory."""
-        degrees, total, coefficient = self.bounds
-        symbols, outputs = sum(map(bool, degrees)), self.wanted_count + 1
+        degrees, total, outputs = self.degrees, self.total_degree, self.wanted_count + 1
+        symbols = sum(map(bool, degrees))
         points = min(math.prod(degree + 1 for degree in degrees), math.comb(total + symbols, symbols))
         if points * (outputs + len(degrees)) > _MOST_VALUES:
             return math.inf
         terms = sum(map(len, chain(self.right, *map(dict.values, self.rows))))
-        primes = coefficient.bit_length() // _PRIME_BITS + 1
+        primes = self.coefficient.bit_length() // _PRIME_BITS + 1
         solving = max(points, 64) * (multiplications + terms + 50 * len(self.rows)) // 2
         return primes * (solving + points * outputs * (sum(degrees) + 2 * primes + 100) + 100 * terms)
 
     def solve(self) -> dict[int, Exact] | None:
         """The wanted values, or None if a pivot vanishes for most primes, as one that is always 0 would."""
-        degrees, total, coefficient = self.bounds
-        exponents = _exponents_within(degrees, total)
+        exponents, coefficient = _exponents_within(self.degrees, self.total_degree), self.coefficient
         count = len(exponents) * (self.wanted_count + 1)
         check_total_formula_digits(count * coefficient.bit_length() * 3 // 10)
         modular = _ModularCramer(self, exponents)
@@ -93,7 +86,7 @@ class Cramer:
             for unknown, numerator in zip(wanted, numerators, strict=True)
         }
 
-    def _bounds(self) -> SizeBounds:
+    def _bounds(self) -> tuple[list[int], int, int]:
         """A term of a determinant has one factor from each row, and at most one from the right side."""
 
         def degree(measure: Callable[[tuple[int, ...]], int]) -> int:
@@ -108,7 +101,7 @@ class Cramer:
         squared = math.prod(sum(norm(terms) ** 2 for terms in row.values()) for row in self.rows)
         coefficient = (math.isqrt(squared) + 1) * max(1, sum(map(norm, self.right)))
         degrees = [degree(itemgetter(symbol)) for symbol in range(len(self.ring.names))]
-        return SizeBounds(degrees, degree(sum), coefficient)
+        return degrees, degree(sum), coefficient
 
 
 class _ModularCramer:
@@ -117,17 +110,11 @@ class _ModularCramer:
     def __init__(self, system: Cramer, exponents: Array) -> None:
         self.exponents, self.outputs, size = exponents, system.wanted_count + 1, len(system.rows)
         rows = [row | {size: right} for row, right in zip(system.rows, system.right, strict=True)]
-        ids: dict[tuple[int, ...], int] = {}
-        first, columns, monomial_ids = [0], [], []
-        coefficients: list[int] = []
-        for row in rows:
-            for column, terms in row.items():
-                columns += [column] * len(terms)
-                monomial_ids += [ids.setdefault(monomial, len(ids)) for monomial in terms]
-                coefficients += terms.values()
-            first.append(len(columns))
-        self.terms = [np.array(part, np.int32) for part in (first, columns, monomial_ids)]
-        self.monomials, self.integers = np.array(list(ids), np.int32), coefficients
+        terms = [(column, *term) for row in rows for column, entry in row.items() for term in entry.items()]
+        columns, monomials, self.integers = zip(*terms, strict=True)
+        first = np.cumsum([0, *(sum(map(len, row.values())) for row in rows)])
+        self.monomials, ids = np.unique(np.array(monomials, np.int32), axis=0, return_inverse=True)
+        self.terms = [np.array(part, np.int32).ravel() for part in (first, columns, ids)]
         self.fill = _fill(rows)
         self.lines = [_lines_along(exponents, symbol) for symbol in range(exponents.shape[1])]
 

@@ -4,34 +4,27 @@ Hashes suggest the classes. They count only if each row has the gain of its clas
 into the same classes. A solution for the classes then solves every row, and there is only one solution.
 """
 
-from collections.abc import Callable
-from itertools import compress
-from typing import NamedTuple
-
 import numpy as np
 
 from exactprob.base.arrays import Array, indices, row_of_entries
-from exactprob.linear.system import Plan, System
+from exactprob.linear.system import Gains, Plan, System
 from exactprob.model.columns import Column
-from exactprob.model.masks import Mask, mask_of
+from exactprob.model.masks import Mask, everything, mask_of
 from exactprob.model.model import ModelBuilder
+from exactprob.numbers.formulas import Exact
 
 _ROUNDS_PER_COUNT = 4
 _MOST_ROUNDS = 96  # all of them cost about a quarter of what solving a row does
 _LEAST_SHRINKAGE = 1.3  # rows for each class
 
 
-class Lumped(NamedTuple):
-    """What is to be solved, with a state for each class of bisimilar states."""
+def lumped(plan: Plan, amounts: Gains[Exact], wanted: Mask) -> tuple[Plan, Mask] | None:
+    """A plan whose bisimilar states share the row of one of them, and which of those are wanted.
 
-    plan: Plan
-    gains: Column
-    wanted: Mask
-    class_of: Callable[[int], int]
-
-
-def lumped(plan: Plan, amounts: Column, wanted: Mask) -> Lumped | None:
-    """None unless lumping is found quickly, and pays."""
+    None unless lumping is found quickly, and pays.
+    """
+    if not isinstance(amounts, Column):
+        amounts = Column.of(len(wanted), {state: amounts[state] for state in plan.states})
     first, columns, ids = map(np.asarray, plan.rows)
     loops, gains = np.asarray(plan.loops), np.asarray(plan.by_row(amounts.ids))
     hashes = _stable_hashes(first, columns, ids, loops, gains)
@@ -49,10 +42,11 @@ def lumped(plan: Plan, amounts: Column, wanted: Mask) -> Lumped | None:
         chances = [new_ids[number] for number in (*plan.rows.ids[own], plan.loops[row])]
         builder.add_choice([*targets[own], state], chances)
     system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
-    own_gains = Column(indices(gains[members]), amounts.table)
-    own_wanted = mask_of(system.size, compress(classes.tolist(), plan.by_row(wanted)))
-    own_plan = system.plan(own_wanted, own_gains.support)
-    return Lumped(own_plan, own_gains, own_wanted, lambda state: classes.item(plan.positions[state]))
+    shared = system.plan(everything(system.size), everything(system.size))
+    states = np.asarray(plan.states)[members]
+    shared.kept, shared.states = plan.kept, indices(states[shared.states])
+    shared.positions = indices(np.asarray(shared.positions)[classes][plan.positions])
+    return shared, mask_of(len(wanted), states[classes[np.flatnonzero(plan.by_row(wanted))]].tolist())
 
 
 def _is_bisimulation(plan: Plan, gains: Array, representatives: Array) -> bool:

@@ -5,39 +5,32 @@ The same source runs as plain Python and compiled. It uses two operations, a * b
 rise with numbers that are not negative, so rounding them down, or up, gives a bound.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from heapq import heappop, heappush
 from itertools import product
-from operator import getitem, neg, not_, setitem
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from operator import getitem, neg, setitem
+from typing import Any, NamedTuple, TypeAlias
 
 import gmpy2
 from gmpy2 import mpfr, mpq
 
 from exactprob.base.running import progress, zeros
 from exactprob.base.tuning import prefers
-from exactprob.linear.system import Combination, Plan, Products, Values
+from exactprob.linear.system import Gains, Products, System
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, intersection
 from exactprob.model.model import Indices
-from exactprob.numbers.fields import Scalar
-from exactprob.numbers.residues import residue_of
+from exactprob.numbers.fields import Interval
+from exactprob.numbers.residues import LongResidue, reduce_modulo
 
 # The types of an arithmetic, which are Numba's when compiled: a number, a vector, and a prime or a rounding.
 Number: TypeAlias = Any
 Numbers: TypeAlias = Any
 Setting: TypeAlias = Any
-# By arithmetic and sign, a number for each state. A part that is all 0 is None.
-Parts: TypeAlias = Mapping["_Key", Numbers]
-_Key: TypeAlias = tuple["Arithmetic", int]
-PartOf: TypeAlias = Callable[[Scalar, "Arithmetic", int], mpq]
 
 NO_PIVOT, TOO_DENSE = -1, -2
 _ROWS_PER_CALL = 1_000_000
-PLAIN_EFFORT = 300_000  # multiplications in plain Python that take as long as loading the kernels
 _EFFORT_PER_ENTRY = 48  # multiplications; past this, a fill-reducing order repays its search
 _MOST_FILL_PER_ROW = 24
 _SPARE_FILL = 2**22  # numbers, beyond two for each row of the largest component
@@ -53,10 +46,13 @@ def kernels_for(  # noqa: C901
     store: Callable[[Numbers, int, Number], None],
     fma: Callable[[Number, Number, Number, Setting], Number],
     geometric_sum: Callable[[Number, Setting], Number],
-    is_zero: Callable[[Number], bool],
+    magnitude: Callable[[Number], object],
     version: int = 0,
 ) -> Kernels:
-    """`geometric_sum` is 1 / (1 - s), or 0 if it cannot be had. A new `version` makes Numba's cache stale."""
+    """`geometric_sum` is 1 / (1 - s), or 0 if it cannot be had. `magnitude` is false for 0 alone.
+
+    A new `version` makes Numba's cache stale.
+    """
 
     def solve(  # noqa: C901
         first: Indices, columns: Indices, ids: Indices, kept: Mask, order: Indices, ends: Indices, done: int,
@@ -81,9 +77,9 @@ def kernels_for(  # noqa: C901
                     else:
                         total = fma(load(chances, ids[entry]), load(values, columns[entry]), total, setting)
                 if loop:
-                    if is_zero(load(loop_sums, loop)):
+                    if not magnitude(load(loop_sums, loop)):
                         store(loop_sums, loop, geometric_sum(load(chances, loop), setting))
-                        if is_zero(load(loop_sums, loop)):
+                        if not magnitude(load(loop_sums, loop)):
                             return NO_PIVOT
                     total = fma(load(loop_sums, loop), total, zero, setting)
                 store(values, state, total)
@@ -120,7 +116,7 @@ def kernels_for(  # noqa: C901
                     has_loop, factor = stamps[row] == stamp, zero
                     if has_loop:
                         factor = geometric_sum(load(work, heappop(heap)), setting)
-                        if is_zero(factor):
+                        if not magnitude(factor):
                             return NO_PIVOT
                         total = fma(factor, total, zero, setting)
                     store(values, state, total)
@@ -153,26 +149,8 @@ def kernels_for(  # noqa: C901
     return Kernels(solve, add_products)
 
 
-class Arithmetic(ABC):
-    """Residues have the one sign 0. Bounds hold x as two parts, max(x, 0) and max(-x, 0)."""
-
-    kernels: ClassVar[Kernels]
-    signs: ClassVar[tuple[int, ...]] = (0,)
-
-    @property
-    @abstractmethod
-    def setting(self) -> Setting: ...
-
-    @abstractmethod
-    def zeros(self, count: int) -> Numbers: ...
-
-    @abstractmethod
-    def embedded(self, table: Sequence[mpq], sign: int) -> Numbers | None:
-        """That part of each number. None if those are all 0."""
-
-    @abstractmethod
-    def read(self, numbers: Numbers, place: int) -> tuple[int, int]:
-        """An integer, and the power of 2 that multiplies it."""
+class UnsuitedError(ZeroDivisionError):
+    """The components fill in too much, or some number, which may not be in use, has no residue."""
 
 
 def part_of_sign(table: Sequence[mpq], sign: int) -> Sequence[mpq] | None:
@@ -185,11 +163,14 @@ def _geometric_residue(ratio: int, prime: int) -> int:
 
 
 @dataclass(frozen=True)
-class Modulo(Arithmetic):
+class Modulo:
+    """Residues, which have the one sign 0."""
+
     prime: int
 
+    signs = (0,)
     kernels = kernels_for(
-        getitem, setitem, lambda a, b, c, prime: (a * b + c) % prime, _geometric_residue, not_
+        getitem, setitem, lambda a, b, c, prime: (a * b + c) % prime, _geometric_residue, bool
     )
 
     @property
@@ -200,10 +181,16 @@ class Modulo(Arithmetic):
         return [0] * count
 
     def embedded(self, table: Sequence[mpq], sign: int) -> Numbers | None:
-        return [residue_of(number, self.prime) for number in table]
+        residues = [reduce_modulo(number, self.prime) for number in table]
+        if None in residues:
+            raise UnsuitedError
+        return residues
 
-    def read(self, numbers: Numbers, place: int) -> tuple[int, int]:
-        return numbers[place], 0
+    def fraction(self, number: LongResidue, sign: int) -> mpq:
+        return mpq(number.value)
+
+    def residue(self, numbers: Numbers, place: int) -> int:
+        return int(numbers[place])
 
 
 def _geometric_bound(ratio: mpfr, contexts: tuple[Any, Any]) -> mpfr | int:
@@ -213,15 +200,15 @@ def _geometric_bound(ratio: mpfr, contexts: tuple[Any, Any]) -> mpfr | int:
 
 
 @dataclass(frozen=True)
-class Rounding(Arithmetic):
-    """MPFR's numbers, whose exponents reach 2^30."""
+class Rounding:
+    """MPFR's numbers, whose exponents reach 2^30. A part for each sign holds max(x, 0) and max(-x, 0)."""
 
     bits: int
     up: bool
 
     signs = (1, -1)
     kernels = kernels_for(
-        getitem, setitem, lambda a, b, c, contexts: contexts[0].fma(a, b, c), _geometric_bound, not_
+        getitem, setitem, lambda a, b, c, contexts: contexts[0].fma(a, b, c), _geometric_bound, bool
     )
 
     @property
@@ -233,82 +220,66 @@ class Rounding(Arithmetic):
         return [mpfr(0)] * count
 
     def embedded(self, table: Sequence[mpq], sign: int) -> Numbers | None:
+        """That part of each number. None if those are all 0."""
         context, part = self.setting[0], part_of_sign(table, sign)
         return part and [mpfr(number, self.bits, context) for number in part]
 
+    def fraction(self, number: Interval, sign: int) -> mpq:
+        """The end that bounds the part of that sign from the side that this rounds to."""
+        return number.high if self.up == (sign > 0) else number.low
+
     def read(self, numbers: Numbers, place: int) -> tuple[int, int]:
+        """An integer, and the power of 2 that multiplies it."""
         mantissa, power = numbers[place].as_mantissa_exp()
         return mantissa, int(power)
 
 
-class Substituted(Values[Scalar]):
-    """Its parts serve as the gains of another solve, with no work in Python for each state."""
-
-    def __init__(self, support: Mask, value: Callable[[int], Scalar], zero: Scalar, parts: Parts) -> None:
-        super().__init__(support, value, zero)
-        self.parts = parts
-
-
-class _Term(NamedTuple):
-    """The marked states gain their amounts times their factors. With a stride of 0, all share one factor."""
-
-    states: Mask
-    amounts: Column
-    factors: Parts
-    stride: int
-
-
-class UnsuitedError(Exception):
-    """The components fill in too much, or some number, which may not be in use, has no residue."""
+Arithmetic: TypeAlias = Modulo | Rounding
+# By arithmetic and sign, a number for each state. A part that is all 0 is None.
+Parts: TypeAlias = Mapping[tuple[Arithmetic, int], Numbers]
+# The marked states gain their amounts times their factors. With a stride of 0, all share one factor.
+_Term: TypeAlias = tuple[Mask, Column, Parts, int]
 
 
 def substituted(
-    plan: Plan,
-    gains: Column | Values[Scalar],
+    system: System,
+    gains: Gains[Any],
+    wanted: Mask,
     arithmetics: Sequence[Arithmetic],
-    part_of: PartOf[Scalar] | None = None,
-    most_effort: int | None = None,
+    most_effort: int = 2**62,
 ) -> Parts:
-    """The solution in each arithmetic. Raises ZeroDivisionError if a pivot fails.
-
-    `part_of` gives a part of one number, for gains that are a domain's values.
-    """
-    effort = min(_EFFORT_PER_ENTRY, (most_effort or 2**62) // plan.graph.rows.weight)
-    if not prefers("substitution", True) or effort <= min(plan.vain_efforts):
-        raise UnsuitedError
-    keys = [(arithmetic, sign) for arithmetic in arithmetics for sign in arithmetic.signs]
-    terms = list(_terms(gains, intersection(plan.kept, gains.support), keys, part_of))
-    return {key: _in_some_order(plan, partial(_gains, terms, *key), key[0], effort) for key in keys}
-
-
-def _in_some_order(
-    plan: Plan, start: Callable[[], Numbers | None], arithmetic: Arithmetic, effort: int
-) -> Numbers | None:
-    """The search's postorder leaves few feedback states. Failing that, the states' own may show a band."""
+    """The solution in each arithmetic. Raises ZeroDivisionError if a pivot fails."""
+    graph, kept = system.graph, system.between(wanted, gains.support)
+    effort = min(_EFFORT_PER_ENTRY, most_effort // graph.rows.weight)
+    keys, terms = [(way, sign) for way in arithmetics for sign in way.signs], list[_Term]()
+    # The search's postorder leaves few feedback states. Failing that, the states' own may show a band.
     for is_banded in (False, True):
-        if effort > plan.vain_efforts[is_banded]:
-            if (values := start()) is None:
-                return None
-            order = plan.graph.banded_order if is_banded else plan.graph.sccs.order
-            if _solve(plan, order, values, arithmetic, effort):
-                return values
-            plan.vain_efforts[is_banded] = effort
+        if prefers("substitution", True) and effort > graph.vain_efforts.get((kept, is_banded), -1):
+            terms = terms or list(_terms(gains, intersection(kept, gains.support), keys))
+            order, parts = graph.banded_order if is_banded else graph.sccs.order, {}
+            for way, sign in keys:
+                values = parts[way, sign] = _gains(terms, way, sign)
+                if values is not None and not _solve(system, kept, order, values, way, effort):
+                    graph.vain_efforts[kept, is_banded] = effort
+                    break
+            else:
+                return parts
     raise UnsuitedError
 
 
-def _solve(plan: Plan, order: Indices, values: Numbers, arithmetic: Arithmetic, effort: int) -> bool:
-    graph, table, done = plan.graph, plan.coefficients, 0
-    ends, largest, numbers = graph.sccs.ends, graph.largest, arithmetic.zeros
-    chances = _embedded(arithmetic, table, arithmetic.signs[0])
+def _solve(system: System, kept: Mask, order: Indices, values: Numbers, way: Arithmetic, effort: int) -> bool:
+    graph, table, done = system.graph, system.coefficients, 0
+    ends, largest, numbers = graph.sccs.ends, graph.largest, way.zeros
+    chances = way.embedded(table, way.signs[0])
     room = min(min(largest // 2, _MOST_FILL_PER_ROW) * largest, 2 * largest + _SPARE_FILL)
     arguments = (
-        numbers(1) if chances is None else chances, numbers(len(table)), values, arithmetic.setting, effort,
+        numbers(1) if chances is None else chances, numbers(len(table)), values, way.setting, effort,
         zeros(len(order) * (largest > 1)), numbers(largest), zeros(largest),
         zeros(largest + 1), zeros(room), numbers(room),
     )  # fmt: skip
     with progress("solving", len(ends)) as advance:
         while done < len(ends):
-            reached = arithmetic.kernels.solve(*graph.rows, plan.kept, order, ends, done, *arguments)
+            reached = way.kernels.solve(*graph.rows, kept, order, ends, done, *arguments)
             if reached == NO_PIVOT:
                 raise ZeroDivisionError("a pivot may be 0")
             if reached == TOO_DENSE:
@@ -318,46 +289,34 @@ def _solve(plan: Plan, order: Indices, values: Numbers, arithmetic: Arithmetic, 
     return True
 
 
-def _terms(
-    gains: Column | Values[Scalar], kept: Mask, keys: Sequence[_Key], part_of: PartOf[Scalar] | None
-) -> Iterator[_Term]:
-    products: Products[Scalar]
-    if isinstance(gains, Combination):
-        products = gains.terms
-    else:
-        products = [(gains, None) if isinstance(gains, Column) else (Column.on(gains.support), gains)]
+def _terms(gains: Gains[Any], kept: Mask, keys: Sequence[tuple[Arithmetic, int]]) -> Iterator[_Term]:
+    products: Products[Any] = (
+        [(gains, None)] if isinstance(gains, Column) else gains.terms or [(Column.on(gains.support), gains)]
+    )
     for amounts, values in products:
         states = intersection(kept, amounts.support)
         if values is None:
-            yield _Term(states, amounts, {(way, sign): way.embedded([mpq(1)], sign) for way, sign in keys}, 0)
+            yield states, amounts, {(way, sign): way.embedded([mpq(1)], sign) for way, sign in keys}, 0
             continue
         states = intersection(states, values.support)
-        if isinstance(values, Substituted) and keys[0] in values.parts:
-            yield _Term(states, amounts, values.parts, 1)
-            continue
-        assert part_of is not None
-        numbers, zero = [values[state] if mark else None for state, mark in enumerate(states)], mpq(0)
-        parts = {
-            (way, sign): way.embedded([zero if x is None else part_of(x, way, sign) for x in numbers], sign)
-            for way, sign in keys
-        }
-        yield _Term(states, amounts, parts, 1)
+        if not (parts := values.parts) or keys[0] not in parts:
+            numbers, zero = [values[state] if mark else None for state, mark in enumerate(states)], mpq(0)
+            parts = {
+                (way, sign): way.embedded(
+                    [zero if x is None else way.fraction(x, sign) for x in numbers], sign
+                )
+                for way, sign in keys
+            }
+        yield states, amounts, parts, 1
 
 
-def _gains(terms: Sequence[_Term], arithmetic: Arithmetic, sign: int) -> Numbers | None:
+def _gains(terms: Sequence[_Term], way: Arithmetic, sign: int) -> Numbers | None:
     """That part of the gains. A product is positive where its factors have the same sign."""
     sums = None
-    for (states, amounts, parts, stride), own_sign in product(terms, arithmetic.signs):
-        factors = parts[arithmetic, own_sign]
-        if factors is None or (table := _embedded(arithmetic, amounts.table, sign * own_sign)) is None:
+    for (states, amounts, parts, stride), own_sign in product(terms, way.signs):
+        factors = parts[way, own_sign]
+        if factors is None or (table := way.embedded(amounts.table, sign * own_sign)) is None:
             continue
-        sums = arithmetic.zeros(len(states)) if sums is None else sums
-        arithmetic.kernels.add_products(states, amounts.ids, table, factors, stride, sums, arithmetic.setting)
+        sums = way.zeros(len(states)) if sums is None else sums
+        way.kernels.add_products(states, amounts.ids, table, factors, stride, sums, way.setting)
     return sums
-
-
-def _embedded(arithmetic: Arithmetic, table: Sequence[mpq], sign: int) -> Numbers | None:
-    try:
-        return arithmetic.embedded(table, sign)
-    except ZeroDivisionError:
-        raise UnsuitedError from None

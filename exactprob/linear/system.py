@@ -2,17 +2,21 @@
 
 import copy
 import math
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache, partial
-from typing import ClassVar, Generic, TypeVar, cast
+from itertools import pairwise
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast
+
+from gmpy2 import mpz
 
 from exactprob.base import limits
 from exactprob.base.errors import LimitError
-from exactprob.linear.graphs import Components, Csr, Graph
-from exactprob.model.columns import Column
+from exactprob.linear.graphs import Csr, Graph, scc
+from exactprob.model.columns import Column, formulas_in
 from exactprob.model.masks import Mask, everything, intersection, mask_of
 from exactprob.model.model import Indices
 from exactprob.numbers.formulas import Exact, Formula
@@ -24,62 +28,28 @@ T = TypeVar("T")
 class Plan:
     """The part of a system that one solve needs, renumbered in the order of solving.
 
-    Row r is the state `states[r]`, and state s the row `positions[s]`, or -1 if it is left out.
-
-    A row refers only to earlier rows and to those of its own component. The components of several rows are
-    `begins[i]` to `ends[i]`. A row's entry for itself is not in `rows` but in `loops`. All of that is
-    made on first use, since substitution needs only the graph and the `kept` states.
+    Row r is the state `states[r]`, and a `kept` state s is the row `positions[s]`. A row refers only to
+    earlier rows and to those of its own component. The components of several rows are `begins[i]` to
+    `ends[i]`. A row's entry for itself is not in `rows` but in `loops`.
     """
 
     def __init__(self, graph: Graph, coefficients: Sequence[Exact], kept: Mask) -> None:
         self.graph, self.coefficients, self.kept, self.size = graph, coefficients, kept, kept.count(1)
-        self.vain_efforts = [-1, -1]  # with which substitution has failed, in each of its orders
+        self.states, self.begins, self.ends = graph.components(kept)
+        self.rows, self.loops, self.positions = graph.renumbered(self.states, kept)
+        self.largest = max(map(int.__sub__, self.ends, self.begins), default=1)  # of the components
+        self.is_acyclic = not self.begins and self.loops.count(0) == self.size
         self._derived: dict[object, object] = {}
-
-    @cached_property
-    def _components(self) -> Components:
-        return self.graph.components(self.kept)
-
-    @cached_property
-    def _renumbered(self) -> tuple[Csr, Indices, Indices]:
-        return self.graph.renumbered(self.states, self.kept)
-
-    @cached_property
-    def states(self) -> Indices:
-        return self._components.order
-
-    @cached_property
-    def begins(self) -> Indices:
-        return self._components.begins
-
-    @cached_property
-    def ends(self) -> Indices:
-        return self._components.ends
-
-    @cached_property
-    def rows(self) -> Csr:
-        return self._renumbered[0]
-
-    @cached_property
-    def loops(self) -> Indices:
-        return self._renumbered[1]
-
-    @cached_property
-    def positions(self) -> Indices:
-        return self._renumbered[2]
-
-    @cached_property
-    def largest(self) -> int:
-        """The size of the largest component."""
-        return max(map(int.__sub__, self.ends, self.begins), default=1)
-
-    @cached_property
-    def is_acyclic(self) -> bool:
-        return not self.begins and self.loops.count(0) == self.size
 
     def by_row(self, entries: "bytes | Indices") -> Indices:
         """Entries by state, put in the order of the rows."""
-        return self.graph.picked(entries, self.states)
+        if not self.graph.is_compiled:
+            return array("i", map(entries.__getitem__, self.states))
+        import numpy as np
+
+        from exactprob.base.arrays import indices
+
+        return indices(np.asarray(memoryview(entries))[self.states])
 
     def segments(self, longest: int) -> Iterator[tuple[range, bool]]:
         """All rows in order: each component of several with True, and runs of the others with False."""
@@ -116,7 +86,8 @@ class System:
     ) -> None:
         self.rows, self.coefficients, self.size = Csr(first, columns, ids), coefficients, len(first) - 1
         self.graph = Graph(self.rows, is_compiled)
-        self._kept = lru_cache(2)(self.graph.between)
+        self.reachable, self.leading_to = self.graph.reachable, self.graph.leading_to
+        self.between = lru_cache(2)(self.graph.between)
         self._plan = lru_cache(2)(partial(Plan, self.graph, coefficients))
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -135,53 +106,43 @@ class System:
         rows = self.graph.restricted(sources, targets or everything(self.size))
         return System(*rows, self.coefficients)
 
-    def reachable(self, roots: Mask) -> Mask:
-        """The roots and all that they lead to."""
-        return self.graph.reachable(roots)
-
-    def leading_to(self, goals: Mask) -> Mask:
-        """The goals and all that lead to one."""
-        return self.graph.leading_to(goals)
-
     def plan(self, wanted: Mask, sources: Mask) -> Plan:
         """For the wanted states, where only `sources` have gains. All that leads to no source is 0."""
-        return self._plan(self._kept(wanted, sources))
+        return self._plan(self.between(wanted, sources))
 
     def closed_classes(self, among: Mask) -> list[list[int]]:
         """The components that nothing leaves, each in rising order. Nothing may lead out of `among`."""
         if 1 not in among:
             return []
-        order, begins, ends = self.graph.components(among)
-        end_of, closed, begin = dict(zip(begins, ends, strict=True)), [], 0
-        while begin < len(order):
-            states = set(order[begin : end_of.get(begin, begin + 1)])
-            if all(states.issuperset(self.rows.successors(state)) for state in states):
-                closed.append(sorted(states))
-            begin += len(states)
-        return closed
+        order, ends = scc(*self.rows[:2], among, self.graph.is_compiled)
+        components = (set(order[begin:end]) for begin, end in pairwise([0, *ends]))
+        successors = self.rows.successors
+        return [sorted(each) for each in components if all(map(each.issuperset, map(successors, each)))]
 
 
+@dataclass(eq=False)
 class Values(Generic[T]):
     """A number of one domain for each state, made when it is asked for.
 
-    Those outside `support` are 0. Of the others, only the wanted ones can be had.
+    Those outside `support` are 0. Of the others, only the wanted ones can be had. The last three fields
+    say how the numbers came about, which spares work when they are the gains of another system.
     """
 
-    def __init__(self, support: Mask, value: Callable[[int], T], zero: T) -> None:
-        self.support, self._value, self._zero = support, value, zero
+    support: Mask
+    value: Callable[[int], T]
+    zero: T
+    terms: "Products[T]" = ()  # of which each is the sum
+    parts: Mapping[Any, Any] | None = None  # the arrays that substitution left
+    quotient: Callable[[int], tuple[mpz, mpz]] | None = None  # a fraction that is not yet reduced
 
     def __getitem__(self, state: int) -> T:
-        return self._value(state) if self.support[state] else self._zero
+        return self.value(state) if self.support[state] else self.zero
 
     def only(self, mask: Mask) -> "Values[T]":
         """With 0 outside the mask."""
         narrowed = copy.copy(self)
         narrowed.support = intersection(self.support, mask)
         return narrowed
-
-    def shared_by(self, support: Mask, class_of: Callable[[int], int]) -> "Values[T]":
-        """The values of states whose classes have these."""
-        return Values(support, lambda state: self[class_of(state)], self._zero)
 
 
 class Listed(Values[T]):
@@ -190,14 +151,7 @@ class Listed(Values[T]):
 
 
 Products = Sequence[tuple[Column, Values[T] | None]]  # amounts times values; None stands for values of 1
-
-
-class Combination(Values[T]):
-    """A sum of products, whose `terms` a solver may work on by array."""
-
-    def __init__(self, support: Mask, value: Callable[[int], T], zero: T, terms: Products[T]) -> None:
-        super().__init__(support, value, zero)
-        self.terms = terms
+Gains: TypeAlias = Column | Values[T]
 
 
 # Answers that are too long are refused before GMP or FLINT run out of memory.
@@ -241,7 +195,7 @@ def predicted_degree(plan: Plan) -> int:
 
 
 def symbol_count(values: Iterable[Exact]) -> int:
-    return len({name for value in values if isinstance(value, Formula) for name in value.degrees()})
+    return len({name for formula in formulas_in(values) for name in formula.degrees()})
 
 
 def predicted_digits(degree: int, symbols: int) -> int:
@@ -307,14 +261,11 @@ class Unknown:
     words: str = "the value"
     conditioned: str = ", given the condition, times h"
 
-    REWARD: ClassVar["Unknown"]
 
-
+VALUE = Unknown()
 # A derivation ends the words of these two with the states that are reached.
 CHANCE = Unknown("x", "the chance of reaching ")
 CONDITION = Unknown("h", CHANCE.words, " and meeting the conditions before it")
-
-VALUE = Unknown.REWARD = Unknown()
 
 
 @dataclass(frozen=True)
@@ -327,21 +278,18 @@ class Equation:
     value: Exact
 
 
-@dataclass(frozen=True)
-class Stage:
-    """One component. A cycle is in its order, and `lap` is (g, s) in x = g + s x for its first state."""
+class Stage(NamedTuple):
+    """One component. A cycle is in its order."""
 
     method: Method
-    equations: tuple[Equation, ...]
-    lap: tuple[Exact, Exact] | None = None
+    equations: list[Equation]
 
 
-@dataclass
-class SolvedSystem:
-    """Past the limit of explained states it has the counts of components and no stages."""
+class SolvedSystem(NamedTuple):
+    """Past the limit of explained states it has no stages."""
 
     unknown: Unknown
     state_count: int
-    stages: list[Stage] = field(default_factory=list)
-    components: Counter[Method] = field(default_factory=Counter)
-    largest: int = 1
+    stages: list[Stage]
+    components: Counter[Method]
+    largest: int

@@ -1,7 +1,6 @@
 """Taking many steps: one by one, by a linear recurrence modulo a prime, or by squaring the matrix."""
 
 import random
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from operator import mul
@@ -14,7 +13,7 @@ from exactprob.base import limits
 from exactprob.base.errors import LimitError
 from exactprob.base.running import progress
 from exactprob.base.tuning import chooses
-from exactprob.linear.elimination import common_multiple
+from exactprob.linear.elimination import common_multiple, whole_numbers
 from exactprob.linear.system import Plan, System, check_fraction_bits, check_total_bits
 from exactprob.model.masks import Mask, mask_of, union
 from exactprob.numbers.fields import Interval, Scalar
@@ -61,9 +60,13 @@ class WalkSpec:
         self.system = plan.once(_restricted) if 0 in plan.kept else system
         self.states, self.is_acyclic = plan.states, plan.is_acyclic
         self.initial = {state: amount for state, amount in initial.items() if plan.kept[state]}
-        self.moves = len(self.system.rows.columns)
+        self.moves, size = len(self.system.rows.columns), plan.size
         # With no cycle, nothing is left after as many steps as there are states.
-        self.steps = min(steps, plan.size) if plan.is_acyclic else steps
+        self.steps = min(steps, size) if plan.is_acyclic else steps
+        # What each method costs, in moves.
+        self.stepping_work = self.steps * max(1, self.moves)
+        self.squaring_work = (size**3 // _MOVES_PER_PRODUCT + size**2 + 100) * self.steps.bit_length()
+        self.recurrence_work = 4 * size * (self.moves + 2 * size) + 2_000
 
     @cached_property
     def coefficients(self) -> Mapping[int, Exact]:
@@ -74,15 +77,6 @@ class WalkSpec:
     def scale(self) -> mpz:
         """The common denominator of the coefficients."""
         return common_multiple(coefficient.denominator for coefficient in self.coefficients.values())
-
-    @property
-    def stepping_work(self) -> int:
-        return self.steps * max(1, self.moves)
-
-    @property
-    def squaring_work(self) -> int:
-        size = len(self.states)
-        return (size**3 // _MOVES_PER_PRODUCT + size**2 + 100) * self.steps.bit_length()
 
     @property
     def suits_a_kernel(self) -> bool:
@@ -104,8 +98,17 @@ def _restricted(plan: Plan) -> System:
     return System(*plan.graph.restricted(plan.kept, plan.kept), plan.coefficients)
 
 
-class Coding(Generic[Scalar]):
-    """How a walk holds a domain's numbers: as raw ones that it only adds and multiplies. Formulas are raw."""
+class Walk(Generic[Scalar]):
+    """Steps in plain Python, which touch only the states that hold something.
+
+    It holds a domain's numbers as raw ones, which it only adds and multiplies. Formulas are raw as they are.
+    """
+
+    def __init__(self, spec: WalkSpec) -> None:
+        self.spec = spec
+        self.spread = {state: self.encoded(amount) for state, amount in spec.initial.items()}
+        self.totals: dict[int, Raw] = {}
+        self._rows: dict[int, list[tuple[int, Raw]]] = {}
 
     def encoded(self, value: Exact) -> Raw:
         return value
@@ -113,90 +116,6 @@ class Coding(Generic[Scalar]):
     def decoded(self, raw: Raw, terms: int = 1) -> Scalar:
         """Of the sum of that many states' amounts."""
         return cast(Scalar, mpq(0) + raw)
-
-    def settled(self, sums: dict[int, Raw]) -> dict[int, Raw]:
-        """From sums of products of raw numbers, raw numbers again."""
-        return sums
-
-    def position(self, spread: Mapping[int, Raw], totals: Mapping[int, Raw]) -> Position[Scalar]:
-        return Position(*({at: self.decoded(raw) for at, raw in part.items()} for part in (spread, totals)))
-
-
-class Modular(Coding[LongResidue]):
-    def __init__(self, prime: int) -> None:
-        self.prime, self._long_prime = prime, mpz(prime)
-
-    def encoded(self, value: Exact) -> int:
-        return residue_of(value, self.prime)
-
-    def decoded(self, raw: int, terms: int = 1) -> LongResidue:
-        return LongResidue(raw, self._long_prime)
-
-    def settled(self, sums: dict[int, int]) -> dict[int, int]:
-        return {state: amount % self.prime for state, amount in sums.items()}
-
-
-class FixedPoint(Coding[Interval]):
-    """Always rounds down, with the bits for a walk's results to be within 2^-accuracy.
-
-    One step loses at most three units for each move and state, and a later step never enlarges a loss.
-    docs/exactness.md has the proof.
-    """
-
-    def __init__(self, spec: WalkSpec, accuracy: int) -> None:
-        self.spec = spec
-        loss = 3 * (spec.moves + len(spec.states))
-        self.spread_error = (spec.steps + 1) * loss
-        self.total_error = (spec.steps + 1) * self.spread_error
-        self.bits = accuracy + (self.total_error if 1 in spec.totalled else self.spread_error).bit_length()
-        self._one = mpz(1) << self.bits
-
-    def encoded(self, value: Exact) -> int:
-        return int((value.numerator << self.bits) // value.denominator)
-
-    def decoded(self, raw: int, terms: int = 1) -> Interval:
-        return self.interval(raw, terms * self.spread_error)
-
-    def settled(self, sums: dict[int, int]) -> dict[int, int]:
-        bits = self.bits
-        return {state: kept for state, amount in sums.items() if (kept := amount >> bits)}
-
-    def position(self, spread: Mapping[int, int], totals: Mapping[int, int]) -> Position[Interval]:
-        """A state that holds no unit may still hold something."""
-        states, totalled, empty = self.spec.states, self.spec.totalled, self.decoded(0)
-        return Position(
-            {s: self.decoded(spread[s]) if spread.get(s) else empty for s in states},
-            {s: self.interval(totals.get(s, 0), self.total_error) for s in states if totalled[s]},
-        )
-
-    def interval(self, units: int, error: int) -> Interval:
-        return Interval(mpq(units, self._one), mpq(units + error, self._one))
-
-
-class Walk(ABC, Generic[Scalar]):
-    @abstractmethod
-    def advance(self, steps: int) -> None: ...
-
-    @abstractmethod
-    def position(self) -> Position[Scalar]: ...
-
-    @abstractmethod
-    def sum_over(self, states: Collection[int]) -> Scalar:
-        """Of the present spread."""
-
-    @abstractmethod
-    def vector(self) -> list[Raw]:
-        """The present spread in raw numbers, in the order of the walk's states."""
-
-
-class SparseWalk(Walk[Scalar]):
-    """In plain Python. It touches only the states that hold something."""
-
-    def __init__(self, spec: WalkSpec, coding: Coding[Scalar]) -> None:
-        self.spec, self.coding = spec, coding
-        self.spread = {state: coding.encoded(amount) for state, amount in spec.initial.items()}
-        self.totals: dict[int, Raw] = {}
-        self._rows: dict[int, list[tuple[int, Raw]]] = {}
 
     def advance(self, steps: int) -> None:
         totalled, totals, rows = self.spec.totalled, self.totals, self._rows
@@ -212,38 +131,119 @@ class SparseWalk(Walk[Scalar]):
             for state, amount in self._leaving():
                 for target, weight in rows[state]:
                     following[target] = following.get(target, 0) + amount * weight
-            self.spread = self.coding.settled(following)
+            self.spread = self._settled(following)
 
     def position(self) -> Position[Scalar]:
-        return self.coding.position(self.spread, self.totals)
+        parts = self.spread, self.totals
+        return Position(*({state: self.decoded(raw) for state, raw in part.items()} for part in parts))
+
+    def placed(self, spread: Iterable[Raw], totals: Iterable[Raw]) -> Position[Scalar]:
+        """The position with these raw numbers, found in another way, in the order of the walk's states."""
+        states, totalled = self.spec.states, self.spec.totalled
+        self.spread = dict(zip(states, spread, strict=True))
+        self.totals = {state: total for state, total in zip(states, totals, strict=True) if totalled[state]}
+        return self.position()
 
     def sum_over(self, states: Collection[int]) -> Scalar:
-        return self.coding.decoded(sum(self.spread[s] for s in states if s in self.spread), len(states))
+        """Of the present spread."""
+        return self.decoded(sum(self.spread[s] for s in states if s in self.spread), len(states))
 
     def vector(self) -> list[Raw]:
+        """The present spread in raw numbers, in the order of the walk's states."""
         return [self.spread.get(state, 0) for state in self.spec.states]
 
     def _row(self, state: int) -> list[tuple[int, Raw]]:
-        return [(target, self.coding.encoded(chance)) for target, chance in self.spec.system.moves(state)]
+        return [(target, self.encoded(chance)) for target, chance in self.spec.system.moves(state)]
 
     def _leaving(self) -> Iterable[tuple[int, Raw]]:
         return self.spread.items()
 
+    def _settled(self, sums: dict[int, Raw]) -> dict[int, Raw]:
+        """From sums of products of raw numbers, raw numbers again."""
+        return sums
 
-class _OneDenominator(Coding[mpq]):
-    """Integers over one denominator. The walk's `totals` share it, so they change with it."""
 
-    def __init__(self, denominator: mpz) -> None:
-        self.denominator, self._longest = denominator, _SLACK_BITS
-        self.totals: dict[int, mpz] = {}
+class ModularWalk(Walk[LongResidue]):
+    def __init__(self, spec: WalkSpec, prime: int) -> None:
+        self.prime, self._long_prime = prime, mpz(prime)
+        super().__init__(spec)
 
-    def encoded(self, value: mpq) -> mpz:
-        return value.numerator * (self.denominator // value.denominator)
+    def encoded(self, value: Exact) -> int:
+        return residue_of(value, self.prime)
+
+    def decoded(self, raw: int, terms: int = 1) -> LongResidue:
+        return LongResidue(raw, self._long_prime)
+
+    def _settled(self, sums: dict[int, int]) -> dict[int, int]:
+        return {state: amount % self.prime for state, amount in sums.items()}
+
+
+class FixedPointWalk(Walk[Interval]):
+    """Always rounds down, with the bits for its results to be within 2^-accuracy.
+
+    One step loses at most three units for each move and state, and a later step never enlarges a loss.
+    docs/exactness.md has the proof.
+    """
+
+    def __init__(self, spec: WalkSpec, accuracy: int) -> None:
+        loss = 3 * (spec.moves + len(spec.states))
+        self.spread_error = (spec.steps + 1) * loss
+        self.total_error = (spec.steps + 1) * self.spread_error
+        self.bits = accuracy + (self.total_error if 1 in spec.totalled else self.spread_error).bit_length()
+        self._one = mpz(1) << self.bits
+        super().__init__(spec)
+
+    def encoded(self, value: Exact) -> int:
+        return int((value.numerator << self.bits) // value.denominator)
+
+    def decoded(self, raw: int, terms: int = 1) -> Interval:
+        return self.interval(raw, terms * self.spread_error)
+
+    def position(self) -> Position[Interval]:
+        """A state that holds no unit may still hold something."""
+        states, totalled, spread, empty = self.spec.states, self.spec.totalled, self.spread, self.decoded(0)
+        return Position(
+            {s: self.decoded(spread[s]) if spread.get(s) else empty for s in states},
+            {s: self.interval(self.totals.get(s, 0), self.total_error) for s in states if totalled[s]},
+        )
+
+    def interval(self, units: int, error: int) -> Interval:
+        return Interval(mpq(units, self._one), mpq(units + error, self._one))
+
+    def _settled(self, sums: dict[int, int]) -> dict[int, int]:
+        bits = self.bits
+        return {state: kept for state, amount in sums.items() if (kept := amount >> bits)}
+
+
+class FractionWalk(Walk[mpq]):
+    """Integers over one denominator, which a step multiplies only by those of the rows that it leaves."""
+
+    def __init__(self, spec: WalkSpec) -> None:
+        super().__init__(spec)
+        self.denominator, self.spread = whole_numbers(spec.initial)
+        self._scales, self._longest = dict[int, mpz](), _SLACK_BITS
 
     def decoded(self, raw: mpz, terms: int = 1) -> mpq:
         return mpq(raw, self.denominator)
 
-    def settled(self, sums: dict[int, mpz]) -> dict[int, mpz]:
+    def _row(self, state: int) -> list[tuple[int, mpz]]:
+        self._scales[state], row = whole_numbers(dict(self.spec.system.moves(state)))
+        return list(row.items())
+
+    def _leaving(self) -> Iterable[tuple[int, mpz]]:
+        scales = self._scales
+        growth = common_multiple({scales[state] for state in self.spread})
+        if growth == 1:
+            return self.spread.items()
+        self.denominator *= growth
+        for state in self.totals:
+            self.totals[state] *= growth
+        return (
+            (state, amount if scales[state] == growth else amount * (growth // scales[state]))
+            for state, amount in self.spread.items()
+        )
+
+    def _settled(self, sums: dict[int, mpz]) -> dict[int, mpz]:
         if self.denominator.bit_length() > self._longest:
             shared = gmpy2.gcd(self.denominator, *sums.values(), *self.totals.values())
             self.denominator //= shared
@@ -254,45 +254,6 @@ class _OneDenominator(Coding[mpq]):
             check_total_bits(bits * (len(sums) + len(self.totals)))
             self._longest = 2 * bits + _SLACK_BITS
         return sums
-
-
-class FractionWalk(SparseWalk[mpq]):
-    """Each step multiplies the denominator by those of the rows that it leaves, and by no others."""
-
-    coding: _OneDenominator
-
-    def __init__(self, spec: WalkSpec) -> None:
-        super().__init__(spec, _OneDenominator(common_multiple(x.denominator for x in spec.initial.values())))
-        self.totals = self.coding.totals
-        self._scales: dict[int, mpz] = {}
-
-    def _row(self, state: int) -> list[tuple[int, mpz]]:
-        self._scales[state], row = whole_numbers(list(self.spec.system.moves(state)))
-        return row
-
-    def _leaving(self) -> Iterable[tuple[int, mpz]]:
-        scales = self._scales
-        growth = common_multiple({scales[state] for state in self.spread})
-        if growth == 1:
-            return self.spread.items()
-        self.coding.denominator *= growth
-        for state in self.totals:
-            self.totals[state] *= growth
-        return (
-            (state, amount if scales[state] == growth else amount * (growth // scales[state]))
-            for state, amount in self.spread.items()
-        )
-
-
-def whole_numbers(fractions: Collection[tuple[int, mpq]]) -> tuple[mpz, list[tuple[int, mpz]]]:
-    """The common denominator, and each key with its numerator over that."""
-    common = common_multiple(value.denominator for _, value in fractions)
-    return common, [(key, value.numerator * (common // value.denominator)) for key, value in fractions]
-
-
-def recurrence_work(spec: WalkSpec) -> int:
-    size = len(spec.states)
-    return 4 * size * (spec.moves + 2 * size) + 2_000
 
 
 def by_recurrence(spec: WalkSpec, prime: int, start: Callable[[], Walk[Any]]) -> Position[LongResidue]:
@@ -319,8 +280,7 @@ def by_recurrence(spec: WalkSpec, prime: int, start: Callable[[], Walk[Any]]) ->
         polynomials = annihilator, power % annihilator, (power - 1) // less_one
         rest, *parts = _applied([list(map(int, part.coeffs())) for part in polynomials], start(), size)
         if not any(entry % prime for entry in rest):
-            spread, totals = (dict(zip(spec.states, part, strict=True)) for part in parts)
-            return Modular(prime).position(spread, {s: totals[s] for s in totals if spec.totalled[s]})
+            return ModularWalk(spec, prime).placed(*parts)
 
 
 def _applied(polynomials: list[list[int]], walk: Walk[LongResidue], size: int) -> list[list[int]]:
@@ -336,15 +296,15 @@ def _applied(polynomials: list[list[int]], walk: Walk[LongResidue], size: int) -
 
 
 def by_squaring(
-    spec: WalkSpec, initial: Mapping[int, mpz], weights: Mapping[int, mpz], scale: mpz, shift: int = 0
-) -> Position[mpz]:
-    """Very many steps, with FLINT's matrices. `weights` are the coefficients by id, times scale * 2^shift.
+    walk: Walk[Scalar], weights: Mapping[int, mpz], scale: mpz, shift: int = 0
+) -> Position[Scalar]:
+    """All steps at once, with FLINT's matrices. `weights` are the coefficients by id, times scale * 2^shift.
 
-    Every product is divided by 2^shift and rounded down. The results have gained the factor scale^steps.
+    Every product is divided by 2^shift and rounded down. The raw numbers gain the factor scale^steps.
     """
     import flint
 
-    states, rows = spec.states, spec.system.rows
+    spec, states, rows = walk.spec, walk.spec.states, walk.spec.system.rows
 
     def matrix(by_row: Iterable[Mapping[int, mpz]]) -> Any:
         return flint.fmpz_mat([[int(entries.get(state, 0)) for state in states] for entries in by_row])
@@ -357,7 +317,7 @@ def by_squaring(
 
     square = matrix({target: weights[number] for target, number in rows.entries(state)} for state in states)
     square_scale, spread_scale = flint.fmpz(int(scale)), flint.fmpz(1)
-    spread = matrix([initial])
+    spread = matrix([walk.spread])
     totals, block = spread * 0, spread * square_scale  # the block is the total of the first 2^bit steps
     with progress("stepping", spec.steps.bit_length()) as advance:
         for bit in range(spec.steps.bit_length()):
@@ -368,5 +328,4 @@ def by_squaring(
                 spread, totals = times(spread, square), block * spread_scale + times(totals, square)
                 spread_scale *= square_scale
             advance(1)
-    ends, sums = (dict(zip(states, map(mpz, map(int, x.entries())), strict=True)) for x in (spread, totals))
-    return Position(ends, {state: total for state, total in sums.items() if spec.totalled[state]})
+    return walk.placed(map(int, spread.entries()), map(int, totals.entries()))

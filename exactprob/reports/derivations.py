@@ -16,6 +16,7 @@ from exactprob.model import masks
 from exactprob.model.model import Distribution
 from exactprob.model.states import State
 from exactprob.numbers.answers import Value
+from exactprob.numbers.fields import one_lap
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal, exact_text, simplest, written
 from exactprob.numbers.rationals import brief
 from exactprob.pages.blocks import Display, Document, Name, Table, counted, joined, names_of, paragraph
@@ -158,7 +159,7 @@ def _system(
     blocks: Document = [paragraph("Let ", Formula.symbol(letter), *meaning)]
     values, was_simple = _values(system), True
     for stage in system.stages:
-        is_simple = len(stage.equations) == 1 and not stage.lap
+        is_simple = len(stage.equations) == 1 and stage.method is Method.SUBSTITUTION
         if is_simple and not was_simple:
             blocks.append(paragraph("By substitution:"))
         blocks += _substituted(stage, unknown, values) if is_simple else _together(stage, unknown)
@@ -189,8 +190,8 @@ def _substituted(stage: Stage, unknown: _Unknown, values: Mapping[int, Exact]) -
 
 
 def _together(stage: Stage, unknown: _Unknown) -> Document:
-    if stage.lap is not None:
-        return _cycle(stage.equations, simplest(stage.lap[0]), simplest(stage.lap[1]), unknown)
+    if stage.method is Method.CLOSURE:
+        return _cycle(stage.equations, unknown)
     system = [Display(equal(unknown(each.state), _right_side(each, unknown))) for each in stage.equations]
     values = [Display(equal(unknown(each.state), each.value)) for each in stage.equations]
     is_idle = stage.method is Method.SUBSTITUTION
@@ -210,15 +211,18 @@ class _Step(NamedTuple):
         return self.gain + scaled if self.gain else scaled
 
 
-def _cycle(equations: Sequence[Equation], gain: Exact, stay: Exact, unknown: _Unknown) -> Document:
+def _cycle(equations: Sequence[Equation], unknown: _Unknown) -> Document:
     """Each equation names the next state and some that are solved already. One lap is x = gain + stay x."""
     head, steps, system = unknown(equations[0].state), [], []
     for equation, following in zip(equations, [*equations[1:], equations[0]], strict=True):
-        chance = sum(chance for chance, state in equation.terms if state == following.state)
+        chances = {state: chance for chance, state in equation.terms}
+        chance = chances.pop(following.state)
+        chance /= 1 - chances.get(equation.state, 0)  # its own loop is closed first
         step = _Step(simplest(equation.value - chance * following.value), simplest(chance), following)
         known = [step.of(unknown(following.state))] * (len(equation.terms) > 1)
         system.append(Display(equal(unknown(equation.state), _right_side(equation, unknown), *known)))
         steps.append(step)
+    gain, stay = map(simplest, one_lap([step.gain for step in steps], [step.stay for step in steps]))
     closed = Display(equal(head, gain / (1 - written(stay)), equations[0].value))
     if len(equations) == 1:
         return [paragraph("This state leads back to itself, and its loop is closed:"), *system, closed]

@@ -11,7 +11,7 @@ from exactprob.api.chain import process_of
 from exactprob.base import limits
 from exactprob.linear.enclosure import Encloser
 from exactprob.linear.short_domains import Bounds
-from exactprob.linear.walks import FixedPoint
+from exactprob.linear.walks import FixedPointWalk
 from exactprob.numbers.fields import UndecidedError
 from exactprob.questions.catalog import read_questions
 from tests.oracles import chains as oracle
@@ -68,8 +68,8 @@ def test_too_small_a_bound_on_a_solve_is_noticed(monkeypatch, force):
 
 
 def test_too_small_a_bound_on_a_walk_is_noticed(monkeypatch, force):
-    interval = FixedPoint.interval
-    monkeypatch.setattr(FixedPoint, "interval", lambda self, units, _: interval(self, units, 1))
+    interval = FixedPointWalk.interval
+    monkeypatch.setattr(FixedPointWalk, "interval", lambda self, units, _: interval(self, units, 1))
     force("bounds")
     assert escapes("reward")[1] > 0
 

@@ -220,9 +220,8 @@ def test_a_large_grid_is_refused(side, symbols):
 
 
 def test_only_the_formulas_that_are_still_needed_count_in_all(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_TOTAL_DIGITS", 100_000)
-    monkeypatch.setattr("exactprob.linear.elimination._SEGMENT", 4)
-    chain = streak(200, "1 - p")
-    assert at(chain.probability(200)) == sympy.Rational(5, 7) ** 200
+    monkeypatch.setattr(limits, "MAX_TOTAL_DIGITS", 5_000)
+    chain = streak(1000, "p")
+    assert chain.probability(1000) == sympy.Symbol("p") ** 1000
     with pytest.raises(LimitError, match=r"the formulas need about .* digits in all"):
-        chain.from_states().probability(200)
+        chain.from_states().probability(1000)

@@ -49,7 +49,7 @@ def test_copies_of_states(seed, collides, monkeypatch, force):
     assert chain.probability("win") == oracle.probability(table, "start", {"win"})
     assert chain.variance_of_steps() == oracle.mean_and_variance(table, "start", {"win", "lose"})[1]
     assert chain.expected_visits()[0, 0] == oracle.visits(table, "start", (0, 0))
-    assert sizes[0] is None if collides else len(sizes[0].wanted) < len(chain.states) / 1.3
+    assert sizes[0] is None if collides else sizes[0][0].size < len(chain.states) / 1.3
 
 
 QUARTER, HALF = Fraction(1, 4), Fraction(1, 2)
@@ -77,6 +77,6 @@ def test_a_suggested_class_that_is_no_bisimulation(difference, is_swapped, monke
     plan = system.plan(everything(4), everything(4))
     gains = Column.on(bytes(name in gaining for name in names))
     monkeypatch.setattr(lumping, "_stable_hashes", lambda *_: np.array(plan.states))
-    assert len(lumping.lumped(plan, gains, everything(4)).wanted) == 4
+    assert lumping.lumped(plan, gains, everything(4))[0].size == 4
     monkeypatch.setattr(lumping, "_stable_hashes", lambda *_: np.minimum(plan.states, 2))
     assert lumping.lumped(plan, gains, everything(4)) is None

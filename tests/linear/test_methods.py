@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from exactprob import Chain
+from exactprob import Chain, explain
 from exactprob.api.chain import process_of
 from exactprob.linear.kernels.ordering import multiplications
 from exactprob.linear.ladder import Form
@@ -33,9 +33,8 @@ def methods_used(chain):
 @pytest.mark.parametrize(("heaviest", "has_tiny"), [(1, False), (6, False), (10**15, False), (6, True)])
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.slow
-def test_every_method(method, heaviest, has_tiny, monkeypatch, force):
+def test_every_method(method, heaviest, has_tiny, force):
     force("kernels", **METHODS[method])
-    monkeypatch.setattr("exactprob.base.limits.MAX_EXPLAINED_STATES", 0)
     rng = random.Random(heaviest)
     table = one_component(rng, 14, 1 if method is Method.CLOSURE else 2, heaviest, has_tiny)
     table["start"] = random_row(rng, [0, 5, "lose"])
@@ -148,3 +147,11 @@ def test_wide_rows_with_long_values(back):
     chain, ends = Chain(0, table.get), oracle.endings_of(table, 0)
     assert chain.endings()[30] == oracle.probability(table, 0, {30})
     assert (chain.expected_steps(), chain.variance_of_steps()) == oracle.mean_and_variance(table, 0, ends)
+
+
+def test_a_derivation_closes_a_loop_before_it_follows_the_cycle():
+    """a = a/2 + b/4 + 1/4 is a = 1/2 + b/2. No step may use the answer, 2/3, for the loop."""
+    table = {"a": {"a": "1/2", "b": "1/4", "win": "1/4"}, "b": {"a": "1/2", "lose": "1/2"}}
+    text = str(explain(Chain("a", table.get), target="win", ask="probability"))
+    assert "= 1/2 + 1/2*x[b]\n" in text
+    assert "= 1/2 + 1/4*x[a]\n    x[a] = (1/2)/(1 - 1/4) = 2/3\n" in text

@@ -15,7 +15,7 @@ from exactprob.base import limits
 from exactprob.linear.compiled_arithmetics import CompiledRounding, floating_bounds
 from exactprob.linear.kernels import rounded
 from exactprob.linear.short_domains import Bounds, Residues
-from exactprob.linear.substitution import Rounding, Substituted, substituted
+from exactprob.linear.substitution import Rounding, substituted
 from exactprob.model.columns import Column
 from exactprob.model.masks import everything
 from tests.oracles import chains as oracle
@@ -102,7 +102,7 @@ def test_single_operations_round_the_right_way(kind, seed):
     for _ in range(150):
         a, b, c, s = (number() for _ in range(4))
         system, ways = system_of([{1: b}, {1: s}]), (kind(126, False), kind(126, True))
-        parts = substituted(system.plan(b"\1\1", b"\1\1"), amounts_of([a, c]), ways)
+        parts = substituted(system, amounts_of([a, c]), everything(2), ways)
         for state, value in enumerate((a + b * c / (1 - s), c / (1 - s))):
             low, high = (exact(way, parts[way, 1], state) for way in ways)
             assert low <= value <= high <= low * (1 + mpq(1, 2**118) / (1 - s))
@@ -115,7 +115,7 @@ def test_single_operations_round_the_right_way(kind, seed):
 def test_a_return_whose_chance_rounds_up_to_one_gives_no_bound(kind, rows):
     each = everything(len(rows))
     with pytest.raises(ZeroDivisionError):
-        substituted(system_of(rows).plan(each, each), Column.on(each), [kind(126, True)])
+        substituted(system_of(rows), Column.on(each), each, [kind(126, True)])
 
 
 @pytest.mark.parametrize("bits", [126, 190])
@@ -159,7 +159,7 @@ def test_a_long_band_is_substituted_and_a_grid_is_not(moves, is_narrow):
     # Each state gains what it loses, so every value is 1.
     gains = amounts_of([1 - sum(row.values()) for row in rows])
     found = Residues(PRIME).solve(system_of(rows), gains, everything(size))
-    assert isinstance(found, Substituted) == is_narrow
+    assert bool(found.parts) == is_narrow
     assert {int(found[at]) for at in range(size)} == {1}
 
 

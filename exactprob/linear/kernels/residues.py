@@ -122,7 +122,7 @@ def quotients(numerators: Words, denominators: Words, modulus: Modulus, found: W
 
 
 # The operations of substituting and stepping, on ready values.
-load, store, is_zero, magnitude = operator.getitem, operator.setitem, operator.not_, operator.pos
+load, store, magnitude = operator.getitem, operator.setitem, operator.pos
 
 
 @helper

@@ -68,11 +68,6 @@ def store(numbers: Array, place: int, number: Number) -> None:
 
 
 @helper
-def is_zero(number: Number) -> bool:
-    return number[0] == 0
-
-
-@helper
 def magnitude(number: Number) -> int:
     return number[0]
 
@@ -101,7 +96,7 @@ def quotients(numerators: Array, denominators: Array, up: bool, found: Array) ->
 @helper
 def _inverse(number: Number, up: bool) -> Any:
     """Or 0, if there is none. A double suggests it, a little too low."""
-    if is_zero(number):
+    if not magnitude(number):
         return number
     guess = _scaled(np.int64(2.0**123 / number[-1]) - 2**11, BIAS - number[0] - 61, number)
     return proved_inverse(number, guess, up)
