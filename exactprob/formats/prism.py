@@ -322,16 +322,13 @@ def _checksum(text: str) -> str:
 
 def _in_old_comment(source: Source, what: str) -> list[str]:
     """Release 0.2.0 wrote the list as JSON, and 0.3.0 percent-encoded."""
-    opening = f"{_OLD_COMMENT}{what}: "
-    for number, line in enumerate(takewhile(lambda line: line.strip()[:1] in "#", source.lines()), 1):
-        if line.startswith(opening + "["):
-            return list(drafts.own_comment(source, number, line, opening, list))
-        if line.startswith(opening):
-            with suppress(UnicodeDecodeError):
-                names = line.removeprefix(opening).rstrip().split(",")
-                return [unquote(name, errors="surrogatepass") for name in names]
-            raise source.error(number, drafts.DAMAGED_COMMENT)
-    return []
+    before, opening, rest = f"\n{source.text}".partition(f"\n{_OLD_COMMENT}{what}: ")
+    line, listed = before.count("\n") + 1 if opening else 0, rest.partition("\n")[0].rstrip()
+    if listed.startswith("["):
+        return list(drafts.own_comment(source, line, listed, "", list))
+    with suppress(UnicodeDecodeError):
+        return [unquote(name, errors="surrogatepass") for name in listed.split(",") if opening]
+    raise source.error(line, drafts.DAMAGED_COMMENT)
 
 
 def _restore(draft: Draft, side: dict[str, Any]) -> None:

@@ -24,7 +24,10 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     with _writing(name):
         if not os.path.basename(name) or os.path.isdir(name):
             raise OSError(errno.EISDIR, "it is a folder" if name else "the name is empty")
-        needed = [name] if _mode(name) is not None else []
+        needed = []
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.stat(name)
+            needed.append(name)
         if not _is_stream(name):
             folder = os.path.dirname(os.path.realpath(name))
             if not os.path.isdir(folder):
@@ -54,8 +57,8 @@ def write_together(files: Mapping[str, str | bytes]) -> None:
             copies[name] = os.path.join(os.path.dirname(target), f".exactprob-{os.urandom(8).hex()}.tmp")
             cleanup.callback(_attempt, os.unlink, copies[name])
             with _writing(name), open(copies[name], "xb") as file:
-                if (mode := _mode(name)) is not None:
-                    os.chmod(copies[name], stat.S_IMODE(mode))
+                if os.path.exists(target):
+                    os.chmod(copies[name], stat.S_IMODE(os.stat(target).st_mode))
                 file.write(_encoded(files[name]))
                 file.flush()
                 os.fsync(file.fileno())
@@ -89,28 +92,19 @@ def _write_stream(name: str, data: str | bytes) -> None:
     if name != _STANDARD_OUTPUT:
         with open(name, "ab") as stream:
             stream.write(_encoded(data))
-        return
-    if isinstance(sys.stdout, io.TextIOWrapper):
+    elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.flush()
         rest = memoryview(_encoded(data, sys.stdout.encoding))
         while rest:  # an unbuffered stream may take only a part
             rest = rest[sys.stdout.buffer.write(rest) or 0 :]
+        sys.stdout.flush()
     else:  # a notebook or a StringIO
-        sys.stdout.write(_encoded(data).decode(errors="backslashreplace"))
-    sys.stdout.flush()
-
-
-def _mode(name: str) -> int | None:
-    try:
-        return os.stat(name).st_mode
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+        print(_encoded(data).decode(errors="backslashreplace"), end="", flush=True)
 
 
 def _is_stream(name: str) -> bool:
     # /dev/stdout may lead to a regular file that the shell holds open, which must not be replaced.
-    mode = _mode(name)
-    return mode is not None and (not stat.S_ISREG(mode) or name.startswith(_OPEN_STREAMS))
+    return os.path.exists(name) and (not os.path.isfile(name) or name.startswith(_OPEN_STREAMS))
 
 
 def _writing(name: str) -> AbstractContextManager[None]:

@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -22,7 +23,7 @@ from exactprob.model.states import state_name
 from exactprob.numbers.formulas import Exact, Formula, exact_text, simplest
 from exactprob.numbers.parsing import is_name
 
-_Repeats = dict[int, dict[int, list[tuple[str, dict[str, str]]]]]  # by choice and target
+_Repeats = dict[tuple[int, int], list[tuple[str, dict[str, Exact]]]]  # each chance and amounts of a move
 ZERO = mpq(0)
 CHAIN_VERSION, GAME_VERSION, FULL_VERSION = 1, 2, 3  # of JSON: 2 adds choices, and 3 repeated and done moves
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
@@ -91,6 +92,15 @@ class Export:
             return own
         moves = self.model.moves(choice)
         return simplest(sum((chance * reward.by_move.get((choice, to), ZERO) for to, chance in moves), own))
+
+    def parts(self, choice: int, rewards: Collection[Reward]) -> Iterator[tuple[int, str, list[Exact]]]:
+        """The target, chance and rewards of each move. One that may pay several stands once for each."""
+        for (target, text), (_, whole) in zip(self.moves(choice), self.model.moves(choice), strict=True):
+            draws = list(product(*(reward.lottery(choice, target) for reward in rewards)))
+            for drawn in draws:
+                if len(draws) > 1:
+                    text = self.text(simplest(prod((share for share, _ in drawn), start=whole)))
+                yield target, text, [amount for _, amount in drawn]
 
     def has_names(self) -> bool:
         return any(name != str(state) for state, name in enumerate(self.names))
@@ -216,52 +226,37 @@ def _distinct_names(values: Sequence[Hashable]) -> list[str]:
 
 
 def json_text(export: Export) -> str:
-    model, names = export.model, export.names
-    rewards, repeats = model.rewards, _repeated_moves(export)
-    document: dict[str, Any] = {"format_version": GAME_VERSION if export.is_game else CHAIN_VERSION}
-    document |= _json_start(export)
-    if model.discount is not None:
-        document["discount"] = export.text(model.discount)
-    if export.is_game:
-        turns = zip(names, model.choosers, strict=True)
-        document["players"] = {name: PLAYER_NAMES[chooser] for name, chooser in turns if chooser}
+    model, names, rewards = export.model, export.names, export.model.rewards
+    repeated = {choice for reward in rewards.values() for choice, _ in reward.lotteries}
+    repeats: _Repeats = defaultdict(list)
+    for choice in repeated:
+        for target, chance, amounts in export.parts(choice, rewards.values()):
+            repeats[choice, target].append((chance, dict(zip(rewards, amounts, strict=True))))
 
     def chances(choice: int) -> dict[str, Any]:
-        row: dict[int, Any] = dict(export.moves(choice))
-        for target, parts in repeats.get(choice, {}).items():
-            row[target] = [part[0] for part in parts]
-        return {names[target]: chance for target, chance in row.items()}
+        row: dict[str, Any] = {names[target]: chance for target, chance in export.moves(choice)}
+        for target in model.successors(choice) if choice in repeated else ():
+            if len(parts := repeats[choice, target]) > 1:
+                row[names[target]] = [chance for chance, _ in parts]
+        return row
 
-    document["transitions"] = _by_state(export, chances)
-    if model.done_endings:
-        document["done_endings"] = {names[state]: names[end] for state, end in model.done_endings.items()}
-    if model.labels:
-        labels = model.labels.items()
-        document["labels"] = {label: [names[state] for state in sorted(states)] for label, states in labels}
-    if rewards:
-        document["rewards"] = {name: _json_reward(export, name, repeats) for name in rewards}
-    if len(rewards) > 1 and export.default_reward is not None:
-        document["default_reward"] = export.default_reward
+    labels, turns = model.labels.items(), zip(names, model.choosers, strict=False)
+    fields: dict[str, Any] = {
+        "discount": None if model.discount is None else export.text(model.discount),
+        "players": {name: PLAYER_NAMES[chooser] for name, chooser in turns if chooser},
+        "transitions": _by_state(export, chances),
+        "done_endings": {names[state]: names[end] for state, end in model.done_endings.items()},
+        "labels": {label: [names[state] for state in sorted(states)] for label, states in labels},
+        "rewards": {name: _json_reward(export, name, repeats) for name in rewards},
+        "default_reward": export.default_reward if len(rewards) > 1 else None,
+    }
+    fields = {key: field for key, field in fields.items() if field not in (None, {})}
+    version = GAME_VERSION if export.is_game else CHAIN_VERSION
     # Older releases would pass over some of these, so they must refuse the file.
-    has_aliases = any("aliases" in reward for reward in document.get("rewards", {}).values())
-    if repeats or has_aliases or document.keys() & {"discount", "done_endings", "default_reward"}:
-        document["format_version"] = FULL_VERSION
-    return _laid_out(document)
-
-
-def _repeated_moves(export: Export) -> _Repeats:
-    """The moves that may pay several amounts. Each part has a chance, and an amount of each reward."""
-    rewards, repeats = export.model.rewards, _Repeats()
-    for choice, target in dict.fromkeys(move for reward in rewards.values() for move in reward.lotteries):
-        whole = dict(export.model.moves(choice))[target]
-        repeats.setdefault(choice, {})[target] = [
-            (
-                export.text(simplest(prod((share for share, _ in drawn), start=whole))),
-                {name: export.text(amount) for name, (_, amount) in zip(rewards, drawn, strict=True)},
-            )
-            for drawn in product(*(reward.lottery(choice, target) for reward in rewards.values()))
-        ]
-    return repeats
+    has_aliases = any("aliases" in reward for reward in fields.get("rewards", {}).values())
+    if repeats or has_aliases or fields.keys() & {"discount", "done_endings", "default_reward"}:
+        version = FULL_VERSION
+    return _laid_out({"format_version": version, **_json_start(export), **fields})
 
 
 def _by_state(export: Export, entry_of: Callable[[int], Any]) -> dict[str, Any]:
@@ -288,21 +283,19 @@ def _json_start(export: Export) -> dict[str, Any]:
 
 def _json_reward(export: Export, key: str, repeats: _Repeats) -> dict[str, Any]:
     model, names, reward = export.model, export.names, export.model.rewards[key]
-    states, choices = {}, {}
+    states, choices = {}, {choice: export.text(amount) for choice, amount in reward.by_choice.items()}
     for state, name in enumerate(names):
-        amount = export.state_reward(reward, state)
-        for choice, called in export.choices(state) if reward.by_choice else ():
-            if called is None:
-                amount = simplest(amount + reward.by_choice.get(choice, ZERO))
-            elif choice in reward.by_choice:
-                choices[choice] = export.text(reward.by_choice[choice])
+        amount, choice = export.state_reward(reward, state), model.first_choice[state]
+        if choice in choices and not export.player(state):  # the state's one choice has no name
+            amount = simplest(amount + reward.by_choice[choice])
+            del choices[choice]
         if amount and (state in reward.by_state or model.has_moves(state)):
             states[name] = export.text(amount)
-    moves: dict[int, dict[str, Any]] = {}
+    moves: dict[int, dict[str, Any]] = defaultdict(dict)
     for (choice, target), amount in reward.by_move.items():
-        moves.setdefault(choice, {})[names[target]] = export.text(amount)
+        moves[choice][names[target]] = export.text(amount)
     for choice, target in reward.lotteries:
-        moves.setdefault(choice, {})[names[target]] = [paid[key] for _, paid in repeats[choice][target]]
+        moves[choice][names[target]] = [export.text(paid[key]) for _, paid in repeats[choice, target]]
     aliases = [alias for alias, name in model.reward_aliases.items() if name == key != alias.lower()]
     parts: dict[str, Any] = {"aliases": aliases, "states": states}
     for kind, entries in (("choices", choices), ("moves", moves)):
@@ -384,62 +377,44 @@ def _rows(export: Export, start: int, reward: Reward | None) -> Iterator[list[st
 
 
 def _paid_moves(export: Export, reward: Reward, state: int, choice: int) -> Iterator[tuple[int, str, str]]:
-    """The target, chance and reward of each row. A move has a row for each amount that it may pay."""
     shared = export.state_reward(reward, state) + reward.by_choice.get(choice, ZERO)
-    for (target, text), (_, chance) in zip(export.moves(choice), export.model.moves(choice), strict=True):
-        lottery = reward.lottery(choice, target)
-        for share, amount in lottery:
-            part = text if len(lottery) == 1 else export.text(simplest(chance * share))
-            yield target, part, export.text(simplest(shared + amount))
+    for target, chance, (amount,) in export.parts(choice, [reward]):
+        yield target, chance, export.text(simplest(shared + amount))
 
 
 def dot_text(export: Export) -> str:
+    """A choice is a dot, with a dashed arrow to it."""
     export.losses.clear()  # a picture is not read back
     model, rewards = export.model, export.model.rewards.values()
-    lines = ["digraph chain {", "  rankdir=LR;", "  node [shape=ellipse];"]
+
+    def paid(amounts: Iterable[Exact | None]) -> list[str]:
+        named = zip(model.rewards, amounts, strict=True)
+        return [f"{name}: {export.text(amount)}" for name, amount in named if amount]
+
+    nodes, arrows = ["rankdir=LR", "node [shape=ellipse]"], []
+    for position, start in enumerate(model.starts):
+        arrows.append(f"start{position} [shape=point]")
+        for state, chance in start.items():
+            drawn = f" [{_label(export.text(chance))}]" if len(start) > 1 else ""
+            arrows.append(f"start{position} -> s{state}{drawn}")
     for state, name in enumerate(export.names):
         marks = [f"[{label}]" for label, states in export.labels.items() if state in states]
-        paid = _paid(export, (export.state_reward(reward, state) for reward in rewards))
-        outline = ", peripheries=2" if model.is_ending(state) else ""
-        if player := export.player(state):
-            marks.append(player)
-            outline += ", shape=box"
-        lines.append(f"  s{state} [label={_label([name, *marks, *paid])}{outline}];")
-    for position, start in enumerate(model.starts):
-        lines.append(f"  start{position} [shape=point];")
-        for state, chance in start.items():
-            drawn = f" [label={_label([export.text(chance)])}]" if len(start) > 1 else ""
-            lines.append(f"  start{position} -> s{state}{drawn};")
-    for state in range(len(export.names)):
-        lines += _arrows(export, state)
-    return "\n".join([*lines, "}", ""])
+        marks += [player] if (player := export.player(state)) else []
+        marks += paid(export.state_reward(reward, state) for reward in rewards)
+        outline = ", peripheries=2" * model.is_ending(state) + ", shape=box" * bool(player)
+        nodes.append(f"s{state} [{_label(name, *marks)}{outline}]")
+        for choice, called in export.choices(state):
+            origin, own = f"s{state}", paid(reward.by_choice.get(choice) for reward in rewards)
+            if called is not None:
+                arrows.append(f"c{choice} [shape=point]")
+                arrows.append(f"s{state} -> c{choice} [{_label(called, *own)}, style=dashed]")
+                origin, own = f"c{choice}", []
+            for target, text, amounts in export.parts(choice, rewards):
+                arrows.append(f"{origin} -> s{target} [{_label(text, *own, *paid(amounts))}]")
+    return "digraph chain {\n" + "".join(f"  {line};\n" for line in nodes + arrows) + "}\n"
 
 
-def _arrows(export: Export, state: int) -> Iterator[str]:
-    """A choice is a dot, with a dashed arrow to it."""
-    rewards = export.model.rewards.values()
-    for choice, name in export.choices(state):
-        origin = f"s{state}"
-        own = _paid(export, (reward.by_choice.get(choice) for reward in rewards))
-        if name is not None:
-            origin = f"c{choice}"
-            yield f"  {origin} [shape=point];"
-            yield f"  s{state} -> {origin} [label={_label([name, *own])}, style=dashed];"
-            own = []
-        for target, text in export.moves(choice):
-            paid = _paid(export, (reward.by_move.get((choice, target)) for reward in rewards))
-            for called, reward in export.model.rewards.items():
-                for chance, amount in reward.lotteries.get((choice, target), ()):
-                    paid.append(f"({called}: {export.text(amount)} with {export.text(chance)})")
-            yield f"  {origin} -> s{target} [label={_label([text, *own, *paid])}];"
-
-
-def _paid(export: Export, amounts: Iterable[Exact | None]) -> list[str]:
-    named = zip(export.model.rewards, amounts, strict=True)
-    return [f"{name}: {export.text(amount)}" for name, amount in named if amount]
-
-
-def _label(lines: Iterable[str]) -> str:
+def _label(*lines: str) -> str:
     shown = (it if len(it) <= _LONGEST_LINE else f"{it[:40]}... ({len(it):,} characters)" for it in lines)
     escaped = (printable(line).translate(_DOT_ESCAPES) for line in shown)
-    return '"' + "\\n".join(escaped) + '"'
+    return 'label="' + "\\n".join(escaped) + '"'
