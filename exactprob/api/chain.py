@@ -11,7 +11,7 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
 from exactprob.explore.exploration import Exploration, Step, sure_start
-from exactprob.linear.ladder import Form, Infinity, evaluate, finish
+from exactprob.linear.ladder import Form, Infinity, finish
 from exactprob.model import masks
 from exactprob.model.model import Model
 from exactprob.model.moves import Moves
@@ -22,12 +22,11 @@ from exactprob.pages.blocks import StateDiagram
 from exactprob.questions.catalog import OPTIONS, read_questions
 from exactprob.questions.endings import Endings, Likeliest, Never, Payoff, Probability
 from exactprob.questions.estimates import Simulation, Trial
-from exactprob.questions.h_transform import HTransform, transition_matrix, written_out
+from exactprob.questions.h_transform import Solver, transition_matrix, written_out
 from exactprob.questions.lengths import Generating, Lengths, Quantile, Return, Steps, Variance, read_share
 from exactprob.questions.occupancy import After, Average, Stationary, TotalReward, Visits
 from exactprob.questions.process import Process
 from exactprob.questions.question import Question, as_python, play_chain, read_form
-from exactprob.questions.score_moments import mean_and_variance, moments
 from exactprob.questions.scores import ScoreQuestion, read_up_to
 from exactprob.questions.selection import select_targets
 from exactprob.reports.request import Answers, Chart, Keywords, Request, Subject, notebook_report
@@ -72,6 +71,9 @@ class _Asked(Subject):
     __slots__ = ()
 
     @abstractmethod
+    def _narrowed(self, options: Keywords) -> Process: ...
+
+    @abstractmethod
     def _questions(self, options: Keywords) -> Sequence[Question]: ...
 
     def _report(self, options: Keywords, request: Request) -> Answers:
@@ -81,6 +83,16 @@ class _Asked(Subject):
 
     def _simulate(self, options: Keywords, trial: Trial) -> Simulation:
         return play_chain(self._questions(options), trial)
+
+    def _diagram(self, options: Keywords) -> StateDiagram:
+        from exactprob.reports.pictures import chain_diagram
+
+        return chain_diagram(self._narrowed(options))
+
+    def _chart(self) -> Chart:
+        from exactprob.reports.pictures import question_chart
+
+        return question_chart(self._questions({})[0])
 
 
 class Score(_Asked):
@@ -105,8 +117,8 @@ class Score(_Asked):
         return self.moment(1, mod=mod, digits=digits)
 
     def variance(self, *, mod: int | None = None, digits: int | None = None) -> Any:
-        form = read_form(mod, digits)
-        return self._solved(lambda own: [pair[1] for pair in mean_and_variance(self._question, own)], form)
+        solve, form = self._question.solve, read_form(mod, digits)
+        return self._solved(lambda own: [each["score"]["variance"] for each in cast(Any, solve(own))], form)
 
     def moment(self, k: int, *, mod: int | None = None, digits: int | None = None) -> Any:
         """The mean of the score's k-th power."""
@@ -115,7 +127,7 @@ class Score(_Asked):
             raise LimitError(f"a moment of order {brief(order)} is over the limit of {limits.MAX_MOMENT:,}")
         if not order:
             return self._solved(lambda own: [own.domain.one] * len(own.process.starts), form)
-        return self._solved(lambda own: [each[0] for each in moments(self._question, own, [order])], form)
+        return self._solved(lambda own: [each[0] for each in self._question.moments(own, [order])], form)
 
     def distribution(self, up_to: object = None, *, mod: int | None = None, digits: int | None = None) -> Any:
         """Each possible score, in rising order, with its chance. Infinitely many need `up_to`."""
@@ -133,7 +145,7 @@ class Score(_Asked):
     def quantile(self, share: object, *, mod: int | None = None, digits: int | None = None) -> Any:
         """The least score whose chance of not being exceeded is at least the share, compared exactly."""
         question, form, exact = self._question, read_form(mod, digits), read_share(share)
-        question.check_places(form.places)
+        question.check_size(form.places)
         scores = (question.quantile(start, exact) for start in question.process.starts)
         shown = (x if x is None or form == Form() else finish(mpq(x), form) for x in scores)
         return question.for_users((Infinity.PLUS if x is None else x for x in shown), form)
@@ -141,11 +153,8 @@ class Score(_Asked):
     def __repr__(self) -> str:
         return f"<Score of a chain of {self._question.process.originals.count(1):,} states>"
 
-    def _solved(self, solve: Callable[[HTransform[Any]], list[Any]], form: Form) -> Any:
-        question = self._question
-        question.check_places(form.places)
-        found: Any = evaluate(lambda domain: solve(HTransform(question.process, domain)), form, question.cost)
-        return question.for_users(found, form)
+    def _solved(self, solve: Solver, form: Form) -> Any:
+        return self._question.for_users(self._question.evaluated(solve, form, self._question.cost), form)
 
     def _repr_latex_(self) -> str | None:
         return notebook_report(self, fraction=self._question.cost.is_light)
@@ -153,15 +162,8 @@ class Score(_Asked):
     def _questions(self, options: Keywords) -> Sequence[Question]:
         return [replace(self._question, up_to=read_up_to(options.get("up_to")))]
 
-    def _diagram(self, options: Keywords) -> StateDiagram:
-        from exactprob.reports.pictures import chain_diagram
-
-        return chain_diagram(self._question.process)
-
-    def _chart(self) -> Chart:
-        from exactprob.reports.pictures import question_chart
-
-        return question_chart(self._question)
+    def _narrowed(self, options: Keywords) -> Process:
+        return self._question.process
 
 
 class Chain(Explorable[Process], _Asked):
@@ -458,16 +460,6 @@ class Chain(Explorable[Process], _Asked):
 
     def _questions(self, options: Keywords) -> Sequence[Question]:
         return read_questions(self._narrowed(options), options.get("ask"), dict(options))
-
-    def _diagram(self, options: Keywords) -> StateDiagram:
-        from exactprob.reports.pictures import chain_diagram
-
-        return chain_diagram(self._narrowed(options))
-
-    def _chart(self) -> Chart:
-        from exactprob.reports.pictures import question_chart
-
-        return question_chart(Endings.ask(self._process, {}))
 
 
 def chain_of(model: Model) -> Chain:

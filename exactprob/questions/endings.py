@@ -4,13 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import takewhile
 from typing import ClassVar, Self, cast
 
 from gmpy2 import mpq
 
 from exactprob.base.errors import InputError
-from exactprob.linear.ladder import Finished, Form, Nested, check_form, enclosures, evaluate, finish
+from exactprob.linear.ladder import Finished, Form, Nested, check_form, enclosures, finish
 from exactprob.linear.system import CHANCE, SolvedSystem, System, Unknown
 from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in
@@ -37,10 +37,12 @@ class Probability(Question):
         return cls(process, select_targets(process.model, options.get("target")), read_within(options))
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        system, reached = self.system, Column.on(self.stopping)
+        return self.keyed(self.chances(transform))
+
+    def chances(self, transform: HTransform[Scalar]) -> list[Scalar]:
         if self.within is None:
-            return self.keyed(transform.means(system, reached, CHANCE))
-        return self.keyed(transform.means_within(system, transform.gains(reached), self.within + 1))
+            return transform.means(self.system, Column.on(self.stopping), CHANCE)
+        return transform.means_within(self.system, transform.gains(Column.on(self.stopping)), self.within + 1)
 
     def estimate(self, trial: Trial) -> Estimates:
         return {"probability": trial.share(sum(game.last in self.stops for game in self.played(trial)))}
@@ -72,9 +74,9 @@ class Endings(Tabled):
         """The likeliest endings get the estimates of all endings, since games cannot tell which they are."""
         lasts: Counter[int] = Counter()
         lengths: Counter[float] = Counter()
-        for game in self.played(trial):
-            lasts[game.last] += 1
-            lengths[game.length if game.last in self.stops else math.inf] += 1
+        for (last, length, _, _), count in Counter(self.played(trial)).items():
+            lasts[last] += count
+            lengths[length if last in self.stops else math.inf] += count
         found: Estimates = {"endings": self.shares(trial, lasts), "never": trial.share(lengths[math.inf])}
         if "steps" in self.labels:
             found |= {"steps": trial.mean(lengths), "variance": trial.variance(lengths)}
@@ -129,28 +131,26 @@ class Likeliest(Endings):
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         """The chance of each of `groups`, which may be only some of the endings."""
         groups = list(self.groups.values())
-        is_complete = sum(map(len, groups)) == len(self.stops) and 1 not in self.process.trapped
+        is_complete = sum(map(len, groups)) == len(self.stops) and 1 not in self.endless
         by_start = entry_chances(transform, self.system, groups, is_complete)
         return [dict(zip(self.groups, chances, strict=True)) for chances in by_start]
 
-    def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
-        cost = self.cost
-        check_form(form, cost.is_symbolic)
-        is_plain = cost.is_light or cost.is_symbolic or record is not None
-        leaders = None if is_plain else self._leaders()
-        if leaders is not None and all(len(keys) <= 1 for keys in leaders):
-            found = cast(list[Answer[Finished]], evaluate(self._among(leaders).compute, form, cost))
-            return self.keyed({k: own[k] for k in keys} for keys, own in zip(leaders, found, strict=True))
-        rivals = self if leaders is None else self._among(leaders)
-        exact = cast(list[dict[Hashable, mpq]], evaluate(rivals.compute, Form(), cost, record))
-        return self.keyed(_largest(chances, form) for chances in exact)
+    def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:
+        self.check_size(form.places)
+        check_form(form, self.cost.is_symbolic)
+        is_plain = self.cost.is_light or self.cost.is_symbolic or record is not None
+        leaders = [] if is_plain else self._leaders()
+        kept = set().union(*leaders) or self.groups
+        rivals = replace(self, groups={key: group for key, group in self.groups.items() if key in kept})
+        if leaders and all(len(keys) == 1 for keys in leaders):
+            found = zip(leaders, Question.answers(rivals, form), strict=True)
+            return self.keyed({key: chances[key]} for (key,), chances in found)
+        return self.keyed(_largest(chances, form) for chances in Question.answers(rivals, Form(), record))
 
-    def _leaders(self) -> list[list[Hashable]] | None:
-        """For each start, the groups that bounds cannot rule out, if they show that it may end."""
-        leaders = None
-        for bounds in enclosures(self.compute, _BITS, _TRIES):
-            if bounds is None:
-                break
+    def _leaders(self) -> list[list[Hashable]]:
+        """For each start, the groups that bounds cannot rule out. Nothing, if a start may have none."""
+        leaders = []
+        for bounds in takewhile(bool, enclosures(self.compute, _BITS, _TRIES)):
             by_start = cast(list[dict[Hashable, Interval]], bounds)
             floors = [max((chance.low for chance in own.values()), default=0) for own in by_start]
             if min(floors) > 0:
@@ -159,10 +159,6 @@ class Likeliest(Endings):
                 if all(len(keys) == 1 for keys in leaders):
                     break
         return leaders
-
-    def _among(self, leaders: Sequence[Sequence[Hashable]]) -> "Likeliest":
-        kept = {key for keys in leaders for key in keys}
-        return replace(self, groups={key: group for key, group in self.groups.items() if key in kept})
 
 
 def _largest(chances: dict[Hashable, mpq], form: Form) -> Nested[Finished]:
@@ -194,7 +190,7 @@ class Payoff(Question):
         amounts = read_payoff(process, options.get("payoff"), process.ends(targets))
         return cls(process, targets, amounts=Column.within(process.present, amounts), discount=discount)
 
-    @cached_property
+    @property
     def formulas(self) -> list[Formula]:
         return formulas_in(self.amounts.table)
 

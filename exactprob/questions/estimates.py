@@ -4,7 +4,7 @@ import math
 import random
 from bisect import bisect, bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
@@ -16,30 +16,29 @@ from exactprob.base import limits
 from exactprob.base.errors import LimitError
 from exactprob.base.running import progress
 from exactprob.base.tuning import prefers
-from exactprob.linear.ladder import decide
-from exactprob.linear.system import VALUE
+from exactprob.linear.system import VALUE, System
 from exactprob.model import masks
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
 from exactprob.model.model import Distribution, Reward
-from exactprob.model.states import distinct_names
+from exactprob.numbers.answers import Value
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.rationals import about, read_integer
-from exactprob.pages.blocks import Document, Name, Table, counted, heading, paragraph
+from exactprob.pages.blocks import Document, Table, counted, heading, names_of, paragraph
 from exactprob.pages.results import Typeset
-from exactprob.pages.tables import in_natural_order
-from exactprob.questions.h_transform import HTransform
+from exactprob.pages.tables import ValueRow, keyed, value_table
+from exactprob.questions.h_transform import HTransform, decided
 from exactprob.questions.process import Process
 
 # A state's successors, where each but the last ends on the line from 0 to 1, and what each move earns.
 _Row: TypeAlias = tuple[Sequence[int], list[float], list[float] | None]
 
 _Z = 1.959964
-_NO_SIMULATION = "leave out the simulation"
 _PILOT_STEPS = 5_000_000  # after these, the games so far foretell the rest
 _MOST_STATES_FORETOLD = 1000
 _MOST_BAND_ENTRIES = 30_000_000
 _LEAST_BANDWIDTH = 30  # so that no more than a million states are solved
+_LEAST_LEAK = 1e-100  # a discount that is nearer to 1 stops no game
 _BITS = 40
 _CUT_OFF = -1
 
@@ -62,7 +61,7 @@ class Simulation(Typeset):
         return [
             heading("Simulation of ", *counted(self.games, "game"), " with the seed ", self.seed),
             *_tables("", self.estimates),
-            paragraph("These are estimates, and no exact answers."),
+            paragraph("These are estimates with their 95% intervals, and no exact answers."),
         ]
 
 
@@ -76,20 +75,16 @@ class Trial:
         self.random = random.Random(self.seed)
 
     def check_steps(self, steps_each: int | mpq, leeway: int = 1) -> None:
-        """Refuse games of that mean length, if they would take too long."""
-        if (steps := self.games * steps_each) <= leeway * limits.MAX_SIMULATED_STEPS:
+        """Refuse games of at least that mean length, if they would take too long."""
+        most, subject, steps = limits.MAX_SIMULATED_STEPS, "a single game", steps_each
+        if self.games * steps_each <= leeway * most:
             return
-        if steps_each > limits.MAX_SIMULATED_STEPS:
-            raise _too_long("a single game", f"about {about(int(steps_each))}", _NO_SIMULATION)
-        enough = max(1, int(limits.MAX_SIMULATED_STEPS // (10 * steps_each)))
-        advice = f"play fewer games, such as {enough:,}"
-        raise _too_long("the simulation", f"about {about(int(steps))}", advice)
-
-    def overrun(self, finished: int) -> LimitError:
-        """For steps that ran out during the work, after that many whole games."""
-        if not finished:
-            return _too_long("the first game", "too many", _NO_SIMULATION)
-        return _too_long("the simulation", "too many", f"play fewer games, up to {finished:,} with this seed")
+        advice = "leave out the simulation"
+        if steps_each <= most:
+            subject, steps = "the simulation", self.games * steps_each
+            advice = f"play fewer games, such as {max(1, int(most // (10 * steps_each))):,}"
+        length = f"about {about(int(steps))} steps or more"
+        raise LimitError(f"{subject} takes {length}, and the limit is {about(most)}; {advice}")
 
     def rounds(self) -> Iterator[None]:
         with progress("simulating", self.games) as advance:
@@ -126,18 +121,12 @@ class Trial:
         """The interval lies between two order statistics, so it holds for any distribution."""
         if not share:
             return Estimate(0.0, 0.0, 0.0)
-        outcomes = sorted(counts)
-        ranks = list(accumulate(counts[outcome] for outcome in outcomes))
-
-        def ranked(rank: int) -> float:
-            if not 0 < rank <= self.games:
-                return math.inf if rank > 0 else 0.0
-            return float(outcomes[bisect_left(ranks, rank)])
-
+        outcomes = [0.0, *map(float, sorted(counts)), math.inf]
+        ranks = list(accumulate((counts[outcome] for outcome in sorted(counts)), initial=0))
         middle = self.games * share
         below, half = as_float(middle), _Z * math.sqrt(as_float(middle * (1 - share)))
-        low, high = math.floor(below - half), math.ceil(below + half) + 1
-        return Estimate(ranked(int(-(-middle // 1))), ranked(low), ranked(high))
+        wanted = -(-middle // 1), math.floor(below - half), math.ceil(below + half) + 1
+        return Estimate(*(outcomes[bisect_left(ranks, rank)] for rank in wanted))
 
     def result(self, estimates: Mapping[Any, Any]) -> Simulation:
         return Simulation(self.games, self.seed, estimates)
@@ -159,11 +148,11 @@ class Walker:
     def __init__(
         self, process: Process, trial: Trial, reward: Reward | None = None, discount: mpq | None = None
     ) -> None:
-        self._process, self._trial, self._discount = process, trial, discount
-        self._reward, self._shown, chances = reward, process.model.shown, process.model.chances
+        self._process, self._trial, self._reward, self._discount = process, trial, reward, discount
+        self._shown, chances = process.model.shown, process.model.chances
         self._rows: dict[int, _Row] = {}  # a call to a cache at every step would cost a third more
         self._marks_of = cache(lambda *ids: _marks(map(chances.__getitem__, ids)))
-        self._steps_left, self._finished = limits.MAX_SIMULATED_STEPS, 0
+        self._taken = self._finished = 0  # steps, and games
 
     def games(
         self, start: Distribution, final: Mask, within: int | None = None, counts_visits: bool = False
@@ -173,38 +162,36 @@ class Walker:
         start = {state: chance / total for state, chance in start.items()}
         lost, is_conditioned = masks.complement(process.possible), process.parent is not None
         final, decided = masks.union(final, lost), masks.union(process.mask(process.met), lost)
-        lifetime = None if self._discount is None else int(1 / (1 - self._discount))
+        leak, bound = 1 - (self._discount or 1), math.inf if within is None else within
         whole = Process.of(process.model).from_start(start)
-        each = _mean_length(whole, final, _sooner(within, lifetime))
+        each = _mean_length(whole, final, min(bound, int(1 / leak)) if leak else bound)
         if is_conditioned:  # every game also goes on until the condition is decided
-            each = max(each or 1, _mean_length(whole, decided, None) or 1)
-            each /= _chance_of_meeting(process, start)
+            each = max(each or 1, _mean_length(whole, decided, math.inf) or 1)
+            each /= rough_mean(whole, whole.stopped_at(process.met), whole.mask(process.met)) or mpq(1)
         trial.check_steps(each or 1)
         review = _PILOT_STEPS if each is None or is_conditioned else math.inf
-        firsts, marks, draw = list(start), _marks(start.values()), trial.random.random
+        firsts, marks, draw, leak = list(start), _marks(start.values()), trial.random.random, as_float(leak)
         for _ in trial.rounds():
-            most = within if (lifetime := self._lifetime()) is None else _sooner(within, lifetime)
+            lifetime = self._lifetime(leak) if leak > _LEAST_LEAK else math.inf
+            most = min(bound, lifetime)
             played = self._walk(firsts[bisect(marks, draw())], final, most, counts_visits)
-            while is_conditioned and lost[self._walk(played.last, decided, None, False).last]:
-                self._steps_left -= not played.length
+            while is_conditioned and lost[self._walk(played.last, decided, math.inf, False).last]:
+                self._taken += not played.length
                 played = self._walk(firsts[bisect(marks, draw())], final, most, counts_visits)
             self._finished += 1
-            if (taken := limits.MAX_SIMULATED_STEPS - self._steps_left) > review:
-                review = 2 * taken
-                trial.check_steps(mpq(taken, self._finished), leeway=2)  # one long game can inflate the mean
+            if self._taken > review:  # with leeway, since one long game can inflate the mean
+                review = 2 * self._taken
+                trial.check_steps(mpq(self._taken, self._finished), leeway=2)
             yield played._replace(last=_CUT_OFF) if played.length == lifetime else played
 
-    def _lifetime(self) -> int | None:
-        """A geometric number of steps, at least 1. None where it is too large to matter."""
-        if self._discount is None or (leak := as_float(1 - self._discount)) < 1e-100:
-            return None
+    def _lifetime(self, leak: float) -> int:
+        """A geometric number of steps, at least 1."""
         return 1 if leak == 1 else 1 + int(math.log1p(-self._trial.random.random()) / math.log1p(-leak))
 
-    def _walk(self, state: int, final: Mask, within: int | None, counts_visits: bool) -> Played:
-        rows, draw, length, total = self._rows, self._trial.random.random, 0, 0.0
+    def _walk(self, state: int, final: Mask, within: float, counts_visits: bool) -> Played:
+        rows, draw, shown, length, total = self._rows, self._trial.random.random, self._shown, 0, 0.0
         visits: Counter[int] | None = Counter() if counts_visits else None
-        most = self._steps_left + 1 if within is None else min(within, self._steps_left + 1)
-        shown = self._shown
+        most = min(within, limits.MAX_SIMULATED_STEPS - self._taken + 1)
         state = state if state < shown else self._member(state)
         while not final[state] and length < most:
             successors, marks, amounts = rows.get(state) or rows.setdefault(state, self._row(state))
@@ -216,9 +203,9 @@ class Walker:
             state, length = successors[move], length + 1
             if state >= shown:
                 state = self._member(state)
-        self._steps_left -= length
-        if self._steps_left < 0:
-            raise self._trial.overrun(self._finished)
+        self._taken += length
+        if self._taken > limits.MAX_SIMULATED_STEPS:  # at this pace the games are refused
+            self._trial.check_steps(mpq(self._taken, self._finished + 1))
         return Played(state, length, total, visits)
 
     def _row(self, state: int) -> _Row:
@@ -248,26 +235,20 @@ def _marks(chances: Iterable[mpq]) -> list[float]:
     return list(map(as_float, accumulate(chances)))[:-1]
 
 
-def _sooner(*steps: int | None) -> int | None:
-    return min((each for each in steps if each is not None), default=None)
-
-
-def _mean_length(process: Process, final: Mask, within: int | None) -> mpq | None:
+def _mean_length(process: Process, final: Mask, within: float) -> mpq | None:
     """At least 1. It is all that the solver tells a simulation, and no part of an estimate.
 
     None where solving could cost more than the games, which are watched instead.
     """
     system = process.stopped_at(stops := frozenset(masks.members(final)))
-    reached, length = system.reachable(process.start_mask), None
+    reached, size = system.reachable(process.start_mask), process.size
     if 1 in masks.intersection(reached, final):
-        size = process.size
         is_cheap = size <= _MOST_STATES_FORETOLD or size * _bandwidth(process) <= _MOST_BAND_ENTRIES
         if not prefers("foretelling", is_cheap):
             return None
         if 1 not in masks.difference(reached, system.leading_to(final)):
-            each_step = Column.on(process.moving(stops))
-            length = roughly(process, lambda transform: transform.means(system, each_step, VALUE)[0])
-    return mpq(max(1, _sooner(length, within) or 1))
+            within = min(within, rough_mean(process, system, process.moving(stops)) or 1)
+    return mpq(1 if within == math.inf else max(1, within))
 
 
 def _bandwidth(process: Process) -> int:
@@ -280,41 +261,23 @@ def _bandwidth(process: Process) -> int:
     return int((row_of_entries(np.asarray(rows.first)) - rows.columns).max(initial=_LEAST_BANDWIDTH))
 
 
-def _chance_of_meeting(process: Process, start: Distribution) -> mpq:
-    possible = {state: chance for state, chance in start.items() if process.possible[state]}
+def rough_mean(process: Process, system: System, marked: Mask) -> mpq | None:
+    """The mean visits to the marked states from the one start, within a thousandth, if that can be had."""
 
-    def chance(transform: HTransform[Scalar]) -> Scalar:
-        domain = transform.domain
-        return domain.total(transform.weighted(state, domain.embed(each)) for state, each in possible.items())
-
-    return (possible and roughly(process.from_start(possible), chance)) or mpq(1)
-
-
-def roughly(process: Process, compute: Callable[[HTransform[Any]], Any]) -> mpq | None:
-    """Within a thousandth, if that can be had."""
+    def solve(transform: HTransform[Scalar]) -> Scalar:
+        return transform.means(system, Column.on(marked), VALUE)[0]
 
     def verdict(bounds: Any) -> mpq | None:
         return mpq(bounds.high) if 1000 * (bounds.high - bounds.low) <= bounds.low else None
 
-    return decide(lambda domain: compute(HTransform(process, domain)), verdict, process.cost(), _BITS)
-
-
-def _too_long(subject: str, steps: str, advice: str) -> LimitError:
-    most = about(limits.MAX_SIMULATED_STEPS)
-    return LimitError(f"{subject} takes {steps} steps, over the limit of {most}; {advice}")
+    return decided(process, solve, verdict, process.cost(), _BITS)
 
 
 def _tables(subject: Any, estimates: Mapping[Any, Any] | list[Any]) -> Iterator[Table]:
     """The single numbers in one table, and then each table of its own."""
-    keyed = estimates if isinstance(estimates, Mapping) else dict(enumerate(estimates))
-    named = in_natural_order(zip(map(Name, distinct_names(list(keyed))), keyed.values(), strict=True))
-    rows = [
-        (name, f"{entry.mean:.5g}", f"{entry.low:.5g} to {entry.high:.5g}")
-        for name, entry in named
-        if isinstance(entry, Estimate)
-    ]
-    if rows:
-        yield Table((subject, "estimate", "95% interval"), rows)
+    named = list(zip(names_of(keyed(estimates)), keyed(estimates).values(), strict=True))
+    if rows := [ValueRow(name, Value(), entry) for name, entry in named if isinstance(entry, Estimate)]:
+        yield value_table(subject, "", rows)
     for name, entry in named:
         if not isinstance(entry, Estimate):
             yield from _tables(name, entry)

@@ -6,22 +6,24 @@ where a path stops and divide by h at its start. The conditioned chances are nev
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, groupby, islice, product, repeat
 from operator import mul
-from typing import Any, Generic
+from typing import Any, Generic, TypeAlias
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
+from exactprob.linear.ladder import CostEstimate, Other, decide
 from exactprob.linear.system import CONDITION, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in
+from exactprob.model.masks import Mask
 from exactprob.model.model import Distribution, Model
 from exactprob.model.states import is_hashable, mention, suggestion
 from exactprob.numbers.fields import Scalar
@@ -70,36 +72,30 @@ class HTransform(Generic[Scalar]):
         values = self.domain.solve(system, self.gains(amounts), self.process.start_mask, unknown)
         return [self.mean(start, values) for start in self.process.starts]
 
-    def visits(self, system: System, start: Distribution, wanted: masks.Mask) -> Values[Scalar]:
+    def visits(self, system: System, start: Distribution, wanted: Mask) -> Values[Scalar]:
         """The mean visits to each state, weighted but not yet scaled. Those wanted must be finite."""
         found = self.domain.solve(system.transposed, Column.of(system.size, start), wanted, VISITS)
         return Values(found.support, lambda state: self.weighted(state, found[state]), self.domain.zero)
 
-    def means_within(self, system: System, gains: Gains[Scalar], steps: int) -> list[Scalar]:
-        """For each start, the mean total of the weighted gains of the states at steps 0 to `steps` - 1."""
-        process, domain = self.process, self.domain
-        if isinstance(gains, Column) and len(process.starts) > 1:
-            return self._backwards(system, gains, steps)
-        means = []
-        for start in process.starts:
-            spec = WalkSpec(system, start, steps, gains.support, gains.support, len(process.starts))
+    def means_within(
+        self, system: System, gains: Gains[Scalar], steps: int, held: Mask | None = None
+    ) -> list[Scalar]:
+        """For each start, the mean total of the weighted gains of the states at steps 0 to `steps` - 1.
+
+        With `held`, it is the mean gain of the state after those steps, and the marked states hold the game.
+        """
+        domain, starts, support = self.domain, self.process.starts, gains.support
+        if isinstance(gains, Column) and len(starts) > 1:
+            return self._backwards(system, gains, steps, held)
+        means, totalled = [], masks.intersection(held or support, support)
+        for start in starts:
+            spec = WalkSpec(system, start, steps, support, totalled, len(starts))
+            found = domain.advance(spec).totals if held is None else self.settled(spec)
             earned = (
-                total * (gains[state] if isinstance(gains, Values) else domain.embed(gains[state]))
-                for state, total in domain.advance(spec).totals.items()
+                found[state] * (gains[state] if isinstance(gains, Values) else domain.embed(gains[state]))
+                for state in filter(support.__getitem__, found)
             )
             means.append(self.scaled(start, domain.total(earned)))
-        return means
-
-    def means_after(self, system: System, amounts: Column, steps: int, stops: masks.Mask) -> list[Scalar]:
-        """For each start, the mean amount of the state after that many steps. The stops hold the game."""
-        domain, starts, held = self.domain, self.process.starts, masks.intersection(stops, amounts.support)
-        if self.chances is None and len(starts) > 1:
-            return self._backwards(system, amounts, steps, held)
-        paid = {state: self.weighted(state, domain.embed(amount)) for state, amount in amounts.items()}
-        means = []
-        for start in starts:
-            lasts = self.settled(WalkSpec(system, start, steps, amounts.support, held, len(starts)))
-            means.append(self.scaled(start, domain.total(lasts[s] * paid[s] for s in lasts if s in paid)))
         return means
 
     def settled(self, spec: WalkSpec) -> dict[int, Scalar]:
@@ -133,16 +129,11 @@ class HTransform(Generic[Scalar]):
         factors = [self.scaled(start, weights[state]) for state in reached]
         return (domain.total(map(mul, factors, sums)) for sums in domain.trace(spec, [[s] for s in reached]))
 
-    def _backwards(
-        self, system: System, amounts: Column, steps: int, held: masks.Mask | None = None
-    ) -> list[Scalar]:
-        """One walk against the moves serves every start. It totals the amounts of all the steps.
-
-        With `held`, it totals only those states' amounts, and adds all the amounts after the last step.
-        """
+    def _backwards(self, system: System, gains: Column, steps: int, held: Mask | None) -> list[Scalar]:
+        """As `means_within`. One walk against the moves serves every start."""
         domain, starts, wanted = self.domain, self.process.starts, self.process.start_mask
         means = [domain.zero] * len(starts)
-        for factor, shares in _as_shares(amounts):
+        for factor, shares in _as_shares(gains):
             totalled = shares if held is None else {s: share for s, share in shares.items() if held[s]}
             parts = [domain.advance(WalkSpec(system.transposed, totalled, steps, wanted, wanted)).totals]
             if held is not None:
@@ -157,6 +148,16 @@ class HTransform(Generic[Scalar]):
             total = self.domain.total(map(values.__getitem__, states))
             terms.append(total if chance == 1 else self.domain.embed(chance) * total)
         return self.domain.total(terms)
+
+
+Solver: TypeAlias = Callable[[HTransform[Any]], Any]  # in any domain
+
+
+def decided(
+    process: Process, solve: Solver, verdict: Callable[[Any], Other | None], cost: CostEstimate, bits: int
+) -> Other | None:
+    """The ladder's `decide`, for what `solve` finds about the process."""
+    return decide(lambda domain: solve(HTransform(process, domain)), verdict, cost, bits)
 
 
 def _as_shares(amounts: Column) -> list[tuple[Exact, Mapping[int, Exact]]]:
@@ -197,34 +198,24 @@ def written_out(process: Process, may_split: bool = False) -> Model:
 def transition_matrix(process: Process, states: object) -> Any:
     from exactprob.numbers.sympy_bridge import as_sympy_matrix
 
-    if states is None:
-        _check_size(process.shown.count(1))
-    model = written_out(process)
-    places = {state: state for state in range(model.shown)} if states is None else _places(model, states)
-    _check_size(len(places))
-    entries: dict[tuple[int, int], Exact] = {}
-    for state, row in places.items():
-        moves = dict(model.moves(state)) or {state: mpq(1)}
-        entries |= {(row, places[target]): chance for target, chance in moves.items() if target in places}
-    return as_sympy_matrix(len(places), entries)
-
-
-def _places(model: Model, states: object) -> dict[int, int]:
-    if isinstance(states, (str, bytes)) or not isinstance(states, Iterable):
+    if isinstance(states, (str, bytes)) or not (states is None or isinstance(states, Iterable)):
         raise InputError(f"the matrix takes a list of states, not {a_type(states)}")
-    places: dict[int, int] = {}
-    for state in (as_known(each, model.numbers) for each in states):
+    named = None if states is None else list(states)
+    if (size := process.shown.count(1) if named is None else len(named)) ** 2 > limits.MAX_TABLE_ENTRIES:
+        raise LimitError(
+            f"a matrix of {size:,} states is over the limit of {about(limits.MAX_TABLE_ENTRIES)} entries; "
+            "name fewer states, or save the moves with write_chain"
+        )
+    model = written_out(process)
+    places = {state: state for state in range(model.shown)} if named is None else {}
+    for state in (as_known(each, model.numbers) for each in named or ()):
         if not is_hashable(state) or state not in model.numbers:
             raise InputError(f"unknown state {mention(state)}{suggestion(state, model.states)}")
         if model.numbers[state] in places:
             raise InputError(f"the state {mention(state)} is listed twice")
         places[model.numbers[state]] = len(places)
-    return places
-
-
-def _check_size(size: int) -> None:
-    if size**2 > limits.MAX_TABLE_ENTRIES:
-        raise LimitError(
-            f"a matrix of {size:,} states is over the limit of {about(limits.MAX_TABLE_ENTRIES)} entries; "
-            "name fewer states, or save the moves with write_chain"
-        )
+    entries: dict[tuple[int, int], Exact] = {}
+    for state, row in places.items():
+        moves = dict(model.moves(state)) or {state: mpq(1)}
+        entries |= {(row, places[target]): chance for target, chance in moves.items() if target in places}
+    return as_sympy_matrix(len(places), entries)

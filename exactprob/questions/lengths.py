@@ -1,20 +1,18 @@
 """How long a game lasts: its mean, its distribution, its quantiles, and the time to return."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, compress
-from typing import ClassVar, Self, cast
+from typing import ClassVar, Self, TypeAlias, cast
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, quoted
 from exactprob.linear.domains import Domain
-from exactprob.linear.ladder import Finished, Form, Infinity, Leaf, Nested, decide, finish
-from exactprob.linear.system import LongFormulaError, SolvedSystem, System, Unknown
-from exactprob.model import masks
+from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Nested, decide
+from exactprob.linear.system import LongFormulaError, SolvedSystem, Unknown
 from exactprob.model.columns import Column
-from exactprob.model.model import Distribution
 from exactprob.model.states import mention
 from exactprob.numbers.fields import Interval, Scalar
 from exactprob.numbers.formulas import Formula
@@ -22,7 +20,7 @@ from exactprob.numbers.parsing import described, read_exact, read_rational
 from exactprob.numbers.rationals import brief, read_integer
 from exactprob.questions.endings import Endings, Probability
 from exactprob.questions.estimates import Trial
-from exactprob.questions.h_transform import HTransform
+from exactprob.questions.h_transform import HTransform, Solver, decided
 from exactprob.questions.process import Process, scaled
 from exactprob.questions.question import Answer, Estimates, Options, Phrase, Question
 from exactprob.questions.selection import read_targets, select_targets
@@ -30,6 +28,7 @@ from exactprob.questions.selection import read_targets, select_targets
 STEPS = Unknown("t", "the mean number of steps left")
 SUMMED_STEPS = Unknown("u", "the mean sum of the steps left, counted afresh before every step")
 GENERATING = Unknown("g", "the generating function of the number of steps left")
+_Bracket: TypeAlias = tuple[int, int | None]  # steps that are too few for a share, and steps that are enough
 _BITS = 48
 _QUICK_WORK = 200_000  # moves that plain Python follows in less time than a kernel takes to load
 
@@ -59,16 +58,14 @@ class Variance(Question):
 
 def _moments(question: Question, transform: HTransform[Scalar], with_variance: bool) -> list[Answer[Scalar]]:
     """The mean and the variance of the length. Both are infinite if the stop may never come."""
-    process, domain, system, stops = transform.process, transform.domain, question.system, question.stops
-    doubtful = may_miss(process, system, stops)
-    finite = [not any(map(doubtful.__getitem__, start)) for start in process.starts]
-    wanted = process.mask(chain.from_iterable(compress(process.starts, finite)))
-    each_step = transform.gains(Column.on(process.moving(stops)))
+    process, domain, system = transform.process, transform.domain, question.system
+    wanted = process.mask(chain.from_iterable(compress(process.starts, question.are_sure)))
+    each_step = transform.gains(Column.on(question.moving))
     steps = domain.solve(system, each_step, system.reachable(wanted) if with_variance else wanted, STEPS)
     # A game of T steps has T, T - 1, ..., 1 steps left on the way, which add up to (T^2 + T) / 2.
     summed = domain.solve(system, steps.only(process.shown), wanted, SUMMED_STEPS) if with_variance else None
     answers: list[Answer[Scalar]] = []
-    for start, ends in zip(process.starts, finite, strict=True):
+    for start, ends in zip(process.starts, question.are_sure, strict=True):
         if not ends:
             answers.append(dict.fromkeys(("steps", "variance")[: 1 + with_variance], Infinity.PLUS))
             continue
@@ -77,11 +74,6 @@ def _moments(question: Question, transform: HTransform[Scalar], with_variance: b
         if summed is not None:
             answers[-1]["variance"] = transform.mean(start, summed) * 2 - mean - mean * mean
     return answers
-
-
-def may_miss(process: Process, system: System, stops: frozenset[int]) -> masks.Mask:
-    """The states from which the stops may never come."""
-    return system.leading_to(masks.complement(system.leading_to(process.mask(stops))))
 
 
 @dataclass(frozen=True)
@@ -148,13 +140,13 @@ class Generating(Question):
         counted = scaled(self.system, self.symbol)
         return self.keyed(transform.means(counted, Column.on(self.stopping), GENERATING))
 
-    def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
+    def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:
         if form != Form():
             raise InputError(
                 "a generating function is a formula, and has no residue or decimal; the lengths do"
             )
         try:
-            return super()._answers(form, record)
+            return super().answers(form, record)
         except LongFormulaError as error:
             raise LimitError(f"the generating function {error.size}; ask for the lengths instead") from None
 
@@ -186,26 +178,20 @@ class Quantile(Question):
         return {"quantile": trial.quantile(self.played_lengths(trial), self.share)}
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        return self._found(transform.domain.embed)
+        embed = transform.domain.embed
+        return self.keyed(Infinity.PLUS if k is None else embed(mpq(k)) for k in self.least_steps)
 
-    def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
-        return self._found(lambda steps: finish(steps, form))
-
-    def _found(self, convert: Callable[[mpq], Leaf]) -> list[Answer[Leaf]]:
-        return self.keyed(Infinity.PLUS if k is None else convert(mpq(k)) for k in self.least_steps())
-
+    @cached_property
     def least_steps(self) -> list[int | None]:
         """For each start; None where no number of steps will do."""
+        places = range(len(self.process.starts))
         if not self.share:
-            return [0] * len(self.process.starts)
-        are_met = self._is_ever_met()
-        unsettled = [place for place, is_met in enumerate(are_met) if is_met]
-        brackets: dict[int, tuple[int, int | None]] = {}
+            return [0 for _ in places]
+        brackets: dict[int, _Bracket] = dict.fromkeys(compress(places, self._is_ever_met()), (-1, None))
         for horizon in self._horizons():
-            if unsettled:
-                brackets |= dict(zip(unsettled, self._followed(self._from(unsettled), horizon), strict=True))
-                unsettled = [place for place in unsettled if brackets[place][1] is None]
-        return [self._bisected(at, *brackets[at]) if is_met else None for at, is_met in enumerate(are_met)]
+            if unsettled := [place for place, (_, enough) in brackets.items() if enough is None]:
+                brackets.update(zip(unsettled, self._followed(self._from(unsettled), horizon), strict=True))
+        return [self._bisected(place, *brackets[place]) if place in brackets else None for place in places]
 
     def _horizons(self) -> list[int]:
         """How far to follow the game: for an instant, without a kernel, and until squaring is cheaper."""
@@ -221,19 +207,18 @@ class Quantile(Question):
 
     def _is_ever_met(self) -> list[bool]:
         process, system = self.process, self.system
-        if 1 in masks.intersection(may_miss(process, system, self.stops), process.start_mask):
-            signs = self._compared(process, None)
-        else:
-            signs = [int(self.share < 1)] * len(process.starts)
+        signs = (
+            [int(self.share < 1)] * len(self.are_sure) if all(self.are_sure) else self._signs(process, None)
+        )
         # The chance of ever stopping is reached only if no cycle can delay the stop.
         return [
             sign > 0 or (sign == 0 and system.plan(process.mask(start), self.stopping).is_acyclic)
             for start, sign in zip(process.starts, signs, strict=True)
         ]
 
-    def _followed(self, process: Process, horizon: int) -> list[tuple[int, int | None]]:
-        """For each start, the steps that bounds show to be too few, and those that are enough."""
-        brackets: list[tuple[int, int | None]] = [(-1, None)] * len(process.starts)
+    def _followed(self, process: Process, horizon: int) -> list[_Bracket]:
+        """For each start, as far as bounds can tell."""
+        brackets: list[_Bracket] = [(-1, None)] * len(process.starts)
 
         def follow(domain: Domain[Scalar]) -> Nested[Scalar]:
             stopped = dict.fromkeys(range(len(brackets)), domain.zero)
@@ -257,27 +242,30 @@ class Quantile(Question):
     def _bisected(self, place: int, too_few: int, enough: int | None) -> int:
         while enough is None or enough - too_few > 1:
             steps = 2 * too_few + 2 if enough is None else (too_few + enough) // 2
-            is_short = self._compared(self._from([place]), steps)[0] < 0
+            is_short = self._signs(self._from([place]), steps)[0] < 0
             too_few, enough = (steps, enough) if is_short else (too_few, steps)
         return enough
 
-    def _compared(self, process: Process, steps: int | None) -> list[int]:
-        """For each start, the sign of the chance of stopping within the steps, less the share."""
+    def _signs(self, process: Process, steps: int | None) -> list[int]:
+        """For each start, that of the chance of stopping within the steps, less the share."""
+        asked, bits = Probability(process, self.stops, steps), _BITS + (steps or 0).bit_length()
+        return signs_against(self.share, asked.chances, asked.process, asked.cost, bits)
 
-        def verdict(bounds: Nested[Interval]) -> list[int] | None:
-            chances = [own["probability"] for own in cast(list[dict[str, Interval]], bounds)]
-            if any(each.low <= self.share <= each.high and each.low < each.high for each in chances):
-                return None
-            return [(each.low > self.share) - (each.high < self.share) for each in chances]
 
-        question = Probability(process, self.stops, steps)
-        found = decide(question.compute, verdict, question.cost, _BITS + (steps or 0).bit_length())
-        if found is None:
-            raise LimitError(
-                f"bounds cannot tell the chance of having stopped from {brief(self.share)}, "
-                "and its fraction is past the limits; try a slightly different share"
-            )
-        return found
+def signs_against(share: mpq, chances: Solver, process: Process, cost: CostEstimate, bits: int) -> list[int]:
+    """The sign of each of the chances less the share."""
+
+    def verdict(bounds: list[Interval]) -> list[int] | None:
+        if any(each.low <= share <= each.high and each.low < each.high for each in bounds):
+            return None
+        return [(each.low > share) - (each.high < share) for each in bounds]
+
+    if (signs := decided(process, chances, verdict, cost, bits)) is None:
+        raise LimitError(
+            f"bounds cannot tell a chance from the share {brief(share)}, "
+            "and its fraction is past the limits; try a slightly different share"
+        )
+    return signs
 
 
 def read_share(written: object) -> mpq:
@@ -311,24 +299,24 @@ class Return(Question):
         return self.process.parent is not None
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        process, domain = self.process, transform.domain
-        if not (following := self.first_moves()):
-            return self.keyed([domain.one] * len(process.starts))
-        if any(map(may_miss(process, self.system, self.stops).__getitem__, following)):
-            return self.keyed([Infinity.PLUS] * len(process.starts))
-        each_step = transform.gains(Column.on(process.moving(self.stops)))
-        steps = domain.solve(self.system, each_step, process.mask(following), STEPS)
-        return self.keyed([transform.mean(following, steps) + 1] * len(process.starts))
+        (mean,) = (each["steps"] for each in self.away.solve(HTransform(self.away.process, transform.domain)))
+        return self.keyed(
+            [mean if mean is Infinity.PLUS else cast(Scalar, mean) + 1] * len(self.process.starts)
+        )
 
     def estimate(self, trial: Trial) -> Estimates:
-        if not (following := self.first_moves()):
-            return {"return": trial.mean({1: trial.games})}
-        away = Steps(self.process.from_start(following), self.stops).played_lengths(trial)
-        return {"return": trial.mean({steps + 1: count for steps, count in away.items()})}
+        lengths = self.away.played_lengths(trial)
+        return {"return": trial.mean({steps + 1: count for steps, count in lengths.items()})}
 
-    def first_moves(self) -> Distribution:
-        """An ending has none. Of the state's copies before and after a condition is met, the first counts."""
-        return dict(self.process.system.moves(min(filter(self.process.present.__getitem__, self.stops))))
+    @cached_property
+    def away(self) -> Steps:
+        """The way back after the first step, in which an ending stays put.
+
+        Of the state's copies before and after a condition is met, the first counts.
+        """
+        state = min(filter(self.process.present.__getitem__, self.stops))
+        following = dict(self.process.system.moves(state)) or {state: mpq(1)}
+        return Steps(self.process.from_start(following), self.stops)
 
 
 class Summary(Endings):

@@ -2,8 +2,8 @@
 
 import math
 import random
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, filterfalse
@@ -15,15 +15,15 @@ from gmpy2 import mpq
 from exactprob.base.errors import InputError
 from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
 from exactprob.linear.ladder import Infinity, Nested
-from exactprob.linear.system import Listed, System, Unknown, Values
+from exactprob.linear.system import Listed, System, Unknown
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
-from exactprob.model.model import Distribution, Reward
+from exactprob.model.model import Distribution, Reward, ScoredMove
 from exactprob.model.states import mention
 from exactprob.numbers.fields import Scalar
-from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.formulas import Formula, simplest
 from exactprob.numbers.rationals import read_integer
 from exactprob.pages.blocks import counted
 from exactprob.questions import selection
@@ -60,23 +60,38 @@ class Stationary(Tabled):
         process = self.process
         if process.parent is not None or not (process.model.is_start_assumed or process.model.start_refusal):
             return True
-        return len(process.endings) + len(process.system.closed_classes(process.trapped)) > 1
+        return len(process.endings) + len(process.system.closed_classes(self.endless)) > 1
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        process, domain, system = self.process, transform.domain, self.process.system
-        reachable = system.reachable(process.start_mask)
-        cycles = system.closed_classes(masks.intersection(process.trapped, reachable))
-        classes = [*([ending] for ending in sorted(process.endings) if reachable[ending]), *cycles]
-        within = _shares_within(process, domain, cycles)
+        classes = [
+            *([ending] for ending in sorted(self.stops) if self.reached[ending]),
+            *self.endless_classes,
+        ]
+        within = self._shares_within(transform.domain)
         answers = []
-        for chances in entry_chances(transform, system, classes, is_complete=True):
+        for chances in entry_chances(transform, self.system, classes, is_complete=True):
             shares = {
                 state: chance * within[state] if len(states) > 1 else chance
                 for states, chance in zip(classes, chances, strict=True)
                 for state in states
             }
-            answers.append(self.sums(shares, domain))
+            answers.append(self.sums(shares, transform.domain))
         return self.keyed(answers)
+
+    def _shares_within(self, domain: Domain[Scalar]) -> dict[int, Scalar]:
+        """Each closed class's own shares: the visits between two returns to one state, scaled."""
+        process, classes = self.process, self.endless_classes
+        if not classes:
+            return {}
+        inside, anchors = process.mask(chain(*classes)), process.mask(states[0] for states in classes)
+        arrivals = self.system.restricted(inside, masks.complement(anchors)).transposed
+        visits = domain.solve(arrivals, Column.on(anchors), inside, VISITS_PER_RETURN).only(process.shown)
+        shares = {}
+        for states in classes:
+            counts = [visits[state] for state in states]
+            scale = 1 / domain.total(counts)
+            shares.update({state: count * scale for state, count in zip(states, counts, strict=True)})
+        return shares
 
 
 def _shown_groups(process: Process, options: Options) -> Groups:
@@ -84,24 +99,6 @@ def _shown_groups(process: Process, options: Options) -> Groups:
     targets, end = selection.read_targets(process, options), process.model.explored
     shown = masks.members(process.shown[:end]) if targets is None else sorted(filter(end.__gt__, targets))
     return selection.read_groups(process, shown, options.get("by"))
-
-
-def _shares_within(
-    process: Process, domain: Domain[Scalar], classes: Sequence[list[int]]
-) -> dict[int, Scalar]:
-    """Each closed class's stationary distribution: the visits between two returns to one state, scaled."""
-    if not classes:
-        return {}
-    inside = process.mask(state for states in classes for state in states)
-    anchors = process.mask(states[0] for states in classes)
-    arrivals = process.system.restricted(inside, masks.complement(anchors)).transposed
-    visits = domain.solve(arrivals, Column.on(anchors), inside, VISITS_PER_RETURN)
-    shares = {}
-    for states in classes:
-        counts = [visits[state] if process.shown[state] else domain.zero for state in states]
-        scale = 1 / domain.total(counts)
-        shares.update({state: count * scale for state, count in zip(states, counts, strict=True)})
-    return shares
 
 
 @dataclass(frozen=True)
@@ -124,32 +121,27 @@ class After(Tabled):
         return [("after ", *counted(self.within, "step"))]
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        process = self.process
-        if process.parent is None and 0 < 2 * len(self.groups) < len(process.starts):
-            stops, system = process.mask(process.endings), process.system
+        process, groups = self.process, self.groups
+        if process.parent is None and 0 < 2 * len(groups) < len(process.starts):
+            columns = (Column.on(process.mask(group)) for group in groups.values())
             by_group = [
-                transform.means_after(system, Column.on(process.mask(group)), self.within, stops)
-                for group in self.groups.values()
+                transform.means_within(self.system, each, self.within, self.stopping) for each in columns
             ]
-            return self.keyed(dict(zip(self.groups, own, strict=True)) for own in zip(*by_group, strict=True))
-        shown = process.mask(state for group in self.groups.values() for state in group)
-        held = masks.intersection(shown, process.mask(process.endings))
-        return self.keyed(self._from(start, shown, held, transform) for start in process.starts)
+            return self.keyed(dict(zip(groups, own, strict=True)) for own in zip(*by_group, strict=True))
+        shown, answers = process.mask(chain.from_iterable(groups.values())), []
+        held = masks.intersection(shown, self.stopping)
+        for start in process.starts:
+            found = transform.settled(
+                WalkSpec(self.system, start, self.within, shown, held, len(process.starts))
+            )
+            if transform.chances is not None:
+                scale = transform.scaled(start, transform.domain.one)
+                found = {s: scale * transform.weighted(s, found[s]) for s in found if shown[s]}
+            answers.append(self.sums(found, transform.domain))
+        return self.keyed(answers)
 
     def estimate(self, trial: Trial) -> Estimates:
-        games = self.played(trial, self.stops)
-        return {"after": self.shares(trial, Counter(game.last for game in games))}
-
-    def _from(
-        self, start: Distribution, shown: Mask, held: Mask, transform: HTransform[Scalar]
-    ) -> Nested[Scalar]:
-        process, domain = self.process, transform.domain
-        spec = WalkSpec(process.system, start, self.within, shown, held, len(process.starts))
-        found = transform.settled(spec)
-        if transform.chances is not None:
-            scale = transform.scaled(start, domain.one)
-            found = {s: scale * transform.weighted(s, found[s]) for s in found if shown[s]}
-        return self.sums(found, domain)
+        return {"after": self.shares(trial, Counter(game.last for game in self.played(trial, self.stops)))}
 
 
 class Visits(Tabled):
@@ -172,21 +164,14 @@ class Visits(Tabled):
 
     def estimate(self, trial: Trial) -> Estimates:
         group_of = {state: key for key, group in self.groups.items() for state in group}
-        counts: dict[Hashable, Counter[float]] = defaultdict(Counter)
-        lasts = set()
+        counts, lasts = {key: Counter[float]() for key in self.groups}, set()
         for game in self.played(trial, counts_visits=True):
             lasts.add(game.last)
-            own: Counter[Hashable] = Counter()
-            for state, visits in (game.visits or {}).items():
-                own[group_of[state]] += visits
-            for key, visits in own.items():
+            for key, visits in Counter(map(group_of.__getitem__, Counter(game.visits).elements())).items():
                 counts[key][visits] += 1
-        for key in self.groups:
-            counts[key][0] = trial.games - counts[key].total()
-        for state in chain(*filterfalse(lasts.isdisjoint, self.endless_classes())):
-            if state in group_of:
-                counts[group_of[state]] = Counter({math.inf: trial.games})
-        return {"visits": {key: trial.mean(counts[key]) for key in self.groups}}
+        for state in group_of.keys() & chain(*filterfalse(lasts.isdisjoint, self.endless_classes)):
+            counts[group_of[state]] = Counter({math.inf: trial.games})
+        return {"visits": {k: trial.mean({0: trial.games - own.total(), **own}) for k, own in counts.items()}}
 
     def _from(self, start: Distribution, recurrent: Mask, transform: HTransform[Scalar]) -> Nested[Scalar]:
         process, system = self.process, self.system
@@ -205,7 +190,7 @@ class TotalReward(Question):
     """Any ending stops the total, and so does a target. Under a limit, a written loop is no ending."""
 
     name = "reward"
-    takes = ("target", "reward", "within", "discount")
+    takes: ClassVar[tuple[str, ...]] = ("target", "reward", "within", "discount")
     labels: ClassVar = {"reward": ("expected reward",)}
     stops_at_endings = True
 
@@ -235,7 +220,7 @@ class TotalReward(Question):
 
     def estimate(self, trial: Trial) -> Estimates:
         final = [*self.stops]
-        for states in self.endless_classes():
+        for states in self.endless_classes:
             if not self._earns(states):
                 final += states
             elif self.within is None and self.discount is None:
@@ -245,40 +230,29 @@ class TotalReward(Question):
         return {"reward": trial.mean(Counter(game.total for game in self.played(trial, final, self.reward)))}
 
     def _earns(self, states: list[int]) -> bool:
-        moving, moves = filter(self._moving.__getitem__, states), self.process.system.moves
-        return any(amount for state in moving for _, _, amount in self.reward.scored(state, moves(state)))
+        return any(self._paid_moves(state) for state in states if self.moving[state])
 
-    @cached_property
-    def _moving(self) -> Mask:
-        return self.process.moving(self.stops)
+    def _paid_moves(self, state: int) -> list[ScoredMove]:
+        return [move for move in self.reward.scored(state, self.process.system.moves(state)) if move[2]]
 
     @cached_property
     def _step_means(self) -> Column:
         """The mean of one step by the model's own chances, which also hold once every condition is met."""
-        by_state = self.reward.by_step(self._moving)
-        if not self._paid_moves:
+        by_state, by_move = self.reward.by_step(self.moving), self.reward.by_move
+        if not by_move:
             return by_state
-        earned = dict(by_state)
-        for state, moves in self._paid_moves.items():
-            paid = (chance * amount for _, chance, amount in moves)
+        earned, moves = dict(by_state), self.process.system.moves
+        for state in {state for state, _ in by_move if self.moving[state]}:
+            paid = (chance * by_move[state, to] for to, chance in moves(state) if (state, to) in by_move)
             earned[state] = simplest(sum(paid, earned.get(state, mpq(0))))
-        return Column.of(len(self._moving), earned)
-
-    @cached_property
-    def _paid_moves(self) -> dict[int, list[tuple[int, Exact, Exact]]]:
-        """By state: the target, the chance and the reward of each move that has one."""
-        by_move, system = self.reward.by_move, self.process.system
-        return {
-            state: [(t, p, by_move[state, t]) for t, p in system.moves(state) if (state, t) in by_move]
-            for state in {state for state, _ in by_move if self._moving[state]}
-        }
+        return Column.of(len(self.moving), earned)
 
     @cached_property
     def _infinities(self) -> list[Infinity | None]:
         """For each start, the infinity that its total is."""
         process, system = self.process, self.system
         earners: dict[int, list[int]] = {}  # a state of each recurrent class, by the sign of its mean reward
-        for states in filter(self._earns, self.endless_classes() if self.discount is None else ()):
+        for states in filter(self._earns, self.endless_classes if self.discount is None else ()):
             earners.setdefault(self._drift_sign(states), []).append(states[0])
         reaching = {sign: system.leading_to(process.mask(states)) for sign, states in earners.items()}
         totals: list[Infinity | None] = []
@@ -294,15 +268,13 @@ class TotalReward(Question):
         return totals
 
     def gains(self, transform: HTransform[Scalar]) -> Gains[Scalar]:
-        if self.process.parent is None or not self._paid_moves:
+        if self.process.parent is None or not self.reward.by_move:
             return transform.gains(self._step_means)
         # Under a condition, a move's reward is weighted by the h of its target.
-        gains, domain = transform.gains(self.reward.by_step(self._moving)), transform.domain
-        assert isinstance(gains, Values)
-        earned = {state: gains[state] for state in masks.members(gains.support)}
-        for state, moves in self._paid_moves.items():
-            paid = (transform.weighted(to, domain.embed(chance * amount)) for to, chance, amount in moves)
-            earned[state] = gains[state] + domain.total(paid)
+        domain, earned = transform.domain, {}
+        for state in masks.members(self.moving):
+            if paid := [transform.weighted(to, domain.embed(p * r)) for to, p, r in self._paid_moves(state)]:
+                earned[state] = domain.total(paid)
         return Listed(self.process.size, earned, domain.zero)
 
     def _drift_sign(self, states: list[int]) -> int:
@@ -313,7 +285,7 @@ class TotalReward(Question):
         if len(signs := {1 if amount > 0 else -1 for amount in amounts if amount}) == 1:
             return signs.pop()
         domain = Formulas() if self.process.model.formulas else Fractions()
-        (drift,) = map(simplest, class_means(domain, self.system, states[:1], self._step_means, self._moving))
+        (drift,) = map(simplest, class_means(domain, self.system, states[:1], self._step_means, self.moving))
         return 0 if isinstance(drift, Formula) else (drift > 0) - (drift < 0)
 
 
@@ -321,7 +293,7 @@ class Average(TotalReward):
     """A written loop is played, and a state with no move earns 0 from then on."""
 
     name = "average"
-    takes = ("reward",)  # type: ignore[assignment]
+    takes = ("reward",)
     labels: ClassVar = {"average": ("long-run average reward",)}
     method = "A closed class earns r/t a step at its anchor, and counts with the chance of entering it."
     depends_on_start = Stationary.depends_on_start
@@ -336,9 +308,9 @@ class Average(TotalReward):
         raise InputError(NO_GAMES)
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        domain, system, classes = transform.domain, self.system, self.endless_classes()
+        domain, system, classes = transform.domain, self.system, self.endless_classes
         anchors = [anchor_of(system, states) for states in classes]
-        means = class_means(domain, system, anchors, self._step_means, self._moving)
+        means = class_means(domain, system, anchors, self._step_means, self.moving)
         by_start = entry_chances(transform, system, [*classes, list(self.stops)], is_complete=True)
         return self.keyed(domain.total(map(mul, chances, means)) for chances in by_start)
 

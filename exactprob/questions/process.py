@@ -1,13 +1,11 @@
 """A chain as its questions see it: a model with its starts, perhaps conditioned on reaching a target."""
 
 import copy
-import math
 import numbers
 from array import array
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import cast
 
 from gmpy2 import mpq
 
@@ -26,7 +24,6 @@ from exactprob.numbers.formulas import Exact, Formula
 from exactprob.numbers.parsing import read_rational
 from exactprob.numbers.rationals import brief
 
-_DISCOUNTS = "the discount must be above 0 and at most 1, such as 0.9"
 # Up to these, even a fraction takes only milliseconds.
 _LIGHT_BITS = 20_000
 _LIGHT_STEPPING = 50_000
@@ -110,11 +107,6 @@ class Process:
     def system(self) -> System:
         """The moves, without those of an ending to itself."""
         return self._whole if self.parent is None else self._whole.restricted(self.possible, self.possible)
-
-    @cached_property
-    def trapped(self) -> Mask:
-        """The states that lead to no absorbing state."""
-        return masks.difference(self.present, self.system.leading_to(self.mask(self.endings)))
 
     @cached_property
     def start_mask(self) -> Mask:
@@ -211,10 +203,9 @@ class Process:
     @cached_property
     def _whole(self) -> System:
         """The same with no condition."""
-        model = self.model
-        whole = System(model.first_move, model.targets, model.chance_ids, model.chances)
-        has_loops = any(map(model.successors, model.endings))
-        return whole.restricted(masks.complement(self.mask(model.endings))) if has_loops else whole
+        whole, endings = _moves(self.model), self.model.endings
+        has_loops = any(map(self.model.successors, endings))
+        return whole.restricted(masks.complement(self.mask(endings))) if has_loops else whole
 
     @cached_property
     def _expanded(self) -> "Process":
@@ -331,10 +322,8 @@ def read_discount(discount: object, default: object = None) -> mpq | None:
     if (discount := default if discount is None else discount) is None:
         return None
     is_float = isinstance(discount, numbers.Real) and not isinstance(discount, numbers.Rational)
-    if is_float and not math.isfinite(cast(float, discount)):
-        raise InputError(f"{_DISCOUNTS}, not {discount}")
     if not 0 < (factor := read_rational(str(discount) if is_float else discount, "the discount")) <= 1:
-        raise InputError(f"{_DISCOUNTS}, not {brief(factor)}")
+        raise InputError(f"the discount must be above 0 and at most 1, such as 0.9, not {brief(factor)}")
     return None if factor == 1 else factor
 
 

@@ -26,7 +26,7 @@ from exactprob.numbers.rationals import RoundedText, about, check_places
 from exactprob.numbers.residues import check_prime
 from exactprob.pages.blocks import counted
 from exactprob.questions.estimates import Played, Simulation, Trial, Walker
-from exactprob.questions.h_transform import HTransform
+from exactprob.questions.h_transform import HTransform, Solver
 from exactprob.questions.process import Process, scaled
 from exactprob.questions.selection import read_targets
 
@@ -80,7 +80,7 @@ class Question(ABC):
         question = cls.read(process, own)
         if question.depends_on_start:
             process.check_start()
-        check_rows(process, question.width)
+        question.check_size(None)
         return question
 
     @classmethod
@@ -101,10 +101,30 @@ class Question(ABC):
         system = self.process.stopped_at(self.stops)
         return system if self.discount is None else scaled(system, self.discount)
 
-    @property
+    @cached_property
+    def moving(self) -> masks.Mask:
+        return self.process.moving(self.stops)
+
+    @cached_property
+    def reached(self) -> masks.Mask:
+        return self.system.reachable(self.process.start_mask)
+
+    @cached_property
     def endless(self) -> masks.Mask:
         """The states that lead to no stop."""
         return masks.difference(self.process.present, self.system.leading_to(self.stopping))
+
+    @cached_property
+    def are_sure(self) -> list[bool]:
+        """For each start, whether its game surely stops."""
+        doubtful = self.system.leading_to(self.endless)
+        return [not any(map(doubtful.__getitem__, start)) for start in self.process.starts]
+
+    @cached_property
+    def endless_classes(self) -> list[list[int]]:
+        """The recurrent classes that a game may enter and then never end."""
+        ending = self.system.leading_to(self.process.mask(self.stops | self.process.endings))
+        return self.system.closed_classes(masks.difference(self.reached, ending)) if 0 in ending else []
 
     @property
     def depends_on_start(self) -> bool:
@@ -123,10 +143,6 @@ class Question(ABC):
     @property
     def cost(self) -> CostEstimate:
         return self.process.cost(self.within or 0, self.formulas, self.discount)
-
-    @property
-    def always_stops(self) -> bool:
-        return not self.endless_classes()
 
     def settings(self) -> list[Phrase]:
         """What a report lists after the target, as in "Target: win, within 5 steps"."""
@@ -148,24 +164,43 @@ class Question(ABC):
         """The answer from the one start, by playing."""
         raise InputError(self.unplayable)
 
-    def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:
-        self.check_places(form.places)
-        return self._answers(form, record)
-
-    def check_places(self, places: int | None, width: int = 1) -> None:
-        count = max(width, self.width) * len(self.process.starts)
-        if places and count * places > limits.MAX_TOTAL_DIGITS:
-            starts = ", or name fewer starts with from_states or --start" * (len(self.process.starts) > 1)
-            raise LimitError(
-                f"{count:,} numbers of {places:,} places are over the limit of "
-                f"{about(limits.MAX_TOTAL_DIGITS)} digits in all; ask for fewer places{starts}"
-            )
-
-    def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
-        return cast(list[Answer[Finished]], evaluate(self.compute, form, self.cost, record))
-
     def compute(self, domain: Domain[Scalar]) -> Nested[Scalar]:
         return list(self.solve(HTransform(self.process, domain)))
+
+    def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:
+        return self.evaluated(self.solve, form, self.cost, record)
+
+    def evaluated(
+        self, solve: Solver, form: Form, cost: CostEstimate, record: list[SolvedSystem] | None = None
+    ) -> list[Answer[Finished]]:
+        """What `solve` finds for each start, in that form."""
+        self.check_size(form.places)
+        found = evaluate(lambda domain: solve(HTransform(self.process, domain)), form, cost, record)
+        return cast(list[Answer[Finished]], found)
+
+    def check_size(self, places: int | None, rows: int = 1) -> None:
+        """One start's table is no longer than the game, but those of many starts can be its square."""
+        starts, rows = len(self.process.starts), max(rows, self.width)
+        fewer = "name fewer starts with from_states or --start"
+        if starts > 1 and starts * rows > limits.MAX_TABLE_ENTRIES:
+            raise LimitError(
+                f"a table of {rows:,} rows for each of {starts:,} starts is over the limit of "
+                f"{about(limits.MAX_TABLE_ENTRIES)} rows in all; {fewer}"
+            )
+        if places and starts * rows * places > limits.MAX_TOTAL_DIGITS:
+            advice = "ask for fewer places" + f", or {fewer}" * (starts > 1)
+            raise LimitError(
+                f"{starts * rows:,} numbers of {places:,} places are over the limit of "
+                f"{about(limits.MAX_TOTAL_DIGITS)} digits in all; {advice}"
+            )
+
+    def check_single(self, purpose: str, is_symbolic: bool) -> None:
+        """Floats stand for one game, of numbers."""
+        if is_symbolic:
+            raise InputError(f"{purpose} needs numbers, and this chain has symbols")
+        if len(self.process.starts) > 1:
+            advice = "choose one with --start or from_states"
+            raise InputError(f"{purpose} needs one start, and this chain has several; {advice}")
 
     def keyed(self, by_start: Iterable[Nested[Leaf]]) -> list[Answer[Leaf]]:
         return [{self.name: entry} for entry in by_start]
@@ -177,13 +212,6 @@ class Question(ABC):
         starts = map(process.start_state, process.starts)
         return dict(zip(starts, found, strict=True)) if process.is_by_start else found[0]
 
-    def endless_classes(self) -> list[list[int]]:
-        """The recurrent classes that a game may enter and then never stop."""
-        process, system = self.process, self.process.stopped_at(self.stops)
-        stopping = system.leading_to(process.mask(self.stops | process.endings))
-        trapped = masks.difference(system.reachable(process.start_mask), stopping) if 0 in stopping else b""
-        return system.closed_classes(trapped) if 1 in trapped else []
-
     def played(
         self,
         trial: Trial,
@@ -192,15 +220,9 @@ class Question(ABC):
         counts_visits: bool = False,
     ) -> Iterator[Played]:
         """Games up to the step limit or a final state: by default a stop, or one that can no longer end."""
+        self.check_single("a simulation", self.cost.is_symbolic)
         process = self.process
-        if self.cost.is_symbolic:
-            raise InputError("a simulation needs numbers, and this chain has symbols")
-        if len(process.starts) > 1:
-            raise InputError(
-                "a simulation needs one start, and this chain has several; "
-                "choose one with --start or from_states"
-            )
-        final = chain(self.stops, process.endings, *self.endless_classes()) if final is None else final
+        final = chain(self.stops, process.endings, *self.endless_classes) if final is None else final
         walker = Walker(process, trial, reward, self.discount)
         return walker.games(process.starts[0], process.mask(final), self.within, counts_visits)
 
@@ -235,16 +257,6 @@ class Tabled(Question):
 def play_chain(questions: Sequence[Question], trial: Trial) -> Simulation:
     """Estimates in the shape of the exact answers. Each question plays its own games."""
     return trial.result({key: each for asked in questions for key, each in asked.estimate(trial).items()})
-
-
-def check_rows(process: Process, rows: int) -> None:
-    """One start's table is no longer than the game, but those of many starts can be its square."""
-    starts = len(process.starts)
-    if starts > 1 and starts * rows > limits.MAX_TABLE_ENTRIES:
-        raise LimitError(
-            f"a table of {rows:,} rows for each of {starts:,} starts is over the limit of "
-            f"{about(limits.MAX_TABLE_ENTRIES)} rows in all; name fewer starts with from_states or --start"
-        )
 
 
 def read_form(mod: object, digits: object) -> Form:

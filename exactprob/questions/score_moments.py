@@ -19,7 +19,7 @@ from exactprob.base.errors import LimitError
 from exactprob.base.tuning import prefers
 from exactprob.linear.domains import Gains
 from exactprob.linear.short_domains import Bounds, Residues
-from exactprob.linear.system import Listed, System, Unknown, Values
+from exactprob.linear.system import Listed, Plan, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in
@@ -30,7 +30,6 @@ from exactprob.numbers.rationals import about
 from exactprob.numbers.residues import residue_of
 from exactprob.questions.h_transform import HTransform
 from exactprob.questions.occupancy import TotalReward
-from exactprob.questions.question import Question
 
 _NOTHING = Reward()
 _NAMED = {
@@ -42,12 +41,9 @@ _LEAST_SERIES = 64  # terms; fewer are found sooner than FLINT loads
 
 
 @dataclass(frozen=True)
-class Scoring(Question):
+class Scoring(TotalReward):
     """What each step earns, and what the last state pays. Without `within`, the game surely stops."""
 
-    stops_at_endings = True
-
-    reward: Reward = field(default_factory=Reward)
     payoff: Mapping[int, Exact] = field(default_factory=dict)
 
     @cached_property
@@ -55,12 +51,13 @@ class Scoring(Question):
         return self.reward.formulas + formulas_in(self.paid.table)
 
     @cached_property
-    def reached(self) -> masks.Mask:
-        return self.system.reachable(self.process.start_mask)
-
-    @cached_property
     def paid(self) -> Column:
         return Column.within(self.reached, self.payoff)
+
+    @property
+    def plan(self) -> Plan:
+        """Of all that a game may reach."""
+        return self.system.plan(self.process.start_mask, masks.everything(self.process.size))
 
     @property
     def has_reward(self) -> bool:
@@ -86,6 +83,185 @@ class Scoring(Question):
         """What those moves earn, and 0."""
         return [mpq(0), *(amount for row in self.rows.values() for _, _, amount in row)]
 
+    def moments(self, transform: HTransform[Scalar], orders: Sequence[int]) -> list[list[Scalar]]:
+        """For each start, the mean of S^k for each k of the orders, which are at least 1."""
+        domain, highest = transform.domain, max(orders)
+        if not self.has_reward:
+            by_order = [self._payoff_moment(transform, order) for order in orders]
+            return [list(own) for own in zip(*by_order, strict=True)]
+        prime = domain.prime if isinstance(domain, Residues) else None
+        may_be_series = prefers("series", highest >= max(_LEAST_SERIES, self.process.size))
+        if prime and may_be_series and (found := self._by_series(transform, highest, prime)):
+            binomial = found
+        elif self.within is None or (self.plan.is_acyclic and self.plan.size <= self.within):
+            binomial = self._solved(transform, highest)  # every game stops in time
+        elif highest == 1:
+            rewards = transform.means_within(self.system, self.gains(transform), self.within)
+            parts = zip(rewards, self._payoff_moment(transform, 1), strict=True)
+            return [[earned + paid] for earned, paid in parts]
+        else:
+            binomial = self._walked(transform, highest)
+        weights = [[domain.embed(mpq(count)) for count in _surjections(order, prime)] for order in orders]
+        return [[domain.total(map(mul, row, own)) for row in weights] for own in binomial]
+
+    def _payoff_moment(self, transform: HTransform[Scalar], order: int) -> list[Scalar]:
+        powers = self.paid.changed(lambda amount: amount**order)
+        if self.within is None:
+            letter, words = ("y", "") if order == 1 else (f"y{order}", f" to the power {order}")
+            return transform.means(self.system, powers, Unknown(letter, f"the mean of the payoff{words}"))
+        return transform.means_within(self.system, transform.gains(powers), self.within, self.stopping)
+
+    def _solved(self, transform: HTransform[Scalar], highest: int) -> list[list[Scalar]]:
+        """The binomial moments from 1 on, by one solve each. Their gains hold the lower ones."""
+        process, domain = self.process, transform.domain
+        paid = Column.within(masks.intersection(self.stopping, self.reached), self.payoff)
+        if self.depends_on_moves or highest > _HIGHEST_BY_STATE:
+            gains_of = self._gains_by_move(transform, paid, highest)
+        else:
+            earned = self.reward.by_step(masks.intersection(self.moving, self.reached))
+            gains_of = partial(_gains_by_state, transform, earned, paid)
+        lower: list[Values[Scalar]] = []
+        for order in range(1, highest + 1):
+            wanted = self.reached if order < highest else process.start_mask
+            unknown = _NAMED.get(order) or Unknown(f"b{order}", f"the mean of C(S, {order})")
+            lower.append(domain.solve(self.system, gains_of(lower), wanted, unknown))
+        return [[transform.mean(start, values) for values in lower] for start in process.starts]
+
+    def _gains_by_move(
+        self, transform: HTransform[Scalar], paid: Column, highest: int
+    ) -> Callable[[Sequence[Values[Scalar]]], Gains[Scalar]]:
+        domain, binomials = transform.domain, cache(partial(_binomials, highest))
+        # For each i, the terms (state, target, chance times C(r, i)).
+        by_rise: list[list[tuple[int, int, Scalar]]] = [[] for _ in range(highest)]
+        for state in masks.members(self.reached):
+            for target, chance, amount in self.moves(state):
+                for terms, binomial in zip(by_rise, binomials(amount)[1:], strict=False):
+                    terms.append((state, target, domain.embed(chance * binomial)))
+        payoffs = {state: binomials(amount) for state, amount in paid.items()}
+
+        def gains_of(lower: Sequence[Values[Scalar]]) -> Gains[Scalar]:
+            order = len(lower) + 1
+            owed = ((state, own[order]) for state, own in payoffs.items() if order < len(own))
+            gains = {state: transform.weighted(state, domain.embed(amount)) for state, amount in owed}
+            for terms, values in zip(by_rise, [*reversed(lower), transform.chances], strict=False):
+                for state, target, factor in terms:
+                    term = factor if values is None else factor * values[target]
+                    gains[state] = gains[state] + term if state in gains else term
+            return Listed(transform.process.size, gains, domain.zero)
+
+        return gains_of
+
+    def _by_series(self, transform: HTransform[Any], highest: int, prime: int) -> list[list[Any]]:
+        """All at once, as the coefficients of the mean of (1 + x)^S. Nothing, if that is too much work.
+
+        A move weighs its chance times (1 + x)^r. Until the last step, states with equal moves are one.
+        """
+        import flint
+
+        ring: Any = flint.fmpz_mod_poly_ctx(prime)
+        power = cache(lambda amount: ring([residue_of(term, prime) for term in _binomials(highest, amount)]))
+        moves = {state: tuple(row or [(state, mpq(1), mpq(0))]) for state, row in self.rows.items()}
+        # A stop stands for the states that move as it does, and never they for it.
+        firsts = {moves[s]: s for s in sorted(moves, key=self.stopping.__getitem__)}
+        size, steps, starts = len(firsts), self.within, self.process.starts
+        work = sum(map(len, firsts)) if steps is None else size**2 * steps.bit_length()  # for each row
+        if steps == 0 or not prefers("series", (size + len(starts)) * work <= 10 * highest):
+            return []
+
+        def row_of(own: Iterable[ScoredMove]) -> dict[int, Any]:
+            row: dict[int, Any] = {}
+            for target, chance, amount in own:
+                first = firsts[moves[target]]
+                row[first] = row.get(first, 0) + power(amount) * residue_of(chance, prime)
+            return row
+
+        def added(total: dict[int, Any], row: Mapping[int, Any]) -> dict[int, Any]:
+            """The row times the matrix, added to the total."""
+            for state, factor in row.items():
+                for target, entry in matrix[state].items():
+                    total[target] = total.get(target, 0) + factor.mul_low(entry, highest + 1)
+            return total
+
+        matrix = {state: row_of(row) for row, state in firsts.items()}
+        walks = [row_of((state, chance, mpq(0)) for state, chance in start.items()) for start in starts]
+        for state in filter(self.rows.get, firsts.values()) if steps is None else ():
+            leaving = 1 - matrix[state].pop(state, ring(0))
+            unit = residue_of(mpq(1, int(leaving[0])), prime)  # a ZeroDivisionError asks for another domain
+            visits = (leaving * unit).inverse_series_trunc(highest + 1) * unit
+            for row in (*matrix.values(), *walks):
+                if state in row:
+                    added(row, {state: row.pop(state).mul_low(visits, highest + 1)})
+            del matrix[state]
+        for bit, digit in enumerate(reversed(f"{steps - 1:b}") if steps else ()):
+            matrix = {state: added({}, row) for state, row in matrix.items()} if bit else matrix
+            walks = [added({}, walk) for walk in walks] if digit == "1" else walks
+        for state in matrix:  # the last step, into one column
+            paid = (
+                power(amount + self.payoff.get(target, 0))
+                * int(transform.weighted(target, transform.domain.embed(chance)))
+                for target, chance, amount in moves[state]
+            )
+            matrix[state] = {0: sum(paid)}
+        totals = (added({}, walk)[0].coeffs()[1:] for walk in walks)
+        return [
+            [transform.scaled(start, transform.domain.embed(mpq(int(each)))) for each in total]
+            for start, total in zip(starts, totals, strict=True)
+        ]
+
+    def _walked(self, transform: HTransform[Scalar], highest: int) -> list[list[Scalar]]:
+        """The same within K steps, by one walk over triples of a state, an order and a sign."""
+        process, domain, steps = self.process, transform.domain, self.within or 0
+        binomials, levels = cache(partial(_binomials, highest)), highest + 1
+        system, unit = self._lifted(binomials, levels, isinstance(domain, Bounds))
+        answers = []
+        for start in process.starts:
+            initial = {2 * levels * state: chance for state, chance in start.items()}
+            spec = WalkSpec(system, initial, steps, masks.everything(system.size), None, len(process.starts))
+            terms: list[list[Scalar]] = [[] for _ in range(levels)]
+            for node, amount in domain.advance(spec).spread.items():
+                state, order = divmod(node // 2, levels)
+                weighted = transform.weighted(state, amount) * domain.embed((-1) ** (node % 2) / unit**order)
+                paid = binomials(self.payoff.get(state, mpq(0)))
+                for own, binomial in zip(terms[order:], paid, strict=False):
+                    own.append(weighted * domain.embed(binomial))
+            # Order 0 is the start's h, times all that the rows were scaled down by.
+            scale, *sums = map(domain.total, terms)
+            answers.append([each / scale for each in sums])
+        return answers
+
+    def _lifted(
+        self, binomials: Callable[[Exact], Sequence[Exact]], levels: int, is_bounded: bool
+    ) -> tuple[System, mpq]:
+        """Node 2 (levels * state + j) holds the positive terms of C(S, j), and the next the negative ones.
+
+        Bounds need rows that add up to at most 1. So for them order j is held times a small `unit` to the j,
+        and all rows are divided by the largest sum, which over all the steps costs only a few bits.
+        """
+        unit = mpq(1)
+        if is_bounded:
+            unit /= 2 ** int(2 + 2 * max(map(abs, self.amounts)) * (self.within or 0)).bit_length()
+        merged: dict[int, dict[tuple[int, int], Any]] = {}
+        for state, row in self.rows.items():
+            own = merged[state] = {}
+            for target, chance, amount in row or [(state, mpq(1), mpq(0))]:
+                for rise, binomial in enumerate(binomials(amount)):
+                    own[target, rise] = own.get((target, rise), 0) + chance * binomial * unit**rise
+        count = sum(levels - rise for own in merged.values() for _, rise in own)
+        check_scored_moves(count, "this moment", "ask for a lower one, or write the steps into the state")
+        divisor = max(sum(map(abs, own.values())) for own in merged.values()) if is_bounded else 1
+        builder = ModelBuilder()
+        for state in range(self.process.size):
+            entries = []
+            for (target, rise), weight in merged.get(state, {}).items():
+                is_negative = not isinstance(weight := simplest(weight), Formula) and weight < 0
+                number = builder.chance_id((-weight if is_negative else weight) / divisor)
+                entries.append((2 * (levels * target + rise), rise, is_negative, number))
+            for order, sign in product(range(levels), (False, True)):
+                kept = [entry for entry in entries if order + entry[1] < levels]
+                targets = [node + 2 * order + (sign != flips) for node, _, flips, _ in kept]
+                builder.add_choice(targets, [entry[3] for entry in kept])
+        return System(builder.first_move, builder.targets, builder.chance_ids, builder.chances), unit
+
 
 def check_scored_moves(count: int, subject: str, way_out: str) -> None:
     if count > limits.MAX_SCORED_MOVES:
@@ -93,63 +269,6 @@ def check_scored_moves(count: int, subject: str, way_out: str) -> None:
             f"{subject} needs more than the limit of {about(limits.MAX_SCORED_MOVES)} moves "
             f"between pairs of a state and a score; {way_out}"
         )
-
-
-def moments(scoring: Scoring, transform: HTransform[Scalar], orders: Sequence[int]) -> list[list[Scalar]]:
-    """For each start, the mean of S^k for each k of the orders, which are at least 1."""
-    domain, highest = transform.domain, max(orders)
-    if not scoring.has_reward:
-        by_order = [_payoff_moment(scoring, transform, order) for order in orders]
-        return [list(own) for own in zip(*by_order, strict=True)]
-    prime = domain.prime if isinstance(domain, Residues) else None
-    may_be_series = prefers("series", highest >= max(_LEAST_SERIES, scoring.process.size))
-    if prime and may_be_series and (found := _by_series(scoring, transform, highest, prime)):
-        binomial = found
-    elif scoring.within is None or _surely_stops_in_time(scoring):
-        binomial = _solved(scoring, transform, highest)
-    elif highest == 1:
-        total = TotalReward(scoring.process, scoring.targets, scoring.within, scoring.reward)
-        rewards = transform.means_within(total.system, total.gains(transform), scoring.within)
-        parts = zip(rewards, _payoff_moment(scoring, transform, 1), strict=True)
-        return [[earned + paid] for earned, paid in parts]
-    else:
-        binomial = _walked(scoring, transform, highest)
-    weights = [[domain.embed(mpq(count)) for count in _surjections(order, prime)] for order in orders]
-    return [[domain.total(map(mul, row, own)) for row in weights] for own in binomial]
-
-
-def mean_and_variance(scoring: Scoring, transform: HTransform[Scalar]) -> list[tuple[Scalar, Scalar]]:
-    return [(mean, square - mean * mean) for mean, square in moments(scoring, transform, (1, 2))]
-
-
-def _payoff_moment(scoring: Scoring, transform: HTransform[Scalar], order: int) -> list[Scalar]:
-    powers = scoring.paid.changed(lambda amount: amount**order)
-    if scoring.within is None:
-        letter, words = ("y", "") if order == 1 else (f"y{order}", f" to the power {order}")
-        return transform.means(scoring.system, powers, Unknown(letter, f"the mean of the payoff{words}"))
-    return transform.means_after(scoring.system, powers, scoring.within, scoring.stopping)
-
-
-def _surely_stops_in_time(scoring: Scoring) -> bool:
-    plan = scoring.system.plan(scoring.process.start_mask, masks.everything(scoring.process.size))
-    return plan.is_acyclic and plan.size <= (scoring.within or 0)
-
-
-def _solved(scoring: Scoring, transform: HTransform[Scalar], highest: int) -> list[list[Scalar]]:
-    """The binomial moments from 1 on, by one solve each. Their gains hold the lower ones."""
-    process, domain = scoring.process, transform.domain
-    paid = Column.within(masks.intersection(scoring.stopping, scoring.reached), scoring.payoff)
-    if scoring.depends_on_moves or highest > _HIGHEST_BY_STATE:
-        gains_of = _gains_by_move(scoring, transform, paid, highest)
-    else:
-        earned = scoring.reward.by_step(masks.intersection(process.moving(scoring.stops), scoring.reached))
-        gains_of = partial(_gains_by_state, transform, earned, paid)
-    lower: list[Values[Scalar]] = []
-    for order in range(1, highest + 1):
-        wanted = scoring.reached if order < highest else process.start_mask
-        unknown = _NAMED.get(order) or Unknown(f"b{order}", f"the mean of C(S, {order})")
-        lower.append(domain.solve(scoring.system, gains_of(lower), wanted, unknown))
-    return [[transform.mean(start, values) for values in lower] for start in process.starts]
 
 
 def _gains_by_state(
@@ -163,145 +282,6 @@ def _gains_by_state(
     for step, values in enumerate([*reversed(lower), weights], 1):
         terms.append((earned.changed(neg).changed(partial(_binomial, step)).changed(neg), values))
     return transform.domain.combination(terms)
-
-
-def _gains_by_move(
-    scoring: Scoring, transform: HTransform[Scalar], paid: Column, highest: int
-) -> Callable[[Sequence[Values[Scalar]]], Gains[Scalar]]:
-    domain, binomials = transform.domain, cache(partial(_binomials, highest))
-    # For each i, the terms (state, target, chance times C(r, i)).
-    by_rise: list[list[tuple[int, int, Scalar]]] = [[] for _ in range(highest)]
-    for state in masks.members(scoring.reached):
-        for target, chance, amount in scoring.moves(state):
-            for terms, binomial in zip(by_rise, binomials(amount)[1:], strict=False):
-                terms.append((state, target, domain.embed(chance * binomial)))
-    payoffs = {state: binomials(amount) for state, amount in paid.items()}
-
-    def gains_of(lower: Sequence[Values[Scalar]]) -> Gains[Scalar]:
-        order = len(lower) + 1
-        owed = ((state, own[order]) for state, own in payoffs.items() if order < len(own))
-        gains = {state: transform.weighted(state, domain.embed(amount)) for state, amount in owed}
-        for terms, values in zip(by_rise, [*reversed(lower), transform.chances], strict=False):
-            for state, target, factor in terms:
-                term = factor if values is None else factor * values[target]
-                gains[state] = gains[state] + term if state in gains else term
-        return Listed(transform.process.size, gains, domain.zero)
-
-    return gains_of
-
-
-def _by_series(scoring: Scoring, transform: HTransform[Any], highest: int, prime: int) -> list[list[Any]]:
-    """All at once, as the coefficients of the mean of (1 + x)^S. Nothing, if that takes too many products.
-
-    A move weighs its chance times (1 + x)^r. States with the same moves count as one, but for the last step.
-    """
-    import flint
-
-    ring: Any = flint.fmpz_mod_poly_ctx(prime)
-    power = cache(lambda amount: ring([residue_of(term, prime) for term in _binomials(highest, amount)]))
-    moves = {state: tuple(row or [(state, mpq(1), mpq(0))]) for state, row in scoring.rows.items()}
-    # A stop stands for the states that move as it does, and never they for it.
-    firsts = {moves[s]: s for s in sorted(moves, key=scoring.stopping.__getitem__)}
-    size, steps, starts = len(firsts), scoring.within, scoring.process.starts
-    work = sum(map(len, firsts)) if steps is None else size**2 * steps.bit_length()  # for each row
-    if steps == 0 or not prefers("series", (size + len(starts)) * work <= 10 * highest):
-        return []
-
-    def row_of(own: Iterable[ScoredMove]) -> dict[int, Any]:
-        row: dict[int, Any] = {}
-        for target, chance, amount in own:
-            first = firsts[moves[target]]
-            row[first] = row.get(first, 0) + power(amount) * residue_of(chance, prime)
-        return row
-
-    def added(total: dict[int, Any], row: Mapping[int, Any]) -> dict[int, Any]:
-        """The row times the matrix, added to the total."""
-        for state, factor in row.items():
-            for target, entry in matrix[state].items():
-                total[target] = total.get(target, 0) + factor.mul_low(entry, highest + 1)
-        return total
-
-    matrix = {state: row_of(row) for row, state in firsts.items()}
-    walks = [row_of((state, chance, mpq(0)) for state, chance in start.items()) for start in starts]
-    for state in filter(scoring.rows.get, firsts.values()) if steps is None else ():
-        leaving = 1 - matrix[state].pop(state, ring(0))
-        unit = residue_of(mpq(1, int(leaving[0])), prime)  # a ZeroDivisionError asks for another domain
-        visits = (leaving * unit).inverse_series_trunc(highest + 1) * unit
-        for row in (*matrix.values(), *walks):
-            if state in row:
-                added(row, {state: row.pop(state).mul_low(visits, highest + 1)})
-        del matrix[state]
-    for bit, digit in enumerate(reversed(f"{steps - 1:b}") if steps else ()):
-        matrix = {state: added({}, row) for state, row in matrix.items()} if bit else matrix
-        walks = [added({}, walk) for walk in walks] if digit == "1" else walks
-    for state in matrix:  # the last step, into one column
-        paid = (
-            power(amount + scoring.payoff.get(target, 0))
-            * int(transform.weighted(target, transform.domain.embed(chance)))
-            for target, chance, amount in moves[state]
-        )
-        matrix[state] = {0: sum(paid)}
-    totals = (added({}, walk)[0].coeffs()[1:] for walk in walks)
-    return [
-        [transform.scaled(start, transform.domain.embed(mpq(int(each)))) for each in total]
-        for start, total in zip(starts, totals, strict=True)
-    ]
-
-
-def _walked(scoring: Scoring, transform: HTransform[Scalar], highest: int) -> list[list[Scalar]]:
-    """The same within K steps, by one walk over triples of a state, an order and a sign."""
-    process, domain, steps = scoring.process, transform.domain, scoring.within or 0
-    binomials, levels = cache(partial(_binomials, highest)), highest + 1
-    system, unit = _lifted(scoring, binomials, levels, isinstance(domain, Bounds))
-    answers = []
-    for start in process.starts:
-        initial = {2 * levels * state: chance for state, chance in start.items()}
-        spec = WalkSpec(system, initial, steps, masks.everything(system.size), None, len(process.starts))
-        terms: list[list[Scalar]] = [[] for _ in range(levels)]
-        for node, amount in domain.advance(spec).spread.items():
-            state, order = divmod(node // 2, levels)
-            weighted = transform.weighted(state, amount) * domain.embed((-1) ** (node % 2) / unit**order)
-            paid = binomials(scoring.payoff.get(state, mpq(0)))
-            for own, binomial in zip(terms[order:], paid, strict=False):
-                own.append(weighted * domain.embed(binomial))
-        # Order 0 is the start's h, times all that the rows were scaled down by.
-        scale, *sums = map(domain.total, terms)
-        answers.append([each / scale for each in sums])
-    return answers
-
-
-def _lifted(
-    scoring: Scoring, binomials: Callable[[Exact], Sequence[Exact]], levels: int, is_bounded: bool
-) -> tuple[System, mpq]:
-    """Node 2 (levels * state + j) holds the positive terms of C(S, j), and the next the negative ones.
-
-    Bounds need rows that add up to at most 1. So for them order j is held times a small `unit` to the j,
-    and all rows are divided by the largest sum, which over all the steps costs only a few bits.
-    """
-    unit = mpq(1)
-    if is_bounded:
-        unit /= 2 ** int(2 + 2 * max(map(abs, scoring.amounts)) * (scoring.within or 0)).bit_length()
-    merged: dict[int, dict[tuple[int, int], Any]] = {}
-    for state, row in scoring.rows.items():
-        own = merged[state] = {}
-        for target, chance, amount in row or [(state, mpq(1), mpq(0))]:
-            for rise, binomial in enumerate(binomials(amount)):
-                own[target, rise] = own.get((target, rise), 0) + chance * binomial * unit**rise
-    count = sum(levels - rise for own in merged.values() for _, rise in own)
-    check_scored_moves(count, "this moment", "ask for a lower one, or write the steps into the state")
-    divisor = max(sum(map(abs, own.values())) for own in merged.values()) if is_bounded else 1
-    builder = ModelBuilder()
-    for state in range(scoring.process.size):
-        entries = []
-        for (target, rise), weight in merged.get(state, {}).items():
-            is_negative = not isinstance(weight := simplest(weight), Formula) and weight < 0
-            number = builder.chance_id((-weight if is_negative else weight) / divisor)
-            entries.append((2 * (levels * target + rise), rise, is_negative, number))
-        for order, sign in product(range(levels), (False, True)):
-            kept = [entry for entry in entries if order + entry[1] < levels]
-            targets = [node + 2 * order + (sign != flips) for node, _, flips, _ in kept]
-            builder.add_choice(targets, [entry[3] for entry in kept])
-    return System(builder.first_move, builder.targets, builder.chance_ids, builder.chances), unit
 
 
 def _binomials(highest: int, amount: Exact) -> list[Exact]:

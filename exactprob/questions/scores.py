@@ -14,28 +14,27 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, UnsettledError
 from exactprob.linear.domains import Domain
-from exactprob.linear.ladder import CostEstimate, Finished, Form, Nested, decide, evaluate
-from exactprob.linear.system import CHANCE, SolvedSystem, System
+from exactprob.linear.ladder import CostEstimate, Finished, Form, Nested
+from exactprob.linear.system import SolvedSystem, System
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
 from exactprob.model.model import Distribution, ModelBuilder, Reward
 from exactprob.model.states import mention
-from exactprob.numbers.fields import Interval, Scalar
+from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_rational
 from exactprob.numbers.rationals import about, brief
-from exactprob.questions.estimates import Trial, as_float, roughly
+from exactprob.questions.estimates import Trial, as_float, rough_mean
 from exactprob.questions.h_transform import HTransform
+from exactprob.questions.lengths import signs_against
 from exactprob.questions.process import Process, read_discount
-from exactprob.questions.question import Answer, Estimates, Options, Phrase, check_rows
-from exactprob.questions.score_moments import Scoring, check_scored_moves, mean_and_variance
+from exactprob.questions.question import Answer, Estimates, Options, Phrase
+from exactprob.questions.score_moments import Scoring, check_scored_moves
 from exactprob.questions.selection import read_payoff, read_reward, read_targets, read_within
 
 Number: TypeAlias = int | mpq  # whole scores are int, which adds and hashes faster
 
-_DRAWN_SHARE = mpq(999, 1000)
-_DRAWN = Form(places=15)
 _BITS = 64
 _FIRST_SCORES = 16  # a quantile of infinitely many looks at about as many, and then at twice as many
 _MOMENTS = "ask for the mean and the variance"
@@ -209,155 +208,8 @@ def _layers(
     return layer, seen
 
 
-class _Distributed(Scoring):
-    """All that needs the scores to be numbers."""
-
-    def obstacle(self, is_cut: bool) -> str | None:
-        """Why there is no distribution, even if it `is_cut` off at some score."""
-        if self.formulas:
-            return "the scores have symbols, and so no order; give them values, or ask for the moments"
-        if (state := self.growing) is None:
-            return None
-        named = mention(self.process.model.states[state])
-        cause = f"a cycle through state {named} makes the scores infinitely many"
-        if min(self.amounts) < 0:
-            if max(self.amounts) > 0:
-                cause += ", and the rewards are of both signs; limit the steps with within"
-            else:
-                cause += ", and the rewards are negative; count them as costs above 0"
-            return f"{cause}, or ask for the moments"
-        return None if is_cut else f"{cause}; name the highest to list, with up_to or --up-to"
-
-    @cached_property
-    def growing(self) -> int | None:
-        """A state on a cycle whose rewards do not add up to 0. With none, the scores are finitely many."""
-        if self.within is not None or not self.has_reward:
-            return None
-        for state in masks.members(self.reached):
-            if any(amount for target, _, amount in self.moves(state) if target == state):
-                return state
-        plan = self.system.plan(self.process.start_mask, masks.everything(self.process.size))
-        for begin, end in zip(plan.begins, plan.ends, strict=True):
-            component = set(plan.states[begin:end])
-            totals = {min(component): mpq(0)}  # on some way from there; every other way must agree
-            for state in (waiting := list(totals)):
-                for target, _, amount in self.moves(state):
-                    if target in component and target not in totals:
-                        totals[target] = totals[state] + amount
-                        waiting.append(target)
-                    elif target in component and totals[target] != totals[state] + amount:
-                        return min(component)
-        return None
-
-    def chances(
-        self, form: Form, up_to: mpq | None, shaped: Callable[[dict[Any, Any], Domain[Any]], Nested[Any]]
-    ) -> list[Nested[Finished]]:
-        """For each start, what `shaped` makes of the chances of the scores up to that one."""
-        unfoldings = self.unfolded(self.process.starts, up_to)
-        rows = max(len(each.scores()) for each in unfoldings)
-        check_rows(self.process, rows)
-        self.check_places(form.places, rows)
-
-        def compute(domain: Domain[Any]) -> Nested[Any]:
-            transform = HTransform(self.process, domain)
-            return [shaped(each.chances(transform), domain) for each in unfoldings]
-
-        return cast(list[Nested[Finished]], evaluate(compute, form, self._cost(unfoldings)))
-
-    def quantile(self, start: Distribution, share: mpq) -> Number | None:
-        """The least score whose chance of not being exceeded is at least the share. None is infinity."""
-        if self.process.model.formulas:
-            raise InputError(
-                "a quantile depends on the symbols; give them values, or ask for the distribution"
-            )
-        if obstacle := self.obstacle(is_cut=True):
-            raise InputError(obstacle)
-        if self.growing is None:
-            return self._least(start, share, None)
-        if len(self.process.starts) > 1:
-            return replace(self, process=self.process.from_start(start)).quantile(start, share)
-        if share == 1:
-            return None
-        unit = min(filter(None, self.amounts))
-        span = _FIRST_SCORES * unit
-        while (found := self._least(start, share, self._least_payoff + span)) is None:
-            if span == _PILOT * unit:
-                self._check_reach(share)
-            span *= 2
-        return found
-
-    def _check_reach(self, share: mpq) -> None:
-        """Refuse a quantile past the highest total x that can be unfolded, by Chernoff's bound.
-
-        P(total <= x) is at most e times the mean of exp(-total / x), and exp(-r / x) at most x / (x + r).
-        """
-        builder = ModelBuilder()
-        highest = max(self.amounts) * (limits.MAX_SCORED_MOVES // 3 + 3)
-        for state in range(self.process.size):
-            row = self.rows.get(state, ())
-            ids = [builder.chance_id(chance * highest / (highest + amount)) for _, chance, amount in row]
-            builder.add_choice([move[0] for move in row], ids)
-        system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
-        stopped = Column.on(self.stopping)
-        bound = roughly(self.process, lambda transform: transform.means(system, stopped, CHANCE)[0])
-        if bound is not None and 3 * bound < share:
-            check_scored_moves(self._least_moves(highest), "the quantile", _MOMENTS)
-
-    def _least_moves(self, ceiling: Number) -> int:
-        """A game that goes round a cycle for ever meets a new node at least once for each largest reward."""
-        return 3 * int(ceiling // max(self.amounts) - 2)
-
-    def _least(self, start: Distribution, share: mpq, up_to: mpq | None) -> Number | None:
-        (unfolding,) = self.unfolded([start], up_to)
-        scores = unfolding.scores()
-        if not scores or share in (0, 1):
-            return scores[-int(share)] if scores else None
-
-        def compute(domain: Domain[Scalar]) -> Nested[Scalar]:
-            return list(accumulate(unfolding.chances(HTransform(self.process, domain)).values()))
-
-        def verdict(found: Nested[Interval]) -> int | None:
-            """How many scores fall short. If these are all the scores, the last one does not."""
-            totals = cast(list[Interval], found)[: len(scores) - (up_to is None)]
-            short = sum(total.high < share for total in totals)
-            return short if short == sum(total.low < share for total in totals) else None
-
-        short = decide(compute, verdict, self._cost([unfolding]), _BITS)
-        if short is None:
-            raise LimitError(
-                f"bounds cannot tell a score's chance of not being exceeded from {brief(share)}, "
-                "and its fraction is past the limits; try a slightly different share"
-            )
-        return scores[short] if short < len(scores) else None
-
-    def unfolded(self, starts: Sequence[Distribution], up_to: mpq | None) -> list[Unfolding]:
-        if obstacle := self.obstacle(is_cut=up_to is not None):
-            raise InputError(obstacle)
-        unfoldings, spent, earns = [], 0, self.has_reward and self.within != 0
-        only_rises = up_to is not None and self.has_reward and min(self.amounts) >= 0
-        ceiling = _plain(up_to - self._least_payoff) if up_to is not None and only_rises else None
-        if ceiling is not None and self.growing is not None:
-            check_scored_moves(self._least_moves(ceiling), "the distribution", _WAY_OUT)
-        for start in starts:
-            whole = _in_pairs(self, start, ceiling, spent) if earns else _without_reward(self, start)
-            listed = [each for each in whole.outcomes if up_to is None or each.score <= up_to]
-            unfoldings.append(whole._replace(outcomes=listed))
-            spent += len(whole.system.rows.columns)
-        return unfoldings
-
-    def _cost(self, unfoldings: Sequence[Unfolding]) -> CostEstimate:
-        systems = [each.system for each in unfoldings]
-        size = max(system.size for system in systems), max(len(system.rows.columns) for system in systems)
-        return self.process.cost(self.within or 0, unfolded=size)
-
-    @cached_property
-    def _least_payoff(self) -> mpq:
-        lasts = masks.intersection(self.reached, self.stopping) if self.within is None else self.reached
-        return min(_plain(self.payoff.get(state, 0)) for state in masks.members(lasts))
-
-
 @dataclass(frozen=True)
-class ScoreQuestion(_Distributed):
+class ScoreQuestion(Scoring):
     """The mean, the variance and, where it can be listed, the distribution."""
 
     name = "score"
@@ -395,7 +247,7 @@ class ScoreQuestion(_Distributed):
             stops = process.ends(targets) if within is None else frozenset(range(process.size))
             paid = read_payoff(process, payoff, stops)
         question = cls(process, targets, within, reward, paid, read_up_to(options.get("up_to")))
-        for states in question.endless_classes() if within is None else ():
+        for states in question.endless_classes if within is None else ():
             raise InputError(
                 f"the game may never stop, as through state {mention(process.model.states[states[0]])}, "
                 "so it has no score; count only the games that reach an ending, with given or --given, "
@@ -411,13 +263,14 @@ class ScoreQuestion(_Distributed):
         return [(f"The distribution is left out: {obstacle}.",)] if obstacle else []
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        return self.keyed({"mean": m, "variance": v} for m, v in mean_and_variance(self, transform))
+        moments = self.moments(transform, (1, 2))
+        return self.keyed({"mean": mean, "variance": square - mean * mean} for mean, square in moments)
 
-    def _answers(self, form: Form, record: list[SolvedSystem] | None) -> list[Answer[Finished]]:
+    def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:
         if self.up_to is None and self.obstacle(is_cut=False):
-            return super()._answers(form, record)
-        tables = cast(list[Answer[Finished]], self.chances(form, self.up_to, _with_tails))
-        numbers = cast(list[dict[str, Answer[Finished]]], super()._answers(form, record))
+            return super().answers(form, record)
+        tables = self.chances(form, self.up_to, _with_tails)
+        numbers = cast(list[dict[str, Answer[Finished]]], super().answers(form, record))
         return self.keyed(own["score"] | table for own, table in zip(numbers, tables, strict=True))
 
     def estimate(self, trial: Trial) -> Estimates:
@@ -429,14 +282,134 @@ class ScoreQuestion(_Distributed):
             found["distribution"] = {score: trial.share(count) for score, count in counts.items()}
         return {"score": found}
 
-    def histogram(self) -> tuple[dict[Number, float], float]:
-        """The chances from the one start and the mean, for a picture. Endless scores are cut far out."""
-        up_to = self.up_to
-        if up_to is None and not self.obstacle(is_cut=True) and self.growing is not None:
-            up_to = mpq(self.quantile(self.process.starts[0], _DRAWN_SHARE))
-        (chances,) = cast(list[dict[Number, str]], self.chances(_DRAWN, up_to, lambda found, _: found))
-        (answer,) = cast(list[Any], super()._answers(_DRAWN, None))
-        return {score: float(text) for score, text in chances.items()}, float(answer["score"]["mean"])
+    def obstacle(self, is_cut: bool) -> str | None:
+        """Why there is no distribution, even if it `is_cut` off at some score."""
+        if self.formulas:
+            return "the scores have symbols, and so no order; give them values, or ask for the moments"
+        if (state := self.growing) is None:
+            return None
+        named = mention(self.process.model.states[state])
+        cause = f"a cycle through state {named} makes the scores infinitely many"
+        if min(self.amounts) < 0:
+            if max(self.amounts) > 0:
+                cause += ", and the rewards are of both signs; limit the steps with within"
+            else:
+                cause += ", and the rewards are negative; count them as costs above 0"
+            return f"{cause}, or ask for the moments"
+        return None if is_cut else f"{cause}; name the highest to list, with up_to or --up-to"
+
+    @cached_property
+    def growing(self) -> int | None:
+        """A state on a cycle whose rewards do not add up to 0. With none, the scores are finitely many."""
+        if self.within is not None or not self.has_reward:
+            return None
+        for state in masks.members(self.reached):
+            if any(amount for target, _, amount in self.moves(state) if target == state):
+                return state
+        plan = self.plan
+        for begin, end in zip(plan.begins, plan.ends, strict=True):
+            component = set(plan.states[begin:end])
+            totals = {min(component): mpq(0)}  # on some way from there; every other way must agree
+            for state in (waiting := list(totals)):
+                for target, _, amount in self.moves(state):
+                    if target in component and target not in totals:
+                        totals[target] = totals[state] + amount
+                        waiting.append(target)
+                    elif target in component and totals[target] != totals[state] + amount:
+                        return min(component)
+        return None
+
+    def chances(
+        self, form: Form, up_to: mpq | None, shaped: Callable[[dict[Any, Any], Domain[Any]], Nested[Any]]
+    ) -> list[Answer[Finished]]:
+        """For each start, what `shaped` makes of the chances of the scores up to that one."""
+        unfoldings = self.unfolded(self.process.starts, up_to)
+        self.check_size(form.places, max(len(each.scores()) for each in unfoldings))
+
+        def solve(transform: HTransform[Any]) -> list[Nested[Any]]:
+            return [shaped(each.chances(transform), transform.domain) for each in unfoldings]
+
+        return self.evaluated(solve, form, self._cost(unfoldings))
+
+    def quantile(self, start: Distribution, share: mpq) -> Number | None:
+        """The least score whose chance of not being exceeded is at least the share. None is infinity."""
+        if self.process.model.formulas:
+            raise InputError(
+                "a quantile depends on the symbols; give them values, or ask for the distribution"
+            )
+        if obstacle := self.obstacle(is_cut=True):
+            raise InputError(obstacle)
+        if self.growing is None:
+            return self._least(start, share, None)
+        if len(self.process.starts) > 1:
+            return replace(self, process=self.process.from_start(start)).quantile(start, share)
+        if share == 1:
+            return None
+        unit = min(filter(None, self.amounts))
+        span = _FIRST_SCORES * unit
+        while (found := self._least(start, share, self._least_payoff + span)) is None:
+            if span == _PILOT * unit:
+                self._check_reach(share)
+            span *= 2
+        return found
+
+    def _check_reach(self, share: mpq) -> None:
+        """Refuse a quantile past the highest total x that can be unfolded, by Chernoff's bound.
+
+        P(total <= x) is at most e times the mean of exp(-total / x), and exp(-r / x) at most x / (x + r).
+        """
+        builder = ModelBuilder()
+        highest = max(self.amounts) * (limits.MAX_SCORED_MOVES // 3 + 3)
+        for state in range(self.process.size):
+            row = self.rows.get(state, ())
+            ids = [builder.chance_id(chance * highest / (highest + amount)) for _, chance, amount in row]
+            builder.add_choice([move[0] for move in row], ids)
+        system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
+        bound = rough_mean(self.process, system, self.stopping)
+        if bound is not None and 3 * bound < share:
+            check_scored_moves(self._least_moves(highest), "the quantile", _MOMENTS)
+
+    def _least_moves(self, ceiling: Number) -> int:
+        """A game that goes round a cycle for ever meets a new node at least once for each largest reward."""
+        return 3 * int(ceiling // max(self.amounts) - 2)
+
+    def _least(self, start: Distribution, share: mpq, up_to: mpq | None) -> Number | None:
+        (unfolding,) = self.unfolded([start], up_to)
+        scores = unfolding.scores()
+        if not scores or share in (0, 1):
+            return scores[-int(share)] if scores else None
+
+        def totals(transform: HTransform[Scalar]) -> list[Scalar]:
+            """If these are all the scores, the last total is 1, and does not fall short."""
+            return list(accumulate(unfolding.chances(transform).values()))[: len(scores) - (up_to is None)]
+
+        short = signs_against(share, totals, self.process, self._cost([unfolding]), _BITS).count(-1)
+        return scores[short] if short < len(scores) else None
+
+    def unfolded(self, starts: Sequence[Distribution], up_to: mpq | None) -> list[Unfolding]:
+        if obstacle := self.obstacle(is_cut=up_to is not None):
+            raise InputError(obstacle)
+        unfoldings, spent, earns = [], 0, self.has_reward and self.within != 0
+        only_rises = up_to is not None and self.has_reward and min(self.amounts) >= 0
+        ceiling = _plain(up_to - self._least_payoff) if up_to is not None and only_rises else None
+        if ceiling is not None and self.growing is not None:
+            check_scored_moves(self._least_moves(ceiling), "the distribution", _WAY_OUT)
+        for start in starts:
+            whole = _in_pairs(self, start, ceiling, spent) if earns else _without_reward(self, start)
+            listed = [each for each in whole.outcomes if up_to is None or each.score <= up_to]
+            unfoldings.append(whole._replace(outcomes=listed))
+            spent += len(whole.system.rows.columns)
+        return unfoldings
+
+    def _cost(self, unfoldings: Sequence[Unfolding]) -> CostEstimate:
+        systems = [each.system for each in unfoldings]
+        size = max(system.size for system in systems), max(len(system.rows.columns) for system in systems)
+        return self.process.cost(self.within or 0, unfolded=size)
+
+    @cached_property
+    def _least_payoff(self) -> mpq:
+        lasts = masks.intersection(self.reached, self.stopping) if self.within is None else self.reached
+        return min(_plain(self.payoff.get(state, 0)) for state in masks.members(lasts))
 
 
 def read_up_to(written: object) -> mpq | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Container, Hashable, Iterable,
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from gmpy2 import mpq
 
@@ -24,7 +24,15 @@ from exactprob.numbers.rationals import read_integer
 from exactprob.questions.process import Process, check_loops, paying_loops, with_loops_played
 
 _MOST_ENDINGS_ASKED = 1_000
+_UNKEYED = "leave it out, or pass the mapping's .get"
 _CHOICE_WORDS = ("c", "pick", "move", "option", "decision", "play", "bet")
+
+
+@runtime_checkable
+class _Defaulting(Protocol):
+    """A mapping that has an amount for every state, as a defaultdict has."""
+
+    def __missing__(self, state: State, /) -> object: ...
 
 
 def read_targets(process: Process, options: Mapping[str, object]) -> frozenset[int] | None:
@@ -109,15 +117,20 @@ def select_targets(model: Model, target: Any, role: str = "target") -> frozenset
         return frozenset().union(*(select_targets(model, each, role) for each in target))
     if range_count(target):
         raise InputError(f"the {role} {mention(target)} holds a Between; pass a list or a range of states")
-    hint = suggestion(target, chain(model.labels, model.shown_states))
-    if not model.is_explored or "did you mean" in hint or not is_hashable(target):
-        raise InputError(f"unknown {role} {mention(target)}{hint}")
     advice = (
         "to explore from there too, use Chain.from_starts"
         if role == "start"
         else f"if you mean it, pass the predicate lambda state: state == {mention(target)}, whose chance is 0"
     )
-    raise InputError(f"unknown {role} {mention(target)}, which is never reached{hint}; {advice}")
+    raise _unknown(model, f"unknown {role}", target, chain(model.labels, model.shown_states), advice)
+
+
+def _unknown(model: Model, words: str, state: State, known: Iterable[State], advice: str) -> InputError:
+    """The advice is for a state that the rules may have, although play never reaches it."""
+    hint = suggestion(state, known)
+    if model.is_explored and "did you mean" not in hint and is_hashable(state):
+        hint = f", which is never reached{hint}; {advice}"
+    return InputError(f"{words} {mention(state)}{hint}")
 
 
 def _in_copies(model: Model, states: Iterable[int]) -> frozenset[int]:
@@ -147,9 +160,17 @@ def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashab
 
 def needs_moves(reward: object) -> bool:
     """Whether it is a function of the next state too, which needs a model without hidden states."""
-    return (
-        callable(reward) and not is_sympy(reward) and len(exploration.required_parameters(reward)) in (2, 3)
-    )
+    return _argument_count(reward) in (2, 3)
+
+
+def _argument_count(reward: object) -> int:
+    """It is 0 for a reward that is no function."""
+    if not callable(reward) or is_sympy(reward):
+        return 0
+    parameters = exploration.required_parameters(reward)
+    if len(parameters) == 2 and parameters[1] != "a":  # in a chain, a may stand for after
+        exploration.check_no_choice(reward)
+    return len(parameters)
 
 
 def select_reward(model: Model, reward: Any) -> Reward:
@@ -165,24 +186,17 @@ def select_reward(model: Model, reward: Any) -> Reward:
         keys = {as_known(key, model.numbers, model.unreached): key for key in reward}
         for state in keys:
             if state not in model.numbers and state not in model.unreached:
-                raise _unknown_state(model, "reward", state, model.shown_states)
-        if not hasattr(reward, "__missing__"):
+                raise _unknown(model, "a reward names the unknown state", state, model.shown_states, _UNKEYED)
+        if not isinstance(reward, _Defaulting):
             amounts = {model.numbers[s]: _amount(reward[keys[s]], s) for s in keys if s in model.numbers}
-            return _earnable(model, Reward(by_state=_without_zeros(amounts)))
-        reward = copy.copy(reward).__getitem__  # a defaultdict has an amount for every state
+            return _earnable(model, Reward({state: amount for state, amount in amounts.items() if amount}))
+        reward = copy.copy(reward).__getitem__  # looking a state up may add it
     if not callable(reward) or is_sympy(reward):
         return Reward(each_step=read_exact(reward))
     selected = _called_reward(model, reward)
     if not (selected.by_state or selected.by_move) and len(model.endings) < model.shown:
         _check_unpaid(model, reward)
     return selected
-
-
-def _unknown_state(model: Model, role: str, state: State, known: Iterable[State]) -> InputError:
-    hint = suggestion(state, known)
-    if model.is_explored and "did you mean" not in hint:
-        hint = f", which is never reached{hint}; leave it out, or pass the mapping's .get"
-    return InputError(f"a {role} names the unknown state {mention(state)}{hint}")
 
 
 def _earnable(model: Model, reward: Reward) -> Reward:
@@ -234,8 +248,8 @@ def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mappin
                 if state in amounts:
                     raise InputError(f"the ending {mention(model.states[state])} is given two payoffs")
                 amounts[state] = _amount(amount, key, "payoff")
-        if not hasattr(payoff, "__missing__"):
-            return _without_zeros(amounts)
+        if not isinstance(payoff, _Defaulting):
+            return {state: amount for state, amount in amounts.items() if amount}
         payoff = copy.copy(payoff).__getitem__
     if not callable(payoff) or is_sympy(payoff):
         raise InputError(f"a payoff is a mapping or a function of the ending, not {a_type(payoff)}")
@@ -246,7 +260,7 @@ def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozens
     key = as_known(key, model.numbers, model.labels, model.unreached)
     if key not in model.numbers and key not in model.labels and key not in model.unreached:
         known = chain(model.labels, (model.states[ending] for ending in endings))
-        raise _unknown_state(model, "payoff", key, known)
+        raise _unknown(model, "a payoff names the unknown state", key, known, _UNKEYED)
     states = select_targets(model, key)
     states -= {state for state in states if state in model.done_endings and state not in endings}
     if (moving := min(states.difference(endings), default=None)) is not None:
@@ -259,15 +273,13 @@ def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozens
 
 def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
     """A function of the state; of it and the next; or, in a game, of the state, the choice and the next."""
-    parameters, paid = exploration.required_parameters(reward), _paying(reward)
-    count, moving = len(parameters), difference(model.shown_mask, mask_of(len(model.states), model.endings))
+    count, paid = _argument_count(reward), _paying(reward)
+    moving = difference(model.shown_mask, mask_of(len(model.states), model.endings))
     if count == 3 and not model.choosers:
         raise InputError(
             "a chain has no choices, so its reward is a function of the state, or of it and the next state; "
             "look the choice up in your strategy"
         )
-    if count == 2 and parameters[1] != "a":  # in a chain, a may stand for after
-        exploration.check_no_choice(reward)
     if count not in (2, 3):
         return Reward(exploration.apply(reward, paid, model, moving))
     assert not model.has_hidden
@@ -284,10 +296,8 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
 
 def mean_reward(model: Model, reward: Any) -> Reward | None:
     """A function of the next state as its mean by state, if that spares writing the ranges out."""
-    if not (model.has_hidden and needs_moves(reward) and len(exploration.required_parameters(reward)) == 2):
+    if not model.has_hidden or _argument_count(reward) != 2:
         return None
-    if exploration.required_parameters(reward)[1] != "a":
-        exploration.check_no_choice(reward)
     means = exploration.range_means(reward, _paying(reward), model)
     return None if means is None else Reward(means)
 
@@ -308,13 +318,12 @@ def named_reward(model: Model, name: str | None) -> Reward:
         raise InputError(model.reward_refusal)
     if name is None and model.default_reward is not None:
         return model.default_reward
+    subject, names = "game" if model.choosers else "chain", ", ".join(map(mention, model.rewards))
     if not model.rewards:
-        raise InputError(
-            "the chain has no rewards; give a file a reward column, or pass the rewards in Python"
-        )
+        advice = "give a file a reward column, or pass the rewards in Python"
+        raise InputError(f"the {subject} has no rewards; {advice}")
     if name is None and len(model.rewards) > 1:
-        names = ", ".join(map(mention, model.rewards))
-        raise InputError(f"the chain has several rewards; name one of {names}")
+        raise InputError(f"the {subject} has several rewards; name one of {names}")
     if name is None:
         return next(iter(model.rewards.values()))
     name = as_known(name, model.rewards, model.reward_aliases)
@@ -329,7 +338,3 @@ def _amount(value: Any, state: Hashable, role: str = "reward") -> Exact:
         return mpq(value) if type(value) is int else read_exact(0 if value is None else value)
     except InputError as error:
         raise InputError(f"in the {role} of {mention(state)}, {error}") from None
-
-
-def _without_zeros(amounts: dict[Any, Exact]) -> dict[Any, Exact]:
-    return {key: amount for key, amount in amounts.items() if amount}

@@ -1,36 +1,35 @@
 """The report on questions about a chain. The question's own `labels` and `method` give the words."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
 from exactprob.base.errors import LimitError
-from exactprob.linear.ladder import Form, Infinity, evaluate
+from exactprob.linear.ladder import Form, Infinity
 from exactprob.linear.system import SolvedSystem
-from exactprob.model.model import Distribution, Model
+from exactprob.model.model import Model
 from exactprob.model.states import distinct_names
 from exactprob.numbers.answers import Value, value_of
 from exactprob.pages.blocks import Document, Name, Table, counted, heading, joined, names_of, paragraph
 from exactprob.pages.tables import ValueRow, conclusion, keyed, value_table
 from exactprob.pages.text import JsonObject, notes_json
-from exactprob.questions.endings import Probability
-from exactprob.questions.lengths import Return, may_miss
+from exactprob.questions.endings import Never
+from exactprob.questions.estimates import Simulation
+from exactprob.questions.lengths import Return
 from exactprob.questions.process import Process
 from exactprob.questions.question import Question, play_chain
 from exactprob.reports.derivations import conditioned_quotient, question_blocks
 from exactprob.reports.pictures import question_chart
 from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
 
-if TYPE_CHECKING:
-    from exactprob.questions.estimates import Simulation
-
 # A number, a table by state or group, or a list by length. An infinity is a Value too.
 Entry: TypeAlias = Value | list["Entry"] | dict[Hashable, "Entry"]
 
-# A remark must not cost much more than the answer, which the graph alone decided.
 _MOST_STATES_FOR_A_FORMULA, _MOST_STATES_FOR_A_DECIMAL = 40, 200_000
 _BESIDE = "at_least"  # a column beside the chances, which JSON leaves out
 _SHORT = 10**8  # the largest denominator in that column
@@ -39,7 +38,6 @@ _STEPPING = (
     "The chances of the states are followed one step at a time. "
     "A bounded number of steps has no cycle to close."
 )
-_INFINITE = "The answer is infinite for the reason above, so there is no equation to solve."
 _NO_EQUATION = "The answer follows from which states lead to which, with no equation to solve."
 # How a goal is missed with some chance, surely, or possibly.
 _MISSES = {
@@ -56,29 +54,25 @@ class Answered(NamedTuple):
     question: Question
     answers: Sequence[dict[Hashable, Any]]
     remark: Document
-    explanation: Document
 
 
 @dataclass(frozen=True, repr=False)
 class ChainReport(Answers):
     parts: Sequence[Answered]
-    simulation: "Simulation | None"
+    explanation: Document
+    simulation: Simulation | None
 
     def _document(self) -> Document:
         process = self.parts[0].question.process
-        alone = [] if process.is_by_start else [", from ", *_either(process, process.starts[0])]
-        blocks: Document = [
-            heading("Chain", *size_of(process.model, process.originals.count(1)), *alone),
-            *layout_note(process.model),
-            *_conditions(process),
-        ]
+        start = [] if process.is_by_start else _either(process, process.starts[0])
+        blocks = opening("Chain", process.model, process.originals.count(1), start) + _conditions(process)
         # Neighbours with the same setting share it, and their single numbers share a table.
         for place, (setting, parts) in enumerate(groupby(self.parts, lambda part: _setting(part.question))):
             blocks += setting or [paragraph("For the whole game")] * (place > 0)
             blocks += _answers(list(parts), self.simulation.estimates if self.simulation else {})
         if process.model.formulas:
             blocks.append(paragraph(f"The formulas hold {_VALIDITY}."))
-        return [*blocks, *simulation_note(self.simulation), *self._explanation()]
+        return [*blocks, *simulation_note(self.simulation), *self.explanation]
 
     def _json(self) -> JsonObject:
         process = self.parts[0].question.process
@@ -96,13 +90,10 @@ class ChainReport(Answers):
             question.cost.is_symbolic and (question.process.model.formulas or not question.is_formula)
             for question, *_ in self.parts
         )
-        content = by_start(answers) | notes_json(values, [_VALIDITY] * has_symbols, self._explanation())
+        content = by_start(answers) | notes_json(values, [_VALIDITY] * has_symbols, self.explanation)
         if self.simulation:
             content |= simulation_json(self.simulation, by_start([self.simulation.estimates]))
         return content
-
-    def _explanation(self) -> Document:
-        return [block for part in self.parts for block in part.explanation]
 
     def _chart(self) -> Chart:
         return question_chart(self.parts[0].question)
@@ -112,21 +103,26 @@ def chain_report(questions: Sequence[Question], request: Request) -> ChainReport
     if request.explain:
         questions = [replace(question, process=question.process.expanded) for question in questions]
     for question in questions:
-        question.check_places(request.places if request.decimal else None)
+        question.check_size(request.places if request.decimal else None)
         if request.prime and question.cost.is_symbolic:
             question.answers(Form(request.prime))  # refuses at once, in the question's own words
     simulation = play_chain(questions, request.trial) if request.trial else None
-    return ChainReport([_answered(each, request, len(questions) == 1) for each in questions], simulation)
+    parts, explanation = [], Document()
+    for question in questions:
+        systems: list[SolvedSystem] | None = [] if request.explain else None
+        answers = values_for(request, partial(question.answers, record=systems))
+        parts.append(Answered(question, answers, _why_infinite(question, answers, request)))
+        if systems is not None:
+            title = "Derivation" if len(questions) == 1 else f"Derivation: {question.name}"
+            explanation += [heading(title), *_derivation(parts[-1], systems)]
+    return ChainReport(parts, explanation, simulation)
 
 
-def size_of(model: Model, states: int) -> list[Any]:
-    """That of a part would mislead."""
-    return [] if model.layers else [" of ", *counted(states, "state")]
-
-
-def layout_note(model: Model) -> Document:
-    """How the file was read, where that was a guess."""
-    return [] if model.layout is None else [paragraph(f"Read as {model.layout}.")]
+def opening(subject: str, model: Model, states: int, start: Sequence[Any]) -> Document:
+    """The heading, and how the file was read, where that was a guess. The size of a part would mislead."""
+    size = [] if model.layers else [" of ", *counted(states, "state")]
+    title = heading(subject, *size, *([", from ", *start] if start else []))
+    return [title] if model.layout is None else [title, paragraph(f"Read as {model.layout}.")]
 
 
 def sole_number(question: Question) -> str | None:
@@ -164,86 +160,67 @@ def values_in(entry: Entry, keys: tuple[Hashable, ...] = ()) -> Iterator[tuple[t
             yield from values_in(part, (*keys, key))
 
 
-def _answered(question: Question, request: Request, is_alone: bool) -> Answered:
-    systems: list[SolvedSystem] | None = [] if request.explain else None
-    answers = values_for(request, lambda form: list(question.answers(form, systems)))
-    process = question.process
-    remarks = (
-        _why_infinite(question, start, request)
-        for start, answer in zip(process.starts, answers, strict=True)
-        if any(isinstance(value.exact, float) for _, value in values_in(answer))
-    )
-    remark = next(remarks, [])
-    if systems is None:
-        return Answered(question, answers, remark, [])
-    equations = question_blocks(question, systems)
+def _derivation(part: Answered, systems: Sequence[SolvedSystem]) -> Document:
+    question, answers, remark = part
+    process, blocks, methods = question.process, question_blocks(question, systems), [question.method]
     if question.within is not None:
         methods = [_STEPPING, question.method]
-    elif equations:
-        methods = [question.method]
-    else:
-        methods = [_INFINITE if remark and not process.is_by_start else question.method or _NO_EQUATION]
-    title = "Derivation" if is_alone else f"Derivation: {question.name}"
-    blocks = [heading(title), *equations, *map(paragraph, filter(None, methods))]
+    elif not blocks and (not question.method or (remark and not process.is_by_start)):
+        methods = [_NO_EQUATION]
+    blocks += map(paragraph, filter(None, methods))
     if not process.is_by_start and (key := sole_number(question)):
-        value = answers[0][key]
-        quotient = conditioned_quotient(process, systems, value)
+        quotient = conditioned_quotient(process, systems, value := answers[0][key])
         blocks += conclusion([f"So from the start, the {question.labels[key][0]} is"], value, quotient)
-    return Answered(question, answers, remark, blocks)
+    return blocks
 
 
-def _why_infinite(question: Question, start: Distribution, request: Request) -> Document:
-    """The game may miss the states where its count stops."""
+def _why_infinite(question: Question, answers: list[Entry], request: Request) -> Document:
+    """For the first answer that is. The game may miss the states where its count stops."""
     process, stops = question.process, question.stops
-    opening = ["From ", *_either(process, start), " the answer"] if process.is_by_start else ["The answer"]
-    opening.append(" is infinite because ")
+    place = next((keys[0] for keys, value in values_in(answers) if isinstance(value.exact, float)), None)
+    if not isinstance(place, int):
+        return []
+    start = process.starts[place]
+    lead = ["From ", *_either(process, start), " the answer"] if process.is_by_start else ["The answer"]
+    lead.append(" is infinite because ")
+    is_targeted = question.targets is not None and stops == process.stops(question.targets)
+    goal, process = "target" if is_targeted else "ending", process.from_start(start)
     if isinstance(question, Return):
-        goal, start = "return", question.first_moves()
-    else:
-        is_targeted = question.targets is not None and stops == process.stops(question.targets)
-        goal = "target" if is_targeted else "ending"
-    process = process.from_start(start)
-    system, (drawn,) = process.stopped_at(stops), process.starts
-    with_chance, surely, possibly = _MISSES[goal]
-    if not any(map(may_miss(process, system, stops).__getitem__, drawn)):
-        return [paragraph(*opening, "the game can last longer than any number of steps", ".")]
-    if not any(map(system.leading_to(process.mask(stops)).__getitem__, drawn)):
-        return [paragraph(*opening, surely, ".")]
-    chance = _chance_of_missing(process, stops, request)
-    cause = [*opening, *([with_chance, *chance] if chance else [possibly]), "."]
+        goal, process = "return", question.away.process
+    missing, (with_chance, surely, possibly) = Never(process, stops), _MISSES[goal]
+    if all(missing.are_sure):
+        return [paragraph(*lead, "the game can last longer than any number of steps", ".")]
+    if all(map(missing.endless.__getitem__, process.starts[0])):
+        return [paragraph(*lead, surely, ".")]
+    chance = _cheap_chance(missing, request)
+    cause = [*lead, *([with_chance, *chance] if chance else [possibly]), "."]
     if goal in _CONDITIONS:
         how = f" To count only the games that {_CONDITIONS[goal]} in "
         cause += [how, Name("--given"), ", or in Python in ", Name("given()"), "."]
     return [paragraph(*cause)]
 
 
-def _chance_of_missing(process: Process, stops: frozenset[int], request: Request) -> list[Any]:
-    """In words, or nothing where it is not cheap."""
-    cost, reaching = process.cost(), Probability(process, stops)
-    if process.size > (_MOST_STATES_FOR_A_FORMULA if cost.is_symbolic else _MOST_STATES_FOR_A_DECIMAL):
-        return []
-
-    def missing(domain: Any) -> Any:
-        return 1 - cast(Any, reaching.compute(domain))[0][Probability.name]
-
-    plain = Request(cost.is_symbolic or (request.fraction and cost.is_light), request.places)
-    try:
-        chance = values_for(plain, lambda form: evaluate(missing, form, cost))
-    except LimitError:
-        return []
-    if chance.exact is not None:
-        return [" with chance ", chance.exact]
-    # A decimal of 0 or 1 would contradict the remark.
-    return (
-        [f" with a chance of about {chance.decimal}"] if chance.decimal.rstrip("0.") not in ("", "1") else []
-    )
+def _cheap_chance(missing: Never, request: Request) -> list[Any]:
+    """In words, or nothing. It must not cost much more than the answer, which the graph alone decided."""
+    cost = missing.cost
+    if missing.process.size <= (
+        _MOST_STATES_FOR_A_FORMULA if cost.is_symbolic else _MOST_STATES_FOR_A_DECIMAL
+    ):
+        with suppress(LimitError):
+            plain = Request(cost.is_symbolic or (request.fraction and cost.is_light), request.places)
+            chance = values_for(plain, missing.answers)[0][missing.name]
+            if chance.exact is not None:
+                return [" with chance ", chance.exact]
+            if chance.decimal.rstrip("0.") not in ("", "1"):  # those would contradict the remark
+                return [f" with a chance of about {chance.decimal}"]
+    return []
 
 
 def _answers(parts: Sequence[Answered], estimates: Mapping[str, Any]) -> Document:
     """Only a chain with one start is simulated."""
     process = parts[0].question.process
     labels = {key: words for part in parts for key, words in part.question.labels.items()}
-    if "never" in labels and all(part.question.always_stops for part in parts):
+    if "never" in labels and not any(part.question.endless_classes for part in parts):
         del labels["never"]
     blocks: Document = []
     answers = list(zip(_start_names(process), _merged(parts), strict=True))

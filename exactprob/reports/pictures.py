@@ -6,9 +6,12 @@ from functools import partial
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
+from gmpy2 import mpq
+
 from exactprob.base import limits
-from exactprob.base.errors import InputError, LimitError
-from exactprob.linear.ladder import Nested, decide, map_numbers
+from exactprob.base.errors import LimitError
+from exactprob.linear.ladder import Form, Nested, decide, map_numbers
+from exactprob.model.masks import Mask
 from exactprob.model.model import NOBODY, Model
 from exactprob.model.moves import expanded
 from exactprob.model.states import distinct_names
@@ -31,8 +34,8 @@ if TYPE_CHECKING:
 
 _Bins: TypeAlias = tuple[Sequence[int], list[float]]  # their edges and their chances
 
-_BITS, _WIDEST_BOUNDS = 48, 1e-12
-_SHOWN_SHARE = 0.999
+_BITS, _PLACES, _WIDEST_BOUNDS = 48, 15, 1e-12
+_SHOWN_SHARE = mpq(999, 1000)
 _MOST_LISTED_STEPS = 2_000
 _MOST_MOVES_FOLLOWED = 2 * 10**7
 _WIDE_BINS = 30
@@ -56,12 +59,8 @@ def chain_diagram(process: Process) -> StateDiagram:
 def play_diagram(solution: "Solution") -> StateDiagram:
     if 1 in solution.objective.simultaneous:
         return no_diagram("simultaneous turns are not drawn")
-    shown = _diagram(solution.model, solution)
-    unmarked = [
-        state._replace(choices=[choice._replace(is_best=False) for choice in state.choices])
-        for state in shown.states
-    ]
-    return replace(shown, unsolved=replace(shown, states=unmarked))
+    unmarked = _diagram(solution.model, solution.objective.moving)
+    return replace(_diagram(solution.model, solution.objective.moving, solution), unsolved=unmarked)
 
 
 def with_remark(diagram: StateDiagram, remark: str) -> StateDiagram:
@@ -79,11 +78,7 @@ def question_chart(question: Question) -> Chart:
     process = question.process
     if process.model.layers and not isinstance(question, (After, Lengths, ScoreQuestion)):
         raise LimitError("a picture of the endings needs a game that can be listed")
-    if process.model.formulas:
-        raise InputError("a picture needs numbers, and this chain has symbols")
-    if len(process.starts) > 1:
-        advice = "choose one with --start or from_states"
-        raise InputError(f"a picture needs one start, and this chain has several; {advice}")
+    question.check_single("a picture", bool(process.model.formulas))
     match question:
         case After():
             chances = _heights(question)[question.name]
@@ -94,16 +89,23 @@ def question_chart(question: Question) -> Chart:
         case Lengths():
             return [partial(draw_lengths, *_listed_lengths(process, question.stops, question.within))]
         case Quantile():
-            (steps,) = question.least_steps()
+            (steps,) = question.least_steps
             if steps is not None and steps > _WIDEST_AXIS:
                 raise LimitError(f"a length of {brief(steps)} steps is too large to draw")
             label = f"quantile {brief(question.share, 24)}: {'infinite' if steps is None else _steps(steps)}"
             bins = _likely_lengths(process, question.stops, steps or 0)
             return [partial(draw_lengths, *bins, mark=(label, steps))]
         case ScoreQuestion():
-            scores, mean = question.histogram()
+            if question.up_to is None and question.obstacle(is_cut=False):  # endless scores are cut far out
+                question = replace(question, up_to=mpq(question.quantile(process.starts[0], _SHOWN_SHARE)))
+            found = cast(list[Any], question.answers(Form(places=_PLACES)))[0][question.name]
+            scores, mean = {s: float(text) for s, text in found["distribution"].items()}, float(found["mean"])
             share = sum(scores.values())
-            title = "Score" if share > 1 - 1e-6 else f"Score ({min(share, _SHOWN_SHARE):.1%} of games shown)"
+            title = (
+                "Score"
+                if share > 1 - 1e-6
+                else f"Score ({min(share, as_float(_SHOWN_SHARE)):.1%} of games shown)"
+            )
             mark = (f"mean {mean:.6g}", mean)
             return [partial(draw_distribution, title, scores, subject="score", mark=mark)]
     endings = _endings_of(question)
@@ -122,12 +124,12 @@ def strategy_chart(solution: "Solution") -> Chart:
     return [partial(draw_best_choices, named, is_timed=solution.objective.base is not None)]
 
 
-def _diagram(model: Model, solution: "Solution | None" = None) -> StateDiagram:
+def _diagram(model: Model, moving: Mask | None = None, marked: "Solution | None" = None) -> StateDiagram:
     if absent := _too_many_states(model.shown):
         return absent
     model = expanded(model)
     names = distinct_names(list(model.states))
-    states = [_shown(model, state, name, solution) for state, name in enumerate(names)]
+    states = [_shown(model, state, name, moving, marked) for state, name in enumerate(names)]
     moves = sum(len(choice.moves) for state in states for choice in state.choices)
     if moves > limits.MAX_DIAGRAM_MOVES:
         return no_diagram(f"the game has {moves:,} moves, and at most {limits.MAX_DIAGRAM_MOVES} are drawn")
@@ -137,16 +139,15 @@ def _diagram(model: Model, solution: "Solution | None" = None) -> StateDiagram:
     return StateDiagram(states, starts)
 
 
-def _shown(model: Model, state: int, name: str, solution: "Solution | None") -> ShownState:
-    if state in model.endings or (solution and not solution.objective.moving[state]):
+def _shown(model: Model, state: int, name: str, moving: Mask | None, marked: "Solution | None") -> ShownState:
+    if state in model.endings or (moving and not moving[state]):
         return ShownState(name, NOBODY, ())
     chooser, choices = model.choosers[state] if model.choosers else NOBODY, model.choices(state)
     if chooser == NOBODY:
         return ShownState(name, chooser, [ShownChoice(None, False, list(model.moves(choices[0])))])
-    best = solution.best_choices(state) if solution else []
+    best = marked.best_choices(state) if marked else []
     named = zip(distinct_names([model.choice_names[at] for at in choices]), choices, strict=True)
-    shown = [ShownChoice(text, at in best, list(model.moves(at))) for text, at in named]
-    return ShownState(name, chooser, shown)
+    return ShownState(name, chooser, [ShownChoice(x, at in best, list(model.moves(at))) for x, at in named])
 
 
 def _too_many_states(count: int) -> StateDiagram | None:
@@ -183,7 +184,7 @@ def _likely_lengths(process: Process, stops: frozenset[int], marked: int = 0) ->
     least = marked + marked // 4
     if least > most:
         return _binned_lengths(process, stops, least)
-    enough, longest = _SHOWN_SHARE * _stopped(process, stops, None), max(least, 32)
+    enough, longest = as_float(_SHOWN_SHARE) * _stopped(process, stops, None), max(least, 32)
     while sum(chances := _listed_lengths(process, stops, longest)[1]) < enough and longest < most:
         longest = min(4 * longest, most)
     if sum(chances) < enough / 2 and process.size <= _MOST_STATES_BINNED:

@@ -23,12 +23,18 @@ from exactprob.play.average import AverageSolution
 from exactprob.play.objective import Aim, Objective
 from exactprob.play.solution import Solution, written_out
 from exactprob.questions.estimates import Simulation, Trial
-from exactprob.reports.chains import layout_note, size_of, values_for
+from exactprob.reports.chains import opening, values_for
 from exactprob.reports.derivations import derivation_blocks
 from exactprob.reports.pictures import strategy_chart
 from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
 
 _MOST_LISTED_STARTS = 12
+_AIMS = {
+    (): "Nobody chooses.",
+    (MAXIMIZER,): "The player raises the {}.",
+    (MINIMIZER,): "The player lowers the {}.",
+    (MAXIMIZER, MINIMIZER): "One player raises the {}, and the other lowers it.",
+}
 _WORTH = (
     "Suppose that {} player makes one choice freely, and the strategy is followed afterwards. That choice is "
     "worth {}{}the mean of the values where it leads:"
@@ -77,14 +83,9 @@ class PlayReport(Answers):
 
     def _document(self) -> Document:
         solution, label = self.solution, _label(self.solution, self.key)
-        is_alone = len(self.starts) == 1
-        start = [", from ", *joined(_names(solution, self.starts[0]), " or ")] if is_alone else []
-        blocks: Document = [
-            heading("Game", *size_of(_game(solution).model, _game(solution).model.shown), *start),
-            *layout_note(solution.model),
-            paragraph(*_setting(solution, label)),
-            *_horizon_note(solution, min(self.starts[0])),
-        ]
+        model, is_alone = _game(solution).model, len(self.starts) == 1
+        start = joined(_names(solution, self.starts[0]), " or ") if is_alone else []
+        blocks = opening("Game", model, model.shown, start) + _setting(solution, label, min(self.starts[0]))
         if is_alone:
             played = self.simulation.estimates[self.key] if self.simulation else None
             blocks.append(value_table("", "exact", [ValueRow(label, self.values[0], played)]))
@@ -159,29 +160,22 @@ def _label(solution: Solution, key: str) -> str:
     return noun if noun == "probability" else f"expected {noun}"
 
 
-def _setting(solution: Solution, label: str) -> list[Any]:
-    """Such as "Target: win. One player raises the probability, and the other lowers it."""
-    objective = _game(solution)
-    raises, lowers = (player in objective.players for player in (MAXIMIZER, MINIMIZER))
-    if raises and lowers:
-        aim = f"One player raises the {label}, and the other lowers it."
-    elif raises or lowers:
-        aim = f"The player {'raises' if raises else 'lowers'} the {label}."
-    else:
-        aim = "Nobody chooses."
-    if not objective.has_target:
-        return [aim]
-    targets = joined(_names(solution, masks.members(objective.targets)), " or ")
-    return ["Target: ", *(targets or ["no state"]), f". {aim}"]
-
-
-def _horizon_note(solution: Solution, start: int) -> Document:
-    discount, within = solution.objective.horizon
-    words = [] if discount is None else ["Each step discounts all that follows by ", discount, ". "]
+def _setting(solution: Solution, label: str, start: int) -> Document:
+    """Such as "Target: win. One player raises the probability, and the other lowers it." Then the horizon."""
+    game, (discount, within) = _game(solution), solution.objective.horizon
+    words: list[Any] = [_AIMS[tuple(game.players)].format(label)]
+    if game.has_target:
+        targets = joined(_names(solution, masks.members(game.targets)), " or ")
+        words = ["Target: ", *(targets or ["no state"]), ". ", *words]
+    if discount is not None:
+        words += [" Each step discounts all that follows by ", discount, "."]
     if within is not None:
-        left = within - start // _game(solution).model.shown
-        words += ["Play stops after ", *counted(left, "step"), " at the latest. "]
-    return [paragraph(*words[:-1], words[-1].rstrip())] if words else []
+        words += [
+            " Play stops after ",
+            *counted(within - start // game.model.shown, "step"),
+            " at the latest.",
+        ]
+    return [paragraph(*words)]
 
 
 def _best_at_starts(solution: Solution, starts: Sequence[Distribution]) -> Document:

@@ -81,11 +81,7 @@ def simulation_note(simulation: "Simulation | None") -> Document:
 
 
 def simulation_json(simulation: "Simulation", estimates: Mapping[Any, Any]) -> JsonObject:
-    def spelled_out(entry: Any) -> Any:
-        if isinstance(entry, Mapping):
-            return {key: spelled_out(part) for key, part in entry.items()}
-        if isinstance(entry, list):
-            return list(map(spelled_out, entry))
-        return {key: f"{number:.8g}" for key, number in entry._asdict().items()}
+    from exactprob.linear.ladder import map_numbers
 
-    return {"simulation": {"games": simulation.games, "seed": simulation.seed, **spelled_out(estimates)}}
+    texts: Any = map_numbers(dict(estimates), lambda each: {k: f"{x:.8g}" for k, x in each._asdict().items()})
+    return {"simulation": {"games": simulation.games, "seed": simulation.seed, **texts}}

@@ -49,6 +49,16 @@ def test_a_default_reward_counts_and_its_mapping_is_left_alone():
     assert rewards == {3: 5}
 
 
+def test_a_mapping_of_the_users_own_class_has_its_default():
+    class Doubled(dict):
+        def __missing__(self, purse):
+            return 2 * purse
+
+    # A fair walk from 2 visits 1, 2 and 3 once, twice and once on average.
+    assert ruin(4, HALF).expected_reward(Doubled({3: 5})) == 2 + 2 * 4 + 5
+    assert ruin(4, HALF).expected_payoff(Doubled({0: 2})) == 1 + 4
+
+
 def test_symbols_that_leave_no_room_for_a_chance_are_refused():
     with pytest.raises(InputError, match="add up to 1 even without"):
         Chain("a", {"a": {"b": "p", "c": "-p", "d": 1}}.get)

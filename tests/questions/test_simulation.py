@@ -138,9 +138,9 @@ def test_fewer_games_are_advised_only_where_they_would_do(monkeypatch, force):
     force(foretelling=False)
     with pytest.raises(LimitError, match="fewer games") as refusal:
         simulate(line, 100, seed=1)
-    assert simulate(line, int(re.search(r"up to (\d+)", str(refusal.value))[1]), seed=1).games == 6
+    assert simulate(line, int(re.search(r"such as (\d+)", str(refusal.value))[1]), seed=1).games == 1
     monkeypatch.setattr(limits, "MAX_SIMULATED_STEPS", 1000)
-    with pytest.raises(LimitError, match=r"the first game .* leave out the simulation"):
+    with pytest.raises(LimitError, match=r"a single game .* leave out the simulation"):
         simulate(line, 100)
 
 
