@@ -60,9 +60,8 @@ def _compiled(module: ModuleType) -> tuple[Kernels, Callable[..., None], Callabl
         for state in states:
             store(total, 0, fma(load(ones, 0), load(numbers, state), load(total, 0), setting))
 
-    solve, add_products = substitution.kernels_for(load, store, fma, module.geometric_sum, magnitude, version)
-    kernels = Kernels(prepared(solve, True), prepared(add_products, True))
-    return kernels, prepared(follow, True), prepared(add_up, True)
+    plain = substitution.kernels_for(load, store, fma, module.geometric_sum, magnitude, version)
+    return Kernels(*(prepared(each, True) for each in plain)), prepared(follow, True), prepared(add_up, True)
 
 
 class CompiledModulo(Modulo):

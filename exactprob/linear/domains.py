@@ -14,16 +14,7 @@ from exactprob.linear import system as equations
 from exactprob.linear import walks
 from exactprob.linear.elimination import FieldSolver, FormulaSolver, Solver, cycle_order, whole_numbers
 from exactprob.linear.fractions import SharedDenominators
-from exactprob.linear.system import (
-    VALUE,
-    Method,
-    Plan,
-    Products,
-    SolvedSystem,
-    System,
-    Unknown,
-    Values,
-)
+from exactprob.linear.system import VALUE, Method, Plan, SolvedSystem, Stage, System, Unknown, Values
 from exactprob.linear.system import Gains as Gains
 from exactprob.linear.walks import FractionWalk, Position, Walk, WalkSpec
 from exactprob.model import masks
@@ -48,7 +39,7 @@ class Domain(ABC, Generic[Scalar]):
         terms = iter(numbers)
         return sum(terms, next(terms, self.zero))
 
-    def combination(self, terms: Products[Scalar]) -> Values[Scalar]:
+    def combination(self, terms: equations.Products[Scalar]) -> Values[Scalar]:
         """For each state, the sum of its amounts times its values."""
         supports = [
             amounts.support if values is None else masks.intersection(amounts.support, values.support)
@@ -193,9 +184,7 @@ class Fractions(ExactDomain):
         return FractionWalk(spec)
 
 
-def _stage(
-    system: System, gains: Gains[Exact], values: Values[Exact], plan: Plan, rows: range
-) -> equations.Stage:
+def _stage(system: System, gains: Gains[Exact], values: Values[Exact], plan: Plan, rows: range) -> Stage:
     """A solved component, with the method that a reader would take."""
 
     def equation(state: int) -> equations.Equation:
@@ -205,11 +194,9 @@ def _stage(
 
     found = [equation(plan.states[row]) for row in rows]
     if not values.support[found[0].state] or (len(rows) == 1 and not plan.loops[rows.start]):
-        return equations.Stage(Method.SUBSTITUTION, found)
+        return Stage(Method.SUBSTITUTION, found)
     cycle = cycle_order([[at - rows.start for at in plan.rows.successors(row) if at in rows] for row in rows])
-    if cycle is None:
-        return equations.Stage(Method.ELIMINATION, found)
-    return equations.Stage(Method.CLOSURE, [found[at] for at in cycle])
+    return Stage(Method.CLOSURE, [found[at] for at in cycle]) if cycle else Stage(Method.ELIMINATION, found)
 
 
 def _check_degree(spec: WalkSpec, count: int) -> None:

@@ -21,10 +21,6 @@ class Csr(NamedTuple):
     ids: Indices
 
     @property
-    def size(self) -> int:
-        return len(self.first) - 1
-
-    @property
     def weight(self) -> int:
         """The rows and the entries together, by which methods are chosen."""
         return len(self.first) + len(self.columns)
@@ -52,13 +48,14 @@ class Graph:
 
     def __init__(self, rows: Csr, is_compiled: bool = False) -> None:
         self.rows, self.is_compiled = rows, is_compiled or chooses("kernels", rows.weight)
+        self.size = len(rows.first) - 1
         self.vain_efforts: dict[tuple[Mask, bool], int] = {}  # of substitution, by kept states and order
 
     @cached_property
     def sccs(self) -> Sccs:
         """The search starts from the last state. Where moves lead to higher numbers, it is then one sweep."""
         first, columns, _ = self.rows
-        return scc(first, columns, everything(self.rows.size), self.is_compiled, from_last=True)
+        return scc(first, columns, everything(self.size), self.is_compiled, from_last=True)
 
     @cached_property
     def largest(self) -> int:
@@ -109,14 +106,14 @@ class Graph:
 
     def restricted(self, sources: Mask, targets: Mask) -> Csr:
         """Only the entries from a marked source to a marked target."""
-        return self._built(_restrict, self.rows.size, sources, targets)
+        return self._built(_restrict, self.size, sources, targets)
 
     def transposed(self) -> Csr:
-        return self._built(_transpose, self.rows.size, zeros(self.rows.size))
+        return self._built(_transpose, self.size)
 
     def renumbered(self, order: Indices, kept: Mask) -> tuple[Csr, Indices, Indices]:
         """The kept states as rows in that order, the ids of their loops, and each state's row or -1."""
-        loops, positions = zeros(len(order)), array("i", [-1]) * self.rows.size
+        loops, positions = zeros(len(order)), array("i", [-1]) * self.size
         return self._built(_renumber, len(order), order, kept, loops, positions), loops, positions
 
     def _cyclic(self, all_ends: Indices) -> tuple[Indices, Indices]:
@@ -256,18 +253,17 @@ def _restrict(
 
 
 def _transpose(
-    first: Indices, columns: Indices, ids: Indices,
-    new_first: Indices, new_columns: Indices, new_ids: Indices, cursors: Indices,
-) -> None:  # fmt: skip
+    first: Indices, columns: Indices, ids: Indices, new_first: Indices, new_columns: Indices, new_ids: Indices
+) -> None:
+    """Each new row is filled backwards from its end, which so becomes its start."""
     for column in columns:
-        new_first[column + 1] += 1
-    for state in range(len(cursors)):
-        cursors[state] = new_first[state]
-        new_first[state + 1] += new_first[state]
-    for state in range(len(cursors)):
+        new_first[column] += 1
+    for state in range(1, len(new_first)):
+        new_first[state] += new_first[state - 1]
+    for state in range(len(first) - 2, -1, -1):
         for entry in range(first[state], first[state + 1]):
-            place = cursors[columns[entry]]
-            new_columns[place], new_ids[place], cursors[columns[entry]] = state, ids[entry], place + 1
+            new_first[columns[entry]] = place = new_first[columns[entry]] - 1
+            new_columns[place], new_ids[place] = state, ids[entry]
 
 
 def _renumber(
