@@ -14,8 +14,7 @@ from exactprob.linear import system as equations
 from exactprob.linear import walks
 from exactprob.linear.elimination import FieldSolver, FormulaSolver, Solver, cycle_order, whole_numbers
 from exactprob.linear.fractions import SharedDenominators
-from exactprob.linear.system import VALUE, Method, Plan, SolvedSystem, Stage, System, Unknown, Values
-from exactprob.linear.system import Gains as Gains
+from exactprob.linear.system import VALUE, Gains, Method, Plan, SolvedSystem, Stage, System, Unknown, Values
 from exactprob.linear.walks import FractionWalk, Position, Walk, WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
@@ -64,7 +63,7 @@ class Domain(ABC, Generic[Scalar]):
         A component that nothing leaves must gain nothing, unless no wanted state leads to it.
         """
         if 1 not in system.between(wanted, gains.support):
-            return equations.Listed(system.size, {}, self.zero)
+            return Values.listed(system.size, {}, self.zero)
         return self._solve(system, gains, wanted)
 
     def advance(self, spec: WalkSpec) -> Position[Scalar]:

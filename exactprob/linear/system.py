@@ -1,11 +1,10 @@
 """The sparse equations that every question comes down to, their plan, and the size of their answers."""
 
-import copy
 import math
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
@@ -140,14 +139,11 @@ class Values(Generic[T]):
 
     def only(self, mask: Mask) -> "Values[T]":
         """With 0 outside the mask."""
-        narrowed = copy.copy(self)
-        narrowed.support = intersection(self.support, mask)
-        return narrowed
+        return replace(self, support=intersection(self.support, mask))
 
-
-class Listed(Values[T]):
-    def __init__(self, size: int, entries: Mapping[int, T], zero: T) -> None:
-        super().__init__(mask_of(size, entries), entries.__getitem__, zero)
+    @staticmethod
+    def listed(size: int, entries: Mapping[int, T], zero: T) -> "Values[T]":
+        return Values(mask_of(size, entries), entries.__getitem__, zero)
 
 
 Products = Sequence[tuple[Column, Values[T] | None]]  # amounts times values; None stands for values of 1

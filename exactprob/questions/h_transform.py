@@ -17,9 +17,9 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
-from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
+from exactprob.linear.domains import Domain, Formulas, Fractions
 from exactprob.linear.ladder import CostEstimate, Other, decide
-from exactprob.linear.system import CONDITION, System, Unknown, Values
+from exactprob.linear.system import CONDITION, Gains, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in

@@ -13,9 +13,9 @@ from typing import ClassVar, Self
 from gmpy2 import mpq
 
 from exactprob.base.errors import InputError
-from exactprob.linear.domains import Domain, Formulas, Fractions, Gains
+from exactprob.linear.domains import Domain, Formulas, Fractions
 from exactprob.linear.ladder import Infinity, Nested
-from exactprob.linear.system import Listed, System, Unknown
+from exactprob.linear.system import Gains, System, Unknown
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
@@ -275,7 +275,7 @@ class TotalReward(Question):
         for state in masks.members(self.moving):
             if paid := [transform.weighted(to, domain.embed(p * r)) for to, p, r in self._paid_moves(state)]:
                 earned[state] = domain.total(paid)
-        return Listed(self.process.size, earned, domain.zero)
+        return Values.listed(self.process.size, earned, domain.zero)
 
     def _drift_sign(self, states: list[int]) -> int:
         """The sign of the long-run reward for a step in a closed class; 0 also when symbols leave it open."""

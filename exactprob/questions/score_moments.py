@@ -17,9 +17,8 @@ from gmpy2 import mpq, mpz
 from exactprob.base import limits
 from exactprob.base.errors import LimitError
 from exactprob.base.tuning import prefers
-from exactprob.linear.domains import Gains
 from exactprob.linear.short_domains import Bounds, Residues
-from exactprob.linear.system import Listed, Plan, System, Unknown, Values
+from exactprob.linear.system import Gains, Plan, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in
@@ -147,7 +146,7 @@ class Scoring(TotalReward):
                 for state, target, factor in terms:
                     term = factor if values is None else factor * values[target]
                     gains[state] = gains[state] + term if state in gains else term
-            return Listed(transform.process.size, gains, domain.zero)
+            return Values.listed(transform.process.size, gains, domain.zero)
 
         return gains_of
 

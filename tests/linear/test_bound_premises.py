@@ -7,7 +7,7 @@ from gmpy2 import mpq
 
 from exactprob import Chain
 from exactprob.linear.short_domains import Bounds
-from exactprob.linear.system import Listed, System
+from exactprob.linear.system import System, Values
 from exactprob.model import masks
 from exactprob.model.model import ModelBuilder
 from exactprob.numbers.fields import Interval
@@ -23,7 +23,7 @@ def test_a_solve_covers_both_ends_of_its_gains(low, high):
         System(builder.first_move, builder.targets, builder.chance_ids, builder.chances),
         Bounds(60),
     )
-    gains = Listed(size, dict.fromkeys(range(size), Interval(mpq(low), mpq(high))), domain.zero)
+    gains = Values.listed(size, dict.fromkeys(range(size), Interval(mpq(low), mpq(high))), domain.zero)
     found = domain.solve(system, gains, masks.everything(size))[size - 1]
     # x = g + x/2 everywhere, so x = 2g.
     assert 2 * low - 1 < found.low <= 2 * low

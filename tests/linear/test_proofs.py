@@ -13,7 +13,7 @@ from exactprob.linear.enclosure import Encloser
 from exactprob.linear.fractions import integer_arrays
 from exactprob.linear.ladder import CostEstimate, Form, evaluate
 from exactprob.linear.short_domains import Bounds, Residues
-from exactprob.linear.system import Listed
+from exactprob.linear.system import Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model.columns import Column
 from exactprob.model.masks import everything
@@ -61,7 +61,7 @@ def test_a_residual_that_does_not_shrink_ends_the_refining(monkeypatch):
 
 @pytest.mark.parametrize(("low", "high"), [(1, 2), (-2, -1), (-1, 3)])
 def test_the_gains_own_widths_widen_the_bounds(low, high, route):
-    gains = Listed(SIZE, dict.fromkeys(range(SIZE), Interval(mpq(low), mpq(high))), Interval.of(0))
+    gains = Values.listed(SIZE, dict.fromkeys(range(SIZE), Interval(mpq(low), mpq(high))), Interval.of(0))
     found = Bounds(30).solve(fair_line(), gains, EVERY)[SIZE // 2]
     assert found.low <= 400 * low
     assert 400 * high <= found.high
