@@ -174,11 +174,7 @@ def test_a_formula_is_spelled_alike_in_every_run(root):
         def streak(n):
             return Chain(0, lambda run: {run + 1: "p", 0: "1 - p"} if run < n else None).expected_steps()
         print(prove_formula(streak))"""
-    first, second = (
-        subprocess.check_output(
-            [sys.executable, "-c", script], cwd=root, env=os.environ | {"PYTHONHASHSEED": seed}
-        )
-        for seed in "12"
-    )
+    seeded = (os.environ | {"PYTHONHASHSEED": seed} for seed in "12")
+    first, second = (subprocess.check_output([sys.executable, "-c", script], cwd=root, env=e) for e in seeded)
     assert first.startswith(b"Proved")
     assert first == second
