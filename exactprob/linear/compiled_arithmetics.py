@@ -61,7 +61,8 @@ def _compiled(module: ModuleType) -> tuple[Kernels, Callable[..., None], Callabl
             store(total, 0, fma(load(ones, 0), load(numbers, state), load(total, 0), setting))
 
     plain = substitution.kernels_for(load, store, fma, module.geometric_sum, magnitude, version)
-    return Kernels(*(prepared(each, True) for each in plain)), prepared(follow, True), prepared(add_up, True)
+    kernels = Kernels(prepared(plain.solve, True), prepared(plain.add_products, True))
+    return kernels, prepared(follow, True), prepared(add_up, True)
 
 
 class CompiledModulo(Modulo):

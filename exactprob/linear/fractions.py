@@ -249,8 +249,8 @@ def in_words(table: Sequence[mpq]) -> "tuple[Array, Array] | None":
 
     if not isinstance(table, Ratios):
         try:
-            numerators = array("q", [each.numerator for each in table])
-            table = Ratios(numerators, array("q", [each.denominator for each in table]))
+            tops = array("q", [each.numerator for each in table])
+            table = Ratios(tops, array("q", [each.denominator for each in table]))
         except OverflowError:
             return None
     numerators, denominators = np.asarray(table.numerators), np.asarray(table.denominators)

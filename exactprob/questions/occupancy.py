@@ -15,7 +15,7 @@ from gmpy2 import mpq
 from exactprob.base.errors import InputError
 from exactprob.linear.domains import Domain, Formulas, Fractions
 from exactprob.linear.ladder import Infinity, Nested
-from exactprob.linear.system import Gains, System, Unknown
+from exactprob.linear.system import Gains, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
