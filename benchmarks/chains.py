@@ -7,7 +7,7 @@ from gmpy2 import mpq
 
 import exactprob
 from benchmarks.contender import BENCHMARK_FILES, AbsentError, Clock
-from benchmarks.games import Rules, small_cycles
+from benchmarks.games import Rules, explored, small_cycles
 
 QVBS = BENCHMARK_FILES / "qvbs"
 QVBS_FILES = (
@@ -18,7 +18,7 @@ QVBS_FILES = (
 
 
 def ours(clock: Clock, game: Rules, *, exploring: bool = False) -> mpq:
-    chain = exactprob.Chain(*game)
+    chain = explored(exactprob.Chain(*game))
     with clock:
         return (exactprob.Chain(*game) if exploring else chain).probability("win")
 

@@ -19,7 +19,7 @@ def asking(rules: games.Rules, question: str, *arguments: Any, **options: Any) -
 def solving(rules: games.Rules, solve: Callable[[exactprob.Chain], Any]) -> Contender:
     def contender(clock: Clock) -> Any:
         exactprob.Chain(*games.grid(30)).probability("win")  # loads the kernels, for work that runs only once
-        chain = exactprob.Chain(*rules)
+        chain = games.explored(exactprob.Chain(*rules))
         with clock:
             return solve(chain)
 
@@ -28,8 +28,7 @@ def solving(rules: games.Rules, solve: Callable[[exactprob.Chain], Any]) -> Cont
 
 def exploring(clock: Clock, rules: games.Rules) -> int:
     with clock:
-        chain = exactprob.Chain(*rules)
-    return len(chain.states)
+        return len(exactprob.Chain(*rules).states)
 
 
 def engine_works(quick: bool) -> Iterator[Work]:

@@ -13,6 +13,7 @@ from gmpy2 import mpq, mpz
 import exactprob
 from benchmarks.chains import QVBS, qvbs_instance
 from benchmarks.contender import Clock, Work, given
+from benchmarks.games import explored
 
 # The published chances that p and q stand for.
 CHANCES = {"brp-64-5.drn": ("49/50", "99/100"), "crowds-5-10.drn.gz": ("4/5", "91/1000")}
@@ -133,6 +134,7 @@ def _our_die(clock: Clock, sides: int) -> list[mpq]:
         0,
         lambda total: None if total >= sides else dict.fromkeys(range(total + 1, total + sides + 1), chance),
     )
+    explored(chain)
     with clock:
         endings = chain.endings()
     return [endings[sides], endings[2 * sides - 1]]

@@ -14,7 +14,7 @@ from gmpy2 import mpq
 import exactprob
 from benchmarks import yardsticks
 from benchmarks.contender import BENCHMARK_FILES, AbsentError, Clock, Work, given
-from benchmarks.games import Rules
+from benchmarks.games import Rules, explored
 from exactprob import Game, Max, Min
 
 _QVBS = BENCHMARK_FILES / "qvbs-mdp"
@@ -124,12 +124,11 @@ def race_by_hand(clock: Clock, goal: int) -> mpq:
 
 def exploring(clock: Clock, rules: Rules) -> int:
     with clock:
-        game = Game(*rules)
-    return len(game.states)
+        return len(Game(*rules).states)
 
 
 def decimal_and_choices(clock: Clock, rules: Rules, **aim: Any) -> tuple[str, int]:
-    game = Game(*rules)
+    game = explored(Game(*rules))
     with clock:
         play = game.solve(**aim or {"target": "win"})
         return play.value(digits=20), len(play.strategy())
@@ -194,13 +193,13 @@ def lake_within(clock: Clock, side: int, steps: int) -> str:
 
 
 def auditing(clock: Clock, rules: Rules) -> str | None:
-    game = Game(*rules)
+    game = explored(Game(*rules))
     with clock:
         return exactprob.audit(game.solve("win")).gap
 
 
 def fraction(clock: Clock, rules: Rules, *, with_exploring: bool = False) -> mpq:
-    game = None if with_exploring else Game(*rules)
+    game = None if with_exploring else explored(Game(*rules))
     with clock:
         return (game or Game(*rules)).solve("win").value()
 

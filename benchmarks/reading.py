@@ -62,7 +62,7 @@ def ring_as_steps(clock: Clock, size: int) -> int:
     steps = list(_STEPS.items())
     with clock:
         chain = exactprob.Chain(0, lambda state: {(state + step) % size: chance for step, chance in steps})
-    return len(chain.states)
+        return len(chain.states)
 
 
 def reading_works(quick: bool) -> Iterator[Work]:
