@@ -302,9 +302,7 @@ class Game(Explorable[Model]):
         check_size(model, steps or 0)
         objective = read_objective(model, target, reward, payoff, horizon)
         played = objective if steps is None else unrolled(objective, steps)
-        solution = MixedSolution(played) if 1 in played.simultaneous else solve(played)
-        solution.check_not_missed(objective.moving if objective.start_refusal else objective.start_mask)
-        return solution
+        return MixedSolution(played) if 1 in played.simultaneous else solve(played)
 
     def chain(self, strategy: object) -> Chain:
         """The chain of a strategy of one's own: a mapping or a function from state to choice."""

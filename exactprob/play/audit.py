@@ -198,7 +198,7 @@ def _equations(
 ) -> "tuple[Indices, Indices, Indices, Indices, Doubles, Indices, Doubles, bytes]":
     arena, model, objective = solution.arena, solution.model, solution.objective
     chances, gains = arena.float_chances, objective.float_amounts
-    return *arena.graph, model.chance_ids, chances, objective.gain_ids, gains, arena.choosers
+    return *arena.arrays, model.chance_ids, chances, objective.gain_ids, gains, arena.choosers
 
 
 def _iterate_until_steady(solution: Solution, values: Doubles) -> None:

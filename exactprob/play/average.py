@@ -47,7 +47,7 @@ def solve_average(model: Model, reward: object) -> Solution:
 def _improved(arena: Arena, objective: Objective, policy: Indices) -> "Indices | Solution":
     """A better policy, or the solution if there is none."""
     regions, moving = limited_regions(arena, objective), objective.moving
-    chain = Evaluation(arena, objective, regions, policy)
+    chain = Evaluation(regions, policy)
     stepping, keeping = intersection(moving, arena.model.shown_mask), regions.usable
     classes = chain.system.closed_classes(arena.everywhere)
     anchors = [anchor_of(chain.system, states) for states in classes]
@@ -55,8 +55,8 @@ def _improved(arena: Arena, objective: Objective, policy: Indices) -> "Indices |
 
     def evaluated(stops: Mask, amounts: Amounts, gain_ids: Indices, ids: Indices, usable: Mask) -> Evaluation:
         own = replace(objective, amounts=amounts.amounts, gain_ids=gain_ids, payoff_ids=ids)
-        settled = replace(regions, open=difference(moving, stops), usable=usable, settled_ids=ids)
-        return Evaluation(arena, own, settled, policy)
+        left = difference(moving, stops)
+        return Evaluation(replace(regions, objective=own, open=left, usable=usable, settled_ids=ids), policy)
 
     # A state's gain is the mean payoff, if each closed class is an ending that pays its own.
     amounts, ids, settled = Amounts(), zeros(arena.size), bytearray(arena.size)

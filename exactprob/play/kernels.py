@@ -9,6 +9,7 @@ from exactprob.model.model import MINIMIZER, Indices
 if TYPE_CHECKING:
     from exactprob.base.arrays import Array
 
+MOST_PLAIN_MOVES = 8_000  # up to here, plain Python mostly takes under a tenth of a second
 _WIDE = 1_024  # states; a larger component seldom settles by sweeps, and is left to the linear solver
 _ROUNDING = 2.0**-52  # twice the relative error of one operation
 _UNDERFLOW = 1e-150  # above all that underflows can lose while no number is past 1
@@ -16,25 +17,11 @@ _LEAST_GAIN = 2.0**-400  # in this scale, even a gain that underflowed errs by l
 LEAST_EXPONENT = -(2**60)
 
 
-def fill_owners(first_choice: Indices, owners: Indices) -> None:
-    """The state of each choice."""
-    for state in range(len(first_choice) - 1):
-        for choice in range(first_choice[state], first_choice[state + 1]):
-            owners[choice] = state
-
-
-def fill_predecessors(
-    first_move: Indices, targets: Indices, first_arrival: Indices, arrivals: Indices
-) -> None:
-    """For each state, the choices that may lead to it."""
-    for target in targets:
-        first_arrival[target] += 1
-    for state in range(1, len(first_arrival)):
-        first_arrival[state] += first_arrival[state - 1]
-    for choice in range(len(first_move) - 2, -1, -1):
-        for move in range(first_move[choice], first_move[choice + 1]):
-            first_arrival[targets[move]] -= 1
-            arrivals[first_arrival[targets[move]]] = choice
+def fill_owners(first: Indices, owners: Indices) -> None:
+    """The state of each choice, or the choice of each move."""
+    for owner in range(len(first) - 1):
+        for place in range(first[owner], first[owner + 1]):
+            owners[place] = owner
 
 
 def attract(
@@ -43,7 +30,7 @@ def attract(
 ) -> None:  # fmt: skip
     """Grow `inside` by the player's states with a usable choice that may enter it, and others with only such.
 
-    The player's choices go into `policy`. `usable` is used up.
+    `arrivals` has the choices that may lead to each state. `usable` is used up, and `policy` filled in.
     """
     for choice in range(len(owners)):
         missing[owners[choice]] += usable[choice]

@@ -16,7 +16,7 @@ from exactprob.base.running import progress, zeros
 from exactprob.linear.domains import Domain, Fractions
 from exactprob.linear.ladder import CostEstimate, Form, decide, evaluate
 from exactprob.linear.short_domains import Bounds
-from exactprob.linear.system import LongFractionError, System, Values
+from exactprob.linear.system import LongFractionError, Values
 from exactprob.model.masks import difference, intersection, mask_of, members
 from exactprob.model.model import BOTH, MAXIMIZER, MINIMIZER, Indices, ModelBuilder
 from exactprob.model.states import mention
@@ -118,7 +118,7 @@ class _Sweep:
         game, spent = self.game, 0
         if not any(map(self.unknown.__getitem__, states)):
             return self
-        needed = intersection(self.unknown, game.system.reachable(mask_of(game.arena.size, states)))
+        needed = intersection(self.unknown, game.arena.graph.reachable(mask_of(game.arena.size, states)))
         with progress("solving", needed.count(1), unit="states") as advance:
             for state in filter(needed.__getitem__, game.order):
                 if (loop := game.loops.get(state)) is None:
@@ -204,10 +204,8 @@ class _Backwards(Evaluation):
         model, self.objective = objective.model, objective
         choosers = model.choosers.replace(bytes([BOTH]), bytes([MAXIMIZER]))
         self.arena = arena = Arena(replace(model, choosers=choosers), objective.horizon.discount)
-        first = array("i", map(model.first_move.__getitem__, model.first_choice))
-        self.system = System(first, model.targets, model.chance_ids, model.chances, arena.is_large)
         self.order, ends = arena.components(objective.moving)
-        parts, successors = starmap(slice, pairwise([0, *ends])), self.system.rows.successors
+        parts, successors = starmap(slice, pairwise([0, *ends])), arena.graph.rows.successors
         loops = [own for at in parts if len(own := self.order[at]) > 1 or own[0] in successors(own[0])]
         self.turns = turns = objective.simultaneous
         self.names, self.gain_ids = cast(Sequence[Any], model.choice_names), objective.gain_ids

@@ -14,7 +14,7 @@ from gmpy2 import mpq, to_binary
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
 from exactprob.base.running import Indices, prepared, zeros
-from exactprob.base.tuning import chooses
+from exactprob.base.tuning import chooses, prefers
 from exactprob.explore.exploration import check_no_choice
 from exactprob.model import masks
 from exactprob.model.columns import Column
@@ -231,7 +231,7 @@ def _gain_ids(model: Model, reward: Reward, moving: Mask, table: Amounts) -> Ind
     # As above, only a stopped state can still have a symbol.
     numbers = [0 if isinstance(each, Formula) else number(each_step + each) for each in by_state.table]
     ids, stepping = zeros(first[-1]), moving[: model.shown]  # a hidden state takes no step
-    spread = prepared(kernels.spread_over_choices, chooses("kernels", len(ids)))
+    spread = prepared(kernels.spread_over_choices, prefers("screening", len(ids) > kernels.MOST_PLAIN_MOVES))
     spread(first, stepping, by_state.ids, array("i", numbers), ids)
     for choice, amount in _choice_means(model, reward).items():
         if not isinstance(amount, Formula):

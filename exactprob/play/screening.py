@@ -1,11 +1,10 @@
 """Comparing all the choices of a large game at once, in arrays. docs/exactness-of-play.md has the proofs."""
 
 from array import array
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from gmpy2 import mpq, mpz
@@ -19,22 +18,24 @@ from exactprob.linear.factorization import residues_of
 from exactprob.linear.graphs import scc
 from exactprob.linear.short_domains import Residues
 from exactprob.linear.system import System
-from exactprob.model import masks
 from exactprob.model.columns import Column
-from exactprob.model.model import MINIMIZER, Indices, Model, ModelBuilder
+from exactprob.model.masks import Mask, mask_of
+from exactprob.model.model import MINIMIZER, Indices, ModelBuilder
 from exactprob.numbers.fields import Interval, UndecidedError
 from exactprob.numbers.rationals import frexp
 from exactprob.play import kernels
-from exactprob.play.arena import Arena, Regions
-from exactprob.play.objective import Doubles, Objective
+from exactprob.play.arena import Regions
+from exactprob.play.objective import Doubles
 from exactprob.questions.estimates import as_float
+
+Candidates: TypeAlias = tuple[list[int], list[Interval]]  # those whose number may be largest, and its bounds
 
 _PRIME = 2**50 - 27
 _ESTIMATE_BITS = (56, 160)  # of the values, below the largest gain
 _FIRST_BITS = 160
 _MOST_BOUND_BITS = 5 * 10**9  # in the bounds on all states
 _AUDIT_BITS = 96  # enough for four digits of an error in a double's last place
-_GRID_BITS = 160  # below the largest number; differences are taken between integers on that grid
+_GRID_BITS = 160  # below the largest float; differences are taken between integers on that grid
 _CLEAR_GAIN = 2**12  # times its radius
 _SHARP = 2.0**-40
 _LARGEST = 2**900  # in units; a larger middle or radius might be no double
@@ -49,26 +50,37 @@ class FloatBounds(NamedTuple):
     exponents: Array
 
 
-@dataclass(eq=False)
+class _Rows:
+    """Some choices, with their moves in a row. The policy's at a settled state only gains the payoff."""
+
+    def __init__(self, screen: "Screen", choices: Array) -> None:
+        arena, regions, first = screen.arena, screen.regions, np.asarray(screen.arena.model.first_move)
+        self.owners = owners = np.asarray(arena.owners)[choices]
+        self.signs = np.where(np.frombuffer(arena.choosers, np.uint8)[owners] == MINIMIZER, -1, 1)
+        is_played = marks(regions.open)[owners] | (screen.policy[owners] != choices)
+        gain_ids, payoff_ids = np.asarray(screen.objective.gain_ids), np.asarray(regions.settled_ids)
+        self.gain_ids = np.where(is_played, gain_ids[choices], payoff_ids[owners])
+        self.counts = (first[choices + 1] - first[choices]) * is_played
+        self.begins = np.cumsum(self.counts) - self.counts
+        moves = np.arange(self.counts.sum()) + np.repeat(first[choices] - self.begins, self.counts)
+        self.targets = np.asarray(arena.model.targets)[moves]
+        self.chance_ids = np.asarray(arena.model.chance_ids)[moves]
+
+
 class Screen:
     """The values of the policy solve `system` for `gains`."""
 
-    arena: Arena
-    objective: Objective
-    regions: Regions
-    policy: Indices
-    system: System
-    gains: Column
-    _enclosed: tuple[int, Enclosure | None] = 0, None
+    def __init__(self, regions: Regions, policy: Indices, system: System, gains: Column) -> None:
+        self.arena, self.objective, self.regions = regions.arena, regions.objective, regions
+        self.policy, self.system, self.gains = np.asarray(policy), system, gains
+        self._enclosed: tuple[int, Enclosure | None] = 0, None
 
     def stages(
         self, mantissas: Doubles, exponents: "array[int]"
     ) -> Generator[Sequence[int], None, list[int]]:
         """Write down the advantages whose sign ever dearer bounds prove, and give the undecided choices."""
 
-        def in_doubles(estimate: FloatBounds | None, choices: Array) -> tuple[Array, bool]:
-            if estimate is None:
-                return choices, False
+        def in_doubles(estimate: FloatBounds, choices: Array) -> tuple[Array, bool]:
             middles, radii, scales = self.screened(estimate, choices)
             is_decided = abs(middles) > radii
             np.asarray(mantissas)[choices], shifts = np.frexp(np.where(is_decided, middles, 0))
@@ -76,15 +88,16 @@ class Screen:
             is_faint = np.any(middles > radii) and not np.any(middles > _CLEAR_GAIN * radii)
             return choices[~is_decided], bool(is_faint)
 
-        close, is_faint = in_doubles(self.estimate, self._rivals(self.regions.usable))
+        rivals = self._rivals(self.regions.usable)
+        close, is_faint = in_doubles(self.estimate, rivals) if self.estimate else (rivals, False)
         # Gains that barely show have many more hidden below them, and would take a round for each layer.
         if not is_faint:
             yield indices(close)
         # No bounds can decide a tie, so they are not tried where residues suggest one.
         seem_tied = self.seem_tied(close)
         ties, close = close[seem_tied], close[~seem_tied]
-        for shift in self._shifts() if len(close) else ():
-            close = in_doubles(self._shifted(shift), close)[0]
+        for estimate in self._shifted_estimates() if len(close) else ():
+            close = in_doubles(estimate, close)[0]
             yield indices(np.append(ties, close))
             if not len(close):
                 break
@@ -150,124 +163,95 @@ class Screen:
 
     def integer_advantages(self, found: Enclosure, choices: Array, bits: int) -> tuple[Array, Array, mpq]:
         """Their middles and radii in integers, and the unit of both."""
-        arena, objective, model = self.arena, self.objective, self.arena.model
-        owners = np.asarray(arena.owners)[choices]
-        moves, begins = _moves_of(model, choices)
-        targets, ids = np.asarray(model.targets)[moves], np.asarray(model.chance_ids)[moves]
+        rows, chances = _Rows(self, choices), self.arena.model.chances
         unit = found.unit / (mpz(1) << bits)  # so fine that rounding each term down loses next to nothing
-        numerators = np.array([int(chance.numerator) << bits for chance in model.chances], object)
-        denominators = np.array([int(chance.denominator) for chance in model.chances], object)
-        gains = np.array([int(amount / unit) for amount in objective.amounts], object)
-        totals = np.add.reduceat(found.middles[targets] * numerators[ids] // denominators[ids], begins)
-        totals += gains[np.asarray(objective.gain_ids)[choices]] - (found.middles[owners] << bits)
-        totals[np.frombuffer(arena.choosers, np.uint8)[owners] == MINIMIZER] *= -1
-        durations = found.durations[owners] + np.maximum.reduceat(found.durations[targets], begins)
-        terms = np.diff(begins, append=len(moves)) + 1
-        return totals, durations.astype(object) * (int(found.slack / unit) + 1) + terms, unit
+        numerators = np.array([int(chance.numerator) << bits for chance in chances], object)[rows.chance_ids]
+        denominators = np.array([int(chance.denominator) for chance in chances], object)[rows.chance_ids]
+        gains = np.array([int(amount / unit) for amount in self.objective.amounts], object)[rows.gain_ids]
+        terms = found.middles[rows.targets] * numerators // denominators
+        totals = gains + np.add.reduceat(terms, rows.begins) - (found.middles[rows.owners] << bits)
+        steps = found.durations[rows.owners] + np.maximum.reduceat(found.durations[rows.targets], rows.begins)
+        radii = steps.astype(object) * (int(found.slack / unit) + 1) + rows.counts + 1
+        return totals * rows.signs, radii, unit
 
     def seem_tied(self, choices: Array) -> Array:
         """For each choice, whether the residue of its advantage is 0. False where there are no residues."""
-        if not len(choices) or (prints := self.fingerprints) is None:
-            return np.zeros(len(choices), bool)
-        arena, objective = self.arena, self.objective
-        moves, begins = _moves_of(arena.model, choices)
-        try:
-            chances = residues_of(arena.model.chances, np.asarray(arena.model.chance_ids)[moves], _PRIME)
-            gains = residues_of(objective.amounts, np.asarray(objective.gain_ids)[choices], _PRIME)
-        except ZeroDivisionError:
-            return np.zeros(len(choices), bool)
-        values = prints[np.asarray(arena.model.targets)[moves]]
-        # A double has the quotient to within 1, so the remainder is small though both products wrap.
-        terms = chances * values - np.rint(chances / _PRIME * values).astype(np.int64) * _PRIME
-        totals = gains + np.add.reduceat(terms, begins) - prints[np.asarray(arena.owners)[choices]]
-        is_zero: Array = totals % _PRIME == 0
+        is_zero: Array = np.zeros(len(choices), bool)
+        if len(choices) and (prints := self.fingerprints) is not None:
+            with suppress(ZeroDivisionError):
+                rows = _Rows(self, choices)
+                chances = residues_of(self.arena.model.chances, rows.chance_ids, _PRIME)
+                gains = residues_of(self.objective.amounts, rows.gain_ids, _PRIME)
+                values = prints[rows.targets]
+                # A double has the quotient to within 1, so the remainder is small though both products wrap.
+                terms = chances * values - np.rint(chances / _PRIME * values).astype(np.int64) * _PRIME
+                is_zero = (gains + np.add.reduceat(terms, rows.begins) - prints[rows.owners]) % _PRIME == 0
         return is_zero
 
     def lumped_advantages(self, choices: Sequence[int]) -> list[mpq] | None:
         """Exact ones, from one unknown for each class of equal residues. None if the classes are wrong."""
-        if (prints := self.fingerprints) is None:
+        if self.fingerprints is None:
             return None
-        arena, rivals = self.arena, np.array(choices)
-        owners = np.asarray(arena.owners)[rivals]
-        roots = np.zeros(arena.size, bool)
-        roots[owners] = roots[np.asarray(arena.model.targets)[_moves_of(arena.model, rivals)[0]]] = True
-        quotient = _Quotient(self, self.system.reachable(roots.tobytes()), prints)
-        is_nontrivial = quotient.are_nontrivial(rivals)
-        equations, places = quotient.equations(rivals[is_nontrivial])
-        if (gains := quotient.surpluses(equations)) is None:
-            return None
-        signed = np.array([[gain, -gain] for gain in gains], object).reshape(-1, 2)
-        is_minimizer = np.frombuffer(arena.choosers, np.uint8)[owners[is_nontrivial]] == MINIMIZER
-        advantages = np.full(len(rivals), mpq(0), object)
-        advantages[is_nontrivial] = signed[places, is_minimizer.astype(int)]
-        return list(advantages.tolist())
+        rivals = np.array(choices)
+        rows, roots = _Rows(self, rivals), np.zeros(self.arena.size, bool)
+        roots[rows.owners] = roots[rows.targets] = True
+        found = _Quotient(self, self.system.reachable(roots.tobytes()), self.fingerprints).surpluses(rivals)
+        return None if found is None else list(found * rows.signs)
 
-    def closest_choices(self, usable: masks.Mask) -> tuple[list[int], list[Interval]] | None:
+    def closest_choices(self, usable: Mask) -> Candidates | None:
         """For an audit: the rivals that may lose least, with bounds on their advantages."""
         if self.estimate is None:
             return None
         rivals = self._rivals(usable)
-        middles, radii = _in_plain_doubles(self.screened(self.estimate, rivals))
-        if not np.isfinite(radii).all():
-            return None
-        kept = _may_be_largest(middles, radii)
-        return rivals[kept].tolist(), _intervals(middles[kept], radii[kept])
+        return _candidates(rivals, self.screened(self.estimate, rivals))
 
-    def farthest_states(self, floats: Doubles, finite: masks.Mask) -> tuple[list[int], list[Interval]] | None:
-        """The states whose float may be farthest from the value, with bounds on the differences."""
-        if self.estimate is None or (found := self.enclosure(_AUDIT_BITS)) is None:
+    def farthest_states(self, floats: Doubles, finite: Mask) -> Candidates | None:
+        """The states whose float may be farthest from the value, with bounds on the distances."""
+        if (found := self.enclosure(_AUDIT_BITS)) is None:
             return None
         states = np.flatnonzero(marks(finite))
         given = np.asarray(floats)[states]
-        largest = max(1e-140, *(abs(part).max() for part in (given, *_in_plain_doubles(self.estimate))))
-        if largest > 1e140:
+        shift = _GRID_BITS - int(np.frexp(abs(given).max(initial=1e-140))[1])
+        unit, slack = found.unit * mpq(2) ** shift, as_float(found.slack * mpq(2) ** shift)
+        values = found.middles[states] * int(unit.numerator) // int(unit.denominator)
+        distances = abs(values - np.frompyfunc(int, 1, 1)(np.ldexp(given, shift)))
+        if max(distances.max(), slack) > _LARGEST:
             return None
-        shift = _GRID_BITS - int(np.frexp(largest)[1])
-        numerator, denominator = map(int, (found.unit * mpq(2) ** shift).as_integer_ratio())
-        on_grid = np.frompyfunc(int, 1, 1)(np.ldexp(given, shift))
-        middles = np.ldexp((found.middles[states] * numerator // denominator - on_grid).astype(float), -shift)
-        # The bounds' own error, a step of the grid for each number, and the difference's rounding.
-        radii = 2 * found.durations[states] * as_float(found.slack) + 2.0 ** (2 - shift)
-        radii += abs(middles) * 2.0**-51
-        kept = _may_be_largest(abs(middles), radii)
-        return states[kept].tolist(), _intervals(middles[kept], radii[kept])
+        middles = distances.astype(float)
+        # The bounds' own error, a step of the grid for each number, and the distance's rounding.
+        radii = 2 * found.durations[states] * slack + 4 + middles * 2.0**-51
+        return _candidates(states, FloatBounds(middles, radii, np.array(-shift)))
 
-    def _rivals(self, usable: masks.Mask) -> Array:
+    def _rivals(self, usable: Mask) -> Array:
         is_rival = marks(usable).copy()
-        is_rival[np.asarray(self.policy)] = False
+        is_rival[self.policy] = False
         return np.flatnonzero(is_rival)
 
-    def _shifts(self) -> list[mpq]:
-        """Payoffs that values may be very near to. A discount keeps all values away from them."""
-        regions, objective = self.regions, self.objective
-        if objective.horizon.discount is not None:
-            return []
-        used = np.flatnonzero(np.bincount(np.asarray(regions.settled_ids)[~marks(regions.open)])).tolist()
-        amounts = [objective.amounts[number] for number in used]
-        return list(filter(None, amounts if len(used) <= _MOST_SHIFTS else [min(amounts), max(amounts)]))
-
-    def _shifted(self, shift: mpq) -> FloatBounds | None:
-        """The values less the shift. They have the same advantages, and show what 1 - 10^-400 hides."""
-        ids, table = np.array(self.gains.ids), self.gains.table
-        is_settled = ~marks(self.regions.open)
+    def _shifted_estimates(self) -> Iterator[FloatBounds]:
+        """The values less a payoff have the same advantages, and show what 1 - 10^-400 hides."""
+        if self.objective.horizon.discount is not None:
+            return
+        amounts, ids, is_settled = self.gains.table, np.array(self.gains.ids), ~marks(self.regions.open)
         used, places = np.unique(ids[is_settled], return_inverse=True)
-        lowered = [table[number] - shift for number in used.tolist()]
-        ids[is_settled] = np.where(list(map(bool, lowered)), len(table) + np.arange(len(used)), 0)[places]
-        gains = Column(indices(ids), [*table, *lowered], (ids != 0).tobytes())
-        found = floating_bounds(self.system, gains)
-        return None if found is None else _normalised(*found)
+        payoffs = [amounts[number] for number in used.tolist()]
+        for shift in filter(None, payoffs if len(payoffs) <= _MOST_SHIFTS else [min(payoffs), max(payoffs)]):
+            lowered = [payoff - shift for payoff in payoffs]
+            ids[is_settled] = np.where(np.array(lowered, bool)[places], len(amounts) + places, 0)
+            gains = Column(indices(ids), [*amounts, *lowered], (ids != 0).tobytes())
+            if (found := floating_bounds(self.system, gains)) is not None:
+                yield _normalised(*found)
 
 
 class _Equation(NamedTuple):
-    """x[own] = the amount `gain` + the sum of chance times x[class]. The terms are sorted by class."""
+    """x[own] = the amount `gain` + the sum of chance times x[class]."""
 
     own: int
     gain: int
-    terms: tuple[tuple[int, int], ...]  # a class, and the id of a chance in the quotient's builder
+    terms: dict[int, mpq]
 
 
 class _Quotient:
-    """The equation of `representatives[c]` defines class c. Those of the `others` must then hold too.
+    """One choice of the policy defines each class. The equations of its `others` must then hold too.
 
     Values that are constant on each class and satisfy every state's equation are the true ones, since the
     system has one solution. Symmetric choices then tie with no fraction built at all.
@@ -276,102 +260,83 @@ class _Quotient:
     the defining ones never leave some set, one of the others does, which makes `_solved` meet that set.
     """
 
-    def __init__(self, screen: Screen, needed: masks.Mask, prints: Array) -> None:
-        self.screen, self.arena, self.builder = screen, screen.arena, ModelBuilder()
-        self.policy, self.is_open = np.asarray(screen.policy), marks(screen.regions.open)
-        chances, chance_id = self.arena.model.chances, self.builder.chance_id
-        self._own_id = cache(lambda number: chance_id(chances[number]))
-        self.classes = np.zeros(len(needed), np.int32)
-        self.classes[marks(needed)] = np.unique(prints[marks(needed)], return_inverse=True)[1]
-        self._class_of = indices(self.classes)
+    def __init__(self, screen: Screen, needed: Mask, classes: Array) -> None:
+        self.screen, self.arena, self.classes = screen, screen.arena, classes
+        is_open = marks(screen.regions.open)
+        self.may_stop, self._equation = ~is_open | marks(self.arena.discounted), cache(self._written)
         # In the order of solving, a class's first state is the likeliest to lead on without a new cycle.
         order = np.asarray(scc(*screen.system.rows[:2], needed, True).order)
-        moving = order[self.is_open[order]]
-        states = np.append(order[~self.is_open[order]], moving[self.are_nontrivial(self.policy[moving])])
-        firsts = np.unique(self.classes[states], return_index=True)[1]
-        self.representatives, self.others = states[firsts], np.delete(states, firsts)
+        states = np.append(order[~is_open[order]], order[is_open[order]])
+        states = states[self._are_nontrivial(screen.policy[states])]
+        names, firsts = np.unique(classes[states], return_index=True)
+        self.defining = dict(zip(names.tolist(), screen.policy[states[firsts]].tolist(), strict=True))
+        self.others = screen.policy[np.delete(states, firsts)]
 
-    def are_nontrivial(self, choices: Array) -> Array:
-        """A choice that earns nothing, is not discounted and stays in its class says only x = x."""
-        model, owners = self.arena.model, np.asarray(self.arena.owners)[choices]
-        moves, begins = _moves_of(model, choices)
-        reached, own = self.classes[np.asarray(model.targets)[moves]], self.classes[owners]
-        leaves = (np.minimum.reduceat(reached, begins) != own) | (np.maximum.reduceat(reached, begins) != own)
-        earns = np.asarray(self.screen.objective.gain_ids)[choices] != 0
-        nontrivial: Array = leaves | earns | marks(self.arena.discounted)[owners]
-        return nontrivial
-
-    def equations(self, choices: Array) -> tuple[list[_Equation], Array]:
-        """Those of the choices with few repeats, and the place of each choice's."""
-        model, gain_ids = self.arena.model, np.asarray(self.screen.objective.gain_ids)
-        moves, begins = _moves_of(model, choices)
-        heads = _paired(self.classes[np.asarray(self.arena.owners)[choices]], gain_ids[choices])
-        entries = _paired(self.classes[np.asarray(model.targets)[moves]], np.asarray(model.chance_ids)[moves])
-        kept, places = np.unique(first_alike(heads, entries, begins), return_inverse=True)
-        return list(map(self._equation, choices[kept].tolist())), places
-
-    def surpluses(self, equations: Sequence[_Equation]) -> list[mpq] | None:
-        """By how much each right side exceeds its class's value. None if the classes are wrong."""
-        is_open, zero = self.is_open[self.others], mpq(0)
-        settled, settled_ids = self.others[~is_open], np.asarray(self.screen.regions.settled_ids)
-        paid = zip(self.classes[settled].tolist(), settled_ids[settled].tolist(), strict=True)
-        others = {_Equation(own, gain, ()) for own, gain in set(paid)}
-        others.update(self.equations(self.policy[self.others[is_open]])[0])
-        fresh = [each for each in others.union(equations) if each != self._defining(each.own)]
-        values = self._solved(to for each in fresh for to in (each.own, *dict(each.terms)))
+    def surpluses(self, choices: Array) -> Array | None:
+        """By how much each choice's worth exceeds its class's value. None if the classes are wrong."""
+        is_nontrivial, zero = self._are_nontrivial(choices), mpq(0)
+        asked, others = self._first_alike(choices[is_nontrivial]), set(self._first_alike(self.others))
+        equations = {choice: self._equation(choice) for choice in others.union(asked)}
+        fresh = {
+            at: each for at, each in equations.items() if each != self._equation(self.defining[each.own])
+        }
+        values = self._solved(to for each in fresh.values() for to in (each.own, *each.terms))
         if values is None:
             return None
-        amounts, chances = self.screen.objective.amounts, self.builder.chances
+        amounts, surpluses = self.screen.objective.amounts, np.full(len(choices), zero, object)
         found = {
-            each: sum((chances[chance] * values[to] for to, chance in each.terms), amounts[each.gain])
-            - values[each.own]
-            for each in fresh
+            choice: sum((chance * values[to] for to, chance in terms.items()), amounts[gain] - values[own])
+            for choice, (own, gain, terms) in fresh.items()
         }
-        return None if any(map(found.get, others)) else [found.get(each, zero) for each in equations]
+        surpluses[is_nontrivial] = [found.get(choice, zero) for choice in asked]
+        return None if any(map(found.get, others)) else surpluses
+
+    def _are_nontrivial(self, choices: Array) -> Array:
+        """A choice that earns nothing, surely goes on and stays in its class says only x = x."""
+        rows = _Rows(self.screen, choices)
+        leaves = self.classes[rows.targets] != np.repeat(self.classes[rows.owners], rows.counts)
+        nontrivial: Array = (rows.gain_ids != 0) | self.may_stop[rows.owners]
+        nontrivial[np.repeat(np.arange(len(choices)), rows.counts)[leaves]] = True
+        return nontrivial
+
+    def _first_alike(self, choices: Array) -> list[int]:
+        """For each choice, the first with the same class, gain and moves by class."""
+        rows = _Rows(self.screen, choices)
+        heads = np.column_stack([self.classes[rows.owners], rows.gain_ids])
+        moves = np.column_stack([self.classes[rows.targets], rows.chance_ids])
+        pairs = np.insert(moves, rows.begins, heads, axis=0)
+        ends = (np.cumsum(rows.counts + 1) * 2 * pairs.itemsize).tolist()
+        keys = map(pairs.tobytes().__getitem__, map(slice, [0, *ends], ends))
+        return list(map(dict[bytes, int]().setdefault, keys, choices.tolist()))
 
     def _solved(self, classes: Iterable[int]) -> dict[int, mpq] | None:
         """From only the equations that those classes lead to. None unless these have one solution."""
-        order, builder, ids = list(dict.fromkeys(classes)), self.builder, array("i")
+        order, builder, ids = list(dict.fromkeys(classes)), ModelBuilder(), array("i")
         rows, wanted = {own: row for row, own in enumerate(order)}, len(order)
         for own in order:
-            _, gain, terms = self._defining(own)
-            for to, _ in terms:
+            _, gain, terms = self._equation(self.defining[own])
+            for to in terms:
                 if rows.setdefault(to, len(order)) == len(order):
                     order.append(to)
-            builder.add_choice([rows[to] for to, _ in terms], [chance for _, chance in terms])
+            builder.add_choice([rows[to] for to in terms], list(map(builder.chance_id, terms.values())))
             ids.append(gain)
         system = System(builder.first_move, builder.targets, builder.chance_ids, builder.chances)
-        states = self.representatives[order]
-        if 0 in system.leading_to((~self.is_open[states] | marks(self.arena.discounted)[states]).tobytes()):
+        states = [self.arena.owners[self.defining[own]] for own in order]
+        if 0 in system.leading_to(self.may_stop[states].tobytes()):
             return None
         gains = Column(ids, self.screen.objective.amounts)
-        values = Fractions().solve(system, gains, masks.mask_of(len(order), range(wanted)))
+        values = Fractions().solve(system, gains, mask_of(len(order), range(wanted)))
         return {own: values[row] for row, own in enumerate(order[:wanted])}
 
-    def _defining(self, own: int) -> _Equation:
-        state, screen = self.representatives.item(own), self.screen
-        if screen.regions.open[state]:
-            return self._equation(screen.policy[state])
-        return _Equation(own, screen.regions.settled_ids[state], ())
-
-    def _equation(self, choice: int) -> _Equation:
+    def _written(self, choice: int) -> _Equation:
         """Chances into one class add up."""
-        model, builder, terms = self.arena.model, self.builder, dict[int, int]()
-        for move in range(model.first_move[choice], model.first_move[choice + 1]):
-            to, chance = self._class_of[model.targets[move]], self._own_id(model.chance_ids[move])
-            if to in terms:
-                chance = builder.chance_id(builder.chances[terms[to]] + builder.chances[chance])
-            terms[to] = chance
-        own = self._class_of[self.arena.owners[choice]]
-        return _Equation(own, self.screen.objective.gain_ids[choice], tuple(sorted(terms.items())))
-
-
-def _moves_of(model: Model, choices: Array) -> tuple[Array, Array]:
-    """The moves of all the choices in a row, and where those of each begin."""
-    first = np.asarray(model.first_move)
-    counts = first[choices + 1] - first[choices]
-    begins = np.cumsum(counts) - counts
-    return np.arange(counts.sum()) + np.repeat(first[choices] - begins, counts), begins
+        regions, state, terms = self.screen.regions, self.arena.owners[choice], dict[int, mpq]()
+        if not regions.open[state] and self.screen.policy[state] == choice:
+            return _Equation(self.classes.item(state), regions.settled_ids[state], terms)
+        for target, chance in self.arena.model.moves(choice):
+            to = self.classes.item(target)
+            terms[to] = terms.get(to, 0) + chance
+        return _Equation(self.classes.item(state), regions.objective.gain_ids[choice], terms)
 
 
 def _normalised(middles: Array, radii: Array, exponents: Array | int) -> FloatBounds:
@@ -381,43 +346,13 @@ def _normalised(middles: Array, radii: Array, exponents: Array | int) -> FloatBo
     return FloatBounds(np.ldexp(middles, -shifts), np.ldexp(radii, -shifts), exponents)
 
 
-def _in_plain_doubles(bounds: FloatBounds) -> tuple[Array, Array]:
-    """The radius covers what underflows, and is infinite where anything overflows."""
+def _candidates(owners: Array, bounds: FloatBounds) -> Candidates | None:
+    """None if a number is too large for a double. Rounding is monotone, so it can only keep more."""
     with np.errstate(all="ignore"):
         middles, radii = (np.ldexp(part, bounds.exponents.clip(-2000, 2000)) for part in bounds[:2])
-        return middles, np.where(abs(middles) + radii < 1e300, radii + 1e-320, np.inf)
-
-
-def _may_be_largest(middles: Array, radii: Array) -> Array:
-    """Rounding is monotone, so it can only keep more."""
-    return np.flatnonzero(middles + radii >= (middles - radii).max(initial=-np.inf))
-
-
-def _intervals(middles: Array, radii: Array) -> list[Interval]:
-    exact = ([mpq(*number.as_integer_ratio()) for number in numbers.tolist()] for numbers in (middles, radii))
-    return [Interval(middle - radius, middle + radius) for middle, radius in zip(*exact, strict=True)]
-
-
-def _paired(first: Array, second: Array) -> Array:
-    words: Array = first.astype(np.uint64) << np.uint64(32) | second.astype(np.uint64)
-    return words
-
-
-def first_alike(heads: Array, entries: Array, begins: Array) -> Array:
-    """For each row, the first with the same head and entries. Hashes suggest it, and a miss keeps its own."""
-    counts, rows = np.diff(begins, append=len(entries)), np.arange(len(heads))
-    offsets = np.arange(len(entries)) - np.repeat(begins, counts)
-    terms = _stirred(_stirred(entries) + offsets.astype(np.uint64))
-    hashes = _stirred(heads) + np.add.reduceat(terms, begins)
-    _, firsts, places = np.unique(hashes, return_index=True, return_inverse=True)
-    guessed = firsts[places]
-    alike = np.where((heads == heads[guessed]) & (counts == counts[guessed]), guessed, rows)
-    agree = entries == entries[np.repeat(begins[alike], counts) + offsets]
-    found: Array = np.where(np.logical_and.reduceat(agree, begins), alike, rows)
-    return found
-
-
-def _stirred(words: Array) -> Array:
-    stirred: Array = (words ^ words >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
-    stirred ^= stirred >> np.uint64(32)
-    return stirred
+        radii += 1e-320  # for what underflows
+        if not np.all(abs(middles) + radii < 1e300):
+            return None
+    kept = np.flatnonzero(middles + radii >= (middles - radii).max(initial=-np.inf))
+    exact = zip(map(mpq, middles[kept].tolist()), map(mpq, radii[kept].tolist()), strict=True)
+    return owners[kept].tolist(), [Interval(middle - radius, middle + radius) for middle, radius in exact]

@@ -29,7 +29,7 @@ from exactprob.model.states import mention
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.rationals import DIGITS_PER_BIT, frexp
 from exactprob.play import kernels
-from exactprob.play.arena import Arena, Regions, find_regions, infinite_by_missing, opponent, refuse_missing
+from exactprob.play.arena import Arena, Regions, find_regions, opponent
 from exactprob.play.objective import Aim, Doubles, Objective
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ _HEADROOM = 500  # the largest advantage becomes 2 to this power, so that far sm
 
 def solve(objective: Objective) -> "Solution":
     arena = Arena(objective.model, objective.horizon.discount)
-    search = _Search(arena, objective)
+    search = _Search(find_regions(arena, objective))
     with paused_collector(), progress("improving", None, unit="strategies") as advance:
         while (solution := search.take_round()) is None:
             arena.count_round()
@@ -70,7 +70,8 @@ def written_out(solution: "Solution") -> "Solution":
 class Evaluation:
     """The values of one proper policy, in any domain. States with no finite value count as 0."""
 
-    def __init__(self, arena: Arena, objective: Objective, regions: Regions, policy: Indices) -> None:
+    def __init__(self, regions: Regions, policy: Indices) -> None:
+        arena, objective = regions.arena, regions.objective
         self.arena, self.objective, self.regions, self.policy = arena, objective, regions, policy
         rows = arena.rows(policy, regions.open, arena.model)
         self.system = System(*rows, arena.model.chances, arena.is_large)
@@ -83,7 +84,7 @@ class Evaluation:
         self._all_fractions_fit = True
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Evaluation, (self.arena, self.objective, self.regions, self.policy)
+        return Evaluation, (self.regions, self.policy)
 
     @cached_property
     def screen(self) -> "Screen | None":
@@ -92,7 +93,7 @@ class Evaluation:
             return None
         from exactprob.play.screening import Screen
 
-        return Screen(self.arena, self.objective, self.regions, self.policy, self.system, self.gains)
+        return Screen(self.regions, self.policy, self.system, self.gains)
 
     def rivals(self, usable: Mask) -> list[int]:
         """The usable choices that the policy does not take."""
@@ -126,10 +127,7 @@ class Evaluation:
     def choice_values(self, domain: Domain[Scalar], choices: Collection[int]) -> list[tuple[Scalar, Scalar]]:
         """What each choice is worth if the policy is followed afterwards, and the value of its state."""
         model, owners, gain_ids = self.arena.model, self.arena.owners, self.objective.gain_ids
-        first, targets, chance_ids = model.first_move, model.targets, model.chance_ids
-        states = set(map(owners.__getitem__, choices))
-        for choice in choices:
-            states.update(targets[first[choice] : first[choice + 1]])
+        states = set(map(owners.__getitem__, choices)).union(*map(model.successors, choices))
         values = self.values(domain, states)
         table = {state: values[state] for state in states}
         # Only what is used is embedded, since another number may have no residue.
@@ -138,8 +136,8 @@ class Evaluation:
         worths = []
         for choice in choices:
             total = gain(gain_ids[choice])
-            for move in range(first[choice], first[choice + 1]):
-                total = total + chance(chance_ids[move]) * table[targets[move]]
+            for move in range(model.first_move[choice], model.first_move[choice + 1]):
+                total = total + chance(model.chance_ids[move]) * table[model.targets[move]]
             worths.append((total, table[owners[choice]]))
         return worths
 
@@ -207,12 +205,11 @@ class Solution:
         """The first of tied choices, except where that would not attain the value."""
         arena, regions, policy = self.arena, self.regions, self.evaluation.policy[:]
         if 1 in self.tied:
-            best = union(mask_of(arena.choice_count, policy), self.tied)
-            best = intersection(best, regions.usable)
+            best = intersection(union(mask_of(arena.choice_count, policy), self.tied), regions.usable)
             arena.pick_first(best, policy)
             replies = arena.choices(difference(regions.open, arena.states_of(regions.reach_player)))
-            arena.make_proper(regions, policy, union(best, replies))
-            arena.check_proper(regions, policy)
+            regions.make_proper(policy, union(best, replies))
+            regions.check_proper(policy)
         return policy
 
     @cached_property
@@ -277,14 +274,6 @@ class Solution:
 
         return cast(dict[Hashable, Nested[Finished]], evaluate(compute, form, self.evaluation.cost))
 
-    @cached_property
-    def _missed(self) -> Mask:
-        return infinite_by_missing(self.arena, self.objective, self.regions.infinite)
-
-    def check_not_missed(self, states: Mask) -> None:
-        if (state := intersection(states, self._missed).find(1)) >= 0:
-            refuse_missing(self.objective, state)
-
     def check_valued(self, states: Sequence[int]) -> None:
         game = (self.objective.base or self.objective).model
         for used, state in (divmod(each, game.shown) for each in states if game.layers):
@@ -293,13 +282,7 @@ class Solution:
                     f"the game is too large to list, so {mention(game.states[state])} was solved only "
                     "for as many steps as play from the start can have left there"
                 )
-        for state in filter(self._missed.__getitem__, states):
-            refuse_missing(self.objective, state)
-        for state in filter(self.regions.valueless.__getitem__, states):
-            self.objective.check_loops(mask_of(self.arena.size, [state]))
-            raise InputError(
-                f"state {mention(self.model.states[state])} has no value: from there the game may never end"
-            )
+        self.regions.check_valued(states)
 
 
 class Comparison:
@@ -339,54 +322,16 @@ class Comparison:
         return policy, arena.kernel(kernels.switch)(*arguments, policy)
 
 
-class Suggester:
-    """Guesses a best policy in doubles. The guess is proper, and nothing else of it is trusted."""
-
-    def __init__(self, arena: Arena, regions: Regions) -> None:
-        self.arena, self.regions, self.components = arena, regions, arena.components(regions.open)
-
-    def first(self, objective: Objective) -> Indices:
-        """By value iteration from 0."""
-        amounts, regions = objective.float_amounts, self.regions
-        values = array("d", map(amounts.__getitem__, regions.settled_ids))
-        return self._swept(regions.policy, objective.gain_ids, amounts, False, values)
-
-    def refined(self, found: Comparison) -> Indices:
-        """By value iteration on what can be gained over the compared policy.
-
-        That is the same game with the advantages as its rewards, so doubles see gains of any smallness.
-        """
-        arena, (policy, top) = self.arena, found.switched()
-        advantages = array("d", [0]) * arena.choice_count
-        arena.kernel(kernels.rescale)(found.mantissas, found.exponents, _HEADROOM - top, advantages)
-        return self._swept(policy, self._each_choice, advantages, True, array("d", [0]) * arena.size)
-
-    @cached_property
-    def _each_choice(self) -> Indices:
-        return array("i", range(self.arena.choice_count))
-
-    def _swept(
-        self, policy: Indices, gain_ids: Indices, gains: Doubles, are_advantages: bool, values: Doubles
-    ) -> Indices:
-        arena, regions, policy = self.arena, self.regions, policy[:]
-        arena.kernel(kernels.sweep)(
-            *arena.graph, arena.model.chance_ids, arena.float_chances, gain_ids, gains, are_advantages,
-            arena.choosers, regions.usable, arena.leak, *self.components,
-            _COMPILED_SWEEPS if arena.is_large else _PLAIN_SWEEPS, _NOISE, values, policy,
-        )  # fmt: skip
-        arena.make_proper(regions, policy, regions.usable)
-        return policy
-
-
 class _Search:
     """Its policy is always proper. `run` holds the policies that proved switches alone have led through."""
 
-    def __init__(self, arena: Arena, objective: Objective) -> None:
-        self.arena, self.objective, self.regions = arena, objective, find_regions(arena, objective)
-        self.suggester = Suggester(arena, self.regions)
-        self.policy = self.suggester.first(objective)
-        self.tried: set[int] = set()
-        self.run: set[int] = set()
+    def __init__(self, regions: Regions) -> None:
+        self.arena, self.regions, self.policy = regions.arena, regions, regions.policy
+        self.components, self.tried, self.run = self.arena.components(regions.open), set[int](), set[int]()
+        if prefers("suggestions", True):
+            amounts, gain_ids = regions.objective.float_amounts, regions.objective.gain_ids
+            values = array("d", map(amounts.__getitem__, regions.settled_ids))
+            self.policy = self._suggested(regions.policy[:], gain_ids, amounts, False, values)
 
     def take_round(self) -> Solution | None:
         """Prove that the policy is best, or else change it."""
@@ -394,29 +339,27 @@ class _Search:
             raise AssertionError("a proved switch led back to an earlier policy, so a comparison is wrong")
         self.tried.add(key)
         self.run.add(key)
-        evaluation = Evaluation(self.arena, self.objective, self.regions, self.policy)
-        found = Comparison(evaluation)
+        found = Comparison(Evaluation(self.regions, self.policy))
         for undecided in found.stages():
             if found.switched()[0] != self.policy:
                 if self._change(found, undecided):
                     return None
             elif not undecided:
-                self.arena.check_proper(self.regions, self.policy)
-                return Solution(evaluation, found.tied)
+                self.regions.check_proper(self.policy)
+                return Solution(found.evaluation, found.tied)
         raise AssertionError("a choice is better, and yet no switch was made")
 
     def _change(self, found: Comparison, undecided: Sequence[int]) -> bool:
         """False if that must wait for a sharper comparison."""
-        arena, switched = self.arena, self._safely_switched(found, undecided)
+        regions, switched = self.regions, self._safely_switched(found, undecided)
         # Only a loop of favourable mean can make a proved switch improper.
-        if self.objective.aim is Aim.TOTAL and 1 in (
-            loops := arena.improper_states(self.regions, switched, self.regions.usable)
+        if regions.objective.aim is Aim.TOTAL and 1 in (
+            loops := regions.improper_states(switched, regions.usable)
         ):
-            self.regions, self.policy = arena.with_unbounded(self.regions, loops, switched), switched
-            self.suggester, self.run = Suggester(arena, self.regions), set()
+            self.regions, self.policy, self.run = regions.with_unbounded(loops, switched), switched, set()
             return True
         if prefers("suggestions", len(self.tried) < _MOST_SUGGESTIONS):
-            guess = self.suggester.refined(found)
+            guess = self._refined(found)
             if _key(guess) not in self.tried:
                 switched, self.run = guess, set()
         is_changed, self.policy = switched != self.policy, switched
@@ -430,6 +373,30 @@ class _Search:
             if replied != self.policy or any(choosers[owners[choice]] != player for choice in undecided):
                 return replied
         return found.switched()[0]
+
+    def _refined(self, found: Comparison) -> Indices:
+        """For the same game with the advantages as its rewards, where doubles see gains of any smallness."""
+        arena, (policy, top) = self.arena, found.switched()
+        advantages, values = array("d", [0]) * arena.choice_count, array("d", [0]) * arena.size
+        arena.kernel(kernels.rescale)(found.mantissas, found.exponents, _HEADROOM - top, advantages)
+        return self._suggested(policy, self._each_choice, advantages, True, values)
+
+    @cached_property
+    def _each_choice(self) -> Indices:
+        return array("i", range(self.arena.choice_count))
+
+    def _suggested(
+        self, policy: Indices, gain_ids: Indices, gains: Doubles, are_advantages: bool, values: Doubles
+    ) -> Indices:
+        """By value iteration in doubles. The guess is proper, and nothing else of it is trusted."""
+        arena, usable = self.arena, self.regions.usable
+        arena.kernel(kernels.sweep)(
+            *arena.arrays, arena.model.chance_ids, arena.float_chances, gain_ids, gains, are_advantages,
+            arena.choosers, usable, arena.leak, *self.components,
+            _COMPILED_SWEEPS if arena.is_large else _PLAIN_SWEEPS, _NOISE, values, policy,
+        )  # fmt: skip
+        self.regions.make_proper(policy, usable)
+        return policy
 
 
 def too_close(state: Hashable) -> LimitError:

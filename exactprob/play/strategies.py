@@ -248,12 +248,12 @@ def is_explainable(solution: Solution) -> bool:
 
 def derive(solution: Solution) -> PlayDerivation | None:
     """None for a game past the limits. The equations also cover the states that the graph settles."""
-    arena, objective, model = solution.arena, solution.objective, solution.arena.model
+    objective, model = solution.objective, solution.model
     if not is_explainable(solution):
         return None
     moving = masks.intersection(objective.moving, solution.finite)
     regions = replace(solution.regions, open=moving, settled_ids=objective.payoff_ids)
-    evaluation, systems = Evaluation(arena, objective, regions, solution.policy), list[SolvedSystem]()
+    evaluation, systems = Evaluation(regions, solution.policy), list[SolvedSystem]()
     is_mixed = objective.aim is Aim.TOTAL and objective.reward is not None and objective.has_payoff
     unknown = MEAN_REWARD if is_mixed else _UNKNOWNS.get(objective.key, MEAN_PAYOFF)
     if objective.horizon.discount is not None:

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.play import bets
 from exactprob import Game, InputError, Max, Min, audit
 from exactprob.linear.fractions import SharedDenominators
-from exactprob.play import screening, solution
+from exactprob.play import screening
 from tests.play.helpers import HALF, TINY, game_from
 
 
@@ -73,7 +73,6 @@ def test_bounds_and_classes_agree_with_fractions(signs, fault, force, monkeypatc
         force("factors")
     if fault == "no suggestions":
         force(suggestions=False)
-        monkeypatch.setattr(solution.Suggester, "first", lambda self, _: self.regions.policy[:])
     assert {seed: answers(table, seed) for seed, table in tables.items()} == expected
 
 
@@ -109,12 +108,6 @@ def test_a_system_that_doubles_cannot_solve(either_size):
     play = Game(0, step).solve("T")
     assert (play.value(), play.value(digits=3), play.strategy()) == (Fraction(2, 3), "0.667", {80: "bent"})
     assert play.best_choices(80) == ("again", "bent")
-
-
-def test_rows_whose_hashes_collide_stay_apart(monkeypatch):
-    monkeypatch.setattr(screening, "_stirred", np.zeros_like)
-    heads, entries = np.array([1, 1, 2, 1, 1], np.uint64), np.array([5, 6, 5, 6, 5, 6, 5, 7, 5], np.uint64)
-    assert screening.first_alike(heads, entries, np.array([0, 2, 4, 6, 8])).tolist() == [0, 0, 2, 3, 4]
 
 
 @pytest.mark.parametrize("aim", [{"target": 20_000}, {"target": 0}, {"payoff": {0: -1, 20_000: 1}}])

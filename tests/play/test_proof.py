@@ -13,7 +13,7 @@ from exactprob.api.game import solution_of
 from exactprob.linear.enclosure import Enclosure
 from exactprob.model.model import MINIMIZER
 from exactprob.play import screening, solution
-from exactprob.play.solution import Comparison, Evaluation, Suggester
+from exactprob.play.solution import Comparison, Evaluation
 from tests.oracles import play as oracle
 from tests.play.helpers import HALF, TINY, game_from, random_table
 
@@ -30,10 +30,9 @@ def large(force):
 
 
 @pytest.fixture
-def no_suggestions(monkeypatch, force):
-    """Start from the first choices, and make only proved switches."""
+def no_suggestions(force):
+    """Start from the attractor's choices, and make only proved switches."""
     force(suggestions=False)
-    monkeypatch.setattr(Suggester, "first", lambda self, _: self.arena.first_choices())
 
 
 def coin(chance):
@@ -48,7 +47,7 @@ def evaluated(table, **aim):
     """The evaluation of the first choices, and each state's number."""
     found = solution_of(game_from(table).solve(**aim))
     policy = found.arena.first_choices()
-    return Evaluation(found.arena, found.objective, found.regions, policy), found.model.numbers
+    return Evaluation(found.regions, policy), found.model.numbers
 
 
 def advantages_at(evaluation, values):
@@ -82,7 +81,8 @@ def contains(bounds, numbers):
     )
 
 
-def test_an_improper_policy_that_no_choice_improves_is_not_accepted(no_suggestions):
+def test_an_improper_policy_that_no_choice_improves_is_not_accepted(monkeypatch):
+    monkeypatch.setattr(solution._Search, "_suggested", lambda self, *_: self.arena.first_choices())
     with pytest.raises(AssertionError, match="may keep the play among the open states"):
         game_from(FREE_WAITING, 0).solve("T", reward=going_costs)
 
@@ -94,7 +94,7 @@ def test_an_improper_suggestion_is_mended():
 
 def test_the_first_of_tied_choices_is_not_given_out_if_it_is_improper(monkeypatch):
     play = game_from(FREE_WAITING, 0).solve("T", reward=going_costs)
-    monkeypatch.setattr(solution.Arena, "make_proper", lambda *_: None)
+    monkeypatch.setattr(solution.Regions, "make_proper", lambda *_: None)
     with pytest.raises(AssertionError, match="may keep the play among the open states"):
         play.strategy()
 
@@ -130,11 +130,9 @@ def test_a_switch_that_leads_back_to_an_earlier_policy_raises_at_once(monkeypatc
         game_from({0: (1, {"a": EVEN, "b": EVEN})} | ENDS, 0).solve("T")
 
 
-def test_the_reach_player_switches_only_against_a_best_reply(monkeypatch, force):
+def test_the_reach_player_switches_only_against_a_best_reply(monkeypatch, no_suggestions):
     """Hoffman and Karp's rule. Among the replies are some that doubles cannot tell apart."""
     policies, switches = [], 0
-    force(suggestions=False)
-    monkeypatch.setattr(Suggester, "first", lambda self, _: self.regions.policy[:])
     monkeypatch.setattr(solution, "Comparison", lambda each: policies.append(each.policy) or Comparison(each))
     for edge in (Fraction(1, 9), TINY):
         policies.clear()
