@@ -170,9 +170,9 @@ class Walker:
             each /= rough_mean(whole, whole.stopped_at(process.met), whole.mask(process.met)) or mpq(1)
         trial.check_steps(each or 1)
         review = _PILOT_STEPS if each is None or is_conditioned else math.inf
-        firsts, marks, draw, leak = list(start), _marks(start.values()), trial.random.random, as_float(leak)
+        firsts, marks, draw, rate = list(start), _marks(start.values()), trial.random.random, as_float(leak)
         for _ in trial.rounds():
-            lifetime = self._lifetime(leak) if leak > _LEAST_LEAK else math.inf
+            lifetime = self._lifetime(rate) if rate > _LEAST_LEAK else math.inf
             most = min(bound, lifetime)
             played = self._walk(firsts[bisect(marks, draw())], final, most, counts_visits)
             while is_conditioned and lost[self._walk(played.last, decided, math.inf, False).last]:

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, filterfalse
@@ -191,7 +191,7 @@ class TotalReward(Question):
 
     name = "reward"
     takes: ClassVar[tuple[str, ...]] = ("target", "reward", "within", "discount")
-    labels: ClassVar = {"reward": ("expected reward",)}
+    labels: ClassVar[Mapping[str, tuple[str, ...]]] = {"reward": ("expected reward",)}
     stops_at_endings = True
 
     reward: Reward = field(default_factory=Reward)

@@ -218,7 +218,7 @@ class ScoreQuestion(Scoring):
         "score.mean": ("mean score",),
         "score.variance": ("variance of the score",),
         "score.distribution": ("score", "chance"),
-        "score.at_least": ("score", "at least"),
+        "at_least": ("score", "at least"),
     }
     method = (
         "The variance is the mean square of the score less the square of its mean. "
@@ -270,8 +270,10 @@ class ScoreQuestion(Scoring):
         if self.up_to is None and self.obstacle(is_cut=False):
             return super().answers(form, record)
         tables = self.chances(form, self.up_to, _with_tails)
-        numbers = cast(list[dict[str, Answer[Finished]]], super().answers(form, record))
-        return self.keyed(own["score"] | table for own, table in zip(numbers, tables, strict=True))
+        answers = cast(list[Any], super().answers(form, record))
+        for answer, (chances, tails) in zip(answers, tables, strict=True):
+            answer["score"]["distribution"], answer["at_least"] = chances, tails
+        return answers
 
     def estimate(self, trial: Trial) -> Estimates:
         games = self.played(trial, self.stops, self.reward)
@@ -321,7 +323,7 @@ class ScoreQuestion(Scoring):
 
     def chances(
         self, form: Form, up_to: mpq | None, shaped: Callable[[dict[Any, Any], Domain[Any]], Nested[Any]]
-    ) -> list[Answer[Finished]]:
+    ) -> list[Any]:
         """For each start, what `shaped` makes of the chances of the scores up to that one."""
         unfoldings = self.unfolded(self.process.starts, up_to)
         self.check_size(form.places, max(len(each.scores()) for each in unfoldings))
@@ -418,8 +420,7 @@ def read_up_to(written: object) -> mpq | None:
 
 def _with_tails(chances: dict[Any, Scalar], domain: Domain[Scalar]) -> Nested[Scalar]:
     lower = accumulate(chances.values(), initial=domain.zero)
-    tails: dict[Any, Any] = {score: 1 - total for score, total in zip(chances, lower, strict=False)}
-    return {"distribution": dict(chances), "at_least": tails}
+    return [dict(chances), {score: 1 - total for score, total in zip(chances, lower, strict=False)}]
 
 
 def _counted(totals: Mapping[float, int], scores: list[Number]) -> dict[Number, int]:

@@ -77,13 +77,13 @@ class ChainReport(Answers):
     def _json(self) -> JsonObject:
         process = self.parts[0].question.process
 
-        def by_start(answers: Iterable[Mapping[Any, Any]]) -> JsonObject:
-            named = [{key: _named(entry) for key, entry in answer.items()} for answer in answers]
-            if not process.is_by_start:
-                return named[0]
-            return {"starts": dict(zip((name.text for name in _start_names(process)), named, strict=True))}
+        def by_start(answers: Sequence[Mapping[Any, Any]]) -> JsonObject:
+            starts = dict(zip(map(process.start_state, process.starts), answers, strict=True))
+            return named_keys({"starts": starts} if process.is_by_start else answers[0])
 
         answers = _merged(self.parts)
+        for answer in answers:
+            answer.pop(_BESIDE, None)
         values = (value for _, value in values_in(list(answers)))
         # A question's own symbol, as in a generating function, needs no remark.
         has_symbols = any(
@@ -223,7 +223,7 @@ def _answers(parts: Sequence[Answered], estimates: Mapping[str, Any]) -> Documen
     if "never" in labels and not any(part.question.endless_classes for part in parts):
         del labels["never"]
     blocks: Document = []
-    answers = list(zip(_start_names(process), _merged(parts), strict=True))
+    answers = list(zip(names_of(map(process.start_state, process.starts)), _merged(parts), strict=True))
     if not process.is_by_start:
         blocks += _tables(labels, answers[0][1], estimates)
     elif all(sole_number(part.question) for part in parts):
@@ -268,13 +268,13 @@ def _tables(labels: Mapping[str, Sequence[str]], answer: Any, estimates: Mapping
         entry, played = _at(answer, key), _at(estimates, key)
         if isinstance(entry, Value):
             numbers.append(ValueRow(words[0], entry, played))
-        elif entry and key.endswith(_BESIDE):
+        elif entry and key == _BESIDE:
             tables[-1] = _beside(tables[-1], words[1], _rows(entry, {}))
         elif entry:
             # Simulated games cannot tell which endings are the likeliest, so they estimate all.
             rows = _rows(entry, played or estimates.get("endings", {}))
             tables.append(value_table(words[0], words[1], rows))
-        elif entry is not None and not key.endswith(_BESIDE):
+        elif entry is not None and key != _BESIDE:
             tables.append(paragraph(f"The game reaches no {words[0].split()[-1]}."))
     single = [value_table("", "exact", numbers)] if numbers else []
     return single + tables if len(next(iter(labels.values()))) == 1 else tables + single
@@ -302,16 +302,10 @@ def _beside(table: Table, subject: str, rows: Sequence[ValueRow]) -> Table:
     return table._replace(headers=[*table.headers, *added.headers[1:]], rows=cells)
 
 
-def _named(entry: object) -> object:
-    if not isinstance(entry, Mapping):
-        return entry
-    if any(isinstance(part, Mapping) for part in entry.values()):
-        return {key: _named(part) for key, part in entry.items() if key != _BESIDE}
-    return dict(zip(distinct_names(list(entry)), entry.values(), strict=True))
-
-
-def _start_names(process: Process) -> list[Name]:
-    return names_of(map(process.start_state, process.starts))
+def named_keys(table: Mapping[Any, Any]) -> JsonObject:
+    """With the keys of every table in it as names that tell them apart, for JSON."""
+    entries = [named_keys(entry) if isinstance(entry, Mapping) else entry for entry in table.values()]
+    return dict(zip(distinct_names(list(table)), entries, strict=True))
 
 
 def _either(process: Process, states: Iterable[int]) -> list[Any]:

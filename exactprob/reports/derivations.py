@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import Any, NamedTuple, TypeAlias
@@ -21,10 +20,10 @@ from exactprob.numbers.formulas import Exact, Expression, Formula, equal, exact_
 from exactprob.numbers.rationals import brief
 from exactprob.pages.blocks import Display, Document, Name, Table, counted, joined, names_of, paragraph
 from exactprob.pages.tables import in_natural_order
-from exactprob.questions.catalog import read_questions
+from exactprob.questions.endings import Probability
 from exactprob.questions.occupancy import After
 from exactprob.questions.process import Process
-from exactprob.questions.question import Options, Question
+from exactprob.questions.question import Question
 
 _Moves: TypeAlias = Mapping[int, Distribution]  # of each state that is not absorbing
 _Unknown: TypeAlias = Callable[[int], Expression]  # a state's, as it is written
@@ -32,7 +31,7 @@ _Unknown: TypeAlias = Callable[[int], Expression]  # a state's, as it is written
 _MOST_MATRIX_STATES = 10
 _LONGEST_INDEX = 16
 _LONGEST_FOLLOWED_CYCLE = 8
-_LONGEST_PUT_IN = 40  # characters
+_MOST_PUT_IN, _LONGEST_PUT_IN = 6, 40  # values, and their characters
 _WIDEST_MATRIX = 80  # characters
 _ONE_MATRIX = "The matrix P has the chance of a step from each row's state to each column's:"
 _TWO_MATRICES = (
@@ -60,7 +59,7 @@ def question_blocks(question: Question, systems: Sequence[SolvedSystem]) -> Docu
 def winning_blocks(process: Process) -> Document:
     """The derivation of the chance that a built-in game's chain ends in "win"."""
     systems: list[SolvedSystem] = []
-    read_questions(process, None, Options(target="win"))[0].answers(Form(), systems)
+    Probability.ask(process, {"target": "win"}).answers(Form(), systems)
     return derivation_blocks(process.model.states, systems, {})
 
 
@@ -178,15 +177,18 @@ def _summary(system: SolvedSystem, meaning: str) -> Document:
 
 
 def _substituted(stage: Stage, unknown: _Unknown, values: Mapping[int, Exact]) -> Document:
-    """The known values are put in, where they are short and that says more than the result."""
     (equation,) = stage.equations
     steps = [_right_side(equation, unknown)] if equation.terms else []
-    terms = tuple((chance, state) for chance, state in equation.terms if values.get(state, 1))
-    numbers = [values.get(state) for _, state in terms]
-    size = sum(len(brief(number)) if isinstance(number, mpq) else _LONGEST_PUT_IN for number in numbers)
-    if terms and len(terms) + bool(equation.gain) > 1 and size < _LONGEST_PUT_IN:
-        steps.append(_right_side(replace(equation, terms=terms), lambda state: written(values[state])))
-    return [Display(equal(unknown(equation.state), *steps, equation.value))]
+    terms = [(chance, values.get(state)) for chance, state in equation.terms if values.get(state, 1)]
+    return [Display(equal(unknown(equation.state), *steps, *put_in(equation.gain, terms), equation.value))]
+
+
+def put_in(gain: Exact, terms: Sequence[tuple[Exact, Exact | None]]) -> list[Expression]:
+    """The gain plus each chance times its value, where that is short and says more than the result."""
+    size = sum(len(brief(value)) if isinstance(value, mpq) else _LONGEST_PUT_IN for _, value in terms)
+    if len(terms) + bool(gain) < 2 or len(terms) > _MOST_PUT_IN or size >= _LONGEST_PUT_IN:
+        return []
+    return [_sum(gain, [(chance, written(value)) for chance, value in terms])]
 
 
 def _together(stage: Stage, unknown: _Unknown) -> Document:
@@ -206,9 +208,8 @@ class _Step(NamedTuple):
     stay: Exact
     following: Equation
 
-    def of(self, value: Expression) -> Expression:
-        scaled = value if self.stay == 1 else self.stay * value
-        return self.gain + scaled if self.gain else scaled
+    def of(self, value: Expression) -> Any:
+        return _sum(self.gain, [(self.stay, value)])
 
 
 def _cycle(equations: Sequence[Equation], unknown: _Unknown) -> Document:
@@ -246,5 +247,9 @@ def _cycle(equations: Sequence[Equation], unknown: _Unknown) -> Document:
 
 
 def _right_side(equation: Equation, unknown: _Unknown) -> Any:
-    terms = [unknown(state) if chance == 1 else chance * unknown(state) for chance, state in equation.terms]
-    return reduce(add, [equation.gain, *terms] if equation.gain else terms)
+    return _sum(equation.gain, [(chance, unknown(state)) for chance, state in equation.terms])
+
+
+def _sum(gain: Exact, terms: Sequence[tuple[Exact, Expression]]) -> Any:
+    products = [value if chance == 1 else chance * value for chance, value in terms]
+    return reduce(add, [gain, *products] if gain else products)

@@ -83,5 +83,8 @@ def simulation_note(simulation: "Simulation | None") -> Document:
 def simulation_json(simulation: "Simulation", estimates: Mapping[Any, Any]) -> JsonObject:
     from exactprob.linear.ladder import map_numbers
 
-    texts: Any = map_numbers(dict(estimates), lambda each: {k: f"{x:.8g}" for k, x in each._asdict().items()})
+    def spelled_out(estimate: Any) -> dict[str, str]:
+        return {key: f"{number:.8g}" for key, number in estimate._asdict().items()}
+
+    texts: Any = map_numbers(dict(estimates), spelled_out)
     return {"simulation": {"games": simulation.games, "seed": simulation.seed, **texts}}

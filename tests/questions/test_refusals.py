@@ -7,7 +7,7 @@ from fractions import Fraction
 import gmpy2
 import pytest
 
-from exactprob import Chain, Game, InputError, LimitError, Max, report
+from exactprob import Chain, InputError, LimitError, report
 
 
 def ruin(up="1/2", size=4):
@@ -83,11 +83,9 @@ def test_a_table_for_each_of_many_starts_is_refused_with_ways_out():
     assert starts.after(2, by=bool)[1] == {True: Fraction(1, 2), False: Fraction(1, 2)}
 
 
-def test_a_missing_reward_names_the_kind_of_game():
-    with pytest.raises(InputError, match="the chain has no rewards"):
-        ruin().expected_reward()
-    with pytest.raises(InputError, match="the game has no rewards"):
-        Game(0, {0: Max({"go": {1: 1}})}.get).solve()
+def test_a_missing_reward_names_the_kind_of_game(run):
+    assert "the chain has no rewards" in run("solve examples/craps.csv --ask reward").err
+    assert "the game has no rewards" in run("solve examples/stakes.csv --max --ask reward").err
 
 
 def test_a_reward_on_an_ending_points_to_the_payoff():
