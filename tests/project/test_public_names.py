@@ -2,11 +2,12 @@
 
 import inspect
 import json
+import re
 
 import pytest
 
 import exactprob
-from exactprob.cli.main import COMMANDS, command_parser
+from exactprob.cli.main import COMMANDS
 
 CALLS = {
     "Chain": "start step * max_states compiled",
@@ -228,8 +229,9 @@ def test_fields_of_results():
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_flags(command):
-    assert set(command_parser(command)._option_string_actions) == {"-h", "--help", *FLAGS[command].split()}
+def test_flags(run, command):
+    heads = re.findall(r"^  (-.*?)(?:  |$)", run(f"{command} --help").out, re.MULTILINE)
+    assert set(re.findall(r"--?[a-z][a-z-]*", " ".join(heads))) == {"-h", "--help", *FLAGS[command].split()}
 
 
 @pytest.mark.parametrize("line", KEYS)
