@@ -4,17 +4,18 @@ Outputs are checked before the work, and written only after it.
 """
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Protocol
 
-from exactprob.base.errors import InputError, NoResidueError, printable, quoted, warn
-from exactprob.formats.saving import check_writable, write_together
+from exactprob.base.errors import InputError, NoResidueError, quoted, warn
+from exactprob.cli import Parser, check_outputs
+from exactprob.formats.saving import write_together
 from exactprob.numbers.answers import Value
 from exactprob.numbers.formulas import Formula
 from exactprob.numbers.parsing import parse_exact
-from exactprob.numbers.rationals import DEFAULT_PLACES, check_places
+from exactprob.numbers.rationals import DEFAULT_PLACES, check_places, read_integer
 from exactprob.numbers.residues import check_prime
 from exactprob.pages.blocks import Document, StateDiagram
 from exactprob.pages.results import PICTURE_FORMATS, framed, picture_format, read_text
@@ -31,40 +32,38 @@ def whole(text: str) -> int:
     raise ArgumentTypeError(f"{quoted(text)} is not a whole number")
 
 
-def add_request(parser: ArgumentParser, default_prime: str, *, is_report: bool = True) -> None:
-    add = parser.add_argument
-    add("--mod", type=whole, metavar="P", help=f"the prime for residues (default: {default_prime})")
-    add("--digits", type=whole, metavar="D", help=f"decimal places (default: {DEFAULT_PLACES})")
+def add_request(parser: Parser, default_prime: str, *, is_report: bool = True) -> None:
+    parser.add("--mod", type=whole, metavar="P", help=f"the prime for residues (default: {default_prime})")
+    parser.add("--digits", type=whole, metavar="D", help=f"decimal places (default: {DEFAULT_PLACES})")
     if not is_report:
         parser.set_defaults(no_fraction=False, explain=False, simulate=None, seed=None)
         return
-    add("--no-fraction", action="store_true", help="skip the fraction, where it is too long to want")
-    add("--explain", action="store_true", help="add the worked derivation")
-    add("--diagram", action="store_true", help="add the state diagram of a small game")
-    add("--simulate", type=whole, metavar="GAMES", help="also play that many games at random")
-    add("--seed", type=whole, metavar="S", help="the seed for --simulate")
+    parser.add("--no-fraction", action="store_true", help="skip the fraction, where it is too long to want")
+    parser.add("--explain", action="store_true", help="add the worked derivation")
+    parser.add("--diagram", action="store_true", help="add the state diagram of a small game")
+    parser.add("--simulate", type=whole, metavar="GAMES", help="also play that many games at random")
+    parser.add("--seed", type=whole, metavar="S", help="the seed for --simulate")
 
 
-def add_output(parser: ArgumentParser, *, plot: bool, latex: bool = True) -> None:
-    add, formats = parser.add_argument, ["text", "json"] + ["latex"] * latex
-    add("--format", choices=formats, help="default: text, or what --output's suffix says")
-    add("--output", metavar="FILE", help="write the whole, unshortened result there")
+def add_output(parser: Parser, *, plot: bool, latex: bool = True) -> None:
+    formats = ["text", "json"] + ["latex"] * latex
+    parser.add("--format", choices=formats, help="default: text, or what --output's suffix says")
+    parser.add("--output", metavar="FILE", help="write the whole, unshortened result there")
     parser.set_defaults(formats=formats, draws=plot, standalone=False, plot=None, title=None, statement=None)
     if latex:
-        add("--standalone", action="store_true", help="a complete LaTeX document, not a fragment")
-        add("--title", metavar="TEXT", help="a title above the text or LaTeX")
-        add("--statement", metavar="TEXT", help="the problem in words, under the title")
+        parser.add("--standalone", action="store_true", help="a complete LaTeX document, not a fragment")
+        parser.add("--title", metavar="TEXT", help="a title above the text or LaTeX")
+        parser.add("--statement", metavar="TEXT", help="the problem in words, under the title")
     if plot:
-        add("--plot", metavar="FILE", help="draw the result as PNG, SVG or PDF")
-    add("--jobs", type=_positive, metavar="N", help="the cores to use (default: all)")
+        parser.add("--plot", metavar="FILE", help="draw the result as PNG, SVG or PDF")
+    parser.add("--jobs", type=whole, metavar="N", help="the cores to use (default: all)")
 
 
 def read_request(options: Namespace, is_symbolic: bool) -> Request:
     prime, trial = None if options.mod is None else check_prime(options.mod), None
-    if is_symbolic and options.no_fraction:
-        raise InputError("--no-fraction leaves nothing of a closed form; give numbers for the symbols")
-    if is_symbolic and prime:
-        raise InputError("a formula has no residue; give numbers for the symbols, or leave out --mod")
+    if is_symbolic and (prime or options.no_fraction):
+        advice = "give numbers for the symbols, or leave out --mod and --no-fraction"
+        raise InputError(f"a closed form has no residue or decimal; {advice}")
     if options.simulate is not None:
         from exactprob.questions.estimates import Trial
 
@@ -84,19 +83,19 @@ class _Shown(Protocol):
 
 class Output:
     def __init__(self, options: Namespace, inputs: Iterable[str | None] = ()) -> None:
-        self.path, self.plot, self.standalone = options.output, options.plot, options.standalone
+        if options.jobs is not None:
+            read_integer(options.jobs, "--jobs", least=1)
+        self.options, self.path, self.plot = options, options.output, options.plot
         suffix = os.path.splitext(self.path or "")[1][1:].lower()
-        implied = "latex" if self.standalone else {"json": "json", "tex": "latex"}.get(suffix)
+        implied = "latex" if options.standalone else {"json": "json", "tex": "latex"}.get(suffix)
         self.format = options.format or (implied if implied in options.formats else "text")
-        if self.standalone and self.format != "latex":
+        if options.standalone and self.format != "latex":
             raise InputError("--standalone goes only with --format latex")
         self.title = read_text(options.title, "title")
         self.statement = read_text(options.statement, "statement")
-        self.diagram = getattr(options, "diagram", False)
         for name in ("title", "statement", "diagram"):
-            if getattr(self, name) and self.format == "json":
+            if getattr(options, name, None) and self.format == "json":
                 warn(f"JSON has no {name}, so --{name} is left out")
-        self._has_fractions = not getattr(options, "no_fraction", False)
         if suffix in PICTURE_FORMATS:
             ways = ["--plot for a picture"] * options.draws
             ways += [".tex for a document"] * ("latex" in options.formats)
@@ -123,11 +122,12 @@ class Output:
         check: Check | None = None,
         also: Mapping[str, str] | None = None,
     ) -> None:
-        """`check` is from --expect, and `also` has the texts of further files, by their paths."""
+        """`check` is from --expect, and `also` has the texts of further files, which may replace this one."""
         if self.format == "json":
-            text = as_json(result._json() | (check._json(is_exact=self._has_fractions) if check else {}))
+            verdict = check._json(is_exact=not self.options.no_fraction) if check else {}
+            text = as_json(result._json() | verdict)
         else:
-            drawn = diagram() if diagram and self.diagram else None
+            drawn = diagram() if diagram and self.options.diagram else None
             document = framed(result._document(), self.title, self.statement, drawn)
             text = self._typeset(document + (check._document() if check else []))
         self.write(text, picture, also)
@@ -141,28 +141,11 @@ class Output:
         if self.format == "latex":
             from exactprob.pages.latex import as_latex
 
-            return as_latex(document, standalone=self.standalone)
+            return as_latex(document, standalone=self.options.standalone)
         return as_printable_text(document) if self.path is None else as_text(document, whole=True)
-
-
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
-    taken = {os.path.realpath("/dev/stdin" if path == "-" else path) for path in inputs if path}
-    for path in outputs:
-        if path is not None and path != "-":
-            check_writable(path)
-            place = os.path.realpath(path)
-            if place in taken and (os.path.isfile(place) or not os.path.exists(place)):
-                raise InputError(f"cannot write {printable(path)}: this command already uses that file")
-            taken.add(place)
 
 
 def warn_of_residues(values: Iterable[tuple[str, Value]]) -> None:
     for subject, value in values:
         if value.modulus and value.residue is None:
             warn(str(NoResidueError(value.modulus, subject)))
-
-
-def _positive(text: str) -> int:
-    if (number := whole(text)) < 1:
-        raise ArgumentTypeError(f"{quoted(text)} is not at least 1")
-    return number

@@ -43,15 +43,11 @@ def audit(
         raise InputError(f"the audit of {a_type(players)} takes only the {keywords}")
     if isinstance(players, Play):
         return audit_play(solution_of(players), read_margin(margin), floats)
-    if isinstance(players, Game):
-        raise InputError("a Game is audited once it is solved, as in audit(game.solve(target))")
-    if not isinstance(players, Roulette) and isinstance(players, (Subject, Displayed)):
-        raise InputError(f"an audit is of a solved Game or of a roulette, not {a_type(players)}")
+    if isinstance(players, Game | Subject | Displayed) and not isinstance(players, Roulette):
+        raise InputError(f"an audit is of a roulette or of game.solve(...), not {a_type(players)}")
     if floats is not None:
         raise InputError("floats goes only with a Play; a roulette's audit runs the recurrence in doubles")
     if isinstance(players, Roulette):
-        case = read_case(players.players, players.rules.chambers, players.passes)
-    else:
-        case = read_case(players, chambers, passes)
-    limit = read_margin(margin)
+        return audit(players.players, players.chambers, players.passes, margin=margin)
+    case, limit = read_case(players, chambers, passes), read_margin(margin)
     return Auditor(case).audit(limit)

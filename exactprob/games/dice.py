@@ -1,41 +1,31 @@
 """The dice duel. With r = (n-2)/(n-1), the player who must beat t wins with chance r^(t-1)."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gmpy2
 from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
-from exactprob.games import NO_FRACTION_ADVICE, count_or_symbol, require_numbers
+from exactprob.games import ChanceReport, check_fraction, count_or_symbol, require_numbers
 from exactprob.model.moves import Between
 from exactprob.numbers import rationals
 from exactprob.numbers.answers import Value, as_mpq_or_sympy, residue_or_raise, value_of
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal, simplest, written
 from exactprob.numbers.parsing import described
-from exactprob.numbers.rationals import DEFAULT_PLACES, DIGITS_PER_BIT, RoundedText, about, brief, fixed
+from exactprob.numbers.rationals import DEFAULT_PLACES, DIGITS_PER_BIT, RoundedText, brief, fixed
 from exactprob.numbers.residues import CONTEST_PRIME, check_prime, compute_p_adically
 from exactprob.pages.blocks import Display, Document, StateDiagram, heading, paragraph
-from exactprob.pages.tables import ValueRow, conclusion, value_table
-from exactprob.pages.text import JsonObject, notes_json
-from exactprob.reports.request import (
-    Answers,
-    Chart,
-    Keywords,
-    Request,
-    Subject,
-    simulation_json,
-    simulation_note,
-)
+from exactprob.pages.tables import conclusion
+from exactprob.reports.request import Chart, Keywords, Request, Subject
 
 if TYPE_CHECKING:
     from exactprob.api.chain import Chain
     from exactprob.questions.estimates import Simulation, Trial
-
 
 _ROLLS_EACH = 4  # no die needs more on average
 _EVERY_DIE_UP_TO = 30
@@ -76,15 +66,15 @@ class Dice(Subject):
 
         With `mod`, its residue, found without building the fraction.
         """
-        return self._chances(to_beat)[0].answer(mod)
+        return self._duel(to_beat).answers(mod)[0]
 
     def probabilities(self, *, mod: int | None = None) -> list[Any]:
         """The first player's chance and the second's."""
-        return [chance.answer(mod) for chance in self._chances()]
+        return self._duel().answers(mod)
 
     def decimal(self, to_beat: Any = None, digits: int = DEFAULT_PLACES) -> str:
         """`probability`, correctly rounded from proved bounds, also where the fraction is too long."""
-        return RoundedText(self._numeric(to_beat, "a decimal").decimal(rationals.check_places(digits)))
+        return RoundedText(self._numeric(to_beat, "a decimal").decimals(rationals.check_places(digits))[0])
 
     def chain(self, to_beat: int | None = None) -> "Chain":
         """The game from "start" through states (whose turn, number to beat) to "win" or "lose".
@@ -94,14 +84,13 @@ class Dice(Subject):
         """
         from exactprob.api.chain import Chain
 
-        chance = self._numeric(to_beat, "a chain")
-        if (sides := chance.sides) > limits.MAX_CHAIN_SIDES:
+        sides, to_beat = self._numeric(to_beat, "a chain")
+        if sides > limits.MAX_CHAIN_SIDES:
             raise LimitError(
                 f"a chain for {brief(sides)} sides is over the limit of {limits.MAX_CHAIN_SIDES:,} sides; "
                 "use the duel's own decimal() or probability(mod=...)"
             )
-
-        return Chain(*self._rules(sides, chance.to_beat))
+        return Chain(*self._rules(sides, to_beat))
 
     @staticmethod
     def _rules(sides: int, to_beat: int | None = None) -> tuple[Any, Any]:
@@ -124,115 +113,113 @@ class Dice(Subject):
         sides = self._sides
         return f"Dice({repr(described(sides)) if isinstance(sides, Formula) else brief(sides)})"
 
-    def _chances(self, to_beat: Any = None) -> tuple["Chance", ...]:
-        """Both players' chances, or the mover's alone."""
-        sides = self._sides
-        if to_beat is None:
-            return Chance(sides, "first"), Chance(sides, "second")
-        roll = count_or_symbol(to_beat, "the number to beat")
+    def _duel(self, to_beat: Any = None) -> "Duel":
+        sides, roll = self._sides, None if to_beat is None else count_or_symbol(to_beat, "the number to beat")
         if isinstance(roll, int) and (roll < 1 or (isinstance(sides, int) and roll > sides)):
             faces = f"from 1 to {brief(sides)}" if isinstance(sides, int) else "at least 1"
             raise InputError(f"the number to beat must be {faces}, not {brief(roll)}")
-        return (Chance(sides, "mover", roll),)
+        return Duel(sides, roll)
 
-    def _numeric(self, to_beat: Any, subject: str) -> "Chance":
-        chance = self._chances(to_beat)[0]
-        require_numbers(chance.is_symbolic, subject)
-        return chance
+    def _numeric(self, to_beat: Any, subject: str) -> "Duel":
+        duel = self._duel(to_beat)
+        require_numbers(duel.is_symbolic, subject)
+        return duel
 
-    def _report(self, options: Keywords, request: Request) -> "DiceReport":
-        chances, prime = self._chances(options.get("to_beat")), request.prime or CONTEST_PRIME
-        first = chances[0]
-        require_numbers(not request.fraction and first.is_symbolic, "a decimal")
-        players: dict[str, Value] = {
-            chance.player: chance.value(fraction=request.fraction, places=request.places, prime=prime)
-            for chance in chances
-        }
+    def _report(self, options: Keywords, request: Request) -> ChanceReport:
+        duel = self._duel(options.get("to_beat"))
+        require_numbers(not request.fraction and duel.is_symbolic, "a decimal")
+        values = duel.values(request)
         simulation = self._simulate(options, request.trial) if request.trial else None
-        explanation = _explanation(self, first, players[first.player]) if request.explain else []
-        return DiceReport(first.sides, first.to_beat, players, explanation, simulation)
+        explanation = _explanation(self, duel, values[0]) if request.explain else []
+        to_beat = [] if duel.to_beat is None else [", ", duel.to_beat, " to beat"]
+        title, by_player = ["Dice duel: ", duel.sides, " sides"], dict(zip(duel.players, values, strict=True))
+        return ChanceReport(title + to_beat, by_player, duel.validity(), explanation, simulation, self._chart)
 
     def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation":
         """By the literal rules, which share nothing with the formula."""
-        chance = self._numeric(options.get("to_beat"), "a simulation")
+        sides, to_beat = duel = self._numeric(options.get("to_beat"), "a simulation")
         trial.check_steps(_ROLLS_EACH)
         roll, mover_wins = trial.random.randint, 0
         for _ in trial.rounds():
-            last, movers_turn = chance.to_beat or roll(1, chance.sides), True
-            while (face := roll(1, chance.sides)) <= last:
+            last, movers_turn = to_beat or roll(1, sides), True
+            while (face := roll(1, sides)) <= last:
                 if face < last:
                     last, movers_turn = face, not movers_turn
             mover_wins += movers_turn
-        others = {"first": trial.games - mover_wins, "second": mover_wins}
-        wins = {"mover": mover_wins} if chance.player == "mover" else others
-        return trial.result({player: trial.share(count) for player, count in wins.items()})
+        wins = {"mover": mover_wins, "first": trial.games - mover_wins, "second": mover_wins}
+        return trial.result({player: trial.share(wins[player]) for player in duel.players})
 
     def _diagram(self, options: Keywords) -> StateDiagram:
         from exactprob.reports.pictures import chain_diagram, no_diagram, with_remark
 
-        chance = self._chances(options.get("to_beat"))[0]
-        if chance.is_symbolic:
+        sides, to_beat = duel = self._duel(options.get("to_beat"))
+        if duel.is_symbolic:
             return no_diagram("its states depend on a symbol")
-        highest = chance.to_beat or chance.sides
-        if highest > limits.MAX_DIAGRAM_STATES or chance.sides > limits.MAX_CHAIN_SIDES:
-            return no_diagram(f"a die of {brief(chance.sides)} sides is too large to draw")
+        if (to_beat or sides) > limits.MAX_DIAGRAM_STATES or sides > limits.MAX_CHAIN_SIDES:
+            return no_diagram(f"a die of {brief(sides)} sides is too large to draw")
         remark = "A state is (whose turn, number to beat), and the endings are the first player's."
-        return with_remark(chain_diagram(self.chain(chance.to_beat)._process), remark)
+        return with_remark(chain_diagram(self.chain(to_beat)._process), remark)
 
     def _chart(self) -> Chart:
         return [partial(_draw_curve, self._sides)]
 
 
-@dataclass(frozen=True)
-class Chance:
-    """One player's chance. The mover is the player who must beat `to_beat`."""
+class Duel(NamedTuple):
+    """Each list has a chance for each of the `players`. The mover is the player who must beat `to_beat`."""
 
     sides: Any
-    player: Literal["first", "second", "mover"]
     to_beat: Any = None
+
+    @property
+    def players(self) -> list[str]:
+        return ["first", "second"] if self.to_beat is None else ["mover"]
 
     @property
     def is_symbolic(self) -> bool:
         return isinstance(self.sides, Formula) or isinstance(self.to_beat, Formula)
 
-    def answer(self, mod: int | None) -> Any:
-        if mod is None:
-            return as_mpq_or_sympy(self.formula(), symbolic=True) if self.is_symbolic else self.fraction()
-        prime = check_prime(mod)
-        require_numbers(self.is_symbolic, "a residue")
-        return residue_or_raise(self.residue(prime), prime)
+    def answers(self, mod: int | None) -> list[Any]:
+        if mod is not None:
+            prime = check_prime(mod)
+            require_numbers(self.is_symbolic, "a residue")
+            return [residue_or_raise(residue, prime) for residue in compute_p_adically(prime, self._chances)]
+        chances = self.formulas() if self.is_symbolic else self.fractions()
+        return [as_mpq_or_sympy(chance, self.is_symbolic) for chance in chances]
 
-    def value(self, *, fraction: bool, places: int, prime: int) -> Value:
+    def values(self, request: Request) -> list[Value]:
+        places, prime = request.places, request.prime or CONTEST_PRIME
         if self.is_symbolic:
-            return Value(self.formula())
-        if fraction:
-            return value_of(self.fraction(), places, prime)
-        return Value(None, self.decimal(places), prime, self.residue(prime))
+            return list(map(Value, self.formulas()))
+        if request.fraction:
+            return [value_of(chance, places, prime) for chance in self.fractions()]
+        forms = zip(self.decimals(places), compute_p_adically(prime, self._chances), strict=True)
+        return [Value(None, decimal, prime, residue) for decimal, residue in forms]
 
-    def formula(self) -> Expression | Exact:
-        n = written(self.sides)
-        if self.player != "mover":
+    def formulas(self) -> list[Expression | Exact]:
+        n, ratio = written(self.sides), written((self.sides - 2) / (self.sides - mpq(1)))
+        if self.to_beat is None:
             # With the two powers apart, as in (n-2)^n / (n-1)^(n-1), SymPy 1.14 finds the limit to be oo.
             power = ((n - 2) / (n - 1)) ** n
-            return 1 / n + (n - 1) / n * power if self.player == "first" else (n - 1) / n * (1 - power)
-        ratio = written((self.sides - 2) / (self.sides - mpq(1)))
+            return [1 / n + (n - 1) / n * power, (n - 1) / n * (1 - power)]
         if isinstance(self.to_beat, Formula):
-            return ratio ** (written(self.to_beat) - 1)
-        return ratio**self._power if self._power > 1 else simplest(ratio.parts[0] ** self._power)
+            return [ratio ** (written(self.to_beat) - 1)]
+        return [ratio**self._power if self._power > 1 else simplest(ratio.parts[0] ** self._power)]
 
-    def fraction(self) -> mpq:
-        if self._bits > limits.MAX_FRACTION_DIGITS / DIGITS_PER_BIT:
-            raise LimitError(
-                f"the fraction for {brief(self.sides)} sides has about {about(self._bits * 3 // 10)} digits, "
-                f"over the limit of {about(limits.MAX_FRACTION_DIGITS)}; " + NO_FRACTION_ADVICE
-            )
+    def validity(self) -> list[Any]:
+        """Where the formulas hold, and nothing for a game with no symbol."""
+        (sides, to_beat), spans = self, []
+        if isinstance(sides, Formula):
+            spans += [" and ", sides, " from ", max(2, to_beat) if isinstance(to_beat, int) else 2, " up"]
+        if isinstance(to_beat, Formula) and to_beat != sides:
+            spans += [" and ", to_beat, " from 1 to ", sides]
+        return spans and ["for every whole number ", *spans[1:]]
+
+    def fractions(self) -> list[mpq]:
+        check_fraction(int(self._bits * mpq(DIGITS_PER_BIT)), f"{brief(self.sides)} sides")
         # A power of a reduced fraction is reduced, so every gcd here has one short side.
-        return self._computed(mpq)
+        return self._chances(mpq)
 
-    def residue(self, prime: int) -> int | None:
-        return compute_p_adically(prime, lambda embed: [self._computed(embed)])[0]
-
-    def decimal(self, places: int) -> str:
+    def decimals(self, places: int) -> list[str]:
         """Correctly rounded. Precision doubles until both bounds round alike or the fraction is cheap."""
         guard = self.sides.bit_length() + 64
         bits = int(places / DIGITS_PER_BIT) + guard
@@ -244,22 +231,22 @@ class Chance:
             )
         while bits < self._bits:
             powers = (self._rounded_power(bits, way) for way in (gmpy2.RoundDown, gmpy2.RoundUp))
-            one, other = (fixed(self._from_power(power), places) for power in powers)
+            one, other = ([fixed(chance, places) for chance in self._from_power(power)] for power in powers)
             if one == other:
                 return one
             bits *= 2
-        return fixed(self._computed(mpq), places)
+        return [fixed(chance, places) for chance in self._chances(mpq)]
 
     @property
     def _power(self) -> int:
-        return int(self.to_beat if self.player == "mover" else self.sides) - 1
+        return int(self.to_beat or self.sides) - 1
 
     @property
     @rationals.in_own_context
     def _bits(self) -> int:
         return int(self._power * mpq(gmpy2.log2(self.sides - 1)))
 
-    def _computed(self, embed: Callable[[mpq], Any]) -> Any:
+    def _chances(self, embed: Callable[[mpq], Any]) -> list[Any]:
         return self._from_power(embed(mpq(self.sides - 2, self.sides - 1)) ** self._power)
 
     def _rounded_power(self, bits: int, way: int) -> mpq:
@@ -269,50 +256,11 @@ class Chance:
                 power = power * power * ratio if digit == "1" else power * power
             return mpq(power)
 
-    def _from_power(self, power: Any) -> Any:
-        if self.player == "mover":
-            return power
+    def _from_power(self, power: Any) -> list[Any]:
+        if self.to_beat:
+            return [power]
         first = (1 + (self.sides - 2) * power) / self.sides
-        return first if self.player == "first" else 1 - first
-
-
-@dataclass(frozen=True, repr=False)
-class DiceReport(Answers):
-    sides: int | Formula
-    to_beat: int | Formula | None
-    players: Mapping[str, Value]
-    explanation: Document
-    simulation: "Simulation | None"
-
-    def _document(self) -> Document:
-        estimates = self.simulation.estimates if self.simulation else {}
-        to_beat = [] if self.to_beat is None else [", ", self.to_beat, " to beat"]
-        rows = [ValueRow(player, value, estimates.get(player)) for player, value in self.players.items()]
-        blocks: Document = [
-            heading("Dice duel: ", self.sides, " sides", *to_beat),
-            value_table("player", "chance", rows),
-        ]
-        if holds := self._validity():
-            lead = "The formulas hold " if len(rows) > 1 else "The formula holds "
-            blocks.append(paragraph(lead, *holds, "."))
-        return [*blocks, *simulation_note(self.simulation), *self.explanation]
-
-    def _json(self) -> JsonObject:
-        content = {**self.players, **notes_json(self.players.values(), self._validity(), self.explanation)}
-        simulation = self.simulation
-        return content | simulation_json(simulation, simulation.estimates) if simulation else content
-
-    def _chart(self) -> Chart:
-        return [partial(_draw_curve, self.sides)]
-
-    def _validity(self) -> list[Any]:
-        """Nothing for a game with no symbol."""
-        sides, to_beat, spans = self.sides, self.to_beat, []
-        if isinstance(sides, Formula):
-            spans += [" and ", sides, " from ", max(2, to_beat) if isinstance(to_beat, int) else 2, " up"]
-        if isinstance(to_beat, Formula) and to_beat != sides:
-            spans += [" and ", to_beat, " from 1 to ", sides]
-        return spans and ["for every whole number ", *spans[1:]]
+        return [first, 1 - first]
 
 
 def derive(sides: int | Formula) -> Document:
@@ -328,7 +276,7 @@ def derive(sides: int | Formula) -> Document:
     def total(term: Expression, index: Expression, last: Expression) -> Expression:
         return Expression("sum", (term, index, 1, last))
 
-    lower, ratio, first = total(1 - f(i), i, t - 1), (n - 2) / (n - 1), Chance(symbol, "first").formula()
+    lower, ratio, first = total(1 - f(i), i, t - 1), (n - 2) / (n - 1), Duel(symbol).formulas()[0]
     e, approach = Expression("e"), equal(ratio**n, (1 - 1 / (n - 1)) ** n)
     return [
         paragraph(
@@ -358,22 +306,20 @@ def derive(sides: int | Formula) -> Document:
     ]
 
 
-def _explanation(game: Dice, chance: Chance, value: Value) -> Document:
+def _explanation(game: Dice, duel: Duel, value: Value) -> Document:
     """The formula's derivation. A small die also has that on its chain."""
-    blocks: Document = [heading("Derivation"), *derive(chance.sides)]
-    if not chance.is_symbolic and chance.sides <= limits.MAX_EXPLAINED_SIDES:
+    blocks: Document = [heading("Derivation"), *derive(duel.sides)]
+    most, who = limits.MAX_EXPLAINED_SIDES, "the first player" if duel.to_beat is None else "the mover"
+    if not duel.is_symbolic and duel.sides <= most:
         from exactprob.reports.derivations import winning_blocks
 
         meaning = "A state is whose turn it is and the number to beat; the endings are the first player's."
         blocks += [heading("The same, state by state"), paragraph(meaning)]
-        blocks += winning_blocks(game.chain(chance.to_beat)._process)
-    elif not chance.is_symbolic:
-        blocks += [
-            paragraph(f"Past {limits.MAX_EXPLAINED_SIDES} sides the states are not listed one by one.")
-        ]
-    who = "the mover" if chance.player == "mover" else "the first player"
-    if chance.player == "mover" or not chance.is_symbolic:
-        blocks += conclusion(["So with ", chance.sides, f" sides {who} wins with chance"], value)
+        blocks += winning_blocks(game.chain(duel.to_beat)._process)
+    elif not duel.is_symbolic:
+        blocks.append(paragraph(f"Past {most} sides the states are not listed one by one."))
+    if duel.to_beat is not None or not duel.is_symbolic:
+        blocks += conclusion(["So with ", duel.sides, f" sides {who} wins with chance"], value)
     return blocks
 
 
@@ -385,7 +331,7 @@ def _draw_curve(sides: int | Formula, axes: Any) -> None:
     dice = list(range(2, _EVERY_DIE_UP_TO + 1))
     while dice[-1] < last:
         dice.append(min(last, dice[-1] * 3 // 2))
-    chances = {each: float(Chance(each, "first").decimal(CHART_PLACES)) for each in dice}
+    chances = {each: float(Duel(each).decimals(CHART_PLACES)[0]) for each in dice}
     axes.plot(list(map(float, chances)), list(chances.values()), ".-", color=PLAIN)
     axes.axhline(1 / math.e, color="gray", linestyle="--", label="1/e")
     if isinstance(sides, int) and sides in chances:

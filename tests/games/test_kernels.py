@@ -11,7 +11,8 @@ from exactprob.games.roulette import kernels, lanes
 from exactprob.games.roulette.audit import float_chances
 from exactprob.games.roulette.kernels import double_bounds, seat_residues, wide_bounds
 from exactprob.games.roulette.lanes import PRIME_BITS, write_up_error
-from exactprob.games.roulette.rules import Case, precise_bounds
+from exactprob.games.roulette.rules import Case, float_bounds, precise_bounds
+from exactprob.games.roulette.rules import seat_residues as plain_residues
 from tests.oracles import games as oracle
 
 
@@ -33,9 +34,11 @@ def test_kernels_and_bounds_agree_with_fractions(seed, monkeypatch):
         (chance, chance) for chance in expected
     ]
     for prime in (10**9 + 9, 2**31 - 19):
-        assert seat_residues(rules, prime) == [oracle.residue(chance, prime) for chance in expected]
+        residues = [oracle.residue(chance, prime) for chance in expected]
+        assert seat_residues(rules, prime) == plain_residues(rules, prime) == residues
     for bounds, widest in (
         (double_bounds(rules), case.chambers * 1e-14),
+        (float_bounds(rules), case.chambers * 1e-14),
         (wide_bounds(rules), case.chambers * 1e-33),
         (precise_bounds(rules, 24), 1e3),
         (precise_bounds(rules, 300), 1e-75),

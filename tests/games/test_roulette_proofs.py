@@ -10,8 +10,7 @@ from exactprob import Roulette
 from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.kernels import double_bounds
 from exactprob.games.roulette.lanes import _screen
-from exactprob.games.roulette.rules import Case, SeatBounds, precise_bounds
-from exactprob.games.roulette.sweep import BINS
+from exactprob.games.roulette.rules import Case, SeatBounds, float_bounds, precise_bounds
 from tests.oracles import games as oracle
 
 
@@ -38,6 +37,15 @@ def test_few_bits_still_give_lower_bounds(bits):
             assert bounds.interval(seat).low <= chance <= bounds.interval(seat).high
 
 
+@pytest.mark.parametrize("hit", [mpq(1), 1 - mpq(1, 10**25), mpq(2, 7), mpq(1, 10**14), mpq(1, 10**320)])
+def test_floats_give_lower_bounds_at_any_hit_chance(hit):
+    for players, passes in product(range(2, 9), range(1, 5)):
+        bounds = float_bounds(Roulette(players, passes=passes, hit=hit).rules)
+        *_, chances = oracle.roulette_layers(players, passes, lambda left: hit, mpq)
+        for seat, chance in enumerate(chances):
+            assert bounds.interval(seat).low <= chance <= bounds.interval(seat).high
+
+
 def test_doubles_give_no_bounds_where_a_hit_is_too_rare_for_the_proof():
     assert double_bounds(Case(4, 2**38, 1).rules) is not None
     assert double_bounds(Case(4, 2**39, 1).rules) is None
@@ -53,6 +61,6 @@ def test_the_sweep_leaves_open_what_its_errors_could_change(gap, ours, theirs, i
     best, second, *errors = (np.full((1, 1), each) for each in (0.5, 0.5 - gap, ours, 0.0, theirs, 0.0))
     flagged, least_highs = np.zeros((1, 5)), np.full(1, 2.0)
     close, _ = _screen.py_func(
-        best, second, errors, (2, 2, 1), 0.1, least_highs, (2, -64), np.zeros(BINS), flagged
+        best, second, errors, (2, 2, 1), 0.1, least_highs, (2, -64), np.zeros(129), flagged
     )
     assert (close, flagged[0, 4]) == (not is_undecided, is_undecided)

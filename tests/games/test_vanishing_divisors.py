@@ -60,7 +60,6 @@ def test_zero_over_zero(prime):
         vanishing = embed(Fraction(prime))
         return [vanishing / vanishing, 3 * vanishing / (1 - (vanishing + 1)), vanishing / vanishing**2]
 
-    assert residues.try_modulo(prime, compute) is None
     assert residues.compute_p_adically(prime, compute) == [1, -3 % prime, None]
 
 

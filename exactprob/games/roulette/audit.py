@@ -3,7 +3,7 @@
 import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from operator import sub
 from typing import Any, get_args
@@ -13,7 +13,7 @@ from gmpy2 import mpq
 from exactprob.base.running import prepared
 from exactprob.games.roulette import rules
 from exactprob.games.roulette.chances import Chances
-from exactprob.games.roulette.rules import Case, SeatBounds
+from exactprob.games.roulette.rules import Case
 from exactprob.numbers.fields import Interval
 from exactprob.numbers.rationals import number_text
 from exactprob.pages.blocks import Document, Scientific, Table, counted, heading, paragraph
@@ -59,27 +59,20 @@ class AuditCase(Displayed):
         return Table(_HEADERS, rows)
 
 
-@dataclass(frozen=True)
 class AuditReport(Displayed):
-    margin: mpq
-    cases: tuple[AuditCase, ...]
+    def __init__(self, cases: Sequence[Case], margin: mpq) -> None:
+        self.cases = rules.map_cases(lambda case, loading: Auditor(case, loading).audit(margin), cases)
+        self.margin = margin
 
     def _document(self) -> Document:
         counts = Counter(case.verdict for case in self.cases)
-        summary = (
-            ", ".join(f"{counts[each]:,} {each}" for each in get_args(Verdict) if counts[each]) or "none"
-        )
+        summary = ", ".join(f"{counts[each]:,} {each}" for each in get_args(Verdict) if counts[each])
         cases = counted(len(self.cases), "case")
         title = heading("Audit of ", *cases, " at the margin ", shown_margin(self.margin))
-        return [title, AuditCase._table(self.cases), paragraph(f"Verdicts: {summary}.")]
+        return [title, AuditCase._table(self.cases), paragraph(f"Verdicts: {summary or 'none'}.")]
 
     def _json(self) -> JsonObject:
         return {"margin": number_text(self.margin), "cases": list(map(asdict, self.cases))}
-
-
-def audit_cases(cases: Sequence[Case], margin: mpq) -> AuditReport:
-    audited = rules.map_cases(lambda case, loading: Auditor(case, loading).audit(margin), cases)
-    return AuditReport(margin, tuple(audited))
 
 
 class Auditor:
@@ -90,36 +83,37 @@ class Auditor:
         rest = self.best[1:2] or [seat for seat in self.seats if seat != self.best[0]]
         self.runner_up = self.chances.best(rest)[0] if rest else None
         self.floats = float_chances(case, self.chances.kernels_pay(case.rules.states * _SECONDS_PER_STATE))
+        self.pick = max(self.seats, key=self.floats.__getitem__)  # the first of the largest
+        self._pair = self.best[0], self.runner_up or 0
+        self.gap: Interval = sub(*map(self.chances.bounds(self._pair).interval, self._pair))
+
+    def narrow_gap(self) -> None:
+        """It is exact in the end."""
+        self.gap = sub(*map(self.chances.tighten(self._pair).interval, self._pair))
 
     def audit(self, margin: mpq) -> AuditCase:
-        gap = None if self.runner_up is None else self.settle_gap(lambda gap: four_digits(gap.low, gap.high))
-        pick, error = float_pick(self.floats), self._error()
-        return AuditCase(*self.case, self.best, self.runner_up, gap, pick, error, self.verdict(margin))
+        gap = None
+        while self.runner_up is not None and not (gap := four_digits(self.gap.low, self.gap.high)):
+            self.narrow_gap()
+        error = self._error() if all(map(math.isfinite, self.floats)) else "inf"
+        return AuditCase(*self.case, self.best, self.runner_up, gap, self.pick, error, self.verdict(margin))
 
     def verdict(self, margin: mpq) -> Verdict:
-        def judged(gap: Interval) -> Verdict | None:
-            return "close" if gap.high < margin else "safe" if gap.low >= margin else None
-
-        if float_pick(self.floats) not in self.best:
+        if self.pick not in self.best:
             return "wrong"
-        return "tie" if len(self.best) > 1 else "safe" if self.runner_up is None else self.settle_gap(judged)
-
-    def settle_gap(self, decide: Callable[[Interval], Any]) -> Any:
-        """Narrow the gap until `decide` answers, which it must when the gap is exact."""
-        pair = self.best[0], self.runner_up or 0
-
-        return self.chances.settle(pair, lambda bounds: decide(sub(*map(bounds.interval, pair))))
+        if len(self.best) > 1:
+            return "tie"
+        while self.gap.low < margin <= self.gap.high:
+            self.narrow_gap()
+        return "safe" if self.runner_up is None or self.gap.low >= margin else "close"
 
     def _error(self) -> str:
-        if not all(map(math.isfinite, self.floats)):
-            return "inf"
-
-        def decided(bounds: SeatBounds) -> str | None:
-            lows, width, scale = bounds
+        lows, width, scale = self.chances.bounds(self.seats)
+        while True:
             largest = max(abs(mpq(self.floats[seat]) * scale - lows[seat]) for seat in self.seats)
-            return four_digits((largest - width) / scale, (largest + width) / scale)
-
-        return self.chances.settle(self.seats, decided)
+            if error := four_digits((largest - width) / scale, (largest + width) / scale):
+                return error
+            lows, width, scale = self.chances.tighten(self.seats)
 
 
 def float_chances(case: Case, is_compiled: bool) -> list[float]:
@@ -142,11 +136,6 @@ def float_chances(case: Case, is_compiled: bool) -> list[float]:
     else:
         _close_layers(layer, 1, players, chambers, steps)
     return [float(layer[-seat]) for seat in range(players)]
-
-
-def float_pick(chances: list[float]) -> int:
-    """The first largest seat."""
-    return max(range(len(chances)), key=chances.__getitem__)
 
 
 def _close_layers(layer: Any, first: int, end: int, chambers: float, steps: Any) -> None:

@@ -1,9 +1,8 @@
 """One game's chances, worked out only as far as the questions about them need."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
@@ -13,13 +12,9 @@ from exactprob.games.roulette import rules as plain
 from exactprob.games.roulette.rules import Rules, SeatBounds
 from exactprob.numbers.formulas import Exact, common_ring, over_one_denominator, plain_terms, simplest
 from exactprob.numbers.rationals import DIGITS_PER_BIT, fixed
-from exactprob.numbers.residues import p_adic_precisions, reduce_quotients, try_modulo, try_p_adically
+from exactprob.numbers.residues import Embedding, p_adic_precisions, reduce_quotients, try_p_adically
 from exactprob.pages.blocks import Table
 
-Answer = TypeVar("Answer")
-
-# Importing FLINT for its residues takes longer than fractions that cost less than this.
-_SMALL_GAME_SECONDS = 0.03
 _KERNEL_CALL_SECONDS = 1e-4
 _LOOP_SECONDS = 0.01  # a program that asks about one game mostly asks about many
 _Polynomial = Any  # flint.fmpz_poly
@@ -45,49 +40,46 @@ class Chances:
 
     def best(self, seats: Sequence[int]) -> tuple[int, ...]:
         """Those of the seats that have the largest chance among them."""
-        bounds = self._bounds
-        while len(seats) > 1:
-            bounds = bounds or self.tighten(seats)
-            seats = bounds.contenders(seats)
-            if not bounds.width:
-                break
-            bounds = None
+        bounds = self.bounds(seats)
+        while len(seats := bounds.contenders(seats)) > 1 and bounds.width:
+            bounds = self.tighten(seats)
         return tuple(seats)
 
-    def settle(
-        self, seats: Sequence[int], decide: Callable[[SeatBounds], Answer | None], bits: int = 0
-    ) -> Answer:
-        """Tighten the bounds on some seats until `decide` answers, which it must for exact ones."""
-        bounds = self._bounds or self.tighten(seats, bits)
-        while (answer := decide(bounds)) is None:
-            bounds = self.tighten(seats, bits)
-        return answer
-
     def decimals(self, seats: Sequence[int], places: int) -> list[str]:
-        def rounded(bounds: SeatBounds) -> list[str] | None:
+        self.expect_decimals(places, len(seats))
+        bits = int(places / DIGITS_PER_BIT)
+        bounds = self.bounds(seats, bits)
+        while True:
             lows = [fixed(bounds.interval(seat).low, places) for seat in seats]
             highs = (fixed(bounds.interval(seat).high, places) for seat in seats)
-            return lows if not bounds.width or all(map(str.__eq__, lows, highs)) else None
-
-        self.expect_decimals(places, len(seats))
-        return self.settle(seats, rounded, int(places / DIGITS_PER_BIT))
+            if not bounds.width or all(map(str.__eq__, lows, highs)):
+                return lows
+            bounds = self.tighten(seats, bits)
 
     def residues(self, seats: Sequence[int], prime: int) -> list[int | None]:
         """None for a seat whose reduced denominator is divisible by the prime."""
-        rules = self.rules
+        rules, seat_residues = self.rules, plain.seat_residues
         if prime < plain.WORD_PRIME_BOUND and self.kernels_pay(plain.pass_seconds(rules)):
             from exactprob.games.roulette.kernels import seat_residues
+        if residues := seat_residues(rules, prime):
+            return [residues[seat] for seat in seats]
 
-            if (residues := seat_residues(rules, prime)) is not None:
-                return [residues[seat] for seat in seats]
-        if not self._knows(seats) and (found := self._residues_alone(seats, prime)):
-            return found
+        def compute(embed: Embedding) -> Iterable[object]:
+            return map(plain.seat_chances(rules, embed).__getitem__, seats)
+
+        # Nothing tells how many p-adic digits will cancel, so the tries end once fractions would cost less.
+        seconds_left = 0 if self._knows(seats) else self._exact_seconds(len(seats))
+        for precision in p_adic_precisions(prime):
+            seconds_left -= 12 * plain.pass_seconds(rules, precision * prime.bit_length())
+            if not prefers("residues_alone", seconds_left >= 0):
+                break
+            if found := try_p_adically(prime, precision, compute):
+                return found
         exact = self._exact_bounds(seats)
         return reduce_quotients((exact.lows[seat] for seat in seats), exact.scale, prime)
 
     def fractions(self, seats: Sequence[int]) -> list[mpq]:
-        if not self._knows(seats):
-            self.expect_fractions(len(seats))
+        self.expect_fractions(len(seats))
         exact, fractions = self._exact_bounds(seats), []
         with progress("reducing", len(seats)) as advance:
             for seat in seats:
@@ -97,20 +89,25 @@ class Chances:
 
     def expect_fractions(self, count: int) -> None:
         """Refuse fractions that are too long. If they come for all seats at once, no bounds are needed."""
-        plain.check_fractions(self.rules, self._denominator_bits, count)
+        plain.check_fractions(self.rules, count)
         if not self._multimodular_pays(count):
-            self._plain_exact_bounds()
+            self._exact_bounds(range(count))
 
     def expect_decimals(self, places: int, count: int) -> None:
         """Refuse decimals that neither bounds nor fractions could give."""
         subject = f"the decimals of {count:,} seats"
         plain.check_total(places * count, subject, "ask for one seat or fewer digits")
         bits = int(places / DIGITS_PER_BIT)
-        if bits > plain.WIDE_BITS and not plain.fractions_fit(self._denominator_bits, count):
+        if bits > plain.WIDE_BITS and not plain.fractions_fit(self.rules, count):
             plain.check_bounds(self.rules, bits)
+
+    def bounds(self, seats: Sequence[int], bits: int = 0) -> SeatBounds:
+        return self._bounds or self.tighten(seats, bits)
 
     def tighten(self, seats: Sequence[int], bits: int = 0) -> SeatBounds:
         """Better bounds on these seats than so far. `bits` skips precisions that cannot show that many."""
+        if self._knows(seats):
+            return self._exact
         rules, least = self.rules, self.rules.least_hit
         # A hit chance h costs about log(1/h) bits.
         lost = least.denominator.bit_length() - least.numerator.bit_length()
@@ -121,68 +118,37 @@ class Chances:
             doubles = double_bounds(rules) if needed <= plain.DOUBLE_BITS else None
             self._precision = plain.DOUBLE_BITS if doubles else plain.WIDE_BITS
             self._bounds = doubles or wide_bounds(rules)
-            return self._bounds
-        precision = max(256, 2 * self._precision, needed + 64)
-        if self._knows(seats) or self._exact_seconds(len(seats)) < 2 * plain.pass_seconds(rules, precision):
-            return self._exact_bounds(seats)
-        plain.check_bounds(rules, precision)
-        self._precision, self._bounds = precision, plain.precise_bounds(rules, precision)
+        elif needed <= plain.DOUBLE_BITS:
+            self._precision, self._bounds = plain.DOUBLE_BITS, plain.float_bounds(rules)
+        else:
+            precision = max(256, 2 * self._precision, needed + 64)
+            if self._exact_seconds(len(seats)) < 2 * plain.pass_seconds(rules, precision):
+                return self._exact_bounds(seats)
+            plain.check_bounds(rules, precision)
+            self._precision, self._bounds = precision, plain.precise_bounds(rules, precision)
         return self._bounds
-
-    @cached_property
-    def _denominator_bits(self) -> float:
-        return plain.denominator_bits(self.rules)
 
     def _knows(self, seats: Sequence[int]) -> bool:
         return all(seat in self._exact.lows for seat in seats)
 
-    def _residues_alone(self, seats: Sequence[int], prime: int) -> list[int | None] | None:
-        """Residues with no fraction, or None once the attempts would cost more than the fractions.
-
-        Nothing tells in advance how many p-adic digits will cancel, so only this bounds the time.
-        """
-        rules, bits = self.rules, prime.bit_length()
-
-        def compute(embed: Callable[[mpq], Any]) -> list[object]:
-            chances = plain.seat_chances(rules, embed)
-            return [chances[seat] for seat in seats]
-
-        seconds_left = self._exact_seconds(len(seats)) + plain.LOADING_SECONDS
-        is_small = plain.exact_seconds(rules, self._denominator_bits) < _SMALL_GAME_SECONDS
-        if not prefers("residues_alone", not is_small and plain.pass_seconds(rules, bits) <= seconds_left):
-            return None
-        found, precisions = try_modulo(prime, compute), p_adic_precisions(prime)
-        while found is None:
-            precision = next(precisions)
-            seconds_left -= 12 * plain.pass_seconds(rules, precision * bits)  # p-adic steps cost more
-            if not prefers("residues_alone", seconds_left >= 0):
-                return None
-            found = try_p_adically(prime, precision, compute)
-        return found
-
     def _exact_seconds(self, count: int) -> float:
-        rules, bits = self.rules, self._denominator_bits
-        if not plain.fractions_fit(bits, count):
+        rules = self.rules
+        if not plain.fractions_fit(rules, count):
             return math.inf
-        return min(plain.exact_seconds(rules, bits), plain.multimodular_seconds(rules, bits, count))
+        return min(plain.exact_seconds(rules), plain.multimodular_seconds(rules, count) + self.loading)
 
     def _multimodular_pays(self, count: int) -> bool:
-        rules, bits = self.rules, self._denominator_bits
-        saved = plain.exact_seconds(rules, bits) - plain.multimodular_seconds(rules, bits, count)
-        return self.kernels_pay(saved) or not plain.fractions_fit(bits, rules.players)
+        saved = plain.exact_seconds(self.rules) - plain.multimodular_seconds(self.rules, count)
+        return self.kernels_pay(saved) or not plain.fractions_fit(self.rules, self.rules.players)
 
     def _exact_bounds(self, seats: Sequence[int]) -> SeatBounds:
         if self._knows(seats):
             return self._exact
-        if not self._multimodular_pays(len(seats)):
-            return self._plain_exact_bounds()
-        from exactprob.games.roulette.kernels import exact_bounds
+        if self._multimodular_pays(len(seats)):
+            from exactprob.games.roulette.kernels import exact_bounds
 
-        self._exact = exact_bounds(self.rules, seats)
-        return self._exact
-
-    def _plain_exact_bounds(self) -> SeatBounds:
-        if not self._knows(range(self.rules.players)):
+            self._exact = exact_bounds(self.rules, seats)
+        else:
             numerators = dict(enumerate(whole.numerator for whole in plain.scaled_chances(self.rules)))
             denominator = plain.common_denominator(self.rules).numerator
             self._bounds = self._exact = SeatBounds(numerators, 0, denominator)
@@ -213,7 +179,13 @@ class SeatRange(NamedTuple):
 
 def best_seat_ranges(chances: Sequence[Exact], players: int) -> tuple[SeatRange, ...]:
     """Split the integers from `players` up by their best seats, as Descartes' rule of signs proves them."""
-    numerators = _numerators(chances)
+    import flint
+
+    # The numerators compare as the chances do, since no denominator has a root from `players` up.
+    numerators = [
+        flint.fmpz_poly([terms.get((power,), 0) for power in range(max(terms, default=(0,))[0] + 1)])
+        for terms in map(plain_terms, over_one_denominator(chances, common_ring(chances))[0])
+    ]
     ranges: list[SeatRange] = []
     first: int | None = players
     while first is not None:
@@ -221,60 +193,34 @@ def best_seat_ranges(chances: Sequence[Exact], players: int) -> tuple[SeatRange,
         top = max(values)
         seats = tuple(seat for seat, value in enumerate(values) if value == top)
         leader = numerators[seats[0]]
-        if any(numerators[seat] != leader for seat in seats):
-            following: int | None = first + 1  # a tie at this point alone
-        else:
-            rivals = sorted(set(range(players)).difference(seats), key=values.__getitem__, reverse=True)
-            following = _first_loss((leader - numerators[rival] for rival in rivals), first)
+        following = first + 1 if any(numerators[seat] != leader for seat in seats) else None  # a passing tie
+        # The nearest rivals go first, since each find shortens the later searches.
+        for rival in sorted(set(range(players)).difference(seats), key=values.__getitem__, reverse=True):
+            following = _first_loss(leader - numerators[rival], first, following) or following
         start = ranges.pop().first if ranges and ranges[-1].seats == seats else first
         ranges.append(SeatRange(start, None if following is None else following - 1, seats))
         first = following
     return tuple(ranges)
 
 
-def _numerators(chances: Sequence[Exact]) -> list[_Polynomial]:
-    """Numerators that compare as the chances do: no denominator has a root from `players` up."""
-    import flint
-
-    numerators = map(plain_terms, over_one_denominator(chances, common_ring(chances))[0])
-    return [
-        flint.fmpz_poly([terms.get((power,), 0) for power in range(max(terms, default=(0,))[0] + 1)])
-        for terms in numerators
-    ]
-
-
-def _first_loss(leads: Iterable[_Polynomial], low: int) -> int | None:
-    """The least integer above `low` where some lead is gone. Each find shortens the later searches."""
-    found = None
-    for lead in leads:
-        found = _first_not_positive(lead, low) if found is None else _first_between(lead, low, found) or found
-    return found
-
-
-def _first_not_positive(lead: _Polynomial, low: int) -> int | None:
-    """The least integer from `low` up where the polynomial is 0 or less, if there is one."""
-    # The loop ends: past every root's real part, all coefficients have the sign of the leading one.
-    while not _is_positive_from_zero(_substituted(lead, low, 1)):
-        if (found := _first_between(lead, low, 2 * low)) is not None:
+def _first_loss(lead: _Polynomial, low: int, high: int | None) -> int | None:
+    """The least integer with low < x <= high where a polynomial that is positive at `low` is no longer."""
+    polynomial = type(lead)
+    # With no upper end, this loop still ends: past every root's real part, all coefficients have one sign.
+    while high is None:
+        if _is_positive_from_zero(lead(polynomial([low, 1]))):
+            return None
+        if found := _first_loss(lead, low, 2 * low):
             return found
         low *= 2
-    return None
-
-
-def _first_between(lead: _Polynomial, low: int, high: int) -> int | None:
-    """The same among low < x <= high, given that the polynomial is positive at `low`."""
     if high - low <= _SHORT_INTERVAL:
         return next((point for point in range(low + 1, high + 1) if lead(point) <= 0), None)
     # x -> low + (high - low) / (x + 1) maps [0, infinity) onto (low, high].
-    reversed_lead = type(lead)(_substituted(lead, low, high - low).coeffs()[::-1])
-    if _is_positive_from_zero(_substituted(reversed_lead, 1, 1)):
+    reversed_lead = polynomial(lead(polynomial([low, high - low])).coeffs()[::-1])
+    if _is_positive_from_zero(reversed_lead(polynomial([1, 1]))):
         return None
     middle = (low + high) // 2
-    return _first_between(lead, low, middle) or _first_between(lead, middle, high)
-
-
-def _substituted(polynomial: _Polynomial, offset: int, slope: int) -> _Polynomial:
-    return polynomial(type(polynomial)([offset, slope]))
+    return _first_loss(lead, low, middle) or _first_loss(lead, middle, high)
 
 
 def _is_positive_from_zero(polynomial: _Polynomial) -> bool:

@@ -3,20 +3,18 @@
 import csv
 import re
 import sys
-import unicodedata
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from gmpy2 import mpq, mpz
+from gmpy2 import mpq
 
 from exactprob.base import limits
-from exactprob.base.errors import ExactProbError, InputError, LimitError, file_errors, printable, quoted
+from exactprob.base.errors import InputError, LimitError, amount_of, file_errors, printable, quoted
 from exactprob.formats.cells import ERROR_VALUE, cells_of_any_length, filled, is_rule
 from exactprob.formats.sources import Readable, Source, decoded, load
-from exactprob.games.roulette import rules as costs
 from exactprob.games.roulette.chances import Chances
-from exactprob.games.roulette.rules import Case, map_cases, read_rules
+from exactprob.games.roulette.rules import Case, check_fractions, check_total, map_cases, read_case
 from exactprob.numbers.answers import Value
 from exactprob.numbers.fields import Interval
 from exactprob.numbers.parsing import parse_exact, read_rational
@@ -31,18 +29,16 @@ _SEPARATOR = re.compile(r"[,;|]")
 _CELL_GAP = re.compile(r"[,;|\t]")
 _COMMENT = re.compile(rf"(?!{ERROR_VALUE.pattern})(?<!#)#(?!#*[,;|\t] *[0-9]).*")
 _QUOTED = re.compile(r'"[^"]*"')
-_FULL_WIDTH = re.compile(r"[\uff01-\uff5e]")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _COLUMNS = {"n": 0, "players": 0, "c": 1, "chambers": 1, "k": 2, "passes": 2}
 
-_SEAT = re.compile(r"[+-]?[0-9]+")
+_INTEGER = re.compile(r"[+-]?[0-9]+")
 _DECIMAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _MOST_PLACES = 50
 _MOST_SEATS_SHOWN = 8
 
-
-class _Line(NamedTuple):
-    number: int
-    words: list[str]
+_Lines: TypeAlias = dict[int, list[str]]  # the words, by the number of their line
+SolvedCase: TypeAlias = tuple[tuple[int, ...], Value]
 
 
 def read_contest(source: Readable) -> list[Case]:
@@ -50,24 +46,24 @@ def read_contest(source: Readable) -> list[Case]:
     file = load(source)
     with cells_of_any_length(file):
         lines, titles, order = _content(file)
-    numbers = [(_integer(file, line.number, word), line.number) for line in lines for word in line.words]
+    numbers = [(_integer(file, line, word), line) for line, words in lines.items() for word in words]
     if not numbers:
-        raise file.error(titles[0].number if titles else None, "expected the number of cases, then n c k")
-    if len(lines[0].words) == 1 or (len(lines) == 1 and len(numbers) % 3 == 1):
-        count, _ = numbers.pop(0)
-        if len(numbers) % 3:
-            _check_complete_cases(file, lines[1:])
-        if len(numbers) != 3 * count:
-            found = f"{len(numbers) // 3} case{'' if len(numbers) == 3 else 's'}"
-            raise file.error(lines[0].number, f"the count says {brief(count)}, but the file has {found}")
-    else:
-        _check_complete_cases(file, lines)
-        for number, words in titles:  # with no count to confirm it, a title may be a mistyped case
-            if len(words) == 3 and any(word.isdigit() or len(word) == 1 for word in words):
-                cause = f"{quoted(' '.join(words))} is not three numbers; if it is a title, start it with #"
-                raise file.error(number, cause)
+        raise file.error(min(titles, default=None), "expected the number of cases, then n c k")
+    count, first_line = numbers[0]
+    if has_count := len(lines[first_line]) == 1 or (len(lines) == 1 and len(numbers) % 3 == 1):
+        del numbers[0], lines[first_line]
+    for line, words in lines.items():
+        if len(words) % 3 and (len(numbers) % 3 or not has_count):
+            raise file.error(line, f"a case is three numbers n c k, not {quoted(' '.join(words))}")
+    if has_count and len(numbers) != 3 * count:
+        found = amount_of(len(numbers) // 3, "case")
+        raise file.error(first_line, f"the count says {brief(count)}, but the file has {found}")
+    for line, words in titles.items():  # with no count to confirm it, a title may be a mistyped case
+        if not has_count and len(words) == 3 and any(word.isdigit() or len(word) == 1 for word in words):
+            cause = f"{quoted(' '.join(words))} is not three numbers; if it is a title, start it with #"
+            raise file.error(line, cause)
     return [
-        _case(file, numbers[first][1], Case(*(numbers[first + column][0] for column in order)))
+        _case(file, numbers[first][1], [numbers[first + column][0] for column in order])
         for first in range(0, len(numbers), 3)
     ]
 
@@ -85,17 +81,17 @@ def read_answers(path: str, cases: int) -> list[str]:
     return content.split(maxsplit=2 * cases + 1)[: 2 * cases + 1]
 
 
-def _content(file: Source) -> tuple[list[_Line], list[_Line], list[int]]:
+def _content(file: Source) -> tuple[_Lines, _Lines, list[int]]:
     """The lines of numbers, the titles above them, and the columns that hold n, c and k."""
-    lines: list[_Line] = []
-    titles: list[_Line] = []
+    lines: _Lines = {}
+    titles: _Lines = {}
     order = [0, 1, 2]
     places: list[int] = []  # of n, c and k, if the header has further columns
     for number, raw in enumerate(file.text.split("\n"), 1):
-        text = _COMMENT.sub("", unicodedata.normalize("NFKC", raw) if _FULL_WIDTH.search(raw) else raw)
+        text = _COMMENT.sub("", raw.translate(_FULL_WIDTH))
         if not (words := _words(text)):
             continue
-        if sum(len(line.words) for line in lines[:2]) <= 1:
+        if len(lines) <= 1 and sum(map(len, lines.values())) <= 1:
             headings = words if len(words) == 3 else _cells(text)
             columns = [_COLUMNS.get(word.lower()) for word in headings]
             named = [column for column in columns if column is not None]
@@ -106,7 +102,7 @@ def _content(file: Source) -> tuple[list[_Line], list[_Line], list[int]]:
         if places and len(words) > 1 and len(cells := _cells(text)) > 1:
             words = [cells[place] if place < len(cells) else "" for place in places]
         if not is_rule(words):
-            (lines if lines or places or not _is_title(words) else titles).append(_Line(number, words))
+            (lines if lines or places or not _is_title(words) else titles)[number] = words
     return lines, titles, order
 
 
@@ -137,21 +133,11 @@ def _integer(file: Source, line: int, word: str) -> int:
     raise file.error(line, f"{quoted(word)} is not a whole number{advice}")
 
 
-def _check_complete_cases(file: Source, lines: list[_Line]) -> None:
-    for number, words in lines:
-        if len(words) % 3:
-            raise file.error(number, f"a case is three numbers n c k, not {quoted(' '.join(words))}")
-
-
-def _case(file: Source, line: int, case: Case) -> Case:
+def _case(file: Source, line: int, sizes: list[int]) -> Case:
     try:
-        read_rules(*case)
+        return read_case(*sizes)
     except (InputError, LimitError) as error:
         raise file.placed(line, error) from None
-    return case
-
-
-SolvedCase: TypeAlias = tuple[tuple[int, ...], Value]
 
 
 def solve_contest(
@@ -162,12 +148,11 @@ def solve_contest(
     With `fractions`, that comes from the whole fraction, which is given too.
     """
     if fractions:
-        way_out, digits, games = "leave out --fractions", 0.0, [case.rules for case in dict.fromkeys(cases)]
+        way_out, games = "leave out --fractions", [case.rules for case in dict.fromkeys(cases)]
         for rules in games:
-            bits = costs.denominator_bits(rules)
-            costs.check_fractions(rules, bits, 1, way_out)
-            digits += bits * DIGITS_PER_BIT
-        costs.check_total(digits, f"the fractions of {len(games):,} cases", way_out)
+            check_fractions(rules, 1, way_out)
+        digits = sum(rules.bits for rules in games) * DIGITS_PER_BIT
+        check_total(digits, f"the fractions of {len(games):,} cases", way_out)
 
     def solve(case: Case, loading: float) -> SolvedCase:
         chances = Chances(case.rules, loading)
@@ -221,32 +206,22 @@ def _is_right(
     case: Case, solution: SolvedCase, given: Sequence[str], tolerance: mpq | None, places: int
 ) -> bool:
     (best, value), (seat, chance) = solution, given
-    if _whole(seat) not in best:
+    if _number(seat, _INTEGER) not in best:
         return False
     if tolerance is None:
-        return chance == "none" if value.residue is None else _whole(chance) == value.residue
-    if (answer := _decimal(chance)) is None:
+        return chance == "none" if value.residue is None else _number(chance, _INTEGER) == value.residue
+    if (answer := _number(chance, _DECIMAL)) is None:
         return False
-
     # No chance is over 1, so the absolute error is the lesser one.
-    def is_within(exact: Interval) -> bool | None:
-        if exact.high < answer - tolerance or answer + tolerance < exact.low:
-            return False
-        return True if answer - tolerance <= exact.low and exact.high <= answer + tolerance else None
-
-    rounded, half_place = mpq(value.decimal), mpq(1, 2 * 10**places)
-    verdict = is_within(Interval(rounded - half_place, rounded + half_place))
-    if verdict is not None:
-        return verdict
-    return Chances(case.rules).settle(best[:1], lambda bounds: is_within(bounds.interval(best[0])))
+    least, most, half_place = answer - tolerance, answer + tolerance, mpq(1, 2 * 10**places)
+    exact, chances = Interval(-half_place, half_place) + mpq(value.decimal), Chances(case.rules)
+    while exact.low < least <= exact.high or exact.low <= most < exact.high:
+        exact = chances.tighten(best[:1]).interval(best[0])
+    return bool(least <= exact.low <= most)
 
 
-def _whole(word: str) -> mpz | None:
-    return mpz(word.removeprefix("+")) if _SEAT.fullmatch(word) else None
-
-
-def _decimal(word: str) -> mpq | None:
+def _number(word: str, spelling: re.Pattern[str]) -> mpq | None:
     try:
-        return parse_exact(word) if _DECIMAL.fullmatch(word) else None
-    except ExactProbError:  # too long to read
+        return parse_exact(word) if spelling.fullmatch(word) else None
+    except (InputError, LimitError):  # too long to read
         return None

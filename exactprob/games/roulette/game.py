@@ -1,7 +1,7 @@
 """The roulette as users meet it, with its report, its diagram and its chart."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,26 +10,18 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError
-from exactprob.games import require_numbers
+from exactprob.games import ChanceReport, require_numbers
 from exactprob.games.roulette.chances import Chances, SeatRange, best_seat_ranges, exact_chances
-from exactprob.games.roulette.rules import LOADING_SECONDS, Rules, SeatBounds, cycle_length, read_rules
+from exactprob.games.roulette.rules import LOADING_SECONDS, Rules, cycle_length, read_rules
 from exactprob.numbers.answers import Value, as_mpq_or_sympy, residue_or_raise, value_of
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal, written
 from exactprob.numbers.parsing import described
 from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, brief, check_places
 from exactprob.numbers.residues import CONTEST_PRIME, check_prime
 from exactprob.pages.blocks import Display, Document, StateDiagram, Table, counted, heading, joined, paragraph
-from exactprob.pages.tables import ValueRow, conclusion, value_table
-from exactprob.pages.text import JsonObject, as_text, notes_json
-from exactprob.reports.request import (
-    Answers,
-    Chart,
-    Keywords,
-    Request,
-    Subject,
-    simulation_json,
-    simulation_note,
-)
+from exactprob.pages.tables import conclusion, value_table
+from exactprob.pages.text import JsonObject, as_text
+from exactprob.reports.request import Chart, Keywords, Request, Subject
 
 if TYPE_CHECKING:
     from exactprob.api.chain import Chain
@@ -127,9 +119,8 @@ class Roulette(Subject):
 
     def _chances(self, seats: Sequence[int], mod: int | None) -> list[Any]:
         if mod is None:
-            return [
-                as_mpq_or_sympy(each, self.rules.is_symbolic) for each in exact_chances(self.rules, seats)
-            ]
+            chances = exact_chances(self.rules, seats)
+            return [as_mpq_or_sympy(chance, self.rules.is_symbolic) for chance in chances]
         prime = check_prime(mod)
         require_numbers(self.rules.is_symbolic, "a residue")
         found = zip(seats, Chances(self.rules).residues(seats, prime), strict=True)
@@ -139,7 +130,7 @@ class Roulette(Subject):
         seat = options.get("seat")
         return None if seat is None else [self.rules.check_seat(seat)]
 
-    def _report(self, options: Keywords, request: Request) -> Answers:
+    def _report(self, options: Keywords, request: Request) -> ChanceReport:
         require_numbers(not request.fraction and self.rules.is_symbolic, "a decimal")
         seats = self._seats(options) or (None if request.explain else range(self.players))
         return roulette_report(self, seats, request)
@@ -176,48 +167,30 @@ class Roulette(Subject):
 
     def _chart(self) -> Chart:
         require_numbers(self.rules.is_symbolic, "a picture")
-        return [partial(_draw_seats, self.rules, self.best_seats())]
+        return [partial(_draw_seats, self.rules)]
 
 
 @dataclass(frozen=True, repr=False)
-class RouletteReport(Answers):
+class RouletteReport(ChanceReport):
     rules: Rules
     best_seats: tuple[int, ...]
-    seats: Mapping[int, Value]
     ranges: tuple[SeatRange, ...]
-    explanation: Document
-    simulation: "Simulation | None"
 
     def _document(self) -> Document:
-        best, estimates = self.best_seats, self.simulation.estimates if self.simulation else {}
-        blocks: Document = [heading(*_title(self.rules))]
-        if best:
+        blocks: Document = [heading(*self.title)]
+        if best := self.best_seats:
             label = "Best seat: " if len(best) == 1 else "Best seats, tied: "
             blocks.append(paragraph(label, *joined(best, most=len(best))))
-        rows = [ValueRow(seat, value, estimates.get(seat)) for seat, value in self.seats.items()]
-        blocks += [value_table("seat", "chance", rows), *simulation_note(self.simulation)]
-        if self.rules.is_symbolic:
-            blocks.append(paragraph("The formulas hold ", *_validity(self.rules), "."))
+        blocks += [value_table("seat", "chance", self.rows()), *self.remarks()]
         if self.ranges:
             blocks.append(SeatRange._table(self.ranges))
         return blocks + self.explanation
 
     def _json(self) -> JsonObject:
-        content: JsonObject = {"best_seats": self.best_seats} if self.best_seats else {}
-        content["seats"] = self.seats
-        if self.ranges:
-            spans = ({"from": first, "to": last, "seats": seats} for first, last, seats in self.ranges)
-            content["best_seats_by_chambers"] = list(spans)
-        holds = _validity(self.rules) if self.rules.is_symbolic else []
-        content |= notes_json(self.seats.values(), holds, self.explanation)
-        if simulation := self.simulation:
-            estimates = {seat: simulation.estimates[seat] for seat in self.seats}
-            content |= simulation_json(simulation, {"seats": estimates})
-        return content
-
-    def _chart(self) -> Chart:
-        require_numbers(self.rules.is_symbolic, "a picture")
-        return [partial(_draw_seats, self.rules, self.best_seats)]
+        spans = [{"from": first, "to": last, "seats": seats} for first, last, seats in self.ranges]
+        content = {"best_seats": self.best_seats, "seats": self.values, "best_seats_by_chambers": spans}
+        notes = self._notes({"seats": {row.label: row.estimate for row in self.rows()}})
+        return {key: entry for key, entry in content.items() if entry} | notes
 
 
 @dataclass(frozen=True)
@@ -231,28 +204,23 @@ class Series:
         first, last = reports[0].rules, reports[-1].rules
         if len(reports) == 1:
             return reports[0]._document()
-        rows = [
-            ValueRow(seat, value, report.simulation.estimates.get(seat) if report.simulation else None)
-            for report in reports
-            for seat, value in report.seats.items()
-        ]
+        rows = [row for report in reports for row in report.rows()]
         table = value_table("seat", "chance", rows, is_one_game=False)
         blocks: Document = [
-            heading("Roulette: ", first.players, " to ", *_title(last)[1:]),
-            _by_players(table, reports, [len(report.seats) for report in reports]),
-            *simulation_note(reports[0].simulation),
+            heading("Roulette: ", first.players, " to ", *reports[-1].title[1:]),
+            _by_players(table, [report.rules.players for report in reports for _ in report.values]),
         ]
         if last.is_symbolic:
             blocks.append(paragraph("The formulas hold ", *_validity(last, "the number of players"), "."))
         else:
             best = [(report.rules.players, ", ".join(map(str, report.best_seats))) for report in reports]
-            blocks.append(Table(("players", "best seat"), best))
+            blocks += [*reports[0].remarks(), Table(("players", "best seat"), best)]
         if spans := [span for report in reports for span in report.ranges]:
-            counts = [len(report.ranges) for report in reports]
-            blocks.append(_by_players(SeatRange._table(spans), reports, counts))
+            players = [report.rules.players for report in reports for _ in report.ranges]
+            blocks.append(_by_players(SeatRange._table(spans), players))
         for report in reports:
             if report.explanation:
-                blocks += [heading(*_title(report.rules)), *report.explanation]
+                blocks += [heading(*report.title), *report.explanation]
         return blocks
 
     def _json(self) -> JsonObject:
@@ -284,7 +252,8 @@ def roulette_report(game: Roulette, seats: Sequence[int] | None, request: Reques
             found = [Value(None, decimal, prime, residue) for decimal, residue in forms]
     values = dict(zip(seats, found, strict=True))
     explanation = _explanation(game, *next(iter(values.items()))) if request.explain else []
-    return RouletteReport(rules, best, values, ranges, explanation, simulation)
+    title, holds = _title(rules), _validity(rules) if rules.is_symbolic else []
+    return RouletteReport(title, values, holds, explanation, simulation, game._chart, rules, best, ranges)
 
 
 def _explanation(game: Roulette, seat: int, value: Value) -> Document:
@@ -341,26 +310,20 @@ def _validity(rules: Rules, least: str | None = None) -> list[Any]:
     return ["wherever ", hits.pop() if len(hits) == 1 else "each hit chance", " is above 0 and at most 1"]
 
 
-def _by_players(table: Table, reports: Sequence[RouletteReport], counts: Sequence[int]) -> Table:
-    players = [each.rules.players for each, count in zip(reports, counts, strict=True) for _ in range(count)]
+def _by_players(table: Table, players: Sequence[int]) -> Table:
     rows = [(each, *row) for each, row in zip(players, table.rows, strict=True)]
-    sequel = [
-        _by_players(part, reports, counts) if isinstance(part, Table) else part for part in table.sequel
-    ]
+    sequel = [_by_players(part, players) if isinstance(part, Table) else part for part in table.sequel]
     return Table(("players", *table.headers), rows, labels=2, sequel=sequel)
 
 
-def _draw_seats(rules: Rules, best: Sequence[int], axes: Any) -> None:
+def _draw_seats(rules: Rules, axes: Any) -> None:
     from exactprob.pages.plots import CHART_PLACES, MARKED, MOST_BARS, PLAIN, use_integer_ticks
 
-    seats, unit = range(rules.players), 10**CHART_PLACES
-
-    def decided(bounds: SeatBounds) -> list[float] | None:
-        if bounds.width * unit > bounds.scale:
-            return None
-        return [int(bounds.lows[seat] * unit // bounds.scale) / unit for seat in seats]
-
-    heights = Chances(rules).settle(seats, decided)
+    chances, seats, unit = Chances(rules), range(rules.players), 10**CHART_PLACES
+    best, bounds = chances.best(seats), chances.bounds(seats)
+    while bounds.width * unit > bounds.scale:
+        bounds = chances.tighten(seats)
+    heights = [int(bounds.lows[seat] * unit // bounds.scale) / unit for seat in seats]
     tops = [heights[seat] for seat in best]
     label = f"best seat{'s' * (len(best) > 1)}: {', '.join(map(str, best[:8]))}"
     if len(heights) <= MOST_BARS:

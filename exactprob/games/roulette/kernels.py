@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,7 +9,7 @@ import gmpy2
 import numpy as np
 from gmpy2 import mpz
 from llvmlite import ir
-from numba import int64, types, uint64
+from numba import int64, types, uint32, uint64
 
 from exactprob.base.arrays import Array
 from exactprob.base.compiling import compiled, helper, intrinsic
@@ -19,10 +18,9 @@ from exactprob.base.running import map_on_cores, progress
 from exactprob.games.roulette import lanes
 from exactprob.games.roulette import rules as plain
 from exactprob.games.roulette.lanes import LIMB_BITS, PRIME_BITS, PRIME_LANES, by_seat, gun_steps, layer_runs
-from exactprob.games.roulette.rules import Rules, SeatBounds
+from exactprob.games.roulette.rules import DOUBLE_SCALE, Rules, SeatBounds
 from exactprob.numbers.residues import reduce_modulo
 
-_SCALE = 2**62  # of the bounds from doubles
 # In fixed point, a chance of winning is stored times 2^127, so that 1 fits, and a factor times 2^128.
 _ONE = 2**127
 _WIDE = types.UniTuple(uint64, 2)  # the low word first
@@ -43,10 +41,10 @@ def double_bounds(rules: Rules) -> SeatBounds | None:
     layer[0] = 1
     for first, end in layer_runs(rules, "bounds"):
         lanes.close_in_doubles(layer, first, end, hits, misses, terms, steps, None)
-    relative, absolute = lanes.kernel_error(hits)
-    error = math.ceil((relative[-1] * layer.max() + absolute[-1]) * _SCALE)
-    lows = (by_seat(layer) * _SCALE).astype(np.int64) - error
-    return SeatBounds(dict(enumerate(lows.tolist())), 2 * error + 1, _SCALE)
+    relative, absolute = (by_layer.max(initial=0) for by_layer in lanes.kernel_error(hits))
+    error = math.ceil((relative * layer.max() + absolute) * DOUBLE_SCALE)
+    lows = (by_seat(layer) * DOUBLE_SCALE).astype(np.int64) - error
+    return SeatBounds(dict(enumerate(lows.tolist())), 2 * error + 1, DOUBLE_SCALE)
 
 
 def wide_bounds(rules: Rules) -> SeatBounds:
@@ -156,16 +154,6 @@ def seat_residues(rules: Rules, prime: int) -> list[int] | None:
     return residues
 
 
-@intrinsic
-def _high_product(_: Any, left: Any, right: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        wide = ir.IntType(128)
-        product = builder.mul(*(builder.zext(argument, wide) for argument in arguments))
-        return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
-
-    return uint64(uint64, uint64), generate
-
-
 @helper
 def _multiplier(factor: int, prime: int) -> Any:
     """factor / prime as a 64-bit binary fraction, just above the true one."""
@@ -179,7 +167,7 @@ def _times(value: Any, multiplier: Any, prime: int) -> Any:
 
     The wrapped product is the fractional part of value * factor / prime, too large by under 2^-32.
     """
-    return _high_product(uint64(value) * multiplier, uint64(prime))
+    return _product((uint64(0), uint64(value) * multiplier), (uint64(prime), uint64(0)))[0]
 
 
 @helper
@@ -196,6 +184,17 @@ def _power(base: int, exponent: int, prime: int) -> int:
             result = int64(uint64(result * base) % uint64(prime))
         base, exponent = int64(uint64(base * base) % uint64(prime)), exponent >> 1
     return result
+
+
+@helper
+def _inverse(value: int, prime: int) -> int:
+    """By Euclid's algorithm, which is quicker than a power."""
+    rest, weight, next_weight = prime, 0, 1
+    while value:
+        quotient = int64(uint32(rest) // uint32(value))
+        rest, value = value, rest - quotient * value
+        weight, next_weight = next_weight, weight - quotient * next_weight
+    return weight % prime
 
 
 @helper
@@ -252,7 +251,7 @@ def _close_in_residues(layer: Array, first: int, end: int, hits: Array, steps: A
         scale = scale * hits[others] % prime
         by_miss, by_arc = _multiplier(miss, prime), _multiplier(arc_miss, prime)
         by_last_arc = _multiplier(last_arc_miss, prime)
-        by_closure = _multiplier(_power((1 - lap_miss) % prime, prime - 2, prime), prime)
+        by_closure = _multiplier(_inverse((1 - lap_miss) % prime, prime), prime)
         layer[others], layer[0] = layer[0], 0
         for start in range(cycles):
             cycle = start, step, size, arc, spare
@@ -322,32 +321,30 @@ def exact_bounds(rules: Rules, seats: Sequence[int]) -> SeatBounds:
 def _enough_residues(rules: Rules, seats: Sequence[int], bits: int) -> tuple[list[int], list[Array]]:
     """Primes whose product has more bits than that, and tables of residues by seat and prime."""
     ratios = _limbs([hit.numerator for hit in rules.hits]), _limbs([hit.denominator for hit in rules.hits])
-    work = partial(_residues, rules, ratios, gun_steps(rules), -np.array(seats, np.int64) % rules.players)
+    steps, positions = gun_steps(rules), -np.array(seats, np.int64) % rules.players
+
+    def residues(group: list[int]) -> tuple[list[int], Array]:
+        """Those of a group of primes that divide no denominator, and the residues modulo them."""
+        row = np.array([group], np.int64)
+        moduli = row.astype(float), ((row - 2) >> np.arange(PRIME_BITS)[::-1, None] & 1).astype(float)
+        layer, *scratch = lanes.rows(4 * rules.players, PRIME_LANES).reshape(4, rules.players, PRIME_LANES)
+        layer[0], scale = 1, np.ones_like(moduli[0])
+        for first, end in layer_runs(rules, "residues"):
+            lanes.close_modulo_primes(layer, first, end, ratios, steps, moduli, tuple(scratch), scale)
+        usable = scale[0] != 0
+        return row[0, usable].tolist(), layer[positions][:, usable].astype(np.int64)
+
     wanted, unused = math.ceil((bits + 1) / (PRIME_BITS - 0.01)), _primes_under(2**PRIME_BITS)
     primes: list[int] = []
     tables = []
     with progress("primes", wanted) as advance:
         while len(primes) < wanted:
             groups = (list(islice(unused, PRIME_LANES)) for _ in range(len(primes), wanted, PRIME_LANES))
-            for usable, table in plain.map_passes(work, groups, rules.states):
+            for usable, table in plain.map_passes(residues, groups, rules.states):
                 advance(min(len(usable), wanted - len(primes)))
                 primes += usable
                 tables.append(table)
     return primes, tables
-
-
-def _residues(
-    rules: Rules, ratios: tuple[Array, Array], steps: Array, positions: Array, group: list[int]
-) -> tuple[list[int], Array]:
-    """Those of a group of primes that divide no denominator, and the residues modulo them."""
-    primes = np.array([group], np.int64)
-    moduli = primes.astype(float), ((primes - 2) >> np.arange(PRIME_BITS)[::-1, None] & 1).astype(float)
-    layer, *scratch = lanes.rows(4 * rules.players, PRIME_LANES).reshape(4, rules.players, PRIME_LANES)
-    layer[0], scale = 1, np.ones_like(moduli[0])
-    for first, end in layer_runs(rules, "residues"):
-        lanes.close_modulo_primes(layer, first, end, ratios, steps, moduli, tuple(scratch), scale)
-    usable = scale[0] != 0
-    return primes[0, usable].tolist(), layer[positions][:, usable].astype(np.int64)
 
 
 def _limbs(numbers: Sequence[mpz]) -> Array:

@@ -82,23 +82,19 @@ def kernel_error(hits: Array) -> tuple[Array, Array]:
 
 def write_up_error(hits: Array) -> tuple[Array, Array]:
     """For the write-up's program, whose miss chance is off by a rounding of 1 rather than of itself."""
-    return _accumulate(hits, 2 + 1 / (1 - hits), np.minimum(lap_terms(hits), _sizes(hits)))
+    return _accumulate(hits, 2 + 1 / (1 - hits), lap_terms(hits))
 
 
 def _accumulate(hits: Array, roundings_per_step: Array | int, additions: Array | int) -> tuple[Array, Array]:
-    near, longest = np.floor(_steps_to_decay(hits, 8)), 2 * _sizes(hits)
-    relative = 8 + additions + 2 / hits + roundings_per_step * np.minimum(near, longest)
-    far = roundings_per_step * _FAR_WEIGHT / hits * (near < longest)
+    near, sizes = np.floor(_steps_to_decay(hits, 8)), np.arange(2, hits.shape[-1] + 2)
+    relative = 8 + np.minimum(additions, sizes) + 2 / hits + roundings_per_step * np.minimum(near, 2 * sizes)
+    far = roundings_per_step * _FAR_WEIGHT / hits * (near < 2 * sizes)
     return _UNIT * relative.cumsum(axis=-1), (_UNIT * far + _TAIL).cumsum(axis=-1)
 
 
 def _steps_to_decay(hits: Array, exponent: int) -> Array:
     """An m with (1 - hit)^m <= e^-exponent, because -ln(1 - hit) >= 1 / (1/hit - 1/2)."""
     return exponent * (1 / hits - 0.5)
-
-
-def _sizes(hits: Array) -> Array:
-    return np.arange(2, hits.shape[-1] + 2)
 
 
 def rows(count: int, lanes: int) -> Array:
@@ -323,12 +319,12 @@ def close_modulo_primes(
 
 
 def screen_block(
-    block: Sequence[int], margin: mpq, closest: int, bins: tuple[int, int], histogram: Array
-) -> Iterator[tuple[int, list[tuple[Case, float, float, bool]]]]:
-    """For each number of passes, how many cases are proved close, and the cases that need another look.
+    block: Sequence[int], margin: mpq, closest: int, bins: tuple[int, int]
+) -> tuple[int, list[tuple[Case, float, float, bool]], list[int]]:
+    """How many cases are proved close, the cases that need another look, and a histogram of the gaps.
 
-    Those come with bounds on their gap and whether their verdict is open; the others among them may be of
-    the `closest` so far. Gaps are counted in `histogram`, by the bins in an octave and the least exponent.
+    Those cases come with bounds on their gap and whether their verdict is open; the others among them may be
+    of the `closest`. `bins` has the bins in an octave, and the least exponent.
     """
     first, last, first_passes, last_passes = block
     layers, chambers = last - 1, np.minimum(first + np.arange(CHAMBER_LANES), last)[:, None]
@@ -341,17 +337,19 @@ def screen_block(
     hits[:layers], misses[:layers] = by_lane.T, ((chambers - loaded) / chambers).T
     least_highs, flagged = np.full(closest, 2.0), np.zeros((layers * CHAMBER_LANES, 5))
     edge, sizes = float(min(margin, 2)), np.arange(1, last + 1)
+    close, cases, histogram = 0, [], np.zeros(1 - bins[0] * bins[1], np.int64)
     for passes in range(first_passes, last_passes + 1):
         layer[0] = 1
         close_in_doubles(layer, 1, last, hits, misses, terms, passes % sizes, (best, second))
         span = first, last, passes
-        close, count = _screen(best, second, errors, span, edge, least_highs, bins, histogram, flagged)
-        cases = [
+        proved, count = _screen(best, second, errors, span, edge, least_highs, bins, histogram, flagged)
+        close += proved
+        cases += [
             (Case(int(players), int(size), passes), low, high, bool(undecided))
             for players, size, low, high, undecided in flagged[:count].tolist()
             if undecided or low <= least_highs[-1]
         ]
-        yield close, cases
+    return close, cases, histogram.tolist()
 
 
 @compiled

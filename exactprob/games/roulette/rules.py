@@ -12,26 +12,27 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import gmpy2
 from gmpy2 import mpq, mpz
 
 from exactprob.base import limits
-from exactprob.base.errors import ExactProbError, InputError, LimitError, printable
+from exactprob.base.errors import InputError, LimitError, printable
 from exactprob.base.running import Result, Task, map_on_cores, progress
-from exactprob.games import NO_FRACTION_ADVICE, count_or_symbol
+from exactprob.games import NO_FRACTION_ADVICE, check_fraction, count_or_symbol
 from exactprob.numbers.fields import Interval, close_cycle
 from exactprob.numbers.formulas import Exact, Formula
 from exactprob.numbers.parsing import described, is_sympy, read_exact
 from exactprob.numbers.rationals import DIGITS_PER_BIT, about, brief, read_integer
-from exactprob.numbers.residues import Embedding, PAdic
+from exactprob.numbers.residues import Embedding, PAdic, residue_of
 
 # What the kernels can take: the bits that each kind of bound starts with, and the primes for residues.
 DOUBLE_BITS = 53
 WIDE_BITS = 127
 WORD_PRIME_BOUND = 2**31
+DOUBLE_SCALE = 2**62  # of the bounds from doubles
 
 # Loading the kernels takes this long, once. Each game is told how much of that it must make up for.
 LOADING_SECONDS = 0.5
@@ -61,17 +62,15 @@ class Rules:
 
     @cached_property
     def hits(self) -> tuple[Exact, ...]:
-        """`hits[i - 1]` is `hit(i)`."""
-        return tuple(map(self.hit, range(1, self.players)))
-
-    def hit(self, others: int) -> Exact:
-        """The chance of a hit while the holder has that many others left."""
-        return self.given_hits[others - 1] if self.chambers is None else mpq(others) / self.chambers
+        """`hits[i - 1]` is the chance of a hit while the holder has i others left."""
+        if self.chambers is None:
+            return self.given_hits[: self.players - 1]
+        return tuple(mpq(others) / self.chambers for others in range(1, self.players))
 
     @cached_property
     def least_hit(self) -> mpq:
-        """The smallest hit chance of a game with no symbol; 1 if nobody ever fires."""
-        return min(map(mpq, self.given_hits), default=mpq(1)) if self.chambers is None else self.hit(1)
+        """The smallest hit chance of a game with no symbol."""
+        return min(map(mpq, self.given_hits), default=1) if self.chambers is None else mpq(1, self.chambers)
 
     @property
     def states(self) -> int:
@@ -81,6 +80,18 @@ class Rules:
     @cached_property
     def is_symbolic(self) -> bool:
         return any(isinstance(value, Formula) for value in (self.chambers, *self.given_hits))
+
+    @cached_property
+    def bits(self) -> float:
+        """A little over those of the common denominator, whose factor for a layer is under l * b^(l-1)."""
+        lengths = [cycle_length(size, self.passes) for size in range(2, self.players + 1)]
+        if isinstance(self.chambers, int):
+            # A hit chance i/c in lowest terms has the denominator c / gcd(i, c).
+            whole, chambers = math.log2(self.chambers), self.chambers
+            logs = [whole - math.log2(math.gcd(others, chambers)) for others in range(1, self.players)]
+        else:
+            logs = list(map(_bits, self.hits))
+        return sum((length - 1) * log + math.log2(length) for length, log in zip(lengths, logs, strict=True))
 
     def check_seat(self, seat: object) -> int:
         number = read_integer(seat, "the seat")
@@ -136,10 +147,8 @@ def _checked_hit(value: Any) -> Exact:
 def _hit_from(function: Any, players_left: int) -> Exact:
     try:
         return _checked_hit(function(players_left))
-    except InputError as error:
-        raise InputError(f"with {players_left} players left, {error}") from None
-    except ExactProbError:
-        raise
+    except (InputError, LimitError) as error:
+        raise type(error)(f"with {players_left} players left, {error}") from None
     except Exception as error:
         cause = printable(f"{type(error).__name__}: {error}")
         raise InputError(f"the hit function failed with {players_left} players left: {cause}") from error
@@ -152,8 +161,7 @@ def cycle_length(size: int, passes: int) -> int:
 
 def seat_chances(rules: Rules, embed: Embedding) -> list[Any]:
     """Every seat's chance in the field that `embed` maps to. Takes O(players^2) field operations."""
-    hits = map(rules.hit, range(1, rules.players))
-    return _by_seat(rules, ((embed(hit), embed(1 - hit)) for hit in hits), embed)
+    return _by_seat(rules, ((embed(hit), embed(1 - hit)) for hit in rules.hits), embed, _close)
 
 
 def scaled_chances(rules: Rules) -> list[Exact]:
@@ -162,7 +170,26 @@ def scaled_chances(rules: Rules) -> list[Exact]:
     Scaling each layer by its factor of that denominator spares a long gcd in every step.
     """
     layers = zip(rules.hits, _layer_denominators(rules), strict=True)
-    return _by_seat(rules, ((hit * factor, 1 - hit) for hit, factor in layers), mpq)
+    return _by_seat(rules, ((hit * factor, 1 - hit) for hit, factor in layers), mpq, _close)
+
+
+def seat_residues(rules: Rules, prime: int) -> list[int] | None:
+    """None if the prime divides a denominator on the way. Bare integers are faster than a field's objects."""
+    modulus = prime if prime < 2**64 else mpz(prime)
+
+    def close(layer: list[Any], cycle: list[int], hit: int, miss: int) -> None:
+        value = 0
+        for at in reversed(cycle):
+            value = (layer[at] + miss * value) % modulus
+        value *= hit * int(gmpy2.invert(1 - pow(miss, len(cycle), modulus), modulus))
+        for at in reversed(cycle):
+            layer[at] = value = (hit * layer[at] + miss * value) % modulus
+
+    hits = (residue_of(hit, prime) for hit in rules.hits)
+    try:
+        return list(map(int, _by_seat(rules, ((hit, 1 - hit) for hit in hits), int, close)))
+    except ZeroDivisionError:
+        return None
 
 
 def common_denominator(rules: Rules) -> Exact:
@@ -180,31 +207,28 @@ def _layer_denominators(rules: Rules) -> Iterator[Exact]:
         yield (whole**length - (whole - hit * whole) ** length) / (hit * whole)
 
 
-def _by_seat(rules: Rules, weights: Iterable[tuple[Any, Any]], embed: Embedding) -> list[Any]:
+def _by_seat(rules: Rules, weights: Iterable[Any], embed: Embedding, close: Callable[..., None]) -> list[Any]:
+    """`weights` has the hit and miss of each layer, and `close` solves one of its cycles in place."""
     zero, layer = embed(mpq(0)), [embed(mpq(1))]
     with progress("recurrence", rules.states) as advance:
-        for hit, miss in weights:
-            gains = [zero, *(hit * value for value in (*layer[1:], layer[0]))]
-            layer = _closed(gains, miss, rules.passes)
-            advance(len(layer))
+        for size, (hit, miss) in enumerate(weights, start=2):
+            layer = [zero, *layer[1:], layer[0]]
+            length, step = cycle_length(size, rules.passes), rules.passes % size or size
+            for start in range(size // length):
+                close(layer, [at % size for at in range(start, start + length * step, step)], hit, miss)
+            advance(size)
     return [layer[-seat] for seat in range(rules.players)]
 
 
-def _closed(gains: Sequence[Any], miss: Any, passes: int) -> list[Any]:
+def _close(layer: list[Any], cycle: list[int], hit: Any, miss: Any) -> None:
+    gains = [hit * layer[at] for at in cycle]
     if isinstance(miss, PAdic) and miss.order < 0:
         # With the prime in the denominator of `miss`, each step back along a cycle would cancel a digit.
         # Solved for x[j + passes] instead, the same equations multiply by 1 / miss and cancel none.
-        miss, size = 1 / miss, len(gains)
-        factor, passes = -miss, -passes % size
-        gains = [factor * gains[(position + passes) % size] for position in range(size)]
-    layer, size = list(gains), len(gains)
-    length, step = cycle_length(size, passes), passes % size
-    for start in range(size // length):
-        cycle = [(start + misses * step) % size for misses in range(length)]
-        values = close_cycle([gains[position] for position in cycle], [miss] * length)
-        for position, value in zip(cycle, values, strict=True):
-            layer[position] = value
-    return layer
+        miss, cycle = 1 / miss, [cycle[0], *reversed(cycle[1:])]
+        gains = [-miss * gain for gain in reversed(gains)]
+    for at, value in zip(cycle, close_cycle(gains, [miss] * len(cycle)), strict=True):
+        layer[at] = value
 
 
 class SeatBounds(NamedTuple):
@@ -230,6 +254,12 @@ def from_lower_bounds(lows: Sequence[int], scale: int) -> SeatBounds:
     return SeatBounds(dict(enumerate(lows)), scale - sum(lows), scale)
 
 
+def float_bounds(rules: Rules) -> SeatBounds:
+    """From Python's floats. Each chance is shrunk by more than the roundings after it can add."""
+    chances = seat_chances(rules, lambda value: int(value.numerator) / int(value.denominator) * (1 - 2**-50))
+    return from_lower_bounds([int(chance * DOUBLE_SCALE) - 1 for chance in chances], DOUBLE_SCALE)
+
+
 def precise_bounds(rules: Rules, bits: int) -> SeatBounds:
     """Bounds from floats of any precision that round down."""
     with gmpy2.context(precision=bits, round=gmpy2.RoundDown):
@@ -240,30 +270,14 @@ def precise_bounds(rules: Rules, bits: int) -> SeatBounds:
     return from_lower_bounds(lows, scale)
 
 
-def denominator_bits(rules: Rules) -> float:
-    """A little over the bits of the common denominator, whose factor for a layer is under l * b^(l-1)."""
-    lengths = [cycle_length(size, rules.passes) for size in range(2, rules.players + 1)]
-    if isinstance(rules.chambers, int):
-        # A hit chance i/c in lowest terms has the denominator c / gcd(i, c).
-        whole, chambers = math.log2(rules.chambers), rules.chambers
-        logs = [whole - math.log2(math.gcd(others, chambers)) for others in range(1, rules.players)]
-    else:
-        logs = [_bits(hit) for hit in rules.hits]
-    return sum((length - 1) * log + math.log2(length) for length, log in zip(lengths, logs, strict=True))
-
-
-def fractions_fit(bits: float, count: int) -> bool:
-    digits = bits * DIGITS_PER_BIT
+def fractions_fit(rules: Rules, count: int) -> bool:
+    digits = rules.bits * DIGITS_PER_BIT
     return digits <= limits.MAX_FRACTION_DIGITS and digits * count <= limits.MAX_TOTAL_DIGITS
 
 
-def check_fractions(rules: Rules, bits: float, count: int, way_out: str = NO_FRACTION_ADVICE) -> None:
-    digits = bits * DIGITS_PER_BIT
-    if not fractions_fit(bits, 1):
-        raise LimitError(
-            f"the fraction for {rules.players:,} players has about {about(digits)} digits, "
-            f"over the limit of {about(limits.MAX_FRACTION_DIGITS)}; {way_out}"
-        )
+def check_fractions(rules: Rules, count: int, way_out: str = NO_FRACTION_ADVICE) -> None:
+    digits = rules.bits * DIGITS_PER_BIT
+    check_fraction(digits, f"{rules.players:,} players", way_out)
     check_total(digits * count, f"the fractions of {count:,} seats", f"ask for one seat, or {way_out}")
 
 
@@ -296,7 +310,7 @@ def check_formulas(rules: Rules) -> None:
         for name, degree in hit.degrees().items() if isinstance(hit, Formula) else ():
             degrees[name] += degree * (cycle_length(size, rules.passes) - 1)
     terms = math.prod(degree + 1 for degree in degrees.values())
-    digits = denominator_bits(rules) * DIGITS_PER_BIT
+    digits = rules.bits * DIGITS_PER_BIT
     for wording, predicted, limit in (
         ("a degree of {}", max(degrees.values(), default=0), limits.MAX_FORMULA_DEGREE),
         ("{} terms", terms, limits.MAX_FORMULA_TERMS),
@@ -321,15 +335,15 @@ def pass_seconds(rules: Rules, bits: int = 0) -> float:
     return rules.states * (1e-6 + 1e-11 * math.pow(bits, 1.5))
 
 
-def exact_seconds(rules: Rules, bits: float) -> float:
-    """For the generic recurrence on fractions with a common denominator of that many bits."""
-    return rules.states * (1.5e-6 + 2e-11 * bits * (8 + math.sqrt(bits / rules.players)))
+def exact_seconds(rules: Rules) -> float:
+    """For the generic recurrence on fractions."""
+    return rules.states * (1.5e-6 + 2e-11 * rules.bits * (8 + math.sqrt(rules.bits / rules.players)))
 
 
-def multimodular_seconds(rules: Rules, bits: float, seats: int) -> float:
-    limbs = bits / rules.states / 48
+def multimodular_seconds(rules: Rules, seats: int) -> float:
+    limbs = rules.bits / rules.states / 48
     per_prime = 3.5e-10 * (rules.states + rules.players * (20 + limbs)) + 2e-5 + 4e-6 * seats
-    return 5e-4 + max(bits / 50, 64) * per_prime
+    return 5e-4 + max(rules.bits / 50, 64) * per_prime
 
 
 def map_passes(work: Callable[[Task], Result], tasks: Iterable[Task], states: int) -> Iterator[Result]:
@@ -342,19 +356,13 @@ def map_cases(
 ) -> list[Result]:
     """`work(case, loading)` for each case. Once all together pay for loading the kernels, none has to."""
     games = {case: case.rules for case in cases}
-    seconds = sum(
-        exact_seconds(rules, denominator_bits(rules)) if fractions else pass_seconds(rules)
-        for rules in games.values()
-    )
+    seconds = sum(map(exact_seconds if fractions else pass_seconds, games.values()))
     loading = 0 if seconds > LOADING_SECONDS else LOADING_SECONDS
-    tasks: Iterator[Result] = (work(case, loading) for case in games)
+    sizes, results = [rules.states for rules in games.values()], {}
     # Only kernels release the GIL, and a long fraction takes all cores by itself.
-    if len(games) > 1 and not loading and not fractions:
-        longest = max(rules.states for rules in games.values())
-        tasks = map_passes(lambda case: work(case, loading), games, longest)
-    results = {}
-    with progress("cases", sum(rules.states for rules in games.values())) as advance:
-        for case, result in zip(games, tasks, strict=True):
+    each: Any = map if len(games) == 1 or loading or fractions else partial(map_passes, states=max(sizes))
+    with progress("cases", sum(sizes)) as advance:
+        for case, result in zip(games, each(lambda case: work(case, loading), games), strict=True):
             results[case] = result
             advance(games[case].states)
     return [results[case] for case in cases]

@@ -71,7 +71,7 @@ def test_a_gap_equal_to_the_margin_is_safe():
 
 def test_a_tie(monkeypatch):
     # No tie is known in a game with chambers, so this one's chances are replaced.
-    monkeypatch.setattr(Chances, "_exact_bounds", lambda self, seats: SeatBounds({0: 1, 1: 2, 2: 2}, 0, 5))
+    monkeypatch.setattr(Chances, "tighten", lambda self, seats, bits=0: SeatBounds({0: 1, 1: 2, 2: 2}, 0, 5))
     found = audit(3, 3, 1)
     assert (found.best_seats, found.runner_up, found.gap, found.verdict) == ((1, 2), 2, "0.000e+00", "tie")
 

@@ -1,6 +1,7 @@
 """A sweep on a real Dask scheduler with two workers, all on loopback."""
 
 import json
+import logging
 import socket
 import subprocess
 import sys
@@ -15,7 +16,8 @@ from exactprob.games.roulette import sweep as cluster
 
 @pytest.fixture(autouse=True)
 def distributed():
-    return pytest.importorskip("distributed")
+    yield pytest.importorskip("distributed")
+    logging.disable(logging.NOTSET)  # the command silences its process
 
 
 @pytest.fixture

@@ -5,13 +5,14 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from exactprob import InputError, sweep
 from exactprob.games.roulette import lanes
-from exactprob.games.roulette.sweep import open_journal
+from exactprob.games.roulette.sweep import Journal
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "sweep-v1.jsonl"
 
@@ -70,8 +71,10 @@ def test_other_files_are_refused_and_left_alone(journal, change, message):
 
 
 def test_a_journal_serves_one_sweep_at_a_time(journal):
-    with open_journal(journal, 40, 0), pytest.raises(InputError, match="in use"):
-        sweep(40, margin=0, journal=journal)
+    with closing(Journal(journal)) as held:
+        assert not list(held.resume(40, 0))
+        with pytest.raises(InputError, match="in use"):
+            sweep(40, margin=0, journal=journal)
 
 
 @pytest.mark.parametrize(("stop", "status", "said"), [("SIGINT", 130, "interrupted\n"), ("SIGKILL", -9, "")])

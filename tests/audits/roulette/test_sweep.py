@@ -52,7 +52,7 @@ def test_counts_are_exact_at_the_margins_edge(rank, nudge):
 def test_a_wrong_pick_is_counted_listed_and_journalled(monkeypatch, tmp_path):
     # Real ones need too many chambers. A gap at the margin is audited alone, and that audit is misled.
     gap, *case = brute_force()[700]
-    monkeypatch.setattr("exactprob.games.roulette.audit.float_pick", lambda chances: -1)
+    monkeypatch.setattr("exactprob.games.roulette.audit.float_chances", lambda case, _: [0.0] * case.players)
     for _ in range(2):
         result = sweep(30, margin=gap, journal=tmp_path / "journal")
         assert (result.wrong, result.close) == (1, 700)
