@@ -1,7 +1,9 @@
 """Writing LLVM text with Python's operators, compiling it, and the memory that it shares with Python."""
 
 import ctypes
+import math
 import struct
+import time
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,6 +18,8 @@ _ZEROS = memoryview(bytes(1 << 16))
 WORD = 1 << 63
 FAULT, FULL = -WORD, 1 - WORD  # a function returns these when it is left by the label "fault" or "full"
 MIXER = 0x9E3779B97F4A7C15 - 2**64
+_FUEL = 1 << 21  # rounds of the rules' loops, and states, after which machine code returns to Python
+_SECONDS_PER_LINE = 3e-4  # that optimising takes
 
 
 def _operator(name: str) -> Callable[["Value", Operand], "Value"]:
@@ -53,7 +57,7 @@ class Value:
         return self ^ (True if self.kind == "i1" else -1)
 
     def like(self, other: Operand) -> "Value":
-        return other if isinstance(other, Value) else self.code.constant(other, self.kind)
+        return self.code.value(other, self.kind)
 
     def apply(self, instruction: str, other: Operand) -> "Value":
         other = self.like(other)
@@ -64,7 +68,7 @@ class Value:
         return self.code.pure(self.kind, f"{instruction} {self}, {other.name}")
 
     def intrinsic(self, name: str, *others: Operand, kind: str = "") -> "Value":
-        operands = [self, *(self.code.constant(x) if type(x) is bool else self.like(x) for x in others)]
+        operands = [self, *(self.code.value(x) if type(x) is bool else self.like(x) for x in others)]
         kind, suffix = kind or self.kind, self.kind.replace("double", "f64")
         head = f"{kind} @llvm.{name}.{suffix}"
         self.code.globals[f"declare {head}({', '.join(each.kind for each in operands)})"] = None
@@ -79,7 +83,7 @@ class Value:
         return self if kind == self.kind else self.code.pure(kind, f"{instruction} {self} to {kind}")
 
     def pick(self, then: Operand, otherwise: Operand) -> "Value":
-        model = next((x for x in (then, otherwise) if isinstance(x, Value)), self.code.constant(0))
+        model = next((x for x in (then, otherwise) if isinstance(x, Value)), self.code.value(0))
         then, otherwise = model.like(then), model.like(otherwise)
         if then.name == otherwise.name:
             return then
@@ -113,7 +117,7 @@ class Place:
     @value.setter
     def value(self, new: Any) -> None:
         code = self.pointer.code
-        new = new.cast("trunc", self.kind) if isinstance(new, Value) else code.constant(new, self.kind)
+        new = code.value(new, self.kind).cast("trunc", self.kind)
         code.lines.append(f"store {new}, {self.pointer}")
 
     @property
@@ -129,25 +133,30 @@ class Place:
 
 
 class Code:
-    """One module. Its functions take words and return a word; once compiled, Python calls them by name."""
+    """One module. Its functions take words and return a word, and Python calls them by name.
 
-    def __init__(self) -> None:
+    With more than `most_hot` lines, it is optimised only once it has run for as long as that takes.
+    """
+
+    def __init__(self, most_hot: float = 1500) -> None:
         self.globals: dict[str, None] = {}
         self.lines: list[str] = []
         self.known: dict[object, Any] = {}  # what was worked out on every way to here
+        self.tables: dict[object, array[int]] = {}  # which it reads, and so keeps alive
+        self.fuel = array("q", [0])
         self._variables: list[str] = []
-        self._labels = 0
+        self._labels, self._most_hot, self._due = 0, most_hot, math.inf
         self._engines: list[Any] = []  # which own the machine code; the last is the one in use
         self._entries: dict[str, Callable[..., int]] = {}
 
-    def constant(self, number: float, kind: str = "") -> Value:
-        kind = kind or {bool: "i1", int: "i64", float: "double"}[type(number)]
+    def value(self, operand: Operand, kind: str = "") -> Value:
+        """A number becomes a constant."""
+        if isinstance(operand, Value):
+            return operand
+        kind = kind or {bool: "i1", int: "i64", float: "double"}[type(operand)]
         if kind == "double":
-            return Value(self, kind, "0x" + struct.pack(">d", number).hex())
-        return Value(self, kind, str(bool(number)).lower() if kind == "i1" else str(int(number)))
-
-    def value(self, operand: Operand) -> Value:
-        return operand if isinstance(operand, Value) else self.constant(operand)
+            return Value(self, kind, "0x" + struct.pack(">d", operand).hex())
+        return Value(self, kind, str(bool(operand)).lower() if kind == "i1" else str(int(operand)))
 
     def emit(self, kind: str, text: str) -> Value:
         name = f"%v{len(self.lines)}"
@@ -174,11 +183,17 @@ class Code:
         place.value = first
         return place
 
-    def memory(self, items: "array[int] | Value", typecode: str = "q") -> Place:
+    def memory(self, items: "array[int] | Operand", typecode: str = "q") -> Place:
         """The first item at an address, or of an array that is kept alive and never resized."""
         if isinstance(items, array):
-            typecode, items = items.typecode, self.constant(items.buffer_info()[0])
-        return Place(items.cast("inttoptr", "ptr"), _ITEMS[typecode])
+            typecode, items = items.typecode, items.buffer_info()[0]
+        return Place(self.value(items).cast("inttoptr", "ptr"), _ITEMS[typecode])
+
+    def burn(self, amount: Operand) -> Value:
+        """Uses up fuel, and gives what is left."""
+        fuel = self.memory(self.fuel)
+        fuel.value = left = self.value(fuel.value) - amount
+        return left
 
     @contextmanager
     def function(self, name: str, count: int = 0) -> Iterator[list[Value]]:
@@ -226,9 +241,28 @@ class Code:
             counter.value = index + 1
             yield index
 
-    def compile(self, is_hot: bool = True) -> None:
+    def address(self, name: str) -> int:
+        if not self._engines:
+            lines = sum(each.count("\n") for each in self.globals)
+            self._compile(math.inf if lines <= self._most_hot else lines * _SECONDS_PER_LINE)
+        return int(self._engines[-1].get_function_address(name))
+
+    def run(self, name: str, *arguments: int) -> int:
+        if self._due < 0:
+            self._compile(math.inf)
+        if name not in self._entries:
+            signature = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (len(arguments) + 1))
+            self._entries[name] = signature(self.address(name))
+        self.fuel[0], began = _FUEL, time.process_time()
+        result = self._entries[name](*arguments)
+        self._due -= time.process_time() - began
+        return result
+
+    def _compile(self, due: float) -> None:
+        """Roughly, if it is to be compiled again after so many seconds."""
         import llvmlite.binding as llvm
 
+        self._due, is_hot = due, due == math.inf
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         target, features = llvm.Target.from_default_triple(), ""
@@ -246,15 +280,6 @@ class Code:
         self._engines.append(llvm.create_mcjit_compiler(module, machine))
         self._engines[-1].finalize_object()
         self._entries.clear()
-
-    def address(self, name: str) -> int:
-        return int(self._engines[-1].get_function_address(name))
-
-    def run(self, name: str, *arguments: int) -> int:
-        if name not in self._entries:
-            signature = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (len(arguments) + 1))
-            self._entries[name] = signature(self.address(name))
-        return self._entries[name](*arguments)
 
     def _label(self) -> str:
         self._labels += 1
@@ -373,11 +398,11 @@ class RowSet(Vector):
 
 @cache
 def _row_set_code(typecode: str, width: int, is_hot: bool) -> Code:
-    code = Code()
+    code = Code(math.inf if is_hot else 0)
     with code.function("number", width + 2) as (address, is_added, *row):
-        head, mixed = code.memory(address), code.constant(0)
+        head, mixed = code.memory(address), code.value(0)
         rows, count, room, slots, mask = head.read(5)
-        for each in [*row, code.constant(0)]:
+        for each in [*row, code.value(0)]:
             mixed = ((mixed ^ mixed.apply("lshr", 29)) + each) * MIXER
         hashed, first = mixed.apply("lshr", 33), code.memory(rows, typecode)
         probe = code.variable(hashed)
@@ -399,7 +424,6 @@ def _row_set_code(typecode: str, width: int, is_hot: bool) -> Code:
         rows, count = code.memory(address).read(2)
         with code.loop(count, stop) as number:
             code.call("number", address, 1, *code.memory(rows, typecode)[number * width].read(width))
-    code.compile(is_hot)
     return code
 
 

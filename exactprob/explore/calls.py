@@ -2,10 +2,10 @@
 
 import random
 from array import array
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import accumulate, compress
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ from gmpy2 import mpq
 
 from exactprob.base.arrays import Array, indices, marks, row_of_entries
 from exactprob.base.errors import InputError
-from exactprob.explore.assembly import FAULT, RowSet, Vector
-from exactprob.explore.emitter import Module, Terms, terms_in
+from exactprob.explore.assembly import FAULT, Code, RowSet, Value, Vector
+from exactprob.explore.emitter import Terms, terms_in
 from exactprob.explore.explorer import Function, log
+from exactprob.explore.goals import Cases, patterns_of, read_cases
 from exactprob.explore.packed import PackedStates, Packing
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
@@ -61,47 +62,42 @@ class Calls:
 
     def __init__(self, kind: str, function: Function, real: Function, arguments: Sequence[_Argument]) -> None:
         self._kind, self._real, self._arguments = kind, real, arguments
-        read = partial(getattr(Reader(), kind), function)
-        cases = {tags: list(map(_as_pattern, read(*self._patterns(tags)))) for tags in self._kinds()}
+        cases = read_cases(kind, function, self._shapes())
+        cases = {shapes: list(map(_as_pattern, own)) for shapes, own in cases.items()}
         self._packing = Packing([ir.encode(0)[0], *(c.value.shape for own in cases.values() for c in own)])
         self._results, self._done = RowSet("q", self._packing.width), array("q", [0])
         self.ids = np.empty(len(arguments[0][1]), np.int32)
         self.values = self._run(self._written(cases))
 
-    def _kinds(self) -> list[tuple[int, ...]]:
-        """The tags that come together."""
+    def _shapes(self) -> list[tuple[Shape, ...]]:
+        """Those that come together."""
         tags = [states.matrix[:, 0][numbers] for states, numbers in self._arguments]
         is_new = np.append(True, np.any([each[1:] != each[:-1] for each in tags], axis=0))
-        kinds = {*zip(*(each[is_new].tolist() for each in tags), strict=True)}
+        kinds = sorted({*zip(*(each[is_new].tolist() for each in tags), strict=True)})
         if len(kinds) > _MOST_KINDS_OF_CALL:
             raise DeclinedError("so many shapes of state")
-        return sorted(kinds)
+        shapes = [states.packing.shapes for states, _ in self._arguments]
+        return [tuple(map(getitem, shapes, kind)) for kind in kinds]
 
-    def _patterns(self, tags: Iterable[int]) -> Iterator[Pattern]:
-        first = 0
-        for tag, (states, _) in zip(tags, self._arguments, strict=True):
-            yield ir.pattern_of(states.packing.shapes[tag], first)
-            first += states.packing.width - 1
-
-    def _written(self, cases: dict[tuple[int, ...], list[Case[Pattern]]]) -> Module:
-        code, packing = Module(), self._packing
+    def _written(self, cases: Cases) -> Code:
+        code = Code()
         with code.function("run"), code.loop((done := code.memory(self._done)).value, len(self.ids)) as call:
-            rows, own_id = [], code.memory(code.constant(self.ids.ctypes.data), "i")[call]
-            for states, numbers in self._arguments:
-                number, width = code.memory(code.constant(numbers.ctypes.data), "i")[call], states.rows.width
-                rows.append(code.memory(states.rows.items)[number.value * width].read(width))
-            terms = Terms(code, [field for row in rows for field in row[1:]])
-            for tags, own in cases.items():
+            own_id = code.memory(self.ids.ctypes.data, "i")[call]
+            for shapes, own in cases.items():
                 with code.block() as other:
-                    for row, tag in zip(rows, tags, strict=True):
-                        code.leave(other, row[0].differs(tag))
-                    for case in terms.cases(own):
-                        own_id.value = self._results.number(code, terms.row(packing, case.value))
+                    fields: list[Value] = []
+                    for (states, numbers), shape in zip(self._arguments, shapes, strict=True):
+                        number = code.memory(numbers.ctypes.data, "i")[call].value
+                        row = code.memory(states.rows.items)[number * states.rows.width]
+                        code.leave(other, row.value.differs(states.packing.tags[shape]))
+                        fields += row[1].read(len(shape.limits))
+                    for case in (terms := Terms(code, fields)).cases(own):
+                        own_id.value = self._results.number(code, terms.row(self._packing, case.value))
             done.value = call + 1
-            code.give(0, code.burn(1))
+            code.give(0, code.burn(1) < 0)
         return code
 
-    def _run(self, code: Module) -> list[Any]:
+    def _run(self, code: Code) -> list[Any]:
         """The real function takes the faults, but only once it has agreed on a sample of the others."""
         done, ids, dice, faults = self._done, self.ids, random.Random(0), []
         while done[0] < len(ids):
@@ -189,7 +185,7 @@ def _shapes_of(states: Sequence[State]) -> tuple[list[Shape], Array]:
 
 def _is_separable(function: Function, state: Shape, following: Shape) -> bool:
     """Whether a function of two states is proved to be one of the first plus one of the second."""
-    first = ir.pattern_of(state)
+    first, second = patterns_of([state, following])
 
     def is_sum(term: ir.Term, ops: Collection[str]) -> bool:
         if isinstance(term, int) or len({each in first.fields for each in term.leaves}) < 2:
@@ -197,7 +193,7 @@ def _is_separable(function: Function, state: Shape, following: Shape) -> bool:
         is_linear = term.op in ops and (term.op != "mul" or int in map(type, term.args))
         return is_linear and all(is_sum(each, ops) for each in term.args)
 
-    cases = (own := Reader()).amounts(function, first, ir.pattern_of(following, len(first.fields)))
+    cases = (own := Reader()).amounts(function, first, second)
     if own.partial or not cases:
         return False
     if not any(leaf in first.fields for term in terms_in(cases) for leaf in term.leaves):

@@ -28,7 +28,7 @@ from exactprob.explore.assembly import (
     Value,
     Vector,
 )
-from exactprob.explore.emitter import Module, Terms, gcd, terms_in, without_spreads
+from exactprob.explore.emitter import Terms, gcd, terms_in, without_spreads
 from exactprob.explore.explorer import Expansion, Explorer, Starts, Step, log
 from exactprob.explore.packed import PackedStates, Packing, key_of
 from exactprob.explore.surroundings import Surroundings
@@ -77,7 +77,7 @@ class Program:
         self.listed_moves = Vector("q", 3 + self.packing.width)
         self.listed_choices = Vector("q", 3 + self.names.width)  # its count of moves, unit, chooser and name
         self._seconds, self._is_wrong = 0.0, False
-        self._lister: Module | None = None
+        self._lister: Code | None = None
         if any(each.op == "symbol" for term in terms_in(self.rules.values()) for each in term.leaves):
             raise DeclinedError("a symbol")
         log("the rules are compiled")
@@ -126,9 +126,9 @@ class Program:
                     code.leave(end)
             code.leave(terms.fault)
 
-    def new_lister(self, most_hot: int = 0) -> Module:
+    def new_lister(self, most_hot: int = 0) -> Code:
         """Its function "list" lists the moves out of the row `here`."""
-        code, moves, choices = Module(most_hot), self.listed_moves, self.listed_choices
+        code, moves, choices = Code(most_hot), self.listed_moves, self.listed_choices
         self._lister = code
         with code.function("list"):
             moves.count(code).value = choices.count(code).value = 0
@@ -177,7 +177,8 @@ class Program:
         if not range_count(state):
             return 0, 1, *self.packing.row(state)
         row = self.packing.row((spread := Spread(state)).member(0))
-        if not (self.has_spreads and self.packing.shapes[row[0]].limits) or spread.low + spread.width >= WORD:
+        is_short = spread.low + spread.width < WORD and spread.width < 2**31
+        if not (is_short and self.has_spreads and self.packing.shapes[row[0]].limits):
             raise DeclinedError("this Between")
         before = state[: spread.field] if isinstance(state, tuple) else ()
         return 1 + len(ir.encode(before)[1]), spread.width, *row
@@ -255,8 +256,16 @@ class CompiledExplorer(Explorer):
         if program.has_spreads:
             with code.function("cover", 2 + width) as (column, count, *row):
                 self._write_cover(code, column, count, row)
+        with code.function("store"):
+            self._write_store(code)
         with code.function("expand", 1) as (stop,), code.block(repeats=True):
-            self._write_expand(code, stop)
+            count, moves = self._rows.count(code).value, self._targets.count(code).value
+            number = code.memory(self._done).value
+            is_over = (count > min(self.max_states, 2**31)) | (moves > self.max_moves)
+            code.give(0, (number >= stop) | (number >= count) | is_over | (code.burn(program.work) < 0))
+            code.memory(program.here).write(self._rows.read(code, number))
+            code.attempt("list")
+            code.attempt("store")
 
     def number(self, state: State) -> int:
         return self._call("number", *self._packing.row(state))
@@ -279,10 +288,6 @@ class CompiledExplorer(Explorer):
                     checked += dice.randint(1, 8 + before // 3)
                 if status := self._code.run("expand", checked):
                     self._make_room()
-                    choices = self._first_choice.items[done[0]] if self.with_choices else done[0]
-                    self._first_move.cut(choices + 1)
-                    self._weights.cut(0)
-                    self._targets.cut(self._first_move.items[choices])
                 if status == FAULT:
                     if (faults := faults + 1) > 400 + done[0] // 32:
                         raise self._program.cause_of_faults()
@@ -334,22 +339,16 @@ class CompiledExplorer(Explorer):
         return found
 
     def _expand_in_python(self, state: State) -> None:
-        real = Expansion(self.step, state, self.max_states, self.with_choices)
+        """It lists the moves for the machine code to store. Under the unit 0, a weight is a chance's id."""
+        real, program = Expansion(self.step, state, self.max_states, self.with_choices), self._program
         self.named |= real.named
-        for (_, *name), moves in self._program.packed(real).items():
-            for (column, width, *row), chance in moves.items():
-                target = self._call("number", *row)
-                if column:
-                    self._call("cover", column, width, *row)
-                    target = ~self._ranges.add([column, target, width])
-                move = self._targets.append(target)
-                self._chance_ids.items[move] = self._any_chance_id(chance)
-            choice = self._first_move.append(len(self._targets))
-            self._name_ids.items[choice] = self._names.add(name)
-        if self.with_choices:
-            number = self._first_choice.append(len(self._first_move) - 1)
-            self._choosers.items[number] = real.chooser
-        self._done[0] += 1
+        program.listed_moves.cut(0)
+        program.listed_choices.cut(0)
+        for name, moves in program.packed(real).items():
+            program.listed_choices.append(len(moves), 0, *name)
+            for target, chance in moves.items():
+                program.listed_moves.append(self._any_chance_id(chance), *target)
+        self._call("store")
 
     def _any_chance_id(self, chance: Any) -> int:
         """A long chance or a formula holds its place in the table by a row with the denominator 0."""
@@ -361,15 +360,13 @@ class CompiledExplorer(Explorer):
 
     # The machine code. A state that fails on the way may have numbered some next states, as it will again.
 
-    def _write_expand(self, code: Module, stop: Value) -> None:
-        """Lists the moves of the next state, and stores them."""
-        program, done, choices = self._program, code.memory(self._done), self._program.listed_choices
-        count, moves, number = self._rows.count(code).value, self._targets.count(code).value, done.value
-        is_over = (count > min(self.max_states, 2**31)) | (moves > self.max_moves)
-        code.give(0, (number >= stop) | (number >= count) | is_over | code.burn(program.work))
-        code.memory(program.here).write(self._rows.read(code, number))
-        code.attempt("list")
-        taken = code.variable(0)
+    def _write_store(self, code: Code) -> None:
+        """Gives the listed moves to the next state, in place of any that a failed try has left."""
+        program, choices = self._program, self._program.listed_choices
+        number, taken = code.memory(self._done).value, code.variable(0)
+        first = self._first_choice.row(code, number).value if self.with_choices else number
+        self._first_move.count(code).value, self._weights.count(code).value = first + 1, 0
+        self._targets.count(code).value = self._first_move.row(code, first).value
         with code.loop(0, choices.count(code).value) as choice:
             count, unit, _, *name = choices.read(code, choice)
             with code.loop(taken.value, end := taken.value + count) as move:
@@ -379,7 +376,7 @@ class CompiledExplorer(Explorer):
         if self.with_choices:
             own = self._first_choice.push(code, [self._first_move.count(code).value - 1])
             self._choosers.row(code, own).value = choices.read(code, 0)[2]
-        done.value = number + 1
+        code.memory(self._done).value = number + 1
 
     def _write_arrival(self, code: Code, weight: Value, column: Value, width: Value, *row: Value) -> None:
         with code.when(weight.equals(0) & (width > 0)):
@@ -427,9 +424,13 @@ class CompiledExplorer(Explorer):
             slot = ((unit * MIXER + weight) * MIXER).apply("lshr", 64 - _CACHE_BITS)
             cached = code.memory(self._cache)[slot * 3]
             with code.when(cached[0].value.differs(weight) | cached[1].value.differs(unit)):
-                common = gcd(weight, unit)
-                lowest = [each.apply("udiv", common) for each in (weight, unit)]
-                cached.write([weight, unit, self._chances.number(code, lowest)])
+                chance = code.variable(weight)
+                with code.when(unit):
+                    common = gcd(weight, unit)
+                    chance.value = self._chances.number(
+                        code, [x.apply("udiv", common) for x in (weight, unit)]
+                    )
+                cached.write([weight, unit, chance.value])
             self._chance_ids.row(code, stop - count + place).value = cached[2].value
         self._weights.count(code).value = 0
         name_id = self._names.number(code, name) if self.with_choices else 0

@@ -1,20 +1,17 @@
 """From the IR to machine code: a table of operations on words, and the moves out of a state."""
 
 import math
-import time
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 from exactprob.explore.assembly import WORD, Code, Value
 from exactprob.explore.packed import Packing
 from exactprob.rules import ir
 from exactprob.rules.ir import Case, Choice, DeclinedError, Expr, Loop, Move, Pattern, Rule, Term, make
 
-_SECONDS_PER_LINE = 3e-4
-FUEL = 1 << 21  # rounds of the rules' loops, and states, after which machine code returns to Python
-_MOST_ROUNDS = 1 << 26  # beyond that; a state that needs more is left to Python, where Ctrl-C works
+_MOST_ROUNDS = 1 << 26  # past the fuel; a state that needs more is left to Python, where Ctrl-C works
 WIDEST_LOOPED = 128
 _INNER = {Rule: "choices", Choice: "moves", Loop: "body"}
 _UNIT = ir.param("the common denominator")
@@ -116,53 +113,17 @@ _SIZES: dict[str, Callable[..., float]] = {
 }
 
 
-class Module(Code):
-    """Code that runs rules. It owns their tables, and the fuel that their loops use up."""
-
-    def __init__(self, most_hot: int = 1500) -> None:
-        super().__init__()
-        self._most_hot, self._due = most_hot, cast(float | None, None)
-        self.fuel = array("q", [0])
-        self._tables: dict[ir.Table, array[int]] = {}
-
-    def table(self, table: ir.Table) -> "array[int]":
-        """An entry that is too long is -2^63."""
-        if table not in self._tables:
-            self._tables[table] = array("q", [each if abs(each) < WORD else -WORD for each in table.entries])
-        return self._tables[table]
-
-    def run(self, name: str, *arguments: int) -> int:
-        """Long code is optimised only once it has run for as long as that takes."""
-        if self._due is None:
-            lines = sum(each.count("\n") for each in self.globals)
-            self._due = lines * _SECONDS_PER_LINE if lines > self._most_hot else math.inf
-            self.compile(is_hot=lines <= self._most_hot)
-        elif self._due < 0:
-            self._due = math.inf
-            self.compile()
-        self.fuel[0], began = FUEL, time.process_time()
-        result = super().run(name, *arguments)
-        self._due -= time.process_time() - began
-        return result
-
-    def burn(self, amount: int) -> Value:
-        """Whether it is time to return."""
-        fuel = self.memory(self.fuel)
-        fuel.value = left = fuel.value - amount
-        return left < 0  # type: ignore[no-any-return]
-
-
 class Terms:
     """Terms at one state. Where the real function is needed, the code leaves by the label `fault`."""
 
-    def __init__(self, code: Module, fields: Sequence[Value], size: float = WORD, fault: str = "fault"):
+    def __init__(self, code: Code, fields: Sequence[Value], size: float = WORD, fault: str = "fault"):
         self.code, self.fields, self.size, self.fault = code, fields, size, fault
 
     def word(self, term: Term) -> Value:
         return self._value(term).word
 
     def truth(self, term: Term) -> Value:
-        return self._value(term).truth if isinstance(term, Expr) else self.code.constant(bool(term))
+        return self._value(term).truth if isinstance(term, Expr) else self.code.value(bool(term))
 
     def _value(self, term: Term) -> Value:
         found = self.checked(term)
@@ -173,7 +134,7 @@ class Terms:
         code = self.code
         if not isinstance(term, Expr):
             is_long = abs(term) >= WORD
-            return Checked(code.constant(0 if is_long else int(term)), code.constant(is_long), abs(term))
+            return Checked(code.value(0 if is_long else int(term)), code.value(is_long), abs(term))
         waiting = [term]  # terms may be too deep for recursion
         while waiting:
             top = waiting[-1]
@@ -189,7 +150,7 @@ class Terms:
         return found
 
     def _worked_out(self, term: Expr) -> _Found:
-        code, op, sound = self.code, term.op, self.code.constant(False)
+        code, op, sound = self.code, term.op, self.code.value(False)
         if op == "field":
             return self.fields[term.args[0]], sound, self.size
         if op in ir.LEAVES:
@@ -198,7 +159,9 @@ class Terms:
             return self._folded(term)
         if op == "load":
             table, at = term.args[0], self.checked(term.args[1])
-            entry = code.memory(code.table(table))[_clamped(at.value.word, len(table.entries) - 1)].value
+            if table not in code.tables:  # an entry that is too long is -2^63
+                code.tables[table] = array("q", [x if abs(x) < WORD else -WORD for x in table.entries])
+            entry = code.memory(code.tables[table])[_clamped(at.value.word, len(table.entries) - 1)].value
             is_long = entry.equals(-WORD) if max(-table.low, table.high) >= WORD else sound
             return entry, at.is_lost | is_long, WORD
         first, *rest = operands = list(map(self.checked, term.args))
@@ -238,14 +201,13 @@ class Terms:
     def _loop(self, index: Expr, start: Term, stop: Term, body: Iterable[Term], fault: str) -> Iterator[None]:
         code, low, high = self.code, self.checked(start), self.checked(stop)
         rounds = self.checked(make("max", make("sub", stop, start), 0))
-        fuel = code.memory(code.fuel)
-        is_long = rounds.value.word > (left := fuel.value) + _MOST_ROUNDS
+        is_long = rounds.value.word > code.memory(code.fuel).value + _MOST_ROUNDS
         code.leave(fault, low.is_lost | high.is_lost | rounds.is_lost | is_long)
-        fuel.value = left - rounds.value.word
+        code.burn(rounds.value.word)
         self._hoist(body)
         with code.loop(low.value.word, high.value.word) as value:
             size = min(max(low.size, high.size), WORD)
-            code.known[self, index] = Checked(value, code.constant(False), size)
+            code.known[self, index] = Checked(value, code.value(False), size)
             yield
 
     def _hoist(self, terms: Iterable[Term]) -> None:
@@ -298,8 +260,8 @@ class Terms:
         self.code.leave(self.fault, is_due.value & left.value.truth)
 
     def row(self, packing: Packing, pattern: Pattern) -> list[Value]:
-        row = [self.code.constant(packing.tags[pattern.shape]), *map(self.word, pattern.fields)]
-        return row + [self.code.constant(0)] * (packing.width - len(row))
+        row = [self.code.value(packing.tags[pattern.shape]), *map(self.word, pattern.fields)]
+        return row + [self.code.value(0)] * (packing.width - len(row))
 
     def _guarded(self, items: Iterable[Any]) -> Iterator[Any]:
         for item in items:
@@ -324,7 +286,7 @@ class Terms:
             with self.code.when(bottom.differs(unit.value)):
                 unit.value, is_lost = bottom.checked("mul", unit.value.apply("udiv", gcd(unit.value, bottom)))
                 self.code.leave(self.fault, is_lost)
-        self.code.known[self, _UNIT] = Checked(unit.value, self.code.constant(False), WORD)
+        self.code.known[self, _UNIT] = Checked(unit.value, self.code.value(False), WORD)
         return _UNIT
 
 

@@ -92,7 +92,6 @@ class Explorer:
         self.done, self.seconds, self.widest = 0, 0.0, 0
         self.meets_range: Callable[[int], None] = lambda width: None
         self._advice = f"raise max_states above {max(max_states, limits.MAX_STATES):,}"
-        self._has_ranges = False
         self._pairs: list[Hashable] = []
         self._ids: dict[Hashable, int] = {}  # by the key of a chance as written
         self._unusual: set[int] = set()  # the ids of negative chances and of formulas
@@ -110,10 +109,10 @@ class Explorer:
         totals: Starts = {}
         try:
             pairs = list(starts.items()) if isinstance(starts, Mapping) else self.listed(_START, starts)
-            chances = [self.builder.chances[self._chance_id(each, _START, _NO_CHOICE)] for _, each in pairs]
+            chances = [self.builder.chances[self._chance_id(each)] for _, each in pairs]
             for (state, _), chance in zip(pairs, chances, strict=True):
                 totals[state] = simplest(totals.get(state, 0) + chance)
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, LimitError) as error:
             raise _malformed(subject, error, starts) from None
         if not pairs:
             raise InputError("the game needs at least one start")
@@ -135,19 +134,17 @@ class Explorer:
         return starts
 
     def begin(self, totals: Mapping[State, Exact], is_by_start: bool) -> None:
-        if is_by_start:
-            for state in totals:
-                self.start_numbers(state)
-            self.starts = [{start: _ONE} for start in range(len(self.states))]
-            return
-        self.named.update(totals)
+        self.named.update(state for state, chance in totals.items() if not chance)
         start: dict[int, Exact] = {}
         for state, chance in totals.items():
-            numbers = self.start_numbers(state) if chance else []
+            try:
+                numbers = self.start_numbers(state) if chance else []
+            except ExactProbError as error:
+                raise _malformed(_subject(_START, _NO_CHOICE), error, None) from None
             share = simplest(chance / len(numbers)) if len(numbers) > 1 else chance
             repeated = {x: simplest(start[x] + share) for x in (start.keys() & numbers if start else ())}
             start |= dict.fromkeys(numbers, share) | repeated
-        self.starts = [start]
+        self.starts = [{each: _ONE} for each in start] if is_by_start else [start]
 
     def finish(self, most: float, patience: float) -> bool:
         """It gives up once the game has so many states and moves, or has taken so many seconds."""
@@ -285,58 +282,43 @@ class Explorer:
                 else:
                     chance = ids.get(written if kind is str or kind is int else key_of(written))
                 if chance is None:
-                    chance = self._chance_id(written, state, name)
+                    chance = self._chance_id(written)
                 if not chance:
                     self.named.add(target)
                     continue
                 number = numbers.get(target)
                 if number is None:
-                    number = self._new_target(target, state, name)
+                    is_single = type(target) is int or not range_count(target)
+                    number = self.number(target) if is_single else self.range_target(self.spread(target))
                 targets.append(number)
                 row.append(chance)
-        except (TypeError, ValueError, RecursionError) as error:
+        except (TypeError, ValueError, RecursionError, LimitError) as error:
             raise _malformed(_subject(state, name), error, moves) from None
         if (key := tuple(row)) not in self._checked_rows and (pairs or name is not _NO_CHOICE):
             self._check(key, state, name)
-        if (is_mapping and not self._has_ranges) or len(set(targets)) == len(targets):
+        if (is_mapping and not self.widest) or len(set(targets)) == len(targets):
             builder.targets.fromlist(targets)
             builder.chance_ids.fromlist(row)
             builder.first_move.append(len(builder.targets))
         else:
             builder.add_choice(targets, row)
 
-    def _new_target(self, target: State, state: State, name: Hashable) -> int:
-        if type(target) is int or not range_count(target):
-            return self.number(target)
-        self._has_ranges = True
-        return self.range_target(self.spread(target, state, name))
-
-    def spread(self, target: State, state: State = _START, name: Hashable = _NO_CHOICE) -> Spread:
-        try:
-            spread = Spread(target)
-            if not spread.width:
-                raise InputError(f"{mention(target)} is empty but has a chance above 0")
-            self.widest = max(self.widest, spread.width)
-            self.meets_range(spread.width)
-            if spread.width > self.max_states:
-                most = f"{self.max_states:,} states"
-                raise LimitError(f"{mention(target)} has more than {most}; raise max_states")
-        except (InputError, LimitError) as error:
-            raise type(error)(f"in {_subject(state, name)}, {error}") from None
+    def spread(self, target: State) -> Spread:
+        if not (spread := Spread(target)).width:
+            raise InputError(f"{mention(target)} is empty but has a chance above 0")
+        self.widest = max(self.widest, spread.width)
+        self.meets_range(spread.width)
+        if spread.width > self.max_states:
+            raise LimitError(f"{mention(target)} has more than {self.max_states:,} states; raise max_states")
         return spread
 
-    def _chance_id(self, written: Any, state: State, name: Hashable) -> int:
+    def _chance_id(self, written: Any) -> int:
         if type(written) is Fraction:
-            ratio = written.as_integer_ratio()
-            chance = mpq(*ratio)
-            number = self._ids[ratio] = self.builder.chance_id(chance)
+            key: Any = written.as_integer_ratio()
+            chance = mpq(*key)
         else:
-            try:
-                chance = simplest(read_exact(written))
-            except (InputError, LimitError) as error:
-                raise type(error)(f"in {_subject(state, name)}, {error}") from None
-            number = self.builder.chance_id(chance)
-            self._ids[key_of(written)] = number
+            chance, key = simplest(read_exact(written)), key_of(written)
+        number = self._ids[key] = self.builder.chance_id(chance)
         if type(chance) is not mpq or chance < 0:
             self._unusual.add(number)
         return number
@@ -397,8 +379,8 @@ def _subject(state: State, name: Hashable) -> str:
 def _malformed(subject: str, error: Exception, moves: object) -> Exception:
     if isinstance(moves, Mapping) and any(isinstance(entry, (Mapping, list)) for entry in moves.values()):
         return InputError(f"{subject} look like choices; return them in Max(...) or Min(...), in a Game")
-    if isinstance(error, ExactProbError):
-        return error
+    if isinstance(error, (InputError, LimitError)):
+        return type(error)(f"in {subject}, {error}")
     if isinstance(error, RecursionError):
         return LimitError(f"{subject} lead to a state that is nested too deeply")
     wanted = f"{subject} must be a mapping or (state, chance) pairs"

@@ -4,8 +4,8 @@ import math
 import random
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import islice, repeat
 from typing import Any
 
 from gmpy2 import mpq
@@ -73,18 +73,15 @@ class Goal:
     def check(self, rows: Sequence[Sequence[int]]) -> None:
         """Compare what was read with the real functions, at some of these states."""
         dice, shapes = random.Random(0), self._program.packing.shapes
-        while self._functions:
-            function, cases = self._functions.pop()
+        for function, cases in self._functions:
             for key, own in cases.items():
-                pools = [[row[1:] for row in rows if shapes[row[0]] == x] for x in key]
+                pools = [
+                    [row[1:] for row in rows if shapes[row[0]] == x] or [[0] * len(x.limits)] for x in key
+                ]
                 for _ in range(12):
-                    picked = (dice.choice(pool) if pool else repeat(0) for pool in pools)
-                    fields = [list(islice(row, len(x.limits))) for x, row in zip(key, picked, strict=True)]
-                    leaves = (leaf for pattern in _patterns(key) for leaf in pattern.fields)
-                    values: Any = dict(zip(leaves, (x for each in fields for x in each), strict=True))
-                    case = next((x for x in own if ir.substituted(x.guard, values)), None)
-                    if case and ir.substituted(case.requires, values):
-                        _compare(function, list(map(ir.decode, key, fields)), case.value, values)
+                    states = list(map(ir.decode, key, map(dice.choice, pools)))
+                    if not _agrees(function, states, own):
+                        raise DeclinedError("a function that gives another value than its source says")
 
     def _name(self, states: Any) -> None:
         if len(states) > _MOST_NAMED or any(map(callable, states)):
@@ -105,16 +102,21 @@ class Goal:
         self.reward = dict.fromkeys(keys, constant) if constant else self._read("amounts", reward, keys)
 
     def _read(self, kind: str, function: Any, keys: Sequence[tuple[Shape, ...]]) -> Cases:
-        read = getattr(Reader(), kind)
-        self._functions.append((function, cases := {key: read(function, *_patterns(key)) for key in keys}))
+        self._functions.append((function, cases := read_cases(kind, function, keys)))
         return cases
+
+
+def read_cases(kind: str, function: Any, keys: Sequence[tuple[Shape, ...]]) -> Cases:
+    """`kind` names the method of `Reader`."""
+    read = getattr(Reader(), kind)
+    return {key: read(function, *patterns_of(key)) for key in keys}
 
 
 def _is_function(value: object) -> bool:
     return callable(value) and not is_sympy(value)
 
 
-def _patterns(shapes: Sequence[Shape]) -> list[ir.Pattern]:
+def patterns_of(shapes: Sequence[Shape]) -> list[ir.Pattern]:
     """Their fields follow one another."""
     return [ir.pattern_of(x, sum(len(each.limits) for each in shapes[:at])) for at, x in enumerate(shapes)]
 
@@ -125,17 +127,18 @@ def _amount(written: object) -> Amount:
     return Amount(int(amount.numerator), int(amount.denominator))
 
 
-def _compare(function: Any, states: list[Any], read: Amount | Term, values: dict[ir.Expr, Term]) -> None:
-    try:
-        real = function(*states)
-        if isinstance(read, Amount):
-            is_same = read_exact(real or 0) == mpq(*(ir.substituted(each, values) for each in read))
-        else:
-            is_same = bool(real) == ir.substituted(read, values)
-    except Exception:
-        is_same = False
-    if not is_same:
-        raise DeclinedError("a function that gives another value than its source says")
+def _agrees(function: Any, states: list[Any], cases: list[Case[Any]]) -> bool:
+    shape, fields = ir.encode(tuple(states))
+    values: Any = dict(zip(ir.pattern_of(shape).fields, fields, strict=True))
+    at = partial(ir.substituted, values=values)
+    case = next((each for each in cases if at(each.guard)), None)
+    if not (case and at(case.requires)):
+        return True  # nothing is claimed there
+    with suppress(Exception):
+        if isinstance(case.value, Amount):
+            return bool(read_exact(function(*states) or 0) == mpq(*map(at, case.value)))
+        return bool(function(*states)) == at(case.value)
+    return False
 
 
 # Each arithmetic works out (gain + the sum of weight * value) / pivot, where a value is a few `words`. A sum
@@ -152,7 +155,7 @@ class Residues:
         self._prime = prime
 
     def empty(self, code: Code) -> Words:
-        return code.constant(0), code.constant(1)
+        return code.value(0), code.value(1)
 
     def added(self, total: Words, weight: Value, value: Words) -> Words:
         (top, bottom), own_top, own_bottom = total, value[0] >> 32, value[0] & 2**32 - 1
@@ -188,7 +191,7 @@ class Doubles:
 
     def empty(self, code: Code) -> Words:
         """The sums of weight * value, of their sizes, and of weight * error; and the number of terms."""
-        return [code.constant(0.0)] * 3 + [code.constant(0)]
+        return [code.value(0.0)] * 3 + [code.value(0)]
 
     def added(self, total: Words, weight: Value, value: Words) -> Words:
         product, error = (weight.cast("sitofp", "double") * x.cast("bitcast", "double") for x in value)
@@ -224,7 +227,7 @@ class FixedPoint:
         self._kind = f"i{self._bits + 64}"
 
     def empty(self, code: Code) -> Words:
-        return [code.constant(0, self._kind)]
+        return [code.value(0, self._kind)]
 
     def added(self, total: Words, weight: Value, value: Words) -> Words:
         return [total[0] + self._joined(value) * weight.cast("zext", self._kind)]

@@ -17,9 +17,9 @@ from exactprob.base import limits
 from exactprob.base.errors import ExactProbError
 from exactprob.base.running import progress
 from exactprob.base.tuning import prefers
-from exactprob.explore.assembly import FULL, MIXER, WORD, Blocks, Place, Value, Vector
+from exactprob.explore.assembly import FULL, MIXER, WORD, Blocks, Code, Place, Value, Vector
 from exactprob.explore.compiled import LayoutError, Program
-from exactprob.explore.emitter import WIDEST_LOOPED, Module, Terms
+from exactprob.explore.emitter import WIDEST_LOOPED, Terms
 from exactprob.explore.explorer import log
 from exactprob.explore.goals import Arithmetic, Doubles, FixedPoint, Goal, Residues
 from exactprob.explore.packed import SPELLING_BITS, key_of
@@ -50,7 +50,7 @@ class _Walker:
 
     def __init__(self, program: Program, goal: Goal, arithmetic: Arithmetic) -> None:
         self.program, self.goal, self.arithmetic = program, goal, arithmetic
-        self.code, self.words = Module(), 1 + arithmetic.words
+        self.code, self.words = Code(), 1 + arithmetic.words
         self.scratch = array("q", [0] * self.words)
         for shape in program.rules:
             with self.code.function(f"end{program.packing.tags[shape]}", program.packing.width) as arguments:
@@ -95,7 +95,7 @@ class _Walker:
             return
         with code.when(is_target):
             self.flags.value &= ~_MISSES
-            self._write_amount(own, code.constant(not goal.reward).word, code.constant(1), terms.fault)
+            self._write_amount(own, code.value(not goal.reward).word, code.value(1), terms.fault)
 
     def _write_choice(self, terms: Terms, shape: Shape, choice: Choice, moves: Moves) -> list[Value]:
         """Its gain, its pivot and the words of its sum."""
@@ -221,7 +221,7 @@ class Sweep(_Walker):
         return self._ring[at : at + self.words]
 
     def successor(self, target: Sequence[Value]) -> Place:
-        code, box, distance = self.code, self._box, self.code.constant(0)
+        code, box, distance = self.code, self._box, self.code.value(0)
         for axis, sign in box.order:
             side, here, there = box.sides[axis], key_of(self.state)[axis], key_of(target)[axis]
             if here.name != there.name:
@@ -254,7 +254,7 @@ class Sweep(_Walker):
                         code.leave(carried, state[axis].differs(run[-1]))
                         fields[axis].value = run.start
             cursor.value = self._at + 1
-            code.give(0, code.burn(self.program.work))
+            code.give(0, code.burn(self.program.work) < 0)
 
 
 class Search(_Walker):
@@ -269,7 +269,7 @@ class Search(_Walker):
             self._push(index := self.blocks.index(code, row), row)
             code.give(index)
         with code.function("search"), code.block(repeats=True):
-            code.give(0, (depth := self.stack.count(code).value).equals(0) | code.burn(program.work))
+            code.give(0, (depth := self.stack.count(code).value).equals(0) | (code.burn(program.work) < 0))
             with code.block() as self._again:
                 index, *state = self.stack.read(code, depth - 1)
                 self.write_state(state, WORD, own := self.blocks.cell(code, index))
@@ -448,7 +448,7 @@ class Walk:
                 best, picked = code.variable(-WORD), code.variable(-1)
                 with code.loop(0, moves.count(code).value) as number, code.block() as skipped:
                     weight, _, _, *target = (move := moves.row(code, number)).read(3 + width)
-                    is_new = code.constant(False)
+                    is_new = code.value(False)
                     for a, b in zip(target, here.read(width), strict=True):
                         is_new |= a.differs(b)
                     code.leave(skipped, ~(is_new & weight.truth))
@@ -463,7 +463,7 @@ class Walk:
                     best.value = score.intrinsic("smax", best.value)
                 code.give(done, picked.value < 0)
                 here.write(moves.row(code, picked.value)[3].read(width))
-                code.give(done + 1, code.burn(program.work))
+                code.give(done + 1, code.burn(program.work) < 0)
             code.give(steps)
         return partial(code.run, "play")
 

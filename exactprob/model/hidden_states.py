@@ -42,14 +42,16 @@ def with_hidden_states(model: Model, ranges: Indices, links: Indices, max_moves:
         raise LimitError(f"the game's ranges need {2 * count:,} moves, which is too many; raise max_states")
 
     def farthest(chains: Array, lengths: Array) -> Array:
-        return members.take(chains // 2 + np.where(chains & 1, lengths - 1, -lengths), mode="clip")
+        places: Array = chains // 2 + np.where(chains & 1, lengths - 1, -lengths)
+        return members.take(places, mode="clip")
 
     def drawing(chains: Array, lengths: Array) -> Array:
         return np.where(lengths == 1, farthest(chains, lengths), shortest[chains] + lengths - 2)
 
-    halves = drawing(chains, lengths)
-    wholes = np.where(lengths[:, 0], *halves.T)
+    halves = drawing(chains, lengths)  # a range that is cut gets a state that draws one of its two halves
+    wholes = np.where(lengths[:, 0], halves[:, 0], halves[:, 1])
     wholes[is_cut] = np.arange(shown + chained, shown + count)
+    # A state of a chain draws its farthest member, or else goes to the next shorter one.
     own = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     sizes = np.arange(shown, shown + chained, dtype=np.int32) - shortest[own] + 2
     moves = np.stack([farthest(own, sizes), drawing(own, sizes - 1)], 1)

@@ -7,10 +7,11 @@ from fractions import Fraction
 import pytest
 from gmpy2 import mpq
 
-from exactprob import Between, Chain, ExactProbError, Game, InputError
+from exactprob import Between, Chain, ExactProbError, Game, InputError, Max
 from exactprob.base.tuning import forcing
 from exactprob.explore import emitter
 from exactprob.questions.selection import group_states, select_reward, select_targets
+from exactprob.rules.reader import Reader
 from tests.explore.helpers import described, explored, is_packed
 from tests.rules import cases
 from tests.rules.generated import step_source
@@ -178,3 +179,22 @@ def test_a_reward_on_arriving_in_a_range(reward):
         means[at] = mpq(at * paid(at, "end") + sum(paid(at, to) + means[to] for to in range(at + 1, 31)), 30)
     with forcing(hidden_states=True):
         assert Chain(0, step).expected_reward(paid) == means[0]
+
+
+def test_a_state_that_python_takes_over_keeps_its_choices_ranges_and_long_chances():
+    def step(at):
+        tiny = Fraction(1, 2 ** (70 if at[0] == 7 else 1))
+        far = at[1] + (2**40 if at[0] == 9 else 0)
+        rolls = {(at[0] + 1, Between(far, far + 2)): tiny, (at[0] + 1, far): 1 - tiny, ("never", at[0]): 0}
+        return Max({"roll": rolls, (at[0], "skip"): {(at[0] + 2, True): 1}}) if at[0] < 12 else None
+
+    compiled = explored((0, 0), step, True)
+    assert is_packed(compiled)
+    assert described(compiled) == described(explored((0, 0), step, False))
+
+
+def test_declined_rules_are_read_once(monkeypatch):
+    readings, game = [], Reader.game
+    monkeypatch.setattr(Reader, "game", lambda *given: readings.append(1) or game(*given))
+    assert len(Chain(0, lambda at: {at + 1 + hash(at) % 1: 1} if at < 20_000 else None).states) == 20_001
+    assert readings == [1]

@@ -6,8 +6,8 @@ from itertools import product
 
 import pytest
 
-from exactprob.explore.assembly import WORD
-from exactprob.explore.emitter import Module, Terms
+from exactprob.explore.assembly import WORD, Code
+from exactprob.explore.emitter import Terms
 from exactprob.rules import ir
 
 _DICE = random.Random(0)
@@ -34,7 +34,7 @@ NUMBERS = [*EDGES, *(-each for each in EDGES), -WORD, *(_DICE.getrandbits(bits) 
 
 def compiled(term, size=WORD):
     """It gives None where the value is lost."""
-    code, result = Module(), array("q", [0])
+    code, result = Code(), array("q", [0])
     with code.function("f", 2) as fields, code.block() as fault:
         code.memory(result).value = Terms(code, fields, size, fault).word(term)
         code.give(1)
