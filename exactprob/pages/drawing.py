@@ -17,6 +17,7 @@ import numpy as np
 import pygraphviz
 
 from exactprob.base.errors import printable
+from exactprob.model.columns import formulas_in
 from exactprob.model.model import MINIMIZER, NOBODY
 from exactprob.numbers.formulas import Exact, Expression, Formula, exact_text
 from exactprob.pages.blocks import Document, Name, Picture, ShownState, StateDiagram, paragraph
@@ -142,20 +143,17 @@ def drawn_blocks(diagram: StateDiagram, title: str | None) -> Document:
 
 def sketch_of(diagram: StateDiagram) -> Sketch:
     labeller = _Labeller(diagram)
-    nodes = [_node(state, labeller.name(state.name, labeller.state_letter)) for state in diagram.states]
-    arrows = [
-        Arrow(None, state, None if chance is None else labeller.chance(chance))
-        for state, chance in diagram.starts.items()
-    ]
+    nodes = [_node(state, labeller.name(state.name, "sS")) for state in diagram.states]
+    starts = diagram.starts.items()
+    arrows = [Arrow(None, state, labeller.chance(chance) if chance else None) for state, chance in starts]
     for number, state in enumerate(diagram.states):
         for name, is_best, moves in state.choices:
             source = number
             if name is not None:
-                target = moves[0][0] if len(moves) == 1 else len(nodes)
-                arrows.append(Arrow(number, target, labeller.name(name, labeller.choice_letter), is_best))
+                source = moves[0][0] if len(moves) == 1 else len(nodes)
+                arrows.append(Arrow(number, source, labeller.name(name, "aA"), is_best))
                 if len(moves) == 1:
                     continue
-                source = target
                 nodes.append(Node(_DOT))
             arrows += [Arrow(source, target, labeller.chance(chance)) for target, chance in moves]
     return Sketch(nodes, arrows, labeller.key)
@@ -173,22 +171,18 @@ def _node(state: ShownState, label: Label) -> Node:
 class _Labeller:
     def __init__(self, diagram: StateDiagram) -> None:
         moves = (move for state in diagram.states for choice in state.choices for move in choice.moves)
-        chances = [*(chance for _, chance in moves), *diagram.starts.values()]
-        taken = {name[0] for chance in chances if isinstance(chance, Formula) for name in chance.degrees()}
-        self.state_letter, self.choice_letter, self._chance_letter = (
-            next((letter for letter in letters if letter not in taken), letters[0] + "'")
-            for letters in ("sS", "aA", "pqrw")
-        )
+        formulas = formulas_in([*(chance for _, chance in moves), *filter(None, diagram.starts.values())])
+        self.taken = {name[0] for formula in formulas for name in formula.degrees()}
         self.key: Document = []
         self._meanings: defaultdict[str, list[Name | Exact]] = defaultdict(list)
 
-    def name(self, text: str, letter: str) -> Label:
+    def name(self, text: str, letters: str) -> Label:
         lines = [text or '""']
         if _length(text) > _LETTERS_PER_LINE:
             lines = textwrap.wrap(text, _LETTERS_PER_LINE, break_long_words=False, break_on_hyphens=False)
         is_whole = " ".join(lines) == text or not text  # wrapping drops repeated spaces
         if not is_whole or len(lines) > _MOST_LINES or max(map(_length, lines)) > _LETTERS_PER_LINE + 2:
-            return self._abbreviated(letter, Name(text))
+            return self._abbreviated(letters, Name(text))
         size = complex(_LETTER * max(map(_length, lines)), _LINE_HEIGHT * len(lines))
         return Label(r"\\".join(map(typewriter, lines)), list(map(printable, lines)), size)
 
@@ -200,9 +194,10 @@ class _Labeller:
             tex, width = tex_of(atoms), max(_SMALLER * width_of(atoms), label.size.real)
             height = (19 if r"\frac" in tex else 8) + 3 * ("^" in tex) + 2 * ("_" in tex)
             label = Label(rf"$\displaystyle {tex}$", [text], complex(width, height))
-        return label if label.size.real <= _WIDEST_CHANCE else self._abbreviated(self._chance_letter, chance)
+        return label if label.size.real <= _WIDEST_CHANCE else self._abbreviated("pqrw", chance)
 
-    def _abbreviated(self, letter: str, meaning: Name | Exact) -> Label:
+    def _abbreviated(self, letters: str, meaning: Name | Exact) -> Label:
+        letter = next((each for each in letters if each not in self.taken), letters[0] + "'")
         if meaning not in (known := self._meanings[letter]):
             known.append(meaning)
             self.key.append(paragraph(Expression("indexed", (letter, len(known))), " stands for ", meaning))
@@ -244,13 +239,8 @@ def _room(apart: Any, sizes: Any) -> Any:
 
 def _untidiness(sketch: Sketch) -> float:
     """In crossings: those, small type, height on the page, covered parts, repeated endings and tightness."""
-    paths = [_along(arrow.curve)[::5] for arrow in sketch.arrows]
-    owners = np.repeat(range(len(paths)), [len(points) - 1 for points in paths])
-    tails = np.concatenate([points[:-1] for points in paths])
-    ways = np.concatenate([np.diff(points) for points in paths])
-    to_tail = (ways.conj()[:, None] * (tails - tails[:, None])).imag
-    is_across = to_tail * (to_tail + (ways.conj()[:, None] * ways).imag) < 0
-    crossings = int((is_across & is_across.T & (owners < owners[:, None])).sum())
+    paths = [_along(arrow.curve)[2:-2] for arrow in sketch.arrows]  # they may meet at their ends
+    crossings = sum(int(abs(first[:, None] - second).min() < 1.5) for first, second in combinations(paths, 2))
     bulk = 40 * (1 - sketch.scale) + sketch.scale * sketch.size.imag / 25
     return crossings + bulk + 8 * sketch.covering + 6 * sketch.repeats_endings + 3 * sketch.is_tight
 
@@ -288,27 +278,21 @@ def _by_graphviz(sketch: Sketch, style: dict[str, Any]) -> Sketch:
 
 
 def _labelled(sketch: Sketch) -> Sketch:
-    """Graphviz sets a label beside its arrow. If any then may seem another's, all move onto their own."""
-    paths = [_along(arrow.curve) for arrow in sketch.arrows]
-    for is_beside in (True, False):
-        boxes = [(node.place, node.size) for node in sketch.nodes]
-        boxes += [(arrow.tip, 4 + 4j) for arrow in sketch.arrows]
-        arrows, rooms = list(sketch.arrows), []
-        for number, (source, target, label, *_) in enumerate(sketch.arrows):
-            if label is None:
-                continue
-            places = np.array([label.place]) if is_beside or source == target else paths[number]
+    """A label beside its arrow may seem another's, so all but a loop's move onto their own."""
+    paths, arrows, covering = [_along(arrow.curve) for arrow in sketch.arrows], list(sketch.arrows), 0
+    boxes = [(node.place, node.size) for node in sketch.nodes] + [(arrow.tip, 4 + 4j) for arrow in arrows]
+    for number, (source, target, label, *_) in enumerate(sketch.arrows):
+        if label:
+            places = np.array([label.place]) if source == target else paths[number]
             others = np.concatenate([*paths[:number], *paths[number + 1 :], [place for place, _ in boxes]])
             sizes = np.pad([size for _, size in boxes], (len(others) - len(boxes), 0)) + label.size
             room = _room(places[:, None] - others, sizes).min(axis=1)
             best = int(np.argmax(np.minimum(room, _ENOUGH_ROOM) - abs(np.linspace(-1, 1, len(places)))))
-            label = label._replace(place=complex(places[best]), has_ground=len(places) > 1)
+            label = label._replace(place=complex(places[best]), has_ground=source != target)
             arrows[number] = arrows[number]._replace(label=label)
             boxes.append((label.place, label.size))
-            rooms.append(room[best] if source != target else room[best] + _ENOUGH_ROOM * is_beside)
-        if min(rooms, default=_ENOUGH_ROOM) >= _ENOUGH_ROOM - 1:
-            break
-    return sketch._replace(arrows=arrows, covering=sum(bool(room < 0) for room in rooms))
+            covering += bool(room[best] < 0)
+    return sketch._replace(arrows=arrows, covering=covering)
 
 
 def _along(curve: Sequence[complex]) -> Any:
@@ -319,7 +303,7 @@ def _along(curve: Sequence[complex]) -> Any:
         [(1 - t) ** 3 * a + 3 * t * (1 - t) * ((1 - t) * b + t * c) + t**3 * d for a, b, c, d in pieces]
     )
     lengths = np.cumsum(abs(np.diff(points, prepend=points[0])))
-    return np.interp(np.linspace(0, lengths[-1], 5 * int(lengths[-1] / 10) + 6), lengths, points)
+    return np.interp(np.linspace(0, lengths[-1], int(lengths[-1] / 2) + 6), lengths, points)
 
 
 def _point(text: str) -> complex:
@@ -329,41 +313,37 @@ def _point(text: str) -> complex:
 
 def _as_svg(sketch: Sketch) -> str:
     """SVG counts downwards, so every point is mirrored. The ground is white, in a dark notebook too."""
+
+    def box(middle: complex, half: complex, style: str = 'fill="white"') -> str:
+        corner = f'x="{(middle - half).real:g}" y="{-(middle + half).imag:g}"'
+        return f'<rect {corner} width="{2 * half.real:g}" height="{2 * half.imag:g}" {style}/>'
+
+    def at(*points: complex) -> str:
+        return " ".join(f"{point.real:.1f},{-point.imag:.1f}" for point in points)
+
     size = sketch.size + 2 * _MARGIN * (1 + 1j)
     lines = [
         f'<svg viewBox="{-_MARGIN} {_MARGIN - size.imag:g} {size.real:g} {size.imag:g}" font-size="7" '
         f'width="{size.real * _PIXELS_PER_POINT:.0f}" height="{size.imag * _PIXELS_PER_POINT:.0f}" '
         'xmlns="http://www.w3.org/2000/svg" font-family="monospace" text-anchor="middle" stroke-width="0.5">',
-        _box(sketch.size / 2, size / 2, 'fill="white"'),
+        box(sketch.size / 2, size / 2),
     ]
     for node in sketch.nodes:
         fill = "black" if node.label is None else "#d9d9d9" if node.chooser == MINIMIZER else "white"
         for half in node.outlines:
             rounding = f' rx="{half.real:g}" ry="{half.imag:g}"' * (node.chooser == NOBODY)
-            lines.append(_box(node.place, half, f'fill="{fill}" stroke="black"{rounding}'))
-    for *_, is_best, curve, tip in sketch.arrows:
-        colour, thickness = ("#0000a6", 1.5) if is_best else ("black", 0.5)
-        wing = (tip - curve[-1]) * (0.25 + thickness / 5) * 1j
-        lines += [
-            f'<path d="M{_points(curve[0])} C{_points(*curve[1:])}" fill="none" stroke="{colour}" '
-            f'stroke-width="{thickness}"/>',
-            f'<polygon points="{_points(tip, curve[-1] + wing, curve[-1] - wing)}" fill="{colour}"/>',
-        ]
+            lines.append(box(node.place, half, f'fill="{fill}" stroke="black"{rounding}'))
+    for *_, is_best, (start, *curve), tip in sketch.arrows:
+        colour, width = ("#0000a6", 1.5) if is_best else ("black", 0.5)
+        wing, style = (tip - curve[-1]) * (0.25 + width / 5) * 1j, f'stroke="{colour}" stroke-width="{width}"'
+        lines.append(f'<path d="M{at(start)} C{at(*curve)}" fill="none" {style}/>')
+        lines.append(f'<polygon points="{at(tip, curve[-1] + wing, curve[-1] - wing)}" fill="{colour}"/>')
     for _, texts, size, place, has_ground in sketch.labels:
-        lines += [_box(place, size / 2 + 1.5 + 1j, 'fill="white"')] * has_ground
+        lines += [box(place, size / 2 + 1.5 + 1j)] * has_ground
         for row, text in enumerate(texts):
             down = 2.4 - place.imag + _LINE_HEIGHT * (row - (len(texts) - 1) / 2)
             lines.append(f'<text x="{place.real:g}" y="{down:g}">{escape(text)}</text>')
     return "\n".join([*lines, "</svg>"])
-
-
-def _box(middle: complex, half: complex, style: str) -> str:
-    corner = f'x="{(middle - half).real:g}" y="{-(middle + half).imag:g}"'
-    return f'<rect {corner} width="{2 * half.real:g}" height="{2 * half.imag:g}" {style}/>'
-
-
-def _points(*points: complex) -> str:
-    return " ".join(f"{point.real:.1f},{-point.imag:.1f}" for point in points)
 
 
 def _as_tikz(sketch: Sketch) -> str:

@@ -4,12 +4,15 @@ The LaTeX fits the article class's line. It needs amsmath and booktabs, and TikZ
 """
 
 import math
+import re
+import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from string import Template
 from typing import Any
 
-from exactprob.base.errors import LimitError
+from exactprob.base.errors import LimitError, printable
 from exactprob.pages import blocks, tex
 from exactprob.pages.blocks import Display, Document, Heading, Name, Paragraph, Picture, Table, Title
 from exactprob.pages.tex import LINE, Atom, mathjax_name, mathjax_prose, roman_text, tex_of, typeset, width_of
@@ -47,9 +50,12 @@ $tikz}}\smallskip
 \ifdim\ifdim\dimen0>$least 0pt\else\dimen0\fi>0.41\textheight
 \begin{figure}[p]\textbf{$title}\par\box2\end{figure}\else\box2\fi\endgroup
 """
-_WHERE = Atom(r"\,,\text{ where}", 34, True)
+_WHERE = Atom(r"\,,\text{ where}", 34)
 _LONGEST_MATHJAX, _LONGEST_PIECE = 200_000, 5_000  # characters; MathJax takes many seconds for more
-_LETTERS_PER_LINE = 90
+_LETTERS_PER_LINE, _SLOT = (
+    95,
+    "\0" * 5,
+)  # a slot stands for a name or a number while words are wrapped
 
 
 def as_latex(document: Document, *, standalone: bool = False) -> str:
@@ -101,7 +107,7 @@ def _running(pieces: Sequence[Any], bold: bool = False) -> str:
 
 class _Piece:
     def __init__(self, piece: Any) -> None:
-        self.mathematics, self.lines = [], 1
+        self.mathematics = []
         if isinstance(piece, str):
             self.tex, self.width = roman_text(piece), _WORD_LETTER * len(piece)
         elif isinstance(piece, Name):
@@ -110,8 +116,6 @@ class _Piece:
             self.width = tex.TYPEWRITER * len(letters)
             if len(letters) <= _NAME_PIECE and " " in piece.text:
                 self.tex = rf"\mbox{{{self.tex}}}"  # a line should not end inside (0, 3)
-            if _WIDEST_INLINE < self.width < 8 * LINE:  # in a table, it wraps within its cell
-                self.width, self.lines = tex.TYPEWRITER * _NAME_PIECE + 5, len(letters) // _NAME_PIECE + 1
         else:
             self.mathematics = atoms, *deferred = typeset(piece)
             self.tex, self.width = f"${tex_of(atoms)}$", LINE + 1 if deferred else width_of(atoms)
@@ -122,8 +126,6 @@ class _Piece:
         return rf"\textbf{{{self.tex}}}" if bold else self.tex
 
     def in_table(self) -> str:
-        if self.lines > 1:
-            return rf"\parbox[t]{{{self.width:.0f}pt}}{{\raggedright {self.tex}}}"
         return rf"$\displaystyle {self.tex[1:]}" if r"\frac" in self.tex and self.mathematics else self.tex
 
 
@@ -157,7 +159,6 @@ def _fitted(headers: list[_Piece], rows: list[list[_Piece]]) -> str | None:
     """The rows in the largest type that fits the line, if any does."""
     widths = [max(piece.width for piece in column) for column in zip(headers, *rows, strict=True)]
     for style, scale, between in _TABLE_STYLES:
-        scale = 1 if any(piece.lines > 1 for row in rows for piece in row) else scale  # a box does not shrink
         if max(widths) <= LINE and scale * sum(widths) + between * (len(widths) - 1) <= LINE:
             abreast = int(LINE // (scale * sum(widths) + between * len(widths) + 12))
             return _tabulars(headers, rows, style, abreast)
@@ -167,8 +168,8 @@ def _fitted(headers: list[_Piece], rows: list[list[_Piece]]) -> str | None:
 def _tabulars(headers: list[_Piece], rows: list[list[_Piece]], style: str, abreast: int) -> str:
     """A long table goes in even parts, side by side where they are narrow."""
     is_tall = any(r"\frac" in piece.tex for row in rows for piece in row)
-    most = max(1, _LINES_PER_TABLE // max([1 + is_tall, *(piece.lines for row in rows for piece in row)]))
-    most = max(1, most * 2 // 3) if len(rows) > most and abreast < 2 else most  # to fill the pages
+    most = _LINES_PER_TABLE // (1 + is_tall)
+    most = most * 2 // 3 if len(rows) > most and abreast < 2 else most  # to fill the pages
     abreast = max(1, min(abreast, math.ceil(len(rows) / most)))
     each = math.ceil(len(rows) / (abreast * math.ceil(len(rows) / (abreast * most)))) if rows else 1
     head, *lines = (" & ".join(piece.in_table() for piece in row) + r" \\" for row in (headers, *rows))
@@ -195,14 +196,13 @@ def _stacked(headers: list[_Piece], row: list[_Piece], labels: int) -> str:
 def as_mathjax(document: Document) -> str | None:
     """None when it is too long, which makes the notebook show the text."""
     lines, size = [], 0
-    for block in blocks.flattened(document, draws=False):
-        try:
+    with suppress(LimitError):
+        for block in blocks.flattened(document, draws=False):
             lines.append(" \\\\\n".join(_lines(block)))
-        except LimitError:
-            return None
-        if (size := size + len(lines[-1])) > _LONGEST_MATHJAX:
-            return None
-    return "$$\\begin{array}{l}\n" + " \\\\[2ex]\n".join(lines) + "\n\\end{array}$$"
+            if (size := size + len(lines[-1])) > _LONGEST_MATHJAX:
+                return None
+        return "$$\\begin{array}{l}\n" + " \\\\[2ex]\n".join(lines) + "\n\\end{array}$$"
+    return None
 
 
 def notebook_outputs(document: Document) -> Iterator[dict[str, str]]:
@@ -231,23 +231,11 @@ def _lines(block: Any) -> Iterator[str]:
         yield rf"\begin{{array}}{{{'l' * len(block.headers)}}} {head} \\ \hline {body} \end{{array}}"
     else:
         font = r"\textbf" if isinstance(block, Heading) else r"\text"
-        yield from ("".join(_piece(piece, font) for piece in line) for line in _wrapped(block.pieces))
-
-
-def _wrapped(pieces: Sequence[Any]) -> Iterator[list[Any]]:
-    line: list[Any] = []
-    used = 0
-    for piece in pieces:
-        for word in piece.replace(" ", " \n").splitlines() if isinstance(piece, str) else [piece]:
-            if used > _LETTERS_PER_LINE and isinstance(line[-1], str) and line[-1].endswith(" "):
-                yield line
-                line, used = [], 0
-            used += len(word) if isinstance(word, str) else 5
-            if line and isinstance(word, str) and isinstance(line[-1], str):
-                line[-1] += word
-            else:
-                line.append(word)
-    yield line
+        text = "".join(printable(piece) if isinstance(piece, str) else _SLOT for piece in block.pieces)
+        others = (piece for piece in block.pieces if not isinstance(piece, str))
+        for line in textwrap.wrap(text, _LETTERS_PER_LINE, break_long_words=False, break_on_hyphens=False):
+            parts = re.split(f"({_SLOT})", line)
+            yield "".join(_piece(next(others) if part == _SLOT else part, font) for part in parts)
 
 
 def _piece(piece: Any, font: str = r"\text") -> str:

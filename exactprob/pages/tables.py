@@ -4,6 +4,7 @@ import decimal
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
+from itertools import compress, count
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -43,13 +44,11 @@ def on_a_line(state: Hashable) -> float | None:
 
 def in_natural_order(rows: Iterable[Row]) -> list[Row]:
     """Rows named by numbers are sorted, where the first of them stood. The others keep their order."""
-    keyed, first = [], None
-    for place, row in enumerate(rows):
-        numbers = numbers_in(row[0].text) if isinstance(row[0], Name) else None
-        if numbers and first is None:
-            first = place
-        keyed.append(((first, numbers) if numbers else (place, ()), row))
-    return [row for _, row in sorted(keyed, key=lambda pair: pair[0])]
+    listed = list(rows)
+    numbers = [numbers_in(row[0].text) if isinstance(row[0], Name) else None for row in listed]
+    first = next(compress(count(), numbers), 0)
+    keys = [(first, own) if own else (place, ()) for place, own in enumerate(numbers)]
+    return [listed[place] for place in sorted(range(len(listed)), key=keys.__getitem__)]
 
 
 def keyed(table: Any) -> Mapping[Hashable, Any]:
@@ -82,7 +81,7 @@ def value_table(label: str, subject: str, rows: Sequence[ValueRow], *, is_one_ga
     estimates = ["{:.5g} ({:.5g} to {:.5g})".format(*row.estimate) if row.estimate else "" for row in rows]
     others = (f"mod {prime}" if prime < 10**20 else "residue", residues), ("simulated", estimates)
     alone = decimals if subject == "exact" else (subject, decimals[1])  # where no fractions name the subject
-    if not any(map(_is_filled, exact[1])):
+    if all(value.exact is None for value in values):
         return filled_table(names, alone, *others)
     longest = max(_length(_denominator(cell)) for cell in exact[1])
     if longest <= _LONG:
@@ -91,7 +90,7 @@ def value_table(label: str, subject: str, rows: Sequence[ValueRow], *, is_one_ga
     if longest > _SHARED and is_one_game and label and (common := _common_denominator(exact[1], longest)):
         exact = ("numerator", [simplest(cell * common) for cell in exact[1]])
         over = [paragraph(f"Exactly, each {subject} is its numerator over"), Display(common)]
-    if longest <= _VERY_LONG or len(rows) == 1 or not all(map(_is_filled, decimals[1])):
+    if longest <= _VERY_LONG or len(rows) == 1 or "" in decimals[1]:
         return filled_table(names, decimals, exact, *others)._replace(sequel=over)
     sequel = [*(over or [paragraph("Exactly:")]), filled_table(names, exact)]
     return filled_table(names, alone, *others)._replace(sequel=sequel)
@@ -99,7 +98,7 @@ def value_table(label: str, subject: str, rows: Sequence[ValueRow], *, is_one_ga
 
 def filled_table(*columns: tuple[str, Sequence[Any]]) -> Table:
     """Of the columns that hold anything, each with its header."""
-    kept = [column for column in columns if any(map(_is_filled, column[1]))]
+    kept = [column for column in columns if any(type(cell) is not str or cell for cell in column[1])]
     return Table([header for header, _ in kept], list(zip(*(cells for _, cells in kept), strict=True)))
 
 
@@ -142,10 +141,6 @@ def conclusion(words: Sequence[Any], value: Value, route: Sequence[Expression] =
     numerator, inverse = exact.numerator % prime, pow(exact.denominator, -1, prime)
     product = Display(Expression("modulo", (Expression("*", (numerator, inverse)), value.residue, prime)))
     return [*blocks, paragraph("Its residue is the numerator times the inverse of the denominator:"), product]
-
-
-def _is_filled(cell: Any) -> bool:
-    return not isinstance(cell, str) or bool(cell)
 
 
 def _decimal(value: Value) -> Decimal | str:

@@ -8,21 +8,20 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
 from exactprob.base.errors import printable
-from exactprob.numbers.formulas import Expression, Factor, Formula, Term, factor, simplest
-from exactprob.numbers.rationals import number_text
+from exactprob.numbers.formulas import Expression, Factor, Factored, Formula, Term, factor, simplest
 from exactprob.pages.blocks import Decimal, Scientific
 from exactprob.pages.text import PRODUCT, QUOTIENT, binding, bracketed_parts
 
 LINE = 343.0  # the article class has 345
 _DIGIT = 5.01
 TYPEWRITER = 5.25
-_DIGITS_PER_LINE = 64
+_DIGITS = re.compile(r"[0-9]{1,64}|.")  # as many as fit a line
 _LETTER = 6.5
 _WIDE_LETTER = 11.0
 _SCRIPT = 0.82
@@ -127,15 +126,17 @@ def _greek(letter: str) -> str | None:
 
 
 class Atom(NamedTuple):
-    """A line may break before an atom unless it is `glued`. An atom of digits may also break inside."""
+    """A line may break before it."""
 
     tex: str
     width: float
-    glued: bool = False
 
 
 _SIGNS = {"+": Atom(" + ", 12.3), "-": Atom(" - ", 12.3), "=": Atom(" = ", 13.4), "*": Atom(r" \cdot ", 7.3)}
-_THIN_SPACE, _OPENING = Atom(r"\,", 1.7), Atom("(", 3.9)
+_THIN_SPACE, _MINUS, _OPENING, _CLOSING = Atom(r"\,", 1.7), Atom("-", 7.8), Atom("(", 3.9), Atom(")", 3.9)
+_CONGRUENT, _MODULO = Atom(r" \equiv ", 13.4), Atom(r"\quad(\mathrm{mod}\ ", 37)
+# A line breaks between the sides of an equation, or else between terms, or else between factors.
+_BREAKS = ({_SIGNS["="], _CONGRUENT}, {_SIGNS["+"], _SIGNS["-"], _MODULO}, {_SIGNS["*"], _THIN_SPACE})
 
 
 def width_of(atoms: Iterable[Atom]) -> float:
@@ -146,10 +147,6 @@ def tex_of(atoms: Iterable[Atom]) -> str:
     return "".join(atom.tex for atom in atoms)
 
 
-def _digits(text: str) -> Atom:
-    return Atom(text, _DIGIT * len(text))
-
-
 def typewriter(text: str) -> str:
     return rf"\texttt{{{''.join(typewriter_letters(text))}}}"
 
@@ -158,18 +155,19 @@ def typeset(
     piece: Any, name: Callable[[str], str] = typewriter, widest: float = _WIDEST_FRACTION
 ) -> list[list[Atom]]:
     """Any piece but words and names, and after it the lines that define its N and D."""
-    if isinstance(piece, Decimal) and "e" in piece.digits:
-        return [[Atom(r"{}\approx ", 13.4), *typeset(Scientific(piece.digits))[0]]]
     if isinstance(piece, Decimal):
-        integer, point, places = piece.digits.removeprefix("-").partition(".")
-        sign = ("{}= " if piece.is_exact else r"{}\approx ") + "-" * piece.digits.startswith("-")
-        number = _glued([_digits(integer), Atom(point, 2.8), _digits(places)], 3)
-        return [[Atom(sign, 21.2 if sign.endswith("-") else 13.4), *number]]
+        return [[Atom("{}= " if piece.is_exact else r"{}\approx ", 13.4), *_number(piece.digits)]]
     if isinstance(piece, Scientific) and "e" in piece.text:
-        mantissa, _, power = piece.text.partition("e")
-        return [[Atom(rf"{mantissa}\cdot10^{{{int(power)}}}", 5 * len(mantissa) + 4 * len(power) + 18)]]
+        return [_number(piece.text)]
     setter = _Typesetter(name, widest)
     return [setter.atoms(float(piece.text) if isinstance(piece, Scientific) else piece), *setter.deferred]
+
+
+def _number(number: object) -> list[Atom]:
+    """An integer, or text such as -0.25 or 6.2e-61."""
+    mantissa, _, power = str(number).partition("e")
+    atoms = [_MINUS if run == "-" else Atom(run, _DIGIT * len(run)) for run in _DIGITS.findall(mantissa)]
+    return [*atoms, Atom(rf"\cdot10^{{{int(power)}}}", 4 * len(power) + 18)] if power else atoms
 
 
 class _Typesetter:
@@ -181,26 +179,22 @@ class _Typesetter:
 
     def atoms(self, value: Any) -> list[Atom]:
         if isinstance(value, Expression):
-            return self._expression(value)
+            return self._operation(value) if value.kind in _SIGNS else self._expression(value)
         if isinstance(value, float):
             return [Atom(r"\infty" if value > 0 else r"-\infty", 18)]
         value = simplest(value)
-        if isinstance(value, Formula):
-            form = factor(value)
-            constant = form.constant
-            numerator = self._product(abs(constant.numerator), form.numerator, form.names, constant < 0)
-            denominator = self._product(constant.denominator, form.denominator, form.names, False)
-        else:
-            constant = mpq(value)
-            numerator, denominator = ([_digits(str(abs(part)))] for part in constant.as_integer_ratio())
-        body = numerator if denominator == [_digits("1")] else [self._fraction(numerator, denominator)]
-        return [Atom("-", 7.8), *_glued(body)] if constant < 0 else body
+        form = factor(value) if isinstance(value, Formula) else Factored((), mpq(value), (), ())
+        above, below = form.constant.as_integer_ratio()
+        body = self._product(above, form.numerator, form.names)
+        if below != 1 or form.denominator:
+            body = self._fraction(body, self._product(below, form.denominator, form.names))
+        return [_MINUS, *body] if above < 0 else body
 
-    def _fraction(self, numerator: list[Atom], denominator: list[Atom]) -> Atom:
+    def _fraction(self, numerator: list[Atom], denominator: list[Atom]) -> list[Atom]:
         if max(width_of(numerator), width_of(denominator)) > self.widest:
             numerator, denominator = self._deferred("N", numerator), self._deferred("D", denominator)
         width = max(width_of(numerator), width_of(denominator)) + 2.5
-        return Atom(rf"\frac{{{tex_of(numerator)}}}{{{tex_of(denominator)}}}", width)
+        return [Atom(rf"\frac{{{tex_of(numerator)}}}{{{tex_of(denominator)}}}", width)]
 
     def _deferred(self, letter: str, atoms: list[Atom]) -> list[Atom]:
         tex = rf"\mathcal{{{letter}}}"
@@ -209,90 +203,77 @@ class _Typesetter:
         self.deferred.append([name, _SIGNS["="], *atoms])
         return [name]
 
-    def _product(
-        self, constant: Any, factors: Sequence[Factor], names: Sequence[str], signed: bool
-    ) -> list[Atom]:
-        atoms = [_digits(str(constant))] if constant != 1 or not factors else []
-        alone = not atoms and len(factors) == 1 and not signed
+    def _product(self, constant: Any, factors: Sequence[Factor], names: Sequence[str]) -> list[Atom]:
+        """Without the constant's sign."""
+        atoms = _number(abs(constant)) if abs(constant) != 1 or not factors else []
         for terms, power in factors:
-            body = [atom for place, term in enumerate(terms) for atom in self._term(term, names, place)]
-            if len(terms) > 1 and (power > 1 or not alone):
+            body = [atom for term in terms for atom in self._term(term, names)]
+            body = body[1:] if body[0] == _SIGNS["+"] else body
+            if len(terms) > 1 and (power > 1 or constant != 1 or len(factors) > 1):
                 body = _bracketed(body)
             atoms += [_THIN_SPACE] * bool(atoms) + body + _raised(power)
         return atoms
 
-    def _term(self, term: Term, names: Sequence[str], place: int) -> list[Atom]:
+    def _term(self, term: Term, names: Sequence[str]) -> list[Atom]:
         coefficient, powers = term
-        atoms = [_digits(str(abs(coefficient)))] if abs(coefficient) != 1 or not any(powers) else []
-        for name, power in zip(names, powers, strict=True):
-            if power:
-                spaced = [_THIN_SPACE] * (bool(atoms) and len(names) > 1)
-                atoms += _glued([*spaced, self._symbol(name), *_raised(power)], len(spaced) + 1)
-        sign = [_SIGNS["-"]] if coefficient < 0 else [_SIGNS["+"]] * bool(place)
-        return [*sign, *_glued(atoms)] if sign else [atoms[0]._replace(glued=False), *atoms[1:]]
-
-    def _symbol(self, name: str) -> Atom:
-        width = sum(_LETTER if "a" <= each <= "v" and each != "m" else _WIDE_LETTER for each in name)
-        return Atom(tex, width) if (tex := _symbol(name)) else self._name(name)
+        atoms = _number(abs(coefficient)) if abs(coefficient) != 1 or not any(powers) else []
+        for name, power in compress(zip(names, powers, strict=True), powers):
+            width = sum(_LETTER if "a" <= each <= "v" and each != "m" else _WIDE_LETTER for each in name)
+            symbol = Atom(tex, width) if (tex := _symbol(name)) else self._name(name)
+            atoms += [_THIN_SPACE] * (bool(atoms) and len(names) > 1) + [symbol, *_raised(power)]
+        return [_SIGNS["-" if coefficient < 0 else "+"], *atoms]
 
     def _name(self, text: str) -> Atom:
         return Atom(self.name(text), TYPEWRITER * len(typewriter_letters(text)))
 
     def _expression(self, expression: Expression) -> list[Atom]:
-        kind, parts = expression.kind, expression.parts
-        if kind in _SIGNS:
-            return self._operation(expression)
-        if kind == "/":
-            return [self._fraction(*map(self.atoms, parts))]
-        if kind == "^":
-            exponent = self.atoms(parts[1])
-            exponent = self._deferred("E", exponent) if width_of(exponent) > self.widest / 2 else exponent
-            return [*self._grouped(*bracketed_parts(expression)[0]), _script("^", exponent)]
-        if kind == "template":
-            inner = list(map(self.atoms, parts[2:]))
-            whole = Atom(parts[1] % tuple(map(tex_of, inner)), 15 + sum(map(width_of, inner)))
-            return inner[0] if parts[1] == "%s" else [whole]  # lines may break inside a bare part
-        if kind == "call":
-            return _bracketed(self.atoms(parts[1]), Atom(f"{parts[0]}(", 10))
-        if kind == "indexed":
-            letter, index = parts
-            shown = self._name(index) if isinstance(index, str) else _digits(number_text(index))
-            return [Atom(letter, 7.5), _script("_", [shown])]
-        return self._operator(kind, [self.atoms(part) for part in parts], parts)
-
-    def _operator(self, kind: str, set_parts: list[list[Atom]], parts: Sequence[Any]) -> list[Atom]:
-        if kind == "e":
-            return [Atom("e", 4.7)]
-        if kind == "modulo":
-            value, residue, prime = set_parts
-            modulus = _bracketed(prime, Atom(r"\quad(\mathrm{mod}\ ", 37))
-            return [*value, Atom(r" \equiv ", 13.4), *_glued(residue), *modulus]
-        index, *ends = map(tex_of, set_parts[1:])
-        tex = rf"\sum_{{{index}={ends[0]}}}^{{{ends[1]}}}" if ends else rf"\lim_{{{index}\to\infty}}"
-        head = Atom(tex, 20 + sum(map(width_of, set_parts[1:])) * _SCRIPT)
-        return [head, *_glued(self._grouped(parts[0], binding(parts[0]) < PRODUCT))]
+        match expression.kind, *expression.parts:
+            case "/", above, below:
+                return self._fraction(self.atoms(above), self.atoms(below))
+            case "^", _, power:
+                exponent = self.atoms(power)
+                exponent = self._deferred("E", exponent) if width_of(exponent) > self.widest / 2 else exponent
+                return [*self._grouped(*bracketed_parts(expression)[0]), _script("^", exponent)]
+            case "template", _, "%s", part:
+                return self.atoms(part)  # lines may break inside it
+            case "template", _, layout, *parts:
+                inner = list(map(self.atoms, parts))
+                return [Atom(layout % tuple(map(tex_of, inner)), 15 + sum(map(width_of, inner)))]
+            case "call", letter, argument:
+                return _bracketed(self.atoms(argument), Atom(f"{letter}(", 10))
+            case "indexed", letter, index:
+                shown = [self._name(index)] if isinstance(index, str) else self.atoms(index)
+                return [Atom(letter, 7.5), _script("_", shown)]
+            case "modulo", *parts:
+                value, residue, prime = map(self.atoms, parts)
+                return [*value, _CONGRUENT, *residue, _MODULO, *prime, _CLOSING]
+            case "sum" | "limit", term, *parts:
+                index, *ends = map(tex_of, inner := list(map(self.atoms, parts)))
+                tex = rf"\sum_{{{index}={ends[0]}}}^{{{ends[1]}}}" if ends else rf"\lim_{{{index}\to\infty}}"
+                head = Atom(tex, 20 + sum(map(width_of, inner)) * _SCRIPT)
+                return [head, *self._grouped(term, binding(term) < PRODUCT)]
+        return [Atom("e", 4.7)]
 
     def _operation(self, expression: Expression) -> list[Atom]:
         atoms: list[Atom] = []
         for part, needs_brackets in bracketed_parts(expression):
-            body = self._grouped(part, needs_brackets)
             is_number = not needs_brackets and (binding(part) == QUOTIENT or _starts_with_a_value(part))
             sign = _THIN_SPACE if expression.kind == "*" and not is_number else _SIGNS[expression.kind]
-            atoms += [sign._replace(glued=expression.kind == "*"), *_glued(body)] if atoms else body
+            atoms += [sign] * bool(atoms) + self._grouped(part, needs_brackets)
         return atoms
 
     def _grouped(self, value: Any, needs_brackets: bool) -> list[Atom]:
         atoms = self.atoms(value)
-        if not needs_brackets:
-            return atoms
-        if not any(r"\frac" in atom.tex or r"\binom" in atom.tex for atom in atoms):
-            return _bracketed(atoms)
-        # Unlike \left and \right, these may end up on different lines.
-        return [Atom(r"\biggl(", 7.4), *_glued(atoms), Atom(r"\biggr)", 7.4, True)]
+        if needs_brackets and re.search(r"\\frac|\\binom", tex_of(atoms)):
+            # Unlike \left and \right, these may end up on different lines.
+            return [Atom(r"\biggl(", 7.4), *atoms, Atom(r"\biggr)", 7.4)]
+        return _bracketed(atoms) if needs_brackets else atoms
 
 
-def _bracketed(atoms: list[Atom], opening: Atom = _OPENING) -> list[Atom]:
-    return [opening, *_glued(atoms), Atom(")", 3.9, True)]
+def _bracketed(inner: list[Atom], opening: Atom = _OPENING) -> list[Atom]:
+    """No line breaks inside short brackets."""
+    atoms = [opening, *inner, _CLOSING]
+    return [Atom(tex_of(atoms), width_of(atoms))] if width_of(atoms) < LINE / 4 else atoms
 
 
 def _starts_with_a_value(part: Any) -> bool:
@@ -300,46 +281,28 @@ def _starts_with_a_value(part: Any) -> bool:
     return not isinstance(part, Expression) or (part.kind in "+*" and _starts_with_a_value(part.parts[0]))
 
 
-def _glued(atoms: list[Atom], count: int = 1) -> list[Atom]:
-    return [*(atom._replace(glued=True) for atom in atoms[:count]), *atoms[count:]]
-
-
 def _raised(power: int) -> list[Atom]:
-    return [] if power == 1 else [_script("^", [_digits(str(power))])]
+    return [] if power == 1 else [_script("^", _number(power))]
 
 
 def _script(sign: str, atoms: list[Atom]) -> Atom:
-    return Atom(f"{sign}{{{tex_of(atoms)}}}", width_of(atoms) * _SCRIPT + 0.6, True)
+    return Atom(f"{sign}{{{tex_of(atoms)}}}", width_of(atoms) * _SCRIPT + 0.6)
 
 
-def broken(atoms: Sequence[Atom]) -> Iterator[str]:
-    """The TeX of each line. A run of digits too long for one goes on in the next, 64 to a line."""
+def broken(atoms: list[Atom]) -> Iterator[str]:
+    """The TeX of each line."""
     line: list[Atom] = []
-    used = 0.0
-    for group in _groups(atoms):
-        fits_a_line = width_of(group) <= _ROOM
-        for unit in [group] if fits_a_line else ([atom] for atom in group):
-            width = width_of(unit)
-            if width > _DIGITS_PER_LINE * _DIGIT and len(unit) == 1 and unit[0].tex.isdigit():
-                *full, rest = runs(unit[0].tex, _DIGITS_PER_LINE)
-                yield from [tex_of(line)] * bool(line) + full
-                line, used = [_digits(rest)], _DIGIT * len(rest)
-                continue
-            if line and used + width > _ROOM:
-                yield tex_of(line)
-                line, used = [], 0.0
-            line += unit
-            used += width
+    for unit in _units(atoms, _BREAKS):
+        if line and width_of(line + unit) > _ROOM:
+            yield tex_of(line)
+            line = []
+        line += unit
     yield tex_of(line)
 
 
-def _groups(atoms: Sequence[Atom]) -> Iterator[list[Atom]]:
-    """What should stay on one line: a whole side of an equation if it fits, and else the glued atoms."""
-    for side in _split(atoms, lambda atom: atom.tex == " = "):
-        fits = len(side) > 2 and width_of(side) <= _ROOM
-        yield from [side] if fits else _split(side, lambda atom: not atom.glued)
-
-
-def _split(atoms: Sequence[Atom], is_first: Callable[[Atom], bool]) -> list[list[Atom]]:
-    starts = [place for place, atom in enumerate(atoms) if not place or is_first(atom)]
-    return [list(atoms[start:end]) for start, end in pairwise([*starts, len(atoms)])]
+def _units(atoms: list[Atom], breaks: Sequence[set[Atom]]) -> list[list[Atom]]:
+    """What stands between two of the first breaks stays together if it fits a line."""
+    if width_of(atoms) <= _ROOM or len(atoms) == 1:
+        return [atoms]
+    starts = [place for place, atom in enumerate(atoms) if not place or not breaks or atom in breaks[0]]
+    return [unit for start, end in pairwise([*starts, None]) for unit in _units(atoms[start:end], breaks[1:])]
