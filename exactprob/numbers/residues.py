@@ -58,17 +58,6 @@ def compute_p_adically(prime: int, compute: Computation) -> list[int | None]:
     return next(residues for residues in attempts if residues is not None)
 
 
-def try_modulo(prime: int, compute: Computation) -> list[int | None] | None:
-    """None if a divisor vanishes modulo the prime."""
-    import flint
-
-    make, modulus = (flint.nmod, prime) if prime < 2**64 else (LongResidue, mpz(prime))
-    try:
-        return list(map(int, compute(lambda value: make(residue_of(value, prime), modulus))))
-    except ZeroDivisionError:
-        return None
-
-
 def try_p_adically(prime: int, precision: int, compute: Computation) -> list[int | None] | None:
     """None if that many p-adic digits are too few."""
     try:

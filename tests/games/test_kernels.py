@@ -7,7 +7,7 @@ import pytest
 from gmpy2 import mpq, prev_prime
 
 from exactprob import ExactProbError, Roulette
-from exactprob.games.roulette import kernels, lanes
+from exactprob.games.roulette import kernels
 from exactprob.games.roulette.audit import float_chances
 from exactprob.games.roulette.kernels import double_bounds, seat_residues, wide_bounds
 from exactprob.games.roulette.lanes import PRIME_BITS, write_up_error
@@ -25,7 +25,7 @@ def random_case(seed):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_kernels_and_bounds_agree_with_fractions(seed, monkeypatch):
-    monkeypatch.setattr(lanes, "_STATES_PER_RUN", [50, 10**6][seed % 2])
+    monkeypatch.setattr("exactprob.games.roulette.rules._STATES_PER_RUN", [50, 10**6][seed % 2])
     case = random_case(seed)
     rules, expected = case.rules, oracle.roulette(*case, number=mpq)
     seats = range(case.players)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from exactprob import InputError, LimitError, NoResidueError, decimal, residue, to_sympy
 from exactprob.numbers.parsing import parse_exact
 from exactprob.numbers.rationals import digit_count, number_text, scientific
-from exactprob.numbers.residues import compute_p_adically, try_modulo
+from exactprob.numbers.residues import compute_p_adically
 from tests.oracles import games as oracle
 
 PRIMES = st.sampled_from([2, 3, 5, 7, 998244353, 2**61 - 1, 2**127 - 1])
@@ -71,7 +71,6 @@ def test_a_residue_is_found_past_vanishing_divisors(steps, prime):
 
     expected = [oracle.residue(compute(Fraction)[0], prime)]
     assert compute_p_adically(prime, compute) == expected
-    assert try_modulo(prime, compute) in (None, expected)
 
 
 @pytest.mark.parametrize("modulus", [0, 1, -7, 561, 10**9 + 8, 7.0, True, "7"])

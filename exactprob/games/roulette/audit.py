@@ -2,6 +2,7 @@
 
 import math
 import sys
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -123,19 +124,11 @@ def float_chances(case: Case, is_compiled: bool) -> list[float]:
     """
     players = case.players
     chambers = float(case.chambers) if case.chambers <= sys.float_info.max else math.inf
-    steps = [case.passes % size for size in range(1, players + 1)]
-    layer: Any = [1.0] + [0.0] * (players - 1)
-    if is_compiled:
-        import numpy as np
-
-        from exactprob.games.roulette.lanes import layer_runs
-
-        layer, gun_steps = np.array(layer), np.array(steps)
-        for first, end in layer_runs(case.rules, "doubles"):
-            prepared(_close_layers, True)(layer, first, end, chambers, gun_steps)
-    else:
-        _close_layers(layer, 1, players, chambers, steps)
-    return [float(layer[-seat]) for seat in range(players)]
+    steps = array("q", [case.passes % size for size in range(1, players + 1)])
+    layer = array("d", [1] + [0] * (players - 1))
+    for first, end in rules.layer_runs(case.rules, "doubles"):
+        prepared(_close_layers, is_compiled)(layer, first, end, chambers, steps)
+    return [layer[-seat] for seat in range(players)]
 
 
 def _close_layers(layer: Any, first: int, end: int, chambers: float, steps: Any) -> None:

@@ -17,7 +17,7 @@ from exactprob.games.roulette.chances import Chances
 from exactprob.games.roulette.rules import Case, check_fractions, check_total, map_cases, read_case
 from exactprob.numbers.answers import Value
 from exactprob.numbers.fields import Interval
-from exactprob.numbers.parsing import parse_exact, read_rational
+from exactprob.numbers.parsing import parse_exact, read_named
 from exactprob.numbers.rationals import DEFAULT_PLACES, DIGITS_PER_BIT, brief, digit_count, fixed, number_text
 from exactprob.numbers.residues import CONTEST_PRIME, reduce_modulo
 from exactprob.pages.text import JsonObject, notes_json
@@ -50,7 +50,8 @@ def read_contest(source: Readable) -> list[Case]:
     if not numbers:
         raise file.error(min(titles, default=None), "expected the number of cases, then n c k")
     count, first_line = numbers[0]
-    if has_count := len(lines[first_line]) == 1 or (len(lines) == 1 and len(numbers) % 3 == 1):
+    has_count = len(lines[first_line]) == 1 or (len(lines) == 1 and len(numbers) % 3 == 1)
+    if has_count:
         del numbers[0], lines[first_line]
     for line, words in lines.items():
         if len(words) % 3 and (len(numbers) % 3 or not has_count):
@@ -124,11 +125,8 @@ def _is_title(words: list[str]) -> bool:
 
 
 def _integer(file: Source, line: int, word: str) -> int:
-    try:
-        if _WHOLE.fullmatch(word) and (number := read_rational(word, "a count")).denominator == 1:
-            return int(number)
-    except LimitError as error:
-        raise file.placed(line, error) from None
+    if _WHOLE.fullmatch(word) and (number := read_named(word, file.place(line))).denominator == 1:
+        return int(number)
     advice = "; write it without a mark between the thousands" if _GROUPED.fullmatch(word) else ""
     raise file.error(line, f"{quoted(word)} is not a whole number{advice}")
 

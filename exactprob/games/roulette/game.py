@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gmpy2 import mpq
 
@@ -193,8 +193,7 @@ class RouletteReport(ChanceReport):
         return {key: entry for key, entry in content.items() if entry} | notes
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(NamedTuple):
     """Games that differ only in their players, in ascending order, as one table."""
 
     reports: Sequence[RouletteReport]

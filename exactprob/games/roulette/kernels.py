@@ -17,8 +17,8 @@ from exactprob.base.errors import ExactProbError
 from exactprob.base.running import map_on_cores, progress
 from exactprob.games.roulette import lanes
 from exactprob.games.roulette import rules as plain
-from exactprob.games.roulette.lanes import LIMB_BITS, PRIME_BITS, PRIME_LANES, by_seat, gun_steps, layer_runs
-from exactprob.games.roulette.rules import DOUBLE_SCALE, Rules, SeatBounds
+from exactprob.games.roulette.lanes import LIMB_BITS, PRIME_BITS, PRIME_LANES, by_seat, gun_steps
+from exactprob.games.roulette.rules import DOUBLE_SCALE, Rules, SeatBounds, layer_runs
 from exactprob.numbers.residues import reduce_modulo
 
 # In fixed point, a chance of winning is stored times 2^127, so that 1 fits, and a factor times 2^128.
@@ -275,7 +275,9 @@ class Remainders:
             self._levels.append(paired + level[2 * len(paired) :])
         self._modulus, self._factor = level[0], factor
         # The sum of modulus / prime over all primes is, modulo each prime, that prime's own term.
-        cofactors = self._reduce(self._sum_over_cofactors([mpz(1)] * len(primes)))
+        cofactors = [self._sum_over_cofactors([mpz(1)] * len(primes))]
+        for level in self._levels[-2::-1]:
+            cofactors = [cofactors[place // 2] % product for place, product in enumerate(level)]
         self._weights = list(map(gmpy2.invert, cofactors, primes))
 
     def recover(self, residues: Sequence[int]) -> mpz:
@@ -291,12 +293,6 @@ class Remainders:
             paired = [first * right + second * left for first, second, left, right in pairs]
             terms = paired + terms[2 * len(paired) :]
         return terms[0]
-
-    def _reduce(self, number: mpz) -> list[mpz]:
-        rests = [number]
-        for level in self._levels[-2::-1]:
-            rests = [rests[place // 2] % product for place, product in enumerate(level)]
-        return rests
 
 
 def exact_bounds(rules: Rules, seats: Sequence[int]) -> SeatBounds:

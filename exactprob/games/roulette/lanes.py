@@ -6,7 +6,7 @@ type because Numba's cache would not notice a change in another.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,6 @@ from numba.extending import models, register_model
 
 from exactprob.base.arrays import Array
 from exactprob.base.compiling import compiled, helper, intrinsic
-from exactprob.base.running import progress
 from exactprob.games.roulette.rules import Case, Rules
 
 # Enough lanes to hide the latency of one step, and few enough for a layer to stay in the cache.
@@ -31,7 +30,6 @@ LIMB_BITS = 48
 
 _LIMB = 2.0**LIMB_BITS
 _ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number
-_STATES_PER_RUN = 4_000_000
 
 # The proof in docs/exactness.md needs every hit chance to be at least the number of players times this.
 # It also needs few enough players, which `limits.MAX_PLAYERS` sees to.
@@ -41,17 +39,6 @@ _UNIT = 1.05 * 2.0**-53  # one rounding; the extra 5% covers products of errors
 _TAIL = 2.0**-64  # over e^-45, the weight of the terms past `lap_terms`
 _FAR_WEIGHT = 1 / 2900  # over e^-8
 _SLACK = 2.0**-50  # covers rounding the gap, the margin and the sums that compare them
-
-
-def layer_runs(rules: Rules, label: str) -> Iterator[tuple[int, int]]:
-    """The layers of `first` to `end - 1` others, in runs short enough for Ctrl-C and a progress bar."""
-    first = 1
-    with progress(label, rules.states) as advance:
-        while first < rules.players:
-            end = min(rules.players, math.isqrt(first**2 + 2 * _STATES_PER_RUN) + 1)
-            yield first, end
-            advance((end**2 - first**2) // 2)
-            first = end
 
 
 def gun_steps(rules: Rules) -> Array:

@@ -36,6 +36,7 @@ DOUBLE_SCALE = 2**62  # of the bounds from doubles
 
 # Loading the kernels takes this long, once. Each game is told how much of that it must make up for.
 LOADING_SECONDS = 0.5
+_STATES_PER_RUN = 4_000_000
 _LONGEST_THREADED_PASS = 20_000_000  # states
 
 
@@ -344,6 +345,17 @@ def multimodular_seconds(rules: Rules, seats: int) -> float:
     limbs = rules.bits / rules.states / 48
     per_prime = 3.5e-10 * (rules.states + rules.players * (20 + limbs)) + 2e-5 + 4e-6 * seats
     return 5e-4 + max(rules.bits / 50, 64) * per_prime
+
+
+def layer_runs(rules: Rules, label: str) -> Iterator[tuple[int, int]]:
+    """The layers of `first` to `end - 1` others, in runs short enough for Ctrl-C and a progress bar."""
+    first = 1
+    with progress(label, rules.states) as advance:
+        while first < rules.players:
+            end = min(rules.players, math.isqrt(first**2 + 2 * _STATES_PER_RUN) + 1)
+            yield first, end
+            advance((end**2 - first**2) // 2)
+            first = end
 
 
 def map_passes(work: Callable[[Task], Result], tasks: Iterable[Task], states: int) -> Iterator[Result]:
