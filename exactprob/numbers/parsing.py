@@ -81,8 +81,8 @@ def read_named(value: object, name: str) -> mpq:
     """As `read_rational`, with the name in every refusal."""
     try:
         return read_rational(value, "it")
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+    except (InputError, LimitError) as error:
+        raise type(error)(f"{name}: {error}") from None
 
 
 def read_threshold(value: object, name: str) -> mpq:

@@ -69,3 +69,4 @@ def test_a_bad_file_is_refused_by_name(text, message):
 
 def test_a_huge_case_is_over_the_limit():
     assert "line 2" in refusal(f"1\n{'9' * 5000} {'9' * 5000} 1\n", LimitError, read_contest)
+    assert "line 2" in refusal(f"1\n2 {'9' * 2 * 10**6} 1\n", LimitError, read_contest)
