@@ -255,13 +255,13 @@ def _restrict(
 def _transpose(
     first: Indices, columns: Indices, ids: Indices, new_first: Indices, new_columns: Indices, new_ids: Indices
 ) -> None:
-    """Each new row is filled backwards from its end, which so becomes its start."""
+    """Each new row is filled backwards from its end, which so becomes its start. Entries keep their order."""
     for column in columns:
         new_first[column] += 1
     for state in range(1, len(new_first)):
         new_first[state] += new_first[state - 1]
     for state in range(len(first) - 2, -1, -1):
-        for entry in range(first[state], first[state + 1]):
+        for entry in range(first[state + 1] - 1, first[state] - 1, -1):
             new_first[columns[entry]] = place = new_first[columns[entry]] - 1
             new_columns[place], new_ids[place] = state, ids[entry]
 

@@ -335,7 +335,7 @@ class _Quotient:
             return _Equation(self.classes.item(state), regions.settled_ids[state], terms)
         for target, chance in self.arena.model.moves(choice):
             to = self.classes.item(target)
-            terms[to] = terms.get(to, 0) + chance
+            terms[to] = terms[to] + chance if to in terms else chance
         return _Equation(self.classes.item(state), regions.objective.gain_ids[choice], terms)
 
 

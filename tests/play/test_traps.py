@@ -71,6 +71,12 @@ def test_value_iteration_in_doubles_gets_a_wrong_value_or_a_strategy_that_loses_
     assert values[0] != pytest.approx(float(trap.value)) or earned != trap.value
 
 
+@pytest.mark.parametrize("aim", [{"target": "T"}, {"reward": 1}])
+def test_the_first_of_several_sure_wins_is_taken(aim, either_size):
+    table = {0: (1, {name: {"T": 1} for name in "abc"}), "T": None}
+    assert game_from(table, 0).solve(**aim).strategy() == {0: "a"}
+
+
 def test_waiting_is_listed_as_a_best_choice():
     assert game_from(TRAPS["waiting ties"].table | ENDS, 0).solve("T").best_choices() == ("wait", "go")
 
