@@ -1,7 +1,7 @@
 """From any reader's draft to a checked model, in time linear in the file."""
 
 from array import array
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -87,14 +87,10 @@ def build(draft: Draft, layout: str | None = None) -> Loaded:
     draft.check_size(len(draft.names), len(draft.targets))
     grouped = _Grouped(draft)
     # Real files have few distinct rows of chances, so each is checked and converted once.
-    distinct: dict[Texts, int] = defaultdict(count().__next__)
-    row_of = list(map(distinct.__getitem__, grouped.by_choice(tuple(grouped.chances))))
-
-    def first_choice_with(texts: Texts) -> int | None:
-        return grouped.choices[row_of.index(distinct[texts])] if texts in distinct else None
-
-    mender = Mender(draft, [*distinct, tuple(draft.start_chances.values())], first_choice_with)
-    rows = list(map(mender.chances, distinct))
+    firsts: dict[Texts, int] = {}  # the first choice with each
+    row_of = list(map(firsts.setdefault, grouped.by_choice(tuple(grouped.chances)), grouped.choices))
+    mender = Mender(draft, [*firsts, tuple(draft.start_chances.values())])
+    rows = {choice: mender.chances(texts, choice) for texts, choice in firsts.items()}
     if draft.done_moves:  # only now, so that the rows that it drops are checked too
         _end_after_done_moves(draft, mender.parsed)
         return build(draft, layout)
@@ -138,14 +134,10 @@ class _Grouped:
     def __init__(self, draft: Draft) -> None:
         self.first_choice: Sequence[int] = range(len(draft.names) + 1)
         if draft.choice_states:
-            counts = [0] * len(draft.names)
-            for state in draft.choice_states:
-                counts[state] += 1
-            for state, choices in enumerate(counts if 0 in counts else ()):
-                if not choices:  # an absorbing state has one choice, without moves
-                    draft.add_choice(state, "")
-                    counts[state] = 1
-            self.first_choice = array("i", accumulate(counts, initial=0))
+            for state in sorted(set(range(len(draft.names))).difference(draft.choice_states)):
+                draft.add_choice(state, "")  # an absorbing state has one choice, without moves
+            sizes = picked(Counter(draft.choice_states), range(len(draft.names)))
+            self.first_choice = array("i", accumulate(sizes, initial=0))
         self.choices: Sequence[int] = range(self.first_choice[-1])
         self.positions: Sequence[int] = self.choices
         runs = draft.run_choices
@@ -186,10 +178,10 @@ def _is_sorted(numbers: Sequence[int]) -> bool:
     return all(map(le, numbers, islice(numbers, 1, None)))
 
 
-def _add_moves(builder: ModelBuilder, grouped: _Grouped, rows: list[Chances], row_of: Sequence[int]) -> None:
-    ids = [array("i", map(builder.chance_id, row)) for row in rows]
-    flat = array("i", b"".join(picked([row.tobytes() for row in ids], row_of)))
-    is_tidy = len(flat) == len(grouped.targets) and not any(ZERO_ID in row for row in ids)
+def _add_moves(builder: ModelBuilder, grouped: _Grouped, rows: dict[int, Chances], row_of: list[int]) -> None:
+    ids = {first: array("i", map(builder.chance_id, row)) for first, row in rows.items()}
+    flat = array("i", b"".join(picked({first: row.tobytes() for first, row in ids.items()}, row_of)))
+    is_tidy = len(flat) == len(grouped.targets) and not any(ZERO_ID in row for row in ids.values())
     if is_tidy and not grouped.repeats_a_target():
         builder.add_tidy_choices(grouped.first_move[1:], grouped.targets, flat)
         return
@@ -261,15 +253,15 @@ def _starts(draft: Draft, mender: Mender) -> list[Distribution]:
     chances = mender.chances(tuple(draft.start_chances.values()))
     if not chances:
         raise draft.source.error(None, "the chances of the start add up to 0, not 1")
-    return [_totals(zip(draft.start_chances, chances, strict=True))]
+    return [totals(zip(draft.start_chances, chances, strict=True))]
 
 
-def _totals(amounts: Iterable[tuple[Key, Exact]]) -> dict[Key, Exact]:
+def totals(amounts: Iterable[tuple[Key, Exact]]) -> dict[Key, Exact]:
     """The total for each key, without zeros."""
-    totals: dict[Key, Exact] = {}
+    sums: dict[Key, Exact] = {}
     for key, amount in amounts:
-        totals[key] = simplest(totals[key] + amount) if key in totals else amount
-    return {key: total for key, total in totals.items() if total}
+        sums[key] = simplest(sums[key] + amount) if key in sums else amount
+    return {key: total for key, total in sums.items() if total}
 
 
 def _reward(
@@ -300,15 +292,15 @@ def _reward(
                 if len(lottery) > 1:
                     lotteries[choice, target] = lottery
     if as_game:
-        return Reward(_totals(by_state), by_move, _totals(by_choice), lotteries=lotteries)
-    return Reward(_totals(by_state + by_choice), by_move, lotteries=lotteries)
+        return Reward(totals(by_state), by_move, totals(by_choice), lotteries=lotteries)
+    return Reward(totals(by_state + by_choice), by_move, lotteries=lotteries)
 
 
 def _lotteries(moves: list[tuple[int, Exact, Exact]]) -> dict[int, list[tuple[Exact, Exact]]]:
     """From triples (target, chance, amount): each target's distinct amounts, after their chances given it."""
-    chances = _totals((target, chance) for target, chance, _ in moves)
+    chances = totals((target, chance) for target, chance, _ in moves)
     lotteries: dict[int, list[tuple[Exact, Exact]]] = {target: [] for target in chances}
-    for (target, paid), chance in _totals(((target, paid), chance) for target, chance, paid in moves).items():
+    for (target, paid), chance in totals(((target, paid), chance) for target, chance, paid in moves).items():
         if target in chances:
             lotteries[target].append((simplest(chance / chances[target]), paid))
     return lotteries

@@ -31,7 +31,7 @@ START_LABEL = "init"
 DAMAGED_COMMENT = "this comment of exactprob's is damaged; mend or delete it"
 _NUMBER = re.compile(r"[+-]?[.,]?[0-9][0-9.,/%eE+\s-]*")
 _OPERATORS = frozenset("+*^")
-_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
+NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _RESPELLED_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,15}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})(?:e[+-]?[0-9]{1,2})?")
 # Such as Aa, AaBb, XAXa and AA x Aa: each gene has two letters.
 _GENOTYPE = re.compile(r"(?:(?:([a-z])\1|x[a-z](?:x[a-z]|y))(?:[\W_]*(?:x[\W_]*)?))+|\W+(?:([a-z])\2\W*)+")
@@ -161,14 +161,11 @@ class Draft:
     def state_of(self, choice: int) -> int:
         return self.choice_states[choice] if self.choice_states else choice
 
-    def begin_run(self, choice: int, line: int | None = None) -> None:
-        self.run_choices.append(choice)
-        self.run_starts.append(len(self.targets))
-        self.run_lines.append(line or 0)
-
     def add_move(self, choice: int, target: int, chance: str, line: int | None = None) -> None:
         if not self.run_choices or self.run_choices[-1] != choice:
-            self.begin_run(choice, line)
+            self.run_choices.append(choice)
+            self.run_starts.append(len(self.targets))
+            self.run_lines.append(line or 0)
         places = self.amount_places if self.kind == "weights" else self.chance_places
         if not (place := places.get(chance)):
             place = places[chance] = Place(chance, self.source, line, self.state_of(choice))
@@ -186,8 +183,11 @@ class Draft:
         firsts: dict[str, int] = {}
         self.chances = list(picked(chances, list(map(firsts.setdefault, chances, count()))))
         for text, move in firsts.items():
-            state = self.state_of(self.run_choices[bisect_right(self.run_starts, move) - 1])
-            self.chance_places[text] = Place(text, self.source, None, state)
+            self.chance(text, self.state_of(self.run_choices[bisect_right(self.run_starts, move) - 1]))
+
+    def chance(self, text: str, state: int, line: int | None = None) -> str:
+        """Enter the text of a chance, and return it."""
+        return self.chance_places.setdefault(text, Place(text, self.source, line, state)).text
 
     def amount(self, text: str, state: int, line: int | None, source: Source | None = None) -> str:
         """Enter the text of a reward, and return it."""
@@ -324,7 +324,7 @@ def parse_texts(draft: Draft) -> dict[str, Exact]:
         except (InputError, LimitError) as error:
             raise draft.placed(place, error) from None
     spelled = (draft.spellings.get(text, text) for text in places if values)
-    used = dict.fromkeys(name for text in spelled for name in _NAME.findall(text) if is_name(name))
+    used = dict.fromkeys(name for text in spelled for name in NAME.findall(text) if is_name(name))
     for name in values:
         if name not in used:
             others = suggestion(name, used) or "; it has only numbers"

@@ -1,11 +1,10 @@
 """Reading a table with one move in each row."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from itertools import islice, product
+from itertools import dropwhile
 
 from exactprob.base.errors import InputError, LimitError, quoted
 from exactprob.formats import drafts
@@ -53,7 +52,6 @@ _FRACTION = re.compile(r"[0-9]+/[0-9]+")
 _YES = re.compile(r"true|1([.,]0)?|yes|[ytx]|wahr|vrai|verdadei?ro|vero|waar", re.IGNORECASE)
 _MARK = re.compile(rf"{_YES.pattern}|false|0([.,]0)?|no|[nf-]?|falsch|faux|falso|onwaar", re.IGNORECASE)
 _NO_PLAYER = ("", "-", "chance", "nobody", "none")
-_MOST_GUESSES = 4
 _MOST_LISTED = 8
 
 
@@ -104,9 +102,26 @@ def names_both_ends(cells: list[str]) -> bool:
     return is_header(cells) or (roles.count("from") == roles.count("to") == 1 and not has_numbers)
 
 
-def header_position(head: list[TableRow], is_header: Callable[[list[str]], bool]) -> int | None:
-    for position, (_, cells) in enumerate(head):
-        if is_header(cells):
+def find_header(
+    splittings: Sequence[SplitTable], options: ReadOptions, fits: Callable[[list[str]], bool] = is_header
+) -> "HeadedList | None":
+    """Under any separator: the first row that has most of the named headings, or else the first that fits."""
+    if wanted := {heading.casefold() for heading in options.columns.values()}:
+        rows = [(table, *row) for table in splittings for row in table.head] or [(splittings[0], 1, [""])]
+        best = max(rows, key=lambda row: (len(wanted & set(map(str.casefold, row[2]))), width(row[2]) > 2))
+        return HeadedList(*best, options)
+    for table in splittings:
+        if row := _header_row(table.head, fits):
+            # Split at its spaces, "From state,To dry,To wet" has known headings too.
+            others = (dict(other.head).get(row[0], []) for other in splittings if other is not table)
+            if not table.is_spaced or all(width(cells) <= 2 for cells in others):
+                return HeadedList(table, *row, options)
+    return None
+
+
+def _header_row(head: list[TableRow], fits: Callable[[list[str]], bool]) -> TableRow | None:
+    for position, (line, cells) in enumerate(head):
+        if fits(cells):
             below = [row for _, row in head[position + 1 :] if any(row)]
             is_matrix = [row[0] for row in below] == cells[1 : width(cells)]
             if {"probability", "weight"}.isdisjoint(map(loose_role_of, cells)):  # as in state,play,end
@@ -115,44 +130,93 @@ def header_position(head: list[TableRow], is_header: Callable[[list[str]], bool]
             # In start,end,p above start,lose,1-p the words are states.
             states = {cell for row in below if row != cells for cell in row[:2]}
             is_move = cells[2:3] == ["p"] and not states.isdisjoint(cells[:2])
-            return None if is_matrix or is_move else position
+            return None if is_matrix or is_move else (line, cells)
         if len(filled(cells)) >= 3 and is_number(cells[2]) and is_number(filled(cells)[-1]):
             return None  # moves have begun, so nothing further down is the header
     return None
 
 
-def read_headed_list(table: SplitTable, position: int, options: ReadOptions) -> Loaded:
-    """A column of choices counts, unless it only labels moves, whose chances add up to 1 in each state."""
-    if options.by_columns:
-        flag = options.flag("by_columns")
-        raise table.source.error(None, f"this is an edge list and no matrix, so leave out {flag}")
-    read, header, places = partial(_read, table, position), _header(table, position), {}
-    with suppress(InputError):  # reading says what is wrong
-        places = _places(header, options.columns, True)
-    is_game = options.wanted == "game"
-    is_divided = "weight" in places or options.mending == "normalize"  # then no sum shows pooled choices
-    if "choice" in {*places, *options.columns, *map(_role_of, header)}:
+class HeadedList:
+    def __init__(self, table: SplitTable, line: int, header: list[str], options: ReadOptions) -> None:
+        self.table, self.line, self.header, self.options = table, line, header, options
+        self.below = [cells for number, cells in table.head if number > line and not is_comment(cells)]
+        if table.is_spaced:
+            self.header = header[header[0] == "#" :]
+            joined = [cell.replace("\t", " ") for cell in _SPACED_HEADING.findall("\t".join(self.header))]
+            self.header = joined if set(map(width, self.below)) == {len(joined)} else self.header
+
+    def read(self) -> Loaded:
+        """A column of choices counts, unless it only labels moves whose chances add up in each state."""
+        source, options, places = self.table.source, self.options, {}
+        if options.by_columns:
+            raise source.error(None, f"this is an edge list, so leave out {options.flag('by_columns')}")
+        with suppress(InputError):  # reading says what is wrong
+            places = _places(self.header, options.columns, True)
+        is_game = options.wanted == "game"
+        is_divided = "weight" in places or not options.has_sums  # then no sum shows pooled choices
+        has_choices = "choice" in {*places, *options.columns, *map(_role_of, self.header)}
+        # The choices may also stand under a heading that we do not know.
+        ignored = [cell for place, cell in enumerate(self.header) if cell and place not in places.values()]
         try:
-            return read(options, is_game or is_divided or "choice" in options.columns)
+            loaded = self._read(
+                options, is_game or (has_choices and is_divided) or "choice" in options.columns
+            )
         except AdvisedError as error:
-            try:
-                return read(options, True)
-            except InputError as game_error:
-                raise (game_error if error.is_like_choices else error) from None
-    # The choices may stand under a heading that we do not know.
-    ignored = [cell for place, cell in enumerate(header) if cell and places and place not in places.values()]
-    advice_for = partial(_choice_advice, table, position, options, "player" in places)
-    try:
-        loaded = read(options, is_game)
-    except AdvisedError as error:
-        if advice := advice_for(ignored):
-            error.advice = [(f"; {advice}", {})]
-        raise
-    if is_divided and (advice := advice_for(cell for cell in ignored if is_game or _hints("choice", cell))):
-        way_out = "read the table as a chain" if is_game else "delete that column"
-        cause = f"no state has a choice to make; {advice}; if not, {way_out}"
-        loaded.notes.append(Refusal(f"{table.source.name}: {cause}"))
-    return loaded
+            if has_choices:
+                try:
+                    return self._read(options, True)
+                except InputError as game_error:
+                    raise (game_error if error.is_like_choices else error) from None
+            if places and (advice := self._choice_advice(ignored, "player" in places)):
+                error.advice = [(f"; {advice}", {})]
+            raise
+        suspects = (cell for cell in ignored if is_game or _hints("choice", cell))
+        if is_divided and not has_choices and (advice := self._choice_advice(suspects, "player" in places)):
+            way_out = "read the table as a chain" if is_game else "delete that column"
+            cause = f"no state has a choice to make; {advice}; if not, {way_out}"
+            loaded.notes.append(Refusal(f"{source.name}: {cause}"))
+        return loaded
+
+    def _read(self, options: ReadOptions, with_choices: bool) -> Loaded:
+        table, line, header = self.table, self.line, self.header
+        try:
+            places = _places(header, options.columns, with_choices)
+        except InputError as error:
+            if options.columns:
+                raise table.source.placed(line, error) from None
+            raise unknown_header(table, options, line, str(error)) from None
+        draft = Draft(table.source, options)
+        draft.mention(cells for number, cells in table.head if number < line)
+        draft.mention([heading] for heading in header if heading not in options.columns.values())
+        read_edges(draft, dropwhile(lambda row: row[0] <= line, table.rows()), places, header)
+        for place, heading in enumerate(header if "done" not in places else ()):
+            marks = (cells[place] for cells in self.below if place < len(cells))
+            if place not in places.values() and _hints("done", heading) and all(map(_MARK.fullmatch, marks)):
+                typed = options.typed_columns({**options.columns, "done": heading})
+                cause = f"if the column {quoted(heading)} marks the moves that end the game, give {typed}"
+                draft.refuse(line, f"{cause}; if not, delete it")
+        table.respell(draft)
+        return build(draft)
+
+    def _choice_advice(self, ignored: Iterable[str], has_players: bool) -> str | None:
+        """Of the ignored columns that make a game, the one with fewest choices. A remark is in one row."""
+        options, ranks = self.options, {}
+        for heading in ignored:
+            with suppress(InputError, LimitError):
+                columns = {**options.columns, "choice": heading}
+                game = self._read(
+                    replace(options, wanted="game", goal=MAXIMIZER, columns=columns), True
+                ).model
+                if len(game.choice_names) > len(game.states):
+                    ranks[heading] = not _hints("choice", heading), len(game.choice_names)
+        if not ranks:
+            return None
+        heading = min(ranks, key=ranks.__getitem__)
+        typed = options.typed_columns({**options.columns, "choice": heading})
+        if not options.goal and not has_players:
+            typed += " and --max or --min" if options.has_flags else ' and the goal "max" or "min"'
+        reader = " to read_game" * (options.wanted == "chain")
+        return f"if the ignored column {quoted(heading)} holds the choices, give {typed}{reader}"
 
 
 def read_edges(draft: Draft, rows: Iterable[TableRow], places: dict[str, int], header: list[str]) -> None:
@@ -202,15 +266,22 @@ def read_edges(draft: Draft, rows: Iterable[TableRow], places: dict[str, int], h
     draft.mention(cells for _, cells in comments)
 
 
-def unknown_header(table: SplitTable, options: ReadOptions, line: int, cause: str) -> AdvisedError:
-    """A refusal that shows the --columns to type."""
+def unknown_header(table: SplitTable, options: ReadOptions, line: int, cause: str = "") -> AdvisedError:
+    """A refusal that shows the --columns to type, if the table has no column to spare."""
     header, *rows = [cells for number, cells in table.head if number >= line and any(cells)] or [[]]
-    error = AdvisedError(f"{table.source.place(line)}: {cause}")
-    listed = f"the columns are {', '.join(map(quoted, filled(header)[:_MOST_LISTED]))}; " if header else ""
-    guessed = islice(_guessed_columns(header, rows), _MOST_GUESSES)
-    tried = [(f"; if this is meant, give {options.typed_columns(one)}", {"columns": one}) for one in guessed]
-    usual = f"the usual header is from,to,probability, and {options.option('columns')} names other headings"
-    error.advice = [*tried, (f"; {listed}{usual}", {})]
+    cause = cause or f"the header {quoted(','.join(header))} is not like from,to,probability"
+    error, headings = AdvisedError(f"{table.source.place(line)}: {cause}"), filled(header)
+    roles = list(map(loose_role_of, headings))
+    # No sum confirms a guessed weight, which would also hide a mistyped chance. So it must be a count.
+    last = [place for place, cell in enumerate(header) if cell and not loose_role_of(cell)][-1:]
+    are_counts = all(row[place].isdigit() for row in rows for place in last if place < len(row))
+    amount = "weight" if "weight" in roles or (are_counts and "probability" not in roles) else "probability"
+    lacking = (role for role in ("from", "to", amount) if role not in roles)
+    guess = {role or next(lacking, ""): heading for role, heading in zip(roles, headings, strict=True)}
+    if "" not in guess and len(guess) == len(headings) and not guess.keys() >= set(_AMOUNTS):
+        error.advice = [(f"; if this is meant, give {options.typed_columns(guess)}", {"columns": guess})]
+    listed = f"the columns are {', '.join(map(quoted, headings[:_MOST_LISTED]))}"
+    error.advice = [*error.advice, (f"; {listed}; {options.option('columns')} gives each its role", {})]
     return error
 
 
@@ -223,16 +294,6 @@ def _hints(role: str, cell: str) -> bool:
     """Whether a heading that has no role, such as `move` or `episode_done`, may be meant to have this one."""
     words = [_GLUED_FILLERS.sub("", word.lower()) for word in _WORD.findall(cell[:60])]
     return any(word.removesuffix("s") in f"{_SYNONYMS[role]} {_HINTS[role]}".split() for word in words)
-
-
-def _header(table: SplitTable, position: int) -> list[str]:
-    header = table.head[position][1]
-    if not table.is_spaced:
-        return header
-    header = header[header[0] == "#" :]
-    joined = _SPACED_HEADING.findall("\t".join(header))
-    widths = {width(cells) for _, cells in table.head[position + 1 :] if not is_comment(cells)}
-    return [cell.replace("\t", " ") for cell in joined] if widths == {len(joined)} else header
 
 
 def _places(header: list[str], named: Mapping[str, str], with_choices: bool) -> dict[str, int]:
@@ -260,29 +321,6 @@ def _places(header: list[str], named: Mapping[str, str], with_choices: bool) -> 
         if lacking == (["probability"] if "weight" in places else []):
             return places
     raise InputError(f'the header has no column "{lacking[0]}"')
-
-
-def _read(table: SplitTable, position: int, options: ReadOptions, with_choices: bool) -> Loaded:
-    rows = table.rows()
-    line, header = next(islice(rows, position, None))[0], _header(table, position)
-    try:
-        places = _places(header, options.columns, with_choices)
-    except InputError as error:
-        if options.columns:
-            raise table.source.placed(line, error) from None
-        raise unknown_header(table, options, line, str(error)) from None
-    draft = Draft(table.source, options)
-    draft.mention(cells for _, cells in table.head[:position])
-    draft.mention([heading] for heading in header if heading not in options.columns.values())
-    read_edges(draft, rows, places, header)
-    for place, heading in enumerate(header if "done" not in places else ()):
-        marks = (cells[place] for _, cells in table.head[position + 1 :] if place < len(cells))
-        if place not in places.values() and _hints("done", heading) and all(map(_MARK.fullmatch, marks)):
-            typed = options.typed_columns({**options.columns, "done": heading})
-            cause = f"if the column {quoted(heading)} marks the moves that end the game, give {typed}"
-            draft.refuse(line, f"{cause}; if not, delete it")
-    table.respell(draft)
-    return build(draft)
 
 
 def _choice(draft: Draft, row: TableRow, places: dict[str, int], state: int, choices: _Choices) -> int:
@@ -333,7 +371,7 @@ def _check_states(draft: Draft, comments: list[TableRow]) -> None:
             cause = "this row holds headings or units, and no move; delete it"
             raise draft.source.error(draft.run_lines[0], cause)
     note_lookalikes(draft, sorted(rowless))
-    is_divided = draft.kind == "weights" or draft.options.mending == "normalize"
+    is_divided = draft.kind == "weights" or not draft.options.has_sums
     if is_divided or draft.choice_states:  # no sum shows that a mistyped name took some of a state's rows
         unentered = sorted(set(range(len(draft.names))).difference(draft.targets))
         note_lookalikes(draft, unentered, "rename {}, which no move enters")
@@ -352,55 +390,3 @@ def _note_split_choices(draft: Draft) -> None:
             cause = cause if name else "an empty choice, unlike its others; fill in the name"
             draft.refuse(draft.line_of(choice), f"this row of {quoted(draft.names[state])} has {cause}")
             return
-
-
-def _choice_advice(
-    table: SplitTable, position: int, options: ReadOptions, has_players: bool, ignored: Iterable[str]
-) -> str | None:
-    """Of the ignored columns that make a game, the one with fewest choices. Remarks differ in every row."""
-    ranks = {}
-    for heading in ignored:
-        with suppress(InputError, LimitError):
-            tried = replace(options, wanted="game", columns={**options.columns, "choice": heading})
-            game = _read(table, position, replace(tried, goal=MAXIMIZER), True).model
-            if len(game.choice_names) > len(game.states):
-                is_numeric = all(is_number(str(name)) for name in game.choice_names if name)
-                ranks[heading] = not _hints("choice", heading), is_numeric, len(game.choice_names)
-    if not ranks:
-        return None
-    heading = min(ranks, key=ranks.__getitem__)
-    typed = options.typed_columns({**options.columns, "choice": heading})
-    if not options.goal and not has_players:
-        typed += " and --max or --min" if options.has_flags else ' and the goal "max" or "min"'
-    reader = " to read_game" * (options.wanted == "chain")
-    return f"if the ignored column {quoted(heading)} holds the choices, give {typed}{reader}"
-
-
-def _guessed_columns(header: list[str], rows: list[list[str]]) -> Iterator[dict[str, str]]:
-    """Known headings keep their roles. Else states come first, and the chances are a column of numbers.
-
-    There is no guess where another unknown column, such as that of the choices, would fit as well.
-    """
-    roles = {heading: loose_role_of(heading) for heading in header if heading}
-    # In initial,terminal,p the second column holds states.
-    roles |= {heading: None for heading in roles if roles[heading] == "done" and "to" not in roles.values()}
-    columns = {each: [cell for row in rows for cell in row[header.index(each) :][:1]] for each in roles}
-    numeric = {heading for heading in roles if all(map(is_number, filled(columns[heading])))}
-    free = sorted((heading for heading, role in roles.items() if not role), key=numeric.__contains__)
-    known = {role: [heading for heading in roles if roles[heading] == role] for role in set(roles.values())}
-    origins = known.get("from") or free[:1]
-    targets = known.get("to") or [heading for heading in free if heading not in origins][:1]
-    amounts = [*known.get("probability", ()), *known.get("weight", ())] or free[::-1]
-    optional = ("choice", "player", "reward", "done")
-    others = {role: cell for role in optional for cell in known.get(role, [])[:1] if not _role_of(cell)}
-    for origin, target, amount in product(origins, targets, amounts):
-        spare = set(free) - {origin, target, amount}
-        guessed_kinds = {end in numeric for end in (origin, target) if end in free}
-        if amount in (origin, target) or any((other in numeric) in guessed_kinds for other in spare):
-            continue
-        are_counts = not roles[amount] and not spare and all(map(str.isdigit, filled(columns[amount])))
-        if roles[amount] != "weight":
-            yield {"from": origin, "to": target, "probability": amount, **others}
-        # No sum confirms a guessed weight, which would also hide a mistyped chance or pool choices.
-        if roles[amount] == "weight" or are_counts:
-            yield {"from": origin, "to": target, "weight": amount, **others}

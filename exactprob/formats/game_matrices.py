@@ -1,14 +1,14 @@
 """A decision process as the arrays of an MDP toolbox, or as Gymnasium's table."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, runtime_checkable
 
-from exactprob.base.errors import InputError, a_type, amount_of
+from exactprob.base.errors import InputError, a_type
 from exactprob.formats import matrices
-from exactprob.formats.building import Loaded, build
+from exactprob.formats.building import Loaded
 from exactprob.formats.drafts import DEFAULT_REWARD, RewardDraft
 from exactprob.formats.matrices import ARRAY, SPARSE, MatrixDraft, dense, entries, is_a, is_list
 from exactprob.formats.sources import ReadOptions, Source, mending_of, player_of
@@ -91,10 +91,8 @@ def _read_one_way(
         named = _fill_from_table(draft, transitions, rewards, states, choices, drawn)
     else:
         named = _fill_from_arrays(draft, transitions, rewards, states, choices)
-    model, notes = build(draft)
-    all_states = [*draft.states, *draft.names[len(draft.states) :]]  # and the endings NAME (done)
-    choice_names = list(map(named.get, model.choice_names))
-    return Loaded(replace(model, states=all_states, choice_names=choice_names), notes)
+    model, notes = draft.built()
+    return Loaded(replace(model, choice_names=list(map(named.get, model.choice_names))), notes)
 
 
 def _by_text(choices: Sequence[Hashable]) -> dict[Any, Hashable]:
@@ -108,12 +106,9 @@ def _fill_from_arrays(
     import numpy as np
 
     count, size = _checked_shape(transitions)
-    for names, number, what in ((states, size, "state"), (choices, count, "choice")):
-        if names is not None and len(names) != number:
-            found = f"{amount_of(number, what)}, but {what}s has {amount_of(len(names), 'name')}"
-            raise InputError(f"the transitions of shape {(count, size, size)} have {found}")
-    draft.set_states(states or range(size))
-    named, paid, axes = _by_text(choices or range(count)), RewardDraft(), _reward_axes(rewards, count, size)
+    draft.set_states(matrices.counted(size, states, "state"))
+    named = _by_text(matrices.counted(count, choices, "choice"))
+    paid, axes = RewardDraft(), _reward_axes(rewards, count, size)
     if axes:
         draft.rewards[DEFAULT_REWARD] = paid
     table = dense(rewards).reshape(size, -1) if axes in (1, 2) else np.zeros((size, 1))
@@ -240,14 +235,10 @@ def _fill_from_table(
     if rewards is not None:
         raise InputError(f"a table {_TABLE} holds its own rewards, so give no others")
     rows = list(_table_rows(table))
-    own_states = [*table, *(move[1] for _, _, moves in rows for move in moves)]
-    all_states, numbers = _numbered(own_states, states, "states")
-    all_choices, positions = _numbered((choice for _, choice, _ in rows), choices, "choices")
-    named = _by_text(all_choices)
+    numbers = draft.name_states(table, (move[1] for _, _, moves in rows for move in moves), states)
+    ordered, positions = matrices.numbered(list(dict.fromkeys(row[1] for row in rows)), choices, "choice")
+    named = _by_text(ordered)
     texts = list(named)
-    draft.set_states(all_states)
-    rowless = (state for state in dict.fromkeys(own_states) if state not in table)
-    matrices.check_endings(draft, rowless, numbers)
     paid = draft.rewards[DEFAULT_REWARD] = RewardDraft()
     lacking = set()
     for state, choice, moves in rows:
@@ -267,7 +258,7 @@ def _fill_from_table(
     if drawn is not None:
         if len(drawn) != len(table) or not all(map(table.__contains__, range(len(drawn)))):
             raise InputError("the environment's initial_state_distrib does not fit its table; give start=")
-        draft.set_start({numbers[state]: chance for state, chance in enumerate(drawn)})
+        draft.set_start((numbers[state], chance) for state, chance in enumerate(drawn))
     return named
 
 
@@ -281,18 +272,3 @@ def _table_rows(table: Mapping[Any, Any]) -> Iterator[tuple[State, Hashable, Seq
         if not all(is_list(moves) and all(map(is_move, moves)) for moves in lists):
             raise InputError(f"the entry of {mention(state)} does not fit {_TABLE}, with done true or false")
         yield from ((state, choice, moves) for choice, moves in turn.items())
-
-
-def _numbered(own: Iterable[Hashable], names: Names, what: str) -> tuple[list[Hashable], dict[Any, int]]:
-    """The names in order, and the number of each of the table's own.
-
-    `names` puts those in order, or else stands for the table's 0, 1, ...
-    """
-    distinct = list(dict.fromkeys(own))
-    ordered = distinct if names is None else names
-    for candidates in (ordered, range(len(ordered))):
-        numbers = {name: number for number, name in enumerate(candidates)}
-        if all(name in numbers for name in distinct):
-            return ordered, numbers
-    lost = next((name for name in distinct if name not in numbers and name not in ordered), distinct[0])
-    raise InputError(f"the table has {mention(lost)}, which is not among the {what} named")

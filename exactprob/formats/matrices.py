@@ -2,20 +2,22 @@
 
 import sys
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from numbers import Integral, Rational, Real
 from typing import Any
 
 from exactprob.base.errors import InputError, LimitError, a_type, amount_of, quoted, warn
-from exactprob.formats.building import FALLBACK, Loaded, Read, Reading, best_reading, build, with_tried_advice
-from exactprob.formats.drafts import Draft, Place, is_number, is_placeholder, is_words, note_lookalikes
-from exactprob.formats.edge_lists import loose_role_of, names_both_ends
-from exactprob.formats.matrix_tables import MARGINS, NAME, STATE_OR_TOTALS, TOTALS, are_related, paired
+from exactprob.formats import matrix_tables
+from exactprob.formats.building import Loaded, Read, build, totals, with_tried_advice
+from exactprob.formats.drafts import Draft, Place, is_number, is_words, note_lookalikes
+from exactprob.formats.edge_lists import loose_role_of
 from exactprob.formats.sources import ReadOptions, Source, mending_of, normal
-from exactprob.model.model import Model, check_row
+from exactprob.model.model import Model
 from exactprob.model.states import State, is_hashable, mention, state_name, suggestion
-from exactprob.numbers.formulas import Exact, Formula, simplest
+from exactprob.numbers.formulas import Formula
 from exactprob.numbers.parsing import key_of, read_exact
 
 ARRAY, FRAME, SERIES = "numpy.ndarray", "pandas.DataFrame", "pandas.Series"
@@ -23,10 +25,9 @@ SPARSE = "scipy.sparse.sparray", "scipy.sparse.spmatrix"
 SYMPY_MATRIX, _GRAPH = "sympy.MatrixBase", "networkx.Graph"
 
 _SOURCE = Source("the matrix", "")
-_BLANKS = ("", "None", "nan")
-_WAYS_TO_NAME = (
-    "give names as states=[...] or as a frame's index (index_col=0 in read_csv), "
-    "an edge list as {from: {to: chance}}, and symbols as SymPy's"
+_NAMES_IN_CELLS = (
+    "its cells may hold names, or the moves of an edge list; give a matrix's names as states=[...] or as a "
+    "frame's index (index_col=0 in read_csv), an edge list as {from: {to: chance}}, and symbols as SymPy's"
 )
 
 
@@ -60,13 +61,14 @@ def started(model: Model, start: Any, place: str, are_texts: bool = False) -> Mo
     else:
         pairs = start.items() if isinstance(start, Mapping) or is_a(start, SERIES) else [(start, 1)]
         given = [(_number(model, state, place, are_texts), chance) for state, chance in pairs]
-    if any(_is_float(chance) and chance for _, chance in given):
-        given = _mended(model, [pair for pair in given if pair[1] != 0], place)
-    chances: dict[int, Exact] = {}
-    for number, chance in given:
-        chances[number] = simplest(chances.get(number, 0) + (read_exact(chance) if chance != 0 else 0))
-    check_row(list(chances.values()), "the chances of the start")
-    starts = [{state: chance for state, chance in chances.items() if chance}]
+    numbers, chances = zip(*([pair for pair in given if pair[1] != 0] or [(0, 0)]), strict=True)
+    draft = MatrixDraft(Source(place, ""), ReadOptions(has_flags=False))  # it reads floats as in any row
+    draft.set_states([model.states[number] for number in numbers])
+    draft.set_start(enumerate(chances))
+    mended, notes = build(draft)
+    for note in notes:
+        warn(note)
+    starts = [totals((numbers[position], chance) for position, chance in mended.starts[0].items())]
     return replace(model, starts=starts, is_start_assumed=False, start_refusal=None)
 
 
@@ -83,10 +85,23 @@ class MatrixDraft(Draft):
         self.states = list(states)
         self.rename(list(map(str if isinstance(states, range) else state_name, states)))
 
-    def set_start(self, chances: Mapping[int, Any]) -> None:
-        for state, chance in chances.items():
-            text = self.start_chances[state] = self.text_of(chance, state)
-            self.chance_places.setdefault(text, Place(text, self.source, None, state))
+    def name_states(self, origins: Collection[State], targets: Iterable[State], names: Any) -> dict[Any, int]:
+        """Set the states of a matrix that has names of its own, and give the number of each."""
+        own = list(dict.fromkeys([*origins, *targets]))
+        states, numbers = numbered(own, names, "state")
+        self.set_states(states)
+        note_lookalikes(
+            self, (numbers[state] for state in own[len(set(origins)) :] if isinstance(state, str))
+        )
+        return numbers
+
+    def set_start(self, chances: Iterable[tuple[int, Any]]) -> None:
+        self.start_chances = {state: self.chance(self.text_of(each, state), state) for state, each in chances}
+
+    def built(self) -> Loaded:
+        model, notes = build(self)
+        endings = self.names[len(self.states) :]  # NAME (done)
+        return Loaded(replace(model, states=[*self.states, *endings]), notes)
 
     def add_entry(self, row: int, column: int, value: Any) -> None:
         origin, target = (column, row) if self.options.by_columns else (row, column)
@@ -107,10 +122,8 @@ class MatrixDraft(Draft):
             kinds = np.searchsorted(distinct, values)
         owners = np.zeros(len(distinct), int)
         owners[kinds[::-1]] = rows[::-1]  # the first row with each value
-        texts = np.array(list(map(self.text_of, distinct, owners.tolist())), object)
-        for text, state in zip(texts, owners.tolist(), strict=True):
-            if text not in self.chance_places:
-                self.chance_places[text] = Place(text, self.source, None, state)
+        firsts = owners.tolist()
+        texts = np.array(list(map(self.chance, map(self.text_of, distinct, firsts), firsts)), object)
         kept = (texts != "0")[kinds] if "0" in texts else slice(None)
         return rows[kept], columns[kept], texts[kinds[kept]]
 
@@ -203,6 +216,25 @@ def given_names(states: Any, what: str) -> Any:
     return listed
 
 
+def counted(count: int, names: Any, what: str) -> Sequence[Hashable]:
+    """The names of the numbers from 0."""
+    if names is not None and len(names) != count:
+        found = f"{what}s has {amount_of(len(names), 'name')}"
+        raise InputError(f"the matrix has {amount_of(count, what)}, but {found}")
+    return names or range(count)
+
+
+def numbered(own: list[Hashable], names: Any, what: str) -> tuple[list[Hashable], dict[Any, int]]:
+    """The names in order, and the number of each of `own`. `names` orders those, or stands for 0, 1, ..."""
+    ordered = own if names is None else names
+    for candidates in (ordered, range(len(ordered))):
+        numbers = {name: number for number, name in enumerate(candidates)}
+        if all(name in numbers for name in own):
+            return ordered, numbers
+    lost = next(name for name in own if name not in ordered)
+    raise InputError(f"the matrix has the {what} {mention(lost)}, which is not among those named")
+
+
 def _is_float(value: object) -> bool:
     return isinstance(value, float) or (isinstance(value, Real) and not isinstance(value, Rational))
 
@@ -227,48 +259,37 @@ def _in_order(model: Model, chances: Any, place: str) -> Iterable[Any]:
     return list(chances.ravel())
 
 
-def _mended(model: Model, given: list[tuple[int, Any]], place: str) -> list[tuple[int, Exact]]:
-    """Floats are read as in a row of a matrix."""
-    draft = MatrixDraft(Source(place, ""), ReadOptions(has_flags=False))
-    draft.set_states([model.states[number] for number, _ in given])
-    draft.set_start({position: chance for position, (_, chance) in enumerate(given)})
-    mended, notes = build(draft)
-    for note in notes:
-        warn(note)
-    return [(given[position][0], chance) for position, chance in mended.starts[0].items()]
-
-
 def _read(matrix: Any, states: list[State] | None, options: ReadOptions) -> Loaded:
-    drafts: list[MatrixDraft] = []
-
-    def drafted(content: Any, as_weights: bool = False) -> MatrixDraft:
-        drafts.append(draft := MatrixDraft(_SOURCE, options))
+    def read(content: Any, as_weights: bool = False) -> Loaded:
+        draft = MatrixDraft(_SOURCE, options)
         draft.kind = "weights" if as_weights else "matrix"
         _fill(draft, content, states)
-        return draft
+        return draft.built()
 
-    readings, skipped = [Reading(None, partial(drafted, matrix))], []
-    if is_a(matrix, _GRAPH) and _edge_key(matrix) == "weight":  # weights that are chances may be rounded ones
-        readings.insert(0, Reading(None, partial(drafted, matrix, True), FALLBACK))
-    row, column, rest = _margins(matrix, states or ())
-    if name := row or column:
-        without = Reading(None, partial(drafted, rest), FALLBACK)
-        is_sure = not (row and column) and TOTALS.fullmatch(name)
-        if is_sure or not (row if options.by_columns else column):  # no sum refutes a state that none enters
-            readings = [without]
-            skipped = [] if is_sure else [f"the matrix: skipped {quoted(name)} as totals"]
-        elif options.mending == "normalize":
-            raise _SOURCE.error(None, f"{quoted(name)} {STATE_OR_TOTALS}")
-        else:
-            readings.insert(0, without)
-    if options.mending == "normalize":  # no sum will tell names from symbols
-        _refuse_names(matrix, states)
+    if is_a(matrix, _GRAPH) and _edge_key(matrix) == "weight":
+        with suppress(InputError):  # weights that are chances may be rounded ones
+            return read(matrix)
+        return read(matrix, as_weights=True)
+    (left, top), notes = _sides(matrix), []
+    if margins := _margins(left, top, states or ()):
+        name = quoted("".join(margins[0]))
+        if len(margins) == 1 and margins[0] not in (left if options.by_columns else top):
+            notes.append(f"the matrix: skipped {name} as totals")  # no sum refutes a state that none enters
+        elif options.has_sums:
+            with suppress(InputError):
+                return read(matrix)
+        elif len(margins) > 1 or not matrix_tables.TOTALS.fullmatch("".join(margins[0])):
+            raise _SOURCE.error(None, f"{name} {matrix_tables.STATE_OR_TOTALS}")
+        matrix = _without(matrix, margins)
+    if not options.has_sums and _may_hold_names(matrix, states):
+        raise _SOURCE.error(None, _NAMES_IN_CELLS)
     try:
-        model, notes = best_reading(_SOURCE, readings)
+        model, mended = read(matrix)
     except InputError:
-        _refuse_names(matrix, states)
+        if _may_hold_names(matrix, states):
+            raise _SOURCE.error(None, _NAMES_IN_CELLS) from None
         raise
-    return Loaded(replace(model, states=drafts[-1].states), skipped + notes)
+    return Loaded(model, notes + mended)
 
 
 def _sides(matrix: Any) -> tuple[list[Any], list[Any]]:
@@ -282,102 +303,72 @@ def _sides(matrix: Any) -> tuple[list[Any], list[Any]]:
     return [], []
 
 
-def _margins(matrix: Any, states: Sequence[Any]) -> tuple[str | None, str | None, Any]:
-    """The names of a last row and column of totals, as `crosstab` adds them, and the matrix without."""
+def _margins(left: list[Any], top: list[Any], states: Sequence[Any]) -> list[Any]:
+    """The names of a last row and column of totals. `crosstab` has ("All", "") in an index of two levels."""
+    lasts = (side[-1] for side in (left, top) if side[1:] and isinstance(side[-1], (str, tuple)))
+    named = (label for label in lasts if matrix_tables.MARGINS.fullmatch("".join(map(str, label))))
+    return [label for label in named if label not in (*left[:-1], *top[:-1], *states)]
 
-    def margin(side: list[Any]) -> str | None:
-        label = side[-1] if len(side) > 1 and side[-1] not in states else None
-        if isinstance(label, tuple) and set(label[1:]) == {""}:  # of an index with several levels
-            label = label[0]
-        return label if isinstance(label, str) and MARGINS.fullmatch(label) else None
 
-    left, top = _sides(matrix)
-    row, column = margin(left), margin(top)
-    if not (row and column) and not ((row and left[-1] not in top) or (column and top[-1] not in left)):
-        return None, None, matrix  # a name on both sides is a state, if it is not the last of both
-    left, top = left[: -1 if row else None], top[: -1 if column else None]
+def _without(matrix: Any, names: list[Any]) -> Any:
     if is_a(matrix, FRAME):
-        return row, column, matrix.iloc[: len(left), : len(top)]
-    return row, column, {state: {other: matrix[state][other] for other in top} for state in left}
+        return matrix.loc[~matrix.index.isin(names), ~matrix.columns.isin(names)]
+    rows = ((state, row) for state, row in matrix.items() if state not in names)
+    return {state: {other: row[other] for other in row if other not in names} for state, row in rows}
 
 
-def _refuse_names(matrix: Any, states: list[State] | None) -> None:
-    """The grammar would make a formula of any heading, and of the states of an edge list."""
-    left, top = _sides(matrix)
-    name = None
-    if isinstance(matrix, Mapping):  # to_dict() gives {heading: {number of the row: cell}}
-        if top and top == list(range(len(top))) and all(isinstance(heading, str) for heading in left):
-            name = _name_in_frame(top, left, [list(matrix[heading].values()) for heading in left], states)
-    elif left and top:
-        columns = [
-            [1] * len(left) if place > 2 and column.dtype.kind in "biuf" else column.tolist()
-            for place, (_, column) in enumerate(matrix.items())
-        ]
-        name = _name_in_frame(left, top, columns, states)
-    elif matrix.ndim and matrix.dtype.kind in "OUT" if is_a(matrix, ARRAY) else isinstance(matrix, Sequence):
-        rows = [list(row) if is_list(row) else [] for row in matrix]
-        if rows and all(rows):
-            name = _name_in_cells([list(column) for column in zip(*rows, strict=False)], states)
-    if name is not None:
-        cause = f"its cells hold names, such as {quoted(str(name))}, where chances should be"
-        raise _SOURCE.error(None, f"{cause}; {_WAYS_TO_NAME}") from None
-
-
-def _name_in_frame(index: list[Any], headings: list[Any], columns: list[list[Any]], states: Any) -> Any:
-    left, top, first = (list(map(str, side)) for side in (index, headings, columns[0]))
+def _may_hold_names(matrix: Any, states: list[State] | None) -> bool:
+    """The grammar would make a formula of any heading, and a matrix of a short edge list."""
+    index, headings = _sides(matrix)
+    if is_a(matrix, FRAME) and not matrix.columns.name:  # as a pivot's have
+        columns = (column for _, column in matrix.items())
+        cells = zip(
+            *(each for at, each in enumerate(columns) if at < 5 or each.dtype.kind == "O"), strict=True
+        )
+    elif isinstance(matrix, Mapping) and headings and headings == list(range(len(headings))) != index:
+        index, headings = headings, index  # to_dict() gives {heading: {number of the row: cell}}
+        cells = zip(*(column.values() for column in matrix.values()), strict=True)
+    elif is_list(matrix) or (is_a(matrix, ARRAY) and matrix.ndim == 2 and matrix.dtype.kind in "OUT"):
+        cells = zip(*zip(*filter(is_list, matrix), strict=False), strict=True)
+    else:
+        return False
+    left, top = list(map(str, index)), list(map(str, headings))
     if set(left) == set(top) and headings != list(range(len(top))):
-        return None
-    roles = set(map(loose_role_of, top))
-    if "to" in roles and roles & {"probability", "weight"} and set(left).isdisjoint(top):
-        return first[0]  # an edge list whose index is the column "from"
-    if not all(isinstance(label, Integral) for label in index):
-        if len(left) == len(top) and not are_related(left, top):
-            return _name_in_cells(columns, None)
-        # The targets of an edge list are bare words among numbers, under a heading that is no state.
-        texts = [list(map(str, column)) for column in columns]
-        words = (column[0] for column in texts if all(map(is_words, column)))
-        has_numbers = any(is_number(cell) for column in texts for cell in column)
-        return next(words, None) if has_numbers and set(left).isdisjoint(top) else None
-    is_repeated = len(set(first).intersection(top[1:])) == len(first) > 1 and not is_number(top[0])
-    if is_repeated or (len(top) > 2 and names_both_ends(top)):
-        return first[0]
-    if (name := _name_in_cells(columns, None)) is None and not set(headings) <= set(states or ()):
-        if len(left) != len(top):  # a frame without headings has 0, 1, ...
-            is_bare = len(left) > len(top) > 2 and headings + index == [*range(len(top)), *range(len(left))]
-            is_edges = is_bare or not are_related(left, top)
-        else:  # n moves that hang together have at most n + 1 states, and none has the weight 0
-            ends = {str(cell).removesuffix(".0") for column in columns[:2] for cell in column}
-            is_edges = len(top) in (3, 4) and set(left).isdisjoint(top) and 0 not in columns[2]
-            is_edges = is_edges and len(ends) <= len(left) + 1 and all(map(str.isdigit, ends))
-        if is_edges:
-            raise _SOURCE.error(None, f"its rows may be the moves of an edge list; {_WAYS_TO_NAME}") from None
-    return name
+        return False
+    if not (rows := [list(map(_cell_text, row)) for row in cells]):
+        return False
+    words = matrix_tables.bare_words(texts := set(chain.from_iterable(rows)))
+    if states and len(states) >= len(top or rows[0]):
+        return not words.isdisjoint(states)
+    corner, *first = rows[0]
+    is_repeated = len(set(first)) == len(first) > 1 and set(first) == {row[0] for row in rows[1:]}
+    has_line = any(map(is_number, texts)) and matrix_tables.has_line_of(words, rows)
+    if has_line or (is_repeated and corner in ("", *words)):
+        return True
+    if not top:
+        return bool(words) and (len(rows) != len(rows[0]) or _could_be_moves(rows))
+    if len({"from", "to", "probability", "weight"}.intersection(map(loose_role_of, top))) > 1:
+        return set(left).isdisjoint(top)
+    has_own_index = not is_number(top[0]) and {row[0] for row in rows} <= set(top)
+    is_misfit = len(left) != len(top) and (has_own_index or not matrix_tables.are_related(left, top))
+    return all(isinstance(label, Integral) for label in index) and (is_misfit or _could_be_moves(rows))
 
 
-def _name_in_cells(columns: list[list[Any]], states: list[State] | None) -> Any:
-    """Bare words are names if they fill the first row or a column, or if the cells are not square."""
-    top, left = [str(column[0]) for column in columns], list(map(str, columns[0]))
-    texts = {cell for column in columns for cell in column if isinstance(cell, str)}
-    words = {text for text in texts if is_words(text.strip()) and not is_placeholder(text)}
-    symbols = {name for text in texts - words if not text.isalnum() for name in NAME.findall(text)}
-    words = {word for word in words if not symbols.issuperset(NAME.findall(word))}  # 1-p makes p a symbol
-    is_blank = top[0].strip() in _BLANKS
-    is_repeated = len(set(top[1:])) == len(top) - 1 > 1 and set(top[1:]) == set(left[1:])
-    if is_repeated and (is_blank or (top[0] in words and len(top[0]) > 2)) and "/" not in "".join(top[1:]):
-        return top[1]
-    if not words or len(top) != len(left):
-        return min(words, default=None)
-    if states and len(states) == len(top) and words.isdisjoint(states):
-        return None  # the states have other names
-    lines = [top, *(list(map(str, column)) for column in columns)]
-    if not is_blank and not any(is_number(cell) for line in lines for cell in line):
-        return None
-    for line in lines:
-        if len(line) > 1 and words.issuperset(line[line[0].strip() in _BLANKS :]):
-            return line[-1]
-    # An edge list may mix numbered states with named ones.
-    has_weights = len(top) in (3, 4) and all(is_number(cell) and cell != "0" for cell in lines[3])
-    return next((cell for cell in lines[2] if cell in words and len(cell) > 2), None) if has_weights else None
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell.strip()
+    if cell is None or (_is_float(cell) and cell != cell):
+        return ""
+    return mention(cell).removesuffix(".0") if isinstance(cell, Real) else "?"  # a symbol is no word
+
+
+def _could_be_moves(rows: list[list[str]]) -> bool:
+    """n moves that hang together have at most n + 1 states, and none has the weight 0."""
+    ends, size = {cell for row in rows for cell in row[:2]}, len(rows[0])
+    if size not in (3, 4) or not all(cell.lstrip("-").isdigit() or is_words(cell) for cell in ends):
+        return False
+    has_weights = all(is_number(row[2]) and row[2] != "0" for row in rows)
+    return len(rows) > size or (has_weights and len(ends) <= len(rows) + 1)
 
 
 def _fill(draft: MatrixDraft, matrix: Any, states: list[State] | None) -> None:
@@ -413,10 +404,7 @@ def _set_moves(draft: MatrixDraft, origins: Any, targets: Any, texts: Any) -> No
 def _number_states(draft: MatrixDraft, shape: Sequence[int], states: list[State] | None) -> None:
     if len(shape) != 2 or shape[0] != shape[1]:
         raise InputError(f"the matrix must be square, but its shape is {tuple(shape)}")
-    if states is not None and len(states) != shape[0]:
-        found = f"states has {amount_of(len(states), 'name')}"
-        raise InputError(f"the matrix has {amount_of(shape[0], 'row')}, but {found}")
-    draft.set_states(range(shape[0]) if states is None else states)
+    draft.set_states(counted(shape[0], states, "state"))
 
 
 def _fill_from_lists(draft: MatrixDraft, matrix: Any, states: list[State] | None) -> None:
@@ -437,7 +425,7 @@ def _fill_from_dicts(draft: MatrixDraft, matrix: Mapping[Any, Any], states: list
     rows = {state: {} if row is None else dict(row.items()) for state, row in matrix.items()}
     inner = [state for row in rows.values() for state in row]
     origins, targets = (inner, rows) if draft.options.by_columns else (rows, inner)
-    numbers = _place_states(draft, origins, targets, states)
+    numbers = draft.name_states(origins, targets, states)
     for state, row in rows.items():
         for other, value in row.items():
             draft.add_entry(numbers[state], numbers[other], value)
@@ -449,19 +437,14 @@ def _fill_from_frame(draft: MatrixDraft, frame: Any, states: list[State] | None)
     left, top = given_names(frame.index, "the index"), given_names(frame.columns, "the columns")
     if left and top and set(left) != set(top):
         texts = [list(map(str, side)) for side in (left, top)]
-        pairing = paired(*texts)
+        pairing = matrix_tables.paired(*texts)
         labels = dict(zip(texts[1] + texts[0], top + left, strict=True))
         if len(set(pairing.top)) == len(top):  # else two columns would pass for one
             left, top = ([labels.get(name, name) for name in side] for side in (pairing.left, pairing.top))
         if pairing.is_by_columns:
             draft.options = replace(draft.options, by_columns=True)
     origins, targets = (top, left) if draft.options.by_columns else (left, top)
-    own = list(dict.fromkeys(origins + targets))
-    if states is not None and len(states) == len(own) and not set(own) <= set(states):
-        numbers = dict(zip(own, range(len(own)), strict=True))
-        draft.set_states(states)
-    else:
-        numbers = _place_states(draft, origins, targets, states)
+    numbers = draft.name_states(origins, targets, states)
     is_uniform = len(set(frame.dtypes)) == 1  # else large integers would pass through floats
     values = (frame if is_uniform else frame.astype(object)).to_numpy(copy=True)
     values[np.asarray(frame.isna(), bool)] = 0  # a gap, as a pivot leaves
@@ -475,30 +458,11 @@ def _edge_key(graph: Any) -> str:
 
 
 def _fill_from_graph(draft: MatrixDraft, graph: Any, states: list[State] | None) -> None:
-    numbers, key = _place_states(draft, graph.nodes, (), states), _edge_key(graph)
-    check_endings(draft, (node for node in graph.nodes if not graph[node]), numbers)
+    movers = [node for node in graph.nodes if graph[node]]
+    numbers, key = draft.name_states(movers, graph.nodes, states or list(graph.nodes)), _edge_key(graph)
     for origin, target, data in graph.edges(data=True):
         if key not in data:
             raise InputError(f'the edge from {mention(origin)} to {mention(target)} has no "{key}"')
         draft.add_entry(numbers[origin], numbers[target], data[key])
         if not graph.is_directed() and origin != target:
             draft.add_entry(numbers[target], numbers[origin], data[key])
-
-
-def _place_states(
-    draft: MatrixDraft, origins: Collection[State], targets: Iterable[State], states: list[State] | None
-) -> dict[State, int]:
-    """For a matrix with names of its own, `states` gives their order."""
-    named = list(dict.fromkeys([*origins, *targets]))
-    draft.set_states(named if states is None else states)
-    numbers = {state: number for number, state in enumerate(draft.states)}
-    for state in named:
-        if state not in numbers:
-            raise InputError(f"the matrix has the state {mention(state)}, which is not among those named")
-    check_endings(draft, named[len(set(origins)) :], numbers)
-    return numbers
-
-
-def check_endings(draft: MatrixDraft, rowless: Iterable[State], numbers: Mapping[State, int]) -> None:
-    """A mistyped name would pass for an ending."""
-    note_lookalikes(draft, (numbers[state] for state in rowless if isinstance(state, str)))

@@ -1,18 +1,18 @@
 """Reading a table of chances, wherever its state names stand."""
 
 import re
-from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import product
+from itertools import chain, product, zip_longest
 from os.path import commonprefix
 from typing import NamedTuple
 
 from exactprob.base.errors import InputError, amount_of, quoted
+from exactprob.formats.building import FALLBACK, LAST_RESORT, PLAIN
 from exactprob.formats.cells import TableRow, cell_to_name, filled, is_rule, width
 from exactprob.formats.drafts import (
+    NAME,
     Draft,
-    Place,
     are_genotypes,
     is_number,
     is_words,
@@ -20,15 +20,17 @@ from exactprob.formats.drafts import (
     note_lookalikes,
 )
 from exactprob.formats.edge_lists import loose_role_of
+from exactprob.formats.sources import ReadOptions, Source
 
 TOTALS = re.compile(r"(row |column |grand )?(totals?|sum):?", re.IGNORECASE)
 MARGINS = re.compile(rf"{TOTALS.pattern}|all", re.IGNORECASE)  # pandas calls its totals All
 STATE_OR_TOTALS = "may be a state or the totals; rename it, or delete its row and column"
 _SPELL_ALIKE = "spell both sides alike, or add an empty row for each column that is an ending"
-NAME = re.compile(r"[^\W\d]\w*")
 _SKIPPED = re.compile(rf"{TOTALS.pattern}|(note|remark|comment|description)s?", re.IGNORECASE)
+_NAMED_DIFFERENTLY = "a matrix whose rows and columns are named differently"
 _MOST_TITLE_ROWS = 20
-_BOUNDARY = re.compile(r"(?<=[\W_])|(?=[\W_])|(?<=[^\W\d])(?=\d)|(?<=[a-z])(?=[A-Z])")
+_WORD = re.compile(r"\([^()]*\)|\[[^\[\],]*\]|(?:[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z]))-?|\d+|.", re.DOTALL)
+_MOST_AFFIX_WORDS = 8
 _COUNTER = re.compile(r"\[,?([0-9]+),?\]|(?:[VX]|Unnamed: |Column ?)?([0-9]+)")
 _MOST_COMPARED = 200
 _NEAR = 0.7
@@ -50,29 +52,25 @@ def are_related(left: Sequence[str], top: Sequence[str]) -> bool:
 def paired(left: Sequence[str], top: Sequence[str]) -> Pairing:
     """Names pair up by their text, less any prefix or suffix of one side. Only then does position count."""
     rows, columns, is_by_columns = _without_affixes(left, top)
-    if not _shared(rows, columns):
-        return _by_position(list(left), list(top))
-    own = set(rows)
-    alike = {_key(name): name for name in rows}
-    if len(alike) == len(rows):
-        likes = ((name, alike.get(_key(name), name)) for name in columns)
-        columns = [name if name in own or are_genotypes(name, like) else like for name, like in likes]
-    _check_leftovers(rows, columns)
+    if _shared(rows, columns):
+        own, alike = set(rows), {_key(name): name for name in rows}
+        if len(alike) == len(rows):
+            likes = ((name, alike.get(_key(name), name)) for name in columns)
+            columns = [name if name in own or are_genotypes(name, like) else like for name, like in likes]
+        _check_leftovers(rows, columns)
+    elif len(rows) == len(columns):
+        rows = columns = _by_position(rows, columns)
     return Pairing(rows, columns, is_by_columns)
 
 
-def _by_position(left: list[str], top: list[str]) -> Pairing:
-    if len(left) != len(top):
-        return Pairing(left, top)
+def _by_position(left: list[str], top: list[str]) -> list[str]:
     names, others = (top, left) if _is_counter(left) and not _is_counter(top) else (left, top)
-    is_nameless = others[0].startswith("[") or _is_counter(others)  # a bracket is R's mark for no name
-    for position, (name, other) in enumerate(zip(names, () if is_nameless else others, strict=False)):
-        nearness = _nearness(name, other)
+    for position, (name, other) in enumerate(zip(names, () if _is_counter(others) else others, strict=False)):
         rivals = others[:_MOST_COMPARED] if position < _MOST_COMPARED else ()
-        if nearness < _NEAR or any(_nearness(name, rival) > nearness for rival in rivals):
+        if _nearness(name, other) < max([_NEAR, *(_nearness(name, rival) for rival in rivals)]):
             cause = f"the names along the top and the left differ, as {quoted(other)} and {quoted(name)} do"
             raise InputError(f"{cause}; {_SPELL_ALIKE}")
-    return Pairing(names, names)
+    return names
 
 
 def _key(name: str) -> str:
@@ -98,21 +96,13 @@ def _without_affixes(left: Sequence[str], top: Sequence[str]) -> Pairing:
 
 
 def _cuts(names: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each way to take whole words that all names share off their ends, with what was taken."""
-    first = names[0]
-    prefix, suffix = (len(commonprefix([name[::step] for name in names])) for step in (1, -1))  # noqa: RUF071
-    edges = sorted({0, len(first), *(match.start() for match in _BOUNDARY.finditer(first[:80]))})
-    for front in [edge for edge in edges if edge <= prefix][:8]:
-        for back in [len(first) - edge for edge in reversed(edges) if len(first) - edge <= suffix][:8]:
-            cut = [name[front : len(name) - back] for name in names]
-            is_whole = all(cut) and _open_brackets(cut[0]) == _open_brackets(first)
-            ends = [0] * bool(front) + [-1] * bool(back)  # where the `_` of `to_dry` may be left over
-            if is_whole and not any(all(name[end] in " _.,:-=>" for name in cut) for end in ends):
-                yield f"{first[:front]} {first[len(first) - back :]}", cut
-
-
-def _open_brackets(name: str) -> int:
-    return sum(map(name.count, "([")) - sum(map(name.count, ")]"))
+    """Each way to take words that all names share off their ends, with what was taken."""
+    words = list(map(_WORD.findall, names))
+    prefix, suffix = (commonprefix([each[::step] for each in words]) for step in (1, -1))  # noqa: RUF071
+    for front, back in product(*(range(min(len(end), _MOST_AFFIX_WORDS) + 1) for end in (prefix, suffix))):
+        cut = ["".join(each[front : len(each) - back]).strip(" _.,:=>").rstrip("-") for each in words]
+        if all(cut):
+            yield " ".join([*prefix[:front], *suffix[:back]]), cut
 
 
 def _check_leftovers(rows: list[str], columns: list[str]) -> None:
@@ -151,6 +141,8 @@ class MatrixLayout(NamedTuple):
     top: Sequence[str]
     rows: Sequence[TableRow]
     top_line: int | None = None
+    corner: str | None = None
+    rank: int = PLAIN
 
 
 def read_matrix(draft: Draft, layout: MatrixLayout) -> None:
@@ -178,147 +170,125 @@ def read_matrix(draft: Draft, layout: MatrixLayout) -> None:
         for other, cell in zip(top, cells, strict=False):
             if cell not in ("", "0"):
                 if by_columns:  # a sum belongs to no line, but a cell does
-                    draft.chance_places.setdefault(cell, Place(cell, draft.source, line, other))
-                    draft.add_move(other, state, cell)
+                    draft.add_move(other, state, draft.chance(cell, other, line))
                 else:
                     draft.add_move(state, other, cell, line)
 
 
-def named_on_both_sides(table: list[TableRow]) -> MatrixLayout | None:
-    """The layout in which some row names the states of the rows below it."""
-    for layout, corner in _headed_layouts(table):
-        top, left = layout.top, layout.left
-        is_square = len(top) == len(left) and set(map(likeness, top)) == set(map(likeness, left))
-        if is_square and (_are_names_alone(list(layout.top)) or not is_number(corner or "")):
-            return layout
-    return None
+def matrix_layouts(source: Source, table: list[TableRow], options: ReadOptions) -> list[MatrixLayout]:
+    """Every layout that fits the table's shape, the likeliest first."""
+    found = [named] if (named := _two_sided(table, options)) else []
+    if named and named.left[1:] and all(MARGINS.fullmatch(side[-1]) for side in (named.left, named.top)):
+        if not options.has_sums:
+            raise source.error(named.rows[-1][0], f"{quoted(named.left[-1])} {STATE_OR_TOTALS}")
+        rows = [(line, cells[: len(named.top) - 1]) for line, cells in named.rows[:-1]]
+        rest = named._replace(left=named.left[:-1], top=named.top[:-1], rows=rows)
+        found.insert(0, rest._replace(description="a matrix with totals"))
+    if named and named.rank == PLAIN and not options.has_sums and not is_number(named.corner or ""):
+        return found  # whole numbers as names would also pass for counts
+    return found + [each for each in _one_sided(table) if not _holds_names(each, options)]
 
 
-def named_differently(table: list[TableRow], has_sums: bool) -> MatrixLayout | None:
-    """The layout with names on both sides that are not the same two lists."""
-    for layout, corner in _headed_layouts(table):
-        left, top = layout.left, layout.top
-        are_names = all(not is_number(cell) or cell.removeprefix("-").isdigit() for cell in (*top, *left))
-        is_named = are_names and not is_number(corner or "") and len(set(left)) == len(left)
-        if not is_named or not _holds_chances(layout, corner):
-            continue
-        if not are_related(left, top):
-            fits = len(left) in (1, len(top)) and not any(map(is_number, top)) and not corner
-        elif all(map(is_number, top)):  # then only the corner tells the headings from chances
-            fits = corner == "" or (corner is not None and has_sums and all(map(is_number, left)))
-        else:
-            fits = has_sums or not corner or not all(map(is_number, left))
-        if fits:
-            return layout._replace(description="a matrix whose rows and columns are named differently")
-    return None
+def bare_words(texts: set[str], symbols: Collection[str] = ()) -> set[str]:
+    """The texts that may be names as well as formulas. 1-p makes p a symbol."""
+    words = set(filter(is_words, texts))
+    known = {*symbols, *(name for text in texts - words if words for name in NAME.findall(text))}
+    return {word for word in words if not known.issuperset(NAME.findall(word))}
 
 
-def _holds_chances(layout: MatrixLayout, corner: str | None) -> bool:
-    """Whether most rows fit under the headings, and no column is the targets of an edge list."""
-    rows, size = [cells for _, cells in layout.rows], len(layout.top)
-    if 2 * sum(width(cells) > size for cells in rows) >= len(rows) or max(map(len, rows)) < size:
-        return False
-    are_words = [all(map(is_words, column)) for column in _columns(layout) if column]
-    return not (any(are_words) if corner else all(are_words))
+def has_line_of(words: set[str], rows: list[list[str]]) -> bool:
+    """Whether one of the words stands in a first row or a column that holds only words."""
+    lines = (filled(list(line)) for line in (rows[0], *zip_longest(*rows)) if words.intersection(line))
+    return bool(words) and any(line[1:] and all(map(is_words, line)) for line in lines)
 
 
-def _columns(layout: MatrixLayout) -> Iterator[list[str]]:
-    for place in range(len(layout.top)):
-        yield [cells[place] for _, cells in layout.rows if place < len(cells)]
-
-
-def is_surely_named(layout: MatrixLayout) -> bool:
-    """Whether the sides are too alike to be the first row and column of a matrix of counts."""
-    top, left = set(layout.top), set(layout.left)
-    return _are_names_alone(list(layout.top)) and 2 * len(top & left) >= len(top | left) - 1
-
-
-def has_headings_as_chances(layout: MatrixLayout, symbols: Container[str], has_sums: bool) -> bool:
-    """Whether the first row or a column is words, in a table of numbers.
-
-    A symbol that stands only once cannot add up to 1. With no sums to go by, every one is suspect.
-    """
+def _holds_names(layout: MatrixLayout, options: ReadOptions) -> bool:
     rows = [cells for _, cells in layout.rows]
-    texts = Counter(cell for cells in rows for cell in cells)
-    if not any(map(is_number, texts)) or not any(map(is_words, texts)):
-        return False
-    counts = Counter(name for text, count in texts.items() for name in NAME.findall(text) * min(count, 2))
-    free = {name: count for name, count in counts.items() if name not in symbols}
-    if not has_sums and not free.keys().isdisjoint(layout.left):
-        return True
-    suspects = {name for name, count in free.items() if count == 1 or not has_sums}
-    return any(
-        len(cells) > 1 and all(map(is_words, cells)) and suspects.intersection(NAME.findall(" ".join(cells)))
-        for cells in map(filled, (rows[0], *_columns(layout)))
+    words = bare_words(texts := set(chain.from_iterable(rows)), options.values)
+    return words == texts or not words.isdisjoint(layout.left) or has_line_of(words, rows)
+
+
+def _two_sided(table: list[TableRow], options: ReadOptions) -> MatrixLayout | None:
+    """The first layout whose sides have the same names, or else the first whose sides could be names."""
+    rows = [row for row in table if any(row[1]) and not is_rule(row[1])]
+    last = max((width(cells) for _, cells in rows), default=0) - 1
+    turned = [(line, ["".join(cells[last : last + 1]), *cells[:last]]) for line, cells in rows]
+    on_right = (  # as when the columns were reversed
+        each
+        for each in _headed_layouts(turned)
+        if all(map(is_words, each.left)) or (each.corner == "" and set(each.left) == set(each.top))
     )
+    found = None
+    for layout in chain(_headed_layouts(rows), on_right):
+        left, top = (sorted(map(likeness, side)) for side in (layout.left, layout.top))
+        if left == top and (_are_names_alone(layout.top) or not is_number(layout.corner or "")):
+            return layout
+        if not found and _are_sides(layout, options.has_sums) and not _holds_names(layout, options):
+            is_alike = 2 * len({*top} & {*left}) >= len({*top, *left}) - 1
+            rank = PLAIN if is_alike and _are_names_alone(layout.top) and not layout.corner else FALLBACK
+            found = layout._replace(description=_NAMED_DIFFERENTLY, rank=rank)
+    return found
 
 
-def without_totals(layout: MatrixLayout) -> MatrixLayout | None:
-    """The layout less its last row and column, if both are named like totals."""
-    if len(layout.left) < 2 or not all(MARGINS.fullmatch(names[-1]) for names in (layout.left, layout.top)):
-        return None
-    rows = [(line, cells[: len(layout.top) - 1]) for line, cells in layout.rows[:-1]]
-    return MatrixLayout("a matrix with totals", layout.left[:-1], layout.top[:-1], rows, layout.top_line)
+def _are_sides(layout: MatrixLayout, has_sums: bool) -> bool:
+    """Whether two sides that differ are names, and no part of a smaller matrix or of an edge list."""
+    left, top, corner, rows = layout.left, layout.top, layout.corner, [cells for _, cells in layout.rows]
+    has_fractions = any(is_number(cell) and not cell.removeprefix("-").isdigit() for cell in (*top, *left))
+    if has_fractions or is_number(corner or "") or len(set(left)) < len(left):
+        return False
+    if 2 * sum(width(cells) > len(top) for cells in rows) >= len(rows) or max(map(len, rows)) < len(top):
+        return False
+    if not are_related(left, top):
+        return len(left) in (1, len(top)) and not any(map(is_number, top)) and not corner
+    if all(map(is_number, top)):  # then only the corner tells the headings from chances
+        return corner == "" or (corner is not None and has_sums and all(map(is_number, left)))
+    return has_sums or not corner or not all(map(is_number, left))
 
 
-def _headed_layouts(table: list[TableRow]) -> Iterator[tuple[MatrixLayout, str | None]]:
-    """Each way to take one of the first rows for the headings, with the cell in its corner."""
-    rows = _names_moved_left([row for row in table if any(row[1]) and not is_rule(row[1])])
-    if len(rows) < 2:
-        return
-    margin = min(next(place for place, cell in enumerate(cells) if cell) for _, cells in rows[-2:])
+def _headed_layouts(rows: list[TableRow]) -> Iterator[MatrixLayout]:
+    """Each way to take one of the first rows for the headings, and the first column for the names."""
+    margin = _margin(rows[-2:])
     left = [cells[margin] if margin < len(cells) else "" for _, cells in rows]
-    for position, (top_line, cells) in enumerate(rows[: min(_MOST_TITLE_ROWS, len(rows) - 1)]):
-        for first in (margin + 1, margin):  # R leaves out the corner
-            top = cells[first : width(cells)]
-            origins = left[position + 1 :]
+    for position, (top_line, cells) in enumerate(rows[:-1][:_MOST_TITLE_ROWS]):
+        for first, corner in ((margin + 1, left[position]), (margin, None)):  # R leaves out the corner
+            top, origins, end = cells[first : width(cells)], left[position + 1 :], None
             if TOTALS.fullmatch(origins[-1]) and origins[-1] not in top:
                 origins.pop()
-            size = len(top)
             while top and top[-1] not in origins and _SKIPPED.fullmatch(top[-1]):
-                top.pop()
-            if _are_names(top) and all(origins):
-                end = margin + 1 + len(top) if len(top) < size else None
-                below = rows[position + 1 : position + 1 + len(origins)]
-                chances = [(line, row[margin + 1 : end]) for line, row in below]
-                corner = left[position] if first > margin else None
-                yield MatrixLayout("a matrix with state names", origins, top, chances, top_line), corner
+                top, end = top[:-1], margin + len(top)
+            if _are_names(top) and origins and all(origins):
+                below = [(line, row[margin + 1 : end]) for line, row in rows[position + 1 :][: len(origins)]]
+                yield MatrixLayout("a matrix with state names", origins, top, below, top_line, corner)
+        if len(filled(cells)) > 2 and is_number(filled(cells)[-1]):
+            return  # chances have begun, so no row further down holds the headings
 
 
-def _names_moved_left(rows: list[TableRow]) -> list[TableRow]:
-    """A last column that repeats the headings holds the names, as when the columns were reversed."""
-    last = max((width(cells) for _, cells in rows), default=0) - 1
-    if len(rows) < 2 or not _are_names_alone(top := rows[0][1][:last]):
-        return rows
-    corner, *right = names = ["".join(cells[last : last + 1]) for _, cells in rows]
-    is_named = all(map(is_words, top + right)) and all(is_number(cells[0] or "0") for _, cells in rows[1:])
-    if (not corner and sorted(right) == sorted(top)) or (is_named and are_related(right, top)):
-        return [(line, [name, *cells[:last]]) for name, (line, cells) in zip(names, rows, strict=True)]
-    return rows
+def _one_sided(table: list[TableRow], rank: int = PLAIN) -> Iterator[MatrixLayout]:
+    """The layouts with names on at most one side."""
+    rows = [row for row in table if any(row[1])]
+    below, top = table[table.index(rows[0]) + 1 :], rows[0][1][: width(rows[0][1])]
+    for body in _squares(table, max(width(cells) for _, cells in rows)):
+        names = list(map(str, range(len(body))))
+        yield MatrixLayout("a matrix without state names", names, names, body, rank=rank)
+    named = [("along the top", top, body) for body in _squares(below, len(top)) if len(body) == len(top)]
+    if _fits(rows, len(rows) + 1):
+        named += [("on the left", [row[0] for _, row in rows], [(line, row[1:]) for line, row in rows])]
+    for side, names, body in named:
+        if (is_sure := _are_names_alone(names)) or names in (["0", "1"], ["1", "2"]):
+            description = f"a matrix with state names {side}"
+            yield MatrixLayout(description, names, names, body, rank=rank if is_sure else LAST_RESORT)
+    if margin := _margin(rows):  # an empty first column may also be one of zeros
+        yield from _one_sided([(line, cells[margin:]) for line, cells in (rows[0], *below)], LAST_RESORT)
 
 
-def other_layouts(table: list[TableRow], are_numbered: bool = False) -> Iterator[MatrixLayout]:
-    """Every layout with names on at most one side that fits the table's shape.
-
-    With `are_numbered`, only those of two states that are numbered. So few numbers could also be chances.
-    """
-    rows = [record for record in table if any(record[1])]
-    for body in _squares(table, max(width(cells) for _, cells in rows)) if not are_numbered else ():
-        names = [str(state) for state in range(len(body))]
-        yield MatrixLayout("a matrix without state names", names, names, body)
-    are_names = [["0", "1"], ["1", "2"]].__contains__ if are_numbered else _are_names_alone
-    top, left = rows[0][1][: width(rows[0][1])], [cells[0] for _, cells in rows]
-    for body in _squares(table[table.index(rows[0]) + 1 :], len(top)) if are_names(top) else ():
-        if len(body) == len(top):
-            yield MatrixLayout("a matrix with state names along the top", top, top, body)
-    if are_names(left) and _fits(rows, len(rows) + 1):
-        chances = [(line, cells[1:]) for line, cells in rows]
-        yield MatrixLayout("a matrix with state names on the left", left, left, chances)
+def _margin(rows: list[TableRow]) -> int:
+    """The number of empty columns at the left."""
+    return min((cells.index(filled(cells)[0]) for _, cells in rows), default=0)
 
 
 def _squares(table: list[TableRow], least_size: int) -> Iterator[list[TableRow]]:
     """A row of bare separators may be spacing, or the row of an ending."""
-    rows = [record for record in table if any(record[1])]
+    rows = [row for row in table if any(row[1])]
     if rows and len(rows) >= least_size and _fits(rows, len(rows)):
         yield rows
     size = max(least_size, table.index(rows[-1]) + 1 if rows else 0)
@@ -330,12 +300,12 @@ def _fits(rows: list[TableRow], size: int) -> bool:
     return max(width(cells) for _, cells in rows) <= size <= max(len(cells) for _, cells in rows)
 
 
-def _are_names(cells: list[str]) -> bool:
+def _are_names(cells: Sequence[str]) -> bool:
     is_one_number = len(cells) == 1 and is_number(cells[0])
     return bool(cells) and all(cells) and len(set(cells)) == len(cells) and not is_one_number
 
 
-def _are_names_alone(cells: list[str]) -> bool:
+def _are_names_alone(cells: Sequence[str]) -> bool:
     """With no second side to confirm them, numbers are names only if they cannot be chances."""
     numbers = list(filter(is_number, cells))
     return _are_names(cells) and all(map(str.isdigit, numbers)) and not len(numbers) == len(cells) <= 2

@@ -34,7 +34,7 @@ _CHUNK_BYTES = 1 << 22
 _FIRST_BLOCK = 256  # often only a header is wanted
 _BLOCK = re.compile(r"(?s:.{0,65535})(?:(?<=\n)\Z|.*\n)")
 _PACKINGS = {b"\x1f\x8b": ("gzip", "gzip"), b"\xfd7zXZ\0": ("lzma", "xz")}  # the module and the name
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _STORED_ROW = re.compile(r'^    (".*?"): \{', re.MULTILINE)
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -108,10 +108,7 @@ def load_text_or_workbook(readable: Readable) -> Source | Workbook:
         content = _unpacked(content, name)
         if content.startswith(_WORKBOOK_MARKS):
             return Workbook(name, content)
-        try:
-            content = decoded(content)
-        except UnicodeDecodeError:
-            raise InputError(f"{name}: this is not text, or it is truncated or damaged") from None
+        content = _text(content, name)
     return Source(name, _tidy(content, name), path)
 
 
@@ -155,6 +152,20 @@ def _unpacked(content: bytes, name: str) -> bytes:
             return cast(IO[bytes], archive.extractfile(files[0])).read()
     except tarfile.TarError:
         raise InputError(f"{name}: the tar archive is truncated or damaged") from None
+
+
+def _text(content: bytes, name: str) -> str:
+    try:
+        text = decoded(content)
+    except UnicodeDecodeError:
+        raise InputError(f"{name}: this is not text, mixes encodings, or is truncated or damaged") from None
+    # A letter that stands in both encodings would make two states of one name.
+    for letter in sorted(set(text)) if len(text) == len(content) and not text.isascii() else ():
+        if not letter.isascii() and letter.encode() in content:
+            raise InputError(
+                f"{name}: it has {quoted(letter)} in both UTF-8 and Windows-1252; save it as UTF-8"
+            )
+    return text
 
 
 def decoded(content: bytes, errors: str = "strict") -> str:
@@ -204,6 +215,11 @@ class ReadOptions:
     has_step_limit: bool = False  # whether it was given --within
     is_model_checkers: bool = False  # whether the file is Storm's or PRISM's, and has their meaning
     has_flags: bool = True  # False where there is no command, so that messages name Python's keywords
+
+    @property
+    def has_sums(self) -> bool:
+        """Whether the sums of the rows can refute a reading."""
+        return self.mending != "normalize"
 
     def flag(self, keyword: str) -> str:
         return f"--{keyword.replace('_', '-')}" if self.has_flags else f"{keyword}=True"

@@ -4,25 +4,22 @@ import datetime
 import io
 import re
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
-from functools import partial
-from typing import Any, NoReturn
+from functools import cache, partial
+from typing import Any
 
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, quoted
-from exactprob.formats import edge_lists, matrix_tables
-from exactprob.formats.building import FALLBACK, LAST_RESORT, PLAIN, Loaded, Reading, best_reading
+from exactprob.formats.building import Loaded, Reading, best_reading
 from exactprob.formats.cells import SplitTable, TableRow, filled, is_comment, width
 from exactprob.formats.drafts import Draft, is_number, is_words
-from exactprob.formats.edge_lists import names_both_ends, read_headed_list, unknown_header
-from exactprob.formats.matrix_tables import MatrixLayout, read_matrix
+from exactprob.formats.edge_lists import find_header, names_both_ends, read_edges, unknown_header
+from exactprob.formats.matrix_tables import MatrixLayout, matrix_layouts, read_matrix
 from exactprob.formats.sources import UNCALCULATED, ReadOptions, Source, Workbook, check_size, normal
 from exactprob.model.states import suggestion
 
-_Header = tuple[SplitTable, int]  # a table, and the position of its header
 _SEPARATOR = re.compile(r"[\t,;|]")
 # openpyxl cannot tell us these two: it takes an absent fullCalcOnLoad for a set one, and has no merged
 # cells in its read-only mode.
@@ -33,143 +30,81 @@ _FORMAT_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # shown beside a nu
 
 def read_table(splittings: Sequence[SplitTable], options: ReadOptions) -> Loaded:
     """`splittings` has the same file under each separator that it may have."""
-    if options.columns:
-        return read_headed_list(*_named_header(splittings, options), options)
-    loose = _first_header(splittings, names_both_ends)
-    if found := _first_header(splittings, edge_lists.is_header):
-        table, position = found
-        line = table.head[position][0]
-        others = [other for other in splittings if other is not table]
-        if not table.is_spaced or all(width(dict(other.head).get(line, [])) <= 2 for other in others):
-            return read_headed_list(table, position, options)
-        # Split at its spaces, "From state,To dry,To wet" has known headings too.
-        if not loose or loose[0].is_spaced:
-            with suppress(InputError):
-                return read_headed_list(table, position, options)
-        return read_table(others, options)
+    if found := find_header(splittings, options):
+        return found.read()
     for table in splittings:  # the first separator that splits the last row or most rows
         are_split = [len(cells) > 1 for _, cells in table.head if not is_comment(cells)]
         if any(are_split[-1:]) or 2 * sum(are_split) > len(are_split):
             break
     try:
-        return best_reading(table.source, _Headerless(table, options).readings())
+        return best_reading(table.source, _readings(table, options))
     except InputError:
-        # A seeming header, such as `,old,new`, is a matrix's if it names the states of the rows below.
-        header, *below = [cells for _, cells in loose[0].head[loose[1] :]] if loose else [[]]
-        if not loose or any(cells[0] in filled(header[1:]) for cells in below):
+        if not (found := find_header(splittings, options, names_both_ends)):
             raise
-    return read_headed_list(*loose, options)
+    return found.read()
 
 
-def _first_header(tables: Sequence[SplitTable], fits: Callable[[list[str]], bool]) -> _Header | None:
-    found = ((table, edge_lists.header_position(table.head, fits)) for table in tables)
-    return next(((table, position) for table, position in found if position is not None), None)
+def _readings(table: SplitTable, options: ReadOptions) -> list[Reading]:
+    """The ways to read a table without an edge list's header: at least one, the likeliest first."""
+    all_rows = list(table.rows())
+    body = _below_title([row for row in all_rows if not is_comment(row[1])])
+    if not (rows := [row for row in body if any(row[1])]):
+        raise table.source.error(None, "the file holds no table, JSON, DRN or PRISM chain")
+    layouts, (line, first) = matrix_layouts(table.source, body, options), rows[0]
+    found = [
+        Reading(
+            "a matrix by columns" if options.by_columns else layout.description,
+            partial(_matrix, table, options, all_rows, layout),
+            layout.rank,
+        )
+        for layout in layouts
+    ]
+    if _could_be_edges(rows) and not options.by_columns:
+        has_names = any(cells[1:] and not is_number(cells[1]) for _, cells in rows)
+        is_headed = layouts and layouts[0].top_line and not is_number(first[2])
+        edges = Reading("an edge list without a header", partial(_bare_edges, table, options, all_rows, rows))
+        found.insert(0 if has_names and not is_headed else len(found), edges)
+    if found:
+        return found
+    if width(first) > 2 and not any(map(is_number, first)):
+        raise unknown_header(table, options, line)
+    shape = f"{len(rows)} by {max(width(cells) for _, cells in rows)}"
+    cause = "it is no square matrix of chances, and it lacks an edge list's header from,to,probability"
+    raise table.source.error(line, f"the table is {shape}: {cause}")
 
 
-def _named_header(splittings: Sequence[SplitTable], options: ReadOptions) -> _Header:
-    """The first row that has most of the named headings."""
-    wanted = {heading.casefold() for heading in options.columns.values()}
-    rows = [(table, place, cells) for table in splittings for place, (_, cells) in enumerate(table.head)]
-    if not rows:
-        raise splittings[0].source.error(None, f"there is no header for {options.option('columns')} to name")
-    return max(rows, key=lambda row: (len(wanted & set(map(str.casefold, row[2]))), width(row[2]) > 2))[:2]
+def _matrix(table: SplitTable, options: ReadOptions, all_rows: list[TableRow], layout: MatrixLayout) -> Draft:
+    draft, first = Draft(table.source, options), layout.top_line or layout.rows[0][0]
+    used = {*layout.top, *layout.left, *layout.rows[0][1]}
+    remarks = (cells for line, cells in all_rows if line <= first or is_comment(cells))
+    draft.mention([cell for cell in cells if cell not in used] for cells in remarks)
+    read_matrix(draft, layout)
+    table.respell(draft)
+    return draft
 
 
-class _Headerless:
-    """A table without an edge list's header."""
-
-    def __init__(self, table: SplitTable, options: ReadOptions) -> None:
-        self.table, self.source, self.options = table, table.source, options
-        self.has_sums = options.mending != "normalize"  # whether row sums can refute a reading
-        rows = list(table.rows())
-        self.comments = [row for row in rows if is_comment(row[1])]
-        rows = [row for row in rows if not is_comment(row[1])]
-        self.body = _below_title(rows)
-        self.titles = rows[: len(rows) - len(self.body)]
-        self.rows = [row for row in self.body if any(row[1])]
-        if not self.rows:
-            raise self.source.error(None, "the file holds no table, JSON, DRN or PRISM chain")
-
-    def readings(self) -> list[Reading]:
-        """At least one, the likeliest first."""
-        line, first = self.rows[0]
-        is_lone_header = len(self.rows) == 1 and all(map(is_words, filled(first)))
-        if is_lone_header and self.has_sums and not self.options.values:
-            raise self.source.error(line, "the table has only this row of words, and no chances")
-        could_be_edges = _could_be_edges(self.rows) and not self.options.by_columns
-        named = matrix_tables.named_on_both_sides(self.body)
-        unlike = None if named else matrix_tables.named_differently(self.body, self.has_sums)
-        found = self.with_totals(named, PLAIN) if named else []
-        is_named = named or (unlike and not could_be_edges and matrix_tables.is_surely_named(unlike))
-        if self.has_sums or not is_named:
-            found += self.one_sided(self.body, PLAIN)
-        if could_be_edges and not (named and not is_number(first[2])):
-            has_names = any(not is_number(cells[1]) for _, cells in self.rows if len(cells) > 1)
-            edges = Reading("an edge list without a header", partial(self.drafted, self.read_bare_edges))
-            found.insert(0 if has_names else len(found), edges)
-        if unlike:
-            position = 0 if not could_be_edges or is_words(first[2]) else len(found)
-            found[position:position] = self.with_totals(unlike, FALLBACK)
-        found += [self.matrix(each, LAST_RESORT) for each in matrix_tables.other_layouts(self.body, True)]
-        if margin := min(next(place for place, cell in enumerate(cells) if cell) for _, cells in self.rows):
-            top = self.body.index(self.rows[0])
-            found += self.one_sided([(line, cells[margin:]) for line, cells in self.body[top:]], LAST_RESORT)
-        return found or self.refuse_shape()
-
-    def refuse_shape(self) -> NoReturn:
-        line, first = self.rows[0]
-        if width(first) > 2 and len(self.rows) > 1 and not any(map(is_number, first)):
-            cause = "is not like from,to,probability, and the table is no matrix of the states that it names"
-            header = f"the header {quoted(','.join(first))}"
-            raise unknown_header(self.table, self.options, line, f"{header} {cause}")
-        shape = f"{len(self.rows)} by {max(width(cells) for _, cells in self.rows)}"
-        cause = "its chances are no square matrix, and it lacks an edge list's header from,to,probability"
-        raise self.source.error(line, f"the table is {shape}: {cause}")
-
-    def one_sided(self, body: list[TableRow], rank: int) -> list[Reading]:
-        return [
-            self.matrix(layout, rank)
-            for layout in matrix_tables.other_layouts(body)
-            if not matrix_tables.has_headings_as_chances(layout, self.options.values, self.has_sums)
-        ]
-
-    def with_totals(self, layout: MatrixLayout, rank: int) -> list[Reading]:
-        if not (trimmed := matrix_tables.without_totals(layout)):
-            return [self.matrix(layout, rank)]
-        if not self.has_sums:
-            cause = matrix_tables.STATE_OR_TOTALS
-            raise self.source.error(layout.rows[-1][0], f"{quoted(layout.left[-1])} {cause}")
-        return [self.matrix(trimmed, rank), self.matrix(layout, rank)]
-
-    def matrix(self, layout: MatrixLayout, rank: int) -> Reading:
-        description = "a matrix by columns" if self.options.by_columns else layout.description
-        first = layout.top_line or layout.rows[0][0]
-        above = [cell for line, cells in self.body if line <= first for cell in cells]
-        used = {*layout.top, *layout.left, *layout.rows[0][1]}
-        remarks = [[cell] for cell in above if cell not in used]
-        return Reading(description, partial(self.drafted, partial(read_matrix, layout=layout), remarks), rank)
-
-    def drafted(self, fill: Callable[[Draft], None], remarks: Sequence[list[str]] = ()) -> Draft:
-        draft = Draft(self.source, self.options)
-        draft.mention([*(cells for _, cells in self.titles + self.comments), *remarks])
-        fill(draft)
-        self.table.respell(draft)
-        return draft
-
-    def read_bare_edges(self, draft: Draft) -> None:
-        (line, first), *others = self.rows
-        states = {cell for _, cells in others for cell in cells[:2]}
-        is_lone = first[0] not in states and all(first[2] not in cells[2] for _, cells in others if cells[2:])
-        # With no sums, the names along the top of a matrix could pass for a move with a weight.
-        is_short = bool(others) and all(width(cells) > width(first) for _, cells in others)
-        is_top = not self.has_sums and (is_short or first[2] in states)
-        if others and is_words(first[2]) and first[2] not in self.options.values and (is_lone or is_top):
-            cause = f"the header {quoted(','.join(first))} is not like from,to,probability"
-            raise unknown_header(self.table, self.options, line, cause)
-        places = {"from": 0, "to": 1, "probability": 2}
-        places |= {"reward": 3} if any(width(cells) > 3 for _, cells in self.rows) else {}
-        edge_lists.read_edges(draft, ((line, list(cells)) for line, cells in self.rows), places, [])
-        _note_doubtful_titles(draft, self.titles)
+def _bare_edges(
+    table: SplitTable, options: ReadOptions, all_rows: list[TableRow], rows: list[TableRow]
+) -> Draft:
+    (top, first), *others = rows
+    # A symbol comes again in the state's other chances. With no sums, nothing else shows that it is none.
+    is_symbol = first[2] in options.values or any(first[2] in "".join(cells[2:3]) for _, cells in others)
+    is_checked = options.has_sums and any(first[0] in cells[:2] for _, cells in others)
+    if is_words(first[2]) and not is_symbol and not is_checked:
+        raise unknown_header(table, options, top)
+    draft, places = Draft(table.source, options), {"from": 0, "to": 1, "probability": 2}
+    places |= {"reward": 3} if any(width(cells) > 3 for _, cells in rows) else {}
+    read_edges(draft, ((line, list(cells)) for line, cells in all_rows if line >= top), places, [])
+    for line, cells in (row for row in all_rows if row[0] < top):
+        draft.mention([cells])
+        text = " ".join(filled(cells))  # a title may be a move with the wrong separator
+        words = _SEPARATOR.sub(" ", text).split()
+        has_ends = draft.numbers.keys() & words[:2] or len(_SEPARATOR.findall(text)) > 1
+        if has_ends and any(map(is_number, words[2:])) and not is_comment(cells):
+            advice = 'separate it like the rows below, or start it with "# "'
+            draft.refuse(line, f"{quoted(text)} may be a move or a title; {advice}")
+    table.respell(draft)
+    return draft
 
 
 def _below_title(table: list[TableRow]) -> list[TableRow]:
@@ -181,18 +116,6 @@ def _below_title(table: list[TableRow]) -> list[TableRow]:
             return table[position if first else 0 :]
         first = first or len(texts)
     return []
-
-
-def _note_doubtful_titles(draft: Draft, titles: list[TableRow]) -> None:
-    """With no header below it, a title may be a move with the wrong separator."""
-    for line, cells in titles:
-        text = " ".join(filled(cells))
-        parts = [part.strip() for part in _SEPARATOR.split(text)]
-        words = parts if len(parts) > 2 else _SEPARATOR.sub(" ", text).split()
-        has_state = any(word in draft.numbers for word in words[:2])
-        if len(words) > 2 and (has_state or len(parts) > 2) and any(map(is_number, words[2:])):
-            advice = 'separate it like the rows below, or start it with "# "'
-            draft.refuse(line, f"{quoted(text)} may be a move or a title; {advice}")
 
 
 def _could_be_edges(rows: list[TableRow]) -> bool:
@@ -266,15 +189,15 @@ def _sheets(workbook: Workbook, wanted: str | None) -> tuple[dict[str, list[list
         # A library that cannot calculate stores 0 for each formula, and marks the book so.
         doubts_zeros = any(map(_NEVER_CALCULATED.search, parts))
     opened = partial(openpyxl.load_workbook, read_only=True, keep_links=False)
-    with closing(opened(io.BytesIO(workbook.content))) as book:
-        sheets = {title: _cells(workbook, book[title]) for title in _titles(workbook, book, wanted)}
-        if with_formulas := [title for title in sheets if any(UNCALCULATED in row for row in sheets[title])]:
-            with closing(opened(io.BytesIO(workbook.content), data_only=True)) as values:
-                for title in with_formulas:
-                    _enter_stored_values(sheets[title], values[title], doubts_zeros)
-        used = [title for title, rows in sheets.items() if any(map(any, rows))]
-        sheets = {title: _unmerged(sheets[title], book[title]) for title in used}
-        return sheets, getattr(book.active, "title", None)
+    book, sheets = opened(io.BytesIO(workbook.content)), {}
+    stored = cache(partial(opened, io.BytesIO(workbook.content), data_only=True))
+    for title in _titles(workbook, book, wanted):
+        rows = _cells(workbook, book[title])
+        if any(UNCALCULATED in row for row in rows):
+            _enter_stored_values(rows, stored()[title], doubts_zeros)
+        if any(map(any, rows)):
+            sheets[title] = _unmerged(rows, book[title])
+    return sheets, getattr(book.active, "title", None)
 
 
 def _unmerged(rows: list[list[str]], sheet: Any) -> list[list[str]]:

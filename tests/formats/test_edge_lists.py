@@ -109,6 +109,10 @@ def test_the_start_can_be_replaced():
     assert "the chances of the start add up to 1/3" in refusal(CLEAN, start={"win": "1/3"})
 
 
+def test_windows_1252_that_holds_a_valid_piece_of_utf_8_is_no_mixture():
+    assert moves(read(f"{HEADER}„Fuß“,«CAFÉ»,1\n".encode("cp1252"))) == {"„Fuß“": {"«CAFÉ»": "1"}}
+
+
 def test_names_are_text():
     assert moves(read(HEADER + "1,01,1\n01,#1,1\n#1,to,1\n")) == {
         "1": {"01": "1"},
@@ -215,7 +219,7 @@ def test_a_bad_cell_is_refused_with_file_line_and_state(cell, cause):
         (HEADER + 'a,b,1\n"b,c,1\n', "line 3: a quotation mark is never closed"),
         (HEADER + "a,#REF!,1\n", 'line 2: "#REF!" is a spreadsheet\'s error'),
         (HEADER + "a,# 1,1\n# 1,b,1\n", 'line 3: this is a comment, but "# 1" is also a state'),
-        (",to_dry,to_wet\n", "line 1: the table has only this row of words"),
+        (",to_dry,to_wet\n", 'line 1: the header ",to_dry,to_wet" is not like from,to,probability'),
         (HEADER, "the table has a header but no moves"),
         ("from,probability\na,1\n", 'line 1: the header has no column "to"'),
         ("from,source,to,prob\na,a,b,1\n", 'line 1: the columns "from" and "source" could each be "from"'),
@@ -233,6 +237,9 @@ def test_a_bad_cell_is_refused_with_file_line_and_state(cell, cause):
         (b"PK\x03\x04rest", "save the sheet as CSV"),
         (gzip.compress(CLEAN.encode())[:-12], "the gzip file is truncated"),
         (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "the gzip file is truncated or damaged"),
+        (f"{HEADER}a,café,1\n".encode() + "café,b,1\n".encode("cp1252"), '"é" in both UTF-8 and Windows'),
+        (f"{HEADER}a,café,1\n".encode("cp1252") + "café,b,1\n".encode(), '"é" in both UTF-8 and Windows'),
+        (f"{HEADER}a,Ávila,1\n".encode() + "Ávila,b,1\n".encode("cp1252"), "mixes encodings"),
         (CLEAN.encode("utf-16")[:-1], "truncated or damaged"),
     ],
     ids=lambda value: value[-30:] if isinstance(value, str) else "bytes",

@@ -46,6 +46,8 @@ TABLES = {
     "prefixes": matrix(",to_sun,to_snow", "from_sun", "from_snow"),
     "words in front": matrix("day,Then sun,Then snow", "Now sun", "Now snow"),
     "suffixes": matrix(",sun (t+1),snow (t+1)", "sun (t)", "snow (t)"),
+    "suffixes in square brackets": matrix(",sun[t+1],snow[t+1]", "sun[t]", "snow[t]"),
+    "prefixes with hyphens": matrix(",to-sun,to-snow", "from-sun", "from-snow"),
     "a prefix on one side": matrix(",next.sun,next.snow", "sun", "snow"),
     "prefixes in another order": ",to_snow,to_sun\nfrom_sun,0.25,0.75\nfrom_snow,0.6,0.4\n",
     "names on the right": "to_sun,to_snow,day\n0.75,0.25,from_sun\n0.4,0.6,from_snow\n",
@@ -146,6 +148,7 @@ def test_a_doubtful_pairing_is_refused(text, message):
     [
         "von,nach,wert\nhome,buy,1\nhome,leave,3\n",
         "von Seite,nach Seite,Besuche/Tag\nhome,buy,1\nhome,leave,3\n",
+        "today,sun,snow\n",
         "i,j,n\n1,2,5\n2,3,4\n",
         "A,B,C\n1,2,3\n4,5,6\n",
         "A,B,C,reward\ns1,s2,3,1\ns2,s2,1,2\ns2,s1,3,0\ns1,s1,1,2\n",
@@ -168,6 +171,11 @@ def test_headings_never_become_symbols(text):
 def test_headings_that_are_also_states_never_become_symbols(text):
     with suppress(InputError):
         assert not model_of(quietly(read, text, normalize=True)).formulas
+
+
+def test_moves_are_no_titles_above_a_matrix_of_one_row():
+    text = "source_page,target_page,count,\nhome,buy,1,\nhome,cart,3,\ncart,buy,2,\ncart,leave,5,\n"
+    assert read(text, normalize=True).probability("leave") == Fraction(15, 28)
 
 
 def test_counts_with_a_blank_diagonal_have_no_names():
@@ -223,7 +231,7 @@ def test_normalizing_is_refused_where_the_columns_add_up():
         ("a,b,0.123\na,c,0.456\na,d,0.422\n", ["--snap"]),
         ("a,b,25\na,c,75\n", []),
         ("source_page,target_page,visits\nhome,buy,1\nhome,leave,3\n", []),
-        ("von Seite;Tag;nach, Seite;n\nhome;5;buy;0,25\nhome;5;leave;0,75\n", []),
+        ("von Seite;nach, Seite;n\nhome;buy;0,25\nhome;leave;0,75\n", []),
         ('[{"u": "a", "v": "b", "w": 2}, {"u": "a", "v": "c", "w": 3}]', []),
         ("from,choice,to,p\na,x,b,1\na,y,c,1\n", []),
     ],

@@ -105,3 +105,8 @@ def test_a_transposed_matrix_is_recognised():
 
 def test_a_table_with_two_readings_is_refused():
     assert "the table is ambiguous" in refusal("0,0,1\n1,0,0\n1,1,1\n", normalize=True)
+
+
+def test_symmetric_counts_do_not_lose_their_first_row_and_column():
+    counts = "0,5,7,2\n5,0,1,1\n7,1,0,3\n2,1,3,0\n"
+    assert "the table is ambiguous" in refusal(counts, normalize=True)

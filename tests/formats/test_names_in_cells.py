@@ -52,23 +52,32 @@ def frame(text, **options):
     ],
 )
 def test_names_in_cells_are_refused(matrix, advice, normalize):
-    with pytest.raises(InputError, match=f"cells hold names.*{advice}"):
+    with pytest.raises(InputError, match=f"cells may hold names.*{advice}"):
         Chain.from_matrix(matrix, normalize=normalize)
 
 
 @pytest.mark.parametrize("matrix", [EDGES, pd.DataFrame(EDGES), [["a", "b", "c"], [1, 2, 3], [3, 2, 1]]])
 def test_short_names_are_not_divided_by_their_sum(matrix):
-    with pytest.raises(InputError, match=r"cells hold names.*SymPy"):
+    with pytest.raises(InputError, match=r"cells may hold names.*SymPy"):
         Chain.from_matrix(matrix, normalize=True)
 
 
-@pytest.mark.parametrize("count", [2, 3, 4, 5])
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 5])
 def test_edges_between_numbered_states_are_no_matrix(count):
     rows = [[0, 1, 1], [0, 2, 2], [1, 2, 1], [1, 0, 3], [2, 3, 1]][:count]
     edges = pd.DataFrame(rows, columns=["u", "v", "w"])
-    for matrix in (edges, edges.to_dict(), edges.astype(float), *[pd.DataFrame(rows)] * (count > 3)):
-        with pytest.raises(InputError, match="may be the moves of an edge list"):
+    for matrix in (edges, edges.to_dict(), edges.astype(float), pd.DataFrame(rows)):
+        with pytest.raises(InputError, match="the moves of an edge list"):
             Chain.from_matrix(matrix, normalize=True)
+
+
+def test_a_short_frame_without_headings_is_settled_by_its_states():
+    counts = pd.DataFrame([[0, 1, 1], [0, 2, 2], [1, 2, 1]])
+    for matrix, states in ((counts, range(3)), (counts.to_numpy(), None)):
+        assert moves(Chain.from_matrix(matrix, states, normalize=True))[2] == {0: "1/4", 1: "1/2", 2: "1/4"}
+    pivot = pd.crosstab(pd.Series([0, 0, 1, 1]), pd.Series([1, 2, 0, 2]))
+    assert moves(Chain.from_matrix(pivot, normalize=True))[0] == {1: "1/2", 2: "1/2"}
+    assert len(Chain.from_matrix(pd.DataFrame(np.ones((6, 6), int)), normalize=True).states) == 6
 
 
 def test_counts_under_headings_are_a_matrix():
