@@ -2,29 +2,25 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate, chain, count, islice, pairwise
 from operator import eq, ge, le
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from gmpy2 import mpq
 
-from exactprob.base.errors import InputError, LimitError, quoted
-from exactprob.base.running import paused_collector
+from exactprob.base.errors import quoted
 from exactprob.formats.drafts import Draft, RewardDraft, packed, picked
 from exactprob.formats.mending import Chances, Mender, Texts
-from exactprob.formats.sources import PLAYER_NAMES, AdvisedError, ReadOptions, Refusal, Source
+from exactprob.formats.sources import PLAYER_NAMES
 from exactprob.model.model import NOBODY, ZERO_ID, Distribution, Model, ModelBuilder, Reward
 from exactprob.numbers.formulas import Exact, simplest
 
 Key = TypeVar("Key")
 Row = TypeVar("Row", bound=Sequence[object])
-Read = Callable[[ReadOptions], "Loaded"]
 
-PLAIN, FALLBACK, LAST_RESORT = range(3)
 _ZERO = mpq(0)
 _AS_DRAFTED = ("reward_aliases", "done_endings", "discount", "start_refusal", "unsettled")
 
@@ -32,52 +28,6 @@ _AS_DRAFTED = ("reward_aliases", "done_endings", "discount", "start_refusal", "u
 class Loaded(NamedTuple):
     model: Model
     notes: list[str]
-
-
-class Reading(NamedTuple):
-    """One way to read a file. It counts only if none of a lower rank works."""
-
-    layout: str | None
-    draft: Callable[[], Draft]
-    rank: int = PLAIN
-
-
-def best_reading(source: Source, readings: Sequence[Reading]) -> Loaded:
-    """The one reading whose chances add up. If none does, the fault of the first is shown."""
-    faults: dict[Reading, InputError] = {}
-    for rank in sorted({reading.rank for reading in readings}):
-        found = []
-        for reading in (each for each in readings if each.rank == rank):
-            try:
-                found.append(build(reading.draft(), reading.layout))
-            except InputError as error:
-                faults[reading] = error
-        if len(found) > 1:
-            cause = f"the table is ambiguous: it could be {found[0].model.layout} or {found[1].model.layout}"
-            advice = "the header from,to,probability, or a matrix state names along the top and the left"
-            raise source.error(None, f"{cause}; give an edge list {advice}")
-        if found:
-            return found[0]
-    raise faults[readings[0]]
-
-
-def with_tried_advice(read: Read, options: ReadOptions) -> Loaded:
-    """Read. A fault gets the first of its advice that does make the file readable."""
-
-    def works(changes: Mapping[str, Any]) -> bool:
-        with suppress(InputError, LimitError):
-            return bool(read(replace(options, **changes)))
-        return False
-
-    with paused_collector():
-        try:
-            loaded = read(options)
-        except AdvisedError as error:
-            working = (text for text, changes in error.advice if not changes or works(changes))
-            raise InputError(f"{error}{next(working, '')}") from None
-    if refusals := [str(note) for note in loaded.notes if isinstance(note, Refusal)]:
-        raise InputError(refusals[0])
-    return loaded
 
 
 def build(draft: Draft, layout: str | None = None) -> Loaded:

@@ -272,6 +272,8 @@ def unknown_header(table: SplitTable, options: ReadOptions, line: int, cause: st
     cause = cause or f"the header {quoted(','.join(header))} is not like from,to,probability"
     error, headings = AdvisedError(f"{table.source.place(line)}: {cause}"), filled(header)
     roles = list(map(loose_role_of, headings))
+    if "to" not in roles:  # in initial,terminal,p the second column holds states
+        roles = [None if role == "done" else role for role in roles]
     # No sum confirms a guessed weight, which would also hide a mistyped chance. So it must be a count.
     last = [place for place, cell in enumerate(header) if cell and not loose_role_of(cell)][-1:]
     are_counts = all(row[place].isdigit() for row in rows for place in last if place < len(row))

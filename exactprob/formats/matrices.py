@@ -1,7 +1,7 @@
 """Matrices and graphs that a Python program hands over, as moves of a draft."""
 
 import sys
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,11 +10,12 @@ from numbers import Integral, Rational, Real
 from typing import Any
 
 from exactprob.base.errors import InputError, LimitError, a_type, amount_of, quoted, warn
+from exactprob.base.running import paused_collector
 from exactprob.formats import matrix_tables
-from exactprob.formats.building import Loaded, Read, build, totals, with_tried_advice
+from exactprob.formats.building import Loaded, build, totals
 from exactprob.formats.drafts import Draft, Place, is_number, is_words, note_lookalikes
 from exactprob.formats.edge_lists import loose_role_of
-from exactprob.formats.sources import ReadOptions, Source, mending_of, normal
+from exactprob.formats.sources import AdvisedError, ReadOptions, Refusal, Source, mending_of, normal
 from exactprob.model.model import Model
 from exactprob.model.states import State, is_hashable, mention, state_name, suggestion
 from exactprob.numbers.formulas import Formula
@@ -43,9 +44,23 @@ def matrix_model(
 
 
 def finished_model(
-    read: Read, options: ReadOptions, start: Any, place: str, are_texts: bool = False
+    read: Callable[..., Loaded], options: ReadOptions, start: Any, place: str, are_texts: bool = False
 ) -> Model:
-    model, notes = with_tried_advice(read, options)
+    """Read, and set the start. A fault gets the first of its advice that does make the input readable."""
+
+    def works(changes: Mapping[str, Any]) -> bool:
+        with suppress(InputError, LimitError):
+            return bool(read(replace(options, **changes)))
+        return False
+
+    with paused_collector():
+        try:
+            model, notes = read(options)
+        except AdvisedError as error:
+            working = (text for text, changes in error.advice if not changes or works(changes))
+            raise InputError(f"{error}{next(working, '')}") from None
+    if refusals := [str(note) for note in notes if isinstance(note, Refusal)]:
+        raise InputError(refusals[0])
     model = started(model, start, place, are_texts)
     for note in notes:
         warn(note)
@@ -90,9 +105,8 @@ class MatrixDraft(Draft):
         own = list(dict.fromkeys([*origins, *targets]))
         states, numbers = numbered(own, names, "state")
         self.set_states(states)
-        note_lookalikes(
-            self, (numbers[state] for state in own[len(set(origins)) :] if isinstance(state, str))
-        )
+        rowless = own[len(set(origins)) :]
+        note_lookalikes(self, (numbers[state] for state in rowless if isinstance(state, str)))
         return numbers
 
     def set_start(self, chances: Iterable[tuple[int, Any]]) -> None:
@@ -281,13 +295,12 @@ def _read(matrix: Any, states: list[State] | None, options: ReadOptions) -> Load
         elif len(margins) > 1 or not matrix_tables.TOTALS.fullmatch("".join(margins[0])):
             raise _SOURCE.error(None, f"{name} {matrix_tables.STATE_OR_TOTALS}")
         matrix = _without(matrix, margins)
-    if not options.has_sums and _may_hold_names(matrix, states):
-        raise _SOURCE.error(None, _NAMES_IN_CELLS)
+    if not options.has_sums:
+        _refuse_names(matrix, states)
     try:
         model, mended = read(matrix)
     except InputError:
-        if _may_hold_names(matrix, states):
-            raise _SOURCE.error(None, _NAMES_IN_CELLS) from None
+        _refuse_names(matrix, states)
         raise
     return Loaded(model, notes + mended)
 
@@ -317,28 +330,29 @@ def _without(matrix: Any, names: list[Any]) -> Any:
     return {state: {other: row[other] for other in row if other not in names} for state, row in rows}
 
 
-def _may_hold_names(matrix: Any, states: list[State] | None) -> bool:
+def _refuse_names(matrix: Any, states: list[State] | None) -> None:
     """The grammar would make a formula of any heading, and a matrix of a short edge list."""
     index, headings = _sides(matrix)
-    if is_a(matrix, FRAME) and not matrix.columns.name:  # as a pivot's have
-        columns = (column for _, column in matrix.items())
-        cells = zip(
-            *(each for at, each in enumerate(columns) if at < 5 or each.dtype.kind == "O"), strict=True
-        )
-    elif isinstance(matrix, Mapping) and headings and headings == list(range(len(headings))) != index:
-        index, headings = headings, index  # to_dict() gives {heading: {number of the row: cell}}
-        cells = zip(*(column.values() for column in matrix.values()), strict=True)
+    columns: list[Any] = []
+    if is_a(matrix, FRAME) and not matrix.columns.name:  # a pivot names its axes, and holds only chances
+        columns = [each for at, (_, each) in enumerate(matrix.items()) if at < 5 or each.dtype.kind == "O"]
+    elif isinstance(matrix, Mapping):  # to_dict() gives {heading: {number of the row: cell}}
+        if headings == list(range(len(headings))) and all(isinstance(name, str) for name in index):
+            index, headings, columns = headings, index, [matrix[name].values() for name in index]
     elif is_list(matrix) or (is_a(matrix, ARRAY) and matrix.ndim == 2 and matrix.dtype.kind in "OUT"):
-        cells = zip(*zip(*filter(is_list, matrix), strict=False), strict=True)
-    else:
-        return False
+        columns = list(zip(*filter(is_list, matrix), strict=False))
+        columns = columns if any(isinstance(cell, str) for cell in chain(*columns)) else []
+    rows = [list(map(_cell_text, row)) for row in zip(*columns, strict=True)]
+    if rows and _may_hold_names(rows, index, headings, states or []):
+        raise _SOURCE.error(None, _NAMES_IN_CELLS) from None
+
+
+def _may_hold_names(rows: list[list[str]], index: list[Any], headings: list[Any], states: list[Any]) -> bool:
     left, top = list(map(str, index)), list(map(str, headings))
     if set(left) == set(top) and headings != list(range(len(top))):
         return False
-    if not (rows := [list(map(_cell_text, row)) for row in cells]):
-        return False
     words = matrix_tables.bare_words(texts := set(chain.from_iterable(rows)))
-    if states and len(states) >= len(top or rows[0]):
+    if len(states) >= len(top or rows[0]):
         return not words.isdisjoint(states)
     corner, *first = rows[0]
     is_repeated = len(set(first)) == len(first) > 1 and set(first) == {row[0] for row in rows[1:]}
@@ -359,7 +373,8 @@ def _cell_text(cell: Any) -> str:
         return cell.strip()
     if cell is None or (_is_float(cell) and cell != cell):
         return ""
-    return mention(cell).removesuffix(".0") if isinstance(cell, Real) else "?"  # a symbol is no word
+    text = mention(cell).removesuffix(".0")
+    return text if is_number(text) else "?"  # a symbol of SymPy's is no word
 
 
 def _could_be_moves(rows: list[list[str]]) -> bool:

@@ -8,7 +8,6 @@ from os.path import commonprefix
 from typing import NamedTuple
 
 from exactprob.base.errors import InputError, amount_of, quoted
-from exactprob.formats.building import FALLBACK, LAST_RESORT, PLAIN
 from exactprob.formats.cells import TableRow, cell_to_name, filled, is_rule, width
 from exactprob.formats.drafts import (
     NAME,
@@ -22,6 +21,7 @@ from exactprob.formats.drafts import (
 from exactprob.formats.edge_lists import loose_role_of
 from exactprob.formats.sources import ReadOptions, Source
 
+PLAIN, FALLBACK, LAST_RESORT = range(3)
 TOTALS = re.compile(r"(row |column |grand )?(totals?|sum):?", re.IGNORECASE)
 MARGINS = re.compile(rf"{TOTALS.pattern}|all", re.IGNORECASE)  # pandas calls its totals All
 STATE_OR_TOTALS = "may be a state or the totals; rename it, or delete its row and column"
@@ -133,8 +133,11 @@ def _is_counter(names: Sequence[str]) -> bool:
     return any(numbers == [str(first + each) for each in range(len(names))] for first in (0, 1))
 
 
-class MatrixLayout(NamedTuple):
-    """One way to see a table as a matrix. `rows` holds no names, and `left[i]` owns `rows[i]`."""
+class Layout(NamedTuple):
+    """One way to see a table, which counts only if none of a lower rank works.
+
+    In a matrix, `rows` holds no names, and `left[i]` owns `rows[i]`. An edge list has no sides.
+    """
 
     description: str
     left: Sequence[str]
@@ -145,7 +148,7 @@ class MatrixLayout(NamedTuple):
     rank: int = PLAIN
 
 
-def read_matrix(draft: Draft, layout: MatrixLayout) -> None:
+def read_matrix(draft: Draft, layout: Layout) -> None:
     draft.kind = "matrix"
     try:
         sides = (list(map(cell_to_name, side)) for side in (layout.left, layout.top))
@@ -175,7 +178,7 @@ def read_matrix(draft: Draft, layout: MatrixLayout) -> None:
                     draft.add_move(state, other, cell, line)
 
 
-def matrix_layouts(source: Source, table: list[TableRow], options: ReadOptions) -> list[MatrixLayout]:
+def matrix_layouts(source: Source, table: list[TableRow], options: ReadOptions) -> list[Layout]:
     """Every layout that fits the table's shape, the likeliest first."""
     found = [named] if (named := _two_sided(table, options)) else []
     if named and named.left[1:] and all(MARGINS.fullmatch(side[-1]) for side in (named.left, named.top)):
@@ -202,13 +205,13 @@ def has_line_of(words: set[str], rows: list[list[str]]) -> bool:
     return bool(words) and any(line[1:] and all(map(is_words, line)) for line in lines)
 
 
-def _holds_names(layout: MatrixLayout, options: ReadOptions) -> bool:
+def _holds_names(layout: Layout, options: ReadOptions) -> bool:
     rows = [cells for _, cells in layout.rows]
     words = bare_words(texts := set(chain.from_iterable(rows)), options.values)
     return words == texts or not words.isdisjoint(layout.left) or has_line_of(words, rows)
 
 
-def _two_sided(table: list[TableRow], options: ReadOptions) -> MatrixLayout | None:
+def _two_sided(table: list[TableRow], options: ReadOptions) -> Layout | None:
     """The first layout whose sides have the same names, or else the first whose sides could be names."""
     rows = [row for row in table if any(row[1]) and not is_rule(row[1])]
     last = max((width(cells) for _, cells in rows), default=0) - 1
@@ -230,7 +233,7 @@ def _two_sided(table: list[TableRow], options: ReadOptions) -> MatrixLayout | No
     return found
 
 
-def _are_sides(layout: MatrixLayout, has_sums: bool) -> bool:
+def _are_sides(layout: Layout, has_sums: bool) -> bool:
     """Whether two sides that differ are names, and no part of a smaller matrix or of an edge list."""
     left, top, corner, rows = layout.left, layout.top, layout.corner, [cells for _, cells in layout.rows]
     has_fractions = any(is_number(cell) and not cell.removeprefix("-").isdigit() for cell in (*top, *left))
@@ -245,7 +248,7 @@ def _are_sides(layout: MatrixLayout, has_sums: bool) -> bool:
     return has_sums or not corner or not all(map(is_number, left))
 
 
-def _headed_layouts(rows: list[TableRow]) -> Iterator[MatrixLayout]:
+def _headed_layouts(rows: list[TableRow]) -> Iterator[Layout]:
     """Each way to take one of the first rows for the headings, and the first column for the names."""
     margin = _margin(rows[-2:])
     left = [cells[margin] if margin < len(cells) else "" for _, cells in rows]
@@ -258,25 +261,25 @@ def _headed_layouts(rows: list[TableRow]) -> Iterator[MatrixLayout]:
                 top, end = top[:-1], margin + len(top)
             if _are_names(top) and origins and all(origins):
                 below = [(line, row[margin + 1 : end]) for line, row in rows[position + 1 :][: len(origins)]]
-                yield MatrixLayout("a matrix with state names", origins, top, below, top_line, corner)
+                yield Layout("a matrix with state names", origins, top, below, top_line, corner)
         if len(filled(cells)) > 2 and is_number(filled(cells)[-1]):
             return  # chances have begun, so no row further down holds the headings
 
 
-def _one_sided(table: list[TableRow], rank: int = PLAIN) -> Iterator[MatrixLayout]:
+def _one_sided(table: list[TableRow], rank: int = PLAIN) -> Iterator[Layout]:
     """The layouts with names on at most one side."""
     rows = [row for row in table if any(row[1])]
     below, top = table[table.index(rows[0]) + 1 :], rows[0][1][: width(rows[0][1])]
     for body in _squares(table, max(width(cells) for _, cells in rows)):
         names = list(map(str, range(len(body))))
-        yield MatrixLayout("a matrix without state names", names, names, body, rank=rank)
+        yield Layout("a matrix without state names", names, names, body, rank=rank)
     named = [("along the top", top, body) for body in _squares(below, len(top)) if len(body) == len(top)]
     if _fits(rows, len(rows) + 1):
         named += [("on the left", [row[0] for _, row in rows], [(line, row[1:]) for line, row in rows])]
     for side, names, body in named:
         if (is_sure := _are_names_alone(names)) or names in (["0", "1"], ["1", "2"]):
             description = f"a matrix with state names {side}"
-            yield MatrixLayout(description, names, names, body, rank=rank if is_sure else LAST_RESORT)
+            yield Layout(description, names, names, body, rank=rank if is_sure else LAST_RESORT)
     if margin := _margin(rows):  # an empty first column may also be one of zeros
         yield from _one_sided([(line, cells[margin:]) for line, cells in (rows[0], *below)], LAST_RESORT)
 

@@ -12,11 +12,11 @@ from typing import Any
 
 from exactprob.base import limits
 from exactprob.base.errors import ExactProbError, InputError, LimitError, quoted
-from exactprob.formats.building import Loaded, Reading, best_reading
+from exactprob.formats.building import Loaded, build
 from exactprob.formats.cells import SplitTable, TableRow, filled, is_comment, width
 from exactprob.formats.drafts import Draft, is_number, is_words
 from exactprob.formats.edge_lists import find_header, names_both_ends, read_edges, unknown_header
-from exactprob.formats.matrix_tables import MatrixLayout, matrix_layouts, read_matrix
+from exactprob.formats.matrix_tables import Layout, matrix_layouts, read_matrix
 from exactprob.formats.sources import UNCALCULATED, ReadOptions, Source, Workbook, check_size, normal
 from exactprob.model.states import suggestion
 
@@ -37,32 +37,47 @@ def read_table(splittings: Sequence[SplitTable], options: ReadOptions) -> Loaded
         if any(are_split[-1:]) or 2 * sum(are_split) > len(are_split):
             break
     try:
-        return best_reading(table.source, _readings(table, options))
+        return _read_headerless(table, options)
     except InputError:
         if not (found := find_header(splittings, options, names_both_ends)):
             raise
     return found.read()
 
 
-def _readings(table: SplitTable, options: ReadOptions) -> list[Reading]:
-    """The ways to read a table without an edge list's header: at least one, the likeliest first."""
-    all_rows = list(table.rows())
+def _read_headerless(table: SplitTable, options: ReadOptions) -> Loaded:
+    """The one layout whose chances add up. If none does, the fault of the likeliest is shown."""
+    rows = list(table.rows())
+    layouts, faults = _layouts(table, options, rows), {}
+    for rank in sorted({layout.rank for layout in layouts}):
+        found = []
+        for position, layout in (each for each in enumerate(layouts) if each[1].rank == rank):
+            try:
+                draft = (_matrix if layout.top else _bare_edges)(table, options, rows, layout)
+                table.respell(draft)
+                found.append(
+                    build(draft, "a matrix by columns" if options.by_columns else layout.description)
+                )
+            except InputError as error:
+                faults[position] = error
+        if len(found) > 1:
+            cause = f"the table is ambiguous: it could be {found[0].model.layout} or {found[1].model.layout}"
+            advice = "the header from,to,probability, or a matrix state names along the top and the left"
+            raise table.source.error(None, f"{cause}; give an edge list {advice}")
+        if found:
+            return found[0]
+    raise faults[0]
+
+
+def _layouts(table: SplitTable, options: ReadOptions, all_rows: list[TableRow]) -> list[Layout]:
+    """At least one, the likeliest first."""
     body = _below_title([row for row in all_rows if not is_comment(row[1])])
     if not (rows := [row for row in body if any(row[1])]):
         raise table.source.error(None, "the file holds no table, JSON, DRN or PRISM chain")
-    layouts, (line, first) = matrix_layouts(table.source, body, options), rows[0]
-    found = [
-        Reading(
-            "a matrix by columns" if options.by_columns else layout.description,
-            partial(_matrix, table, options, all_rows, layout),
-            layout.rank,
-        )
-        for layout in layouts
-    ]
+    found, (line, first) = matrix_layouts(table.source, body, options), rows[0]
     if _could_be_edges(rows) and not options.by_columns:
         has_names = any(cells[1:] and not is_number(cells[1]) for _, cells in rows)
-        is_headed = layouts and layouts[0].top_line and not is_number(first[2])
-        edges = Reading("an edge list without a header", partial(_bare_edges, table, options, all_rows, rows))
+        is_headed = found and found[0].top_line and not is_number(first[2])
+        edges = Layout("an edge list without a header", (), (), rows)
         found.insert(0 if has_names and not is_headed else len(found), edges)
     if found:
         return found
@@ -73,20 +88,17 @@ def _readings(table: SplitTable, options: ReadOptions) -> list[Reading]:
     raise table.source.error(line, f"the table is {shape}: {cause}")
 
 
-def _matrix(table: SplitTable, options: ReadOptions, all_rows: list[TableRow], layout: MatrixLayout) -> Draft:
+def _matrix(table: SplitTable, options: ReadOptions, all_rows: list[TableRow], layout: Layout) -> Draft:
     draft, first = Draft(table.source, options), layout.top_line or layout.rows[0][0]
     used = {*layout.top, *layout.left, *layout.rows[0][1]}
     remarks = (cells for line, cells in all_rows if line <= first or is_comment(cells))
     draft.mention([cell for cell in cells if cell not in used] for cells in remarks)
     read_matrix(draft, layout)
-    table.respell(draft)
     return draft
 
 
-def _bare_edges(
-    table: SplitTable, options: ReadOptions, all_rows: list[TableRow], rows: list[TableRow]
-) -> Draft:
-    (top, first), *others = rows
+def _bare_edges(table: SplitTable, options: ReadOptions, all_rows: list[TableRow], layout: Layout) -> Draft:
+    (top, first), *others = rows = layout.rows
     # A symbol comes again in the state's other chances. With no sums, nothing else shows that it is none.
     is_symbol = first[2] in options.values or any(first[2] in "".join(cells[2:3]) for _, cells in others)
     is_checked = options.has_sums and any(first[0] in cells[:2] for _, cells in others)
@@ -103,7 +115,6 @@ def _bare_edges(
         if has_ends and any(map(is_number, words[2:])) and not is_comment(cells):
             advice = 'separate it like the rows below, or start it with "# "'
             draft.refuse(line, f"{quoted(text)} may be a move or a title; {advice}")
-    table.respell(draft)
     return draft
 
 
