@@ -3,9 +3,10 @@
 import gzip
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from exactprob.api.chain import Chain, chain_of, model_of
 from exactprob.base import limits
@@ -73,8 +74,8 @@ def read_chain(
     >>> read_chain(io.StringIO("from,to,probability\\na,win,1/4\\na,lose,3/4")).probability("win")
     mpq(1,4)
     """
-    options = read_options("chain", None, values, snap, normalize, by_columns, columns, sheet, max_states)
-    return chain_of(read_model(source, start, options))
+    base = ReadOptions("chain", by_columns=by_columns, has_flags=False)
+    return chain_of(read_model(source, base, start, values, snap, normalize, columns, sheet, max_states))
 
 
 def read_game(
@@ -101,38 +102,33 @@ def read_game(
     """
     from exactprob.api.game import game_of
 
-    options = read_options("game", goal, values, snap, normalize, by_columns, columns, sheet, max_states)
-    return game_of(read_model(source, start, options))
+    player = NOBODY if goal is None else sources.player_of(goal)
+    base = ReadOptions("game", player, by_columns=by_columns, has_flags=False)
+    return game_of(read_model(source, base, start, values, snap, normalize, columns, sheet, max_states))
 
 
-def read_options(
-    wanted: Literal["chain", "game", "either"],
-    goal: str | None,
+def read_model(
+    source: Readable,
+    base: ReadOptions,
+    start: Start,
     values: Mapping[Any, Any] | None,
     snap: bool,
     normalize: bool,
-    by_columns: bool,
     columns: Mapping[str, str] | str | None,
     sheet: str | None,
     max_states: int,
-    has_flags: bool = False,
-) -> ReadOptions:
+) -> Model:
+    """`base` has the options that need no check."""
     if values is not None and not isinstance(values, Mapping):
         raise InputError(f'values is a mapping such as {{"p": "3/5"}}, not {a_type(values)}')
-    return ReadOptions(
-        wanted=wanted,
-        goal=NOBODY if goal is None else sources.player_of(goal),
+    options = replace(
+        base,
         values={normal(str(name)): _value(name, value) for name, value in (values or {}).items()},
-        mending=sources.mending_of(snap, normalize, has_flags),
-        by_columns=by_columns,
-        columns=named_headings(columns, ReadOptions(has_flags=has_flags).option("columns")),
+        mending=sources.mending_of(snap, normalize, base.has_flags),
+        columns=named_headings(columns, base.option("columns")),
         sheet=None if sheet is None else normal(str(sheet)),
         max_states=read_integer(max_states, "max_states", least=1),
-        has_flags=has_flags,
     )
-
-
-def read_model(source: Readable, start: Start, options: ReadOptions) -> Model:
     file = sources.load_text_or_workbook(source)
     return finished_model(partial(_read, file), options, start, file.name, are_texts=True)
 
@@ -225,8 +221,7 @@ def output_format(path: str, format: str | None = None, option: str = "format=")
 
 
 def _lacks_start(model: Model) -> bool:
-    try:
+    with suppress(InputError):
         check_start(model)
-    except InputError:
-        return True
-    return False
+        return False
+    return True

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from exactprob.api.game import Game
 from exactprob.base.errors import InputError, a_type
-from exactprob.formats.saving import check_writable, write_atomically
+from exactprob.formats.saving import check_writable, write_together
 from exactprob.numbers.answers import is_infinite
 from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, check_places
@@ -15,7 +15,7 @@ from exactprob.numbers.residues import check_prime
 from exactprob.pages import results
 from exactprob.pages.blocks import Decimal, Display, Document, Table, Title, names_of
 from exactprob.pages.latex import as_latex, value_as_latex
-from exactprob.pages.results import IllustratedPage, Page, Report, Typeset, framed, read_text
+from exactprob.pages.results import Page, Report, Typeset, framed, read_text
 from exactprob.pages.tables import in_natural_order, keyed
 from exactprob.questions.estimates import Simulation, Trial
 from exactprob.reports import checks
@@ -164,7 +164,7 @@ def plot(subject: object, path: str | os.PathLike[str] | None = None) -> "Figure
         raise InputError(f"expected {known}, not {a_type(drawn)}")
     figure = figure_of(drawn._chart(), title)
     if path is not None:
-        write_atomically(path, as_picture(figure, suffix))
+        write_together({path: as_picture(figure, suffix)})
     return figure
 
 
@@ -194,9 +194,8 @@ def _report(
         return replace(page, title=title or page.title, statement=statement or page.statement)
     subject, options = _checked(game, about, options)
     solved = subject._report(options, request)
-    if diagram:
-        return IllustratedPage(solved, title, statement, subject._diagram(options))
-    return Page(solved, title, statement) if title or statement else solved
+    drawn = subject._diagram(options) if diagram else None
+    return Page(solved, title, statement, drawn) if title or statement or diagram else solved
 
 
 def _is_page(subject: object) -> bool:

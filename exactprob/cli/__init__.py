@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from exactprob.base.errors import InputError, printable
 from exactprob.base.running import using_cores
-from exactprob.formats.saving import check_writable, write_atomically
+from exactprob.formats.saving import check_writable, write_together
 
 _LONGEST_MESSAGE = 300
 
@@ -33,7 +33,7 @@ class Parser(argparse.ArgumentParser):
 
     def _print_message(self, message: str, file: object = None) -> None:
         """Only the help and the version come here. argparse would pass over a failure to write them."""
-        write_atomically("-", message)
+        write_together({"-": message})
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[:_LONGEST_MESSAGE]} (see {self.prog} --help)")

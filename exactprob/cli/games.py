@@ -6,7 +6,7 @@ from functools import partial
 from exactprob.base.errors import InputError, amount_of, warn
 from exactprob.cli import Parser
 from exactprob.cli.options import Output, add_output, add_request, read_request, warn_of_residues, whole
-from exactprob.formats.saving import write_atomically
+from exactprob.formats.saving import write_together
 from exactprob.games import require_numbers
 from exactprob.numbers.residues import CONTEST_PRIME
 from exactprob.pages.text import as_json
@@ -116,7 +116,7 @@ def check(parser: Parser) -> int:
     answers = read_answers(options.output, len(cases))
     mistake = first_mistake(cases, answers, tolerance if options.easy else None)
     verdict = f"wrong answer: {mistake}" if mistake else f"accepted: {amount_of(len(cases), 'case')}"
-    write_atomically("-", verdict + "\n")
+    write_together({"-": verdict + "\n"})
     return int(mistake is not None)
 
 

@@ -8,11 +8,12 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.api.chain import chain_of
-from exactprob.api.files import FORMATS, output_format, read_model, read_options, write_chain
+from exactprob.api.files import FORMATS, output_format, read_model, write_chain
 from exactprob.base.errors import InputError, UnsettledError, quoted
 from exactprob.base.limits import MAX_STATES
 from exactprob.cli import Parser, check_outputs
 from exactprob.cli.options import Output, add_output, add_request, read_request, warn_of_residues, whole
+from exactprob.formats.sources import ReadOptions, player_of
 from exactprob.linear.ladder import Form
 from exactprob.model.model import Model
 from exactprob.model.states import mention
@@ -26,7 +27,7 @@ from exactprob.reports.chains import chain_report, sole_number, values_in
 from exactprob.reports.pictures import question_chart
 from exactprob.reports.request import Request
 
-_READING = ("goal", "snap", "normalize", "by_columns", "columns", "sheet", "max_states")
+_READING = ("snap", "normalize", "columns", "sheet", "max_states")
 _EXAMPLES = {"set": "p=3/5", "start": "a=1/3", "payoff": "win=10"}
 
 
@@ -111,13 +112,12 @@ def _add_reading(parser: Parser) -> None:
 
 def _read_file(options: Namespace) -> Model:
     """A game under --max or --min, or where the file can only be one."""
-    wanted: Any = "game" if options.goal else "either"
-    as_typed = {key: getattr(options, key) for key in _READING}
-    wishes = read_options(wanted, values=_settings(options, "set"), has_flags=True, **as_typed)
     discount, within = (getattr(options, key, None) is not None for key in ("discount", "within"))
-    wishes = replace(wishes, is_discounted=discount, has_step_limit=within)
+    base = ReadOptions("either", by_columns=options.by_columns, is_discounted=discount, has_step_limit=within)
+    base = replace(base, wanted="game", goal=player_of(options.goal)) if options.goal else base
     start = options.start[0] if len(options.start or ()) == 1 else _settings(options, "start")
-    model = read_model(options.file, start, wishes)
+    as_typed = {key: getattr(options, key) for key in _READING}
+    model = read_model(options.file, base, start, _settings(options, "set"), **as_typed)
     for option, message in model.unsettled.items():
         # A chain takes a discount only with a total, so there it is the question that is refused.
         if option in options and (model.choosers or option != "discount"):

@@ -42,16 +42,17 @@ _SECTION = re.compile(
     r"^# (?:(States|Labels)|Reward structure.*\n# (State|Transition) rewards)[ \t]*$", re.MULTILINE
 )
 _FIRST_DATA = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
+_ACTION = re.compile(r"[^\W\d][^:]*")
 _DECLARED_LABEL = re.compile(r'([0-9]+)="([^"]*)"')
 _REWARD_NAME = re.compile(r'^#\s*Reward structure:?\s*"([^"\n]+)"', re.MULTILINE)
 
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _WORD = re.compile(r"\w+", re.ASCII)
 # PRISM refuses its keywords as the name of an action or a reward.
-_KEYWORD = re.compile(
-    "[ACEFGISUWX]|[PR]|[PR]?(min|max){1,2}|true|false|bool|int|double|const|clock|formula|filter|func|global|"
+_FREE_NAME = re.compile(
+    "(?!([ACEFGISUWXPR]|[PR]?(min|max){1,2}|true|false|bool|int|double|const|clock|formula|filter|func|global|"
     "label|of|observable|prob|rate|ctmc|dtmc|mdp|pomdp|popta|pta|nondeterministic|probabilistic|stochastic|"
-    "(end)?(init|invariant|module|observables|rewards|system)"
+    "(end)?(init|invariant|module|observables|rewards|system))$)[A-Za-z_][A-Za-z0-9_]*"
 )
 _NUMBER_THEM = "give each reward a line that numbers its choice"
 _MOST_PLACES = 8  # a longer decimal would look rounded
@@ -127,14 +128,14 @@ class _Reader:
         for line, words in lines:
             state = number(words[0]) or read_state(draft, source, line, words[0])
             is_move = len(words) == size or (
-                is_tra and len(words) == size + 1 and (self.has_choices or _is_action(words[-1]))
+                is_tra and len(words) == size + 1 and (self.has_choices or _ACTION.fullmatch(words[-1]))
             )
             if is_move and ":" not in words[1]:
                 at = read_count(source, line, words[1], "the number of a choice") if self.has_choices else 0
                 target = number(words[size - 2]) or read_state(draft, source, line, words[size - 2])
                 yield line, state, at, target, words[size - 1], "".join(words[size:])
                 continue
-            action = words[-1] if len(words) > 2 and _is_action(words[-1]) else ""
+            action = words[-1] if len(words) > 2 and _ACTION.fullmatch(words[-1]) else ""
             parts = [word.split(":") for word in words[1 : -1 if action else None]]
             if any(len(part) not in (2, 3) for part in parts) or (is_tra and not parts):
                 example = f"a move like 0 {'0 ' * self.has_choices}1 0.5"
@@ -216,10 +217,6 @@ def _counts(source: Source, line: int, header: list[str], sizes: tuple[int, ...]
 
 def _is_row(words: list[str]) -> bool:
     return len(words) == 1 or ":" in words[1]
-
-
-def _is_action(word: str) -> bool:
-    return (word[0].isalpha() or word[0] == "_") and ":" not in word
 
 
 def _read_labels(draft: Draft, source: Source) -> None:
@@ -356,11 +353,11 @@ def prism_text(export: Export) -> str:
     moves, targets, names = [], [], []
     for state, opening, choice, name in _choices(export):
         names.append(name or "")
-        action = f" {name}" if name and _is_free_name(name) else ""
+        action = f" {name}" if name and _FREE_NAME.fullmatch(name) else ""
         for target, chance in sorted(export.moves(choice)) or [(state, "1")]:
             moves.append(f"{opening} {target} {chance}{action}")
             targets.append(target)
-    odd_names = [name for name in names if name and not _is_free_name(name)]
+    odd_names = [name for name in names if name and not _FREE_NAME.fullmatch(name)]
     states = export.names if export.has_names() else []
     if stem is not None:
         _add_labels_and_rewards(export, held, stem)
@@ -375,7 +372,7 @@ def prism_text(export: Export) -> str:
         raise InputError("PRISM keeps the start in a file beside the .tra, so write to a path ending in .tra")
     else:
         why = "names, labels and rewards need a path ending in .tra"
-        export.leave_out(why, [*export.labels, *model.rewards, *states, *odd_names])
+        export.leave_out(why, export.labels | dict.fromkeys([*model.rewards, *states, *odd_names], True))
     return _text(_header(export, len(moves)), *moves)
 
 
@@ -424,11 +421,7 @@ def _check_replaced(stem: str, files: Mapping[str, str], rewards: int) -> None:
 def _reward_word(name: str) -> str:
     """PRISM passes over an odd name, but refuses a word that is no identifier."""
     word = printable(name).replace('"', "'") or "_"
-    return "_" + word if _WORD.fullmatch(word) and not _is_free_name(word) else word
-
-
-def _is_free_name(name: str) -> bool:
-    return bool(_IDENTIFIER.fullmatch(name)) and not _KEYWORD.fullmatch(name)
+    return "_" + word if _WORD.fullmatch(word) and not _FREE_NAME.fullmatch(word) else word
 
 
 def _number_text(value: Exact) -> str:

@@ -14,9 +14,8 @@ _STANDARD_OUTPUT = "-"
 _OPEN_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
-    """Refuse a path that `write_atomically` could not write, before any work is done for it."""
-    name = os.fspath(path)
+def check_writable(name: str) -> None:
+    """Refuse a path that `write_together` could not write, before any work is done for it."""
     if name == _STANDARD_OUTPUT:
         if sys.stdout is None:
             raise InputError("cannot write standard output: it is closed")
@@ -35,10 +34,6 @@ def check_writable(path: str | os.PathLike[str]) -> None:
             needed.append(folder)
         if not all(os.access(place, os.W_OK) for place in needed):
             raise OSError(errno.EACCES, "permission denied")
-
-
-def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
-    write_together({os.fspath(path): data})
 
 
 def write_together(files: Mapping[str, str | bytes]) -> None:

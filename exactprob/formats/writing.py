@@ -132,16 +132,12 @@ class Export:
                     "but not those given a target, nor a score's distribution"
                 )
 
-    def leave_out(self, why: str, names: list[str], is_loss: bool = True) -> None:
-        if names:
+    def leave_out(self, why: str, contents: Mapping[str, object]) -> None:
+        """PRISM declares `deadlock` even if no state has it, and nothing is lost with an empty label."""
+        if names := sorted(contents, key=lambda name: not contents[name]):
             shown = ", ".join(map(quoted, names[:5])) + (", ..." if len(names) > 5 else "")
             message = f"{why}, so {shown} {'is' if len(names) == 1 else 'are'} left out"
-            (self.losses if is_loss else self.notes).append(message)
-
-    def leave_out_labels(self, why: str, names: list[str]) -> None:
-        """PRISM declares `deadlock` even if no state has it, and nothing is lost with such a label."""
-        self.leave_out(why, [name for name in names if self.labels[name]])
-        self.leave_out(why, [name for name in names if not self.labels[name]], is_loss=False)
+            (self.losses if any(contents.values()) else self.notes).append(message)
 
     def _distinct(self, what: str, values: Sequence[Hashable]) -> list[str]:
         names, opening = _distinct_names(values), f"different {what} have the same text"
@@ -167,7 +163,7 @@ class ForChecker:
         own = export.labels
         kept = {name: own[name] for name in own if own[name] and name != START_LABEL and is_label(name)}
         why = f"a {export.title} label needs a state and a plain name other than init"
-        export.leave_out_labels(why, [name for name in own if name not in kept])
+        export.leave_out(why, {name: own[name] for name in own if name not in kept})
         self.labels: dict[str, Iterable[int]] = {START_LABEL: export.starts, **kept}
         # The states' names become labels too, so that a model checker can ask for them.
         named = range(len(names)) if len(names) <= _MOST_NAME_LABELS else sorted(model.endings)
@@ -339,9 +335,9 @@ def edge_list_text(export: Export, delimiter: str) -> str:
         export.lose(f"has one start, so {first} is kept and {len(others):,} left out")
     elif is_named and export.lacks_start(replace(model, is_start_assumed=True)):
         export.lose(f"names no start, and {first} would not be taken for one")
-    export.leave_out_labels("a table holds no labels", list(export.labels))
+    export.leave_out("a table holds no labels", export.labels)
     kept = next(iter(model.rewards)) if len(model.rewards) == 1 else export.default_reward or DEFAULT_REWARD
-    export.leave_out("a table holds only one reward", [name for name in model.rewards if name != kept])
+    export.leave_out("a table holds only one reward", {name: True for name in model.rewards if name != kept})
     if kept != DEFAULT_REWARD:
         export.notes.append(f'the reward {quoted(kept)} becomes the column "{DEFAULT_REWARD}"')
     return _csv(_rows(export, start, model.rewards.get(kept)), delimiter)

@@ -38,12 +38,9 @@ class Title(NamedTuple):
     is_main: bool = False
 
 
-class Heading(NamedTuple):
-    pieces: Sequence[Any]
-
-
 class Paragraph(NamedTuple):
     pieces: Sequence[Any]
+    is_heading: bool = False
 
 
 class Display(NamedTuple):
@@ -105,7 +102,7 @@ class StateDiagram:
     unsolved: "StateDiagram | None" = None
 
 
-Block: TypeAlias = Title | Heading | Paragraph | Display | Table | Picture | Drawing
+Block: TypeAlias = Title | Paragraph | Display | Table | Picture | Drawing
 Document: TypeAlias = list[Block]
 
 
@@ -120,8 +117,8 @@ def flattened(document: Sequence[Block], *, draws: bool) -> Iterator[Block]:
             yield block
 
 
-def heading(*pieces: Any) -> Heading:
-    return Heading(pieces)
+def heading(*pieces: Any) -> Paragraph:
+    return Paragraph(pieces, is_heading=True)
 
 
 def paragraph(*pieces: Any) -> Paragraph:

@@ -14,7 +14,7 @@ from typing import Any
 
 from exactprob.base.errors import LimitError, printable
 from exactprob.pages import blocks, tex
-from exactprob.pages.blocks import Display, Document, Heading, Name, Paragraph, Picture, Table, Title
+from exactprob.pages.blocks import Display, Document, Name, Paragraph, Picture, Table, Title
 from exactprob.pages.tex import LINE, Atom, mathjax_name, mathjax_prose, roman_text, tex_of, typeset, width_of
 from exactprob.pages.text import as_text
 
@@ -96,7 +96,7 @@ def _block(block: Any) -> str:
             return _displayed(typeset(mathematics))
         case Table():
             return _table(block)
-        case Heading(pieces):
+        case Paragraph(pieces, True):
             return f"\\par\\bigskip {_running(pieces, bold=True)}\\par\\nopagebreak\n"
     return f"\\par\\medskip {_running(block.pieces)}\n"
 
@@ -230,7 +230,7 @@ def _lines(block: Any) -> Iterator[str]:
         body = (r" \\[2ex] " if any(r"\frac" in row for row in rows) else r" \\ ").join(rows)
         yield rf"\begin{{array}}{{{'l' * len(block.headers)}}} {head} \\ \hline {body} \end{{array}}"
     else:
-        font = r"\textbf" if isinstance(block, Heading) else r"\text"
+        font = r"\textbf" if block.is_heading else r"\text"
         text = "".join(printable(piece) if isinstance(piece, str) else _SLOT for piece in block.pieces)
         others = (piece for piece in block.pieces if not isinstance(piece, str))
         for line in textwrap.wrap(text, _LETTERS_PER_LINE, break_long_words=False, break_on_hyphens=False):

@@ -6,9 +6,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from importlib.util import find_spec
 
+
 from exactprob.base.errors import InputError, a_type, quoted
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
-from exactprob.pages.blocks import Document, Drawing, Heading, Name, StateDiagram, Title, joined, paragraph
+from exactprob.pages.blocks import Document, Drawing, Name, Paragraph, StateDiagram, Title, joined, paragraph
 from exactprob.pages.tables import filled_table, in_natural_order
 from exactprob.pages.text import as_printable_text
 
@@ -50,11 +51,8 @@ class Page(Report):
     def _document(self) -> Document:
         return framed(self.result._document(), self.title, self.statement, self.diagram)
 
-
-class IllustratedPage(Page):
-    """Mathematics cannot hold a picture, so a notebook gets several outputs in turn."""
-
     def _ipython_display_(self) -> None:
+        """Mathematics cannot hold a picture, so a notebook gets several outputs in turn."""
         from IPython.display import display
 
         from exactprob.pages.latex import notebook_outputs
@@ -74,8 +72,8 @@ def framed(
 ) -> Document:
     """The diagram closes the first section, so that it stands between the answers and their derivation."""
     if diagram is not None:
-        sections = [place for place, block in enumerate(document) if isinstance(block, Heading)]
-        end = sections[1] if len(sections) > 1 else len(document)
+        starts = [at for at, each in enumerate(document) if isinstance(each, Paragraph) and each.is_heading]
+        end = starts[1] if len(starts) > 1 else len(document)
         document = [*document[:end], *diagram_blocks(diagram, title), *document[end:]]
     texts = (" ".join(text.split()) for text in re.split(r"\n\s*\n", statement or ""))
     above: Document = [Title(title)] if title else []

@@ -118,7 +118,7 @@ class _Writer:
         if isinstance(block, Table):
             return self.table(block)
         text = "".join(map(self.piece, block.pieces))
-        if isinstance(block, blocks.Heading) or len(text) <= _LINE:
+        if block.is_heading or len(text) <= _LINE:
             return [text]
         return textwrap.wrap(text, _LINE, break_long_words=False, break_on_hyphens=False)
 

@@ -8,7 +8,7 @@ import pytest
 
 from exactprob import InputError, read_game, write_chain
 from exactprob.cli.main import main
-from exactprob.formats.saving import check_writable, write_atomically, write_together
+from exactprob.formats.saving import check_writable, write_together
 from tests.formats.helpers import named_stream
 
 
@@ -24,7 +24,7 @@ def test_a_file_is_replaced_with_its_permissions_and_links(old):
     old.chmod(0o640)
     link = old.with_name("link")
     link.symlink_to(old)
-    write_atomically(link, "é")
+    write_together({str(link): "é"})
     assert old.read_bytes() == b"\xc3\xa9"
     assert stat.S_IMODE(old.stat().st_mode) == 0o640
     assert link.is_symlink()
@@ -42,7 +42,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(old, monkeypatch, s
 
     monkeypatch.setattr(os, step, fail)
     with pytest.raises(raised):
-        write_atomically(old, "new")
+        write_together({str(old): "new"})
     assert old.read_text() == "old"
     assert os.listdir(old.parent) == ["result.txt"]
 
@@ -55,7 +55,7 @@ def test_a_path_that_cannot_be_written_is_refused_beforehand(old):
         ("", "the name is empty"),
     ):
         with pytest.raises(InputError, match=f"^cannot write .*: {cause}$"):
-            check_writable(path)
+            check_writable(str(path))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs mkfifo")
@@ -63,7 +63,7 @@ def test_a_pipe_is_written_and_not_replaced(tmp_path):
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
     with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        write_atomically(pipe, b"new")
+        write_together({str(pipe): b"new"})
         assert reader.read() == b"new"
     assert pipe.is_fifo()
 

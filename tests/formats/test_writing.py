@@ -140,7 +140,7 @@ def test_json_loses_nothing(tmp_path):
     [
         (
             "csv",
-            ["a table has one start", '"done" is left', '"my cost", "time" are left out', '"none" is left'],
+            ["a table has one start", '"done", "none" are left', '"my cost", "time" are left out'],
         ),
         ("drn", ["pay their mean in each state", '"none" is left out', '"my cost" becomes "my_cost"']),
     ],
