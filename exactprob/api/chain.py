@@ -9,26 +9,26 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeAlias, TypeV
 from gmpy2 import mpq
 
 from exactprob.base import limits
-from exactprob.base.errors import InputError, LimitError
+from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.explore.exploration import Exploration, Step, sure_start
 from exactprob.linear.ladder import Form, Infinity, finish
 from exactprob.model import masks
 from exactprob.model.model import Model
 from exactprob.model.moves import Moves
-from exactprob.model.states import State, is_hashable, mention
+from exactprob.model.states import State, is_hashable, mention, suggestion
+from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_rational
-from exactprob.numbers.rationals import brief, read_integer
+from exactprob.numbers.rationals import about, brief, read_integer
 from exactprob.pages.blocks import StateDiagram
 from exactprob.questions.catalog import OPTIONS, read_questions
 from exactprob.questions.endings import Endings, Likeliest, Never, Payoff, Probability
 from exactprob.questions.estimates import Simulation, Trial
-from exactprob.questions.h_transform import Solver, transition_matrix, written_out
 from exactprob.questions.lengths import Generating, Lengths, Quantile, Return, Steps, Variance, read_share
 from exactprob.questions.occupancy import After, Average, Stationary, TotalReward, Visits
-from exactprob.questions.process import Process
+from exactprob.questions.process import Process, Solver, written_out
 from exactprob.questions.question import Question, as_python, play_chain, read_form
 from exactprob.questions.scores import ScoreQuestion, read_up_to
-from exactprob.questions.selection import select_targets
+from exactprob.questions.selection import as_known, select_targets
 from exactprob.reports.request import Answers, Chart, Keywords, Request, Subject, notebook_report
 
 if TYPE_CHECKING:
@@ -244,7 +244,7 @@ class Chain(Explorable[Process], _Asked):
         >>> Chain("roll", {"roll": {"six": "1/6", "roll": "5/6"}}.get).matrix().tolist()
         [[5/6, 1/6], [0, 1]]
         """
-        return transition_matrix(self._process, states)
+        return _transition_matrix(self._process, states)
 
     def given(self, target: object) -> Self:
         """The chain of those games that reach the target. They are played to their end.
@@ -475,6 +475,32 @@ def model_of(chain: Chain) -> Model:
     return written_out(chain._process)
 
 
+def _transition_matrix(process: Process, states: object) -> Any:
+    from exactprob.numbers.sympy_bridge import as_sympy_matrix
+
+    if isinstance(states, (str, bytes)) or not (states is None or isinstance(states, Iterable)):
+        raise InputError(f"the matrix takes a list of states, not {a_type(states)}")
+    named = None if states is None else list(states)
+    if (size := process.shown.count(1) if named is None else len(named)) ** 2 > limits.MAX_TABLE_ENTRIES:
+        raise LimitError(
+            f"a matrix of {size:,} states is over the limit of {about(limits.MAX_TABLE_ENTRIES)} entries; "
+            "name fewer states, or save the moves with write_chain"
+        )
+    model = written_out(process)
+    places = {state: state for state in range(model.shown)} if named is None else {}
+    for state in (as_known(each, model.numbers) for each in named or ()):
+        if not is_hashable(state) or state not in model.numbers:
+            raise InputError(f"unknown state {mention(state)}{suggestion(state, model.states)}")
+        if model.numbers[state] in places:
+            raise InputError(f"the state {mention(state)} is listed twice")
+        places[model.numbers[state]] = len(places)
+    entries: dict[tuple[int, int], Exact] = {}
+    for state, row in places.items():
+        moves = dict(model.moves(state)) or {state: mpq(1)}
+        entries |= {(row, places[target]): chance for target, chance in moves.items() if target in places}
+    return as_sympy_matrix(len(places), entries)
+
+
 def _started_from(process: Process, states: object) -> Process:
     """The starts keep the order in which they were named."""
     model = process.model.original or process.model
@@ -488,11 +514,9 @@ def _started_from(process: Process, states: object) -> Process:
         starts = list(
             dict.fromkeys(s for each in named for s in sorted(select_targets(model, each, "start")))
         )
-    possible = list(filter(process.possible.__getitem__, map(process.entered, starts)))
-    if not possible:
-        cause = f"{mention(model.states[starts[0]])} cannot meet the condition" if starts else "none is named"
-        raise InputError(f"the chain needs at least one start, but {cause}")
-    return process.from_states(possible)
+    if not starts:
+        raise InputError("the chain needs at least one start, but none is named")
+    return process.restarted(starts)
 
 
 def _step_limit(options: Keywords) -> object:

@@ -17,8 +17,7 @@ from exactprob.model.columns import Column, formulas_in
 from exactprob.numbers.fields import Interval, Scalar
 from exactprob.numbers.formulas import Formula
 from exactprob.questions.estimates import Trial, as_float
-from exactprob.questions.h_transform import HTransform
-from exactprob.questions.process import Process, read_discount
+from exactprob.questions.process import HTransform, Process, read_discount
 from exactprob.questions.question import Answer, Estimates, Options, Question, Tabled
 from exactprob.questions.selection import read_groups, read_payoff, read_targets, read_within, select_targets
 

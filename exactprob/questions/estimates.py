@@ -27,8 +27,7 @@ from exactprob.numbers.rationals import about, read_integer
 from exactprob.pages.blocks import Document, Table, counted, heading, names_of, paragraph
 from exactprob.pages.results import Typeset
 from exactprob.pages.tables import ValueRow, keyed, value_table
-from exactprob.questions.h_transform import HTransform, decided
-from exactprob.questions.process import Process
+from exactprob.questions.process import HTransform, Process, decided
 
 # A state's successors, where each but the last ends on the line from 0 to 1, and what each move earns.
 _Row: TypeAlias = tuple[Sequence[int], list[float], list[float] | None]
@@ -171,9 +170,11 @@ class Walker:
         trial.check_steps(each or 1)
         review = _PILOT_STEPS if each is None or is_conditioned else math.inf
         firsts, marks, draw, rate = list(start), _marks(start.values()), trial.random.random, as_float(leak)
+        lifetime, most = math.inf, bound
         for _ in trial.rounds():
-            lifetime = self._lifetime(rate) if rate > _LEAST_LEAK else math.inf
-            most = min(bound, lifetime)
+            if rate > _LEAST_LEAK:  # a geometric number of steps, at least 1
+                lifetime = 1 if rate == 1 else 1 + int(math.log1p(-draw()) / math.log1p(-rate))
+                most = min(bound, lifetime)
             played = self._walk(firsts[bisect(marks, draw())], final, most, counts_visits)
             while is_conditioned and lost[self._walk(played.last, decided, math.inf, False).last]:
                 self._taken += not played.length
@@ -184,14 +185,11 @@ class Walker:
                 trial.check_steps(mpq(self._taken, self._finished), leeway=2)
             yield played._replace(last=_CUT_OFF) if played.length == lifetime else played
 
-    def _lifetime(self, leak: float) -> int:
-        """A geometric number of steps, at least 1."""
-        return 1 if leak == 1 else 1 + int(math.log1p(-self._trial.random.random()) / math.log1p(-leak))
-
     def _walk(self, state: int, final: Mask, within: float, counts_visits: bool) -> Played:
         rows, draw, shown, length, total = self._rows, self._trial.random.random, self._shown, 0, 0.0
         visits: Counter[int] | None = Counter() if counts_visits else None
-        most = min(within, limits.MAX_SIMULATED_STEPS - self._taken + 1)
+        left = limits.MAX_SIMULATED_STEPS - self._taken
+        most = within if within <= left else left + 1
         state = state if state < shown else self._member(state)
         while not final[state] and length < most:
             successors, marks, amounts = rows.get(state) or rows.setdefault(state, self._row(state))
@@ -204,7 +202,7 @@ class Walker:
             if state >= shown:
                 state = self._member(state)
         self._taken += length
-        if self._taken > limits.MAX_SIMULATED_STEPS:  # at this pace the games are refused
+        if length > left:  # at this pace the games are refused
             self._trial.check_steps(mpq(self._taken, self._finished + 1))
         return Played(state, length, total, visits)
 

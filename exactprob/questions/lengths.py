@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress
-from typing import ClassVar, Self, TypeAlias, cast
+from typing import Any, ClassVar, Self, TypeAlias, cast
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, quoted
-from exactprob.linear.domains import Domain
-from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Nested, decide
+from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity
 from exactprob.linear.system import LongFormulaError, SolvedSystem, Unknown
 from exactprob.model.columns import Column
 from exactprob.model.states import mention
@@ -20,8 +19,7 @@ from exactprob.numbers.parsing import described, read_exact, read_rational
 from exactprob.numbers.rationals import brief, read_integer
 from exactprob.questions.endings import Endings, Probability
 from exactprob.questions.estimates import Trial
-from exactprob.questions.h_transform import HTransform, Solver, decided
-from exactprob.questions.process import Process, scaled
+from exactprob.questions.process import HTransform, Process, Solver, decided, scaled
 from exactprob.questions.question import Answer, Estimates, Options, Phrase, Question
 from exactprob.questions.selection import read_targets, select_targets
 
@@ -142,9 +140,7 @@ class Generating(Question):
 
     def answers(self, form: Form, record: list[SolvedSystem] | None = None) -> list[Answer[Finished]]:
         if form != Form():
-            raise InputError(
-                "a generating function is a formula, and has no residue or decimal; the lengths do"
-            )
+            raise InputError("a generating function is a formula, with no residue or decimal; use lengths")
         try:
             return super().answers(form, record)
         except LongFormulaError as error:
@@ -207,9 +203,10 @@ class Quantile(Question):
 
     def _is_ever_met(self) -> list[bool]:
         process, system = self.process, self.system
-        signs = (
-            [int(self.share < 1)] * len(self.are_sure) if all(self.are_sure) else self._signs(process, None)
-        )
+        signs = [int(self.share < 1)] * len(process.starts)
+        if not all(self.are_sure):
+            asked = Probability(process, self.stops)
+            signs = signs_against(self.share, asked.chances, process, asked.cost, _BITS, tells_ties=True)
         # The chance of ever stopping is reached only if no cycle can delay the stop.
         return [
             sign > 0 or (sign == 0 and system.plan(process.mask(start), self.stopping).is_acyclic)
@@ -220,9 +217,9 @@ class Quantile(Question):
         """For each start, as far as bounds can tell."""
         brackets: list[_Bracket] = [(-1, None)] * len(process.starts)
 
-        def follow(domain: Domain[Scalar]) -> Nested[Scalar]:
-            stopped = dict.fromkeys(range(len(brackets)), domain.zero)
-            for steps, arrived in enumerate(HTransform(process, domain).arrivals(self.stops, horizon)):
+        def follow(transform: HTransform[Scalar]) -> list[Scalar]:
+            stopped = dict.fromkeys(range(len(brackets)), transform.domain.zero)
+            for steps, arrived in enumerate(transform.arrivals(self.stops, horizon)):
                 for place in list(stopped):
                     stopped[place] += arrived[place]
                     chance = Interval.of(stopped[place])
@@ -236,27 +233,25 @@ class Quantile(Question):
             return []
 
         bits = _BITS + horizon.bit_length() + min(self.share.denominator.bit_length(), 256)
-        decide(follow, lambda _: True, process.cost(horizon), bits)
+        decided(process, follow, lambda _: True, process.cost(horizon), bits)
         return brackets
 
     def _bisected(self, place: int, too_few: int, enough: int | None) -> int:
         while enough is None or enough - too_few > 1:
             steps = 2 * too_few + 2 if enough is None else (too_few + enough) // 2
-            is_short = self._signs(self._from([place]), steps)[0] < 0
-            too_few, enough = (steps, enough) if is_short else (too_few, steps)
+            asked, bits = Probability(self._from([place]), self.stops, steps), _BITS + steps.bit_length()
+            (sign,) = signs_against(self.share, asked.chances, asked.process, asked.cost, bits)
+            too_few, enough = (steps, enough) if sign < 0 else (too_few, steps)
         return enough
 
-    def _signs(self, process: Process, steps: int | None) -> list[int]:
-        """For each start, that of the chance of stopping within the steps, less the share."""
-        asked, bits = Probability(process, self.stops, steps), _BITS + (steps or 0).bit_length()
-        return signs_against(self.share, asked.chances, asked.process, asked.cost, bits)
 
-
-def signs_against(share: mpq, chances: Solver, process: Process, cost: CostEstimate, bits: int) -> list[int]:
-    """The sign of each of the chances less the share."""
+def signs_against(
+    share: mpq, chances: Solver, process: Process, cost: CostEstimate, bits: int, tells_ties: bool = False
+) -> list[int]:
+    """The sign of each of the chances less the share. Unless it `tells_ties`, a 0 may stand for a 1."""
 
     def verdict(bounds: list[Interval]) -> list[int] | None:
-        if any(each.low <= share <= each.high and each.low < each.high for each in bounds):
+        if any(x.low < share <= x.high or (tells_ties and x.low == share < x.high) for x in bounds):
             return None
         return [(each.low > share) - (each.high < share) for each in bounds]
 
@@ -299,10 +294,8 @@ class Return(Question):
         return self.process.parent is not None
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        (mean,) = (each["steps"] for each in self.away.solve(HTransform(self.away.process, transform.domain)))
-        return self.keyed(
-            [mean if mean is Infinity.PLUS else cast(Scalar, mean) + 1] * len(self.process.starts)
-        )
+        back = cast(list[Any], self.away.compute(transform.domain))[0]["steps"]
+        return self.keyed([back if back is Infinity.PLUS else back + 1] * len(self.process.starts))
 
     def estimate(self, trial: Trial) -> Estimates:
         lengths = self.away.played_lengths(trial)

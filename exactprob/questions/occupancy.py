@@ -29,8 +29,7 @@ from exactprob.pages.blocks import counted
 from exactprob.questions import selection
 from exactprob.questions.endings import entry_chances
 from exactprob.questions.estimates import Trial, as_float
-from exactprob.questions.h_transform import HTransform
-from exactprob.questions.process import Process, read_discount, with_loops_played
+from exactprob.questions.process import HTransform, Process, read_discount, with_loops_played
 from exactprob.questions.question import Answer, Estimates, Groups, Options, Phrase, Question, Tabled
 
 VISITS_PER_RETURN = Unknown("w", "the expected number of visits between two returns to a state of value 1")
@@ -63,11 +62,8 @@ class Stationary(Tabled):
         return len(process.endings) + len(process.system.closed_classes(self.endless)) > 1
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        classes = [
-            *([ending] for ending in sorted(self.stops) if self.reached[ending]),
-            *self.endless_classes,
-        ]
-        within = self._shares_within(transform.domain)
+        endings = [[ending] for ending in sorted(self.stops) if self.reached[ending]]
+        classes, within = endings + self.endless_classes, self._shares_within(transform.domain)
         answers = []
         for chances in entry_chances(transform, self.system, classes, is_complete=True):
             shares = {
@@ -121,19 +117,15 @@ class After(Tabled):
         return [("after ", *counted(self.within, "step"))]
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
-        process, groups = self.process, self.groups
+        process, system, groups, steps = self.process, self.system, self.groups, self.within
         if process.parent is None and 0 < 2 * len(groups) < len(process.starts):
             columns = (Column.on(process.mask(group)) for group in groups.values())
-            by_group = [
-                transform.means_within(self.system, each, self.within, self.stopping) for each in columns
-            ]
+            by_group = [transform.means_within(system, each, steps, self.stopping) for each in columns]
             return self.keyed(dict(zip(groups, own, strict=True)) for own in zip(*by_group, strict=True))
         shown, answers = process.mask(chain.from_iterable(groups.values())), []
         held = masks.intersection(shown, self.stopping)
         for start in process.starts:
-            found = transform.settled(
-                WalkSpec(self.system, start, self.within, shown, held, len(process.starts))
-            )
+            found = transform.settled(WalkSpec(system, start, steps, shown, held, len(process.starts)))
             if transform.chances is not None:
                 scale = transform.scaled(start, transform.domain.one)
                 found = {s: scale * transform.weighted(s, found[s]) for s in found if shown[s]}
@@ -219,15 +211,11 @@ class TotalReward(Question):
         return self.keyed(infinity or transform.mean(start, values) for start, infinity in totals)
 
     def estimate(self, trial: Trial) -> Estimates:
-        final = [*self.stops]
-        for states in self.endless_classes:
-            if not self._earns(states):
-                final += states
-            elif self.within is None and self.discount is None:
-                raise InputError(
-                    "the reward cannot be simulated, since the game may go on earning it forever"
-                )
-        return {"reward": trial.mean(Counter(game.total for game in self.played(trial, final, self.reward)))}
+        idle = list(filterfalse(self._earns, self.endless_classes))
+        if idle != self.endless_classes and self.within is None and self.discount is None:
+            raise InputError("the reward cannot be simulated, since the game may go on earning it forever")
+        games = self.played(trial, chain(self.stops, *idle), self.reward)
+        return {"reward": trial.mean(Counter(game.total for game in games))}
 
     def _earns(self, states: list[int]) -> bool:
         return any(self._paid_moves(state) for state in states if self.moving[state])

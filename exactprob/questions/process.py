@@ -1,25 +1,32 @@
-"""A chain as its questions see it: a model with its starts, perhaps conditioned on reaching a target."""
+"""A chain as its questions see it: a model with its starts and any condition, and its solves in a domain."""
 
 import copy
 import numbers
 from array import array
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import chain, groupby, islice, product, repeat
+from operator import mul
+from typing import Any, Generic, TypeAlias
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, UnsettledError
 from exactprob.base.tuning import chooses
-from exactprob.linear.ladder import CostEstimate
-from exactprob.linear.system import System
+from exactprob.linear.domains import Domain, Formulas, Fractions
+from exactprob.linear.ladder import CostEstimate, Other, decide
+from exactprob.linear.system import CONDITION, Gains, System, Unknown, Values
+from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
-from exactprob.model.columns import longest_denominator
+from exactprob.model.columns import Column, formulas_in, longest_denominator
 from exactprob.model.masks import Mask
 from exactprob.model.model import Distribution, Model, Reward
 from exactprob.model.moves import expanded
 from exactprob.model.states import State, mention, state_name
+from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact, Formula
 from exactprob.numbers.parsing import read_rational
 from exactprob.numbers.rationals import brief
@@ -27,6 +34,8 @@ from exactprob.numbers.rationals import brief
 # Up to these, even a fraction takes only milliseconds.
 _LIGHT_BITS = 20_000
 _LIGHT_STEPPING = 50_000
+_WEIGHTED = ". Given the condition, it is multiplied by the state's h"
+VISITS = Unknown("v", "the expected number of visits", _WEIGHTED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,14 +157,13 @@ class Process:
             names = list(dict.fromkeys(mention(self.model.states[s]) for s in sorted(targets)))
             named = " or ".join(names[:3]) or "that target"
             raise InputError(f"cannot condition on {named}, which the game never reaches")
-        return given._started(list(filter(None, starts)), self.is_by_start, given.parent)
+        return given._started(list(filter(None, starts)), self.is_by_start)
 
-    def entered(self, state: int) -> int:
-        """The copy of an original state in which a game starts."""
-        if self.parent is None or self.model.original is None:
-            return state
-        state = self.parent.entered(state)
-        return state + self.parent.size if self.size > self.parent.size and state in self.condition else state
+    def restarted(self, origins: Sequence[int]) -> "Process":
+        """From each of those states of the original that can meet the conditions."""
+        if self.parent is None:
+            return self.from_states(origins)
+        return self.parent.restarted(origins).given(self.condition)
 
     def check_start(self) -> None:
         if not self.is_by_start:
@@ -189,13 +197,8 @@ class Process:
         is_light = is_short and not chooses("bounds", moves)
         return CostEstimate(is_light, fraction_bits, bool(self.model.formulas or formulas))
 
-    def _started(
-        self, starts: Sequence[Distribution], is_by_start: bool, parent: "Process | None" = None
-    ) -> "Process":
-        if parent is None and self.parent is not None:
-            own = [{s % self.parent.size: chance for s, chance in start.items()} for start in starts]
-            parent = self.parent._started(own, is_by_start)
-        started = replace(self, starts=starts, is_by_start=is_by_start, parent=parent)
+    def _started(self, starts: Sequence[Distribution], is_by_start: bool) -> "Process":
+        started = replace(self, starts=starts, is_by_start=is_by_start)
         shared = ("_whole", "system", "possible", "_without_moves")  # they keep what is found about the moves
         vars(started).update({name: getattr(self, name) for name in shared})
         return started
@@ -351,3 +354,169 @@ def _changed(model: Model, **fields: object) -> Model:
     changed = copy.copy(model)
     vars(changed).update(fields)
     return changed
+
+
+class HTransform(Generic[Scalar]):
+    """A process in one domain: the solves and walks that questions are made of, with any condition built in.
+
+    This is Doob's h-transform. Let h be the chance of meeting the condition. Conditioned, a move from s to t
+    has the chance P(s, t) h(t) / h(s). Those factors cancel along any path, so it is enough to multiply by h
+    where a path stops and divide by h at its start. The conditioned chances are never built.
+    """
+
+    def __init__(self, process: Process, domain: Domain[Scalar]) -> None:
+        self.process, self.domain = process, domain
+
+    @cached_property
+    def chances(self) -> Values[Scalar] | None:
+        """h, or None with no condition."""
+        process = self.process
+        if process.parent is None:
+            return None
+        met = Column.on(process.mask(process.met))
+        return self.domain.solve(process.stopped_at(process.met), met, process.present, CONDITION)
+
+    def weighted(self, state: int, number: Scalar) -> Scalar:
+        return number if self.chances is None else number * self.chances[state]
+
+    def gains(self, amounts: Column) -> Gains[Scalar]:
+        """The amounts, each times its state's h."""
+        if self.chances is None:
+            return amounts
+        if len(amounts.table) == 2 and amounts.table[1] == 1:
+            return self.chances.only(masks.intersection(amounts.support, self.process.present))
+        return self.domain.combination([(amounts, self.chances.only(self.process.present))])
+
+    def scaled(self, start: Distribution, number: Scalar) -> Scalar:
+        """A weighted sum over the games from a start, divided by that start's h."""
+        return number if self.chances is None else number / self._drawn(start, self.chances)
+
+    def mean(self, start: Distribution, values: Values[Scalar]) -> Scalar:
+        return self.scaled(start, self._drawn(start, values))
+
+    def means(self, system: System, amounts: Column, unknown: Unknown) -> list[Scalar]:
+        """For each start, the mean total of the amounts of all the states visited. It must be finite."""
+        values = self.domain.solve(system, self.gains(amounts), self.process.start_mask, unknown)
+        return [self.mean(start, values) for start in self.process.starts]
+
+    def visits(self, system: System, start: Distribution, wanted: Mask) -> Values[Scalar]:
+        """The mean visits to each state, weighted but not yet scaled. Those wanted must be finite."""
+        found = self.domain.solve(system.transposed, Column.of(system.size, start), wanted, VISITS)
+        return Values(found.support, lambda state: self.weighted(state, found[state]), self.domain.zero)
+
+    def means_within(
+        self, system: System, gains: Gains[Scalar], steps: int, held: Mask | None = None
+    ) -> list[Scalar]:
+        """For each start, the mean total of the weighted gains of the states at steps 0 to `steps` - 1.
+
+        With `held`, it is the mean gain of the state after those steps, and the marked states hold the game.
+        """
+        domain, starts, support = self.domain, self.process.starts, gains.support
+        if isinstance(gains, Column) and len(starts) > 1:
+            return self._backwards(system, gains, steps, held)
+        means, totalled = [], masks.intersection(held or support, support)
+        for start in starts:
+            spec = WalkSpec(system, start, steps, support, totalled, len(starts))
+            found = domain.advance(spec).totals if held is None else self.settled(spec)
+            earned = (
+                found[state] * (gains[state] if isinstance(gains, Values) else domain.embed(gains[state]))
+                for state in filter(support.__getitem__, found)
+            )
+            means.append(self.scaled(start, domain.total(earned)))
+        return means
+
+    def settled(self, spec: WalkSpec) -> dict[int, Scalar]:
+        """Where a walk stands in the end, if its totalled states are absorbing and keep what reaches them."""
+        spread, totals = self.domain.advance(spec)
+        return {**spread, **{s: total + spread[s] if s in spread else total for s, total in totals.items()}}
+
+    def arrivals(self, stops: frozenset[int], steps: int) -> Iterator[Sequence[Scalar]]:
+        """For step 0, 1, ..., `steps`, each start's chance of first being at a stop then."""
+        process, domain = self.process, self.domain
+        system, starts = process.stopped_at(stops), process.starts
+
+        def padded(found: Iterable[Any], zero: object) -> Iterator[Any]:
+            return islice(chain(found, repeat(zero)), steps + 1)
+
+        if self.chances is None and len(starts) > 1:
+            spec = WalkSpec(system.transposed, dict.fromkeys(stops, mpq(1)), steps, process.start_mask)
+            return padded(domain.trace(spec, [list(start) for start in starts]), [domain.zero] * len(starts))
+        walks = (padded(self._arrivals_from(start, system, stops, steps), domain.zero) for start in starts)
+        # Several walks are taken one after another, so that only one is in memory.
+        return zip(*(map(list, walks) if len(starts) > 1 else walks), strict=True)
+
+    def _arrivals_from(
+        self, start: Distribution, system: System, stops: frozenset[int], steps: int
+    ) -> Iterator[Scalar]:
+        domain, weights = self.domain, self.chances
+        spec = WalkSpec(system, start, steps, self.process.mask(stops), repeats=len(self.process.starts))
+        reached = list(stops.intersection(spec.states))
+        if weights is None:
+            return (arrived for (arrived,) in domain.trace(spec, [reached]))
+        factors = [self.scaled(start, weights[state]) for state in reached]
+        return (domain.total(map(mul, factors, sums)) for sums in domain.trace(spec, [[s] for s in reached]))
+
+    def _backwards(self, system: System, gains: Column, steps: int, held: Mask | None) -> list[Scalar]:
+        """As `means_within`. One walk against the moves serves every start."""
+        domain, starts, wanted = self.domain, self.process.starts, self.process.start_mask
+        means = [domain.zero] * len(starts)
+        for factor, shares in _as_shares(gains):
+            totalled = shares if held is None else {s: share for s, share in shares.items() if held[s]}
+            parts = [domain.advance(WalkSpec(system.transposed, totalled, steps, wanted, wanted)).totals]
+            if held is not None:
+                parts.append(domain.advance(WalkSpec(system.transposed, shares, steps, wanted)).spread)
+            for part, (place, (state,)) in product(parts, enumerate(starts)):
+                means[place] += domain.embed(factor) * part.get(state, domain.zero)
+        return means
+
+    def _drawn(self, start: Distribution, values: Values[Scalar]) -> Scalar:
+        terms = []
+        for chance, states in groupby(start, start.__getitem__):  # the members of a Between share one
+            total = self.domain.total(map(values.__getitem__, states))
+            terms.append(total if chance == 1 else self.domain.embed(chance) * total)
+        return self.domain.total(terms)
+
+
+Solver: TypeAlias = Callable[[HTransform[Any]], Any]  # in any domain
+
+
+def decided(
+    process: Process, solve: Solver, verdict: Callable[[Any], Other | None], cost: CostEstimate, bits: int
+) -> Other | None:
+    """The ladder's `decide`, for what `solve` finds about the process."""
+    return decide(lambda domain: solve(HTransform(process, domain)), verdict, cost, bits)
+
+
+def _as_shares(amounts: Column) -> list[tuple[Exact, Mapping[int, Exact]]]:
+    """The amounts as a sum of multiples of vectors whose numbers are from 0 to 1, as a walk needs them."""
+    if formulas_in(amounts.table):
+        return [(mpq(1), dict(amounts))]
+    numbers: Sequence[mpq] = amounts.table
+    extremes = filter(None, (max(numbers), min(numbers)))
+    return [(top, {s: amount / top for s, amount in amounts.items() if amount * top > 0}) for top in extremes]
+
+
+def written_out(process: Process, may_split: bool = False) -> Model:
+    """The process as a model of its own, with the conditioned chances, for files and diagrams.
+
+    With `may_split`, a state that comes both before and after a condition is met stands twice.
+    """
+    process = process.expanded
+    model = process.model
+    if process.parent is None and process.starts is model.starts:
+        return model
+    if process.parent is None:
+        return replace(model, starts=process.starts, is_start_assumed=False, start_refusal=None)
+    process.check_start()
+    copies = Counter(map(model.original_of, masks.members(process.present)))
+    twice = [state for state, count in copies.items() if count > 1]
+    if twice and not may_split:
+        raise InputError(
+            f"the state {mention(model.states[twice[0]])} comes both before and after the condition is met, "
+            "so no one row holds its chances; take the chain without the condition"
+        )
+    weights = HTransform(process, Formulas() if model.formulas else Fractions()).chances
+    assert weights is not None
+    kept = {state: state for state in masks.members(process.present)}
+    named = replace(model, states=process.names if twice else model.states, starts=process.starts)
+    return named.select(kept, {state: weights[state] for state in kept})

@@ -26,8 +26,7 @@ from exactprob.numbers.rationals import RoundedText, about, check_places
 from exactprob.numbers.residues import check_prime
 from exactprob.pages.blocks import counted
 from exactprob.questions.estimates import Played, Simulation, Trial, Walker
-from exactprob.questions.h_transform import HTransform, Solver
-from exactprob.questions.process import Process, scaled
+from exactprob.questions.process import HTransform, Process, Solver, scaled
 from exactprob.questions.selection import read_targets
 
 # By name, as the user wrote them. None is not given.

@@ -27,8 +27,8 @@ from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.rationals import about
 from exactprob.numbers.residues import residue_of
-from exactprob.questions.h_transform import HTransform
 from exactprob.questions.occupancy import TotalReward
+from exactprob.questions.process import HTransform
 
 _NOTHING = Reward()
 _NAMED = {

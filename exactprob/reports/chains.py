@@ -30,7 +30,7 @@ from exactprob.reports.request import Answers, Chart, Request, simulation_json, 
 # A number, a table by state or group, or a list by length. An infinity is a Value too.
 Entry: TypeAlias = Value | list["Entry"] | dict[Hashable, "Entry"]
 
-_MOST_STATES_FOR_A_FORMULA, _MOST_STATES_FOR_A_DECIMAL = 40, 200_000
+_MOST_FORMULA_STATES, _MOST_DECIMAL_STATES = 40, 200_000
 _BESIDE = "at_least"  # a column beside the chances, which JSON leaves out
 _SHORT = 10**8  # the largest denominator in that column
 _VALIDITY = "wherever every chance of the chain that holds a symbol is above 0"
@@ -81,9 +81,7 @@ class ChainReport(Answers):
             starts = dict(zip(map(process.start_state, process.starts), answers, strict=True))
             return named_keys({"starts": starts} if process.is_by_start else answers[0])
 
-        answers = _merged(self.parts)
-        for answer in answers:
-            answer.pop(_BESIDE, None)
+        answers = [{key: each[key] for key in each if key != _BESIDE} for each in _merged(self.parts)]
         values = (value for _, value in values_in(list(answers)))
         # A question's own symbol, as in a generating function, needs no remark.
         has_symbols = any(
@@ -203,16 +201,14 @@ def _why_infinite(question: Question, answers: list[Entry], request: Request) ->
 def _cheap_chance(missing: Never, request: Request) -> list[Any]:
     """In words, or nothing. It must not cost much more than the answer, which the graph alone decided."""
     cost = missing.cost
-    if missing.process.size <= (
-        _MOST_STATES_FOR_A_FORMULA if cost.is_symbolic else _MOST_STATES_FOR_A_DECIMAL
-    ):
-        with suppress(LimitError):
-            plain = Request(cost.is_symbolic or (request.fraction and cost.is_light), request.places)
-            chance = values_for(plain, missing.answers)[0][missing.name]
-            if chance.exact is not None:
-                return [" with chance ", chance.exact]
-            if chance.decimal.rstrip("0.") not in ("", "1"):  # those would contradict the remark
-                return [f" with a chance of about {chance.decimal}"]
+    if missing.process.size > (_MOST_FORMULA_STATES if cost.is_symbolic else _MOST_DECIMAL_STATES):
+        return []
+    plain = Request(cost.is_symbolic or (request.fraction and cost.is_light), request.places)
+    with suppress(LimitError):
+        if (chance := values_for(plain, missing.answers)[0][missing.name]).exact is not None:
+            return [" with chance ", chance.exact]
+        if chance.decimal.rstrip("0.") not in ("", "1"):  # those would contradict the remark
+            return [f" with a chance of about {chance.decimal}"]
     return []
 
 

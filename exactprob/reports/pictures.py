@@ -20,10 +20,9 @@ from exactprob.numbers.rationals import brief
 from exactprob.pages.blocks import ShownChoice, ShownState, StateDiagram
 from exactprob.questions.endings import Endings, Probability
 from exactprob.questions.estimates import as_float
-from exactprob.questions.h_transform import written_out
 from exactprob.questions.lengths import Lengths, Quantile, Return
 from exactprob.questions.occupancy import After, Stationary
-from exactprob.questions.process import Process
+from exactprob.questions.process import Process, written_out
 from exactprob.questions.question import Options, Question
 from exactprob.questions.scores import ScoreQuestion
 from exactprob.questions.selection import read_groups

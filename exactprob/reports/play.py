@@ -154,7 +154,7 @@ class PlayReport(Answers):
             if self.solution.objective.aim is Aim.COST:
                 yield "Play that may miss the target is worth infinity."
             elif infinity == self.solution.regions.infinity.value:
-                yield "The total has no bound where play can keep to a favourable loop, and still end the game."
+                yield "The total has no bound where play can keep to a favourable loop, and still end."
             else:
                 yield "A choice after which no strategy surely ends the game is worth the worst infinity."
 

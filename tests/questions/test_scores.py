@@ -80,6 +80,12 @@ def test_a_moment_after_very_many_steps():
     ]
 
 
+def test_a_median_that_is_met_exactly_needs_no_long_fraction():
+    # Half the games stop at once with nothing, and the others have the score 1 wherever they then are.
+    rows = {"s": {"out": "1/2", "a": "1/2"}, "a": {"a": "1/3", "b": "2/3"}, "b": {"a": "1/5", "b": "4/5"}}
+    assert Chain("s", rows.get).score(payoff={"a": 1, "b": 1}, within=10**18).quantile("1/2") == 0
+
+
 def test_a_high_moment_of_successes():
     """Codeforces 1278F."""
     tries = Chain(0, lambda _: {1: "1/244", 0: "243/244"})
