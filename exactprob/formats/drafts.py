@@ -8,6 +8,7 @@ from array import array
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -25,10 +26,12 @@ from exactprob.numbers.parsing import is_name, parse_exact
 from exactprob.numbers.rationals import brief
 
 T = TypeVar("T")
+_Ends = tuple[int, int]  # a move's choice and target
 
 DEFAULT_REWARD = "reward"
 START_LABEL = "init"
-DAMAGED_COMMENT = "this comment of exactprob's is damaged; mend or delete it"
+DAMAGED_COMMENT = "a comment of exactprob's is damaged or out of place; mend or delete it"
+MISFIT = "the names that exactprob stored for this model repeat, or do not fit it; mend or delete them"
 _NUMBER = re.compile(r"[+-]?[.,]?[0-9][0-9.,/%eE+\s-]*")
 _OPERATORS = frozenset("+*^")
 NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
@@ -212,22 +215,23 @@ class Draft:
         self.targets, self.chances = packed(picked(self.targets, kept)), list(picked(self.chances, kept))
 
     @cached_property
-    def moves_by_choice(self) -> Mapping[int, list[int]]:
-        """For the choices that have moves. Ask only once all moves are in."""
-        moves: dict[int, list[int]] = {}
+    def moves_between(self) -> Mapping[_Ends, list[int]]:
+        """Ask only once all moves are in."""
+        moves: dict[_Ends, list[int]] = {}
         for choice, run in self.runs():
-            moves.setdefault(choice, []).extend(run)
+            for move in run:
+                moves.setdefault((choice, self.targets[move]), []).append(move)
         return moves
 
-    def moves_by_target(self, choice: int) -> dict[int, list[int]]:
-        moves: dict[int, list[int]] = {}
-        for move in self.moves_by_choice.get(choice, ()):
-            moves.setdefault(self.targets[move], []).append(move)
-        return moves
-
-    def unpayable(self, choice: int, target: int) -> str:
-        move = f"from {quoted(self.names[self.state_of(choice)])} to {quoted(self.names[target])}"
-        return f"there is a reward for the move {move}, but no such move"
+    def pay(self, reward: RewardDraft, ends: _Ends, texts: list[str], source: Source, line: int) -> None:
+        """A move that is repeated has a text for each time, in order."""
+        moves, state = self.moves_between.get(ends, []), self.state_of(ends[0])
+        if len(moves) != len(texts):
+            named = f"the move from {quoted(self.names[state])} to {quoted(self.names[ends[1]])}"
+            cause = f"{named} stands {amount_of(len(moves), 'time')}; give each a reward, if only 0"
+            raise source.error(line, cause if moves else f"there is a reward for {named}, but no such move")
+        for move, text in zip(moves, texts, strict=True):
+            reward.by_move[move] = self.amount(text, state, line, source)
 
     def check_size(self, states: int, moves: int = 0) -> None:
         most_states = self.options.max_states
@@ -383,33 +387,33 @@ def is_mdp(source: Source, line: int, model_type: str) -> bool:
     return model_type.upper() == "MDP"
 
 
-def drop_added_loops(draft: Draft, states: list[str]) -> None:
-    """Take out the loops that we gave to endings, unless they were edited since. A loop would be played."""
+def restore(draft: Draft, names: list[str], added_labels: list[str], added_loops: list[str]) -> None:
+    """Give the states their names, and take out the labels and the loops at endings that we added."""
 
     def is_kept(choice: int, moves: range) -> bool:
+        """A loop would be played, so it stays only if it was edited since."""
         state, move = draft.state_of(choice), moves.start
         if str(state) not in listed or not runs[state] == len(moves) == 1 or draft.targets[move] != state:
             return True
         earns = (state in each.by_state or choice in each.by_choice or move in each.by_move for each in paid)
         return draft.chances[move] != "1" or any(earns)
 
-    if listed := set(states):
+    draft.starts = draft.labels.get(START_LABEL, [])
+    for label in added_labels:
+        draft.labels.pop(label, None)
+    if listed := set(added_loops):
         paid, runs = draft.rewards.values(), Counter(map(draft.state_of, draft.run_choices))
         draft.keep_runs(list(starmap(is_kept, draft.runs())))
+    if names:
+        joined = list(map(normal, names))  # accents are joined as in every file, unless that merges two
+        if not len(names) == len(set(names)) == len(draft.names):
+            raise draft.source.error(None, MISFIT)
+        draft.rename(joined if joined == names or len(set(joined)) == len(names) else names)
 
 
-def normal_names(names: list[str]) -> list[str]:
-    """With their accents joined, as in every file, unless that would merge two."""
-    joined = list(map(normal, names))
-    return joined if joined == names or len(set(joined)) == len(names) else names
-
-
-def own_comment(source: Source, line: int, text: str, opening: str, kind: type[str] | type[list[str]]) -> Any:
-    """A text, or a list of texts, that we wrote as JSON."""
-    try:
-        content: Any = json.loads(text.removeprefix(opening))
-    except (ValueError, RecursionError):
-        content = None
-    if not isinstance(content, kind) or not all(isinstance(item, str) for item in content):
-        raise source.error(line, DAMAGED_COMMENT)
-    return content
+def own_list(source: Source, line: int, text: str) -> list[str]:
+    """The texts that we wrote as JSON into a comment."""
+    with suppress(ValueError, RecursionError):
+        if type(texts := json.loads(text)) is list and set(map(type, texts)) <= {str}:
+            return texts
+    raise source.error(line, DAMAGED_COMMENT)

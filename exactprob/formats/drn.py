@@ -12,7 +12,7 @@ from typing import Any
 
 from exactprob.base.errors import InputError, amount_of, quoted
 from exactprob.formats import drafts
-from exactprob.formats.drafts import Draft, Place, RewardDraft, packed, picked
+from exactprob.formats.drafts import Draft, RewardDraft, packed, picked
 from exactprob.formats.sources import ReadOptions, Source
 from exactprob.formats.writing import Export, ForChecker, file_text
 from exactprob.numbers.formulas import Exact
@@ -23,7 +23,6 @@ _Entries = list[tuple[dict[int, Any], Any]]  # tables by state or by choice, eac
 _OURS = "// exactprob "
 _NAME, _CHOICE = f"{_OURS}name: ", f"{_OURS}choice: "
 _ADDED_LABELS, _ADDED_LOOPS = f"{_OURS}added labels: ", f"{_OURS}added loops: "
-_DAMAGED = "a comment of exactprob's is damaged or out of place; mend or delete it"
 _NO_ACTION_NAME = "__NOLABEL__"
 
 _KEYS = ("type", "value_type", "parameters", "placeholders", "reward_models", "nr_states", "nr_choices")
@@ -107,9 +106,10 @@ class _Reader:
         self.check_counts()
         self.rewards(0)
         draft.labels = {label: list(states) for label, states in self.labels.items()}
-        draft.starts = draft.labels.get(drafts.START_LABEL, [])
-        drafts.drop_added_loops(draft, self.added[_ADDED_LOOPS])
-        self.restore_names(dict(zip(self.named, json.loads(f"[{','.join(cut[1::2])}]"), strict=True)))
+        given = dict(zip(self.named, json.loads(f"[{','.join(cut[1::2])}]"), strict=True))
+        names = list(map(given.get, count(), draft.names)) if given else []
+        drafts.restore(draft, names, self.added[_ADDED_LABELS], self.added[_ADDED_LOOPS])
+        draft.choice_names = self.names_of_choices()
         return draft
 
     def read_header(self) -> int:
@@ -117,7 +117,7 @@ class _Reader:
         key = None
         for number, line in self.lines:
             for opening in filter(line.startswith, self.added):
-                self.added[opening] = drafts.own_comment(self.source, number, line, opening, list)
+                self.added[opening] = drafts.own_list(self.source, number, line.removeprefix(opening))
             text = line.partition("//")[0]
             if text.strip() == "@model":
                 return number
@@ -184,9 +184,8 @@ class _Reader:
     def add_piece(self, match: re.Match[str], state: int) -> None:
         chance, marks, is_named, action, choice = match.groups()
         self.kinds.append((1 if marks is None else 2) | (action is not None) << 2)
-        self.chances.append(text := (chance or "").partition("//")[0].strip())
-        if marks is None:
-            self.draft.chance_places.setdefault(text, Place(text, self.source, None, state))
+        text = (chance or "").partition("//")[0].strip()
+        self.chances.append(self.draft.chance(text, state) if marks is None else "")
         self.of_state.append([] if marks is None else self.state_entries(marks, is_named, state))
         self.of_action.append([] if action is None else self.action_entries(action, choice, state))
 
@@ -228,7 +227,7 @@ class _Reader:
             if kind == "state" and words[1:2] != [str(states)]:
                 return self.error(number, f"expected state {states}, not {quoted(text)}")
             states, last = states + (kind == "state"), kind
-        return self.no_moves(states - 1) if last == "state" else self.error(None, _DAMAGED)
+        return self.no_moves(states - 1) if last == "state" else self.error(None, drafts.DAMAGED_COMMENT)
 
     def check_counts(self) -> None:
         draft = self.draft
@@ -276,23 +275,13 @@ class _Reader:
         self.draft.rewards = {name: RewardDraft() for name in names}
         return self.draft.rewards
 
-    def restore_names(self, names: dict[int, str]) -> None:
-        draft = self.draft
-        for label in self.added[_ADDED_LABELS]:
-            draft.labels.pop(label, None)
-        draft.choice_names = list(map(self.actions.get, range(len(draft.choice_states)), repeat("")))
-        # Storm numbers actions that have no names. A state whose one action is 0 has nothing to choose.
-        owners = [-1, *draft.choice_states, -1]
-        for choice in compress(count(), map("0".__eq__, draft.choice_names)):
+    def names_of_choices(self) -> list[str]:
+        """Storm numbers actions that have no names. A state whose one action is 0 has nothing to choose."""
+        owners = [-1, *self.draft.choice_states, -1]
+        for choice in compress(self.actions, map("0".__eq__, self.actions.values())):
             if owners[choice] != owners[choice + 1] != owners[choice + 2]:
-                draft.choice_names[choice] = ""
-        for choice, name in self.choice_names.items():
-            draft.choice_names[choice] = name
-        if names:
-            draft.rename(drafts.normal_names(list(map(names.get, count(), draft.names))))
-            if len(set(draft.names)) < len(draft.names):
-                name = next(name for state, name in enumerate(draft.names) if draft.numbers[name] != state)
-                raise self.error(None, f"two states are named {quoted(name)}")
+                self.choice_names.setdefault(choice, "")
+        return list(map((self.actions | self.choice_names).get, range(len(owners) - 2), repeat("")))
 
 
 def _enter(found: Sequence[_Entries], first: int) -> None:

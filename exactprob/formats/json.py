@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, cycle, starmap, zip_longest
+from itertools import chain, starmap, zip_longest
 from operator import itemgetter
 from types import NoneType
 from typing import Any
@@ -15,7 +15,7 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, amount_of, quoted
 from exactprob.formats.building import Loaded, build, distinct_choice_names
 from exactprob.formats.cells import SplitTable
-from exactprob.formats.drafts import Draft, Place, RewardDraft, note_lookalikes, settings_in
+from exactprob.formats.drafts import Draft, RewardDraft, note_lookalikes, settings_in
 from exactprob.formats.edge_lists import names_both_ends
 from exactprob.formats.matrices import started
 from exactprob.formats.sources import PLAYERS, ReadOptions, Source, normal
@@ -324,7 +324,7 @@ class _Reader:
             draft.starts = [self.state(name, start) for name in names]
         line = _line_of(draft.source.text, start.path) if draft.start_chances else None
         for state, chance in draft.start_chances.items():
-            draft.chance_places.setdefault(chance, Place(chance, draft.source, line, state))
+            draft.chance(chance, state, line)
 
     def holds_chances(self, start: Node) -> bool:
         """Whether a list has a chance for each state, and not the names of several starts."""
@@ -357,15 +357,10 @@ class _Reader:
         for choice, amount in self.by_choice(node.field("choices")):
             reward.by_choice[choice] = draft.amount(amount.text(), draft.state_of(choice), line)
         for choice, amounts in self.by_choice(node.field("moves")):
-            moves = draft.moves_by_target(choice)
             for entry in amounts.children():
-                target, texts = self.state(entry.key, entry), self.repeated(entry)
-                if target not in moves:
-                    raise amounts.error(draft.unpayable(choice, target))
-                if type(entry.value) is list and len(texts) != len(moves[target]):
-                    raise entry.error("this repeated move needs a reward for each of its chances")
-                for move, text in zip(moves[target], cycle(texts)):
-                    reward.by_move[move] = draft.amount(text, draft.state_of(choice), line)
+                ends, texts = (choice, self.state(entry.key, entry)), self.repeated(entry)
+                times = len(draft.moves_between.get(ends, ())) if type(entry.value) is str else 1
+                draft.pay(reward, ends, texts * max(times, 1), node.source, line)
         return reward
 
     def by_choice(self, node: Node) -> Iterator[tuple[int, Node]]:

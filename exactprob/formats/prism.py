@@ -11,7 +11,6 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
 from itertools import count, groupby, islice, pairwise, takewhile
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -87,7 +86,15 @@ def read_prism(source: Source, options: ReadOptions) -> Draft:
         _read_labels(draft, labels)
     for number, files in rewards.items():
         reader.read_reward(number, files)
-    _restore(draft, side)
+    for lost in (quoted(label) for label in side.get("added_labels", ()) if label not in draft.labels):
+        raise source.error(None, f"the {_SIDE_SUFFIX} beside it lists {lost}, which is no label")
+    states = side.get("states") or _in_old_comment(source, "names")
+    added_labels = side.get("added_labels") or _in_old_comment(labels or source, "added labels")
+    drafts.restore(draft, states, added_labels, side.get("added_loops", []))
+    if choices := side.get("choices") or _in_old_comment(source, "choices"):
+        if len(choices) != len(draft.choice_names):
+            raise source.error(None, drafts.MISFIT)
+        draft.choice_names = choices
     return draft
 
 
@@ -180,27 +187,22 @@ class _Reader:
 
     def pay_moves(self, source: Source, lines: _Lines, reward: RewardDraft) -> None:
         """Two actions to one state are two lines of the .tra, and their rewards pay those lines in order."""
-        draft, by_target = self.draft, cache(self.draft.moves_by_target)
-        rows = {line for line, words in lines if _is_row(words)}
-        counts = Counter(each[0] for _, each in lines)
+        draft, rows = self.draft, {line for line, words in lines if _is_row(words)}
+        counts = Counter(words[0] for _, words in lines)
         paid: dict[tuple[int, int], list[tuple[int, str]]] = defaultdict(list)
         for (line, state, at), group in groupby(self.entries(source, lines), itemgetter(0, 1, 2)):
-            amounts = [(target, draft.amount(text, state, line, source)) for *_, target, text, _ in group]
+            amounts = [(target, text) for *_, target, text, _ in group]
             known = self.choices[state] if self.has_choices else {at: state}
             fits = [known[at]] if at in known else []
             if self.has_choices and line in rows and counts[str(state)] != len(known):  # the targets decide
-                fits = [each for each in known.values() if dict(amounts).keys() <= by_target(each).keys()]
+                moves = draft.moves_between
+                fits = [each for each in known.values() if all((each, to) in moves for to, _ in amounts)]
             if len(fits) != 1:
                 raise source.error(line, f"this line fits {len(fits)} choices of its state; {_NUMBER_THEM}")
             for target, amount in amounts:
                 paid[fits[0], target].append((line, amount))
-        for (choice, target), listed in paid.items():
-            if not (moves := by_target(choice).get(target)):
-                raise source.error(listed[0][0], draft.unpayable(choice, target))
-            if len(moves) != len(listed):  # PRISM leaves out a reward of 0, so either line could be meant
-                found = f"{amount_of(len(moves), 'line')} for the move {draft.state_of(choice)} {target}"
-                raise source.error(listed[-1][0], f"the .tra has {found}; give each one reward, if only 0")
-            reward.by_move.update(zip(moves, (amount for _, amount in listed), strict=True))
+        for ends, listed in paid.items():
+            draft.pay(reward, ends, [amount for _, amount in listed], source, listed[-1][0])
 
 
 def _words(source: Source) -> Iterator[tuple[int, list[str]]]:
@@ -241,9 +243,6 @@ def _read_labels(draft: Draft, source: Source) -> None:
             if key not in names:
                 raise source.error(line, f"the label {quoted(key)} is not declared")
             draft.labels[names[key]].append(state)
-    draft.starts = draft.labels.get(drafts.START_LABEL, [])
-    for added in _in_old_comment(source, "added labels"):
-        draft.labels.pop(added, None)
 
 
 def _sections(source: Source) -> tuple[Source, Source | None, _RewardFiles]:
@@ -322,27 +321,10 @@ def _in_old_comment(source: Source, what: str) -> list[str]:
     before, opening, rest = f"\n{source.text}".partition(f"\n{_OLD_COMMENT}{what}: ")
     line, listed = before.count("\n") + 1 if opening else 0, rest.partition("\n")[0].rstrip()
     if listed.startswith("["):
-        return list(drafts.own_comment(source, line, listed, "", list))
+        return drafts.own_list(source, line, listed)
     with suppress(UnicodeDecodeError):
         return [unquote(name, errors="surrogatepass") for name in listed.split(",") if opening]
     raise source.error(line, drafts.DAMAGED_COMMENT)
-
-
-def _restore(draft: Draft, side: dict[str, Any]) -> None:
-    source = draft.source
-    states = side.get("states") or _in_old_comment(source, "names")
-    choices = side.get("choices") or _in_old_comment(source, "choices")
-    for added in side.get("added_labels", ()):
-        if draft.labels.pop(added, None) is None:
-            raise source.error(None, f"the {_SIDE_SUFFIX} beside it lists {quoted(added)}, which is no label")
-    drafts.drop_added_loops(draft, side.get("added_loops", []))
-    do_states_fit = not states or len(states) == len(set(states)) == len(draft.names)
-    if not do_states_fit or len(choices) not in (0, len(draft.choice_names)):
-        place = f"the {_SIDE_SUFFIX} beside it" if side else "exactprob's comments"
-        raise source.error(None, f"the names in {place} do not fit the model; mend or delete them")
-    if states:
-        draft.rename(drafts.normal_names(states))
-    draft.choice_names = choices or draft.choice_names
 
 
 def prism_text(export: Export) -> str:

@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-
 from exactprob.base.errors import InputError, a_type, quoted
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
 from exactprob.pages.blocks import Document, Drawing, Name, Paragraph, StateDiagram, Title, joined, paragraph

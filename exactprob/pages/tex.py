@@ -7,7 +7,6 @@ points, for 10 pt Computer Modern.
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
@@ -30,7 +29,10 @@ _ROOM = LINE - 3  # a line that starts with a sign gains the space before it
 
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0308\u030c\u0327", "`'^~=u\"vc", strict=True))
 _LETTERS = {"ß": r"\ss", "æ": r"\ae", "Æ": r"\AE", "œ": r"\oe", "Œ": r"\OE", "ø": r"\o", "Ø": r"\O"}
-_UNLIKE_LATIN = {"Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"}
+# The Greek letters that TeX has, which are those unlike a Latin one.
+_GREEK_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau
+upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"""
+_GREEK = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK_NAMES.split(), strict=True))
 _WORDS_PER_LINE = 200  # of the source; TeX cannot read a line of any length
 _LONGEST_WORD = 16  # so many of the widest letter fit a line of a title
 _DASHES = {"\N{EN DASH}": "--", "\N{EM DASH}": "---"}
@@ -78,13 +80,11 @@ def mathjax_prose(text: str, font: str = r"\text") -> str:
 
 def _symbol(name: str) -> str | None:
     """A symbol's name as mathematics, if it can be set that way."""
-    if re.fullmatch(r"[a-z]{2,7}", name):
-        with suppress(KeyError):
-            name = unicodedata.lookup(f"GREEK SMALL LETTER {name.replace('lambda', 'lamda')}")
-    if match := re.fullmatch(r"(.)(?:_([A-Za-z0-9]+))?", name):
-        letter = match[1] if match[1].isascii() and match[1].isalpha() else _greek(match[1])
-        if letter:
-            return f"{letter}_{{{match[2]}}}" if match[2] else letter
+    if name.islower() and name in _GREEK.values():
+        return f"\\{name} "
+    if match := re.fullmatch(rf"([A-Za-z{''.join(_GREEK)}])(?:_([A-Za-z0-9]+))?", name):
+        letter = f"\\{_GREEK[match[1]]} " if match[1] in _GREEK else match[1]
+        return f"{letter}_{{{match[2]}}}" if match[2] else letter
     return r"\mathit{" + name.replace("_", r"\_") + "}" if re.fullmatch(r"\w+", name, re.ASCII) else None
 
 
@@ -111,18 +111,9 @@ def _places(letter: str) -> list[str]:
         return [rf"\{_ACCENTS[marks[0]]}{{{base}}}"]
     if letter in _LETTERS:
         return [f"{{{_LETTERS[letter]}}}"]
-    if greek := _greek(letter):
-        return [rf"\ensuremath{{{greek}}}", ""]  # up to two places wide
+    if letter in _GREEK:
+        return [rf"\ensuremath{{\{_GREEK[letter]}}}", ""]  # up to two places wide
     return list(f"<U+{ord(letter):04X}>")
-
-
-def _greek(letter: str) -> str | None:
-    match = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(letter, ""))
-    if not match or not "\N{GREEK CAPITAL LETTER ALPHA}" <= letter <= "\N{GREEK SMALL LETTER OMEGA}":
-        return None
-    name = match[2].replace("LAMDA", "LAMBDA")
-    name = name.lower() if match[1] == "SMALL" else name.title()
-    return f"\\{name} " if name in _UNLIKE_LATIN or (name.islower() and name != "omicron") else None
 
 
 class Atom(NamedTuple):

@@ -82,7 +82,7 @@ def test_remarks_are_ignored(shape):
         ({"transitions": {"a": {"b": [0.5, 0.5]}}}, "expected a text or a number"),
         ({"format_version": 3, "done_endings": {"a": "b"}}, "a done ending must have no moves"),
         ({"format_version": 3, "default_reward": "x"}, 'there is no reward "x"'),
-        ({"format_version": 3, "rewards": {"r": {"moves": {"b": {"a": [1, 2]}}}}}, "a reward for each of"),
+        ({"format_version": 3, "rewards": {"r": {"moves": {"b": {"a": [1, 2]}}}}}, "give each a reward"),
     ],
 )
 def test_a_key_that_cannot_be_used_is_refused(fields, message):

@@ -105,9 +105,9 @@ def test_a_fault_beside_names_its_own_file(tmp_path, suffix, text, message):
 def test_the_rewards_of_two_actions_to_one_state_pay_its_lines_in_order(tmp_path, rewards, mean):
     files = {"tra": "2 3\n0 1 0.25 a\n0 1 0.75 b\n1 1 1\n", "trew": rewards}
     assert read_files(tmp_path, files).expected_reward() == mean
-    with pytest.raises(InputError, match=r"line 2: the \.tra has 2 lines for the move 0 1; give each one"):
+    with pytest.raises(InputError, match='line 2: the move from "0" to "1" stands 2 times; give each a'):
         read_files(tmp_path, files | {"trew": "2 1\n0 1 4\n"})
-    with pytest.raises(InputError, match=r"line 4: the \.tra has 2 lines for the move 0 1"):
+    with pytest.raises(InputError, match='line 4: the move from "0" to "1" stands 2 times; give each a'):
         read_files(tmp_path, files | {"trew": "2 3\n0 1 4\n0 1 8\n0 1 9\n"})
 
 
