@@ -62,7 +62,7 @@ class Family:
             return NotImplemented
         if self.reader.loops or owner is not self._latest:
             raise DeclinedError("a second chain or question")
-        here = (*self.reader.guard.chain(), *self.reader.case.chain())
+        here = (*self.reader.guard.chain, *self.reader.case.chain)
         self._latest, self.guard = None, ir.all_of([self.guard, *(each.truth for each in here)])
         self._stage = self._call(name, given, named)
         self._latest = v.Foreign() if self._stage else ANSWER
@@ -105,7 +105,7 @@ class Family:
 
     def _option(self, role: str, value: Value) -> None:
         reader, kind, states = self.reader, kind_of(value), self._states.items()
-        is_function = kind is Closure or inspect.isfunction(value) or inspect.isbuiltin(value)
+        is_function = type(value) is Closure or inspect.isfunction(value) or inspect.isbuiltin(value)
         if role in ("within", "steps") and kind is int:
             self.limit = v.term_of(value)
         elif role in ("target", "given") and is_function:

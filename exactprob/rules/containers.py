@@ -3,8 +3,9 @@
 import itertools
 import math
 import operator
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import EnumType
 from functools import cache, partial, reduce
 from typing import Any
@@ -12,13 +13,19 @@ from typing import Any
 from exactprob.rules import ir
 from exactprob.rules import values as v
 from exactprob.rules.ir import DeclinedError, Expr, Table, Term, make
-from exactprob.rules.operators import SETS, Operators, is_array
 from exactprob.rules.values import MISSING, Consume, OwnDict, OwnList, Part, Value, integer, kind_of, term_of
 
+SETS = (set, frozenset)
+LONGEST = 1 << 18
+_MOST_KINDS_IN_A_TABLE = 256
+_WIDEST_ENTRY = 8
 _MOST_COMPARED = 8  # a longer container from outside is searched in a table
-_LONGEST = 1 << 18
 _ORDERED_BELOW = 8  # Python keeps a set of such numbers in rising order
-_MASK_OPERATIONS = {"or_": "bitor", "and_": "bitand", "xor": "bitxor", "sub": "bitxor"}
+
+
+def is_array(value: Value) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and type(value) is numpy.ndarray and value.dtype.kind in "iu" and value.ndim > 0
 
 
 def is_mapping(value: Value) -> bool:
@@ -28,8 +35,48 @@ def is_mapping(value: Value) -> bool:
 
 def is_indexed(value: Value) -> bool:
     """A sequence that cannot change."""
-    kind = type(value)
-    return kind in (list, str, v.Row) or kind_of(value) is range or ir.is_tuple(kind) or is_array(value)
+    return type(value) in (list, str, range, v.Span) or ir.is_tuple(type(value)) or is_array(value)
+
+
+def _is_sized(value: Value) -> bool:
+    return type(value) in (OwnList, OwnDict, v.Bits, dict, Counter, EnumType, *SETS) or is_indexed(value)
+
+
+def _signature(value: Value) -> Any:
+    """Entries of a table with one signature differ only in their numbers."""
+    kind, inner = type(value), ir.members(value)
+    if inner is not None and (len(inner) <= _WIDEST_ENTRY or kind is not tuple):
+        return kind, len(inner)
+    is_uniform = v.is_number(value) or kind in (list, tuple) or is_array(value)
+    return kind if is_uniform else (kind, value) if kind is str else id(value)
+
+
+def _table(items: Sequence[Value]) -> Callable[[Term], Value]:
+    """What gives the item at a place."""
+    first, kind = items[0], type(items[0])
+    if set(map(type, items)) == {kind} and v.is_integer(first):
+        load = partial(make, "load", Table(map(int, items)))
+        return lambda at: v.integer(load(at), kind)
+    v.supported(len(signatures := list(dict.fromkeys(map(_signature, items)))) <= _MOST_KINDS_IN_A_TABLE)
+    if half := set(signatures[: len(signatures) // 2]):
+        which = [_signature(each) in half for each in items]
+        fillers = {side: items[which.index(side)] for side in (True, False)}
+        marked = list(zip(items, which, strict=True))
+        sides = [_table([each if own == side else fillers[side] for each, own in marked]) for side in fillers]
+        test = _table(which)
+        return lambda at: v.Either(term_of(test(at)), sides[0](at), sides[1](at))
+    if v.is_number(first):
+        pairs: list[Any] = list(map(v.parts, items))
+        if len(bottoms := {b for _, b in pairs}) < 100 and (shared := math.lcm(*bottoms)) < 1 << 31:
+            pairs = [(a * shared // b, shared) for a, b in pairs]
+        both = _table(pairs)
+        return lambda at: v.ratio(kind, *map(term_of, both(at)))
+    if signatures[0] is kind:
+        flat, sizes = [each for row in items for each in row], list(map(len, items))
+        start, size = (partial(make, "load", Table(x)) for x in ([0, *itertools.accumulate(sizes)], sizes))
+        return lambda at: v.Span(kind, start(at), make("add", start(at), size(at)), items=flat)
+    columns = list(map(_table, zip(*(ir.members(each) or () for each in items), strict=True)))
+    return lambda at: ir.built(kind, [each(at) for each in columns]) if columns else first
 
 
 def _tells_apart(term: Term, index: Expr, indices: set[Expr]) -> bool:
@@ -49,10 +96,13 @@ def _set_orders(count: int, absent: int) -> Table:
     return Table(sum(member + 1 << 6 * place for place, member in enumerate(each)) for each in sets)
 
 
-class Containers(Operators):
+class Containers(v.Paths):
     widest: int
     call: Callable[..., Value]
     alternatives: Callable[..., Value]
+    binary: Callable[..., Value]
+    equal: Callable[..., Term]
+    native: Callable[..., Value]
 
     # Going through
 
@@ -60,8 +110,6 @@ class Containers(Operators):
         is_wide = self.limits(size)[1] > (self.widest if type(size) is int else min(self.widest, 3))
         if is_wide and self.node not in self.unrolled:
             self.in_loop(start, make("add", start, size), body, self.node, is_ordered)
-        elif type(size) is int and is_ordered:
-            self.push(map(partial(make, "add", start), range(size)), body)
         else:
             if not is_ordered:
                 self.note_partial()
@@ -74,13 +122,37 @@ class Containers(Operators):
             self.check_time()
             consume(each)
 
-    def each(self, value: Value, consume: Consume, in_any_order: bool = False) -> None:
+    def each(self, items: Value, consume: Consume, in_any_order: bool = False) -> None:
+        self.each_way(lambda each: self.iterator(each).run(consume, in_any_order), items)
+
+    def iterator(self, items: Value, /) -> v.Stream:
+        """As `iter`, which raises at once for a number, and later for a dict or set that has grown."""
+        if type(items) is not v.Stream and not _is_sized(items):
+            raise v.RaisedError if v.is_number(items) or items is None else DeclinedError
+        before = self._extent(own := items.source if type(items) is v.Stream else items)
+
+        def check() -> None:
+            if self._extent(own) != before:
+                raise DeclinedError("a dict or set that changes in a loop over it")
+
+        def run(consume: Consume, in_any_order: bool) -> None:
+            def give(item: Value) -> None:
+                consume(item)
+                check()
+
+            check()
+            self._push_any(items, give, in_any_order)
+
+        return v.Stream(run, self.mark())
+
+    def _extent(self, own: Value) -> Term:
+        return len(self.entries(own)) if type(own) is OwnDict else own.mask if type(own) is v.Bits else 0
+
+    def _push_any(self, value: Value, consume: Consume, in_any_order: bool) -> None:
         kind = type(value)
         self.reading(value)
         if kind is OwnList:
             self._push_parts(value, consume, {})
-        elif kind is v.Either:
-            self.each_way(lambda each: self.each(each, consume, in_any_order), value)
         elif kind is v.Stream:
             self.unroll(self.loops[value.born.depth :] if value.source is None else ())
             if value.is_spent or value.born.serial < self.first_serial or value.born.serial in self.cached:
@@ -88,24 +160,20 @@ class Containers(Operators):
             value.is_spent = value.source is None
             value.run(consume, in_any_order)
         elif kind is v.Bits:
-            self._push_bits(value, value.mask, consume, in_any_order)
+            self._push_bits(value.mask, consume, in_any_order)
         elif kind is OwnDict:
-            is_set = value.kind in SETS and not in_any_order
-            self.each_pair(value, lambda pair: consume(pair[0]), self._set_order(value) if is_set else None)
+            pairs = self._set_order(value) if value.kind in SETS and not in_any_order else value.entries
+            self._push_parts(pairs, lambda pair: consume(pair[0]), {})
         elif kind is v.Span and value.kind is range and value.step == 1:
             self.count(make("sub", value.stop, value.start), lambda at: consume(integer(at)), value.start)
-        elif is_indexed(value) and (isinstance(value, v.Symbolic) or len(value) > self.widest):
+        elif kind is v.Span or (is_indexed(value) and len(value) > self.widest):
             self.count(self.size(value), lambda at: consume(self.at(value, at)))
-        elif is_indexed(value) or kind in (dict, Counter, EnumType, *SETS):
-            self.push(value, consume)
         else:
-            raise v.RaisedError if v.is_number(value) or value is None else DeclinedError
+            self.push(value, consume)
 
-    def _push_bits(self, bits: v.Bits, mask: Term, consume: Consume, in_any_order: bool) -> None:
+    def _push_bits(self, mask: Term, consume: Consume, in_any_order: bool) -> None:
         def member(bit: Term) -> None:
             self.branch(make("bitand", make("shr", mask, bit), 1), lambda: consume(integer(bit)))
-            if bits.mask is not mask:
-                raise DeclinedError("a set that changes in a loop over it")
 
         self.count(make("bit_length", mask), member, 0, in_any_order or self.limits(mask)[1] < 256)
 
@@ -135,19 +203,10 @@ class Containers(Operators):
             if any(items[at : at + 1] != [part] for at, part in passed.items()):  # the places have moved
                 raise DeclinedError("a list that changes in a loop over it")
 
-    def each_pair(self, mapping: Value, consume: Consume, order: Sequence[Value] | None = None) -> None:
-        def give(pair: Value) -> None:
-            consume(pair)
-            if len(mapping.entries) != count or mapping.pending:
-                raise DeclinedError("a dict or set that changes in a loop over it")
-
-        if type(mapping) is OwnDict:
-            count = len(self.entries(mapping))
-            self._push_parts(mapping.entries if order is None else order, give, {})
-        else:
-            self.each(self._pairs(mapping), consume)
-
-    def _pairs(self, container: Value) -> Any:
+    def pairs(self, container: Value) -> Any:
+        """The entries of a mapping, or the members of another container, each with None."""
+        if type(container) is OwnDict:
+            return self.entries(container)
         pairs = container.items() if is_mapping(container) else ((each, None) for each in container)
         return self.remembered(container, "pairs", lambda: list(pairs))
 
@@ -163,9 +222,8 @@ class Containers(Operators):
         for guard, key in keys:
             self.require(make("or", make("not", guard), ir.within(term_of(key), 0, absent)))
         digits = [make("ite", guard, term_of(key), absent) for guard, key in keys]
-        order = make(
-            "load", _set_orders(len(keys), absent), ir.coded([range(absent + 1)] * len(keys), digits)
-        )
+        code = ir.coded([range(absent + 1)] * len(keys), digits)
+        order = make("load", _set_orders(len(keys), absent), code)
         digits = [make("bitand", make("shr", order, 6 * place), 63) for place in range(len(keys))]
         return [Part(make("lt", 0, each), (), (integer(make("sub", each, 1)), None)) for each in digits]
 
@@ -206,6 +264,17 @@ class Containers(Operators):
 
     # Reading
 
+    def remembered(self, container: Value, use: Hashable, make_it: Callable[[], Any]) -> Any:
+        """Nothing that is read can change a container from outside, so what is made of it stays right."""
+        if (id(container), use) not in self.derived:
+            self.derived[id(container), use] = make_it(), container  # kept, so that its id is not reused
+        return self.derived[id(container), use][0]
+
+    def selected(self, items: Sequence[Value], at: Term) -> Value:
+        """For real items, and a place that is in range."""
+        self.require(int(len(items) > 0))
+        return items[at] if type(at) is int else self.remembered(items, "table", lambda: _table(items))(at)
+
     def size(self, container: Value) -> Term:
         kind = type(container)
         self.reading(container)
@@ -214,26 +283,18 @@ class Containers(Operators):
             return ir.folded("add", (v.total("sum", each.loops, each.guard) for each in items), 0)
         if kind is v.Bits:
             return make("bit_count", container.mask)
-        if kind is v.Span and container.kind is range:
-            steps = make("div", make("sub", container.start, container.stop), container.step)
-            return make("max", make("sub", 0, steps), 0)
-        if kind is v.Row:
-            sizes = self.remembered(container.rows, "sizes", lambda: list(map(len, container.rows)))
-            return term_of(self.selected(sizes, container.index))
+        if kind is v.Span:
+            step, width = container.step, make("sub", container.stop, container.start)
+            return make("max", make("div", make("add", width, step - step // abs(step)), step), 0)
         if kind is v.Stream and container.source is not None:
             return self.size(container.source)
-        is_sized = is_indexed(container) or kind in (dict, Counter, EnumType, *SETS)
-        return len(container) if is_sized else term_of(self.native(len, container))
+        return len(container) if _is_sized(container) else term_of(self.native(len, container))
 
     def at(self, items: Value, place: Term) -> Value:
         """For a place that is in range."""
-        if kind_of(items) is range:
-            return integer(make("add", items.start, make("mul", place, items.step)))
-        if type(items) is v.Row:
-            rows = items.rows
-            flat = self.remembered(rows, "flat", lambda: [each for row in rows for each in row])
-            starts = self.remembered(rows, "starts", lambda: [0, *itertools.accumulate(map(len, rows))])
-            return self.selected(flat, make("add", term_of(self.selected(starts, items.index)), place))
+        if type(items) in (range, v.Span):
+            place = make("add", items.start, make("mul", place, items.step))
+            return integer(place) if kind_of(items) is range else self.selected(items.items, place)
         if type(place) is int or self._is_table(items):
             return self.selected(items, place)
         others = enumerate(items[1:], 1)
@@ -275,7 +336,7 @@ class Containers(Operators):
     def get(self, container: Value, key: Value) -> Value:
         """The entry of a mapping, or None for a member of another container, or else MISSING."""
         v.check_key(key)
-        pairs = self._unrolled(container) if type(container) is OwnDict else self._pairs(container)
+        pairs = self._unrolled(container) if type(container) is OwnDict else self.pairs(container)
         if type(container) is not OwnDict and len(pairs) > _MOST_COMPARED:
             return self.alternatives(key, partial(self._searched, pairs))
         found = MISSING
@@ -291,7 +352,7 @@ class Containers(Operators):
             spans = [range(min(each), max(each) + 1) for each in zip(*rows, strict=True)]
             codes: dict[Any, Value] = {ir.coded(spans, fields): value for fields, value in rows.items()}
             size = math.prod(each.stop - each.start for each in spans)
-            listed = range(size) if size <= min(_LONGEST, 4096 + 64 * len(rows)) else sorted(codes)
+            listed = range(size) if size <= min(LONGEST, 4096 + 64 * len(rows)) else sorted(codes)
             return spans, listed, [codes.get(each, MISSING) for each in listed]
 
         spans, codes, values = self.remembered(pairs, key.shape.kin, index)
@@ -307,8 +368,6 @@ class Containers(Operators):
 
     def contains(self, container: Value, key: Value) -> Term:
         kind = type(container)
-        if kind is v.Either or type(key) is v.Either:
-            return self.tested(self.contains, container, key)
         self.reading(container)
         if kind is v.Bits and v.is_integer(key):
             bit = make("bitand", make("shr", container.mask, term_of(key)), 1)
@@ -321,16 +380,16 @@ class Containers(Operators):
         if is_long or kind in (dict, Counter, OwnDict, *SETS):
             return self.tested(lambda each: int(each is not MISSING), self.get(container, key))
         if kind_of(container) in (str, EnumType) or (kind is v.Stream and container.source is None):
-            return self.truth(self.native(operator.contains, container, key))
+            return self.tested(term_of, self.native(operator.contains, container, key))
         return self.some(container, lambda each: int(each is key) or self.equal(each, key))
 
     # Changing
 
-    def append(self, own: Value, value: Value) -> None:
+    def append(self, own: Value, value: Value, /) -> None:
         guard, loops = self.changing(own)
         own.append(Part(guard, loops, value) if loops or guard != 1 else value)
 
-    def extend(self, own: Value, items: Value) -> None:
+    def extend(self, own: Value, items: Value, /) -> None:
         self.changing(own)
         self.each(self.collected(items) if items is own else items, partial(self.append, own))
 
@@ -342,16 +401,6 @@ class Containers(Operators):
         self.require(int(is_reached))  # else no state of this case gets here
         own[:] = self.listed(own)
         return own
-
-    def on_sequences(self, op: str, left: Value, right: Value) -> Value:
-        is_list = kind_of(left) is list
-        if op == "mul" and kind_of(right) in (int, bool):
-            if (times := self.pin(term_of(right))) * len(items := self.listed(left)) <= _LONGEST:
-                return self.new_list(items * times) if is_list else tuple(items) * times
-        elif op == "add" and (kind_of(right) is list if is_list else ir.is_tuple(kind_of(right))):
-            self.extend(joined := self.collected(left), right)
-            return joined if is_list else tuple(self.listed(joined))
-        raise DeclinedError
 
     def entries(self, own: OwnDict) -> OwnList:
         self.reading(own)
@@ -406,7 +455,7 @@ class Containers(Operators):
         guard, loops = self.changing(own)
         v.check_key(key)
         indices = {each.index for each in loops}
-        terms = [each.term for each in v.members(key) or (key,) if type(each) is v.Int]
+        terms = [each.term for each in ir.members(key) or (key,) if type(each) is v.Int]
         self.unroll([e for e in loops if not any(_tells_apart(each, e.index, indices) for each in terms)])
         if own.pending:
             self.entries(own)
@@ -416,6 +465,8 @@ class Containers(Operators):
         """As `own[key] += amount` in a Counter, without asking yet which keys are equal."""
         v.check_key(key)
         guard, loops = self.changing(own)
+        for each in () if own.pending else own.entries:  # Python raises at once if one takes no sum
+            self.each_way(lambda old: v.supported(v.is_number(old)), each.value[1])
         entry = own.pending.setdefault((guard, loops, key), Part(guard, loops, (key, 0)))
         entry.value = entry.value[0], self.binary(operator.add, entry.value[1], amount)
 
@@ -424,7 +475,7 @@ class Containers(Operators):
         return own
 
     def update(self, own: Value, pairs: Value, /) -> None:
-        (self.each_pair if is_mapping(pairs) else self.each)(pairs, lambda e: self.store(own, *self.pair(e)))
+        self.each(self.pairs(pairs) if is_mapping(pairs) else pairs, lambda e: self.store(own, *self.pair(e)))
 
     def pair(self, value: Value) -> list[Value]:
         self.require(int(len(items := self.listed(value)) == 2))
@@ -432,14 +483,14 @@ class Containers(Operators):
 
     # Sets
 
-    def new_set(self, kind: type, items: Value = ()) -> Value:
+    def new_set(self, kind: type, items: Value = (), /) -> Value:
         if type(items) is v.Bits:
-            return v.Bits(kind, self.mask_of(items), self.birth())
+            return v.Bits(kind, self.mask_of(items), self.mark())
         own = OwnDict(kind, self.new_list(), is_ordered=kind_of(items) not in SETS and not is_mapping(items))
         self.each(items, partial(self.add_member, own), kind_of(items) in SETS)
         return own
 
-    def add_member(self, own: Value, key: Value) -> None:
+    def add_member(self, own: Value, key: Value, /) -> None:
         if type(own) is v.Bits:
             self.change_set(operator.or_, own, self.new_set(set, (key,)))
         else:
@@ -467,5 +518,5 @@ class Containers(Operators):
         truths = {"eq": is_same, "le": is_within, "lt": make("and", is_within, make("not", is_same))}
         if function.__name__ in truths:
             return integer(truths[function.__name__], bool)
-        mask = make(_MASK_OPERATIONS[function.__name__], a, shared if function is operator.sub else b)
-        return v.Bits(kind_of(left), mask, self.birth())
+        op = {"or_": "bitor", "and_": "bitand", "xor": "bitxor", "sub": "bitxor"}[function.__name__]
+        return v.Bits(kind_of(left), make(op, a, shared if function is operator.sub else b), self.mark())

@@ -9,7 +9,7 @@ import inspect
 import linecache
 import sys
 import warnings
-from collections import Counter, namedtuple
+from collections import Counter, defaultdict, namedtuple
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,16 +17,16 @@ from enum import EnumType
 from fractions import Fraction
 from functools import lru_cache, partial
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from gmpy2 import mpq
 
 from exactprob.model.moves import Max, Min, Turn
 from exactprob.rules import ir
 from exactprob.rules import values as v
+from exactprob.rules.containers import SETS
 from exactprob.rules.ir import DeclinedError
-from exactprob.rules.library import Library
-from exactprob.rules.operators import SCALARS, SETS
+from exactprob.rules.library import SCALARS, Library
 from exactprob.rules.values import MISSING, Either, OwnList, RaisedError, Value, kind_of
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
@@ -40,6 +40,8 @@ _SIMPLE = (
     *(ast.Compare, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq, ast.BinOp, ast.Add, ast.Sub),
     *(ast.GeneratorExp, ast.comprehension),
 )
+_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
+_SCOPES = (ast.FunctionDef, ast.Lambda, *_COMPREHENSIONS)
 _LOCALS = ast.parse("__locals()", mode="eval").body
 _FIELD = type(vars(namedtuple("Any", "field"))["field"])
 _DEEPEST_OPEN_RECURSION = 12
@@ -53,31 +55,19 @@ class Scope:
     function: Any  # the real one whose text this is in
     born: Any
     values: dict[str, Value] = field(default_factory=dict)
-    exits: dict[type, v.Exit] = field(default_factory=dict)  # by the statement that leads there
+    exits: dict[type, v.Mark] = field(default_factory=dict)  # by the statement that leads there
     give: Any = None  # takes what a generator yields
 
 
-@dataclass(eq=False)
 class Closure(v.Symbolic):
     node: Definition
     scope: Scope
     defaults: Any
     keyword_defaults: Any
+    kind = FunctionType
 
 
 # The syntax tree of a function, proved to be that of the code that it runs.
-
-
-def _closure(function: FunctionType) -> Closure:
-    """The file may have changed since it was run, so its text must compile to the same code."""
-    code = function.__code__
-    with warnings.catch_warnings(action="ignore"):
-        if found := next(filter(None, map(partial(_definition, code), _texts(function))), None):
-            scope = Scope(frozenset(), None, function, None)
-            return Closure(found, scope, function.__defaults__, function.__kwdefaults__)
-    error = DeclinedError(f"the function {code.co_name}, whose source is missing or has changed,")
-    error.place = f"line {code.co_firstlineno} of {code.co_filename}"
-    raise error
 
 
 def _texts(function: FunctionType) -> Iterator[str]:
@@ -144,61 +134,26 @@ def _first_line(node: ast.stmt | ast.expr) -> int:
     return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
 
 
-# What can be told of a function before it runs: its names, and whether all its constructs are known.
-
-
-_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
-KNOWN = (
-    *(ast.Expr, ast.If, ast.For, ast.While, ast.Return, ast.Break, ast.Continue, ast.Pass, ast.Raise),
-    *(ast.Assert, ast.Assign, ast.AnnAssign, ast.AugAssign, ast.FunctionDef, ast.Lambda, ast.NamedExpr),
-    *(ast.Constant, ast.Name, ast.IfExp, ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call),
-    *(ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Subscript, ast.Slice, ast.Attribute, *_COMPREHENSIONS),
-    *(ast.JoinedStr, ast.FormattedValue, ast.Match),
-)
-
-
-class _Outline(NamedTuple):
-    local: frozenset[str]
-    binder: CodeType  # of a function with the same parameters, which returns them
-    is_generator: bool
-    unknown: ast.AST | None  # even if it is never run, since it may change what a name means
+# What can be told of a function before it runs: its names, and the calls that Python can run by itself.
 
 
 @lru_cache(maxsize=256)
-def _outline(node: Definition) -> _Outline:
-    own = [each for top in (node.body if isinstance(node.body, list) else [node.body]) for each in _own(top)]
+def _outline(node: Definition) -> tuple[frozenset[str], CodeType, bool]:
+    """Its local names, code with the same parameters that returns them, and whether it is a generator."""
+    scopes = (each for each in ast.walk(node) if each is not node and isinstance(each, _SCOPES))
+    inner = {each for scope in scopes for each in ast.walk(scope) if each is not scope}
+    own = set(ast.walk(node)) - inner - {node}
     binder = compile(ast.fix_missing_locations(ast.Expression(ast.Lambda(node.args, _LOCALS))), "", "eval")
     binder = [each for each in binder.co_consts if isinstance(each, CodeType)][-1]
     local = {getattr(each, "name", None) for each in own} | set(binder.co_varnames)
     local |= {each.id for each in own if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
-    inner = (each for top in ast.walk(node) for each in ast.iter_child_nodes(top) if _is_odd(each, top))
-    is_generator = any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in own)
-    return _Outline(frozenset(filter(None, local)), binder, is_generator, next(inner, node.args.kwarg))
+    return frozenset(filter(None, local)), binder, bool({ast.Yield, ast.YieldFrom} & set(map(type, own)))
 
 
 @lru_cache(maxsize=256)
 def stored_names(node: ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp) -> frozenset[str]:
     names = (each for loop in node.generators for each in ast.walk(loop.target) if isinstance(each, ast.Name))
     return frozenset(each.id for each in names if isinstance(each.ctx, ast.Store))
-
-
-def _own(node: ast.AST) -> Iterator[ast.AST]:
-    """The node and those inside it, short of inner scopes."""
-    yield node
-    if not isinstance(node, (ast.FunctionDef, ast.Lambda, *_COMPREHENSIONS)):
-        for child in ast.iter_child_nodes(node):
-            yield from _own(child)
-
-
-def _is_odd(node: Any, parent: ast.AST) -> bool:
-    if isinstance(node, (ast.Yield, ast.YieldFrom)):
-        return not isinstance(parent, ast.Expr)
-    if isinstance(node, (*_COMPREHENSIONS, ast.arguments, ast.AugAssign)):
-        return ast.NamedExpr in map(type, ast.walk(node))
-    is_unknown = isinstance(node, (ast.stmt, ast.expr)) and type(node) not in (*KNOWN, ast.Starred)
-    is_renamed = getattr(node, "id", getattr(node, "attr", "")).startswith("__")  # within a class
-    is_spread = isinstance(node, ast.keyword) and node.arg is None
-    return is_unknown or is_renamed or is_spread or bool(getattr(node, "decorator_list", None))
 
 
 @lru_cache(maxsize=1024)
@@ -233,17 +188,26 @@ def _key(arguments: Sequence[Value]) -> tuple[Value, ...]:
     return tuple(x if isinstance(x, v.Symbolic) or type(x).__eq__ is not plain else None for x in arguments)
 
 
+def _only_holds(kind: type) -> bool:
+    """Whether making one runs none of the user's code."""
+    if not ir.is_record(kind):
+        return ir.is_tuple(kind)
+    return all(each.default_factory is dataclasses.MISSING for each in dataclasses.fields(kind))
+
+
 def _spelled(value: Any) -> tuple[str, Any]:
     return repr(value), value._choices if isinstance(value, Turn) else value
 
 
 class Functions(Library):
     _value: Callable[..., Value]
-    _block: Callable[..., None]
+    _block: Callable[..., Value]
 
     def __init__(self, hook: Hook | None) -> None:
         super().__init__()
         self.hook = hook
+        methods = ((kind, getattr(self, f"_{name.lower()}_", None)) for name, kind in vars(ast).items())
+        self.constructs = {kind: method for kind, method in methods if method}  # the interpreter has them
         self.function: Any = None  # the real one whose text holds `node`
         self.entered: Any = None  # the first function of this reading
         self.caches: dict[Any, dict[Hashable, ir.Shape]] = {}  # the shapes of their arguments, by kin
@@ -265,6 +229,32 @@ class Functions(Library):
     def visit(self, node: ast.AST, scope: Scope) -> None:
         if scope.function.__module__ != Library.__module__:
             self.node, self.function = node, scope.function
+
+    def _closure(self, function: FunctionType) -> Closure:
+        """The file may have changed since it was run, so its text must compile to the same code."""
+        code = function.__code__
+        with warnings.catch_warnings(action="ignore"):
+            node = next(filter(None, map(partial(_definition, code), _texts(function))), None)
+        if node is None:
+            error = DeclinedError(f"the function {code.co_name}, whose source is missing or has changed,")
+            error.place = f"line {code.co_firstlineno} of {code.co_filename}"
+            raise error
+        for parent in ast.walk(node):
+            for each in filter(partial(self._is_odd, parent), ast.iter_child_nodes(parent)):
+                raise self.declined(DeclinedError(), each, function)
+        scope = Scope(frozenset(), None, function, None)
+        return Closure(node, scope, function.__defaults__, function.__kwdefaults__)
+
+    def _is_odd(self, parent: ast.AST, node: Any) -> bool:
+        """Such a construct is declined even if it is never run, since it may change what a name means."""
+        if isinstance(node, (ast.Yield, ast.YieldFrom, ast.Starred)):
+            return not isinstance(parent, ast.Expr) and not isinstance(node, ast.Starred)
+        if isinstance(node, (*_COMPREHENSIONS, ast.arguments, ast.AugAssign)):
+            return ast.NamedExpr in map(type, ast.walk(node))
+        is_unknown = isinstance(node, (ast.stmt, ast.expr)) and type(node) not in self.constructs
+        is_renamed = getattr(node, "id", getattr(node, "attr", "")).startswith("__")  # within a class
+        is_spread = getattr(node, "arg", "") is None or node is getattr(parent, "kwarg", None)
+        return is_unknown or is_renamed or is_spread or bool(getattr(node, "decorator_list", None))
 
     def shortcut(self, node: ast.Call, scope: Scope) -> Value:
         """Python itself runs a call of built-in functions on known numbers, many times faster."""
@@ -296,7 +286,7 @@ class Functions(Library):
         if meaning := self.meanings.get(id(function)):
             return self.each_way(partial(meaning, **keywords), *arguments)
         if kind is FunctionType:
-            function = self.remembered(function, "", partial(_closure, function))
+            function = self.remembered(function, "", partial(self._closure, function))
         if type(function) is Closure:
             return self._invoked(function, arguments, keywords)
         if kind is v.Method:
@@ -310,7 +300,10 @@ class Functions(Library):
             return self.call(function.func, *function.args, *arguments, **function.keywords | keywords)
         if kind is type(len) and type(function.__self__) in (dict, list, tuple, *SETS):
             return self.call(v.Method(function.__self__, function.__name__), *arguments, **keywords)
-        return self._made(function, kind, *arguments, **keywords)
+        if kind is EnumType and ir.is_enum(function) and len(arguments) == 1 and not keywords:
+            return self.item({each.value: each for each in function}, *arguments)
+        v.supported(function is Max or function is Min or (kind is type and _only_holds(function)))
+        return function(*arguments, **keywords)
 
     def _through_cache(self, cache: Any, *arguments: Value) -> Value:
         """The function is read as if it had no cache. `check_caches` sees that this makes no difference."""
@@ -340,57 +333,44 @@ class Functions(Library):
                     continue
             raise DeclinedError("a cache that holds values from earlier settings")
 
-    def _made(self, function: Value, kind: type, /, *arguments: Value, **keywords: Value) -> Value:
-        if kind is EnumType and ir.is_enum(function) and len(arguments) == 1:
-            return self.item({each.value: each for each in function}, *arguments)
-        if function is Max or function is Min or (kind is type and ir.is_tuple(function)):
-            return function(*arguments, **keywords)
-        v.supported(kind is type and ir.is_record(function))
-        v.supported(all(each.default_factory is dataclasses.MISSING for each in dataclasses.fields(function)))
-        return v.Record(function, v.members(function(*arguments, **keywords)))  # type: ignore[arg-type]
-
     def _invoked(self, closure: Closure, arguments: Sequence[Value], keywords: dict[str, Value]) -> Value:
-        node, outline, function = closure.node, _outline(closure.node), closure.scope.function
+        node, function = closure.node, closure.scope.function
         self.check_time()
         self.entered = self.entered or (node, function)
-        if outline.unknown:
-            raise self.declined(DeclinedError(), outline.unknown, function)
-        binder = FunctionType(outline.binder, {"__locals": locals}, None, closure.defaults)
+        local, code, is_generator = _outline(node)
+        binder = FunctionType(code, {"__locals": locals}, None, closure.defaults)
         binder.__kwdefaults__ = closure.keyword_defaults
-        scope = Scope(outline.local, closure.scope, function, None, dict(binder(*arguments, **keywords)))
+        scope = Scope(local, closure.scope, function, None, dict(binder(*arguments, **keywords)))
+
+        def body(end: v.Mark) -> Value:
+            scope.born = scope.exits[ast.Return] = end
+            return (self._value if isinstance(node, ast.Lambda) else self._block)(node.body, scope)
 
         def run(give: Any = None, _: bool = False) -> Value:
-            scope.born, scope.give, calls = self.birth(), give, self._open_calls
+            scope.give, calls = give, self._open_calls
             if len({guard for each, guard in calls if each is node}) > _DEEPEST_OPEN_RECURSION:
                 self.note_partial()
                 raise RaisedError
-            self._open_calls, end = [*calls, (node, self.guard)], self.exit()
-            scope.exits[ast.Return] = end
+            self._open_calls = [*calls, (node, self.guard)]
             try:
-                if isinstance(node, ast.Lambda):
-                    return self._value(node.body, scope)
-                self.attempt(self._block, node.body, scope)
+                return self.block(body)
             finally:
                 self._open_calls = calls
-            self.jump(end)
-            return self.arrive(end)
 
-        return v.Stream(run, self.birth()) if outline.is_generator else run()
+        return v.Stream(run, self.mark()) if is_generator else run()
 
     def attribute(self, owner: Value, name: str) -> Value:
         kind = kind_of(owner)
         is_export = kind is ModuleType and (name in vars(owner) or owner.__name__ == "exactprob")
         if is_export or (name in ("numerator", "denominator") and type(owner) in (Fraction, mpq)):
             return getattr(owner, name)
-        if type(owner) is v.Record and name in kind.__dataclass_fields__:
-            return owner.parts[list(kind.__dataclass_fields__).index(name)]
         if kind is EnumType and name in owner.__members__:
             return owner[name]
         if ir.is_enum(kind) and name in ("name", "value") and name not in vars(kind):
             return vars(owner)[f"_{name}_"]
-        is_builtin = kind in SCALARS or kind in (list, tuple, dict, Counter, *SETS)
+        is_builtin = kind in SCALARS or kind in (list, tuple, dict, Counter, defaultdict, *SETS)
         self.require(int(not is_builtin or hasattr(kind, name)))
-        is_method = is_builtin or (isinstance(owner, v.Symbolic) and type(owner) is not v.Record)
+        is_method = is_builtin or isinstance(owner, v.Foreign)
         if is_method or (ir.is_tuple(kind) and name in {"count", "index", "_replace"} - set(kind._fields)):
             return v.Method(owner, name)
         return self._member(owner, kind, name)
@@ -398,8 +378,8 @@ class Functions(Library):
     def _member(self, owner: Value, kind: Any, name: str) -> Value:
         """Of a user's own object or class, where reading it runs no hidden code."""
         is_usual = kind in (type, SimpleNamespace) or kind.__getattribute__ is object.__getattribute__
-        member = inspect.getattr_static(kind if type(owner) is v.Record else owner, name, MISSING)
-        v.supported(member is not MISSING and kind not in (Max, Min) and (is_usual or ir.is_tuple(kind)))
+        v.supported(not isinstance(owner, (v.Symbolic, Turn)) and (is_usual or ir.is_tuple(kind)))
+        member = inspect.getattr_static(owner, name)
         is_shared = member is inspect.getattr_static(kind, name, MISSING)
         if type(member) is staticmethod and (is_shared or kind is type):
             return member.__func__

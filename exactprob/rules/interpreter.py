@@ -13,15 +13,14 @@ from gmpy2 import mpq
 from exactprob.numbers.parsing import is_sympy
 from exactprob.rules import ir
 from exactprob.rules import values as v
-from exactprob.rules.functions import KNOWN, Closure, Definition, Functions, Hook, Scope, stored_names
+from exactprob.rules.containers import SETS
+from exactprob.rules.functions import Closure, Definition, Functions, Scope, stored_names
 from exactprob.rules.ir import DeclinedError, Term, make
-from exactprob.rules.operators import SETS
 from exactprob.rules.values import MISSING, Either, OwnDict, OwnList, RaisedError, Value, integer, kind_of
 
 _PAIRS = """Add add Sub sub Mult mul Div truediv FloorDiv floordiv Mod mod Pow pow BitAnd and_ BitOr or_
     BitXor xor LShift lshift RShift rshift USub neg UAdd pos Invert invert""".split()  # noqa: SIM905
 OPERATORS = {getattr(ast, a): getattr(operator, b) for a, b in zip(_PAIRS[::2], _PAIRS[1::2], strict=True)}
-_CONVERSIONS: dict[int, Any] = {-1: lambda value: value, ord("r"): repr, ord("s"): str, ord("a"): ascii}
 
 
 def _written(old: Value, truths: Sequence[Term], new: Value) -> Value:
@@ -36,22 +35,10 @@ def _written(old: Value, truths: Sequence[Term], new: Value) -> Value:
     return Either(truth, *sides)
 
 
-def _merged(value: Value) -> Value:
-    if type(value) is not Either:
-        return value
-    if value.merged is MISSING:
-        value.merged = v.merge(value.truth, _merged(value.first), _merged(value.second))
-    return value.merged
-
-
 class Interpreter(Functions):
     """There is a method for each construct, named after its class in `ast`."""
 
     formula: Callable[..., Value]
-
-    def __init__(self, hook: Hook | None) -> None:
-        super().__init__(hook)
-        self._methods: dict[type, Any] = {kind: getattr(self, f"_{kind.__name__.lower()}_") for kind in KNOWN}
 
     # Statements. One that leaves no state to go on with raises RaisedError.
 
@@ -68,35 +55,34 @@ class Interpreter(Functions):
         else:
             self._value(inner, scope)
 
-    def _if_(self, node: ast.If, scope: Scope) -> None:
-        sides = (partial(self._block, each, scope) for each in (node.body, node.orelse))
-        self.branch(self._holds(node.test, scope), *sides)
+    def _if_(self, node: ast.If | ast.IfExp, scope: Scope) -> Value:
+        run: Any = self._block if isinstance(node, ast.If) else self._value
+        sides = (partial(run, each, scope) for each in (node.body, node.orelse))
+        return self.branch(self._holds(node.test, scope), *sides)
+
+    _ifexp_ = _if_
 
     def _for_(self, node: ast.For | ast.While, scope: Scope) -> None:
-        end = self.exit()
-
-        def one_round(item: Value) -> None:
+        def one_round(end: v.Mark, item: Value, rest: v.Mark) -> None:
             if isinstance(node, ast.For):
                 self._bind(node.target, item, scope)
-            outer, rest = scope.exits, self.exit()
-            scope.exits = outer | {ast.Break: end, ast.Continue: rest}
+            outer, scope.exits = scope.exits, scope.exits | {ast.Break: end, ast.Continue: rest}
             self.attempt(self._block, node.body, scope)
             scope.exits = outer
-            self.jump(rest)
-            self.arrive(rest)
 
-        def run() -> None:
+        def rounds(end: v.Mark) -> None:
+            def body(item: Value) -> None:
+                self.block(partial(one_round, end, item))
+
             if isinstance(node, ast.For):
                 items = self._value(node.iter, scope)
                 self.visit(node, scope)
-                self.each(items, one_round)
+                self.each(items, body)
             else:
-                self.repeat(lambda _: self._holds(node.test, scope), one_round)
+                self.repeat(lambda _: self._holds(node.test, scope), body)
             self._block(node.orelse, scope)
 
-        self.attempt(run)
-        self.jump(end)
-        self.arrive(end)
+        self.block(rounds)
 
     _while_ = _for_
 
@@ -115,13 +101,13 @@ class Interpreter(Functions):
         if __debug__:
             self.require(self._holds(node.test, scope))
 
-    def _assign_(self, node: ast.Assign | ast.AnnAssign, scope: Scope) -> None:
-        if node.value:
-            value = self._value(node.value, scope)
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                self._bind(target, value, scope)
+    def _assign_(self, node: ast.Assign | ast.AnnAssign | ast.NamedExpr, scope: Scope) -> Value:
+        value = self._value(node.value, scope)
+        for target in node.targets if isinstance(node, ast.Assign) else [node.target] * bool(node.value):
+            self._bind(target, value, scope)
+        return value
 
-    _annassign_ = _assign_
+    _annassign_ = _namedexpr_ = _assign_
 
     def _augassign_(self, node: Any, scope: Scope) -> None:
         target, function = node.target, OPERATORS[type(node.op)]
@@ -210,7 +196,7 @@ class Interpreter(Functions):
     def _match_(self, node: ast.Match, scope: Scope) -> None:
         def attempt(cases: list[ast.match_case], subject: Value) -> None:
             if cases:
-                case, found = cases[0], Scope(frozenset(), scope, scope.function, self.birth())
+                case, found = cases[0], Scope(frozenset(), scope, scope.function, self.mark())
 
                 def is_taken() -> Value:
                     for name, value in found.values.items():
@@ -244,9 +230,11 @@ class Interpreter(Functions):
                     return 0
                 pairs = list(zip(patterns, items, strict=True))
             case ast.MatchClass(cls=named, patterns=patterns):
-                if not self.is_instance(value, wanted_kind := self._value(named, found)):
-                    return 0
+                wanted_kind = self._value(named, found)
                 names = getattr(wanted_kind, "__match_args__", ())[: len(patterns)]
+                v.supported(type(wanted_kind) is not tuple and set(names).isdisjoint(pattern.kwd_attrs))
+                if not self.is_instance(value, wanted_kind):
+                    return 0
                 is_whole = len(patterns) == 1 and wanted_kind in (int, bool, str, tuple, frozenset)
                 items = [value] if is_whole else [self.attribute(value, each) for each in names]
                 items += (self.attribute(value, each) for each in pattern.kwd_attrs)
@@ -259,7 +247,7 @@ class Interpreter(Functions):
 
     def _value(self, node: Any, scope: Scope) -> Value:
         try:
-            return None if node is None else self._methods[type(node)](node, scope)
+            return None if node is None else self.constructs[type(node)](node, scope)
         except Exception as error:
             raise self.declined(error, node, scope.function)  # noqa: B904
 
@@ -298,23 +286,15 @@ class Interpreter(Functions):
         while type(value) is Either and type(truth := self.known(value.truth)) is int:
             value = value.first if truth else value.second
         if type(value) is Either:
-            return self.each_way(self._settled, _merged(value))
+            return self.each_way(self._settled, value.merged)
         if type(value) is v.Frame:
             self.unroll([value])
         return self.present(value)
-
-    def _namedexpr_(self, node: ast.NamedExpr, scope: Scope) -> Value:
-        self._bind(node.target, value := self._value(node.value, scope), scope)
-        return value
 
     def _lambda_(self, node: Definition, scope: Scope) -> Closure:
         defaults = self._tuple_(node, scope, node.args.defaults)
         named = zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True)
         return Closure(node, scope, defaults, {a.arg: self._value(each, scope) for a, each in named if each})
-
-    def _ifexp_(self, node: ast.IfExp, scope: Scope) -> Value:
-        sides = (partial(self._value, each, scope) for each in (node.body, node.orelse))
-        return self.branch(self._holds(node.test, scope), *sides)
 
     def _boolop_(self, node: ast.BoolOp, scope: Scope, place: int = 0) -> Value:
         value = self._value(node.values[place], scope)
@@ -339,14 +319,14 @@ class Interpreter(Functions):
     def _unaryop_(self, node: ast.UnaryOp, scope: Scope) -> Value:
         if isinstance(node.op, ast.Not):
             return integer(make("not", self._holds(node.operand, scope)), bool)
-        return self.unary(OPERATORS[type(node.op)], self._value(node.operand, scope))
+        return self.each_way(self.unary, OPERATORS[type(node.op)], self._value(node.operand, scope))
 
     def _compare_(self, node: ast.Compare, scope: Scope) -> Value:
         values = [self._value(node.left, scope)]
 
         def test(relation: Any, right: ast.expr) -> Term:
             values.append(self._value(right, scope))
-            return self._related(type(relation), *values[-2:])
+            return self.tested(self._related, type(relation), *values[-2:])
 
         tests = [partial(test, *each) for each in zip(node.ops, node.comparators, strict=True)]
         truth = self._in_turn(tests, True)
@@ -365,8 +345,6 @@ class Interpreter(Functions):
 
     def _is(self, left: Value, right: Value) -> Term:
         """Whether equal numbers, texts or tuples are one object is Python's own affair."""
-        if Either in (type(left), type(right)):
-            return self.tested(self._is, left, right)
         if any(x is None or issubclass(type(x), type) or ir.is_enum(type(x)) for x in (left, right)):
             return int(left is right)
         v.supported(bool in (kinds := (kind_of(left), kind_of(right))) and v.NumpyTruth not in kinds)
@@ -400,19 +378,19 @@ class Interpreter(Functions):
             if key:
                 self.store(own, self._value(key, scope), self._value(value, scope))
             else:
-                self.each_way(self.update, own, self.call(v.Method(self._value(value, scope), "items")))
+                self.update(own, self.each_way(self.method, self._value(value, scope), "items"))
         return own
 
     def _generatorexp_(self, node: Any, scope: Scope) -> v.Stream:
         inner = Scope(stored_names(node), scope, scope.function, None)
-        first = self._value(node.generators[0].iter, scope)
+        first = self.each_way(self.iterator, self._value(node.generators[0].iter, scope))
 
         def run(give: v.Consume, in_any_order: bool, depth: int = 0) -> Value:
             if depth == len(node.generators):
                 is_pair = isinstance(node, ast.DictComp)
                 made = self._tuple_(node, inner, [node.key, node.value] if is_pair else [node.elt])
                 return give(made if is_pair else made[0])
-            loop, inner.born = node.generators[depth], inner.born or self.birth()
+            loop, inner.born = node.generators[depth], inner.born or self.mark()
             tests = [lambda: 1, *(partial(self._holds, each, inner) for each in loop.ifs)]
 
             def take(item: Value) -> None:
@@ -423,16 +401,13 @@ class Interpreter(Functions):
             self.visit(loop.iter, scope)
             return self.each(items, take, in_any_order)
 
-        return v.Stream(run, self.birth())
+        return v.Stream(run, self.mark())
 
-    def _listcomp_(self, node: ast.ListComp, scope: Scope) -> OwnList:
-        return self.collected(self._generatorexp_(node, scope))
+    def _listcomp_(self, node: ast.ListComp | ast.SetComp | ast.DictComp, scope: Scope) -> Value:
+        kind = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}[type(node)]
+        return self.call(kind, self._generatorexp_(node, scope))
 
-    def _setcomp_(self, node: ast.SetComp, scope: Scope) -> Value:
-        return self.new_set(set, self._generatorexp_(node, scope))
-
-    def _dictcomp_(self, node: ast.DictComp, scope: Scope) -> OwnDict:
-        return self.new_dict(self._generatorexp_(node, scope))
+    _setcomp_ = _dictcomp_ = _listcomp_
 
     def _subscript_(self, node: ast.Subscript, scope: Scope) -> Value:
         return self._operated(operator.getitem, *self._tuple_(node, scope, [node.value, node.slice]))
@@ -456,9 +431,9 @@ class Interpreter(Functions):
     def _formattedvalue_(self, node: ast.FormattedValue, scope: Scope) -> Value:
         """A text, or an int that is still to be printed."""
         value, layout = self._value(node.value, scope), self._value(node.format_spec, scope) or ""
-        if type(value) is v.Int and value.kind is int and node.conversion < 0 and layout == "":
-            return value
-        return self.native(format, self.native(_CONVERSIONS[node.conversion], value), layout)
+        v.supported(node.conversion < 0)
+        is_plain = type(value) is v.Int and value.kind is int and layout == ""
+        return value if is_plain else self.native(format, value, layout)
 
     def _attribute_(self, node: ast.Attribute, scope: Scope) -> Value:
         return self.each_way(self.attribute, self._value(node.value, scope), node.attr)

@@ -24,6 +24,8 @@ from weakref import WeakValueDictionary
 
 from gmpy2 import mpq
 
+from exactprob.model.moves import Between
+
 INFINITY = math.inf
 LEAVES = ("field", "param", "index", "symbol")
 MOST_MEMBER = 1023  # of a set that is a mask
@@ -143,13 +145,7 @@ def decode(shape: Shape, fields: Iterable[int]) -> Any:
         return frozenset(bit for bit in range(mask.bit_length()) if mask >> bit & 1)
     if shape.form == "constant":
         return shape.parts[0]
-    parts = [decode(part, fields) for part in shape.parts]
-    if shape.form == "tuple":
-        return tuple.__new__(shape.kind, parts)
-    record = object.__new__(shape.kind)
-    for each, part in zip(dataclasses.fields(record), parts, strict=True):
-        object.__setattr__(record, each.name, part)
-    return record
+    return built(shape.kind, [decode(part, fields) for part in shape.parts])
 
 
 def _shape(state: Any, fields: list[int]) -> Shape:
@@ -157,18 +153,35 @@ def _shape(state: Any, fields: list[int]) -> Shape:
     if kind is int or kind is bool or is_numpy_integer(kind):
         fields.append(int(state))
         return Shape("number", kind)
-    if is_tuple(kind):
-        return Shape("tuple", kind, tuple(_shape(each, fields) for each in state))
+    if kind is not Between and (inner := members(state)) is not None:
+        form = "tuple" if isinstance(state, tuple) else "record"
+        return Shape(form, kind, tuple(_shape(each, fields) for each in inner))
     if kind is frozenset and all(type(each) is int and 0 <= each <= MOST_MEMBER for each in state):
         fields.append(sum(1 << each for each in state))
         return Shape("set", kind)
-    if is_record(kind):
-        parts = (getattr(state, each.name) for each in dataclasses.fields(kind))
-        return Shape("record", kind, tuple(_shape(each, fields) for each in parts))
     is_fraction = kind in (Fraction, mpq) and state.denominator != 1
     if state is None or kind in (str, bytes) or is_enum(kind) or is_fraction:
         return Shape("constant", kind, (state,))
     raise DeclinedError(f"a state that holds this {kind.__name__}")
+
+
+def members(value: Any) -> tuple[Any, ...] | None:
+    """Of a tuple, a Between or a frozen dataclass, which are equal if their members are."""
+    if is_tuple(kind := type(value)):
+        return tuple(value)
+    if kind is Between:
+        return value.low, value.high
+    return tuple(getattr(value, each) for each in kind.__dataclass_fields__) if is_record(kind) else None
+
+
+def built(kind: Any, parts: Iterable[Any]) -> Any:
+    """The inverse of `members`. It checks nothing, so the parts may be stand-ins."""
+    if issubclass(kind, tuple):
+        return tuple.__new__(kind, parts)
+    record = object.__new__(kind)
+    for name, part in zip(getattr(kind, "__dataclass_fields__", ("low", "high")), parts, strict=True):
+        object.__setattr__(record, name, part)
+    return record
 
 
 def is_numpy_integer(kind: type) -> bool:

@@ -21,7 +21,7 @@ from exactprob.rules.containers import is_mapping
 from exactprob.rules.functions import Hook
 from exactprob.rules.interpreter import OPERATORS, Interpreter
 from exactprob.rules.ir import Amount, Case, DeclinedError, Pattern, Shape, Term, make
-from exactprob.rules.operators import SCALARS
+from exactprob.rules.library import SCALARS
 from exactprob.rules.values import RaisedError, Value, kind_of
 
 MOST_CASES = MOST_SHAPES = 256
@@ -66,13 +66,9 @@ class Reader(Interpreter):
     def labels(self, function: Value, *arguments: Pattern) -> list[Case[Pattern]]:
         return self.cases(function, arguments, self.alternatives)
 
-    def family(self, function: Value, *names: str) -> list[Case[Value]]:
-        """With a "param" for each name. The values are stand-ins, such as those that the hook has made."""
-        return self.cases(function, [v.Int(ir.param(each)) for each in names], lambda each, give: give(each))
-
     def cases(self, function: Value, given: Iterable[Value], convert: Callable[..., Any]) -> list[Case[Any]]:
         """`convert(value, give)` hands what it makes of each result to `give`. A hook may call this too."""
-        arguments = [self.value_of(each) if type(each) is Pattern else each for each in given]
+        arguments = [self.value_of(x.shape, iter(x.fields)) if type(x) is Pattern else x for x in given]
         with self._apart():
             while True:
                 try:
@@ -129,15 +125,12 @@ class Reader(Interpreter):
 
     # Between values and the IR
 
-    def value_of(self, pattern: Pattern) -> Value:
-        def value(shape: Shape, fields: Iterator[Term]) -> Value:
-            if shape.form in ("tuple", "record"):
-                return v.built(shape.kind, [value(each, fields) for each in shape.parts])
-            if shape.form == "set":
-                return v.Bits(frozenset, next(fields))
-            return v.integer(next(fields), shape.kind) if shape.form == "number" else shape.parts[0]
-
-        return value(pattern.shape, iter(pattern.fields))
+    def value_of(self, shape: Shape, fields: Iterator[Term]) -> Value:
+        if shape.form in ("tuple", "record"):
+            return ir.built(shape.kind, [self.value_of(each, fields) for each in shape.parts])
+        if shape.form == "set":
+            return v.Bits(frozenset, next(fields))
+        return v.integer(next(fields), shape.kind) if shape.form == "number" else shape.parts[0]
 
     def alternatives(self, value: Value, action: Callable[[Pattern], Value]) -> Value:
         """The action on each pattern that the value may have, under its guard."""
@@ -148,10 +141,10 @@ class Reader(Interpreter):
         if type(value) in (v.Either, v.Text):
             value = self.native(str, value) if type(value) is v.Text else value
             return self.each_way(self._definite, value, action)
-        if (inner := self.listed(value) if kind_of(value) is tuple else v.members(value)) is None:
+        if (inner := self.listed(value) if kind_of(value) is tuple else ir.members(value)) is None:
             return action(value)
         if len(done) == len(inner):
-            return action(v.built(kind_of(value), done))
+            return action(ir.built(kind_of(value), done))
         return self._definite(inner[len(done)], partial(self._definite, value, action, *done))
 
     def _pattern(self, value: Value) -> Pattern:
@@ -163,7 +156,7 @@ class Reader(Interpreter):
             return Pattern(Shape("number", kind), (term,))
         if kind is frozenset and isinstance(value, v.Symbolic):
             return Pattern(Shape("set", kind), (self.mask_of(value),))
-        if kind is not Between and (inner := v.members(value)) is not None:
+        if kind is not Between and (inner := ir.members(value)) is not None:
             parts, form = list(map(self._pattern, inner)), "tuple" if issubclass(kind, tuple) else "record"
             fields = tuple(term for each in parts for term in each.fields)
             return Pattern(Shape(form, kind, tuple(each.shape for each in parts)), fields)
@@ -247,9 +240,9 @@ class Reader(Interpreter):
             items, spread = list(target) if isinstance(target, tuple) else [target], None
             if Between in (kinds := list(map(kind_of, items))):
                 place = kinds.index(Between)
-                items[place], stop = v.members(items[place])  # type: ignore[misc]
-                spread = len(self._pattern(tuple(items[:place])).fields), v.term_of(stop)
-                target = v.built(type(target), items) if isinstance(target, tuple) else items[0]
+                items[place], high = items[place].low, v.term_of(items[place].high)
+                spread = len(self._pattern(tuple(items[:place])).fields), make("add", high, 1)
+                target = ir.built(type(target), items) if isinstance(target, tuple) else items[0]
             self.append(moves, ir.Move(1, self._pattern(target), chance, spread))
 
         def add_moves(target: Value, chance: Value) -> None:

@@ -5,22 +5,22 @@ be, `decide` splits the states into cases, and the function is read once for eac
 once, with a symbol for its index; if one round proves to depend on another, reading starts again and unrolls.
 """
 
-import dataclasses
+import itertools
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from math import lcm
 from types import MethodType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias, dataclass_transform
 
 from gmpy2 import mpq
 
-from exactprob.model.moves import Between, Turn
+from exactprob.model.moves import Turn
 from exactprob.rules import ir
-from exactprob.rules.ir import INFINITY, DeclinedError, Expr, Term, all_of, any_of, make
+from exactprob.rules.ir import INFINITY, DeclinedError, Expr, Term, all_of, any_of, built, make, members
 
 Value: TypeAlias = Any  # whatever a user's function computes with, or the stand-in for it
 Consume: TypeAlias = Callable[[Value], Any]
@@ -37,60 +37,51 @@ class UnrollError(Exception):
     """The loop `args[0]` cannot stay a loop."""
 
 
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
 class Symbolic:
-    """A stand-in."""
+    """A stand-in, which is a dataclass. Tuples, Betweens and frozen dataclasses hold them as they are."""
+
+    def __init_subclass__(cls, eq: bool = False, init: bool = True) -> None:
+        dataclass(cls, eq=eq, unsafe_hash=eq, init=init)
 
 
-@dataclass(unsafe_hash=True, slots=True)
-class Int(Symbolic):
+class Int(Symbolic, eq=True):
     term: Term
     kind: Any = int  # or bool, or a type of NumPy's
 
 
-@dataclass(eq=False, slots=True)
 class Ratio(Symbolic):
     kind: Any
     numerator: Term
     denominator: Term
 
 
-@dataclass(eq=False)
 class Text(Symbolic):
     pieces: tuple[str | Int, ...]
+    kind = str
 
 
-@dataclass(eq=False)
 class Span(Symbolic):
-    kind: type  # range or Between
+    """A range, or a row of a table from outside, which is the `items` at those places."""
+
+    kind: type
     start: Term
     stop: Term
     step: int = 1
+    items: Sequence[Value] = ()
 
 
-@dataclass(eq=False)
-class Record(Symbolic):
-    kind: Any
-    parts: tuple[Value, ...]
-
-
-@dataclass(eq=False)
-class Row(Symbolic):
-    """`rows[index]`, where `rows` are sequences from outside."""
-
-    kind: type
-    rows: Sequence[Any]
-    index: Term
-
-
-@dataclass(eq=False)
 class Either(Symbolic):
     truth: Term
     first: Value
     second: Value
-    merged: Value = MISSING
+
+    @cached_property
+    def merged(self) -> Value:
+        sides = (each.merged if type(each) is Either else each for each in (self.first, self.second))
+        return merge(self.truth, *sides)
 
 
-@dataclass(eq=False)
 class Method(Symbolic):
     owner: Value
     name: str
@@ -100,7 +91,8 @@ class Guard:
     """A conjunction, as a chain of truths. `ranges` has what they say of single terms."""
 
     def __init__(self, parent: "Guard | None" = None, truth: Term = 1) -> None:
-        self.parent, self.truth = parent, truth
+        self.truth = truth
+        self.chain: tuple[Guard, ...] = (*parent.chain, self) if parent else (self,)
         self.whole: Term = make("and", parent.whole, truth) if parent else 1
         self.ranges: dict[Term, tuple[Any, Any]] = dict(parent.ranges) if parent else {}
         waiting = [(truth, 1)]
@@ -120,12 +112,6 @@ class Guard:
                     others = low + (low == edge), high - (high == edge)
                     self.ranges[term] = (edge, edge) if holds else others
 
-    def chain(self) -> list["Guard"]:
-        links = [self]
-        while links[-1].parent:
-            links.append(links[-1].parent)
-        return links[::-1]
-
 
 @dataclass(eq=False)
 class Frame:
@@ -140,13 +126,17 @@ class Frame:
     uses: dict[Hashable, str] = field(default_factory=dict)
 
 
-class Birth(NamedTuple):
+@dataclass(eq=False)
+class Mark:
+    """Where something was made; or where jumps lead, and the guards and values that wait there."""
+
     serial: int
     guard: Any
-    depth: int
+    depth: int  # of the loops
+    waiting: int
+    flows: list[tuple[Guard, Value]]
 
 
-@dataclass(eq=False, slots=True)
 class Part(Symbolic):
     """An entry that is there where its guard holds, once for each round of its loops."""
 
@@ -155,14 +145,13 @@ class Part(Symbolic):
     value: Value
 
 
-class OwnList(list[Value], Symbolic):
+class OwnList(list[Value], Symbolic, init=False):
     """One that the function has made. Some items may be a `Part`."""
 
     kind = list
-    born: Birth
+    born: Mark
 
 
-@dataclass(eq=False)
 class OwnDict(Symbolic):
     """Or a set. Its `entries` are parts that hold pairs, and no two that are there have equal keys."""
 
@@ -174,38 +163,25 @@ class OwnDict(Symbolic):
     born = property(lambda self: self.entries.born)
 
 
-@dataclass(eq=False)
 class Bits(Symbolic):
     kind: type  # set or frozenset
     mask: Term
     born: Any = None
 
 
-@dataclass(eq=False)
 class Stream(Symbolic):
     """An iterator, or a view of `source`. It pushes its items, so that they run in Python's order."""
 
     run: Callable[[Consume, bool], Any]  # is told whether any order will do
-    born: Birth
+    born: Mark
     source: Value = None
     is_spent: bool = False
-
-
-@dataclass(eq=False)
-class Exit:
-    """Where `return`, `break` or `continue` leads, with the guards and values that wait there."""
-
-    entry: Any
-    depth: int
-    waiting: int
-    flows: list[tuple[Guard, Value]] = field(default_factory=list)
 
 
 class Foreign(Symbolic):
     """What a hook makes. Its methods, subscripts and operators are handed back to the hook."""
 
 
-@dataclass(eq=False)
 class NumpyTruth(Symbolic):
     """What a comparison of NumPy's gives, which does not add up as a bool does."""
 
@@ -222,9 +198,7 @@ class Formula(Symbolic):
 
 def kind_of(value: Value) -> Any:
     """The type of what the value stands for."""
-    if not isinstance(value, Symbolic):
-        return type(value)
-    return str if type(value) is Text else getattr(value, "kind", type(value))
+    return getattr(value, "kind", type(value)) if isinstance(value, Symbolic) else type(value)
 
 
 def is_integer(value: Value) -> bool:
@@ -257,7 +231,9 @@ def is_real(value: Value) -> bool:
 def check_key(key: Value) -> None:
     if not kind_of(key).__hash__:
         raise RaisedError
-    hash(key)
+    for each in (key.first, key.second) if type(key) is Either else members(key) or ():
+        check_key(each)
+    supported(type(key) is not Stream and hash(key) is not None)
 
 
 def as_part(item: Value) -> Part:
@@ -292,23 +268,6 @@ def common(first: tuple[Term, Term], second: tuple[Term, Term]) -> tuple[Term, T
     if type(b) is int and type(d) is int and (both := lcm(b, d)):
         return make("mul", a, both // b), make("mul", c, both // d), both
     return make("mul", a, d), make("mul", c, b), make("mul", b, d)
-
-
-def members(value: Value) -> tuple[Value, ...] | None:
-    """Of a tuple, a Between or a frozen dataclass, which are equal if their members are."""
-    kind = type(value)
-    if kind is Record or ir.is_tuple(kind):
-        return value.parts if kind is Record else tuple(value)
-    if kind is Between or (kind is Span and value.kind is Between):
-        return (value.low, value.high + 1) if kind is Between else (integer(value.start), integer(value.stop))
-    is_record = hasattr(kind, "__dataclass_params__") and ir.is_record(kind)
-    return tuple(getattr(value, each.name) for each in dataclasses.fields(kind)) if is_record else None
-
-
-def built(kind: Any, items: Sequence[Value]) -> Value:
-    if kind is Between:
-        return Span(kind, term_of(items[0]), term_of(items[1]))
-    return tuple.__new__(kind, items) if issubclass(kind, tuple) else Record(kind, tuple(items))
 
 
 def merge(truth: Term, first: Value, second: Value) -> Value:
@@ -350,11 +309,11 @@ def mapped(value: Value, change: Callable[[Term], Term]) -> Value:
     if kind is Text:
         return joined(*mapped(value.pieces, change))
     if kind is Span:
-        return Span(value.kind, change(value.start), change(value.stop), value.step)
+        return replace(value, start=change(value.start), stop=change(value.stop))
     if kind is Bits and value.kind is frozenset:
         return Bits(frozenset, change(value.mask))
     if (inner := members(value)) is not None:
-        return built(kind_of(value), [mapped(each, change) for each in inner])
+        return built(kind, [mapped(each, change) for each in inner])
     supported(not isinstance(value, (Symbolic, MethodType, Turn)))  # the last two may hold stand-ins
     return value
 
@@ -385,9 +344,9 @@ class Paths:
         self.case, self.required = Guard(), list[Term]()
         self.decided, self.waiting, self.first_serial, self.most_rounds = 0, 0, self.serial + 1, WINDOW
 
-    def birth(self) -> Birth:
+    def mark(self) -> Mark:
         self.serial += 1
-        return Birth(self.serial, self.guard, len(self.loops))
+        return Mark(self.serial, self.guard, len(self.loops), self.waiting, [])
 
     def check_time(self) -> None:
         if time.thread_time() > self.deadline:
@@ -422,8 +381,8 @@ class Paths:
         """The truths that make the guard out of an older one."""
         if (guard := guard or self.guard) is older:
             return []
-        shared = set(older.chain())
-        return [each.truth for each in guard.chain() if each not in shared and each.parent]
+        shared = set(older.chain)
+        return [each.truth for each in guard.chain[1:] if each not in shared]
 
     def require(self, truth: Term) -> None:
         if (truth := self.known(truth)) == 0:
@@ -447,23 +406,30 @@ class Paths:
         if type(truth := self.known(truth)) is int:
             return first() if truth else second()
         self.check_time()
-        end = self.exit()
+        end = self.mark()
         for side, action in ((truth, first), (make("not", truth), second)):
-            self.guard = Guard(end.entry, side)
+            self.guard = Guard(end.guard, side)
             self.jump(end, self.attempt(action))
         return self.arrive(end)
 
-    def exit(self) -> Exit:
-        return Exit(self.guard, len(self.loops), self.waiting)
+    def block(self, action: Callable[[Mark], Value]) -> Value:
+        """The action is given the block's end, for which it may leave."""
+        end = self.mark()
+        self.jump(end, self.attempt(action, end))
+        return self.arrive(end)
 
-    def jump(self, end: Exit, value: Value = None) -> None:
+    def leave(self, end: Mark, value: Value = None) -> None:
+        self.jump(end, value)
+        raise RaisedError  # with no guard left, it only unwinds
+
+    def jump(self, end: Mark, value: Value) -> None:
         if self.guard:
             if len(self.loops) > end.depth:
                 raise UnrollError(self.loops[end.depth].site)
             end.flows.append((self.guard, value))
             self.guard, self.waiting = None, self.waiting + 1
 
-    def arrive(self, end: Exit) -> Value:
+    def arrive(self, end: Mark) -> Value:
         """Go on with all that waits there."""
         self.waiting -= len(end.flows)
         if not end.flows:
@@ -471,12 +437,11 @@ class Paths:
         (self.guard, value), *others = end.flows[::-1]
         for guard, each in others:
             value = merge(all_of(self.since(self.guard, guard)), each, value)
-            ours, theirs = self.guard.chain(), guard.chain()
-            shared = [a for a, b in zip(ours, theirs, strict=False) if a is b][-1]
+            shared = [a for a, b in zip(self.guard.chain, guard.chain, strict=False) if a is b][-1]
             either = any_of(all_of(self.since(shared, side)) for side in (guard, self.guard))
             self.guard = shared if either == 1 else Guard(shared, either)
         if self.waiting == end.waiting:  # what did not arrive has raised, and `required` rules that out
-            self.guard = end.entry
+            self.guard = end.guard
         return value
 
     def each_way(self, action: Callable[..., Value], *values: Value) -> Value:
@@ -487,6 +452,13 @@ class Paths:
                 sides = (partial(take, each, *rest) for each in (value.first, value.second))
                 return self.branch(value.truth, *sides)
         return action(*values)
+
+    def present(self, value: Value) -> Value:
+        self.require(int(value is not MISSING))
+        return self.each_way(self.present, value) if type(value) is Either else value
+
+    def tested(self, test: Callable[..., Term], *values: Value) -> Term:
+        return term_of(self.each_way(lambda *each: integer(test(*each)), *values))
 
     def decide(self, truth: Term) -> bool:
         if not isinstance(truth := self.known(truth), Expr):
@@ -555,12 +527,8 @@ class Paths:
 
     def new_list(self, items: Any = ()) -> OwnList:
         own = OwnList(items)
-        own.born = self.birth()
+        own.born = self.mark()
         return own
-
-    def leave(self, end: Exit, value: Value = None) -> None:
-        self.jump(end, value)
-        raise RaisedError  # with no guard left, it only unwinds
 
     def in_loop(self, start: Term, stop: Term, body: Consume, site: object, is_ordered: bool = True) -> None:
         loop = Frame(ir.new_index(start, stop), start, stop, is_ordered, site, self.guard)
@@ -574,22 +542,22 @@ class Paths:
 
     def repeat(self, holds: Callable[[int], Term], body: Consume) -> None:
         """While something holds. Rounds that depend on the state are read up to a number only."""
-        end, open_rounds, done, outer = self.exit(), 0, 0, self.most_rounds
-        while self.guard:
-            self.check_time()
-            truth = self.attempt(holds, done)
-            if truth is MISSING or (truth := self.known(truth)) == 0:
-                break
-            entry = self.guard
-            if truth != 1:
-                self.guard = Guard(entry, make("not", truth))
-                self.jump(end)
-                self.guard = Guard(entry, truth)
-            if open_rounds == outer:
-                self.note_partial()
-            self.most_rounds = min(outer, 6) if open_rounds or truth != 1 else outer  # for loops within
-            self.attempt(*((self.require, 0) if open_rounds == outer else (body, done)))
-            self.most_rounds = outer
-            open_rounds, done = open_rounds + (self.guard is not entry), done + 1
-        self.jump(end)
-        self.arrive(end)
+        most = self.most_rounds
+
+        def rounds(end: Mark) -> None:
+            open_rounds = 0
+            for done in itertools.count():
+                self.check_time()
+                entry = self.guard
+                self.branch(make("not", holds(done)), partial(self.leave, end))
+                if open_rounds == most:
+                    self.note_partial()
+                    raise RaisedError
+                self.most_rounds = most if self.guard is end.guard else min(most, 6)  # for loops within
+                body(done)
+                open_rounds += self.guard is not entry
+
+        try:
+            self.block(rounds)
+        finally:
+            self.most_rounds = most

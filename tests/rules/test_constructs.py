@@ -14,7 +14,7 @@ from exactprob.base.tuning import forcing
 from exactprob.rules import ir
 from exactprob.rules.reader import Reader
 from tests.rules import cases
-from tests.rules.evaluator import UNREAD, Point, called, compared, read
+from tests.rules.evaluator import FAULT, UNREAD, Point, called, compared, read
 from tests.rules.helpers import defined
 
 INT = ir.encode(0)[0]
@@ -97,7 +97,7 @@ READ = {
         "range(3)",
     ),
     "methods of a list": (
-        "t = [*s, 3]\nt.insert(1, 4)\nt.remove(3)\nt.sort(key=lambda k: -k)\nreturn {(*t, t.count(4)): 1}",
+        "t = [*s, 3]\nt[1:1] = [4]\nt.remove(3)\nt.sort(key=lambda k: -k)\nreturn {(*t, t.count(4)): 1}",
         PAIRS,
     ),
     "iterators": (
@@ -112,6 +112,26 @@ READ = {
     ),
     "extremes": ("return {(max(k * s[0] for k in s), min(s, key=lambda k: -k)): 1}", PAIRS),
     "a cache": ("return {cached(s): 1, cached((s, None)): 2}", "range(3)"),
+    "a dict that is one of two": (
+        "hold = {'hold': {s: 1}} if s else {}\nreturn Max({'roll': {s + 1: 1}, **hold})",
+        "range(3)",
+    ),
+    "values that change in a loop over their keys": (
+        "d = {s + 1: 1, s + 2: 2}\nfor k in d:\n    d[k] *= Fraction(1, 3)\nreturn d",
+        "range(3)",
+    ),
+    "counts that rise in a loop over them": (
+        "c, t = Counter([0, 1]), []\nfor n in c.values():\n    c[1] += s\n    t.append(n)\nreturn {(*t,): 1}",
+        "range(3)",
+    ),
+    "weights that are set, then added to": (
+        "c = Counter({0: 1, s[0]: 0})\nc[s[1]] += 2\nreturn weighted(c)",
+        PAIRS,
+    ),
+    "the rows of a ragged table": (
+        "return {(len(RAGGED[s]), 5 in RAGGED[s], *RAGGED[s]): 1}",
+        "range(-5, 5)",
+    ),
     "index": ("return {(*s, 3).index(3): 1}", PAIRS),
 }
 
@@ -149,6 +169,39 @@ MISREADABLE = [
     "return {max(s, 1, default=2): 1}",
     "return {1: f'{s}**0x2'}",
 ]
+RAISING = [
+    "d = {0: 1}\nkeys = (k for k in d)\nd[1] = 2\nt = sum(keys)",
+    "d = {0: 1}\nrows = enumerate(d.values())\nd[1] = 2\nt = list(rows)",
+    "d = Counter([0])\nkeys = map(abs, d)\nd[1] += 2\nt = sum(keys)",
+    "d = {0}\nkeys = (k for k in d)\nd.add(1)\nt = sum(keys)",
+    "d = frozenset({0}) | {1}\nd = set(d)\nkeys = (k for k in d)\nd.add(2)\nt = sum(keys)",
+    "d = {0: 1, 1: 1}\nfor k in d:\n    d[2] = 1\n    if k:\n        break",
+    *(f"t = {each}" for each in ["(k for k in s)", "zip(s)", "enumerate(s)", "filter(None, s)"]),
+    "t = (k for k in (s if s % 2 else None))",
+    "t = {(set(frozenset({1}) | {2}), 0): 1}",
+    "t = {[s] if s % 2 else {}: 1}",
+    "t = {{0: 1}.keys(): 1}",
+    "t = next((k for k in [s]), default=0)",
+    "t = len(items=[s])",
+    "t = [s].append(value=1)",
+    "t = [s].copy(True)",
+    "t = math.isqrt(s, 2)",
+    "t = sorted([s], reverse='yes')",
+    "t = defaultdict(s)",
+    "t = defaultdict(int).nothing",
+    "t = Between(s, 9).nothing",
+    "t = Counter({0: 'a'})\nt[0] += 1",
+    "match P(s, 1):\n    case P(a, x=b):\n        pass",
+    "kinds = int, str\nmatch s:\n    case kinds():\n        pass",
+]
+
+
+@pytest.mark.parametrize("lines", RAISING)
+def test_nothing_is_claimed_where_python_raises(lines):
+    step = step_of(f"{lines}\nreturn {{s: 1}}")["step"]
+    assert {called(step, each) for each in range(4)} == {FAULT}
+    with suppress(ir.DeclinedError):
+        compared(Reader(60), step, range(4))
 
 
 @pytest.mark.parametrize("body", MISREADABLE)

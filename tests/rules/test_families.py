@@ -1,6 +1,5 @@
 """A whole family is read with its size as a symbol, and says at each size what the real one does."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
 import pytest
@@ -10,11 +9,10 @@ from gmpy2 import mpq
 from exactprob import Between, Chain, weighted
 from exactprob.rules import ir
 from exactprob.rules.reader import Reader
-from exactprob.rules.values import Foreign, Method
+from exactprob.rules.values import Foreign, Int, Method
 from tests.rules.evaluator import UNREAD, Point, called, read
 
 
-@dataclass
 class Asked(Foreign):
     step: object
     question: str = ""
@@ -29,8 +27,11 @@ def hook(function, arguments, keywords):
 
 
 def rules_of(family, state):
+    def asked(n):
+        return Chain(0, family(n)).expected_steps()
+
     reader = Reader(60, hook=hook)
-    (case,) = reader.family(lambda n: Chain(0, family(n)).expected_steps(), "n")
+    (case,) = reader.cases(asked, [Int(ir.param("n"))], lambda value, give: give(value))
     assert (case.guard, case.requires, case.value.question) == (1, 1, "expected_steps")
     return reader.rules(case.value.step, ir.encode(state)[0]), reader.partial
 
