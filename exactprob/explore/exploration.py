@@ -116,7 +116,7 @@ class Exploration:
                 reason = f"; it is not compiled, since {self._declined}" if self._declined else ""
                 self._outcome = LimitError(f"{error}{reason}")
             finally:
-                self._python = self._explorer()
+                self._python = self._explorer()  # frees the old one, which points back here
         if isinstance(self._outcome, LimitError):
             raise LimitError(*self._outcome.args)
         return self._outcome
@@ -135,7 +135,7 @@ class Exploration:
 
     def part(self, starts: Any, steps: float = math.inf, size: float = math.inf) -> Model:
         """The states within so many steps, or about so many states and moves. The next get no move."""
-        python, layers = Explorer(self.step, self._most, self.with_choices), list[int]()
+        python, layers = self._explorer(), list[int]()
         python.begin(starts, self.is_by_start and starts is self.starts)
         with self.unchanged(), progress("exploring", None, unit="states") as advance:
             while len(layers) <= steps and len(python.states) + len(python.builder.targets) <= size:
@@ -180,6 +180,7 @@ class Exploration:
     def _goes_through(self, size: float, patience: float) -> bool:
         try:
             if not self._python.starts:
+                self._python.meets_range = self._meets_range
                 self._python.begin(self.starts, self.is_by_start)
             return self._python.finish(size, patience)
         except _TooWideError:  # in the middle of a state; rules that compile have no side effect to repeat
@@ -211,9 +212,7 @@ class Exploration:
         return None
 
     def _explorer(self) -> Explorer:
-        python = Explorer(self.step, self._most, self.with_choices)
-        python.meets_range = self._meets_range
-        return python
+        return Explorer(self.step, self._most, self.with_choices)
 
     def _meets_range(self, width: int) -> None:
         is_wide = _LEAST_COMPILED < width <= max(self._most, limits.MAX_COMPILED_STATES)

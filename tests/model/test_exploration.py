@@ -1,11 +1,13 @@
 """Exploring, as a host program sees it."""
 
 import gc
+import weakref
 from fractions import Fraction
 
 import pytest
 
 from exactprob import Chain, InputError, Max
+from exactprob.explore.exploration import explore
 
 
 @pytest.mark.parametrize("is_enabled", [True, False])
@@ -25,6 +27,16 @@ def test_a_users_functions_find_the_collector_as_it_was_left(is_enabled):
         assert seen == {gc.isenabled()} == {is_enabled}
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_model_is_freed_without_the_collector(compiled, request):
+    request.addfinalizer(gc.enable)
+    gc.disable()
+    model = explore([(0, 1)], lambda at: {at + 1: 1} if at < 3 else None, None, compiled=compiled)
+    held = weakref.ref(model)
+    del model
+    assert held() is None
 
 
 def test_a_choice_in_a_chain_points_to_game():
