@@ -46,7 +46,7 @@ _UNIT = re.compile(r"\(.*\)$|\[.*\]$")
 _NEXT_SETTING = re.compile(r",(?=\s*\w+\s*=)")
 # Where spaces separate the cells, they also split headings such as "From State".
 _SPACED_HEADING = re.compile(r"(?:transition\t)?[^\t]+(?:\t(?:state|node)\b)?", re.IGNORECASE)
-_TOTALS = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+TOTALS = re.compile(r"(row |column |grand |sub)?(totals?|sum):?", re.IGNORECASE)
 _FRACTION = re.compile(r"[0-9]+/[0-9]+")
 # Spreadsheets save truth values in their own language.
 _YES = re.compile(r"true|1([.,]0)?|yes|[ytx]|wahr|vrai|verdadei?ro|vero|waar", re.IGNORECASE)
@@ -137,6 +137,8 @@ def _header_row(head: list[TableRow], fits: Callable[[list[str]], bool]) -> Tabl
 
 
 class HeadedList:
+    """An edge list, with its header on the given line."""
+
     def __init__(self, table: SplitTable, line: int, header: list[str], options: ReadOptions) -> None:
         self.table, self.line, self.header, self.options = table, line, header, options
         self.below = [cells for number, cells in table.head if number > line and not is_comment(cells)]
@@ -147,44 +149,44 @@ class HeadedList:
 
     def read(self) -> Loaded:
         """A column of choices counts, unless it only labels moves whose chances add up in each state."""
-        source, options, places = self.table.source, self.options, {}
+        source, options = self.table.source, self.options
         if options.by_columns:
             raise source.error(None, f"this is an edge list, so leave out {options.flag('by_columns')}")
-        with suppress(InputError):  # reading says what is wrong
-            places = _places(self.header, options.columns, True)
-        is_game = options.wanted == "game"
+        places = self._places(is_game := options.wanted == "game")
         is_divided = "weight" in places or not options.has_sums  # then no sum shows pooled choices
-        has_choices = "choice" in {*places, *options.columns, *map(_role_of, self.header)}
+        has_choices = "choice" in map(_role_of, self.header)
+        if "choice" in places or (has_choices and is_divided):
+            return self._read(options, self._places(True))
         # The choices may also stand under a heading that we do not know.
-        ignored = [cell for place, cell in enumerate(self.header) if cell and place not in places.values()]
+        ignored = {cell: at for at, cell in enumerate(self.header) if cell and at not in places.values()}
         try:
-            loaded = self._read(
-                options, is_game or (has_choices and is_divided) or "choice" in options.columns
-            )
+            loaded = self._read(options, places)
         except AdvisedError as error:
             if has_choices:
                 try:
-                    return self._read(options, True)
+                    return self._read(options, self._places(True))
                 except InputError as game_error:
                     raise (game_error if error.is_like_choices else error) from None
-            if places and (advice := self._choice_advice(ignored, "player" in places)):
+            if advice := self._choice_advice(ignored):
                 error.advice = [(f"; {advice}", {})]
             raise
-        suspects = (cell for cell in ignored if is_game or _hints("choice", cell))
-        if is_divided and not has_choices and (advice := self._choice_advice(suspects, "player" in places)):
+        suspects = {cell: at for cell, at in ignored.items() if is_game or _hints("choice", cell)}
+        if is_divided and (advice := self._choice_advice(suspects)):
             way_out = "read the table as a chain" if is_game else "delete that column"
             cause = f"no state has a choice to make; {advice}; if not, {way_out}"
             loaded.notes.append(Refusal(f"{source.name}: {cause}"))
         return loaded
 
-    def _read(self, options: ReadOptions, with_choices: bool) -> Loaded:
-        table, line, header = self.table, self.line, self.header
+    def _places(self, with_choices: bool) -> dict[str, int]:
         try:
-            places = _places(header, options.columns, with_choices)
+            return _places(self.header, self.options.columns, with_choices)
         except InputError as error:
-            if options.columns:
-                raise table.source.placed(line, error) from None
-            raise unknown_header(table, options, line, str(error)) from None
+            if self.options.columns:
+                raise self.table.source.placed(self.line, error) from None
+            raise unknown_header(self.table, self.options, self.line, str(error)) from None
+
+    def _read(self, options: ReadOptions, places: dict[str, int]) -> Loaded:
+        table, line, header = self.table, self.line, self.header
         draft = Draft(table.source, options)
         draft.mention(cells for number, cells in table.head if number < line)
         draft.mention([heading] for heading in header if heading not in options.columns.values())
@@ -198,22 +200,20 @@ class HeadedList:
         table.respell(draft)
         return build(draft)
 
-    def _choice_advice(self, ignored: Iterable[str], has_players: bool) -> str | None:
+    def _choice_advice(self, ignored: dict[str, int]) -> str | None:
         """Of the ignored columns that make a game, the one with fewest choices. A remark is in one row."""
         options, ranks = self.options, {}
-        for heading in ignored:
+        as_game = replace(options, wanted="game", goal=MAXIMIZER)
+        for heading, place in ignored.items():
             with suppress(InputError, LimitError):
-                columns = {**options.columns, "choice": heading}
-                game = self._read(
-                    replace(options, wanted="game", goal=MAXIMIZER, columns=columns), True
-                ).model
+                game = self._read(as_game, self._places(False) | {"choice": place}).model
                 if len(game.choice_names) > len(game.states):
                     ranks[heading] = not _hints("choice", heading), len(game.choice_names)
         if not ranks:
             return None
         heading = min(ranks, key=ranks.__getitem__)
         typed = options.typed_columns({**options.columns, "choice": heading})
-        if not options.goal and not has_players:
+        if not options.goal and "player" not in {*options.columns, *map(_role_of, self.header)}:
             typed += " and --max or --min" if options.has_flags else ' and the goal "max" or "min"'
         reader = " to read_game" * (options.wanted == "chain")
         return f"if the ignored column {quoted(heading)} holds the choices, give {typed}{reader}"
@@ -247,7 +247,7 @@ def read_edges(draft: Draft, rows: Iterable[TableRow], places: dict[str, int], h
                 continue
             is_repeated_header = list(map(str.lower, cells)) == list(map(str.lower, header))
             is_no_move = not has_ends and cells[origin] not in draft.numbers
-            is_totals = is_no_move and any(map(_TOTALS.fullmatch, cells))
+            is_totals = is_no_move and any(map(TOTALS.fullmatch, cells))
             if is_repeated_header or is_totals or is_rule(cells) or not any(cells):
                 continue
             if not is_whole:

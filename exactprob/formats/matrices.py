@@ -14,7 +14,7 @@ from exactprob.base.running import paused_collector
 from exactprob.formats import matrix_tables
 from exactprob.formats.building import Loaded, build, totals
 from exactprob.formats.drafts import Draft, Place, is_number, is_words, note_lookalikes
-from exactprob.formats.edge_lists import loose_role_of
+from exactprob.formats.edge_lists import TOTALS, loose_role_of
 from exactprob.formats.sources import AdvisedError, ReadOptions, Refusal, Source, mending_of, normal
 from exactprob.model.model import Model
 from exactprob.model.states import State, is_hashable, mention, state_name, suggestion
@@ -292,7 +292,7 @@ def _read(matrix: Any, states: list[State] | None, options: ReadOptions) -> Load
         elif options.has_sums:
             with suppress(InputError):
                 return read(matrix)
-        elif len(margins) > 1 or not matrix_tables.TOTALS.fullmatch("".join(margins[0])):
+        elif len(margins) > 1 or not TOTALS.fullmatch("".join(margins[0])):
             raise _SOURCE.error(None, f"{name} {matrix_tables.STATE_OR_TOTALS}")
         matrix = _without(matrix, margins)
     if not options.has_sums:

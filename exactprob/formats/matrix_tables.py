@@ -8,21 +8,13 @@ from os.path import commonprefix
 from typing import NamedTuple
 
 from exactprob.base.errors import InputError, amount_of, quoted
+from exactprob.formats import drafts
 from exactprob.formats.cells import TableRow, cell_to_name, filled, is_rule, width
-from exactprob.formats.drafts import (
-    NAME,
-    Draft,
-    are_genotypes,
-    is_number,
-    is_words,
-    likeness,
-    note_lookalikes,
-)
-from exactprob.formats.edge_lists import loose_role_of
+from exactprob.formats.drafts import Draft, are_genotypes, is_number, is_words, likeness, note_lookalikes
+from exactprob.formats.edge_lists import TOTALS, loose_role_of
 from exactprob.formats.sources import ReadOptions, Source
 
 PLAIN, FALLBACK, LAST_RESORT = range(3)
-TOTALS = re.compile(r"(row |column |grand )?(totals?|sum):?", re.IGNORECASE)
 MARGINS = re.compile(rf"{TOTALS.pattern}|all", re.IGNORECASE)  # pandas calls its totals All
 STATE_OR_TOTALS = "may be a state or the totals; rename it, or delete its row and column"
 _SPELL_ALIKE = "spell both sides alike, or add an empty row for each column that is an ending"
@@ -195,8 +187,8 @@ def matrix_layouts(source: Source, table: list[TableRow], options: ReadOptions) 
 def bare_words(texts: set[str], symbols: Collection[str] = ()) -> set[str]:
     """The texts that may be names as well as formulas. 1-p makes p a symbol."""
     words = set(filter(is_words, texts))
-    known = {*symbols, *(name for text in texts - words if words for name in NAME.findall(text))}
-    return {word for word in words if not known.issuperset(NAME.findall(word))}
+    known = {*symbols, *(name for text in texts - words if words for name in drafts.NAME.findall(text))}
+    return {word for word in words if not known.issuperset(drafts.NAME.findall(word))}
 
 
 def has_line_of(words: set[str], rows: list[list[str]]) -> bool:

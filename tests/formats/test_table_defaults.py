@@ -102,6 +102,12 @@ def test_no_advice_pools_the_choices(header):
         assert "normalize" not in message
 
 
+def test_counts_are_not_pooled_where_two_columns_could_hold_the_choices():
+    text = "from,action_id,action_name,to,count\na,1,safe,win,1\na,2,wild,lose,1\n"
+    assert 'could each be "choice"' in refusal(text)
+    assert value(text, columns={"choice": "action_name"}) == 1
+
+
 def test_no_advice_takes_mistyped_chances_for_weights():
     assert "weight" not in refusal("A,B,C\na,win,0.5\na,lose,0.4\n")
 
