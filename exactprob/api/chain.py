@@ -21,9 +21,21 @@ from exactprob.numbers.parsing import read_rational
 from exactprob.numbers.rationals import about, brief, read_integer
 from exactprob.pages.blocks import StateDiagram
 from exactprob.questions.catalog import OPTIONS, read_questions
-from exactprob.questions.endings import Endings, Likeliest, Never, Payoff, Probability
+from exactprob.questions.endings import (
+    Endings,
+    Generating,
+    Lengths,
+    Likeliest,
+    Never,
+    Payoff,
+    Probability,
+    Quantile,
+    Return,
+    Steps,
+    Variance,
+    read_share,
+)
 from exactprob.questions.estimates import Simulation, Trial
-from exactprob.questions.lengths import Generating, Lengths, Quantile, Return, Steps, Variance, read_share
 from exactprob.questions.occupancy import After, Average, Stationary, TotalReward, Visits
 from exactprob.questions.process import Process, Solver, written_out
 from exactprob.questions.question import Question, as_python, play_chain, read_form

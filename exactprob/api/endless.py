@@ -22,8 +22,7 @@ from exactprob.numbers.rationals import RoundedText, fixed, read_integer
 from exactprob.pages.blocks import Document, heading, joined, names_of, paragraph
 from exactprob.pages.tables import ValueRow, value_table
 from exactprob.pages.text import JsonObject
-from exactprob.questions.endings import Never, Probability
-from exactprob.questions.lengths import Return, Steps
+from exactprob.questions.endings import Never, Probability, Return, Steps
 from exactprob.questions.process import Process
 from exactprob.questions.question import Question, as_python
 from exactprob.questions.selection import select_targets

@@ -23,9 +23,8 @@ from exactprob.model.model import NOBODY, Distribution, Model, ModelBuilder, Rew
 from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.play.objective import Aim, Objective
 from exactprob.play.solution import Evaluation, Solution
-from exactprob.questions.endings import MEAN_PAYOFF
+from exactprob.questions.endings import MEAN_PAYOFF, STEPS
 from exactprob.questions.estimates import Estimate, Trial, Walker
-from exactprob.questions.lengths import STEPS
 from exactprob.questions.occupancy import MEAN_REWARD, NO_GAMES, TotalReward
 from exactprob.questions.process import Process
 from exactprob.questions.question import read_form

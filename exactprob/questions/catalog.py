@@ -5,8 +5,19 @@ from typing import Any, NamedTuple
 
 from exactprob.base.errors import InputError, quoted
 from exactprob.model.states import suggestion
-from exactprob.questions.endings import Endings, Likeliest, Payoff, Probability
-from exactprob.questions.lengths import Generating, Lengths, Quantile, Return, Steps, Summary, Variance
+from exactprob.questions.endings import (
+    Endings,
+    Generating,
+    Lengths,
+    Likeliest,
+    Payoff,
+    Probability,
+    Quantile,
+    Return,
+    Steps,
+    Summary,
+    Variance,
+)
 from exactprob.questions.occupancy import After, Average, Stationary, TotalReward, Visits
 from exactprob.questions.process import Process
 from exactprob.questions.question import Options, Question, flag_of

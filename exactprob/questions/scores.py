@@ -25,8 +25,8 @@ from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_rational
 from exactprob.numbers.rationals import about, brief
+from exactprob.questions.endings import signs_against
 from exactprob.questions.estimates import Trial, as_float, rough_mean
-from exactprob.questions.lengths import signs_against
 from exactprob.questions.process import HTransform, Process, read_discount
 from exactprob.questions.question import Answer, Estimates, Options, Phrase
 from exactprob.questions.score_moments import Scoring, check_scored_moves

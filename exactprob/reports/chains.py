@@ -18,9 +18,8 @@ from exactprob.numbers.answers import Value, value_of
 from exactprob.pages.blocks import Document, Name, Table, counted, heading, joined, names_of, paragraph
 from exactprob.pages.tables import ValueRow, conclusion, keyed, value_table
 from exactprob.pages.text import JsonObject, notes_json
-from exactprob.questions.endings import Never
+from exactprob.questions.endings import Never, Return
 from exactprob.questions.estimates import Simulation
-from exactprob.questions.lengths import Return
 from exactprob.questions.process import Process
 from exactprob.questions.question import Question, play_chain
 from exactprob.reports.derivations import conditioned_quotient, question_blocks

@@ -18,9 +18,8 @@ from exactprob.model.states import distinct_names
 from exactprob.numbers.fields import Interval
 from exactprob.numbers.rationals import brief
 from exactprob.pages.blocks import ShownChoice, ShownState, StateDiagram
-from exactprob.questions.endings import Endings, Probability
+from exactprob.questions.endings import Endings, Lengths, Probability, Quantile, Return
 from exactprob.questions.estimates import as_float
-from exactprob.questions.lengths import Lengths, Quantile, Return
 from exactprob.questions.occupancy import After, Stationary
 from exactprob.questions.process import Process, written_out
 from exactprob.questions.question import Options, Question

@@ -12,7 +12,7 @@ from exactprob.api.chain import process_of
 from exactprob.linear.kernels.ordering import multiplications
 from exactprob.linear.ladder import Form
 from exactprob.linear.system import Method
-from exactprob.questions.lengths import Steps
+from exactprob.questions.endings import Steps
 from tests.oracles import chains as oracle
 from tests.random_chains import ROUTES, check, one_component, random_row
 
