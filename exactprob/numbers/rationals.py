@@ -8,9 +8,9 @@ import math
 import numbers
 import operator
 import re
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, NoReturn, ParamSpec, SupportsIndex, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn, SupportsIndex
 
 import gmpy2
 from gmpy2 import mpfr, mpq, mpz
@@ -22,24 +22,20 @@ DIGITS_PER_BIT = math.log10(2)
 DEFAULT_PLACES = 10
 _TEXT_FORMAT = re.compile(r"(.?[<>^])?([1-9]\d*)?|.*s", re.DOTALL)  # it only pads, or asks for text
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
-
-def in_own_context(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Run the function under gmpy2's default settings, and leave the caller's context as it was.
+@contextmanager
+def _default_context() -> Iterator[None]:
+    """Run under gmpy2's default settings, and leave the caller's context as it was.
 
     That context can trap a rounding, narrow the range of exponents, or turn `mpz / mpz` into a fraction.
     Whatever makes an `mpfr` needs this: `mpz / mpz`, `mpq * 0.5`, `gmpy2.log2` and `f"{mpz:,}"` all do.
     The body of a generator would run outside it.
     """
+    with gmpy2.context():
+        yield
 
-    @wraps(function)
-    def isolated(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        with gmpy2.context():
-            return function(*arguments, **keywords)
 
-    return isolated
+in_own_context = _default_context()  # a decorator
 
 
 def number_text(number: mpq | int) -> str:
@@ -159,8 +155,7 @@ def scientific(value: mpq, significant: int = 4) -> str:
     exponent = digit_count(size.numerator) - digit_count(size.denominator) if size else 0
     if size and size < mpq(10) ** exponent:
         exponent -= 1
-    scaled = size * mpq(10) ** (significant - 1 - exponent)
-    digits = str(_nearest(scaled.numerator, scaled.denominator)).rjust(significant, "0")
+    digits = str(round(size * mpq(10) ** (significant - 1 - exponent))).rjust(significant, "0")
     exponent += len(digits) - significant  # 9.9996 rounds up to 10.00
     return f"{'-' if value < 0 else ''}{digits[0]}.{digits[1:significant]}e{exponent:+03d}"
 
@@ -179,6 +174,7 @@ def frexp(number: mpq) -> tuple[float, int]:
 
 
 def _nearest(numerator: mpz, denominator: mpz) -> mpz:
+    """As `round`, which would first reduce the fraction."""
     quotient, remainder = divmod(numerator, denominator)
     twice = 2 * remainder
     return quotient + 1 if twice > denominator or (twice == denominator and quotient % 2) else quotient

@@ -102,10 +102,6 @@ class LongResidue:
     def __rtruediv__(self, other: int) -> "LongResidue":
         return LongResidue(other, self.prime) / self
 
-    def __pow__(self, exponent: int) -> "LongResidue":
-        base = self if exponent >= 0 else 1 / self
-        return LongResidue(pow(base.value, abs(exponent), self.prime), self.prime)
-
     def __neg__(self) -> "LongResidue":
         return LongResidue(-self.value, self.prime)
 

@@ -13,8 +13,12 @@ from sympy.core.function import AppliedUndef
 from exactprob.base.errors import ExactProbError, InputError, quoted
 from exactprob.numbers.formulas import Exact, Expression, Formula, checked_power, factor, simplest, written
 
+integer_symbol = partial(sympy.Symbol, integer=True)
+equation = partial(sympy.Eq, evaluate=False)
+term_of_sequence = sympy.Function("a")
+
 _OPERATIONS: dict[str, Any] = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-_OPERATIONS |= {"^": operator.pow, "=": partial(sympy.Eq, evaluate=False)}
+_OPERATIONS |= {"^": operator.pow, "=": equation}
 # By a function's name and the number of its arguments.
 _TEMPLATES = {
     ("harmonic", 1): "H_{%s}",
@@ -147,21 +151,9 @@ def real_root(coefficients: Sequence[int], rank: int) -> Any:
     return sympy.CRootOf(sympy.Poly(coefficients[::-1], sympy.Symbol("x")), rank, radicals=True)
 
 
-def integer_symbol(name: str) -> Any:
-    return sympy.Symbol(name, integer=True)
-
-
 def call(name: str, *arguments: Any) -> Any:
     """One of SymPy's own functions, such as `harmonic`."""
     return getattr(sympy, name)(*arguments)
-
-
-def term_of_sequence(index: Any) -> Any:
-    return sympy.Function("a")(index)
-
-
-def equation(left: Any, right: Any) -> Any:
-    return sympy.Eq(left, right, evaluate=False)
 
 
 def by_remainder(size: Any, modulus: int, cases: Mapping[int, Any]) -> Any:

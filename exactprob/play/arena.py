@@ -76,9 +76,9 @@ class Arena:
     @cached_property
     def graph(self) -> Graph:
         """The moves of all a state's choices together."""
-        first_choice, first_move, targets = self.arrays
-        first = array("i", map(first_move.__getitem__, first_choice))
-        return Graph(Csr(first, targets, self.model.chance_ids), self.is_large)
+        model, first = self.model, zeros(self.size + 1)
+        self.kernel(kernels.take)(model.first_move, model.first_choice, first)
+        return Graph(Csr(first, model.targets, model.chance_ids), self.is_large)
 
     @cached_property
     def _arrivals(self) -> tuple[Indices, Indices]:
@@ -106,7 +106,7 @@ class Arena:
         return bytes(marks)
 
     def pick_first(self, usable: Mask, policy: Indices) -> None:
-        self.kernel(kernels.pick_first)(self.model.first_choice, usable, policy)
+        self.kernel(kernels.pick_first)(self.owners, usable, policy)
 
     def attractor(self, goals: Mask, player: int, usable: Mask, policy: "Indices | None" = None) -> Mask:
         """The states from which the player can reach a goal with a chance above 0, against any opponent.

@@ -16,6 +16,7 @@ from gmpy2 import mpq
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.base.running import paused_collector, prepared, progress
 from exactprob.linear.domains import Domain
+from exactprob.linear.graphs import Sccs
 from exactprob.linear.ladder import Computation, Nested, decide
 from exactprob.model import masks
 from exactprob.model.model import MINIMIZER, Indices
@@ -97,10 +98,8 @@ def audit_play(solution: Solution, margin: mpq, floats: object = None) -> PlayAu
         raise InputError("the audit is for a total or a chance, and not for a long-run average")
     solution = written_out(solution)  # the floats under audit add up every move
     states, names = solution.model.states, solution.model.choice_names
-    values, picks = _float_values(solution, floats), solution.evaluation.policy[:]
-    order = array("i", masks.members(solution.decisions))
-    no_sweeps = order, array("i", [len(order)]), 0, 0, 0, 1
-    solution.arena.kernel(kernels.iterate)(*_equations(solution), *no_sweeps, values, picks)
+    values, order = _float_values(solution, floats), array("i", masks.members(solution.decisions))
+    picks = _iterate(solution, Sccs(order, array("i", [len(order)])), 0, values)
     differing = compress(range(len(picks)), map(ne, picks, solution.evaluation.policy))
     wrong = [s for s in differing if picks[s] not in solution.best_choices(s)]
     with paused_collector():
@@ -187,33 +186,29 @@ def _float_values(solution: Solution, floats: object) -> Doubles:
     for state in masks.members(regions.valueless):
         values[state] = math.inf if regions.reach_player == MINIMIZER else -math.inf
     if floats is None:
-        _iterate_until_steady(solution, values)
+        components = solution.arena.components(masks.intersection(objective.moving, solution.finite))
+        most = min(_MOST_SWEEPS, _MOST_MOVES // max(1, len(solution.model.targets)))
+        _iterate(solution, components, most, values)
     else:
         _read_floats(solution, floats, values)
     return values
 
 
-def _equations(
-    solution: Solution,
-) -> "tuple[Indices, Indices, Indices, Indices, Doubles, Indices, Doubles, bytes]":
-    arena, model, objective = solution.arena, solution.model, solution.objective
-    chances, gains = arena.float_chances, objective.float_amounts
-    return *arena.arrays, model.chance_ids, chances, objective.gain_ids, gains, arena.choosers
-
-
-def _iterate_until_steady(solution: Solution, values: Doubles) -> None:
-    arena, equations, moves = solution.arena, _equations(solution), max(1, len(solution.model.targets))
-    order, ends = arena.components(masks.intersection(solution.objective.moving, solution.finite))
-    picks, most = arena.first_choices(), min(_MOST_SWEEPS, _MOST_MOVES // moves)
+def _iterate(solution: Solution, components: Sccs, most_sweeps: int, values: Doubles) -> Indices:
+    """Sweep each component until it is steady. Gives the policy with the floats' picks in those states."""
+    arena, objective, picks = solution.arena, solution.objective, solution.evaluation.policy[:]
     component, sweeps, is_compiled = 0, 0, arena.is_large
-    with progress("iterating", len(ends)) as advance:
-        while component < len(ends):
+    with progress("iterating", len(components.ends)) as advance:
+        while component < len(components.ends):
             before, budget = component, _MOVES_PER_CALL if is_compiled else _MOST_PLAIN_MOVES
             component, sweeps = prepared(kernels.iterate, is_compiled)(
-                *equations, order, ends, component, sweeps, most, budget, values, picks
-            )
+                *arena.arrays, solution.model.chance_ids, arena.float_chances,
+                objective.gain_ids, objective.float_amounts, arena.choosers,
+                *components, component, sweeps, most_sweeps, budget, values, picks,
+            )  # fmt: skip
             is_compiled = True
             advance(component - before)
+    return picks
 
 
 @in_own_context

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import MutableSequence, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from exactprob.model.model import MINIMIZER, Indices
 
@@ -22,6 +22,11 @@ def fill_owners(first: Indices, owners: Indices) -> None:
     for owner in range(len(first) - 1):
         for place in range(first[owner], first[owner + 1]):
             owners[place] = owner
+
+
+def take(table: Sequence[Any], keys: Indices, found: MutableSequence[Any]) -> None:
+    for place in range(len(keys)):
+        found[place] = table[keys[place]]
 
 
 def attract(
@@ -77,13 +82,11 @@ def mark_idle(owners: Indices, first_move: Indices, targets: Indices, marks: byt
             marks[choice] = targets[first_move[choice]] == owners[choice]
 
 
-def pick_first(first_choice: Indices, marks: bytes, policy: Indices) -> None:
+def pick_first(owners: Indices, marks: bytes, policy: Indices) -> None:
     """Give each state its first marked choice, if it has one."""
-    for state in range(len(policy)):
-        for choice in range(first_choice[state], first_choice[state + 1]):
-            if marks[choice]:
-                policy[state] = choice
-                break
+    for choice in range(len(owners) - 1, -1, -1):
+        if marks[choice]:
+            policy[owners[choice]] = choice
 
 
 def fix_policy(owners: Indices, choosers: bytes, player: int, policy: Indices, usable: bytearray) -> None:
@@ -159,9 +162,9 @@ def sweep(  # noqa: C901
                 for choice in range(first_choice[state], first_choice[state + 1]):
                     if not usable[choice]:
                         continue
-                    total, leaving, has_loop = gains[gain_ids[choice]], leak, False
-                    if are_advantages:  # those count for the chooser, and values for the maximizer
-                        total *= sign
+                    # An advantage counts for its chooser, and values for the maximizer.
+                    total = sign * gains[choice] if are_advantages else gains[gain_ids[choice]]
+                    leaving, has_loop = leak, False
                     for move in range(first_move[choice], first_move[choice + 1]):
                         if targets[move] == state:
                             has_loop = True

@@ -187,7 +187,7 @@ class _Sweep:
         part = builder.build([*map(model.states.__getitem__, states), ..., ...], [])
         payoff_ids = array("i", [*[0] * size, amounts.number(mpq(aim is Aim.REACH)), 0])
         paid = bytes(size) + b"\1\0", b"\1" * size + b"\0\0", amounts.amounts, gain_ids + zeros(2), payoff_ids
-        best = solve(Objective(part, aim, Horizon(), *paid, None, None, True, False, None))
+        best = solve(Objective(part, aim, Horizon(), *paid))
         domain: Domain[Any] = Fractions() if self.bits is None else Bounds(self.bits)
         found = best.evaluation.values(domain, range(size))
         bounds = [Interval.of(found[place]) for place in range(size)]

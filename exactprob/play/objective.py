@@ -1,7 +1,7 @@
 """What the players raise and lower, under what discount and step limit."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -22,7 +22,7 @@ from exactprob.model.masks import Mask
 from exactprob.model.model import BOTH, MAXIMIZER, MINIMIZER, NOBODY, Distribution, Hidden, Model, Reward
 from exactprob.model.moves import expanded
 from exactprob.model.states import IndexedStates, State, mention
-from exactprob.numbers.formulas import Exact, Formula
+from exactprob.numbers.formulas import Formula
 from exactprob.numbers.parsing import described, is_sympy
 from exactprob.play import kernels
 from exactprob.questions.estimates import as_float
@@ -67,11 +67,10 @@ class Objective:
     amounts: list[mpq]  # the first is 0
     gain_ids: Indices
     payoff_ids: Indices
-    reward: Reward | None
-    earned: Reward | None  # the reward, and the payoffs of the endings whose loops are played
-    has_target: bool
-    has_payoff: bool
-    start_refusal: str | None  # why the model's start is not to be trusted
+    reward: Reward | None = None
+    earned: Reward | None = None  # the reward, and the payoffs of the endings whose loops are played
+    has_target: bool = True
+    has_payoff: bool = False
     base: "Objective | None" = None
 
     @cached_property
@@ -88,6 +87,15 @@ class Objective:
     def simultaneous(self) -> Mask:
         """The turns at which both choose."""
         return masks.intersection(self.moving, self.model.choosers.translate(masks.mask_of(256, [BOTH])))
+
+    @cached_property
+    def start_refusal(self) -> str | None:
+        """Why the model's start is not to be trusted."""
+        try:
+            check_start((self.base or self).model)
+        except InputError as error:
+            return str(error)
+        return None
 
     @cached_property
     def start_mask(self) -> Mask:
@@ -151,7 +159,11 @@ class Objective:
 def read_objective(
     model: Model, target: object, reward: object, payoff: object, horizon: Horizon
 ) -> Objective:
-    aim, start_refusal = _aim(target, reward, payoff, horizon), _start_refusal(model)
+    aim = Aim.TOTAL if target is None or horizon.is_limited else Aim.COST
+    if target is not None and reward is None and payoff is None:
+        aim = Aim.REACH
+    if aim is Aim.COST and payoff is not None:
+        raise InputError("give either a target or a payoff; a payoff is what each ending is worth")
     if callable(reward) and not is_sympy(reward):
         check_no_choice(reward)
     model = expanded(model) if needs_moves(reward) else model
@@ -175,29 +187,9 @@ def read_objective(
         own, leak = selected or Reward(), 1 - horizon.discount
         sums = {state: own.by_state.get(state, 0) + leak * paid[state] for state in looping}
         earned = replace(own, by_state={**own.by_state, **sums})
-    gain_ids = _gain_ids(model, earned or Reward(), moving, table)
-    return Objective(
-        *(model, aim, horizon, masks.mask_of(size, targets), moving, table.amounts, gain_ids, payoff_ids),
-        *(selected, earned, target is not None, payoff is not None, start_refusal),
-    )
-
-
-def _start_refusal(model: Model) -> str | None:
-    try:
-        check_start(model)
-    except InputError as error:
-        return str(error)
-    return None
-
-
-def _aim(target: object, reward: object, payoff: object, horizon: Horizon) -> Aim:
-    if target is not None and reward is None and payoff is None:
-        return Aim.REACH
-    if target is None or horizon.is_limited:
-        return Aim.TOTAL
-    if payoff is not None:
-        raise InputError("give either a target or a payoff; a payoff is what each ending is worth")
-    return Aim.COST
+    ids = _gain_ids(model, earned or Reward(), moving, table), payoff_ids
+    named = selected, earned, target is not None, payoff is not None
+    return Objective(model, aim, horizon, masks.mask_of(size, targets), moving, table.amounts, *ids, *named)
 
 
 def check_numeric(model: Model) -> None:
@@ -233,20 +225,14 @@ def _gain_ids(model: Model, reward: Reward, moving: Mask, table: Amounts) -> Ind
     ids, stepping = zeros(first[-1]), moving[: model.shown]  # a hidden state takes no step
     spread = prepared(kernels.spread_over_choices, prefers("screening", len(ids) > kernels.MOST_PLAIN_MOVES))
     spread(first, stepping, by_state.ids, array("i", numbers), ids)
-    for choice, amount in _choice_means(model, reward).items():
+    means = dict(reward.by_choice)
+    for choice in {choice for choice, _ in reward.by_move}:
+        paid = (chance * reward.by_move.get((choice, target), 0) for target, chance in model.moves(choice))
+        means[choice] = sum(paid, means.get(choice, mpq(0)))
+    for choice, amount in means.items():
         if not isinstance(amount, Formula):
             ids[choice] = number(table.amounts[ids[choice]] + amount if ids[choice] else amount)
     return ids
-
-
-def _choice_means(model: Model, reward: Reward) -> Mapping[int, Exact]:
-    if not reward.by_move:
-        return reward.by_choice
-    means, by_move = dict(reward.by_choice), reward.by_move
-    for choice in {choice for choice, _ in by_move}:
-        paid = (chance * by_move.get((choice, target), 0) for target, chance in model.moves(choice))
-        means[choice] = sum(paid, means.get(choice, mpq(0)))
-    return means
 
 
 def _check_reward(model: Model, reward: Reward, moving: Mask, aim: Aim) -> None:

@@ -329,9 +329,9 @@ class _Search:
         self.arena, self.regions, self.policy = regions.arena, regions, regions.policy
         self.components, self.tried, self.run = self.arena.components(regions.open), set[int](), set[int]()
         if prefers("suggestions", True):
-            amounts, gain_ids = regions.objective.float_amounts, regions.objective.gain_ids
-            values = array("d", map(amounts.__getitem__, regions.settled_ids))
-            self.policy = self._suggested(regions.policy[:], gain_ids, amounts, False, values)
+            amounts, values = regions.objective.float_amounts, array("d", [0]) * self.arena.size
+            self.arena.kernel(kernels.take)(amounts, regions.settled_ids, values)
+            self.policy = self._suggested(regions.policy[:], amounts, False, values)
 
     def take_round(self) -> Solution | None:
         """Prove that the policy is best, or else change it."""
@@ -379,17 +379,11 @@ class _Search:
         arena, (policy, top) = self.arena, found.switched()
         advantages, values = array("d", [0]) * arena.choice_count, array("d", [0]) * arena.size
         arena.kernel(kernels.rescale)(found.mantissas, found.exponents, _HEADROOM - top, advantages)
-        return self._suggested(policy, self._each_choice, advantages, True, values)
+        return self._suggested(policy, advantages, True, values)
 
-    @cached_property
-    def _each_choice(self) -> Indices:
-        return array("i", range(self.arena.choice_count))
-
-    def _suggested(
-        self, policy: Indices, gain_ids: Indices, gains: Doubles, are_advantages: bool, values: Doubles
-    ) -> Indices:
+    def _suggested(self, policy: Indices, gains: Doubles, are_advantages: bool, values: Doubles) -> Indices:
         """By value iteration in doubles. The guess is proper, and nothing else of it is trusted."""
-        arena, usable = self.arena, self.regions.usable
+        arena, usable, gain_ids = self.arena, self.regions.usable, self.regions.objective.gain_ids
         arena.kernel(kernels.sweep)(
             *arena.arrays, arena.model.chance_ids, arena.float_chances, gain_ids, gains, are_advantages,
             arena.choosers, usable, arena.leak, *self.components,
