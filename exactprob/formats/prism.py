@@ -43,6 +43,7 @@ _SECTION = re.compile(
 _FIRST_DATA = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
 _ACTION = re.compile(r"[^\W\d][^:]*")
 _DECLARED_LABEL = re.compile(r'([0-9]+)="([^"]*)"')
+_STORMS_LABELS = re.compile(r"#DECLARATION(.*?)#END", re.DOTALL)
 _REWARD_NAME = re.compile(r'^#\s*Reward structure:?\s*"([^"\n]+)"', re.MULTILINE)
 
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -223,13 +224,9 @@ def _is_row(words: list[str]) -> bool:
 
 def _read_labels(draft: Draft, source: Source) -> None:
     lines = _words(source)
-    if "#DECLARATION" in source.text:
-        declaration, end, _ = source.text.partition("#END")
-        if not end:
-            raise source.error(None, "#DECLARATION has no #END; is the file truncated?")
-        last = declaration.count("\n") + 1
-        names = {name: name for name in declaration.partition("#DECLARATION")[2].split()}
-        lines = ((line, words) for line, words in lines if line > last)
+    if declared := _STORMS_LABELS.search(source.text):
+        names, last = {name: name for name in declared[1].split()}, source.text.count("\n", 0, declared.end())
+        lines = ((line, words) for line, words in lines if line > last + 1)
     else:
         line, words = next(lines, (1, []))
         if _DECLARED_LABEL.sub("", text := " ".join(words)).strip():

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import product
+from itertools import count, product
 from math import prod
 from typing import Any
 
@@ -211,12 +211,11 @@ def _distinct_names(values: Sequence[Hashable]) -> list[str]:
     if len(reserved) == len(names):
         return names
     owners = {value: number for number, value in enumerate(values) if type(value) is str}
-    copies: dict[str, int] = {}
+    copies: dict[str, Iterator[int]] = defaultdict(lambda: count(2))
     for number, name in enumerate(names):
         if owners.setdefault(name, number) != number:
             while names[number] in reserved:
-                copies[name] = copies.get(name, 1) + 1
-                names[number] = f"{name} ({copies[name]})"
+                names[number] = f"{name} ({next(copies[name])})"
             reserved.add(names[number])
     return names
 

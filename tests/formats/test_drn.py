@@ -85,6 +85,11 @@ def test_a_bad_file_is_refused_by_name(old, new, message):
     assert refusal(DRN.replace(old, new)).startswith("game, " + message)
 
 
+@pytest.mark.parametrize(("place", "name"), [("\taction 0 [1]", '"cut'), ("\t\t2 : 1/2", '"late"')])
+def test_a_name_that_is_damaged_or_out_of_place_is_refused(place, name):
+    assert "a comment of exactprob's" in refusal(DRN.replace(place, f"// exactprob name: {name}\n{place}"))
+
+
 def test_a_file_cut_anywhere_is_refused():
     for end in range(len(DRN) - 1):
         assert refusal(DRN[:end]).startswith("game")
@@ -106,25 +111,27 @@ def test_a_packed_tar_of_one_file(mode):
     assert "truncated" in refusal(packed("model.drn")[: 600 if mode == "w" else -20])
 
 
-def test_reading_in_bulk_agrees_with_reading_line_by_line():
-    """Spaces in place of tabs force the second. The file is long enough to be cut into blocks."""
+@pytest.mark.parametrize("indent", ["\t", "  ", ""])
+def test_a_file_of_many_blocks_in_any_spacing(indent):
     dice, size = random.Random(1), 2_000
     lines = ["@type: MDP", "@reward_models", "a b", "@nr_states", str(size), "@model"]
+    rows, of_states, of_choices = [], {}, {}
     for state in range(size):
-        lines += [
-            f"state {state} [{dice.choice([0, state])}, 0]{dice.choice(['', ' x', ' init y'])}",
-            "//[s=1]",
-        ]
+        of_states[state] = dice.choice([0, state])
+        lines += [f"state {state} [{of_states[state]}, 0]{' init x' * (state % 7 == 0)}", "\t//[s=1]"]
+        lines += [f'\t// exactprob name: "s{state}"'] * (state % 2)
         for _ in range(dice.randint(1, 3)):
-            lines.append(f"\taction {dice.choice(['0', 'go', '__NOLABEL__'])} [0, {dice.randint(0, 2)}]")
-            count = dice.randint(1, 4)
-            lines += [f"\t\t{dice.choice([0, dice.randrange(size)])} : 1/{count}" for _ in range(count)]
-    text = "\n".join(lines)
-    quick, slow = (
-        model_of_game(read_game(named_stream(each), "max")) for each in (text, text.replace("\t", " "))
-    )
-    assert vars(quick) == vars(slow)
-    assert len(quick.rewards["a"].by_state) > size / 3
+            of_choices[len(rows)] = paid = dice.randint(0, 2)
+            lines.append(f"\taction {dice.choice(['0', 'go', '__NOLABEL__'])} [0, {paid}]")
+            rows.append(targets := dice.sample(range(size), dice.randint(1, 4)))
+            lines += [f"\t\t{target} : 1/{len(targets)}" for target in targets]
+    model = model_of_game(read_game(named_stream("\n".join(lines).replace("\t", indent)), "max"))
+    assert list(model.states) == ["s" * (state % 2) + str(state) for state in range(size)]
+    for choice, targets in enumerate(rows):
+        assert dict(model.moves(choice)) == dict.fromkeys(targets, Fraction(1, len(targets)))
+    assert model.labels["x"] == set(range(0, size, 7))
+    assert model.rewards["a"].by_state == {state: paid for state, paid in of_states.items() if paid}
+    assert model.rewards["b"].by_choice == {choice: paid for choice, paid in of_choices.items() if paid}
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ def test_a_bad_file_is_refused_by_name(text, message):
     [
         ("lab", '0="init"\n0: 1\n', 'line 2: the label "1" is not declared'),
         ("lab", '0="init"\n7: 0\n', 'line 2: there is no state "7"'),
-        ("lab", "#DECLARATION\ninit\n", "has no #END"),
+        ("lab", "#DECLARATION\ninit\n", "line 2: expected labels like"),
         ("srew", "3 2\n0 2\n", "line 1: the header says 2 rewards, but the file has 1"),
         ("srew", "4 1\n0 2\n", "line 1: the header says 4 states, but the chain has 3"),
         ("srew", "3 2\n0 2\n0 3\n", "line 3: an earlier line already has a reward for 0"),

@@ -120,7 +120,8 @@ def test_formats_that_merge_moves_say_so(tmp_path, suffix):
 
 def test_a_picture_shows_the_rewards_of_a_repeated_move(tmp_path):
     write_chain(read(REPEATED), tmp_path / "game.dot")
-    assert r"(reward: -3 with 1/2)\n(reward: 3 with 1/2)" in (tmp_path / "game.dot").read_text()
+    picture = (tmp_path / "game.dot").read_text()
+    assert all(rf's0 -> s1 [label="1/4\nreward: {amount}"]' in picture for amount in (-3, 3))
 
 
 @pytest.mark.parametrize("suffix", ["csv", "json", "drn", "tra"])
