@@ -21,7 +21,7 @@ _CROSSOVERS = {
 # These are taken where an estimate of the work, or a try, favours them.
 _ESTIMATED = (
     *("laziness", "sweep", "search"),  # exploring
-    *("substitution", "closure", "elimination", "interpolation"),  # solving
+    *("substitution", "closure", "elimination", "interpolation", "scipy"),  # solving
     *("squaring", "recurrence", "series", "foretelling"),  # stepping and playing
     *("screening", "suggestions", "roulette_kernels", "residues_alone"),  # best play and the roulette
 )
@@ -39,7 +39,7 @@ def prefers(method: str, by_estimate: bool) -> bool:
 
 @contextmanager
 def forcing(**methods: bool) -> Iterator[None]:
-    """Take or avoid those methods at any size, so that a test reaches each with a small input."""
+    """Take or avoid those methods at any size, as a test does to reach each with a small input."""
     assert methods.keys() <= {*_CROSSOVERS, *_ESTIMATED}
     token = _forced.set({**_forced.get({}), **methods})
     try:

@@ -221,7 +221,9 @@ def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple
 
 
 def _integer_lists(plan: Plan) -> Sequence[Sequence[int]]:
-    return [part.tolist() for part in integer_arrays(plan)] if plan.graph.is_compiled else _integer_rows(plan)
+    if plan.graph.is_compiled or plan.graph.scipy:
+        return [part.tolist() for part in integer_arrays(plan)]
+    return _integer_rows(plan)
 
 
 def _integer_rows(plan: Plan) -> Sequence[Sequence[int]]:

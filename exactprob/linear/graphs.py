@@ -3,10 +3,10 @@
 from array import array
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from exactprob.base.running import prepared, zeros
-from exactprob.base.tuning import chooses
+from exactprob.base.tuning import chooses, prefers
 from exactprob.model.masks import Mask, everything, intersection
 from exactprob.model.model import Indices
 
@@ -51,6 +51,15 @@ class Graph:
         self.size = len(rows.first) - 1
         self.vain_efforts: dict[tuple[Mask, bool], int] = {}  # of substitution, by kept states and order
 
+    @property
+    def scipy(self) -> Any:
+        """The searches on SciPy, for work that prefers them and a graph of middling size. Else None."""
+        if self.is_compiled or not prefers("scipy", False) or not self.rows.is_large:
+            return None
+        from exactprob.linear import scipy_graphs
+
+        return scipy_graphs
+
     @cached_property
     def sccs(self) -> Sccs:
         """The search starts from the last state. Where moves lead to higher numbers, it is then one sweep."""
@@ -78,7 +87,8 @@ class Graph:
         A component's states are in reverse postorder, which follows its moves. In a large graph a long one's
         keep their own order, which after exploring shows a band.
         """
-        order, all_ends = scc(self.rows.first, self.rows.columns, kept, self.is_compiled)
+        found = self.scipy and self.scipy.scc(self.restricted(kept, kept), kept)
+        order, all_ends = found or scc(self.rows.first, self.rows.columns, kept, self.is_compiled)
         begins, ends = self._cyclic(all_ends)
         longest = _LONGEST_UNSORTED if self.rows.is_large else len(order)
         for begin, end in zip(begins, ends, strict=True):
@@ -89,6 +99,8 @@ class Graph:
     def reachable(self, roots: Mask) -> Mask:
         if 0 not in roots or 1 not in roots:
             return roots
+        if self.scipy:
+            return bytes(self.scipy.reachable(self.rows, roots, is_backward=False))
         found = bytearray(roots)
         self._run(_reach, *self.rows[:2], found, zeros(len(found)))
         return bytes(found)
@@ -96,6 +108,8 @@ class Graph:
     def leading_to(self, goals: Mask) -> Mask:
         if 0 not in goals or 1 not in goals:
             return goals
+        if self.scipy:
+            return bytes(self.scipy.reachable(self.rows, goals, is_backward=True))
         found = bytearray(goals)
         self._run(_reach_back, *self.rows[:2], *self.sccs, found)
         return bytes(found)
@@ -106,13 +120,24 @@ class Graph:
 
     def restricted(self, sources: Mask, targets: Mask) -> Csr:
         """Only the entries from a marked source to a marked target."""
-        return self._built(_restrict, self.size, sources, targets)
+        if self.is_compiled or not self.rows.is_large:
+            return self._built(_restrict, self.size, sources, targets)
+        import numpy as np
+
+        from exactprob.base.arrays import kept_entries, marks
+
+        first, columns, ids = map(np.asarray, self.rows)
+        is_kept = np.repeat(marks(sources), np.diff(first)) & marks(targets)[columns]
+        return Csr(*kept_entries(first, columns, ids, is_kept))
 
     def transposed(self) -> Csr:
         return self._built(_transpose, self.size)
 
     def renumbered(self, order: Indices, kept: Mask) -> tuple[Csr, Indices, Indices]:
         """The kept states as rows in that order, the ids of their loops, and each state's row or -1."""
+        if self.scipy:
+            rows, loops, positions = self.scipy.renumbered(self.rows, order, kept)
+            return Csr(*rows), loops, positions
         loops, positions = zeros(len(order)), array("i", [-1]) * self.size
         return self._built(_renumber, len(order), order, kept, loops, positions), loops, positions
 

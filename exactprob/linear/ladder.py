@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
 from exactprob.base.running import paused_collector, progress
-from exactprob.base.tuning import chooses
+from exactprob.base.tuning import chooses, forcing
 from exactprob.linear.domains import Domain, Formulas, Fractions
 from exactprob.linear.short_domains import Bounds, PAdics, Residues
 from exactprob.linear.system import LongFractionError, SolvedSystem
@@ -86,7 +86,9 @@ def check_form(form: Form, is_symbolic: bool) -> None:
 def exactly(
     compute: Computation, cost: CostEstimate, record: list[SolvedSystem] | None = None
 ) -> Nested[Exact]:
-    return map_numbers(_run(compute, (Formulas if cost.is_symbolic else Fractions)(record)), simplest)
+    # Unlike substitution, these methods need a plan, and so several passes over the graph.
+    with forcing(scipy=True):
+        return map_numbers(_run(compute, (Formulas if cost.is_symbolic else Fractions)(record)), simplest)
 
 
 def decide(

@@ -1,6 +1,7 @@
 """Each method of solving against the naive oracle, and divisors that vanish in each."""
 
 import random
+from array import array
 from fractions import Fraction
 from functools import partial
 
@@ -9,12 +10,14 @@ import pytest
 
 from exactprob import Chain, explain
 from exactprob.api.chain import process_of
+from exactprob.base.tuning import forcing
+from exactprob.linear import scipy_graphs
 from exactprob.linear.kernels.ordering import multiplications
 from exactprob.linear.ladder import Form
 from exactprob.linear.system import Method
 from exactprob.questions.endings import Steps
 from tests.oracles import chains as oracle
-from tests.random_chains import ROUTES, check, one_component, random_row
+from tests.random_chains import ROUTES, any_table, check, one_component, random_row, system_of
 
 METHODS = {
     Method.CLOSURE: {"closure": True},
@@ -155,3 +158,39 @@ def test_a_derivation_closes_a_loop_before_it_follows_the_cycle():
     text = str(explain(Chain("a", table.get), target="win", ask="probability"))
     assert "= 1/2 + 1/2*x[b]\n" in text
     assert "= 1/2 + 1/4*x[a]\n    x[a] = (1/2)/(1 - 1/4) = 2/3\n" in text
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_scipys_searches_equal_the_plain_ones(seed):
+    rng = random.Random(seed)
+    rows = list(any_table(rng).values())
+    some, others = (bytes(rng.random() < 0.7 for _ in rows) for _ in range(2))
+
+    def found():
+        graph = system_of(rows).graph
+        order, begins, ends = graph.components(some)
+        cyclic = {frozenset(order[begin:end]) for begin, end in zip(begins, ends, strict=True)}
+        renumbered = graph.renumbered(array("i", sorted(order, reverse=True)), some)
+        return (
+            cyclic,
+            renumbered,
+            graph.reachable(some),
+            graph.leading_to(some),
+            graph.restricted(some, others),
+        )
+
+    with forcing(arrays=True, scipy=True):
+        by_scipy = found()
+    assert by_scipy == found()
+
+
+def test_components_that_scipy_numbers_in_another_order(monkeypatch, force):
+    force("substitution")
+    search = scipy_graphs.csgraph.connected_components
+
+    def reversed_labels(*given, **options):
+        count, labels = search(*given, **options)
+        return count, count - 1 - labels
+
+    monkeypatch.setattr(scipy_graphs.csgraph, "connected_components", reversed_labels)
+    assert Chain(0, lambda at: {at: "1/2", at + 1: "1/2"} if at < 5 else None).expected_steps() == 10
