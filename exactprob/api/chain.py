@@ -526,9 +526,10 @@ def _started_from(process: Process, states: object) -> Process:
         starts = list(
             dict.fromkeys(s for each in named for s in sorted(select_targets(model, each, "start")))
         )
-    if not starts:
-        raise InputError("the chain needs at least one start, but none is named")
-    return process.restarted(starts)
+    if not (restarted := process.restarted(starts)).starts:
+        cause = f"{mention(model.states[starts[0]])} cannot meet the condition" if starts else "none is named"
+        raise InputError(f"the chain needs at least one start, but {cause}")
+    return restarted
 
 
 def _step_limit(options: Keywords) -> object:

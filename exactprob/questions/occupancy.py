@@ -259,8 +259,8 @@ class TotalReward(Question):
         if self.process.parent is None or not self.reward.by_move:
             return transform.gains(self._step_means)
         # Under a condition, a move's reward is weighted by the h of its target.
-        domain, earned = transform.domain, {}
-        for state in masks.members(self.moving):
+        domain, earned, paying = transform.domain, {}, {state for state, _ in self.reward.by_move}
+        for state in filter(self.moving.__getitem__, paying.union(self.reward.by_step(self.moving))):
             if paid := [transform.weighted(to, domain.embed(p * r)) for to, p, r in self._paid_moves(state)]:
                 earned[state] = domain.total(paid)
         return Values.listed(self.process.size, earned, domain.zero)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain, groupby, islice, product, repeat
 from operator import mul
-from typing import Any, Generic, TypeAlias
+from typing import Any, Generic, Self, TypeAlias
 
 from gmpy2 import mpq
 
@@ -160,18 +160,21 @@ class Process:
         return given._started(list(filter(None, starts)), self.is_by_start)
 
     def restarted(self, origins: Sequence[int]) -> "Process":
-        """From each of those states of the original that can meet the conditions."""
+        """From each of those states of the original that can meet the conditions. There may be none."""
         if self.parent is None:
             return self.from_states(origins)
-        return self.parent.restarted(origins).given(self.condition)
+        parent = self.parent.restarted(origins)
+        shift = self.size - parent.size  # a game that starts at the target starts in its second copy
+        entered = (state + shift * (state in self.condition) for (state,) in parent.starts)
+        return self.from_states(filter(self.possible.__getitem__, entered), parent)
 
     def check_start(self) -> None:
         if not self.is_by_start:
             check_start(self.model.original or self.model)
 
-    def from_states(self, states: Iterable[int]) -> "Process":
+    def from_states(self, states: Iterable[int], parent: Self | None = None) -> Self:
         one = mpq(1)
-        return self._started([{state: one} for state in states], is_by_start=True)
+        return self._started([{state: one} for state in states], True, parent)
 
     def from_start(self, start: Distribution) -> "Process":
         return self._started([start], is_by_start=False)
@@ -197,8 +200,8 @@ class Process:
         is_light = is_short and not chooses("bounds", moves)
         return CostEstimate(is_light, fraction_bits, bool(self.model.formulas or formulas))
 
-    def _started(self, starts: Sequence[Distribution], is_by_start: bool) -> "Process":
-        started = replace(self, starts=starts, is_by_start=is_by_start)
+    def _started(self, starts: Sequence[Distribution], is_by_start: bool, parent: Self | None = None) -> Self:
+        started = replace(self, starts=starts, is_by_start=is_by_start, parent=parent or self.parent)
         shared = ("_whole", "system", "possible", "_without_moves")  # they keep what is found about the moves
         vars(started).update({name: getattr(self, name) for name in shared})
         return started

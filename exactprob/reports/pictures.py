@@ -98,12 +98,8 @@ def question_chart(question: Question) -> Chart:
                 question = replace(question, up_to=mpq(question.quantile(process.starts[0], _SHOWN_SHARE)))
             found = cast(list[Any], question.answers(Form(places=_PLACES)))[0][question.name]
             scores, mean = {s: float(text) for s, text in found["distribution"].items()}, float(found["mean"])
-            share = sum(scores.values())
-            title = (
-                "Score"
-                if share > 1 - 1e-6
-                else f"Score ({min(share, as_float(_SHOWN_SHARE)):.1%} of games shown)"
-            )
+            share = min(total := sum(scores.values()), as_float(_SHOWN_SHARE))
+            title = "Score" if total > 1 - 1e-6 else f"Score ({share:.1%} of games shown)"
             mark = (f"mean {mean:.6g}", mean)
             return [partial(draw_distribution, title, scores, subject="score", mark=mark)]
     endings = _endings_of(question)

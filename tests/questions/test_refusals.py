@@ -19,7 +19,7 @@ def ruin(up="1/2", size=4):
     [
         (lambda: ruin().given(4).given(0), InputError, "cannot condition on 0, which the game never reaches"),
         (lambda: ruin().given(lambda at: at > 9), InputError, "cannot condition on that target"),
-        (lambda: ruin().given(4).from_states([0]), InputError, "cannot condition on 4, which the game never"),
+        (lambda: ruin().given(4).from_states([0]), InputError, "0 cannot meet the condition"),
         (lambda: ruin().from_states([]), InputError, "at least one start"),
         (lambda: ruin().length_quantile("11/10"), InputError, "from 0 to 1, .* not 11/10"),
         (lambda: ruin().length_quantile(-1), InputError, "from 0 to 1"),
