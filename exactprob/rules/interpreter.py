@@ -289,7 +289,7 @@ class Interpreter(Functions):
             return self.each_way(self._settled, value.merged)
         if type(value) is v.Frame:
             self.unroll([value])
-        return self.present(value)
+        return self.present(value) if value is MISSING else value
 
     def _lambda_(self, node: Definition, scope: Scope) -> Closure:
         defaults = self._tuple_(node, scope, node.args.defaults)

@@ -232,6 +232,8 @@ class Library(Containers):
 
     def binary(self, function: Any, left: Value, right: Value) -> Value:
         op = _OPERATIONS.get(function.__name__, function.__name__)
+        if type(left) is type(right) is int and op in ("add", "sub", "mul"):
+            return function(left, right)
         if type(left) is Either or type(right) is Either:
             return self.each_way(self.binary, function, left, right)
         if is_integer(left) and is_integer(right):

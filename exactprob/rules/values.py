@@ -233,7 +233,8 @@ def check_key(key: Value) -> None:
         raise RaisedError
     for each in (key.first, key.second) if type(key) is Either else members(key) or ():
         check_key(each)
-    supported(type(key) is not Stream and hash(key) is not None)
+    supported(type(key) is not Stream)  # a dict's keys have no hash
+    hash(key)
 
 
 def as_part(item: Value) -> Part:
