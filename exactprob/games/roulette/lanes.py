@@ -334,7 +334,7 @@ def screen_block(
         cases += [
             (Case(int(players), int(size), passes), low, high, bool(undecided))
             for players, size, low, high, undecided in flagged[:count].tolist()
-            if undecided or low <= least_highs[-1]
+            if undecided or low <= least_highs.max()
         ]
     return close, cases, histogram.tolist()
 
@@ -347,7 +347,7 @@ def _screen(
     """Count the cases proved close, and flag those that are undecided or may be among the closest."""
     (relative, absolute, their_relative, their_absolute), (first, last, passes) = errors, span
     per_octave, least_exponent = bins
-    least_gap, close, count = 2.0**least_exponent, 0, 0
+    least_gap, cutoff, close, count = 2.0**least_exponent, least_highs.max(), 0, 0
     for row in range(max(passes, 2) - 2, last - 1):
         for lane in range(max(row + 2 - first, 0), last - first + 1):
             top = best[row, lane]
@@ -359,11 +359,9 @@ def _screen(
             close += not undecided and high < margin
             fraction, exponent = math.frexp(max(gap, least_gap))
             histogram[int(per_octave * (exponent - 2 - least_exponent + 2 * fraction))] += 1
-            if undecided or low <= least_highs[-1]:
+            if undecided or low <= cutoff:
                 flagged[count] = row + 2.0, float(first + lane), low, high, 1.0 * undecided
                 count += 1
-                place = len(least_highs) - 1
-                while place >= 0 and high < least_highs[place]:
-                    least_highs[place] = max(high, least_highs[place - 1]) if place else high
-                    place -= 1
+                least_highs[least_highs.argmax()] = min(high, cutoff)
+                cutoff = least_highs.max()
     return close, count

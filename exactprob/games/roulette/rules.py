@@ -178,19 +178,21 @@ def seat_residues(rules: Rules, prime: int) -> list[int] | None:
     """None if the prime divides a denominator on the way. Bare integers are faster than a field's objects."""
     modulus = prime if prime < 2**64 else mpz(prime)
 
-    def close(layer: list[Any], cycle: list[int], hit: int, miss: int) -> None:
+    def close(layer: list[Any], cycle: list[int], _hit: int, miss: int) -> None:
         value = 0
         for at in reversed(cycle):
             value = (layer[at] + miss * value) % modulus
-        value *= hit * int(gmpy2.invert(1 - pow(miss, len(cycle), modulus), modulus))
+        value *= int(gmpy2.invert(1 - pow(miss, len(cycle), modulus), modulus))
         for at in reversed(cycle):
-            layer[at] = value = (hit * layer[at] + miss * value) % modulus
+            layer[at] = value = (layer[at] + miss * value) % modulus
 
-    hits = (residue_of(hit, prime) for hit in rules.hits)
     try:
-        return list(map(int, _by_seat(rules, ((hit, 1 - hit) for hit in hits), int, close)))
+        hits = [residue_of(hit, prime) for hit in rules.hits]
+        unscaled = _by_seat(rules, ((hit, 1 - hit) for hit in hits), int, close)
     except ZeroDivisionError:
         return None
+    scale = math.prod(hits) % prime  # `close` leaves out this factor of each layer
+    return [int(chance * scale % prime) for chance in unscaled]
 
 
 def common_denominator(rules: Rules) -> Exact:
