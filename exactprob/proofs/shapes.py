@@ -37,7 +37,10 @@ def _beside_factorials(series: Series) -> Iterator[list[Shape]]:
     for (values, constant), (form, exponent), sign in product(variants, forms, (-1, 1)):
         weight = raised(call("factorial", form), sign * exponent)
         if rest := _without(weight, series, values):
-            shapes = _powers_in_one_size(rest, *_roots(rest)) if n is k else _powers_in_two_sizes(rest)
+            if n is k:  # a search for the reciprocals' recurrences would triple the time
+                shapes = _powers_in_one_size(rest, *_roots(rest), list(_dividing_bases(rest)))
+            else:
+                shapes = _powers_in_two_sizes(rest)
             yield [
                 shape._replace(numerator=[*constant, *(weight + atom for atom in shape.numerator)])
                 for shape in shapes
@@ -58,7 +61,9 @@ def _without(weight: Atom, series: Series, values: Mapping[Point, Exact]) -> Ser
     return Series(series.sizes, quotients) if 3 * cancelled > whole else None
 
 
-def _powers_in_one_size(series: Series, roots: list[Exact], scales: list[Exact]) -> Iterator[Shape]:
+def _powers_in_one_size(
+    series: Series, roots: list[Exact], scales: list[Exact], below: list[Exact]
+) -> Iterator[Shape]:
     (n,) = series.indices
     powers = [power(root, n) for root in roots]
     yield from _sums(powers, learned=len(roots)) if roots else ()
@@ -66,13 +71,13 @@ def _powers_in_one_size(series: Series, roots: list[Exact], scales: list[Exact])
         fibonacci = [power(scale, n) + call("fibonacci", n + shift) for shift in (0, 1, 2, -1, 3, -2)]
         for some in (*combinations(fibonacci, 1), fibonacci[:2]):
             yield from _sums([*powers, *some], learned=len(roots) + 1)
-    for base in _distinct([mpq(2), *_denominator_bases(series)]):
+    for base in _distinct([mpq(2), *below]):
         yield from _ratios(power(base, n), learned=1)
 
 
 def _one_size(series: Series) -> Iterator[Shape]:
     (n,), (roots, scales) = series.indices, _roots(series)
-    yield from (*_powers_in_one_size(series, roots, scales), *_products(series))
+    yield from (*_powers_in_one_size(series, roots, scales, _denominator_bases(series)), *_products(series))
     powers = [power(root, n) for root in roots]
     harmonic, second, third = (call("harmonic", n, order) for order in (1, 2, 3))
     double, central, specials = call("harmonic", 2 * n, 1), _central(n), [harmonic, *_factorial_atoms(n)]
