@@ -33,13 +33,14 @@ _REWARDS = re.compile(r"\[([^\]]*)\]")
 _LABEL = re.compile(r'\s*(?:"([^"]*)"|//.*|([^\s"\[]+))')
 
 _JSON_TEXT = r'"(?:[^"\\\0-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
-_STATE_NAME = re.compile(rf"{_NAME}({_JSON_TEXT})(?=[ \t]*\n)")  # a zero byte takes its place
-_COMMENT = re.compile(r"\n[ \t]*+//(?! exactprob (?:name|choice): ).*")
+_SPACE = r"[ \t\xa0]"  # a web page has the last
+_STATE_NAME = re.compile(rf"{_NAME}({_JSON_TEXT})(?={_SPACE}*\n)")  # a zero byte takes its place
+_COMMENT = re.compile(rf"\n{_SPACE}*+//(?! exactprob (?:name|choice): ).*")
 _BLOCK = re.compile(r"(?s:.{1,65536}.*?)(?=\nstate |\Z)")
-_NUMBER = re.compile(r"\n[ \t]*+([0-9]++|state[ \t]++[0-9]++)")
+_NUMBER = re.compile(rf"\n{_SPACE}*+([0-9]++|state{_SPACE}++[0-9]++)")
 _PIECE = re.compile(
-    r"(?:[ \t]*:(?P<chance>[^\n\0]*+)|(?!\S)(?P<marks>[^\n\0]*+)\s*+(?P<is_named>\0)?(?=\s*+action))"
-    rf"(?:\s*+action(?!\S)[ \t]*+(?P<action>[^\n\0]*+)(?:\s*+{_CHOICE}(?P<choice>{_JSON_TEXT}))?)?\s*"
+    rf"(?:{_SPACE}*:(?P<chance>[^\n\0]*+)|(?!\S)(?P<marks>[^\n\0]*+)\s*+(?P<is_named>\0)?(?=\s*+action))"
+    rf"(?:\s*+action(?!\S){_SPACE}*+(?P<action>[^\n\0]*+)(?:\s*+{_CHOICE}(?P<choice>{_JSON_TEXT}))?)?\s*"
 )
 # For each bit of a piece's kind, a table for bytes.translate that picks it out.
 _BIT_TABLES = [bytes(kind >> bit & 1 for kind in range(256)) for bit in range(3)]
@@ -157,7 +158,7 @@ class _Reader:
             self.add_piece(match, state)
         is_move, is_state, has_action = map(bytes(picked(self.kinds, ids)).translate, _BIT_TABLES)
         self.states += is_state.count(1)
-        names = "".join(compress(numbers, is_state)).replace(" ", "").replace("\t", "")
+        names = "".join(compress(numbers, is_state)).replace(" ", "").replace("\t", "").replace("\xa0", "")
         try:
             targets = json.loads(f"[{','.join(compress(numbers, is_move))}]")  # twice as fast as int
         except ValueError:

@@ -52,10 +52,8 @@ $tikz}}\smallskip
 """
 _WHERE = Atom(r"\,,\text{ where}", 34)
 _LONGEST_MATHJAX, _LONGEST_PIECE = 200_000, 5_000  # characters; MathJax takes many seconds for more
-_LETTERS_PER_LINE, _SLOT = (
-    95,
-    "\0" * 5,
-)  # a slot stands for a name or a number while words are wrapped
+_LETTERS_PER_LINE = 95
+_SLOT = "\0" * 5  # stands for a name or a number while words are wrapped
 
 
 def as_latex(document: Document, *, standalone: bool = False) -> str:

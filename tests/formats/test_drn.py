@@ -19,6 +19,7 @@ ORDINARY = {
     "spaces at line ends": DRN.replace("\n", " \n"),
     "empty lines": DRN.replace("\nstate", "\n \n\nstate"),
     "no indent or padding": DRN.replace("\t", "").replace(" : ", ":"),
+    "no-break spaces": DRN.replace("\t", "\xa0").replace(" : ", "\xa0:\xa0").replace("state ", "state\xa0"),
     "doubles": DRN.replace("@param", "@value_type: double\n@param").replace("1/4", "0.25"),
     "no count of choices": DRN.replace("@nr_choices\n3\n", ""),
     "named actions": DRN.replace("action 0 [1]", "action roll [1]").replace("action 0", "action __NOLABEL__"),
