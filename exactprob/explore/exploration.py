@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Exploration", "Step", "check_no_choice", "explore", "required_parameters", "sure_start"]
 
-_LARGE = 12_000  # states and moves
+_LARGE = 20_000  # states and moves; Python takes about as long over them as reading the rules does
 _WORK_PER_WRITTEN_MOVE = 2_000  # likewise; long rules take long to compile
 _LEAST_COMPILED = 50_000  # likewise; Python takes about as long over them as compiling does
 _PATIENCE, _LONGEST_READING = 0.2, 10.0  # seconds

@@ -116,7 +116,8 @@ class PackedStates(IndexedStates):
         return RowSet(self.rows.items.typecode, self.packing.width, self.rows.items).find
 
     def _decoded(self, numbers: Sequence[int]) -> Iterator[State]:
-        rows = self.matrix[numbers]
+        is_run = isinstance(numbers, range) and numbers.step == 1  # NumPy would go through it one by one
+        rows = self.matrix[slice(numbers[0], numbers[-1] + 1) if is_run else numbers]
         tags, shapes = rows[:, 0].tolist(), self.packing.shapes
         by_tag = {tag: _column(shapes[tag], iter(rows[rows[:, 0] == tag].T[1:])) for tag in {*tags}}
         return map(next, map(by_tag.__getitem__, tags))
@@ -125,7 +126,8 @@ class PackedStates(IndexedStates):
 def _column(shape: Shape, fields: "Iterator[Array]") -> Iterator[Any]:
     """`ir.decode` for many rows at once."""
     if shape.form == "number":
-        return map(shape.kind, next(fields).tolist())
+        numbers = iter(next(fields).tolist())
+        return numbers if shape.kind is int else map(shape.kind, numbers)
     if shape.form == "tuple" and shape.parts:
         items = zip(*[_column(each, fields) for each in shape.parts], strict=False)
         return items if shape.kind is tuple else map(partial(tuple.__new__, shape.kind), items)
