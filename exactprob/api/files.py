@@ -197,10 +197,10 @@ def write_chain(
 def _model(subject: object) -> Model:
     if isinstance(subject, Chain):
         return model_of(subject)
-    from exactprob.api.game import Game, model_of_game
+    from exactprob.api.game import Game
 
     if isinstance(subject, Game):
-        if BOTH in (model := model_of_game(subject)).choosers:
+        if BOTH in (model := subject._model).choosers:
             raise InputError("no file holds a simultaneous turn; save play.chain(), which plays play.mix")
         return model
     advice = "for a built-in game or a play, .chain() gives its Chain"

@@ -173,10 +173,6 @@ class Play(Subject):
         return strategy_chart(self._solution)
 
 
-def solution_of(play: Play) -> Solution:
-    return play._solution
-
-
 class Game(Explorable[Model]):
     """A game of chance in which one player or two have choices.
 
@@ -326,7 +322,3 @@ class Game(Explorable[Model]):
 
 def game_of(model: Model) -> Game:
     return Game._of(model)
-
-
-def model_of_game(game: Game) -> Model:
-    return game._model

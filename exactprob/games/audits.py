@@ -2,7 +2,7 @@
 
 from typing import overload
 
-from exactprob.api.game import Game, Play, solution_of
+from exactprob.api.game import Game, Play
 from exactprob.base.errors import InputError, a_type
 from exactprob.games.roulette.audit import AuditCase, Auditor
 from exactprob.games.roulette.game import Roulette
@@ -42,7 +42,7 @@ def audit(
         keywords = "keywords margin and floats" if isinstance(players, Play) else "keyword margin"
         raise InputError(f"the audit of {a_type(players)} takes only the {keywords}")
     if isinstance(players, Play):
-        return audit_play(solution_of(players), read_margin(margin), floats)
+        return audit_play(players._solution, read_margin(margin), floats)
     if isinstance(players, Game | Subject | Displayed) and not isinstance(players, Roulette):
         raise InputError(f"an audit is of a roulette or of game.solve(...), not {a_type(players)}")
     if floats is not None:

@@ -1,4 +1,4 @@
-"""Following a strategy: as a chain, at random, and as the proof that it is best."""
+"""Following a strategy: as a chain, and at random."""
 
 import math
 from array import array
@@ -6,34 +6,24 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import starmap
 from operator import mul
-from typing import Any, NamedTuple
+from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.base import limits
 from exactprob.base.errors import InputError, a_type
-from exactprob.linear.domains import Fractions
 from exactprob.linear.ladder import Form, Infinity
-from exactprob.linear.system import CHANCE, SolvedSystem, Unknown, Values
 from exactprob.model import masks
 from exactprob.model.model import NOBODY, Distribution, Model, ModelBuilder, Reward
 from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.play.objective import Aim, Objective
-from exactprob.play.solution import Evaluation, Solution
-from exactprob.questions.endings import MEAN_PAYOFF, STEPS
+from exactprob.play.solution import Solution
 from exactprob.questions.estimates import Estimate, Trial, Walker
-from exactprob.questions.occupancy import MEAN_REWARD, NO_GAMES, TotalReward
+from exactprob.questions.occupancy import NO_GAMES, TotalReward
 from exactprob.questions.process import Process
 from exactprob.questions.question import read_form
 from exactprob.questions.selection import as_known, call, select_targets
-
-MOST_EXPLAINED_CHOICES = 4 * limits.MAX_EXPLAINED_STATES
-
-_DISCOUNTED = Unknown("v", "the discounted value")
-_UNKNOWNS = {"probability": CHANCE, "steps": STEPS, "reward": MEAN_REWARD}
 
 
 def chain_of_play(solution: Solution) -> Model:
@@ -192,9 +182,12 @@ def _loops_differ(model: Model, state: int) -> bool:
     return False
 
 
-def estimate_value(solution: Solution, start: Distribution, trial: Trial) -> Estimate:
+def estimate_value(solution: Solution, starts: Sequence[Distribution], trial: Trial) -> Estimate:
     """A game that can no longer reach its goal is cut off, and a discount cuts games off at random."""
-    objective = solution.objective
+    objective, (start, *others) = solution.objective, starts
+    if others:
+        advice = "choose one with --start or state="
+        raise InputError(f"a simulation needs one start, and this game has several; {advice}")
     if objective.aim is Aim.AVERAGE:
         raise InputError(NO_GAMES)
     solution.check_valued(list(start))
@@ -214,59 +207,3 @@ def estimate_value(solution: Solution, start: Distribution, trial: Trial) -> Est
         return objective.float_amounts[objective.payoff_ids[last]] if stops[last] else math.inf
 
     return trial.mean(Counter(game.total + payoff(game.last) for game in walker.games(start, final)))
-
-
-def sole_start(starts: Sequence[Distribution]) -> Distribution:
-    if len(starts) > 1:
-        raise InputError(
-            "a simulation needs one start, and this game has several; choose one with --start or state="
-        )
-    return starts[0]
-
-
-class Worth(NamedTuple):
-    """A choice is worth its gain plus the sum of chance times value over its terms, or an infinity."""
-
-    choice: int
-    gain: mpq
-    terms: Sequence[tuple[mpq, mpq]]
-    total: mpq | float
-
-
-class PlayDerivation(NamedTuple):
-    """The proof of best play: the policy's equations, and the choices' worths wherever there are several."""
-
-    systems: Sequence[SolvedSystem]
-    decisions: dict[int, list[Worth]]
-
-
-def is_explainable(solution: Solution) -> bool:
-    shown, first = solution.model.shown, solution.model.first_choice
-    return shown <= limits.MAX_EXPLAINED_STATES and first[shown] <= MOST_EXPLAINED_CHOICES
-
-
-def derive(solution: Solution) -> PlayDerivation | None:
-    """None for a game past the limits. The equations also cover the states that the graph settles."""
-    objective, model = solution.objective, solution.model
-    if not is_explainable(solution):
-        return None
-    moving = masks.intersection(objective.moving, solution.finite)
-    regions = replace(solution.regions, open=moving, settled_ids=objective.payoff_ids)
-    evaluation, systems = Evaluation(regions, solution.policy), list[SolvedSystem]()
-    is_mixed = objective.aim is Aim.TOTAL and objective.reward is not None and objective.has_payoff
-    unknown = MEAN_REWARD if is_mixed else _UNKNOWNS.get(objective.key, MEAN_PAYOFF)
-    if objective.horizon.discount is not None:
-        unknown = _DISCOUNTED
-    values = Fractions(systems).solve(evaluation.system, evaluation.gains, solution.finite, unknown)
-
-    deciding = (state for state in masks.members(moving) if len(model.choices(state)) > 1)
-    worth = partial(worth_of, solution, objective, values)
-    return PlayDerivation(systems, {state: list(map(worth, model.choices(state))) for state in deciding})
-
-
-def worth_of(solution: Solution, objective: Objective, values: Values[mpq], choice: int) -> Worth:
-    gain = objective.amounts[objective.gain_ids[choice]]
-    if infinity := solution.infinity_of(choice):
-        return Worth(choice, gain, (), infinity.value)
-    terms = [(chance, values[target]) for target, chance in solution.arena.model.moves(choice)]
-    return Worth(choice, gain, terms, sum(starmap(mul, terms), gain))

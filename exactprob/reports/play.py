@@ -1,14 +1,17 @@
 """The report on best play, with the proof that its strategy is best."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, compress, islice
 from typing import Any
 
+from gmpy2 import mpq
+
 from exactprob.base import limits
 from exactprob.base.errors import amount_of
 from exactprob.linear.domains import Fractions
+from exactprob.linear.system import CHANCE, SolvedSystem, Unknown, Values
 from exactprob.model import masks
 from exactprob.model.model import MAXIMIZER, MINIMIZER, Distribution, Model
 from exactprob.numbers.answers import Value
@@ -17,18 +20,22 @@ from exactprob.pages.blocks import Block, Document, Name, Table, counted, headin
 from exactprob.pages.results import PLAYERS
 from exactprob.pages.tables import ValueRow, conclusion, in_natural_order, value_table
 from exactprob.pages.text import JsonObject, notes_json
-from exactprob.play import strategies
 from exactprob.play.audit import PlayAudit
 from exactprob.play.average import AverageSolution
 from exactprob.play.objective import Aim, Objective
-from exactprob.play.solution import Solution, written_out
+from exactprob.play.solution import Evaluation, Solution, written_out
+from exactprob.play.strategies import estimate_value
+from exactprob.questions.endings import MEAN_PAYOFF, STEPS
 from exactprob.questions.estimates import Simulation, Trial
+from exactprob.questions.occupancy import MEAN_REWARD
 from exactprob.reports.chains import named_keys, opening, values_for
 from exactprob.reports.derivations import derivation_blocks, put_in
 from exactprob.reports.pictures import strategy_chart
 from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
 
 _MOST_LISTED_STARTS = 12
+_MOST_EXPLAINED_CHOICES = 4 * limits.MAX_EXPLAINED_STATES
+_UNKNOWNS = {"probability": CHANCE, "steps": STEPS, "reward": MEAN_REWARD}
 _AIMS = {
     (): "Nobody chooses.",
     (MAXIMIZER,): "The player raises the {}.",
@@ -160,7 +167,7 @@ class PlayReport(Answers):
 
 
 def play_report(solution: Solution, key: str, starts: Sequence[Distribution], request: Request) -> PlayReport:
-    if request.explain and strategies.is_explainable(solution):
+    if request.explain and _is_explainable(solution):
         solution = written_out(solution)
     choices: dict[Hashable, Value] = {}
     simulation = None if request.trial is None else simulated(solution, key, starts, request.trial)
@@ -178,7 +185,7 @@ def play_report(solution: Solution, key: str, starts: Sequence[Distribution], re
 
 
 def simulated(solution: Solution, key: str, starts: Sequence[Distribution], trial: Trial) -> Simulation:
-    return trial.result({key: strategies.estimate_value(solution, strategies.sole_start(starts), trial)})
+    return trial.result({key: estimate_value(solution, starts, trial)})
 
 
 def _label(solution: Solution, key: str) -> str:
@@ -201,9 +208,25 @@ def _mixes(solution: Solution, states: Iterable[int], request: Request) -> Itera
             yield _by_choice(side, "chance", mix)
 
 
+def _is_explainable(solution: Solution) -> bool:
+    shown, first = solution.model.shown, solution.model.first_choice
+    return shown <= limits.MAX_EXPLAINED_STATES and first[shown] <= _MOST_EXPLAINED_CHOICES
+
+
+def _derived_values(solution: Solution, systems: list[SolvedSystem]) -> Values[mpq]:
+    """The strategy's equations also cover the states that the graph settles."""
+    objective, moving = solution.objective, masks.intersection(solution.objective.moving, solution.finite)
+    regions = replace(solution.regions, open=moving, settled_ids=objective.payoff_ids)
+    own = Evaluation(regions, solution.policy)
+    unknown = _UNKNOWNS.get(objective.key, MEAN_PAYOFF if objective.reward is None else MEAN_REWARD)
+    if objective.horizon.discount is not None:
+        unknown = Unknown("v", "the discounted value")
+    return Fractions(systems).solve(own.system, own.gains, solution.finite, unknown)
+
+
 def _proof(solution: Solution) -> Iterator[Block]:
     """The strategy, the values of its chain, and what every other choice is worth."""
-    if (derivation := strategies.derive(solution)) is None:
+    if not _is_explainable(solution):
         yield _summary(solution)
         return
     model, objective, regions = solution.model, solution.objective, solution.regions
@@ -212,13 +235,14 @@ def _proof(solution: Solution) -> Iterator[Block]:
         yield paragraph("The value is infinite at ", *joined(infinite), _INFINITE[objective.aim])
     if valueless := list(compress(names, regions.valueless)):
         yield paragraph("There is no value at ", *joined(valueless), ", where the game may never end.")
-    taken, compared = [], []
-    for state, worths in derivation.decisions.items():
+    taken, compared, systems = [], [], list[SolvedSystem]()
+    values = _derived_values(solution, systems)
+    for state in masks.members(masks.intersection(solution.decisions, solution.finite)):
         choices, own, best = _choice_names(model, state), solution.policy[state], solution.best_choices(state)
         taken.append((names[state], *[PLAYERS[model.choosers[state]]] * is_for_two, choices[own]))
-        for worth in worths:
-            verdict = "taken" if worth.choice == own else "ties" if worth.choice in best else "worse"
-            compared.append((names[state], choices[worth.choice], _calculation(worth), verdict))
+        for choice, name in choices.items():
+            verdict = "taken" if choice == own else "ties" if choice in best else "worse"
+            compared.append((names[state], name, _worth(solution, objective, values, choice), verdict))
     if taken:
         yield paragraph("Take this strategy:")
         yield Table(("state", *["player"] * is_for_two, "choice"), in_natural_order(taken))
@@ -229,7 +253,7 @@ def _proof(solution: Solution) -> Iterator[Block]:
         yield paragraph("Every chance below is multiplied by the discount ", discount, ".")
     if objective.has_payoff and objective.reward is not None:
         yield paragraph("The payoff of an ending counts as its reward.")
-    yield from derivation_blocks(model.states, derivation.systems, {})
+    yield from derivation_blocks(model.states, systems, {})
     if not taken:
         yield paragraph("No state of finite value has several choices, so there is none to compare.")
         return
@@ -246,15 +270,15 @@ def _certificate(solution: Solution) -> Document:
     model, parts, words = solution.model, {"value": solution.evaluation}, _MIXED
     if isinstance(solution, AverageSolution):
         parts, words = {"gain": solution.evaluation, "bias": solution.biases}, _AVERAGE
-    if not strategies.is_explainable(solution):
+    if not _is_explainable(solution):
         return [paragraph(words, " The game is too large to list the numbers.")]
     blocks: Document = [paragraph(words)]
     names, states = names_of(model.states), list(masks.members(solution.regions.open[: model.shown]))
     for noun, part in parts.items():
         values = part.values(Fractions(), range(len(names)))
-        worth = partial(strategies.worth_of, solution, part.objective, values)
+        worth = partial(_worth, solution, part.objective, values)
         rows = [
-            (names[state], name if solution.has_turn(state) else "", _calculation(worth(each)), values[state])
+            (names[state], name if solution.has_turn(state) else "", worth(each), values[state])
             for state in states
             for each, name in _choice_names(model, state).items()
             if part.regions.usable[each]
@@ -279,13 +303,18 @@ def _choice_names(model: Model, state: int) -> dict[int, Name]:
     return dict(zip(choices, names_of(model.choice_names[choices.start : choices.stop]), strict=False))
 
 
-def _calculation(worth: strategies.Worth) -> Any:
-    steps = put_in(worth.gain, worth.terms)
-    return equal(*steps, worth.total) if steps else worth.total
+def _worth(solution: Solution, objective: Objective, values: Values[mpq], choice: int) -> Any:
+    """An infinity, or the choice's gain plus each chance times its value."""
+    if infinity := solution.infinity_of(choice):
+        return infinity.value
+    gain = objective.amounts[objective.gain_ids[choice]]
+    terms = [(chance, values[target]) for target, chance in solution.arena.model.moves(choice)]
+    total, steps = sum((chance * value for chance, value in terms), gain), put_in(gain, terms)
+    return equal(*steps, total) if steps else total
 
 
 def _summary(solution: Solution) -> Block:
-    limit = f"{limits.MAX_EXPLAINED_STATES} states and {strategies.MOST_EXPLAINED_CHOICES} choices"
+    limit = f"{limits.MAX_EXPLAINED_STATES} states and {_MOST_EXPLAINED_CHOICES} choices"
     turns, ties = amount_of(solution.decisions.count(1), "state"), amount_of(len(solution.ties), "state")
     return paragraph(
         f"A full derivation is for games of up to {limit}, so this is a summary. One strategy was solved as "

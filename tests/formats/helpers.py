@@ -9,7 +9,6 @@ import pytest
 
 from exactprob import InputError, read_chain
 from exactprob.api.chain import model_of
-from exactprob.api.game import model_of_game
 
 HEADER = "from,to,probability\n"
 DRN = """\
@@ -85,7 +84,7 @@ def starts(chain):
 
 def turns(game):
     """{state: (player, {choice: {state: chance as text}})} for the states that are no endings."""
-    model = model_of_game(game)
+    model = game._model
     return {
         name: (
             (None, "max", "min")[model.choosers[state]],

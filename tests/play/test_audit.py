@@ -131,7 +131,7 @@ def test_bad_arguments(options, message):
 
 
 def test_what_is_no_play():
-    with pytest.raises(InputError, match="once it is solved"):
+    with pytest.raises(InputError, match=r"game\.solve"):
         audit(Game(*pig(3)))
     with pytest.raises(InputError, match="only with a Play"):
         audit(players=3, chambers=5, floats={})

@@ -6,7 +6,6 @@ from fractions import Fraction
 import pytest
 
 from exactprob import Between, Game, InputError, Max, Min, audit, explain, report, simulate
-from exactprob.api.game import model_of_game
 
 SIZE = 9
 AIMS = [
@@ -69,7 +68,7 @@ def test_random_games(aim, either_size):
     solved = 0
     for seed in range(7) if either_size == "plain" else range(7, 12):
         game = random_game(seed, False)
-        assert model_of_game(game).has_hidden
+        assert game._model.has_hidden
         found = answers(game, aim)
         assert found == answers(random_game(seed, True), aim)
         solved += found != "refused"

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from gmpy2 import mpq
 
-from exactprob.api.game import solution_of
 from exactprob.linear.enclosure import Enclosure
 from exactprob.model.model import MINIMIZER
 from exactprob.play import screening, solution
@@ -45,7 +44,7 @@ def going_costs(_, choice, to):
 
 def evaluated(table, **aim):
     """The evaluation of the first choices, and each state's number."""
-    found = solution_of(game_from(table).solve(**aim))
+    found = game_from(table).solve(**aim)._solution
     policy = found.arena.first_choices()
     return Evaluation(found.regions, policy), found.model.numbers
 
@@ -140,7 +139,7 @@ def test_the_reach_player_switches_only_against_a_best_reply(monkeypatch, no_sug
             0: (1, {"stop": coin(Fraction(1, 5)), "on": {1: HALF, "T": HALF}}),
             1: (-1, {"fair": EVEN, "bent": coin(HALF - edge)}),
         } | ENDS
-        names = solution_of(game_from(table).solve("T")).model.choice_names
+        names = game_from(table).solve("T")._solution.model.choice_names
         for before, after in pairwise(
             [dict(enumerate(map(names.__getitem__, each[:2]))) for each in policies]
         ):
@@ -266,7 +265,7 @@ def test_random_classes_give_the_true_advantages_or_none(signs):
     verdicts = []
     for seed in range(150):
         table, rng = random_table(seed, signs), random.Random(seed)
-        evaluation = solution_of(game_from(table).solve("T")).evaluation
+        evaluation = game_from(table).solve("T")._solution.evaluation
         model, choices = evaluation.arena.model, np.flatnonzero(list(evaluation.regions.usable)).tolist()
         if choices:
             exact = advantages_at(evaluation, list(map(oracle.best_values(table, "T").get, model.states)))
