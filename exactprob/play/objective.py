@@ -187,9 +187,11 @@ def read_objective(
         own, leak = selected or Reward(), 1 - horizon.discount
         sums = {state: own.by_state.get(state, 0) + leak * paid[state] for state in looping}
         earned = replace(own, by_state={**own.by_state, **sums})
-    ids = _gain_ids(model, earned or Reward(), moving, table), payoff_ids
-    named = selected, earned, target is not None, payoff is not None
-    return Objective(model, aim, horizon, masks.mask_of(size, targets), moving, table.amounts, *ids, *named)
+    gain_ids = _gain_ids(model, earned or Reward(), moving, table)
+    return Objective(
+        model, aim, horizon, masks.mask_of(size, targets), moving, table.amounts, gain_ids, payoff_ids,
+        selected, earned, has_target=target is not None, has_payoff=payoff is not None,
+    )  # fmt: skip
 
 
 def check_numeric(model: Model) -> None:

@@ -186,7 +186,7 @@ def test_a_reward_that_is_never_earned_is_refused(reward, advice):
         (lambda: one_turn({"go": EVEN}), r"look like choices; return them in Max\(...\)"),
         (lambda: one_turn(Max({"go": "T"})), r'such as \{"T": 1\} for a sure move'),
         (lambda: one_turn(Max({"go": EVEN})).chain({}).expected_reward(lambda s, c, t: 1), "has no choices"),
-        (lambda: audit(one_turn(EVEN).chain({})), "of a solved Game or of a roulette, not a Chain"),
+        (lambda: audit(one_turn(EVEN).chain({})), r"game\.solve.*, not a Chain"),
         (lambda: Game(0, 2), "not an int"),
     ],
 )

@@ -181,7 +181,7 @@ def test_ones_own_strategy_picks_among_an_endings_loops(tmp_path):
     [
         ({"reward": 1, "discount": 2}, InputError, "above 0 and at most 1"),
         ({"reward": 1, "discount": -0.5}, InputError, "above 0 and at most 1"),
-        ({"reward": 1, "discount": float("nan")}, InputError, "above 0 and at most 1"),
+        ({"reward": 1, "discount": float("nan")}, InputError, "not a finite number"),
         ({"reward": 1, "discount": "g"}, InputError, "discount"),
         ({"reward": 1, "within": -1}, InputError, "within"),
         ({"reward": 1, "within": 2.5}, InputError, "within"),

@@ -149,7 +149,10 @@ def test_a_drawn_start_has_its_best_choices_by_state(run):
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [("--target rich --strategy - --audit", "name a file"), ("--payoff rich=1,broke=-1", "repeat it")],
+    [
+        ("--target rich --strategy - --audit", "name a file"),
+        ("--payoff rich=1,broke=-1", 'state "rich=1,broke"'),
+    ],
 )
 def test_flags_that_would_mislead_are_refused(run, flags, cause):
     status, out, err = run(f"solve examples/stakes.csv --max {flags}")
