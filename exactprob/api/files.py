@@ -2,10 +2,12 @@
 
 import gzip
 import os
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from exactprob.api.chain import Chain, chain_of, model_of
@@ -15,15 +17,12 @@ from exactprob.base.running import paused_collector
 from exactprob.formats import sources
 from exactprob.formats.building import Loaded, build
 from exactprob.formats.cells import cells_of_any_length, printed_table, splittings
-from exactprob.formats.drn import drn_text, is_drn, read_drn
+from exactprob.formats.drafts import PRISM_TITLE, is_count, tra_stem, words_of
 from exactprob.formats.edge_lists import named_headings
-from exactprob.formats.json import is_json, read_json
 from exactprob.formats.matrices import finished_model
-from exactprob.formats.prism import is_prism, prism_text, read_prism
 from exactprob.formats.saving import check_writable, write_together
 from exactprob.formats.sources import Readable, ReadOptions, Source, Workbook, normal
 from exactprob.formats.tables import read_table, read_workbook
-from exactprob.formats.writing import Export, dot_text, edge_list_text, json_text
 from exactprob.model.model import BOTH, NOBODY, Model
 from exactprob.model.moves import expanded
 from exactprob.numbers.formulas import Exact
@@ -36,17 +35,15 @@ if TYPE_CHECKING:
 
 Start: TypeAlias = str | int | Mapping[Any, Any] | None
 
-_WRITERS: dict[str, tuple[str, Callable[[Export], str]]] = {
-    "csv": ("a table", partial(edge_list_text, delimiter=",")),
-    "tsv": ("a table", partial(edge_list_text, delimiter="\t")),
-    "json": ("JSON", json_text),
-    "drn": ("DRN", drn_text),
-    "tra": ("PRISM", prism_text),
-    "dot": ("DOT", dot_text),
-    "gv": ("DOT", dot_text),
-}
-FORMATS = tuple(_WRITERS)
+FORMATS = ("csv", "tsv", "json", "drn", "tra", "dot", "gv")
 _PACKED = ".gz"
+
+# A format is recognised here, so that its module loads only for a file that needs it.
+_JSON_OPENING = re.compile(r'\s*(?://.*\s*)*+(?:\{\s*["\'}/]|\{\s*\w+\s*:|\[\s*[\[\]{]|[\[{]\s*$)')
+_DRN_KEY = re.compile(r"^[ \t]*@(type[ \t]*:|(model|nr_states)[ \t]*$)", re.MULTILINE)
+_LEADING_COMMENTS = re.compile(r"(?://.*\n)++")
+_HEAD_CHARACTERS = 1 << 16
+_MODEL_TYPES = ("dtmc", "ctmc", "mdp", "ctmdp", "ma", "pomdp")
 
 
 def read_chain(
@@ -147,16 +144,40 @@ def _read(file: Source | Workbook, options: ReadOptions) -> Loaded:
         raise file.error(None, f"this is no workbook, so leave out {options.option('sheet')}")
     if printed := printed_table(file):
         return read_table([printed], options)
-    if is_json(file):
+    if _JSON_OPENING.match(file.text):
+        from exactprob.formats.json import read_json
+
         return read_json(file, options)
-    for recognises, read in ((is_drn, read_drn), (is_prism, read_prism)):
-        if recognises(file):
-            if options.by_columns or options.columns:
-                flag = options.flag("by_columns") if options.by_columns else options.option("columns")
-                raise file.error(None, f"this is a model checker's file and no table, so leave out {flag}")
-            return build(read(file, replace(options, is_model_checkers=True)))
+    if (is_drn := _is_drn(file)) or _is_prism(file):
+        from exactprob.formats import drn, prism
+
+        if options.by_columns or options.columns:
+            flag = options.flag("by_columns") if options.by_columns else options.option("columns")
+            raise file.error(None, f"this is a model checker's file and no table, so leave out {flag}")
+        read = drn.read_drn if is_drn else prism.read_prism
+        return build(read(file, replace(options, is_model_checkers=True)))
     with cells_of_any_length(file):
         return read_table(list(splittings(file)), options)
+
+
+def _is_drn(source: Source) -> bool:
+    comments = _LEADING_COMMENTS.match(source.text)  # our own list of labels may be long
+    start = comments.end() if comments else 0
+    return bool(_DRN_KEY.search(source.text, start, start + _HEAD_CHARACTERS))
+
+
+def _is_prism(source: Source) -> bool:
+    """A table with spaces between its cells has as many in its first row as in its second."""
+    if PRISM_TITLE.match(source.text):
+        return True
+    first, second, *_ = [words for _, words in islice(words_of(source), 2)] + [[], []]
+    if len(first) == 1:
+        return first[0].lower() in _MODEL_TYPES
+    has_corner = source.text.startswith("\t")  # as a matrix of numbered states has
+    if has_corner or len(first) not in (2, 3) or not all(map(is_count, first)):
+        return False
+    is_longer = len(second) > len(first) or any(":" in word for word in second)
+    return tra_stem(source.path) is not None or (is_longer and not (len(first) == 3 and first[2] == "1"))
 
 
 def write_chain(
@@ -173,14 +194,23 @@ def write_chain(
     a,win,1/4
     a,lose,3/4
     """
+    from exactprob.formats import drn, prism, writing
+
     if not isinstance(path, (str, os.PathLike)):
         raise InputError(f"expected a path to write to, not {a_type(path)}")
     name = os.fspath(path)
-    title, write = _WRITERS[output_format(name, format)]
+    writers: dict[str, tuple[str, Callable[[writing.Export], str]]] = {
+        "csv": ("a table", partial(writing.edge_list_text, delimiter=",")),
+        "tsv": ("a table", partial(writing.edge_list_text, delimiter="\t")),
+        "json": ("JSON", writing.json_text),
+        "drn": ("DRN", drn.drn_text),
+        "tra": ("PRISM", prism.prism_text),
+    }
+    title, write = writers.get(output_format(name, format), ("DOT", writing.dot_text))
     place = "standard output" if name == "-" else printable(name)
     check_writable(name)
     with paused_collector():
-        export = Export(expanded(_model(chain)), name, title, _lacks_start)
+        export = writing.Export(expanded(_model(chain)), name, title, _lacks_start)
         content = write(export).encode(errors="backslashreplace")
     if export.losses and not lossy:
         other = "" if title == "JSON" or export.model.unsettled else "write JSON, which keeps it, or "
@@ -211,7 +241,7 @@ def output_format(path: str, format: str | None = None, option: str = "format=")
     """The format that `write_chain` would use, one of `FORMATS`."""
     chosen = (format or path).lower().removesuffix(_PACKED)
     chosen = chosen if format else os.path.splitext(chosen)[1].removeprefix(".")
-    if chosen not in _WRITERS:
+    if chosen not in FORMATS:
         known = ", ".join(FORMATS)
         if format:
             raise InputError(f"there is no format {quoted(format)}; the formats are {known}")

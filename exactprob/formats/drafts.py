@@ -30,6 +30,8 @@ _Ends = tuple[int, int]  # a move's choice and target
 
 DEFAULT_REWARD = "reward"
 START_LABEL = "init"
+PRISM_TITLE = re.compile(r"\s*#\s*Transitions\s*\((\w+)\)")
+_TRA_SUFFIX = re.compile(r"\.tra(\.gz)?$", re.IGNORECASE)
 DAMAGED_COMMENT = "a comment of exactprob's is damaged or out of place; mend or delete it"
 MISFIT = "the names that exactprob stored for this model repeat, or do not fit it; mend or delete them"
 _NUMBER = re.compile(r"[+-]?[.,]?[0-9][0-9.,/%eE+\s-]*")
@@ -355,6 +357,17 @@ def settings_in(text: str) -> list[str]:
 
 
 # What the files of model checkers share: counts, numbered states, and our own comments.
+
+
+def words_of(source: Source) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(source.lines(), 1):
+        if (words := line.split()) and words[0][0] != "#":
+            yield number, words
+
+
+def tra_stem(path: str | None) -> str | None:
+    """What the files beside a .tra are named after."""
+    return _TRA_SUFFIX.sub("", path) if path and _TRA_SUFFIX.search(path) else None
 
 
 def is_count(word: str) -> bool:

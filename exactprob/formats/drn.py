@@ -26,9 +26,6 @@ _ADDED_LABELS, _ADDED_LOOPS = f"{_OURS}added labels: ", f"{_OURS}added loops: "
 _NO_ACTION_NAME = "__NOLABEL__"
 
 _KEYS = ("type", "value_type", "parameters", "placeholders", "reward_models", "nr_states", "nr_choices")
-_OPENING = re.compile(r"^[ \t]*@(type[ \t]*:|(model|nr_states)[ \t]*$)", re.MULTILINE)
-_LEADING_COMMENTS = re.compile(r"(?://.*\n)++")
-_HEAD_CHARACTERS = 1 << 16
 _REWARDS = re.compile(r"\[([^\]]*)\]")
 _LABEL = re.compile(r'\s*(?:"([^"]*)"|//.*|([^\s"\[]+))')
 
@@ -48,12 +45,6 @@ _BIT_TABLES = [bytes(kind >> bit & 1 for kind in range(256)) for bit in range(3)
 _WORD = re.compile(r"\w+", re.ASCII)
 _LEADING_MINUS = re.compile(r"(?<![^(])-(?=[^\W\d]|\()")
 _LONG_INTEGER = re.compile(r"(?<!\w)[0-9]{10,}")
-
-
-def is_drn(source: Source) -> bool:
-    comments = _LEADING_COMMENTS.match(source.text)  # our own list of labels may be long
-    start = comments.end() if comments else 0
-    return bool(_OPENING.search(source.text, start, start + _HEAD_CHARACTERS))
 
 
 def read_drn(source: Source, options: ReadOptions) -> Draft:

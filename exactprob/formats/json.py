@@ -28,7 +28,6 @@ _KEYS = ("format_version", "states", "transitions", "players", "labels", "reward
 _FULL_KEYS = ("done_endings", "default_reward")
 _KEY, _VALUE = itemgetter(0), itemgetter(1)
 
-_OPENING = re.compile(r'\s*(?://.*\s*)*+(?:\{\s*["\'}/]|\{\s*\w+\s*:|\[\s*[\[\]{]|[\[{]\s*$)')
 _TEXT = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _GAP = re.compile(r"[\s,:]*")
 # Numbers stay text, and objects stay tuples of pairs so that a repeated key is seen.
@@ -97,10 +96,6 @@ class Node:
 
     def error(self, cause: str) -> InputError:
         return self.source.error(_line_of(self.source.text, self.path), cause)
-
-
-def is_json(source: Source) -> bool:
-    return bool(_OPENING.match(source.text))
 
 
 def read_json(source: Source, options: ReadOptions) -> Loaded:

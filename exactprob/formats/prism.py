@@ -18,7 +18,7 @@ from urllib.parse import unquote
 
 from exactprob.base.errors import InputError, amount_of, file_errors, printable, quoted
 from exactprob.formats import drafts
-from exactprob.formats.drafts import DEFAULT_REWARD, Draft, RewardDraft, is_count, read_count, read_state
+from exactprob.formats.drafts import DEFAULT_REWARD, Draft, RewardDraft, read_count, read_state, words_of
 from exactprob.formats.sources import ReadOptions, Source, load
 from exactprob.formats.writing import ZERO, Export, ForChecker, file_text
 from exactprob.model.model import Reward
@@ -28,15 +28,12 @@ from exactprob.numbers.rationals import fixed, is_exact
 _Lines: TypeAlias = Iterable[tuple[int, list[str]]]  # the number and the words of each
 _RewardFiles: TypeAlias = dict[str, dict[str, Source]]  # by the reward's number, if it has one, and suffix
 
-_TRA_SUFFIX = re.compile(r"\.tra(\.gz)?$", re.IGNORECASE)
 _REWARD_SUFFIXES = {"State": ".srew", "Transition": ".trew"}
 _SIDE_SUFFIX = ".exactprob.json"
 _SIDE_HEADER = {"format": "exactprob names", "format_version": 1}
 _SIDE_LISTS = ("states", "choices", "added_labels", "added_loops")
 _OLD_COMMENT = "# exactprob "  # releases 0.2.0 and 0.3.0 had comments for what is now in the side file
 
-_TITLE = re.compile(r"\s*#\s*Transitions\s*\((\w+)\)")
-_MODEL_TYPES = ("dtmc", "ctmc", "mdp", "ctmdp", "ma", "pomdp")
 _SECTION = re.compile(
     r"^# (?:(States|Labels)|Reward structure.*\n# (State|Transition) rewards)[ \t]*$", re.MULTILINE
 )
@@ -58,26 +55,12 @@ _NUMBER_THEM = "give each reward a line that numbers its choice"
 _MOST_PLACES = 8  # a longer decimal would look rounded
 
 
-def is_prism(source: Source) -> bool:
-    """A table with spaces between its cells has as many in its first row as in its second."""
-    if _TITLE.match(source.text):
-        return True
-    first, second, *_ = [words for _, words in islice(_words(source), 2)] + [[], []]
-    if len(first) == 1:
-        return first[0].lower() in _MODEL_TYPES
-    has_corner = source.text.startswith("\t")  # as a matrix of numbered states has
-    if has_corner or len(first) not in (2, 3) or not all(map(is_count, first)):
-        return False
-    is_longer = len(second) > len(first) or any(":" in word for word in second)
-    return _stem_of(source.path) is not None or (is_longer and not (len(first) == 3 and first[2] == "1"))
-
-
 def read_prism(source: Source, options: ReadOptions) -> Draft:
     source, labels, rewards = _sections(source)
-    if title := _TITLE.match(source.text):
+    if title := drafts.PRISM_TITLE.match(source.text):
         drafts.is_mdp(source, source.text.count("\n", 0, title.end()) + 1, title[1])
     reader, side = _Reader(draft := Draft(source, options)), {}
-    if not (labels or rewards) and (stem := _stem_of(source.path)) is not None:
+    if not (labels or rewards) and (stem := drafts.tra_stem(source.path)) is not None:
         side = _read_side_file(stem)
         _check_whole(draft, stem, side)
         labels = load(path) if (path := _beside(stem, ".lab")) else None
@@ -103,7 +86,7 @@ class _Reader:
     """Reads the transitions at once. Storm's variant has the model's type in place of all counts."""
 
     def __init__(self, draft: Draft) -> None:
-        self.draft, source, lines = draft, draft.source, _words(draft.source)
+        self.draft, source, lines = draft, draft.source, words_of(draft.source)
         self.choices: dict[int, dict[int, int]] = defaultdict(dict)  # the draft's, by state and position
         line, header = next(lines, (1, []))
         self.has_counts = len(header) != 1
@@ -117,9 +100,9 @@ class _Reader:
                 drafts.check_count(source, line, stated, len(draft.choice_names), "choice")
             return
         self.has_choices = drafts.is_mdp(source, line, header[0])
-        rows = islice(_words(source), 1, None)
+        rows = islice(words_of(source), 1, None)
         ends = (word for _, words in rows for word in (words[:3:2] if self.has_choices else words[:2]))
-        self.read_moves(max(map(int, filter(is_count, ends)), default=-1) + 1, lines)
+        self.read_moves(max(map(int, filter(drafts.is_count, ends)), default=-1) + 1, lines)
         # With no counts, this is the only sign of a lost end.
         if idle := set(range(len(draft.names))).difference(map(draft.state_of, draft.run_choices)):
             cause = "has no moves; is the file truncated? An ending moves to itself"
@@ -167,7 +150,7 @@ class _Reader:
             raise next(iter(files.values())).error(None, f"two rewards are named {quoted(default)}")
         for suffix, source in files.items():
             reward = draft.rewards.setdefault(names.get(suffix, default), RewardDraft())
-            if (lines := list(_words(source))) and self.has_counts:
+            if (lines := list(words_of(source))) and self.has_counts:
                 line, header = lines.pop(0)
                 sizes = (2, 3) if self.has_choices and suffix == ".trew" else (2,)
                 states, *_, stated = _counts(source, line, header, sizes, "rewards")
@@ -206,12 +189,6 @@ class _Reader:
             draft.pay(reward, ends, [amount for _, amount in listed], source, listed[-1][0])
 
 
-def _words(source: Source) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(source.lines(), 1):
-        if (words := line.split()) and words[0][0] != "#":
-            yield number, words
-
-
 def _counts(source: Source, line: int, header: list[str], sizes: tuple[int, ...], what: str) -> list[int]:
     if len(header) not in sizes:
         raise source.error(line, f"expected the counts of states and {what}, not {quoted(' '.join(header))}")
@@ -223,7 +200,7 @@ def _is_row(words: list[str]) -> bool:
 
 
 def _read_labels(draft: Draft, source: Source) -> None:
-    lines = _words(source)
+    lines = words_of(source)
     if declared := _STORMS_LABELS.search(source.text):
         names, last = {name: name for name in declared[1].split()}, source.text.count("\n", 0, declared.end())
         lines = ((line, words) for line, words in lines if line > last + 1)
@@ -265,11 +242,6 @@ def _sections(source: Source) -> tuple[Source, Source | None, _RewardFiles]:
 
 def _reward_name(source: Source) -> str:
     return found[1] if (found := _REWARD_NAME.search(source.text)) else ""
-
-
-def _stem_of(path: str | None) -> str | None:
-    """What the files beside a .tra are named after."""
-    return _TRA_SUFFIX.sub("", path) if path and _TRA_SUFFIX.search(path) else None
 
 
 def _beside(stem: str, suffix: str) -> str | None:
@@ -326,7 +298,7 @@ def _in_old_comment(source: Source, what: str) -> list[str]:
 
 def prism_text(export: Export) -> str:
     """The .tra. Labels, rewards and names go beside it."""
-    model, stem = export.model, _stem_of(export.path)
+    model, stem = export.model, drafts.tra_stem(export.path)
     held = ForChecker(export, _IDENTIFIER.fullmatch, _reward_word)
     export.spell_with(_number_text)
     moves, targets, names = [], [], []

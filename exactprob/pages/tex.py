@@ -191,7 +191,7 @@ class _Typesetter:
         tex = rf"\mathcal{{{letter}}}"
         primes = sum(line[0].tex.startswith(tex) for line in self.deferred)
         name = Atom(tex + "'" * primes, 10.5 + 3 * primes)
-        self.deferred.append([name, _SIGNS["="], *atoms])
+        self.deferred.append([Atom(f"{name.tex} = ", name.width + _SIGNS["="].width), *atoms])
         return [name]
 
     def _product(self, constant: Any, factors: Sequence[Factor], names: Sequence[str]) -> list[Atom]:
