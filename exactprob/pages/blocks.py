@@ -78,26 +78,23 @@ class Drawing(NamedTuple):
 
 
 class ShownChoice(NamedTuple):
+    state: int
+    chooser: int
     name: str | None  # None where nobody chooses
     is_best: bool
     moves: Sequence[tuple[int, Exact]]
 
 
-class ShownState(NamedTuple):
-    name: str
-    chooser: int
-    choices: Sequence[ShownChoice]  # none at an ending
-
-
 @dataclass(frozen=True)
 class StateDiagram:
-    """A start has a chance only if it is drawn. With no states, the `remark` says why there are none.
+    """A start that is not drawn has the chance 1. With no states, the `remark` says why there are none.
 
     `unsolved` stands in for it on a question sheet, where it would give an answer away.
     """
 
-    states: Sequence[ShownState] = ()
-    starts: Mapping[int, Exact | None] = field(default_factory=dict)
+    states: Sequence[str] = ()
+    choices: Sequence[ShownChoice] = ()  # an ending has none
+    starts: Mapping[int, Exact] = field(default_factory=dict)
     remark: str = ""
     unsolved: "StateDiagram | None" = None
 

@@ -20,7 +20,7 @@ from exactprob.base.errors import printable
 from exactprob.model.columns import formulas_in
 from exactprob.model.model import MINIMIZER, NOBODY
 from exactprob.numbers.formulas import Exact, Expression, Formula, exact_text
-from exactprob.pages.blocks import Document, Name, Picture, ShownState, StateDiagram, paragraph
+from exactprob.pages.blocks import Document, Name, Picture, StateDiagram, paragraph
 from exactprob.pages.tables import in_natural_order
 from exactprob.pages.tex import LINE, tex_of, typeset, typewriter, typewriter_letters, width_of
 
@@ -124,7 +124,7 @@ class Sketch(NamedTuple):
 def drawn_blocks(diagram: StateDiagram, title: str | None) -> Document:
     if (sketch := lay_out(sketch_of(diagram))) is None:
         return [paragraph("There is no diagram: across or down, it is too large for a page in legible type.")]
-    choosers = {state.chooser for state in diagram.states} - {NOBODY}
+    choosers = {choice.chooser for choice in diagram.choices} - {NOBODY}
     start = f"An arrow from outside marks {'the' if len(diagram.starts) == 1 else 'a'} start"
     has_endings = any(node.is_ending for node in sketch.nodes)
     legend = {
@@ -142,36 +142,36 @@ def drawn_blocks(diagram: StateDiagram, title: str | None) -> Document:
 
 
 def sketch_of(diagram: StateDiagram) -> Sketch:
-    labeller = _Labeller(diagram)
-    nodes = [_node(state, labeller.name(state.name, "sS")) for state in diagram.states]
+    labeller, choosers = _Labeller(diagram), {choice.state: choice.chooser for choice in diagram.choices}
+    nodes = [_node(labeller.name(name, "sS"), choosers.get(at)) for at, name in enumerate(diagram.states)]
     starts = diagram.starts.items()
-    arrows = [Arrow(None, state, labeller.chance(chance) if chance else None) for state, chance in starts]
-    for number, state in enumerate(diagram.states):
-        for name, is_best, moves in state.choices:
-            source = number
-            if name is not None:
-                source = moves[0][0] if len(moves) == 1 else len(nodes)
-                arrows.append(Arrow(number, source, labeller.name(name, "aA"), is_best))
-                if len(moves) == 1:
-                    continue
-                nodes.append(Node(_DOT))
-            arrows += [Arrow(source, target, labeller.chance(chance)) for target, chance in moves]
+    arrows = [Arrow(None, at, None if chance == 1 else labeller.chance(chance)) for at, chance in starts]
+    for source, _, name, is_best, moves in diagram.choices:
+        if name is not None:
+            end = moves[0][0] if len(moves) == 1 else len(nodes)
+            arrows.append(Arrow(source, end, labeller.name(name, "aA"), is_best))
+            if len(moves) == 1:
+                continue
+            source = end
+            nodes.append(Node(_DOT))
+        arrows += [Arrow(source, target, labeller.chance(chance)) for target, chance in moves]
     return Sketch(nodes, arrows, labeller.key)
 
 
-def _node(state: ShownState, label: Label) -> Node:
-    is_box, text = state.chooser != NOBODY, label.size
+def _node(label: Label, chooser: int | None) -> Node:
+    """An ending has no chooser."""
+    is_box, text = bool(chooser), label.size
     height = text.imag + 8
     # An ellipse must pass round the corners of the text.
     width = text.real + 8 if is_box else (text.real + 2) / math.sqrt(1 - ((text.imag - 1) / height) ** 2) + 3
-    size = complex(max(height, width), height) + (0 if state.choices else 2 * _INNER_LINE)
-    return Node(size, label, not state.choices, state.chooser)
+    size = complex(max(height, width), height) + (2 * _INNER_LINE if chooser is None else 0)
+    return Node(size, label, chooser is None, chooser or NOBODY)
 
 
 class _Labeller:
     def __init__(self, diagram: StateDiagram) -> None:
-        moves = (move for state in diagram.states for choice in state.choices for move in choice.moves)
-        formulas = formulas_in([*(chance for _, chance in moves), *filter(None, diagram.starts.values())])
+        chances = (chance for choice in diagram.choices for _, chance in choice.moves)
+        formulas = formulas_in([*chances, *diagram.starts.values()])
         self.taken = {name[0] for formula in formulas for name in formula.degrees()}
         self.key: Document = []
         self._meanings: defaultdict[str, list[Name | Exact]] = defaultdict(list)

@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import Any
 
 from exactprob.base.errors import InputError, a_type, quoted
 from exactprob.model.model import MAXIMIZER, MINIMIZER, NOBODY
@@ -92,19 +93,16 @@ def diagram_blocks(diagram: StateDiagram, title: str | None = None) -> Document:
 
 
 def _in_words(diagram: StateDiagram) -> Document:
-    names = [Name(state.name) for state in diagram.states]
-    endings = [name for name, state in zip(names, diagram.states, strict=True) if not state.choices]
-    starts = [
-        piece
-        for state, chance in diagram.starts.items()
-        for piece in (" or ", names[state], *(() if chance is None else (" with chance ", chance)))
-    ][1:]
+    names, moving = list(map(Name, diagram.states)), {choice.state for choice in diagram.choices}
+    endings = [name for state, name in enumerate(names) if state not in moving]
+    starts: list[Any] = []
+    for state, chance in diagram.starts.items():
+        starts += [" or "] * bool(starts) + [names[state]] + [" with chance ", chance] * (chance != 1)
     ends = [", and ends at ", *joined(endings, " or ", most=None)] if endings else []
     opening = paragraph("The game starts at ", *starts, *ends, f". {diagram.remark}".rstrip())
     rows = in_natural_order(
-        (name, PLAYERS[chooser], "" if choice is None else Name(choice), "yes" * is_best, names[to], chance)
-        for name, (_, chooser, choices) in zip(names, diagram.states, strict=True)
-        for choice, is_best, moves in choices
+        (names[at], PLAYERS[chooser], "" if name is None else Name(name), "yes" * is_best, names[to], chance)
+        for at, chooser, name, is_best, moves in diagram.choices
         for to, chance in moves
     )
     headers = ("from", "player", "choice", "best", "to", "chance")

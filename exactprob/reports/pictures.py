@@ -12,12 +12,12 @@ from exactprob.base import limits
 from exactprob.base.errors import LimitError
 from exactprob.linear.ladder import Form, Nested, decide, map_numbers
 from exactprob.model.masks import Mask
-from exactprob.model.model import NOBODY, Model
+from exactprob.model.model import Model
 from exactprob.model.moves import expanded
 from exactprob.model.states import distinct_names
 from exactprob.numbers.fields import Interval
 from exactprob.numbers.rationals import brief
-from exactprob.pages.blocks import ShownChoice, ShownState, StateDiagram
+from exactprob.pages.blocks import ShownChoice, StateDiagram
 from exactprob.questions.endings import Endings, Lengths, Probability, Quantile, Return
 from exactprob.questions.estimates import as_float
 from exactprob.questions.occupancy import After, Stationary
@@ -122,26 +122,17 @@ def _diagram(model: Model, moving: Mask | None = None, marked: "Solution | None"
     if absent := _too_many_states(model.shown):
         return absent
     model = expanded(model)
-    names = distinct_names(list(model.states))
-    states = [_shown(model, state, name, moving, marked) for state, name in enumerate(names)]
-    moves = sum(len(choice.moves) for state in states for choice in state.choices)
-    if moves > limits.MAX_DIAGRAM_MOVES:
+    choices = []
+    for state, chooser in enumerate(model.choosers or bytes(len(model.states))):
+        if state not in model.endings and (not moving or moving[state]):
+            own, best = model.choices(state), marked.best_choices(state) if marked and chooser else []
+            names = distinct_names([model.choice_names[at] for at in own]) if chooser else [None]
+            for name, at in zip(names, own, strict=True):
+                choices.append(ShownChoice(state, chooser, name, at in best, list(model.moves(at))))
+    if (moves := sum(len(choice.moves) for choice in choices)) > limits.MAX_DIAGRAM_MOVES:
         return no_diagram(f"the game has {moves:,} moves, and at most {limits.MAX_DIAGRAM_MOVES} are drawn")
-    starts = {
-        state: chance if len(start) > 1 else None for start in model.starts for state, chance in start.items()
-    }
-    return StateDiagram(states, starts)
-
-
-def _shown(model: Model, state: int, name: str, moving: Mask | None, marked: "Solution | None") -> ShownState:
-    if state in model.endings or (moving and not moving[state]):
-        return ShownState(name, NOBODY, ())
-    chooser, choices = model.choosers[state] if model.choosers else NOBODY, model.choices(state)
-    if chooser == NOBODY:
-        return ShownState(name, chooser, [ShownChoice(None, False, list(model.moves(choices[0])))])
-    best = marked.best_choices(state) if marked else []
-    named = zip(distinct_names([model.choice_names[at] for at in choices]), choices, strict=True)
-    return ShownState(name, chooser, [ShownChoice(x, at in best, list(model.moves(at))) for x, at in named])
+    starts = {state: chance for start in model.starts for state, chance in start.items()}
+    return StateDiagram(distinct_names(list(model.states)), choices, starts)
 
 
 def _too_many_states(count: int) -> StateDiagram | None:
