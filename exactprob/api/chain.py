@@ -1,5 +1,6 @@
 """The public faces of a Markov chain and of its score."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.explore.exploration import Exploration, Step, sure_start
-from exactprob.linear.ladder import Form, Infinity, finish
+from exactprob.linear.ladder import Form, finish
 from exactprob.model import masks
 from exactprob.model.model import Model
 from exactprob.model.moves import Moves
@@ -159,8 +160,8 @@ class Score(_Asked):
         question, form, exact = self._question, read_form(mod, digits), read_share(share)
         question.check_size(form.places)
         scores = (question.quantile(start, exact) for start in question.process.starts)
-        shown = (x if x is None or form == Form() else finish(mpq(x), form) for x in scores)
-        return question.for_users((Infinity.PLUS if x is None else x for x in shown), form)
+        shown = (math.inf if x is None else x if form == Form() else finish(mpq(x), form) for x in scores)
+        return question.for_users(shown, form)
 
     def __repr__(self) -> str:
         return f"<Score of a chain of {self._question.process.originals.count(1):,} states>"

@@ -13,7 +13,7 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
 from exactprob.explore.exploration import Exploration, first_moves
-from exactprob.linear.ladder import Form, Infinity, finish
+from exactprob.linear.ladder import Form, finish
 from exactprob.model.model import Model
 from exactprob.model.states import State
 from exactprob.numbers.answers import Value, value_of
@@ -118,7 +118,7 @@ class Unlisted:
                 is_ending = target is None and kind in (Never, Steps)
                 stops = part.endings - beyond if is_ending else select_targets(part, target)
                 if not is_chance:
-                    if (mean := _rounded(Steps(process, stops | beyond), places)) is Infinity.PLUS:
+                    if (mean := _rounded(Steps(process, stops | beyond), places)) == math.inf:
                         return math.inf
                     least = mpq(mean) + (kind is Return) - unit
                     proved = f"the mean is at least {_short(least, math.floor)}"

@@ -4,10 +4,8 @@ A computation is written once, for any domain. A residue or a decimal starts in 
 give it, and climbs to the next whenever that one cannot tell.
 """
 
-import math
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
-from enum import Enum
 from functools import partial
 from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
@@ -28,19 +26,11 @@ _TRIES_BEFORE_FRACTIONS = 3
 _MOST_REFINED_PLACES = 5_000  # refining takes quadratic time, so for more the fraction is tried first
 
 
-class Infinity(Enum):
-    PLUS = math.inf
-    MINUS = -math.inf
-
-
-class Missing(Enum):
-    RESIDUE = "the prime divides the denominator"
-
-
 Leaf = TypeVar("Leaf")
 Other = TypeVar("Other")
-Nested: TypeAlias = Leaf | Infinity | list["Nested[Leaf]"] | dict[Hashable, "Nested[Leaf]"]
-Finished: TypeAlias = Exact | int | str | Missing
+# The only floats in an answer are the infinities.
+Nested: TypeAlias = Leaf | float | list["Nested[Leaf]"] | dict[Hashable, "Nested[Leaf]"]
+Finished: TypeAlias = Exact | int | str | None  # None where the prime divides the denominator
 
 
 class Computation(Protocol):
@@ -67,7 +57,7 @@ class CostEstimate(NamedTuple):
 def evaluate(
     compute: Computation, form: Form, cost: CostEstimate, record: list[SolvedSystem] | None = None
 ) -> Nested[Finished]:
-    """The numbers as fractions or formulas; as residues or Missing.RESIDUE; or as text."""
+    """The numbers as fractions or formulas, as residues, or as text."""
     check_form(form, cost.is_symbolic)
     if form.prime is not None:
         return _modulo(compute, form.prime, cost)
@@ -137,14 +127,13 @@ def map_numbers(nested: Nested[Leaf], change: Callable[[Leaf], Other]) -> Nested
         return {key: map_numbers(entry, change) for key, entry in nested.items()}
     if isinstance(nested, list):
         return [map_numbers(entry, change) for entry in nested]
-    return nested if isinstance(nested, Infinity) else change(nested)
+    return nested if isinstance(nested, float) else change(nested)
 
 
 def finish(value: Exact, form: Form) -> Finished:
     """An exact number in that form."""
     if form.prime is not None:
-        residue = reduce_modulo(value, form.prime)
-        return Missing.RESIDUE if residue is None else residue
+        return reduce_modulo(value, form.prime)
     return value if form.places is None else fixed(value, form.places)
 
 
@@ -164,8 +153,7 @@ def _modulo(compute: Computation, prime: int, cost: CostEstimate) -> Nested[Fini
     precisions = p_adic_precisions(prime)
     while True:
         try:
-            found = map_numbers(_run(compute, PAdics(prime, next(precisions))), lambda value: value.residue())
-            return map_numbers(found, lambda residue: Missing.RESIDUE if residue is None else residue)
+            return map_numbers(_run(compute, PAdics(prime, next(precisions))), lambda value: value.residue())
         except ZeroDivisionError:
             continue
         except LongFractionError:

@@ -5,6 +5,7 @@ solution is right if the policy is proper: the reach player's choices make play 
 whatever the opponent does. docs/exactness-of-play.md has the proof.
 """
 
+import math
 from array import array
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -18,7 +19,6 @@ from exactprob.base.errors import InputError, UnsettledError
 from exactprob.base.running import Arguments, Result, prepared, zeros
 from exactprob.base.tuning import prefers
 from exactprob.linear.graphs import Csr, Graph, Sccs, scc
-from exactprob.linear.ladder import Infinity
 from exactprob.model.columns import longest_denominator
 from exactprob.model.masks import Mask, complement, difference, intersection, mask_of, members, union
 from exactprob.model.model import BOTH, MAXIMIZER, MINIMIZER, NOBODY, Indices, Model
@@ -159,12 +159,12 @@ class Regions:
     @property
     def reach_player(self) -> int:
         """The player who loses by endless play among the open states."""
-        return MINIMIZER if self.objective.aim is Aim.COST or self.infinity is Infinity.MINUS else MAXIMIZER
+        return MINIMIZER if self.objective.aim is Aim.COST or self.infinity < 0 else MAXIMIZER
 
     @property
-    def infinity(self) -> Infinity:
+    def infinity(self) -> float:
         is_lowered = self.objective.aim is Aim.TOTAL and self.objective.players == [MINIMIZER]
-        return Infinity.MINUS if is_lowered else Infinity.PLUS
+        return -math.inf if is_lowered else math.inf
 
     def improper_states(self, policy: Indices, usable: Mask) -> Mask:
         """The open states in which the reach player's policy lets the opponent keep the play forever."""

@@ -136,7 +136,7 @@ def _closest(solution: Solution, margin: mpq) -> tuple[str | None, State, bool]:
 
 def _float_error(solution: Solution, floats: Doubles) -> str:
     evaluation, regions = solution.evaluation, solution.regions
-    if any(floats[state] != regions.infinity.value for state in masks.members(regions.infinite)):
+    if any(floats[state] != regions.infinity for state in masks.members(regions.infinite)):
         return "inf"
     if not all(map(math.isfinite, compress(floats, solution.finite))):
         return "inf"
@@ -182,7 +182,7 @@ def _float_values(solution: Solution, floats: object) -> Doubles:
     objective, regions = solution.objective, solution.regions
     values = array("d", map(objective.float_amounts.__getitem__, objective.payoff_ids))
     for state in masks.members(regions.infinite):
-        values[state] = regions.infinity.value
+        values[state] = regions.infinity
     for state in masks.members(regions.valueless):
         values[state] = math.inf if regions.reach_player == MINIMIZER else -math.inf
     if floats is None:

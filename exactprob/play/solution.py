@@ -3,6 +3,7 @@
 The advantage of a choice is what its chooser gains by taking it once, and following the policy afterwards.
 """
 
+import math
 from array import array
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
@@ -19,7 +20,7 @@ from exactprob.base.errors import InputError, LimitError
 from exactprob.base.running import paused_collector, progress
 from exactprob.base.tuning import prefers
 from exactprob.linear.domains import Domain, Fractions
-from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Nested, evaluate, finish
+from exactprob.linear.ladder import CostEstimate, Finished, Form, Nested, evaluate, finish
 from exactprob.linear.system import LongFractionError, System, Values
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask, complement, difference, intersection, mask_of, members, union
@@ -169,7 +170,7 @@ class Solution:
         if regions.open[state]:
             return [each for each in choices if each == self.evaluation.policy[state] or self.tied[each]]
         if regions.infinite[state]:
-            return [each for each in choices if self.infinity_of(each) is regions.infinity]
+            return [each for each in choices if self.infinity_of(each) == regions.infinity]
         # The value is 0 or 1, so a mean equals it only if every term does.
         ids, is_open, successors = regions.settled_ids, regions.open, self.model.successors
         return [c for c in choices if all(ids[s] == ids[state] and not is_open[s] for s in successors(c))]
@@ -193,11 +194,11 @@ class Solution:
             name = mention(self.model.states[state])
             raise InputError(f"both players choose at once at {name}, so {consequence}; ask for play.mix")
 
-    def infinity_of(self, choice: int) -> Infinity | None:
+    def infinity_of(self, choice: int) -> float | None:
         """A choice after which the game cannot surely end is worth the worst infinity."""
         successors, regions = self.model.successors(choice), self.regions
         if any(map(regions.valueless.__getitem__, successors)):
-            return Infinity.PLUS if regions.reach_player == MINIMIZER else Infinity.MINUS
+            return math.inf if regions.reach_player == MINIMIZER else -math.inf
         return regions.infinity if any(map(regions.infinite.__getitem__, successors)) else None
 
     @cached_property

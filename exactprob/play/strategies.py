@@ -13,7 +13,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.base.errors import InputError, a_type
-from exactprob.linear.ladder import Form, Infinity
+from exactprob.linear.ladder import Form
 from exactprob.model import masks
 from exactprob.model.model import NOBODY, Distribution, Model, ModelBuilder, Reward
 from exactprob.model.states import State, is_hashable, mention, suggestion
@@ -50,7 +50,7 @@ def chain_of_play(solution: Solution) -> Model:
     if objective.aim is Aim.COST and 1 in masks.intersection(objective.asked, solution.regions.infinite):
         with suppress(InputError):
             totals = TotalReward.ask(Process.of(chain), {}).answers(read_form(None, 1))
-            if [total[TotalReward.name] for total in totals] == [Infinity.PLUS]:
+            if [total[TotalReward.name] for total in totals] == [math.inf]:
                 return chain
         cause = (
             "the play's total is infinite, since it may miss the target, but a chain's stops at any ending"

@@ -12,16 +12,7 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, quoted
-from exactprob.linear.ladder import (
-    CostEstimate,
-    Finished,
-    Form,
-    Infinity,
-    Nested,
-    check_form,
-    enclosures,
-    finish,
-)
+from exactprob.linear.ladder import CostEstimate, Finished, Form, Nested, check_form, enclosures, finish
 from exactprob.linear.system import CHANCE, LongFormulaError, SolvedSystem, System, Unknown
 from exactprob.model import masks
 from exactprob.model.columns import Column, formulas_in
@@ -255,7 +246,7 @@ def _moments(question: Question, transform: HTransform[Scalar], with_variance: b
     answers: list[Answer[Scalar]] = []
     for start, ends in zip(process.starts, question.are_sure, strict=True):
         if not ends:
-            answers.append(dict.fromkeys(("steps", "variance")[: 1 + with_variance], Infinity.PLUS))
+            answers.append(dict.fromkeys(("steps", "variance")[: 1 + with_variance], math.inf))
             continue
         mean = transform.mean(start, steps)
         answers.append({"steps": mean})
@@ -365,7 +356,7 @@ class Quantile(Question):
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         embed = transform.domain.embed
-        return self.keyed(Infinity.PLUS if k is None else embed(mpq(k)) for k in self.least_steps)
+        return self.keyed(math.inf if k is None else embed(mpq(k)) for k in self.least_steps)
 
     @cached_property
     def least_steps(self) -> list[int | None]:
@@ -485,7 +476,7 @@ class Return(Question):
 
     def solve(self, transform: HTransform[Scalar]) -> list[Answer[Scalar]]:
         back = cast(list[Any], self.away.compute(transform.domain))[0]["steps"]
-        return self.keyed([back if back is Infinity.PLUS else back + 1] * len(self.process.starts))
+        return self.keyed([back if isinstance(back, float) else back + 1] * len(self.process.starts))
 
     def estimate(self, trial: Trial) -> Estimates:
         lengths = self.away.played_lengths(trial)

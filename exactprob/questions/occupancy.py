@@ -14,7 +14,7 @@ from gmpy2 import mpq
 
 from exactprob.base.errors import InputError
 from exactprob.linear.domains import Domain, Formulas, Fractions
-from exactprob.linear.ladder import Infinity, Nested
+from exactprob.linear.ladder import Nested
 from exactprob.linear.system import Gains, System, Unknown, Values
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
@@ -170,7 +170,7 @@ class Visits(Tabled):
         endless = masks.intersection(recurrent, system.reachable(process.mask(start)))
         visits = transform.visits(system, start, masks.difference(process.present, recurrent))
         return {
-            key: Infinity.PLUS
+            key: math.inf
             if any(map(endless.__getitem__, group))
             else transform.scaled(start, transform.domain.total(map(visits.__getitem__, group)))
             for key, group in self.groups.items()
@@ -236,14 +236,14 @@ class TotalReward(Question):
         return Column.of(len(self.moving), earned)
 
     @cached_property
-    def _infinities(self) -> list[Infinity | None]:
+    def _infinities(self) -> list[float | None]:
         """For each start, the infinity that its total is."""
         process, system = self.process, self.system
         earners: dict[int, list[int]] = {}  # a state of each recurrent class, by the sign of its mean reward
         for states in filter(self._earns, self.endless_classes if self.discount is None else ()):
             earners.setdefault(self._drift_sign(states), []).append(states[0])
         reaching = {sign: system.leading_to(process.mask(states)) for sign, states in earners.items()}
-        totals: list[Infinity | None] = []
+        totals: list[float | None] = []
         for start in process.starts:
             signs = [sign for sign, states in reaching.items() if any(map(states.__getitem__, start))]
             if len(signs) > 1 or 0 in signs:
@@ -252,7 +252,7 @@ class TotalReward(Question):
                     "the total reward has no expected value: the game may go on forever, "
                     f"as through state {state}, with rewards that have no one sign on average"
                 )
-            totals.append((Infinity.PLUS if signs[0] > 0 else Infinity.MINUS) if signs else None)
+            totals.append((math.inf if signs[0] > 0 else -math.inf) if signs else None)
         return totals
 
     def gains(self, transform: HTransform[Scalar]) -> Gains[Scalar]:

@@ -14,7 +14,7 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, NoResidueError
 from exactprob.linear.domains import Domain
-from exactprob.linear.ladder import CostEstimate, Finished, Form, Infinity, Leaf, Missing, Nested, evaluate
+from exactprob.linear.ladder import CostEstimate, Finished, Form, Leaf, Nested, evaluate
 from exactprob.linear.system import SolvedSystem, System
 from exactprob.model import masks
 from exactprob.model.model import Reward
@@ -268,14 +268,12 @@ def as_python(answer: Any, form: Form, is_symbolic: bool = False, keys: tuple[Ha
     """The answer in the types that users get. `keys` lead to this part, for a NoResidueError to name."""
     if isinstance(answer, str):  # the commonest leaves come first, since a table may have millions
         return RoundedText(answer)
-    if isinstance(answer, int) or (type(answer) is mpq and not is_symbolic):
+    if isinstance(answer, (int, float)) or (type(answer) is mpq and not is_symbolic):
         return answer
     if isinstance(answer, dict):
         return {key: as_python(entry, form, is_symbolic, (key,)) for key, entry in answer.items()}
     if isinstance(answer, list):
         return [as_python(entry, form, is_symbolic, (place,)) for place, entry in enumerate(answer)]
-    if isinstance(answer, Infinity):
-        return answer.value
-    if isinstance(answer, Missing):
+    if answer is None:
         raise NoResidueError(form.prime or 0, f"the answer for {mention(keys[0])}" if keys else "the answer")
     return as_mpq_or_sympy(answer, is_symbolic)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from gmpy2 import mpq
 
 from exactprob.base.errors import LimitError
-from exactprob.linear.ladder import Form, Infinity
+from exactprob.linear.ladder import Form
 from exactprob.linear.system import SolvedSystem
 from exactprob.model.model import Model
 from exactprob.model.states import distinct_names
@@ -137,11 +137,9 @@ def values_for(request: Request, solve: Callable[[Form], Any]) -> Any:
             return {key: paired(part, last[key]) for key, part in first.items()}
         if isinstance(first, list):
             return list(map(paired, first, last))
-        if isinstance(first, Infinity):
-            return Value(first.value)
-        if request.fraction:
+        if request.fraction or isinstance(first, float):
             return value_of(first, places, prime)
-        return Value(None, first if request.decimal else None, prime, last if isinstance(last, int) else None)
+        return Value(None, first if request.decimal else None, prime, last if prime else None)
 
     rounded = [Form(places=places)] * request.decimal + [Form(prime)] * (prime is not None)
     found = list(map(solve, [Form()] if request.fraction else rounded))

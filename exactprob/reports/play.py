@@ -160,7 +160,7 @@ class PlayReport(Answers):
         for infinity in sorted({value for value in values if isinstance(value, float)}):
             if self.solution.objective.aim is Aim.COST:
                 yield "Play that may miss the target is worth infinity."
-            elif infinity == self.solution.regions.infinity.value:
+            elif infinity == self.solution.regions.infinity:
                 yield "The total has no bound where play can keep to a favourable loop, and still end."
             else:
                 yield "A choice after which no strategy surely ends the game is worth the worst infinity."
@@ -306,7 +306,7 @@ def _choice_names(model: Model, state: int) -> dict[int, Name]:
 def _worth(solution: Solution, objective: Objective, values: Values[mpq], choice: int) -> Any:
     """An infinity, or the choice's gain plus each chance times its value."""
     if infinity := solution.infinity_of(choice):
-        return infinity.value
+        return infinity
     gain = objective.amounts[objective.gain_ids[choice]]
     terms = [(chance, values[target]) for target, chance in solution.arena.model.moves(choice)]
     total, steps = sum((chance * value for chance, value in terms), gain), put_in(gain, terms)

@@ -10,7 +10,7 @@ from itertools import count, product
 
 import pytest
 
-from exactprob import Chain, Game, InputError, LimitError, Max, read_chain, weighted
+from exactprob import Chain, Game, InputError, LimitError, Max, NoResidueError, read_chain, weighted
 from exactprob.base import limits
 from exactprob.model.model import ModelBuilder
 
@@ -258,3 +258,9 @@ def test_a_pool_of_icepools_dice_feeds_a_chain():
     fight = Chain(12, lambda health: weighted(health - damage) if health > 0 else None)
     two_sixes = sum(rolls.count(6) >= 2 for rolls in product(range(1, 7), repeat=4))
     assert fight.lengths(up_to=1) == [0, Fraction(two_sixes, 6**4)]
+
+
+def test_a_quantile_with_no_residue_is_not_taken_for_an_infinite_one():
+    score = Chain(0, {0: {1: 1}}.get).score(reward="1/7")
+    with pytest.raises(NoResidueError):
+        score.quantile("1/2", mod=7)
