@@ -155,7 +155,8 @@ def scientific(value: mpq, significant: int = 4) -> str:
     exponent = digit_count(size.numerator) - digit_count(size.denominator) if size else 0
     if size and size < mpq(10) ** exponent:
         exponent -= 1
-    digits = str(round(size * mpq(10) ** (significant - 1 - exponent))).rjust(significant, "0")
+    scaled = size * mpq(10) ** (significant - 1 - exponent)
+    digits = str(_nearest(scaled.numerator, scaled.denominator)).rjust(significant, "0")
     exponent += len(digits) - significant  # 9.9996 rounds up to 10.00
     return f"{'-' if value < 0 else ''}{digits[0]}.{digits[1:significant]}e{exponent:+03d}"
 
@@ -174,7 +175,7 @@ def frexp(number: mpq) -> tuple[float, int]:
 
 
 def _nearest(numerator: mpz, denominator: mpz) -> mpz:
-    """As `round`, which would first reduce the fraction."""
+    """A tie goes to the even number. `round` would obey the caller's gmpy2 context."""
     quotient, remainder = divmod(numerator, denominator)
     twice = 2 * remainder
     return quotient + 1 if twice > denominator or (twice == denominator and quotient % 2) else quotient
