@@ -1,5 +1,6 @@
 """The commands that read a chain or a game with choices from a file: solve and convert."""
 
+import re
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
@@ -132,6 +133,8 @@ def _settings(options: Namespace, flag: str) -> dict[str, str] | None:
         name, sign, value = (part.strip() for part in setting.rpartition("="))
         if not sign or not value:
             raise InputError(f"--{flag} takes NAME=VALUE, such as {_EXAMPLES[flag]}, not {quoted(setting)}")
+        if re.search(r"=\s*-?[\d./]+\s*,", name):
+            raise InputError(f"--{flag} takes one NAME=VALUE, not {quoted(setting)}; repeat it for each")
         if name in settings:
             raise InputError(f"--{flag} gives {quoted(name)} two values")
         settings[name] = value

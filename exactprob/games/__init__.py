@@ -1,7 +1,7 @@
 """What the built-in games share: reading a size or a symbol for it, a limit, and the form of a report."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from exactprob.base import limits
@@ -58,7 +58,7 @@ class ChanceReport(Answers):
     holds: list[Any]
     explanation: Document
     simulation: "Simulation | None"
-    chart: Callable[[], Chart]
+    chart: Callable[[], Chart] = field(compare=False)
 
     def rows(self) -> list[ValueRow]:
         estimates = self.simulation.estimates if self.simulation else {}

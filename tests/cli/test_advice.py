@@ -44,7 +44,7 @@ def low_limits(monkeypatch):
         (f"{CRAPS} --ask payoff", "--payoff win=10", "{} --payoff win=10"),
         (f"{CRAPS} --payoff win", "win=10", f"{CRAPS} --payoff win=10"),
         (f"{CRAPS} --ask lengths --within 10^7", "quantile", f"{CRAPS} --quantile 1/2"),
-        (f"{CRAPS} --ask generating --mod 7", "the lengths", f"{CRAPS} --ask lengths --within 9 --mod 7"),
+        (f"{CRAPS} --ask generating --mod 7", "use lengths", f"{CRAPS} --ask lengths --within 9 --mod 7"),
         (f"{CRAPS} --expect 3", "--ask steps", "{} --ask steps"),
         (f"{CRAPS} --target win --tolerance 1", "--expect", "{} --expect 1"),
         (

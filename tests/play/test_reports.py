@@ -151,7 +151,7 @@ def test_a_drawn_start_has_its_best_choices_by_state(run):
     ("flags", "cause"),
     [
         ("--target rich --strategy - --audit", "name a file"),
-        ("--payoff rich=1,broke=-1", 'state "rich=1,broke"'),
+        ("--payoff rich=1,broke=-1", "repeat it"),
     ],
 )
 def test_flags_that_would_mislead_are_refused(run, flags, cause):
