@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, cast
 
 from gmpy2 import mpq
 
@@ -48,14 +48,13 @@ if TYPE_CHECKING:
     from exactprob.api.endless import Unlisted
 
 By: TypeAlias = Callable[[Any], Hashable] | None
-Explored = TypeVar("Explored", Process, Model)
 
 
-class Explorable(Generic[Explored]):
+class Explorable:
     """What chains and games share. A large one is explored when a question needs it."""
 
     __slots__ = ("_source",)
-    _source: Explored | Exploration
+    _source: Process | Exploration
     _is_game: ClassVar = False
 
     def __init__(
@@ -72,10 +71,45 @@ class Explorable(Generic[Explored]):
         return cls._of(Exploration(starts, step, max_states, with_choices=cls._is_game, compiled=compiled))
 
     @classmethod
-    def _of(cls, source: Explored | Exploration) -> Self:
+    def _of(cls, source: Model | Process | Exploration) -> Self:
         made = cls.__new__(cls)
-        made._source = source
+        made._source = Process.of(source) if isinstance(source, Model) else source
         return made
+
+    @property
+    def states(self) -> tuple[State, ...]:
+        return tuple(compress(self._process.model.states, self._process.originals))
+
+    def __repr__(self) -> str:
+        if isinstance(self._source, Exploration) and not self._source.is_explored:
+            return f"<{type(self).__name__}, not yet explored>"
+        return f"<{type(self).__name__} of {self._process.originals.count(1):,} states>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return self._of, (self._process,)
+
+    @property
+    def _process(self) -> Process:
+        if isinstance(source := self._source, Exploration):
+            self._source = source = Process(source.model, source.model.starts, source.is_by_start)
+        return source
+
+    def _unlisted(self) -> "Unlisted | None":
+        """The game, if it is too large to list."""
+        try:
+            _ = self._process
+        except LimitError as error:
+            from exactprob.api.endless import Unlisted
+
+            return Unlisted(cast(Exploration, self._source), str(error))
+        return None
+
+    def _process_for(self, options: Keywords) -> Process:
+        """With a step limit, a part stands in for a game that is too large to list."""
+        if (steps := _step_limit(options)) is None or not (unlisted := self._unlisted()):
+            return self._process
+        part = unlisted.within(steps, options)
+        return Process(part, part.starts, unlisted.game.is_by_start)
 
 
 class _Asked(Subject):
@@ -179,7 +213,7 @@ class Score(_Asked):
         return self._question.process
 
 
-class Chain(Explorable[Process], _Asked):
+class Chain(Explorable, _Asked):
     """A game of chance: a Markov chain, whose absorbing states are its endings.
 
     `step(state)` gives the next states and their chances, as a mapping or as pairs, and nothing at an
@@ -243,11 +277,7 @@ class Chain(Explorable[Process], _Asked):
         model = matrix_model(
             matrix, states, start=start, by_columns=by_columns, snap=snap, normalize=normalize
         )
-        return cls._of(Process.of(model))
-
-    @property
-    def states(self) -> tuple[State, ...]:
-        return tuple(compress(self._process.model.shown_states, self._process.originals))
+        return cls._of(model)
 
     def matrix(self, states: Iterable[State] | None = None) -> Any:
         """The transition matrix in SymPy, in the order of `states`. An ending stays put.
@@ -408,37 +438,6 @@ class Chain(Explorable[Process], _Asked):
         """The mean steps from that state back to it: 1 for an ending, and infinite if it may not return."""
         return self._ask(Return, mod, digits, target=state)
 
-    def __repr__(self) -> str:
-        if isinstance(self._source, Exploration) and not self._source.is_explored:
-            return "<Chain, not yet explored>"
-        return f"<Chain of {self._process.originals.count(1):,} states>"
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return self._of, (self._process,)
-
-    @property
-    def _process(self) -> Process:
-        if isinstance(source := self._source, Exploration):
-            self._source = source = Process(source.model, source.model.starts, source.is_by_start)
-        return source
-
-    def _unlisted(self) -> "Unlisted | None":
-        """The game, if it is too large to list."""
-        try:
-            _ = self._process
-        except LimitError as error:
-            from exactprob.api.endless import Unlisted
-
-            return Unlisted(cast(Exploration, self._source), str(error))
-        return None
-
-    def _process_for(self, options: Keywords) -> Process:
-        """With a step limit, a part stands in for a game that is too large to list."""
-        if (steps := _step_limit(options)) is None or not (unlisted := self._unlisted()):
-            return self._process
-        part = unlisted.within(steps, options)
-        return Process(part, part.starts, unlisted.game.is_by_start)
-
     def _report(self, options: Keywords, request: Request) -> Answers:
         if (request.explain or _step_limit(options) is None) and (unlisted := self._unlisted()):
             return unlisted.report(options, request)
@@ -475,15 +474,7 @@ class Chain(Explorable[Process], _Asked):
         return read_questions(self._narrowed(options), options.get("ask"), dict(options))
 
 
-def chain_of(model: Model) -> Chain:
-    return Chain._of(Process.of(model))
-
-
-def process_of(chain: Chain) -> Process:
-    return chain._process
-
-
-def model_of(chain: Chain) -> Model:
+def model_of(chain: Explorable) -> Model:
     """With the chain's own starts, and any condition worked into the chances."""
     return written_out(chain._process)
 

@@ -103,7 +103,7 @@ class Unlisted:
         states = frozenset(filterfalse(_is_predicate, named)) if has_target else None
         goal = Goal(states, list(filter(_is_predicate, named)), kind in (Steps, Return))
         with self.game.unchanged():
-            number = solve_counter(program.rules, self.game.step, starts, goal, part.shown_states)
+            number = solve_counter(program.rules, self.game.step, starts, goal, part.states)
         return number.complement() if kind is Never else number + number.field.of(int(kind is Return))
 
     def _from_parts(self, starts: Any, kind: type[Question], target: object, form: Form, cause: str) -> Any:

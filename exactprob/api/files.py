@@ -10,7 +10,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from exactprob.api.chain import Chain, chain_of, model_of
+from exactprob.api.chain import Chain, Explorable, model_of
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type, printable, quoted, warn
 from exactprob.base.running import paused_collector
@@ -72,7 +72,7 @@ def read_chain(
     mpq(1,4)
     """
     base = ReadOptions("chain", by_columns=by_columns, has_flags=False)
-    return chain_of(read_model(source, base, start, values, snap, normalize, columns, sheet, max_states))
+    return Chain._of(read_model(source, base, start, values, snap, normalize, columns, sheet, max_states))
 
 
 def read_game(
@@ -97,11 +97,11 @@ def read_game(
     >>> read_game(io.StringIO(table), "max").solve("win").strategy()
     {'a': 'go'}
     """
-    from exactprob.api.game import game_of
+    from exactprob.api.game import Game
 
     player = NOBODY if goal is None else sources.player_of(goal)
     base = ReadOptions("game", player, by_columns=by_columns, has_flags=False)
-    return game_of(read_model(source, base, start, values, snap, normalize, columns, sheet, max_states))
+    return Game._of(read_model(source, base, start, values, snap, normalize, columns, sheet, max_states))
 
 
 def read_model(
@@ -225,16 +225,12 @@ def write_chain(
 
 
 def _model(subject: object) -> Model:
-    if isinstance(subject, Chain):
-        return model_of(subject)
-    from exactprob.api.game import Game
-
-    if isinstance(subject, Game):
-        if BOTH in (model := subject._model).choosers:
-            raise InputError("no file holds a simultaneous turn; save play.chain(), which plays play.mix")
-        return model
-    advice = "for a built-in game or a play, .chain() gives its Chain"
-    raise InputError(f"expected a Chain or a Game, not {a_type(subject)}; {advice}")
+    if not isinstance(subject, Explorable):
+        advice = "for a built-in game or a play, .chain() gives its Chain"
+        raise InputError(f"expected a Chain or a Game, not {a_type(subject)}; {advice}")
+    if BOTH in (model := model_of(subject)).choosers:
+        raise InputError("no file holds a simultaneous turn; save play.chain(), which plays play.mix")
+    return model
 
 
 def output_format(path: str, format: str | None = None, option: str = "format=") -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from gmpy2 import mpq
 
-from exactprob.api.chain import Chain, Explorable, chain_of
+from exactprob.api.chain import Chain, Explorable
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.base.running import paused_collector
 from exactprob.explore.exploration import Exploration
@@ -18,11 +18,11 @@ from exactprob.model.states import State, is_hashable, mention, suggestion
 from exactprob.pages.blocks import StateDiagram
 from exactprob.play.average import solve_average
 from exactprob.play.mixes import MixedSolution
-from exactprob.play.objective import Horizon, check_numeric, check_size, read_objective, unrolled
+from exactprob.play.objective import Horizon, read_objective
 from exactprob.play.solution import Solution, solve
 from exactprob.play.strategies import chain_of_play, chain_of_reached
 from exactprob.questions.estimates import Simulation, Trial
-from exactprob.questions.process import check_start, read_discount
+from exactprob.questions.process import read_discount
 from exactprob.questions.question import as_python, read_form
 from exactprob.questions.selection import as_known, read_within
 from exactprob.reports.request import Answers, Chart, Keywords, Request, Subject, notebook_report
@@ -115,7 +115,7 @@ class Play(Subject):
     def chain(self) -> Chain:
         """The chain of `strategy`, with the play's reward and discount. It ends at the target too."""
         self._solution.check_attained(masks.members(self._solution.objective.start_mask))
-        return chain_of(chain_of_play(self._solution))
+        return Chain._of(chain_of_play(self._solution))
 
     def __repr__(self) -> str:
         return "<Play, not yet stored>" if self._walk else f"<Play of {self._solution.model.shown:,} states>"
@@ -173,7 +173,7 @@ class Play(Subject):
         return strategy_chart(self._solution)
 
 
-class Game(Explorable[Model]):
+class Game(Explorable):
     """A game of chance in which one player or two have choices.
 
     `step(state)` is as for a `Chain`, but at a player's turn it returns `Max` or `Min` of
@@ -220,10 +220,6 @@ class Game(Explorable[Model]):
         options: Keywords = {"goal": goal, "start": start, "states": states, "choices": choices}
         return cls._of(game_model(transitions, rewards, **options, snap=snap, normalize=normalize))
 
-    @property
-    def states(self) -> tuple[State, ...]:
-        return tuple(self._model.shown_states)
-
     def solve(
         self,
         target: object = None,
@@ -260,65 +256,42 @@ class Game(Explorable[Model]):
             others = {"target": target, "payoff": payoff, "discount": read_discount(discount)}
             for name in (key for key, each in (others | {"step limit": within}).items() if each is not None):
                 raise InputError(f"the long-run average is of a reward earned forever, so it takes no {name}")
-            return Play(solve_average(self._model, reward))
+            return Play(solve_average(self._process.model, reward))
         goal = {"target": target, "reward": reward, "payoff": payoff}
         is_plain = discount is within is None and (target is None or payoff is None)
         if isinstance(self._source, Exploration) and is_plain and not (target is reward is payoff is None):
             walk = self._source.walk(**goal)
             if walk and walk.is_sound():
                 return Play(partial(self._solved_later, walk, goal), walk)
-        return Play(self._solved(**goal, discount=discount, within=within))
+        if within is None and (unlisted := self._unlisted()):
+            raise LimitError(f"{unlisted.cause}; best play in such a game needs a step limit, within=")
+        model = self._process_for(goal | {"within": within}).model
+        return Play(_solved(model, **goal, discount=discount, within=within))
 
     def _solved_later(self, walk: "Walk", goal: dict[str, object]) -> Solution:
-        _ = self._model
+        model = self._process.model
         with walk.goal.surroundings.restored():
-            return self._solved(**goal)
-
-    def _solved(
-        self, target: object, reward: object, payoff: object, discount: object = None, within: object = None
-    ) -> Solution:
-        try:
-            model = self._model
-        except LimitError as error:
-            if within is None or not isinstance(self._source, Exploration):
-                raise LimitError(f"{error}; best play in such a game needs a step limit, within=") from None
-            from exactprob.api.endless import Unlisted
-
-            goal = {"target": target, "reward": reward, "payoff": payoff}
-            model = Unlisted(self._source, str(error)).within(within, goal)
-        names_no_total = reward is None and payoff is None
-        model.check_settled(discount=discount, within=within)
-        check_numeric(model)
-        is_chance = names_no_total and target is not None
-        steps = read_within({"within": within})
-        horizon = Horizon(read_discount(discount, None if is_chance else model.discount), steps)
-        means_own_reward = model.rewards and (horizon.is_limited or discount is not None)
-        if names_no_total and target is None and not means_own_reward:
-            raise InputError("give a target, a reward or a payoff, to say what the players are after")
-        check_size(model, steps or 0)
-        objective = read_objective(model, target, reward, payoff, horizon)
-        played = objective if steps is None else unrolled(objective, steps)
-        return MixedSolution(played) if 1 in played.simultaneous else solve(played)
+            return _solved(model, **goal)
 
     def chain(self, strategy: object) -> Chain:
         """The chain of a strategy of one's own: a mapping or a function from state to choice."""
-        check_start(self._model)
-        return chain_of(chain_of_reached(self._model, strategy))
-
-    def __repr__(self) -> str:
-        if isinstance(self._source, Exploration) and not self._source.is_explored:
-            return "<Game, not yet explored>"
-        return f"<Game of {self._model.shown:,} states>"
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return game_of, (self._model,)
-
-    @property
-    def _model(self) -> Model:
-        if isinstance(self._source, Exploration):
-            self._source = self._source.model
-        return self._source
+        self._process.check_start()
+        return Chain._of(chain_of_reached(self._process.model, strategy))
 
 
-def game_of(model: Model) -> Game:
-    return Game._of(model)
+def _solved(
+    model: Model,
+    target: object,
+    reward: object,
+    payoff: object,
+    discount: object = None,
+    within: object = None,
+) -> Solution:
+    model.check_settled(discount=discount, within=within)
+    is_total, steps = reward is not None or payoff is not None, read_within({"within": within})
+    horizon = Horizon(read_discount(discount, model.discount if is_total or target is None else None), steps)
+    means_own_reward = model.rewards and (horizon.is_limited or discount is not None)
+    if not is_total and target is None and not means_own_reward:
+        raise InputError("give a target, a reward or a payoff, to say what the players are after")
+    objective = read_objective(model, target, reward, payoff, horizon)
+    return MixedSolution(objective) if 1 in objective.simultaneous else solve(objective)

@@ -8,7 +8,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.api.chain import chain_of
+from exactprob.api.chain import Chain
 from exactprob.api.files import FORMATS, output_format, read_model, write_chain
 from exactprob.base.errors import InputError, UnsettledError, quoted
 from exactprob.base.limits import MAX_STATES
@@ -34,7 +34,7 @@ _EXAMPLES = {"set": "p=3/5", "start": "a=1/3", "payoff": "win=10"}
 
 def convert(parser: Parser) -> None:
     """Write a chain or a game as CSV, TSV, JSON, Storm's DRN or PRISM's TRA, or as Graphviz DOT."""
-    from exactprob.api.game import game_of
+    from exactprob.api.game import Game
 
     parser.add("file", metavar="FILE", help="the chain or game; - is standard input")
     parser.add("output", metavar="OUTPUT", help="the file to write; - is standard output")
@@ -46,7 +46,7 @@ def convert(parser: Parser) -> None:
     output_format(options.output, options.format, "--format")
     check_outputs([options.output], [options.file])
     model = _read_file(options)
-    game = game_of(model) if model.choosers else chain_of(model)
+    game = Game._of(model) if model.choosers else Chain._of(model)
     write_chain(game, options.output, format=options.format, lossy=options.lossy)
 
 
@@ -147,7 +147,7 @@ def _solve_chain(options: Namespace, model: Model, request: Request, output: Out
             raise InputError(f"--{flag} is for a game with choices, and this file reads as a chain")
     if options.reward is not None:
         named_reward(model, options.reward)  # in Python, text may also be an amount
-    chain, keywords = chain_of(model), vars(options) | {"payoff": _settings(options, "payoff")}
+    chain, keywords = Chain._of(model), vars(options) | {"payoff": _settings(options, "payoff")}
     questions, expected = chain._questions(keywords), _read_expected(options)
     question, key = questions[0], sole_number(questions[0])
     if expected and (len(questions) > 1 or key is None or question.is_formula):
@@ -172,7 +172,7 @@ def _solve_chain(options: Namespace, model: Model, request: Request, output: Out
 
 def _solve_game(options: Namespace, model: Model, request: Request, output: Output) -> int:
     # A chain need not load the solver of games.
-    from exactprob.api.game import game_of
+    from exactprob.api.game import Game
     from exactprob.formats.writing import strategy_csv
     from exactprob.play.audit import audit_play
     from exactprob.reports.play import play_report
@@ -193,7 +193,7 @@ def _solve_game(options: Namespace, model: Model, request: Request, output: Outp
     check_start(model)
     if key == "steps":  # they are no total of the file's
         model = replace(model, discount=None)
-    play = game_of(model).solve(
+    play = Game._of(model).solve(
         options.target, reward=reward, payoff=payoff, discount=options.discount, within=options.within,
         average=key == "average",
     )  # fmt: skip

@@ -42,7 +42,7 @@ def compiled_column(kind: str, function: Any, real: Function, model: Model, amon
 
 
 def compiled_calls(kind: str, function: Any, real: Function, model: Model, *numbers: Any) -> "Calls | None":
-    if not isinstance(states := model.shown_states, PackedStates):
+    if not isinstance(states := model.states, PackedStates):
         return None
     arguments = [(states, np.asarray(each, np.int32)) for each in numbers]
     try:
@@ -145,7 +145,7 @@ def separated_means(function: Function, results: Function, model: Model) -> Colu
     None for any other reward. `results` gives it for the numbers of sources and of targets.
     """
     assert model.hidden is not None
-    shown, (lined_up, begins, widths) = model.shown, map(np.asarray, model.hidden[1:4])
+    shown, (lined_up, begins, widths) = model.shown, map(np.asarray, model.hidden[:3])
     sources = row_of_entries(np.asarray(model.first_move)[: shown + 1])
     moves = np.flatnonzero(np.isin(sources, list(model.endings), invert=True))
     sources, targets = sources[moves], np.asarray(model.targets)[moves]
@@ -153,7 +153,7 @@ def separated_means(function: Function, results: Function, model: Model) -> Colu
     begins, widths = begins[targets[wide] - shown], widths[targets[wide] - shown]
     targets[wide] = lined_up[begins]
     with suppress(DeclinedError, InputError):  # if it fails, writing the ranges out names the move
-        shapes, ids = _shapes_of(model.shown_states)
+        shapes, ids = _shapes_of(model.states)
         amounts = list(results(sources, targets))
         pairs = ids[sources[wide]] * len(shapes) + ids[targets[wide]]
         for pair in np.unique(pairs).tolist():
@@ -169,7 +169,7 @@ def separated_means(function: Function, results: Function, model: Model) -> Colu
         means, earned = dict[int, Exact](), zip(sources.tolist(), moves.tolist(), amounts, strict=True)
         for state, move, amount in compress(earned, amounts):
             means[state] = simplest(means.get(state, 0) + model.chances[model.chance_ids[move]] * amount)
-        return Column.of(len(model.states), means)
+        return Column.of(model.size, means)
     return None
 
 

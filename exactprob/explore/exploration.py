@@ -259,7 +259,7 @@ def apply(function: Function, real: Function, model: Model, among: Mask, kind: s
 
         if (column := compiled_column(kind, function, real, model, among)) is not None:
             return column
-    states = compress(model.shown_states, among)
+    states = compress(model.states, among)
     return Column.of(len(among), dict(zip(members(among), map(real, states), strict=True)))
 
 
@@ -270,7 +270,7 @@ def results(kind: str, function: Function, real: Function, model: Model, *number
 
         if calls := compiled_calls(kind, function, real, model, *numbers):
             return map(calls.values.__getitem__, calls.ids.tolist())
-    columns = [states_at(model.shown_states, each) for each in numbers[:: 2 if len(numbers) == 3 else 1]]
+    columns = [states_at(model.states, each) for each in numbers[:: 2 if len(numbers) == 3 else 1]]
     columns[1:1] = [map(model.choice_names.__getitem__, each) for each in numbers[1:-1]]
     return map(real, *columns)
 
@@ -283,4 +283,4 @@ def range_means(function: Function, real: Function, model: Model) -> Column | No
 
 
 def _is_compiled(model: Model, calls: int) -> bool:
-    return calls > 0 and chooses("compiled_calls", calls) and isinstance(model.shown_states, IndexedStates)
+    return calls > 0 and chooses("compiled_calls", calls) and isinstance(model.states, IndexedStates)

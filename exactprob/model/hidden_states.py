@@ -7,7 +7,7 @@ position inside. Sliding windows then need O(n) hidden states, and any ranges O(
 """
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, pairwise, repeat
 from typing import Any
@@ -19,7 +19,6 @@ from exactprob.base.arrays import Array, indices, row_of_entries
 from exactprob.base.errors import LimitError
 from exactprob.model.columns import Ratios, formulas_in, longest_denominator
 from exactprob.model.model import Hidden, Indices, Model, ModelBuilder
-from exactprob.model.states import State
 from exactprob.numbers.formulas import Exact
 
 _MOST_STATES_PER_SHARER = 4
@@ -62,7 +61,6 @@ def with_hidden_states(model: Model, ranges: Indices, links: Indices, max_moves:
     steps = np.arange(1, count + 1, dtype=np.int32)
     return replace(
         model,
-        states=_Padded(model.states, shown + count),
         first_choice=model.first_choice + indices(model.first_choice[-1] + steps),
         first_move=model.first_move + indices(model.first_move[-1] + 2 * steps),
         targets=indices(targets),
@@ -70,7 +68,7 @@ def with_hidden_states(model: Model, ranges: Indices, links: Indices, max_moves:
         chances=chances,
         choosers=model.choosers and model.choosers + bytes(count),
         choice_names=[*model.choice_names, *repeat(None, count)] if model.choosers else (),
-        hidden=Hidden(model.states, indices(members), indices(spans[0]), indices(spans[1]), max_moves),
+        hidden=Hidden(indices(members), indices(spans[0]), indices(spans[1]), max_moves),
     )
 
 
@@ -103,7 +101,6 @@ def without_hidden_states(model: Model) -> Model:
     reward = model.default_reward
     return replace(
         builder.moves_of(model),
-        states=model.shown_states,
         first_choice=model.first_choice[: shown + 1],
         choosers=model.choosers[:shown],
         choice_names=model.choice_names[:choices],
@@ -166,22 +163,3 @@ def _extended(table: Any, tops: Array, bottoms: Array) -> tuple[Sequence[Exact],
     kept = np.sort(firsts, kind="stable")
     table, places = Ratios(*(array("q", x[kept].tobytes()) for x in (tops, bottoms))), kinds[len(table) :]
     return table, np.searchsorted(kept, firsts)[places]
-
-
-class _Padded(Sequence[State]):
-    """The states, and then a placeholder for each hidden one."""
-
-    def __init__(self, states: Sequence[State], size: int) -> None:
-        self._states, self._size = states, size
-
-    def __len__(self) -> int:
-        return self._size
-
-    def __getitem__(self, index: Any) -> Any:
-        number = range(self._size)[index]
-        if isinstance(number, range):
-            return list(map(self.__getitem__, number))
-        return self._states[number] if number < len(self._states) else ...
-
-    def __iter__(self) -> Iterator[State]:
-        return chain(self._states, repeat(..., self._size - len(self._states)))

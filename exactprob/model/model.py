@@ -105,20 +105,18 @@ class Reward:
 class Hidden(NamedTuple):
     """Hidden state h, counted from the first, draws one of `widths[h]` members from `begins[h]` on."""
 
-    shown_states: Sequence[State]
     members: Indices
     begins: Indices
     widths: Indices
     max_moves: int  # when they are written out
 
-    def selected(self, states: Sequence[State], numbers: Mapping[int, int]) -> "Hidden | None":
+    def selected(self, shown: int, numbers: Mapping[int, int]) -> "Hidden | None":
         """For the renumbered states. A member that is left out lies in no range that is kept."""
-        shown = len(self.shown_states)
         if not (kept := [state - shown for state in numbers if state >= shown]):
             return None
         begins, widths = (array("i", map(each.__getitem__, kept)) for each in (self.begins, self.widths))
         members = array("i", [numbers.get(state, 0) for state in self.members])
-        return Hidden(states[: -len(kept)], members, begins, widths, self.max_moves)
+        return Hidden(members, begins, widths, self.max_moves)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +131,7 @@ class Model:
     `starts` holds one distribution, or several single states that each get their own answer.
 
     The states from `shown` on are hidden. They stand for a `Between`, and have one choice with two moves.
-    They take no step and earn nothing, are never a start, a target or an ending, and must never show.
+    They have no name in `states`, take no step, earn nothing, and are never a start, a target or an ending.
     `moves.expanded` gives the model without them.
 
     With an `original` of n states, state s is a copy of its s % n, and has the same name. Labels and
@@ -167,19 +165,15 @@ class Model:
     unsettled: Mapping[str, str] = field(default_factory=dict)  # by option: why a question must give it
 
     @property
-    def has_hidden(self) -> bool:
-        return self.hidden is not None
-
-    @property
-    def shown_states(self) -> Sequence[State]:
-        return self.states if self.hidden is None else self.hidden.shown_states
+    def size(self) -> int:
+        return len(self.first_choice) - 1
 
     @property
     def shown(self) -> int:
-        return len(self.shown_states)
+        return len(self.states)
 
     def original_of(self, state: int) -> int:
-        return state if self.original is None else state % len(self.original.states)
+        return state if self.original is None else state % self.original.size
 
     @property
     def explored(self) -> int:
@@ -188,11 +182,11 @@ class Model:
 
     @cached_property
     def shown_mask(self) -> bytes:
-        return (b"\1" * self.shown).ljust(len(self.states), b"\0")
+        return (b"\1" * self.shown).ljust(self.size, b"\0")
 
     @cached_property
     def numbers(self) -> Mapping[State, int]:
-        states = (self.original or self).shown_states
+        states = (self.original or self).states
         if isinstance(states, IndexedStates):
             return StateNumbers(states)
         return dict(zip(states, range(len(states)), strict=True))
@@ -253,11 +247,11 @@ class Model:
                 total = sum((chance * weights[state] for state, chance in start.items()), mpq(0))
                 start = {state: simplest(chance * weights[state] / total) for state, chance in start.items()}
             starts.append({numbers[state]: chance for state, chance in start.items()})
-        chain = builder.build([self.states[state] for state in choices], starts)
+        chain = builder.build([self.states[state] for state in filter(self.shown.__gt__, choices)], starts)
         origins = list(map(self.original_of, choices))
         taken = origins if self.original else list(choices.values())
         once = {origin: number for number, origin in enumerate(origins)}
-        names = (self.original or self).shown_states
+        names = (self.original or self).states
         return replace(
             chain,
             labels={
@@ -268,7 +262,7 @@ class Model:
             default_reward=self.default_reward and self.default_reward.copied(chain, origins, taken),
             done_endings={once[s]: once[t] for s, t in self.done_endings.items() if once.keys() >= {s, t}},
             unreached=self.unreached.union(name for state, name in enumerate(names) if state not in once),
-            hidden=self.hidden and self.hidden.selected(chain.states, numbers),
+            hidden=self.hidden and self.hidden.selected(self.shown, numbers),
             **{name: getattr(self, name) for name in _INHERITED},
         )
 
@@ -347,7 +341,7 @@ class ModelBuilder:
         self.choice_names.extend(names)
 
     def build(self, states: Sequence[State], starts: Sequence[Distribution], **fields: Any) -> Model:
-        first_choice = self.first_choice if self.choosers else _counting(len(states) + 1)
+        first_choice = self.first_choice if self.choosers else _counting(len(self.first_move))
         moves = self.first_move, self.targets, self.chance_ids, self.chances
         return Model(states, first_choice, *moves, starts, bytes(self.choosers), self.choice_names, **fields)
 

@@ -231,11 +231,11 @@ class RangeLog:
 
 def expanded(model: Model) -> Model:
     """The model without hidden states. The others keep their numbers, and so do their choices."""
-    if model.has_hidden and "expanded" not in vars(model):
+    if model.hidden and "expanded" not in vars(model):
         from exactprob.model.hidden_states import without_hidden_states
 
         vars(model)["expanded"] = without_hidden_states(model)
-    return cast(Model, vars(model)["expanded"]) if model.has_hidden else model
+    return cast(Model, vars(model)["expanded"]) if model.hidden else model
 
 
 def batch_after(done: int) -> int:

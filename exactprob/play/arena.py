@@ -45,7 +45,7 @@ class Arena:
     """
 
     def __init__(self, model: Model, discount: mpq | None = None) -> None:
-        self.size, self.choice_count = len(model.states), len(model.first_move) - 1
+        self.size, self.choice_count = model.size, len(model.first_move) - 1
         self.nowhere, self.everywhere = bytes(self.size), b"\1" * self.size
         self.discounted, self.leak = self.nowhere, 0.0
         if discount is not None:

@@ -14,7 +14,7 @@ from exactprob.linear.domains import Fractions
 from exactprob.model.masks import Mask, difference, intersection, mask_of, members
 from exactprob.model.model import Indices, Model
 from exactprob.play.arena import Arena, limited_regions
-from exactprob.play.objective import Aim, Amounts, Horizon, Objective, check_numeric, read_objective
+from exactprob.play.objective import Aim, Amounts, Horizon, Objective, read_objective
 from exactprob.play.solution import Comparison, Evaluation, Solution, solve
 from exactprob.questions.occupancy import anchor_of, class_means
 
@@ -31,7 +31,6 @@ class AverageSolution(Solution):
 
 def solve_average(model: Model, reward: object) -> Solution:
     model.check_settled(within=None)
-    check_numeric(model)
     patient = read_objective(model, None, reward, None, _PATIENT)
     if len(patient.players) > 1:
         raise InputError("the long-run average is for one player, and this game has two; give a discount")

@@ -184,7 +184,7 @@ class _Sweep:
         for _ in range(2):  # a target worth 1 or 0, and another ending
             builder.add_choice([], [])
             builder.end_state()
-        part = builder.build([*map(model.states.__getitem__, states), ..., ...], [])
+        part = builder.build([model.states[s] if s < model.shown else ... for s in states] + [...] * 2, [])
         payoff_ids = array("i", [*[0] * size, amounts.number(mpq(aim is Aim.REACH)), 0])
         paid = bytes(size) + b"\1\0", b"\1" * size + b"\0\0", amounts.amounts, gain_ids + zeros(2), payoff_ids
         best = solve(Objective(part, aim, Horizon(), *paid))

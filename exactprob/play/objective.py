@@ -135,7 +135,7 @@ class Objective:
         if self.base is None:
             return range(len(policy)), policy
         game, copies = self.base.model, self.horizon.within or 0
-        states = [*range(game.shown)] * (copies + 1) + [*range(game.shown, len(game.states))] * copies
+        states = [*range(game.shown)] * (copies + 1) + [*range(game.shown, game.size)] * copies
         places = map(sub, policy, self.model.first_choice)
         return states, list(map(add, map(game.first_choice.__getitem__, states), places))
 
@@ -159,6 +159,8 @@ class Objective:
 def read_objective(
     model: Model, target: object, reward: object, payoff: object, horizon: Horizon
 ) -> Objective:
+    _check_numeric(model)
+    _check_size(model, horizon.within or 0)
     aim = Aim.TOTAL if target is None or horizon.is_limited else Aim.COST
     if target is not None and reward is None and payoff is None:
         aim = Aim.REACH
@@ -167,7 +169,7 @@ def read_objective(
     if callable(reward) and not is_sympy(reward):
         check_no_choice(reward)
     model = expanded(model) if needs_moves(reward) else model
-    endings, size, table = model.endings, len(model.states), Amounts()
+    endings, size, table = model.endings, model.size, Amounts()
     model = with_loops_played(model) if horizon.is_limited else model
     targets = model.endings if target is None else select_targets(model, target)
     moving = masks.complement(masks.mask_of(size, targets | model.endings))
@@ -188,16 +190,17 @@ def read_objective(
         sums = {state: own.by_state.get(state, 0) + leak * paid[state] for state in looping}
         earned = replace(own, by_state={**own.by_state, **sums})
     gain_ids = _gain_ids(model, earned or Reward(), moving, table)
-    return Objective(
+    objective = Objective(
         model, aim, horizon, masks.mask_of(size, targets), moving, table.amounts, gain_ids, payoff_ids,
         selected, earned, has_target=target is not None, has_payoff=payoff is not None,
     )  # fmt: skip
+    return objective if horizon.within is None else _unrolled(objective, horizon.within)
 
 
-def check_numeric(model: Model) -> None:
+def _check_numeric(model: Model) -> None:
     if not model.formulas:
         return
-    for state, name in enumerate(model.shown_states):
+    for state, name in enumerate(model.states):
         if any(isinstance(p, Formula) for choice in model.choices(state) for _, p in model.moves(choice)):
             raise InputError(f"a chance out of {mention(name)} holds {_NO_ORDER}")
     drawn = (state for start in model.starts for state in start if isinstance(start[state], Formula))
@@ -261,24 +264,23 @@ def _amounts_by_move(model: Model, reward: Reward, moving: Mask) -> Iterator[tup
 
 
 class _Pairs(IndexedStates):
-    """(state, steps left), and then a placeholder for each hidden state."""
+    """(state, steps left)."""
 
-    def __init__(self, model: Model, steps: int, hidden: int) -> None:
-        self._model, self._steps, self._hidden = model, steps, hidden
+    def __init__(self, model: Model, steps: int) -> None:
+        self._model, self._steps = model, steps
 
     def __len__(self) -> int:
-        return self._model.shown * (self._steps + 1) + self._hidden
+        return self._model.shown * (self._steps + 1)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(number := range(len(self))[index], range):
             return list(map(self.__getitem__, number))
         used, state = divmod(number, self._model.shown)
-        return (self._model.states[state], self._steps - used) if used <= self._steps else ...
+        return self._model.states[state], self._steps - used
 
     def __iter__(self) -> Iterator[State]:
-        states = list(self._model.shown_states)
-        copies = (zip(states, repeat(left)) for left in range(self._steps, -1, -1))
-        return chain(chain.from_iterable(copies), repeat(..., self._hidden))
+        states = list(self._model.states)
+        return chain.from_iterable(zip(states, repeat(left)) for left in range(self._steps, -1, -1))
 
     def find(self, state: State) -> int | None:
         if not isinstance(state, tuple) or len(state) != 2 or state[1] not in range(self._steps + 1):
@@ -287,8 +289,8 @@ class _Pairs(IndexedStates):
         return None if number is None else (self._steps - int(state[1])) * self._model.shown + number
 
 
-def check_size(model: Model, steps: int) -> None:
-    each = len(model.states) + len(model.targets)
+def _check_size(model: Model, steps: int) -> None:
+    each = model.size + len(model.targets)
     if each * steps > limits.MAX_UNROLLED_SIZE:
         raise LimitError(
             f"{steps:,} steps of a game with {model.shown:,} states and {len(model.targets):,} moves are "
@@ -296,7 +298,7 @@ def check_size(model: Model, steps: int) -> None:
         )
 
 
-def unrolled(base: Objective, steps: int) -> Objective:
+def _unrolled(base: Objective, steps: int) -> Objective:
     """A step limit as one copy of the game for each number of steps left, with no labels or rewards.
 
     The copy with `used` steps used has the states from `used * shown` on, so every step leads to a higher
@@ -305,7 +307,7 @@ def unrolled(base: Objective, steps: int) -> Objective:
     """
     model, shown = base.model, base.model.shown
     choices = model.first_choice[shown]
-    hidden, moves = len(model.states) - shown, model.first_move[choices]
+    hidden, moves = model.size - shown, model.first_move[choices]
     hidden_moves, all_shown = len(model.targets) - moves, shown * (steps + 1)
 
     def tiled(part: Indices, start: int, stride: int, split: int = 2**31 - 1) -> Indices:
@@ -324,16 +326,14 @@ def unrolled(base: Objective, steps: int) -> Objective:
     chance_ids += model.chance_ids[moves:] * steps
     rest = shown + hidden * steps  # states, each with one choice that nobody makes and that earns nothing
     copies = Model(
-        _Pairs(model, steps, hidden * steps), first_choice, first_move, targets, chance_ids,
-        model.chances, model.starts,
+        _Pairs(model, steps), first_choice, first_move, targets, chance_ids, model.chances, model.starts,
         choosers=model.choosers[:shown] * steps + bytes(rest),
         choice_names=list(model.choice_names[:choices]) * steps + [None] * rest,
         layout=model.layout,
     )  # fmt: skip
     if ranges := model.hidden:
         members, begins = tiled(ranges.members, shown, shown), tiled(ranges.begins, 0, len(ranges.members))
-        in_copies = Hidden(_Pairs(model, steps, 0), members, begins, ranges.widths * steps, ranges.max_moves)
-        copies = replace(copies, hidden=in_copies)
+        copies = replace(copies, hidden=Hidden(members, begins, ranges.widths * steps, ranges.max_moves))
     # In a part of a game, nobody moves where the steps left could lead out of it.
     known = [*model.layers, *[shown] * steps][:steps]
     moving = b"".join(base.moving[:count].ljust(shown, b"\0") for count in known)

@@ -57,7 +57,7 @@ def solve(objective: Objective) -> "Solution":
 def written_out(solution: "Solution") -> "Solution":
     """The same game solved without hidden states, for what must see every move."""
     objective, shown = solution.objective, solution.model.shown
-    if not solution.model.has_hidden or type(solution) is not Solution:
+    if not solution.model.hidden or type(solution) is not Solution:
         return solution
     model = expanded(solution.model)
     return solve(

@@ -64,7 +64,7 @@ class Process:
 
     @property
     def size(self) -> int:
-        return len(self.model.states)
+        return self.model.size
 
     @cached_property
     def possible(self) -> Mask:
@@ -106,7 +106,7 @@ class Process:
     @property
     def expanded(self) -> "Process":
         """With each `Between` written out. The shown states keep their numbers."""
-        return self._expanded if self.model.has_hidden else self
+        return self._expanded if self.model.hidden else self
 
     @cached_property
     def endings(self) -> frozenset[int]:
@@ -229,7 +229,7 @@ class Process:
 
 def _doubled(model: Model, starts: Sequence[Distribution], targets: frozenset[int]) -> Model:
     """Two copies of n states: s + n is s after a target. A move to a target enters it, and none leaves."""
-    size, moves = len(model.states), len(model.targets)
+    size, moves = model.size, len(model.targets)
     if 2 * size > limits.MAX_COMPILED_STATES or 2 * moves > limits.MAX_COMPILED_MOVES:
         raise LimitError(
             f"a condition on a state that is no ending doubles the chain's {size:,} states and {moves:,} "
@@ -255,7 +255,7 @@ def check_start(model: Model) -> None:
     """Refuse a start that nobody named, if it is an ending, or cannot reach a state that reaches all."""
     if model.start_refusal:
         raise InputError(model.start_refusal)
-    if not model.is_start_assumed or (size := len(model.states)) == 1:
+    if not model.is_start_assumed or (size := model.size) == 1:
         return
     (first,), system = model.starts[0], _moves(model)
     own, is_ending = masks.mask_of(size, [first]), model.is_ending(first)
@@ -342,7 +342,7 @@ def with_loops_played(model: Model) -> Model:
 def discounted(model: Model, discount: mpq) -> Model:
     """Its rows add up to the discount. A step's mean reward is still that of the original chances."""
     chances = [chance * discount for chance in model.chances]
-    if not model.has_hidden:
+    if not model.hidden:
         return _changed(model, chances=chances)
     import numpy as np
 

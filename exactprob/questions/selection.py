@@ -122,7 +122,7 @@ def select_targets(model: Model, target: Any, role: str = "target") -> frozenset
         if role == "start"
         else f"if you mean it, pass the predicate lambda state: state == {mention(target)}, whose chance is 0"
     )
-    raise _unknown(model, f"unknown {role}", target, chain(model.labels, model.shown_states), advice)
+    raise _unknown(model, f"unknown {role}", target, chain(model.labels, model.states), advice)
 
 
 def _unknown(model: Model, words: str, state: State, known: Iterable[State], advice: str) -> InputError:
@@ -135,8 +135,8 @@ def _unknown(model: Model, words: str, state: State, known: Iterable[State], adv
 
 def _in_copies(model: Model, states: Iterable[int]) -> frozenset[int]:
     """All the copies of those states of the original."""
-    size, step = len(model.states), len((model.original or model).states)
-    return frozenset(copy for state in states for copy in range(state, size, step))
+    step = (model.original or model).size
+    return frozenset(copy for state in states for copy in range(state, model.size, step))
 
 
 def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashable, list[int]]:
@@ -186,7 +186,7 @@ def select_reward(model: Model, reward: Any) -> Reward:
         keys = {as_known(key, model.numbers, model.unreached): key for key in reward}
         for state in keys:
             if state not in model.numbers and state not in model.unreached:
-                raise _unknown(model, "a reward names the unknown state", state, model.shown_states, _UNKEYED)
+                raise _unknown(model, "a reward names the unknown state", state, model.states, _UNKEYED)
         if not isinstance(reward, _Defaulting):
             amounts = {model.numbers[s]: _amount(reward[keys[s]], s) for s in keys if s in model.numbers}
             return _earnable(model, Reward({state: amount for state, amount in amounts.items() if amount}))
@@ -253,7 +253,7 @@ def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mappin
         payoff = copy.copy(payoff).__getitem__
     if not callable(payoff) or is_sympy(payoff):
         raise InputError(f"a payoff is a mapping or a function of the ending, not {a_type(payoff)}")
-    return exploration.apply(payoff, _paying(payoff, "payoff"), model, mask_of(len(model.states), endings))
+    return exploration.apply(payoff, _paying(payoff, "payoff"), model, mask_of(model.size, endings))
 
 
 def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozenset[int]:
@@ -274,7 +274,7 @@ def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozens
 def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
     """A function of the state; of it and the next; or, in a game, of the state, the choice and the next."""
     count, paid = _argument_count(reward), _paying(reward)
-    moving = difference(model.shown_mask, mask_of(len(model.states), model.endings))
+    moving = difference(model.shown_mask, mask_of(model.size, model.endings))
     if count == 3 and not model.choosers:
         raise InputError(
             "a chain has no choices, so its reward is a function of the state, or of it and the next state; "
@@ -282,7 +282,7 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
         )
     if count not in (2, 3):
         return Reward(exploration.apply(reward, paid, model, moving))
-    assert not model.has_hidden
+    assert not model.hidden
     sources, choices, targets = array("i"), array("i"), array("i")
     for state in members(moving):
         for choice in model.choices(state):
@@ -296,7 +296,7 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
 
 def mean_reward(model: Model, reward: Any) -> Reward | None:
     """A function of the next state as its mean by state, if that spares writing the ranges out."""
-    if not model.has_hidden or _argument_count(reward) != 2:
+    if not model.hidden or _argument_count(reward) != 2:
         return None
     means = exploration.range_means(reward, _paying(reward), model)
     return None if means is None else Reward(means)

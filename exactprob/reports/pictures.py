@@ -113,7 +113,7 @@ def strategy_chart(solution: "Solution") -> Chart:
     from exactprob.pages.plots import draw_best_choices
 
     model = solution.model
-    best = ((state, solution.best_choices(number)) for number, state in enumerate(model.shown_states))
+    best = ((state, solution.best_choices(number)) for number, state in enumerate(model.states))
     named = {state: tuple(model.choice_names[at] for at in own) for state, own in best if own}
     return [partial(draw_best_choices, named, is_timed=solution.objective.base is not None)]
 

@@ -275,7 +275,7 @@ def _certificate(solution: Solution) -> Document:
     blocks: Document = [paragraph(words)]
     names, states = names_of(model.states), list(masks.members(solution.regions.open[: model.shown]))
     for noun, part in parts.items():
-        values = part.values(Fractions(), range(len(names)))
+        values = part.values(Fractions(), range(model.size))
         worth = partial(_worth, solution, part.objective, values)
         rows = [
             (names[state], name if solution.has_turn(state) else "", worth(each), values[state])

@@ -14,7 +14,7 @@ def explored(start, step, compiled, max_states=5000):
 
 
 def is_packed(model):
-    return not isinstance(model, str) and not isinstance(model.shown_states, list)
+    return not isinstance(model, str) and not isinstance(model.states, list)
 
 
 def described(model):

@@ -84,7 +84,7 @@ def starts(chain):
 
 def turns(game):
     """{state: (player, {choice: {state: chance as text}})} for the states that are no endings."""
-    model = game._model
+    model = game._process.model
     return {
         name: (
             (None, "max", "min")[model.choosers[state]],

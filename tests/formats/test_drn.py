@@ -125,7 +125,7 @@ def test_a_file_of_many_blocks_in_any_spacing(indent):
             lines.append(f"\taction {dice.choice(['0', 'go', '__NOLABEL__'])} [0, {paid}]")
             rows.append(targets := dice.sample(range(size), dice.randint(1, 4)))
             lines += [f"\t\t{target} : 1/{len(targets)}" for target in targets]
-    model = read_game(named_stream("\n".join(lines).replace("\t", indent)), "max")._model
+    model = read_game(named_stream("\n".join(lines).replace("\t", indent)), "max")._process.model
     assert list(model.states) == ["s" * (state % 2) + str(state) for state in range(size)]
     for choice, targets in enumerate(rows):
         assert dict(model.moves(choice)) == dict.fromkeys(targets, Fraction(1, len(targets)))

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from exactprob import InputError
-from exactprob.api.game import game_of
+from exactprob.api.game import Game
 from exactprob.formats.game_matrices import game_model
 from tests.formats.helpers import fraction, turns, with_warnings
 
@@ -77,7 +77,10 @@ def test_random_arrays_with_each_shape_of_rewards(form):
 
 def test_names_goal_and_start():
     model = game_model(FOREST, goal="min", states=["young", "grown", 2], choices=["wait", (1, 2)], start=2)
-    assert turns(game_of(model))[2] == ("min", {"wait": {"young": "1/10", 2: "9/10"}, (1, 2): {"young": "1"}})
+    assert turns(Game._of(model))[2] == (
+        "min",
+        {"wait": {"young": "1/10", 2: "9/10"}, (1, 2): {"young": "1"}},
+    )
     assert model.starts == [{2: 1}]
 
 
@@ -91,7 +94,7 @@ def test_rounded_chances_are_mended_but_a_reward_is_read_as_typed():
 @pytest.mark.parametrize("rewards", [[0, 5], [[0], [5]]])
 def test_the_reward_of_a_state_without_moves_is_refused(rewards):
     with pytest.raises(InputError, match="the ending 1 is never earned"):
-        game_of(game_model([[[0, 1], [0, 0]]], rewards)).solve(reward="reward")
+        Game._of(game_model([[[0, 1], [0, 0]]], rewards)).solve(reward="reward")
 
 
 def test_a_forbidden_choice_may_hold_the_nan_of_an_empty_count():
@@ -126,7 +129,7 @@ def test_frozen_lake():
     model, _ = with_warnings(game_model, grid_table(rows, (-1, 0, 1), step), choices="LDRU")
     assert list(model.states) == list(range(16))
     assert [len(model.successors(choice)) for choice in model.choices(15)] == [0]
-    play = game_of(model).solve(15)
+    play = Game._of(model).solve(15)
     assert (play.value(0), play.strategy()[14]) == (Fraction(14, 17), "D")
 
 
@@ -134,7 +137,7 @@ def test_cliff_walking_goes_on_from_its_goal_but_earns_nothing_more():
     def step(_, to):
         return (36, -100, False) if 36 < to < 47 else (np.int64(to), -1, np.bool_(to == 47))
 
-    game = game_of(game_model(grid_table(["." * 12] * 4, (0,), step), start=36))
+    game = Game._of(game_model(grid_table(["." * 12] * 4, (0,), step), start=36))
     assert game.states[47:] == (47, "47 (done)")
     assert game.solve(reward="reward").value() == -13
     assert game.solve(47).value() == 1

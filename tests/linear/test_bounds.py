@@ -7,7 +7,6 @@ from functools import partial
 import pytest
 
 from exactprob import Chain, LimitError
-from exactprob.api.chain import process_of
 from exactprob.base import limits
 from exactprob.linear.enclosure import Encloser
 from exactprob.linear.short_domains import Bounds
@@ -36,7 +35,7 @@ def escapes(ask):
     for seed in range(12):
         rng = random.Random(seed)
         table = one_component(rng, 10, 1, rng.choice((3, 1000, 10**12)), has_tiny=seed % 4 == 3)
-        question, exact = read_questions(process_of(Chain(0, table.get)), ask, options)[0], expected(table)
+        question, exact = read_questions(Chain(0, table.get)._process, ask, options)[0], expected(table)
         try:
             found = [question.compute(Bounds(bits))[0][ask] for bits in (1, 30, 200)]
         except UndecidedError:

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from exactprob import Chain, explain
-from exactprob.api.chain import process_of
 from exactprob.base.tuning import forcing
 from exactprob.linear import scipy_graphs
 from exactprob.linear.kernels.ordering import multiplications
@@ -29,7 +28,7 @@ METHODS = {
 
 def methods_used(chain):
     record = []
-    Steps(process_of(chain)).answers(Form(), record)
+    Steps(chain._process).answers(Form(), record)
     return record[0].components
 
 

@@ -106,7 +106,7 @@ def rows(model):
 def test_ranges_mean_their_members(seed, is_hidden, force):
     force(hidden_states=is_hidden)
     short, long = (explore(sure_start(0), step, None, with_choices=seed % 2) for step in random_rules(seed))
-    assert repr(list(short.shown_states)) == repr(long.states)
+    assert repr(list(short.states)) == repr(long.states)
     assert rows(short) == rows(ranges.expanded(short)) == rows(long)
     assert short.endings == long.endings
     assert len(set(short.chances)) == len(short.chances)
@@ -119,6 +119,6 @@ def test_windows_and_common_ends_need_few_hidden_states(span):
     model = explore(
         [(Between(0, 2999), 1)], lambda at: {Between(*span(at)): 1} if 0 <= at < 3000 else None, 9000
     )
-    assert model.shown < len(model.states) < 6 * model.shown
+    assert model.shown < model.size < 6 * model.shown
     with pytest.raises(LimitError, match="each Between written out"):
         ranges.expanded(model)

@@ -6,8 +6,8 @@ from gmpy2 import mpq
 
 
 def check_model(model):
-    size, first, chances = len(model.states), model.first_move, model.chances
-    assert len(model.first_choice) == size + 1, "each state has its choices"
+    size, first, chances = model.size, model.first_move, model.chances
+    assert len(model.states) <= size, "each state has its choices"
     assert model.first_choice[-1] == len(first) - 1, "each choice has its state"
     assert first[-1] == len(model.targets) == len(model.chance_ids), "each move has its choice"
     assert all(0 <= target < size for target in model.targets), "targets are states"

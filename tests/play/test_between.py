@@ -68,7 +68,7 @@ def test_random_games(aim, either_size):
     solved = 0
     for seed in range(7) if either_size == "plain" else range(7, 12):
         game = random_game(seed, False)
-        assert game._model.has_hidden
+        assert game._process.model.hidden
         found = answers(game, aim)
         assert found == answers(random_game(seed, True), aim)
         solved += found != "refused"

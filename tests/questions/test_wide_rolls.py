@@ -7,7 +7,6 @@ from functools import partial
 import pytest
 
 from exactprob import Between, Chain, InputError, LimitError, explain, report, simulate
-from exactprob.api.chain import process_of
 from tests.oracles import chains as oracle
 from tests.questions.test_random_chains import check_all
 from tests.random_chains import ROUTES, check, random_row
@@ -42,7 +41,7 @@ def test_every_question_agrees_with_the_game_written_out(seed, force):
     rng = random.Random(seed)
     wide, table = random_game(rng)
     chain, starts = Chain(0, wide.get), 0
-    assert process_of(chain).model.has_hidden
+    assert chain._process.model.hidden
     if seed % 3 == 1:
         met = {max(table)}
         chain = Chain(0, oracle.ended_at(wide, met).get).given(met)
