@@ -11,7 +11,8 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
-from exactprob.explore.exploration import Exploration, Step, sure_start
+from exactprob.explore.exploration import Exploration, sure_start
+from exactprob.explore.explorer import Step
 from exactprob.linear.ladder import Form, finish
 from exactprob.model import masks
 from exactprob.model.model import Model

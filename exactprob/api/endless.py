@@ -17,7 +17,7 @@ from exactprob.linear.ladder import Form, finish
 from exactprob.model.model import Model
 from exactprob.model.states import State
 from exactprob.numbers.answers import Value, value_of
-from exactprob.numbers.parsing import is_sympy
+from exactprob.numbers.parsing import is_function
 from exactprob.numbers.rationals import RoundedText, fixed, read_integer
 from exactprob.pages.blocks import Document, heading, joined, names_of, paragraph
 from exactprob.pages.tables import ValueRow, value_table
@@ -66,7 +66,7 @@ class Unlisted:
             _KINDS[name].labels[name][0]: _value(partial(self.answer, _KINDS[name], target), request)
             for name in names
         }
-        targets = [each for each in self._named(target) if each is not None and not _is_predicate(each)]
+        targets = [each for each in self._named(target) if each is not None and not is_function(each)]
         return EndlessReport(start, targets, values)
 
     def _answer(self, starts: Any, kind: type[Question], target: object, form: Form) -> Any:
@@ -75,7 +75,7 @@ class Unlisted:
         if target is not None or kind in (Probability, Return):
             select_targets(part, target)
         if kind is Return:
-            if [*self._named(target)] != [target] or _is_predicate(target):
+            if [*self._named(target)] != [target] or is_function(target):
                 raise InputError("a return is to one state")
             with self.game.unchanged():
                 starts = first_moves(self.game.step, target)
@@ -100,8 +100,8 @@ class Unlisted:
         if len(named) > limits.MAX_COUNTER_STATES:
             raise LimitError("so many targets need a predicate")
         has_target = target is not None or kind in (Probability, Return)
-        states = frozenset(filterfalse(_is_predicate, named)) if has_target else None
-        goal = Goal(states, list(filter(_is_predicate, named)), kind in (Steps, Return))
+        states = frozenset(filterfalse(is_function, named)) if has_target else None
+        goal = Goal(states, list(filter(is_function, named)), kind in (Steps, Return))
         with self.game.unchanged():
             number = solve_counter(program.rules, self.game.step, starts, goal, part.states)
         return number.complement() if kind is Never else number + number.field.of(int(kind is Return))
@@ -158,10 +158,6 @@ def _rounded(question: Question, places: int) -> Any:
 
 def _short(bound: mpq, rounded: Callable[[mpq], int]) -> str:
     return fixed(mpq(rounded(max(bound, mpq(0)) * 10**6), 10**6), 6)
-
-
-def _is_predicate(target: object) -> bool:
-    return callable(target) and not is_sympy(target)
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,7 +4,6 @@ import gzip
 import os
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -28,7 +27,7 @@ from exactprob.model.moves import expanded
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_exact
 from exactprob.numbers.rationals import read_integer
-from exactprob.questions.process import check_start
+from exactprob.questions.process import start_refusal
 
 if TYPE_CHECKING:
     from exactprob.api.game import Game
@@ -210,7 +209,7 @@ def write_chain(
     place = "standard output" if name == "-" else printable(name)
     check_writable(name)
     with paused_collector():
-        export = writing.Export(expanded(_model(chain)), name, title, _lacks_start)
+        export = writing.Export(expanded(_model(chain)), name, title, start_refusal)
         content = write(export).encode(errors="backslashreplace")
     if export.losses and not lossy:
         other = "" if title == "JSON" or export.model.unsettled else "write JSON, which keeps it, or "
@@ -244,10 +243,3 @@ def output_format(path: str, format: str | None = None, option: str = "format=")
         advice = f"give {option} or a suffix, one of {known}"
         raise InputError(f"cannot tell the format of {quoted(path)}; {advice}")
     return chosen
-
-
-def _lacks_start(model: Model) -> bool:
-    with suppress(InputError):
-        check_start(model)
-        return False
-    return True

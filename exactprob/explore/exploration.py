@@ -2,11 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
-from functools import partial
-from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 from gmpy2 import mpq
@@ -14,22 +12,18 @@ from gmpy2 import mpq
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.base.running import progress
-from exactprob.base.tuning import chooses, prefers
+from exactprob.base.tuning import prefers
 from exactprob.explore import explorer
-from exactprob.explore.explorer import Explorer, Function, Starts, Step, check_no_choice, required_parameters
+from exactprob.explore.explorer import Explorer, Starts, Step
 from exactprob.explore.surroundings import Surroundings
-from exactprob.model.columns import Column
-from exactprob.model.masks import Mask, members
 from exactprob.model.model import Model
 from exactprob.model.moves import Moves, expanded
-from exactprob.model.states import IndexedStates, State, states_at
+from exactprob.model.states import State
 from exactprob.numbers.rationals import read_integer
 
 if TYPE_CHECKING:
     from exactprob.explore.compiled import Program
     from exactprob.explore.walking import Walk
-
-__all__ = ["Exploration", "Step", "check_no_choice", "explore", "required_parameters", "sure_start"]
 
 _LARGE = 20_000  # states and moves; Python takes about as long over them as reading the rules does
 _WORK_PER_WRITTEN_MOVE = 2_000  # likewise; long rules take long to compile
@@ -242,45 +236,3 @@ def _reason(error: Any) -> str:
     reason = f"{error} is not understood in {error.place or 'the step function'}"
     explorer.log("the rules are not compiled: %s", reason)
     return reason
-
-
-def call(role: str, function: Function, *states: State) -> Any:
-    """Call a user's function. If it fails, the error names its role and the first state."""
-    try:
-        return function(*states)
-    except Exception as error:
-        raise explorer.failure(role, states[0], error) from error
-
-
-def apply(function: Function, real: Function, model: Model, among: Mask, kind: str = "amounts") -> Column:
-    """The amounts or the truths of a function, at the marked states. `real` calls it and reads the result."""
-    if _is_compiled(model, among.count(1)):
-        from exactprob.explore.calls import compiled_column
-
-        if (column := compiled_column(kind, function, real, model, among)) is not None:
-            return column
-    states = compress(model.states, among)
-    return Column.of(len(among), dict(zip(members(among), map(real, states), strict=True)))
-
-
-def results(kind: str, function: Function, real: Function, model: Model, *numbers: Any) -> Iterator[Any]:
-    """As `apply`, call by call. The numbers are of states, but the middle of three are of choices."""
-    if _is_compiled(model, len(numbers[0])):
-        from exactprob.explore.calls import compiled_calls
-
-        if calls := compiled_calls(kind, function, real, model, *numbers):
-            return map(calls.values.__getitem__, calls.ids.tolist())
-    columns = [states_at(model.states, each) for each in numbers[:: 2 if len(numbers) == 3 else 1]]
-    columns[1:1] = [map(model.choice_names.__getitem__, each) for each in numbers[1:-1]]
-    return map(real, *columns)
-
-
-def range_means(function: Function, real: Function, model: Model) -> Column | None:
-    """What a step earns on average from each state, where the reward is f(state) + g(next state)."""
-    from exactprob.explore.calls import separated_means
-
-    return separated_means(function, partial(results, "amounts", function, real, model), model)
-
-
-def _is_compiled(model: Model, calls: int) -> bool:
-    return calls > 0 and chooses("compiled_calls", calls) and isinstance(model.states, IndexedStates)

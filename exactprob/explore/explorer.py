@@ -19,7 +19,7 @@ from exactprob.model.model import BOTH, NOBODY, Distribution, Model, ModelBuilde
 from exactprob.model.moves import Moves, RangeLog, Scale, Spread, Turn, batch_after, in_batches, range_count
 from exactprob.model.states import State, is_hashable, mention
 from exactprob.numbers.formulas import Exact, simplest
-from exactprob.numbers.parsing import key_of, read_exact
+from exactprob.numbers.parsing import is_function, key_of, read_exact
 
 Step: TypeAlias = Callable[[Any], Moves | Turn | None]
 Function: TypeAlias = Callable[..., Any]
@@ -39,6 +39,14 @@ def failure(function: str, state: State, error: Exception) -> ExactProbError:
     return kind(f"the {function} function failed at state {mention(state)}: {printable(cause)}")
 
 
+def call(role: str, function: Function, *states: State) -> Any:
+    """Call a user's function. If it fails, the error names its role and the first state."""
+    try:
+        return function(*states)
+    except Exception as error:
+        raise failure(role, states[0], error) from error
+
+
 def log(message: str, *arguments: object) -> None:
     """Nobody can be listening unless `logging` is loaded, and loading it takes time."""
     if logging := sys.modules.get("logging"):
@@ -54,15 +62,17 @@ def required_parameters(function: Function) -> list[str]:
     return [each.name for each in parameters if each.kind in positional and each.default is each.empty]
 
 
-def check_no_choice(reward: Function) -> None:
-    """A reward function's last argument is a state, so its name must not ask for the choice."""
-    *others, last = required_parameters(reward) or [""]
-    is_short = last.lower() == "a" and len(others) == 1
+def argument_count(reward: Any, in_game: bool = False) -> int:
+    """It is 0 for a reward that is no function. The last is a state, and must not be named as a choice."""
+    names = required_parameters(reward) if is_function(reward) else []
+    last = names[-1] if names and (in_game or len(names) == 2) else ""
+    is_short = last.lower() == "a" and len(names) == 2 and in_game  # in a chain, a may stand for after
     if is_short or last.lower() in ("act", "action", "choice"):
         raise InputError(
-            f"the reward function's parameter {last} would get the {'next ' * bool(others)}state; for a "
+            f"the reward function's parameter {last} would get the {'next ' * (len(names) > 1)}state; for a "
             f"game's choice take three, as in lambda state, {last}, next_state: ..., or else rename it"
         )
+    return len(names)
 
 
 def checked_start(start: State) -> State:
@@ -272,7 +282,7 @@ class Explorer:
             for target, written in pairs:
                 kind = type(written)
                 if kind is mpq:  # as `builder.chance_id`, since every state may have new ones
-                    chance: int | None = builder.ids.setdefault(to_binary(written), len(chances))
+                    chance: int | None = builder.table.numbers.setdefault(to_binary(written), len(chances))
                     if chance == len(chances):
                         chances.append(written)
                         if written < _ZERO:

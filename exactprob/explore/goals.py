@@ -12,9 +12,9 @@ from gmpy2 import mpq
 
 from exactprob.explore.assembly import Code, Value
 from exactprob.explore.compiled import Program
-from exactprob.explore.explorer import check_no_choice, required_parameters
+from exactprob.explore.explorer import argument_count
 from exactprob.explore.surroundings import Surroundings
-from exactprob.numbers.parsing import is_sympy, read_exact
+from exactprob.numbers.parsing import is_function, read_exact
 from exactprob.rules import ir
 from exactprob.rules.ir import Amount, Case, DeclinedError, Shape, Term
 from exactprob.rules.reader import Reader
@@ -42,14 +42,14 @@ class Goal:
         self.target: Cases = {}
         self.reward: Cases = {}
         self.payoff: Cases = {}
-        self.must_pay = _is_function(reward)
+        self.must_pay = is_function(reward)
         self.refuses_loops = self.must_pay or program.with_choices
-        if _is_function(target):
+        if is_function(target):
             self.target = self._read("truths", target, shapes)
         elif target is not None:
             self._name(target if isinstance(target, (list, set, range)) else [target])
             self.target = {key: [Case(1, 1, ir.any_of(self.named_in(*key)))] for key in shapes}
-        if _is_function(payoff):
+        if is_function(payoff):
             self.payoff = self._read("amounts", payoff, shapes)
         elif type(payoff) is dict:
             self._name(payoff)
@@ -91,11 +91,9 @@ class Goal:
             raise DeclinedError("a state that is never reached")
 
     def _read_reward(self, reward: Any) -> None:
-        count = len(required_parameters(reward)) if self.must_pay else 1
+        count = argument_count(reward, self._program.with_choices)
         if count == 3 and not self._program.with_choices:
             raise DeclinedError("a choice in a chain")
-        if count == 2 or (self.must_pay and self._program.with_choices):
-            check_no_choice(reward)
         self.arguments = {2: [0, 2], 3: [0, 1, 2]}.get(count, [0])
         keys = list({tuple(site[each] for each in self.arguments): None for site in self._program.sites})
         constant = [] if self.must_pay else [Case(1, 1, _amount(reward))]
@@ -110,10 +108,6 @@ def read_cases(kind: str, function: Any, keys: Sequence[tuple[Shape, ...]]) -> C
     """`kind` names the method of `Reader`."""
     read = getattr(Reader(), kind)
     return {key: read(function, *patterns_of(key)) for key in keys}
-
-
-def _is_function(value: object) -> bool:
-    return callable(value) and not is_sympy(value)
 
 
 def patterns_of(shapes: Sequence[Shape]) -> list[ir.Pattern]:

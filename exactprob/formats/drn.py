@@ -341,7 +341,7 @@ def _states(export: Export, held: ForChecker) -> Iterator[str]:
             yield _NAME + json.dumps(name)
         for position, (choice, called) in enumerate(export.choices(state)):
             is_plain = called and _WORD.fullmatch(called) and called not in ("0", _NO_ACTION_NAME)
-            paid = bracketed(state, (export.mean_reward(reward, choice) for reward in rewards))
+            paid = bracketed(state, (reward.mean(export.model, choice) for reward in rewards))
             yield f"\taction {called if is_plain else position}{paid}"
             if called is not None and not is_plain:
                 yield _CHOICE + json.dumps(called)

@@ -348,7 +348,7 @@ def _add_labels_and_rewards(export: Export, held: ForChecker, stem: str) -> None
 def _paid_moves(export: Export, reward: Reward) -> Iterator[str]:
     """In an MDP, PRISM has one reward for a choice, and expects it on each of the choice's moves."""
     for _, opening, choice, _ in _choices(export):
-        own = export.mean_reward(reward, choice) if export.is_game else reward.by_choice.get(choice, ZERO)
+        own = reward.mean(export.model, choice) if export.is_game else reward.by_choice.get(choice, ZERO)
         for target in sorted(export.model.successors(choice)):
             if paid := own if export.is_game else simplest(own + reward.by_move.get((choice, target), ZERO)):
                 yield f"{opening} {target} {export.text(paid)}"

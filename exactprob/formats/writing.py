@@ -39,7 +39,7 @@ class Export:
     could change an answer, and to `notes` the rest. `lacks_start` tells whether questions need a start named.
     """
 
-    def __init__(self, model: Model, path: str, title: str, lacks_start: Callable[[Model], bool]) -> None:
+    def __init__(self, model: Model, path: str, title: str, lacks_start: Callable[[Model], object]) -> None:
         own, rewards = model.default_reward, model.rewards
         self.default_reward = next((name for name in rewards if rewards[name] == own), None)
         if own is not None and self.default_reward is None:  # what a play was solved with
@@ -85,14 +85,6 @@ class Export:
         amount = reward.by_state.get(state, ZERO)
         return simplest(amount + reward.each_step) if reward.each_step else amount
 
-    def mean_reward(self, reward: Reward, choice: int) -> Exact:
-        """What the choice and its moves pay on average."""
-        own = reward.by_choice.get(choice, ZERO)
-        if not reward.by_move:
-            return own
-        moves = self.model.moves(choice)
-        return simplest(sum((chance * reward.by_move.get((choice, to), ZERO) for to, chance in moves), own))
-
     def parts(self, choice: int, rewards: Collection[Reward]) -> Iterator[tuple[int, str, list[Exact]]]:
         """The target, chance and rewards of each move. One that may pay several stands once for each."""
         for (target, text), (_, whole) in zip(self.moves(choice), self.model.moves(choice), strict=True):
@@ -108,7 +100,7 @@ class Export:
     def lose(self, cause: str) -> None:
         self.losses.append(f"{self.title} {cause}")
 
-    def lose_what_only_json_holds(self, lacks_start: bool) -> None:
+    def lose_what_only_json_holds(self, lacks_start: object) -> None:
         model = self.model
         if any(len(start) > 1 for start in model.starts):
             raise InputError(f"{self.title} cannot hold a start that is drawn by chance; write JSON instead")
@@ -328,7 +320,7 @@ def strategy_csv(strategy: Mapping[Any, Hashable], has_steps_left: bool = False)
 def edge_list_text(export: Export, delimiter: str) -> str:
     model, (start, *others) = export.model, export.starts
     first = quoted(export.names[start])
-    export.lose_what_only_json_holds(bool(model.start_refusal))
+    export.lose_what_only_json_holds(model.start_refusal)
     is_named = not (model.start_refusal or model.is_start_assumed or model.is_explored)
     if others:
         export.lose(f"has one start, so {first} is kept and {len(others):,} left out")

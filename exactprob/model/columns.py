@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from gmpy2 import mpq
+from gmpy2 import mpq, to_binary
 
 from exactprob.base.running import Indices, zeros
 from exactprob.model.masks import Mask, intersection, members
@@ -69,6 +69,23 @@ class Column(Mapping[int, Exact]):
 
     def __iter__(self) -> Iterator[int]:
         return members(self.support)
+
+
+class Amounts:
+    """Distinct amounts by number. The first is 0."""
+
+    def __init__(self) -> None:
+        self.amounts: list[Any] = [mpq(0)]
+        self.numbers: dict[bytes | Formula, int] = {to_binary(mpq(0)): 0}  # hashing an mpq is slow
+
+    def number(self, amount: Exact) -> int:
+        if type(amount) is not mpq:
+            amount = simplest(amount)
+        key = amount if type(amount) is Formula else to_binary(amount)
+        number = self.numbers.setdefault(key, len(self.amounts))
+        if number == len(self.amounts):
+            self.amounts.append(amount)
+        return number
 
 
 class Ratios(Sequence[Exact]):

@@ -17,7 +17,7 @@ from gmpy2 import mpq
 
 from exactprob.base.arrays import Array, indices, row_of_entries
 from exactprob.base.errors import LimitError
-from exactprob.model.columns import Ratios, formulas_in, longest_denominator
+from exactprob.model.columns import Amounts, Ratios, formulas_in, longest_denominator
 from exactprob.model.model import Hidden, Indices, Model, ModelBuilder
 from exactprob.numbers.formulas import Exact
 
@@ -152,9 +152,9 @@ def _chances(table: Sequence[Exact], sizes: Array, halves: Array) -> tuple[Seque
 def _extended(table: Any, tops: Array, bottoms: Array) -> tuple[Sequence[Exact], Array]:
     """The table with these short fractions in lowest terms added, and the place of each in it."""
     if formulas_in(table) or longest_denominator(table) > 63:
-        builder = ModelBuilder()
-        ids = list(map(builder.chance_id, chain(table, map(mpq, tops.tolist(), bottoms.tolist()))))
-        return builder.chances, np.array(ids[len(table) :])
+        longer = Amounts()
+        ids = list(map(longer.number, chain(table, map(mpq, tops.tolist(), bottoms.tolist()))))
+        return longer.amounts, np.array(ids[len(table) :])
     if not isinstance(table, Ratios):
         table = Ratios(array("q", [x.numerator for x in table]), array("q", [x.denominator for x in table]))
     tops, bottoms = np.append(table.numerators, tops), np.append(table.denominators, bottoms)

@@ -7,12 +7,12 @@ from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from gmpy2 import mpq, to_binary
+from gmpy2 import mpq
 
 from exactprob.base.errors import InputError
 from exactprob.base.running import Indices as Indices
 from exactprob.base.tuning import chooses
-from exactprob.model.columns import Column, formulas_in
+from exactprob.model.columns import Amounts, Column, formulas_in
 from exactprob.model.masks import members
 from exactprob.model.states import IndexedStates, State, StateNumbers
 from exactprob.numbers.formulas import Exact, Formula, simplest
@@ -47,6 +47,11 @@ class Reward:
     each_step: Exact = field(default_factory=mpq)
     lotteries: Mapping[tuple[int, int], Sequence[tuple[Exact, Exact]]] = field(default_factory=dict)
 
+    @property
+    def is_by_state(self) -> bool:
+        """Whether a step earns the same by any choice and move."""
+        return not (self.by_move or self.by_choice or self.lotteries)
+
     def lottery(self, choice: int, target: int) -> Sequence[tuple[Exact, Exact]]:
         """What the move itself may pay, as pairs (chance, amount). The chances add up to 1."""
         return self.lotteries.get((choice, target)) or [(mpq(1), self.by_move.get((choice, target), mpq(0)))]
@@ -54,9 +59,24 @@ class Reward:
     def scored(self, state: int, moves: Iterable[tuple[int, Exact]]) -> list[ScoredMove]:
         """The moves of a chain's state. One that may pay several amounts stands once for each."""
         base = self.each_step + self.by_state.get(state, 0)
-        if not self.by_move and not self.lotteries:
+        if self.is_by_state:
             return [(target, chance, base) for target, chance in moves]
         return [(to, p * share, base + paid) for to, p in moves for share, paid in self.lottery(state, to)]
+
+    def amounts(self, model: "Model", state: int) -> Iterator[Exact]:
+        """All that a step from the state may earn, by any choice."""
+        for choice in model.choices(state):
+            base = self.each_step + self.by_state.get(state, 0) + self.by_choice.get(choice, 0)
+            for target in model.successors(choice):
+                yield from (base + paid for _, paid in self.lottery(choice, target))
+
+    def mean(self, model: "Model", choice: int) -> Exact:
+        """What the choice and its moves pay on average."""
+        by_move, own = self.by_move, self.by_choice.get(choice, mpq(0))
+        if not by_move:
+            return own
+        paid = (p * by_move[choice, to] for to, p in model.moves(choice) if (choice, to) in by_move)
+        return simplest(sum(paid, own))
 
     def by_step(self, moving: bytes) -> Column:
         """What a step from the marked states earns, wherever it leads."""
@@ -68,9 +88,8 @@ class Reward:
 
     def is_clock(self, model: "Model") -> bool:
         """Whether all states have one amount, the endings too. That is how model checkers count steps."""
-        by_state = self.by_state
-        is_by_state = not (self.by_move or self.by_choice or self.lotteries)
-        return is_by_state and len(by_state) == model.shown and len(set(by_state.values())) == 1
+        amounts = self.by_state.values()
+        return self.is_by_state and len(amounts) == model.shown and len(set(amounts)) == 1
 
     def copied(self, chain: "Model", origins: Sequence[int], choices: Sequence[int]) -> "Reward":
         """For a chain whose state s is a copy of `origins[s]`, and plays the choice `choices[s]`."""
@@ -298,20 +317,10 @@ class ModelBuilder:
         self.targets, self.chance_ids = array("i"), array("i")
         self.choosers = bytearray()
         self.choice_names: list[Hashable] = []
-        self.chances: list[Exact] = []
-        self.ids: dict[bytes | Formula, int] = {}  # a number's key is `to_binary`, since hashing it is slow
+        self.table = Amounts()
+        self.chances: list[Exact] = self.table.amounts
+        self.chance_id = self.table.number
         self._sums: dict[tuple[int, int], int] = {}
-        self.chance_id(mpq(0))
-
-    def chance_id(self, chance: Exact) -> int:
-        """The chance's place in the table. That of 0 is ZERO_ID."""
-        if type(chance) is not mpq:
-            chance = simplest(chance)
-        key = chance if type(chance) is Formula else to_binary(chance)
-        number = self.ids.setdefault(key, len(self.chances))
-        if number == len(self.chances):
-            self.chances.append(chance)
-        return number
 
     def add_choice(self, targets: Sequence[int], chance_ids: Sequence[int]) -> None:
         """Repeated targets add up, and moves of chance 0 are dropped. An ending's choice has no move."""

@@ -24,12 +24,8 @@ class IndexedStates(Sequence[State]):
         """The number of the state that equals this one."""
 
     def take(self, numbers: Sequence[int]) -> Iterator[State]:
+        """Packed states are much quicker to make in bulk."""
         return map(self.__getitem__, numbers)
-
-
-def states_at(states: Sequence[State], numbers: Sequence[int]) -> Iterator[State]:
-    """Packed states are much quicker to make in bulk."""
-    return states.take(numbers) if isinstance(states, IndexedStates) else map(states.__getitem__, numbers)
 
 
 class StateNumbers(Mapping[State, int]):

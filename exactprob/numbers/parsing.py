@@ -98,6 +98,11 @@ def is_sympy(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("sympy"), "Basic", ()))
 
 
+def is_function(value: Any) -> bool:
+    """SymPy's symbols can be called too."""
+    return callable(value) and not is_sympy(value)
+
+
 def described(value: Exact) -> str:
     """A value for a message."""
     return quoted(exact_text(value, "^"))[1:-1] if isinstance(value, Formula) else brief(value)

@@ -15,6 +15,7 @@ from gmpy2 import mpq
 
 from exactprob.base.errors import InputError, LimitError, a_type
 from exactprob.base.running import paused_collector, prepared, progress
+from exactprob.explore.explorer import call
 from exactprob.linear.domains import Domain
 from exactprob.linear.graphs import Sccs
 from exactprob.linear.ladder import Computation, Nested, decide
@@ -30,7 +31,6 @@ from exactprob.pages.text import JsonObject
 from exactprob.play import kernels
 from exactprob.play.objective import Doubles
 from exactprob.play.solution import Solution, written_out
-from exactprob.questions.selection import call
 
 _MOST_SWEEPS = 100_000  # of one component
 _MOST_MOVES = 10**10  # in all sweeps

@@ -11,10 +11,11 @@ from exactprob.base.errors import InputError
 from exactprob.base.running import paused_collector, progress, zeros
 from exactprob.base.tuning import prefers
 from exactprob.linear.domains import Fractions
+from exactprob.model.columns import Amounts
 from exactprob.model.masks import Mask, difference, intersection, mask_of, members
 from exactprob.model.model import Indices, Model
 from exactprob.play.arena import Arena, limited_regions
-from exactprob.play.objective import Aim, Amounts, Horizon, Objective, read_objective
+from exactprob.play.objective import Aim, Horizon, Objective, read_objective
 from exactprob.play.solution import Comparison, Evaluation, Solution, solve
 from exactprob.questions.occupancy import anchor_of, class_means
 

@@ -17,13 +17,14 @@ from exactprob.linear.domains import Domain, Fractions
 from exactprob.linear.ladder import CostEstimate, Form, decide, evaluate
 from exactprob.linear.short_domains import Bounds
 from exactprob.linear.system import LongFractionError, Values
+from exactprob.model.columns import Amounts
 from exactprob.model.masks import difference, intersection, mask_of, members
 from exactprob.model.model import BOTH, MAXIMIZER, MINIMIZER, Indices, ModelBuilder
 from exactprob.model.states import mention
 from exactprob.numbers.fields import Interval, Scalar, UndecidedError
 from exactprob.numbers.rationals import DIGITS_PER_BIT
 from exactprob.play.arena import Arena, find_regions, limited_regions
-from exactprob.play.objective import Aim, Amounts, Horizon, Objective
+from exactprob.play.objective import Aim, Horizon, Objective
 from exactprob.play.solution import Evaluation, Solution, solve, too_close
 
 Rows: TypeAlias = Sequence[Sequence[Any]]  # of whole numbers, fractions or intervals

@@ -9,24 +9,23 @@ from itertools import chain, compress, repeat
 from operator import add, sub
 from typing import Any, NamedTuple, TypeAlias
 
-from gmpy2 import mpq, to_binary
+from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
 from exactprob.base.running import Indices, prepared, zeros
 from exactprob.base.tuning import chooses, prefers
-from exactprob.explore.exploration import check_no_choice
 from exactprob.model import masks
-from exactprob.model.columns import Column
+from exactprob.model.columns import Amounts, Column, formulas_in
 from exactprob.model.masks import Mask
 from exactprob.model.model import BOTH, MAXIMIZER, MINIMIZER, NOBODY, Distribution, Hidden, Model, Reward
 from exactprob.model.moves import expanded
 from exactprob.model.states import IndexedStates, State, mention
 from exactprob.numbers.formulas import Formula
-from exactprob.numbers.parsing import described, is_sympy
+from exactprob.numbers.parsing import described
 from exactprob.play import kernels
 from exactprob.questions.estimates import as_float
-from exactprob.questions.process import check_loops, check_start, paying_loops, with_loops_played
+from exactprob.questions.process import check_loops, paying_loops, start_refusal, with_loops_played
 from exactprob.questions.selection import needs_moves, select_payoff, select_reward, select_targets
 
 Doubles: TypeAlias = "array[float]"
@@ -91,11 +90,7 @@ class Objective:
     @cached_property
     def start_refusal(self) -> str | None:
         """Why the model's start is not to be trusted."""
-        try:
-            check_start((self.base or self).model)
-        except InputError as error:
-            return str(error)
-        return None
+        return start_refusal((self.base or self).model)
 
     @cached_property
     def start_mask(self) -> Mask:
@@ -144,7 +139,8 @@ class Objective:
         reward = self.reward or Reward()
         if reward.is_clock(self.model) or (reward.each_step and reward == Reward(each_step=reward.each_step)):
             return True
-        return all(sum(amounts) == 1 for _, amounts in _amounts_by_move(self.model, reward, self.moving))
+        stepping = masks.members(self.moving[: self.model.shown])
+        return all(amount == 1 for state in stepping for amount in reward.amounts(self.model, state))
 
     @property
     def key(self) -> str:
@@ -166,8 +162,6 @@ def read_objective(
         aim = Aim.REACH
     if aim is Aim.COST and payoff is not None:
         raise InputError("give either a target or a payoff; a payoff is what each ending is worth")
-    if callable(reward) and not is_sympy(reward):
-        check_no_choice(reward)
     model = expanded(model) if needs_moves(reward) else model
     endings, size, table = model.endings, model.size, Amounts()
     model = with_loops_played(model) if horizon.is_limited else model
@@ -207,19 +201,6 @@ def _check_numeric(model: Model) -> None:
     raise InputError(f"the chance of starting at {mention(model.states[next(drawn, 0)])} holds {_NO_ORDER}")
 
 
-class Amounts:
-    """Distinct amounts by number."""
-
-    def __init__(self) -> None:
-        self.amounts, self._numbers = [mpq(0)], {to_binary(mpq(0)): 0}
-
-    def number(self, amount: mpq) -> int:
-        number = self._numbers.setdefault(to_binary(amount), len(self.amounts))  # hashing an mpq is slow
-        if number == len(self.amounts):
-            self.amounts.append(amount)
-        return number
-
-
 def _gain_ids(model: Model, reward: Reward, moving: Mask, table: Amounts) -> Indices:
     first, number, each_step = model.first_choice, table.number, reward.each_step
     if isinstance(each_step, Formula):  # no state moves, or it would have been refused
@@ -230,11 +211,8 @@ def _gain_ids(model: Model, reward: Reward, moving: Mask, table: Amounts) -> Ind
     ids, stepping = zeros(first[-1]), moving[: model.shown]  # a hidden state takes no step
     spread = prepared(kernels.spread_over_choices, prefers("screening", len(ids) > kernels.MOST_PLAIN_MOVES))
     spread(first, stepping, by_state.ids, array("i", numbers), ids)
-    means = dict(reward.by_choice)
-    for choice in {choice for choice, _ in reward.by_move}:
-        paid = (chance * reward.by_move.get((choice, target), 0) for target, chance in model.moves(choice))
-        means[choice] = sum(paid, means.get(choice, mpq(0)))
-    for choice, amount in means.items():
+    means = {choice: reward.mean(model, choice) for choice in {choice for choice, _ in reward.by_move}}
+    for choice, amount in {**reward.by_choice, **means}.items():
         if not isinstance(amount, Formula):
             ids[choice] = number(table.amounts[ids[choice]] + amount if ids[choice] else amount)
     return ids
@@ -244,23 +222,14 @@ def _check_reward(model: Model, reward: Reward, moving: Mask, aim: Aim) -> None:
     parts: Sequence[Iterable[mpq]] = reward.parts()
     if not reward.formulas and (aim is Aim.TOTAL or all(min(part, default=0) >= 0 for part in parts)):
         return
-    for state, amounts in _amounts_by_move(model, reward, moving):
-        if any(isinstance(amount, Formula) for amount in amounts):
+    for state in masks.members(moving[: model.shown]):
+        if formulas_in(amounts := list(reward.amounts(model, state))):
             raise InputError(f"the reward of {mention(model.states[state])} holds {_NO_ORDER}")
-        if aim is Aim.COST and sum(amounts) < 0:
+        if aim is Aim.COST and (least := min(amounts)) < 0:
             raise InputError(
-                f"a step from {mention(model.states[state])} earns the negative {described(sum(amounts))}; "
+                f"a step from {mention(model.states[state])} earns the negative {described(least)}; "
                 "with a target no reward may be negative, so leave the target out for a total until the end"
             )
-
-
-def _amounts_by_move(model: Model, reward: Reward, moving: Mask) -> Iterator[tuple[int, list[mpq]]]:
-    for state in masks.members(moving[: model.shown]):
-        for choice in model.choices(state):
-            shared = [reward.each_step, reward.by_state.get(state, 0), reward.by_choice.get(choice, 0)]
-            for target in model.successors(choice):
-                for _, amount in reward.lottery(choice, target):
-                    yield state, [*shared, amount]
 
 
 class _Pairs(IndexedStates):

@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import starmap
@@ -13,6 +13,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.base.errors import InputError, a_type
+from exactprob.explore.explorer import call
 from exactprob.linear.ladder import Form
 from exactprob.model import masks
 from exactprob.model.model import NOBODY, Distribution, Model, ModelBuilder, Reward
@@ -23,7 +24,7 @@ from exactprob.questions.estimates import Estimate, Trial, Walker
 from exactprob.questions.occupancy import NO_GAMES, TotalReward
 from exactprob.questions.process import Process
 from exactprob.questions.question import read_form
-from exactprob.questions.selection import as_known, call, select_targets
+from exactprob.questions.selection import as_known, select_targets
 
 
 def chain_of_play(solution: Solution) -> Model:
@@ -81,7 +82,7 @@ def _chain_of_all(
     def chosen(reward: Reward) -> Reward:
         stopped = filter(model.has_moves, masks.members(masks.complement(moving)))
         stays = not reward.by_state or not (objective.base or any(map(reward.by_state.__contains__, stopped)))
-        if stays and not (reward.by_move or reward.by_choice or reward.lotteries):
+        if stays and reward.is_by_state:
             return reward
         origins, choices = objective.in_game(policy)
         copied = reward.copied(chain, origins, choices)
@@ -126,11 +127,12 @@ def _labels(objective: Objective) -> Mapping[str, frozenset[int]]:
 
 def chain_of_reached(model: Model, strategy: object) -> Model:
     """With the states that a user's strategy reaches. It is asked about no others."""
-    choose = _chooser(model, strategy)
+    if not isinstance(strategy, Mapping) and not callable(strategy):
+        raise InputError(f"a strategy is a mapping or a function of the state, not {a_type(strategy)}")
     order = list(dict.fromkeys(state for start in model.starts for state in start))
     met, policy = set(order), {}
     for state in order:
-        policy[state] = choose(state)
+        policy[state] = _choice(model, strategy, state)
         for target in model.successors(policy[state]):
             if target not in met:
                 met.add(target)
@@ -139,47 +141,23 @@ def chain_of_reached(model: Model, strategy: object) -> Model:
     return model.select({state: policy[state] for state in order})
 
 
-def _chooser(model: Model, strategy: object) -> Callable[[int], int]:
-    """From the number of a state to that of its choice. A state with one choice need not be named."""
-    if not isinstance(strategy, Mapping) and not callable(strategy):
-        raise InputError(
-            f"a strategy is a mapping or a function from state to choice, not {a_type(strategy)}"
-        )
-
-    def named(state: State, names: Sequence[State]) -> object:
-        if not isinstance(strategy, Mapping):
-            return call("strategy", strategy, state)
-        try:
-            return strategy[state]
-        except KeyError:
-            known = " or ".join(map(mention, names[:6])) + (" or ..." if len(names) > 6 else "")
-            raise InputError(f"the strategy has no choice for {mention(state)}; give it {known}") from None
-
-    def choose(state: int) -> int:
-        choices = model.choices(state)
-        if len(choices) == 1 or model.choosers[state] == NOBODY:
-            return choices.start
-        if state in model.endings and not _loops_differ(model, state):
-            return choices.start
-        names = model.choice_names[choices.start : choices.stop]
-        name = as_known(named(model.states[state], names), names)
-        if not is_hashable(name) or name not in names:
-            raise InputError(
-                f"the strategy picks the unknown choice {mention(name)} at {mention(model.states[state])}"
-                f"{suggestion(name, names)}"
-            )
-        return choices[names.index(name)]
-
-    return choose
-
-
-def _loops_differ(model: Model, state: int) -> bool:
-    """Whether it matters, under a discount or a step limit, which of an ending's loops is played."""
-    for each in model.rewards.values():
-        paid = {(each.by_choice.get(loop, 0), *each.lottery(loop, state)) for loop in model.choices(state)}
-        if len(paid) > 1:
-            return True
-    return False
+def _choice(model: Model, strategy: Any, state: int) -> int:
+    """A state with one choice need not be named, nor an ending whose loops all earn the same."""
+    choices, rewards = model.choices(state), model.rewards.values()
+    if len(choices) == 1 or model.choosers[state] == NOBODY:
+        return choices.start
+    if state in model.endings and all(len(set(each.amounts(model, state))) <= 1 for each in rewards):
+        return choices.start
+    at, names = model.states[state], model.choice_names[choices.start : choices.stop]
+    try:
+        name = strategy[at] if isinstance(strategy, Mapping) else call("strategy", strategy, at)
+    except KeyError:
+        known = " or ".join(map(mention, names[:6])) + (" or ..." if len(names) > 6 else "")
+        raise InputError(f"the strategy has no choice for {mention(at)}; give it {known}") from None
+    if not is_hashable(name := as_known(name, names)) or name not in names:
+        hint = suggestion(name, names)
+        raise InputError(f"the strategy picks the unknown choice {mention(name)} at {mention(at)}{hint}")
+    return choices[names.index(name)]
 
 
 def estimate_value(solution: Solution, starts: Sequence[Distribution], trial: Trial) -> Estimate:

@@ -13,7 +13,8 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
-from exactprob.explore.exploration import Step, call, explore, first_moves
+from exactprob.explore.exploration import explore, first_moves
+from exactprob.explore.explorer import Step, call
 from exactprob.model.moves import Moves, expanded, weighted
 from exactprob.model.states import State
 from exactprob.proofs.algebraic import Number, Rows, eliminate, least_root

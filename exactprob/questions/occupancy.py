@@ -229,10 +229,9 @@ class TotalReward(Question):
         by_state, by_move = self.reward.by_step(self.moving), self.reward.by_move
         if not by_move:
             return by_state
-        earned, moves = dict(by_state), self.process.system.moves
+        earned = dict(by_state)
         for state in {state for state, _ in by_move if self.moving[state]}:
-            paid = (chance * by_move[state, to] for to, chance in moves(state) if (state, to) in by_move)
-            earned[state] = simplest(sum(paid, earned.get(state, mpq(0))))
+            earned[state] = simplest(earned.get(state, 0) + self.reward.mean(self.process.model, state))
         return Column.of(len(self.moving), earned)
 
     @cached_property

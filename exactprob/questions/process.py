@@ -277,18 +277,19 @@ def check_start(model: Model) -> None:
         raise UnsettledError(cause + " and ".join(causes), f"name one with start=, or {other}", flags)
 
 
+def start_refusal(model: Model) -> str | None:
+    """What `check_start` would say."""
+    try:
+        check_start(model)
+    except InputError as error:
+        return str(error)
+    return None
+
+
 def paying_loops(model: Model, reward: Reward) -> list[int]:
     """The absorbing states whose written moves to themselves have a reward, besides that of every step."""
-    if not (reward.by_state or reward.by_move or reward.by_choice or reward.lotteries):
-        return []
-    return [
-        state
-        for state in model.endings
-        for choice in filter(model.successors, model.choices(state))
-        if state in reward.by_state
-        or choice in reward.by_choice
-        or any(amount for _, amount in reward.lottery(choice, state))
-    ]
+    endings = filter(model.has_moves, model.endings) if reward.by_state or not reward.is_by_state else ()
+    return [at for at in endings if any(paid != reward.each_step for paid in reward.amounts(model, at))]
 
 
 def check_loops(

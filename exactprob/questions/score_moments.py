@@ -60,11 +60,7 @@ class Scoring(TotalReward):
 
     @property
     def has_reward(self) -> bool:
-        return self.depends_on_moves or bool(self.reward.each_step or self.reward.by_state)
-
-    @property
-    def depends_on_moves(self) -> bool:
-        return bool(self.reward.by_move or self.reward.lotteries)
+        return bool(self.reward.each_step or self.reward.by_state) or not self.reward.is_by_state
 
     def moves(self, state: int) -> list[ScoredMove]:
         reward = self.reward if state < self.process.model.shown else _NOTHING
@@ -114,7 +110,7 @@ class Scoring(TotalReward):
         """The binomial moments from 1 on, by one solve each. Their gains hold the lower ones."""
         process, domain = self.process, transform.domain
         paid = Column.within(masks.intersection(self.stopping, self.reached), self.payoff)
-        if self.depends_on_moves or highest > _HIGHEST_BY_STATE:
+        if not self.reward.is_by_state or highest > _HIGHEST_BY_STATE:
             gains_of = self._gains_by_move(transform, paid, highest)
         else:
             earned = self.reward.by_step(masks.intersection(self.moving, self.reached))

@@ -3,23 +3,24 @@
 import copy
 import unicodedata
 from array import array
-from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from itertools import chain
+from functools import lru_cache, partial
+from itertools import chain, compress
 from typing import Any, Protocol, runtime_checkable
 
 from gmpy2 import mpq
 
 from exactprob.base.errors import InputError, UnsettledError, a_type
-from exactprob.explore import exploration
-from exactprob.explore.exploration import call as call
-from exactprob.model.masks import difference, mask_of, members
+from exactprob.base.tuning import chooses
+from exactprob.explore.explorer import Function, argument_count, call, required_parameters
+from exactprob.model.columns import Column
+from exactprob.model.masks import Mask, difference, mask_of, members
 from exactprob.model.model import Model, Reward
 from exactprob.model.moves import range_count
-from exactprob.model.states import State, is_hashable, mention, suggestion
+from exactprob.model.states import IndexedStates, State, is_hashable, mention, suggestion
 from exactprob.numbers.formulas import Exact
-from exactprob.numbers.parsing import is_name, is_sympy, read_exact
+from exactprob.numbers.parsing import is_function, is_name, read_exact
 from exactprob.numbers.rationals import read_integer
 from exactprob.questions.process import Process, check_loops, paying_loops, with_loops_played
 
@@ -106,10 +107,8 @@ def select_targets(model: Model, target: Any, role: str = "target") -> frozenset
             return frozenset([number, model.done_endings.get(number, number)])
         if target in model.unreached:
             return frozenset()
-    if callable(target) and not is_sympy(target):
-        meets = exploration.apply(
-            target, lambda s: bool(call(role, target, s)), model, model.shown_mask, "truths"
-        )
+    if is_function(target):
+        meets = _column("truths", target, lambda s: bool(call(role, target, s)), model, model.shown_mask)
         found = frozenset(meets)
         done = [ending for state, ending in model.done_endings.items() if state in found]
         return found.union(done) if done else found
@@ -152,7 +151,7 @@ def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashab
         return group
 
     numbers, groups = list(states), dict[Hashable, list[int]]()
-    found = exploration.results("labels", by, group_of, model, numbers)
+    found = _results("labels", by, group_of, model, numbers)
     for number, group in zip(numbers, found, strict=True):
         groups.setdefault(group, []).append(number)
     return groups
@@ -160,17 +159,7 @@ def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashab
 
 def needs_moves(reward: object) -> bool:
     """Whether it is a function of the next state too, which needs a model without hidden states."""
-    return _argument_count(reward) in (2, 3)
-
-
-def _argument_count(reward: object) -> int:
-    """It is 0 for a reward that is no function."""
-    if not callable(reward) or is_sympy(reward):
-        return 0
-    parameters = exploration.required_parameters(reward)
-    if len(parameters) == 2 and parameters[1] != "a":  # in a chain, a may stand for after
-        exploration.check_no_choice(reward)
-    return len(parameters)
+    return argument_count(reward) in (2, 3)
 
 
 def select_reward(model: Model, reward: Any) -> Reward:
@@ -191,7 +180,7 @@ def select_reward(model: Model, reward: Any) -> Reward:
             amounts = {model.numbers[s]: _amount(reward[keys[s]], s) for s in keys if s in model.numbers}
             return _earnable(model, Reward({state: amount for state, amount in amounts.items() if amount}))
         reward = copy.copy(reward).__getitem__  # looking a state up may add it
-    if not callable(reward) or is_sympy(reward):
+    if not is_function(reward):
         return Reward(each_step=read_exact(reward))
     selected = _called_reward(model, reward)
     if not (selected.by_state or selected.by_move) and len(model.endings) < model.shown:
@@ -218,9 +207,9 @@ def _unearned(model: Model, subject: str) -> InputError:
     )
 
 
-def _check_unpaid(model: Model, reward: Callable[..., Any]) -> None:
+def _check_unpaid(model: Model, reward: Function) -> None:
     """Refuse a function that is 0 for every step, if it pays an ending or names a choice as its argument."""
-    _, *others = exploration.required_parameters(reward) or [""]
+    _, *others = required_parameters(reward) or [""]
     if model.choosers and len(others) == 1 and others[0].lower() in _CHOICE_WORDS:
         raise InputError(
             "the reward function is 0 for every step; its two arguments are the state and the next state, "
@@ -251,9 +240,9 @@ def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mappin
         if not isinstance(payoff, _Defaulting):
             return {state: amount for state, amount in amounts.items() if amount}
         payoff = copy.copy(payoff).__getitem__
-    if not callable(payoff) or is_sympy(payoff):
+    if not is_function(payoff):
         raise InputError(f"a payoff is a mapping or a function of the ending, not {a_type(payoff)}")
-    return exploration.apply(payoff, _paying(payoff, "payoff"), model, mask_of(model.size, endings))
+    return _column("amounts", payoff, _paying(payoff, "payoff"), model, mask_of(model.size, endings))
 
 
 def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozenset[int]:
@@ -271,9 +260,9 @@ def _paid_endings(model: Model, key: State, endings: Collection[int]) -> frozens
     return states
 
 
-def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
+def _called_reward(model: Model, reward: Function) -> Reward:
     """A function of the state; of it and the next; or, in a game, of the state, the choice and the next."""
-    count, paid = _argument_count(reward), _paying(reward)
+    count, paid = argument_count(reward, bool(model.choosers)), _paying(reward)
     moving = difference(model.shown_mask, mask_of(model.size, model.endings))
     if count == 3 and not model.choosers:
         raise InputError(
@@ -281,7 +270,7 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
             "look the choice up in your strategy"
         )
     if count not in (2, 3):
-        return Reward(exploration.apply(reward, paid, model, moving))
+        return Reward(_column("amounts", reward, paid, model, moving))
     assert not model.hidden
     sources, choices, targets = array("i"), array("i"), array("i")
     for state in members(moving):
@@ -289,20 +278,22 @@ def _called_reward(model: Model, reward: Callable[..., Any]) -> Reward:
             targets.extend(own := model.successors(choice))
             sources.extend([state] * len(own))
             choices.extend([choice] * len(own))
-    amounts = exploration.results("amounts", reward, paid, model, sources, *[choices] * (count - 2), targets)
+    amounts = _results("amounts", reward, paid, model, sources, *[choices] * (count - 2), targets)
     moves = zip(choices, targets, amounts, strict=True)
     return Reward(by_move={(choice, target): amount for choice, target, amount in moves if amount})
 
 
 def mean_reward(model: Model, reward: Any) -> Reward | None:
     """A function of the next state as its mean by state, if that spares writing the ranges out."""
-    if not model.hidden or _argument_count(reward) != 2:
+    if not model.hidden or argument_count(reward) != 2:
         return None
-    means = exploration.range_means(reward, _paying(reward), model)
+    from exactprob.explore.calls import separated_means
+
+    means = separated_means(reward, partial(_results, "amounts", reward, _paying(reward), model), model)
     return None if means is None else Reward(means)
 
 
-def _paying(function: Callable[..., Any], role: str = "reward") -> Callable[..., Exact]:
+def _paying(function: Function, role: str = "reward") -> Callable[..., Exact]:
     read = lru_cache(maxsize=1024, typed=True)(read_exact)
 
     def paid(state: State, *rest: Hashable) -> Exact:
@@ -310,6 +301,35 @@ def _paying(function: Callable[..., Any], role: str = "reward") -> Callable[...,
         return read(amount) if type(amount) is int else _amount(amount, state, role)
 
     return paid
+
+
+def _column(kind: str, function: Function, real: Function, model: Model, among: Mask) -> Column:
+    """The amounts or the truths of a function, at the marked states. `real` calls it and reads the result."""
+    if _is_compiled(model, among.count(1)):
+        from exactprob.explore.calls import compiled_column
+
+        if (column := compiled_column(kind, function, real, model, among)) is not None:
+            return column
+    states = compress(model.states, among)
+    return Column.of(len(among), dict(zip(members(among), map(real, states), strict=True)))
+
+
+def _results(kind: str, function: Function, real: Function, model: Model, *numbers: Any) -> Iterator[Any]:
+    """The same, call by call. The numbers are of states, but the middle of three are of choices."""
+    if _is_compiled(model, len(numbers[0])):
+        from exactprob.explore.calls import compiled_calls
+
+        if calls := compiled_calls(kind, function, real, model, *numbers):
+            return map(calls.values.__getitem__, calls.ids.tolist())
+    states = model.states
+    take = states.take if isinstance(states, IndexedStates) else partial(map, states.__getitem__)
+    columns = list(map(take, numbers[:: 2 if len(numbers) == 3 else 1]))
+    columns[1:1] = [map(model.choice_names.__getitem__, each) for each in numbers[1:-1]]
+    return map(real, *columns)
+
+
+def _is_compiled(model: Model, calls: int) -> bool:
+    return calls > 0 and chooses("compiled_calls", calls) and isinstance(model.states, IndexedStates)
 
 
 def named_reward(model: Model, name: str | None) -> Reward:
