@@ -16,7 +16,7 @@ import exactprob
 from benchmarks import yardsticks
 from benchmarks.contender import ROOT, AbsentError, Clock, Work, given
 from benchmarks.games import Rules, grid, sushi
-from exactprob.explore.exploration import explore, sure_start
+from exactprob.explore.exploration import explore
 
 # The size for a quick run, and then the full ones.
 _CONTESTS = {
@@ -76,7 +76,7 @@ def uncompilable(plates: int) -> Rules:
 
 def exploring(clock: Clock, rules: Rules, **options: Any) -> str:
     with clock:
-        return str(len(explore(sure_start(rules.start), rules.step, None, **options).states))
+        return str(len(explore([(rules.start, 1)], rules.step, None, **options).states))
 
 
 def as_a_process(clock: Clock, name: str, size: int, *, is_first: bool = False) -> str:

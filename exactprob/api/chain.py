@@ -11,8 +11,8 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type
-from exactprob.explore.exploration import Exploration, sure_start
-from exactprob.explore.explorer import Step
+from exactprob.explore.exploration import Exploration
+from exactprob.explore.explorer import Step, checked_start
 from exactprob.linear.ladder import Form, finish
 from exactprob.model import masks
 from exactprob.model.model import Model
@@ -61,7 +61,7 @@ class Explorable:
     def __init__(
         self, start: State, step: Step, *, max_states: int | None = None, compiled: bool | None = None
     ) -> None:
-        starts = sure_start(start)
+        starts = [(checked_start(start), 1)]
         self._source = Exploration(starts, step, max_states, with_choices=self._is_game, compiled=compiled)
 
     @classmethod
@@ -473,11 +473,6 @@ class Chain(Explorable, _Asked):
 
     def _questions(self, options: Keywords) -> Sequence[Question]:
         return read_questions(self._narrowed(options), options.get("ask"), dict(options))
-
-
-def model_of(chain: Explorable) -> Model:
-    """With the chain's own starts, and any condition worked into the chances."""
-    return written_out(chain._process)
 
 
 def _transition_matrix(process: Process, states: object) -> Any:

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from exactprob.api.chain import Chain, Explorable, model_of
+from exactprob.api.chain import Chain, Explorable
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type, printable, quoted, warn
 from exactprob.base.running import paused_collector
@@ -27,7 +27,7 @@ from exactprob.model.moves import expanded
 from exactprob.numbers.formulas import Exact
 from exactprob.numbers.parsing import read_exact
 from exactprob.numbers.rationals import read_integer
-from exactprob.questions.process import start_refusal
+from exactprob.questions.process import start_refusal, written_out
 
 if TYPE_CHECKING:
     from exactprob.api.game import Game
@@ -227,7 +227,7 @@ def _model(subject: object) -> Model:
     if not isinstance(subject, Explorable):
         advice = "for a built-in game or a play, .chain() gives its Chain"
         raise InputError(f"expected a Chain or a Game, not {a_type(subject)}; {advice}")
-    if BOTH in (model := model_of(subject)).choosers:
+    if BOTH in (model := written_out(subject._process)).choosers:
         raise InputError("no file holds a simultaneous turn; save play.chain(), which plays play.mix")
     return model
 

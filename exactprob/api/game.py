@@ -266,12 +266,12 @@ class Game(Explorable):
         if within is None and (unlisted := self._unlisted()):
             raise LimitError(f"{unlisted.cause}; best play in such a game needs a step limit, within=")
         model = self._process_for(goal | {"within": within}).model
-        return Play(_solved(model, **goal, discount=discount, within=within))
+        return Play(_solved(model, goal, discount=discount, within=within))
 
-    def _solved_later(self, walk: "Walk", goal: dict[str, object]) -> Solution:
+    def _solved_later(self, walk: "Walk", goal: Keywords) -> Solution:
         model = self._process.model
         with walk.goal.surroundings.restored():
-            return _solved(model, **goal)
+            return _solved(model, goal)
 
     def chain(self, strategy: object) -> Chain:
         """The chain of a strategy of one's own: a mapping or a function from state to choice."""
@@ -279,19 +279,13 @@ class Game(Explorable):
         return Chain._of(chain_of_reached(self._process.model, strategy))
 
 
-def _solved(
-    model: Model,
-    target: object,
-    reward: object,
-    payoff: object,
-    discount: object = None,
-    within: object = None,
-) -> Solution:
+def _solved(model: Model, goal: Keywords, discount: object = None, within: object = None) -> Solution:
+    """`goal` has the target, the reward and the payoff."""
     model.check_settled(discount=discount, within=within)
-    is_total, steps = reward is not None or payoff is not None, read_within({"within": within})
-    horizon = Horizon(read_discount(discount, model.discount if is_total or target is None else None), steps)
+    named, steps = [name for name in goal if goal[name] is not None], read_within({"within": within})
+    horizon = Horizon(read_discount(discount, None if named == ["target"] else model.discount), steps)
     means_own_reward = model.rewards and (horizon.is_limited or discount is not None)
-    if not is_total and target is None and not means_own_reward:
+    if not (named or means_own_reward):
         raise InputError("give a target, a reward or a payoff, to say what the players are after")
-    objective = read_objective(model, target, reward, payoff, horizon)
+    objective = read_objective(model, **goal, horizon=horizon)
     return MixedSolution(objective) if 1 in objective.simultaneous else solve(objective)

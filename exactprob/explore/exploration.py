@@ -33,10 +33,6 @@ _PATIENCE, _LONGEST_READING = 0.2, 10.0  # seconds
 _TURNS = [(_LARGE, _PATIENCE, 0.3), (math.inf, 1.6, _LONGEST_READING)]
 
 
-def sure_start(start: State) -> Moves:
-    return [(explorer.checked_start(start), 1)]
-
-
 def explore(starts: Moves, step: Step, max_states: int | None, **options: Any) -> Model:
     """Every state that the game can reach from a distribution of starts, breadth first."""
     return Exploration(starts, step, max_states, **options).model

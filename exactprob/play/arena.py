@@ -26,7 +26,7 @@ from exactprob.model.states import mention
 from exactprob.play import kernels
 from exactprob.play.objective import Aim, Objective
 from exactprob.questions.estimates import as_float
-from exactprob.questions.process import discounted
+from exactprob.questions.process import check_loops, discounted
 
 # Up to these, fractions mostly take under a tenth of a second, and load nothing.
 _MOST_PLAIN_STATES = 1_500
@@ -196,7 +196,7 @@ class Regions:
         for state in filter(self.missed.__getitem__, states):
             _refuse_missing(arena, objective, state)
         for state in filter(self.valueless.__getitem__, states):
-            objective.check_loops(mask_of(arena.size, [state]))
+            check_loops(arena.model, objective.paying_loops, objective.moving, mask_of(arena.size, [state]))
             raise InputError(
                 f"state {mention(arena.model.states[state])} has no value: from there the game may never end"
             )
@@ -241,7 +241,7 @@ def _for_total(regions: Regions) -> Regions:
 
 def _endless(arena: Arena, objective: Objective, every_choice: Mask) -> Mask:
     """The states that lead to a paying loop, or to one that two players can keep to. No start may."""
-    objective.check_loops(objective.start_mask)
+    check_loops(arena.model, objective.paying_loops, objective.moving, objective.start_mask)
     loops = mask_of(arena.size, objective.paying_loops)
     if len(objective.players) == 2:
         loops = union(loops, complement(arena.attractor(complement(objective.moving), NOBODY, every_choice)))

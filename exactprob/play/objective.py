@@ -25,7 +25,7 @@ from exactprob.numbers.formulas import Formula
 from exactprob.numbers.parsing import described
 from exactprob.play import kernels
 from exactprob.questions.estimates import as_float
-from exactprob.questions.process import check_loops, paying_loops, start_refusal, with_loops_played
+from exactprob.questions.process import paying_loops, start_refusal, with_loops_played
 from exactprob.questions.selection import needs_moves, select_payoff, select_reward, select_targets
 
 Doubles: TypeAlias = "array[float]"
@@ -120,11 +120,6 @@ class Objective:
         """The endings that would earn forever, with nothing to stop the total there."""
         return [] if self.reward is None or self.horizon.is_limited else self.paying_loops_of(self.reward)
 
-    def check_loops(self, starts: Mask) -> None:
-        if self.reward is not None and self.paying_loops:
-            targets = frozenset(masks.members(self.targets) if self.has_target else ())
-            check_loops(self.model, self.reward, targets, starts)
-
     def in_game(self, policy: Indices) -> tuple[Sequence[int], Sequence[int]]:
         """Each state and its choice by their numbers before any unrolling, as the rewards have them."""
         if self.base is None:
@@ -202,12 +197,10 @@ def _check_numeric(model: Model) -> None:
 
 
 def _gain_ids(model: Model, reward: Reward, moving: Mask, table: Amounts) -> Indices:
-    first, number, each_step = model.first_choice, table.number, reward.each_step
-    if isinstance(each_step, Formula):  # no state moves, or it would have been refused
-        return zeros(first[-1])
-    by_state = Column.of(len(moving), reward.by_state)
-    # As above, only a stopped state can still have a symbol.
-    numbers = [0 if isinstance(each, Formula) else number(each_step + each) for each in by_state.table]
+    first, number, by_state = model.first_choice, table.number, Column.of(len(moving), reward.by_state)
+    # Only a stopped state can still have a symbol, or it would have been refused.
+    totals = (reward.each_step + each for each in by_state.table)
+    numbers = [0 if isinstance(each, Formula) else number(each) for each in totals]
     ids, stepping = zeros(first[-1]), moving[: model.shown]  # a hidden state takes no step
     spread = prepared(kernels.spread_over_choices, prefers("screening", len(ids) > kernels.MOST_PLAIN_MOVES))
     spread(first, stepping, by_state.ids, array("i", numbers), ids)

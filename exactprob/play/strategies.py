@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import starmap
+from itertools import filterfalse, starmap
 from operator import mul
 from typing import Any
 
@@ -129,15 +129,11 @@ def chain_of_reached(model: Model, strategy: object) -> Model:
     """With the states that a user's strategy reaches. It is asked about no others."""
     if not isinstance(strategy, Mapping) and not callable(strategy):
         raise InputError(f"a strategy is a mapping or a function of the state, not {a_type(strategy)}")
-    order = list(dict.fromkeys(state for start in model.starts for state in start))
-    met, policy = set(order), {}
-    for state in order:
+    met, policy = [state for start in model.starts for state in start], dict[int, int]()
+    for state in filterfalse(policy.__contains__, met):  # both grow on the way
         policy[state] = _choice(model, strategy, state)
-        for target in model.successors(policy[state]):
-            if target not in met:
-                met.add(target)
-                order.append(target)
-    order.sort(key=model.shown.__le__)  # hidden states stay last
+        met += model.successors(policy[state])
+    order = sorted(policy, key=model.shown.__le__)  # hidden states stay last
     return model.select({state: policy[state] for state in order})
 
 

@@ -4,7 +4,7 @@ import copy
 import numbers
 from array import array
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain, groupby, islice, product, repeat
@@ -292,17 +292,9 @@ def paying_loops(model: Model, reward: Reward) -> list[int]:
     return [at for at in endings if any(paid != reward.each_step for paid in reward.amounts(model, at))]
 
 
-def check_loops(
-    model: Model, reward: Reward, targets: Collection[int], starts: Mask, system: System | None = None
-) -> None:
-    """Refuse a total with no step limit and no discount, if it can reach a paying loop short of a target.
-
-    `system` has the moves that count, if not all do.
-    """
-    if not (loops := set(paying_loops(model, reward)).difference(targets)) or reward.is_clock(model):
-        return
-    moving = masks.complement(masks.mask_of(len(starts), targets))
-    reached = (system or _moves(model)).restricted(moving).reachable(starts)
+def check_loops(model: Model, loops: list[int], moving: Mask, starts: Mask) -> None:
+    """Refuse a total with no step limit and no discount, if moving states lead to one of the paying loops."""
+    reached = _moves(model).restricted(moving).reachable(starts) if loops else starts
     if (state := min(filter(reached.__getitem__, loops), default=None)) is not None:
         raise UnsettledError(
             f"{mention(model.states[state])} has a reward on its loop to itself, so the total never stops",

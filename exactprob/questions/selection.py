@@ -45,11 +45,27 @@ def read_within(options: Mapping[str, object]) -> int | None:
 
 
 def read_groups(process: Process, states: Iterable[int], by: object) -> Mapping[Hashable, Sequence[int]]:
-    """Each state alone, or those that `by` maps to the same value together."""
+    """Each state with its copies, or together those that `by` maps to the same value."""
     model = process.model
-    if model.original is not None:
-        return group_states(model, sorted(states, key=model.original_of), (lambda s: s) if by is None else by)
-    return {model.states[s]: (s,) for s in states} if by is None else group_states(model, states, by)
+    if by is None and model.original is None:
+        return {model.states[s]: (s,) for s in states}
+    numbers = list(states) if model.original is None else sorted(states, key=model.original_of)
+    keys: Iterable[Hashable] = map(model.states.__getitem__, numbers)
+    if callable(by):
+        keys = _results("labels", by, partial(_group_of, by), model, numbers)
+    elif by is not None:
+        raise InputError(f"by must be a function of the state, not {a_type(by)}")
+    groups: dict[Hashable, list[int]] = {}
+    for number, key in zip(numbers, keys, strict=True):
+        groups.setdefault(key, []).append(number)
+    return groups
+
+
+def _group_of(by: Function, state: State) -> Any:
+    if not is_hashable(group := call("by", by, state)):
+        found = f"{a_type(group)} at state {mention(state)}"
+        raise InputError(f"by must give hashable values, such as tuples, not {found}")
+    return group
 
 
 def read_reward(
@@ -67,10 +83,12 @@ def read_reward(
     process = process.expanded if needs_moves(written) or is_limited else process
     model = with_loops_played(process.model) if is_limited else process.model
     reward = select_reward(model, written)
-    if not is_limited:
-        check_loops(model, reward, targets or (), process.start_mask, process.system)
-    elif paying_loops(process.model, reward) or (discount is not None and reward.each_step):
+    loops = paying_loops(process.model, reward)
+    if is_limited and (loops or (discount is not None and reward.each_step)):
         process = replace(process, model=model)
+    elif loops and not reward.is_clock(model):
+        moving = difference(process.possible, process.mask(targets or ()))
+        check_loops(model, list(filter(moving.__getitem__, loops)), moving, process.start_mask)
     return process, reward
 
 
@@ -136,25 +154,6 @@ def _in_copies(model: Model, states: Iterable[int]) -> frozenset[int]:
     """All the copies of those states of the original."""
     step = (model.original or model).size
     return frozenset(copy for state in states for copy in range(state, model.size, step))
-
-
-def group_states(model: Model, states: Iterable[int], by: object) -> dict[Hashable, list[int]]:
-    """The states by what the function makes of them, in the order of meeting."""
-    if not callable(by):
-        raise InputError(f"by must be a function of the state, not {a_type(by)}")
-
-    def group_of(state: State) -> Any:
-        if not is_hashable(group := call("by", by, state)):
-            raise InputError(
-                f"by must give hashable values, such as tuples, not {a_type(group)} at state {mention(state)}"
-            )
-        return group
-
-    numbers, groups = list(states), dict[Hashable, list[int]]()
-    found = _results("labels", by, group_of, model, numbers)
-    for number, group in zip(numbers, found, strict=True):
-        groups.setdefault(group, []).append(number)
-    return groups
 
 
 def needs_moves(reward: object) -> bool:

@@ -1,14 +1,14 @@
 """Exploring both ways, and comparing everything that a model says."""
 
 from exactprob import ExactProbError
-from exactprob.explore.exploration import explore, sure_start
+from exactprob.explore.exploration import explore
 from exactprob.model.moves import expanded
 
 
 def explored(start, step, compiled, max_states=5000):
     """The model, or the error's text."""
     try:
-        return explore(sure_start(start), step, max_states, with_choices=True, compiled=compiled)
+        return explore([(start, 1)], step, max_states, with_choices=True, compiled=compiled)
     except ExactProbError as error:
         return f"{type(error).__name__}: {error}"
 

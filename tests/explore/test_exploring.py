@@ -10,7 +10,8 @@ from gmpy2 import mpq
 from exactprob import Between, Chain, ExactProbError, Game, InputError, Max
 from exactprob.base.tuning import forcing
 from exactprob.explore import emitter
-from exactprob.questions.selection import group_states, select_reward, select_targets
+from exactprob.questions.process import Process
+from exactprob.questions.selection import read_groups, select_reward, select_targets
 from exactprob.rules.reader import Reader
 from tests.explore.helpers import described, explored, is_packed
 from tests.rules import cases
@@ -51,7 +52,7 @@ def test_python_takes_over_and_no_side_effect_is_skipped_or_repeated(body):
 
 def selected(model, function):
     try:
-        groups = group_states(model, range(model.shown), function)
+        groups = read_groups(Process.of(model), range(model.shown), function)
         return repr(groups), select_targets(model, function), dict(select_reward(model, function).by_state)
     except ExactProbError as error:
         return str(error)

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from exactprob import InputError, read_chain
-from exactprob.api.chain import model_of
+from exactprob.questions.process import written_out
 
 HEADER = "from,to,probability\n"
 DRN = """\
@@ -69,7 +69,7 @@ def fraction(number):
 
 def moves(chain):
     """{state: {state: chance as text}} for the states that have moves."""
-    graph = model_of(chain)
+    graph = written_out(chain._process)
     return {
         name: {graph.states[target]: str(chance) for target, chance in graph.moves(state)}
         for state, name in enumerate(graph.states)
@@ -78,7 +78,7 @@ def moves(chain):
 
 
 def starts(chain):
-    graph = model_of(chain)
+    graph = written_out(chain._process)
     return [{graph.states[state]: str(chance) for state, chance in start.items()} for start in graph.starts]
 
 

@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 from exactprob import InputError, read_game
-from exactprob.api.chain import model_of
 from exactprob.cli.main import main
+from exactprob.questions.process import written_out
 from tests.formats.helpers import (
     as_moves,
     moves,
@@ -170,7 +170,7 @@ def test_headings_never_become_symbols(text):
 )
 def test_headings_that_are_also_states_never_become_symbols(text):
     with suppress(InputError):
-        assert not model_of(quietly(read, text, normalize=True)).formulas
+        assert not written_out(quietly(read, text, normalize=True)._process).formulas
 
 
 def test_moves_are_no_titles_above_a_matrix_of_one_row():
@@ -191,7 +191,7 @@ def test_symbols_that_are_no_headings_stay():
 def test_a_loose_heading_never_displaces_a_known_one():
     text = "source_page,from,to,target_page,p,cost_center\nx,a,b,y,1,z\n"
     assert moves(read(text)) == {"a": {"b": "1"}}
-    assert not model_of(read(text)).rewards
+    assert not written_out(read(text)._process).rewards
     assert moves(read(text, columns={"from": "SOURCE_PAGE"})) == {"x": {"b": "1"}}
     assert 'there is no column "sourse_page"; did you mean' in refusal(text, columns="from=sourse_page")
     for columns, message in (("a", "takes the form"), ("way=a", 'no role "way"'), ("from=a,to=a", "twice")):

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from exactprob import InputError, LimitError, read_chain, read_game, write_chain
-from exactprob.api.chain import model_of
 from exactprob.games.roulette.contest import read_contest
+from exactprob.questions.process import written_out
 from tests.formats.helpers import DRN, HEADER, TRA, named_stream, with_warnings
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -85,7 +85,7 @@ def survivors(content, use):
 
 def solve(source, dice):
     chain = read_chain(source, max_states=1_000, **dice.choice([{}, {}, {"snap": True}, {"normalize": True}]))
-    graph = model_of(chain)
+    graph = written_out(chain._process)
     rows = [[chance for _, chance in graph.moves(state)] for state in range(len(graph.states))]
     assert all(sum(row) == 1 for row in rows if row)
     if not graph.formulas:

@@ -8,8 +8,8 @@ from fractions import Fraction
 import pytest
 
 from exactprob import read_chain, read_game, write_chain
-from exactprob.api.chain import model_of
 from exactprob.cli.main import main
+from exactprob.questions.process import written_out
 from tests.formats.helpers import fraction, moves, named_stream, read, refusal, with_warnings
 
 DONE = """\
@@ -96,13 +96,15 @@ def test_random_tables_keep_every_total_also_when_written(tmp_path):
         write_chain(chain, tmp_path / "game.csv")
         back = read_chain(tmp_path / "game.csv")
         for each in (chain, back):
-            assert totals_of_rows(rows_of_model(model_of(each)), "a", 4) == totals_of_rows(rows, "a", 4)
+            assert totals_of_rows(rows_of_model(written_out(each._process)), "a", 4) == totals_of_rows(
+                rows, "a", 4
+            )
         back, chain = back.from_states("a"), chain.from_states("a")
         assert all(back.probability(name) == chain.probability(name) for name in "abc")
 
 
 def test_repeated_moves_with_symbols_stay_apart():
-    model = model_of(read("from,to,p,reward\na,b,p/2,x\na,b,1/2,1\na,b,(1-p)/2,x\n"))
+    model = written_out(read("from,to,p,reward\na,b,p/2,x\na,b,1/2,1\na,b,(1-p)/2,x\n")._process)
     assert [str(chance) for chance, _ in model.rewards["reward"].lottery(0, 1)] == ["1/2", "1/2"]
 
 
@@ -155,7 +157,10 @@ MENTIONED = [
 
 @pytest.mark.parametrize("text", DISCOUNTED)
 def test_a_files_discount_is_read(text):
-    assert (moves(read(text)), model_of(read(text)).discount) == ({"a": {"b": "1"}}, Fraction(1, 2))
+    assert (moves(read(text)), written_out(read(text)._process).discount) == (
+        {"a": {"b": "1"}},
+        Fraction(1, 2),
+    )
 
 
 @pytest.mark.parametrize("text", MENTIONED)

@@ -8,7 +8,7 @@ from functools import cache
 import pytest
 
 from exactprob import Between, Chain, InputError, LimitError, Max, weighted
-from exactprob.explore.exploration import Exploration, explore, sure_start
+from exactprob.explore.exploration import Exploration, explore
 from exactprob.model import moves as ranges
 
 Place = namedtuple("Place", "x y")
@@ -105,7 +105,7 @@ def rows(model):
 @pytest.mark.parametrize("seed", range(16))
 def test_ranges_mean_their_members(seed, is_hidden, force):
     force(hidden_states=is_hidden)
-    short, long = (explore(sure_start(0), step, None, with_choices=seed % 2) for step in random_rules(seed))
+    short, long = (explore([(0, 1)], step, None, with_choices=seed % 2) for step in random_rules(seed))
     assert repr(list(short.states)) == repr(long.states)
     assert rows(short) == rows(ranges.expanded(short)) == rows(long)
     assert short.endings == long.endings

@@ -10,8 +10,8 @@ from fractions import Fraction
 import pytest
 
 from exactprob import Chain, Game, InputError, LimitError, Max, weighted
-from exactprob.api.chain import model_of
 from exactprob.base import limits
+from exactprob.questions.process import written_out
 from exactprob.questions.selection import select_targets
 
 
@@ -49,7 +49,7 @@ def test_an_amount_for_a_state_that_is_never_reached_gets_no_near_number(questio
 
 def test_a_start_is_not_called_a_target():
     with pytest.raises(InputError, match=r"unknown start 100.*from_starts"):
-        select_targets(model_of(walk()), [100], role="start")
+        select_targets(written_out(walk()._process), [100], role="start")
 
 
 @pytest.mark.parametrize(

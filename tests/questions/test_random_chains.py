@@ -10,7 +10,7 @@ import sympy
 from gmpy2 import mpq
 
 from exactprob import Chain
-from exactprob.api.chain import model_of
+from exactprob.questions.process import written_out
 from tests.oracles import chains as oracle
 from tests.random_chains import PLACES, PRIMES, ROUTES, any_table, check, random_row
 
@@ -118,7 +118,7 @@ def test_conditions_on_endings(rng):
         assert set(chain.states) == oracle.reachable(table, 0)
         check_all(rng, chain, table, 0)
     check_all(rng, chain.from_states(), table, list(chain.states))
-    assert Chain._of(model_of(chain)).after(3) == chain.after(3)
+    assert Chain._of(written_out(chain._process)).after(3) == chain.after(3)
 
 
 def test_quantiles(rng):
