@@ -125,9 +125,9 @@ class _Asked(Subject):
     def _questions(self, options: Keywords) -> Sequence[Question]: ...
 
     def _report(self, options: Keywords, request: Request) -> Answers:
-        from exactprob.reports.chains import chain_report
+        from exactprob.reports.chains import ChainReport
 
-        return chain_report(self._questions(options), request)
+        return ChainReport(self._questions(options), request)
 
     def _simulate(self, options: Keywords, trial: Trial) -> Simulation:
         return play_chain(self._questions(options), trial)
@@ -441,7 +441,9 @@ class Chain(Explorable, _Asked):
 
     def _report(self, options: Keywords, request: Request) -> Answers:
         if (request.explain or _step_limit(options) is None) and (unlisted := self._unlisted()):
-            return unlisted.report(options, request)
+            from exactprob.api.endless import EndlessReport
+
+            return EndlessReport(unlisted, options, request)
         return super()._report(options, request)
 
     def _walked(self, kind: type[Question], form: Form, options: dict[str, object]) -> int | str | None:

@@ -15,7 +15,6 @@ from exactprob.base.errors import InputError, LimitError
 from exactprob.explore.exploration import Exploration, first_moves
 from exactprob.linear.ladder import Form, finish
 from exactprob.model.model import Model
-from exactprob.model.states import State
 from exactprob.numbers.answers import Value, value_of
 from exactprob.numbers.parsing import is_function
 from exactprob.numbers.rationals import RoundedText, fixed, read_integer
@@ -26,7 +25,7 @@ from exactprob.questions.endings import Never, Probability, Return, Steps
 from exactprob.questions.process import Process
 from exactprob.questions.question import Question, as_python
 from exactprob.questions.selection import select_targets
-from exactprob.reports.request import Answers, Chart, Keywords, Request
+from exactprob.reports.request import Answers, Keywords, Request
 
 if TYPE_CHECKING:
     from exactprob.proofs.algebraic import Number
@@ -53,21 +52,6 @@ class Unlisted:
             return {start: self._answer({start: 1}, kind, target, form) for start in self.game.starts}
         found = self._answer(self.game.starts, kind, target, form)
         return dict.fromkeys(self.game.starts, found) if self.game.is_by_start else found
-
-    def report(self, options: Keywords, request: Request) -> Answers:
-        target, (start, *other_starts) = options.get("target"), self.game.starts
-        asked = options.get("ask") or (["never", "steps"] if target is None else "probability")
-        names = [asked] if isinstance(asked, str) else asked
-        others = {name for name, value in options.items() if value is not None} - {"ask", "target"}
-        if others or request.explain or other_starts or not _KINDS.keys() >= set(names):
-            scope = "its report has one start, no derivation, and asks probability, steps or return"
-            raise LimitError(f"{self.cause}; {scope}")
-        values = {
-            _KINDS[name].labels[name][0]: _value(partial(self.answer, _KINDS[name], target), request)
-            for name in names
-        }
-        targets = [each for each in self._named(target) if each is not None and not is_function(each)]
-        return EndlessReport(start, targets, values)
 
     def _answer(self, starts: Any, kind: type[Question], target: object, form: Form) -> Any:
         # The first part shows the faults in the question, and near the start, as a finite game would.
@@ -160,22 +144,27 @@ def _short(bound: mpq, rounded: Callable[[mpq], int]) -> str:
     return fixed(mpq(rounded(max(bound, mpq(0)) * 10**6), 10**6), 6)
 
 
-@dataclass(frozen=True, repr=False)
 class EndlessReport(Answers):
-    start: State
-    targets: list[State]
-    values: dict[str, Value]
+    def __init__(self, unlisted: Unlisted, options: Keywords, request: Request) -> None:
+        target, (self.start, *other_starts) = options.get("target"), unlisted.game.starts
+        asked = options.get("ask") or (["never", "steps"] if target is None else "probability")
+        names = [asked] if isinstance(asked, str) else asked
+        others = {name for name, value in options.items() if value is not None} - {"ask", "target"}
+        if others or request.explain or other_starts or not _KINDS.keys() >= set(names):
+            scope = "its report has one start, no derivation, and asks probability, steps or return"
+            raise LimitError(f"{unlisted.cause}; {scope}")
+        self.values = {
+            name: _value(partial(unlisted.answer, _KINDS[name], target), request) for name in names
+        }
+        self.targets = [] if target is None else list(filterfalse(is_function, unlisted._named(target)))
 
     def _document(self) -> Document:
         target = [paragraph("Target: ", *joined(names_of(self.targets), " or "))] if self.targets else []
-        rows = [ValueRow(*each) for each in self.values.items()]
+        rows = [ValueRow(_KINDS[name].labels[name][0], value) for name, value in self.values.items()]
         return [heading("Chain, from ", *names_of([self.start])), *target, value_table("", "exact", rows)]
 
     def _json(self) -> JsonObject:
-        return dict(self.values)
-
-    def _chart(self) -> Chart:
-        raise LimitError("a chain that is too large to list has no picture")
+        return self.values
 
 
 def _value(ask: Callable[[Form], Any], request: Request) -> Value:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any
 
 from exactprob.api.game import Game
 from exactprob.base.errors import InputError, a_type
@@ -19,7 +19,7 @@ from exactprob.pages.results import Page, Report, Typeset, framed, read_text
 from exactprob.pages.tables import in_natural_order, keyed
 from exactprob.questions.estimates import Simulation, Trial
 from exactprob.reports import checks
-from exactprob.reports.request import Answers, Charted, Keywords, Request, Subject
+from exactprob.reports.request import Answers, Keywords, Request, Subject
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -159,7 +159,7 @@ def plot(subject: object, path: str | os.PathLike[str] | None = None) -> "Figure
     drawn, title = (subject.result, subject.title) if isinstance(subject, Page) else (subject, None)
     if isinstance(drawn, Game):
         raise InputError("a Game has no strategy to draw until it is solved; plot game.solve(...)")
-    if not isinstance(drawn, (Subject, Charted)):
+    if not isinstance(drawn, (Subject, Answers)):
         known = "a Roulette, Dice, Chain, Score or solved Game, a report on one, or a sweep's result"
         raise InputError(f"expected {known}, not {a_type(drawn)}")
     figure = figure_of(drawn._chart(), title)
@@ -232,15 +232,8 @@ def _by_state(answers: Mapping[Any, Any]) -> Table:
     return Table(("start", *(name for name, _ in columns)), in_natural_order(rows))
 
 
-@runtime_checkable
-class _Row(Protocol):
-    """A list of these is one table."""
-
-    def _table(self, rows: Sequence[Any], /) -> Table: ...
-
-
 def _listed(entries: Sequence[Any]) -> Document:
-    if len(set(map(type, entries))) == 1 and isinstance(entries[0], _Row):
+    if len(set(map(type, entries))) == 1 and hasattr(entries[0], "_table"):  # audits, or ranges of seats
         return [entries[0]._table(entries)]
     if not any(map(_is_page, entries)):
         values = list(map(_typeset, entries))

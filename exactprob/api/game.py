@@ -20,7 +20,7 @@ from exactprob.play.average import solve_average
 from exactprob.play.mixes import MixedSolution
 from exactprob.play.objective import Horizon, read_objective
 from exactprob.play.solution import Solution, solve
-from exactprob.play.strategies import chain_of_play, chain_of_reached
+from exactprob.play.strategies import chain_of_play, chain_of_reached, estimate_value
 from exactprob.questions.estimates import Simulation, Trial
 from exactprob.questions.process import read_discount
 from exactprob.questions.question import as_python, read_form
@@ -153,14 +153,13 @@ class Play(Subject):
         return notebook_report(self, fraction=self._solution.evaluation.cost.is_light)
 
     def _report(self, options: Keywords, request: Request) -> Answers:
-        from exactprob.reports.play import play_report
+        from exactprob.reports.play import PlayReport
 
-        return play_report(self._solution, self._solution.objective.key, self._starts(options), request)
+        return PlayReport(self._solution, self._solution.objective.key, self._starts(options), request)
 
     def _simulate(self, options: Keywords, trial: Trial) -> Simulation:
-        from exactprob.reports.play import simulated
-
-        return simulated(self._solution, self._solution.objective.key, self._starts(options), trial)
+        estimate = estimate_value(self._solution, self._starts(options), trial)
+        return trial.result({self._solution.objective.key: estimate})
 
     def _diagram(self, options: Keywords) -> StateDiagram:
         from exactprob.reports.pictures import play_diagram

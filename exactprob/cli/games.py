@@ -18,7 +18,7 @@ _MARGIN = "a smaller gap is close (default: %(default)s)"
 
 def roulette(parser: Parser) -> None:
     """The best seat of the roulette and its chance. A name in place of a number asks for closed forms."""
-    from exactprob.games.roulette.game import Roulette, Series, roulette_report
+    from exactprob.games.roulette.game import Roulette, RouletteReport, Series
 
     parser.add("-n", "--players", required=True, help="the number of players, or a range such as 2..6")
     parser.add("-k", "--passes", default=1, help=_PASSES)
@@ -47,7 +47,7 @@ def roulette(parser: Parser) -> None:
         options.seed = request.trial.seed  # each game starts afresh from it, as it would alone
     # The largest game goes first, so that a limit is met before any work.
     reports = [
-        roulette_report(game_of(n), range(n) if options.all else seat, read_request(options, is_symbolic))
+        RouletteReport(game_of(n), range(n) if options.all else seat, read_request(options, is_symbolic))
         for n in range(largest.players, smallest.players - 1, -1)
     ][::-1]
     for report in reports:

@@ -7,7 +7,6 @@ import os
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Protocol
 
 from exactprob.base.errors import InputError, NoResidueError, quoted, warn
 from exactprob.cli import Parser, check_outputs
@@ -19,9 +18,9 @@ from exactprob.numbers.rationals import DEFAULT_PLACES, check_places, read_integ
 from exactprob.numbers.residues import check_prime
 from exactprob.pages.blocks import Document, StateDiagram
 from exactprob.pages.results import PICTURE_FORMATS, framed, picture_format, read_text
-from exactprob.pages.text import JsonObject, as_json, as_printable_text, as_text
+from exactprob.pages.text import as_json, as_printable_text, as_text
 from exactprob.reports.checks import Check
-from exactprob.reports.request import Chart, Request
+from exactprob.reports.request import Answers, Chart, Request
 
 
 def whole(text: str) -> int:
@@ -76,11 +75,6 @@ def read_request(options: Namespace, is_symbolic: bool) -> Request:
     return Request(fraction, places, prime, options.explain, trial, decimal)
 
 
-class _Shown(Protocol):
-    def _document(self) -> Document: ...
-    def _json(self) -> JsonObject: ...
-
-
 class Output:
     def __init__(self, options: Namespace, inputs: Iterable[str | None] = ()) -> None:
         if options.jobs is not None:
@@ -116,7 +110,7 @@ class Output:
 
     def show(
         self,
-        result: _Shown,
+        result: Answers,
         picture: bytes | None = None,
         diagram: Callable[[], StateDiagram] | None = None,
         check: Check | None = None,

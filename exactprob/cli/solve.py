@@ -24,7 +24,7 @@ from exactprob.questions.process import check_start
 from exactprob.questions.question import flag_of
 from exactprob.questions.selection import named_reward
 from exactprob.reports import checks
-from exactprob.reports.chains import chain_report, sole_number, values_in
+from exactprob.reports.chains import ChainReport, sole_number, values_in
 from exactprob.reports.pictures import question_chart
 from exactprob.reports.request import Request
 
@@ -157,7 +157,7 @@ def _solve_chain(options: Namespace, model: Model, request: Request, output: Out
     if expected and question.cost.is_symbolic:
         raise _not_one_number("a formula", "write numbers for its symbols, or give a file's with --set")
     picture = output.picture(lambda: question_chart(question))  # a refusal comes before the answers
-    report, check = chain_report(questions, request), None
+    report, check = ChainReport(questions, request), None
     if expected and key:
         value = report.parts[0].answers[0][key]
         check = _check(*expected, value, lambda form: question.answers(form)[0][key])
@@ -175,7 +175,7 @@ def _solve_game(options: Namespace, model: Model, request: Request, output: Outp
     from exactprob.api.game import Game
     from exactprob.formats.writing import strategy_csv
     from exactprob.play.audit import audit_play
-    from exactprob.reports.play import play_report
+    from exactprob.reports.play import PlayReport
 
     key = question_of_a_game(vars(options))
     if options.every_start:
@@ -201,9 +201,9 @@ def _solve_game(options: Namespace, model: Model, request: Request, output: Outp
     also = {}
     if options.strategy is not None:
         also[options.strategy] = strategy_csv(play.strategy(), options.within is not None)
-    report, check = play_report(solution, key, model.starts, request), None
+    report, check = PlayReport(solution, key, model.starts, request), None
     if options.audit:
-        report = replace(report, audit=audit_play(solution, margin))
+        report.audit = audit_play(solution, margin)
     if expected:
         check = _check(*expected, report.values[0], lambda form: solution.values(model.starts, form)[0])
     warn_of_residues((f'the answer "{key}"', value) for value in report.values)

@@ -11,7 +11,7 @@ from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError
-from exactprob.games import ChanceReport, check_fraction, count_or_symbol, require_numbers
+from exactprob.games import check_fraction, count_or_symbol, require_numbers, validity_note
 from exactprob.model.moves import Between
 from exactprob.numbers import rationals
 from exactprob.numbers.answers import Value, as_mpq_or_sympy, residue_or_raise, value_of
@@ -20,8 +20,9 @@ from exactprob.numbers.parsing import described
 from exactprob.numbers.rationals import DEFAULT_PLACES, DIGITS_PER_BIT, RoundedText, brief, fixed
 from exactprob.numbers.residues import CONTEST_PRIME, check_prime, compute_p_adically
 from exactprob.pages.blocks import Display, Document, StateDiagram, heading, paragraph
-from exactprob.pages.tables import conclusion
-from exactprob.reports.request import Chart, Keywords, Request, Subject
+from exactprob.pages.tables import ValueRow, conclusion, value_table
+from exactprob.pages.text import JsonObject
+from exactprob.reports.request import Answers, Chart, Keywords, Request, Subject
 
 if TYPE_CHECKING:
     from exactprob.api.chain import Chain
@@ -125,15 +126,8 @@ class Dice(Subject):
         require_numbers(duel.is_symbolic, subject)
         return duel
 
-    def _report(self, options: Keywords, request: Request) -> ChanceReport:
-        duel = self._duel(options.get("to_beat"))
-        require_numbers(not request.fraction and duel.is_symbolic, "a decimal")
-        values = duel.values(request)
-        simulation = self._simulate(options, request.trial) if request.trial else None
-        explanation = _explanation(self, duel, values[0]) if request.explain else []
-        to_beat = [] if duel.to_beat is None else [", ", duel.to_beat, " to beat"]
-        title, by_player = ["Dice duel: ", duel.sides, " sides"], dict(zip(duel.players, values, strict=True))
-        return ChanceReport(title + to_beat, by_player, duel.validity(), explanation, simulation, self._chart)
+    def _report(self, options: Keywords, request: Request) -> "DuelReport":
+        return DuelReport(self, options, request)
 
     def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation":
         """By the literal rules, which share nothing with the formula."""
@@ -186,15 +180,6 @@ class Duel(NamedTuple):
         chances = self.formulas() if self.is_symbolic else self.fractions()
         return [as_mpq_or_sympy(chance, self.is_symbolic) for chance in chances]
 
-    def values(self, request: Request) -> list[Value]:
-        places, prime = request.places, request.prime or CONTEST_PRIME
-        if self.is_symbolic:
-            return list(map(Value, self.formulas()))
-        if request.fraction:
-            return [value_of(chance, places, prime) for chance in self.fractions()]
-        forms = zip(self.decimals(places), compute_p_adically(prime, self._chances), strict=True)
-        return [Value(None, decimal, prime, residue) for decimal, residue in forms]
-
     def formulas(self) -> list[Expression | Exact]:
         n, ratio = written(self.sides), written((self.sides - 2) / (self.sides - mpq(1)))
         if self.to_beat is None:
@@ -204,15 +189,6 @@ class Duel(NamedTuple):
         if isinstance(self.to_beat, Formula):
             return [ratio ** (written(self.to_beat) - 1)]
         return [ratio**self._power if self._power > 1 else simplest(ratio.parts[0] ** self._power)]
-
-    def validity(self) -> list[Any]:
-        """Where the formulas hold, and nothing for a game with no symbol."""
-        (sides, to_beat), spans = self, []
-        if isinstance(sides, Formula):
-            spans += [" and ", sides, " from ", max(2, to_beat) if isinstance(to_beat, int) else 2, " up"]
-        if isinstance(to_beat, Formula) and to_beat != sides:
-            spans += [" and ", to_beat, " from 1 to ", sides]
-        return spans and ["for every whole number ", *spans[1:]]
 
     def fractions(self) -> list[mpq]:
         check_fraction(int(self._bits * mpq(DIGITS_PER_BIT)), f"{brief(self.sides)} sides")
@@ -304,6 +280,45 @@ def derive(sides: int | Formula) -> Document:
         paragraph("As the die grows, ", approach, " tends to ", 1 / e, ", and so"),
         Display(equal(Expression("limit", (first, n)), 1 / e)),
     ]
+
+
+class DuelReport(Answers):
+    def __init__(self, game: Dice, options: Keywords, request: Request) -> None:
+        duel = game._duel(options.get("to_beat"))
+        places, prime = request.places, request.prime or CONTEST_PRIME
+        require_numbers(not request.fraction and duel.is_symbolic, "a decimal")
+        if duel.is_symbolic:
+            values = list(map(Value, duel.formulas()))
+        elif request.fraction:
+            values = [value_of(chance, places, prime) for chance in duel.fractions()]
+        else:
+            forms = zip(duel.decimals(places), compute_p_adically(prime, duel._chances), strict=True)
+            values = [Value(None, decimal, prime, residue) for decimal, residue in forms]
+        self.game, self.duel, self.values = game, duel, dict(zip(duel.players, values, strict=True))
+        self._simulation = game._simulate(options, request.trial) if request.trial else None
+        self._explanation = _explanation(game, duel, values[0]) if request.explain else []
+
+    def _document(self) -> Document:
+        to_beat = [] if self.duel.to_beat is None else [", ", self.duel.to_beat, " to beat"]
+        title = heading("Dice duel: ", self.duel.sides, " sides", *to_beat)
+        rows = [ValueRow(player, value, self._estimates.get(player)) for player, value in self.values.items()]
+        remarks = validity_note(self._validity(), len(rows)) + self._simulation_note()
+        return [title, value_table("player", "chance", rows), *remarks, *self._explanation]
+
+    def _json(self) -> JsonObject:
+        return self.values | self._notes(self.values.values(), self._validity(), self._estimates)
+
+    def _chart(self) -> Chart:
+        return self.game._chart()
+
+    def _validity(self) -> list[Any]:
+        """Where the formulas hold, and nothing for a game with no symbol."""
+        (sides, to_beat), spans = self.duel, []
+        if isinstance(sides, Formula):
+            spans += [" and ", sides, " from ", max(2, to_beat) if isinstance(to_beat, int) else 2, " up"]
+        if isinstance(to_beat, Formula) and to_beat != sides:
+            spans += [" and ", to_beat, " from 1 to ", sides]
+        return spans and ["for every whole number ", *spans[1:]]
 
 
 def _explanation(game: Dice, duel: Duel, value: Value) -> Document:

@@ -9,13 +9,14 @@ from typing import Any, TypeAlias
 from gmpy2 import mpq
 
 from exactprob.base.errors import printable
+from exactprob.model.states import distinct_names
 from exactprob.numbers.answers import Value
 from exactprob.numbers.formulas import Expression, Formula, exact_text, factor, simplest
 from exactprob.numbers.rationals import brief, number_text
 from exactprob.pages import blocks
 from exactprob.pages.blocks import Decimal, Document, Name, Scientific, Table
 
-JsonObject: TypeAlias = dict[str, Any]  # of what the json module takes, `Value`s and integers of any length
+JsonObject: TypeAlias = dict[Any, Any]  # of what the json module takes, `Value`s and integers of any length
 
 FORMAT_VERSION = 1
 _LONGEST_NUMBER = 200
@@ -162,16 +163,9 @@ def as_json(content: JsonObject) -> str:
     return _encoded({"format_version": FORMAT_VERSION, **content}, "\n") + "\n"
 
 
-def notes_json(values: Iterable[Value], holds: Sequence[Any], explanation: Document) -> JsonObject:
-    """The keys beside the answers: their modulus, where their formulas hold, and their derivation."""
-    notes = {}
-    if prime := next((value.modulus for value in values if value.modulus), None):
-        notes["modulus"] = number_text(prime)
-    if holds:
-        notes["holds"] = as_text([blocks.Paragraph(holds)], whole=True).strip()
-    if explanation:
-        notes["explanation"] = as_text(explanation, whole=True)
-    return notes
+def modulus_json(values: Iterable[Value]) -> JsonObject:
+    prime = next((value.modulus for value in values if value.modulus), None)
+    return {"modulus": number_text(prime)} if prime else {}
 
 
 def _value(value: Value) -> JsonObject:
@@ -186,12 +180,15 @@ def _value(value: Value) -> JsonObject:
 
 
 def _encoded(entry: Any, line_start: str) -> str:
-    """The json module refuses integers of over 4,300 digits."""
+    """The json module refuses integers of over 4,300 digits. Keys may be states."""
     inner = line_start + "  "
     if isinstance(entry, Value):
         return json.dumps(_value(entry))
+    if isinstance(entry, tuple) and hasattr(entry, "_asdict"):  # a simulation's estimate
+        entry = {key: f"{number:.8g}" for key, number in entry._asdict().items()}
     if isinstance(entry, Mapping) and entry:
-        pairs = (f"{json.dumps(str(key))}: {_encoded(part, inner)}" for key, part in entry.items())
+        named = zip(distinct_names(list(entry)), entry.values(), strict=True)
+        pairs = (f"{json.dumps(name)}: {_encoded(part, inner)}" for name, part in named)
         return f"{{{inner}{f',{inner}'.join(pairs)}{line_start}}}"
     if isinstance(entry, (list, tuple)) and entry:
         parts = [_encoded(part, inner) for part in entry]

@@ -54,7 +54,7 @@ class Simulation(Typeset):
 
     games: int
     seed: int
-    estimates: Mapping[Any, Any]
+    estimates: dict[Any, Any]
 
     def _document(self) -> Document:
         return [
@@ -127,7 +127,7 @@ class Trial:
         wanted = -(-middle // 1), math.floor(below - half), math.ceil(below + half) + 1
         return Estimate(*(outcomes[bisect_left(ranks, rank)] for rank in wanted))
 
-    def result(self, estimates: Mapping[Any, Any]) -> Simulation:
+    def result(self, estimates: dict[Any, Any]) -> Simulation:
         return Simulation(self.games, self.seed, estimates)
 
 

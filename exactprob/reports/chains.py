@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
@@ -13,18 +13,16 @@ from exactprob.base.errors import LimitError
 from exactprob.linear.ladder import Form
 from exactprob.linear.system import SolvedSystem
 from exactprob.model.model import Model
-from exactprob.model.states import distinct_names
 from exactprob.numbers.answers import Value, value_of
 from exactprob.pages.blocks import Document, Name, Table, counted, heading, joined, names_of, paragraph
 from exactprob.pages.tables import ValueRow, conclusion, keyed, value_table
-from exactprob.pages.text import JsonObject, notes_json
+from exactprob.pages.text import JsonObject
 from exactprob.questions.endings import Never, Return
-from exactprob.questions.estimates import Simulation
 from exactprob.questions.process import Process
 from exactprob.questions.question import Question, play_chain
 from exactprob.reports.derivations import conditioned_quotient, question_blocks
 from exactprob.reports.pictures import question_chart
-from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
+from exactprob.reports.request import Answers, Chart, Request
 
 # A number, a table by state or group, or a list by length. An infinity is a Value too.
 Entry: TypeAlias = Value | list["Entry"] | dict[Hashable, "Entry"]
@@ -55,30 +53,40 @@ class Answered(NamedTuple):
     remark: Document
 
 
-@dataclass(frozen=True, repr=False)
 class ChainReport(Answers):
-    parts: Sequence[Answered]
-    explanation: Document
-    simulation: Simulation | None
+    def __init__(self, questions: Sequence[Question], request: Request) -> None:
+        if request.explain:
+            questions = [replace(question, process=question.process.expanded) for question in questions]
+        for question in questions:
+            question.check_size(request.places if request.decimal else None)
+            if request.prime and question.cost.is_symbolic:
+                question.answers(Form(request.prime))  # refuses at once, in the question's own words
+        self._simulation = play_chain(questions, request.trial) if request.trial else None
+        self.process, self.parts = questions[0].process, list[Answered]()
+        for question in questions:
+            systems: list[SolvedSystem] | None = [] if request.explain else None
+            answers = values_for(request, partial(question.answers, record=systems))
+            self.parts.append(Answered(question, answers, _why_infinite(question, answers, request)))
+            if systems is not None:
+                title = heading("Derivation" if len(questions) == 1 else f"Derivation: {question.name}")
+                self._explanation = [*self._explanation, title, *_derivation(self.parts[-1], systems)]
 
     def _document(self) -> Document:
-        process = self.parts[0].question.process
+        process = self.process
         start = [] if process.is_by_start else _either(process, process.starts[0])
         blocks = opening("Chain", process.model, process.originals.count(1), start) + _conditions(process)
         # Neighbours with the same setting share it, and their single numbers share a table.
         for place, (setting, parts) in enumerate(groupby(self.parts, lambda part: _setting(part.question))):
             blocks += setting or [paragraph("For the whole game")] * (place > 0)
-            blocks += _answers(list(parts), self.simulation.estimates if self.simulation else {})
+            blocks += _answers(list(parts), self._estimates)
         if process.model.formulas:
             blocks.append(paragraph(f"The formulas hold {_VALIDITY}."))
-        return [*blocks, *simulation_note(self.simulation), *self.explanation]
+        return [*blocks, *self._simulation_note(), *self._explanation]
 
     def _json(self) -> JsonObject:
-        process = self.parts[0].question.process
-
-        def by_start(answers: Sequence[Mapping[Any, Any]]) -> JsonObject:
-            starts = dict(zip(map(process.start_state, process.starts), answers, strict=True))
-            return named_keys({"starts": starts} if process.is_by_start else answers[0])
+        def by_start(answers: Sequence[Any]) -> JsonObject:
+            starts = dict(zip(map(self.process.start_state, self.process.starts), answers, strict=False))
+            return {"starts": starts} if self.process.is_by_start else dict(answers[0])
 
         answers = [{key: each[key] for key in each if key != _BESIDE} for each in _merged(self.parts)]
         values = (value for _, value in values_in(list(answers)))
@@ -87,32 +95,10 @@ class ChainReport(Answers):
             question.cost.is_symbolic and (question.process.model.formulas or not question.is_formula)
             for question, *_ in self.parts
         )
-        content = by_start(answers) | notes_json(values, [_VALIDITY] * has_symbols, self.explanation)
-        if self.simulation:
-            content |= simulation_json(self.simulation, by_start([self.simulation.estimates]))
-        return content
+        return by_start(answers) | self._notes(values, [_VALIDITY] * has_symbols, by_start([self._estimates]))
 
     def _chart(self) -> Chart:
         return question_chart(self.parts[0].question)
-
-
-def chain_report(questions: Sequence[Question], request: Request) -> ChainReport:
-    if request.explain:
-        questions = [replace(question, process=question.process.expanded) for question in questions]
-    for question in questions:
-        question.check_size(request.places if request.decimal else None)
-        if request.prime and question.cost.is_symbolic:
-            question.answers(Form(request.prime))  # refuses at once, in the question's own words
-    simulation = play_chain(questions, request.trial) if request.trial else None
-    parts, explanation = [], Document()
-    for question in questions:
-        systems: list[SolvedSystem] | None = [] if request.explain else None
-        answers = values_for(request, partial(question.answers, record=systems))
-        parts.append(Answered(question, answers, _why_infinite(question, answers, request)))
-        if systems is not None:
-            title = "Derivation" if len(questions) == 1 else f"Derivation: {question.name}"
-            explanation += [heading(title), *_derivation(parts[-1], systems)]
-    return ChainReport(parts, explanation, simulation)
 
 
 def opening(subject: str, model: Model, states: int, start: Sequence[Any]) -> Document:
@@ -293,12 +279,6 @@ def _beside(table: Table, subject: str, rows: Sequence[ValueRow]) -> Table:
     added = value_table("", subject, rows, is_one_game=False)
     cells = [[*left, *right[1:]] for left, right in zip(table.rows, added.rows, strict=True)]
     return table._replace(headers=[*table.headers, *added.headers[1:]], rows=cells)
-
-
-def named_keys(table: Mapping[Any, Any]) -> JsonObject:
-    """With the keys of every table in it as names that tell them apart, for JSON."""
-    entries = [named_keys(entry) if isinstance(entry, Mapping) else entry for entry in table.values()]
-    return dict(zip(distinct_names(list(table)), entries, strict=True))
 
 
 def _either(process: Process, states: Iterable[int]) -> list[Any]:

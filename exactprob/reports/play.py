@@ -1,7 +1,7 @@
 """The report on best play, with the proof that its strategy is best."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain, compress, islice
 from typing import Any
@@ -19,19 +19,18 @@ from exactprob.numbers.formulas import equal
 from exactprob.pages.blocks import Block, Document, Name, Table, counted, heading, joined, names_of, paragraph
 from exactprob.pages.results import PLAYERS
 from exactprob.pages.tables import ValueRow, conclusion, in_natural_order, value_table
-from exactprob.pages.text import JsonObject, notes_json
+from exactprob.pages.text import JsonObject
 from exactprob.play.audit import PlayAudit
 from exactprob.play.average import AverageSolution
 from exactprob.play.objective import Aim, Objective
 from exactprob.play.solution import Evaluation, Solution, written_out
 from exactprob.play.strategies import estimate_value
 from exactprob.questions.endings import MEAN_PAYOFF, STEPS
-from exactprob.questions.estimates import Simulation, Trial
 from exactprob.questions.occupancy import MEAN_REWARD
-from exactprob.reports.chains import named_keys, opening, values_for
+from exactprob.reports.chains import opening, values_for
 from exactprob.reports.derivations import derivation_blocks, put_in
 from exactprob.reports.pictures import strategy_chart
-from exactprob.reports.request import Answers, Chart, Request, simulation_json, simulation_note
+from exactprob.reports.request import Answers, Chart, Request
 
 _MOST_LISTED_STARTS = 12
 _MOST_EXPLAINED_CHOICES = 4 * limits.MAX_EXPLAINED_STATES
@@ -71,33 +70,45 @@ _AVERAGE = (
 )
 
 
-@dataclass(frozen=True, repr=False)
 class PlayReport(Answers):
-    """`values` has one for each start. `choices` are those of the start, if that is one state."""
+    """`values` has one for each start, under that `key` in JSON. `choices` are those of a sole start."""
 
-    solution: Solution
-    key: str  # of the value in JSON
-    starts: Sequence[Distribution]
-    values: Sequence[Value]
-    choices: Mapping[Hashable, Value]
-    mixes: Document
-    explanation: Document
-    simulation: Simulation | None
     audit: PlayAudit | None = None
 
+    def __init__(
+        self, solution: Solution, key: str, starts: Sequence[Distribution], request: Request
+    ) -> None:
+        if request.explain and _is_explainable(solution):
+            solution = written_out(solution)
+        self.solution, self.key, self.starts = solution, key, starts
+        self._game, self._label = solution.objective.base or solution.objective, _label(solution, key)
+        if trial := request.trial:
+            self._simulation = trial.result({key: estimate_value(solution, starts, trial)})
+        self.choices: dict[Hashable, Value] = {}
+        if len(starts) == 1 and len(starts[0]) == 1 and key != "average":  # there most choices keep the value
+            # This solve covers the start too, so it comes first.
+            self.choices = values_for(request, partial(solution.choice_values, min(starts[0])))
+        self.values: list[Value] = values_for(request, partial(solution.values, starts))
+        if request.explain:
+            derive = _proof if type(solution) is Solution else _certificate
+            words = f"So with best play from the start, the {self._label} is"
+            ending = conclusion([words], self.values[0]) if len(starts) == 1 else []
+            self._explanation = [heading("Derivation"), *derive(solution), *ending]
+        self._mixes = list(_mixes(solution, islice(chain(*starts), _MOST_LISTED_STARTS), request))
+
     def _document(self) -> Document:
-        model, label, is_alone = self._game.model, _label(self.solution, self.key), len(self.starts) == 1
+        model, label, is_alone = self._game.model, self._label, len(self.starts) == 1
         start = joined(self._names(self.starts[0]), " or ") if is_alone else []
-        blocks = [*opening("Game", model, model.shown, start), paragraph(*self._setting(label))]
+        blocks = [*opening("Game", model, model.shown, start), paragraph(*self._setting())]
         if is_alone:
-            played = self.simulation.estimates[self.key] if self.simulation else None
-            blocks.append(value_table("", "exact", [ValueRow(label, self.values[0], played)]))
+            row = ValueRow(label, self.values[0], self._estimates.get(self.key))
+            blocks.append(value_table("", "exact", [row]))
         else:
             rows = map(ValueRow, self._names(map(min, self.starts)), self.values)
             blocks.append(value_table("start", label, list(rows)))
         blocks += [_by_choice("choice", label, self.choices)] if self.choices else []
-        blocks += [*self.mixes, *self._best_at_starts(), *map(paragraph, self._infinities())]
-        blocks += [*simulation_note(self.simulation), *self.explanation]
+        blocks += [*self._mixes, *self._best_at_starts(), *map(paragraph, self._infinities())]
+        blocks += [*self._simulation_note(), *self._explanation]
         return blocks + (self.audit._document() if self.audit else [])
 
     def _json(self) -> JsonObject:
@@ -111,18 +122,12 @@ class PlayReport(Answers):
         answers = list(map(answer, self.starts, self.values))
         content = {"starts": by_state(map(min, self.starts), answers)} if len(answers) > 1 else answers[0]
         if self.choices:
-            content["choice_values"] = named_keys(self.choices)
-        content |= notes_json(self.values, [], self.explanation)
-        if self.simulation:
-            content |= simulation_json(self.simulation, self.simulation.estimates)
+            content["choice_values"] = self.choices
+        content |= self._notes(self.values, [], self._estimates)
         return content | (self.audit._json() if self.audit else {})
 
     def _chart(self) -> Chart:
         return strategy_chart(self.solution)
-
-    @property
-    def _game(self) -> Objective:
-        return self.solution.objective.base or self.solution.objective
 
     def _names(self, states: Iterable[int]) -> list[Name]:
         """Without the steps left, which are the same for all of a report's starts."""
@@ -132,13 +137,13 @@ class PlayReport(Answers):
         names = _choice_names(self.solution.model, state)
         return [names[choice] for choice in self.solution.best_choices(state)]
 
-    def _setting(self, label: str) -> Iterator[Any]:
+    def _setting(self) -> Iterator[Any]:
         """Such as "Target: win. The player raises the probability. Play stops after 3 steps at the latest."""
         game, (discount, within) = self._game, self.solution.objective.horizon
         if game.has_target:
             targets = joined(self._names(masks.members(game.targets)), " or ")
             yield from ("Target: ", *(targets or ["no state"]), ". ")
-        yield _AIMS[tuple(game.players)].format(label)
+        yield _AIMS[tuple(game.players)].format(self._label)
         if discount is not None:
             yield from (" Each step discounts all that follows by ", discount, ".")
         if within is not None:
@@ -164,28 +169,6 @@ class PlayReport(Answers):
                 yield "The total has no bound where play can keep to a favourable loop, and still end."
             else:
                 yield "A choice after which no strategy surely ends the game is worth the worst infinity."
-
-
-def play_report(solution: Solution, key: str, starts: Sequence[Distribution], request: Request) -> PlayReport:
-    if request.explain and _is_explainable(solution):
-        solution = written_out(solution)
-    choices: dict[Hashable, Value] = {}
-    simulation = None if request.trial is None else simulated(solution, key, starts, request.trial)
-    if len(starts) == 1 and len(starts[0]) == 1 and key != "average":  # there most choices keep the value
-        # This solve covers the start too, so it comes first.
-        choices = values_for(request, lambda form: solution.choice_values(min(starts[0]), form))
-    values = values_for(request, lambda form: solution.values(starts, form))
-    derive = _proof if type(solution) is Solution else _certificate
-    explanation = [heading("Derivation"), *derive(solution)] if request.explain else []
-    if request.explain and len(values) == 1:
-        words = f"So with best play from the start, the {_label(solution, key)} is"
-        explanation += conclusion([words], values[0])
-    mixes = _mixes(solution, islice(chain(*starts), _MOST_LISTED_STARTS), request)
-    return PlayReport(solution, key, starts, values, choices, list(mixes), explanation, simulation)
-
-
-def simulated(solution: Solution, key: str, starts: Sequence[Distribution], trial: Trial) -> Simulation:
-    return trial.result({key: estimate_value(solution, starts, trial)})
 
 
 def _label(solution: Solution, key: str) -> str:

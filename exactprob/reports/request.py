@@ -1,14 +1,15 @@
 """What can be reported on, and what a report should hold."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
-from exactprob.base.errors import ExactProbError
+from exactprob.base.errors import ExactProbError, LimitError
+from exactprob.numbers.answers import Value
 from exactprob.numbers.rationals import DEFAULT_PLACES
-from exactprob.pages.blocks import Document, StateDiagram, counted, paragraph
-from exactprob.pages.results import Displayed, Report
-from exactprob.pages.text import JsonObject
+from exactprob.pages.blocks import Block, Document, StateDiagram, counted, paragraph
+from exactprob.pages.results import Report
+from exactprob.pages.text import JsonObject, as_text, modulus_json
 
 if TYPE_CHECKING:
     from exactprob.questions.estimates import Simulation, Trial
@@ -51,18 +52,41 @@ class Subject(ABC):
     def _chart(self) -> Chart: ...
 
 
-class Charted(Displayed):
-    """A result that `plot` draws."""
-
-    @abstractmethod
-    def _chart(self) -> Chart: ...
-
-
-class Answers(Charted, Report):
+class Answers(Report):
     """The report on a subject. Its document begins with the heading that names the game."""
+
+    _explanation: Sequence[Block] = ()
+    _simulation: "Simulation | None" = None
 
     @abstractmethod
     def _json(self) -> JsonObject: ...
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Answers) and self._document() == other._document()
+
+    def _chart(self) -> Chart:
+        raise LimitError("this report has no picture, since it is of no one game that can be listed")
+
+    @property
+    def _estimates(self) -> JsonObject:
+        return self._simulation.estimates if self._simulation else {}
+
+    def _simulation_note(self) -> Document:
+        if self._simulation is None:
+            return []
+        games, seed = counted(self._simulation.games, "game"), self._simulation.seed
+        return [paragraph("Simulated: ", *games, " with the seed ", seed, "; the intervals are 95%.")]
+
+    def _notes(self, values: Iterable[Value], holds: Sequence[Any], estimates: JsonObject) -> JsonObject:
+        """The keys beside the answers. `holds` says where their formulas do."""
+        notes = modulus_json(values)
+        if holds:
+            notes["holds"] = as_text([paragraph(*holds)], whole=True).strip()
+        if self._explanation:
+            notes["explanation"] = as_text([*self._explanation], whole=True)
+        if played := self._simulation:
+            notes["simulation"] = {"games": played.games, "seed": played.seed, **estimates}
+        return notes
 
 
 def notebook_report(subject: Subject, *, fraction: bool) -> str | None:
@@ -71,20 +95,3 @@ def notebook_report(subject: Subject, *, fraction: bool) -> str | None:
         return subject._report({}, Request(fraction))._repr_latex_()
     except ExactProbError:
         return None
-
-
-def simulation_note(simulation: "Simulation | None") -> Document:
-    if simulation is None:
-        return []
-    games = counted(simulation.games, "game")
-    return [paragraph("Simulated: ", *games, " with the seed ", simulation.seed, "; the intervals are 95%.")]
-
-
-def simulation_json(simulation: "Simulation", estimates: Mapping[Any, Any]) -> JsonObject:
-    from exactprob.linear.ladder import map_numbers
-
-    def spelled_out(estimate: Any) -> dict[str, str]:
-        return {key: f"{number:.8g}" for key, number in estimate._asdict().items()}
-
-    texts: Any = map_numbers(dict(estimates), spelled_out)
-    return {"simulation": {"games": simulation.games, "seed": simulation.seed, **texts}}

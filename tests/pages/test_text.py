@@ -152,3 +152,8 @@ def test_options_of_another_game_are_refused():
         report(Dice(6), seat=1)
     with pytest.raises(InputError, match="expected a Roulette"):
         explain("roulette")
+
+
+def test_reports_that_say_the_same_are_equal():
+    assert report(Dice(6)) == report(Dice(6)) != report(Dice(7))
+    assert report(Roulette(3, 4)) == report(Roulette(3, 4)) != report(Roulette(3, 4), digits=2)

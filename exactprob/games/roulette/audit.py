@@ -21,6 +21,7 @@ from exactprob.pages.blocks import Document, Scientific, Table, counted, heading
 from exactprob.pages.results import Displayed
 from exactprob.pages.tables import Verdict, four_digits, shown_margin
 from exactprob.pages.text import JsonObject
+from exactprob.reports.request import Answers
 
 _SECONDS_PER_STATE = 3e-7
 _HEADERS = ("n", "c", "k", "best", "runner-up", "gap", "float pick", "float error", "verdict")
@@ -60,7 +61,7 @@ class AuditCase(Displayed):
         return Table(_HEADERS, rows)
 
 
-class AuditReport(Displayed):
+class AuditReport(Answers):
     def __init__(self, cases: Sequence[Case], margin: mpq) -> None:
         self.cases = rules.map_cases(lambda case, loading: Auditor(case, loading).audit(margin), cases)
         self.margin = margin

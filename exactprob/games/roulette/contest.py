@@ -20,7 +20,7 @@ from exactprob.numbers.fields import Interval
 from exactprob.numbers.parsing import parse_exact, read_named
 from exactprob.numbers.rationals import DEFAULT_PLACES, DIGITS_PER_BIT, brief, digit_count, fixed, number_text
 from exactprob.numbers.residues import CONTEST_PRIME, reduce_modulo
-from exactprob.pages.text import JsonObject, notes_json
+from exactprob.pages.text import JsonObject, modulus_json
 
 # Not 1.000, which may be a thousand, nor 1.23457E+11, which is how spreadsheets round a long number.
 _WHOLE = re.compile(r"[+-]?[0-9]+(\.00?|(\.[0-9]+)?[eE]\+?(0?[0-9]|10))?")
@@ -175,7 +175,7 @@ def answer_text(value: Value) -> str:
 def contest_json(cases: Sequence[Case], solutions: Sequence[SolvedCase]) -> JsonObject:
     solved = zip(cases, solutions, strict=True)
     listed = [{**case._asdict(), "best_seats": best, "value": value} for case, (best, value) in solved]
-    return {"cases": listed, **notes_json((value for _, value in solutions), [], [])}
+    return {"cases": listed, **modulus_json(value for _, value in solutions)}
 
 
 def first_mistake(cases: Sequence[Case], words: Sequence[str], tolerance: mpq | None) -> str | None:

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from gmpy2 import mpq
 
 from exactprob.base import limits
 from exactprob.base.errors import InputError
-from exactprob.games import ChanceReport, require_numbers
+from exactprob.games import require_numbers, validity_note
 from exactprob.games.roulette.chances import Chances, SeatRange, best_seat_ranges, exact_chances
 from exactprob.games.roulette.rules import LOADING_SECONDS, Rules, cycle_length, read_rules
 from exactprob.numbers.answers import Value, as_mpq_or_sympy, residue_or_raise, value_of
@@ -19,9 +19,9 @@ from exactprob.numbers.parsing import described
 from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, brief, check_places
 from exactprob.numbers.residues import CONTEST_PRIME, check_prime
 from exactprob.pages.blocks import Display, Document, StateDiagram, Table, counted, heading, joined, paragraph
-from exactprob.pages.tables import conclusion, value_table
+from exactprob.pages.tables import ValueRow, conclusion, value_table
 from exactprob.pages.text import JsonObject, as_text
-from exactprob.reports.request import Chart, Keywords, Request, Subject
+from exactprob.reports.request import Answers, Chart, Keywords, Request, Subject
 
 if TYPE_CHECKING:
     from exactprob.api.chain import Chain
@@ -130,10 +130,10 @@ class Roulette(Subject):
         seat = options.get("seat")
         return None if seat is None else [self.rules.check_seat(seat)]
 
-    def _report(self, options: Keywords, request: Request) -> ChanceReport:
+    def _report(self, options: Keywords, request: Request) -> "RouletteReport":
         require_numbers(not request.fraction and self.rules.is_symbolic, "a decimal")
         seats = self._seats(options) or (None if request.explain else range(self.players))
-        return roulette_report(self, seats, request)
+        return RouletteReport(self, seats, request)
 
     def _simulate(self, options: Keywords, trial: "Trial") -> "Simulation":
         """By the literal rules, which share nothing with the solver."""
@@ -170,30 +170,61 @@ class Roulette(Subject):
         return [partial(_draw_seats, self.rules)]
 
 
-@dataclass(frozen=True, repr=False)
-class RouletteReport(ChanceReport):
-    rules: Rules
-    best_seats: tuple[int, ...]
-    ranges: tuple[SeatRange, ...]
+class RouletteReport(Answers):
+    """With no seats named, it shows the best ones, or all of them when the game has a symbol."""
+
+    best_seats: tuple[int, ...] = ()
+    ranges: tuple[SeatRange, ...] = ()
+
+    def __init__(self, game: Roulette, seats: Sequence[int] | None, request: Request) -> None:
+        rules, places, prime = game.rules, request.places, request.prime or CONTEST_PRIME
+        self._simulation = game._simulate({}, request.trial) if request.trial else None
+        if rules.is_symbolic:
+            formulas, seats = exact_chances(rules, range(rules.players)), seats or range(rules.players)
+            found = [value_of(formulas[seat], places, None) for seat in seats]
+            if isinstance(rules.chambers, Formula):
+                self.ranges = best_seat_ranges(formulas, rules.players)
+        else:
+            chances, count = Chances(rules, LOADING_SECONDS), 1 if seats is None else len(seats)
+            chances.expect_decimals(places, count)
+            if request.fraction:
+                chances.expect_fractions(count)
+            self.best_seats = chances.best(range(rules.players))
+            seats = seats or self.best_seats
+            if request.fraction:
+                found = [value_of(chance, places, prime) for chance in chances.fractions(seats)]
+            else:
+                forms = zip(chances.decimals(seats, places), chances.residues(seats, prime), strict=True)
+                found = [Value(None, decimal, prime, residue) for decimal, residue in forms]
+        self.game, self.rules, self.values = game, rules, dict(zip(seats, found, strict=True))
+        self._explanation = _explanation(game, seats[0], found[0]) if request.explain else []
+
+    def rows(self) -> list[ValueRow]:
+        return [ValueRow(seat, value, self._estimates.get(seat)) for seat, value in self.values.items()]
 
     def _document(self) -> Document:
-        blocks: Document = [heading(*self.title)]
+        blocks: Document = [heading(*_title(self.rules))]
         if best := self.best_seats:
             label = "Best seat: " if len(best) == 1 else "Best seats, tied: "
-            blocks.append(paragraph(label, *joined(best, most=len(best))))
-        blocks += [value_table("seat", "chance", self.rows()), *self.remarks()]
-        if self.ranges:
-            blocks.append(SeatRange._table(self.ranges))
-        return blocks + self.explanation
+            blocks.append(paragraph(label, *joined(best, most=None)))
+        blocks.append(value_table("seat", "chance", self.rows()))
+        blocks += validity_note(_validity(self.rules), len(self.values))
+        blocks += [SeatRange._table(self.ranges)] if self.ranges else []
+        return [*blocks, *self._simulation_note(), *self._explanation]
 
     def _json(self) -> JsonObject:
         spans = [{"from": first, "to": last, "seats": seats} for first, last, seats in self.ranges]
         content = {"best_seats": self.best_seats, "seats": self.values, "best_seats_by_chambers": spans}
-        notes = self._notes({"seats": {row.label: row.estimate for row in self.rows()}})
+        estimates = {"seats": {seat: self._estimates.get(seat) for seat in self.values}}
+        notes = self._notes(self.values.values(), _validity(self.rules), estimates)
         return {key: entry for key, entry in content.items() if entry} | notes
 
+    def _chart(self) -> Chart:
+        return self.game._chart()
 
-class Series(NamedTuple):
+
+@dataclass(frozen=True, repr=False)
+class Series(Answers):
     """Games that differ only in their players, in ascending order, as one table."""
 
     reports: Sequence[RouletteReport]
@@ -206,53 +237,24 @@ class Series(NamedTuple):
         rows = [row for report in reports for row in report.rows()]
         table = value_table("seat", "chance", rows, is_one_game=False)
         blocks: Document = [
-            heading("Roulette: ", first.players, " to ", *reports[-1].title[1:]),
+            heading("Roulette: ", first.players, " to ", *_title(last)[1:]),
             _by_players(table, [report.rules.players for report in reports for _ in report.values]),
         ]
         if last.is_symbolic:
             blocks.append(paragraph("The formulas hold ", *_validity(last, "the number of players"), "."))
         else:
             best = [(report.rules.players, ", ".join(map(str, report.best_seats))) for report in reports]
-            blocks += [*reports[0].remarks(), Table(("players", "best seat"), best)]
+            blocks += [*reports[0]._simulation_note(), Table(("players", "best seat"), best)]
         if spans := [span for report in reports for span in report.ranges]:
             players = [report.rules.players for report in reports for _ in report.ranges]
             blocks.append(_by_players(SeatRange._table(spans), players))
         for report in reports:
-            if report.explanation:
-                blocks += [heading(*report.title), *report.explanation]
+            if report._explanation:
+                blocks += [heading(*_title(report.rules)), *report._explanation]
         return blocks
 
     def _json(self) -> JsonObject:
         return {"players": {report.rules.players: report._json() for report in self.reports}}
-
-
-def roulette_report(game: Roulette, seats: Sequence[int] | None, request: Request) -> RouletteReport:
-    """With no seats named, it shows the best ones, or all of them when the game has a symbol."""
-    rules, places, prime = game.rules, request.places, request.prime or CONTEST_PRIME
-    simulation = game._simulate({}, request.trial) if request.trial else None
-    best: tuple[int, ...] = ()
-    ranges: tuple[SeatRange, ...] = ()
-    if rules.is_symbolic:
-        formulas, seats = exact_chances(rules, range(rules.players)), seats or range(rules.players)
-        found = [value_of(formulas[seat], places, None) for seat in seats]
-        if isinstance(rules.chambers, Formula):
-            ranges = best_seat_ranges(formulas, rules.players)
-    else:
-        chances, count = Chances(rules, LOADING_SECONDS), 1 if seats is None else len(seats)
-        chances.expect_decimals(places, count)
-        if request.fraction:
-            chances.expect_fractions(count)
-        best = chances.best(range(rules.players))
-        seats = best if seats is None else seats
-        if request.fraction:
-            found = [value_of(chance, places, prime) for chance in chances.fractions(seats)]
-        else:
-            forms = zip(chances.decimals(seats, places), chances.residues(seats, prime), strict=True)
-            found = [Value(None, decimal, prime, residue) for decimal, residue in forms]
-    values = dict(zip(seats, found, strict=True))
-    explanation = _explanation(game, *next(iter(values.items()))) if request.explain else []
-    title, holds = _title(rules), _validity(rules) if rules.is_symbolic else []
-    return RouletteReport(title, values, holds, explanation, simulation, game._chart, rules, best, ranges)
 
 
 def _explanation(game: Roulette, seat: int, value: Value) -> Document:
@@ -306,7 +308,8 @@ def _validity(rules: Rules, least: str | None = None) -> list[Any]:
     if isinstance(rules.chambers, Formula):
         return ["for every whole number ", rules.chambers, " from ", least or rules.players, " up"]
     hits = set(rules.given_hits)
-    return ["wherever ", hits.pop() if len(hits) == 1 else "each hit chance", " is above 0 and at most 1"]
+    hit = hits.pop() if len(hits) == 1 else "each hit chance"
+    return ["wherever ", hit, " is above 0 and at most 1"] if rules.is_symbolic else []
 
 
 def _by_players(table: Table, players: Sequence[int]) -> Table:
@@ -318,11 +321,8 @@ def _by_players(table: Table, players: Sequence[int]) -> Table:
 def _draw_seats(rules: Rules, axes: Any) -> None:
     from exactprob.pages.plots import CHART_PLACES, MARKED, MOST_BARS, PLAIN, use_integer_ticks
 
-    chances, seats, unit = Chances(rules), range(rules.players), 10**CHART_PLACES
-    best, bounds = chances.best(seats), chances.bounds(seats)
-    while bounds.width * unit > bounds.scale:
-        bounds = chances.tighten(seats)
-    heights = [int(bounds.lows[seat] * unit // bounds.scale) / unit for seat in seats]
+    chances, seats = Chances(rules), range(rules.players)
+    best, heights = chances.best(seats), list(map(float, chances.decimals(seats, CHART_PLACES)))
     tops = [heights[seat] for seat in best]
     label = f"best seat{'s' * (len(best) > 1)}: {', '.join(map(str, best[:8]))}"
     if len(heights) <= MOST_BARS:

@@ -28,7 +28,7 @@ from exactprob.pages.blocks import Document, Table, heading, paragraph
 from exactprob.pages.tables import Verdict, shown_margin
 from exactprob.pages.text import JsonObject
 from exactprob.reports.checks import DEFAULT_MARGIN, read_margin
-from exactprob.reports.request import Chart, Charted
+from exactprob.reports.request import Answers, Chart
 
 CLOSEST = 20
 BINS_PER_OCTAVE = 2
@@ -49,7 +49,7 @@ Gaps: TypeAlias = dict[Case, tuple[float, float]]  # proved bounds, the lower fi
 
 
 @dataclass(frozen=True)
-class SweepResult(Charted):
+class SweepResult(Answers):
     """Exact counts by verdict, the 20 cases of smallest gap, and the 20 wrong ones of fewest chambers.
 
     `gap_histogram` is for pictures: (from, to, count), with gaps binned as doubles.
