@@ -98,13 +98,11 @@ def without_hidden_states(model: Model) -> Model:
     else:  # some choice's ranges overlap
         for begin, end in pairwise(first.tolist()):
             builder.add_choice(reached[begin:end], chance_ids[begin:end])
-    reward = model.default_reward
     return replace(
         builder.moves_of(model),
         first_choice=model.first_choice[: shown + 1],
         choosers=model.choosers[:shown],
         choice_names=model.choice_names[:choices],
-        default_reward=reward and replace(reward, by_state=dict(reward.by_state)),
         hidden=None,
     )
 

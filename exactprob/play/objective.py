@@ -216,7 +216,8 @@ def _check_reward(model: Model, reward: Reward, moving: Mask, aim: Aim) -> None:
     if not reward.formulas and (aim is Aim.TOTAL or all(min(part, default=0) >= 0 for part in parts)):
         return
     for state in masks.members(moving[: model.shown]):
-        if formulas_in(amounts := list(reward.amounts(model, state))):
+        amounts: list[mpq] = list(reward.amounts(model, state))
+        if formulas_in(amounts):
             raise InputError(f"the reward of {mention(model.states[state])} holds {_NO_ORDER}")
         if aim is Aim.COST and (least := min(amounts)) < 0:
             raise InputError(

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import chain, groupby, islice, product, repeat
+from itertools import chain, filterfalse, groupby, islice, product, repeat
 from operator import mul
 from typing import Any, Generic, Self, TypeAlias
 
@@ -328,28 +328,23 @@ def read_discount(discount: object, default: object = None) -> mpq | None:
 
 def with_loops_played(model: Model) -> Model:
     """Only a state with no move is an ending. One whose moves lead to itself goes on earning."""
-    idle = frozenset(state for state in model.endings if not model.has_moves(state))
-    return _changed(model, endings=idle, original=model.original and with_loops_played(model.original))
+    played = copy.copy(model)  # unlike `replace`, this keeps what is cached
+    idle = frozenset(filterfalse(model.has_moves, model.endings))
+    vars(played).update(endings=idle, original=model.original and with_loops_played(model.original))
+    return played
 
 
 def discounted(model: Model, discount: mpq) -> Model:
     """Its rows add up to the discount. A step's mean reward is still that of the original chances."""
     chances = [chance * discount for chance in model.chances]
     if not model.hidden:
-        return _changed(model, chances=chances)
+        return replace(model, chances=chances)
     import numpy as np
 
     # A hidden state takes no step, so its moves keep their chances.
     ids = model.chance_ids[:]
     np.asarray(ids)[model.first_move[model.first_choice[model.shown]] :] += len(chances) - 1
-    return _changed(model, chances=[*chances, *model.chances[1:]], chance_ids=ids)
-
-
-def _changed(model: Model, **fields: object) -> Model:
-    """Unlike `dataclasses.replace`, this keeps what is cached, such as the endings."""
-    changed = copy.copy(model)
-    vars(changed).update(fields)
-    return changed
+    return replace(model, chances=[*chances, *model.chances[1:]], chance_ids=ids)
 
 
 class HTransform(Generic[Scalar]):
