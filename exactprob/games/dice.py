@@ -14,7 +14,7 @@ from exactprob.base.errors import InputError, LimitError
 from exactprob.games import check_fraction, count_or_symbol, require_numbers, validity_note
 from exactprob.model.moves import Between
 from exactprob.numbers import rationals
-from exactprob.numbers.answers import Value, as_mpq_or_sympy, residue_or_raise, value_of
+from exactprob.numbers.answers import Value, residue_or_raise, to_sympy, value_of
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal, simplest, written
 from exactprob.numbers.parsing import described
 from exactprob.numbers.rationals import DEFAULT_PLACES, DIGITS_PER_BIT, RoundedText, brief, fixed
@@ -60,7 +60,7 @@ class Dice(Subject):
     @property
     def sides(self) -> Any:
         """A whole number or a SymPy symbol."""
-        return as_mpq_or_sympy(self._sides) if isinstance(self._sides, Formula) else self._sides
+        return to_sympy(self._sides) if isinstance(self._sides, Formula) else self._sides
 
     def probability(self, to_beat: Any = None, *, mod: int | None = None) -> Any:
         """The first player's chance, or with `to_beat` that of whoever must beat that roll.
@@ -177,8 +177,7 @@ class Duel(NamedTuple):
             prime = check_prime(mod)
             require_numbers(self.is_symbolic, "a residue")
             return [residue_or_raise(residue, prime) for residue in compute_p_adically(prime, self._chances)]
-        chances = self.formulas() if self.is_symbolic else self.fractions()
-        return [as_mpq_or_sympy(chance, self.is_symbolic) for chance in chances]
+        return list(map(to_sympy, self.formulas())) if self.is_symbolic else self.fractions()
 
     def formulas(self) -> list[Expression | Exact]:
         n, ratio = written(self.sides), written((self.sides - 2) / (self.sides - mpq(1)))
@@ -239,7 +238,7 @@ class Duel(NamedTuple):
         return [first, 1 - first]
 
 
-def derive(sides: int | Formula) -> Document:
+def _derive(sides: int | Formula) -> Document:
     """The steps for any number of sides, which keeps its symbol if it has one."""
     symbol = sides if isinstance(sides, Formula) else Formula.symbol("n")
     free = [name for name in "tijf" if name != symbol.ring.names[0]]
@@ -323,7 +322,7 @@ class DuelReport(Answers):
 
 def _explanation(game: Dice, duel: Duel, value: Value) -> Document:
     """The formula's derivation. A small die also has that on its chain."""
-    blocks: Document = [heading("Derivation"), *derive(duel.sides)]
+    blocks: Document = [heading("Derivation"), *_derive(duel.sides)]
     most, who = limits.MAX_EXPLAINED_SIDES, "the first player" if duel.to_beat is None else "the mover"
     if not duel.is_symbolic and duel.sides <= most:
         from exactprob.reports.derivations import winning_blocks

@@ -55,7 +55,9 @@ def to_sympy(value: Any) -> Any:
         return [to_sympy(entry) for entry in value]
     from exactprob.numbers.sympy_bridge import as_sympy
 
-    return value if is_sympy(value) else as_sympy(value if is_infinite(value) else read_exact(value))
+    if isinstance(value, (mpq, Formula, Expression)) or is_infinite(value):
+        return as_sympy(value)
+    return value if is_sympy(value) else as_sympy(read_exact(value))
 
 
 def is_infinite(value: Any) -> bool:
@@ -67,15 +69,6 @@ def value_of(exact: Exact | float, places: int, prime: int | None) -> Value:
     if not isinstance(exact, mpq):
         return Value(exact)
     return Value(exact, fixed(exact, places), prime, reduce_modulo(exact, prime) if prime else None)
-
-
-def as_mpq_or_sympy(answer: Exact | Expression | float, symbolic: bool = False) -> Any:
-    """An mpq or an infinity as it is; a SymPy expression for a formula or for any `symbolic` input."""
-    if isinstance(answer, float) or not (symbolic or isinstance(answer, Formula)):
-        return answer
-    from exactprob.numbers.sympy_bridge import as_sympy
-
-    return as_sympy(answer)
 
 
 def residue_or_raise(residue: int | None, prime: int, subject: str = "the answer") -> int:

@@ -1,9 +1,9 @@
 """The one bridge to SymPy."""
 
 import math
-import operator
 from collections.abc import Mapping, Sequence
 from functools import cmp_to_key, lru_cache, partial, reduce
+from operator import add, mul, sub, truediv
 from typing import Any
 
 import sympy
@@ -17,8 +17,7 @@ integer_symbol = partial(sympy.Symbol, integer=True)
 equation = partial(sympy.Eq, evaluate=False)
 term_of_sequence = sympy.Function("a")
 
-_OPERATIONS: dict[str, Any] = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-_OPERATIONS |= {"^": operator.pow, "=": equation}
+_OPERATIONS: dict[str, Any] = {"+": add, "-": sub, "*": mul, "/": truediv, "^": pow}
 # By a function's name and the number of its arguments.
 _TEMPLATES = {
     ("harmonic", 1): "H_{%s}",
@@ -133,7 +132,7 @@ def _written_cases(cases: Any) -> Exact | Expression:
 def as_sympy(value: Exact | Expression | float) -> Any:
     """A Rational, an infinity or a factored expression in the symbols that the user gave."""
     if isinstance(value, Expression):
-        return _built(value)
+        return reduce(_OPERATIONS[value.kind], map(as_sympy, value.parts))
     if isinstance(value, float):
         return sympy.oo if value > 0 else -sympy.oo
     if not isinstance(value := simplest(value), Formula):
@@ -183,18 +182,6 @@ def linear_parts(recurrence: Any, size: Any) -> tuple[dict[int, Exact], Exact]:
     rest = from_sympy(total.xreplace(zeros))
     ones = {int(term.args[0] - size): total.xreplace(zeros | {term: sympy.S.One}) for term in zeros}
     return {shift: from_sympy(each) - rest for shift, each in ones.items()}, rest
-
-
-def _built(expression: Expression) -> Any:
-    kind, parts = expression.kind, expression.parts
-    if kind == "call":
-        return sympy.Function(parts[0])(as_sympy(parts[1]))
-    built = [as_sympy(part) for part in parts]
-    if kind == "sum":
-        return sympy.Sum(built[0], tuple(built[1:]))
-    if kind == "limit":
-        return sympy.Limit(*built, sympy.oo)
-    return sympy.E if kind == "e" else reduce(_OPERATIONS[kind], built)
 
 
 @lru_cache(maxsize=256)  # the answers of one game mostly share their denominator

@@ -21,7 +21,7 @@ from gmpy2 import comb, fac, fib, mpq, mpz, powmod
 from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, a_type, quoted
 from exactprob.base.running import progress
-from exactprob.numbers.answers import as_mpq_or_sympy
+from exactprob.numbers.answers import to_sympy
 from exactprob.numbers.formulas import Exact, Formula, simplest
 from exactprob.numbers.parsing import is_sympy, read_exact
 from exactprob.numbers.rationals import read_integer
@@ -155,7 +155,7 @@ class Samples:
         if clash := names_in(value) & set(self.names):
             raise InputError(f"the value holds the symbol {clash.pop()}, which is also the name of a size")
         self.values[point] = value
-        self.answers[point] = answer if is_sympy(answer) else as_mpq_or_sympy(value)
+        self.answers[point] = to_sympy(answer) if is_sympy(answer) or names_in(value) else value
 
 
 def _size_names(function: Any) -> tuple[str, ...]:

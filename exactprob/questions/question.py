@@ -19,7 +19,7 @@ from exactprob.linear.system import SolvedSystem, System
 from exactprob.model import masks
 from exactprob.model.model import Reward
 from exactprob.model.states import mention
-from exactprob.numbers.answers import as_mpq_or_sympy
+from exactprob.numbers.answers import to_sympy
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Formula
 from exactprob.numbers.rationals import RoundedText, about, check_places
@@ -276,4 +276,4 @@ def as_python(answer: Any, form: Form, is_symbolic: bool = False, keys: tuple[Ha
         return [as_python(entry, form, is_symbolic, (place,)) for place, entry in enumerate(answer)]
     if answer is None:
         raise NoResidueError(form.prime or 0, f"the answer for {mention(keys[0])}" if keys else "the answer")
-    return as_mpq_or_sympy(answer, is_symbolic)
+    return to_sympy(answer) if is_symbolic or isinstance(answer, Formula) else answer

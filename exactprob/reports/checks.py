@@ -5,6 +5,7 @@ import math
 import numbers
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from gmpy2 import mpq
 
@@ -19,6 +20,9 @@ from exactprob.pages.text import JsonObject
 DEFAULT_TOLERANCE = "1e-9"
 DEFAULT_MARGIN = "1e-10"
 _NOT_FINITE = re.compile(r"\s*[+-]?(inf|infinity|nan)\s*", re.IGNORECASE | re.ASCII)
+
+read_tolerance = partial(read_threshold, name="the tolerance")
+read_margin = partial(read_threshold, name="the margin")
 
 
 @dataclass(frozen=True)
@@ -93,11 +97,3 @@ def read_expected(value: object) -> mpq | float:
     if (isinstance(value, (float, str)) or is_sympy(value)) and str(value) in ("inf", "-inf", "oo", "-oo"):
         return -math.inf if str(value).startswith("-") else math.inf
     return read_named(value, "the exact value")
-
-
-def read_tolerance(value: object) -> mpq:
-    return read_threshold(value, "the tolerance")
-
-
-def read_margin(value: object) -> mpq:
-    return read_threshold(value, "the margin")

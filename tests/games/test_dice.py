@@ -1,16 +1,14 @@
 """The dice duel."""
 
 import math
+import re
 from fractions import Fraction
 
 import mpmath
 import pytest
 import sympy
 
-from exactprob import Chain, Dice, InputError, LimitError, NoResidueError, simulate
-from exactprob.games.dice import derive
-from exactprob.numbers.formulas import Formula
-from exactprob.numbers.sympy_bridge import as_sympy
+from exactprob import Chain, Dice, InputError, LimitError, NoResidueError, explain, simulate
 from tests.oracles import games as oracle
 
 # The first player's wins in a published simulation, for 2 to 20 sides.
@@ -106,12 +104,19 @@ def test_our_simulation():
     )
 
 
+def printed_equations(name):
+    """The lines of the derivation, as SymPy reads them."""
+    for line in re.findall(r"^    (.*)", str(explain(Dice(name))).partition("Derivation")[2], re.MULTILINE):
+        line = re.sub(r"sum\((.*?), (\w) = 1 to (.*?)\)", r"Sum(\1, (\2, 1, \3))", line)
+        line = re.sub(r"limit\((.*), (\w) -> inf\)", r"Limit(\1, \2, oo)", line)
+        yield sympy.Eq(*(sympy.sympify(side, {"e": sympy.E}) for side in line.split(" = ")), evaluate=False)
+
+
 @pytest.fixture(scope="module")
 def claims():
     """Each step as left side less right side."""
     names = ["loop", "closed", "base", "difference", "ratio", "solution", "sum", "first", "limit"]
-    displays = derive(Formula.symbol("n"))[1::2]
-    equations = {name: as_sympy(display[0]) for name, display in zip(names, displays, strict=True)}
+    equations = dict(zip(names, printed_equations("n"), strict=True))
     return {name: equation.lhs - equation.rhs for name, equation in equations.items()}
 
 
@@ -152,7 +157,7 @@ def test_sympy_checks_the_way_to_the_limit(claims):
 
 @pytest.mark.parametrize("name", "tif")
 def test_the_derivation_avoids_the_users_letter(name):
-    loop = as_sympy(derive(Formula.symbol(name))[1][0])
+    loop = next(printed_equations(name))
     assert len(loop.atoms(sympy.Symbol)) == 3
     assert loop.lhs.func.__name__ != name
 

@@ -13,7 +13,7 @@ from exactprob.base.errors import InputError
 from exactprob.games import require_numbers, validity_note
 from exactprob.games.roulette.chances import Chances, SeatRange, best_seat_ranges, exact_chances
 from exactprob.games.roulette.rules import LOADING_SECONDS, Rules, cycle_length, read_rules
-from exactprob.numbers.answers import Value, as_mpq_or_sympy, residue_or_raise, value_of
+from exactprob.numbers.answers import Value, residue_or_raise, to_sympy, value_of
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal, written
 from exactprob.numbers.parsing import described
 from exactprob.numbers.rationals import DEFAULT_PLACES, RoundedText, brief, check_places
@@ -54,7 +54,7 @@ class Roulette(Subject):
     def chambers(self) -> Any:
         """A whole number, a SymPy symbol, or None when the game has a hit chance instead."""
         chambers = self.rules.chambers
-        return as_mpq_or_sympy(chambers) if isinstance(chambers, Formula) else chambers
+        return to_sympy(chambers) if isinstance(chambers, Formula) else chambers
 
     @property
     def passes(self) -> int:
@@ -120,7 +120,7 @@ class Roulette(Subject):
     def _chances(self, seats: Sequence[int], mod: int | None) -> list[Any]:
         if mod is None:
             chances = exact_chances(self.rules, seats)
-            return [as_mpq_or_sympy(chance, self.rules.is_symbolic) for chance in chances]
+            return list(map(to_sympy, chances)) if self.rules.is_symbolic else chances
         prime = check_prime(mod)
         require_numbers(self.rules.is_symbolic, "a residue")
         found = zip(seats, Chances(self.rules).residues(seats, prime), strict=True)
@@ -321,8 +321,11 @@ def _by_players(table: Table, players: Sequence[int]) -> Table:
 def _draw_seats(rules: Rules, axes: Any) -> None:
     from exactprob.pages.plots import CHART_PLACES, MARKED, MOST_BARS, PLAIN, use_integer_ticks
 
-    chances, seats = Chances(rules), range(rules.players)
-    best, heights = chances.best(seats), list(map(float, chances.decimals(seats, CHART_PLACES)))
+    chances, seats, unit = Chances(rules), range(rules.players), 10**CHART_PLACES
+    best, bounds = chances.best(seats), chances.bounds(seats)
+    while bounds.width * unit > bounds.scale:
+        bounds = chances.tighten(seats)
+    heights = [int(bounds.lows[seat] * unit // bounds.scale) / unit for seat in seats]
     tops = [heights[seat] for seat in best]
     label = f"best seat{'s' * (len(best) > 1)}: {', '.join(map(str, best[:8]))}"
     if len(heights) <= MOST_BARS:
