@@ -78,7 +78,7 @@ class _TypedDecimal:
     def has_few_bits(self) -> bool:
         """Whether a tiny number is a multiple of the gap between floats of ordinary size."""
         gap = _EPSILONS[self.is_single] / 2**10
-        miss = abs(self.value - round(self.value / gap) * gap)
+        miss = min(self.value % gap, -self.value % gap)
         return self.digits >= _LONG_SINGLE_DIGITS and bool(miss <= self.slack)
 
     @property

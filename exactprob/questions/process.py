@@ -28,7 +28,7 @@ from exactprob.model.moves import expanded
 from exactprob.model.states import State, mention, state_name
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Exact, Formula
-from exactprob.numbers.parsing import read_rational
+from exactprob.numbers.parsing import read_named
 from exactprob.numbers.rationals import brief
 
 # Up to these, even a fraction takes only milliseconds.
@@ -321,7 +321,7 @@ def read_discount(discount: object, default: object = None) -> mpq | None:
     if (discount := default if discount is None else discount) is None:
         return None
     is_float = isinstance(discount, numbers.Real) and not isinstance(discount, numbers.Rational)
-    if not 0 < (factor := read_rational(str(discount) if is_float else discount, "the discount")) <= 1:
+    if not 0 < (factor := read_named(str(discount) if is_float else discount, "the discount")) <= 1:
         raise InputError(f"the discount must be above 0 and at most 1, such as 0.9, not {brief(factor)}")
     return None if factor == 1 else factor
 
