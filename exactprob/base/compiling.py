@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from typing import Any
 
 import numba
@@ -11,8 +12,7 @@ from numba import extending
 
 _STATUS_WIDTH = 40
 
-# Inside a kernel these take and give Numba's types, which no annotation can describe.
-intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+# Inside a kernel, helpers take and give Numba's types, which no annotation can describe.
 helper: Callable[[Callable[..., Any]], Any] = extending.register_jitable(
     forceinline=True, no_cfunc_wrapper=True
 )
@@ -31,6 +31,25 @@ def compiled(function: Callable[..., Any]) -> Any:
         except (ImportError, AttributeError, TypeError):  # those classes are private to Numba
             kernel.enable_caching()
     return kernel
+
+
+def in_llvm(typed: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """A helper that emits instructions, given llvmlite's builder and its arguments' values.
+
+    `typed` gives the signature for the arguments' types. An array's value is the address of its data.
+    """
+
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            values = (
+                context.make_array(kind)(context, builder, each).data if hasattr(kind, "ndim") else each
+                for kind, each in zip(signature.args, arguments, strict=True)
+            )
+            return emit(builder, *values)
+
+        return extending.intrinsic(wraps(emit)(lambda _, *kinds: (typed(*kinds), generate)))
+
+    return decorate
 
 
 def _forgiving_cache(function: Callable[..., Any]) -> Any:

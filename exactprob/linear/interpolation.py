@@ -10,7 +10,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 
-import gmpy2
 import numpy as np
 
 from exactprob.base.arrays import Array
@@ -18,6 +17,7 @@ from exactprob.base.running import progress
 from exactprob.linear.system import check_total_formula_digits
 from exactprob.numbers import formulas
 from exactprob.numbers.formulas import Exact, Terms, over_one_denominator, plain_terms, quotient
+from exactprob.numbers.residues import primes_under
 
 _PRIME_BITS = 26  # the most that the kernels' doubles hold exactly
 _MOST_VALUES = 20_000_000  # held for one prime
@@ -65,10 +65,10 @@ class Cramer:
         check_total_formula_digits(count * coefficient.bit_length() * 3 // 10)
         modular = _ModularCramer(self, exponents)
         images: dict[int, Array] = {}
-        modulus, prime, unlucky = 1, 2**_PRIME_BITS, 0
+        modulus, primes, unlucky = 1, primes_under(2**_PRIME_BITS), 0
         with progress("solving", coefficient.bit_length() // _PRIME_BITS + 1, unit="primes") as advance:
             while modulus <= 2 * coefficient:
-                prime = int(gmpy2.prev_prime(prime))
+                prime = next(primes)
                 if (image := modular.coefficients(prime)) is not None:
                     images[prime], modulus = image, modulus * prime
                     advance(1)

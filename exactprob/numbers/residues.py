@@ -29,6 +29,11 @@ def check_prime(modulus: object) -> int:
     return prime
 
 
+def primes_under(bound: int) -> Iterator[int]:
+    while True:
+        yield (bound := int(gmpy2.prev_prime(bound)))
+
+
 def reduce_modulo(value: mpq, prime: int) -> int | None:
     """p * q^-1 for the reduced fraction p/q, or None when the prime divides q."""
     denominator = value.denominator % prime

@@ -1,7 +1,7 @@
 """One large roulette in machine arithmetic: bounds, residues, and fractions from many residues."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -10,16 +10,17 @@ import numpy as np
 from gmpy2 import mpz
 from llvmlite import ir
 from numba import int64, types, uint32, uint64
+from numba.core import cgutils
 
 from exactprob.base.arrays import Array
-from exactprob.base.compiling import compiled, helper, intrinsic
+from exactprob.base.compiling import compiled, helper, in_llvm
 from exactprob.base.errors import ExactProbError
 from exactprob.base.running import map_on_cores, progress
 from exactprob.games.roulette import lanes
 from exactprob.games.roulette import rules as plain
 from exactprob.games.roulette.lanes import LIMB_BITS, PRIME_BITS, PRIME_LANES, by_seat, gun_steps
 from exactprob.games.roulette.rules import DOUBLE_SCALE, Rules, SeatBounds, layer_runs
-from exactprob.numbers.residues import reduce_modulo
+from exactprob.numbers.residues import primes_under, reduce_modulo
 
 # In fixed point, a chance of winning is stored times 2^127, so that 1 fits, and a factor times 2^128.
 _ONE = 2**127
@@ -62,23 +63,17 @@ def _words(numbers: list[Any]) -> Array:
     return np.frombuffer(packed, "<u8").astype(np.uint64).reshape(-1, 2)
 
 
-@intrinsic
-def _add_product(_: Any, addend: Any, factor: Any, value: Any) -> Any:
+@in_llvm(lambda *_: _WIDE(_WIDE, _WIDE, _WIDE))
+def _add_product(builder: Any, addend: Any, factor: Any, value: Any) -> Any:
     """addend + factor * value / 2^128, rounded down."""
+    word, huge = ir.IntType(64), ir.IntType(256)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word, huge = ir.IntType(64), ir.IntType(256)
+    def joined(pair: Any) -> Any:
+        low, high = (builder.zext(builder.extract_value(pair, half), huge) for half in (0, 1))
+        return builder.or_(low, builder.shl(high, huge(64)))
 
-        def joined(pair: Any) -> Any:
-            low, high = (builder.zext(builder.extract_value(pair, half), huge) for half in (0, 1))
-            return builder.or_(low, builder.shl(high, huge(64)))
-
-        addend, factor, value = map(joined, arguments)
-        total = builder.add(addend, builder.lshr(builder.mul(factor, value), huge(128)))
-        halves = [builder.trunc(builder.lshr(total, huge(shift)), word) for shift in (0, 64)]
-        return context.make_tuple(builder, _WIDE, halves)
-
-    return _WIDE(_WIDE, _WIDE, _WIDE), generate
+    total = builder.add(joined(addend), builder.lshr(builder.mul(joined(factor), joined(value)), huge(128)))
+    return cgutils.pack_array(builder, [builder.trunc(builder.lshr(total, huge(by)), word) for by in (0, 64)])
 
 
 @helper
@@ -330,7 +325,7 @@ def _enough_residues(rules: Rules, seats: Sequence[int], bits: int) -> tuple[lis
         usable = scale[0] != 0
         return row[0, usable].tolist(), layer[positions][:, usable].astype(np.int64)
 
-    wanted, unused = math.ceil((bits + 1) / (PRIME_BITS - 0.01)), _primes_under(2**PRIME_BITS)
+    wanted, unused = math.ceil((bits + 1) / (PRIME_BITS - 0.01)), primes_under(2**PRIME_BITS)
     primes: list[int] = []
     tables = []
     with progress("primes", wanted) as advance:
@@ -353,14 +348,9 @@ def _limbs(numbers: Sequence[mpz]) -> Array:
     return table
 
 
-def _primes_under(bound: int) -> Iterator[int]:
-    while True:
-        yield (bound := int(gmpy2.prev_prime(bound)))
-
-
 def _check(rules: Rules, numerators: dict[int, mpz], denominator: mpz) -> None:
     """Compare with another kernel, modulo a prime that took no part."""
-    for prime in _primes_under(plain.WORD_PRIME_BOUND):
+    for prime in primes_under(plain.WORD_PRIME_BOUND):
         if (residues := seat_residues(rules, prime)) is not None:
             scale = denominator % prime
             if any(number % prime != residues[seat] * scale % prime for seat, number in numerators.items()):

@@ -17,7 +17,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 from exactprob.base.arrays import Array
-from exactprob.base.compiling import compiled, helper, intrinsic
+from exactprob.base.compiling import compiled, helper, in_llvm
 from exactprob.games.roulette.rules import Case, Rules
 
 # Enough lanes to hide the latency of one step, and few enough for a layer to stay in the cache.
@@ -103,68 +103,48 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, ir.VectorType(ir.DoubleType(), vector.lanes))
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any, vector: _Vector) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(builder.bitcast(data, context.get_value_type(vector).as_pointer()), [arguments[1]])
-
-
 def _loader(lanes: int) -> Any:
+    @in_llvm(lambda array, _: _Vector(lanes)(array, types.intp))
+    def load(builder: Any, array: Any, row: Any) -> Any:
+        vectors = builder.bitcast(array, ir.VectorType(ir.DoubleType(), lanes).as_pointer())
+        return builder.load(builder.gep(vectors, [row]), align=8)
+
+    return load
+
+
+_load_primes, _load_lanes, _load_one = map(_loader, (PRIME_LANES, CHAMBER_LANES, 1))
+
+
+@helper
+def _load_chambers(array: Array, row: int) -> Any:
     """A flat array has one lane, so the same kernel serves one game."""
-
-    def load(_: Any, array: Any, row: Any) -> Any:
-        vector = _Vector(lanes if array.ndim > 1 else 1)
-
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return builder.load(_row_pointer(context, builder, signature, arguments, vector), align=8)
-
-        return vector(array, types.intp), generate
-
-    return intrinsic(load)
+    return _load_one(array, row) if array.ndim == 1 else _load_lanes(array, row)
 
 
-_load_primes, _load_chambers = _loader(PRIME_LANES), _loader(CHAMBER_LANES)
+@in_llvm(lambda array, _, vector: types.void(array, types.intp, vector))
+def _store(builder: Any, array: Any, row: Any, value: Any) -> None:
+    builder.store(value, builder.gep(builder.bitcast(array, value.type.as_pointer()), [row]), align=8)
 
 
-@intrinsic
-def _store(_: Any, array: Any, row: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _row_pointer(context, builder, signature, arguments, value), align=8)
-
-    return types.void(array, types.intp, value), generate
+@in_llvm(lambda vector, _: vector(vector, types.float64))
+def _filled(builder: Any, like: Any, number: Any) -> Any:
+    first = builder.insert_element(like, number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), like.type.count)(None))
 
 
-@intrinsic
-def _filled(_: Any, like: Any, number: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(arguments[0], arguments[1], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), like.lanes)(None))
-
-    return like(like, types.float64), generate
-
-
-@intrinsic
-def _fused(_: Any, left: Any, right: Any, addend: Any) -> Any:
+@in_llvm(lambda vector, *_: vector(vector, vector, vector))
+def _fused(builder: Any, left: Any, right: Any, addend: Any) -> Any:
     """left * right + addend, rounded once."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(arguments[0].type, [argument.type for argument in arguments])
-        fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{left.lanes}f64")
-        return builder.call(fma, arguments)
-
-    return left(left, left, left), generate
+    kind = ir.FunctionType(left.type, [left.type] * 3)
+    fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{left.type.count}f64")
+    return builder.call(fma, [left, right, addend])
 
 
-def _lane_by_lane(emit: Any) -> Any:
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        return left(left, left), lambda context, builder, signature, arguments: emit(builder, *arguments)
-
-    return intrinsic(apply)
-
-
-_add = _lane_by_lane(ir.IRBuilder.fadd)
-_subtract = _lane_by_lane(ir.IRBuilder.fsub)
-_multiply = _lane_by_lane(ir.IRBuilder.fmul)
-_divide = _lane_by_lane(ir.IRBuilder.fdiv)
+_lane_by_lane = in_llvm(lambda vector, _: vector(vector, vector))
+_add = _lane_by_lane(lambda builder, a, b: builder.fadd(a, b))
+_subtract = _lane_by_lane(lambda builder, a, b: builder.fsub(a, b))
+_multiply = _lane_by_lane(lambda builder, a, b: builder.fmul(a, b))
+_divide = _lane_by_lane(lambda builder, a, b: builder.fdiv(a, b))
 _larger = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _smaller = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from exactprob.base.compiling import compiled, helper, intrinsic
+from exactprob.base.compiling import compiled, helper, in_llvm
 
 Indices: TypeAlias = NDArray[np.int32]
 Words: TypeAlias = NDArray[np.int64]
@@ -204,16 +204,12 @@ def _plus(first: int, second: int, prime: int) -> int:
     return total + (total >> 63 & prime)
 
 
-@intrinsic
-def _high_word(_context: Any, _first: Any, _second: Any) -> Any:
+@in_llvm(lambda *_: types.int64(types.int64, types.int64))
+def _high_word(builder: Any, first: Any, second: Any) -> Any:
     """Of the product of two words taken as unsigned."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, words: Any) -> Any:
-        wide = ir.IntType(128)
-        product = builder.mul(builder.zext(words[0], wide), builder.zext(words[1], wide))
-        return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
-
-    return types.int64(types.int64, types.int64), generate
+    wide = ir.IntType(128)
+    product = builder.mul(builder.zext(first, wide), builder.zext(second, wide))
+    return builder.trunc(builder.lshr(product, wide(64)), first.type)
 
 
 # Cramer's determinants at many points modulo a prime, and Newton's interpolation through them.

@@ -8,7 +8,7 @@ from numba import types
 from numpy.typing import NDArray
 
 from exactprob.base.arrays import Array
-from exactprob.base.compiling import compiled, helper, intrinsic
+from exactprob.base.compiling import compiled, helper, in_llvm
 
 Indices: TypeAlias = NDArray[np.int32]
 Doubles: TypeAlias = NDArray[np.float64]
@@ -115,76 +115,49 @@ def proved_inverse(number: Number, guess: Number, up: bool) -> Any:
     return _fma(guess, series, zero, up)
 
 
-@intrinsic
-def _load(_context: Any, numbers: Any, place: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8)
-
-    return types.UniTuple(types.int64, numbers.dtype.size // 8)(numbers, types.int64), generate
+@in_llvm(lambda numbers, _: types.UniTuple(types.int64, numbers.dtype.size // 8)(numbers, types.int64))
+def _load(builder: Any, numbers: Any, place: Any) -> Any:
+    words = ir.ArrayType(_WORD, numbers.type.pointee.count // 8)  # a record is an array of bytes
+    return builder.load(builder.gep(builder.bitcast(numbers, words.as_pointer()), [place]), align=8)
 
 
-@intrinsic
-def _store(_context: Any, numbers: Any, place: Any, number: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
-
-    return types.none(numbers, types.int64, number), generate
+@in_llvm(lambda numbers, _, number: types.none(numbers, types.int64, number))
+def _store(builder: Any, numbers: Any, place: Any, number: Any) -> None:
+    builder.store(number, builder.gep(builder.bitcast(numbers, number.type.as_pointer()), [place]), align=8)
 
 
-@intrinsic
-def _scaled(_context: Any, integer: Any, power: Any, like: Any) -> Any:
+@in_llvm(lambda _integer, _power, like: like(types.int64, types.int64, like))
+def _scaled(builder: Any, integer: Any, power: Any, like: Any) -> Any:
     """integer * 2^power, exactly."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        wide = ir.IntType(64 * (like.count - 1))
-        exponent = builder.add(arguments[1], _WORD(BIAS + wide.width - 2))
-        return _normalized(builder, exponent, builder.zext(arguments[0], wide), wide(0))
-
-    return like(types.int64, types.int64, like), generate
+    wide = ir.IntType(64 * (like.type.count - 1))
+    exponent = builder.add(power, _WORD(BIAS + wide.width - 2))
+    return _normalized(builder, exponent, builder.zext(integer, wide), wide(0))
 
 
-@intrinsic
-def _fma(_context: Any, first: Any, second: Any, addend: Any, up: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        (power, left), (other_power, right), (own_power, own) = (
-            _parts(builder, each) for each in arguments[:3]
-        )
-        wide, double = left.type, ir.IntType(2 * left.type.width)
-        unit = builder.zext(arguments[3], wide)
-        product = builder.mul(builder.zext(left, double), builder.zext(right, double))
-        product = builder.add(builder.trunc(builder.lshr(product, double(wide.width - 2)), wide), unit)
-        power = builder.sub(builder.add(power, other_power), _WORD(BIAS))
-        leads = builder.icmp_signed(">", power, own_power)
-        high, low = builder.select(leads, power, own_power), builder.select(leads, own_power, power)
-        smaller = _shifted(builder, builder.select(leads, own, product), builder.sub(high, low), unit)
-        return _normalized(builder, high, builder.add(builder.select(leads, product, own), smaller), unit)
-
-    return first(first, second, addend, types.boolean), generate
+@in_llvm(lambda number, *_: number(number, number, number, types.boolean))
+def _fma(builder: Any, first: Any, second: Any, addend: Any, up: Any) -> Any:
+    (power, left), (other_power, right) = _parts(builder, first), _parts(builder, second)
+    own_power, own = _parts(builder, addend)
+    wide, double, unit = left.type, ir.IntType(2 * left.type.width), builder.zext(up, left.type)
+    product = builder.mul(builder.zext(left, double), builder.zext(right, double))
+    product = builder.add(builder.trunc(builder.lshr(product, double(wide.width - 2)), wide), unit)
+    power = builder.sub(builder.add(power, other_power), _WORD(BIAS))
+    leads = builder.icmp_signed(">", power, own_power)
+    high, low = builder.select(leads, power, own_power), builder.select(leads, own_power, power)
+    smaller = _shifted(builder, builder.select(leads, own, product), builder.sub(high, low), unit)
+    return _normalized(builder, high, builder.add(builder.select(leads, product, own), smaller), unit)
 
 
-@intrinsic
-def _one_minus(_context: Any, number: Any, up: Any) -> Any:
+@in_llvm(lambda number, _: number(number, types.boolean))
+def _one_minus(builder: Any, number: Any, up: Any) -> Any:
     """Or 0, in place of a negative number."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        power, mantissa = _parts(builder, arguments[0])
-        wide, gap = mantissa.type, builder.sub(_WORD(BIAS), power)
-        taken = _shifted(builder, mantissa, gap, builder.zext(builder.not_(arguments[1]), wide))
-        rest = builder.sub(wide(1 << wide.width - 2), taken)
-        is_negative = builder.or_(
-            builder.icmp_signed("<", gap, _WORD(0)), builder.icmp_signed("<", rest, wide(0))
-        )
-        return _normalized(builder, _WORD(BIAS), builder.select(is_negative, wide(0), rest), wide(0))
-
-    return number(number, types.boolean), generate
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    kind = signature.args[0]
-    data = context.make_array(kind)(context, builder, arguments[0]).data
-    return builder.bitcast(
-        builder.gep(data, [arguments[1]]), ir.ArrayType(_WORD, kind.dtype.size // 8).as_pointer()
-    )
+    power, mantissa = _parts(builder, number)
+    wide, gap = mantissa.type, builder.sub(_WORD(BIAS), power)
+    taken = _shifted(builder, mantissa, gap, builder.zext(builder.not_(up), wide))
+    rest = builder.sub(wide(1 << wide.width - 2), taken)
+    is_large, is_short = builder.icmp_signed("<", gap, _WORD(0)), builder.icmp_signed("<", rest, wide(0))
+    rest = builder.select(builder.or_(is_large, is_short), wide(0), rest)
+    return _normalized(builder, _WORD(BIAS), rest, wide(0))
 
 
 def _parts(builder: Any, number: Any) -> tuple[Any, Any]:
@@ -211,7 +184,6 @@ def _normalized(builder: Any, power: Any, mantissa: Any, unit: Any) -> Any:
     mantissa = builder.add(builder.lshr(builder.shl(mantissa, lead), wide(2)), unit)
     number = builder.insert_value(ir.ArrayType(_WORD, wide.width // 64 + 1)(ir.Undefined), power, 0)
     for word in range(wide.width // 64):
-        number = builder.insert_value(
-            number, builder.trunc(builder.lshr(mantissa, wide(64 * word)), _WORD), word + 1
-        )
+        part = builder.trunc(builder.lshr(mantissa, wide(64 * word)), _WORD)
+        number = builder.insert_value(number, part, word + 1)
     return number
