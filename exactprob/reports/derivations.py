@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from itertools import accumulate
 from operator import add
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,7 +16,6 @@ from exactprob.model import masks
 from exactprob.model.model import Distribution
 from exactprob.model.states import State
 from exactprob.numbers.answers import Value
-from exactprob.numbers.fields import one_lap
 from exactprob.numbers.formulas import Exact, Expression, Formula, equal, exact_text, simplest, written
 from exactprob.numbers.rationals import brief
 from exactprob.pages.blocks import Display, Document, Name, Table, counted, joined, names_of, paragraph
@@ -211,6 +211,9 @@ class _Step(NamedTuple):
     def of(self, value: Expression) -> Any:
         return _sum(self.gain, [(self.stay, value)])
 
+    def then(self, step: "_Step") -> "_Step":
+        return _Step(self.gain + self.stay * step.gain, self.stay * step.stay, step.following)
+
 
 def _cycle(equations: Sequence[Equation], unknown: _Unknown) -> Document:
     """Each equation names the next state and some that are solved already. One lap is x = gain + stay x."""
@@ -223,15 +226,15 @@ def _cycle(equations: Sequence[Equation], unknown: _Unknown) -> Document:
         known = [step.of(unknown(following.state))] * (len(equation.terms) > 1)
         system.append(Display(equal(unknown(equation.state), _right_side(equation, unknown), *known)))
         steps.append(step)
-    gain, stay = map(simplest, one_lap([step.gain for step in steps], [step.stay for step in steps]))
+    so_far = list(accumulate(steps, _Step.then))
+    gain, stay = simplest(so_far[-1].gain), simplest(so_far[-1].stay)
     closed = Display(equal(head, gain / (1 - written(stay)), equations[0].value))
     if len(equations) == 1:
         return [paragraph("This state leads back to itself, and its loop is closed:"), *system, closed]
-    laps, so_far = [], steps[0]
-    for step in steps[1:] if len(steps) <= _LONGEST_FOLLOWED_CYCLE else ():
-        reached, before = unknown(step.following.state), so_far
-        so_far = _Step(before.gain + before.stay * step.gain, before.stay * step.stay, step.following)
-        laps.append(Display(equal(head, before.of(step.of(reached)), so_far.of(reached))))
+    laps, followed = [], steps[1:] if len(steps) <= _LONGEST_FOLLOWED_CYCLE else []
+    for step, before, after in zip(followed, so_far, so_far[1:], strict=False):
+        reached = unknown(step.following.state)
+        laps.append(Display(equal(head, before.of(step.of(reached)), after.of(reached))))
     return [
         paragraph(f"These {len(system)} states form a cycle:"),
         *system,

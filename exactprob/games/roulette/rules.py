@@ -22,7 +22,7 @@ from exactprob.base import limits
 from exactprob.base.errors import InputError, LimitError, printable
 from exactprob.base.running import Result, Task, map_on_cores, progress
 from exactprob.games import NO_FRACTION_ADVICE, check_fraction, count_or_symbol
-from exactprob.numbers.fields import Interval, close_cycle
+from exactprob.numbers.fields import Interval
 from exactprob.numbers.formulas import Exact, Formula
 from exactprob.numbers.parsing import described, is_sympy, read_exact
 from exactprob.numbers.rationals import DIGITS_PER_BIT, about, brief, read_integer
@@ -224,14 +224,19 @@ def _by_seat(rules: Rules, weights: Iterable[Any], embed: Embedding, close: Call
 
 
 def _close(layer: list[Any], cycle: list[int], hit: Any, miss: Any) -> None:
+    """With one division. Each step rises with its arguments, so numbers that round down give lower bounds."""
     gains = [hit * layer[at] for at in cycle]
     if isinstance(miss, PAdic) and miss.order < 0:
         # With the prime in the denominator of `miss`, each step back along a cycle would cancel a digit.
         # Solved for x[j + passes] instead, the same equations multiply by 1 / miss and cancel none.
         miss, cycle = 1 / miss, [cycle[0], *reversed(cycle[1:])]
         gains = [-miss * gain for gain in reversed(gains)]
-    for at, value in zip(cycle, close_cycle(gains, [miss] * len(cycle)), strict=True):
-        layer[at] = value
+    lap_gain, lap_miss = gains[-1], miss
+    for gain in reversed(gains[:-1]):
+        lap_gain, lap_miss = gain + miss * lap_gain, miss * lap_miss
+    layer[cycle[0]] = value = lap_gain / (1 - lap_miss)
+    for place in range(len(cycle) - 1, 0, -1):
+        layer[cycle[place]] = value = gains[place] + miss * value
 
 
 class SeatBounds(NamedTuple):
