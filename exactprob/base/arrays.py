@@ -21,8 +21,3 @@ def indices(numbers: Array) -> "array[int]":
 
 def row_of_entries(first: Array) -> Array:
     return np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(first))
-
-
-def kept_entries(first: Array, columns: Array, ids: Array, is_kept: Array) -> tuple["array[int]", ...]:
-    """Compressed rows with only the marked entries."""
-    return indices(np.append(0, np.cumsum(is_kept))[first]), indices(columns[is_kept]), indices(ids[is_kept])

@@ -21,7 +21,7 @@ _CROSSOVERS = {
 # These are taken where an estimate of the work, or a try, favours them.
 _ESTIMATED = (
     *("laziness", "sweep", "search"),  # exploring
-    *("substitution", "closure", "elimination", "interpolation", "scipy"),  # solving
+    *("substitution", "closure", "elimination", "interpolation", "many_passes"),  # solving
     *("squaring", "recurrence", "series", "foretelling"),  # stepping and playing
     *("screening", "suggestions", "roulette_kernels", "residues_alone"),  # best play and the roulette
 )

@@ -1,30 +1,33 @@
 """A sparse LU factorisation modulo a prime in a fill-reducing order, and Dixon's lifting on it."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
-import gmpy2
 import numpy as np
 from gmpy2 import mpq, mpz
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import spilu
 
 from exactprob.base import limits
-from exactprob.base.arrays import Array, indices
+from exactprob.base.arrays import Array, indices, row_of_entries
 from exactprob.base.errors import LimitError
 from exactprob.base.running import interruptible, progress
-from exactprob.linear.graphs import Csr, Graph
-from exactprob.linear.kernels import ordering
+from exactprob.linear.graphs import Csr, Graph, scc
 from exactprob.linear.kernels import residues as kernels
-from exactprob.linear.kernels.ordering import multiplications
+from exactprob.linear.kernels.ordering import markowitz, multiplications
 from exactprob.linear.system import Plan, check_total_bits
 from exactprob.model.masks import everything
 from exactprob.numbers.rationals import about
-from exactprob.numbers.residues import residue_of
+from exactprob.numbers.residues import primes_under, residue_of
 
+_BAND = 12  # a component whose moves span no more rows is left as it is
+_MOST_BY_MARKOWITZ = 12_000  # rows; that search takes quadratic time and memory
+_COSTLY = 30_000_000  # multiplications; past this, trying other orders is cheap beside the factorisation
 _HUB_DEGREE = 10  # times the root of the size; the minimum degree order takes quadratic time on such states
+_MOST_FEEDBACK = 256  # states; with no more, putting them last beats an order that ignores direction
 _HOPELESS = 10**12  # multiplications; counting further would only fill the memory
 _PRIME_BITS = 31  # of the prime for lifting
 _SPARE_BITS = 20  # a random residue passes for a fraction once in 2^40
@@ -51,19 +54,19 @@ def blocks_of_plan(plan: Plan) -> Blocks:
 
 def ordered_blocks(first: Array, columns: Array, begins: Array, ends: Array) -> Blocks:
     """`begins` and `ends` bound the components of several rows."""
-    size = len(first) - 1
-    order = np.arange(size, dtype=np.int32)
-    row_begins, row_ends = order.copy(), order + np.int32(1)
-    done = 0
-    with progress("ordering", int(np.sum(ends - begins))) as advance:
-        while done < len(begins):
-            reached, work = ordering.order_components(
-                first, columns, begins, ends, done, order, row_begins, row_ends
-            )
-            if work:
-                _improve(order, work, first, columns, int(begins[reached - 1]), int(ends[reached - 1]))
-            advance(int(np.sum(ends[done:reached] - begins[done:reached])))
-            done = reached
+    size, owners = len(first) - 1, row_of_entries(first)
+    order, lengths = np.arange(size, dtype=np.int32), np.ones(size, np.int32)
+    lengths[begins] = ends - begins
+    row_ends = np.maximum.accumulate(order + lengths)
+    row_begins = np.maximum.accumulate(np.where(np.diff(row_ends, prepend=0), order, 0))
+    is_far = (abs(columns - owners) > _BAND) & (columns >= row_begins[owners])
+    wide = np.flatnonzero(np.bincount(row_begins[owners[is_far]]))
+    with progress("ordering", int(lengths[wide].sum())) as advance:
+        for begin, end in zip(wide.tolist(), row_ends[wide].tolist(), strict=True):
+            work = markowitz(first, columns, begin, end, order) if end - begin <= _MOST_BY_MARKOWITZ else -1
+            if not 0 <= work <= _COSTLY:
+                _improve(order, work, first, columns, begin, end)
+            advance(end - begin)
     graph = Graph(Csr(indices(first), indices(columns), indices(np.arange(len(columns)))), is_compiled=True)
     new_first, new_columns, entries = map(np.asarray, graph.renumbered(indices(order), everything(size))[0])
     return Blocks(new_first, new_columns, row_begins, row_ends, order, entries)
@@ -82,15 +85,29 @@ def _improve(order: Array, work: int, first: Array, columns: Array, begin: int, 
         if work < 0:
             order[begin:end] = begin + _minimum_degree_order(links, "MMD_AT_PLUS_A")
         return
+    if work < 0 and (found := _feedback_last(links)) is not None:
+        order[begin:end] = begin + found
+        return
     squaring_work = int(np.sum(np.diff(links.indptr).astype(np.int64) ** 2))
     for method in ("MMD_AT_PLUS_A", "COLAMD") if work < 0 else ("COLAMD",):
-        if work < 0 or work > max(ordering.COSTLY, 10 * squaring_work):
+        if work < 0 or work > max(_COSTLY, 10 * squaring_work):
             found = _minimum_degree_order(links, method)
             moved = links[found][:, found]
             most = work if work >= 0 else _HOPELESS
             own_work = interruptible(partial(multiplications, moved.indptr, moved.indices, most))
             if work < 0 or own_work < work:
                 order[begin:end], work = begin + found, own_work
+
+
+def _feedback_last(links: Any) -> Array | None:
+    """Depth-first postorder with the targets of back edges last, if they are few. Only their columns fill."""
+    first, columns, most_used = links.indptr, links.indices, int(np.bincount(links.indices).argmax())
+    order = np.asarray(scc(indices(first), indices(columns), everything(len(first) - 1), True, most_used)[0])
+    places = np.argsort(order)
+    feedback = np.unique(columns[places[columns] > places[row_of_entries(first)]])
+    return (
+        np.append(np.delete(order, places[feedback]), feedback) if len(feedback) <= _MOST_FEEDBACK else None
+    )
 
 
 def _minimum_degree_order(links: Any, method: str) -> Array:
@@ -201,15 +218,11 @@ class _IntegerSystem:
         self.blocks = ordered_blocks(first, columns, np.zeros(1, np.int32), np.array([len(matrix)], np.int32))
         self.order = self.blocks.rows
         self.diagonal, self.weights = diagonal[self.order], weights[self.blocks.entries]
-        self.prime = 2**_PRIME_BITS
-        while True:
-            self.prime = int(gmpy2.prev_prime(self.prime))
+        for self.prime in primes_under(2**_PRIME_BITS):
             residues = ((part % self.prime).astype(np.int64) for part in (self.diagonal, self.weights))
-            try:
+            with suppress(ZeroDivisionError):
                 self.factors = ModularFactors(self.blocks, next(residues), next(residues), self.prime)
-                return
-            except ZeroDivisionError:
-                continue
+                break
 
     def digits(self, right: list[int]) -> Iterator[Array]:
         """The solution's digits in base `prime`, a vector at a time."""

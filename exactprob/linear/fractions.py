@@ -221,7 +221,7 @@ def _quotients(plan: Plan, gains: Gains[mpq]) -> tuple[Sequence[int], list[tuple
 
 
 def _integer_lists(plan: Plan) -> Sequence[Sequence[int]]:
-    if plan.graph.is_compiled or plan.graph.scipy:
+    if plan.graph.is_compiled:
         return [part.tolist() for part in integer_arrays(plan)]
     return _integer_rows(plan)
 

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from exactprob.base.running import prepared, zeros
 from exactprob.base.tuning import chooses, prefers
@@ -47,24 +47,20 @@ class Graph:
     """`is_compiled` is for a caller that has loaded Numba in any case."""
 
     def __init__(self, rows: Csr, is_compiled: bool = False) -> None:
-        self.rows, self.is_compiled = rows, is_compiled or chooses("kernels", rows.weight)
+        self.rows, self._is_compiled = rows, is_compiled or chooses("kernels", rows.weight)
         self.size = len(rows.first) - 1
         self.vain_efforts: dict[tuple[Mask, bool], int] = {}  # of substitution, by kept states and order
 
     @property
-    def scipy(self) -> Any:
-        """The searches on SciPy, for work that prefers them and a graph of middling size. Else None."""
-        if self.is_compiled or not prefers("scipy", False) or not self.rows.is_large:
-            return None
-        from exactprob.linear import scipy_graphs
-
-        return scipy_graphs
+    def is_compiled(self) -> bool:
+        """Work that makes several passes over the graph loads Numba for a middling one too."""
+        return self._is_compiled or (prefers("many_passes", False) and self.rows.is_large)
 
     @cached_property
     def sccs(self) -> Sccs:
         """The search starts from the last state. Where moves lead to higher numbers, it is then one sweep."""
         first, columns, _ = self.rows
-        return scc(first, columns, everything(self.size), self.is_compiled, from_last=True)
+        return scc(first, columns, everything(self.size), self.is_compiled, start=self.size - 1)
 
     @cached_property
     def largest(self) -> int:
@@ -87,8 +83,7 @@ class Graph:
         A component's states are in reverse postorder, which follows its moves. In a large graph a long one's
         keep their own order, which after exploring shows a band.
         """
-        found = self.scipy and self.scipy.scc(self.restricted(kept, kept), kept)
-        order, all_ends = found or scc(self.rows.first, self.rows.columns, kept, self.is_compiled)
+        order, all_ends = scc(self.rows.first, self.rows.columns, kept, self.is_compiled)
         begins, ends = self._cyclic(all_ends)
         longest = _LONGEST_UNSORTED if self.rows.is_large else len(order)
         for begin, end in zip(begins, ends, strict=True):
@@ -99,8 +94,6 @@ class Graph:
     def reachable(self, roots: Mask) -> Mask:
         if 0 not in roots or 1 not in roots:
             return roots
-        if self.scipy:
-            return bytes(self.scipy.reachable(self.rows, roots, is_backward=False))
         found = bytearray(roots)
         self._run(_reach, *self.rows[:2], found, zeros(len(found)))
         return bytes(found)
@@ -108,8 +101,6 @@ class Graph:
     def leading_to(self, goals: Mask) -> Mask:
         if 0 not in goals or 1 not in goals:
             return goals
-        if self.scipy:
-            return bytes(self.scipy.reachable(self.rows, goals, is_backward=True))
         found = bytearray(goals)
         self._run(_reach_back, *self.rows[:2], *self.sccs, found)
         return bytes(found)
@@ -118,26 +109,23 @@ class Graph:
         """All that lies on a way from a root to a goal."""
         return intersection(self.reachable(roots), self.leading_to(goals))
 
-    def restricted(self, sources: Mask, targets: Mask) -> Csr:
-        """Only the entries from a marked source to a marked target."""
-        if self.is_compiled or not self.rows.is_large:
-            return self._built(_restrict, self.size, sources, targets)
+    def restricted(self, sources: Mask, targets: Mask, picks: "Indices | None" = None) -> Csr:
+        """Only the entries from a marked source to a marked target. With `picks`, s has the row picks[s]."""
+        if self.is_compiled or not self.rows.is_large or picks is not None:
+            return self._built(_restrict, len(sources), sources, targets, picks)
         import numpy as np
 
-        from exactprob.base.arrays import kept_entries, marks
+        from exactprob.base.arrays import indices, marks
 
         first, columns, ids = map(np.asarray, self.rows)
         is_kept = np.repeat(marks(sources), np.diff(first)) & marks(targets)[columns]
-        return Csr(*kept_entries(first, columns, ids, is_kept))
+        return Csr(*map(indices, (np.append(0, np.cumsum(is_kept))[first], columns[is_kept], ids[is_kept])))
 
     def transposed(self) -> Csr:
         return self._built(_transpose, self.size)
 
     def renumbered(self, order: Indices, kept: Mask) -> tuple[Csr, Indices, Indices]:
         """The kept states as rows in that order, the ids of their loops, and each state's row or -1."""
-        if self.scipy:
-            rows, loops, positions = self.scipy.renumbered(self.rows, order, kept)
-            return Csr(*rows), loops, positions
         loops, positions = zeros(len(order)), array("i", [-1]) * self.size
         return self._built(_renumber, len(order), order, kept, loops, positions), loops, positions
 
@@ -157,20 +145,20 @@ class Graph:
         return prepared(kernel, self.is_compiled)(*arguments)
 
 
-def scc(first: Indices, columns: Indices, kept: Mask, is_large: bool, from_last: bool = False) -> Sccs:
+def scc(first: Indices, columns: Indices, kept: Mask, is_large: bool, start: int = 0) -> Sccs:
     """Among the kept states, where state s leads to `columns[first[s]:first[s + 1]]`.
 
     By R. Tarjan, "Depth-first search and linear graph algorithms", SIAM Journal on Computing 1 (1972).
-    The search starts at each state in turn, from the first or the last. A component is in its postorder.
+    The search starts at each state from `start` down, and then at the rest. A component is in its postorder.
     """
     count = kept.count(1)
     order, ends, *work = map(zeros, (count, count, len(kept), count, count))
-    del ends[prepared(_tarjan, is_large)(first, columns, kept, from_last, order, ends, *work) :]
+    del ends[prepared(_tarjan, is_large)(first, columns, kept, start, order, ends, *work) :]
     return Sccs(order, ends)
 
 
 def _tarjan(  # noqa: C901
-    first: Indices, columns: Indices, kept: Mask, from_last: bool,
+    first: Indices, columns: Indices, kept: Mask, start: int,
     order: Indices, ends: Indices, index: Indices, stack: Indices, lowlinks: Indices,
 ) -> int:  # fmt: skip
     """Gives the number of components.
@@ -182,7 +170,7 @@ def _tarjan(  # noqa: C901
     finished = size + 1
     seen = placed = count = 0
     for turn in range(len(kept)):
-        root = len(kept) - 1 - turn if from_last else turn
+        root = start - turn if turn <= start else turn
         if index[root] or not kept[root]:
             continue
         seen += 1
@@ -265,12 +253,14 @@ def _find_cyclic(all_ends: Indices, begins: Indices, ends: Indices) -> int:
 
 def _restrict(
     first: Indices, columns: Indices, ids: Indices,
-    new_first: Indices, new_columns: Indices, new_ids: Indices, sources: Mask, targets: Mask,
+    new_first: Indices, new_columns: Indices, new_ids: Indices,
+    sources: Mask, targets: Mask, picks: "Indices | None",
 ) -> None:  # fmt: skip
     count = 0
     for state in range(len(sources)):
         if sources[state]:
-            for entry in range(first[state], first[state + 1]):
+            row = state if picks is None else picks[state] + 0  # signed, as the state is
+            for entry in range(first[row], first[row + 1]):
                 if targets[columns[entry]]:
                     new_columns[count], new_ids[count] = columns[entry], ids[entry]
                     count += 1

@@ -77,7 +77,7 @@ def exactly(
     compute: Computation, cost: CostEstimate, record: list[SolvedSystem] | None = None
 ) -> Nested[Exact]:
     # Unlike substitution, these methods need a plan, and so several passes over the graph.
-    with forcing(scipy=True):
+    with forcing(many_passes=True):
         return map_numbers(_run(compute, (Formulas if cost.is_symbolic else Fractions)(record)), simplest)
 
 

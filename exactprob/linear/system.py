@@ -42,7 +42,7 @@ class Plan:
 
     def by_row(self, entries: "bytes | Indices") -> Indices:
         """Entries by state, put in the order of the rows."""
-        if not (self.graph.is_compiled or self.graph.scipy):
+        if not self.graph.is_compiled:
             return array("i", map(entries.__getitem__, self.states))
         import numpy as np
 

@@ -136,10 +136,8 @@ class Arena:
 
     def rows(self, policy: Indices, moving: Mask, model: Model) -> Csr:
         """The policy's chain in the model, which may be the undiscounted one. Other states are endings."""
-        rows = Csr(zeros(self.size + 1), zeros(len(model.targets)), zeros(len(model.targets)))
-        self.kernel(kernels.gather_moves)(*self.arrays[1:], model.chance_ids, policy, moving, *rows)
-        del rows.columns[rows.first[-1] :], rows.ids[rows.first[-1] :]
-        return rows
+        by_choice = Graph(Csr(model.first_move, model.targets, model.chance_ids), self.is_large)
+        return by_choice.restricted(moving, self.everywhere, policy)
 
 
 @dataclass(frozen=True, eq=False)

@@ -96,20 +96,6 @@ def fix_policy(owners: Indices, choosers: bytes, player: int, policy: Indices, u
             usable[choice] = 0
 
 
-def gather_moves(
-    first_move: Indices, targets: Indices, chance_ids: Indices, policy: Indices, moving: bytes,
-    first: Indices, columns: Indices, ids: Indices,
-) -> None:  # fmt: skip
-    """The chosen moves of the moving states, as the rows of a chain."""
-    count = 0
-    for state in range(len(policy)):
-        if moving[state]:
-            for move in range(first_move[policy[state]], first_move[policy[state] + 1]):
-                columns[count], ids[count] = targets[move], chance_ids[move]
-                count += 1
-        first[state + 1] = count
-
-
 def gather_gains(gain_ids: Indices, policy: Indices, moving: bytes, ids: Indices, paid: bytearray) -> None:
     """Give each moving state the gain of its choice, and mark all states whose gain is not 0."""
     for state in range(len(policy)):

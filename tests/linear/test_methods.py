@@ -7,10 +7,11 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from exactprob import Chain, explain
 from exactprob.base.tuning import forcing
-from exactprob.linear import scipy_graphs
+from exactprob.linear.factorization import _feedback_last
 from exactprob.linear.kernels.ordering import multiplications
 from exactprob.linear.ladder import Form
 from exactprob.linear.system import Method
@@ -160,7 +161,7 @@ def test_a_derivation_closes_a_loop_before_it_follows_the_cycle():
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_scipys_searches_equal_the_plain_ones(seed):
+def test_compiled_searches_equal_the_plain_ones(seed):
     rng = random.Random(seed)
     rows = list(any_table(rng).values())
     some, others = (bytes(rng.random() < 0.7 for _ in rows) for _ in range(2))
@@ -178,18 +179,18 @@ def test_scipys_searches_equal_the_plain_ones(seed):
             graph.restricted(some, others),
         )
 
-    with forcing(arrays=True, scipy=True):
-        by_scipy = found()
-    assert by_scipy == found()
+    with forcing(arrays=True, many_passes=True):
+        compiled = found()
+    assert compiled == found()
 
 
-def test_components_that_scipy_numbers_in_another_order(monkeypatch, force):
-    force("substitution")
-    search = scipy_graphs.csgraph.connected_components
-
-    def reversed_labels(*given, **options):
-        count, labels = search(*given, **options)
-        return count, count - 1 - labels
-
-    monkeypatch.setattr(scipy_graphs.csgraph, "connected_components", reversed_labels)
-    assert Chain(0, lambda at: {at: "1/2", at + 1: "1/2"} if at < 5 else None).expected_steps() == 10
+@pytest.mark.parametrize("swaps", [0, 5, 40])
+def test_a_few_feedback_states_go_last(swaps):
+    """Moves lead down or to the top, and a few one up. Only the states of those few need lie ahead."""
+    rng, size = random.Random(swaps), 400
+    moves = {(at, to) for at in range(1, size) for to in (at - 1, rng.randrange(at))}
+    moves |= {(at, size - 1) for at in range(size - 1)} | {(5 * at, 5 * at + 1) for at in range(swaps)}
+    order = _feedback_last(csr_array((np.ones(len(moves)), tuple(zip(*moves, strict=True))))).tolist()
+    assert sorted(order) == list(range(size))
+    ahead = {to for at, to in moves if order.index(to) > order.index(at)}
+    assert ahead <= set(order[-1 - swaps :])

@@ -3,103 +3,20 @@
 Any order is safe: each principal minor of I - P is positive.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numba import types
 from numpy.typing import NDArray
 
-from exactprob.base.compiling import compiled, helper
+from exactprob.base.compiling import compiled, helper, in_llvm
 
 Indices: TypeAlias = NDArray[np.int32]
 Bits: TypeAlias = NDArray[np.uint64]
 
-_BAND = 12  # a component whose moves span no more rows is left as it is
-_FEEDBACK = 8  # feedback states; with no more, putting them last is as good as any order
-_LARGE_FEEDBACK = 256  # the same where the alternative ignores the direction of the moves
-_MARKOWITZ = 12_000  # rows; the search takes quadratic time and memory
-_ROWS_PER_CALL = 20_000
-
-COSTLY = 30_000_000  # multiplications; past this, trying other orders is cheap beside the factorisation
-
 
 @compiled
-def order_components(
-    first: Indices, columns: Indices, begins: Indices, ends: Indices, done: int,
-    order: Indices, row_begins: Indices, row_ends: Indices,
-) -> tuple[int, int]:  # fmt: skip
-    """Order some components from number `done` on, and give each row its component's bounds.
-
-    Gives the number of the next component, and what the last one's order costs if the caller should look
-    for a better one: its multiplications, or -1 if it was too large to order here. Else that is 0.
-    """
-    rows = 0
-    while done < len(begins) and rows < _ROWS_PER_CALL:
-        begin, end = int(begins[done]), int(ends[done])
-        done, rows = done + 1, rows + end - begin
-        row_begins[begin:end], row_ends[begin:end] = begin, end
-        if _bandwidth(first, columns, begin, end) <= _BAND:
-            continue
-        is_large = end - begin > _MARKOWITZ
-        if _put_feedback_last(first, columns, begin, end, _LARGE_FEEDBACK if is_large else _FEEDBACK, order):
-            continue
-        if is_large:
-            return done, -1
-        work = _markowitz(first, columns, begin, end, order)
-        if work > COSTLY:
-            return done, work
-    return done, 0
-
-
-@compiled
-def _bandwidth(first: Indices, columns: Indices, begin: int, end: int) -> int:
-    width = 0
-    for row in range(begin, end):
-        for entry in range(first[row], first[row + 1]):
-            if columns[entry] >= begin:
-                width = max(width, abs(columns[entry] - row))
-    return width
-
-
-@compiled
-def _put_feedback_last(
-    first: Indices, columns: Indices, begin: int, end: int, most: int, order: Indices
-) -> bool:
-    """Depth-first order with the targets of back edges last, if they are few. Only their columns fill."""
-    size = end - begin
-    uses, cursors = np.zeros(size, np.int32), np.zeros(size, np.int32)
-    for entry in range(first[begin], first[end]):
-        if columns[entry] >= begin:
-            uses[columns[entry] - begin] += 1
-    status = np.zeros(size, np.int8)  # 1 on the path, 2 a feedback state, 3 finished
-    path, found = np.empty(size, np.int32), np.empty(size, np.int32)
-    path[0] = np.argmax(uses)
-    status[path[0]], depth, finished, feedback = 1, 0, 0, 0
-    while depth >= 0:
-        state = path[depth]
-        entry = first[begin + state] + cursors[state]
-        if entry == first[begin + state + 1]:
-            if status[state] == 1:
-                status[state], found[finished] = 3, begin + state
-                finished += 1
-            depth -= 1
-            continue
-        cursors[state] += 1
-        target = columns[entry] - begin
-        if target >= 0 and status[target] == 0:
-            depth += 1
-            status[target], path[depth] = 1, target
-        elif target >= 0 and status[target] == 1:
-            feedback += 1
-            if feedback > most:
-                return False
-            status[target], found[size - feedback] = 2, begin + target
-    for place in range(size):
-        order[begin + place] = found[place]
-    return True
-
-
-@compiled
-def _markowitz(first: Indices, columns: Indices, begin: int, end: int, order: Indices) -> int:
+def markowitz(first: Indices, columns: Indices, begin: int, end: int, order: Indices) -> int:
     """Always the pivot with the fewest predecessors times successors. Gives about the multiplications."""
     size, work = end - begin, 0
     links = np.zeros((2, size, (size + 63) // 64), np.uint64)  # successors, then predecessors, as bit sets
@@ -151,12 +68,9 @@ def _bit(place: int) -> np.uint64:
     return np.uint64(1) << np.uint64(place & 63)
 
 
-@helper
-def _bit_count(word: np.uint64) -> np.int64:
-    word -= word >> np.uint64(1) & np.uint64(0x5555555555555555)
-    word = (word & np.uint64(0x3333333333333333)) + (word >> np.uint64(2) & np.uint64(0x3333333333333333))
-    word = word + (word >> np.uint64(4)) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64(word * np.uint64(0x0101010101010101) >> np.uint64(56))
+@in_llvm(lambda _: types.int64(types.uint64))
+def _bit_count(builder: Any, word: Any) -> Any:
+    return builder.ctpop(word)
 
 
 @compiled
