@@ -34,8 +34,6 @@ _EXAMPLES = {"set": "p=3/5", "start": "a=1/3", "payoff": "win=10"}
 
 def convert(parser: Parser) -> None:
     """Write a chain or a game as CSV, TSV, JSON, Storm's DRN or PRISM's TRA, or as Graphviz DOT."""
-    from exactprob.api.game import Game
-
     parser.add("file", metavar="FILE", help="the chain or game; - is standard input")
     parser.add("output", metavar="OUTPUT", help="the file to write; - is standard output")
     parser.add("--format", choices=FORMATS, help="default: what OUTPUT's suffix says")
@@ -45,9 +43,7 @@ def convert(parser: Parser) -> None:
 
     output_format(options.output, options.format, "--format")
     check_outputs([options.output], [options.file])
-    model = _read_file(options)
-    game = Game._of(model) if model.choosers else Chain._of(model)
-    write_chain(game, options.output, format=options.format, lossy=options.lossy)
+    write_chain(Chain._of(_read_file(options)), options.output, format=options.format, lossy=options.lossy)
 
 
 def solve(parser: Parser) -> int:
@@ -189,13 +185,15 @@ def _solve_game(options: Namespace, model: Model, request: Request, output: Outp
     margin = checks.read_margin(checks.DEFAULT_MARGIN if options.margin is None else options.margin)
     if expected and len(model.starts) > 1:
         raise _not_one_number("one for each start", "choose one with --start")
-    reward, payoff = _reward(key, options.reward, model), _settings(options, "payoff")
+    reward: object = 1 if key == "steps" else None
+    if key in ("reward", "average") or options.reward is not None:
+        reward = named_reward(model, options.reward)  # in Python, text may also be an amount
     check_start(model)
     if key == "steps":  # they are no total of the file's
         model = replace(model, discount=None)
     play = Game._of(model).solve(
-        options.target, reward=reward, payoff=payoff, discount=options.discount, within=options.within,
-        average=key == "average",
+        options.target, reward=reward, payoff=_settings(options, "payoff"), discount=options.discount,
+        within=options.within, average=key == "average",
     )  # fmt: skip
     solution, picture = play._solution, output.picture(play._chart)
     also = {}
@@ -211,15 +209,6 @@ def _solve_game(options: Namespace, model: Model, request: Request, output: Outp
     output.show(report, picture, lambda: play._diagram({}), check, also)
     is_unsafe = report.audit is not None and report.audit.verdict != "safe"
     return int(is_unsafe or (check is not None and not check.accepted))
-
-
-def _reward(key: str, name: str | None, model: Model) -> int | str | None:
-    if key == "steps":
-        return 1
-    if key not in ("reward", "average") and name is None:
-        return None
-    reward = named_reward(model, name)  # in Python, text may also be an amount
-    return next(name for name, known in model.rewards.items() if known is reward)
 
 
 def _read_expected(options: Namespace) -> tuple[mpq | float, mpq] | None:

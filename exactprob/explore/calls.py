@@ -18,11 +18,10 @@ from exactprob.explore.emitter import Terms, terms_in
 from exactprob.explore.explorer import Function, log
 from exactprob.explore.goals import Cases, patterns_of, read_cases
 from exactprob.explore.packed import PackedStates, Packing
-from exactprob.model.columns import Column
+from exactprob.model.columns import Column, totals
 from exactprob.model.masks import Mask
 from exactprob.model.model import Model
 from exactprob.model.states import State
-from exactprob.numbers.formulas import Exact, simplest
 from exactprob.rules import ir
 from exactprob.rules.ir import Case, DeclinedError, Pattern, Shape
 from exactprob.rules.reader import Reader
@@ -166,9 +165,8 @@ def separated_means(function: Function, results: Function, model: Model) -> Colu
             sums = [0, *accumulate(paid)]
             for move, low, high in zip(wide[own].tolist(), lows.tolist(), highs.tolist(), strict=True):
                 amounts[move] += (sums[high] - sums[low]) / (high - low) - paid[low]
-        means, earned = dict[int, Exact](), zip(sources.tolist(), moves.tolist(), amounts, strict=True)
-        for state, move, amount in compress(earned, amounts):
-            means[state] = simplest(means.get(state, 0) + model.chances[model.chance_ids[move]] * amount)
+        earned = compress(zip(sources.tolist(), moves.tolist(), amounts, strict=True), amounts)
+        means = totals((state, model.chances[model.chance_ids[move]] * paid) for state, move, paid in earned)
         return Column.of(model.size, means)
     return None
 

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate, chain, count, islice, pairwise
@@ -15,10 +15,10 @@ from exactprob.base.errors import quoted
 from exactprob.formats.drafts import Draft, RewardDraft, packed, picked
 from exactprob.formats.mending import Chances, Mender, Texts
 from exactprob.formats.sources import PLAYER_NAMES
+from exactprob.model.columns import totals
 from exactprob.model.model import NOBODY, ZERO_ID, Distribution, Model, ModelBuilder, Reward
-from exactprob.numbers.formulas import Exact, simplest
+from exactprob.numbers.formulas import Exact
 
-Key = TypeVar("Key")
 Row = TypeVar("Row", bound=Sequence[object])
 
 _ZERO = mpq(0)
@@ -206,14 +206,6 @@ def _starts(draft: Draft, mender: Mender) -> list[Distribution]:
     return [totals(zip(draft.start_chances, chances, strict=True))]
 
 
-def totals(amounts: Iterable[tuple[Key, Exact]]) -> dict[Key, Exact]:
-    """The total for each key, without zeros."""
-    sums: dict[Key, Exact] = {}
-    for key, amount in amounts:
-        sums[key] = simplest(sums[key] + amount) if key in sums else amount
-    return {key: total for key, total in sums.items() if total}
-
-
 def _reward(
     reward: RewardDraft, grouped: _Grouped, mender: Mender, rows: Sequence[Chances], as_game: bool
 ) -> Reward:
@@ -223,7 +215,7 @@ def _reward(
         by_state = [(state, paid) for state, paid in by_state if rows[grouped.first_choice[state]]]
     by_choice = [(grouped.positions[choice], amount(text)) for choice, text in reward.by_choice.items()]
     by_move: dict[tuple[int, int], Exact] = {}
-    lotteries = {}
+    repeats = {}
     if reward.by_move:
         texts = list(map(reward.by_move.get, grouped.moves))
         choices = zip(grouped.by_choice(grouped.targets), rows, grouped.by_choice(texts), strict=True)
@@ -235,22 +227,9 @@ def _reward(
             moves = [move for move in zip(targets, row, amounts, strict=False) if move[1]]
             if len(set(targets)) == len(targets):
                 by_move.update(((choice, target), paid) for target, _, paid in moves if paid)
-                continue
-            for target, lottery in _lotteries(moves).items():
-                if mean := simplest(sum((chance * paid for chance, paid in lottery), _ZERO)):
-                    by_move[choice, target] = mean
-                if len(lottery) > 1:
-                    lotteries[choice, target] = lottery
-    if as_game:
-        return Reward(totals(by_state), by_move, totals(by_choice), lotteries=lotteries)
-    return Reward(totals(by_state + by_choice), by_move, lotteries=lotteries)
-
-
-def _lotteries(moves: list[tuple[int, Exact, Exact]]) -> dict[int, list[tuple[Exact, Exact]]]:
-    """From triples (target, chance, amount): each target's distinct amounts, after their chances given it."""
-    chances = totals((target, chance) for target, chance, _ in moves)
-    lotteries: dict[int, list[tuple[Exact, Exact]]] = {target: [] for target in chances}
-    for (target, paid), chance in totals(((target, paid), chance) for target, chance, paid in moves).items():
-        if target in chances:
-            lotteries[target].append((simplest(chance / chances[target]), paid))
-    return lotteries
+            else:
+                repeats[choice] = moves
+    if not as_game:  # a state's one choice has its number
+        by_state, by_choice = by_state + by_choice, []
+    whole = Reward(totals(by_state), by_move, totals(by_choice))
+    return whole.with_repeats(repeats) if repeats else whole

@@ -12,10 +12,11 @@ from typing import Any
 from exactprob.base.errors import InputError, LimitError, a_type, amount_of, quoted, warn
 from exactprob.base.running import paused_collector
 from exactprob.formats import matrix_tables
-from exactprob.formats.building import Loaded, build, totals
+from exactprob.formats.building import Loaded, build
 from exactprob.formats.drafts import Draft, Place, is_number, is_words, note_lookalikes
 from exactprob.formats.edge_lists import TOTALS, loose_role_of
 from exactprob.formats.sources import AdvisedError, ReadOptions, Refusal, Source, mending_of, normal
+from exactprob.model.columns import totals
 from exactprob.model.model import Model
 from exactprob.model.states import State, is_hashable, mention, state_name, suggestion
 from exactprob.numbers.formulas import Formula

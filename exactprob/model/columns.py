@@ -2,13 +2,15 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from gmpy2 import mpq, to_binary
 
 from exactprob.base.running import Indices, zeros
 from exactprob.model.masks import Mask, intersection, members
 from exactprob.numbers.formulas import Exact, Formula, simplest
+
+Key = TypeVar("Key")
 
 
 class Column(Mapping[int, Exact]):
@@ -104,6 +106,14 @@ class Ratios(Sequence[Exact]):
 
     def __iter__(self) -> Iterator[Exact]:
         return map(mpq, self.numerators, self.denominators)
+
+
+def totals(amounts: Iterable[tuple[Key, Exact]]) -> dict[Key, Exact]:
+    """The total for each key, without zeros."""
+    sums: dict[Key, Exact] = {}
+    for key, amount in amounts:
+        sums[key] = simplest(sums[key] + amount) if key in sums else amount
+    return {key: total for key, total in sums.items() if total}
 
 
 def formulas_in(table: Iterable[Exact]) -> list[Formula]:

@@ -12,7 +12,7 @@ from gmpy2 import mpq
 from exactprob.base.errors import InputError
 from exactprob.base.running import Indices as Indices
 from exactprob.base.tuning import chooses
-from exactprob.model.columns import Amounts, Column, formulas_in
+from exactprob.model.columns import Amounts, Column, formulas_in, totals
 from exactprob.model.masks import members
 from exactprob.model.states import IndexedStates, State, StateNumbers
 from exactprob.numbers.formulas import Exact, Formula, simplest
@@ -109,6 +109,19 @@ class Reward:
                     by_state[state] = by_state[state] + amounts[key] if state in by_state else amounts[key]
         by_state = {state: amount for state, amount in by_state.items() if amount}
         return Reward(by_state, by_move(self.by_move), {}, self.each_step, by_move(self.lotteries))
+
+    def with_repeats(self, rows: Mapping[int, Sequence[ScoredMove]]) -> "Reward":
+        """The moves of those choices pay as their rows say, in which a target may repeat."""
+        moves = [((choice, to), chance, paid) for choice in rows for to, chance, paid in rows[choice]]
+        chances = totals((move, chance) for move, chance, _ in moves)
+        drawn: dict[tuple[int, int], list[tuple[Exact, Exact]]] = {move: [] for move in chances}
+        for (move, paid), chance in totals(((move, paid), chance) for move, chance, paid in moves).items():
+            if move in chances:
+                drawn[move].append((simplest(chance / chances[move]), paid))
+        means = totals((move, simplest(share * paid)) for move in drawn for share, paid in drawn[move])
+        others = {move: paid for move, paid in self.by_move.items() if move[0] not in rows}
+        lotteries = {move: lottery for move, lottery in drawn.items() if len(lottery) > 1}
+        return replace(self, by_move=others | means, lotteries=lotteries)
 
     def parts(self) -> list[Iterable[Exact]]:
         """All the numbers that it holds."""

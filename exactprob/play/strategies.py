@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import filterfalse, starmap
-from operator import mul
+from itertools import filterfalse
 from typing import Any
 
 from gmpy2 import mpq
@@ -24,7 +23,7 @@ from exactprob.questions.estimates import Estimate, Trial, Walker
 from exactprob.questions.occupancy import NO_GAMES, TotalReward
 from exactprob.questions.process import Process
 from exactprob.questions.question import read_form
-from exactprob.questions.selection import as_known, select_targets
+from exactprob.questions.selection import as_known, in_copies, select_targets
 
 
 def chain_of_play(solution: Solution) -> Model:
@@ -85,16 +84,11 @@ def _chain_of_all(
         if stays and reward.is_by_state:
             return reward
         origins, choices = objective.in_game(policy)
-        copied = reward.copied(chain, origins, choices)
-        lotteries: dict[tuple[int, int], list[tuple[mpq, mpq]]] = {}
+        copied, rows = reward.copied(chain, origins, choices), {}
         for state, moves in mixed.items():  # pairs that lead to one state may pay differently
-            shift, totals = choices[state] - policy[state], dict(chain.moves(state))
-            for to, chance, pair in moves:
-                paid = reward.by_move.get((pair + shift, origins[to]), mpq(0))
-                lotteries.setdefault((state, to), []).append((chance / totals[to], paid))
-        means = {move: sum(starmap(mul, lottery), mpq(0)) for move, lottery in lotteries.items()}
-        by_move = {move: mean for move, mean in {**copied.by_move, **means}.items() if mean}
-        return replace(copied, by_move=by_move, lotteries=lotteries) if mixed else copied
+            shift, paid = choices[state] - policy[state], reward.by_move.get
+            rows[state] = [(to, p, paid((pair + shift, origins[to]), mpq(0))) for to, p, pair in moves]
+        return copied.with_repeats(rows) if rows else copied
 
     own = default and chosen(default)
     named = {name: own if own and each is default else chosen(each) for name, each in rewards.items()}
@@ -115,14 +109,11 @@ def _labels(objective: Objective) -> Mapping[str, frozenset[int]]:
     """Under a step limit the states are pairs, so an ending or target named by text becomes a label too."""
     if objective.base is None:
         return objective.model.labels
-    game, shown = objective.base.model, objective.model.shown
+    game = objective.base.model
     stops = game.endings.union(masks.members(objective.base.targets))
     names = [*game.labels, *(name for state in stops if isinstance(name := game.states[state], str))]
     labels = {name: game.labels.get(name) or select_targets(game, name) for name in names}
-    return {
-        name: frozenset(each for state in states for each in range(state, shown, game.shown))
-        for name, states in labels.items()
-    }
+    return {name: in_copies(states, game, objective.model) for name, states in labels.items()}
 
 
 def chain_of_reached(model: Model, strategy: object) -> Model:

@@ -20,7 +20,7 @@ from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
-from exactprob.model.model import Distribution, Reward, ScoredMove
+from exactprob.model.model import Distribution, Reward
 from exactprob.model.states import mention
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.formulas import Formula, simplest
@@ -218,10 +218,7 @@ class TotalReward(Question):
         return {"reward": trial.mean(Counter(game.total for game in games))}
 
     def _earns(self, states: list[int]) -> bool:
-        return any(self._paid_moves(state) for state in states if self.moving[state])
-
-    def _paid_moves(self, state: int) -> list[ScoredMove]:
-        return [move for move in self.reward.scored(state, self.process.system.moves(state)) if move[2]]
+        return any(any(self.reward.amounts(self.process.model, at)) for at in states if self.moving[at])
 
     @cached_property
     def _step_means(self) -> Column:
@@ -260,7 +257,8 @@ class TotalReward(Question):
         # Under a condition, a move's reward is weighted by the h of its target.
         domain, earned, paying = transform.domain, {}, {state for state, _ in self.reward.by_move}
         for state in filter(self.moving.__getitem__, paying.union(self.reward.by_step(self.moving))):
-            if paid := [transform.weighted(to, domain.embed(p * r)) for to, p, r in self._paid_moves(state)]:
+            moves = self.reward.scored(state, self.process.system.moves(state))
+            if paid := [transform.weighted(to, domain.embed(p * r)) for to, p, r in moves if r]:
                 earned[state] = domain.total(paid)
         return Values.listed(self.process.size, earned, domain.zero)
 

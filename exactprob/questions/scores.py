@@ -18,7 +18,7 @@ from exactprob.linear.ladder import CostEstimate, Finished, Form, Nested
 from exactprob.linear.system import SolvedSystem, System
 from exactprob.linear.walks import WalkSpec
 from exactprob.model import masks
-from exactprob.model.columns import Column
+from exactprob.model.columns import Column, totals
 from exactprob.model.model import Distribution, ModelBuilder, Reward
 from exactprob.model.states import mention
 from exactprob.numbers.fields import Scalar
@@ -118,11 +118,8 @@ def _in_pairs(scoring: Scoring, start: Distribution, ceiling: Number | None, spe
 
     @cache
     def row_of(state: int) -> list[tuple[int, Number, int]]:
-        chances: dict[tuple[int, Number], Exact] = {}
-        for target, chance, amount in scoring.rows[state]:
-            first, added = arrival(target)
-            key = (first, _plain(amount - arrival(state)[1] + added))
-            chances[key] = chances.get(key, 0) + chance
+        least, moves = arrival(state)[1], ((*arrival(to), p, paid) for to, p, paid in scoring.rows[state])
+        chances = totals(((first, _plain(paid - least + added)), p) for first, added, p, paid in moves)
         return [(*key, builder.chance_id(chance)) for key, chance in chances.items()]
 
     def following(layer: Collection[int]) -> set[int]:
@@ -143,10 +140,7 @@ def _in_pairs(scoring: Scoring, start: Distribution, ceiling: Number | None, spe
         return set().union(*map(successors.__getitem__, layer))
 
     numbers: dict[tuple[int, Number], int] = {}
-    initial: dict[int, Exact] = {}
-    for state, chance in start.items():
-        node = numbers.setdefault(arrival(state), len(numbers))
-        initial[node] = initial.get(node, 0) + chance
+    initial = totals((numbers.setdefault(arrival(state), len(numbers)), start[state]) for state in start)
     nodes = list(numbers)
     # The last step is taken apart, since the payoff tells apart the states that share a row.
     steps = None if scoring.within is None else scoring.within - 1
@@ -276,10 +270,10 @@ class ScoreQuestion(Scoring):
 
     def estimate(self, trial: Trial) -> Estimates:
         games = self.played(trial, self.stops, self.reward)
-        totals = Counter(game.total + as_float(self.payoff.get(game.last, mpq(0))) for game in games)
-        found: Estimates = {"mean": trial.mean(totals), "variance": trial.variance(totals)}
+        scored = Counter(game.total + as_float(self.payoff.get(game.last, mpq(0))) for game in games)
+        found: Estimates = {"mean": trial.mean(scored), "variance": trial.variance(scored)}
         if not self.obstacle(is_cut=self.up_to is not None):
-            counts = _counted(totals, self.unfolded(self.process.starts, self.up_to)[0].scores())
+            counts = _counted(scored, self.unfolded(self.process.starts, self.up_to)[0].scores())
             found["distribution"] = {score: trial.share(count) for score, count in counts.items()}
         return {"score": found}
 
@@ -310,13 +304,13 @@ class ScoreQuestion(Scoring):
         plan = self.plan
         for begin, end in zip(plan.begins, plan.ends, strict=True):
             component = set(plan.states[begin:end])
-            totals = {min(component): mpq(0)}  # on some way from there; every other way must agree
-            for state in (waiting := list(totals)):
+            sums = {min(component): mpq(0)}  # on some way from there; every other way must agree
+            for state in (waiting := list(sums)):
                 for target, _, amount in self.moves(state):
-                    if target in component and target not in totals:
-                        totals[target] = totals[state] + amount
+                    if target in component and target not in sums:
+                        sums[target] = sums[state] + amount
                         waiting.append(target)
-                    elif target in component and totals[target] != totals[state] + amount:
+                    elif target in component and sums[target] != sums[state] + amount:
                         return min(component)
         return None
 
@@ -380,11 +374,11 @@ class ScoreQuestion(Scoring):
         if not scores or share in (0, 1):
             return scores[-int(share)] if scores else None
 
-        def totals(transform: HTransform[Scalar]) -> list[Scalar]:
+        def at_most(transform: HTransform[Scalar]) -> list[Scalar]:
             """If these are all the scores, the last total is 1, and does not fall short."""
             return list(accumulate(unfolding.chances(transform).values()))[: len(scores) - (up_to is None)]
 
-        short = signs_against(share, totals, self.process, self._cost([unfolding]), _BITS).count(-1)
+        short = signs_against(share, at_most, self.process, self._cost([unfolding]), _BITS).count(-1)
         return scores[short] if short < len(scores) else None
 
     def unfolded(self, starts: Sequence[Distribution], up_to: mpq | None) -> list[Unfolding]:
@@ -422,11 +416,11 @@ def _with_tails(chances: dict[Any, Scalar], domain: Domain[Scalar]) -> Nested[Sc
     return [dict(chances), {score: 1 - total for score, total in zip(chances, lower, strict=False)}]
 
 
-def _counted(totals: Mapping[float, int], scores: list[Number]) -> dict[Number, int]:
+def _counted(played: Mapping[float, int], scores: list[Number]) -> dict[Number, int]:
     """A played total is a sum of floats, so it counts for the score that it all but equals."""
     counts, floats = dict.fromkeys(scores, 0), [as_float(mpq(score)) for score in scores]
     middles = [(low + high) / 2 for low, high in pairwise(floats)]
-    for total, count in totals.items() if scores else ():
+    for total, count in played.items() if scores else ():
         if total <= floats[-1] or math.isclose(total, floats[-1], abs_tol=1e-9):
             counts[scores[bisect(middles, total)]] += count
     return counts

@@ -112,7 +112,7 @@ def as_known(name: Any, *known: Container[Any]) -> Any:
 def select_targets(model: Model, target: Any, role: str = "target") -> frozenset[int]:
     """A state, a label, a predicate on states, or a list, set or range of those. Errors name the role."""
     if model.original is not None:
-        return _in_copies(model, select_targets(model.original, target, role))
+        return in_copies(select_targets(model.original, target, role), model.original, model)
     target = as_known(target, model.labels, model.numbers, model.unreached)
     if isinstance(target, str) and target in model.labels:
         own = model.numbers.get(target)
@@ -150,10 +150,9 @@ def _unknown(model: Model, words: str, state: State, known: Iterable[State], adv
     return InputError(f"{words} {mention(state)}{hint}")
 
 
-def _in_copies(model: Model, states: Iterable[int]) -> frozenset[int]:
-    """All the copies of those states of the original."""
-    step = (model.original or model).size
-    return frozenset(copy for state in states for copy in range(state, model.size, step))
+def in_copies(states: Iterable[int], original: Model, model: Model) -> frozenset[int]:
+    """All the model's copies of those states of the original."""
+    return frozenset(copy for state in states for copy in range(state, model.shown, original.shown))
 
 
 def needs_moves(reward: object) -> bool:
@@ -162,14 +161,16 @@ def needs_moves(reward: object) -> bool:
 
 
 def select_reward(model: Model, reward: Any) -> Reward:
-    """A file's reward by name, an amount for every step, a mapping from states, or a function."""
+    """A file's reward or its name, an amount for every step, a mapping from states, or a function."""
     if model.original is not None:
         origins = list(map(model.original_of, range(model.shown)))
         return select_reward(model.original, reward).copied(model, origins, origins)
     reward = as_known(reward, model.rewards, model.reward_aliases)
     names = {*model.rewards, *model.reward_aliases}
     if reward is None or (isinstance(reward, str) and model.rewards and (reward in names or is_name(reward))):
-        return _earnable(model, named_reward(model, reward))
+        reward = named_reward(model, reward)
+    if isinstance(reward, Reward):
+        return _earnable(model, reward)
     if isinstance(reward, Mapping):
         keys = {as_known(key, model.numbers, model.unreached): key for key in reward}
         for state in keys:
@@ -228,7 +229,7 @@ def select_payoff(model: Model, payoff: Any, endings: Collection[int]) -> Mappin
     """What each ending pays, without zeros: from a mapping of endings or labels, or a function of them."""
     if model.original is not None:
         own = select_payoff(model.original, payoff, set(map(model.original_of, endings)))
-        return {state: own[model.original_of(state)] for state in _in_copies(model, own)}
+        return {state: own[model.original_of(state)] for state in in_copies(own, model.original, model)}
     if isinstance(payoff, Mapping):
         amounts: dict[int, Exact] = {}
         for key, amount in payoff.items():
