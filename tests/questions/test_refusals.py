@@ -45,7 +45,7 @@ def ruin(up="1/2", size=4):
         (lambda: ruin().expected_reward(1, discount=2), InputError, "at most 1.* not 2"),
         (lambda: ruin().expected_reward(1, discount=-0.5), InputError, "above 0.* not -1/2"),
         (lambda: ruin().expected_reward(1, discount=float("nan")), InputError, 'the discount: "nan" is not'),
-        (lambda: ruin().expected_reward(1, discount="g"), InputError, "discount must be a number"),
+        (lambda: ruin().expected_reward(1, discount="g"), InputError, "discount: it must be a number"),
     ],
 )
 @pytest.mark.slow
