@@ -84,6 +84,6 @@ def mix_works(quick: bool) -> Iterator[Work]:
     name = f"Codeforces 98E at {size:,} by {size:,}: exploring and decimal"
     yield Work("mixes", name, given(bluffing, size), is_race=False, timeout=300)
     name, ours = "Two queues of {} and {}: the best long-run mean".format(*case), given(our_mean, *case)
-    yield Work("mixes", name, ours, {"Storm": given(storm_mean, *case, is_exact=True)}, timeout=300)
+    yield Work("mixes", name, ours, {"Storm": given(storm_mean, *case, is_exact=True)}, timeout=120)
     doubles = {"Storm, doubles": given(storm_mean, *case, is_exact=False)}
     yield Work("mixes", f"{name}, beside doubles", ours, doubles, is_race=False, timeout=300)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from exactprob.api.game import Game
 from exactprob.base.errors import InputError, a_type
@@ -232,8 +232,15 @@ def _by_state(answers: Mapping[Any, Any]) -> Table:
     return Table(("start", *(name for name, _ in columns)), in_natural_order(rows))
 
 
+@runtime_checkable
+class _Row(Protocol):
+    """A list of these, such as audits or ranges of seats, is one table."""
+
+    def _table(self, rows: Sequence[Any], /) -> Table: ...
+
+
 def _listed(entries: Sequence[Any]) -> Document:
-    if len(set(map(type, entries))) == 1 and hasattr(entries[0], "_table"):  # audits, or ranges of seats
+    if len(set(map(type, entries))) == 1 and isinstance(entries[0], _Row):
         return [entries[0]._table(entries)]
     if not any(map(_is_page, entries)):
         values = list(map(_typeset, entries))

@@ -41,10 +41,10 @@ def in_llvm(typed: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
 
     def decorate(emit: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            values = (
-                context.make_array(kind)(context, builder, each).data if hasattr(kind, "ndim") else each
-                for kind, each in zip(signature.args, arguments, strict=True)
-            )
+            values = list(arguments)
+            for place, kind in enumerate(signature.args):
+                if isinstance(kind, numba.types.Array):
+                    values[place] = context.make_array(kind)(context, builder, values[place]).data
             return emit(builder, *values)
 
         return extending.intrinsic(wraps(emit)(lambda _, *kinds: (typed(*kinds), generate)))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
@@ -25,6 +25,14 @@ class Value:
     decimal: str | None = None
     modulus: int | None = None
     residue: int | None = None
+
+
+class Estimate(NamedTuple):
+    """A simulated mean and its interval."""
+
+    mean: float
+    low: float
+    high: float
 
 
 def residue(value: Any, mod: int = CONTEST_PRIME) -> int:

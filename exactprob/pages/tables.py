@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from gmpy2 import mpq
 
-from exactprob.numbers.answers import Value
+from exactprob.numbers.answers import Estimate, Value
 from exactprob.numbers.formulas import Expression, Formula, equal, simplest
 from exactprob.numbers.rationals import digit_count, is_exact, scientific
 from exactprob.pages.blocks import Decimal, Display, Document, Name, Scientific, Table, paragraph
@@ -63,7 +63,7 @@ def _parsed(text: str) -> int | decimal.Decimal | Fraction:
 class ValueRow(NamedTuple):
     label: Any
     value: Value
-    estimate: tuple[float, float, float] | None = None  # a simulated mean and its interval
+    estimate: Estimate | None = None
 
 
 def value_table(label: str, subject: str, rows: Sequence[ValueRow], *, is_one_game: bool = True) -> Table:

@@ -10,7 +10,7 @@ from gmpy2 import mpq
 
 from exactprob.base.errors import printable
 from exactprob.model.states import distinct_names
-from exactprob.numbers.answers import Value
+from exactprob.numbers.answers import Estimate, Value
 from exactprob.numbers.formulas import Expression, Formula, exact_text, factor, simplest
 from exactprob.numbers.rationals import brief, number_text
 from exactprob.pages import blocks
@@ -184,7 +184,7 @@ def _encoded(entry: Any, line_start: str) -> str:
     inner = line_start + "  "
     if isinstance(entry, Value):
         return json.dumps(_value(entry))
-    if isinstance(entry, tuple) and hasattr(entry, "_asdict"):  # a simulation's estimate
+    if isinstance(entry, Estimate):
         entry = {key: f"{number:.8g}" for key, number in entry._asdict().items()}
     if isinstance(entry, Mapping) and entry:
         named = zip(distinct_names(list(entry)), entry.values(), strict=True)

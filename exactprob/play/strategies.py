@@ -17,9 +17,10 @@ from exactprob.linear.ladder import Form
 from exactprob.model import masks
 from exactprob.model.model import NOBODY, Distribution, Model, ModelBuilder, Reward
 from exactprob.model.states import State, is_hashable, mention, suggestion
+from exactprob.numbers.answers import Estimate
 from exactprob.play.objective import Aim, Objective
 from exactprob.play.solution import Solution
-from exactprob.questions.estimates import Estimate, Trial, Walker
+from exactprob.questions.estimates import Trial, Walker
 from exactprob.questions.occupancy import NO_GAMES, TotalReward
 from exactprob.questions.process import Process
 from exactprob.questions.question import read_form

@@ -21,7 +21,7 @@ from exactprob.model import masks
 from exactprob.model.columns import Column
 from exactprob.model.masks import Mask
 from exactprob.model.model import Distribution, Reward
-from exactprob.numbers.answers import Value
+from exactprob.numbers.answers import Estimate, Value
 from exactprob.numbers.fields import Scalar
 from exactprob.numbers.rationals import about, read_integer
 from exactprob.pages.blocks import Document, Table, counted, heading, names_of, paragraph
@@ -40,12 +40,6 @@ _LEAST_BANDWIDTH = 30  # so that no more than a million states are solved
 _LEAST_LEAK = 1e-100  # a discount that is nearer to 1 stops no game
 _BITS = 40
 _CUT_OFF = -1
-
-
-class Estimate(NamedTuple):
-    mean: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
