@@ -240,7 +240,8 @@ class Draft:
         most_moves = most_states * limits.MAX_MOVES_PER_STATE
         for size, most, what in ((states, most_states, "states"), (moves, most_moves, "moves")):
             if size > most:
-                raise LimitError(f"{self.source.name}: {brief(size)} {what} are over the limit of {most:,}")
+                cause = f"{brief(size)} {what} are over the limit of {most:,}"
+                raise LimitError(f"{self.source.name}: {cause}; raise --max-states or max_states")
 
     def line_of(self, choice: int) -> int | None:
         if self.find_line:

@@ -115,7 +115,8 @@ def test_a_huge_cell_is_over_a_limit_in_every_format(cell):
 def test_too_many_states_are_refused():
     for text in (HEADER + row("1/2", "1/2"), "[[1,0,0],[0,1,0],[0,0,1]]", DRN, TRA):
         assert len(read(text, max_states=3).states) == 3
-        assert refusal(text, LimitError, max_states=2) == "game: 3 states are over the limit of 2"
+        message = refusal(text, LimitError, max_states=2)
+        assert message == "game: 3 states are over the limit of 2; raise --max-states or max_states"
 
 
 @pytest.mark.parametrize(
