@@ -283,11 +283,14 @@ def _script(sign: str, atoms: list[Atom]) -> Atom:
 def broken(atoms: list[Atom]) -> Iterator[str]:
     """The TeX of each line."""
     line: list[Atom] = []
+    used = 0.0
     for unit in _units(atoms, _BREAKS):
-        if line and width_of(line + unit) > _ROOM:
+        width = width_of(unit)
+        if line and used + width > _ROOM:
             yield tex_of(line)
-            line = []
+            line, used = [], 0.0
         line += unit
+        used += width
     yield tex_of(line)
 
 
@@ -295,5 +298,7 @@ def _units(atoms: list[Atom], breaks: Sequence[set[Atom]]) -> list[list[Atom]]:
     """What stands between two of the first breaks stays together if it fits a line."""
     if width_of(atoms) <= _ROOM or len(atoms) == 1:
         return [atoms]
-    starts = [place for place, atom in enumerate(atoms) if not place or not breaks or atom in breaks[0]]
+    if all(each.isdisjoint(atoms) for each in breaks):
+        return [[atom] for atom in atoms]
+    starts = [place for place, atom in enumerate(atoms) if not place or atom in breaks[0]]
     return [unit for start, end in pairwise([*starts, None]) for unit in _units(atoms[start:end], breaks[1:])]
