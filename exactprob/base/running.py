@@ -19,6 +19,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _QUIET_SECONDS = 1.0
+_BUFFERS = array, bytes, bytearray
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 
 
@@ -179,11 +180,11 @@ def _on_views(kernel: Callable[..., object]) -> Callable[..., object]:
 
     fast = compiled(kernel)
 
-    def viewed(argument: object) -> object:
+    def viewed(argument: Any) -> object:
         """No index is negative, and unsigned ones spare Numba a test for that at every access."""
-        if not isinstance(argument, (array, bytes, bytearray)):
-            return argument
         view = np.asarray(memoryview(argument))
         return view.view(np.uint32) if view.dtype == np.int32 else view
 
-    return lambda *arguments: fast(*map(viewed, arguments))
+    return lambda *arguments: fast(
+        *[viewed(each) if isinstance(each, _BUFFERS) else each for each in arguments]
+    )

@@ -70,7 +70,7 @@ class CompiledModulo(Modulo):
 
     kernels, follow, add_up = _compiled(residues)
 
-    @property
+    @cached_property
     def setting(self) -> Setting:
         return residues.modulus_of(self.prime)
 
@@ -172,8 +172,11 @@ class CompiledWalk(Walk[Scalar]):
 
         self._ones, least = placed(1, {0: mpq(1)}), floating.BIAS - bits if bits else 0
         self._spread, self._totals = placed(system.size, spec.initial), arithmetic.zeros(system.size)
+        # Viewed once, since a recurrence takes its steps one by one.
+        rows = (np.asarray(each, np.int32).view(np.uint32) for each in system.rows)
+        totalled = np.frombuffer(spec.totalled, np.uint8)
         self._arguments = (
-            *system.rows, placed(len(system.coefficients), spec.coefficients), self._ones, spec.totalled,
+            *rows, placed(len(system.coefficients), spec.coefficients), self._ones, totalled,
             least, arithmetic.setting, self._spread, arithmetic.zeros(system.size), self._totals,
         )  # fmt: skip
 
