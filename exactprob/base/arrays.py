@@ -1,12 +1,24 @@
 """Between NumPy's arrays and the plain ones of a model. Importing this module loads NumPy."""
 
 from array import array
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+
+
+def kernel_arguments(arguments: Iterable[object]) -> list[object]:
+    """Plain arrays and masks as NumPy's views of them, and anything else as it is."""
+    return [_viewed(each) if isinstance(each, (array, bytes, bytearray)) else each for each in arguments]
+
+
+def _viewed(buffer: Any) -> Array:
+    """No index is negative, and unsigned ones spare Numba a test for that at every access."""
+    view = np.asarray(memoryview(buffer))
+    return view.view(np.uint32) if view.dtype == np.int32 else view
 
 
 def marks(mask: bytes) -> Array:

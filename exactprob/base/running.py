@@ -19,7 +19,6 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _QUIET_SECONDS = 1.0
-_BUFFERS = array, bytes, bytearray
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 
 
@@ -66,12 +65,15 @@ def interruptible(work: Callable[[], Result]) -> Result:
     return outcome.result()
 
 
+class _Late(BaseException):
+    """`except Exception` lets it pass."""
+
+
 def within(deadline: float, work: Callable[[], Result]) -> Result | None:
     """None if `time.monotonic()` passes the deadline first. Python code is then stopped, as by Ctrl-C."""
     import ctypes
     import threading
     import traceback
-    from asyncio import CancelledError as Late  # which `except Exception` lets pass
 
     worker, ended = threading.get_ident(), threading.Event()
 
@@ -82,9 +84,9 @@ def within(deadline: float, work: Callable[[], Result]) -> Result | None:
             inner = "".join(takewhile(lambda each: " within " not in each, places))
             is_safe = not any(x in inner for x in ("importlib", "numba", "llvmlite", "__del__", "weakref"))
             if is_safe and time.monotonic() > deadline and not ended.is_set():
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker), ctypes.py_object(Late))
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker), ctypes.py_object(_Late))
 
-    with suppress(Late):
+    with suppress(_Late):
         try:
             threading.Thread(target=watch, daemon=True).start()
             return work()
@@ -174,17 +176,8 @@ def zeros(count: int) -> Indices:
 
 @cache
 def _on_views(kernel: Callable[..., object]) -> Callable[..., object]:
-    import numpy as np
-
+    from exactprob.base.arrays import kernel_arguments
     from exactprob.base.compiling import compiled
 
     fast = compiled(kernel)
-
-    def viewed(argument: Any) -> object:
-        """No index is negative, and unsigned ones spare Numba a test for that at every access."""
-        view = np.asarray(memoryview(argument))
-        return view.view(np.uint32) if view.dtype == np.int32 else view
-
-    return lambda *arguments: fast(
-        *[viewed(each) if isinstance(each, _BUFFERS) else each for each in arguments]
-    )
+    return lambda *arguments: fast(*kernel_arguments(arguments))

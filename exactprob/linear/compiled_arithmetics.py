@@ -10,7 +10,7 @@ from types import ModuleType
 import numpy as np
 from gmpy2 import mpfr, mpq
 
-from exactprob.base.arrays import Array
+from exactprob.base.arrays import Array, kernel_arguments
 from exactprob.base.running import prepared
 from exactprob.linear import substitution
 from exactprob.linear.fractions import in_words
@@ -173,8 +173,7 @@ class CompiledWalk(Walk[Scalar]):
         self._ones, least = placed(1, {0: mpq(1)}), floating.BIAS - bits if bits else 0
         self._spread, self._totals = placed(system.size, spec.initial), arithmetic.zeros(system.size)
         # Viewed once, since a recurrence takes its steps one by one.
-        rows = (np.asarray(each, np.int32).view(np.uint32) for each in system.rows)
-        totalled = np.frombuffer(spec.totalled, np.uint8)
+        *rows, totalled = kernel_arguments([*system.rows, spec.totalled])
         self._arguments = (
             *rows, placed(len(system.coefficients), spec.coefficients), self._ones, totalled,
             least, arithmetic.setting, self._spread, arithmetic.zeros(system.size), self._totals,
